@@ -1,0 +1,45 @@
+"""The command line: arguments, progress and exit codes. A module a command.
+
+A command imports what it needs inside its function, so that `lithier --help` stays quick.
+"""
+
+import warnings
+from importlib import import_module
+from typing import Any
+
+import click
+
+from lithier.errors import LithierError
+
+COMMANDS = ("run", "init", "list", "fetch", "train", "predict", "evaluate", "inspect", "select")
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        return import_module(f"lithier.cli.{cmd_name}").command if cmd_name in COMMANDS else None
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            with warnings.catch_warnings():
+                warnings.showwarning = _show_warning
+                return super().invoke(ctx)
+        except LithierError as error:
+            raise click.ClickException(str(error)) from error
+        except BrokenPipeError:
+            raise  # click ends quietly, as `lithier predict ... | head` expects
+        except OSError as error:
+            message = f"{error.filename}: {error.strerror}" if error.filename else str(error)
+            raise click.ClickException(message) from error
+
+
+def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
+    click.echo(f"Warning: {message}", err=True)
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="lithier")
+def main() -> None:
+    """Run classification experiments, sort texts into many classes, and select features."""

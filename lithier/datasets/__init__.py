@@ -1,0 +1,1 @@
+"""Data from files: RCV1, the embedded sets and users' own."""

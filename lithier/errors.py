@@ -1,0 +1,23 @@
+"""What the user is told when the mistake is theirs to mend."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class LithierError(ValueError):
+    """A mistake in the input. The command line prints it as one message, without a traceback."""
+
+
+class LithierWarning(UserWarning):
+    """Something in the input that the user should know of, though the work goes on."""
+
+
+def suggest(word: str, choices: Iterable[str]) -> str:
+    """A sentence that offers the nearest choice, or else lists them all.
+
+    >>> suggest("detla", ["beam", "delta"])
+    "Did you mean 'delta'?"
+    """
+    choices = list(choices)
+    nearest = get_close_matches(word, choices, n=1)
+    return f"Did you mean {nearest[0]!r}?" if nearest else f"Choose from: {', '.join(choices)}."

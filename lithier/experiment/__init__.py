@@ -1,0 +1,1 @@
+"""From a config to a results frame: cells, stages, the cache and workers."""

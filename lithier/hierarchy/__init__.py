@@ -1,0 +1,1 @@
+"""The relaxed class hierarchy: one graph, solver and prediction kernel for every way to split."""

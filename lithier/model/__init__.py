@@ -1,0 +1,1 @@
+"""A trained text classifier, and the file that holds it."""

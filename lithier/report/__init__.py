@@ -1,0 +1,1 @@
+"""From a results frame to tables, tests, figures and documents."""

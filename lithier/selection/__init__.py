@@ -1,0 +1,1 @@
+"""Feature selection, for terms and for the columns of a table."""

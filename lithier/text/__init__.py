@@ -1,0 +1,1 @@
+"""From texts to term counts, and from counts to weights."""

@@ -1,0 +1,116 @@
+"""Term weights: TF*IDF and the Least Information weights of Du et al. 2018."""
+
+from typing import Any, Self
+
+import numpy as np
+from scipy import sparse
+from scipy.special import entr
+from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
+from sklearn.preprocessing import normalize
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from lithier.errors import LithierError, suggest
+
+
+def least_information(p: np.ndarray) -> np.ndarray:
+    """g(p) = p (1 - ln p), with g(0) = 0 (eq. 6)."""
+    return p + entr(p)
+
+
+SCHEMES = ("tfidf", "lib", "lif", "lib_lif")
+
+
+class LeastInformationTransformer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
+    """Turn term counts into weights (Du et al. 2018, eq. 7-9).
+
+    With N training documents of total length L, a term that is in n_t of them F_t times in all, and tf
+    times in a document of length L_d, weighs:
+
+    - ``"tfidf"``: tf ln(N / n_t)
+    - ``"lib"``: 1 - g(n_t / N)
+    - ``"lif"``: g(tf / L_d) - g(F_t / L), which can be negative
+    - ``"lib_lif"``: lib * lif
+
+    The paper gives an absent term -g(.). Here it weighs 0, which keeps the matrix sparse;
+    `absent_weights` has the printed values. A term that no training document holds weighs 0 too.
+
+    Parameters
+    ----------
+    scheme : one of the four names above.
+    norm : ``"l2"``, ``"l1"`` or None; how each row is scaled.
+    sublinear_tf : for ``"tfidf"``, use 1 + ln tf in place of tf.
+    shifted : for ``"lib_lif"``, use (lib + 1)(lif + 1), the form known from retrieval.
+
+    >>> LeastInformationTransformer("lib", norm=None).fit_transform([[2, 1], [0, 3]]).toarray().round(3)
+    array([[0.153, 0.   ],
+           [0.   , 0.   ]])
+    """
+
+    def __init__(
+        self,
+        scheme: str = "lib_lif",
+        norm: str | None = "l2",
+        sublinear_tf: bool = False,
+        shifted: bool = False,
+    ) -> None:
+        self.scheme = scheme
+        self.norm = norm
+        self.sublinear_tf = sublinear_tf
+        self.shifted = shifted
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        if self.scheme not in SCHEMES:
+            raise LithierError(f"Unknown scheme {self.scheme!r}. {suggest(str(self.scheme), SCHEMES)}")
+        counts = self._counts(X, reset=True)
+        n_documents, n_terms = counts.shape
+        occurrences = np.bincount(counts.indices, counts.data, n_terms)
+        self.document_share_ = np.bincount(counts.indices, minlength=n_terms) / n_documents
+        self.token_share_ = occurrences / (occurrences.sum() or 1)
+        return self
+
+    def transform(self, X: Any) -> sparse.csr_matrix:
+        check_is_fitted(self)
+        weights = self._counts(X, reset=False)
+        seen = self.document_share_ > 0
+        weights.data[:] = self._present_weights(weights) * seen[weights.indices]
+        weights.eliminate_zeros()
+        return normalize(weights, self.norm, copy=False) if self.norm else weights
+
+    def absent_weights(self) -> np.ndarray:
+        """What equations 8 and 9 give each term in a document that lacks it."""
+        check_is_fitted(self)
+        if self.scheme == "tfidf":
+            return np.zeros_like(self.document_share_)
+        return self._combine(-least_information(self.document_share_), -least_information(self.token_share_))
+
+    def _present_weights(self, counts: sparse.csr_matrix) -> np.ndarray:
+        tf, terms = counts.data, counts.indices
+        if self.scheme == "tfidf":
+            idf = -np.log(np.where(self.document_share_ > 0, self.document_share_, 1))
+            return (1 + np.log(tf) if self.sublinear_tf else tf) * idf[terms]
+        lengths = np.repeat(np.asarray(counts.sum(axis=1)).ravel(), np.diff(counts.indptr))
+        lib = 1 - least_information(self.document_share_)[terms]
+        lif = least_information(tf / lengths) - least_information(self.token_share_)[terms]
+        return self._combine(lib, lif)
+
+    def _combine(self, lib: np.ndarray, lif: np.ndarray) -> np.ndarray:
+        if self.scheme == "lib_lif":
+            return (lib + 1) * (lif + 1) if self.shifted else lib * lif
+        return lib if self.scheme == "lib" else lif
+
+    def _counts(self, X: Any, reset: bool) -> sparse.csr_matrix:
+        """A copy of X with one stored entry for each term that is present."""
+        floats = [np.float64, np.float32]
+        X = validate_data(self, X, reset=reset, accept_sparse="csr", dtype=floats, ensure_non_negative=True)
+        counts = sparse.csr_matrix(X, copy=True)
+        counts.sum_duplicates()
+        counts.eliminate_zeros()
+        return counts
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        tags.input_tags.positive_only = True
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        return tags
