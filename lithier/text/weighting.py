@@ -4,7 +4,6 @@ from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
-from scipy.special import entr
 from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 from sklearn.preprocessing import normalize
 from sklearn.utils import Tags
@@ -15,7 +14,7 @@ from lithier.errors import LithierError, suggest
 
 def least_information(p: np.ndarray) -> np.ndarray:
     """g(p) = p (1 - ln p), with g(0) = 0 (eq. 6)."""
-    return p + entr(p)
+    return p * (1 - np.log(np.where(p > 0, p, 1)))
 
 
 SCHEMES = ("tfidf", "lib", "lif", "lib_lif")
@@ -64,16 +63,17 @@ class LeastInformationTransformer(OneToOneFeatureMixin, TransformerMixin, BaseEs
             raise LithierError(f"Unknown scheme {self.scheme!r}. {suggest(str(self.scheme), SCHEMES)}")
         counts = self._counts(X, reset=True)
         n_documents, n_terms = counts.shape
+        document_share = np.bincount(counts.indices, minlength=n_terms) / n_documents
         occurrences = np.bincount(counts.indices, counts.data, n_terms)
-        self.document_share_ = np.bincount(counts.indices, minlength=n_terms) / n_documents
-        self.token_share_ = occurrences / (occurrences.sum() or 1)
+        self.idf_ = -np.log(np.where(document_share > 0, document_share, 1)).astype(counts.dtype)
+        self.document_information_ = least_information(document_share).astype(counts.dtype)
+        self.token_information_ = least_information(occurrences / (occurrences.sum() or 1)).astype(counts.dtype)
         return self
 
     def transform(self, X: Any) -> sparse.csr_matrix:
         check_is_fitted(self)
-        weights = self._counts(X, reset=False)
-        seen = self.document_share_ > 0
-        weights.data[:] = self._present_weights(weights) * seen[weights.indices]
+        weights = self._counts(X, reset=False).copy()
+        weights.data[:] = self._present_weights(weights)
         weights.eliminate_zeros()
         return normalize(weights, self.norm, copy=False) if self.norm else weights
 
@@ -81,18 +81,17 @@ class LeastInformationTransformer(OneToOneFeatureMixin, TransformerMixin, BaseEs
         """What equations 8 and 9 give each term in a document that lacks it."""
         check_is_fitted(self)
         if self.scheme == "tfidf":
-            return np.zeros_like(self.document_share_)
-        return self._combine(-least_information(self.document_share_), -least_information(self.token_share_))
+            return np.zeros_like(self.idf_)
+        return self._combine(-self.document_information_, -self.token_information_)
 
     def _present_weights(self, counts: sparse.csr_matrix) -> np.ndarray:
         tf, terms = counts.data, counts.indices
         if self.scheme == "tfidf":
-            idf = -np.log(np.where(self.document_share_ > 0, self.document_share_, 1))
-            return (1 + np.log(tf) if self.sublinear_tf else tf) * idf[terms]
+            return (1 + np.log(tf) if self.sublinear_tf else tf) * self.idf_[terms]
         lengths = np.repeat(np.asarray(counts.sum(axis=1)).ravel(), np.diff(counts.indptr))
-        lib = 1 - least_information(self.document_share_)[terms]
-        lif = least_information(tf / lengths) - least_information(self.token_share_)[terms]
-        return self._combine(lib, lif)
+        in_collection = self.document_information_[terms]
+        lif = least_information(tf / lengths) - self.token_information_[terms]
+        return self._combine(1 - in_collection, lif) * (in_collection > 0)
 
     def _combine(self, lib: np.ndarray, lif: np.ndarray) -> np.ndarray:
         if self.scheme == "lib_lif":
@@ -100,12 +99,14 @@ class LeastInformationTransformer(OneToOneFeatureMixin, TransformerMixin, BaseEs
         return lib if self.scheme == "lib" else lif
 
     def _counts(self, X: Any, reset: bool) -> sparse.csr_matrix:
-        """A copy of X with one stored entry for each term that is present."""
+        """X with one stored entry for each term that is present."""
         floats = [np.float64, np.float32]
         X = validate_data(self, X, reset=reset, accept_sparse="csr", dtype=floats, ensure_non_negative=True)
-        counts = sparse.csr_matrix(X, copy=True)
-        counts.sum_duplicates()
-        counts.eliminate_zeros()
+        counts = X if isinstance(X, sparse.csr_matrix) else sparse.csr_matrix(X)
+        if not (counts.has_canonical_format and counts.data.all()):
+            counts = counts.copy()
+            counts.sum_duplicates()
+            counts.eliminate_zeros()
         return counts
 
     def __sklearn_tags__(self) -> Tags:

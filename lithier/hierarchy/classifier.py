@@ -1,0 +1,183 @@
+"""The relaxed hierarchy as a scikit-learn classifier."""
+
+from numbers import Integral, Real
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils import Tags, check_random_state
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from lithier.errors import LithierError
+from lithier.hierarchy.class_split import split_by_classes
+from lithier.hierarchy.document_split import split_by_documents
+from lithier.hierarchy.graph import Graph, link
+from lithier.hierarchy.routing import Routes, route
+from lithier.hierarchy.rows import Documents, as_rows
+from lithier.hierarchy.training import Trainer
+
+MAX_CLASSES = 100_000
+
+
+class RelaxedHierarchyClassifier(ClassifierMixin, BaseEstimator):
+    """A graph of class sets, learned from the data, with linear SVMs at its nodes (Du et al. 2018).
+
+    A class whose documents do not clearly belong down one branch is put down several, so that an early
+    mistake need not block it. A path scores exp(-sum max(0, 1 - margin)^2) and a class its best path.
+    Scores lie in [0, 1] and rank classes and documents by confidence; they are not probabilities.
+    Rows should have about unit length, as `LeastInformationTransformer` gives them.
+
+    The paper's classifier is ``split="documents", beam=1, prune=0``.
+
+    Parameters
+    ----------
+    delta : in (0, 1]. Smaller values share more classes between branches; 1 shares none.
+    split : ``"classes"`` makes one wide node over balanced groups of similar classes. ``"documents"``
+        splits each node in two by 2-means on its documents. ``"none"`` gives a flat one-vs-rest SVM.
+    beam : how many nodes of each level a document may visit.
+    C : the SVMs' cost of a margin error.
+    prune : weights of this size or less are dropped.
+    leaf_size : for ``"classes"``, the most classes in a group before relaxing.
+    max_nodes : for ``"documents"``, the size at which the remaining nodes become leaves.
+    shared : at a node with two branches, ``"drop"`` leaves a class that goes down both out of the SVM,
+        and ``"both"`` trains on it with both labels, as the paper reads literally.
+    features_per_class : if given, each node keeps this many features for each of its classes, chosen by
+        information gain. The paper leaves this to future work.
+    tol, max_passes : when the solver stops.
+    n_jobs : threads; -1 uses all cores. The model is the same for any number.
+    random_state : seeds the clustering and the solver's order of rows.
+
+    Attributes
+    ----------
+    classes_ : the labels; `graph_` refers to them by position.
+    graph_ : the hierarchy, a `Graph`.
+    weights_ : the SVMs' weights and biases.
+
+    >>> X, y = [[1, 0, 0], [0, 1, 0], [0, 0, 1]], ["a", "b", "c"]
+    >>> RelaxedHierarchyClassifier().fit(X, y).predict([[0, 0.9, 0.1]]).tolist()
+    ['b']
+    """
+
+    def __init__(
+        self,
+        delta: float = 0.6,
+        *,
+        split: str = "classes",
+        beam: int = 8,
+        C: float = 1.0,
+        prune: float = 0.02,
+        leaf_size: int = 100,
+        max_nodes: int = 2000,
+        shared: str = "drop",
+        features_per_class: int | None = None,
+        tol: float = 0.1,
+        max_passes: int = 20,
+        n_jobs: int | None = -1,
+        random_state: Any = 0,
+    ) -> None:
+        self.delta = delta
+        self.split = split
+        self.beam = beam
+        self.C = C
+        self.prune = prune
+        self.leaf_size = leaf_size
+        self.max_nodes = max_nodes
+        self.shared = shared
+        self.features_per_class = features_per_class
+        self.tol = tol
+        self.max_passes = max_passes
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+
+    def build(self, X: Any, y: Any) -> Graph:
+        """The hierarchy alone, untrained. `fit` takes it back, for those who time or store the two apart."""
+        return self._build(self._documents(X, y), self._seed())
+
+    def fit(self, X: Any, y: Any, graph: Graph | None = None) -> Self:
+        documents, seed = self._documents(X, y), self._seed()
+        if graph is not None and len(graph.classes(0)) != len(self.classes_):
+            raise LithierError("The graph was built for other classes than those in y.")
+        self.graph_ = graph or self._build(documents, seed)
+        solver = float(self.C), float(self.tol), int(self.max_passes), float(self.prune)
+        trainer = Trainer(documents, self.graph_, *solver, self.shared, self.features_per_class, seed)
+        self.weights_ = trainer.train(self.n_jobs)
+        return self
+
+    def predict(self, X: Any) -> np.ndarray:
+        best = self.route(X).classes[:, 0]
+        return self.classes_[best]
+
+    def predict_top_k(self, X: Any, k: int = 5) -> tuple[np.ndarray, np.ndarray]:
+        """Each row's k best labels and their scores; None and 0 where the beam reached fewer than k."""
+        routes = self.route(X, k)
+        return np.append(self.classes_.astype(object), [None])[routes.classes], routes.scores
+
+    def route(self, X: Any, k: int = 1) -> Routes:
+        """The search in full: class positions, scores, the leaves reached and the SVMs evaluated."""
+        check_is_fitted(self, "weights_")
+        _require(_is_count(k), "k", k, "a whole number of 1 or more")
+        _require(_is_count(self.beam), "beam", self.beam, "a whole number of 1 or more")
+        rows = as_rows(validate_data(self, X, reset=False, accept_sparse="csr", dtype=np.float32))
+        return route(rows, self.graph_, self.weights_, self.beam, min(k, len(self.classes_)), self.n_jobs)
+
+    def _build(self, documents: Documents, seed: int) -> Graph:
+        if self.split == "documents":
+            return split_by_documents(documents, self.delta, self.max_nodes, seed)
+        if self.split == "classes":
+            return split_by_classes(documents, self.delta, self.leaf_size, seed, self.n_jobs)
+        return link({tuple(range(len(self.classes_))): []})
+
+    def _documents(self, X: Any, y: Any) -> Documents:
+        self.check_parameters()
+        X, y = validate_data(self, X, y, accept_sparse="csr", dtype=np.float32)
+        # Hashing the labels and sorting the few distinct ones is far quicker than sorting them all.
+        codes, labels = pd.factorize(y, sort=True, use_na_sentinel=False)
+        self.classes_ = np.asarray(labels, dtype=y.dtype)
+        check_classification_targets(self.classes_.repeat(3))  # once each, they would pass for a regression
+        check_class_count(self.classes_)
+        if sparse.issparse(X) and not X.has_canonical_format:
+            X = X.copy()
+            X.sum_duplicates()
+        return Documents(as_rows(X), codes)
+
+    def _seed(self) -> int:
+        return int(check_random_state(self.random_state).randint(2**31 - 1))
+
+    def check_parameters(self) -> None:
+        _require(isinstance(self.delta, Real) and 0 < self.delta <= 1, "delta", self.delta, "in (0, 1]")
+        _require(isinstance(self.C, Real) and 0 < self.C < np.inf, "C", self.C, "above 0")
+        for name, choices in ("split", ("classes", "documents", "none")), ("shared", ("drop", "both")):
+            _require(getattr(self, name) in choices, name, getattr(self, name), f"one of {choices}")
+        for name in "prune", "tol":
+            value = getattr(self, name)
+            _require(isinstance(value, Real) and not value < 0, name, value, "0 or more")
+        optional = [] if self.features_per_class is None else ["features_per_class"]
+        for name in "beam", "leaf_size", "max_nodes", "max_passes", *optional:
+            _require(_is_count(getattr(self, name)), name, getattr(self, name), "a whole number of 1 or more")
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
+
+
+def check_class_count(classes: Any) -> None:
+    if len(classes) < 2:
+        raise LithierError(f"There is only one class, {str(classes[0])!r}; training needs at least two.")
+    if len(classes) > MAX_CLASSES:
+        raise LithierError(
+            f"There are {len(classes):,} classes, and the limit is {MAX_CLASSES:,}. "
+            "Check that the labels are not ids, or merge rare classes."
+        )
+
+
+def _is_count(value: Any) -> bool:
+    return isinstance(value, Integral) and int(value) >= 1
+
+
+def _require(holds: bool, name: str, value: Any, wanted: str) -> None:
+    if not holds:
+        raise LithierError(f"{name} must be {wanted}, not {value!r}.")

@@ -1,0 +1,86 @@
+"""The hierarchy's shape: a directed acyclic graph of class sets, in flat arrays."""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+ClassSet = tuple[int, ...]
+
+
+class Graph(NamedTuple):
+    """Node 0 is the root, and a child has a higher number than its parents.
+
+    A node's branches are its children or, in a leaf, its classes. It has an SVM a branch, except that
+    two branches share one SVM (positive for the first) and a single branch needs none.
+    """
+
+    child_starts: np.ndarray
+    child_nodes: np.ndarray
+    class_starts: np.ndarray
+    class_codes: np.ndarray
+    svm_starts: np.ndarray
+
+    @property
+    def n_nodes(self) -> int:
+        return len(self.child_starts) - 1
+
+    def children(self, node: int) -> np.ndarray:
+        return self.child_nodes[self.child_starts[node] : self.child_starts[node + 1]]
+
+    def classes(self, node: int) -> np.ndarray:
+        return self.class_codes[self.class_starts[node] : self.class_starts[node + 1]]
+
+    def branches(self, node: int) -> list[np.ndarray]:
+        """The classes down each branch."""
+        return [self.classes(child) for child in self.children(node)] or list(self.classes(node)[:, None])
+
+    def shared_classes(self, node: int) -> np.ndarray:
+        """The classes that go down more than one branch."""
+        codes, counts = np.unique(np.concatenate(self.branches(node)), return_counts=True)
+        return codes[counts > 1]
+
+    def svm(self, node: int, branch: int) -> tuple[int, int]:
+        """The SVM that scores a branch, and the sign of its margin; the sign is 0 where there is none."""
+        first, end = self.svm_starts[node : node + 2]
+        if end - first > 1:
+            return first + branch, 1
+        return (first, 1 - 2 * branch) if end > first else (0, 0)
+
+    def paths(self) -> list[list[int]]:
+        """For each node, a longest path to it from the root."""
+        paths = [[0]] * self.n_nodes
+        for node in range(self.n_nodes):
+            for child in self.children(node):
+                paths[child] = max(paths[child], [*paths[node], int(child)], key=len)
+        return paths
+
+    def summary(self) -> dict[str, int]:
+        leaf_sizes = np.diff(self.class_starts)[np.diff(self.child_starts) == 0]
+        depth = max(map(len, self.paths())) - 1
+        return {"nodes": self.n_nodes, "depth": depth, "largest_leaf": int(leaf_sizes.max())}
+
+
+def link(children: Mapping[ClassSet, Sequence[ClassSet]]) -> Graph:
+    """The graph in which each class set has these children, which must be smaller sets."""
+    nodes = sorted(children, key=len, reverse=True)
+    number = {node: i for i, node in enumerate(nodes)}
+    child_starts = _starts([len(children[node]) for node in nodes])
+    class_starts = _starts([len(node) for node in nodes])
+    return Graph(
+        child_starts,
+        np.array([number[child] for node in nodes for child in children[node]], dtype=np.int64),
+        class_starts,
+        np.concatenate(nodes, dtype=np.int64),
+        svm_starts(child_starts, class_starts),
+    )
+
+
+def svm_starts(child_starts: np.ndarray, class_starts: np.ndarray) -> np.ndarray:
+    n_children = np.diff(child_starts)
+    n_branches = np.where(n_children > 0, n_children, np.diff(class_starts))
+    return _starts(np.where(n_branches > 2, n_branches, n_branches - 1))
+
+
+def _starts(sizes: Sequence[int] | np.ndarray) -> np.ndarray:
+    return np.concatenate([[0], np.cumsum(sizes)], dtype=np.int64)

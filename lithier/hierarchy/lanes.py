@@ -1,0 +1,110 @@
+"""Sixteen float32 values as one numba value, so that sixteen SVMs take each step in one instruction.
+
+LLVM maps the vector onto whatever SIMD registers the processor has. It does not keep a plain loop's
+running sums in registers, which is why the type is spelt out. Nothing here checks bounds.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import njit, types
+from numba.extending import intrinsic, models, overload, register_model
+
+LANES = 16
+_VECTOR = ir.VectorType(ir.FloatType(), LANES)
+
+
+class _Lanes(types.Type):
+    def __init__(self) -> None:
+        super().__init__("Lanes")
+
+
+_lanes = _Lanes()
+
+
+@register_model(_Lanes)
+class _Model(models.PrimitiveModel):
+    def __init__(self, manager: Any, numba_type: Any) -> None:
+        super().__init__(manager, numba_type, _VECTOR)
+
+
+@njit(cache=True, nogil=True)
+def zeros(n_rows: int) -> np.ndarray:
+    """An n_rows x LANES array in which each row fills one cache line, not halves of two."""
+    buffer = np.zeros((n_rows + 1) * LANES, np.float32)
+    skip = (LANES - np.int64(buffer.ctypes.data) // 4 % LANES) % LANES
+    return buffer[skip : skip + n_rows * LANES].reshape(n_rows, LANES)
+
+
+def _row_address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
+    return builder.gep(builder.bitcast(data, _VECTOR.as_pointer()), [arguments[1]])
+
+
+def _shuffle(builder: Any, vector: Any, order: list[int]) -> Any:
+    return builder.shuffle_vector(vector, vector, ir.Constant(ir.VectorType(ir.IntType(32), LANES), order))
+
+
+def _larger(builder: Any, left: Any, right: Any) -> Any:
+    return builder.select(builder.fcmp_ordered(">", left, right), left, right)
+
+
+@intrinsic
+def load(_: Any, array: Any, row: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.load(_row_address(context, builder, signature, arguments), align=4)
+
+    return _lanes(array, types.intp), emit
+
+
+@intrinsic
+def store(_: Any, array: Any, row: Any, values: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        builder.store(arguments[2], _row_address(context, builder, signature, arguments), align=4)
+
+    return types.void(array, types.intp, _lanes), emit
+
+
+@intrinsic
+def splat(_: Any, value: Any) -> Any:
+    """The same value in every lane."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        first = builder.insert_element(ir.Constant(_VECTOR, None), arguments[0], ir.IntType(32)(0))
+        return _shuffle(builder, first, [0] * LANES)
+
+    return _lanes(types.float32), emit
+
+
+@intrinsic
+def largest(_: Any, values: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        vector = arguments[0]
+        for distance in (8, 4, 2, 1):
+            partners = _shuffle(builder, vector, [lane ^ distance for lane in range(LANES)])
+            vector = _larger(builder, vector, partners)
+        return builder.extract_element(vector, ir.IntType(32)(0))
+
+    return types.float32(_lanes), emit
+
+
+def _lanewise(instruction: Callable[..., Any]) -> Any:
+    @intrinsic
+    def apply(_: Any, left: Any, right: Any) -> Any:
+        return _lanes(_lanes, _lanes), lambda context, builder, signature, pair: instruction(builder, *pair)
+
+    return apply
+
+
+def _define(symbol: Callable[..., Any], instruction: Callable[..., Any]) -> None:
+    apply = _lanewise(instruction)
+    overload(symbol)(lambda a, b: (lambda a, b: apply(a, b)) if a == b == _lanes else None)
+
+
+maximum = _lanewise(_larger)
+_define(operator.add, ir.IRBuilder.fadd)
+_define(operator.sub, ir.IRBuilder.fsub)
+_define(operator.mul, ir.IRBuilder.fmul)

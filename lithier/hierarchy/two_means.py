@@ -1,0 +1,114 @@
+"""2-means on sparse rows: plain for documents, balanced and spherical for classes."""
+
+import numpy as np
+from numba import njit
+
+from lithier.hierarchy.rows import Rows
+
+_MAX_ROUNDS = 100
+_MAX_BALANCED_ROUNDS = 20  # a few rows can swap sides for ever
+
+
+def two_means(rows: Rows, random: np.random.Generator) -> np.ndarray:
+    """Lloyd's algorithm from a k-means++ start; True for the rows of the second cluster."""
+    n_rows = len(rows.starts) - 1
+    squares = _project(rows._replace(values=rows.values**2), np.ones(rows.n_columns, np.float32))
+    first = _dense_row(rows, int(random.integers(n_rows)))
+    distances = squares.astype(float) - 2 * _project(rows, first.astype(np.float32)) + _square(first)
+    distances[distances <= 1e-5 * squares] = 0  # rounding error, between identical rows
+    clusters = _Clusters(rows)
+    if not distances.any():
+        return clusters.second
+    second = _dense_row(rows, int(random.choice(n_rows, p=distances / distances.sum())))
+    for _ in range(_MAX_ROUNDS):
+        midpoint = (_square(second) - _square(first)) / 2
+        moved = clusters.assign(_project(rows, (second - first).astype(np.float32)) > midpoint)
+        n_second = np.count_nonzero(clusters.second)
+        if not moved or n_second in (0, n_rows):
+            break
+        first, second = clusters.sums[0] / (n_rows - n_second), clusters.sums[1] / n_second
+    return clusters.second
+
+
+def balanced_two_means(rows: Rows, random: np.random.Generator) -> np.ndarray:
+    """Two halves of equal size, each as close in angle to its own centre as can be found."""
+    n_rows = len(rows.starts) - 1
+    clusters = _Clusters(rows)
+    ranks = random.permutation(n_rows)
+    for _ in range(_MAX_BALANCED_ROUNDS):
+        if not clusters.assign(ranks >= n_rows // 2):
+            break
+        ranks = np.argsort(np.argsort(_leanings(rows, clusters.second, clusters.sums), kind="stable"))
+    return clusters.second
+
+
+class _Clusters:
+    """Two clusters' sums, kept up to date as rows move."""
+
+    def __init__(self, rows: Rows) -> None:
+        self.rows = rows
+        self.second = np.zeros(len(rows.starts) - 1, dtype=bool)
+        self.sums = np.zeros((2, rows.n_columns))
+        self.sums[0] = np.bincount(rows.columns, rows.values, rows.n_columns)
+
+    def assign(self, second: np.ndarray) -> int:
+        moved = _move(self.rows, self.second, second, self.sums)
+        self.second = second
+        return moved
+
+
+def _dense_row(rows: Rows, row: int) -> np.ndarray:
+    span = slice(rows.starts[row], rows.starts[row + 1])
+    return np.bincount(rows.columns[span], rows.values[span], rows.n_columns)
+
+
+@njit(cache=True, nogil=True, fastmath=True)
+def _square(vector: np.ndarray) -> float:
+    # Not `@`: BLAS sums in an order that depends on its number of threads.
+    total = 0.0
+    for i in range(len(vector)):
+        total += vector[i] * vector[i]
+    return total
+
+
+@njit(cache=True, nogil=True, fastmath=True)
+def _project(rows: Rows, direction: np.ndarray) -> np.ndarray:
+    projections = np.empty(len(rows.starts) - 1, np.float32)
+    for row in range(len(projections)):
+        total = np.float32(0)
+        for at in range(rows.starts[row], rows.starts[row + 1]):
+            total += rows.values[at] * direction[rows.columns[at]]
+        projections[row] = total
+    return projections
+
+
+@njit(cache=True, nogil=True, fastmath=True)
+def _leanings(rows: Rows, second: np.ndarray, sums: np.ndarray) -> np.ndarray:
+    """How much closer in angle each row is to the second centre than to the first.
+
+    A row's own share of its centre is left out. Its rare terms would otherwise hold it where it started.
+    """
+    scales = 1 / (np.sqrt(_square(sums[0])) + 1e-12), 1 / (np.sqrt(_square(sums[1])) + 1e-12)
+    leanings = np.empty(len(second))
+    for row in range(len(second)):
+        to_first = to_second = to_self = 0.0
+        for at in range(rows.starts[row], rows.starts[row + 1]):
+            value = rows.values[at]
+            to_first += value * sums[0, rows.columns[at]]
+            to_second += value * sums[1, rows.columns[at]]
+            to_self += value * value
+        own = to_self * scales[1] if second[row] else -to_self * scales[0]
+        leanings[row] = to_second * scales[1] - to_first * scales[0] - own
+    return leanings
+
+
+@njit(cache=True, nogil=True)
+def _move(rows: Rows, before: np.ndarray, after: np.ndarray, sums: np.ndarray) -> int:
+    moved = 0
+    for row in range(len(after)):
+        if before[row] != after[row]:
+            moved += 1
+            for at in range(rows.starts[row], rows.starts[row + 1]):
+                sums[int(before[row]), rows.columns[at]] -= rows.values[at]
+                sums[int(after[row]), rows.columns[at]] += rows.values[at]
+    return moved

@@ -1,0 +1,19 @@
+"""Threads for kernels that release the GIL."""
+
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+from joblib import effective_n_jobs
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+def thread_map(work: Callable[[Item], Result], items: Sequence[Item], n_jobs: int | None) -> list[Result]:
+    """`work` on each item, in order. joblib's threads poll every 10 ms, longer than most batches take."""
+    n_threads = min(effective_n_jobs(n_jobs), len(items)) if len(items) > 1 else 1
+    if n_threads == 1:
+        return [work(item) for item in items]
+    with ThreadPoolExecutor(n_threads) as pool:
+        return list(pool.map(work, items))
