@@ -1,0 +1,92 @@
+"""Vary the defaults one at a time on a validation part of each training file. No test file is opened."""
+
+from pathlib import Path
+from time import perf_counter
+
+import click
+import numpy as np
+from corpora import present, read
+from sklearn.model_selection import train_test_split
+from tabulate import tabulate
+
+from lithier import RelaxedHierarchyClassifier
+from lithier.files import write_text
+from lithier.text.vectorizer import TextVectorizer
+
+VECTORIZER = {
+    "scheme": ["tfidf", "lib", "lif", "lib_lif"],
+    "words": [(1, 1), (1, 2), (1, 3)],
+    "characters": [None, (2, 4), (2, 5), (3, 5), (3, 6)],
+    "max_terms": [100_000, 500_000],
+}
+CLASSIFIER = {
+    "C": [0.5, 1, 2, 4],
+    "delta": [0.2, 0.4, 0.6, 0.8, 1],
+    "beam": [1, 2, 4, 8, 16],
+    "leaf_size": [50, 100, 200],
+    "prune": [0, 0.02, 0.05, 0.1],
+    "tol": [0.01, 0.1, 0.3],
+    "features_per_class": [30, 100, 300, 1000],
+}
+PAGE = """# How the defaults were chosen
+
+Written by `make validate`. Each row changes one setting from the defaults, trains on a random 80% of each
+training file, and gives the accuracy in percent on the other 20%. No test file is read. The last three
+columns are geometric means over the sets, as ratios to the first row: the time to fit and to predict, both
+without vectorising and each measured once, and the number of stored weights.
+
+{table}
+"""
+
+
+def changes(choices: dict[str, list], defaults: dict) -> list[dict]:
+    return [{name: value} for name, values in choices.items() for value in values if value != defaults[name]]
+
+
+def measure(features: tuple, labels: tuple, change: dict) -> list[float]:
+    start = perf_counter()
+    model = RelaxedHierarchyClassifier(**change).fit(features[0], labels[0])
+    fitted = perf_counter()
+    accuracy = np.mean(model.predict(features[1]) == labels[1])
+    return [100 * accuracy, fitted - start, perf_counter() - fitted, len(model.weights_.rows.values)]
+
+
+def sweep(folder: Path) -> dict[str, list[float]]:
+    all_texts, all_labels = read(folder, "train")
+    *texts, known, held_out = train_test_split(all_texts, np.array(all_labels), test_size=0.2, random_state=0)
+
+    def vectorize(change: dict) -> tuple:
+        vectorizer = TextVectorizer(**change)
+        return vectorizer.fit_transform(texts[0]), vectorizer.transform(texts[1])
+
+    features, labels = vectorize({}), (known, held_out)
+    measure(features, labels, {})  # loads the kernels
+    rows = {"defaults": measure(features, labels, {})}
+    for change in changes(CLASSIFIER, RelaxedHierarchyClassifier().get_params()):
+        rows[name_of(change)] = measure(features, labels, change)
+    for change in changes(VECTORIZER, TextVectorizer().get_params()):
+        rows[name_of(change)] = measure(vectorize(change), labels, {})
+    return rows
+
+
+def name_of(change: dict) -> str:
+    return "`{}={}`".format(*next(iter(change.items())))
+
+
+@click.command(help=__doc__)
+@click.argument("sets", nargs=-1)
+@click.option("--out", type=Path, default="docs/benchmarks/validation.md", show_default=True)
+def main(sets: tuple[str, ...], out: Path) -> None:
+    folders, _ = present(sets)
+    sweeps = [sweep(folder) for folder in folders]
+    figures = np.array([list(rows.values()) for rows in sweeps])  # set, setting, measure
+    accuracies = figures[:, :, 0].T
+    ratios = np.exp(np.log(figures[:, :, 1:] / figures[:, :1, 1:]).mean(axis=0))
+    table = np.column_stack([accuracies, accuracies.mean(axis=1), ratios])
+    headers = ["setting", *(folder.name for folder in folders), "mean", "fit", "predict", "weights"]
+    rows = [[name, *row] for name, row in zip(sweeps[0], table, strict=True)]
+    write_text(out, PAGE.format(table=tabulate(rows, headers, "pipe", floatfmt=".2f")))
+
+
+if __name__ == "__main__":
+    main()
