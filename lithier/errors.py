@@ -1,5 +1,6 @@
 """What the user is told when the mistake is theirs to mend."""
 
+import warnings
 from collections.abc import Iterable
 from difflib import get_close_matches
 
@@ -21,3 +22,17 @@ def suggest(word: str, choices: Iterable[str]) -> str:
     choices = list(choices)
     nearest = get_close_matches(word, choices, n=1)
     return f"Did you mean {nearest[0]!r}?" if nearest else f"Choose from: {', '.join(choices)}."
+
+
+def warn(message: str) -> None:
+    warnings.warn(message, LithierWarning, stacklevel=3)
+
+
+def some(names: Iterable[object], most: int = 8) -> str:
+    """The first few names, quoted, and how many more there are.
+
+    >>> some("abc", most=2)
+    "'a', 'b' and 1 more"
+    """
+    quoted = [repr(str(name)[:60]) for name in names]
+    return ", ".join(quoted[:most]) + (f" and {len(quoted) - most:,} more" if len(quoted) > most else "")

@@ -1,9 +1,10 @@
 """Where lithier keeps things, and the one way in which it writes them."""
 
+import hashlib
 import os
 import uuid
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from platformdirs import user_cache_path, user_data_path
@@ -43,3 +44,19 @@ def atomic(path: Path) -> Iterator[Path]:
 def write_text(path: Path, text: str) -> None:
     with atomic(path) as scratch:
         scratch.write_text(text, encoding="utf-8", newline="")
+
+
+def write_all(folder: Path, contents: Mapping[str, bytes]) -> None:
+    """Write every file before any takes its place, so that a full disk leaves the old set whole."""
+    with ExitStack() as stack:
+        for name, content in contents.items():
+            stack.enter_context(atomic(folder / name)).write_bytes(content)
+
+
+def checksum(paths: Iterable[Path]) -> str:
+    """The SHA-256 of one file, or of several files' checksums in order."""
+    digests = []
+    for path in paths:
+        with path.open("rb") as stream:
+            digests.append(hashlib.file_digest(stream, "sha256").hexdigest())
+    return digests[0] if len(digests) == 1 else hashlib.sha256("".join(digests).encode()).hexdigest()

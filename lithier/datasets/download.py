@@ -1,0 +1,38 @@
+"""Download a file from the first mirror that gives it whole."""
+
+import sys
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from lithier.errors import LithierError
+from lithier.files import atomic
+from lithier.tables.streams import BROKEN_ARCHIVE
+
+_TIMEOUT_SECONDS = 15
+
+
+def download(urls: Sequence[str], path: Path, check: Callable[[Path], None]) -> None:
+    """Nothing takes the name `path` until `check` has passed it."""
+    import pooch  # slow to import
+    from requests import HTTPError, RequestException
+    from tqdm import tqdm
+
+    failures = []
+    for url in urls:
+        bar = tqdm(desc=path.name, unit="B", unit_scale=True, total=1, leave=False, disable=not sys.stderr.isatty())
+        # Asked for as it is stored: a server that marks a .gz file as encoded would have it unpacked on the way.
+        fetch = pooch.HTTPDownloader(
+            not bar.disable and bar, 1 << 16, timeout=_TIMEOUT_SECONDS, headers={"Accept-Encoding": "identity"}
+        )
+        try:
+            with bar, atomic(path) as scratch:
+                fetch(url, str(scratch), None)
+                check(scratch)
+            return
+        except HTTPError as error:
+            failures.append(f"{url}: {error.response.status_code} {error.response.reason}")
+        except RequestException as error:
+            failures.append(f"{url}: {type(error).__name__}")
+        except (LithierError, *BROKEN_ARCHIVE) as error:
+            failures.append(f"{url}: {error}")
+    raise LithierError("The download failed:" + "".join(f"\n  {failure}" for failure in failures))

@@ -1,0 +1,1 @@
+"""Users' files, as people really save them: one reader for every command and for configs."""
