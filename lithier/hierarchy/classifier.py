@@ -30,7 +30,7 @@ class RelaxedHierarchyClassifier(ClassifierMixin, BaseEstimator):
     Scores lie in [0, 1] and rank classes and documents by confidence; they are not probabilities.
     Rows should have about unit length, as `LeastInformationTransformer` gives them.
 
-    The paper's classifier is ``split="documents", beam=1, prune=0``.
+    The paper's classifier is ``split="documents", beam=1, prune=0, C=1``.
 
     Parameters
     ----------
@@ -66,8 +66,8 @@ class RelaxedHierarchyClassifier(ClassifierMixin, BaseEstimator):
         delta: float = 0.6,
         *,
         split: str = "classes",
-        beam: int = 8,
-        C: float = 1.0,
+        beam: int = 4,
+        C: float = 2.0,
         prune: float = 0.02,
         leaf_size: int = 100,
         max_nodes: int = 2000,

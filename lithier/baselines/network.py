@@ -1,0 +1,151 @@
+"""The network of Yacob et al.'s Table V: one hidden layer, trained as WEKA's defaults have it."""
+
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from numba import njit
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.utils import Tags
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from lithier.baselines.java_random import JavaRandom
+
+_RATE, _MOMENTUM = 0.3, 0.2
+
+
+class _Range(NamedTuple):
+    """Scales columns to [-1, 1] by their training range; a missing value becomes 0."""
+
+    middle: np.ndarray
+    half: np.ndarray
+
+    @staticmethod
+    def of(values: np.ndarray) -> "_Range":
+        low, high = np.nan_to_num(np.fmin.reduce(values)), np.nan_to_num(np.fmax.reduce(values))
+        return _Range((high + low) / 2, np.where(high > low, (high - low) / 2, 1))
+
+    def scale(self, values: np.ndarray) -> np.ndarray:
+        return np.ascontiguousarray(np.nan_to_num((values - self.middle) / self.half))
+
+
+class _Network(BaseEstimator):
+    """There are (inputs + outputs) // 2 sigmoid hidden units, or `max_hidden` if that is fewer."""
+
+    def __init__(self, epochs: int = 500, max_hidden: int | None = None, seed: int = 0) -> None:
+        self.epochs = epochs
+        self.max_hidden = max_hidden
+        self.seed = seed
+
+    def _train(self, X: np.ndarray, targets: np.ndarray, linear: bool) -> Self:
+        random = JavaRandom(self.seed)
+        order = random.shuffled(np.arange(len(X)))
+        n_inputs, n_outputs = X.shape[1], targets.shape[1]
+        n_hidden = min((n_inputs + n_outputs) // 2, self.max_hidden or n_inputs + n_outputs)
+
+        def draw(n_rows: int, n_columns: int) -> np.ndarray:
+            numbers = [random.next_double() * 0.1 - 0.05 for _ in range(n_rows * n_columns)]
+            return np.reshape(numbers, (n_rows, n_columns))
+
+        output_biases, hidden_biases = draw(1, n_outputs), draw(1, n_hidden)
+        self.hidden_weights_ = np.vstack([hidden_biases, draw(n_inputs, n_hidden)])
+        self.output_weights_ = np.vstack([output_biases, draw(n_hidden, n_outputs)])
+        self.range_ = _Range.of(X)
+        inputs = self.range_.scale(X[order])
+        _descend(inputs, targets[order], self.hidden_weights_, self.output_weights_, linear, self.epochs)
+        return self
+
+    def _outputs(self, X: Any, linear: bool) -> np.ndarray:
+        check_is_fitted(self)
+        X = validate_data(self, X, reset=False, dtype=np.float64, ensure_all_finite="allow-nan")
+        return _predict(self.range_.scale(X), self.hidden_weights_, self.output_weights_, linear)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
+
+
+class NetworkClassifier(ClassifierMixin, _Network):
+    """A sigmoid output for each class, trained on 0/1 targets."""
+
+    def fit(self, X: Any, y: Any) -> Self:
+        X, y = validate_data(self, X, y, dtype=np.float64, ensure_all_finite="allow-nan")
+        check_classification_targets(y)
+        self.classes_, classes = np.unique(y, return_inverse=True)
+        return self._train(X, np.eye(len(self.classes_))[classes], linear=False)
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        outputs = self._outputs(X, linear=False).clip(1e-300)
+        return outputs / outputs.sum(axis=1, keepdims=True)
+
+    def predict(self, X: Any) -> np.ndarray:
+        best = self.predict_proba(X).argmax(axis=1)
+        return self.classes_[best]
+
+
+class NetworkRegressor(RegressorMixin, _Network):
+    """One linear output, trained on the target scaled to [-1, 1]."""
+
+    def fit(self, X: Any, y: Any) -> Self:
+        X, y = validate_data(self, X, y, dtype=np.float64, ensure_all_finite="allow-nan", y_numeric=True)
+        targets = y.astype(float)[:, None]
+        self.target_range_ = _Range.of(targets)
+        return self._train(X, self.target_range_.scale(targets), linear=True)
+
+    def predict(self, X: Any) -> np.ndarray:
+        return self._outputs(X, linear=True)[:, 0] * self.target_range_.half + self.target_range_.middle
+
+
+@njit(cache=True, nogil=True)
+def _descend(
+    inputs: np.ndarray, targets: np.ndarray, first: np.ndarray, second: np.ndarray, linear: bool, epochs: int
+) -> None:
+    """Backpropagation of the squared error, a row at a time. Row 0 of a layer holds its biases."""
+    hidden, outputs = np.empty(first.shape[1]), np.empty(second.shape[1])
+    hidden_deltas, output_deltas = np.empty(len(hidden)), np.empty(len(outputs))
+    first_steps, second_steps = np.zeros(first.shape), np.zeros(second.shape)
+    for _ in range(epochs):
+        for row in range(len(inputs)):
+            _layer(inputs[row], first, False, hidden)
+            _layer(hidden, second, linear, outputs)
+            for k in range(len(outputs)):
+                slope = 1.0 if linear else outputs[k] * (1 - outputs[k])
+                output_deltas[k] = (targets[row, k] - outputs[k]) * slope
+            for j in range(len(hidden)):
+                blame = 0.0
+                for k in range(len(outputs)):
+                    blame += output_deltas[k] * second[j + 1, k]
+                hidden_deltas[j] = blame * hidden[j] * (1 - hidden[j])
+            _step(hidden, output_deltas, second, second_steps)
+            _step(inputs[row], hidden_deltas, first, first_steps)
+
+
+@njit(cache=True, nogil=True)
+def _predict(inputs: np.ndarray, first: np.ndarray, second: np.ndarray, linear: bool) -> np.ndarray:
+    hidden, outputs = np.empty(first.shape[1]), np.empty((len(inputs), second.shape[1]))
+    for row in range(len(inputs)):
+        _layer(inputs[row], first, False, hidden)
+        _layer(hidden, second, linear, outputs[row])
+    return outputs
+
+
+@njit(cache=True, inline="always")
+def _layer(inputs: np.ndarray, weights: np.ndarray, linear: bool, units: np.ndarray) -> None:
+    for j in range(len(units)):
+        units[j] = weights[0, j]
+    for i in range(len(inputs)):
+        for j in range(len(units)):
+            units[j] += inputs[i] * weights[i + 1, j]
+    if not linear:
+        for j in range(len(units)):
+            units[j] = 0.0 if units[j] < -45 else 1.0 if units[j] > 45 else 1 / (1 + np.exp(-units[j]))
+
+
+@njit(cache=True, inline="always")
+def _step(inputs: np.ndarray, deltas: np.ndarray, weights: np.ndarray, steps: np.ndarray) -> None:
+    for i in range(len(weights)):
+        signal = inputs[i - 1] if i else 1.0
+        for j in range(len(deltas)):
+            steps[i, j] = _RATE * deltas[j] * signal + _MOMENTUM * steps[i, j]
+            weights[i, j] += steps[i, j]

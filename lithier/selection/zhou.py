@@ -1,0 +1,37 @@
+"""Zhou et al.'s tree, grown and stopped by the symmetrical tau."""
+
+import numpy as np
+from scipy.special import chdtrc
+
+from lithier.selection.columns import Choice, ColumnSelector, best_first
+from lithier.selection.contingency import Contingency
+
+_SIGNIFICANCE = 0.05
+
+
+class ZhouSelector(ColumnSelector):
+    """Keep the features of a multiway tree that splits by symmetrical tau while tau is significant.
+
+    A reconstruction from Yacob et al.'s account. The root is always split. The method itself ranks nothing,
+    so a feature's score is the sum of tau over its nodes, each weighted by its share of the rows.
+    """
+
+    def _rank(self, bins: np.ndarray, classes: np.ndarray) -> Choice:
+        scores, used = np.zeros(bins.shape[1]), np.zeros(bins.shape[1], bool)
+        nodes = [np.arange(len(classes))]
+        while nodes:
+            rows = nodes.pop()
+            table = Contingency(bins[rows], classes[rows])
+            taus, n_values = table.symmetrical_tau(), table.n_values()
+            best, n_classes = int(taus.argmax()), len(np.unique(classes[rows]))
+            statistic = (len(rows) - 1) * (n_classes - 1) * taus[best]
+            freedom = (n_values[best] - 1) * (n_classes - 1)
+            if len(rows) == len(classes) or (freedom and chdtrc(freedom, statistic) < _SIGNIFICANCE):
+                used[best] = True
+                scores[best] += taus[best] * len(rows) / len(classes)
+                nodes += branches(rows, bins[rows, best])
+        return Choice(best_first(scores + used), scores, used.sum())
+
+
+def branches(rows: np.ndarray, values: np.ndarray) -> list[np.ndarray]:
+    return [rows[values == value] for value in np.unique(values)]
