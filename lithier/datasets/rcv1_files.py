@@ -106,9 +106,11 @@ def _download(remote: Remote, urls: Sequence[str], folder: Path) -> None:
                 digest.update(line)
                 if line.startswith(b".I ") or remote.name.endswith(".qrels"):
                     ids.update(line.split()[1:2])
+        if digest.hexdigest() == remote.sha256:
+            return
         if len(ids) != remote.n_documents:
             raise LithierError(f"it has {len(ids):,} documents, not {remote.n_documents:,}")
-        if remote.sha256 not in (None, digest.hexdigest()):
+        if remote.sha256:
             warn(f"{remote.name} is whole, but its checksum is not the one on record.")
 
     download(urls, folder / f"{remote.name}.gz", check)

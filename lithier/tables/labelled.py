@@ -1,6 +1,7 @@
 """Find the text, label and id columns, and read labelled texts."""
 
 import re
+import warnings
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from itertools import chain, islice
@@ -16,6 +17,7 @@ TEXT_NAMES = (
 )
 LABEL_NAMES = ("label", "class", "target", "category", "intent", "topic", "labels", "tag", "class-att")
 _ID_NAME = re.compile(r"(?i:(.*[\W_])?(id|uuid|guid))|.*[a-z](Id|ID)")
+_WORD = re.compile(r"[\u3040-\u9fff]|[^\W\d_]{2,}")
 
 
 class LabelledTexts(NamedTuple):
@@ -127,3 +129,20 @@ def check_classes(labels: Iterable[str], source: str, column: str) -> Counter[st
     if len(sizes) < 2:
         raise LithierError(f"{source}: the column {column!r} has only one class, {some(sizes)}. It needs two.")
     return sizes
+
+
+def is_corpus(source: Source) -> bool:
+    """Whether the file holds texts, rather than a table of features."""
+    with warnings.catch_warnings(action="ignore"), open_table(source) as table:
+        sample = peek(table)
+    if table.first_of(["text"]) is not None:
+        return True
+    columns = [set(column) for column in zip(*(row.cells for row in sample), strict=True)]
+    free_text = [
+        column
+        for column in columns
+        if len(column) > len(sample) / 4 and sum(len(_WORD.findall(c)) for c in column) >= 1.5 * len(column)
+    ]
+    long_text = any(sum(len(_WORD.findall(cell)) for cell in column) >= 8 * len(column) for column in free_text)
+    named = table.first_of(TEXT_NAMES) is not None
+    return long_text or (len(columns) <= 4 and (named or bool(free_text)))

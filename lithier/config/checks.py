@@ -1,0 +1,54 @@
+"""Mistakes that no single key shows, found before anything runs."""
+
+from collections.abc import Collection, Iterator, Sequence
+from pathlib import Path
+
+from lithier.config.axes import Choice
+from lithier.config.methods import COLUMN_SELECTIONS, TERM_SELECTIONS
+from lithier.config.schema import Config
+from lithier.config.yaml_file import Placed
+from lithier.datasets.catalogue import CATALOGUE
+from lithier.datasets.published import published_names
+from lithier.errors import LithierError, suggest
+
+
+def check_fit(dataset: Choice, selections: Sequence[Choice], classifiers: Sequence[Choice], path: Path) -> None:
+    is_text = dataset.parameters["is_text"]
+    for selection in selections:
+        if selection.name in (COLUMN_SELECTIONS if is_text else TERM_SELECTIONS):
+            kind, fitting = ("corpus", TERM_SELECTIONS) if is_text else ("table of features", COLUMN_SELECTIONS)
+            raise LithierError(
+                f"{path}: {dataset.label} is a {kind}, which {selection.name} cannot select from. "
+                f"Use one of: {', '.join(fitting)}."
+            )
+        if selection.name == "printed" and getattr(CATALOGUE.get(dataset.name), "paper", None) != "yacob2012":
+            raise LithierError(f"{path}: the paper prints no features for {dataset.label}.")
+    if dataset.parameters["protocol"] and (is_text or any(each.name != "network" for each in classifiers)):
+        raise LithierError(f"{path}: that protocol takes a table of features and `classifier: network`.")
+
+
+def check_dimensions(config: Config, written: Placed, of_cells: Collection[str]) -> None:
+    known = [*sorted(of_cells), "n_classes", "method"]
+    for path, names in _dimensions_used(config):
+        in_layout = path[0] == "tables" and path[-1] in ("rows", "columns")
+        allowed = [*known, "metric", "quantity", "class"] if in_layout else known
+        for name in names:
+            # A parameter may be one that no cell has, once --set has replaced a method.
+            if name and name not in allowed and name.partition(".")[0] not in set(known) - {name}:
+                raise LithierError(f"{written.place_of(path)}: results have no {name!r}. {suggest(name, allowed)}")
+    printed = {("tables", name): [table.published] for name, table in config.tables.items() if table.published}
+    printed |= {("claims", name): claim.published for name, claim in config.claims.items()}
+    for where, tables in printed.items():
+        for table in set(tables) - set(published_names()):
+            place = written.place_of([*where, "published"])
+            raise LithierError(f"{place}: there is no printed table {table!r}. {suggest(table, published_names())}")
+
+
+def _dimensions_used(config: Config) -> Iterator[tuple[list[str], Collection[str | None]]]:
+    for each in config.only:
+        yield ["only"], each
+    for section in "tables", "figures", "claims":
+        for name, spec in getattr(config, section).items():
+            for key in "where", "rows", "columns", "pairs", "x", "lines", "subject", "against", "each", "over":
+                value = getattr(spec, key, None)
+                yield [section, name, key], value if isinstance(value, list | dict) else [value]

@@ -1,0 +1,22 @@
+"""What results were computed on."""
+
+import platform
+import re
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import psutil
+from joblib import cpu_count
+
+
+@cache
+def hardware() -> dict[str, Any]:
+    linux = Path("/proc/cpuinfo")
+    name = re.search(r"model name\s*: (.*)", linux.read_text()) if linux.exists() else None
+    return {
+        "system": f"{platform.system()} {platform.machine()}",
+        "processor": name[1] if name else platform.processor(),
+        "cores": cpu_count(),
+        "memory_gb": round(psutil.virtual_memory().total / 2**30),
+    }
