@@ -1,0 +1,56 @@
+# yaml-language-server: $schema=lithier.schema.json
+title: "Du et al. 2018, Table 2: the relaxation δ"
+description: >
+  The relaxed hierarchy at four values of δ on 10 to 30 topics of RCV1, with a flat SVM for comparison.
+  The paper does not name its topics, so each repeat draws them from a pool of 30.
+paper: du2018
+
+dataset: {name: rcv1, classes: [10, 15, 20, 25, 30], per_class: 500, train_share: 0.7}
+weighting: tfidf
+selection: {name: chi2, k: 2000}
+classifier:
+  - {name: rh, delta: [0.4, 0.6, 0.8, 1.0]}
+  - svm
+repeats: 10
+
+tables:
+  du2018_table2:
+    title: "Table 2: precision, recall and F1 by δ"
+    where: {classifier: [rh_0.4, rh_0.6, rh_0.8, rh_1.0]}
+    rows: [dataset, metric]
+    columns: classifier
+  flat_svm:
+    title: F1 beside a flat SVM
+    rows: dataset
+    columns: classifier
+  shape:
+    title: The shape of the hierarchies
+    note: A hierarchy that collapsed has few nodes and a large leaf. Evaluations are the SVMs that a document meets.
+    rows: [dataset, metric]
+    columns: classifier
+    metrics: [nodes, depth, largest_leaf, evaluations]
+
+figures:
+  f1_by_delta: {title: F1 against δ, note: The bars are standard errors over the repeats., lines: dataset}
+  hierarchy:
+    title: The hierarchy learned on 10 topics at δ = 0.6, in the first repeat
+    kind: hierarchy
+    where: {n_classes: 10, classifier: rh_0.6}
+
+claims:
+  relaxing:
+    text: Relaxing (δ = 0.6) beats δ = 1
+    subject: {classifier: rh_0.6}
+    against: {classifier: rh_1.0}
+    each: dataset
+    published: du2018_table2
+  best_delta:
+    text: δ = 0.6 is best, on average over 10 to 30 topics
+    subject: {classifier: rh_0.6}
+    against: {classifier: [rh_0.4, rh_0.8, rh_1.0]}
+    published: du2018_table2
+  as_accurate:
+    text: The hierarchy is as accurate as a flat SVM, on average over 10 to 30 topics
+    kind: no_worse
+    subject: {classifier: rh_0.6}
+    against: {classifier: svm}

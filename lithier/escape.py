@@ -15,6 +15,9 @@ _LATEX = {character: "\\" + character for character in "&%$#_{}"} | {
     "[": "{[}",
     "]": "{]}",
     "*": "{*}",
+    "`": r"\textasciigrave{}",
+    "δ": r"$\delta$",
+    "±": r"$\pm$",
 }
 
 
@@ -39,7 +42,12 @@ def markdown(text: str) -> str:
 
 
 def latex(text: str) -> str:
-    return "".join(_LATEX.get(character, character) for character in terminal(text))
+    """For the tables of `report.grid`, which define `\\lithierchar` and use the T1 encoding."""
+
+    def other(character: str) -> str:
+        return character if character.isascii() else rf"\lithierchar{{{character}}}{{{ord(character):04X}}}"
+
+    return "".join(_LATEX.get(character) or other(character) for character in terminal(text)).replace("--", "-{}-")
 
 
 def figure(text: str) -> str:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from lithier.datasets.dataset import Dataset, MissingData
 from lithier.datasets.own import load_table, load_texts
 from lithier.datasets.rcv1 import load_rcv1
+from lithier.datasets.rcv1_files import find_files
 from lithier.files import data_home, shipped
 from lithier.tables.reader import Source
 
@@ -47,6 +48,10 @@ CATALOGUE = {
 def location(name: str) -> Path:
     entry = CATALOGUE[name]
     return (shipped("data") if entry.embedded else data_home()) / entry.file
+
+
+def is_present(name: str) -> bool:
+    return bool(find_files(location(name))) if name == "rcv1" else location(name).exists()
 
 
 def load_named(name: str, categorical: list[str] | str | None = None) -> Dataset:

@@ -66,7 +66,7 @@ def _guarded(split: Split, cell: Cell, until: str) -> Outcome:
 def _stages(split: Split, cell: Cell, values: dict[str, Any], details: dict[str, Any]) -> Iterator[str]:
     """Fill in the cell's results, giving each stage's name as it ends."""
     (train, test), features = split.parts, split.features(cell)
-    values |= _sizes(split) | features.values
+    values |= {"split": split.kind} | _sizes(split) | features.values
     details |= features.details
     yield "vectorize"
 

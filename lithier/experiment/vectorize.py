@@ -42,6 +42,11 @@ class Split:
         self.seed = int(np.random.default_rng([cell.seed, cell.repeat, cell.fold, 1]).integers(2**31))
         self._kept: dict[str, tuple[str, Any]] = {}
 
+    @property
+    def kind(self) -> str:
+        keys = self._cell.dataset.parameters
+        return keys["protocol"] or ("fixed" if self.dataset.n_train else "folds" if keys["folds"] else "holdout")
+
     @cached_property
     def parts(self) -> tuple[Sample, Sample]:
         """The training and the test part. The paper's protocol has all rows in both."""
@@ -49,14 +54,14 @@ class Split:
         random = np.random.default_rng([self._cell.seed, self._cell.repeat])
         pool = class_pool(dataset, keys["pool"], keys["classes"])
         sample = draw(dataset, pool, keys["classes"], keys["per_class"], keys["single_topic"], random)
-        if keys["protocol"]:
-            return sample, sample
-        if dataset.n_train:
-            is_test = sample.rows >= dataset.n_train
-        elif keys["folds"]:
+        if self.kind == "fixed":
+            is_test = sample.rows >= (dataset.n_train or 0)
+        elif self.kind == "folds":
             is_test = fold_numbers(sample.labels, keys["folds"], random) == self._cell.fold
-        else:
+        elif self.kind == "holdout":
             is_test = holdout(sample.labels, keys["train_share"], random)
+        else:
+            return sample, sample
         if not is_test.any():
             raise LithierError("No row is left for testing. Draw more rows of each class.")
         return sample.part(~is_test), sample.part(is_test)

@@ -1,0 +1,74 @@
+# yaml-language-server: $schema=lithier.schema.json
+title: "Yacob et al. 2012, Tables II to VI: feature selection by MHCC"
+description: >
+  The paper's own protocol: features are selected on all rows, before cross-validation, which flatters every
+  selector; mhcc_extended selects inside each fold. Several parts are reconstructions. The paper's discretiser was
+  never published, so MDL stands in for it, and the Zhou, Hwang and Mohammadi selectors follow the paper's account.
+paper: yacob2012
+
+dataset:
+  name: [iris, thyroid, diabetes, breast_cancer, wine, monk1, monk2, monk3]
+  protocol: yacob2012
+selection: [none, zhou, hwang, mohammadi, mhcc, logistic_regression]
+classifier: network
+
+variants:
+  printed_sets:
+    selection: {name: printed, method: &four [zhou, hwang, mohammadi, mhcc]}
+
+tables:
+  yacob2012_table2:
+    title: "Table II: the data sets"
+    rows: dataset
+    columns: quantity
+    where: {method: none}
+    metrics: [instances, attributes, classes]
+  yacob2012_table3:
+    title: "Table III: the features that Zhou's and Hwang's methods keep"
+    kind: features
+    where: {method: [none, zhou, hwang]}
+  yacob2012_table4:
+    title: "Table IV: the features that Mohammadi's method and MHCC keep"
+    kind: features
+    where: {method: [mohammadi, mhcc]}
+  yacob2012_table5:
+    title: "Table V, from the features that our selectors keep"
+    note: >
+      Except on Iris the network regresses on the class's code, as the paper's did, so the RMSE is in label units
+      and is no classification error.
+    where: {method: *four}
+    rows: dataset
+    columns: method
+    metrics: rmse
+  yacob2012_table5_printed_sets:
+    title: "Table V, from the features that the paper prints"
+    note: No selector of ours takes part here, so this tests the network and its cross-validation alone.
+    published: yacob2012_table5
+    where: {variant: printed_sets}
+    rows: dataset
+    columns: method
+    metrics: rmse
+  yacob2012_table6:
+    title: "Table VI: the features that are significant in a logistic regression"
+    note: By likelihood-ratio tests at 0.05. The notes name the sets whose classes separate perfectly.
+    kind: features
+    where: {method: logistic_regression}
+
+figures:
+  yacob2012_figure1:
+    {title: "Figure 1: Wine's ranked features as a hierarchy", kind: ranking, where: {dataset: wine, method: mhcc}}
+  yacob2012_figure2: {title: "Figure 2: the cut on Monk1", kind: cut, where: {dataset: monk1}}
+  yacob2012_figure3: {title: "Figure 3: the cut on Monk2", kind: cut, where: {dataset: monk2}}
+  yacob2012_figure4: {title: "Figure 4: the cut on Monk3", kind: cut, where: {dataset: monk3}}
+  yacob2012_figure5: {title: "Figure 5: the cut on Diabetes", kind: cut, where: {dataset: diabetes}}
+  yacob2012_figure6: {title: "Figure 6: the cut on Breast Cancer", kind: cut, where: {dataset: breast_cancer}}
+  yacob2012_figure7: {title: "Figure 7: the cut on Wine", kind: cut, where: {dataset: wine}}
+
+claims:
+  true_features:
+    text: MHCC finds the true features
+    kind: finds
+    subject: {selection: mhcc}
+    where: {variant: base, dataset: [monk1, monk2, monk3]}
+    each: dataset
+    published: yacob2012_table4

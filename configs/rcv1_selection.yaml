@@ -1,0 +1,54 @@
+# yaml-language-server: $schema=lithier.schema.json
+title: "Du et al. 2018, Tables 5 to 9: term selection"
+description: Information gain against Least Information Gain, under each weighting, on 10 topics of RCV1.
+paper: du2018
+
+dataset: {name: rcv1, classes: 10, per_class: 500, train_share: 0.7}
+weighting: [tfidf, lib, lif, lib_lif]
+selection: {name: [ig, lig], k: 2000}
+classifier:
+  - {name: rh, delta: [0.4, 0.6, 0.8, 1.0]}
+  - svm
+  - naive_bayes
+  - bayes_net
+  - random_forest
+repeats: 10
+
+tables:
+  du2018_table5:
+    title: "Table 5: IG and LIG with TF*IDF"
+    where: {weighting: tfidf}
+    rows: [selection, metric]
+    columns: classifier
+  du2018_table6:
+    title: "Table 6: IG and LIG with LIB"
+    where: {weighting: lib}
+    rows: [selection, metric]
+    columns: classifier
+  du2018_table7:
+    title: "Table 7: IG and LIG with LIF"
+    where: {weighting: lif}
+    rows: [selection, metric]
+    columns: classifier
+  du2018_table8:
+    title: "Table 8: IG and LIG with LIB*LIF"
+    where: {weighting: lib_lif}
+    rows: [selection, metric]
+    columns: classifier
+  du2018_table9:
+    title: "Table 9: LIG against IG"
+    kind: ttest
+    where: &hierarchies {classifier: [rh_0.4, rh_0.6, rh_0.8, rh_1.0]}
+    rows: [weighting, metric]
+    columns: selection
+    baseline: ig
+    pairs: classifier
+
+claims:
+  lig:
+    text: LIG beats IG
+    subject: {selection: lig}
+    against: {selection: ig}
+    where: *hierarchies
+    each: weighting
+    published: [du2018_table5, du2018_table6, du2018_table7, du2018_table8]

@@ -1,0 +1,20 @@
+from collections.abc import Sequence
+
+import click
+
+from lithier.errors import LithierError, suggest
+
+
+@click.command("fetch")
+@click.argument("dataset")
+@click.option("--mirror", "mirrors", metavar="URL", multiple=True, help="Download from under this address alone.")
+def command(dataset: str, mirrors: Sequence[str]) -> None:
+    """Download what is missing of a data set into LITHIER_DATA, and check it."""
+    from lithier.datasets.catalogue import CATALOGUE, load_named, location
+    from lithier.datasets.rcv1_files import fetch_rcv1
+
+    if dataset not in CATALOGUE:
+        raise LithierError(f"There is no data set {dataset!r}. {suggest(dataset, CATALOGUE)}")
+    if dataset == "rcv1":
+        fetch_rcv1(location(dataset), mirrors)
+    click.echo(f"{load_named(dataset).description}: {location(dataset)}")

@@ -1,0 +1,141 @@
+import shlex
+import signal
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import nullcontext
+from pathlib import Path
+from typing import Any
+
+import click
+
+from lithier import escape
+from lithier.errors import LithierError, some, warn
+
+STAGES = ("fetch", "vectorize", "build-hierarchy", "train", "evaluate", "t-test")
+_MOST_FAILURES_SHOWN = 10
+
+
+@click.command("run")
+@click.argument("configs", metavar="CONFIG...", nargs=-1, required=True)
+@click.option(
+    "--out",
+    type=click.Path(file_okay=False, path_type=Path),
+    help="The folder to write to; with several configs, each gets one inside it.  [default: results/NAME]",
+)
+@click.option("--jobs", "-j", type=click.IntRange(1), help="Worker processes.  [default: all cores]")
+@click.option("--set", "overrides", metavar="KEY=VALUE", multiple=True, help="Change a key, as in repeats=2.")
+@click.option("--until", type=click.Choice(STAGES), default=STAGES[-1], help="Stop after this stage.")
+@click.option("--dry-run", is_flag=True, help="Check the config and show its grid; run nothing.")
+@click.option("--force", is_flag=True, help="Compute cached cells again.")
+@click.option("--scheduler", metavar="ADDRESS", help="Send the cells to this Dask scheduler.")
+def command(
+    configs: Sequence[str],
+    out: Path | None,
+    jobs: int | None,
+    overrides: Sequence[str],
+    until: str,
+    dry_run: bool,
+    force: bool,
+    scheduler: str | None,
+) -> None:
+    """Run experiments, and write their tables and reports.
+
+    A CONFIG is a YAML file, or the name of one that `lithier list` shows.
+    """
+    from joblib import cpu_count
+
+    from lithier.config.plan import make_plan
+    from lithier.experiment.cluster import connect
+    from lithier.experiment.workers import LocalWorkers
+
+    plans = [make_plan(config, overrides) for config in configs]
+    names = [plan.name for plan in plans]
+    if len(set(names)) < len(names):
+        raise LithierError(f"Two configs would write to one folder: {some(names)}. Rename one.")
+    if dry_run:
+        click.echo("\n\n".join(map(_grid_of, plans)))
+        return
+    with connect(scheduler) if scheduler else nullcontext(LocalWorkers(jobs or cpu_count())) as workers:
+        study, missing = _run_all(plans, workers, until, force)
+    root = out or Path("results")
+    folders = {name: out if out and len(plans) == 1 else root / name for name in names}
+    options = [part for override in overrides for part in ("--set", override)]
+    commands = {name: shlex.join(["lithier", "run", config, *options]) for name, config in zip(names, configs, strict=True)}
+    reports = _write(study, folders, until)
+    if len(plans) > 1 and reports:
+        from lithier.report.study import write_index
+
+        click.echo(write_index(root, reports, commands, list(missing)))
+    _end(study, missing)
+
+
+def _grid_of(plan: Any) -> str:
+    from lithier.config.axes import AXES
+
+    lines = {axis: ", ".join(choice.label for choice in plan.choices(axis)) for axis in AXES}
+    lines |= {"repeats": str(plan.config.repeats)}
+    lines |= {key: ", ".join(getattr(plan.config, key)) for key in ("variants", "tables", "figures", "claims")}
+    listed = [f"  {key + ':':12}{escape.terminal(text)}" for key, text in lines.items() if text]
+    return "\n".join([f"{plan.name}: {len(plan.cells)} cells", *listed])
+
+
+def _run_all(plans: Sequence[Any], workers: Any, until: str, force: bool) -> tuple[list, dict[str, str]]:
+    """The results of the plans that could run, and why the others could not."""
+    from tqdm import tqdm
+
+    from lithier.datasets.dataset import MissingData
+    from lithier.experiment.cache import Cache
+    from lithier.experiment.runner import run
+    from lithier.files import cache_home
+
+    study, missing = [], {}
+    before = signal.signal(signal.SIGTERM, signal.default_int_handler)  # ends the workers, as Ctrl-C does
+    try:
+        for plan in plans:
+
+            def progress(finished: Iterator, n_cached: int, n_cells: int, name: str = plan.name) -> Any:
+                click.echo(f"{name}: {n_cells} cells, {n_cached} cached", err=True)
+                return tqdm(finished, name, n_cells, False, sys.stderr, initial=n_cached, unit="cell", disable=None)
+
+            try:
+                study.append(run(plan, workers, Cache(cache_home()), until, force, progress))
+            except MissingData as error:
+                missing[plan.name] = str(error)
+    finally:
+        signal.signal(signal.SIGTERM, before)
+    return study, missing
+
+
+def _write(study: Sequence[Any], folders: dict[str, Path], until: str) -> list:
+    from lithier.files import write_text
+    from lithier.report.grid import as_csv
+    from lithier.report.study import make_reports
+
+    for results in study:
+        for message in [*results.warnings, *(f"{name} is absent, and left out." for name in results.left_out)]:
+            warn(message)
+        if until == "fetch":
+            click.echo("\n".join(f"{name}: {used.description}" for name, used in results.data.items()))
+        elif until not in STAGES[-2:] and results.finished:  # under its own name, to spare a full run's files
+            write_text(path := folders[results.plan.name] / f"{until}.csv", as_csv(results.frame()))
+            click.echo(path)
+    # A run in which every cell failed has nothing to put in the place of an earlier report.
+    reports = make_reports([each for each in study if each.finished], until == "t-test") if until in STAGES[-2:] else []
+    for report in reports:
+        report.write(folder := folders[report.results.plan.name])
+        for note in report.notes:
+            warn(note)
+        click.echo(folder / "report.md")
+    return reports
+
+
+def _end(study: Sequence[Any], missing: dict[str, str]) -> None:
+    failures = [f"{cell}\n    {error}" for results in study for cell, error in results.failures]
+    problems = [
+        f"{', '.join(name for name in missing if missing[name] == cause)} did not run. {cause}"
+        for cause in dict.fromkeys(missing.values())
+    ]
+    if failures:
+        problems.append("\n  ".join([f"{len(failures)} cell(s) failed, among them:", *failures[:_MOST_FAILURES_SHOWN]]))
+    if problems:
+        raise LithierError("\n".join(problems))
