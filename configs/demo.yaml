@@ -15,6 +15,13 @@ classifier:
   - random_forest
 repeats: 2
 
+variants:
+  timed: {dataset.classes: [4, 6, 8, 10]}
+timing: {where: {variant: timed}}
+only:
+  - {variant: base}
+  - {variant: timed, weighting: tfidf, selection: chi2, classifier: [rh_0.6, svm], repeat: 0}
+
 tables:
   demo_table2:
     title: Precision, recall and F1 by δ
@@ -63,14 +70,13 @@ tables:
     baseline: ig
     pairs: classifier
   demo_table10:
-    title: The SVM evaluations that the hierarchy saves
-    note: The demo counts evaluations, as times need a run of their own.
+    title: The time that the hierarchy saves
     kind: change
-    where: {weighting: tfidf, selection: chi2, classifier: [rh_0.6, svm]}
+    where: {variant: timed}
     rows: n_classes
     columns: classifier
     baseline: svm
-    metrics: evaluations
+    metrics: predict_seconds
   demo_shape:
     title: The shape of the hierarchies
     where: {selection: chi2, <<: *hierarchies}
@@ -80,6 +86,8 @@ tables:
 
 figures:
   demo_f1_by_delta: {title: F1 against δ, where: {selection: chi2}, lines: weighting}
+  demo_figure4:
+    {title: Time against classes, where: {variant: timed}, x: n_classes, y: predict_seconds, lines: classifier}
   demo_hierarchy:
     title: The hierarchy learned at δ = 0.6, in the first repeat
     kind: hierarchy
@@ -90,3 +98,4 @@ claims:
     text: Relaxing (δ = 0.6) beats δ = 1
     subject: {classifier: rh_0.6}
     against: {classifier: rh_1.0}
+    where: {variant: base}

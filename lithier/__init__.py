@@ -5,9 +5,15 @@ from typing import Any
 
 # Names load on first use, so that `lithier --help` does not wait for scikit-learn and numba.
 _EXPORTS = {
+    "HwangSelector": "selection.hwang",
     "LeastInformationTransformer": "text.weighting",
+    "LithierError": "errors",
     "MHCCSelector": "selection.mhcc",
+    "MohammadiSelector": "selection.mohammadi",
     "RelaxedHierarchyClassifier": "hierarchy.classifier",
+    "TextClassifier": "model.text_classifier",
+    "TextVectorizer": "text.vectorizer",
+    "ZhouSelector": "selection.zhou",
     "information_gain": "selection.terms",
     "least_information_gain": "selection.terms",
 }

@@ -47,7 +47,9 @@ def latex(text: str) -> str:
     def other(character: str) -> str:
         return character if character.isascii() else rf"\lithierchar{{{character}}}{{{ord(character):04X}}}"
 
-    return "".join(_LATEX.get(character) or other(character) for character in terminal(text)).replace("--", "-{}-")
+    return "".join(_LATEX.get(character) or other(character) for character in terminal(text)).replace(
+        "--", "-{}-"
+    )
 
 
 def figure(text: str) -> str:

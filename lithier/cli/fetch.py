@@ -7,7 +7,9 @@ from lithier.errors import LithierError, suggest
 
 @click.command("fetch")
 @click.argument("dataset")
-@click.option("--mirror", "mirrors", metavar="URL", multiple=True, help="Download from under this address alone.")
+@click.option(
+    "--mirror", "mirrors", metavar="URL", multiple=True, help="Download from under this address alone."
+)
 def command(dataset: str, mirrors: Sequence[str]) -> None:
     """Download what is missing of a data set into LITHIER_DATA, and check it."""
     from lithier.datasets.catalogue import CATALOGUE, load_named, location

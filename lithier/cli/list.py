@@ -19,7 +19,13 @@ def command(schema: bool) -> None:
         return
     sections = {
         "config": {name: read(path)["title"] for name, path in shipped_configs().items()},
-        "dataset": {name: entry.description + " [absent]" * (not is_present(name)) for name, entry in CATALOGUE.items()},
-        **{axis: {name: inspect.getdoc(each) for name, each in named.items()} for axis, named in METHODS.items()},
+        "dataset": {
+            name: entry.description + " [absent]" * (not is_present(name))
+            for name, entry in CATALOGUE.items()
+        },
+        **{
+            axis: {name: inspect.getdoc(each) for name, each in named.items()}
+            for axis, named in METHODS.items()
+        },
     }
     click.echo("\n\n".join(tabulate(rows.items(), [heading, ""]) for heading, rows in sections.items()))

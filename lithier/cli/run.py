@@ -60,7 +60,10 @@ def command(
     root = out or Path("results")
     folders = {name: out if out and len(plans) == 1 else root / name for name in names}
     options = [part for override in overrides for part in ("--set", override)]
-    commands = {name: shlex.join(["lithier", "run", config, *options]) for name, config in zip(names, configs, strict=True)}
+    commands = {
+        name: shlex.join(["lithier", "run", config, *options])
+        for name, config in zip(names, configs, strict=True)
+    }
     reports = _write(study, folders, until)
     if len(plans) > 1 and reports:
         from lithier.report.study import write_index
@@ -74,7 +77,9 @@ def _grid_of(plan: Any) -> str:
 
     lines = {axis: ", ".join(choice.label for choice in plan.choices(axis)) for axis in AXES}
     lines |= {"repeats": str(plan.config.repeats)}
-    lines |= {key: ", ".join(getattr(plan.config, key)) for key in ("variants", "tables", "figures", "claims")}
+    lines |= {
+        key: ", ".join(getattr(plan.config, key)) for key in ("variants", "tables", "figures", "claims")
+    }
     listed = [f"  {key + ':':12}{escape.terminal(text)}" for key, text in lines.items() if text]
     return "\n".join([f"{plan.name}: {len(plan.cells)} cells", *listed])
 
@@ -95,7 +100,9 @@ def _run_all(plans: Sequence[Any], workers: Any, until: str, force: bool) -> tup
 
             def progress(finished: Iterator, n_cached: int, n_cells: int, name: str = plan.name) -> Any:
                 click.echo(f"{name}: {n_cells} cells, {n_cached} cached", err=True)
-                return tqdm(finished, name, n_cells, False, sys.stderr, initial=n_cached, unit="cell", disable=None)
+                return tqdm(
+                    finished, name, n_cells, False, sys.stderr, initial=n_cached, unit="cell", disable=None
+                )
 
             try:
                 study.append(run(plan, workers, Cache(cache_home()), until, force, progress))
@@ -112,7 +119,10 @@ def _write(study: Sequence[Any], folders: dict[str, Path], until: str) -> list:
     from lithier.report.study import make_reports
 
     for results in study:
-        for message in [*results.warnings, *(f"{name} is absent, and left out." for name in results.left_out)]:
+        for message in [
+            *results.warnings,
+            *(f"{name} is absent, and left out." for name in results.left_out),
+        ]:
             warn(message)
         if until == "fetch":
             click.echo("\n".join(f"{name}: {used.description}" for name, used in results.data.items()))
@@ -120,7 +130,11 @@ def _write(study: Sequence[Any], folders: dict[str, Path], until: str) -> list:
             write_text(path := folders[results.plan.name] / f"{until}.csv", as_csv(results.frame()))
             click.echo(path)
     # A run in which every cell failed has nothing to put in the place of an earlier report.
-    reports = make_reports([each for each in study if each.finished], until == "t-test") if until in STAGES[-2:] else []
+    reports = (
+        make_reports([each for each in study if each.finished], until == "t-test")
+        if until in STAGES[-2:]
+        else []
+    )
     for report in reports:
         report.write(folder := folders[report.results.plan.name])
         for note in report.notes:
@@ -136,6 +150,8 @@ def _end(study: Sequence[Any], missing: dict[str, str]) -> None:
         for cause in dict.fromkeys(missing.values())
     ]
     if failures:
-        problems.append("\n  ".join([f"{len(failures)} cell(s) failed, among them:", *failures[:_MOST_FAILURES_SHOWN]]))
+        problems.append(
+            "\n  ".join([f"{len(failures)} cell(s) failed, among them:", *failures[:_MOST_FAILURES_SHOWN]])
+        )
     if problems:
         raise LithierError("\n".join(problems))

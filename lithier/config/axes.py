@@ -52,7 +52,9 @@ def entries(axis: str, written: Any, place: str) -> list[Placed]:
     """What was written, as mappings that each have one known name."""
     found = []
     for item in listed(written):
-        entry = item if isinstance(item, Placed) else Placed({"name": "none" if item is None else item}, place)
+        entry = (
+            item if isinstance(item, Placed) else Placed({"name": "none" if item is None else item}, place)
+        )
         if "name" not in entry and "path" not in entry:
             raise LithierError(f"{entry.place}: {axis} needs a `name`{' or a `path`' * (axis == 'dataset')}.")
         for name in listed(entry.get("name", "file")):
@@ -87,7 +89,9 @@ def size(entry: Placed) -> int:
 def choices(axis: str, written: Sequence[Placed]) -> list[Choice]:
     """Each distinct combination, labelled by its name and whatever sets it apart from its namesakes."""
     distinct = {
-        json.dumps(choice, sort_keys=True, default=str): choice for entry in written for choice in _expand(axis, entry)
+        json.dumps(choice, sort_keys=True, default=str): choice
+        for entry in written
+        for choice in _expand(axis, entry)
     }
     namesakes: dict[str, list[Choice]] = {}
     for choice in distinct.values():

@@ -12,11 +12,15 @@ from lithier.datasets.published import published_names
 from lithier.errors import LithierError, suggest
 
 
-def check_fit(dataset: Choice, selections: Sequence[Choice], classifiers: Sequence[Choice], path: Path) -> None:
+def check_fit(
+    dataset: Choice, selections: Sequence[Choice], classifiers: Sequence[Choice], path: Path
+) -> None:
     is_text = dataset.parameters["is_text"]
     for selection in selections:
         if selection.name in (COLUMN_SELECTIONS if is_text else TERM_SELECTIONS):
-            kind, fitting = ("corpus", TERM_SELECTIONS) if is_text else ("table of features", COLUMN_SELECTIONS)
+            kind, fitting = (
+                ("corpus", TERM_SELECTIONS) if is_text else ("table of features", COLUMN_SELECTIONS)
+            )
             raise LithierError(
                 f"{path}: {dataset.label} is a {kind}, which {selection.name} cannot select from. "
                 f"Use one of: {', '.join(fitting)}."
@@ -35,20 +39,39 @@ def check_dimensions(config: Config, written: Placed, of_cells: Collection[str])
         for name in names:
             # A parameter may be one that no cell has, once --set has replaced a method.
             if name and name not in allowed and name.partition(".")[0] not in set(known) - {name}:
-                raise LithierError(f"{written.place_of(path)}: results have no {name!r}. {suggest(name, allowed)}")
-    printed = {("tables", name): [table.published] for name, table in config.tables.items() if table.published}
+                raise LithierError(
+                    f"{written.place_of(path)}: results have no {name!r}. {suggest(name, allowed)}"
+                )
+    printed = {
+        ("tables", name): [table.published] for name, table in config.tables.items() if table.published
+    }
     printed |= {("claims", name): claim.published for name, claim in config.claims.items()}
     for where, tables in printed.items():
         for table in set(tables) - set(published_names()):
             place = written.place_of([*where, "published"])
-            raise LithierError(f"{place}: there is no printed table {table!r}. {suggest(table, published_names())}")
+            raise LithierError(
+                f"{place}: there is no printed table {table!r}. {suggest(table, published_names())}"
+            )
 
 
 def _dimensions_used(config: Config) -> Iterator[tuple[list[str], Collection[str | None]]]:
     for each in config.only:
         yield ["only"], each
+    if config.timing:
+        yield ["timing", "where"], config.timing.where
     for section in "tables", "figures", "claims":
         for name, spec in getattr(config, section).items():
-            for key in "where", "rows", "columns", "pairs", "x", "lines", "subject", "against", "each", "over":
+            for key in (
+                "where",
+                "rows",
+                "columns",
+                "pairs",
+                "x",
+                "lines",
+                "subject",
+                "against",
+                "each",
+                "over",
+            ):
                 value = getattr(spec, key, None)
                 yield [section, name, key], value if isinstance(value, list | dict) else [value]

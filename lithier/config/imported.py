@@ -33,7 +33,9 @@ def instantiate(path: str, parameters: Mapping[str, Any]) -> Any:
     kind = estimator_class(path)
     for key in parameters:
         if not takes(path, key):
-            raise LithierError(f"{path} has no parameter {key!r}. {suggest(key, inspect.signature(kind).parameters)}")
+            raise LithierError(
+                f"{path} has no parameter {key!r}. {suggest(key, inspect.signature(kind).parameters)}"
+            )
     values = {key: _value(key, value) for key, value in parameters.items()}
     try:
         estimator = kind(**{key: value for key, value in values.items() if "__" not in key})

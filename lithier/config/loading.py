@@ -32,7 +32,9 @@ def read(path: Path, overrides: Sequence[str] = ()) -> Placed:
     with open_text(path) as stream:
         written = parse(stream.read(MAX_CHARACTERS + 1), str(path))
     if not isinstance(written, Placed):
-        raise LithierError(f"{path} must hold keys, such as `dataset: newsgroups`. `lithier init` writes a config.")
+        raise LithierError(
+            f"{path} must hold keys, such as `dataset: newsgroups`. `lithier init` writes a config."
+        )
     for override in overrides:
         key, equals, text = override.partition("=")
         if not equals:
@@ -49,7 +51,9 @@ def changed(written: Placed, key: str, value: Any, place: str) -> Placed:
         return written.having(head, value, place)
     if head not in axes.AXES:
         inner = written.get(head)
-        return written.having(head, changed(inner if isinstance(inner, Placed) else Placed(), rest, value, place), place)
+        return written.having(
+            head, changed(inner if isinstance(inner, Placed) else Placed(), rest, value, place), place
+        )
     found = axis_entries(written, head)
     if key == "dataset.path":
         found = [entry.having("name", "file", place) for entry in found]

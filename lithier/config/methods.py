@@ -119,7 +119,9 @@ def rh(
     delta: Share = 0.6, C: Positive = 1.0, shared: Literal["drop", "both"] = "drop", max_nodes: Count = 2000
 ) -> RelaxedHierarchyClassifier:
     """The relaxed hierarchy of Du et al.: split by documents, one path, no pruning."""
-    return RelaxedHierarchyClassifier(delta, split="documents", C=C, shared=shared, max_nodes=max_nodes, **_EXACT)
+    return RelaxedHierarchyClassifier(
+        delta, split="documents", C=C, shared=shared, max_nodes=max_nodes, **_EXACT
+    )
 
 
 def wide(

@@ -100,7 +100,9 @@ def _variants(written: Placed, config: Config) -> dict[str, Placed]:
         for key, value in written["variants"][name].items():
             place = written.place_of(["variants", name, key])
             if name == BASE or key.partition(".")[0] not in AXES:
-                raise LithierError(f"{place}: a variant changes {', '.join(AXES)}, and is not named {BASE!r}.")
+                raise LithierError(
+                    f"{place}: a variant changes {', '.join(AXES)}, and is not named {BASE!r}."
+                )
             variants[name] = loading.changed(variants[name], key, value, place)
     return variants
 
@@ -108,7 +110,11 @@ def _variants(written: Placed, config: Config) -> dict[str, Placed]:
 def _size(grid: Mapping[str, list[Placed]]) -> int:
     def splits(entry: Placed) -> int:
         folds = axes.grid(entry).get("folds", [1])
-        return axes.size(entry) // len(folds) * sum(int(n) if str(n).split(".")[0].isdecimal() else 1 for n in folds)
+        return (
+            axes.size(entry)
+            // len(folds)
+            * sum(int(n) if str(n).split(".")[0].isdecimal() else 1 for n in folds)
+        )
 
     return sum(map(splits, grid["dataset"])) * prod(sum(map(axes.size, grid[axis])) for axis in AXES[1:])
 
@@ -123,7 +129,12 @@ def _cells(grid: Mapping[str, list[Placed]], variant: str, config: Config, path:
         methods = list(product(weightings if is_text else [_UNWEIGHTED], selections, classifiers))
         for repeat, fold in product(range(config.repeats), range(dataset.parameters["folds"] or 1)):
             for chosen in methods:
-                yield Cell(dataset, *chosen, variant, repeat, fold, config.seed, config.timing)
+                cell = Cell(dataset, *chosen, variant, repeat, fold, config.seed, config.timing)
+                yield (
+                    cell._replace(timing=None)
+                    if cell.timing and not fits(cell.dimensions(), cell.timing.where)
+                    else cell
+                )
 
 
 def _located(entry: Placed, folder: Path) -> Placed:

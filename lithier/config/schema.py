@@ -103,6 +103,8 @@ class Timing(Strict):
     """How many test documents are predicted, and scored."""
     runs: Count = 3
     """How many timings the median is taken of."""
+    where: Filter = {}
+    """Time only these cells. They run after the others."""
 
 
 class Config(Strict):

@@ -63,7 +63,9 @@ def parse(text: str, source: str, by_line: bool = True) -> Any:
             if not isinstance(key, yaml.ScalarNode):
                 raise LithierError(f"{place(key.start_mark)}: a key must be a plain name.")
             if key.value in own:
-                raise LithierError(f"{place(key.start_mark)}: the key {key.value!r} is given twice. Keep one.")
+                raise LithierError(
+                    f"{place(key.start_mark)}: the key {key.value!r} is given twice. Keep one."
+                )
             if key.tag.endswith(":merge") and isinstance(value, yaml.MappingNode):
                 merged = build(value)
             else:
@@ -80,14 +82,20 @@ def parse(text: str, source: str, by_line: bool = True) -> Any:
         return None if root is None else build(root)
     except yaml.YAMLError as error:
         problem = getattr(error, "problem", None) or error
-        raise LithierError(f"{place(getattr(error, 'problem_mark', None))}: invalid YAML: {problem}.") from error
+        raise LithierError(
+            f"{place(getattr(error, 'problem_mark', None))}: invalid YAML: {problem}."
+        ) from error
     except RecursionError:
-        raise LithierError(f"{source} is nested too deeply, or holds an alias inside its own anchor.") from None
+        raise LithierError(
+            f"{source} is nested too deeply, or holds an alias inside its own anchor."
+        ) from None
 
 
 def _size(node: yaml.Node, known: dict[int, int]) -> int:
     """How many values the node has once aliases are written out, without writing them out."""
     if id(node) not in known:
         inside = [] if isinstance(node, yaml.ScalarNode) else node.value
-        known[id(node)] = 1 + sum(_size(item[1] if isinstance(item, tuple) else item, known) for item in inside)
+        known[id(node)] = 1 + sum(
+            _size(item[1] if isinstance(item, tuple) else item, known) for item in inside
+        )
     return known[id(node)]

@@ -23,7 +23,9 @@ class Entry(NamedTuple):
 
 
 def _uci(name: str, description: str, relevant: str = "") -> Entry:
-    return Entry(description, f"uci/{name}.csv", categorical=bool(relevant), relevant=relevant, paper="yacob2012")
+    return Entry(
+        description, f"uci/{name}.csv", categorical=bool(relevant), relevant=relevant, paper="yacob2012"
+    )
 
 
 _MADELON = "f28 f48 f64 f105 f128 f153 f241 f281 f318 f336 f338 f378 f433 f442 f451 f453 f455 f472 f475 f493"
@@ -38,7 +40,9 @@ CATALOGUE = {
     "monk1": _uci("monk1", "MONK's problem 1, training file (Thrun et al. 1991)", "a1 a2 a5"),
     "monk2": _uci("monk2", "MONK's problem 2, training file (Thrun et al. 1991)", "a1 a2 a3 a4 a5 a6"),
     "monk3": _uci("monk3", "MONK's problem 3, training file (Thrun et al. 1991)", "a2 a4 a5"),
-    "corral": Entry("CorrAL (from PMLB)", "tabular/corral.arff", False, categorical=True, relevant="A0 A1 B0 B1"),
+    "corral": Entry(
+        "CorrAL (from PMLB)", "tabular/corral.arff", False, categorical=True, relevant="A0 A1 B0 B1"
+    ),
     "madelon": Entry("Madelon (Guyon 2003)", "tabular/madelon.csv.gz", False, relevant=_MADELON),
     "sonar": Entry("Sonar (UCI)", "tabular/sonar.csv", False),
     "ionosphere": Entry("Ionosphere (UCI)", "tabular/ionosphere.csv", False),

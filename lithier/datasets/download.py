@@ -19,10 +19,15 @@ def download(urls: Sequence[str], path: Path, check: Callable[[Path], None]) -> 
 
     failures = []
     for url in urls:
-        bar = tqdm(desc=path.name, unit="B", unit_scale=True, total=1, leave=False, disable=not sys.stderr.isatty())
+        bar = tqdm(
+            desc=path.name, unit="B", unit_scale=True, total=1, leave=False, disable=not sys.stderr.isatty()
+        )
         # Asked for as it is stored: a server that marks a .gz file as encoded would have it unpacked on the way.
         fetch = pooch.HTTPDownloader(
-            not bar.disable and bar, 1 << 16, timeout=_TIMEOUT_SECONDS, headers={"Accept-Encoding": "identity"}
+            not bar.disable and bar,
+            1 << 16,
+            timeout=_TIMEOUT_SECONDS,
+            headers={"Accept-Encoding": "identity"},
         )
         try:
             with bar, atomic(path) as scratch:

@@ -45,7 +45,10 @@ def load_table(
     if lacking := [name for name in train.frame if name not in numeric and name not in categories]:
         raise LithierError(f"{sources[1].path} lacks the training file's numeric columns {some(lacking)}.")
     test_frame = test.frame.rename(columns={test.table.columns[test.table.find(n)]: n for n in categories})
-    parts = [frame.astype(dict.fromkeys(categories, object)) for frame in (train.frame, test_frame[list(train.frame)])]
+    parts = [
+        frame.astype(dict.fromkeys(categories, object))
+        for frame in (train.frame, test_frame[list(train.frame)])
+    ]
     frame = pd.concat(parts, ignore_index=True).astype(dict.fromkeys(categories, "category"))
     members = members_of(np.concatenate([train.labels, test.labels]))
     return Dataset(frame, members, checksums, _names(sources), len(train.labels))

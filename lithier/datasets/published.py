@@ -10,10 +10,14 @@ def published_names() -> list[str]:
 
 
 def published(name: str) -> pd.DataFrame:
-    return pd.read_csv(shipped("data", "published", f"{name}.csv"), dtype={"features": str}, keep_default_na=False)
+    return pd.read_csv(
+        shipped("data", "published", f"{name}.csv"), dtype={"features": str}, keep_default_na=False
+    )
 
 
 def printed_features(dataset: str, method: str) -> list[int]:
     """The positions, from 0, of the features that Yacob et al. print."""
-    sets = pd.concat([published("yacob2012_table3"), published("yacob2012_table4")]).set_index(["dataset", "method"])
+    sets = pd.concat([published("yacob2012_table3"), published("yacob2012_table4")]).set_index(
+        ["dataset", "method"]
+    )
     return [int(number) - 1 for number in sets["features"][dataset, method].split()]

@@ -33,7 +33,9 @@ def load_rcv1(folder: Path) -> Dataset:
     paths = [*files.tokens, *files.qrels]
     arrays = _cached(files, cache_home() / "rcv1" / f"{checksum([Path(__file__), *paths])[:32]}.npz")
     counts = sparse.csr_matrix((arrays["counts"], arrays["terms"], arrays["starts"]))
-    members = dict(zip(arrays["topics"].tolist(), np.split(arrays["members"], arrays["ends"][:-1]), strict=True))
+    members = dict(
+        zip(arrays["topics"].tolist(), np.split(arrays["members"], arrays["ends"][:-1]), strict=True)
+    )
     n_documents = counts.shape[0]
     description = f"a sample of RCV1-v2 (Lewis et al. 2004), {n_documents:,} of its {N_DOCUMENTS:,} documents"
     if files.official and n_documents == N_DOCUMENTS:
@@ -108,10 +110,14 @@ def _read_qrels(paths: Sequence[Path], ids: pd.Index) -> dict[str, np.ndarray]:
             for place, line in enumerate(lines, 1):
                 words = line.removeprefix(b"\xef\xbb\xbf").split()
                 if words and (len(words) != 3 or not words[1].isdigit()):
-                    raise LithierError(f"{path}, line {place}: expected a topic, an id and 1, as in 'E11 2286 1'.")
+                    raise LithierError(
+                        f"{path}, line {place}: expected a topic, an id and 1, as in 'E11 2286 1'."
+                    )
                 if words and words[2] != b"0":
                     listed[words[0]].append(int(words[1]))
-    found = {topic.decode("latin-1"): np.unique(ids.get_indexer(np.array(each))) for topic, each in listed.items()}
+    found = {
+        topic.decode("latin-1"): np.unique(ids.get_indexer(np.array(each))) for topic, each in listed.items()
+    }
     members = {topic: rows[rows >= 0] for topic, rows in sorted(found.items()) if rows[-1] >= 0}
     if not members:
         raise LithierError(f"{paths[0]} gives a topic to none of the documents in the token files.")
@@ -120,4 +126,7 @@ def _read_qrels(paths: Sequence[Path], ids: pd.Index) -> dict[str, np.ndarray]:
 
 def _titles(path: Path) -> dict[str, str]:
     text = path.read_text("latin-1") if path.exists() else ""
-    return {code: title.strip().capitalize() for code, title in re.findall(r"child: (\S+)\s+child-\w+: (.*)", text)}
+    return {
+        code: title.strip().capitalize()
+        for code, title in re.findall(r"child: (\S+)\s+child-\w+: (.*)", text)
+    }

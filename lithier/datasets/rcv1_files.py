@@ -94,7 +94,9 @@ def fetch_rcv1(folder: Path, mirrors: Sequence[str] = ()) -> Files:
 
 
 def _present(folder: Path) -> dict[str, Path]:
-    paths = sorted(folder.glob("[!.]*"), key=lambda path: (path.name.removesuffix(".gz"), path.suffix != ".gz"))
+    paths = sorted(
+        folder.glob("[!.]*"), key=lambda path: (path.name.removesuffix(".gz"), path.suffix != ".gz")
+    )
     return {path.name.removesuffix(".gz"): path for path in paths}
 
 

@@ -22,7 +22,9 @@ def class_pool(dataset: Dataset, pool: Sequence[str] | None, n_classes: int | No
     if absent := [name for name in names if name not in dataset.members]:
         raise LithierError(f"No document has the class {some(absent)}. The data has {some(dataset.members)}.")
     if (n_classes or 2) > len(names):
-        raise LithierError(f"{n_classes or 2} classes are needed, and there are only {len(names)} to draw from.")
+        raise LithierError(
+            f"{n_classes or 2} classes are needed, and there are only {len(names)} to draw from."
+        )
     return names
 
 

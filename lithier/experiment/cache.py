@@ -48,7 +48,7 @@ def key_of(cell: Cell, dataset: Dataset) -> str:
         "split": [cell.seed, cell.repeat, cell.fold],
         "data": [list(dataset.checksums.values()), dataset.titles],
         "code": code_digest(),
-        "timing": cell.timing and [cell.timing.model_dump(), hardware()],
+        "timing": cell.timing and [cell.timing.documents, cell.timing.runs, hardware()],
     }
     return _hash(json.dumps(identity, sort_keys=True, default=str))
 
@@ -57,7 +57,9 @@ def key_of(cell: Cell, dataset: Dataset) -> str:
 def code_digest() -> str:
     """Of the source that a cell runs, the printed feature sets, and the numerical libraries' versions."""
     package = Path(__file__).parents[1]
-    sources = [path for path in package.rglob("*.py") if path.relative_to(package).parts[0] not in _NOT_IN_CELLS]
+    sources = [
+        path for path in package.rglob("*.py") if path.relative_to(package).parts[0] not in _NOT_IN_CELLS
+    ]
     paths = [*sorted(sources, key=Path.as_posix), *sorted(shipped("data", "published").glob("*.csv"))]
     return _hash("".join([*(path.read_text("utf-8") for path in paths), *map(version, LIBRARIES)]))
 
@@ -66,7 +68,10 @@ def _identity(choice: Choice) -> list[Any]:
     if imported.is_import_path(choice.name):
         return [choice.name, choice.parameters, imported.code_of(choice.name, choice.parameters)]
     # Of a data file, the content counts and the place does not.
-    return [choice.name, {k: v for k, v in choice.parameters.items() if k not in ("path", "test", "optional")}]
+    return [
+        choice.name,
+        {k: v for k, v in choice.parameters.items() if k not in ("path", "test", "optional")},
+    ]
 
 
 def _hash(text: str) -> str:

@@ -28,9 +28,13 @@ class Cluster(NamedTuple):
         from distributed import as_completed
 
         datasets = {id(task.dataset): task.dataset for task in tasks}
-        sent = {key: self.client.scatter([each], broadcast=True, hash=False)[0] for key, each in datasets.items()}
+        sent = {
+            key: self.client.scatter([each], broadcast=True, hash=False)[0] for key, each in datasets.items()
+        }
         pending = {
-            self.client.submit(_work, sent[id(task.dataset)], task.cells, task.until, code_digest(), pure=False): task
+            self.client.submit(
+                _work, sent[id(task.dataset)], task.cells, task.until, code_digest(), pure=False
+            ): task
             for task in tasks
         }
         for future in as_completed(list(pending)):
@@ -50,18 +54,24 @@ def connect(address: str) -> Iterator[Cluster]:
     try:
         client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
-        raise LithierError(f"No Dask scheduler answers at {address}. Start one with `dask scheduler`.") from error
+        raise LithierError(
+            f"No Dask scheduler answers at {address}. Start one with `dask scheduler`."
+        ) from error
     with client:
         try:
             client.wait_for_workers(1, timeout=_WAIT_FOR_WORKERS_SECONDS)
         except TimeoutError as error:
-            raise LithierError(f"The scheduler has no workers. Start some with `dask worker {address}`.") from error
+            raise LithierError(
+                f"The scheduler has no workers. Start some with `dask worker {address}`."
+            ) from error
         yield Cluster(client)
 
 
 def _work(dataset: Dataset, cells: dict[str, Cell], until: str, expected_code: str) -> list[Finished]:
     if code_digest() != expected_code:  # its results would be cached as this machine's
-        raise LithierError("A worker has another version of lithier, or of a numerical library, than this machine.")
+        raise LithierError(
+            "A worker has another version of lithier, or of a numerical library, than this machine."
+        )
     return list(work(Task(dataset, cells, until), None))
 
 

@@ -32,7 +32,10 @@ def encoded(frames: list[pd.DataFrame]) -> list[np.ndarray]:
         return [np.zeros((len(frame), 0)) for frame in frames]
     is_category = (frames[0].dtypes == "category").to_numpy()
     encoder = make_column_transformer(
-        (make_pipeline(SimpleImputer(strategy="median", keep_empty_features=True), MinMaxScaler()), ~is_category),
+        (
+            make_pipeline(SimpleImputer(strategy="median", keep_empty_features=True), MinMaxScaler()),
+            ~is_category,
+        ),
         (OneHotEncoder(handle_unknown="ignore", sparse_output=False, max_categories=200), is_category),
     ).fit(frames[0])
     return [encoder.transform(frame) for frame in frames]

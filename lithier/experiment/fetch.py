@@ -15,7 +15,18 @@ from lithier.datasets.sampling import class_pool
 from lithier.errors import LithierError, some, warn
 from lithier.tables.reader import Source
 
-_READING_KEYS = ("path", "test", "text", "label", "ngrams", "target", "relevant", "categorical", "encoding", "sheet")
+_READING_KEYS = (
+    "path",
+    "test",
+    "text",
+    "label",
+    "ngrams",
+    "target",
+    "relevant",
+    "categorical",
+    "encoding",
+    "sheet",
+)
 
 
 def source_of(choice: Choice) -> str:
@@ -28,12 +39,16 @@ def load(choice: Choice) -> Dataset:
     categorical: Any = "all" if keys["categorical"] == ["all"] else keys["categorical"]
     if choice.name != "file":
         return load_named(choice.name, categorical)
-    sources = [Source(Path(keys[part]), keys["encoding"], keys["sheet"]) for part in ("path", "test") if keys[part]]
+    sources = [
+        Source(Path(keys[part]), keys["encoding"], keys["sheet"]) for part in ("path", "test") if keys[part]
+    ]
     if keys["is_text"]:
         return load_texts(sources, keys["text"], keys["label"], keys["ngrams"])
     dataset = load_table(sources, keys["target"] or keys["label"], categorical or ())
     if unknown := [name for name in keys["relevant"] or () if name not in dataset.X]:
-        raise LithierError(f"{keys['path']} has no column {some(unknown)}. It has {some(dataset.X, most=30)}.")
+        raise LithierError(
+            f"{keys['path']} has no column {some(unknown)}. It has {some(dataset.X, most=30)}."
+        )
     return replace(dataset, relevant=tuple(keys["relevant"] or ()))
 
 
@@ -46,9 +61,13 @@ def check_classes(choice: Choice, dataset: Dataset) -> None:
             warn(f"{choice.label}: the test labels {some(unseen)} are not in training, and count as errors.")
         return
     if single := [name for name, size in sizes.items() if size == 1]:
-        warn(f"{choice.label}: the classes {some(single)} have one example each, which trains and is never tested.")
+        warn(
+            f"{choice.label}: the classes {some(single)} have one example each, which trains and is never tested."
+        )
     n_folds = choice.parameters["folds"] or 1
     if sum(size for size in sizes.values() if size > 1) < n_folds:
-        raise LithierError(f"{choice.label} has too few rows to fill {n_folds} test part(s). Add rows to each class.")
+        raise LithierError(
+            f"{choice.label} has too few rows to fill {n_folds} test part(s). Add rows to each class."
+        )
     if small := [name for name, size in sizes.items() if 1 < size < n_folds]:
         warn(f"{choice.label}: the classes {some(small)} have fewer examples than the {n_folds} folds.")

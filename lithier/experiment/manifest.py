@@ -21,7 +21,10 @@ def manifest(results: Results) -> dict[str, Any]:
         "name": plan.name,
         "config": plan.config.model_dump(exclude=set(AXES)) | resolved,
         "overrides": list(plan.overrides),
-        "seeds": {"seed": plan.config.seed, "of_repeats": [[plan.config.seed, i] for i in range(plan.config.repeats)]},
+        "seeds": {
+            "seed": plan.config.seed,
+            "of_repeats": [[plan.config.seed, i] for i in range(plan.config.repeats)],
+        },
         "data": {
             label: {"description": used.description, "documents": used.n_rows, "sha256": used.checksums}
             for label, used in results.data.items()

@@ -52,10 +52,17 @@ def run(plan: Plan, workers: Workers, cache: Cache, until: str, force: bool, pro
     distinct = dict(zip(keys, cells, strict=True))
     store = cache if until in ("evaluate", "t-test") else None  # a cell stopped early is not finished
     outcomes = {key: found for key in distinct if store and not force and (found := store.get(key))}
-    workers = LocalWorkers(1) if plan.config.timing else workers
-    waiting = {key: cell for key, cell in distinct.items() if key not in outcomes}
-    tasks = make_tasks(waiting, datasets, until, workers.n_tasks)
-    outcomes.update(progress(workers.run(tasks, store), len(outcomes), len(distinct)))
+
+    def computed() -> Iterator[Finished]:
+        for timed, team in (False, workers), (True, LocalWorkers(1)):  # nothing runs beside a timed cell
+            waiting = {
+                key: cell
+                for key, cell in distinct.items()
+                if key not in outcomes and timed == bool(cell.timing)
+            }
+            yield from team.run(make_tasks(waiting, datasets, until, team.n_tasks), store)
+
+    outcomes.update(progress(computed(), len(outcomes), len(distinct)))
     for cell, key in zip(cells, keys, strict=True):
         if error := outcomes[key].error:
             results.failures.append((cell, error))
@@ -81,7 +88,9 @@ def _fetch(results: Results) -> dict[str, Dataset]:
                 continue
             check_classes(choice, dataset)
             paper = CATALOGUE[choice.name].paper if choice.name in CATALOGUE else None
-            results.data[choice.label] = DataUsed(dataset.description, dataset.X.shape[0], dataset.checksums, paper)
+            results.data[choice.label] = DataUsed(
+                dataset.description, dataset.X.shape[0], dataset.checksums, paper
+            )
     if not datasets:
         raise MissingData(f"None of the data sets is there: {', '.join(results.left_out)}.")
     results.warnings += [str(each.message) for each in caught or ()]

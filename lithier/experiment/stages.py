@@ -36,7 +36,9 @@ class Outcome(NamedTuple):
 
 
 def split_of(cell: Cell) -> str:
-    return repr([cell.dataset.name, sorted(cell.dataset.parameters.items()), cell.seed, cell.repeat, cell.fold])
+    return repr(
+        [cell.dataset.name, sorted(cell.dataset.parameters.items()), cell.seed, cell.repeat, cell.fold]
+    )
 
 
 def run_cells(dataset: Dataset, cells: Sequence[Cell], until: str) -> Iterator[Outcome]:

@@ -5,13 +5,9 @@ from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
 from scipy import sparse
-from sklearn.compose import make_column_transformer
 from sklearn.feature_selection import mutual_info_classif
-from sklearn.impute import SimpleImputer
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import MinMaxScaler, OneHotEncoder, normalize
+from sklearn.preprocessing import normalize
 from sklearn.utils import get_tags
 
 from lithier.config.axes import Choice
@@ -45,7 +41,9 @@ class Split:
     @property
     def kind(self) -> str:
         keys = self._cell.dataset.parameters
-        return keys["protocol"] or ("fixed" if self.dataset.n_train else "folds" if keys["folds"] else "holdout")
+        return keys["protocol"] or (
+            "fixed" if self.dataset.n_train else "folds" if keys["folds"] else "holdout"
+        )
 
     @cached_property
     def parts(self) -> tuple[Sample, Sample]:
@@ -86,7 +84,9 @@ class Split:
         selector, labels = self._selector(cell.selection), self.parts[0].labels
         terms = np.unique(self._counts[0].indices)
         if isinstance(selector, TermSelector):  # works on presence, so every weighting shares its result
-            terms = self._once(repr(cell.selection), "", lambda: terms[_kept(selector, self._counts[0][:, terms], labels)])
+            terms = self._once(
+                repr(cell.selection), "", lambda: terms[_kept(selector, self._counts[0][:, terms], labels)]
+            )
         elif selector is not None:
             seen = [as_taken(selector, normalize(part[:, terms])) for part in weights]
             if not hasattr(selector, "get_support"):
@@ -95,7 +95,10 @@ class Split:
         parts = [part[:, terms] for part in weights]
         if absent:
             lacking = transformer.absent_weights()[terms]
-            parts = [np.where(_dense(n[:, terms]) > 0, _dense(w), lacking) for n, w in zip(self._counts, parts, strict=True)]
+            parts = [
+                np.where(_dense(n[:, terms]) > 0, _dense(w), lacking)
+                for n, w in zip(self._counts, parts, strict=True)
+            ]
         if norm not in (None, "none") and len(terms):
             parts = [normalize(part, norm) for part in parts]
         return Features(parts[0], parts[1], {"n_features": len(terms)}, {})
@@ -113,17 +116,23 @@ class Split:
             kept = np.array(printed_features(cell.dataset.name, selector))
         elif isinstance(selector, ColumnSelector):
             kept = selector.fit(frames[0], labels).ranking_[: selector.n_features_]
-            details = _drawing(selector, names) if not (cell.repeat or cell.fold) else {}
+            details = selector.outline() if not (cell.repeat or cell.fold) else {}
             if getattr(selector, "separated_", False):
-                warn(f"{cell.dataset.label}: the features separate classes perfectly, so the logistic p-values are doubtful.")
+                warn(
+                    f"{cell.dataset.label}: the features separate classes perfectly, so the logistic p-values are doubtful."
+                )
         elif hasattr(selector, "get_support"):
             kept = _kept(selector, coded(frames[0]), labels)
         else:
             return _transformed(selector, encoded(frames), labels)
         chosen = [frame.iloc[:, np.sort(kept)] for frame in frames]
-        train, test = [raw(frame) for frame in chosen] if cell.dataset.parameters["protocol"] else encoded(chosen)
+        train, test = (
+            [raw(frame) for frame in chosen] if cell.dataset.parameters["protocol"] else encoded(chosen)
+        )
         values = {"n_features": len(kept), "features": " ".join(map(str, kept + 1))}
-        return Features(train, test, values | _recovery(set(names[kept]), set(self.dataset.relevant)), details)
+        return Features(
+            train, test, values | _recovery(set(names[kept]), set(self.dataset.relevant)), details
+        )
 
     def _selector(self, choice: Choice) -> Any:
         selector = choice.build("selection")
@@ -132,7 +141,9 @@ class Split:
             if choice.name == "mutual_information" and self.dataset.is_text:
                 selector.score_func = lambda X, y: mutual_info_classif(X != 0, y)
             else:
-                selector.score_func = partial(mutual_info_classif, discrete_features=discrete, random_state=self.seed)
+                selector.score_func = partial(
+                    mutual_info_classif, discrete_features=discrete, random_state=self.seed
+                )
         return seeded(selector, self.seed, choice)
 
 
@@ -154,7 +165,9 @@ def as_taken(estimator: Any, matrix: Any) -> Any:
 
 def _dense(matrix: sparse.csr_matrix) -> np.ndarray:
     if (size := matrix.shape[0] * matrix.shape[1]) > MAX_DENSE_VALUES:
-        raise LithierError(f"A dense matrix of {size:,} values is past the limit of {MAX_DENSE_VALUES:,}. Select fewer terms.")
+        raise LithierError(
+            f"A dense matrix of {size:,} values is past the limit of {MAX_DENSE_VALUES:,}. Select fewer terms."
+        )
     return matrix.toarray()
 
 
@@ -170,9 +183,8 @@ def _transformed(transformer: Any, parts: list, labels: np.ndarray) -> Features:
 def _recovery(kept: set[str], relevant: set[str]) -> dict[str, float]:
     if not relevant:
         return {}
-    return {"recovered": len(kept & relevant) / len(relevant), "spurious": len(kept - relevant), "exact": int(kept == relevant)}
-
-
-def _drawing(selector: ColumnSelector, names: pd.Index) -> dict[str, Any]:
-    details = {"ranking": names[selector.ranking_].tolist(), "n_kept": selector.n_features_}
-    return details | {key: getattr(selector, f"{key}_").tolist() for key in ("distances", "curve") if hasattr(selector, f"{key}_")}
+    return {
+        "recovered": len(kept & relevant) / len(relevant),
+        "spurious": len(kept - relevant),
+        "exact": int(kept == relevant),
+    }

@@ -36,9 +36,15 @@ class Workers(Protocol):
         """Each cell's outcome, in any order, once it is in the store."""
 
 
-def make_tasks(cells: Mapping[str, Cell], datasets: Mapping[str, Dataset], until: str, fewest: int) -> list[Task]:
+def make_tasks(
+    cells: Mapping[str, Cell], datasets: Mapping[str, Dataset], until: str, fewest: int
+) -> list[Task]:
     """A task a split, so that shared stages run once; finer only where workers would stand idle."""
-    groupings: list[Callable[[Cell], object]] = [lambda _: "", lambda cell: (cell.weighting, cell.selection), repr]
+    groupings: list[Callable[[Cell], object]] = [
+        lambda _: "",
+        lambda cell: (cell.weighting, cell.selection),
+        repr,
+    ]
     for within_split in groupings:
         groups: dict[str, Task] = {}
         for key, cell in cells.items():
@@ -50,7 +56,9 @@ def make_tasks(cells: Mapping[str, Cell], datasets: Mapping[str, Dataset], until
 
 
 def work(task: Task, store: Cache | None) -> Iterator[Finished]:
-    for key, outcome in zip(task.cells, run_cells(task.dataset, [*task.cells.values()], task.until), strict=True):
+    for key, outcome in zip(
+        task.cells, run_cells(task.dataset, [*task.cells.values()], task.until), strict=True
+    ):
         if store:
             store.put(key, outcome)
         yield key, outcome

@@ -175,7 +175,9 @@ def _number_full_rows(rows: Rows) -> None:
 
 
 @njit(cache=True, nogil=True)
-def _scatter(features: np.ndarray, svms: np.ndarray, values: np.ndarray, rows: Rows, ends: np.ndarray) -> None:
+def _scatter(
+    features: np.ndarray, svms: np.ndarray, values: np.ndarray, rows: Rows, ends: np.ndarray
+) -> None:
     for i, feature in enumerate(features):
         if rows.starts[feature + 1] - rows.starts[feature] == rows.n_columns:
             rows.values[rows.starts[feature] + svms[i]] = values[i]

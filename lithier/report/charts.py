@@ -60,7 +60,9 @@ def effects(tests: pd.DataFrame) -> Figure:
     """Our effects with their intervals, and the paper's. Each measure has a panel, as their scales differ."""
     panels = [
         (measure, group.to_dict("records"))
-        for measure, group in tests[(tests["variant"] == BASE) & tests["effect"].notna()].groupby("measure", sort=False)
+        for measure, group in tests[(tests["variant"] == BASE) & tests["effect"].notna()].groupby(
+            "measure", sort=False
+        )
     ]
     heights = [len(records) + 0.6 for _, records in panels] or [1]
     figure = Figure(figsize=(10, 0.3 * sum(heights) + 0.6 * len(heights) + 0.5), layout="constrained")
@@ -72,7 +74,9 @@ def effects(tests: pd.DataFrame) -> Figure:
             axes.plot(test["effect"], place, "o", color=colour)
             axes.plot(test["published"] if test["published_measure"] == measure else np.nan, place, "kx")
         names = [title_of(test) + f", against {test['against']}" * bool(test["against"]) for test in records]
-        axes.set_yticks(range(len(records)), [escape.figure(textwrap.shorten(name, 100)) for name in names], size=8)
+        axes.set_yticks(
+            range(len(records)), [escape.figure(textwrap.shorten(name, 100)) for name in names], size=8
+        )
         axes.set(ylim=(len(records) - 0.3, -0.7), xlabel=measure)
         axes.axvline(0, color="black", linewidth=0.6)
     key = "● ours, with its 95% interval: blue supported, orange contradicted, grey inconclusive"

@@ -13,13 +13,20 @@ from lithier.report.grid import label
 from lithier.report.significance import ALPHA, Estimate, holm, paired, slope
 
 SUPPORTED, CONTRADICTED, INCONCLUSIVE, NOT_RUN = "supported", "contradicted", "inconclusive", "not run"
-CLAIM = ["variant", "claim", "on"]  # what gets one verdict
+CLAIM = ["config", "variant", "claim", "on"]  # what gets one verdict
 
 
-def measure(claims: Mapping[str, ClaimSpec], frame: pd.DataFrame) -> pd.DataFrame:
+def measure(config: str, claims: Mapping[str, ClaimSpec], frame: pd.DataFrame) -> pd.DataFrame:
     """A row for each test of each claim in each variant, not yet judged."""
     records = [
-        {"variant": variant, "claim": name, "text": claim.text or name, "kind": claim.kind, **test}
+        {
+            "config": config,
+            "variant": variant,
+            "claim": name,
+            "text": claim.text or name,
+            "kind": claim.kind,
+            **test,
+        }
         for variant, rows in frame.groupby("variant", sort=False)
         for name, claim in claims.items()
         if variant in claim.where.get("variant", [variant])
@@ -51,7 +58,13 @@ def _verdict(test: dict[str, Any]) -> str:
 
 def _of_all(verdicts: pd.Series) -> str:
     """A claim must hold against each rival."""
-    return CONTRADICTED if (verdicts == CONTRADICTED).any() else verdicts.iloc[0] if verdicts.nunique() == 1 else INCONCLUSIVE
+    return (
+        CONTRADICTED
+        if (verdicts == CONTRADICTED).any()
+        else verdicts.iloc[0]
+        if verdicts.nunique() == 1
+        else INCONCLUSIVE
+    )
 
 
 def _tests(claim: ClaimSpec, frame: pd.DataFrame) -> Iterator[dict[str, Any]]:
@@ -123,7 +136,9 @@ def _printed(claim: ClaimSpec, ours: pd.DataFrame, where: Filter, rival: Filter)
         return _estimate(claim, leads, 0).effect, _measure(claim, claim.metric)
     metric = claim.metric if (table["metric"] == claim.metric).any() else table["metric"].iloc[0]
     sides = [part({**claim.subject, **side, "metric": [metric]}) for side in ({}, rival)]
-    return _leads(claim, metric, pair(sides[0], sides[1], ["metric"], "value")).mean(), _measure(claim, metric)
+    return _leads(claim, metric, pair(sides[0], sides[1], ["metric"], "value")).mean(), _measure(
+        claim, metric
+    )
 
 
 def _is_true_set(dataset: str, features: str) -> bool:

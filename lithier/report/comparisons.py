@@ -32,7 +32,12 @@ def ttest(spec: TableSpec, rows: pd.DataFrame, printed: pd.DataFrame | None) -> 
         paper = [number(test["published"]), number(test["published_p"])] if "published" in test else ["", ""]
         own = [Shown(number(test["t"]), printed=paper[0]), Shown(p_value(test["p"]), printed=paper[1])]
         sound = Shown(interval(test["difference"], test["low"], test["high"])), Shown(p_value(test["holm_p"]))
-        return [*(label(test[key]) for key in keys), Shown(label(test["df"]).replace("nan", "")), *own, *sound]
+        return [
+            *(label(test[key]) for key in keys),
+            Shown(label(test["df"]).replace("nan", "")),
+            *own,
+            *sound,
+        ]
 
     header = [*keys, "df", "t", "p", "difference [95% interval]", "corrected p (Holm)"]
     legend = f"t and p are from {_SOUND} in the last column."
@@ -61,7 +66,9 @@ def change(spec: TableSpec, rows: pd.DataFrame, printed: pd.DataFrame | None) ->
         sides = [Shown(f"{row[key]:.3g}") for key in (metric, f"baseline_{metric}")]
         return [*(label(row[key]) for key in labels), *sides, Shown(f"{row[saved]:.2f}", printed=paper)]
 
-    grid = Grid([*labels, metric, f"baseline's {metric}", "saved, %"], [shown(r) for r in data.to_dict("records")])
+    grid = Grid(
+        [*labels, metric, f"baseline's {metric}", "saved, %"], [shown(r) for r in data.to_dict("records")]
+    )
     return Built(data, grid, "A negative saving is a greater cost than the baseline's.")
 
 
@@ -91,7 +98,9 @@ def _frame(records: list[dict]) -> pd.DataFrame:
     return pd.DataFrame(records)
 
 
-def _beside(data: pd.DataFrame, printed: pd.DataFrame | None, keys: list[str], names: dict[str, str]) -> pd.DataFrame:
+def _beside(
+    data: pd.DataFrame, printed: pd.DataFrame | None, keys: list[str], names: dict[str, str]
+) -> pd.DataFrame:
     shared = [] if printed is None else [key for key in printed if key not in ("df", *names)]
     if printed is None or not set(shared) <= set(keys) or not names.keys() <= set(printed):
         return data

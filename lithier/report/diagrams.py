@@ -20,7 +20,9 @@ def hierarchy(details: dict[str, Any]) -> Figure:
     """Levels run from left to right."""
     names, nodes = details["hierarchy"]["names"], details["hierarchy"]["nodes"]
     heights = {node["node"]: min(len(node["classes"]), _MOST_LINES_A_NODE + 1) for node in nodes}
-    levels = [[node for node in nodes if node["level"] == i] for i in range(max(n["level"] for n in nodes) + 1)]
+    levels = [
+        [node for node in nodes if node["level"] == i] for i in range(max(n["level"] for n in nodes) + 1)
+    ]
     tallest = max(sum(heights[node["node"]] + 1.5 for node in level) for level in levels)
     figure = Figure(figsize=(2.5 * len(levels), min(0.17 * tallest + 0.6, 200)))
     axes = figure.add_axes((0, 0, 1, 1), xlim=(-0.05, len(levels) - 0.15), ylim=(tallest + 1, -2))
@@ -41,7 +43,9 @@ def hierarchy(details: dict[str, Any]) -> Figure:
         for child_x, child_y in (middles[child] for child in node["children"] if child in middles):
             axes.plot([x + _BOX_WIDTH, child_x], [y, child_y], color="grey", linewidth=0.8, zorder=0)
     shown = f" The first {len(nodes)} of {details['hierarchy']['n_nodes']} nodes."
-    axes.text(0, -1, "* goes down more than one branch." + shown * (len(nodes) < details["hierarchy"]["n_nodes"]))
+    axes.text(
+        0, -1, "* goes down more than one branch." + shown * (len(nodes) < details["hierarchy"]["n_nodes"])
+    )
     axes.axis("off")
     return figure
 
@@ -55,7 +59,9 @@ def _box(axes: Any, node: dict, names: Sequence[str], x: int, top: float, height
         text = escape.figure(names[code][:30]) + " *" * shared
         axes.text(x + 0.02, top + line + 0.5, text, va="center", size=8, color=_MARKED if shared else "black")
     if len(codes) < height:
-        axes.text(x + 0.02, top + height - 0.5, f"and {len(node['classes']) - len(codes)} more", va="center", size=8)
+        axes.text(
+            x + 0.02, top + height - 0.5, f"and {len(node['classes']) - len(codes)} more", va="center", size=8
+        )
 
 
 def cut(details: dict[str, Any]) -> Figure:

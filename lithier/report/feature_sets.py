@@ -32,7 +32,12 @@ def feature_sets(spec: TableSpec, rows: pd.DataFrame, printed: pd.DataFrame | No
         overlap = "" if np.isnan(row["overlap"]) else f"{row['overlap']:.2f}"
         return [*ours, Shown(label(row["published_n_features"])), row["published"], Shown(overlap)]
 
-    header = [*keys, "kept", "features", *["paper: kept", "paper: features", "overlap"] * ("published" in data)]
+    header = [
+        *keys,
+        "kept",
+        "features",
+        *["paper: kept", "paper: features", "overlap"] * ("published" in data),
+    ]
     return Built(data, Grid(header, [shown(row) for row in data.to_dict("records")]), legend)
 
 

@@ -36,7 +36,9 @@ def having(frame: pd.DataFrame, wanted: Filter) -> pd.DataFrame:
     return frame
 
 
-def view(frame: pd.DataFrame, where: Filter, shown: Collection[str], needed: Collection[str] = ()) -> pd.DataFrame:
+def view(
+    frame: pd.DataFrame, where: Filter, shown: Collection[str], needed: Collection[str] = ()
+) -> pd.DataFrame:
     """The rows of a table or figure. Variants stay out unless it mentions them."""
     rows = having(frame, where if "variant" in shown else {"variant": [BASE], **where})
     if lacking := [name for name in needed if name not in rows or rows[name].isna().all()]:
@@ -54,7 +56,11 @@ def averaged_over(rows: pd.DataFrame, shown: Sequence[str]) -> list[str]:
 
 def overlap(rows: pd.DataFrame) -> float:
     """n_test / n_train; NaN where the splits are not drawn anew, and so give no test."""
-    return (rows["n_test"] / rows["n_train"]).mean() if rows["split"].isin(["holdout", "folds"]).all() else np.nan
+    return (
+        (rows["n_test"] / rows["n_train"]).mean()
+        if rows["split"].isin(["holdout", "folds"]).all()
+        else np.nan
+    )
 
 
 def pair(subject: pd.DataFrame, rival: pd.DataFrame, by: Sequence[str], value: str) -> pd.DataFrame:

@@ -46,7 +46,11 @@ class Grid(NamedTuple):
                 return escape.latex(shown)
             text = escape.latex(shown.text)
             text = (rf"\textbf{{{text}}}" if shown.best else text) + r"$^\dagger$" * shown.worse
-            return rf"\shortstack[r]{{{text}\\(paper: {escape.latex(shown.printed)})}}" if shown.printed else text
+            return (
+                rf"\shortstack[r]{{{text}\\(paper: {escape.latex(shown.printed)})}}"
+                if shown.printed
+                else text
+            )
 
         def page(rows: Sequence[Sequence[Shown | str]]) -> str:
             lines = [" & ".join(map(cell, row)) + r" \\" for row in [self.header, *rows]]

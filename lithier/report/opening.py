@@ -37,7 +37,11 @@ def opening(results: Results, tests: pd.DataFrame | None) -> str:
         "Verdicts": "" if tests is None else f"{tally(tests)}.",
     }
     listed = "\n".join(f"- **{name}:** {markdown(fact)}" for name, fact in facts.items() if fact)
-    parts = [f"# {markdown(plan.config.title or plan.name)}", markdown(plan.config.description.strip()), listed]
+    parts = [
+        f"# {markdown(plan.config.title or plan.name)}",
+        markdown(plan.config.description.strip()),
+        listed,
+    ]
     return "\n\n".join(filter(None, [*parts, _by_data_set(results)]))
 
 
@@ -53,7 +57,9 @@ def _by_data_set(results: Results) -> str:
         sizes = [_span(cells[column]) for column in ("n_classes", "instances", "n_test")]
         top = f"{number(best[metric])} ({', '.join(best[varying])})"
         rows.append([name, *sizes[:2], _SPLITS[cells["split"].iloc[0]], sizes[2], top])
-    return Grid(["data set", "classes", "rows drawn", "split", "test rows", f"best mean {metric}"], rows).markdown()
+    return Grid(
+        ["data set", "classes", "rows drawn", "split", "test rows", f"best mean {metric}"], rows
+    ).markdown()
 
 
 def _span(counts: pd.Series) -> str:

@@ -34,7 +34,9 @@ def pivot(spec: TableSpec, rows: pd.DataFrame, printed: pd.DataFrame | None) -> 
     down = [*spec.rows, *[by_metric] * (by_metric not in shown and (len(metrics) > 1 or not spec.rows))]
     printed_keys = [] if printed is None else [key for key in printed if key in (*rows, by_metric)]
     keys = sorted({*shown, by_metric, *printed_keys}, key=lambda key: (_rank(key), key))
-    long = rows.melt([key for key in {*keys, *SPLIT} if key != by_metric], metrics, by_metric, ignore_index=False)
+    long = rows.melt(
+        [key for key in {*keys, *SPLIT} if key != by_metric], metrics, by_metric, ignore_index=False
+    )
     long = long.dropna(subset=["value", *keys]).sort_index(kind="stable")
     splits = long.groupby(list(dict.fromkeys([*keys, *SPLIT])), sort=False)["value"].mean().reset_index()
     data = splits.groupby(keys, sort=False)["value"].agg(value="mean", sd="std", n="size").reset_index()
@@ -42,7 +44,11 @@ def pivot(spec: TableSpec, rows: pd.DataFrame, printed: pd.DataFrame | None) -> 
         beside = printed.rename(columns={"value": "published"})[[*printed_keys, "published"]]
         data = data.merge(beside, "left", on=printed_keys)
         # A printed key that the layout leaves out goes down the side if it varies.
-        down = [key for key in keys if key not in (*down, *shown) and data.groupby(shown or keys)[key].nunique().max() > 1] + down
+        down = [
+            key
+            for key in keys
+            if key not in (*down, *shown) and data.groupby(shown or keys)[key].nunique().max() > 1
+        ] + down
     data["best"] = data["worse"] = False
     if spec.columns and all(key.partition(".")[0] in _COMPARED for key in spec.columns):
         _mark(data, splits, [key for key in keys if key not in spec.columns], spec.columns, overlap(rows))
@@ -53,7 +59,9 @@ def _rank(key: str) -> int:
     return _KEY_ORDER.index(key) if key in _KEY_ORDER else len(_KEY_ORDER) + (key in METRIC_KEYS)
 
 
-def _mark(data: pd.DataFrame, splits: pd.DataFrame, down: list[str], across: list[str], shared: float) -> None:
+def _mark(
+    data: pd.DataFrame, splits: pd.DataFrame, down: list[str], across: list[str], shared: float
+) -> None:
     """The best of each row, and those significantly worse. As the data picks the best, all pairs are tested."""
     by_row = splits.groupby(down, sort=False)
     for key, row in data.groupby(down, sort=False):
@@ -63,7 +71,9 @@ def _mark(data: pd.DataFrame, splits: pd.DataFrame, down: list[str], across: lis
         merit = (sign_of(metric) * row["value"]).round(12).to_numpy()
         data.loc[row.index, "best"] = merit == merit.max()
         scores = by_row.get_group(key).groupby(across, sort=False)
-        columns = pd.concat([each.set_index(SPLIT)["value"] for _, each in scores], axis=1).dropna().to_numpy()
+        columns = (
+            pd.concat([each.set_index(SPLIT)["value"] for _, each in scores], axis=1).dropna().to_numpy()
+        )
         pairs = list(combinations(range(len(row)), 2))
         adjusted = holm([paired(columns[:, a] - columns[:, b], shared).p for a, b in pairs])
         for both, p in zip(pairs, adjusted, strict=True):
@@ -83,7 +93,9 @@ def _grid(data: pd.DataFrame, down: Sequence[str], across: Sequence[str]) -> Gri
     firsts = [list(dict.fromkeys(key[: i + 1] for key in cells)) for i in range(len(down))]
     places = [{prefix: place for place, prefix in enumerate(level)} for level in firsts]
     order = sorted(cells, key=lambda key: [level[key[: i + 1]] for i, level in enumerate(places)])
-    return Grid([*down, *columns], [[*key, *(cells[key].get(c, Shown("")) for c in columns)] for key in order])
+    return Grid(
+        [*down, *columns], [[*key, *(cells[key].get(c, Shown("")) for c in columns)] for key in order]
+    )
 
 
 def _figure(value: float, record: dict) -> str:

@@ -58,12 +58,16 @@ class Report:
             files["tables.tex"] = latex_document(self._latex).encode()
         record = manifest(self.results) | {"files": sorted(files)}
         stale = _written_before(folder) - files.keys()
-        write_all(folder, {"manifest.json": (json.dumps(record, indent=1, default=str) + "\n").encode(), **files})
+        write_all(
+            folder, {"manifest.json": (json.dumps(record, indent=1, default=str) + "\n").encode(), **files}
+        )
         for name in stale:
             (folder / name).unlink()
 
     def _add_verdicts(self, tests: pd.DataFrame, family: str) -> None:
-        self._add_table("verdicts", "Verdicts", f"{verdicts.RULES} {family}", tests, verdicts.verdict_grid(tests))
+        self._add_table(
+            "verdicts", "Verdicts", f"{verdicts.RULES} {family}", tests, verdicts.verdict_grid(tests)
+        )
         self._add_figure("effects", "The effects behind the verdicts", "", charts.effects(tests))
         if (tests["variant"] != BASE).any() and (tests["variant"] == BASE).any():
             changes = {name: json.dumps(change) for name, change in self.config.variants.items()}
@@ -71,7 +75,9 @@ class Report:
             self._sections += [Grid(["variant", "what it changes"], list(changes.items())).markdown()]
             legend = "Each variant is a family of its own. A verdict that differs from the base's is bold."
             data = tests[["variant", "claim", "on", "against", "effect", "low", "high", "holm_p", "verdict"]]
-            self._add_table("sensitivity", "Effects under each variant", legend, data, verdicts.sensitivity_grid(tests))
+            self._add_table(
+                "sensitivity", "Effects under each variant", legend, data, verdicts.sensitivity_grid(tests)
+            )
 
     def _add_tables(self, with_tests: bool) -> None:
         for name, spec in (self.config.tables or {"scores": default_table(self._frame)}).items():
@@ -80,7 +86,7 @@ class Report:
                     file_name, built = build_table(name, spec, self._frame, self.results)
                     if file_name != name:
                         self.notes.append(f"{name} is written as {file_name}: this is not the paper's data.")
-                    legend = f"{spec.note} {built.legend}".strip()
+                    legend = f"{spec.note.strip()} {built.legend}".strip()
                     self._add_table(file_name, spec.title or file_name, legend, built.data, built.grid)
 
     def _add_figures(self) -> None:
@@ -102,15 +108,17 @@ class Report:
         self._latex.append(grid.latex(f"{title.rstrip('.')}. {legend}"))
         self.titles[f"tables/{name}.csv"] = title
         self.files[f"tables/{name}.csv"] = as_csv(data).encode()
-        self.files[f"tables/{name}.md"] = f"# {markdown(title)}\n\n{markdown(legend)}\n\n{grid.markdown()}\n".encode()
+        self.files[f"tables/{name}.md"] = (
+            f"# {markdown(title)}\n\n{markdown(legend)}\n\n{grid.markdown()}\n".encode()
+        )
         self.files[f"tables/{name}.tex"] = self._latex[-1].encode()
         links = f"[CSV](tables/{name}.csv), [LaTeX](tables/{name}.tex)"
-        self._sections.append(f"## {markdown(title)}\n\n{markdown(legend)} {links}\n\n{grid.markdown()}")
+        self._sections += [f"## {markdown(title)}", f"{markdown(legend)} {links}".strip(), grid.markdown()]
 
     def _add_figure(self, name: str, title: str, note: str, figure: Figure) -> None:
         self.titles[f"figures/{name}.png"] = title
         self.files[f"figures/{name}.png"] = charts.render(figure)
-        parts = [f"## {markdown(title)}", markdown(note), f"![{markdown(title)}](figures/{name}.png)"]
+        parts = [f"## {markdown(title)}", markdown(note.strip()), f"![{markdown(title)}](figures/{name}.png)"]
         self._sections.append("\n\n".join(filter(None, parts)))
 
     @contextmanager
@@ -122,7 +130,9 @@ class Report:
 
 
 def _listed(heading: str, items: list[str], most: int = 50) -> str:
-    lines = [f"- {markdown(item)}" for item in items[:most]] + [f"- And {len(items) - most} more."] * (len(items) > most)
+    lines = [f"- {markdown(item)}" for item in items[:most]] + [f"- And {len(items) - most} more."] * (
+        len(items) > most
+    )
     return "\n".join([f"## {heading}\n", *lines]) if items else ""
 
 

@@ -29,7 +29,9 @@ def paired(differences: Sequence[float] | np.ndarray, overlap: float = 0.0) -> E
     n = len(differences)
     if n < 2 or np.isnan(overlap):
         return Estimate(float(np.mean(differences)) if n else np.nan)
-    return _estimate(float(np.mean(differences)), np.sqrt((1 / n + overlap) * np.var(differences, ddof=1)), n - 1)
+    return _estimate(
+        float(np.mean(differences)), np.sqrt((1 / n + overlap) * np.var(differences, ddof=1)), n - 1
+    )
 
 
 def slope(x: np.ndarray, y: np.ndarray) -> Estimate:

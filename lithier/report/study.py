@@ -25,28 +25,35 @@ def make_reports(study: Sequence[Results], with_tests: bool = True) -> list[Repo
     for results in study:
         config, name = results.plan.config, results.plan.name
         if with_tests and config.claims and results.finished:
-            tests = measure(config.claims, for_reports(results))
+            tests = measure(name, config.claims, for_reports(results))
             if not tests.empty:
-                # A claim's name need only be unique in its config.
-                families.setdefault(config.paper or f"/{name}", []).append(tests.assign(claim=f"{name}/" + tests["claim"]))
+                families.setdefault(config.paper or f"/{name}", []).append(tests)
     judged: dict[str, tuple[pd.DataFrame, str]] = {}
     for members in families.values():
         tests = judge(pd.concat(members, ignore_index=True))
-        names = tests["claim"].str.partition("/")[0]
+        names = tests["config"]
         n_tests = tests.loc[tests["variant"] == BASE, "p"].count()
-        family = f"Holm's correction is over the {n_tests} tests of {', '.join(names.unique())}." * bool(n_tests)
+        family = f"Holm's correction is over the {n_tests} test(s) of {', '.join(names.unique())}." * bool(
+            n_tests
+        )
         judged |= {name: (own, family) for name, own in tests.groupby(names)}
     return [Report(results, *judged.get(results.plan.name, (None, "")), with_tests) for results in study]
 
 
-def write_index(folder: Path, reports: Sequence[Report], commands: Mapping[str, str], missing: Sequence[str]) -> Path:
+def write_index(
+    folder: Path, reports: Sequence[Report], commands: Mapping[str, str], missing: Sequence[str]
+) -> Path:
     parts, files = [_MARK, "# Results"], {}
     if missing:
-        parts += [markdown(f"These configs could not run, so nothing here is from them: {', '.join(missing)}.")]
+        parts += [
+            markdown(f"These configs could not run, so nothing here is from them: {', '.join(missing)}.")
+        ]
     judged: dict[str, list[Report]] = {}
     for report in reports:
         if report.tests is not None:
-            judged.setdefault(_PAPERS.get(report.config.paper or "", report.results.plan.name), []).append(report)
+            judged.setdefault(_PAPERS.get(report.config.paper or "", report.results.plan.name), []).append(
+                report
+            )
     for heading, members in judged.items():
         tests = pd.concat([report.tests for report in members])
         data = dict.fromkeys(used.description for report in members for used in report.results.data.values())
@@ -57,7 +64,10 @@ def write_index(folder: Path, reports: Sequence[Report], commands: Mapping[str, 
         files = {"verdicts.csv": as_csv(tests).encode(), "effects.png": charts.render(charts.effects(tests))}
         rules = f"{verdicts.RULES} Holm's correction is over each table. [CSV](verdicts.csv)"
         parts += [rules, "![The effects behind the verdicts](effects.png)"]
-    parts += ["## Tables and figures", *(_contents(report, commands[report.results.plan.name]) for report in reports)]
+    parts += [
+        "## Tables and figures",
+        *(_contents(report, commands[report.results.plan.name]) for report in reports),
+    ]
     index = folder / "README.md"
     if index.exists() and not index.read_bytes().startswith(_MARK.encode()):  # the user's own
         index = folder / "lithier-results.md"

@@ -22,13 +22,19 @@ def verdict_grid(tests: pd.DataFrame) -> Grid:
     rows = []
     for _, claim in tests[tests["variant"] == BASE].groupby(CLAIM, sort=False):
         for place, test in enumerate(claim.to_dict("records")):
-            other = f" ({test['published_measure']})" * (test["published_measure"] not in ("", test["measure"]))
+            other = f" ({test['published_measure']})" * (
+                test["published_measure"] not in ("", test["measure"])
+            )
             signed = test["kind"] != "finds"
             ours = interval(test["effect"], test["low"], test["high"]) if signed else number(test["effect"])
-            head: list[Shown | str] = [title_of(test), Shown(test["verdict"], best=True)] if not place else ["", Shown("")]
+            head: list[Shown | str] = (
+                [title_of(test), Shown(test["verdict"], best=True)] if not place else ["", Shown("")]
+            )
             figures = number(test["published"], signed) + other, ours, p_value(test["holm_p"])
             rows.append([*head, test["against"], test["measure"], *map(Shown, figures)])
-    return Grid(["claim", "verdict", "against", "measure", "paper's effect", "our effect [95%]", "p (Holm)"], rows)
+    return Grid(
+        ["claim", "verdict", "against", "measure", "paper's effect", "our effect [95%]", "p (Holm)"], rows
+    )
 
 
 def title_of(test: dict) -> str:
@@ -57,12 +63,19 @@ def dependence(tests: pd.DataFrame) -> str:
     lines, steady = [], []
     for _, claim in _with_base(tests).drop_duplicates(CLAIM).groupby(["claim", "on"], sort=False):
         first, changed = claim.iloc[0].to_dict(), claim[claim["verdict"] != claim["base_verdict"]]
-        changes = [f"{verdict} with {', '.join(group['variant'])}" for verdict, group in changed.groupby("verdict")]
+        changes = [
+            f"{verdict} with {', '.join(group['variant'])}" for verdict, group in changed.groupby("verdict")
+        ]
         if changes:
-            lines.append("- " + escape.markdown(f"{title_of(first)}: {first['base_verdict']}, but {'; '.join(changes)}."))
+            lines.append(
+                "- "
+                + escape.markdown(f"{title_of(first)}: {first['base_verdict']}, but {'; '.join(changes)}.")
+            )
         else:
             steady.append(f"{title_of(first)} ({first['verdict']})")
-    return "\n".join(lines + ["- The same under every variant: " + escape.markdown("; ".join(steady)) + "."] * bool(steady))
+    return "\n".join(
+        lines + ["- The same under every variant: " + escape.markdown("; ".join(steady)) + "."] * bool(steady)
+    )
 
 
 def _with_base(tests: pd.DataFrame) -> pd.DataFrame:

@@ -71,6 +71,11 @@ class ColumnSelector(SelectorMixin, BaseEstimator):
         self.support_ = np.isin(np.arange(len(columns)), self.ranking_[: self.n_features_])
         return self
 
+    def outline(self) -> dict[str, Any]:
+        """What a figure of the result needs, as JSON."""
+        names = getattr(self, "feature_names_in_", np.arange(1, self.n_features_in_ + 1))
+        return {"ranking": names[self.ranking_].tolist(), "n_kept": self.n_features_}
+
     def _choose(self, columns: np.ndarray, classes: np.ndarray, categorical: np.ndarray) -> Choice:
         return self._rank(columns, classes) if columns.size else Choice(np.zeros(0, int), np.zeros(0), 0)
 
@@ -84,7 +89,9 @@ class ColumnSelector(SelectorMixin, BaseEstimator):
                 warn(f"The column {name!r} counts the rows, as an id does. If it is one, leave it out.")
             return self._numeric(np.where(np.isfinite(values), values, np.nan), classes)
         codes, categories = pd.factorize(column.astype(str).where(column.notna()), use_na_sentinel=False)
-        if len(categories) == len(codes) > 3 or len(categories) >= max(_FEWEST_ROWS_OF_AN_ID, 0.9 * len(codes)):
+        if len(categories) == len(codes) > 3 or len(categories) >= max(
+            _FEWEST_ROWS_OF_AN_ID, 0.9 * len(codes)
+        ):
             warn(f"The column {name!r} differs in nearly every row, as an id does. It ranks last.")
             return np.zeros_like(codes)
         return codes

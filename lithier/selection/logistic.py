@@ -42,7 +42,9 @@ class LogisticSelector(ColumnSelector):
         owners = np.repeat(np.arange(len(blocks)), [block.shape[1] for block in blocks])
         design = np.hstack(blocks)
         full = _log_likelihood(design, classes)
-        losses = np.array([full - _log_likelihood(design[:, owners != i], classes) for i in range(len(blocks))])
+        losses = np.array(
+            [full - _log_likelihood(design[:, owners != i], classes) for i in range(len(blocks))]
+        )
         p = chdtrc(np.bincount(owners) * classes.max(), 2 * losses.round(3).clip(0))
         self.separated_ = _separates(design, classes)
         return Choice(np.argsort(p, kind="stable"), 1 - p, np.count_nonzero(p < self.alpha))

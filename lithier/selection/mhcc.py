@@ -37,6 +37,9 @@ class MHCCSelector(ColumnSelector):
         self.categorical = categorical
         self.tolerance = tolerance
 
+    def outline(self) -> dict[str, Any]:
+        return super().outline() | {"distances": self.distances_.tolist(), "curve": self.curve_.tolist()}
+
     def _choose(self, columns: np.ndarray, classes: np.ndarray, categorical: np.ndarray) -> Choice:
         self.distances_, self.curve_ = np.zeros(0), np.zeros(1)
         return super()._choose(columns, classes, categorical)

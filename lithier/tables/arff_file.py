@@ -21,7 +21,11 @@ def read_arff(lines: Iterator[str], source: str) -> Table:
         nonlocal number
         for line in lines:
             number += 1
-            yield _TYPE.sub(lambda match: match[1] + _READ_AS[match[2].lower()], line).strip().replace("\t", " ")
+            yield (
+                _TYPE.sub(lambda match: match[1] + _READ_AS[match[2].lower()], line)
+                .strip()
+                .replace("\t", " ")
+            )
 
     def fault(error: Exception) -> LithierError:
         cause = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", type(error).__name__).lower()

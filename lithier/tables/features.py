@@ -55,7 +55,9 @@ def read_features(
     rows, labels = with_labels(all_rows, at_target, table.source)
     sizes = check_classes(labels, table.source, table.columns[at_target])
     if len(sizes) > max(_FEWEST_ROWS_OF_AN_ID, len(labels) / 2):
-        warn(f"{table.source}: {table.columns[at_target]!r} has {len(sizes):,} classes in {len(labels):,} rows.")
+        warn(
+            f"{table.source}: {table.columns[at_target]!r} has {len(sizes):,} classes in {len(labels):,} rows."
+        )
     named = table.columns if categorical == "all" else [table.columns[table.find(n)] for n in categorical]
     categories = table.nominal.union(named)
     cells = zip(table.columns, zip(*(row.cells for row in rows), strict=True), strict=True)
@@ -103,13 +105,20 @@ def _numbers_or_categories(column: _Column, table_votes: int, table: Table, rows
     if not votes and any(doubtful):
         first = doubtful.index(True)
         if "," in column.cells[first] or table.delimiter == ";":
-            tell(int(np.argmax(column.codes == first)), f"can be read in two ways; it is {numbers[first]:g} here.")
+            tell(
+                int(np.argmax(column.codes == first)),
+                f"can be read in two ways; it is {numbers[first]:g} here.",
+            )
     return _categories(column, table) if _is_id(column.name, values) else pd.Series(values).where(np.isfinite)
 
 
 def _is_id(name: str, values: np.ndarray) -> bool:
     """Whole numbers, each once, that count the rows or are named as ids. As categories, they rank last."""
-    if len(values) < _FEWEST_ROWS_OF_AN_ID or len(np.unique(values)) < len(values) or not np.isfinite(values).all():
+    if (
+        len(values) < _FEWEST_ROWS_OF_AN_ID
+        or len(np.unique(values)) < len(values)
+        or not np.isfinite(values).all()
+    ):
         return False
     return not (values % 1).any() and (is_id_name(name) or bool((np.diff(values) == 1).all()))
 

@@ -26,7 +26,11 @@ def table_in(grid: Iterator[Row], source: str, delimiter: str = "") -> Table:
     if len(_filled(header)) > 1:  # cells beyond a header's end are a fault, which `_rows` reports
         places = [place for place in places if place < len(header.cells)]
     start = sample.index(header)
-    if len(places) > 1 and all(_like_data(header, body, place) for place in places) and not _counts_up(header):
+    if (
+        len(places) > 1
+        and all(_like_data(header, body, place) for place in places)
+        and not _counts_up(header)
+    ):
         warn(f"{source}: line {header.line} holds data, not names, so the columns are named by number.")
         names = [""] * len(places)
     else:

@@ -40,10 +40,14 @@ def read_texts(
             raise LithierError(f"{table.source}: the text and the label must be two columns. {table.found()}")
         rows = (Row(row.line, [row.cells[at_text], row.cells[at_label]]) for row in table.rows)
         kept, labels = with_labels(rows, 1, table.source)
-    return LabelledTexts([row.cells[0] for row in kept], labels, table.columns[at_text], table.columns[at_label])
+    return LabelledTexts(
+        [row.cells[0] for row in kept], labels, table.columns[at_text], table.columns[at_label]
+    )
 
 
-def text_column(table: Table, name: str | None, likely: Sequence[str], taken: Sequence[int | None] = ()) -> int:
+def text_column(
+    table: Table, name: str | None, likely: Sequence[str], taken: Sequence[int | None] = ()
+) -> int:
     position = table.find(name) if name else table.first_of([*likely, *TEXT_NAMES], taken)
     if position is not None:
         return position
@@ -75,7 +79,9 @@ def _label_column(table: Table, likely: Sequence[str], at_text: int) -> int:
 
 def id_column(table: Table) -> int | None:
     exact = table.first_of(["id"])
-    return exact if exact is not None else next((i for i, n in enumerate(table.columns) if is_id_name(n)), None)
+    return (
+        exact if exact is not None else next((i for i, n in enumerate(table.columns) if is_id_name(n)), None)
+    )
 
 
 def is_id_name(name: str) -> bool:
@@ -101,7 +107,9 @@ def with_labels(rows: Iterable[Row], place: int, source: str) -> tuple[list[Row]
     if not kept:
         raise LithierError(f"{source} has no rows{' with a label' if unlabelled else ''}.")
     if unlabelled:
-        warn(f"{source}: {len(unlabelled):,} row(s) have no label and are left out, from line {unlabelled[0]}.")
+        warn(
+            f"{source}: {len(unlabelled):,} row(s) have no label and are left out, from line {unlabelled[0]}."
+        )
     warn_of_lookalikes(labels, f"{source}: the labels")
     return kept, labels
 
@@ -127,7 +135,9 @@ def warn_of_lookalikes(values: Iterable[str], what: str) -> None:
 def check_classes(labels: Iterable[str], source: str, column: str) -> Counter[str]:
     sizes = Counter(labels)
     if len(sizes) < 2:
-        raise LithierError(f"{source}: the column {column!r} has only one class, {some(sizes)}. It needs two.")
+        raise LithierError(
+            f"{source}: the column {column!r} has only one class, {some(sizes)}. It needs two."
+        )
     return sizes
 
 
@@ -143,6 +153,8 @@ def is_corpus(source: Source) -> bool:
         for column in columns
         if len(column) > len(sample) / 4 and sum(len(_WORD.findall(c)) for c in column) >= 1.5 * len(column)
     ]
-    long_text = any(sum(len(_WORD.findall(cell)) for cell in column) >= 8 * len(column) for column in free_text)
+    long_text = any(
+        sum(len(_WORD.findall(cell)) for cell in column) >= 8 * len(column) for column in free_text
+    )
     named = table.first_of(TEXT_NAMES) is not None
     return long_text or (len(columns) <= 4 and (named or bool(free_text)))

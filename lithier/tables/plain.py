@@ -12,7 +12,9 @@ FASTTEXT_LABEL = re.compile(r"(?<!\S)__label__(\S+)")
 
 
 def read_lines(lines: Iterator[str], source: str) -> Table:
-    return Table(source, ["text"], (Row(number, [line.rstrip("\r\n")]) for number, line in enumerate(lines, 1)))
+    return Table(
+        source, ["text"], (Row(number, [line.rstrip("\r\n")]) for number, line in enumerate(lines, 1))
+    )
 
 
 def read_fasttext(lines: Iterator[str], source: str) -> Table:

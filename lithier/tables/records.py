@@ -44,7 +44,9 @@ def _objects(lines: Iterator[str], source: str) -> Iterator[tuple[int, dict[str,
                 f"{error.colno}). Each line must hold one object."
             ) from error
         except (RecursionError, ValueError) as error:
-            raise LithierError(f"{source}, line {number}: this JSON is too large to read ({error}).") from error
+            raise LithierError(
+                f"{source}, line {number}: this JSON is too large to read ({error})."
+            ) from error
         for place, record in enumerate(value if is_array else [value], number):
             if not isinstance(record, dict):
                 raise LithierError(f'{source}, line {place}: expected an object such as {{"text": ...}}.')

@@ -89,7 +89,9 @@ def _sample(stream: Any) -> bytes:
 def _only_member(archive: zipfile.ZipFile) -> str:
     names = [name for name in archive.namelist() if not name.endswith("/") and "__MACOSX" not in name]
     if len(names) != 1:
-        raise LithierError(f"{archive.filename} must hold one file, and holds {some(names) or 'none'}. Unpack it.")
+        raise LithierError(
+            f"{archive.filename} must hold one file, and holds {some(names) or 'none'}. Unpack it."
+        )
     return names[0]
 
 

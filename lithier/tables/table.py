@@ -44,7 +44,9 @@ class Table:
 
     def first_of(self, names: Iterable[str], taken: Sequence[int | None] = ()) -> int | None:
         """The position of the first of these names that is a column, whatever its letter case."""
-        positions = {fold(column): i for i, column in reversed(list(enumerate(self.columns))) if i not in taken}
+        positions = {
+            fold(column): i for i, column in reversed(list(enumerate(self.columns))) if i not in taken
+        }
         return next((positions[fold(name)] for name in names if fold(name) in positions), None)
 
     def found(self) -> str:

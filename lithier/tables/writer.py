@@ -79,10 +79,14 @@ def _workbook(header: Sequence[str], cells: Cells) -> bytes:
             try:
                 cell = book.active.cell(line, place, None if value == "" else value)
             except IllegalCharacterError:
-                raise LithierError(f"xlsx cannot hold the cell {text[:40]!r}. Write CSV or JSON Lines.") from None
+                raise LithierError(
+                    f"xlsx cannot hold the cell {text[:40]!r}. Write CSV or JSON Lines."
+                ) from None
             if isinstance(cell.value, str):
                 if cell.value != value:
-                    raise LithierError(f"The cell {text[:40]!r} is too long for xlsx. Write CSV or JSON Lines.")
+                    raise LithierError(
+                        f"The cell {text[:40]!r} is too long for xlsx. Write CSV or JSON Lines."
+                    )
                 cell.data_type = "s"  # not a formula, whatever it starts with
             elif type(value) is int and text.startswith("0"):
                 cell.number_format = "0" * len(text)
@@ -96,6 +100,8 @@ def _arff(header: Sequence[str], cells: Cells, table: Table) -> str:
         numeric = name not in table.nominal and all(map(_NUMBER.fullmatch, values))
         return "NUMERIC" if numeric else [str(value) for value in values]
 
-    attributes = [(name, kind(name, column)) for name, column in zip(header, zip(*cells, strict=True), strict=True)]
+    attributes = [
+        (name, kind(name, column)) for name, column in zip(header, zip(*cells, strict=True), strict=True)
+    ]
     data = [[str(cell) or None for cell in row] for row in cells]
     return arff.dumps({"relation": "selected", "attributes": attributes, "data": data})

@@ -45,7 +45,8 @@ class Vocabulary:
         self.ngrams, self.keys, self.spellings, self.lengths = ngrams, keys, spellings, lengths
         self._ends = np.cumsum(lengths, dtype=np.int64)
         self._index = pd.Index(keys)
-        self._index.get_indexer(keys[:1])  # builds the hash table now, before threads share it
+        if not self._index.is_unique:  # also builds the hash table now, before threads share it
+            raise ValueError("two terms have one hash")
 
     def __reduce__(self) -> tuple:
         return Vocabulary, (self.ngrams, self.keys, self.spellings, self.lengths)

@@ -64,7 +64,7 @@ class TextVectorizer(TransformerMixin, BaseEstimator):
 
     def fit_transform(self, X: Iterable[str], y: Any = None) -> sparse.csr_matrix:
         counts = self._learn(X)
-        spans = _batches(sum(np.diff(block.indptr) for block in counts), 20 * _CHARACTERS_A_BATCH)
+        spans = batches(sum(np.diff(block.indptr) for block in counts), 20 * _CHARACTERS_A_BATCH)
         parts = thread_map(lambda rows: self._weigh([block[rows] for block in counts]), spans, self.n_jobs)
         counts.clear()
         return sparse.vstack(parts, format="csr")
@@ -82,7 +82,9 @@ class TextVectorizer(TransformerMixin, BaseEstimator):
         """A column's n-gram. One of characters is in brackets, in which a space marks a word's edge."""
         for vocabulary, _ in self.blocks_:
             if column < len(vocabulary):
-                return f"[{vocabulary[column]}]" if vocabulary.ngrams.of_characters else vocabulary[column][1:-1]
+                return (
+                    f"[{vocabulary[column]}]" if vocabulary.ngrams.of_characters else vocabulary[column][1:-1]
+                )
             column -= len(vocabulary)
         raise IndexError(column)
 
@@ -99,7 +101,9 @@ class TextVectorizer(TransformerMixin, BaseEstimator):
             counted,
             self.n_jobs,
         )
-        self.blocks_ = [Block(pair[0], weighting) for pair, weighting in zip(counted, weightings, strict=True)]
+        self.blocks_ = [
+            Block(pair[0], weighting) for pair, weighting in zip(counted, weightings, strict=True)
+        ]
         return [counts for _, counts in counted]
 
     def _weigh(self, counts: Sequence[sparse.csr_matrix]) -> sparse.csr_matrix:
@@ -137,21 +141,26 @@ def _ngrams(of_characters: bool, sizes: Sequence[int] | None) -> Ngrams | None:
     return Ngrams(of_characters, int(sizes[0]), int(sizes[1]))
 
 
-def _text_batches(X: Iterable[str]) -> list[Sequence[str]]:
+def as_texts(X: Iterable[str]) -> list[str]:
     texts = list(X)
     if isinstance(X, str) or getattr(X, "ndim", 1) != 1 or not all(isinstance(text, str) for text in texts):
         raise LithierError("Expected a list of strings, one for each document.")
     if not texts:
         raise LithierError("There are no texts.")
-    lengths = np.fromiter(map(len, texts), np.int64)
-    if lengths.max() > MAX_TEXT_LENGTH:
+    if len(longest := max(texts, key=len)) > MAX_TEXT_LENGTH:
         raise LithierError(
-            f"A text has {lengths.max():,} characters, and the limit is {MAX_TEXT_LENGTH:,}. "
-            f"Shorten or split the one that starts {texts[lengths.argmax()][:40]!r}."
+            f"A text has {len(longest):,} characters, and the limit is {MAX_TEXT_LENGTH:,}. "
+            f"Shorten or split the one that starts {longest[:40]!r}."
         )
-    return [texts[span] for span in _batches(lengths + 2, _CHARACTERS_A_BATCH)]
+    return texts
 
 
-def _batches(sizes: Any, budget: int) -> list[slice]:
+def _text_batches(X: Iterable[str]) -> list[Sequence[str]]:
+    texts = as_texts(X)
+    return [texts[span] for span in batches(np.fromiter(map(len, texts), np.int64) + 2, _CHARACTERS_A_BATCH)]
+
+
+def batches(sizes: Any, budget: int) -> list[slice]:
+    """Runs of neighbours whose sizes come to about the budget."""
     cuts = np.flatnonzero(np.diff(np.cumsum(sizes) // budget)) + 1
     return [slice(*ends) for ends in pairwise([0, *cuts, len(sizes)])]

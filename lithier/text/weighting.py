@@ -67,7 +67,9 @@ class LeastInformationTransformer(OneToOneFeatureMixin, TransformerMixin, BaseEs
         occurrences = np.bincount(counts.indices, counts.data, n_terms)
         self.idf_ = -np.log(np.where(document_share > 0, document_share, 1)).astype(counts.dtype)
         self.document_information_ = least_information(document_share).astype(counts.dtype)
-        self.token_information_ = least_information(occurrences / (occurrences.sum() or 1)).astype(counts.dtype)
+        self.token_information_ = least_information(occurrences / (occurrences.sum() or 1)).astype(
+            counts.dtype
+        )
         return self
 
     def transform(self, X: Any) -> sparse.csr_matrix:

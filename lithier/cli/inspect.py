@@ -1,0 +1,66 @@
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import click
+
+from lithier import escape
+from lithier.cli import options, show
+
+
+@click.command("inspect")
+@click.argument("model_path", metavar="MODEL", type=options.FILE)
+@click.option(
+    "--format", "output_format", type=click.Choice(["text", "json", "dot"]), default="text", show_default=True
+)
+@options.as_json
+@click.option(
+    "--terms", type=click.IntRange(0), default=5, show_default=True, help="Top terms to show for a branch."
+)
+def command(model_path: Path, output_format: str, as_json: bool, terms: int) -> None:
+    """Show a model's hierarchy, with class names and top terms."""
+    from lithier.model.explanation import Explainer
+    from lithier.model.text_classifier import TextClassifier
+
+    model = Explainer(TextClassifier.load(model_path)).describe(terms)
+    if as_json or output_format == "json":
+        show.as_json(model)
+    elif output_format == "dot":
+        click.echo("\n".join(_dot(model)).encode())
+    else:
+        click.echo("\n".join(map(escape.terminal, _text(model))))
+
+
+def _text(model: dict[str, Any]) -> Iterator[str]:
+    nodes = model["hierarchy"]
+    shared = {name for node in nodes for name in node["shared"]}
+
+    def below(node: dict[str, Any], indent: str) -> Iterator[str]:
+        for branch in node["branches"]:
+            terms = ", ".join(branch["terms"])
+            if "class" in branch:
+                yield f"{indent}{branch['class']}{' *' * (branch['class'] in shared)}: {terms}"
+            else:
+                yield f"{indent}group {branch['node']} ({len(nodes[branch['node']]['classes'])} classes): {terms}"
+                yield from below(nodes[branch["node"]], indent + "    ")
+
+    yield (
+        f"{len(model['classes']):,} classes, {model['nodes']:,} node(s), {model['features']:,} features, "
+        f"{model['weights']:,} weights."
+        + f" * marks the {len(shared):,} classes in several groups."
+        * bool(shared)
+    )
+    yield from below(nodes[0], "")
+
+
+def _dot(model: dict[str, Any]) -> Iterator[str]:
+    numbers = {name: number for number, name in enumerate(model["classes"])}
+    yield from ["digraph hierarchy {", "  rankdir=LR;"]
+    for name, number in numbers.items():
+        yield f'  c{number} [shape=box, label="{escape.dot(str(name))}"];'
+    for node in model["hierarchy"]:
+        yield f'  n{node["node"]} [label="{len(node["classes"])} classes"];'
+        for branch in node["branches"]:
+            target = f"c{numbers[branch['class']]}" if "class" in branch else f"n{branch['node']}"
+            yield f'  n{node["node"]} -> {target} [label="{escape.dot(", ".join(branch["terms"]))}"];'
+    yield "}"

@@ -1,0 +1,33 @@
+"""Options that several commands share."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+import click
+
+from lithier.errors import LithierError
+
+INPUT = click.Path(exists=True, allow_dash=True, path_type=Path)
+FILE = click.Path(dir_okay=False, path_type=Path)
+
+text = click.option("--text", metavar="COL", help="The column of texts.  [default: the obvious one]")
+label = click.option("--label", metavar="COL", help="The column of labels.  [default: the obvious one]")
+jobs = click.option("--jobs", "-j", type=click.IntRange(1), help="Threads.  [default: all cores]")
+as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+
+
+def reading(command: Callable) -> Callable:
+    formats = click.Choice(["csv", "jsonl", "xlsx", "arff", "fasttext", "lines"])
+    for option in (
+        click.option("--input-format", type=formats, help="The file's format.  [default: by its name]"),
+        click.option("--sheet", help="The sheet of a workbook.  [default: the first with a table]"),
+        click.option("--encoding", help="The text encoding.  [default: UTF-8, UTF-16 or Windows-1252]"),
+    ):
+        command = option(command)
+    return command
+
+
+def spare(output: Path | None, *inputs: Path) -> None:
+    """Refuse to write over what is being read."""
+    if output and output.exists() and any(path.exists() and output.samefile(path) for path in inputs):
+        raise LithierError(f"{output} is also an input. Write to another file.")

@@ -1,0 +1,27 @@
+"""Print to the terminal."""
+
+import json
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import click
+
+from lithier import escape
+
+
+def as_json(value: Any) -> None:
+    click.echo(json.dumps(value, ensure_ascii=False, indent=1).encode())
+
+
+def table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> str:
+    """Text stays as it is, even where it looks like a number."""
+    from tabulate import tabulate
+
+    def cell(value: Any) -> str:
+        return f"{value:.4f}" if isinstance(value, float) else escape.terminal(str(value))
+
+    listed = list(rows)
+    alignment = ["left" if isinstance(value, str) else "right" for value in listed[0]] if listed else None
+    return tabulate(
+        [list(map(cell, row)) for row in listed], header, disable_numparse=True, colalign=alignment
+    )

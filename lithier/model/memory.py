@@ -1,0 +1,19 @@
+"""Refuse a training job that would not fit, before it starts."""
+
+import psutil
+
+from lithier.errors import LithierError
+
+# Peak bytes for each character of text, a little above what `benchmarks/scale.py` shows.
+_BYTES_A_CHARACTER = {True: 100, False: 25}  # with character n-grams, and without
+
+
+def check_memory(n_characters: int, with_characters: bool, limit_gb: float | None) -> None:
+    needed = n_characters * _BYTES_A_CHARACTER[with_characters] / 2**30
+    allowed = psutil.virtual_memory().available / 2**30 if limit_gb is None else limit_gb
+    if needed > allowed:
+        raise LithierError(
+            f"Training on {n_characters:,} characters needs about {needed:.2g} GB of memory, and {allowed:.2g} GB is "
+            f"{'free' if limit_gb is None else 'allowed'}. Use fewer or shorter texts"
+            f"{', or --no-characters, which needs a quarter of it' * with_characters}; or raise --max-memory."
+        )
