@@ -3,6 +3,8 @@
 A command imports what it needs inside its function, so that `lithier --help` stays quick.
 """
 
+import atexit
+import gc
 import warnings
 from importlib import import_module
 from typing import Any
@@ -43,3 +45,4 @@ def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
 @click.version_option(package_name="lithier")
 def main() -> None:
     """Run classification experiments, sort texts into many classes, and select features."""
+    atexit.register(gc.freeze)  # or the last collection spends half a second on the libraries' objects

@@ -32,14 +32,14 @@ def command(
     input_format: str | None,
 ) -> None:
     """Score a model on labelled texts that it was not trained on."""
+    from lithier.model.archive import load
     from lithier.model.evaluation import evaluate
-    from lithier.model.text_classifier import TextClassifier
     from lithier.tables.labelled import read_texts
     from lithier.tables.reader import Source
 
-    model = TextClassifier.load(model_path).set_params(n_jobs=jobs or -1)
-    data = read_texts(Source(file, encoding, sheet, input_format), text, label, model.columns_)
-    scores = evaluate(model, data.texts, data.labels, top_k)
+    model = load(model_path)
+    data = read_texts(Source(file, encoding, sheet, input_format), text, label, model.columns)
+    scores = evaluate(model, data.texts, data.labels, top_k, jobs or -1)
     if as_json:
         show.as_json(scores)
     else:

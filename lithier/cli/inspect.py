@@ -19,10 +19,10 @@ from lithier.cli import options, show
 )
 def command(model_path: Path, output_format: str, as_json: bool, terms: int) -> None:
     """Show a model's hierarchy, with class names and top terms."""
+    from lithier.model.archive import load
     from lithier.model.explanation import Explainer
-    from lithier.model.text_classifier import TextClassifier
 
-    model = Explainer(TextClassifier.load(model_path)).describe(terms)
+    model = Explainer(load(model_path)).describe(terms)
     if as_json or output_format == "json":
         show.as_json(model)
     elif output_format == "dot":
@@ -41,8 +41,9 @@ def _text(model: dict[str, Any]) -> Iterator[str]:
             if "class" in branch:
                 yield f"{indent}{branch['class']}{' *' * (branch['class'] in shared)}: {terms}"
             else:
-                yield f"{indent}group {branch['node']} ({len(nodes[branch['node']]['classes'])} classes): {terms}"
-                yield from below(nodes[branch["node"]], indent + "    ")
+                child = nodes[branch["node"]]
+                yield f"{indent}group {child['node']} ({len(child['classes'])} classes): {terms}"
+                yield from below(child, indent + "    ")
 
     yield (
         f"{len(model['classes']):,} classes, {model['nodes']:,} node(s), {model['features']:,} features, "

@@ -52,17 +52,19 @@ def command(
 
     FILE is anything that `train` reads, or plain lines. Without it, or as -, it is standard input.
     """
+    from lithier.model.archive import load
     from lithier.model.prediction import Predictor
-    from lithier.model.text_classifier import TextClassifier
     from lithier.tables.labelled import TEXT_NAMES, id_column, text_column
     from lithier.tables.reader import Source, open_table
 
     options.spare(out, file, model_path)
-    model = TextClassifier.load(model_path).set_params(n_jobs=jobs or -1)
-    predictor = Predictor(model, min(top_k, len(model.classes_)), threshold, n_terms=5 * explain)
-    headers = None if text else [model.columns_[0], *TEXT_NAMES]
+    model = load(model_path)
+    predictor = Predictor(
+        model, min(top_k, len(model.classes)), threshold, n_terms=5 * explain, n_jobs=jobs or -1
+    )
+    headers = None if text else [model.columns[0], *TEXT_NAMES]
     with open_table(Source(file, encoding, sheet, input_format), headers) as table, _output(out) as stream:
-        at_text = text_column(table, text, model.columns_[:1])
+        at_text = text_column(table, text, model.columns[:1])
         places = [table.find(id_name) if id_name else id_column(table), *map(table.find, keep)]
         carried = {_free_name(table.columns[place]): place for place in places if place is not None}
         as_json = output_format == "jsonl" or (not output_format and out and out.suffix.lower() == ".jsonl")

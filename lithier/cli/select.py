@@ -54,7 +54,7 @@ def command(
 
     _check(file, method, tolerance, plot, out)
     named = "all" if categorical == "all" else [name for name in (categorical or "").split(",") if name]
-    data = read_features(Source(file, encoding, sheet, input_format), target, named)  # type: ignore[arg-type]
+    data = read_features(Source(file, encoding, sheet, input_format), target, named)
     selector = COLUMN_SELECTORS[method](**{} if tolerance is None else {"tolerance": tolerance})
     selector.fit(data.frame, data.labels)
     if getattr(selector, "separated_", False):
@@ -111,7 +111,9 @@ def _readable(result: dict[str, Any]) -> str:
         ]
         for rank, (name, score) in enumerate(result["scores"].items(), 1)
     ]
-    summary = f"{result['method']} keeps {n_kept} of {len(rows)} columns for {result['target']!r}, on {result['rows']:,} rows."
+    summary = "{method} keeps {0} of {1} columns for {target!r}, on {rows:,} rows.".format(
+        n_kept, len(rows), **result
+    )
     return (
         f"{show.table(['rank', 'column', 'read as', _SCORES[result['method']], 'kept'], rows)}\n\n{summary}"
     )

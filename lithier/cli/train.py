@@ -47,6 +47,7 @@ def command(
     FILE is a table (CSV, TSV, JSON Lines, xlsx or ARFF, compressed or not), a file in fastText's format,
     or a folder with a folder of texts for each class.
     """
+    from lithier.model.archive import save
     from lithier.model.text_classifier import TextClassifier
     from lithier.tables.labelled import check_classes, read_texts
     from lithier.tables.reader import Source
@@ -59,9 +60,10 @@ def command(
     if n_empty := sum(not each.strip() for each in data.texts):
         warn(f"{n_empty:,} text(s) are empty.")
     given = {key: value for key, value in parameters.items() if value is not None}
-    model = TextClassifier(n_jobs=jobs or -1, **given, **{"characters": None} if no_characters else {})
-    model.fit(data.texts, data.labels).columns_ = [data.text_column, data.label_column]
-    model.save(path)
+    if no_characters:
+        given["characters"] = None
+    model = TextClassifier(n_jobs=jobs or -1, **given).fit(data.texts, data.labels).model_
+    save(path, model._replace(columns=(data.text_column, data.label_column)))
     click.echo(
         f"Trained on {len(data.texts):,} texts ({data.text_column!r}) in {len(sizes):,} classes "
         f"({data.label_column!r}), and wrote {path} ({path.stat().st_size / 1e6:.1f} MB)."

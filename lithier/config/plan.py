@@ -75,7 +75,7 @@ def make_plan(name: str, overrides: Sequence[str] = ()) -> Plan:
     }
     if (n_cells := config.repeats * sum(map(_size, grids.values()))) > MAX_CELLS:
         raise LithierError(
-            f"{path} expands to {n_cells:,} cells, and the limit is {MAX_CELLS:,}. Shorten a list, or split it up."
+            f"{path} expands to {n_cells:,} cells, and the limit is {MAX_CELLS:,}. Shorten a list."
         )
     cells = [
         cell

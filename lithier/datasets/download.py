@@ -22,7 +22,7 @@ def download(urls: Sequence[str], path: Path, check: Callable[[Path], None]) -> 
         bar = tqdm(
             desc=path.name, unit="B", unit_scale=True, total=1, leave=False, disable=not sys.stderr.isatty()
         )
-        # Asked for as it is stored: a server that marks a .gz file as encoded would have it unpacked on the way.
+        # As it is stored, so that the size on the bar is the size that arrives.
         fetch = pooch.HTTPDownloader(
             not bar.disable and bar,
             1 << 16,

@@ -14,8 +14,8 @@ from lithier.tables.features import read_features
 from lithier.tables.labelled import check_classes, read_texts
 from lithier.tables.plain import files_in
 from lithier.tables.reader import Source
+from lithier.text.feature_space import count_ngrams
 from lithier.text.ngrams import Ngrams
-from lithier.text.vectorizer import count_ngrams
 
 
 def load_texts(sources: Sequence[Source], text: str | None, label: str | None, longest: int = 1) -> Dataset:

@@ -83,7 +83,8 @@ def fetch_rcv1(folder: Path, mirrors: Sequence[str] = ()) -> Files:
             wanted = "".join(f"\n  {bases[0]}{each.folder}/{each.name}.gz" for each in missing[done:])
             raise MissingData(
                 f"RCV1 is not complete in {folder}. {error}\n"
-                f"Put these files there, gzipped or not, or point LITHIER_DATA at a folder whose rcv1/ has them:{wanted}"
+                f"Put these files there, gzipped or not, or point LITHIER_DATA at a folder whose rcv1/ "
+                f"has them:{wanted}"
             ) from error
     if missing and not (folder / TOPIC_NAMES).exists():
         with suppress(LithierError):  # without it, figures show the topics' codes

@@ -61,9 +61,7 @@ def check_classes(choice: Choice, dataset: Dataset) -> None:
             warn(f"{choice.label}: the test labels {some(unseen)} are not in training, and count as errors.")
         return
     if single := [name for name, size in sizes.items() if size == 1]:
-        warn(
-            f"{choice.label}: the classes {some(single)} have one example each, which trains and is never tested."
-        )
+        warn(f"{choice.label}: the classes {some(single)} have one example each, kept for training.")
     n_folds = choice.parameters["folds"] or 1
     if sum(size for size in sizes.values() if size > 1) < n_folds:
         raise LithierError(

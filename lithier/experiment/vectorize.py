@@ -118,9 +118,7 @@ class Split:
             kept = selector.fit(frames[0], labels).ranking_[: selector.n_features_]
             details = selector.outline() if not (cell.repeat or cell.fold) else {}
             if getattr(selector, "separated_", False):
-                warn(
-                    f"{cell.dataset.label}: the features separate classes perfectly, so the logistic p-values are doubtful."
-                )
+                warn(f"{cell.dataset.label}: classes separate perfectly, so logistic p-values are doubtful.")
         elif hasattr(selector, "get_support"):
             kept = _kept(selector, coded(frames[0]), labels)
         else:
@@ -136,7 +134,7 @@ class Split:
 
     def _selector(self, choice: Choice) -> Any:
         selector = choice.build("selection")
-        if getattr(selector, "score_func", None) is mutual_info_classif:  # takes these as arguments alone
+        if mutual_info_classif == getattr(selector, "score_func", None):  # takes these as arguments alone
             discrete = "auto" if self.dataset.is_text else (self.dataset.X.dtypes == "category").to_numpy()
             if choice.name == "mutual_information" and self.dataset.is_text:
                 selector.score_func = lambda X, y: mutual_info_classif(X != 0, y)
@@ -166,7 +164,7 @@ def as_taken(estimator: Any, matrix: Any) -> Any:
 def _dense(matrix: sparse.csr_matrix) -> np.ndarray:
     if (size := matrix.shape[0] * matrix.shape[1]) > MAX_DENSE_VALUES:
         raise LithierError(
-            f"A dense matrix of {size:,} values is past the limit of {MAX_DENSE_VALUES:,}. Select fewer terms."
+            f"A dense matrix of {size:,} values is past the limit of {MAX_DENSE_VALUES:,}. Keep fewer terms."
         )
     return matrix.toarray()
 

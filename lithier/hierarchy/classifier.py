@@ -118,8 +118,8 @@ class RelaxedHierarchyClassifier(ClassifierMixin, BaseEstimator):
     def route(self, X: Any, k: int = 1) -> Routes:
         """The search in full: class positions, scores, the leaves reached and the SVMs evaluated."""
         check_is_fitted(self, "weights_")
-        _require(_is_count(k), "k", k, "a whole number of 1 or more")
-        _require(_is_count(self.beam), "beam", self.beam, "a whole number of 1 or more")
+        check_count("k", k)
+        check_count("beam", self.beam)
         rows = as_rows(validate_data(self, X, reset=False, accept_sparse="csr", dtype=np.float32))
         return route(rows, self.graph_, self.weights_, self.beam, min(k, len(self.classes_)), self.n_jobs)
 
@@ -156,7 +156,7 @@ class RelaxedHierarchyClassifier(ClassifierMixin, BaseEstimator):
             _require(isinstance(value, Real) and not value < 0, name, value, "0 or more")
         optional = [] if self.features_per_class is None else ["features_per_class"]
         for name in "beam", "leaf_size", "max_nodes", "max_passes", *optional:
-            _require(_is_count(getattr(self, name)), name, getattr(self, name), "a whole number of 1 or more")
+            check_count(name, getattr(self, name))
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -174,8 +174,8 @@ def check_class_count(classes: Any) -> None:
         )
 
 
-def _is_count(value: Any) -> bool:
-    return isinstance(value, Integral) and int(value) >= 1
+def check_count(name: str, value: Any) -> None:
+    _require(isinstance(value, Integral) and int(value) >= 1, name, value, "a whole number of 1 or more")
 
 
 def _require(holds: bool, name: str, value: Any, wanted: str) -> None:

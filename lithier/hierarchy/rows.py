@@ -20,8 +20,8 @@ def as_rows(matrix: Any) -> Rows:
     matrix = matrix.tocsr() if sparse.issparse(matrix) else sparse.csr_matrix(matrix)
     return Rows(
         matrix.indptr.astype(np.uint64),
-        np.require(matrix.indices, np.int32, "CW").view(np.uint32),
-        np.require(matrix.data, np.float32, "CW"),
+        np.require(matrix.indices, np.int32, ["C", "W"]).view(np.uint32),
+        np.require(matrix.data, np.float32, ["C", "W"]),
         int(matrix.shape[1]),
     )
 

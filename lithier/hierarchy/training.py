@@ -1,9 +1,9 @@
 """Train the SVMs of every node, in threads. The result does not depend on their number."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
-from joblib import effective_n_jobs
 
 from lithier.hierarchy.graph import Graph
 from lithier.hierarchy.lanes import LANES
@@ -11,7 +11,7 @@ from lithier.hierarchy.routing import Entries, Weights
 from lithier.hierarchy.rows import Documents, Rows, as_matrix, as_rows, take
 from lithier.hierarchy.solver import prune, solve
 from lithier.selection.terms import information_gain
-from lithier.threads import thread_map
+from lithier.threads import count_threads, thread_map
 
 
 @dataclass(frozen=True)
@@ -28,15 +28,15 @@ class Trainer:
 
     def train(self, n_jobs: int | None) -> Weights:
         biases = np.zeros(self.graph.svm_starts[-1], np.float32)
-        tasks = self._tasks(effective_n_jobs(n_jobs))
+        tasks = self._tasks(count_threads(n_jobs))
         results = thread_map(lambda task: self._train_blocks(*task, biases), tasks, n_jobs)
         parts = [part for result in results for part in result]
         return Weights.gather(parts, self.documents.rows.n_columns, biases)
 
     def _tasks(self, n_threads: int) -> list[tuple[int, np.ndarray]]:
-        """A node with the first SVM of each block to train. Only a node too large for one thread is cut up."""
+        """A node with the first SVM of each block to train. Only a large node is cut up."""
         graph = self.graph
-        blocks = [np.arange(*graph.svm_starts[node : node + 2], LANES) for node in range(graph.n_nodes)]
+        blocks = [np.arange(first, end, LANES) for first, end in pairwise(graph.svm_starts)]
         sizes = np.add.reduceat(self.documents.class_sizes[graph.class_codes], graph.class_starts[:-1])
         work = sizes * np.array([len(firsts) for firsts in blocks])
         return [
@@ -71,7 +71,7 @@ class Trainer:
         classes, branches = self.graph.classes(node), self.graph.branches(node)
         if len(branches) == 2:
             if self.shared == "drop":
-                branches = [np.setdiff1d(*branches), np.setdiff1d(*branches[::-1])]
+                branches = [np.setdiff1d(own, other) for own, other in (branches, branches[::-1])]
             sides = np.repeat([[1, -1], [-1, 1]], [len(branch) for branch in branches], axis=0)
             return np.concatenate(branches), sides
         signs = np.full((len(classes), len(branches)), -1, np.int8)

@@ -4,22 +4,21 @@ import json
 import zipfile
 import zlib
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from lithier.errors import LithierError
 from lithier.files import atomic
-from lithier.hierarchy.classifier import RelaxedHierarchyClassifier
 from lithier.hierarchy.graph import Graph
 from lithier.model.checks import checked_graph, checked_weights, floats, integers, require
+from lithier.model.model import Model
+from lithier.text.feature_space import Block, FeatureSpace
+from lithier.text.information import SCHEMES, TermWeights
 from lithier.text.ngrams import Ngrams, Vocabulary
-from lithier.text.vectorizer import Block, TextVectorizer
-from lithier.text.weighting import SCHEMES, LeastInformationTransformer
 
 FORMAT, FORMAT_VERSION = "lithier model", 1
 _STATISTICS = ("idf", "document_information", "token_information")
-_OF_THE_MACHINE = ("n_jobs", "max_memory")
 _DAMAGE = (
     zipfile.BadZipFile,
     zlib.error,
@@ -32,27 +31,18 @@ _DAMAGE = (
 )
 
 
-class Parts(NamedTuple):
-    parameters: dict[str, Any]
-    vectorizer: TextVectorizer
-    hierarchy: RelaxedHierarchyClassifier
-    columns: list[str]
-
-
-def save(path: Path, parts: Parts) -> None:
-    hierarchy, blocks = parts.hierarchy, parts.vectorizer.blocks_
+def save(path: Path, model: Model) -> None:
+    blocks = model.space.blocks
     header = {
         "format": FORMAT,
         "format_version": FORMAT_VERSION,
-        "parameters": {key: value for key, value in parts.parameters.items() if key not in _OF_THE_MACHINE},
-        "columns": parts.columns,
-        "classes": hierarchy.classes_.tolist(),
-        "blocks": [
-            {"scheme": block.weighting.scheme, **block.vocabulary.ngrams._asdict()} for block in blocks
-        ],
+        "parameters": model.parameters,
+        "columns": model.columns,
+        "classes": model.classes.tolist(),
+        "blocks": [{"scheme": block.weights.scheme, **block.vocabulary.ngrams._asdict()} for block in blocks],
     }
-    rows, biases = hierarchy.weights_
-    arrays = {name: getattr(hierarchy.graph_, name) for name in Graph._fields if name != "svm_starts"}
+    rows, biases = model.weights
+    arrays = {name: getattr(model.graph, name) for name in Graph._fields if name != "svm_starts"}
     arrays |= {
         "sizes": _narrow(np.diff(rows.starts)),
         "svms": _narrow(rows.columns),
@@ -62,7 +52,7 @@ def save(path: Path, parts: Parts) -> None:
     for number, (vocabulary, weighting) in enumerate(blocks):
         spellings = np.frombuffer(vocabulary.spellings.encode(), np.uint8)
         own = {"keys": vocabulary.keys, "lengths": _narrow(vocabulary.lengths), "spellings": spellings}
-        own |= {name: getattr(weighting, f"{name}_") for name in _STATISTICS}
+        own |= {name: getattr(weighting, name) for name in _STATISTICS}
         arrays |= {f"block{number}/{name}": array for name, array in own.items()}
     # ZipInfo's fixed date makes equal models equal files.
     with atomic(path) as scratch, zipfile.ZipFile(scratch, "w") as archive:
@@ -72,13 +62,13 @@ def save(path: Path, parts: Parts) -> None:
                 np.lib.format.write_array(member, array, allow_pickle=False)
 
 
-def load(path: Path) -> Parts:
+def load(path: Path) -> Model:
     with path.open("rb") as stream:
         if stream.read(2) != b"PK":
             raise LithierError(f"{path} is not a lithier model. `lithier train` writes one.")
         try:
             with zipfile.ZipFile(stream) as archive:
-                return _parts(_header(archive, path), archive)
+                return _model(_header(archive, path), archive)
         except LithierError:
             raise
         except (*_DAMAGE, OSError) as error:
@@ -99,31 +89,26 @@ def _header(archive: zipfile.ZipFile, path: Path) -> dict[str, Any]:
     return header
 
 
-def _parts(header: dict[str, Any], archive: zipfile.ZipFile) -> Parts:
+def _model(header: dict[str, Any], archive: zipfile.ZipFile) -> Model:
     arrays = {
         name.removesuffix(".npy"): np.lib.format.read_array(archive.open(name), allow_pickle=False)
         for name in archive.namelist()
         if name.endswith(".npy")
     }
-    vectorizer, hierarchy, classes = TextVectorizer(), RelaxedHierarchyClassifier(), header["classes"]
-    vectorizer.blocks_ = [
-        _block(kind, arrays, f"block{number}/") for number, kind in enumerate(header["blocks"])
-    ]
-    require(bool(vectorizer.blocks_) and [type(name) for name in header["columns"]] == [str, str], "header")
+    space = FeatureSpace([_block(kind, arrays, f"block{i}/") for i, kind in enumerate(header["blocks"])])
+    classes, (text, label) = header["classes"], map(str, header["columns"])
+    settings = {
+        key: tuple(each) if isinstance(each, list) else each
+        for key, each in dict(header["parameters"]).items()
+    }
+    require(space.blocks and type(settings["beam"]) is int and settings["beam"] >= 1, "settings")
     require(
         isinstance(classes, list) and all(isinstance(name, str | int | float) for name in classes), "classes"
     )
-    hierarchy.classes_ = np.array(classes, object if isinstance(classes[0], str) else None)
-    hierarchy.n_features_in_ = sum(len(block.vocabulary) for block in vectorizer.blocks_)
-    hierarchy.graph_ = checked_graph(arrays, len(classes))
-    hierarchy.weights_ = checked_weights(
-        arrays, hierarchy.n_features_in_, int(hierarchy.graph_.svm_starts[-1])
-    )
-    parameters = {
-        key: tuple(value) if isinstance(value, list) else value
-        for key, value in dict(header["parameters"]).items()
-    }
-    return Parts(parameters, vectorizer, hierarchy, header["columns"])
+    graph = checked_graph(arrays, len(classes))
+    weights = checked_weights(arrays, space.n_features, int(graph.svm_starts[-1]))
+    labels = np.array(classes, object if isinstance(classes[0], str) else None)
+    return Model(space, graph, weights, labels, settings, (text, label))
 
 
 def _block(kind: dict[str, Any], arrays: dict[str, np.ndarray], prefix: str) -> Block:
@@ -135,11 +120,11 @@ def _block(kind: dict[str, Any], arrays: dict[str, np.ndarray], prefix: str) -> 
         keys.dtype == np.uint64 and keys.shape == lengths.shape and lengths.sum() == len(spellings) > 0,
         "terms",
     )
-    weighting = LeastInformationTransformer(kind["scheme"], sublinear_tf=True)
-    weighting.n_features_in_ = len(keys)
-    for name in _STATISTICS:
-        setattr(weighting, f"{name}_", floats(arrays, prefix + name, len(keys)))
-    return Block(Vocabulary(ngrams, keys, spellings, lengths), weighting)
+    idf, of_documents, of_tokens = (floats(arrays, prefix + name, len(keys)) for name in _STATISTICS)
+    return Block(
+        Vocabulary(ngrams, keys, spellings, lengths),
+        TermWeights(idf, of_documents, of_tokens, kind["scheme"]),
+    )
 
 
 def _narrow(counts: np.ndarray) -> np.ndarray:

@@ -10,27 +10,26 @@ from sklearn.metrics import precision_recall_fscore_support
 
 from lithier.errors import some, warn
 from lithier.hierarchy.graph import Graph
-from lithier.model.text_classifier import TextClassifier
-from lithier.text.vectorizer import batches
+from lithier.model.model import Model
 
 _COVERAGES = (1.0, 0.9, 0.8, 0.7, 0.6, 0.5, 0.4, 0.3, 0.2, 0.1)
 _N_CONFUSIONS = 10
-_CHARACTERS_A_BATCH = 4_000_000
 
 
-def evaluate(model: TextClassifier, texts: Sequence[str], labels: Sequence[str], k: int) -> dict[str, Any]:
+def evaluate(
+    model: Model, texts: Sequence[str], labels: Sequence[str], k: int, n_jobs: int = -1
+) -> dict[str, Any]:
     """A label that training never met counts as an error. Macro means run over true and predicted classes."""
-    known = [str(name) for name in model.classes_.tolist()]
+    known = [str(name) for name in model.classes.tolist()]
     codes, names = pd.factorize(np.array([*known, *labels], object))
     true = codes[len(known) :]
-    spans = batches([len(text) + 2 for text in texts], _CHARACTERS_A_BATCH)
-    parts = [(*(search := model.search(texts[span], k)).routes, search.has_word) for span in spans]
-    ranked, scores, leaves, _, has_word = map(np.concatenate, zip(*parts, strict=True))
+    (ranked, scores, leaves, _), has_word = model.search_all(texts, k, n_jobs)
     predicted, unseen = ranked[:, 0], true >= len(known)
     wrong = predicted != true
     if unseen.any():
         warn(
-            f"{unseen.sum():,} text(s) have labels that training never met, and count as errors: {some(names[len(known) :])}."
+            f"{unseen.sum():,} text(s) have labels that training never met, and count as errors: "
+            f"{some(names[len(known) :])}."
         )
     if not has_word.all():
         warn(f"{np.sum(~has_word):,} text(s) are empty or have no known word.")
@@ -49,7 +48,7 @@ def evaluate(model: TextClassifier, texts: Sequence[str], labels: Sequence[str],
         },
         "unseen_labels": int(unseen.sum()),
         "no_known_word": int(np.sum(~has_word)),
-        "errors_by_level": errors_by_level(model.hierarchy_.graph_, true[wrong], leaves[wrong, 0]),
+        "errors_by_level": errors_by_level(model.graph, true[wrong], leaves[wrong, 0]),
         "coverage": _coverage(scores[:, 0], ~wrong),
         "confusions": [{"true": pair[0], "predicted": pair[1], "count": count} for pair, count in confusions],
         "per_class": by_class,

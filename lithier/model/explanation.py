@@ -3,25 +3,26 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cached_property
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
 from lithier.hierarchy.rows import as_matrix
-from lithier.model.text_classifier import Search, TextClassifier
+from lithier.model.model import Model, Search
 from lithier.text.words import spaced_words
 
 
 class Explainer:
-    def __init__(self, model: TextClassifier) -> None:
-        self._model, self._graph = model, model.hierarchy_.graph_
+    def __init__(self, model: Model) -> None:
+        self._model, self._graph = model, model.graph
         self._paths = self._graph.paths()
 
     @cached_property
     def _weights(self) -> sparse.csr_matrix:
         """A row an SVM."""
-        weights = as_matrix(self._model.hierarchy_.weights_.rows).T.tocsr()
+        weights = as_matrix(self._model.weights.rows).T.tocsr()
         weights.eliminate_zeros()
         return weights
 
@@ -34,22 +35,18 @@ class Explainer:
             zip(search.routes.classes[:, 0], search.routes.leaves[:, 0], strict=True)
         ):
             path = self._paths[leaf]
-            branches = [
-                self._graph.children(node) == child for node, child in zip(path, path[1:], strict=False)
-            ]
+            branches = [self._graph.children(node) == child for node, child in pairwise(path)]
             for node, taken in zip(path, [*branches, self._graph.classes(leaf) == code], strict=True):
                 svm, sign = self._graph.svm(node, int(taken.argmax()))
                 signs[row, svm] += sign
         for text, path_signs, features in zip(texts, signs.tocsr(), search.features, strict=True):
             shares = (path_signs @ self._weights).multiply(features).tocsr()
-            terms = dict(
-                zip(map(self._model.vectorizer_.term, shares.indices), shares.data.tolist(), strict=True)
-            )
+            terms = dict(zip(map(self._model.space.term, shares.indices), shares.data.tolist(), strict=True))
             yield [(term, share) for term, share in _by_word(terms, text).most_common(n_terms) if share > 0]
 
     def describe(self, n_terms: int) -> dict[str, Any]:
         """The hierarchy, with each branch's most telling words."""
-        graph, names = self._graph, self._model.classes_.tolist()
+        graph, names = self._graph, self._model.classes.tolist()
         nodes = []
         for node in range(graph.n_nodes):
             targets = [{"node": child} for child in graph.children(node).tolist()]
@@ -62,13 +59,13 @@ class Explainer:
             )
             nodes.append({"node": node, "classes": classes, "shared": shared, "branches": branches})
         sizes = {"features": self._weights.shape[1], "weights": self._weights.nnz, **graph.summary()}
-        return {"classes": names, **sizes, "parameters": self._model.get_params(), "hierarchy": nodes}
+        return {"classes": names, **sizes, "parameters": self._model.parameters, "hierarchy": nodes}
 
     def _top_terms(self, node: int, branch: int, n_terms: int) -> list[str]:
         svm, sign = self._graph.svm(node, branch)
-        words = self._weights[svm, : len(self._model.vectorizer_.blocks_[0].vocabulary)] * sign
+        words = self._weights[svm, : len(self._model.space.blocks[0].vocabulary)] * sign
         best = np.argsort(-words.data, kind="stable")[:n_terms]
-        return [self._model.vectorizer_.term(words.indices[i]) for i in best if words.data[i] > 0]
+        return [self._model.space.term(words.indices[i]) for i in best if words.data[i] > 0]
 
 
 def _by_word(terms: dict[str, float], text: str) -> Counter:

@@ -12,8 +12,9 @@ def check_memory(n_characters: int, with_characters: bool, limit_gb: float | Non
     needed = n_characters * _BYTES_A_CHARACTER[with_characters] / 2**30
     allowed = psutil.virtual_memory().available / 2**30 if limit_gb is None else limit_gb
     if needed > allowed:
+        remedy = ", or --no-characters, which needs far less" * with_characters
         raise LithierError(
-            f"Training on {n_characters:,} characters needs about {needed:.2g} GB of memory, and {allowed:.2g} GB is "
-            f"{'free' if limit_gb is None else 'allowed'}. Use fewer or shorter texts"
-            f"{', or --no-characters, which needs a quarter of it' * with_characters}; or raise --max-memory."
+            f"Training on {n_characters:,} characters needs about {needed:.3g} GB of memory, and "
+            f"{allowed:.3g} GB is {'free' if limit_gb is None else 'allowed'}. "
+            f"Use fewer or shorter texts{remedy}; or raise --max-memory."
         )

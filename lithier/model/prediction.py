@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from lithier.model.explanation import Explainer
-from lithier.model.text_classifier import TextClassifier
+from lithier.model.model import Model
 from lithier.tables.table import Row
 
 EMPTY, NO_KNOWN_WORD, ABSTAINED = "empty", "no_known_word", "abstained"
@@ -17,10 +17,11 @@ _SCORES_A_BATCH = 200_000
 
 @dataclass
 class Predictor:
-    model: TextClassifier
+    model: Model
     top_k: int = 1
     threshold: float = 0.0
     n_terms: int = 0
+    n_jobs: int = -1
     flags: Counter[str] = field(default_factory=Counter)
 
     def predict(self, rows: Iterable[Row], at_text: int) -> Iterator[tuple[Row, dict[str, Any]]]:
@@ -32,7 +33,7 @@ class Predictor:
             )
 
     def _records(self, texts: Sequence[str], explainer: Explainer) -> Iterator[dict[str, Any]]:
-        search, names = self.model.search(texts, self.top_k), self.model.classes_.tolist()
+        search, names = self.model.search(texts, self.top_k, self.n_jobs), self.model.classes.tolist()
         drivers = explainer.drivers(texts, search, self.n_terms)
         ranked = zip(search.routes.classes.tolist(), search.routes.scores.tolist(), strict=True)
         for text, has_word, (codes, scores) in zip(texts, search.has_word.tolist(), ranked, strict=True):

@@ -3,29 +3,24 @@
 from collections.abc import Iterable
 from os import PathLike
 from pathlib import Path
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from lithier.errors import LithierError
-from lithier.hierarchy.classifier import RelaxedHierarchyClassifier, check_class_count
+from lithier.hierarchy.classifier import RelaxedHierarchyClassifier, check_class_count, check_count
 from lithier.hierarchy.routing import Routes
 from lithier.model import archive
 from lithier.model.memory import check_memory
-from lithier.text.vectorizer import TextVectorizer, as_texts, batches
+from lithier.model.model import Model
+from lithier.text.feature_space import as_texts
+from lithier.text.vectorizer import TextVectorizer
 
-_CHARACTERS_A_BATCH = 4_000_000
-
-
-class Search(NamedTuple):
-    features: sparse.csr_matrix
-    routes: Routes
-    has_word: np.ndarray  # whether each text has a word that training met
+_OF_THE_MACHINE = ("n_jobs", "max_memory")
 
 
 class TextClassifier(ClassifierMixin, BaseEstimator):
@@ -40,8 +35,7 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
     Attributes
     ----------
     classes_ : the labels.
-    vectorizer_, hierarchy_ : the two fitted parts.
-    columns_ : the names of the text and label columns that `lithier train` read.
+    model_ : the fitted n-grams, hierarchy and weights.
 
     >>> model = TextClassifier().fit(["tree feller", "tax adviser"], ["forestry", "finance"])
     >>> model.predict(["felling trees"]).tolist()
@@ -83,12 +77,21 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
             raise LithierError(f"There are {len(texts):,} texts, and each needs one label.")
         if not any(isinstance(label, str) for label in labels):
             labels = np.asarray(y)
-        vectorizer, hierarchy = self._part(TextVectorizer()), self._part(RelaxedHierarchyClassifier())
+        vectorizer = _configured(TextVectorizer(), self.get_params())
+        hierarchy = _configured(RelaxedHierarchyClassifier(), self.get_params())
         hierarchy.check_parameters()
         check_class_count(pd.unique(labels))
         check_memory(sum(map(len, texts)), self.characters is not None, self.max_memory)
         hierarchy.fit(vectorizer.fit_transform(texts), labels)
-        return self._made_of(vectorizer, hierarchy, ["text", "label"])
+        parameters = {key: value for key, value in self.get_params().items() if key not in _OF_THE_MACHINE}
+        self.model_ = Model(
+            vectorizer.space_, hierarchy.graph_, hierarchy.weights_, hierarchy.classes_, parameters
+        )
+        return self
+
+    @property
+    def classes_(self) -> np.ndarray:
+        return self.model_.classes
 
     def predict(self, X: Iterable[str]) -> np.ndarray:
         best = self._routes(X, 1).classes[:, 0]
@@ -99,51 +102,35 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
         routes = self._routes(X, k)
         return np.append(self.classes_.astype(object), [None])[routes.classes], routes.scores
 
-    def search(self, X: Iterable[str], k: int = 1) -> Search:
-        """The search in full, for texts that are few enough to vectorise at once."""
-        check_is_fitted(self)
-        self.vectorizer_.n_jobs = self.hierarchy_.n_jobs = self.n_jobs
-        self.hierarchy_.beam = self.beam
-        features = self.vectorizer_.transform(X)
-        # Words are the first block, and a row's columns rise.
-        firsts = np.append(features.indices, 0)[features.indptr[:-1]]
-        has_word = (np.diff(features.indptr) > 0) & (firsts < len(self.vectorizer_.blocks_[0].vocabulary))
-        return Search(features, self.hierarchy_.route(features, k), has_word)
-
     def save(self, path: str | PathLike) -> None:
         """Write one file of JSON and arrays, atomically."""
-        check_is_fitted(self)
-        archive.save(
-            Path(path), archive.Parts(self.get_params(), self.vectorizer_, self.hierarchy_, self.columns_)
-        )
+        archive.save(Path(path), self._model())
 
     @classmethod
     def load(cls, path: str | PathLike) -> Self:
         """Read a saved model. No code in the file is run, and every index in it is checked."""
-        parts = archive.load(Path(path))
-        model = cls(**{key: value for key, value in parts.parameters.items() if key in cls().get_params()})
-        return model._made_of(model._part(parts.vectorizer), model._part(parts.hierarchy), parts.columns)
+        model, classifier = archive.load(Path(path)), cls()
+        classifier.model_ = model
+        return _configured(classifier, model.parameters)
 
     def _routes(self, X: Iterable[str], k: int) -> Routes:
-        texts = as_texts(X)
-        spans = batches([len(text) + 2 for text in texts], _CHARACTERS_A_BATCH)
-        parts = [self.search(texts[span], k).routes for span in spans]
-        return Routes(*map(np.concatenate, zip(*parts, strict=True)))
+        check_count("k", k)
+        return self._model().search_all(X, k, self.n_jobs)[0]
 
-    def _part(self, part: Any) -> Any:
-        return part.set_params(
-            **{key: value for key, value in self.get_params().items() if key in part.get_params()}
-        )
-
-    def _made_of(
-        self, vectorizer: TextVectorizer, hierarchy: RelaxedHierarchyClassifier, columns: list[str]
-    ) -> Self:
-        self.vectorizer_, self.hierarchy_, self.columns_ = vectorizer, hierarchy, columns
-        self.classes_ = hierarchy.classes_
-        return self
+    def _model(self) -> Model:
+        """With the beam as it is now, since it may be changed after training."""
+        check_is_fitted(self)
+        check_count("beam", self.beam)
+        return self.model_._replace(parameters=self.model_.parameters | {"beam": self.beam})
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.string = True
         tags.input_tags.two_d_array = False
         return tags
+
+
+def _configured(estimator: Any, parameters: dict[str, Any]) -> Any:
+    return estimator.set_params(
+        **{key: parameters[key] for key in estimator.get_params() if key in parameters}
+    )

@@ -17,12 +17,12 @@ _SOUND = "the corrected resampled t-test over the splits, with Holm's correction
 def ttest(spec: TableSpec, rows: pd.DataFrame, printed: pd.DataFrame | None) -> Built:
     records = []
     for metric in metrics_of(spec):
-        for keys, subject, rival in _comparisons(spec, rows):
+        for names, subject, rival in _comparisons(spec, rows):
             sound = own = paired(_differences(subject, rival, SPLIT, metric), overlap(subject))
             if spec.pairs:
                 own = paired(_differences(subject, rival, [spec.pairs], metric))
             test = {"metric": metric, "df": own.df, "t": own.t, "p": own.p, "difference": sound.effect}
-            records.append(keys | test | {"low": sound.low, "high": sound.high, "corrected_p": sound.p})
+            records.append(names | test | {"low": sound.low, "high": sound.high, "corrected_p": sound.p})
     data = _frame(records)
     data["holm_p"] = holm(data["corrected_p"])
     keys = list(data.columns[: data.columns.get_loc("metric") + 1])
@@ -43,8 +43,8 @@ def ttest(spec: TableSpec, rows: pd.DataFrame, printed: pd.DataFrame | None) -> 
     legend = f"t and p are from {_SOUND} in the last column."
     if spec.pairs:
         legend = (
-            f"t and p pair the mean scores of each {spec.pairs}, as Du et al. do. Those share their test sets, so "
-            f"this test overstates the evidence. The last two columns are from {_SOUND}."
+            f"t and p pair the mean scores of each {spec.pairs}, as Du et al. do. Those share their test "
+            f"sets, so this test overstates the evidence. The last two columns are from {_SOUND}."
         )
     return Built(data, Grid(header, [shown(test) for test in data.to_dict("records")]), legend)
 

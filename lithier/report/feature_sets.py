@@ -24,7 +24,11 @@ def feature_sets(spec: TableSpec, rows: pd.DataFrame, printed: pd.DataFrame | No
         data["features"] = data["features"].mask(data[method] == "none", "")  # as the paper leaves it
 
     def shown(row: dict) -> list[Shown | str]:
-        ours = [*(label(row[key]) for key in keys), Shown(label(row["n_features"])), row["features"]]
+        ours: list[Shown | str] = [
+            *(label(row[key]) for key in keys),
+            Shown(label(row["n_features"])),
+            row["features"],
+        ]
         if "published" not in row:
             return ours
         if pd.isna(row["published"]):

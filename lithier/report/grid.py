@@ -13,7 +13,8 @@ from lithier import escape
 _LATEX_ROWS_A_PAGE = 40
 # A character that pdfLaTeX has no definition for is shown by its code; XeLaTeX and LuaLaTeX set it.
 _LATEX_HEAD = r"""% Needs \usepackage{booktabs}.
-\providecommand{\lithierchar}[2]{\ifdefined\Umathchar#1\else\ifcsname u8:\detokenize{#1}\endcsname#1\else{[}U+#2{]}\fi\fi}
+\providecommand{\lithierchar}[2]{\ifdefined\Umathchar#1\else
+  \ifcsname u8:\detokenize{#1}\endcsname#1\else{[}U+#2{]}\fi\fi}
 """
 _LATEX_FONT = r"\centering\footnotesize\ifdefined\Umathchar\else\fontencoding{T1}\selectfont\fi"
 

@@ -28,7 +28,7 @@ def opening(results: Results, tests: pd.DataFrame | None) -> str:
         if (labels := [choice.label for choice in plan.choices(axis)]) != ["none"]
     ]
     facts = {
-        "Run": f"{len(results.finished):,} cells, from {plan.config.repeats} repeat(s) of: {'; '.join(methods)}.",
+        "Run": f"{len(results.finished):,} cells; {plan.config.repeats} repeat(s) of {'; '.join(methods)}.",
         "Changed on the command line": ", ".join(plan.overrides),
         "Data": "; ".join(dict.fromkeys(used.description for used in results.data.values())) + ".",
         "Left out, as their files are absent": ", ".join(results.left_out),

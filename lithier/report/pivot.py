@@ -62,7 +62,7 @@ def _rank(key: str) -> int:
 def _mark(
     data: pd.DataFrame, splits: pd.DataFrame, down: list[str], across: list[str], shared: float
 ) -> None:
-    """The best of each row, and those significantly worse. As the data picks the best, all pairs are tested."""
+    """Each row's best, and those significantly worse. As the data picks the best, all pairs are tested."""
     by_row = splits.groupby(down, sort=False)
     for key, row in data.groupby(down, sort=False):
         metric = row["quantity" if "quantity" in row else "metric"].iloc[0]
@@ -110,7 +110,7 @@ def _legend(data: pd.DataFrame, averaged: Sequence[str]) -> str:
         f"Mean ± standard deviation over {data['n'].max()} splits." * bool(data["n"].max() > 1),
         f"Averaged over {' and '.join(averaged)}." * bool(averaged),
         "The best of each row is bold." * bool(data["best"].any()),
-        "† is significantly worse than it (corrected resampled t-test, Holm's correction over the row's pairs)."
+        "† is significantly worse than it (corrected resampled t-test, Holm over the row's pairs)."
         * bool(data["worse"].any()),
     ]
     return " ".join(filter(None, sentences))

@@ -21,7 +21,7 @@ class Estimate(NamedTuple):
 
 
 def paired(differences: Sequence[float] | np.ndarray, overlap: float = 0.0) -> Estimate:
-    """The paired t-test. With `overlap` = n_test / n_train it is Nadeau and Bengio's corrected resampled test.
+    """The paired t-test. With `overlap` = n_test / n_train, Nadeau and Bengio's corrected resampled one.
 
     >>> round(paired([1, 2, 3]).t, 3), round(paired([1, 2, 3], overlap=2 / 3).t, 3)
     (3.464, 2.0)

@@ -11,10 +11,11 @@ from lithier.report.comparisons import interval
 from lithier.report.grid import Grid, Shown, number, p_value
 
 RULES = (
-    "An effect is positive where it favours the claim. Intervals and p-values are from the corrected resampled "
-    "t-test over the splits, or, for a claim on times, from a t-test over the class counts. A claim to beat a "
-    "rival is judged by Holm's p; one to be no worse, by whether the interval stays above minus its margin; one to "
-    "find features, exactly. An inconclusive verdict is no evidence of absence: the interval says what is ruled out."
+    "An effect is positive where it favours the claim. Intervals and p-values are from the corrected "
+    "resampled t-test over the splits or, for a claim on times, from a t-test over the class counts. A claim "
+    "to beat a rival is judged by Holm's p; one to be no worse, by whether the interval stays above minus "
+    "its margin; one to find features, exactly. An inconclusive verdict does not show that there is no "
+    "effect: the interval says how large a one is ruled out."
 )
 
 
@@ -54,7 +55,9 @@ def sensitivity_grid(tests: pd.DataFrame) -> Grid:
         row = cells.setdefault((title_of(test), test["against"]), {})
         row[test["variant"]] = Shown(text, best=test["verdict"] != test["base_verdict"])
     variants = tests["variant"].unique().tolist()
-    rows = [[*key, *(row.get(variant, Shown("")) for variant in variants)] for key, row in cells.items()]
+    rows: list[list[Shown | str]] = [
+        [*key, *(row.get(variant, Shown("")) for variant in variants)] for key, row in cells.items()
+    ]
     return Grid(["claim", "against", *variants], rows)
 
 

@@ -24,7 +24,7 @@ class Choice(NamedTuple):
 
     order: np.ndarray
     scores: np.ndarray
-    n_kept: int
+    n_kept: int | np.integer
 
 
 class ColumnSelector(SelectorMixin, BaseEstimator):

@@ -55,7 +55,7 @@ class MHCCSelector(ColumnSelector):
             self.curve_ = np.append(self.distances_, 0.0)
             return Choice(order, information, len(order))
         curve = Polynomial.fit(x, self.distances_, min(3, len(x) - 1))
-        self.curve_ = curve.convert().coef
+        self.curve_ = curve.convert().coef.astype(float)
         level = x[curve.deriv()(x) <= self.tolerance + 1e-12]
         return Choice(order, information, min([*level, len(order)]))
 

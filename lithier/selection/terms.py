@@ -12,7 +12,7 @@ from sklearn.utils import Tags
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, check_X_y, validate_data
 
-from lithier.text.weighting import least_information
+from lithier.text.information import least_information
 
 Divergence = Callable[[np.ndarray, np.ndarray], np.ndarray]
 

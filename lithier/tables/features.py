@@ -55,9 +55,7 @@ def read_features(
     rows, labels = with_labels(all_rows, at_target, table.source)
     sizes = check_classes(labels, table.source, table.columns[at_target])
     if len(sizes) > max(_FEWEST_ROWS_OF_AN_ID, len(labels) / 2):
-        warn(
-            f"{table.source}: {table.columns[at_target]!r} has {len(sizes):,} classes in {len(labels):,} rows."
-        )
+        warn(f"{table.source}: the class column has {len(sizes):,} values. Is it the right one?")
     named = table.columns if categorical == "all" else [table.columns[table.find(n)] for n in categorical]
     categories = table.nominal.union(named)
     cells = zip(table.columns, zip(*(row.cells for row in rows), strict=True), strict=True)

@@ -78,7 +78,7 @@ def _rows(grid: Iterable[Row], places: list[int], width: int, source: str) -> It
             continue
         if stray := _filled(row) - known:
             raise LithierError(
-                f"{source}, line {row.line}: the cell {row.cells[min(stray)][:40]!r} is under no column name. "
+                f"{source}, line {row.line}: the cell {row.cells[min(stray)][:40]!r} has no column name. "
                 "Name its column, or put a cell that holds the separator in double quotes."
             )
         if len(row.cells) < width and not warned:

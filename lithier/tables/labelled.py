@@ -58,10 +58,10 @@ def text_column(
         for place in range(len(table.columns))
         if place not in aside
     }
-    longest, *others = sorted(lengths, key=lengths.__getitem__, reverse=True) or [None]
-    if longest is None or (others and lengths[longest] <= 1.5 * lengths[others[0]]):
+    ranked = sorted(lengths, key=lengths.__getitem__, reverse=True)
+    if not ranked or (ranked[1:] and lengths[ranked[0]] <= 1.5 * lengths[ranked[1]]):
         raise LithierError(f"{table.source}: name the column of texts with --text. {table.found()}")
-    return longest
+    return ranked[0]
 
 
 def _label_column(table: Table, likely: Sequence[str], at_text: int) -> int:

@@ -40,7 +40,7 @@ def inner_path(path: Path) -> Path:
 def open_bytes(path: Path) -> Iterator[Any]:
     with _archive_errors(path):
         if path == STDIN:
-            yield io.BufferedReader(sys.stdin.buffer, _SAMPLE)  # type: ignore[type-var]
+            yield io.BufferedReader(sys.stdin.buffer, _SAMPLE)
         elif path.suffix.lower() == ".zip":
             with zipfile.ZipFile(path) as archive, archive.open(_only_member(archive)) as stream:
                 yield stream

@@ -1,28 +1,19 @@
 """From raw text to weighted word and character n-grams."""
 
 from collections.abc import Iterable, Sequence
-from itertools import pairwise
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
 from sklearn.base import BaseEstimator, TransformerMixin
-from sklearn.preprocessing import normalize
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from lithier.errors import LithierError
-from lithier.text.ngrams import Batch, Census, Ngrams, Vocabulary, merge
-from lithier.text.weighting import LeastInformationTransformer
+from lithier.text.feature_space import Block, FeatureSpace, count_ngrams
+from lithier.text.information import TermWeights, check_scheme
+from lithier.text.ngrams import Ngrams
 from lithier.threads import thread_map
-
-MAX_TEXT_LENGTH = 10_000_000
-_CHARACTERS_A_BATCH = 100_000
-
-
-class Block(NamedTuple):
-    vocabulary: Vocabulary
-    weighting: LeastInformationTransformer
 
 
 class TextVectorizer(TransformerMixin, BaseEstimator):
@@ -64,51 +55,26 @@ class TextVectorizer(TransformerMixin, BaseEstimator):
 
     def fit_transform(self, X: Iterable[str], y: Any = None) -> sparse.csr_matrix:
         counts = self._learn(X)
-        spans = batches(sum(np.diff(block.indptr) for block in counts), 20 * _CHARACTERS_A_BATCH)
-        parts = thread_map(lambda rows: self._weigh([block[rows] for block in counts]), spans, self.n_jobs)
-        counts.clear()
-        return sparse.vstack(parts, format="csr")
+        return self.space_.weigh(counts, self.n_jobs)
 
     def transform(self, X: Iterable[str]) -> sparse.csr_matrix:
         check_is_fitted(self)
-
-        def vectorize(texts: Sequence[str]) -> sparse.csr_matrix:
-            batch = Batch.of(texts)
-            return self._weigh([block.vocabulary.count(batch) for block in self.blocks_])
-
-        return sparse.vstack(thread_map(vectorize, _text_batches(X), self.n_jobs), format="csr")
-
-    def term(self, column: int) -> str:
-        """A column's n-gram. One of characters is in brackets, in which a space marks a word's edge."""
-        for vocabulary, _ in self.blocks_:
-            if column < len(vocabulary):
-                return (
-                    f"[{vocabulary[column]}]" if vocabulary.ngrams.of_characters else vocabulary[column][1:-1]
-                )
-            column -= len(vocabulary)
-        raise IndexError(column)
+        return self.space_.transform(X, self.n_jobs)
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        """An n-gram of characters is in brackets, in which a space marks a word's edge."""
         check_is_fitted(self)
-        n_columns = sum(len(block.vocabulary) for block in self.blocks_)
-        return np.array([self.term(column) for column in range(n_columns)], dtype=object)
+        return np.array(list(map(self.space_.term, range(self.space_.n_features))), dtype=object)
 
     def _learn(self, X: Iterable[str]) -> list[sparse.csr_matrix]:
-        kinds = [_ngrams(False, self.words), _ngrams(True, self.characters)]
-        counted = count_ngrams(X, [kind for kind in kinds if kind], self.max_terms, self.n_jobs)
-        weightings = thread_map(
-            lambda pair: LeastInformationTransformer(self.scheme, sublinear_tf=True).fit(pair[1]),
-            counted,
-            self.n_jobs,
+        check_scheme(self.scheme)
+        kinds = [kind for kind in (_ngrams(False, self.words), _ngrams(True, self.characters)) if kind]
+        counted = count_ngrams(X, kinds, self.max_terms, self.n_jobs)
+        blocks = thread_map(
+            lambda pair: Block(pair[0], TermWeights.of(pair[1], self.scheme)), counted, self.n_jobs
         )
-        self.blocks_ = [
-            Block(pair[0], weighting) for pair, weighting in zip(counted, weightings, strict=True)
-        ]
+        self.space_ = FeatureSpace(blocks)
         return [counts for _, counts in counted]
-
-    def _weigh(self, counts: Sequence[sparse.csr_matrix]) -> sparse.csr_matrix:
-        parts = [block.weighting.transform(part) for block, part in zip(self.blocks_, counts, strict=True)]
-        return normalize(sparse.hstack(parts, format="csr"), copy=False)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -117,50 +83,9 @@ class TextVectorizer(TransformerMixin, BaseEstimator):
         return tags
 
 
-def count_ngrams(
-    texts: Iterable[str], kinds: Sequence[Ngrams], max_terms: int, n_jobs: int | None
-) -> list[tuple[Vocabulary, sparse.csr_matrix]]:
-    """A vocabulary and a count matrix for each kind of n-gram that the texts hold."""
-
-    def count(part: Sequence[str]) -> list[Census]:
-        batch = Batch.of(part)
-        return [Census.of(batch, kind) for kind in kinds]
-
-    censuses = list(zip(*thread_map(count, _text_batches(texts), n_jobs), strict=True))
-    counted = thread_map(lambda i: merge(censuses[i], kinds[i], max_terms), range(len(kinds)), n_jobs)
-    if not any(len(vocabulary) for vocabulary, _ in counted):
-        raise LithierError("The texts hold no words to learn from.")
-    return [pair for pair in counted if len(pair[0])]
-
-
 def _ngrams(of_characters: bool, sizes: Sequence[int] | None) -> Ngrams | None:
     if sizes is None:
         return None
     if len(sizes) != 2 or not 1 <= sizes[0] <= sizes[1] <= 10:
         raise LithierError(f"N-gram sizes are a shortest and a longest from 1 to 10, not {sizes!r}.")
     return Ngrams(of_characters, int(sizes[0]), int(sizes[1]))
-
-
-def as_texts(X: Iterable[str]) -> list[str]:
-    texts = list(X)
-    if isinstance(X, str) or getattr(X, "ndim", 1) != 1 or not all(isinstance(text, str) for text in texts):
-        raise LithierError("Expected a list of strings, one for each document.")
-    if not texts:
-        raise LithierError("There are no texts.")
-    if len(longest := max(texts, key=len)) > MAX_TEXT_LENGTH:
-        raise LithierError(
-            f"A text has {len(longest):,} characters, and the limit is {MAX_TEXT_LENGTH:,}. "
-            f"Shorten or split the one that starts {longest[:40]!r}."
-        )
-    return texts
-
-
-def _text_batches(X: Iterable[str]) -> list[Sequence[str]]:
-    texts = as_texts(X)
-    return [texts[span] for span in batches(np.fromiter(map(len, texts), np.int64) + 2, _CHARACTERS_A_BATCH)]
-
-
-def batches(sizes: Any, budget: int) -> list[slice]:
-    """Runs of neighbours whose sizes come to about the budget."""
-    cuts = np.flatnonzero(np.diff(np.cumsum(sizes) // budget)) + 1
-    return [slice(*ends) for ends in pairwise([0, *cuts, len(sizes)])]

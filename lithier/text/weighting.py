@@ -9,15 +9,7 @@ from sklearn.preprocessing import normalize
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from lithier.errors import LithierError, suggest
-
-
-def least_information(p: np.ndarray) -> np.ndarray:
-    """g(p) = p (1 - ln p), with g(0) = 0 (eq. 6)."""
-    return p * (1 - np.log(np.where(p > 0, p, 1)))
-
-
-SCHEMES = ("tfidf", "lib", "lif", "lib_lif")
+from lithier.text.information import TermWeights, check_scheme
 
 
 class LeastInformationTransformer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
@@ -59,46 +51,20 @@ class LeastInformationTransformer(OneToOneFeatureMixin, TransformerMixin, BaseEs
         self.shifted = shifted
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        if self.scheme not in SCHEMES:
-            raise LithierError(f"Unknown scheme {self.scheme!r}. {suggest(str(self.scheme), SCHEMES)}")
-        counts = self._counts(X, reset=True)
-        n_documents, n_terms = counts.shape
-        document_share = np.bincount(counts.indices, minlength=n_terms) / n_documents
-        occurrences = np.bincount(counts.indices, counts.data, n_terms)
-        self.idf_ = -np.log(np.where(document_share > 0, document_share, 1)).astype(counts.dtype)
-        self.document_information_ = least_information(document_share).astype(counts.dtype)
-        self.token_information_ = least_information(occurrences / (occurrences.sum() or 1)).astype(
-            counts.dtype
-        )
+        check_scheme(self.scheme)
+        weights = TermWeights.of(self._counts(X, reset=True), self.scheme)
+        self.weights_ = weights._replace(sublinear_tf=self.sublinear_tf, shifted=self.shifted)
         return self
 
     def transform(self, X: Any) -> sparse.csr_matrix:
         check_is_fitted(self)
-        weights = self._counts(X, reset=False).copy()
-        weights.data[:] = self._present_weights(weights)
-        weights.eliminate_zeros()
+        weights = self.weights_.weigh(self._counts(X, reset=False))
         return normalize(weights, self.norm, copy=False) if self.norm else weights
 
     def absent_weights(self) -> np.ndarray:
         """What equations 8 and 9 give each term in a document that lacks it."""
         check_is_fitted(self)
-        if self.scheme == "tfidf":
-            return np.zeros_like(self.idf_)
-        return self._combine(-self.document_information_, -self.token_information_)
-
-    def _present_weights(self, counts: sparse.csr_matrix) -> np.ndarray:
-        tf, terms = counts.data, counts.indices
-        if self.scheme == "tfidf":
-            return (1 + np.log(tf) if self.sublinear_tf else tf) * self.idf_[terms]
-        lengths = np.repeat(np.asarray(counts.sum(axis=1)).ravel(), np.diff(counts.indptr))
-        in_collection = self.document_information_[terms]
-        lif = least_information(tf / lengths) - self.token_information_[terms]
-        return self._combine(1 - in_collection, lif) * (in_collection > 0)
-
-    def _combine(self, lib: np.ndarray, lif: np.ndarray) -> np.ndarray:
-        if self.scheme == "lib_lif":
-            return (lib + 1) * (lif + 1) if self.shifted else lib * lif
-        return lib if self.scheme == "lib" else lif
+        return self.weights_.absent()
 
     def _counts(self, X: Any, reset: bool) -> sparse.csr_matrix:
         """X with one stored entry for each term that is present."""
