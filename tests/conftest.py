@@ -1,6 +1,10 @@
+import csv
+import io
 import os
 from pathlib import Path
+from random import Random
 
+import pandas as pd
 import pytest
 from click.testing import CliRunner
 from hypothesis import settings
@@ -39,5 +43,74 @@ def lithier():
 
     def call(*arguments, input=None):
         return CliRunner().invoke(main, [str(each) for each in arguments], input, catch_exceptions=False)
+
+    return call
+
+
+@pytest.fixture
+def write(tmp_path):
+    """Write a file, byte for byte, and give its path."""
+
+    def save(name, content):
+        (path := tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return path
+
+    return save
+
+
+@pytest.fixture
+def corpus(write):
+    """Write a CSV of texts in which each class has its own words, among words that all share."""
+
+    def save(labels=("sport", "food", "law"), per_class=12, name="corpus.csv"):
+        random, text = Random(0), io.StringIO()
+        rows = [
+            [
+                " ".join(
+                    random.choice([f"own{code}x{random.randrange(6)}", f"any{random.randrange(9)}"])
+                    for _ in range(6)
+                ),
+                label,
+            ]
+            for _ in range(per_class)
+            for code, label in enumerate(labels)
+        ]
+        csv.writer(text).writerows([["text", "label"], *rows])
+        return write(name, text.getvalue())
+
+    return save
+
+
+@pytest.fixture
+def tiny_rcv1(tmp_path):
+    """Made-up documents in RCV1's format, under LITHIER_DATA: twelve for each topic of the pool."""
+    from lithier.datasets.rcv1 import POOL
+
+    random, documents, qrels = Random(0), [], []
+    for number, topic in enumerate(POOL * 12, 1):
+        stems = [
+            random.choice([topic.lower(), topic[0].lower(), f"w{random.randrange(40)}"]) for _ in range(12)
+        ]
+        documents.append(f".I {number}\n.W\n{' '.join(stems)}\n\n")
+        qrels.append(f"{topic} {number} 1\n")
+    (folder := tmp_path / "lithier-data" / "rcv1").mkdir(parents=True)
+    (folder / "tiny_tokens.dat").write_text("".join(documents))
+    (folder / "tiny.topics.qrels").write_text("".join(qrels))
+    return folder
+
+
+@pytest.fixture
+def run(lithier, write, tmp_path):
+    """Run a config's text. The result gains `out`, and `table`, which reads a CSV under it."""
+
+    def call(config, *arguments, out="out", fails=False):
+        result = lithier("run", write("study.yaml", config), "--out", tmp_path / out, "--jobs", 1, *arguments)
+        assert bool(result.exit_code) == fails, result.output
+        result.out = tmp_path / out
+        result.table = lambda name="runs": pd.read_csv(
+            result.out / f"{name}.csv", keep_default_na=False, na_values=""
+        )
+        return result
 
     return call

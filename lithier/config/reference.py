@@ -61,7 +61,9 @@ def reference_page() -> str:
         "Each of `figures`": _keys(FigureSpec),
         "Each of `claims`": _keys(ClaimSpec),
     }
-    head = "# Config reference\n\nWritten from the schema by `make docs`. [Configs](configs.md) shows the use."
+    head = (
+        "# Config reference\n\nWritten from the schema by `make docs`. [Configs](configs.md) shows the use."
+    )
     return "\n\n".join([head, *(f"## {title}\n\n{body}" for title, body in sections.items())]) + "\n"
 
 

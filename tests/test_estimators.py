@@ -1,0 +1,23 @@
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+from lithier import LeastInformationTransformer, RelaxedHierarchyClassifier
+from lithier.baselines.bayes import BayesNet, NaiveBayes
+from lithier.baselines.network import NetworkClassifier, NetworkRegressor
+from lithier.selection.methods import COLUMN_SELECTORS
+from lithier.selection.terms import TermSelector
+
+
+@parametrize_with_checks(
+    [
+        *(LeastInformationTransformer(scheme) for scheme in ("tfidf", "lib", "lif", "lib_lif")),
+        *(RelaxedHierarchyClassifier(split=split) for split in ("classes", "documents", "none")),
+        *(selector() for selector in COLUMN_SELECTORS.values()),
+        TermSelector(k=2),
+        NaiveBayes(),
+        BayesNet(),
+        NetworkClassifier(),
+        NetworkRegressor(),
+    ]
+)
+def test_scikit_learn_checks(estimator, check):
+    check(estimator)

@@ -1,0 +1,172 @@
+import numpy as np
+import pytest
+from scipy import sparse
+from sklearn.preprocessing import normalize
+from sklearn.svm import LinearSVC
+
+from lithier import LithierError, RelaxedHierarchyClassifier
+from lithier.errors import LithierWarning
+from lithier.hierarchy.document_split import relax
+from lithier.hierarchy.rows import as_matrix, as_rows
+from lithier.hierarchy.two_means import two_means
+
+
+def topics(n_classes, per_class=15, seed=0):
+    """Neighbouring classes share words."""
+    random = np.random.default_rng(seed)
+    y = np.repeat(np.arange(n_classes), per_class)
+    centres = 4 * y[:, None] + random.normal(0, 7, (len(y), 10)).round().astype(int)
+    rows = np.repeat(np.arange(len(y)), 10)
+    X = sparse.csr_matrix((np.ones(len(rows)), (rows, centres.ravel() % (4 * n_classes))))
+    return normalize(X).astype(np.float32), y
+
+
+def margins(model, X):
+    return (X @ as_matrix(model.weights_.rows)).toarray() + model.weights_.biases
+
+
+def exhaustive(model, X):
+    """Every class's best path, by walking the whole graph."""
+    graph, margin = model.graph_, margins(model, X)
+    best = np.full((X.shape[0], len(model.classes_)), -np.inf)
+
+    def walk(node, total):
+        for branch, classes in enumerate(graph.branches(node)):
+            svm, sign = graph.svm(node, branch)
+            score = total - (np.maximum(0, 1 - sign * margin[:, svm]) ** 2 if sign else 0)
+            if len(graph.children(node)):
+                walk(graph.children(node)[branch], score)
+            else:
+                best[:, classes[0]] = np.maximum(best[:, classes[0]], score)
+
+    walk(0, np.zeros(X.shape[0]))
+    return np.exp(best)
+
+
+@pytest.mark.parametrize(("settings", "slack"), [({"tol": 1e-4, "max_passes": 1000}, 1e-4), ({}, 0.02)])
+def test_the_solver_reaches_liblinears_objective(settings, slack):
+    X, y = topics(20)
+    ours = RelaxedHierarchyClassifier(split="none", C=1, prune=0, **settings).fit(X, y)
+    theirs = LinearSVC(C=1, tol=1e-8, max_iter=10**5).fit(X, y)
+
+    def objectives(weights, biases):
+        losses = np.maximum(0, 1 - (2 * np.eye(20)[y] - 1) * (X @ weights + biases)) ** 2
+        return ((weights**2).sum(axis=0) + biases**2) / 2 + losses.sum(axis=0)
+
+    reached = objectives(as_matrix(ours.weights_.rows).toarray(), ours.weights_.biases)
+    assert reached == pytest.approx(objectives(theirs.coef_.T, theirs.intercept_), rel=slack)
+
+
+@pytest.mark.parametrize(
+    "settings", [{"split": "documents"}, {"leaf_size": 6, "delta": 0.3}, {"leaf_size": 15}, {"split": "none"}]
+)
+def test_a_full_beam_scores_as_exhaustive_search_does(settings):
+    X, y = topics(24)
+    model, queries = RelaxedHierarchyClassifier(beam=10**4, **settings).fit(X, y), topics(24, seed=1)[0]
+    labels, scores = model.predict_top_k(queries, 5)
+    expected = exhaustive(model, queries)
+    assert scores == pytest.approx(-np.sort(-expected)[:, :5], abs=1e-5)
+    assert scores == pytest.approx(np.take_along_axis(expected, labels.astype(int), 1), abs=1e-5)
+    assert all(len(set(row)) == 5 for row in labels)
+    assert 0 <= scores.min() and scores.max() <= 1
+
+
+def test_one_path_follows_the_signs_of_the_margins():
+    X, y = topics(12)
+    model = RelaxedHierarchyClassifier(split="documents", beam=1).fit(X, y)
+    graph, routes = model.graph_, model.route(X)
+    for margin, leaf, n_evaluations in zip(
+        margins(model, X), routes.leaves[:, 0], routes.evaluations, strict=True
+    ):
+        node = steps = 0
+        while len(graph.children(node)):
+            node, steps = graph.children(node)[int(margin[graph.svm_starts[node]] < 0)], steps + 1
+        assert (leaf, n_evaluations) == (node, steps + np.diff(graph.svm_starts)[node])
+
+
+def test_equation_5_worked_by_hand():
+    leanings = np.array([-0.9, -0.3, 0.1, 0.5])
+    assert relax((0, 1, 2, 3), leanings, 1.0) == [(0, 1), (2, 3)]
+    assert relax((0, 1, 2, 3), leanings, 0.6) == [(0, 1, 2), (1, 2, 3)]
+    assert relax((0, 1, 2, 3), leanings, 0.4) == []  # the left child would be the node itself
+
+
+def test_two_means_ends_with_each_row_at_its_nearer_centre():
+    X = topics(8)[0]
+    second, dense = two_means(as_rows(X), np.random.default_rng(0)), X.toarray()
+    distances = [((dense - dense[side].mean(axis=0)) ** 2).sum(axis=1) for side in (~second, second)]
+    assert (second == (distances[1] < distances[0])).all()
+
+
+def test_nodes_with_one_class_set_are_one_node():
+    graph = RelaxedHierarchyClassifier(0.4, split="documents").fit(*topics(30)).graph_
+    assert len({tuple(graph.classes(node)) for node in range(graph.n_nodes)}) == graph.n_nodes
+    assert np.bincount(graph.child_nodes).max() > 1
+
+
+def test_groups_are_balanced_and_relaxing_only_adds_to_them():
+    X, y = topics(40)
+    strict, relaxed = (RelaxedHierarchyClassifier(delta, leaf_size=10).fit(X, y).graph_ for delta in (1, 0.3))
+    assert [len(group) for group in strict.branches(0)] == [10] * 4
+    assert not len(strict.shared_classes(0)) and len(relaxed.shared_classes(0))
+    assert all(any(set(group) <= set(wider) for wider in relaxed.branches(0)) for group in strict.branches(0))
+
+
+@pytest.mark.parametrize(
+    "settings", [{"leaf_size": 20}, {"split": "documents"}, {"split": "none", "features_per_class": 2}]
+)
+def test_the_model_is_the_same_for_any_number_of_threads(settings):
+    X, y = topics(70)
+    one, many = (RelaxedHierarchyClassifier(n_jobs=n_jobs, **settings).fit(X, y) for n_jobs in (1, 5))
+    assert np.array_equal(margins(one, X), margins(many, X))
+
+
+def test_each_node_keeps_features_in_proportion_to_its_classes():
+    model = RelaxedHierarchyClassifier(1, leaf_size=10, features_per_class=2, prune=0).fit(*topics(40))
+    weights, starts = as_matrix(model.weights_.rows).toarray(), model.graph_.svm_starts
+    used = [weights[:, starts[node] : starts[node + 1]].any(axis=1).sum() for node in range(5)]
+    assert used == [80, 20, 20, 20, 20]
+
+
+def test_shared_classes_are_left_out_of_a_nodes_svm_unless_asked_for():
+    X, y = topics(12)
+    models = [
+        RelaxedHierarchyClassifier(0.4, split="documents", shared=way, tol=1e-3, max_passes=999, prune=0).fit(
+            X, y
+        )
+        for way in ("drop", "both")
+    ]
+    left, shared = models[0].graph_.branches(0)[0], models[0].graph_.shared_classes(0)
+    clear = ~np.isin(y, shared)
+    oracle = LinearSVC(C=2, tol=1e-8).fit(X[clear], np.isin(y[clear], left)).decision_function(X)
+    assert margins(models[0], X)[:, 0] == pytest.approx(oracle, abs=0.01)
+    assert margins(models[1], X)[:, 0] != pytest.approx(oracle, abs=0.01)
+
+
+@pytest.mark.parametrize("X", [np.ones((6, 3)), np.zeros((6, 3))])
+def test_identical_rows_make_a_leaf(X):
+    assert RelaxedHierarchyClassifier(split="documents").fit(X, [0, 1, 2] * 2).graph_.n_nodes == 1
+
+
+def test_past_the_node_budget_nodes_become_leaves():
+    with pytest.warns(LithierWarning, match="max_nodes=5"):
+        assert (
+            RelaxedHierarchyClassifier(1, split="documents", max_nodes=5).fit(*topics(30)).graph_.n_nodes == 5
+        )
+
+
+def test_int64_indices_are_accepted():
+    X, y = topics(5)
+    wide = sparse.csr_array((X.data, X.indices.astype(np.int64), X.indptr.astype(np.int64)), X.shape)
+    assert (
+        RelaxedHierarchyClassifier().fit(wide, y).predict(wide)
+        == RelaxedHierarchyClassifier().fit(X, y).predict(X)
+    ).all()
+
+
+@pytest.mark.parametrize(
+    "settings", [{"delta": 0}, {"delta": 1.5}, {"beam": 0}, {"split": "rows"}, {"C": -1}]
+)
+def test_wrong_parameters_are_named(settings):
+    with pytest.raises(LithierError, match=f"{next(iter(settings))} must be"):
+        RelaxedHierarchyClassifier(**settings).fit(*topics(3))

@@ -1,0 +1,135 @@
+import unicodedata
+from math import log
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import sparse
+from sklearn.feature_extraction.text import CountVectorizer
+from sklearn.feature_selection import SelectKBest, chi2
+from sklearn.metrics import mutual_info_score
+
+from lithier import (
+    LeastInformationTransformer,
+    LithierError,
+    TextVectorizer,
+    information_gain,
+    least_information_gain,
+)
+from lithier.selection.terms import TermSelector, chi_square
+from lithier.text.feature_space import MAX_TEXT_LENGTH, count_ngrams
+from lithier.text.ngrams import Ngrams
+from lithier.text.words import spaced_words
+
+# N = 4 documents of L = 12 tokens. Term 0 is in 2 of them, 4 times; the first document has 3 of its 4.
+COUNTS = np.array([[3, 1, 0], [1, 0, 1], [0, 2, 1], [0, 0, 3]])
+
+
+def g(p):
+    return p * (1 - log(p)) if p else 0
+
+
+@pytest.mark.parametrize(
+    ("settings", "expected"),
+    [
+        ({"scheme": "tfidf"}, 3 * log(2)),
+        ({"scheme": "tfidf", "sublinear_tf": True}, (1 + log(3)) * log(2)),
+        ({"scheme": "lib"}, 1 - 0.846574),
+        ({"scheme": "lif"}, 0.965762 - 0.699537),
+        ({"scheme": "lib_lif"}, 0.153426 * 0.266225),
+        ({"scheme": "lib_lif", "shifted": True}, 1.153426 * 1.266225),
+    ],
+)
+def test_weights_worked_by_hand(settings, expected):
+    weights = LeastInformationTransformer(norm=None, **settings).fit_transform(COUNTS)
+    assert weights[0, 0] == pytest.approx(expected, abs=2e-6)
+    assert weights[0, 2] == 0
+
+
+def test_absent_terms_have_the_printed_weights():
+    assert LeastInformationTransformer("lib").fit(COUNTS).absent_weights()[0] == pytest.approx(-g(2 / 4))
+    assert LeastInformationTransformer("lif").fit(COUNTS).absent_weights()[0] == pytest.approx(-g(4 / 12))
+
+
+def test_statistics_come_from_training_and_lif_can_be_negative():
+    weights = LeastInformationTransformer("lif", norm=None).fit(COUNTS).transform([[1, 0, 99]])
+    assert weights[0, 0] == pytest.approx(g(1 / 100) - g(4 / 12))
+    assert weights[0, 0] < 0
+
+
+def test_selection_scores_worked_by_hand():
+    # Term 2 is in one of class a's two documents, and in both of b's.
+    joint_and_product = [(1 / 4, 3 / 8), (2 / 4, 3 / 8), (1 / 4, 1 / 8), (0, 1 / 8)]
+    y = list("aabb")
+    assert information_gain(COUNTS, y)[2] == pytest.approx(
+        sum(p * log(p / q) for p, q in joint_and_product if p)
+    )
+    assert least_information_gain(COUNTS, y)[2] == pytest.approx(
+        sum(abs(g(p) - g(q)) for p, q in joint_and_product)
+    )
+    assert chi_square(COUNTS, y)[2] == pytest.approx(2 * 0.5**2 / 1.5)
+
+
+def test_selection_scores_agree_with_scikit_learn():
+    X, y = sparse.random(80, 30, 0.2, "csr", random_state=0), np.arange(80) % 4
+    assert chi_square(X, y) == pytest.approx(chi2(X > 0, y)[0])
+    assert information_gain(X, y) == pytest.approx(
+        [mutual_info_score(y, column) for column in X.toarray().T > 0]
+    )
+    assert SelectKBest(least_information_gain, k=3).fit_transform(X, y).shape == (80, 3)
+
+
+def test_ties_go_to_the_earlier_term_and_a_constant_one_is_last():
+    assert TermSelector(k=1).fit([[1, 1, 1], [1, 0, 0]], [0, 1]).ranking_.tolist() == [1, 2, 0]
+
+
+def test_words_of_every_script_survive():
+    names = TextVectorizer((1, 1), None).fit(["हिन्दी भाषा vitamin C 是", "other"]).get_feature_names_out()
+    assert names.tolist() == ["हिन्दी", "भाषा", "vitamin", "c", "是", "other"]
+
+
+@given(st.text())
+def test_composed_and_decomposed_texts_agree(text):
+    assert spaced_words(unicodedata.normalize("NFD", text)) == spaced_words(
+        unicodedata.normalize("NFC", text)
+    )
+
+
+@given(st.lists(st.text("abé ", max_size=20), max_size=6), st.booleans())
+def test_ngrams_are_counted_as_scikit_learn_counts_them(texts, of_characters):
+    texts = [*texts, "abba babe"]
+    [(vocabulary, counts)] = count_ngrams(texts, [Ngrams(of_characters, 2, 3)], 10**6, 1)
+    analyzer = {"analyzer": "char_wb"} if of_characters else {"token_pattern": r"\w+"}
+    oracle = CountVectorizer(ngram_range=(2, 3), **analyzer).fit(texts)
+    terms = [vocabulary[i] if of_characters else vocabulary[i].strip() for i in range(len(vocabulary))]
+    assert sorted(terms) == sorted(oracle.vocabulary_)
+    assert (counts != oracle.transform(texts)[:, [oracle.vocabulary_[term] for term in terms]]).nnz == 0
+
+
+def test_vectors_do_not_depend_on_batches_or_threads():
+    texts = [f"word{i % 97} other{i % 31} " * 20 for i in range(900)]
+    vectorizer = TextVectorizer(n_jobs=2)
+    whole = vectorizer.fit_transform(texts)
+    assert (whole != TextVectorizer(n_jobs=1).fit(texts).transform(texts)).nnz == 0
+    assert (whole[700] != vectorizer.transform(texts[700:701])).nnz == 0
+    assert np.allclose(whole.multiply(whole).sum(axis=1), 1)
+
+
+def test_the_commonest_terms_are_kept():
+    vectorizer = TextVectorizer((1, 1), None, max_terms=2).fit(["a b c", "d b c", "c"])
+    assert vectorizer.get_feature_names_out().tolist() == ["b", "c"]
+
+
+@pytest.mark.parametrize(
+    ("texts", "message"),
+    [
+        ("one text", "list of strings"),
+        ([None], "list of strings"),
+        (["", "?"], "no words"),
+        (["a" * (MAX_TEXT_LENGTH + 1)], "limit"),
+    ],
+)
+def test_unusable_texts_are_refused(texts, message):
+    with pytest.raises(LithierError, match=message):
+        TextVectorizer().fit(texts)
