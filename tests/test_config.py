@@ -88,7 +88,7 @@ def test_a_variant_changes_one_thing_and_only_filters(plan):
         (DATA + "claims:\n  c: {subject: {classifier: rh}}", "line 3.*`against`"),
         (DATA + "selection: mhcc", "corpus, which mhcc cannot select from"),
         (DATA + "classifier: []", "line 2.*empty list"),
-        (DATA + "classifier: sklearn.svm.LinearSCV", "line 2.*Did you mean 'LinearSVC'"),
+        (DATA + "classifier: sklearn.svm.LinerSVC", "line 2.*Did you mean 'LinearSVC'"),
         (DATA + "classifier: {name: sklearn.svm.LinearSVC, tool: 1}", "line 2.*Did you mean 'tol'"),
         (DATA + "classifier: pathlib.Path", "not a scikit-learn estimator"),
         ("dataset: {name: newsgroups, pool: [2.10, a]}", "line 1.*quotes"),

@@ -1,3 +1,4 @@
+import pytest
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from lithier import LeastInformationTransformer, RelaxedHierarchyClassifier
@@ -7,6 +8,7 @@ from lithier.selection.methods import COLUMN_SELECTORS
 from lithier.selection.terms import TermSelector
 
 
+@pytest.mark.filterwarnings("ignore:Every column", "ignore:No features were selected")  # on random data
 @parametrize_with_checks(
     [
         *(LeastInformationTransformer(scheme) for scheme in ("tfidf", "lib", "lif", "lib_lif")),

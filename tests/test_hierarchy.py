@@ -6,6 +6,7 @@ from sklearn.svm import LinearSVC
 
 from lithier import LithierError, RelaxedHierarchyClassifier
 from lithier.errors import LithierWarning
+from lithier.hierarchy import document_split
 from lithier.hierarchy.document_split import relax
 from lithier.hierarchy.rows import as_matrix, as_rows
 from lithier.hierarchy.two_means import two_means
@@ -68,7 +69,7 @@ def test_a_full_beam_scores_as_exhaustive_search_does(settings):
     assert scores == pytest.approx(-np.sort(-expected)[:, :5], abs=1e-5)
     assert scores == pytest.approx(np.take_along_axis(expected, labels.astype(int), 1), abs=1e-5)
     assert all(len(set(row)) == 5 for row in labels)
-    assert 0 <= scores.min() and scores.max() <= 1
+    assert scores.min() >= 0 and scores.max() <= 1
 
 
 def test_one_path_follows_the_signs_of_the_margins():
@@ -98,10 +99,12 @@ def test_two_means_ends_with_each_row_at_its_nearer_centre():
     assert (second == (distances[1] < distances[0])).all()
 
 
-def test_nodes_with_one_class_set_are_one_node():
-    graph = RelaxedHierarchyClassifier(0.4, split="documents").fit(*topics(30)).graph_
-    assert len({tuple(graph.classes(node)) for node in range(graph.n_nodes)}) == graph.n_nodes
-    assert np.bincount(graph.child_nodes).max() > 1
+def test_nodes_with_one_class_set_are_one_node(monkeypatch):
+    monkeypatch.setattr(
+        document_split, "_split", lambda _, node, *__: [node[:-1], node[1:]] * (len(node) > 1)
+    )
+    graph = RelaxedHierarchyClassifier(split="documents").fit(*topics(6)).graph_
+    assert graph.n_nodes == 6 + 5 + 4 + 3 + 2 + 1  # as a tree it would have 63
 
 
 def test_groups_are_balanced_and_relaxing_only_adds_to_them():

@@ -165,7 +165,8 @@ def test_a_cluster_that_loses_a_worker_gives_the_local_scores(expected, start, w
     with Client(address, set_as_default=False) as client:
         client.wait_for_workers(2, timeout=120)
     process = start("lithier", "run", "study.yaml", "--out", "out", "--scheduler", address)
-    until(lambda: (tmp_path / f"waiting-{workers[0].pid}").exists())
+    until(lambda: (tmp_path / f"waiting-{workers[0].pid}").exists() or process.poll() is not None)
+    assert process.poll() is None, process.stderr.read()
     until(lambda: list((tmp_path / "lithier-cache").glob("cells/*/*")))  # cached as they arrive
     workers[0].kill()
     hold.unlink()

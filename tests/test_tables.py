@@ -208,6 +208,19 @@ def test_other_columns_settle_an_ambiguous_number_or_else_the_user_is_told(write
         read_features(Source(write("a.csv", 'x,class\n"1,234",a\n950,b\n')))
 
 
+@pytest.mark.parametrize(
+    "dates", ["1970-01-02 1970-01-31", "2/1/1970 31/1/1970", "1/2/1970 1/31/1970", "2-Jan-70 31-Jan-70"]
+)
+def test_dates_are_days(write, dates):
+    path = write("a.csv", "day,class\n{},a\n{},b\n,b\n".format(*dates.split()))
+    assert np.array_equal(read_features(Source(path)).frame["day"], [1, 30, np.nan], equal_nan=True)
+
+
+def test_dates_that_can_be_read_in_two_ways_are_named(write):
+    with pytest.warns(LithierWarning, match="line 2: '01/02/2024'.*day first"):
+        read_features(Source(write("a.csv", "day,class\n01/02/2024,a\n03/02/2024,b\n")))
+
+
 def test_a_stray_word_among_numbers_is_named(write):
     with pytest.warns(LithierWarning, match="line 3: 'about 2' in the column 'x'"):
         frame = read_features(Source(write("a.csv", "x,class\n1,a\nabout 2,b\n3,a\n"))).frame

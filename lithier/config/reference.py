@@ -25,19 +25,20 @@ def json_schema() -> str:
 
 
 def _entries(axis: str) -> Iterable[Schema]:
-    by_model: dict[type[BaseModel], list[str]] = {}
-    for name, model in KEYS[axis].items():
-        by_model.setdefault(model, []).append(name)
     yield {"enum": [name for name in KEYS[axis] if name != "file"]}
-    for model, names in by_model.items():
-        own = model.model_json_schema()
+    alike: dict[str, list[str]] = {}  # names with the same keys can share a list
+    for name, model in KEYS[axis].items():
+        alike.setdefault(repr(model.model_fields), []).append(name)
+    for names in alike.values():
+        own = KEYS[axis][names[0]].model_json_schema()
         keys = {
             key: each if key in TAKES_A_LIST else _or_list(each) for key, each in own["properties"].items()
         }
-        required = [*own.get("required", []), *["name"] * (model is not OwnData)]
-        yield own | {
+        yield {
+            "type": "object",
             "properties": {"name": _or_list({"enum": names}), "as": {"type": "string"}, **keys},
-            "required": required,
+            "required": [*own.get("required", []), *["name"] * (names != ["file"])],
+            "additionalProperties": False,
         }
     if axis in ("selection", "classifier"):
         path = {"type": "string", "pattern": r"\.", "description": "A scikit-learn estimator's import path."}

@@ -37,7 +37,7 @@ class Cluster(NamedTuple):
             ): task
             for task in tasks
         }
-        for future in as_completed(list(pending)):
+        for future in as_completed(list(pending), loop=self.client.loop):
             for key, outcome in _result(future, pending.pop(future)):
                 if store:
                     store.put(key, outcome)

@@ -87,12 +87,12 @@ def as_csv(frame: pd.DataFrame) -> str:
 
 
 def number(value: float, signed: bool = False) -> str:
-    """Four decimals for a score, and as many as matter for a count or a time."""
+    """Four decimals, or two for a large value."""
     sign = "+" * signed
     if value != value:
         return ""
-    if abs(value) >= 10:
-        return f"{value:{sign}.1f}".removesuffix(".0")
+    if abs(value) >= 50:
+        return f"{value:{sign}.2f}"
     return f"{value:{sign}.4f}"
 
 

@@ -1,6 +1,5 @@
 """Read a table as typed features and a class."""
 
-import re
 from collections.abc import Collection, Sequence
 from typing import Literal, NamedTuple
 
@@ -8,12 +7,12 @@ import numpy as np
 import pandas as pd
 
 from lithier.errors import LithierError, warn
+from lithier.tables.dates import date_readings
 from lithier.tables.labelled import LABEL_NAMES, check_classes, is_id_name, warn_of_lookalikes, with_labels
 from lithier.tables.numbers import Reading, is_missing, reading
 from lithier.tables.reader import Source, open_table
 from lithier.tables.table import Row, Table, Typed, clean
 
-_DATE = re.compile(r"\d{1,4}([/.-])\d{1,2}\1\d{1,4}|\d{1,2}[ -][^\W\d]{3,9}[ -]\d{2,4}")
 _FEWEST_ROWS_OF_AN_ID = 10
 
 
@@ -92,9 +91,15 @@ def _numbers_or_categories(column: _Column, table_votes: int, table: Table, rows
         warn(f"{table.source}, line {rows[row].line}: {cell[:40]!r} in the column {column.name!r} {what}")
 
     if n_words and (n_numbers < 2 or n_words > max(1, n_numbers / 10)):
-        if _DATE.fullmatch(column.cells[column.codes[is_word.argmax()]].strip()):
-            tell(is_word.argmax(), "is read as a category. To have dates ordered, write them as 2024-01-31.")
-        elif n_numbers >= n_words:
+        present = [cell for cell, each in zip(column.cells, column.readings, strict=True) if each]
+        if dates := date_readings(present):
+            if len(dates) > 1:
+                tell(
+                    is_word.argmax(),
+                    "is read with the day first. If that is wrong, write dates as 2024-01-31.",
+                )
+            return pd.Series(np.array([dates[0].get(cell, np.nan) for cell in column.cells])[column.codes])
+        if n_numbers >= n_words:
             tell(is_word.argmax(), "is no number, so the whole column is read as categories.")
         return _categories(column, table)
     if n_words:

@@ -3,9 +3,10 @@
 import re
 import unicodedata
 from contextlib import suppress
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import NamedTuple
 
+from lithier.tables.dates import days
 from lithier.tables.table import Typed
 
 _MISSING = re.compile(
@@ -46,9 +47,7 @@ def reading(cell: str) -> Reading:
     text = _UNIT.sub("", unicodedata.normalize("NFKC", cell)).replace("−", "-").strip()
     if _ISO_DATE.fullmatch(text):
         with suppress(ValueError):
-            moment = datetime.fromisoformat(text)
-            days = moment.replace(tzinfo=moment.tzinfo or UTC).timestamp() / 86_400
-            return Reading(days, days)
+            return Reading(*[days(datetime.fromisoformat(text))] * 2)
     if negative := _NEGATIVE.fullmatch(text):
         text = "-" + (negative[1] or negative[2]).strip()
     return Reading(

@@ -99,5 +99,7 @@ def _only_member(archive: zipfile.ZipFile) -> str:
 def _archive_errors(path: Path) -> Iterator[None]:
     try:
         yield
-    except BROKEN_ARCHIVE as error:
+    except (*BROKEN_ARCHIVE, OSError) as error:
+        if getattr(error, "errno", None):  # bz2's complaint is an OSError without a number
+            raise
         raise LithierError(f"{path} is damaged, or not what its name says ({error}).") from error

@@ -55,7 +55,7 @@ class Table:
 
 def clean(cell: str) -> str:
     """A name or a label without the differences that nobody can see."""
-    return unicodedata.normalize("NFC", cell.strip())
+    return unicodedata.normalize("NFC", cell.strip().replace("\u00a0", " "))
 
 
 def fold(name: str) -> str:
