@@ -37,7 +37,9 @@ def run(folder: Path, kind: str, systems: Mapping) -> dict[str, Measured]:
         cost = apart(prepare, folder, kind, path)
         for name, make in systems.items():
             rows[name] = apart(measure, make, path, cost)
-            click.echo(f"{folder.name}, {kind}, {name}: {[round(each, 4) for each in rows[name]]}", err=True)
+            click.echo(
+                f"{folder.name}, {kind}, {name}: {[round(float(each), 4) for each in rows[name]]}", err=True
+            )
     return rows
 
 

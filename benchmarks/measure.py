@@ -17,7 +17,7 @@ import numpy as np
 from corpora import read
 
 _RUNS = 3
-_SECONDS_FOR_REPEATS = 15
+_SECONDS_FOR_REPEATS = 8
 _CHARACTERS_OF_A_LONG_TEXT = 300
 
 
@@ -42,9 +42,9 @@ def apart(work: Callable, *arguments: Any) -> Any:
 
 
 def seconds(work: Callable[[], object]) -> float:
-    """The median of three runs, or of fewer where they are slow."""
+    """The median of three runs; of more where they are very quick, and of fewer where they are slow."""
     times: list[float] = []
-    while len(times) < _RUNS and sum(times) < _SECONDS_FOR_REPEATS:
+    while sum(times) < 1 or (len(times) < _RUNS and sum(times) < _SECONDS_FOR_REPEATS):
         start = perf_counter()
         work()
         times.append(perf_counter() - start)
@@ -80,21 +80,23 @@ def prepare(folder: Path, kind: str, path: Path) -> Cost:
 
 
 def measure(make: Callable, path: Path, before: Cost) -> Measured:
+    from joblib.externals.loky import get_reusable_executor
     from sklearn.metrics import f1_score
 
-    os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # the peers' progress bars
+    for stream in 1, 2:  # the peers' progress bars
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream)
     train, test, train_labels, test_labels = pickle.loads(path.read_bytes())
     with TemporaryDirectory() as folder:
         system = make(Path(folder))
         data = system.training_input(train, train_labels)
-        if type(system).__name__ in ("Hierarchy", "Lithier"):
-            system.fit(*data)  # loads the compiled kernels
+        system.warm_up(*data)
         fit = seconds(lambda: (vars(system).pop("model", None), system.fit(*data)))
         system.save()
         queries = system.test_input(test)
         predicted = np.array(system.predict(queries))
         predict = 1e6 * seconds(lambda: system.predict(queries)) / len(test_labels)
         costs = np.add([fit, predict, system.size() / 1e6], before).tolist()
+    get_reusable_executor().shutdown()  # joblib's idle workers would keep this process from ending
     scores = (
         np.mean(predicted == test_labels),
         f1_score(test_labels, predicted, average="macro", zero_division=0),

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from joblib import cpu_count
+from joblib import Parallel, cpu_count, delayed
 
 
 class System:
@@ -23,6 +23,9 @@ class System:
 
     def test_input(self, X: Any) -> Any:
         return X
+
+    def warm_up(self, *data: Any) -> None:
+        """Do what happens once in a process."""
 
     def fit(self, *data: Any) -> None:
         self.model = self.estimator().fit(*data)
@@ -44,13 +47,16 @@ class System:
 
 
 class Hierarchy(System):
+    def warm_up(self, *data: Any) -> None:
+        self.fit(*data)  # loads the compiled kernels
+
     def estimator(self) -> Any:
         from lithier import RelaxedHierarchyClassifier
 
         return RelaxedHierarchyClassifier(**self.settings)
 
 
-class Lithier(System):
+class Lithier(Hierarchy):
     def estimator(self) -> Any:
         from lithier import TextClassifier
 
@@ -61,13 +67,26 @@ class Lithier(System):
 
 
 class Liblinear(System):
-    def estimator(self) -> Any:
-        from sklearn.svm import LinearSVC
-
-        return LinearSVC(tol=0.1, random_state=0)
+    """LinearSVC uses one core, so each core gets a share of its one-vs-rest problems."""
 
     def training_input(self, X: Any, y: np.ndarray) -> tuple:
         return X.astype(np.float64), y
+
+    def warm_up(self, *data: Any) -> None:
+        self.fit(np.eye(4 * cpu_count()), np.arange(4 * cpu_count()))  # starts the workers
+
+    def fit(self, *data: Any) -> None:
+        from sklearn.svm import LinearSVC
+
+        X, y = data
+        shares = np.array_split(np.unique(y), max(1, min(cpu_count(), (y.max() + 1) // 2)))
+        fit = delayed(LinearSVC(tol=0.1, random_state=0).fit)
+        parts = Parallel(len(shares))(fit(X, np.where(np.isin(y, share), y, -1)) for share in shares)
+        self.model = parts[0]
+        if len(parts) > 1:  # each part's first class stands for all those that it was not given
+            self.model.coef_ = np.asfortranarray(np.vstack([part.coef_[1:] for part in parts]))
+            self.model.intercept_ = np.concatenate([part.intercept_[1:] for part in parts])
+            self.model.classes_ = np.unique(y)
 
 
 class NapkinXC(System):

@@ -88,18 +88,44 @@ def _search(rows: Rows, first: int, end: int, graph: Graph, weights: Weights, be
                 n_svms = svm_starts[node + 1] - svm_starts[node]
                 evaluations[row] += n_svms
                 _margins(rows, row, weights, svm_starts[node], svm_starts[node + 1], margins)
-                for branch in range(child_starts[node + 1] - child_starts[node]):
-                    score = total + _gain(margins[branch])
-                    if score > totals[below, beam - 1]:
-                        child = child_nodes[child_starts[node] + branch]
-                        _offer(nodes, totals, parents, below, child, score, node)
-                if child_starts[node + 1] == child_starts[node]:
-                    for branch in range(class_starts[node + 1] - class_starts[node]):
-                        score = total + _gain(margins[branch])
-                        if score > scores[row, last]:
-                            code = class_codes[class_starts[node] + branch]
-                            _offer(classes, scores, leaves, row, code, score, node)
+                children = child_nodes[child_starts[node] : child_starts[node + 1]]
+                if len(children):
+                    _offer_all(nodes, totals, parents, below, children, margins, total, node)
+                else:
+                    codes = class_codes[class_starts[node] : class_starts[node + 1]]
+                    _offer_all(classes, scores, leaves, row, codes, margins, total, node)
             level = below
+
+
+@njit(cache=True, inline="always")
+def _offer_all(
+    items: np.ndarray,
+    scores: np.ndarray,
+    sources: np.ndarray,
+    row: int,
+    branches: np.ndarray,
+    margins: np.ndarray,
+    total: float,
+    node: int,
+) -> None:
+    """Offer a node's branches. Most fall under the margin that the row's last place asks for."""
+    last = items.shape[1] - 1
+    least = _least_margin(total - scores[row, last])
+    if last == 0:  # only the best can win
+        best = margins[0]
+        for branch in range(len(branches)):
+            best = max(best, margins[branch])
+        least = max(least, best)
+    for branch in range(len(branches)):
+        if margins[branch] >= least:
+            _offer(items, scores, sources, row, branches[branch], total + _gain(margins[branch]), node)
+            least = max(least, _least_margin(total - scores[row, last]))
+
+
+@njit(cache=True, inline="always")
+def _least_margin(lead: float) -> float:
+    """Under this margin, a branch loses more than its node's lead."""
+    return np.float32(1 - 1e-4 - np.sqrt(max(lead, 0.0)) * (1 + 1e-4))
 
 
 @njit(cache=True, inline="always")
