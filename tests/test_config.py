@@ -26,7 +26,8 @@ def labels(plan, axis):
 
 def test_lists_are_axes_and_labels_tell_them_apart(plan):
     grid = plan(
-        "dataset: {name: newsgroups, classes: [2, 3], folds: 2}\nrepeats: 2\nselection: {name: ig, k: [5, 9]}\n"
+        "dataset: {name: newsgroups, classes: [2, 3], folds: 2}\nrepeats: 2\n"
+        "selection: {name: ig, k: [5, 9]}\n"
         "classifier: [{name: rh, delta: [0.4, 1]}, svm, svm, {name: svm, C: 9, as: stiff}]"
     )
     assert labels(grid, "dataset") == ["newsgroups_2", "newsgroups_3"]
@@ -114,7 +115,8 @@ def test_a_grid_past_the_limit_is_refused_with_its_count(plan):
     with pytest.raises(LithierError, match="1,000,000,000 cells"):
         plan(
             DATA
-            + f"repeats: 1000\nselection: {{name: ig, k: {hundred}}}\nclassifier: {{name: rh, C: {hundred}, max_nodes: {hundred}}}"
+            + f"repeats: 1000\nselection: {{name: ig, k: {hundred}}}\n"
+            + f"classifier: {{name: rh, C: {hundred}, max_nodes: {hundred}}}"
         )
 
 

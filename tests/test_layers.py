@@ -3,7 +3,15 @@ from pathlib import Path
 
 import lithier
 
-LAYERS = ["cli", "report", "experiment", "config", "datasets model", "tables", "text selection hierarchy baselines"]
+LAYERS = [
+    "cli",
+    "report",
+    "experiment",
+    "config",
+    "datasets model",
+    "tables",
+    "text selection hierarchy baselines",
+]
 
 
 def test_imports_point_down():

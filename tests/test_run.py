@@ -14,7 +14,13 @@ from lithier.config.plan import make_plan
 from lithier.experiment import fetch, vectorize
 from lithier.files import shipped
 
-GRID = "dataset: {path: corpus.csv}\nweighting: [tfidf, lif]\nselection: {name: ig, k: 12}\nclassifier: [rh, svm]\nrepeats: 3\n"
+GRID = """\
+dataset: {path: corpus.csv}
+weighting: [tfidf, lif]
+selection: {name: ig, k: 12}
+classifier: [rh, svm]
+repeats: 3
+"""
 AWKWARD = (
     "=SUM(A1)",
     "a|b",
@@ -115,7 +121,8 @@ def test_a_fixed_split_counts_unseen_labels_as_errors_and_claims_no_significance
     write("test.csv", "label,text\nsport,own0x1 own0x2\nnew,own1x1\n")
     claim = "claims: {c: {subject: {classifier: svm}, against: {classifier: DummyClassifier}}}"
     result = run(
-        f"dataset: {{path: corpus.csv, test: test.csv}}\nclassifier: [svm, sklearn.dummy.DummyClassifier]\nrepeats: 5\n{claim}"
+        "dataset: {path: corpus.csv, test: test.csv}\n"
+        f"classifier: [svm, sklearn.dummy.DummyClassifier]\nrepeats: 5\n{claim}"
     )
     assert result.table()[["n_train", "n_test", "accuracy"]].iloc[0].tolist() == [36, 2, 0.5]
     assert "'new'" in result.stderr and result.table("tables/verdicts")["verdict"].tolist() == [
@@ -137,8 +144,13 @@ def test_any_estimator_by_its_import_path(run, dataset):
     config = f"""
         dataset: {dataset}
         selection:
-          - {{name: sklearn.feature_selection.SelectKBest, score_func: sklearn.feature_selection.chi2, k: [1, 3]}}
-          - {{name: sklearn.feature_selection.SelectFromModel, estimator: {{name: sklearn.svm.LinearSVC}}, max_features: 2, threshold: 0}}
+          - name: sklearn.feature_selection.SelectKBest
+            score_func: sklearn.feature_selection.chi2
+            k: [1, 3]
+          - name: sklearn.feature_selection.SelectFromModel
+            estimator: {{name: sklearn.svm.LinearSVC}}
+            max_features: 2
+            threshold: 0
           - {{name: sklearn.decomposition.TruncatedSVD, n_components: 2}}
           - {{name: mutual_information, percentile: 100}}
         classifier: [sklearn.naive_bayes.GaussianNB, sklearn.ensemble.ExtraTreesClassifier]

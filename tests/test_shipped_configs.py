@@ -93,7 +93,8 @@ def test_configs_of_one_paper_share_holms_correction_and_spare_the_users_readme(
     lithier, write, corpus, tmp_path
 ):
     corpus()
-    config = "paper: du2018\ndataset: {path: corpus.csv}\nclassifier: [svm, sklearn.dummy.DummyClassifier]\nrepeats: 4\n"
+    config = "paper: du2018\ndataset: {path: corpus.csv}\nrepeats: 4\n"
+    config += "classifier: [svm, sklearn.dummy.DummyClassifier]\n"
     config += "claims: {c: {subject: {classifier: svm}, against: {classifier: DummyClassifier}}}"
     readme = write("out/README.md", "mine")
     lithier("run", write("a.yaml", config), write("b.yaml", config), "--out", tmp_path / "out", "-j", 1)

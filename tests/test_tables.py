@@ -228,7 +228,8 @@ def test_a_stray_word_among_numbers_is_named(write):
 
 
 def test_arff_with_quoted_commas_and_sparse_rows(write):
-    head = "% note\n@RELATION r\n@ATTRIBUTE 'a b' integer\n@attribute c {'x, y',z}\n@attribute class {p,q}\n@data\n"
+    head = "% note\n@RELATION r\n@ATTRIBUTE 'a b' integer\n"
+    head += "@attribute c {'x, y',z}\n@attribute class {p,q}\n@data\n"
     assert rows_of(write("a.arff", head + "1.5,'x, y',q\n{1 z}\n?,z,p\n")) == [
         ["a b", "c", "class"],
         ["1.5", "x, y", "q"],

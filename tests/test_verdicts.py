@@ -32,7 +32,7 @@ def judged(frame, **claim):
 
 
 def simulated(random, effect):
-    """Ten splits of one data set, whose overlap correlates their differences as Nadeau and Bengio model it."""
+    """Ten splits whose overlap correlates their differences, as Nadeau and Bengio model it."""
     level = random.normal(0.8, 0.05, 10)
     noise = 0.01 * (np.sqrt(0.3) * random.normal() + np.sqrt(0.7) * random.normal(size=10))
     return results(a=level + effect + noise, b=level)
