@@ -1,8 +1,10 @@
 """Users' text stays text: one function for each place where it is shown."""
 
 import re
+from collections.abc import Iterable
 
 _PLAIN_NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
+_NEEDS_QUOTES = re.compile(r'[,"\t\r\n]')
 _LATEX = {character: "\\" + character for character in "&%$#_{}"} | {
     "\\": r"\textbackslash{}",
     "~": r"\textasciitilde{}",
@@ -29,6 +31,13 @@ def csv_cell(text: str) -> str:
     """
     runs = text.startswith(("=", "+", "-", "@", "\t", "\r")) and not _PLAIN_NUMBER.fullmatch(text)
     return "'" + text if runs else text
+
+
+def csv_line(cells: Iterable[object], delimiter: str = ",") -> str:
+    """The csv module leaves a lone carriage return unquoted where lines end in a line feed."""
+    texts = [csv_cell(cell) if isinstance(cell, str) else "" if cell is None else str(cell) for cell in cells]
+    quoted = ('"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text for text in texts)
+    return delimiter.join(quoted) + "\n"
 
 
 def terminal(text: str) -> str:

@@ -28,6 +28,10 @@ def cache_home() -> Path:
 @contextmanager
 def atomic(path: Path) -> Iterator[Path]:
     """Yield a scratch path that replaces `path` once the block has ended well, and is removed otherwise."""
+    if path.exists() and not path.is_file():  # a pipe or a device must not be replaced
+        yield path
+        return
+    path = path.resolve() if path.is_symlink() else path
     path.parent.mkdir(parents=True, exist_ok=True)
     scratch = path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}.part")
     try:

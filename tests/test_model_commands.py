@@ -171,3 +171,30 @@ def test_real_texts_are_classified_about_as_well_as_by_liblinear(real_data):
     train, test, known, held_out = train_test_split(data.texts, data.labels, train_size=4000, random_state=0)
     oracle = make_pipeline(TextVectorizer(), LinearSVC(tol=0.1, random_state=0)).fit(train, known)
     assert TextClassifier().fit(train, known).score(test, held_out) > oracle.score(test, held_out) - 0.01
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "n_rows"),
+    [
+        ("a.csv", 'text\noak tree\n\nash\n""\n\n', 4),
+        ("a.csv", "text\noak, ash\ntax, loan\nbank, cash\n", 3),
+        ("a.txt", "Question, about tax\noak tree\n", 2),
+    ],
+)
+def test_no_row_of_one_column_is_lost(lithier, model, write, name, content, n_rows):
+    assert len(records(lithier("predict", model, write(name, content), "--format", "jsonl"))) == n_rows
+
+
+def test_a_lone_header_that_may_be_a_text_is_named(lithier, model, write):
+    assert (
+        "'oak tree' is taken as the header"
+        in lithier("predict", model, write("a.csv", "oak tree\nash\n")).stderr
+    )
+
+
+def test_the_output_follows_its_name_and_its_link(lithier, model, write, tmp_path):
+    path, target = write("a.jsonl", '{"id": "a\\rb", "text": "own0x1"}'), write("target", "")
+    (tmp_path / "link.tsv").symlink_to(target)
+    lithier("predict", model, path, "--out", tmp_path / "link.tsv")
+    assert target.read_bytes().startswith(b'id\tlabel\tscore\tflag\n"a\rb"\t001\t')
+    assert "end the name with" in lithier("predict", model, path, "--out", tmp_path / "o.xlsx").stderr

@@ -210,3 +210,30 @@ def test_awkward_class_names_stay_text_in_every_format(lithier, corpus, tmp_path
         ["pdflatex", "-halt-on-error", "-interaction=nonstopmode", "tables.tex"], cwd=out, capture_output=True
     )
     assert compiled.returncode == 0, compiled.stdout[-2000:]
+
+
+def test_a_folder_that_is_relabelled_runs_again(run, write, tmp_path):
+    for i in range(8):
+        write(f"folder/{'ab'[i // 4]}/{i}.txt", f"word{i // 4}")
+    run("dataset: {path: folder}")
+    (tmp_path / "folder/b").rename(tmp_path / "folder/z")
+    assert "0 cached" in run("dataset: {path: folder}").stderr
+
+
+def test_null_and_mixed_values_keep_their_place_in_tables_figures_and_claims(run):
+    config = """
+        dataset: {name: iris, folds: 2}
+        classifier: {name: sklearn.tree.DecisionTreeClassifier, max_features: [sqrt, 0.5, null]}
+        tables: {t: {columns: classifier.max_features}}
+        figures: {f: {x: classifier.max_features}}
+        claims: {c: {subject: {classifier.max_features: 0.5}, against: {classifier.max_features: null}}}
+        """
+    result = run(config)
+    assert result.table("tables/t")["classifier.max_features"].tolist() == ["sqrt", "0.5", "none"]
+    assert result.table("tables/verdicts")["n"][0] == 2 and (result.out / "figures/f.png").exists()
+
+
+def test_a_test_file_is_read_as_its_training_file_is(run, write):
+    write("train.csv", "day,class\n" + "01/20/2024,a\n11/20/2024,b\n" * 4)
+    write("test.csv", "day,class\n01/11/2024,a\n")
+    assert run("dataset: {path: train.csv, test: test.csv, target: class}").table()["accuracy"][0] == 1

@@ -62,3 +62,9 @@ def test_the_input_is_never_written_over(lithier, write):
 def test_one_class_is_an_error(lithier, write):
     result = lithier("select", write("a.csv", "x,class\n1,a\n2,a\n"))
     assert result.exit_code == 1 and "only one class, 'a'" in result.stderr
+
+
+def test_a_best_column_that_may_be_an_id_and_a_doubtful_class_are_named(lithier, write):
+    rows = "".join(f"{1000 + i * i},{i // 10},{i % 3}\n" for i in range(20))
+    warnings = lithier("select", write("a.csv", "patient_no,category,churn\n" + rows)).stderr
+    assert "best column, 'patient_no'" in warnings and "'category' is taken as the class" in warnings

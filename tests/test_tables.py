@@ -53,6 +53,7 @@ SAVED = {
     "crlf.CSV": CLEAN.replace("\n", "\r\n").strip(),
     "mac.csv": CLEAN.replace("\n", "\r"),
     "title.csv": "Survey of 2024\n\n" + CLEAN,
+    "wide title.csv": "Export,2024-01-31\n\n" + CLEAN,
     "padded title.csv": "Survey of 2024,\n,\n" + CLEAN,
     "gaps.csv": CLEAN.replace("\nnull", "\n\n,\n  \nnull") + ",\n\n",
     "header.csv": CLEAN.replace("text,label", " Text,Label "),

@@ -126,3 +126,21 @@ def test_a_table_marks_the_best_and_the_significantly_worse():
         r"0.7000 $\pm$ 0.0021$^\dagger$ & \textbf{0.8000 $\pm$ 0.0000} & 0.7999 $\pm$ 0.0021 \\"
         in built.grid.latex("")
     )
+
+
+def test_only_cells_with_a_partner_are_compared():
+    wobble = np.array([-0.002, 0.002] * 5)
+    frames = [results(a=0.9 + wobble, b=0.9 - wobble), results(b=[0.3] * 10).assign(weighting="poor")]
+    assert judged(pd.concat(frames))["effect"][0] == 0
+
+
+@pytest.mark.parametrize(("n", "verdict"), [(2, "inconclusive"), (10, "supported")])
+def test_equal_differences_are_judged_by_the_sign_test(n, verdict):
+    test = judged(results(a=[0.9] * n, b=[0.8] * n))
+    assert (test["p"][0], test["verdict"][0]) == (2.0 ** (1 - n), verdict)
+
+
+def test_a_claim_can_compare_variants():
+    frame = pd.concat([results(a=[0.5, 0.6]), results("deep", a=[0.7, 0.9])])
+    test = judged(frame, subject={"variant": "deep"}, against={"variant": "base"})
+    assert test["effect"].tolist() == [0.25]

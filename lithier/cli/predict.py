@@ -1,4 +1,3 @@
-import csv
 import json
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -9,9 +8,10 @@ import click
 
 from lithier import escape
 from lithier.cli import options
-from lithier.errors import warn
+from lithier.errors import LithierError, warn
 
 Records = Iterable[dict[str, Any]]
+_FORMATS = {"": "csv", ".csv": "csv", ".txt": "csv", ".tsv": "tsv", ".jsonl": "jsonl", ".ndjson": "jsonl"}
 _OWN_KEYS = ("label", "score", "flag", "top", "terms")
 
 
@@ -27,7 +27,10 @@ _OWN_KEYS = ("label", "score", "flag", "top", "terms")
 @click.option("--threshold", type=click.FloatRange(0, 1), default=0.0, help="Give no label under this score.")
 @click.option("--explain", is_flag=True, help="Show the terms that drove each prediction.")
 @click.option(
-    "--format", "output_format", type=click.Choice(["csv", "jsonl"]), help="[default: csv, or by --out]"
+    "--format",
+    "output_format",
+    type=click.Choice(["csv", "tsv", "jsonl"]),
+    help="[default: csv, or by --out]",
 )
 @click.option("--out", type=options.FILE, help="Write here instead of to standard output.")
 @options.jobs
@@ -54,10 +57,13 @@ def command(
     """
     from lithier.model.archive import load
     from lithier.model.prediction import Predictor
-    from lithier.tables.labelled import TEXT_NAMES, id_column, text_column
+    from lithier.tables.labelled import id_column, text_column
+    from lithier.tables.names import TEXT_NAMES
     from lithier.tables.reader import Source, open_table
 
     options.spare(out, file, model_path)
+    output_format = output_format or _format_of(out)
+    as_json = output_format == "jsonl"
     model = load(model_path)
     predictor = Predictor(
         model, min(top_k, len(model.classes)), threshold, n_terms=5 * explain, n_jobs=jobs or -1
@@ -67,7 +73,6 @@ def command(
         at_text = text_column(table, text, model.columns[:1])
         places = [table.find(id_name) if id_name else id_column(table), *map(table.find, keep)]
         carried = {_free_name(table.columns[place]): place for place in places if place is not None}
-        as_json = output_format == "jsonl" or (not output_format and out and out.suffix.lower() == ".jsonl")
         records = (
             {
                 name: _typed(row.cells[place]) if as_json else row.cells[place]
@@ -81,11 +86,25 @@ def command(
                 json.dumps(record, ensure_ascii=False, default=str) + "\n" for record in records
             )
         else:
-            _write_csv(stream, records, list(carried), predictor.top_k, explain)
+            _write_csv(
+                stream,
+                records,
+                list(carried),
+                predictor.top_k,
+                explain,
+                "\t" if output_format == "tsv" else ",",
+            )
     if predictor.flags:
         warn(
             "Flagged rows: " + ", ".join(f"{count:,} {flag}" for flag, count in predictor.flags.items()) + "."
         )
+
+
+def _format_of(out: Path | None) -> str:
+    suffix = out.suffix.lower() if out else ""
+    if suffix not in _FORMATS:
+        raise LithierError(f"{out}: end the name with .csv, .tsv or .jsonl, or give --format.")
+    return _FORMATS[suffix]
 
 
 def _free_name(column: str) -> str:
@@ -108,19 +127,22 @@ def _output(path: Path | None) -> Iterator[IO[str]]:
             yield stream
 
 
-def _write_csv(stream: IO[str], records: Records, carried: list[str], top_k: int, explain: bool) -> None:
-    def cell(value: Any) -> Any:
-        if not isinstance(value, str):
-            return value
-        return escape.csv_cell(escape.terminal(value) if to_terminal else value)
+def _write_csv(
+    stream: IO[str], records: Records, carried: list[str], top_k: int, explain: bool, delimiter: str
+) -> None:
+    def write(cells: list) -> None:
+        shown = (
+            [escape.terminal(each) if isinstance(each, str) else each for each in cells]
+            if to_terminal
+            else cells
+        )
+        stream.write(escape.csv_line(shown, delimiter))
 
-    to_terminal, writer = stream.isatty(), csv.writer(stream, lineterminator="\n")
+    to_terminal = stream.isatty()
     first = [*carried, "label", "score", "flag"]
     runners_up = [f"{key}_{rank}" for rank in range(2, top_k + 1) for key in ("label", "score")]
-    writer.writerow(map(cell, first + runners_up + ["terms"] * explain))
+    write(first + runners_up + ["terms"] * explain)
     for record in records:
         others = [value for each in record.get("top", [])[1:] for value in each.values()]
         terms = ["; ".join(each["term"] for each in record["terms"])] if explain else []
-        writer.writerow(
-            map(cell, [*map(record.get, first), *others, *[None] * (len(runners_up) - len(others)), *terms])
-        )
+        write([*map(record.get, first), *others, *[None] * (len(runners_up) - len(others)), *terms])

@@ -1,9 +1,10 @@
 """Mistakes that no single key shows, found before anything runs."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
-from lithier.config.axes import Choice
+from lithier.config.axes import AXES, Choice
 from lithier.config.methods import COLUMN_SELECTIONS, TERM_SELECTIONS
 from lithier.config.schema import Config
 from lithier.config.yaml_file import Placed
@@ -31,17 +32,27 @@ def check_fit(
         raise LithierError(f"{path}: that protocol takes a table of features and `classifier: network`.")
 
 
-def check_dimensions(config: Config, written: Placed, of_cells: Collection[str]) -> None:
-    known = [*sorted(of_cells), "n_classes", "method"]
+def check_names(config: Config, written: Placed, cells: Sequence[Mapping[str, Any]], strict: bool) -> None:
+    """Every dimension, label and printed table that the config refers to must exist."""
+    known = [*sorted({key for cell in cells for key in cell}), "n_classes", "method"]
+    labels = {axis: list(dict.fromkeys(cell[axis] for cell in cells)) for axis in (*AXES, "variant")}
+    labels["method"] = labels["selection"]
     for path, names in _dimensions_used(config):
-        in_layout = path[0] == "tables" and path[-1] in ("rows", "columns")
+        place, in_layout = written.place_of(path), path[0] == "tables" and path[-1] in ("rows", "columns")
         allowed = [*known, "metric", "quantity", "class"] if in_layout else known
-        for name in names:
-            # A parameter may be one that no cell has, once --set has replaced a method.
-            if name and name not in allowed and name.partition(".")[0] not in set(known) - {name}:
-                raise LithierError(
-                    f"{written.place_of(path)}: results have no {name!r}. {suggest(name, allowed)}"
-                )
+        for name in filter(None, names):
+            if name not in allowed and (strict or name.partition(".")[0] not in AXES):
+                raise LithierError(f"{place}: results have no {name!r}. {suggest(name, allowed)}")
+            if strict and isinstance(names, dict) and name in labels and path[0] != "only":
+                for value in sorted(set(map(str, names[name])) - set(labels[name])):
+                    raise LithierError(
+                        f"{place}: no cell has the {name} {value!r}. {suggest(value, labels[name])}"
+                    )
+    for section, taken in ("tables", ("verdicts", "sensitivity")), ("figures", ("effects",)):
+        for name in set(taken) & getattr(config, section).keys() if config.claims else ():
+            raise LithierError(
+                f"{written.place_of([section, name])}: the claims use the name {name!r}. Choose another."
+            )
     printed = {
         ("tables", name): [table.published] for name, table in config.tables.items() if table.published
     }

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from lithier.config import axes, loading
 from lithier.config.axes import AXES, Choice
-from lithier.config.checks import check_dimensions, check_fit
+from lithier.config.checks import check_fit, check_names
 from lithier.config.schema import Config, Filter, Timing
 from lithier.config.validation import validate
 from lithier.config.yaml_file import Placed
@@ -38,10 +38,14 @@ class Cell(NamedTuple):
         """What tells this cell's row of results from the others."""
         labels = {axis: getattr(self, axis).label for axis in AXES}
         parameters = {
-            f"{axis}.{key}": value if isinstance(value, str | int | float) else str(value)
+            f"{axis}.{key}": value
+            if isinstance(value, str | int | float)
+            else "none"
+            if value is None
+            else str(value)
             for axis in AXES
             for key, value in getattr(self, axis).parameters.items()
-            if value is not None and not (axis == "dataset" and key in _NOT_DIMENSIONS)
+            if axis != "dataset" or (value is not None and key not in _NOT_DIMENSIONS)
         }
         return {**labels, "variant": self.variant, "repeat": self.repeat, "fold": self.fold, **parameters}
 
@@ -85,7 +89,8 @@ def make_plan(name: str, overrides: Sequence[str] = ()) -> Plan:
     ]
     if not cells:
         raise LithierError(f"{written.place_of(['only'])}: no cell fits `only`.")
-    check_dimensions(config, written, {key for cell in cells if not cell.repeat for key in cell.dimensions()})
+    # Once --set has replaced a method or a data set, what referred to it is left out, and is no mistake.
+    check_names(config, written, [cell.dimensions() for cell in cells], strict=not overrides)
     return Plan(path.stem, config, cells, path.parent, overrides)
 
 

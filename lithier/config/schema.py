@@ -13,7 +13,13 @@ Metric = Literal[
     "nodes", "depth", "largest_leaf", "evaluations", "fit_seconds", "predict_seconds",
 ]  # fmt: skip
 Metrics = Annotated[list[Metric], BeforeValidator(listed, json_schema_input_type=Metric | list[Metric])]
-Values = Annotated[list[str | int | float | bool], BeforeValidator(listed, json_schema_input_type=Any)]
+
+
+def _as_values(written: Any) -> list:
+    return ["none" if value is None else value for value in listed(written)]
+
+
+Values = Annotated[list[str | int | float | bool], BeforeValidator(_as_values, json_schema_input_type=Any)]
 Filter = dict[str, Values]
 FileName = Annotated[str, Field(pattern=r"^\w[\w.-]{0,99}$")]
 
@@ -47,6 +53,11 @@ class TableSpec(View):
     def _check(self) -> Self:
         if self.kind in ("ttest", "change") and (len(self.columns) != 1 or not self.baseline):
             raise ValueError(f"a {self.kind} table needs one dimension as `columns`, and a `baseline`")
+        misplaced = {"pivot": [], "features": [*self.rows, *self.columns]}.get(
+            self.kind, [*self.columns, self.pairs]
+        )
+        if wrong := {"metric", "quantity", "class"}.intersection(misplaced):
+            raise ValueError(f"a {self.kind} table cannot have `{min(wrong)}` there")
         if len({*self.rows, *self.columns}) < len(self.rows) + len(self.columns):
             raise ValueError("a dimension can stand only once among the rows and columns")
         return self
@@ -93,6 +104,8 @@ class ClaimSpec(Strict):
     def _check(self) -> Self:
         if self.kind != "finds" and len(self.against) != 1:
             raise ValueError("`against` must name one dimension and its rivals")
+        if self.over in ("repeat", "fold"):
+            raise ValueError("splits are paired anyway, with the correction that they need; leave `over` out")
         if self.kind == "grows" and not self.over:
             raise ValueError("a `grows` claim needs `over`")
         return self
@@ -100,7 +113,7 @@ class ClaimSpec(Strict):
 
 class Timing(Strict):
     documents: Count = 500
-    """How many test documents are predicted, and scored."""
+    """How many test documents the prediction is timed on."""
     runs: Count = 3
     """How many timings the median is taken of."""
     where: Filter = {}

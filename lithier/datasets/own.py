@@ -1,14 +1,12 @@
 """A data set from files that the table reader can open."""
 
+import hashlib
 import sys
 from collections.abc import Collection, Sequence
+from pathlib import Path
 from typing import Literal
 
-import numpy as np
-import pandas as pd
-
 from lithier.datasets.dataset import Dataset, MissingData, members_of
-from lithier.errors import LithierError, some
 from lithier.files import checksum
 from lithier.tables.features import read_features
 from lithier.tables.labelled import check_classes, read_texts
@@ -36,22 +34,9 @@ def load_table(
 ) -> Dataset:
     """A table from one file, or from a training and a test file."""
     checksums = _checksums(sources)
-    train = read_features(sources[0], target, categorical)
-    if len(sources) == 1:
-        return Dataset(train.frame, members_of(train.labels), checksums, _names(sources))
-    categories = list(train.frame.select_dtypes("category"))
-    test = read_features(sources[1], train.target, categories)
-    numeric = set(test.frame.select_dtypes("number"))
-    if lacking := [name for name in train.frame if name not in numeric and name not in categories]:
-        raise LithierError(f"{sources[1].path} lacks the training file's numeric columns {some(lacking)}.")
-    test_frame = test.frame.rename(columns={test.table.columns[test.table.find(n)]: n for n in categories})
-    parts = [
-        frame.astype(dict.fromkeys(categories, object))
-        for frame in (train.frame, test_frame[list(train.frame)])
-    ]
-    frame = pd.concat(parts, ignore_index=True).astype(dict.fromkeys(categories, "category"))
-    members = members_of(np.concatenate([train.labels, test.labels]))
-    return Dataset(frame, members, checksums, _names(sources), len(train.labels))
+    table = read_features(sources[0], target, categorical, *sources[1:])
+    n_train = table.n_train if sources[1:] else None
+    return Dataset(table.frame, members_of(table.labels), checksums, _names(sources), n_train)
 
 
 def _checksums(sources: Sequence[Source]) -> dict[str, str]:
@@ -60,8 +45,14 @@ def _checksums(sources: Sequence[Source]) -> dict[str, str]:
         if not path.exists():
             raise MissingData(f"{path} does not exist.")
         name = path.name if path.name not in checksums else f"{path.name} (test)"
-        checksums[name] = checksum(files_in(path) if path.is_dir() else [path])
+        checksums[name] = _of_folder(path) if path.is_dir() else checksum([path])
     return checksums
+
+
+def _of_folder(folder: Path) -> str:
+    """The files' places count too, as they are the labels."""
+    listing = [(path.relative_to(folder).as_posix(), checksum([path])) for path in files_in(folder)]
+    return hashlib.sha256(ascii(listing).encode()).hexdigest()
 
 
 def _names(sources: Sequence[Source]) -> str:

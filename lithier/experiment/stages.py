@@ -94,13 +94,11 @@ def _stages(split: Split, cell: Cell, values: dict[str, Any], details: dict[str,
     yield "train"
 
     X, y = as_taken(model, features.test), test.labels.astype(str)
-    if cell.timing:
-        timed = np.random.default_rng(split.seed).permutation(len(y))[: cell.timing.documents]
-        X, y = X[timed], y[timed]
     scores, details["by_class"] = _scores(y, model.predict(X))  # also the warm-up for timing
     values |= scores | _evaluations(model, X)
     if cell.timing:
-        values["predict_seconds"] = _seconds(lambda: model.predict(X), cell.timing.runs)
+        timed = X[np.random.default_rng(split.seed).permutation(len(y))[: cell.timing.documents]]
+        values["predict_seconds"] = _seconds(lambda: model.predict(timed), cell.timing.runs)
 
 
 def _model(split: Split, cell: Cell, features: Features) -> Any:

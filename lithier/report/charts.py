@@ -38,6 +38,8 @@ def lines(spec: FigureSpec, rows: pd.DataFrame) -> Figure:
     figure = Figure(figsize=(6.4, 4))
     axes, drawn = figure.subplots(), {}
     rows = rows.dropna(subset=[spec.x, spec.y])
+    if not pd.api.types.is_numeric_dtype(rows[spec.x]):
+        rows = rows.assign(**{spec.x: rows[spec.x].map(label)})
     for key, line in rows.groupby(spec.lines, sort=False) if spec.lines else [((), rows)]:
         splits = line.groupby(list(dict.fromkeys([spec.x, *SPLIT])))[spec.y].mean()
         points = splits.groupby(spec.x).agg(["mean", "sem"])

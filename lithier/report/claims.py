@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from lithier.config.plan import BASE
 from lithier.config.schema import ClaimSpec, Filter
 from lithier.datasets.catalogue import CATALOGUE, load_named
 from lithier.report.frames import SPLIT, having, overlap, pair, printed_beside, sign_of
@@ -29,10 +30,14 @@ def measure(config: str, claims: Mapping[str, ClaimSpec], frame: pd.DataFrame) -
         }
         for variant, rows in frame.groupby("variant", sort=False)
         for name, claim in claims.items()
-        if variant in claim.where.get("variant", [variant])
-        for test in _tests(claim, rows)
+        if variant in ([BASE] if _compares_variants(claim) else claim.where.get("variant", [variant]))
+        for test in _tests(claim, frame if _compares_variants(claim) else rows)
     ]
     return pd.DataFrame(records)
+
+
+def _compares_variants(claim: ClaimSpec) -> bool:
+    return "variant" in claim.subject or "variant" in claim.against
 
 
 def judge(tests: pd.DataFrame) -> pd.DataFrame:
@@ -75,8 +80,8 @@ def _tests(claim: ClaimSpec, frame: pd.DataFrame) -> Iterator[dict[str, Any]]:
         rivals = [{axis: [name]} for axis, names in claim.against.items() for name in names]
         for rival in rivals or [{}]:
             metric = "exact" if claim.kind == "finds" else claim.metric
-            subject = having(rows, claim.subject).dropna(subset=[metric] if metric in rows else [])
-            estimate, n = _ours(claim, metric, subject, having(rows, {**claim.subject, **rival}))
+            subject = having(rows, _subject(claim)).dropna(subset=[metric] if metric in rows else [])
+            estimate, n = _ours(claim, metric, subject, having(rows, _rival(claim, rival)))
             published, published_measure = _printed(claim, subject, where, rival)
             yield {
                 "on": "" if on is None else label(on),
@@ -88,6 +93,19 @@ def _tests(claim: ClaimSpec, frame: pd.DataFrame) -> Iterator[dict[str, Any]]:
                 "published": published,
                 "published_measure": published_measure,
             }
+
+
+def _subject(claim: ClaimSpec) -> Filter:
+    return {"variant": [BASE], **claim.subject} if "variant" in claim.against else claim.subject
+
+
+def _rival(claim: ClaimSpec, change: Filter) -> Filter:
+    """The subject with one thing changed. A label fixes its parameters, so the two never go together."""
+
+    def clashes(key: str) -> bool:
+        return any(key.partition(".")[0] == other or key == other.partition(".")[0] for other in change)
+
+    return {key: values for key, values in claim.subject.items() if not clashes(key)} | change
 
 
 def _measure(claim: ClaimSpec, metric: str) -> str:
@@ -103,7 +121,7 @@ def _ours(claim: ClaimSpec, metric: str, subject: pd.DataFrame, rival: pd.DataFr
     if claim.kind == "finds":
         return Estimate(subject["exact"].mean()), len(subject)
     leads = _leads(claim, metric, pair(subject, rival, [claim.over] if claim.over else SPLIT, metric))
-    return _estimate(claim, leads, 0 if claim.over else overlap(subject)), len(leads)
+    return _estimate(claim, leads, 0 if claim.over else overlap(subject, rival)), len(leads)
 
 
 def _leads(claim: ClaimSpec, metric: str, pairs: pd.DataFrame) -> pd.Series:

@@ -18,7 +18,7 @@ def ttest(spec: TableSpec, rows: pd.DataFrame, printed: pd.DataFrame | None) -> 
     records = []
     for metric in metrics_of(spec):
         for names, subject, rival in _comparisons(spec, rows):
-            sound = own = paired(_differences(subject, rival, SPLIT, metric), overlap(subject))
+            sound = own = paired(_differences(subject, rival, SPLIT, metric), overlap(subject, rival))
             if spec.pairs:
                 own = paired(_differences(subject, rival, [spec.pairs], metric))
             test = {"metric": metric, "df": own.df, "t": own.t, "p": own.p, "difference": sound.effect}

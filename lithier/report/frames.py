@@ -54,21 +54,20 @@ def averaged_over(rows: pd.DataFrame, shown: Sequence[str]) -> list[str]:
     return [axis for axis in AXES if axis not in shown and groups[axis].nunique().max() > 1]
 
 
-def overlap(rows: pd.DataFrame) -> float:
-    """n_test / n_train; NaN where the splits are not drawn anew, and so give no test."""
-    return (
-        (rows["n_test"] / rows["n_train"]).mean()
-        if rows["split"].isin(["holdout", "folds"]).all()
-        else np.nan
-    )
+def overlap(*sides: pd.DataFrame) -> float:
+    """The largest n_test / n_train; NaN where the splits are not drawn anew, and so give no test."""
+    if not all(rows["split"].isin(["holdout", "folds"]).all() for rows in sides):
+        return np.nan
+    return max((rows["n_test"] / rows["n_train"]).mean() for rows in sides)
 
 
 def pair(subject: pd.DataFrame, rival: pd.DataFrame, by: Sequence[str], value: str) -> pd.DataFrame:
-    """The two sides' means for each value of `by` that both have, over the data sets that both have."""
-    within = list(dict.fromkeys([*by, *["dataset"] * ("dataset" in subject and "dataset" in rival)]))
-    if "dataset" in within and not set(subject["dataset"]) & set(rival["dataset"]):
-        within = list(by)  # the data sets are what is compared
-    means = [side.groupby(within, sort=False)[value].mean() for side in (subject, rival)]
+    """The two sides' means for each value of `by`, over the cells that have a partner on the other side."""
+    common = [axis for axis in AXES if axis in subject and set(subject[axis]) & set(rival[axis])]
+    means = [
+        side.groupby(list(dict.fromkeys([*by, *common])), sort=False)[value].mean()
+        for side in (subject, rival)
+    ]
     pairs = pd.concat(means, axis=1, keys=["subject", "rival"]).dropna()
     return pairs.groupby(list(by), sort=False).mean()
 

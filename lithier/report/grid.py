@@ -1,7 +1,5 @@
 """A table as it is shown, in each format."""
 
-import csv
-import io
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
@@ -75,15 +73,11 @@ def latex_document(tables: Iterable[str]) -> str:
 
 
 def as_csv(frame: pd.DataFrame) -> str:
-    def cell(value: Any) -> str:
-        if isinstance(value, float):
-            return "" if value != value else f"{value:.10g}"
-        return "" if value is None else escape.csv_cell(str(value))
+    def cell(value: Any) -> Any:
+        return value if not isinstance(value, float) else f"{value:.10g}" if value == value else None
 
-    text = io.StringIO()
     rows = [frame.columns, *frame.astype(object).itertuples(index=False)]
-    csv.writer(text, lineterminator="\n").writerows([cell(value) for value in row] for row in rows)
-    return text.getvalue()
+    return "".join(escape.csv_line(map(cell, row)) for row in rows)
 
 
 def number(value: float, signed: bool = False) -> str:

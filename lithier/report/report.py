@@ -15,6 +15,7 @@ from lithier.experiment.manifest import manifest
 from lithier.experiment.runner import Results
 from lithier.files import write_all
 from lithier.report import charts, diagrams, verdicts
+from lithier.report.claims import NOT_RUN
 from lithier.report.frames import NothingToShow, for_reports, view
 from lithier.report.grid import Grid, as_csv, latex_document
 from lithier.report.opening import opening
@@ -68,6 +69,10 @@ class Report:
         self._add_table(
             "verdicts", "Verdicts", f"{verdicts.RULES} {family}", tests, verdicts.verdict_grid(tests)
         )
+        not_run = tests.loc[tests["test_verdict"] == NOT_RUN, "claim"].unique()
+        self.notes += [
+            f"The claim {name} is not judged in full: some of its cells did not run." for name in not_run
+        ]
         self._add_figure("effects", "The effects behind the verdicts", "", charts.effects(tests))
         if (tests["variant"] != BASE).any() and (tests["variant"] == BASE).any():
             changes = {name: json.dumps(change) for name, change in self.config.variants.items()}

@@ -57,6 +57,9 @@ def holm(p: Sequence[float] | np.ndarray) -> np.ndarray:
 
 def _estimate(effect: float, error: float, df: int) -> Estimate:
     effect = round(effect, 12)  # so that rounding noise alone is no effect
-    t = effect / float(error) if error > 0 else np.sign(effect) * np.inf if effect else 0.0
-    reach = float(stats.t.ppf(1 - ALPHA / 2, df) * error)
+    if error < 1e-12:  # equal differences can be chance among few test rows, so the sign test judges them
+        p = 2.0**-df
+        bound = effect if p < ALPHA else np.nan
+        return Estimate(effect, bound, bound, df, np.nan, p if effect else 1.0)
+    t, reach = effect / float(error), float(stats.t.ppf(1 - ALPHA / 2, df) * error)
     return Estimate(effect, effect - reach, effect + reach, df, t, float(2 * stats.t.sf(abs(t), df)))

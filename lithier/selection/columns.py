@@ -65,6 +65,8 @@ class ColumnSelector(SelectorMixin, BaseEstimator):
         choice = self._choose(np.column_stack(columns)[:, usable], classes, categorical[usable])
         constant = (frame.iloc[:, rest].nunique(dropna=False) <= 1).to_numpy()
         self.ranking_ = np.concatenate([usable[choice.order], rest[~constant], rest[constant]])
+        if usable.size and not categorical[self.ranking_[0]]:
+            _warn_of_an_id(frame.iloc[:, self.ranking_[0]])
         self.scores_ = np.zeros(len(columns))
         self.scores_[usable] = choice.scores
         self.n_features_ = int(choice.n_kept)
@@ -85,8 +87,6 @@ class ColumnSelector(SelectorMixin, BaseEstimator):
     def _prepare(self, name: Any, column: pd.Series, classes: np.ndarray, is_category: bool) -> np.ndarray:
         if not is_category:
             values = column.to_numpy(float, na_value=np.nan)
-            if len(values) >= _FEWEST_ROWS_OF_AN_ID and (np.diff(values) == 1).all():
-                warn(f"The column {name!r} counts the rows, as an id does. If it is one, leave it out.")
             return self._numeric(np.where(np.isfinite(values), values, np.nan), classes)
         codes, categories = pd.factorize(column.astype(str).where(column.notna()), use_na_sentinel=False)
         if len(categories) == len(codes) > 3 or len(categories) >= max(
@@ -138,6 +138,13 @@ class ColumnSelector(SelectorMixin, BaseEstimator):
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.string = tags.target_tags.required = True
         return tags
+
+
+def _warn_of_an_id(best: pd.Series) -> None:
+    if len(best) >= _FEWEST_ROWS_OF_AN_ID and best.is_unique and not (best.astype(float) % 1).any():
+        warn(
+            f"The best column, {best.name!r}, is another whole number in every row. If it is an id, drop it."
+        )
 
 
 def best_first(scores: np.ndarray) -> np.ndarray:

@@ -9,7 +9,8 @@ from itertools import chain, islice
 
 from lithier.errors import LithierError
 from lithier.tables.grid import table_in
-from lithier.tables.table import Row, Table
+from lithier.tables.names import count_known
+from lithier.tables.table import Row, Table, Typed
 
 DELIMITERS = "\t;,|"  # where two fit equally, the one that is rarer in prose and numbers
 _NO_DELIMITER = "\x1f"
@@ -43,6 +44,9 @@ def _delimiter(sample: list[str]) -> str:
         # Without the header's support, it takes more to tell a table under a title from commas in prose.
         return share + 1 if widths[0] == width else share * (widths[0] > 1 or share >= 0.6)
 
+    first, *others = [line for line in sample if line.strip()][:2] or [""]
+    if count_known([first]) and not count_known(re.split(f"[{DELIMITERS}]", "".join(others))):
+        return _NO_DELIMITER  # a header of one name, over texts that may hold any separator
     best = max(DELIMITERS, key=fit)
     return best if fit(best) else _NO_DELIMITER
 
@@ -62,7 +66,8 @@ def _records(lines: Iterable[str], delimiter: str, source: str) -> Iterator[Row]
             raw = [line, *(text for _, text in more if text.strip())]
             swallowed = delimiter == "\t" and more and all(t.count("\t") + 1 == width > 1 for t in raw)
             if quoted is not None and not swallowed:
-                cells = quoted
+                # `""` alone is how a table of one column writes an empty cell, unlike a blank line.
+                cells = [Typed.of("", "")] if quoted == [""] and width == 1 else quoted
             elif len(cells) == width and (delimiter != _NO_DELIMITER or not line.count(',"')):
                 again.extendleft(reversed(more))
             else:

@@ -1,6 +1,6 @@
 """Read a table as typed features and a class."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -8,10 +8,11 @@ import pandas as pd
 
 from lithier.errors import LithierError, warn
 from lithier.tables.dates import date_readings
-from lithier.tables.labelled import LABEL_NAMES, check_classes, is_id_name, warn_of_lookalikes, with_labels
+from lithier.tables.labelled import check_classes, warn_of_lookalikes, with_labels
+from lithier.tables.names import LABEL_NAMES, is_id_name
 from lithier.tables.numbers import Reading, is_missing, reading
 from lithier.tables.reader import Source, open_table
-from lithier.tables.table import Row, Table, Typed, clean
+from lithier.tables.table import Row, Table, Typed, clean, fold
 
 _FEWEST_ROWS_OF_AN_ID = 10
 
@@ -24,6 +25,7 @@ class Features(NamedTuple):
     target: str
     table: Table
     rows: list[Row]
+    n_train: int  # the rows of `frame` that are not from a test file
 
 
 class _Column(NamedTuple):
@@ -46,39 +48,63 @@ class _Column(NamedTuple):
 
 
 def read_features(
-    source: Source, target: str | None = None, categorical: Collection[str] | Literal["all"] = ()
+    source: Source,
+    target: str | None = None,
+    categorical: Collection[str] | Literal["all"] = (),
+    test: Source | None = None,
 ) -> Features:
+    """A test file's rows follow the others, and are typed with them, so that both are read alike."""
     with open_table(source) as table:
         all_rows = list(table.rows)
     at_target = _target(table, target)
     rows, labels = with_labels(all_rows, at_target, table.source)
-    sizes = check_classes(labels, table.source, table.columns[at_target])
+    sizes, n_train = check_classes(labels, table.source, table.columns[at_target]), len(rows)
     if len(sizes) > max(_FEWEST_ROWS_OF_AN_ID, len(labels) / 2):
         warn(f"{table.source}: the class column has {len(sizes):,} values. Is it the right one?")
+    if test:
+        test_rows, test_labels = _aligned(test, table.columns, at_target)
+        rows, labels = rows + test_rows, labels + test_labels
+
+    def place(row: int) -> str:
+        return f"{test.path if test and row >= n_train else table.source}, line {rows[row].line}"
+
     named = table.columns if categorical == "all" else [table.columns[table.find(n)] for n in categorical]
     categories = table.nominal.union(named)
     cells = zip(table.columns, zip(*(row.cells for row in rows), strict=True), strict=True)
-    columns = [_Column.of(*pair) for place, pair in enumerate(cells) if place != at_target]
+    columns = [_Column.of(*pair) for i, pair in enumerate(cells) if i != at_target]
     votes = sum(np.sign(column.votes_for_comma()) for column in columns)
     typed = {
         column.name: _categories(column, table)
         if column.name in categories
-        else _numbers_or_categories(column, votes, table, rows)
+        else _numbers_or_categories(column, votes, table, place)
         for column in columns
     }
-    return Features(pd.DataFrame(typed), np.array(labels, object), table.columns[at_target], table, all_rows)
+    return Features(
+        pd.DataFrame(typed), np.array(labels, object), table.columns[at_target], table, all_rows, n_train
+    )
+
+
+def _aligned(source: Source, columns: Sequence[str], at_target: int) -> tuple[list[Row], list[str]]:
+    with open_table(source) as table:
+        places = [table.find(name) for name in columns]
+        rows = (Row(row.line, [row.cells[place] for place in places]) for row in table.rows)
+        return with_labels(rows, at_target, table.source)
 
 
 def _target(table: Table, name: str | None) -> int:
     if len(table.columns) < 2:
         raise LithierError(f"{table.source} needs a class column and at least one more. {table.found()}")
     position = table.find(name) if name else table.first_of([*LABEL_NAMES, "outcome", "species"])
-    if position is None:
-        warn(f"{table.source}: the last column, {table.columns[-1]!r}, is taken as the class. See --target.")
-    return len(table.columns) - 1 if position is None else position
+    chosen = len(table.columns) - 1 if position is None else position
+    is_plain = fold(table.columns[chosen]) in ("label", "class", "target")
+    if not name and (position is None or not (is_plain or chosen == len(table.columns) - 1)):
+        warn(f"{table.source}: the column {table.columns[chosen]!r} is taken as the class. See --target.")
+    return chosen
 
 
-def _numbers_or_categories(column: _Column, table_votes: int, table: Table, rows: Sequence[Row]) -> pd.Series:
+def _numbers_or_categories(
+    column: _Column, table_votes: int, table: Table, place: Callable[[int], str]
+) -> pd.Series:
     votes = column.votes_for_comma() or table_votes
     comma = votes > 0 if votes else table.delimiter == ";" and any("," in cell for cell in column.cells)
     numbers = [np.nan if each is None else each[int(comma)] for each in column.readings]
@@ -88,8 +114,10 @@ def _numbers_or_categories(column: _Column, table_votes: int, table: Table, rows
 
     def tell(row: int, what: str) -> None:
         cell = column.cells[column.codes[row]]
-        warn(f"{table.source}, line {rows[row].line}: {cell[:40]!r} in the column {column.name!r} {what}")
+        warn(f"{place(row)}: {cell[:40]!r} in the column {column.name!r} {what}")
 
+    if not n_words and not n_numbers:
+        warn(f"{table.source}: the column {column.name!r} has no values, or only unsaved formulas.")
     if n_words and (n_numbers < 2 or n_words > max(1, n_numbers / 10)):
         present = [cell for cell, each in zip(column.cells, column.readings, strict=True) if each]
         if dates := date_readings(present):

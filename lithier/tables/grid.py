@@ -6,7 +6,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 
 from lithier.errors import LithierError, warn
-from lithier.tables.table import Row, Table, clean
+from lithier.tables.names import count_known
+from lithier.tables.table import Row, Table, Typed, clean
 
 _SAMPLE_ROWS = 200
 _MOST_TITLE_ROWS = 30
@@ -46,6 +47,9 @@ def _top(rows: Sequence[Row]) -> int:
     used = sorted(place for place, count in counts.items() if count > len(later) / 2)
     needed = set(used[1:] or used)  # an index column often has no name
     top = next((i for i, row in enumerate(rows[:_MOST_TITLE_ROWS]) if needed <= _filled(row)), 0)
+    named = [i for i, row in enumerate(rows[:_MOST_TITLE_ROWS]) if count_known(row.cells) > 1]
+    if named and not count_known(rows[top].cells):  # a title can be as wide as its table
+        return named[0]
     if top and any(_like_data(rows[top], rows[top + 1 :], place) for place in used):
         # The header leaves a column unnamed, and so was passed over.
         return next((i for i in range(top) if len(_filled(rows[i])) > max(1, len(used) / 2)), top)
@@ -67,7 +71,7 @@ def _counts_up(header: Row) -> bool:
 def _rows(grid: Iterable[Row], places: list[int], width: int, source: str) -> Iterator[Row]:
     known, gaps, warned = set(places), [], False
     for row in grid:
-        if not any(map(str.strip, row.cells)):
+        if not any(map(str.strip, row.cells)) and not _is_quoted_empty(row):
             if len(places) == 1:  # with one column, a blank line between two others is an empty cell
                 gaps.append(Row(row.line, [""]))
             continue
@@ -85,6 +89,10 @@ def _rows(grid: Iterable[Row], places: list[int], width: int, source: str) -> It
             warn(f"{source}, line {row.line}: there are fewer cells than columns; the last count as empty.")
             warned = True
         yield Row(row.line, [_cell(row, place) for place in places])
+
+
+def _is_quoted_empty(row: Row) -> bool:
+    return len(row.cells) == 1 and isinstance(row.cells[0], Typed)
 
 
 def _distinct(names: Sequence[str], source: str) -> list[str]:

@@ -8,15 +8,10 @@ from itertools import chain, islice
 from typing import NamedTuple
 
 from lithier.errors import LithierError, some, warn
+from lithier.tables.names import LABEL_NAMES, TEXT_NAMES, is_id_name
 from lithier.tables.reader import Source, open_table
 from lithier.tables.table import Row, Table, Typed, clean, fold
 
-TEXT_NAMES = (
-    *("text", "content", "body", "document", "sentence", "description", "message", "review", "comment"),
-    *("utterance", "query", "question", "abstract", "tweet", "title"),
-)
-LABEL_NAMES = ("label", "class", "target", "category", "intent", "topic", "labels", "tag", "class-att")
-_ID_NAME = re.compile(r"(?i:(.*[\W_])?(id|uuid|guid))|.*[a-z](Id|ID)")
 _WORD = re.compile(r"[\u3040-\u9fff]|[^\W\d_]{2,}")
 
 
@@ -51,6 +46,8 @@ def text_column(
     position = table.find(name) if name else table.first_of([*likely, *TEXT_NAMES], taken)
     if position is not None:
         return position
+    if len(table.columns) == 1 and table.delimiter:
+        warn(f"{table.source}: {some(table.columns)} is taken as the header. See --input-format lines.")
     sample = peek(table)
     aside = {*taken, table.first_of(LABEL_NAMES), id_column(table)} if len(table.columns) > 1 else set()
     lengths = {
@@ -82,10 +79,6 @@ def id_column(table: Table) -> int | None:
     return (
         exact if exact is not None else next((i for i, n in enumerate(table.columns) if is_id_name(n)), None)
     )
-
-
-def is_id_name(name: str) -> bool:
-    return bool(_ID_NAME.fullmatch(name))
 
 
 def peek(table: Table) -> list[Row]:

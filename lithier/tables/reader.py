@@ -68,5 +68,7 @@ def _kind_of(line: str, headers: Collection[str] | None) -> str:
     if FASTTEXT_LABEL.search(line):
         return "fasttext"
     cells = {fold(cell.strip().strip('"')) for cell in re.split(f"[{DELIMITERS}]", line)}
-    is_header = len(cells) > 1 and all(len(cell.split()) <= 3 for cell in cells)
+    is_header = (
+        len(cells) > 1 and not re.search("[,;] ", line) and all(len(cell.split()) <= 3 for cell in cells)
+    )
     return "csv" if headers is None or (is_header and cells & set(map(fold, headers))) else "lines"
