@@ -64,7 +64,7 @@ def route(rows: Rows, graph: Graph, weights: Weights, beam: int, k: int, n_jobs:
     return routes
 
 
-@njit(cache=True, nogil=True)
+@njit(cache=True, nogil=True, fastmath={"nnan", "nsz"})  # lets the search for the best margin use vectors
 def _search(rows: Rows, first: int, end: int, graph: Graph, weights: Weights, beam: int, out: Routes) -> None:
     """A path scores the sum of its branches' `_gain`, and a class its best path."""
     child_starts, child_nodes, class_starts, class_codes, svm_starts = graph
