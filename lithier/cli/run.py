@@ -1,15 +1,23 @@
+from __future__ import annotations
+
 import shlex
 import signal
-import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import nullcontext
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 import click
 
 from lithier import escape
 from lithier.errors import LithierError, some, warn
+
+if TYPE_CHECKING:
+    from lithier.config.plan import Plan
+    from lithier.experiment.runner import Results
+    from lithier.experiment.workers import Finished, Workers
+    from lithier.report.report import Report
 
 STAGES = ("fetch", "vectorize", "build-hierarchy", "train", "evaluate", "t-test")
 _MOST_FAILURES_SHOWN = 10
@@ -64,7 +72,10 @@ def command(
         name: shlex.join(["lithier", "run", config, *options])
         for name, config in zip(names, configs, strict=True)
     }
-    reports = _write(study, folders, until)
+    for results in study:
+        for message in results.warnings + [f"{name} is absent, and left out." for name in results.left_out]:
+            warn(message)
+    reports = (_write_reports if until in STAGES[-2:] else _write_stage)(study, folders, until)
     if len(plans) > 1 and reports:
         from lithier.report.study import write_index
 
@@ -72,7 +83,7 @@ def command(
     _end(study, missing)
 
 
-def _grid_of(plan: Any) -> str:
+def _grid_of(plan: Plan) -> str:
     from lithier.config.axes import AXES
 
     lines = {axis: ", ".join(choice.label for choice in plan.choices(axis)) for axis in AXES}
@@ -84,10 +95,10 @@ def _grid_of(plan: Any) -> str:
     return "\n".join([f"{plan.name}: {len(plan.cells)} cells", *listed])
 
 
-def _run_all(plans: Sequence[Any], workers: Any, until: str, force: bool) -> tuple[list, dict[str, str]]:
+def _run_all(
+    plans: Sequence[Plan], workers: Workers, until: str, force: bool
+) -> tuple[list[Results], dict[str, str]]:
     """The results of the plans that could run, and why the others could not."""
-    from tqdm import tqdm
-
     from lithier.datasets.dataset import MissingData
     from lithier.experiment.cache import Cache
     from lithier.experiment.runner import run
@@ -97,15 +108,8 @@ def _run_all(plans: Sequence[Any], workers: Any, until: str, force: bool) -> tup
     before = signal.signal(signal.SIGTERM, signal.default_int_handler)  # ends the workers, as Ctrl-C does
     try:
         for plan in plans:
-
-            def progress(finished: Iterator, n_cached: int, n_cells: int, name: str = plan.name) -> Any:
-                click.echo(f"{name}: {n_cells} cells, {n_cached} cached", err=True)
-                return tqdm(
-                    finished, name, n_cells, False, sys.stderr, initial=n_cached, unit="cell", disable=None
-                )
-
             try:
-                study.append(run(plan, workers, Cache(cache_home()), until, force, progress))
+                study.append(run(plan, workers, Cache(cache_home()), until, force, partial(_bar, plan.name)))
             except MissingData as error:
                 missing[plan.name] = str(error)
     finally:
@@ -113,28 +117,32 @@ def _run_all(plans: Sequence[Any], workers: Any, until: str, force: bool) -> tup
     return study, missing
 
 
-def _write(study: Sequence[Any], folders: dict[str, Path], until: str) -> list:
+def _bar(name: str, finished: Iterator[Finished], n_cached: int, n_cells: int) -> Iterable[Finished]:
+    from tqdm import tqdm
+
+    click.echo(f"{name}: {n_cells} cells, {n_cached} cached", err=True)
+    return tqdm(finished, name, n_cells, leave=False, initial=n_cached, unit="cell", disable=None)
+
+
+def _write_stage(study: Sequence[Results], folders: dict[str, Path], stage: str) -> list[Report]:
+    """What a run that stopped early found goes under the stage's name, to spare a full run's files."""
     from lithier.files import write_text
     from lithier.report.grid import as_csv
-    from lithier.report.study import make_reports
 
     for results in study:
-        for message in [
-            *results.warnings,
-            *(f"{name} is absent, and left out." for name in results.left_out),
-        ]:
-            warn(message)
-        if until == "fetch":
+        if stage == "fetch":
             click.echo("\n".join(f"{name}: {used.description}" for name, used in results.data.items()))
-        elif until not in STAGES[-2:] and results.finished:  # under its own name, to spare a full run's files
-            write_text(path := folders[results.plan.name] / f"{until}.csv", as_csv(results.frame()))
+        elif results.finished:
+            write_text(path := folders[results.plan.name] / f"{stage}.csv", as_csv(results.frame()))
             click.echo(path)
-    # A run in which every cell failed has nothing to put in the place of an earlier report.
-    reports = (
-        make_reports([each for each in study if each.finished], until == "t-test")
-        if until in STAGES[-2:]
-        else []
-    )
+    return []
+
+
+def _write_reports(study: Sequence[Results], folders: dict[str, Path], stage: str) -> list[Report]:
+    """A run in which every cell failed has nothing to put in the place of an earlier report."""
+    from lithier.report.study import make_reports
+
+    reports = make_reports([results for results in study if results.finished], with_tests=stage == "t-test")
     for report in reports:
         report.write(folder := folders[report.results.plan.name])
         for note in report.notes:
@@ -143,7 +151,7 @@ def _write(study: Sequence[Any], folders: dict[str, Path], until: str) -> list:
     return reports
 
 
-def _end(study: Sequence[Any], missing: dict[str, str]) -> None:
+def _end(study: Sequence[Results], missing: dict[str, str]) -> None:
     failures = [f"{cell}\n    {error}" for results in study for cell, error in results.failures]
     problems = [
         f"{', '.join(name for name in missing if missing[name] == cause)} did not run. {cause}"

@@ -46,7 +46,7 @@ def _entries(axis: str) -> Iterable[Schema]:
 
 
 def _or_list(schema: Schema) -> Schema:
-    described = {key: schema[key] for key in ("description", "default") if key in schema}
+    described: Schema = {key: schema[key] for key in ("description", "default") if key in schema}
     bare = {key: value for key, value in schema.items() if key not in (*described, "title")}
     return {"anyOf": [bare, {"type": "array", "items": bare, "minItems": 1}], **described}
 

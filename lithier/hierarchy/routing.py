@@ -123,7 +123,7 @@ def _offer_all(
 
 
 @njit(cache=True, inline="always")
-def _least_margin(lead: float) -> float:
+def _least_margin(lead: float) -> np.float32:
     """Under this margin, a branch loses more than its node's lead."""
     return np.float32(1 - 1e-4 - np.sqrt(max(lead, 0.0)) * (1 + 1e-4))
 

@@ -67,7 +67,7 @@ def effects(tests: pd.DataFrame) -> Figure:
         )
     ]
     heights = [len(records) + 0.6 for _, records in panels] or [1]
-    figure = Figure(figsize=(10, 0.3 * sum(heights) + 0.6 * len(heights) + 0.5), layout="constrained")
+    figure = Figure(figsize=(10, 0.34 * sum(heights) + 0.6 * len(heights) + 0.5), layout="constrained")
     all_axes = figure.subplots(len(heights), squeeze=False, height_ratios=heights)[:, 0]
     for axes, (measure, records) in zip(all_axes, panels, strict=False):
         for place, test in enumerate(records):
@@ -75,9 +75,9 @@ def effects(tests: pd.DataFrame) -> Figure:
             axes.plot([test["low"], test["high"]], [place, place], color=colour, linewidth=2)
             axes.plot(test["effect"], place, "o", color=colour)
             axes.plot(test["published"] if test["published_measure"] == measure else np.nan, place, "kx")
-        names = [title_of(test) + f", against {test['against']}" * bool(test["against"]) for test in records]
+        names = [title_of(test) + f" [vs {test['against']}]" * bool(test["against"]) for test in records]
         axes.set_yticks(
-            range(len(records)), [escape.figure(textwrap.shorten(name, 100)) for name in names], size=8
+            range(len(records)), [escape.figure(textwrap.fill(name, 75)) for name in names], size=8
         )
         axes.set(ylim=(len(records) - 0.3, -0.7), xlabel=measure)
         axes.axvline(0, color="black", linewidth=0.6)
