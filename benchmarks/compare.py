@@ -6,7 +6,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import click
-from corpora import present
+from corpora import present, read
 from measure import Measured, apart, measure, prepare
 from systems import ON_FEATURES, ON_TEXT, PEERS
 from tabulate import tabulate
@@ -17,6 +17,8 @@ from lithier.files import write_all
 Table = Mapping[str, Mapping[str, Measured]]  # by set and system
 
 ON_OUR_FEATURES = {f"{name} on our features": make for name, make in PEERS.items() if "1 tree" not in name}
+# Their time grows with texts times classes; past this, each takes several minutes.
+SLOW, MOST_TEXTS_BY_CLASSES = ("fastText, softmax", "LinearSVC on our features"), 50_000_000
 HEADER = ["system", "accuracy", "macro F1", "fit, s", "predict, µs a text", "model, MB", "peak memory, MB"]
 FORMATS = ["", ".4f", ".4f", ".2f", ".1f", ".1f", ".0f"]
 INTRODUCTIONS = {
@@ -26,7 +28,8 @@ INTRODUCTIONS = {
     ),
     "raw_text.md": (
         "# From raw text\n\nTimes and sizes include vectorising. A peer on our features is charged the time "
-        "and size of our vectoriser, but not its memory."
+        "and size of our vectoriser, but not its memory. Where texts times classes pass 50 million, "
+        "fastText's softmax and LinearSVC are left out for time; `--everything` runs them."
     ),
 }
 
@@ -41,6 +44,16 @@ def run(folder: Path, kind: str, systems: Mapping) -> dict[str, Measured]:
                 f"{folder.name}, {kind}, {name}: {[round(float(each), 4) for each in rows[name]]}", err=True
             )
     return rows
+
+
+def from_text(folder: Path, everything: bool) -> dict[str, Measured]:
+    labels = read(folder, "train")[1]
+    skipped = () if everything or len(labels) * len(set(labels)) <= MOST_TEXTS_BY_CLASSES else SLOW
+    on_text, on_ours = (
+        {name: make for name, make in systems.items() if name not in skipped}
+        for systems in (ON_TEXT, ON_OUR_FEATURES)
+    )
+    return run(folder, "text", on_text) | run(folder, "ours", on_ours)
 
 
 def summary(table: Table) -> str:
@@ -85,14 +98,12 @@ def page(introduction: str, table: Table, absent: list[str]) -> bytes:
 @click.command(help=__doc__)
 @click.argument("sets", nargs=-1)
 @click.option("--out", type=Path, default="docs/benchmarks", show_default=True)
-def main(sets: tuple[str, ...], out: Path) -> None:
+@click.option("--everything", is_flag=True, help="Run the slowest peers on the largest sets too.")
+def main(sets: tuple[str, ...], out: Path, everything: bool) -> None:
     folders, absent = present(sets)
     tables = {
         "features.md": {folder.name: run(folder, "tfidf", ON_FEATURES) for folder in folders},
-        "raw_text.md": {
-            folder.name: run(folder, "text", ON_TEXT) | run(folder, "ours", ON_OUR_FEATURES)
-            for folder in folders
-        },
+        "raw_text.md": {folder.name: from_text(folder, everything) for folder in folders},
     }
     write_all(out, {name: page(INTRODUCTIONS[name], table, absent) for name, table in tables.items()})
 
