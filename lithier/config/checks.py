@@ -84,5 +84,6 @@ def _dimensions_used(config: Config) -> Iterator[tuple[list[str], Collection[str
                 "each",
                 "over",
             ):
-                value = getattr(spec, key, None)
+                is_unused = key == "x" and getattr(spec, "kind", None) != "lines"
+                value = None if is_unused else getattr(spec, key, None)
                 yield [section, name, key], value if isinstance(value, list | dict) else [value]
