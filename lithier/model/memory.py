@@ -4,8 +4,8 @@ import psutil
 
 from lithier.errors import LithierError
 
-# Peak bytes for each character of text, a little above what `benchmarks/scale.py` shows.
-_BYTES_A_CHARACTER = {True: 100, False: 25}  # with character n-grams, and without
+# Peak bytes for each character of text, a little above what `make scale` shows for a million texts.
+_BYTES_A_CHARACTER = {True: 140, False: 55}  # with character n-grams, and without
 
 
 def check_memory(n_characters: int, with_characters: bool, limit_gb: float | None) -> None:
