@@ -69,6 +69,23 @@ def store(_: Any, array: Any, row: Any, values: Any) -> Any:
 
 
 @intrinsic
+def prefetch(_: Any, array: Any, index: Any) -> Any:
+    """Start to bring `array[index]` into the cache. An index past the end is harmless."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        view = context.make_array(signature.args[0])(context, builder, arguments[0])
+        offset = builder.mul(arguments[1], builder.extract_value(view.strides, 0))
+        address = builder.gep(builder.bitcast(view.data, ir.IntType(8).as_pointer()), [offset])
+        options = [ir.IntType(32)(value) for value in (0, 3, 1)]  # to read, into every level, as data
+        kind = ir.FunctionType(ir.VoidType(), [value.type for value in (address, *options)])
+        builder.call(
+            builder.module.declare_intrinsic("llvm.prefetch", [address.type], kind), [address, *options]
+        )
+
+    return types.void(array, types.intp), emit
+
+
+@intrinsic
 def splat(_: Any, value: Any) -> Any:
     """The same value in every lane."""
 

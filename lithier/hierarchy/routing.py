@@ -7,6 +7,7 @@ import numpy as np
 from numba import njit
 
 from lithier.hierarchy.graph import Graph
+from lithier.hierarchy.lanes import prefetch
 from lithier.hierarchy.rows import Rows
 from lithier.threads import thread_map
 
@@ -74,6 +75,7 @@ def _search(rows: Rows, first: int, end: int, graph: Graph, weights: Weights, be
     classes, scores, leaves, evaluations = out
     last = classes.shape[1] - 1
     for row in range(first, end):
+        _foresee(rows, min(row + 1, end - 1), min(row + 2, end - 1), weights)
         level = 0
         _clear(nodes, totals, level)
         nodes[level, 0], totals[level, 0] = 0, 0.0
@@ -95,6 +97,17 @@ def _search(rows: Rows, first: int, end: int, graph: Graph, weights: Weights, be
                     codes = class_codes[class_starts[node] : class_starts[node + 1]]
                     _offer_all(classes, scores, leaves, row, codes, margins, total, node)
             level = below
+
+
+@njit(cache=True, inline="always")
+def _foresee(rows: Rows, soon: int, later: int, weights: Weights) -> None:
+    """Fetch the weights of one coming row, and the places of those of the row after it."""
+    starts, svms, values, _ = weights.rows
+    for at in range(rows.starts[later], rows.starts[later + 1]):
+        prefetch(starts, rows.columns[at])
+    for at in range(rows.starts[soon], rows.starts[soon + 1]):
+        prefetch(svms, starts[rows.columns[at]])
+        prefetch(values, starts[rows.columns[at]])
 
 
 @njit(cache=True, inline="always")

@@ -7,11 +7,12 @@ feature of 1, as in liblinear. The SVMs of a node share their rows, so one visit
 import numpy as np
 from numba import njit
 
-from lithier.hierarchy.lanes import LANES, largest, load, maximum, splat, store, zeros
+from lithier.hierarchy.lanes import LANES, largest, load, maximum, prefetch, splat, store, zeros
 from lithier.hierarchy.rows import Rows
 
 # A row is set aside when it clears every margin by this much; a last pass over all rows checks that.
 _CLEARANCE = 0.05
+_FORESEEN = np.uint64(32)  # to fetch more of the next row's weights would push out those of this one
 
 
 @njit(cache=True, nogil=True, fastmath=True)
@@ -36,6 +37,19 @@ def solve(
         _shuffle(order, n_active)
         whole, worst, place = n_active == n_rows, 0.0, 0
         while place < n_active:
+            # The order is random, so the processor cannot foresee it. Each stage fetches what the next reads.
+            prefetch(starts, order[min(place + 8, n_rows - 1)])
+            row = order[min(place + 4, n_rows - 1)]
+            prefetch(duals, row)
+            prefetch(kinds, row)
+            prefetch(curvatures, row)
+            for at in starts[row], starts[row + 1]:
+                prefetch(columns, at)
+                prefetch(values, at)
+            row = order[min(place + 1, n_rows - 1)]
+            for at in range(starts[row], min(starts[row + 1], starts[row] + _FORESEEN)):
+                prefetch(weights, columns[at])
+
             row = order[place]
             margins = load(weights, bias)
             for at in range(starts[row], starts[row + 1]):
