@@ -7,6 +7,7 @@ from scipy import stats
 from statsmodels.stats.multitest import multipletests
 
 from lithier.config.schema import ClaimSpec, TableSpec
+from lithier.report.charts import effects
 from lithier.report.claims import judge, measure
 from lithier.report.errata import recomputed_t_tests
 from lithier.report.pivot import pivot
@@ -99,6 +100,14 @@ def test_a_lead_that_grows():
         metric="predict_seconds",
     )
     assert (test["effect"][0], test["verdict"][0]) == (pytest.approx(2), "supported")
+
+
+def test_a_long_claim_is_wrapped_whole_in_the_figure():
+    text = "a claim that goes on and on " * 4
+    figure = effects(judged(results(a=[0.9, 0.8], b=[0.7, 0.7]), text=text))
+    shown = figure.axes[0].get_yticklabels()[0].get_text()
+    assert "\n" in shown
+    assert shown.split() == [*text.split(), "[vs", "b]"]
 
 
 def test_too_little_evidence_is_no_verdict():

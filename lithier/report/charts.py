@@ -76,11 +76,12 @@ def effects(tests: pd.DataFrame) -> Figure:
             axes.plot(test["effect"], place, "o", color=colour)
             axes.plot(test["published"] if test["published_measure"] == measure else np.nan, place, "kx")
         names = [title_of(test) + f" [vs {test['against']}]" * bool(test["against"]) for test in records]
-        axes.set_yticks(
-            range(len(records)), [escape.figure(textwrap.fill(name, 75)) for name in names], size=8
-        )
+        wrapped = [textwrap.fill(escape.figure(name), 60) for name in names]
+        axes.set_yticks(range(len(records)), wrapped, size=8)
         axes.set(ylim=(len(records) - 0.3, -0.7), xlabel=measure)
+        axes.locator_params("x", nbins=7)
         axes.axvline(0, color="black", linewidth=0.6)
     key = "● ours, with its 95% interval: blue supported, orange contradicted, grey inconclusive"
-    figure.suptitle(key + "     × the paper's" * bool(tests["published"].notna().any()), size=9)
+    key += "     × the paper's" * bool(tests["published"].notna().any())
+    figure.suptitle(f"{key}\nAn effect to the right of zero favours the claim.", size=9)
     return figure
