@@ -74,6 +74,8 @@ def start(tmp_path):
                 "stderr": subprocess.PIPE,
                 "text": True,
                 "start_new_session": True,
+                # A shell's background job ignores Ctrl-C, and hands that down to its children.
+                "preexec_fn": lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
             } | options
             process = stack.enter_context(subprocess.Popen(command, **options))
             stack.callback(process.kill)
