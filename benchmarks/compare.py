@@ -99,13 +99,17 @@ def page(introduction: str, table: Table, absent: list[str]) -> bytes:
 @click.argument("sets", nargs=-1)
 @click.option("--out", type=Path, default="docs/benchmarks", show_default=True)
 @click.option("--everything", is_flag=True, help="Run the slowest peers on the largest sets too.")
-def main(sets: tuple[str, ...], out: Path, everything: bool) -> None:
+@click.option("--page", "pages", type=click.Choice(list(INTRODUCTIONS)), multiple=True, help="Run only this.")
+def main(sets: tuple[str, ...], out: Path, everything: bool, pages: tuple[str, ...]) -> None:
     folders, absent = present(sets)
-    tables = {
-        "features.md": {folder.name: run(folder, "tfidf", ON_FEATURES) for folder in folders},
-        "raw_text.md": {folder.name: from_text(folder, everything) for folder in folders},
+    measures = {
+        "features.md": lambda folder: run(folder, "tfidf", ON_FEATURES),
+        "raw_text.md": lambda folder: from_text(folder, everything),
     }
-    write_all(out, {name: page(INTRODUCTIONS[name], table, absent) for name, table in tables.items()})
+    # A page is written as soon as it is whole, since the slower one takes half an hour.
+    for name in pages or measures:
+        table = {folder.name: measures[name](folder) for folder in folders}
+        write_all(out, {name: page(INTRODUCTIONS[name], table, absent)})
 
 
 if __name__ == "__main__":
