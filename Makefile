@@ -19,6 +19,7 @@ lint: .venv/.dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
 
 # In one command, so that each paper's claims share Holm's correction.
 reproduce: install
@@ -34,7 +35,7 @@ validate scale: install
 	$(BIN)/python benchmarks/$@.py
 
 docs: install
-	$(BIN)/python docs/generate.py
+	$(BIN)/python docs/generate
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

@@ -98,7 +98,7 @@ def latency(scratch: Path) -> Iterator[list]:
 
 def repeat_rcv1(folder: Path) -> None:
     from lithier.datasets.rcv1_files import find_files
-    from lithier.tables.streams import open_bytes
+    from lithier.formats.streams import open_bytes
 
     files = find_files(data_home() / "rcv1")
     with open_bytes(files.tokens[0]) as tokens, open_bytes(files.qrels[0]) as qrels:

@@ -51,7 +51,7 @@ def markdown(text: str) -> str:
 
 
 def latex(text: str) -> str:
-    """For the tables of `report.grid`, which define `\\lithierchar` and use the T1 encoding."""
+    """For the tables of `report.display`, which define `\\lithierchar` and use the T1 encoding."""
 
     def other(character: str) -> str:
         return character if character.isascii() else rf"\lithierchar{{{character}}}{{{ord(character):04X}}}"

@@ -4,7 +4,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 from lithier import LeastInformationTransformer, RelaxedHierarchyClassifier
 from lithier.baselines.bayes import BayesNet, NaiveBayes
 from lithier.baselines.network import NetworkClassifier, NetworkRegressor
-from lithier.selection.methods import COLUMN_SELECTORS
+from lithier.registry import Kind, of_kind
 from lithier.selection.terms import TermSelector
 
 
@@ -13,7 +13,7 @@ from lithier.selection.terms import TermSelector
     [
         *(LeastInformationTransformer(scheme) for scheme in ("tfidf", "lib", "lif", "lib_lif")),
         *(RelaxedHierarchyClassifier(split=split) for split in ("classes", "documents", "none")),
-        *(selector() for selector in COLUMN_SELECTORS.values()),
+        *(method.load()() for method in of_kind(Kind.COLUMN_SELECTOR).values()),
         TermSelector(k=2),
         NaiveBayes(),
         BayesNet(),

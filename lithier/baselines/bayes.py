@@ -44,7 +44,10 @@ class _Bayes(ClassifierMixin, BaseEstimator):
 
 
 class NaiveBayes(_Bayes):
-    """Gaussian. A standard deviation is at least a sixth of the mean gap between the column's values."""
+    """Gaussian naive Bayes.
+
+    A standard deviation is at least a sixth of the mean gap between the column's values.
+    """
 
     def _learn(self, X: sparse.csc_matrix, classes: np.ndarray, sizes: np.ndarray) -> None:
         averaging = sparse.csr_matrix((1 / sizes[classes], (classes, np.arange(len(classes)))))

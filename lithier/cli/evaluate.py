@@ -27,18 +27,20 @@ def command(
     top_k: int,
     as_json: bool,
     jobs: int | None,
-    encoding: str | None,
-    sheet: str | None,
-    input_format: str | None,
+    source: options.SourceOf,
 ) -> None:
     """Score a model on labelled texts that it was not trained on."""
+    from lithier.formats.labelled import read_texts
+    from lithier.formats.layout import Layout
     from lithier.model.archive import load
     from lithier.model.evaluation import evaluate
-    from lithier.tables.labelled import read_texts
-    from lithier.tables.reader import Source
 
     model = load(model_path)
-    data = read_texts(Source(file, encoding, sheet, input_format), text, label, model.columns)
+    data = read_texts(
+        source(file),
+        Layout((text,) if text else (), label=label),
+        Layout(model.columns[:1], label=model.columns[1]),
+    )
     scores = evaluate(model, data.texts, data.labels, top_k, jobs or -1)
     if as_json:
         show.as_json(scores)

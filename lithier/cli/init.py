@@ -34,10 +34,10 @@ def command(
     """
     from lithier.config.template import example, template
     from lithier.files import write_text
-    from lithier.tables.reader import Source
+    from lithier.formats.reader import Source
 
     out = out or Path(f"{(file and file.absolute().name.partition('.')[0]) or 'experiment'}.yaml")
-    options.spare(out, *[file] if file else [])
+    options.refuse_to_overwrite(out, *[file] if file else [])
     if out.exists() and not force:
         raise LithierError(f"{out} exists. Name another with --out, or replace it with --force.")
     config = template(Source(file, encoding, sheet), out.parent, text, label, target) if file else example()

@@ -1,5 +1,3 @@
-import inspect
-
 import click
 
 
@@ -9,23 +7,21 @@ def command(schema: bool) -> None:
     """Show the shipped configs, the data sets and the methods."""
     from tabulate import tabulate
 
+    from lithier.config.axes import AXES
+    from lithier.config.json_schema import json_schema
     from lithier.config.loading import read, shipped_configs
-    from lithier.config.methods import METHODS
     from lithier.datasets.catalogue import CATALOGUE, is_present
-    from lithier.files import shipped
+    from lithier.registry import on_axis
 
     if schema:
-        click.echo(shipped("configs", "lithier.schema.json").read_text("utf-8"), nl=False)
+        click.echo(json_schema().encode(), nl=False)
         return
     sections = {
         "config": {name: read(path)["title"] for name, path in shipped_configs().items()},
         "dataset": {
-            name: entry.description + " [absent]" * (not is_present(name))
+            name: entry.description if is_present(name) else f"{entry.description} [absent]"
             for name, entry in CATALOGUE.items()
         },
-        **{
-            axis: {name: inspect.getdoc(each) for name, each in named.items()}
-            for axis, named in METHODS.items()
-        },
+        **{axis: {name: each.description() for name, each in on_axis(axis).items()} for axis in AXES[1:]},
     }
     click.echo("\n\n".join(tabulate(rows.items(), [heading, ""]) for heading, rows in sections.items()))

@@ -1,11 +1,18 @@
 """Options that several commands share."""
 
 from collections.abc import Callable
+from functools import partial, wraps
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from lithier.errors import LithierError
+
+if TYPE_CHECKING:
+    from lithier.formats.reader import Source
+
+SourceOf = Callable[[Path], "Source"]
 
 INPUT = click.Path(exists=True, allow_dash=True, path_type=Path)
 FILE = click.Path(dir_okay=False, path_type=Path)
@@ -17,17 +24,26 @@ as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 
 
 def reading(command: Callable) -> Callable:
+    """Add the options on how to read a file. The command gets `source`, which applies them to a path."""
+
+    @wraps(command)
+    def with_source(encoding: str | None, sheet: str | None, input_format: str | None, **others: Any) -> None:
+        from lithier.formats.reader import Source
+
+        command(source=partial(Source, encoding=encoding, sheet=sheet, format=input_format), **others)
+
     formats = click.Choice(["csv", "jsonl", "xlsx", "arff", "fasttext", "lines"])
+    decorated: Callable = with_source
     for option in (
         click.option("--input-format", type=formats, help="The file's format.  [default: by its name]"),
         click.option("--sheet", help="The sheet of a workbook.  [default: the first with a table]"),
         click.option("--encoding", help="The text encoding.  [default: UTF-8, UTF-16 or Windows-1252]"),
     ):
-        command = option(command)
-    return command
+        decorated = option(decorated)
+    return decorated
 
 
-def spare(output: Path | None, *inputs: Path) -> None:
+def refuse_to_overwrite(output: Path | None, *inputs: Path) -> None:
     """Refuse to write over what is being read."""
     if output and output.exists() and any(path.exists() and output.samefile(path) for path in inputs):
         raise LithierError(f"{output} is also an input. Write to another file.")

@@ -47,21 +47,20 @@ def command(
     output_format: str | None,
     out: Path | None,
     jobs: int | None,
-    encoding: str | None,
-    sheet: str | None,
-    input_format: str | None,
+    source: options.SourceOf,
 ) -> None:
     """Label texts: one row out for each row in, in order.
 
     FILE is anything that `train` reads, or plain lines. Without it, or as -, it is standard input.
     """
+    from lithier.formats.labelled import id_column, input_columns
+    from lithier.formats.layout import Layout
+    from lithier.formats.names import TEXT_NAMES
+    from lithier.formats.reader import open_table
     from lithier.model.archive import load
     from lithier.model.prediction import Predictor
-    from lithier.tables.labelled import id_column, text_column
-    from lithier.tables.names import TEXT_NAMES
-    from lithier.tables.reader import Source, open_table
 
-    options.spare(out, file, model_path)
+    options.refuse_to_overwrite(out, file, model_path)
     output_format = output_format or _format_of(out)
     as_json = output_format == "jsonl"
     model = load(model_path)
@@ -69,8 +68,8 @@ def command(
         model, min(top_k, len(model.classes)), threshold, n_terms=5 * explain, n_jobs=jobs or -1
     )
     headers = None if text else [model.columns[0], *TEXT_NAMES]
-    with open_table(Source(file, encoding, sheet, input_format), headers) as table, _output(out) as stream:
-        at_text = text_column(table, text, model.columns[:1])
+    with open_table(source(file), headers) as table, _output(out) as stream:
+        [at_text], _ = input_columns(table, Layout((text,) if text else ()), Layout(model.columns[:1]))
         places = [table.find(id_name) if id_name else id_column(table), *map(table.find, keep)]
         carried = {_free_name(table.columns[place]): place for place in places if place is not None}
         records = (

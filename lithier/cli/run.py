@@ -127,7 +127,7 @@ def _bar(name: str, finished: Iterator[Finished], n_cached: int, n_cells: int) -
 def _write_stage(study: Sequence[Results], folders: dict[str, Path], stage: str) -> list[Report]:
     """What a run that stopped early found goes under the stage's name, to spare a full run's files."""
     from lithier.files import write_text
-    from lithier.report.grid import as_csv
+    from lithier.report.display import as_csv
 
     for results in study:
         if stage == "fetch":

@@ -5,14 +5,9 @@ import click
 
 from lithier.cli import options, show
 from lithier.errors import LithierError, warn
+from lithier.registry import Kind, of_kind
 
-_SCORES = {
-    "mhcc": "mutual information, bits",
-    "hwang": "gain ratio",
-    "zhou": "weighted tau",
-    "mohammadi": "share of importance",
-    "logistic_regression": "1 - p",
-}
+_METHODS = of_kind(Kind.COLUMN_SELECTOR)
 _PLOTS = (".png", ".svg", ".pdf")
 
 
@@ -22,7 +17,7 @@ _PLOTS = (".png", ".svg", ".pdf")
 @click.option(
     "--categorical", metavar="COLS|all", help="Columns, with commas between, whose numbers are categories."
 )
-@click.option("--method", type=click.Choice(list(_SCORES)), default="mhcc", show_default=True)
+@click.option("--method", type=click.Choice(list(_METHODS)), default="mhcc", show_default=True)
 @click.option(
     "--tolerance", type=float, help="For mhcc: a slope of at most this counts as level.  [default: 0]"
 )
@@ -39,23 +34,19 @@ def command(
     as_json: bool,
     plot: Path | None,
     out: Path | None,
-    encoding: str | None,
-    sheet: str | None,
-    input_format: str | None,
+    source: options.SourceOf,
 ) -> None:
     """Rank a table's columns by what they tell of its class, and choose how many to keep.
 
     FILE is CSV, TSV, JSON Lines, xlsx or ARFF, compressed or not.
     """
-    from lithier.selection.methods import COLUMN_SELECTORS
-    from lithier.tables.features import read_features
-    from lithier.tables.reader import Source
-    from lithier.tables.writer import write_columns
+    from lithier.formats.feature_table import read_features
+    from lithier.formats.writer import write_columns
 
     _check(file, method, tolerance, plot, out)
     named = "all" if categorical == "all" else [name for name in (categorical or "").split(",") if name]
-    data = read_features(Source(file, encoding, sheet, input_format), target, named)
-    selector = COLUMN_SELECTORS[method](**{} if tolerance is None else {"tolerance": tolerance})
+    data = read_features(source(file), target, named)
+    selector = _METHODS[method].load()(**{} if tolerance is None else {"tolerance": tolerance})
     selector.fit(data.frame, data.labels)
     if getattr(selector, "separated_", False):
         warn("The columns separate classes perfectly, so the p-values are doubtful.")
@@ -76,13 +67,13 @@ def command(
     if as_json:
         show.as_json(result)
     else:
-        click.echo(_readable(result))
+        click.echo(_readable(result, selector.score_name))
 
 
 def _check(file: Path, method: str, tolerance: float | None, plot: Path | None, out: Path | None) -> None:
-    from lithier.tables.writer import output_format
+    from lithier.formats.writer import output_format
 
-    options.spare(out, file)
+    options.refuse_to_overwrite(out, file)
     if out:
         output_format(out)
     if plot and plot.suffix.lower() not in _PLOTS:
@@ -99,7 +90,7 @@ def _draw(path: Path, outline: dict[str, Any]) -> None:
     write_all(path.parent, {path.name: charts.render(figure, path.suffix[1:].lower())})
 
 
-def _readable(result: dict[str, Any]) -> str:
+def _readable(result: dict[str, Any], score_name: str) -> str:
     n_kept = len(result["selected"])
     rows = [
         [
@@ -114,6 +105,4 @@ def _readable(result: dict[str, Any]) -> str:
     summary = "{method} keeps {0} of {1} columns for {target!r}, on {rows:,} rows.".format(
         n_kept, len(rows), **result
     )
-    return (
-        f"{show.table(['rank', 'column', 'read as', _SCORES[result['method']], 'kept'], rows)}\n\n{summary}"
-    )
+    return f"{show.table(['rank', 'column', 'read as', score_name, 'kept'], rows)}\n\n{summary}"

@@ -37,9 +37,7 @@ def command(
     label: str | None,
     no_characters: bool,
     jobs: int | None,
-    encoding: str | None,
-    sheet: str | None,
-    input_format: str | None,
+    source: options.SourceOf,
     **parameters: Any,
 ) -> None:
     """Train a text classifier.
@@ -47,14 +45,14 @@ def command(
     FILE is a table (CSV, TSV, JSON Lines, xlsx or ARFF, compressed or not), a file in fastText's format,
     or a folder with a folder of texts for each class.
     """
+    from lithier.formats.labelled import count_classes, read_texts
+    from lithier.formats.layout import Layout
     from lithier.model.archive import save
     from lithier.model.text_classifier import TextClassifier
-    from lithier.tables.labelled import check_classes, read_texts
-    from lithier.tables.reader import Source
 
-    options.spare(path, file)
-    data = read_texts(Source(file, encoding, sheet, input_format), text, label)
-    sizes = check_classes(data.labels, str(file), data.label_column)
+    options.refuse_to_overwrite(path, file)
+    data = read_texts(source(file), Layout((text,) if text else (), label=label))
+    sizes = count_classes(data.labels, str(file), str(data.layout.label))
     if single := [name for name, size in sizes.items() if size == 1]:
         warn(f"{len(single):,} class(es) have one example, which is kept: {some(single, most=5)}.")
     if n_empty := sum(not each.strip() for each in data.texts):
@@ -63,8 +61,8 @@ def command(
     if no_characters:
         given["characters"] = None
     model = TextClassifier(n_jobs=jobs or -1, **given).fit(data.texts, data.labels).model_
-    save(path, model._replace(columns=(data.text_column, data.label_column)))
+    save(path, model._replace(columns=(data.layout.text[0], str(data.layout.label))))
     click.echo(
-        f"Trained on {len(data.texts):,} texts ({data.text_column!r}) in {len(sizes):,} classes "
-        f"({data.label_column!r}), and wrote {path} ({path.stat().st_size / 1e6:.1f} MB)."
+        f"Trained on {len(data.texts):,} texts ({data.layout.text[0]!r}) in {len(sizes):,} classes "
+        f"({str(data.layout.label)!r}), and wrote {path} ({path.stat().st_size / 1e6:.1f} MB)."
     )

@@ -12,26 +12,27 @@ from pydantic import BaseModel, create_model
 
 from lithier.config import imported
 from lithier.config.data_keys import TAKES_A_LIST, NamedData, OwnData
-from lithier.config.methods import METHODS
 from lithier.config.validation import Strict, listed, validate
 from lithier.config.yaml_file import Placed
 from lithier.datasets.catalogue import CATALOGUE
 from lithier.errors import LithierError, suggest
+from lithier.registry import Method, on_axis
 
 AXES = ("dataset", "weighting", "selection", "classifier")
 
 
-def _keys_of(method: Callable) -> type[BaseModel]:
+def _keys_of(method: Method) -> type[BaseModel]:
     fields: dict[str, Any] = {
         name: (each.annotation, ... if each.default is each.empty else each.default)
-        for name, each in inspect.signature(method).parameters.items()
+        for name, each in inspect.signature(method.load()).parameters.items()
+        if name not in ("categorical", "n_jobs")
     }
-    return create_model(method.__name__, __base__=Strict, __doc__=method.__doc__, **fields)
+    return create_model(method.name, __base__=Strict, __doc__=method.description(), **fields)
 
 
 KEYS: dict[str, dict[str, type[BaseModel]]] = {
     "dataset": {**dict.fromkeys(CATALOGUE, NamedData), "file": OwnData},
-    **{axis: {name: _keys_of(method) for name, method in named.items()} for axis, named in METHODS.items()},
+    **{axis: {name: _keys_of(method) for name, method in on_axis(axis).items()} for axis in AXES[1:]},
 }
 
 
@@ -45,7 +46,7 @@ class Choice(NamedTuple):
     def build(self, axis: str) -> Any:
         if imported.is_import_path(self.name):
             return imported.instantiate(self.name, self.parameters)
-        return METHODS[axis][self.name](**self.parameters)
+        return on_axis(axis)[self.name].load()(**self.parameters)
 
 
 def entries(axis: str, written: Any, place: str) -> list[Placed]:

@@ -4,7 +4,8 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from lithier.config.validation import Count, Name, Names, Strict
+from lithier.config.validation import Name, Names, Strict
+from lithier.parameters import Count
 
 TwoOrMore = Annotated[int, Field(ge=2)]
 

@@ -9,7 +9,7 @@ from lithier.config.validation import listed
 from lithier.config.yaml_file import MAX_CHARACTERS, Placed, parse
 from lithier.errors import LithierError, suggest
 from lithier.files import shipped
-from lithier.tables.streams import open_text
+from lithier.formats.streams import open_text
 
 OVERRIDE = "--set "
 

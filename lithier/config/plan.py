@@ -9,14 +9,15 @@ from typing import Any, NamedTuple
 
 from lithier.config import axes, loading
 from lithier.config.axes import AXES, Choice
-from lithier.config.checks import check_fit, check_names
-from lithier.config.schema import Config, Filter, Timing
+from lithier.config.cross_checks import check_fit, check_names
+from lithier.config.schema import Config, Timing
 from lithier.config.validation import validate
+from lithier.config.views import Filter
 from lithier.config.yaml_file import Placed
 from lithier.datasets.catalogue import CATALOGUE
 from lithier.errors import LithierError
-from lithier.tables.labelled import is_corpus
-from lithier.tables.reader import Source
+from lithier.formats.labelled import is_corpus
+from lithier.formats.reader import Source
 
 MAX_CELLS = 100_000
 BASE = "base"

@@ -5,9 +5,10 @@ import os
 from collections import Counter
 from pathlib import Path
 
-from lithier.tables.features import read_features
-from lithier.tables.labelled import check_classes, is_corpus, read_texts
-from lithier.tables.reader import Source
+from lithier.formats.feature_table import read_features
+from lithier.formats.labelled import count_classes, is_corpus, read_texts
+from lithier.formats.layout import Layout
+from lithier.formats.reader import Source
 
 _FOLDS = 5
 _MOST_ROWS_TO_CROSS_VALIDATE = 20_000
@@ -96,9 +97,9 @@ def template(source: Source, folder: Path, text: str | None, label: str | None, 
         "path": Path(os.path.relpath(source.path.absolute(), folder.resolve())).as_posix()
     }
     if text or (not target and is_corpus(source)):
-        texts = read_texts(source, text, label)
-        kind, sizes = _OF_TEXTS, check_classes(texts.labels, str(source.path), texts.label_column)
-        keys |= {"text": texts.text_column, "label": texts.label_column}
+        texts = read_texts(source, Layout((text,) if text else (), label=label))
+        kind, sizes = _OF_TEXTS, count_classes(texts.labels, str(source.path), str(texts.layout.label))
+        keys |= {"text": texts.layout.text[0], "label": texts.layout.label}
     else:
         table = read_features(source, target or label)
         kind, sizes = _OF_TABLES, Counter(table.labels)

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, TypeVar, get_args
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
 
 from lithier.config.yaml_file import Placed
 from lithier.errors import LithierError, suggest
@@ -27,7 +27,6 @@ def listed(value: Any) -> Any:
 
 Name = Annotated[str, BeforeValidator(_as_name)]
 Names = Annotated[list[Name], BeforeValidator(listed, json_schema_input_type=str | list[str | int])]
-Count = Annotated[int, Field(ge=1)]
 
 
 def validate(model: type[Model], values: Placed, what: str = "") -> Model:

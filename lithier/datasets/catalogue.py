@@ -9,7 +9,7 @@ from lithier.datasets.own import load_table, load_texts
 from lithier.datasets.rcv1 import load_rcv1
 from lithier.datasets.rcv1_files import find_files
 from lithier.files import data_home, shipped
-from lithier.tables.reader import Source
+from lithier.formats.reader import Source
 
 
 class Entry(NamedTuple):

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from lithier.errors import LithierError
 from lithier.files import atomic
-from lithier.tables.streams import BROKEN_ARCHIVE
+from lithier.formats.streams import BROKEN_ARCHIVE
 
 _TIMEOUT_SECONDS = 15
 

@@ -8,10 +8,11 @@ from typing import Literal
 
 from lithier.datasets.dataset import Dataset, MissingData, members_of
 from lithier.files import checksum
-from lithier.tables.features import read_features
-from lithier.tables.labelled import check_classes, read_texts
-from lithier.tables.plain import files_in
-from lithier.tables.reader import Source
+from lithier.formats.feature_table import read_features
+from lithier.formats.labelled import count_classes, read_texts
+from lithier.formats.layout import Layout
+from lithier.formats.plain import files_in
+from lithier.formats.reader import Source
 from lithier.text.feature_space import count_ngrams
 from lithier.text.ngrams import Ngrams
 
@@ -19,9 +20,9 @@ from lithier.text.ngrams import Ngrams
 def load_texts(sources: Sequence[Source], text: str | None, label: str | None, longest: int = 1) -> Dataset:
     """A corpus from one file, or from a training and a test file."""
     checksums = _checksums(sources)
-    train = read_texts(sources[0], text, label)
-    check_classes(train.labels, str(sources[0].path), train.label_column)
-    parts = [train, *(read_texts(source, text, label, train[2:]) for source in sources[1:])]
+    train = read_texts(sources[0], named := Layout((text,) if text else (), label=label))
+    count_classes(train.labels, str(sources[0].path), str(train.layout.label))
+    parts = [train, *(read_texts(source, named, train.layout) for source in sources[1:])]
     # Every term is counted: to drop rare ones here would let the test part choose the features.
     texts = [each for part in parts for each in part.texts]
     [(_, counts)] = count_ngrams(texts, [Ngrams(False, 1, longest)], sys.maxsize, n_jobs=-1)

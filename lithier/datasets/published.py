@@ -1,5 +1,7 @@
 """The papers' tables, as printed."""
 
+from typing import Literal
+
 import pandas as pd
 
 from lithier.files import shipped
@@ -21,3 +23,8 @@ def printed_features(dataset: str, method: str) -> list[int]:
         ["dataset", "method"]
     )
     return [int(number) - 1 for number in sets["features"][dataset, method].split()]
+
+
+def printed(method: Literal["zhou", "hwang", "mohammadi", "mhcc"]) -> str:
+    """On the eight sets of Yacob et al., the features that the paper prints for a method."""
+    return method

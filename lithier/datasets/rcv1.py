@@ -17,7 +17,7 @@ from lithier.datasets.dataset import Dataset
 from lithier.datasets.rcv1_files import N_DOCUMENTS, TOPIC_NAMES, Files, fetch_rcv1, find_files
 from lithier.errors import LithierError, warn
 from lithier.files import atomic, cache_home, checksum
-from lithier.tables.streams import open_bytes
+from lithier.formats.streams import open_bytes
 
 # The paper names no topics. None of these is an ancestor of another.
 POOL = (

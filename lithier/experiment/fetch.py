@@ -13,7 +13,7 @@ from lithier.datasets.dataset import Dataset
 from lithier.datasets.own import load_table, load_texts
 from lithier.datasets.sampling import class_pool
 from lithier.errors import LithierError, some, warn
-from lithier.tables.reader import Source
+from lithier.formats.reader import Source
 
 _READING_KEYS = (
     "path",

@@ -104,10 +104,7 @@ def _stages(split: Split, cell: Cell, values: dict[str, Any], details: dict[str,
 def _model(split: Split, cell: Cell, features: Features) -> Any:
     if not features.train.shape[1]:
         return DummyClassifier(strategy="most_frequent")
-    model = seeded(cell.classifier.build("classifier"), split.seed, cell.classifier)
-    if cell.classifier.name == "random_forest":
-        model.set_params(max_features=features.train.shape[1].bit_length())
-    return model
+    return seeded(cell.classifier.build("classifier"), split.seed, cell.classifier)
 
 
 def _sizes(split: Split) -> dict[str, int]:

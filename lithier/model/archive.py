@@ -11,7 +11,7 @@ import numpy as np
 from lithier.errors import LithierError
 from lithier.files import atomic
 from lithier.hierarchy.graph import Graph
-from lithier.model.checks import checked_graph, checked_weights, floats, integers, require
+from lithier.model.array_checks import checked_graph, checked_weights, floats, integers, require
 from lithier.model.model import Model
 from lithier.text.feature_space import Block, FeatureSpace
 from lithier.text.information import SCHEMES, TermWeights

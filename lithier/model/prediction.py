@@ -5,9 +5,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from lithier.formats.table import Row
 from lithier.model.explanation import Explainer
 from lithier.model.model import Model
-from lithier.tables.table import Row
 
 EMPTY, NO_KNOWN_WORD, ABSTAINED = "empty", "no_known_word", "abstained"
 _ROWS_A_BATCH = 20_000

@@ -10,10 +10,10 @@ from matplotlib.figure import Figure
 
 from lithier import escape
 from lithier.config.plan import BASE
-from lithier.config.schema import FigureSpec
+from lithier.config.views import FigureSpec
 from lithier.report.claims import CONTRADICTED, SUPPORTED
+from lithier.report.display import label
 from lithier.report.frames import SPLIT
-from lithier.report.grid import label
 from lithier.report.verdicts import title_of
 
 _AXIS_NAMES = {

@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 
 from lithier.config.plan import BASE
-from lithier.config.schema import ClaimSpec, Filter
+from lithier.config.views import ClaimSpec, Filter
 from lithier.datasets.catalogue import CATALOGUE, load_named
+from lithier.report.display import label
 from lithier.report.frames import SPLIT, having, overlap, pair, printed_beside, sign_of
-from lithier.report.grid import label
-from lithier.report.significance import ALPHA, Estimate, holm, paired, slope
+from lithier.statistics.significance import ALPHA, Estimate, holm, paired, slope
 
 SUPPORTED, CONTRADICTED, INCONCLUSIVE, NOT_RUN = "supported", "contradicted", "inconclusive", "not run"
 CLAIM = ["config", "variant", "claim", "on"]  # what gets one verdict

@@ -5,11 +5,11 @@ from typing import Any
 
 import pandas as pd
 
-from lithier.config.schema import TableSpec
+from lithier.config.views import TableSpec
+from lithier.report.display import Grid, Shown, label, number, p_value
 from lithier.report.frames import SPLIT, NothingToShow, overlap, pair
-from lithier.report.grid import Grid, Shown, label, number, p_value
 from lithier.report.pivot import METRIC_KEYS, Built, metrics_of
-from lithier.report.significance import holm, paired
+from lithier.statistics.significance import holm, paired
 
 _SOUND = "the corrected resampled t-test over the splits, with Holm's correction over this table"
 

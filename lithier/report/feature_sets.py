@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from lithier.config.schema import TableSpec
-from lithier.report.grid import Grid, Shown, label
+from lithier.config.views import TableSpec
+from lithier.report.display import Grid, Shown, label
 from lithier.report.pivot import Built
 
 

@@ -7,7 +7,7 @@ import pandas as pd
 
 from lithier.config.axes import AXES
 from lithier.config.plan import BASE
-from lithier.config.schema import Filter
+from lithier.config.views import Filter
 from lithier.datasets.published import published, published_names
 from lithier.experiment.runner import Results
 

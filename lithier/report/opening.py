@@ -7,8 +7,8 @@ from lithier.config.plan import BASE
 from lithier.escape import markdown
 from lithier.experiment.machine import hardware
 from lithier.experiment.runner import Results
+from lithier.report.display import Grid, number
 from lithier.report.frames import sign_of
-from lithier.report.grid import Grid, number
 from lithier.report.verdicts import tally
 
 _SPLITS = {

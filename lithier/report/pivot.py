@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from lithier.config.schema import TableSpec
+from lithier.config.views import TableSpec
+from lithier.report.display import Grid, Shown, label, number
 from lithier.report.frames import SCORES, SPLIT, averaged_over, overlap, sign_of
-from lithier.report.grid import Grid, Shown, label, number
-from lithier.report.significance import ALPHA, holm, paired
+from lithier.statistics.significance import ALPHA, holm, paired
 
 _KEY_ORDER = ("variant", "dataset", "n_classes", "weighting", "selection", "method", "classifier")
 _COMPARED = ("weighting", "selection", "method", "classifier", "variant")

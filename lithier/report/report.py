@@ -9,15 +9,15 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from lithier.config.plan import BASE
-from lithier.config.schema import FigureSpec
+from lithier.config.views import FigureSpec
 from lithier.escape import markdown
 from lithier.experiment.manifest import manifest
 from lithier.experiment.runner import Results
 from lithier.files import write_all
 from lithier.report import charts, diagrams, verdicts
 from lithier.report.claims import NOT_RUN
+from lithier.report.display import Grid, as_csv, latex_document
 from lithier.report.frames import NothingToShow, for_reports, view
-from lithier.report.grid import Grid, as_csv, latex_document
 from lithier.report.opening import opening
 from lithier.report.tables import build_table, default_table
 

@@ -11,8 +11,8 @@ from lithier.experiment.runner import Results
 from lithier.files import write_all
 from lithier.report import charts, verdicts
 from lithier.report.claims import judge, measure
+from lithier.report.display import as_csv
 from lithier.report.frames import for_reports
-from lithier.report.grid import as_csv
 from lithier.report.report import Report
 
 _MARK = "<!-- Written by `lithier run`; changes are lost at the next run. -->"

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import pandas as pd
 
 from lithier.config.axes import AXES
-from lithier.config.schema import Metric, TableSpec
+from lithier.config.views import Metric, TableSpec
 from lithier.datasets.published import published_names
 from lithier.experiment.runner import Results
 from lithier.report.comparisons import change, ttest

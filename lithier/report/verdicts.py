@@ -8,7 +8,7 @@ from lithier import escape
 from lithier.config.plan import BASE
 from lithier.report.claims import CLAIM
 from lithier.report.comparisons import interval
-from lithier.report.grid import Grid, Shown, number, p_value
+from lithier.report.display import Grid, Shown, number, p_value
 
 RULES = (
     "An effect is positive where it favours the claim. Intervals and p-values are from the corrected "

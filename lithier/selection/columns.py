@@ -19,7 +19,7 @@ _NUMERIC = ("integer", "floating", "mixed-integer-float", "decimal", "empty")
 _FEWEST_ROWS_OF_AN_ID = 10
 
 
-class Choice(NamedTuple):
+class Ranking(NamedTuple):
     """Columns best first, a score for each column, and how many of the first are kept."""
 
     order: np.ndarray
@@ -45,6 +45,8 @@ class ColumnSelector(SelectorMixin, BaseEstimator):
     support_ : the mask of kept columns, which are the first `n_features_` of the ranking.
     """
 
+    score_name = "score"  # what `scores_` measure, for the heading in `lithier select`
+
     def __init__(self, categorical: Any = None) -> None:
         self.categorical = categorical
 
@@ -62,14 +64,14 @@ class ColumnSelector(SelectorMixin, BaseEstimator):
                 f"Every column ({some(frame.columns)}) has one bin, so none is kept. "
                 "If their numbers stand for categories, say so: --categorical all, or categorical='all'."
             )
-        choice = self._choose(np.column_stack(columns)[:, usable], classes, categorical[usable])
+        ranking = self._choose(np.column_stack(columns)[:, usable], classes, categorical[usable])
         constant = (frame.iloc[:, rest].nunique(dropna=False) <= 1).to_numpy()
-        self.ranking_ = np.concatenate([usable[choice.order], rest[~constant], rest[constant]])
+        self.ranking_ = np.concatenate([usable[ranking.order], rest[~constant], rest[constant]])
         if usable.size and not categorical[self.ranking_[0]]:
             _warn_of_an_id(frame.iloc[:, self.ranking_[0]])
         self.scores_ = np.zeros(len(columns))
-        self.scores_[usable] = choice.scores
-        self.n_features_ = int(choice.n_kept)
+        self.scores_[usable] = ranking.scores
+        self.n_features_ = int(ranking.n_kept)
         self.support_ = np.isin(np.arange(len(columns)), self.ranking_[: self.n_features_])
         return self
 
@@ -78,10 +80,10 @@ class ColumnSelector(SelectorMixin, BaseEstimator):
         names = getattr(self, "feature_names_in_", np.arange(1, self.n_features_in_ + 1))
         return {"ranking": names[self.ranking_].tolist(), "n_kept": self.n_features_}
 
-    def _choose(self, columns: np.ndarray, classes: np.ndarray, categorical: np.ndarray) -> Choice:
-        return self._rank(columns, classes) if columns.size else Choice(np.zeros(0, int), np.zeros(0), 0)
+    def _choose(self, columns: np.ndarray, classes: np.ndarray, categorical: np.ndarray) -> Ranking:
+        return self._rank(columns, classes) if columns.size else Ranking(np.zeros(0, int), np.zeros(0), 0)
 
-    def _rank(self, bins: np.ndarray, classes: np.ndarray) -> Choice:
+    def _rank(self, bins: np.ndarray, classes: np.ndarray) -> Ranking:
         raise NotImplementedError
 
     def _prepare(self, name: Any, column: pd.Series, classes: np.ndarray, is_category: bool) -> np.ndarray:

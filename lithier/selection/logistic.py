@@ -9,7 +9,8 @@ from scipy.optimize import linprog
 from scipy.special import chdtrc, xlogy
 from sklearn.linear_model import LogisticRegression
 
-from lithier.selection.columns import Choice, ColumnSelector
+from lithier.parameters import Share
+from lithier.selection.columns import ColumnSelector, Ranking
 
 _NO_PENALTY = 1e8  # finite, so that the fit ends where classes separate
 
@@ -26,7 +27,9 @@ class LogisticSelector(ColumnSelector):
     separated_ : whether the features separate some classes perfectly, which makes the p-values doubtful.
     """
 
-    def __init__(self, categorical: Any = None, alpha: float = 0.05) -> None:
+    score_name = "1 - p"
+
+    def __init__(self, categorical: Any = None, alpha: Share = 0.05) -> None:
         self.categorical = categorical
         self.alpha = alpha
 
@@ -34,7 +37,7 @@ class LogisticSelector(ColumnSelector):
         known = values[~np.isnan(values)]
         return np.nan_to_num(values, nan=np.median(known) if known.size else 0)
 
-    def _choose(self, columns: np.ndarray, classes: np.ndarray, categorical: np.ndarray) -> Choice:
+    def _choose(self, columns: np.ndarray, classes: np.ndarray, categorical: np.ndarray) -> Ranking:
         self.separated_ = False
         if not columns.size:
             return super()._choose(columns, classes, categorical)
@@ -47,7 +50,7 @@ class LogisticSelector(ColumnSelector):
         )
         p = chdtrc(np.bincount(owners) * classes.max(), 2 * losses.round(3).clip(0))
         self.separated_ = _separates(design, classes)
-        return Choice(np.argsort(p, kind="stable"), 1 - p, np.count_nonzero(p < self.alpha))
+        return Ranking(np.argsort(p, kind="stable"), 1 - p, np.count_nonzero(p < self.alpha))
 
 
 def _block(column: np.ndarray, is_category: bool) -> np.ndarray:

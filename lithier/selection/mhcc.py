@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.polynomial import Polynomial
 
-from lithier.selection.columns import Choice, ColumnSelector
+from lithier.selection.columns import ColumnSelector, Ranking
 from lithier.selection.contingency import Contingency
 
 
@@ -33,6 +33,8 @@ class MHCCSelector(ColumnSelector):
     [1, 0]
     """
 
+    score_name = "mutual information, bits"
+
     def __init__(self, categorical: Any = None, tolerance: float = 0.0) -> None:
         self.categorical = categorical
         self.tolerance = tolerance
@@ -40,11 +42,11 @@ class MHCCSelector(ColumnSelector):
     def outline(self) -> dict[str, Any]:
         return super().outline() | {"distances": self.distances_.tolist(), "curve": self.curve_.tolist()}
 
-    def _choose(self, columns: np.ndarray, classes: np.ndarray, categorical: np.ndarray) -> Choice:
+    def _choose(self, columns: np.ndarray, classes: np.ndarray, categorical: np.ndarray) -> Ranking:
         self.distances_, self.curve_ = np.zeros(0), np.zeros(1)
         return super()._choose(columns, classes, categorical)
 
-    def _rank(self, bins: np.ndarray, classes: np.ndarray) -> Choice:
+    def _rank(self, bins: np.ndarray, classes: np.ndarray) -> Ranking:
         order = gini_order(bins, classes)
         information = Contingency(bins, classes).mutual_information()
         # The columns with one bin rank last, and their information of 0 belongs to the curve.
@@ -53,11 +55,11 @@ class MHCCSelector(ColumnSelector):
         x = np.arange(1, len(ranked))
         if len(x) < 2:  # one point has no slope
             self.curve_ = np.append(self.distances_, 0.0)
-            return Choice(order, information, len(order))
+            return Ranking(order, information, len(order))
         curve = Polynomial.fit(x, self.distances_, min(3, len(x) - 1))
         self.curve_ = curve.convert().coef.astype(float)
         level = x[curve.deriv()(x) <= self.tolerance + 1e-12]
-        return Choice(order, information, min([*level, len(order)]))
+        return Ranking(order, information, min([*level, len(order)]))
 
 
 def gini_order(bins: np.ndarray, classes: np.ndarray) -> np.ndarray:

@@ -4,7 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from lithier.selection.columns import Choice, ColumnSelector, best_first
+from lithier.parameters import Share
+from lithier.selection.columns import ColumnSelector, Ranking, best_first
 from lithier.selection.contingency import Contingency
 from lithier.selection.zhou import branches
 
@@ -16,11 +17,13 @@ class MohammadiSelector(ColumnSelector):
     are the features' shares of the total. A reconstruction from Yacob et al.'s account.
     """
 
-    def __init__(self, categorical: Any = None, share: float = 0.95) -> None:
+    score_name = "share of importance"
+
+    def __init__(self, categorical: Any = None, share: Share = 0.95) -> None:
         self.categorical = categorical
         self.share = share
 
-    def _rank(self, bins: np.ndarray, classes: np.ndarray) -> Choice:
+    def _rank(self, bins: np.ndarray, classes: np.ndarray) -> Ranking:
         class_sizes, importance = np.bincount(classes), np.zeros(bins.shape[1])
 
         def subtree_error(rows: np.ndarray) -> float:
@@ -39,7 +42,7 @@ class MohammadiSelector(ColumnSelector):
 
         subtree_error(np.arange(len(classes)))
         if importance.sum() < 1e-12:
-            return Choice(np.arange(len(importance)), np.zeros(len(importance)), 0)
+            return Ranking(np.arange(len(importance)), np.zeros(len(importance)), 0)
         scores = (importance / importance.sum()).round(12)
         order = best_first(scores)
-        return Choice(order, scores, min(1 + np.sum(scores[order].cumsum() < self.share - 1e-9), len(order)))
+        return Ranking(order, scores, min(1 + np.sum(scores[order].cumsum() < self.share - 1e-9), len(order)))

@@ -12,6 +12,7 @@ from sklearn.utils import Tags
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, check_X_y, validate_data
 
+from lithier.parameters import Count
 from lithier.text.information import least_information
 
 Divergence = Callable[[np.ndarray, np.ndarray], np.ndarray]
@@ -100,3 +101,18 @@ class TermSelector(SelectorMixin, BaseEstimator):
         tags.input_tags.sparse = True
         tags.target_tags.required = True
         return tags
+
+
+def by_chi_square(k: Count = 2000) -> TermSelector:
+    """Keep the `k` terms of highest chi-square."""
+    return TermSelector(chi_square, k)
+
+
+def by_information_gain(k: Count = 2000) -> TermSelector:
+    """Keep the `k` terms of highest information gain."""
+    return TermSelector(information_gain, k)
+
+
+def by_least_information_gain(k: Count = 2000) -> TermSelector:
+    """Keep the `k` terms of highest Least Information Gain."""
+    return TermSelector(least_information_gain, k)

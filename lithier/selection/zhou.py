@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import chdtrc
 
-from lithier.selection.columns import Choice, ColumnSelector, best_first
+from lithier.selection.columns import ColumnSelector, Ranking, best_first
 from lithier.selection.contingency import Contingency
 
 _SIGNIFICANCE = 0.05
@@ -16,7 +16,9 @@ class ZhouSelector(ColumnSelector):
     so a feature's score is the sum of tau over its nodes, each weighted by its share of the rows.
     """
 
-    def _rank(self, bins: np.ndarray, classes: np.ndarray) -> Choice:
+    score_name = "weighted tau"
+
+    def _rank(self, bins: np.ndarray, classes: np.ndarray) -> Ranking:
         scores, used = np.zeros(bins.shape[1]), np.zeros(bins.shape[1], bool)
         nodes = [np.arange(len(classes))]
         while nodes:
@@ -30,7 +32,7 @@ class ZhouSelector(ColumnSelector):
                 used[best] = True
                 scores[best] += taus[best] * len(rows) / len(classes)
                 nodes += branches(rows, bins[rows, best])
-        return Choice(best_first(scores + used), scores, used.sum())
+        return Ranking(best_first(scores + used), scores, used.sum())
 
 
 def branches(rows: np.ndarray, values: np.ndarray) -> list[np.ndarray]:

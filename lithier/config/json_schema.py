@@ -1,0 +1,46 @@
+"""The schema of configs as a JSON Schema, for editors."""
+
+import json
+from collections.abc import Iterable
+from typing import Any
+
+from lithier.config.axes import AXES, KEYS
+from lithier.config.data_keys import TAKES_A_LIST
+from lithier.config.schema import Config
+
+Schema = dict[str, Any]
+
+
+def json_schema() -> str:
+    schema = {"$schema": "https://json-schema.org/draft/2020-12/schema", **Config.model_json_schema()}
+    for axis in AXES:
+        schema["$defs"][axis] = {"anyOf": list(_entries(axis))}
+        schema["properties"][axis] |= _or_list({"$ref": f"#/$defs/{axis}"})
+    return json.dumps(schema, indent=1, ensure_ascii=False) + "\n"
+
+
+def _entries(axis: str) -> Iterable[Schema]:
+    yield {"enum": [name for name in KEYS[axis] if name != "file"]}
+    alike: dict[str, list[str]] = {}  # names with the same keys can share a list
+    for name, model in KEYS[axis].items():
+        alike.setdefault(repr(model.model_fields), []).append(name)
+    for names in alike.values():
+        own = KEYS[axis][names[0]].model_json_schema()
+        keys = {
+            key: each if key in TAKES_A_LIST else _or_list(each) for key, each in own["properties"].items()
+        }
+        yield {
+            "type": "object",
+            "properties": {"name": _or_list({"enum": names}), "as": {"type": "string"}, **keys},
+            "required": [*own.get("required", []), *["name"] * (names != ["file"])],
+            "additionalProperties": False,
+        }
+    if axis in ("selection", "classifier"):
+        path = {"type": "string", "pattern": r"\.", "description": "A scikit-learn estimator's import path."}
+        yield from (path, {"type": "object", "properties": {"name": _or_list(path)}, "required": ["name"]})
+
+
+def _or_list(schema: Schema) -> Schema:
+    described: Schema = {key: schema[key] for key in ("description", "default") if key in schema}
+    bare = {key: value for key, value in schema.items() if key not in (*described, "title")}
+    return {"anyOf": [bare, {"type": "array", "items": bare, "minItems": 1}], **described}

@@ -1,0 +1,111 @@
+"""The keys of a config's tables, figures and claims. Their docstrings become the reference in docs/."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BeforeValidator, Field, model_validator
+
+from lithier.config.validation import Name, Names, Strict, listed
+
+Metric = Literal[
+    "accuracy", "error", "precision", "recall", "f1", "rmse",
+    "n_train", "n_test", "n_features", "instances", "attributes", "classes",
+    "recovered", "spurious", "exact",
+    "nodes", "depth", "largest_leaf", "evaluations", "fit_seconds", "predict_seconds",
+]  # fmt: skip
+Metrics = Annotated[list[Metric], BeforeValidator(listed, json_schema_input_type=Metric | list[Metric])]
+
+
+def _as_values(written: Any) -> list:
+    return ["none" if value is None else value for value in listed(written)]
+
+
+Values = Annotated[list[str | int | float | bool], BeforeValidator(_as_values, json_schema_input_type=Any)]
+Filter = dict[str, Values]
+FileName = Annotated[str, Field(pattern=r"^\w[\w.-]{0,99}$")]
+
+
+class View(Strict):
+    title: Name | None = None
+    """The heading; by default the name."""
+    note: Name = ""
+    """A paragraph under it."""
+    where: Filter = {}
+    """Use only the cells with these values, as in `{weighting: [lib, lif]}`."""
+
+
+class TableSpec(View):
+    kind: Literal["pivot", "ttest", "change", "features"] = "pivot"
+    """Means and spreads; paired tests; the percentage of a metric saved; or the kept features."""
+    rows: Names = []
+    """What tells the rows apart: dimensions, `metric`, or `class` for scores by class."""
+    columns: Names = []
+    """What tells the columns apart. A `ttest` or `change` table compares along its one column."""
+    metrics: Metrics = []
+    """By default precision, recall and f1 if `metric` is a row or column, and otherwise f1."""
+    baseline: Names = []
+    """For `ttest` and `change`: the values that the others are compared with."""
+    pairs: Name | None = None
+    """For `ttest`: pair the means over this dimension's values, as Du et al. do, instead of the splits."""
+    published: Name | None = None
+    """The printed table to show beside ours; by default the one of this table's name."""
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.kind in ("ttest", "change") and (len(self.columns) != 1 or not self.baseline):
+            raise ValueError(f"a {self.kind} table needs one dimension as `columns`, and a `baseline`")
+        misplaced = {"pivot": [], "features": [*self.rows, *self.columns]}.get(
+            self.kind, [*self.columns, self.pairs]
+        )
+        if wrong := {"metric", "quantity", "class"}.intersection(misplaced):
+            raise ValueError(f"a {self.kind} table cannot have `{min(wrong)}` there")
+        if len({*self.rows, *self.columns}) < len(self.rows) + len(self.columns):
+            raise ValueError("a dimension can stand only once among the rows and columns")
+        return self
+
+
+class FigureSpec(View):
+    kind: Literal["lines", "hierarchy", "cut", "ranking"] = "lines"
+    """A metric against a dimension; or, of the first cell that fits, its hierarchy, MHCC curve or ranking."""
+    x: Name = "classifier.delta"
+    """For `lines`: the dimension on the horizontal axis."""
+    y: Metric = "f1"
+    """For `lines`: the metric."""
+    lines: Names = []
+    """For `lines`: the dimensions that get a line each."""
+    log: bool = False
+    """For `lines`: a logarithmic vertical axis."""
+
+
+class ClaimSpec(Strict):
+    text: Name | None = None
+    """The claim in words; by default its name."""
+    kind: Literal["beats", "no_worse", "grows", "finds"] = "beats"
+    """Better than each rival; within `margin` of each; a lead that rises with `over`; the true features."""
+    subject: Filter = Field(min_length=1)
+    """The cells that the claim is about, as in `{classifier: rh_0.6}`."""
+    against: Filter = {}
+    """One dimension and its rivals, as in `{classifier: [rh_0.8, rh_1.0]}`. Each rival is one test."""
+    metric: Metric = "f1"
+    """What is compared. For errors, times and sizes, less is better."""
+    where: Filter = {}
+    """Use only these cells. Dimensions that still vary are averaged within each split."""
+    each: Name | None = None
+    """A dimension whose values each get a verdict of their own."""
+    over: Name | None = None
+    """Pair on this dimension's values instead of the splits, for results that have one split."""
+    relative: bool = False
+    """Measure the effect as the percentage of the rival's value that is saved."""
+    margin: float = Field(0.01, gt=0)
+    """For `no_worse`: the loss that still counts as none."""
+    published: Names = []
+    """The printed tables that give the paper's effect."""
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.kind != "finds" and len(self.against) != 1:
+            raise ValueError("`against` must name one dimension and its rivals")
+        if self.over in ("repeat", "fold"):
+            raise ValueError("splits are paired anyway, with the correction that they need; leave `over` out")
+        if self.kind == "grows" and not self.over:
+            raise ValueError("a `grows` claim needs `over`")
+        return self

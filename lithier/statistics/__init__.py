@@ -1,0 +1,1 @@
+"""Scores of predictions, and tests of the differences between them. Arrays in, numbers out."""

@@ -1,0 +1,69 @@
+"""The scores of predicted classes. `evaluate`, the runner and the bootstrap all compute them here."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+
+class Scores(NamedTuple):
+    """Precision, recall and F1 are means over the classes. With several weightings, each is an array."""
+
+    accuracy: float
+    precision: float
+    recall: float
+    f1: float
+
+
+class Tallies(NamedTuple):
+    """For each class, the weight of the documents that have it, that were given it, and that did both."""
+
+    true: np.ndarray
+    predicted: np.ndarray
+    right: np.ndarray
+
+    @staticmethod
+    def of(truth: np.ndarray, prediction: np.ndarray, weight: np.ndarray | None = None) -> "Tallies":
+        """Count class codes. `weight` has a row a document, and may have a column for each weighting."""
+        weight = np.ones(len(truth)) if weight is None else weight
+        shape = max(truth.max(), prediction.max()) + 1, len(truth)
+
+        def total(codes: np.ndarray, counted: np.ndarray) -> np.ndarray:
+            documents = np.flatnonzero(counted)
+            members = np.ones(len(documents), weight.dtype), (codes[documents], documents)
+            return sparse.csr_matrix(members, shape) @ weight
+
+        every = np.ones(len(truth), bool)
+        return Tallies(total(truth, every), total(prediction, every), total(truth, truth == prediction))
+
+    @property
+    def present(self) -> np.ndarray:
+        """Which classes some document has or was given. Means run over these alone."""
+        return self.true + self.predicted > 0
+
+    def by_class(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Each class's precision, recall and F1; 0 where one is undefined."""
+        return (
+            _share(self.right, self.predicted),
+            _share(self.right, self.true),
+            _share(2 * self.right, self.true + self.predicted),
+        )
+
+    def scores(self) -> Scores:
+        """Accuracy, and the means over the classes that are present."""
+        n_present = np.maximum(self.present.sum(axis=0), 1)
+        means = (each.sum(axis=0) / n_present for each in self.by_class())
+        return Scores(self.right.sum(axis=0) / self.true.sum(axis=0), *means)
+
+
+def scores(truth: np.ndarray, prediction: np.ndarray, weight: np.ndarray | None = None) -> Scores:
+    """Accuracy and macro precision, recall and F1 of class codes, each document counting by its weight.
+
+    >>> [round(float(each), 3) for each in scores(np.array([0, 0, 1]), np.array([0, 1, 1]))]
+    [0.667, 0.75, 0.75, 0.667]
+    """
+    return Tallies.of(truth, prediction, weight).scores()
+
+
+def _share(part: np.ndarray, whole: np.ndarray) -> np.ndarray:
+    return np.divide(part, whole, out=np.zeros_like(part), where=whole > 0)

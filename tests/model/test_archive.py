@@ -1,0 +1,116 @@
+import io
+import json
+import pickle
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import pytest
+from sklearn.base import clone
+
+from lithier import LithierError, TextClassifier
+
+STORED = Path(__file__).parents[1] / "stored"
+TEXTS = [f"kind{i % 120} group{i % 120 // 10} filler{i % 7}" for i in range(360)]
+
+
+@pytest.fixture(scope="module")
+def model():
+    return TextClassifier().fit(TEXTS, [f"{i % 120:03}" for i in range(360)])
+
+
+@pytest.fixture
+def saved(model, tmp_path):
+    model.save(tmp_path / "m")
+    return tmp_path / "m"
+
+
+def rewrite(path, name, change):
+    with zipfile.ZipFile(path) as archive:
+        members = {each: archive.read(each) for each in archive.namelist()}
+    if name.endswith(".json"):
+        members[name] = json.dumps(json.loads(members[name]) | change)
+    else:
+        np.save(content := io.BytesIO(), change(np.load(io.BytesIO(members[name]))))
+        members[name] = content.getvalue()
+    with zipfile.ZipFile(path, "w") as archive:
+        for each, content in members.items():
+            archive.writestr(each, content)
+
+
+def test_a_saved_model_predicts_exactly_as_before(model, saved):
+    queries = [*TEXTS, "", "unheard of", "kind7 group9"]
+    for copy in (
+        TextClassifier.load(saved),
+        pickle.loads(pickle.dumps(model)),
+        clone(model).fit(TEXTS, model.predict(TEXTS)),
+    ):
+        assert copy.get_params() == model.get_params()
+        for after, before in zip(copy.predict_top_k(queries), model.predict_top_k(queries), strict=True):
+            assert np.array_equal(after, before)
+
+
+def test_whole_number_labels_stay_numbers(tmp_path):
+    TextClassifier().fit(["red wine", "tax law"], [7, 10]).save(tmp_path / "m")
+    assert TextClassifier.load(tmp_path / "m").predict(["law"]).tolist() == [10]
+
+
+def test_a_model_of_format_version_1_still_predicts_as_it_did():
+    expected = json.loads((STORED / "model_v1.json").read_text("utf-8"))
+    labels, scores = TextClassifier.load(STORED / "model_v1.lithier").predict_top_k(expected["texts"], 2)
+    assert labels.tolist() == expected["labels"]
+    assert scores == pytest.approx(np.array(expected["scores"]), abs=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("spoil", "message"),
+    [
+        (lambda content: content[: len(content) // 2], "cut short or damaged"),
+        (lambda content: content[:9000] + b"\xff" * 8 + content[9008:], "cut short or damaged"),
+        (lambda _: b"", "not a lithier model"),
+        (lambda _: pickle.dumps([1]), "not a lithier model"),
+    ],
+)
+def test_a_broken_or_foreign_file_is_refused(saved, spoil, message):
+    saved.write_bytes(spoil(saved.read_bytes()))
+    with pytest.raises(LithierError, match=message):
+        TextClassifier.load(saved)
+
+
+@pytest.mark.parametrize(
+    ("name", "change", "message"),
+    [
+        ("model.json", {"format_version": 2}, "newer.*Upgrade"),
+        ("model.json", {"format": "other"}, "not a lithier model"),
+        ("model.json", {"classes": ["a"]}, "class_codes"),
+        ("model.json", {"parameters": {"beam": 0}}, "settings"),
+        ("child_nodes.npy", lambda nodes: nodes * 0, "child_nodes"),
+        ("child_nodes.npy", lambda nodes: nodes + 5, "child_nodes"),
+        ("child_starts.npy", lambda starts: starts[::-1], "child_starts"),
+        ("class_codes.npy", lambda codes: codes - 1, "class_codes"),
+        ("class_starts.npy", lambda starts: starts[:-1], "class_starts"),
+        ("svms.npy", lambda svms: svms.astype(int) + 1, "svms"),
+        ("svms.npy", lambda svms: svms[::-1], "svms"),
+        ("sizes.npy", lambda sizes: sizes[1:], "sizes"),
+        ("weights.npy", lambda weights: weights * np.nan, "weights"),
+        ("weights.npy", lambda weights: weights.astype(object), "pickle"),
+        ("biases.npy", lambda biases: biases[1:], "biases"),
+        ("block0/keys.npy", lambda keys: keys * 0, "one hash"),
+        ("block1/idf.npy", lambda idf: idf[1:], "idf"),
+    ],
+)
+def test_every_index_is_checked_on_loading(saved, name, change, message):
+    rewrite(saved, name, change)
+    with pytest.raises(LithierError, match=message):
+        TextClassifier.load(saved)
+
+
+def test_a_failed_save_leaves_the_old_model(model, saved, monkeypatch):
+    def full_disk(*_, **__):
+        raise OSError(28, "No space left on device")
+
+    before = saved.read_bytes()
+    monkeypatch.setattr(np.lib.format, "write_array", full_disk)
+    with pytest.raises(OSError, match="No space"):
+        model.save(saved)
+    assert saved.read_bytes() == before and list(saved.parent.iterdir()) == [saved]

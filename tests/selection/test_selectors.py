@@ -1,0 +1,136 @@
+import numpy as np
+import pandas as pd
+import pytest
+import statsmodels.api as sm
+from scipy.stats import chi2
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
+
+from lithier import HwangSelector, LithierError, MHCCSelector, MohammadiSelector, ZhouSelector
+from lithier.datasets.published import printed_features
+from lithier.errors import LithierWarning
+from lithier.files import shipped
+from lithier.registry import on_axis
+from lithier.selection.contingency import Contingency
+from lithier.selection.logistic import LogisticSelector
+from lithier.selection.mdl import mdl_cuts
+
+EIGHT = ["iris", "thyroid", "diabetes", "breast_cancer", "wine", "monk1", "monk2", "monk3"]
+
+
+def uci(name):
+    frame = pd.read_csv(shipped("data", "uci", f"{name}.csv"))
+    return frame, frame.pop("class")
+
+
+def fitted(selector, name):
+    return selector(categorical="all" if name.startswith("monk") else None).fit(*uci(name))
+
+
+@pytest.mark.parametrize(
+    ("name", "cuts"),
+    [
+        ("iris", [[5.55, 6.15], [2.95, 3.35], [2.45, 4.75], [0.8, 1.75]]),
+        ("diabetes", [[6.5], [99.5, 127.5, 154.5], [], [], [14.5, 121], [27.85], [0.5275], [28.5]]),
+    ],
+)
+def test_mdl_cuts_as_weka_does(name, cuts):
+    X, y = uci(name)
+    assert [mdl_cuts(X[column].to_numpy(float), pd.factorize(y)[0]).round(6).tolist() for column in X] == cuts
+
+
+def test_measures_worked_by_hand():
+    # Bin 0 holds classes 0, 0, 1 and bin 1 holds class 1.
+    table = Contingency(np.array([[0], [0], [0], [1]]), np.array([0, 0, 1, 1]))
+    assert table.gini_gain() == pytest.approx(1 / 2 - 3 / 4 * 4 / 9)
+    assert table.mutual_information() == pytest.approx(1 - 3 / 4 * 0.918296, abs=1e-6)
+    assert table.gain_ratio() == pytest.approx(0.311278 / 0.811278, abs=1e-6)
+    assert table.symmetrical_tau() == pytest.approx((3 / 4 + 2 / 3 - 5 / 8 - 1 / 2) / (2 - 5 / 8 - 1 / 2))
+
+
+@pytest.mark.parametrize(
+    ("name", "order"), [("monk1", [5, 1, 4]), ("monk2", [5, 4, 6, 1, 2, 3]), ("monk3", [2, 5, 1])]
+)
+def test_the_monk_sets_give_the_printed_order_and_hwangs_sets(name, order):
+    assert (fitted(MHCCSelector, name).ranking_[: len(order)] + 1).tolist() == order
+    assert set(fitted(HwangSelector, name).get_support(indices=True)) == set(printed_features(name, "hwang"))
+
+
+@pytest.mark.parametrize(
+    ("selector", "counts"),
+    [
+        (MHCCSelector, [4, 3, 1, 9, 13, 6, 6, 3]),
+        (ZhouSelector, [3, 3, 6, 7, 7, 3, 2, 2]),
+        (MohammadiSelector, [1, 3, 4, 4, 3, 6, 6, 4]),
+    ],
+)
+def test_the_counts_are_those_of_an_independent_prototype(selector, counts):
+    assert [fitted(selector, name).get_support().sum() for name in EIGHT] == counts
+
+
+def test_a_slope_tolerance_cuts_monk1():
+    assert MHCCSelector("all", tolerance=0.001).fit(*uci("monk1")).n_features_ < 6
+
+
+def test_mhcc_keeps_only_relevant_features_of_madelon(real_data):
+    from lithier.datasets.catalogue import CATALOGUE
+
+    frame = pd.read_csv(real_data("tabular/madelon.csv.gz"))
+    kept = MHCCSelector().fit(frame.drop(columns="class"), frame["class"]).get_feature_names_out()
+    assert len(kept) == 13 and set(kept) <= set(CATALOGUE["madelon"].relevant.split())
+
+
+def test_logistic_p_values_agree_with_statsmodels():
+    X, y = uci("diabetes")
+    likelihoods = [sm.Logit(y, sm.add_constant(X.drop(columns=gone))).fit(disp=0).llf for gone in [[], *X]]
+    selector = LogisticSelector().fit(X, y)
+    assert 1 - selector.scores_ == pytest.approx(
+        chi2.sf(2 * (likelihoods[0] - np.array(likelihoods[1:])), 1), abs=0.005
+    )
+    assert not selector.separated_
+    assert fitted(LogisticSelector, "iris").separated_ and fitted(LogisticSelector, "wine").separated_
+
+
+@pytest.mark.parametrize("method", ["mhcc", "hwang", "zhou", "mohammadi"])
+def test_twins_keep_their_order_and_ids_and_constants_come_last(method):
+    y = np.arange(40) % 2
+    signal = np.where(y, "yes", "no")
+    X = pd.DataFrame({"same": 1.0, "id": [f"r{i}" for i in range(40)], "first": signal, "twin": signal})
+    with pytest.warns(LithierWarning, match="'id' differs in nearly every row"):
+        selector = on_axis("selection")[method].load()().fit(X, y)
+    assert X.columns[selector.ranking_].tolist() == ["first", "twin", "id", "same"]
+    assert selector.get_support().tolist()[:3] == [False, False, True]
+
+
+@pytest.mark.parametrize(
+    "missing", [[np.nan, 1.0], [None, "a"], pd.array([None, 1], "Int64"), pd.Categorical([None, "a"])]
+)
+def test_missing_values_are_a_bin(missing):
+    X = pd.DataFrame(
+        {"noise": [1, 1, 2, 2] * 5, "gaps": pd.concat([pd.Series(missing)] * 10, ignore_index=True)}
+    )
+    assert MHCCSelector().fit(X, [0, 1] * 10).get_feature_names_out().tolist() == ["gaps"]
+
+
+def test_a_table_of_one_bin_columns_keeps_none_and_says_why():
+    with pytest.warns(LithierWarning, match="'a1'.*one bin.*categorical"):
+        assert not MHCCSelector().fit(*uci("monk2")).get_support().any()
+
+
+@pytest.mark.parametrize("categorical", ["all", list(range(6)), [True] * 6, [f"a{i}" for i in range(1, 7)]])
+def test_categorical_columns_can_be_named_in_each_way(categorical):
+    assert MHCCSelector(categorical).fit(*uci("monk2")).ranking_.tolist() == [4, 3, 5, 0, 1, 2]
+
+
+def test_an_unknown_column_is_named():
+    with pytest.raises(LithierError, match=r"no column 'a11'\. Did you mean 'a1'"):
+        MHCCSelector(["a11"]).fit(*uci("monk2"))
+
+
+def test_a_selector_works_in_a_pipeline():
+    pipeline = (
+        make_pipeline(MohammadiSelector(), LogisticRegression())
+        .set_output(transform="pandas")
+        .fit(*uci("iris"))
+    )
+    assert pipeline[-1].feature_names_in_.tolist() == ["petal_width"]
