@@ -2,12 +2,15 @@
 
 import hashlib
 import os
+import tempfile
 import uuid
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from platformdirs import user_cache_path, user_data_path
+
+from lithier.errors import LithierError
 
 
 def shipped(*parts: str) -> Path:
@@ -23,6 +26,20 @@ def data_home() -> Path:
 
 def cache_home() -> Path:
     return Path(os.environ.get("LITHIER_CACHE") or user_cache_path("lithier")).expanduser()
+
+
+def check_writable(folder: Path, remedy: str = "Write to another folder.") -> None:
+    """Refuse a folder that no file could be made in, before any work is spent on what was to go there."""
+    nearest = next(each for each in (folder, *folder.absolute().parents) if os.path.exists(each))  # noqa: PTH110
+    try:
+        tempfile.TemporaryFile(dir=nearest).close()
+    except OSError as error:
+        raise LithierError(f"Nothing can be written in {folder}: {error.strerror}. {remedy}") from error
+
+
+def check_cache_writable() -> None:
+    """Refuse a cache folder that cannot be written, naming the variable that moves it."""
+    check_writable(cache_home(), "Set LITHIER_CACHE to a folder that can be written.")
 
 
 @contextmanager

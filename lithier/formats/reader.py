@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from itertools import chain
 from pathlib import Path
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from lithier.errors import LithierError
 from lithier.formats.arff_file import read_arff
@@ -38,6 +38,14 @@ class Source(NamedTuple):
     encoding: str | None = None
     sheet: str | None = None
     format: str | None = None
+    header: bool | None = None  # whether the first row names the columns; None leaves it to the reader
+    keep_empty: bool = False  # whether an empty row of a table counts as a row
+    part: Literal["train", "test"] = "train"  # which half of a split folder is read
+
+
+def is_split_folder(path: Path) -> bool:
+    """Whether this is a folder that holds a `train` and a `test` folder."""
+    return (path / "train").is_dir() and (path / "test").is_dir()
 
 
 @contextmanager
@@ -45,7 +53,7 @@ def open_table(source: Source, headers: Collection[str] | None = None) -> Iterat
     """Given `headers`, a file of no known format is plain lines unless its first line has such a column."""
     path, name = source.path, name_of(source.path)
     if path.is_dir():
-        yield read_folder(path, source.encoding)
+        yield read_folder(path / source.part if is_split_folder(path) else path, source.encoding)
         return
     suffix = inner_path(path).suffix.lower()
     kind = source.format or SUFFIXES.get(suffix)
