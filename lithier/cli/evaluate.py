@@ -39,7 +39,7 @@ def command(
     data = read_texts(
         source(file),
         Layout((text,) if text else (), label=label),
-        Layout(model.columns[:1], label=model.columns[1]),
+        model.layout,
     )
     scores = evaluate(model, data.texts, data.labels, top_k, jobs or -1)
     if as_json:

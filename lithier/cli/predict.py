@@ -67,9 +67,9 @@ def command(
     predictor = Predictor(
         model, min(top_k, len(model.classes)), threshold, n_terms=5 * explain, n_jobs=jobs or -1
     )
-    headers = None if text else [model.columns[0], *TEXT_NAMES]
+    headers = None if text else [*model.layout.text, *TEXT_NAMES]
     with open_table(source(file), headers) as table, _output(out) as stream:
-        [at_text], _ = input_columns(table, Layout((text,) if text else ()), Layout(model.columns[:1]))
+        [at_text], _ = input_columns(table, Layout((text,) if text else ()), model.layout)
         places = [table.find(id_name) if id_name else id_column(table), *map(table.find, keep)]
         carried = {_free_name(table.columns[place]): place for place in places if place is not None}
         records = (

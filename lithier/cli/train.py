@@ -61,7 +61,7 @@ def command(
     if no_characters:
         given["characters"] = None
     model = TextClassifier(n_jobs=jobs or -1, **given).fit(data.texts, data.labels).model_
-    save(path, model._replace(columns=(data.layout.text[0], str(data.layout.label))))
+    save(path, model._replace(layout=data.layout))
     click.echo(
         f"Trained on {len(data.texts):,} texts ({data.layout.text[0]!r}) in {len(sizes):,} classes "
         f"({str(data.layout.label)!r}), and wrote {path} ({path.stat().st_size / 1e6:.1f} MB)."

@@ -13,8 +13,8 @@ from lithier.formats.labelled import count_classes, read_texts
 from lithier.formats.layout import Layout
 from lithier.formats.plain import files_in
 from lithier.formats.reader import Source
-from lithier.text.feature_space import count_ngrams
-from lithier.text.ngrams import Ngrams
+from lithier.text.inputs import Inputs
+from lithier.text.ngrams import Ngrams, count_ngrams
 
 
 def load_texts(sources: Sequence[Source], text: str | None, label: str | None, longest: int = 1) -> Dataset:
@@ -25,7 +25,9 @@ def load_texts(sources: Sequence[Source], text: str | None, label: str | None, l
     parts = [train, *(read_texts(source, named, train.layout) for source in sources[1:])]
     # Every term is counted: to drop rare ones here would let the test part choose the features.
     texts = [each for part in parts for each in part.texts]
-    [(_, counts)] = count_ngrams(texts, [Ngrams(False, 1, longest)], sys.maxsize, n_jobs=-1)
+    [(_, counts)] = count_ngrams(
+        Inputs.of_texts(texts), 0, [Ngrams(False, 1, longest)], sys.maxsize, n_jobs=-1
+    )
     members = members_of([each for part in parts for each in part.labels])
     return Dataset(counts, members, checksums, _names(sources), len(train.texts) if parts[1:] else None)
 

@@ -5,10 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 from numba import njit
+from scipy import sparse
 
 from lithier.hierarchy.graph import Graph
 from lithier.hierarchy.lanes import prefetch
-from lithier.hierarchy.rows import Rows
+from lithier.hierarchy.rows import Rows, as_matrix
 from lithier.threads import thread_map
 
 Entries = tuple[np.ndarray, np.ndarray, np.ndarray]  # features, SVMs, values
@@ -23,6 +24,10 @@ class Weights(NamedTuple):
 
     rows: Rows
     biases: np.ndarray
+
+    def matrix(self) -> sparse.csr_matrix:
+        """The weights as SciPy has them, with a row a feature and a column an SVM."""
+        return as_matrix(self.rows)
 
     @staticmethod
     def gather(parts: Sequence[Entries], n_features: int, biases: np.ndarray) -> "Weights":

@@ -11,6 +11,7 @@ from sklearn.metrics import precision_recall_fscore_support
 from lithier.errors import some, warn
 from lithier.hierarchy.graph import Graph
 from lithier.model.model import Model
+from lithier.text.inputs import Inputs
 
 _COVERAGES = (1.0, 0.9, 0.8, 0.7, 0.6, 0.5, 0.4, 0.3, 0.2, 0.1)
 _N_CONFUSIONS = 10
@@ -23,7 +24,7 @@ def evaluate(
     known = [str(name) for name in model.classes.tolist()]
     codes, names = pd.factorize(np.array([*known, *labels], object))
     true = codes[len(known) :]
-    (ranked, scores, leaves, _), has_word = model.search_all(texts, k, n_jobs)
+    (ranked, scores, leaves, _), has_word = model.search(Inputs.of_texts(texts), k, n_jobs)
     predicted, unseen = ranked[:, 0], true >= len(known)
     wrong = predicted != true
     if unseen.any():

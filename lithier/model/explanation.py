@@ -9,8 +9,9 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from lithier.hierarchy.rows import as_matrix
-from lithier.model.model import Model, Search
+from lithier.model.model import Model
+from lithier.model.search import Search
+from lithier.text.inputs import Inputs
 from lithier.text.words import spaced_words
 
 
@@ -22,7 +23,7 @@ class Explainer:
     @cached_property
     def _weights(self) -> sparse.csr_matrix:
         """A row an SVM."""
-        weights = as_matrix(self._model.weights.rows).T.tocsr()
+        weights = self._model.weights.matrix().T.tocsr()
         weights.eliminate_zeros()
         return weights
 
@@ -39,7 +40,9 @@ class Explainer:
             for node, taken in zip(path, [*branches, self._graph.classes(leaf) == code], strict=True):
                 svm, sign = self._graph.svm(node, int(taken.argmax()))
                 signs[row, svm] += sign
-        for text, path_signs, features in zip(texts, signs.tocsr(), search.features, strict=True):
+        for text, path_signs, features in zip(
+            texts, signs.tocsr(), self._model.space.transform(Inputs.of_texts(texts), 1), strict=True
+        ):
             shares = (path_signs @ self._weights).multiply(features).tocsr()
             terms = dict(zip(map(self._model.space.term, shares.indices), shares.data.tolist(), strict=True))
             yield [(term, share) for term, share in _by_word(terms, text).most_common(n_terms) if share > 0]
@@ -63,7 +66,7 @@ class Explainer:
 
     def _top_terms(self, node: int, branch: int, n_terms: int) -> list[str]:
         svm, sign = self._graph.svm(node, branch)
-        words = self._weights[svm, : len(self._model.space.blocks[0].vocabulary)] * sign
+        words = self._weights[svm, : len(self._model.space.blocks[0].extractor)] * sign
         best = np.argsort(-words.data, kind="stable")[:n_terms]
         return [self._model.space.term(words.indices[i]) for i in best if words.data[i] > 0]
 

@@ -8,6 +8,7 @@ from typing import Any
 from lithier.formats.table import Row
 from lithier.model.explanation import Explainer
 from lithier.model.model import Model
+from lithier.text.inputs import Inputs
 
 EMPTY, NO_KNOWN_WORD, ABSTAINED = "empty", "no_known_word", "abstained"
 _ROWS_A_BATCH = 20_000
@@ -33,7 +34,10 @@ class Predictor:
             )
 
     def _records(self, texts: Sequence[str], explainer: Explainer) -> Iterator[dict[str, Any]]:
-        search, names = self.model.search(texts, self.top_k, self.n_jobs), self.model.classes.tolist()
+        search, names = (
+            self.model.search(Inputs.of_texts(texts), self.top_k, self.n_jobs),
+            self.model.classes.tolist(),
+        )
         drivers = explainer.drivers(texts, search, self.n_terms)
         ranked = zip(search.routes.classes.tolist(), search.routes.scores.tolist(), strict=True)
         for text, has_word, (codes, scores) in zip(texts, search.has_word.tolist(), ranked, strict=True):

@@ -17,7 +17,7 @@ from lithier.hierarchy.routing import Routes
 from lithier.model import archive
 from lithier.model.memory import check_memory
 from lithier.model.model import Model
-from lithier.text.feature_space import as_texts
+from lithier.text.inputs import Inputs, as_texts
 from lithier.text.vectorizer import TextVectorizer
 
 _OF_THE_MACHINE = ("n_jobs", "max_memory")
@@ -115,7 +115,7 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
 
     def _routes(self, X: Iterable[str], k: int) -> Routes:
         check_count("k", k)
-        return self._model().search_all(X, k, self.n_jobs)[0]
+        return self._model().search(Inputs.of_texts(X), k, self.n_jobs)[0]
 
     def _model(self) -> Model:
         """With the beam as it is now, since it may be changed after training."""

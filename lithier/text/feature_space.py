@@ -1,113 +1,90 @@
-"""Learn the weighted n-grams of a corpus, and put texts into them."""
+"""Fitted blocks of features, weighted and joined into rows of unit length."""
 
-from collections.abc import Iterable, Sequence
-from itertools import pairwise
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 from numba import njit
 from scipy import sparse
 
-from lithier.errors import LithierError
-from lithier.text.information import TermWeights
-from lithier.text.ngrams import Batch, Census, Ngrams, Vocabulary, merge
+from lithier.text.blocks import Block, Extractor
+from lithier.text.features import Features
+from lithier.text.information import TermWeights, check_scheme
+from lithier.text.inputs import Inputs, batches
+from lithier.text.ngrams import CHARACTERS_A_BATCH
 from lithier.threads import thread_map
 
-MAX_TEXT_LENGTH = 10_000_000
-_CHARACTERS_A_BATCH = 100_000
 _ENTRIES_A_BATCH = 2_000_000
 
 
-class Block(NamedTuple):
-    vocabulary: Vocabulary
-    weights: TermWeights
-
-
 class FeatureSpace(NamedTuple):
+    """Everything that turns a row of inputs into a row of features."""
+
     blocks: Sequence[Block]
+
+    @staticmethod
+    def fit(
+        features: Features, scheme: str, inputs: Inputs, n_jobs: int | None
+    ) -> tuple["FeatureSpace", sparse.csr_matrix]:
+        """The space that the training rows span, and those rows in it."""
+        check_scheme(scheme)
+        learned = features.learn(inputs, n_jobs)
+
+        def block(pair: tuple[Extractor, sparse.csr_matrix]) -> Block:
+            extractor, matrix = pair
+            return Block(extractor, TermWeights.of(matrix, scheme) if extractor.gives_counts else None)
+
+        space = FeatureSpace(thread_map(block, learned, n_jobs))
+        spans = batches(sum(np.diff(matrix.indptr) for _, matrix in learned), _ENTRIES_A_BATCH)
+        parts = thread_map(lambda rows: space._join([matrix[rows] for _, matrix in learned]), spans, n_jobs)
+        learned.clear()  # to make room for the whole matrix
+        return space, sparse.vstack(parts, format="csr")
 
     @property
     def n_features(self) -> int:
-        return sum(len(block.vocabulary) for block in self.blocks)
+        """The width of a row."""
+        return sum(len(block.extractor) for block in self.blocks)
 
-    def transform(self, texts: Iterable[str], n_jobs: int | None) -> sparse.csr_matrix:
-        def vectorize(part: Sequence[str]) -> sparse.csr_matrix:
-            batch = Batch.of(part)
-            return self._join([block.vocabulary.count(batch) for block in self.blocks])
+    def transform(self, inputs: Inputs, n_jobs: int | None) -> sparse.csr_matrix:
+        """The features of any rows."""
 
-        return sparse.vstack(thread_map(vectorize, _text_batches(texts), n_jobs), format="csr")
+        def vectorize(part: Inputs) -> sparse.csr_matrix:
+            return self._join([block.extractor.extract(part) for block in self.blocks])
 
-    def weigh(self, counts: list[sparse.csr_matrix], n_jobs: int | None) -> sparse.csr_matrix:
-        """From the counts of each block, which are let go of to make room."""
-        spans = batches(sum(np.diff(block.indptr) for block in counts), _ENTRIES_A_BATCH)
-        parts = thread_map(lambda rows: self._join([block[rows] for block in counts]), spans, n_jobs)
-        counts.clear()
-        return sparse.vstack(parts, format="csr")
+        return sparse.vstack(thread_map(vectorize, inputs.in_batches(CHARACTERS_A_BATCH), n_jobs), "csr")
 
-    def term(self, column: int) -> str:
-        """A column's n-gram. One of characters is in brackets, in which a space marks a word's edge."""
-        for vocabulary, _ in self.blocks:
-            if column < len(vocabulary):
-                spelling = vocabulary[column]
-                return f"[{spelling}]" if vocabulary.ngrams.of_characters else spelling[1:-1]
-            column -= len(vocabulary)
-        raise IndexError(column)
+    def locate(self, feature: int) -> tuple[Extractor, int]:
+        """The extractor that a feature comes from, and its number there."""
+        for extractor, _ in self.blocks:
+            if feature < len(extractor):
+                return extractor, feature
+            feature -= len(extractor)
+        raise IndexError(feature)
 
-    def _join(self, counts: Sequence[sparse.csr_matrix]) -> sparse.csr_matrix:
-        parts = [block.weights.weigh(part) for block, part in zip(self.blocks, counts, strict=True)]
-        for part in parts:
-            _scale_to_unit_length(part.indptr, part.data)
-        whole = sparse.hstack(parts, format="csr")
-        _scale_to_unit_length(whole.indptr, whole.data)
-        return whole
+    def term(self, feature: int) -> str:
+        """A feature's name, for people."""
+        extractor, number = self.locate(feature)
+        return extractor.term(number)
+
+    def _join(self, extracted: Sequence[sparse.csr_matrix]) -> sparse.csr_matrix:
+        parts = [block.weigh(part) for block, part in zip(self.blocks, extracted, strict=True)]
+        return join_blocks(parts, [block.extractor.length for block in self.blocks])
 
 
-def count_ngrams(
-    texts: Iterable[str], kinds: Sequence[Ngrams], max_terms: int, n_jobs: int | None
-) -> list[tuple[Vocabulary, sparse.csr_matrix]]:
-    """A vocabulary and a count matrix for each kind of n-gram that the texts hold."""
-
-    def count(part: Sequence[str]) -> list[Census]:
-        batch = Batch.of(part)
-        return [Census.of(batch, kind) for kind in kinds]
-
-    censuses = list(zip(*thread_map(count, _text_batches(texts), n_jobs), strict=True))
-    counted = thread_map(lambda i: merge(censuses[i], kinds[i], max_terms), range(len(kinds)), n_jobs)
-    if not any(len(vocabulary) for vocabulary, _ in counted):
-        raise LithierError("The texts hold no words to learn from.")
-    return [pair for pair in counted if len(pair[0])]
-
-
-def as_texts(X: Iterable[str]) -> list[str]:
-    texts = list(X)
-    if isinstance(X, str) or getattr(X, "ndim", 1) != 1 or not all(isinstance(text, str) for text in texts):
-        raise LithierError("Expected a list of strings, one for each document.")
-    if not texts:
-        raise LithierError("There are no texts.")
-    if len(longest := max(texts, key=len)) > MAX_TEXT_LENGTH:
-        raise LithierError(
-            f"A text has {len(longest):,} characters, and the limit is {MAX_TEXT_LENGTH:,}. "
-            f"Shorten or split the one that starts {longest[:40]!r}."
-        )
-    return texts
-
-
-def _text_batches(X: Iterable[str]) -> list[Sequence[str]]:
-    texts = as_texts(X)
-    return [texts[span] for span in batches(np.fromiter(map(len, texts), np.int64) + 2, _CHARACTERS_A_BATCH)]
-
-
-def batches(sizes: Any, budget: int) -> list[slice]:
-    """Runs of neighbours whose sizes come to about the budget."""
-    cuts = np.flatnonzero(np.diff(np.cumsum(sizes) // budget)) + 1
-    return [slice(*ends) for ends in pairwise([0, *cuts, len(sizes)])]
+def join_blocks(parts: Sequence[sparse.csr_matrix], lengths: Sequence[float]) -> sparse.csr_matrix:
+    """Scale each block's rows to its length, in place, and give them side by side in rows of length 1."""
+    for part, length in zip(parts, lengths, strict=True):
+        _scale_rows(part.indptr, part.data, length)
+    whole = sparse.hstack(parts, format="csr")
+    _scale_rows(whole.indptr, whole.data, 1.0)
+    return whole
 
 
 @njit(cache=True, nogil=True)
-def _scale_to_unit_length(starts: np.ndarray, values: np.ndarray) -> None:
+def _scale_rows(starts: np.ndarray, values: np.ndarray, length: float) -> None:
     for row in range(len(starts) - 1):
         span, square = values[starts[row] : starts[row + 1]], 0.0
         for value in span:
             square += np.float64(value) ** 2
         if square > 0:
-            span *= np.float32(1 / np.sqrt(square))
+            span *= np.float32(length / np.sqrt(square))

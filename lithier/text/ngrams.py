@@ -12,8 +12,12 @@ import pandas as pd
 from numba import njit
 from scipy import sparse
 
+from lithier.text.blocks import Extractor
+from lithier.text.inputs import Inputs
 from lithier.text.words import spaced_words
+from lithier.threads import thread_map
 
+CHARACTERS_A_BATCH = 100_000
 _SPACE = ord(" ")
 
 
@@ -38,10 +42,15 @@ class Ngrams(NamedTuple):
     longest: int
 
 
-class Vocabulary:
+class Vocabulary(Extractor):
     """The known n-grams of one kind: their hashes, and their texts end to end."""
 
-    def __init__(self, ngrams: Ngrams, keys: np.ndarray, spellings: str, lengths: np.ndarray) -> None:
+    gives_counts = True
+
+    def __init__(
+        self, column: int, ngrams: Ngrams, keys: np.ndarray, spellings: str, lengths: np.ndarray
+    ) -> None:
+        self.column = column
         self.ngrams, self.keys, self.spellings, self.lengths = ngrams, keys, spellings, lengths
         self._ends = np.cumsum(lengths, dtype=np.int64)
         self._index = pd.Index(keys)
@@ -49,7 +58,7 @@ class Vocabulary:
             raise ValueError("two terms have one hash")
 
     def __reduce__(self) -> tuple:
-        return Vocabulary, (self.ngrams, self.keys, self.spellings, self.lengths)
+        return Vocabulary, (self.column, self.ngrams, self.keys, self.spellings, self.lengths)
 
     def __len__(self) -> int:
         return len(self.keys)
@@ -57,8 +66,13 @@ class Vocabulary:
     def __getitem__(self, term: int) -> str:
         return self.spellings[self._ends[term] - self.lengths[term] : self._ends[term]]
 
-    def count(self, batch: Batch) -> sparse.csr_matrix:
-        keys, _, starts = _find(batch, self.ngrams)
+    def term(self, feature: int) -> str:
+        """The n-gram. One of characters is in brackets, in which a space marks a word's edge."""
+        return f"[{self[feature]}]" if self.ngrams.of_characters else self[feature][1:-1]
+
+    def extract(self, inputs: Inputs) -> sparse.csr_matrix:
+        """How often each text holds each known n-gram."""
+        keys, _, starts = _find(Batch.of(inputs.columns[self.column]), self.ngrams)
         return _tally(self._index.get_indexer(keys), starts, len(self))
 
 
@@ -80,7 +94,22 @@ class Census(NamedTuple):
         return Census(distinct, spellings, lengths, _tally(terms, starts, len(distinct)))
 
 
-def merge(censuses: Sequence[Census], ngrams: Ngrams, max_terms: int) -> tuple[Vocabulary, sparse.csr_matrix]:
+def count_ngrams(
+    inputs: Inputs, column: int, kinds: Sequence[Ngrams], max_terms: int, n_jobs: int | None
+) -> list[tuple[Vocabulary, sparse.csr_matrix]]:
+    """For each kind of n-gram, the vocabulary of a column of texts and its counts."""
+
+    def count(part: Inputs) -> list[Census]:
+        batch = Batch.of(part.columns[column])
+        return [Census.of(batch, kind) for kind in kinds]
+
+    censuses = list(zip(*thread_map(count, inputs.in_batches(CHARACTERS_A_BATCH), n_jobs), strict=True))
+    return thread_map(lambda i: merge(censuses[i], column, kinds[i], max_terms), range(len(kinds)), n_jobs)
+
+
+def merge(
+    censuses: Sequence[Census], column: int, ngrams: Ngrams, max_terms: int
+) -> tuple[Vocabulary, sparse.csr_matrix]:
     """One vocabulary of the n-grams that most documents hold, and the counts of all batches over it."""
     terms, keys = pd.factorize(np.concatenate([census.keys for census in censuses]))
     holders = np.concatenate([np.bincount(c.counts.indices, minlength=len(c.keys)) for c in censuses])
@@ -95,7 +124,9 @@ def merge(censuses: Sequence[Census], ngrams: Ngrams, max_terms: int) -> tuple[V
     firsts = _firsts(terms)[kept]
     spellings = np.concatenate([census.spellings for census in censuses])
     spellings = _concatenate(spellings, (np.cumsum(lengths) - lengths)[firsts], lengths[firsts])
-    vocabulary = Vocabulary(ngrams, keys[kept], spellings.tobytes().decode("utf-32-le"), lengths[firsts])
+    vocabulary = Vocabulary(
+        column, ngrams, keys[kept], spellings.tobytes().decode("utf-32-le"), lengths[firsts]
+    )
 
     renumberings = np.split(numbers[terms], np.cumsum([len(census.keys) for census in censuses])[:-1])
     parts = [

@@ -1,6 +1,6 @@
 """From raw text to weighted word and character n-grams."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import Any, Self
 
 import numpy as np
@@ -9,11 +9,9 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from lithier.errors import LithierError
-from lithier.text.feature_space import Block, FeatureSpace, count_ngrams
-from lithier.text.information import TermWeights, check_scheme
-from lithier.text.ngrams import Ngrams
-from lithier.threads import thread_map
+from lithier.text.feature_space import FeatureSpace
+from lithier.text.features import Features
+from lithier.text.inputs import Inputs
 
 
 class TextVectorizer(TransformerMixin, BaseEstimator):
@@ -50,42 +48,28 @@ class TextVectorizer(TransformerMixin, BaseEstimator):
         self.n_jobs = n_jobs
 
     def fit(self, X: Iterable[str], y: Any = None) -> Self:
-        self._learn(X)
+        """Learn the n-grams of the texts, and their weights."""
+        self.fit_transform(X)
         return self
 
     def fit_transform(self, X: Iterable[str], y: Any = None) -> sparse.csr_matrix:
-        counts = self._learn(X)
-        return self.space_.weigh(counts, self.n_jobs)
+        """Learn from the texts, and return their features."""
+        features = Features(self.words, self.characters, self.max_terms)
+        self.space_, matrix = FeatureSpace.fit(features, self.scheme, Inputs.of_texts(X), self.n_jobs)
+        return matrix
 
     def transform(self, X: Iterable[str]) -> sparse.csr_matrix:
+        """Return a row of unit length for each text. One with no known n-gram gets an empty row."""
         check_is_fitted(self)
-        return self.space_.transform(X, self.n_jobs)
+        return self.space_.transform(Inputs.of_texts(X), self.n_jobs)
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """An n-gram of characters is in brackets, in which a space marks a word's edge."""
         check_is_fitted(self)
         return np.array(list(map(self.space_.term, range(self.space_.n_features))), dtype=object)
 
-    def _learn(self, X: Iterable[str]) -> list[sparse.csr_matrix]:
-        check_scheme(self.scheme)
-        kinds = [kind for kind in (_ngrams(False, self.words), _ngrams(True, self.characters)) if kind]
-        counted = count_ngrams(X, kinds, self.max_terms, self.n_jobs)
-        blocks = thread_map(
-            lambda pair: Block(pair[0], TermWeights.of(pair[1], self.scheme)), counted, self.n_jobs
-        )
-        self.space_ = FeatureSpace(blocks)
-        return [counts for _, counts in counted]
-
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.string = True
         tags.input_tags.two_d_array = False
         return tags
-
-
-def _ngrams(of_characters: bool, sizes: Sequence[int] | None) -> Ngrams | None:
-    if sizes is None:
-        return None
-    if len(sizes) != 2 or not 1 <= sizes[0] <= sizes[1] <= 10:
-        raise LithierError(f"N-gram sizes are a shortest and a longest from 1 to 10, not {sizes!r}.")
-    return Ngrams(of_characters, int(sizes[0]), int(sizes[1]))

@@ -14,6 +14,7 @@ from lithier.hierarchy.graph import link
 from lithier.model.evaluation import errors_by_level
 from lithier.model.explanation import Explainer
 from lithier.model.prediction import Predictor
+from lithier.text.inputs import Inputs
 
 LABELS = ("001", "1", "=SUM(A1)", 'a|"b"\\ <b>[red]\x1b[0m', "-1")
 
@@ -67,7 +68,7 @@ def test_abstaining_top_k_and_terms(lithier, model, write, tmp_path):
 
 def test_the_terms_shares_add_up_to_the_margin():
     model = TextClassifier().fit(["red wine", "tax law"], ["a", "b"]).model_
-    search = model.search(["red wine"], 1, 1)
+    search = model.search(Inputs([["red wine"]]), 1, 1)
     [terms] = Explainer(model).drivers(["red wine"], search, 99)
     margin = sum(share for _, share in terms) + model.weights.biases[0]
     assert np.exp(-((1 - margin) ** 2)) == pytest.approx(search.routes.scores[0, 0], abs=1e-5)

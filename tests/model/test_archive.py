@@ -80,7 +80,7 @@ def test_a_broken_or_foreign_file_is_refused(saved, spoil, message):
 @pytest.mark.parametrize(
     ("name", "change", "message"),
     [
-        ("model.json", {"format_version": 2}, "newer.*Upgrade"),
+        ("model.json", {"format_version": 3}, "newer.*Upgrade"),
         ("model.json", {"format": "other"}, "not a lithier model"),
         ("model.json", {"classes": ["a"]}, "class_codes"),
         ("model.json", {"parameters": {"beam": 0}}, "settings"),

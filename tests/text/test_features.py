@@ -18,8 +18,8 @@ from lithier import (
     least_information_gain,
 )
 from lithier.selection.terms import TermSelector, chi_square
-from lithier.text.feature_space import MAX_TEXT_LENGTH, count_ngrams
-from lithier.text.ngrams import Ngrams
+from lithier.text.inputs import MAX_TEXT_LENGTH, Inputs
+from lithier.text.ngrams import Ngrams, count_ngrams
 from lithier.text.words import spaced_words
 
 # N = 4 documents of L = 12 tokens. Term 0 is in 2 of them, 4 times; the first document has 3 of its 4.
@@ -99,7 +99,7 @@ def test_composed_and_decomposed_texts_agree(text):
 @given(st.lists(st.text("abé ", max_size=20), max_size=6), st.booleans())
 def test_ngrams_are_counted_as_scikit_learn_counts_them(texts, of_characters):
     texts = [*texts, "abba babe"]
-    [(vocabulary, counts)] = count_ngrams(texts, [Ngrams(of_characters, 2, 3)], 10**6, 1)
+    [(vocabulary, counts)] = count_ngrams(Inputs([texts]), 0, [Ngrams(of_characters, 2, 3)], 10**6, 1)
     analyzer = {"analyzer": "char_wb"} if of_characters else {"token_pattern": r"\w+"}
     oracle = CountVectorizer(ngram_range=(2, 3), **analyzer).fit(texts)
     terms = [vocabulary[i] if of_characters else vocabulary[i].strip() for i in range(len(vocabulary))]

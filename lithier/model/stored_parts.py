@@ -1,0 +1,60 @@
+"""The parts of a model that the kernels read, as the arrays of its file and back again."""
+
+import numpy as np
+
+from lithier.hierarchy.graph import Graph
+from lithier.hierarchy.routing import Weights
+from lithier.model.array_checks import Arrays, checked_graph, checked_weights, floats, integers, require
+from lithier.model.array_file import Header
+from lithier.text.blocks import Block
+from lithier.text.information import SCHEMES, TermWeights
+from lithier.text.ngrams import Ngrams, Vocabulary
+
+_STATISTICS = ("idf", "document_information", "token_information")
+
+
+def store_hierarchy(graph: Graph, weights: Weights) -> Arrays:
+    """The arrays that hold a graph and its SVMs."""
+    rows, biases = weights
+    arrays = {name: getattr(graph, name) for name in Graph._fields if name != "svm_starts"}
+    return arrays | {
+        "sizes": _narrow(np.diff(rows.starts)),
+        "svms": _narrow(rows.columns),
+        "weights": rows.values,
+        "biases": biases,
+    }
+
+
+def restore_hierarchy(arrays: Arrays, n_classes: int, n_features: int, version: int) -> tuple[Graph, Weights]:
+    """The graph and its SVMs from a file of this format version, with every index checked."""
+    graph = checked_graph(arrays, n_classes)
+    return graph, checked_weights(arrays, n_features, int(graph.svm_starts[-1]))
+
+
+def store_ngrams(vocabulary: Vocabulary, weights: TermWeights) -> tuple[Header, Arrays]:
+    """The settings and the arrays that hold a block of n-grams."""
+    spellings = np.frombuffer(vocabulary.spellings.encode(), np.uint8)
+    arrays = {"keys": vocabulary.keys, "lengths": _narrow(vocabulary.lengths), "spellings": spellings}
+    arrays |= {name: getattr(weights, name) for name in _STATISTICS}
+    return {"scheme": weights.scheme, **vocabulary.ngrams._asdict()}, arrays
+
+
+def restore_ngrams(settings: Header, arrays: Arrays, column: int, version: int) -> Block:
+    """A block of n-grams from a file of this format version."""
+    ngrams = Ngrams(bool(settings["of_characters"]), int(settings["shortest"]), int(settings["longest"]))
+    keys, spellings = arrays["keys"], arrays["spellings"].tobytes().decode()
+    lengths = integers(arrays, "lengths", len(spellings) + 1)
+    require(1 <= ngrams.shortest <= ngrams.longest <= 10 and settings["scheme"] in SCHEMES, "n-gram settings")
+    require(
+        keys.dtype == np.uint64 and keys.shape == lengths.shape and lengths.sum() == len(spellings) > 0,
+        "terms",
+    )
+    idf, of_documents, of_tokens = (floats(arrays, name, len(keys)) for name in _STATISTICS)
+    return Block(
+        Vocabulary(column, ngrams, keys, spellings, lengths),
+        TermWeights(idf, of_documents, of_tokens, settings["scheme"]),
+    )
+
+
+def _narrow(counts: np.ndarray) -> np.ndarray:
+    return counts.astype(np.min_scalar_type(counts.max(initial=0)))

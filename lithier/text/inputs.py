@@ -1,0 +1,62 @@
+"""What a text classifier reads of each row: one or more texts, and any categories."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+
+from lithier.errors import LithierError
+
+MAX_TEXT_LENGTH = 10_000_000
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """Columns of equal length. The first `n_texts` hold free text, and the others short coded fields."""
+
+    columns: Sequence[list[str]]
+    n_texts: int = 1
+
+    @staticmethod
+    def of_texts(texts: Iterable[str]) -> "Inputs":
+        """One column of texts."""
+        return Inputs([as_texts(texts)])
+
+    def __len__(self) -> int:
+        return len(self.columns[0])
+
+    def take(self, rows: slice | np.ndarray) -> "Inputs":
+        """These rows of every column."""
+        if isinstance(rows, slice):
+            return Inputs([column[rows] for column in self.columns], self.n_texts)
+        return Inputs([[column[row] for row in rows.tolist()] for column in self.columns], self.n_texts)
+
+    def sizes(self) -> np.ndarray:
+        """How many characters each row has in all."""
+        return np.sum([np.fromiter(map(len, column), np.int64) for column in self.columns], axis=0)
+
+    def in_batches(self, n_characters: int) -> list["Inputs"]:
+        """Runs of neighbouring rows with about this many characters each."""
+        return [self.take(span) for span in batches(self.sizes() + 2, n_characters)]
+
+
+def as_texts(X: Iterable[str]) -> list[str]:
+    """The texts as a list. Anything but strings within the limit of length is refused."""
+    texts = list(X)
+    if isinstance(X, str) or getattr(X, "ndim", 1) != 1 or not all(isinstance(text, str) for text in texts):
+        raise LithierError("Expected a list of strings, one for each document.")
+    if not texts:
+        raise LithierError("There are no texts.")
+    if len(longest := max(texts, key=len)) > MAX_TEXT_LENGTH:
+        raise LithierError(
+            f"A text has {len(longest):,} characters, and the limit is {MAX_TEXT_LENGTH:,}. "
+            f"Shorten or split the one that starts {longest[:40]!r}."
+        )
+    return texts
+
+
+def batches(sizes: np.ndarray, budget: int) -> list[slice]:
+    """Runs of neighbours whose sizes come to about the budget."""
+    cuts = np.flatnonzero(np.diff(np.cumsum(sizes) // budget)) + 1
+    return [slice(*ends) for ends in pairwise([0, *cuts, len(sizes)])]
