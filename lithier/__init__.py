@@ -16,6 +16,7 @@ _EXPORTS = {
     "ZhouSelector": "selection.zhou",
     "information_gain": "selection.terms",
     "least_information_gain": "selection.terms",
+    "run": "study.api",
 }
 __all__ = list(_EXPORTS)
 

@@ -11,7 +11,7 @@ from tabulate import tabulate
 from lithier.config.axes import AXES, KEYS
 from lithier.config.data_keys import NamedData, OwnData
 from lithier.config.json_schema import Schema
-from lithier.config.schema import Config, Timing
+from lithier.config.schema import Config, Timing, Tuning
 from lithier.config.views import ClaimSpec, FigureSpec, Metric, TableSpec
 
 _LIMITS = {"minimum": "≥", "exclusiveMinimum": ">", "maximum": "≤", "exclusiveMaximum": "<"}
@@ -24,6 +24,7 @@ def reference_page() -> str:
         f"{inspect.getdoc(OwnData)}\n\n{_keys(OwnData, NamedData.model_fields)}",
         **{f"`{axis}`": _methods(axis) for axis in AXES[1:]},
         "`timing`": _keys(Timing),
+        "`tuning`": _keys(Tuning),
         "Each of `tables`": _keys(TableSpec),
         "Each of `figures`": _keys(FigureSpec),
         "Each of `claims`": _keys(ClaimSpec),
@@ -59,13 +60,11 @@ def _methods(axis: str) -> str:
 
 def _default(model: type[BaseModel], key: str) -> str:
     field = model.model_fields[key]
-    return (
-        "required"
-        if field.is_required()
-        else ""
-        if field.default in (None, "", [], {})
-        else json.dumps(field.default).strip('"')
-    )
+    if field.is_required():
+        return "required"
+    if field.default in (None, "", [], {}) or isinstance(field.default, BaseModel):
+        return ""
+    return json.dumps(field.default).strip('"')
 
 
 def _allowed(schema: Schema) -> str:
@@ -74,4 +73,4 @@ def _allowed(schema: Schema) -> str:
         return "(a [metric](configs.md#metrics))"
     values = [f"`{value}`" for value in schema.get("enum", [schema.get("const")]) if value]
     limits = [f"{sign} {schema[key]:g}" for key, sign in _LIMITS.items() if key in schema]
-    return f"({', '.join(values + limits)})" * bool(values + limits)
+    return f"({', '.join(values + limits)})" if values or limits else ""

@@ -2,9 +2,7 @@ from __future__ import annotations
 
 import shlex
 import signal
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import nullcontext
-from functools import partial
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -15,12 +13,11 @@ from lithier.errors import LithierError, some, warn
 
 if TYPE_CHECKING:
     from lithier.config.plan import Plan
-    from lithier.experiment.runner import Results
-    from lithier.experiment.workers import Finished, Workers
+    from lithier.experiment.results import Results
+    from lithier.experiment.workers import Finished
     from lithier.report.report import Report
 
 STAGES = ("fetch", "vectorize", "build-hierarchy", "train", "evaluate", "t-test")
-_MOST_FAILURES_SHOWN = 10
 
 
 @click.command("run")
@@ -50,11 +47,9 @@ def command(
 
     A CONFIG is a YAML file, or the name of one that `lithier list` shows.
     """
-    from joblib import cpu_count
-
     from lithier.config.plan import make_plan
-    from lithier.experiment.cluster import connect
-    from lithier.experiment.workers import LocalWorkers
+    from lithier.study.folders import check_folder
+    from lithier.study.running import RunOptions, run_plans
 
     plans = [make_plan(config, overrides) for config in configs]
     names = [plan.name for plan in plans]
@@ -63,58 +58,40 @@ def command(
     if dry_run:
         click.echo("\n\n".join(map(_grid_of, plans)))
         return
-    with connect(scheduler) if scheduler else nullcontext(LocalWorkers(jobs or cpu_count())) as workers:
-        study, missing = _run_all(plans, workers, until, force)
-    root = out or Path("results")
+    root, writes_reports = out or Path("results"), until in ("evaluate", "t-test")
     folders = {name: out if out and len(plans) == 1 else root / name for name in names}
-    options = [part for override in overrides for part in ("--set", override)]
-    commands = {
-        name: shlex.join(["lithier", "run", config, *options])
-        for name, config in zip(names, configs, strict=True)
-    }
-    for results in study:
-        for message in results.warnings + [f"{name} is absent, and left out." for name in results.left_out]:
-            warn(message)
-    reports = (_write_reports if until in STAGES[-2:] else _write_stage)(study, folders, until)
-    if len(plans) > 1 and reports:
-        from lithier.report.study import write_index
+    for plan in plans if writes_reports else ():
+        check_folder(folders[plan.name], plan)
+    before = signal.signal(signal.SIGTERM, signal.default_int_handler)  # ends the workers, as Ctrl-C does
+    try:
+        ran = run_plans(plans, RunOptions(jobs, scheduler, until, force), _bar)
+    finally:
+        signal.signal(signal.SIGTERM, before)
+    if not writes_reports:
+        _write_stage(ran.results, folders, until)
+    elif (reports := _write_reports(ran.results, folders, until == "t-test")) and len(plans) > 1:
+        from lithier.report.index import write_index
 
-        click.echo(write_index(root, reports, commands, list(missing)))
-    _end(study, missing)
+        commands = {name: _command(config, overrides) for name, config in zip(names, configs, strict=True)}
+        click.echo(write_index(root, reports, commands, list(ran.missing)))
+    ran.raise_for_problems()
+
+
+def _command(config: str, overrides: Sequence[str]) -> str:
+    return shlex.join(["lithier", "run", config, *(part for each in overrides for part in ("--set", each))])
 
 
 def _grid_of(plan: Plan) -> str:
     from lithier.config.axes import AXES
 
+    config = plan.config
     lines = {axis: ", ".join(choice.label for choice in plan.choices(axis)) for axis in AXES}
-    lines |= {"repeats": str(plan.config.repeats)}
-    lines |= {
-        key: ", ".join(getattr(plan.config, key)) for key in ("variants", "tables", "figures", "claims")
-    }
+    lines["repeats"] = str(config.repeats)
+    if config.most_repeats > config.repeats:
+        lines["repeats"] += f", and {config.most_repeats} for the cells of claims"
+    lines |= {key: ", ".join(getattr(config, key)) for key in ("variants", "tables", "figures", "claims")}
     listed = [f"  {key + ':':12}{escape.terminal(text)}" for key, text in lines.items() if text]
     return "\n".join([f"{plan.name}: {len(plan.cells)} cells", *listed])
-
-
-def _run_all(
-    plans: Sequence[Plan], workers: Workers, until: str, force: bool
-) -> tuple[list[Results], dict[str, str]]:
-    """The results of the plans that could run, and why the others could not."""
-    from lithier.datasets.dataset import MissingData
-    from lithier.experiment.cache import Cache
-    from lithier.experiment.runner import run
-    from lithier.files import cache_home
-
-    study, missing = [], {}
-    before = signal.signal(signal.SIGTERM, signal.default_int_handler)  # ends the workers, as Ctrl-C does
-    try:
-        for plan in plans:
-            try:
-                study.append(run(plan, workers, Cache(cache_home()), until, force, partial(_bar, plan.name)))
-            except MissingData as error:
-                missing[plan.name] = str(error)
-    finally:
-        signal.signal(signal.SIGTERM, before)
-    return study, missing
 
 
 def _bar(name: str, finished: Iterator[Finished], n_cached: int, n_cells: int) -> Iterable[Finished]:
@@ -124,7 +101,7 @@ def _bar(name: str, finished: Iterator[Finished], n_cached: int, n_cells: int) -
     return tqdm(finished, name, n_cells, leave=False, initial=n_cached, unit="cell", disable=None)
 
 
-def _write_stage(study: Sequence[Results], folders: dict[str, Path], stage: str) -> list[Report]:
+def _write_stage(study: Sequence[Results], folders: Mapping[str, Path], stage: str) -> None:
     """What a run that stopped early found goes under the stage's name, to spare a full run's files."""
     from lithier.files import write_text
     from lithier.report.display import as_csv
@@ -133,33 +110,18 @@ def _write_stage(study: Sequence[Results], folders: dict[str, Path], stage: str)
         if stage == "fetch":
             click.echo("\n".join(f"{name}: {used.description}" for name, used in results.data.items()))
         elif results.finished:
-            write_text(path := folders[results.plan.name] / f"{stage}.csv", as_csv(results.frame()))
+            write_text(path := folders[results.plan.name] / f"{stage}.csv", as_csv(results.runs()))
             click.echo(path)
-    return []
 
 
-def _write_reports(study: Sequence[Results], folders: dict[str, Path], stage: str) -> list[Report]:
+def _write_reports(study: Sequence[Results], folders: Mapping[str, Path], with_tests: bool) -> list[Report]:
     """A run in which every cell failed has nothing to put in the place of an earlier report."""
-    from lithier.report.study import make_reports
+    from lithier.report.index import make_reports
 
-    reports = make_reports([results for results in study if results.finished], with_tests=stage == "t-test")
+    reports = make_reports([results for results in study if results.finished], with_tests)
     for report in reports:
         report.write(folder := folders[report.results.plan.name])
         for note in report.notes:
             warn(note)
         click.echo(folder / "report.md")
     return reports
-
-
-def _end(study: Sequence[Results], missing: dict[str, str]) -> None:
-    failures = [f"{cell}\n    {error}" for results in study for cell, error in results.failures]
-    problems = [
-        f"{', '.join(name for name in missing if missing[name] == cause)} did not run. {cause}"
-        for cause in dict.fromkeys(missing.values())
-    ]
-    if failures:
-        problems.append(
-            "\n  ".join([f"{len(failures)} cell(s) failed, among them:", *failures[:_MOST_FAILURES_SHOWN]])
-        )
-    if problems:
-        raise LithierError("\n".join(problems))

@@ -1,38 +1,13 @@
 """Mistakes that no single key shows, found before anything runs."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from pathlib import Path
 from typing import Any
 
-from lithier.config.axes import AXES, Choice
+from lithier.config.axes import AXES
 from lithier.config.schema import Config
 from lithier.config.yaml_file import Placed
-from lithier.datasets.catalogue import CATALOGUE
 from lithier.datasets.published import published_names
 from lithier.errors import LithierError, suggest
-from lithier.registry import Kind, of_kind
-
-TERM_SELECTIONS = of_kind(Kind.TERM_SELECTOR)
-COLUMN_SELECTIONS = of_kind(Kind.COLUMN_SELECTOR) | of_kind(Kind.PRINTED_SETS)
-
-
-def check_fit(
-    dataset: Choice, selections: Sequence[Choice], classifiers: Sequence[Choice], path: Path
-) -> None:
-    is_text = dataset.parameters["is_text"]
-    for selection in selections:
-        if selection.name in (COLUMN_SELECTIONS if is_text else TERM_SELECTIONS):
-            kind, fitting = (
-                ("corpus", TERM_SELECTIONS) if is_text else ("table of features", COLUMN_SELECTIONS)
-            )
-            raise LithierError(
-                f"{path}: {dataset.label} is a {kind}, which {selection.name} cannot select from. "
-                f"Use one of: {', '.join(fitting)}."
-            )
-        if selection.name == "printed" and getattr(CATALOGUE.get(dataset.name), "paper", None) != "yacob2012":
-            raise LithierError(f"{path}: the paper prints no features for {dataset.label}.")
-    if dataset.parameters["protocol"] and (is_text or any(each.name != "network" for each in classifiers)):
-        raise LithierError(f"{path}: that protocol takes a table of features and `classifier: network`.")
 
 
 def check_names(config: Config, written: Placed, cells: Sequence[Mapping[str, Any]], strict: bool) -> None:

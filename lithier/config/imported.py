@@ -1,78 +1,81 @@
 """Any scikit-learn estimator, by its import path. Importing it runs its module's code."""
 
 import inspect
-import sys
-from collections.abc import Mapping
-from functools import cache
+from collections.abc import Iterator, Mapping
 from importlib import import_module
-from pathlib import Path
 from typing import Any
 
 from lithier.errors import LithierError, suggest
-from lithier.files import checksum
+from lithier.registry import on_axis
+
+Parameters = Mapping[str, Any]  # an estimator's arguments, as the config gives them
+
+NAMED_STEPS = ("steps", "estimators", "transformer_list")  # where scikit-learn takes (name, estimator) pairs
 
 
 def is_import_path(name: str) -> bool:
+    """Whether a name is an import path, and not that of a registered method."""
     return "." in name
 
 
 def estimator_class(path: str) -> type:
-    found = _imported(path)
+    """The class at an import path."""
+    found = imported_object(path)
     if not (isinstance(found, type) and hasattr(found, "fit") and hasattr(found, "get_params")):
         raise LithierError(f"{path} is not a scikit-learn estimator.")
     return found
 
 
 def takes(path: str, key: str) -> bool:
+    """Whether the estimator has such a parameter. One of a nested estimator shows only once that is built."""
     parameters = inspect.signature(estimator_class(path)).parameters
+    if "__" in key and not parameters.keys().isdisjoint(NAMED_STEPS):
+        return True
     return key.partition("__")[0] in parameters or any(p.kind == p.VAR_KEYWORD for p in parameters.values())
 
 
-def instantiate(path: str, parameters: Mapping[str, Any]) -> Any:
-    """A value may be another estimator, `{name: path, ...}`, and `score_func` a function's path."""
+def instantiate(path: str, parameters: Parameters) -> Any:
+    """Build the estimator, and any that its parameters describe."""
     kind = estimator_class(path)
+    signature = inspect.signature(kind).parameters
     for key in parameters:
         if not takes(path, key):
-            raise LithierError(
-                f"{path} has no parameter {key!r}. {suggest(key, inspect.signature(kind).parameters)}"
-            )
-    values = {key: _value(key, value) for key, value in parameters.items()}
+            raise LithierError(f"{path} has no parameter {key!r}. {suggest(key, signature)}")
+    own = {key: _value(key, value) for key, value in parameters.items() if "__" not in key}
+    nested = {key: _value(key, value) for key, value in parameters.items() if "__" in key}
     try:
-        estimator = kind(**{key: value for key, value in values.items() if "__" not in key})
-        return estimator.set_params(**{key: value for key, value in values.items() if "__" in key})
-    except (TypeError, ValueError) as error:
+        estimator = kind(**own)
+        # YAML has no tuples, and scikit-learn insists on one for `ngram_range` and the like.
+        tuples = {key for key in own if key in signature and isinstance(signature[key].default, tuple)}
+        tuples |= {key for key, now in estimator.get_params().items() if isinstance(now, tuple)}
+        given = own | nested
+        as_tuples = {key: tuple(given[key]) for key in tuples if isinstance(given.get(key), list)}
+        return estimator.set_params(**nested | as_tuples)
+    except (TypeError, ValueError, AttributeError) as error:
         raise LithierError(f"{path}: {error}") from error
 
 
-def code_of(path: str, parameters: Mapping[str, Any]) -> list[str]:
-    """What tells one version of the imported code from another."""
-    inner = [code_of(value["name"], value) for value in parameters.values() if _is_estimator(value)]
-    function = parameters.get("score_func")
-    own = [_version(each) for each in (path, function) if isinstance(each, str)]
-    return own + [version for versions in inner for version in versions]
+def is_one_list_of_steps(key: str, value: Any) -> bool:
+    """Whether a list holds the steps of one pipeline or ensemble, and so is no axis."""
+    if key not in NAMED_STEPS or not isinstance(value, list):
+        return False
+    return all(_is_estimator(step) or _is_path(step) or _is_named_step(step) for step in value)
 
 
-@cache
-def _version(path: str) -> str:
-    module = sys.modules[_imported(path).__module__]
-    release = getattr(sys.modules[module.__name__.partition(".")[0]], "__version__", "")
-    file = getattr(module, "__file__", None)
-    return f"{release} {checksum([Path(file)]) if file else ''}"
+def paths_in(key: str, value: Any) -> Iterator[str]:
+    """The import paths in a parameter's value, at any depth."""
+    if _is_path(value) and (key in ("name", "score_func", *NAMED_STEPS) or key.endswith("estimator")):
+        yield value
+    elif isinstance(value, list):
+        for each in value:
+            yield from paths_in(key, each)
+    elif _is_estimator(value):
+        for inner, each in value.items():
+            yield from paths_in(inner, each)
 
 
-def _is_estimator(value: Any) -> bool:
-    return isinstance(value, dict) and isinstance(value.get("name"), str) and is_import_path(value["name"])
-
-
-def _value(key: str, value: Any) -> Any:
-    if _is_estimator(value):
-        return instantiate(value["name"], {inner: each for inner, each in value.items() if inner != "name"})
-    if key == "score_func" and isinstance(value, str):
-        return _imported(value)
-    return dict(value) if isinstance(value, dict) else value
-
-
-def _imported(path: str) -> Any:
+def imported_object(path: str) -> Any:
+    """Whatever stands at an import path."""
     module, _, name = path.rpartition(".")
     try:
         namespace = import_module(module)
@@ -82,3 +85,50 @@ def _imported(path: str) -> Any:
         public = [each for each in dir(namespace) if not each.startswith("_")]
         raise LithierError(f"{module} has no {name!r}. {suggest(name, public)}")
     return getattr(namespace, name)
+
+
+def _value(key: str, value: Any) -> Any:
+    if is_one_list_of_steps(key, value):
+        return _named_steps(value)
+    if _is_estimator(value) or (key.endswith("estimator") and _is_path(value)):
+        return _nested(value)
+    if key.endswith("score_func") and isinstance(value, str):
+        return imported_object(value)
+    return dict(value) if isinstance(value, dict) else value
+
+
+def _nested(written: str | Parameters) -> Any:
+    parameters = {"name": written} if isinstance(written, str) else dict(written)
+    name = parameters.pop("name")
+    if is_import_path(name):
+        return instantiate(name, parameters)
+    try:
+        return on_axis("classifier")[name].load()(**parameters)
+    except TypeError as error:
+        raise LithierError(f"{name}: {error}") from error
+
+
+def _named_steps(written: list) -> list[tuple[str, Any]]:
+    """A step that is not written `[name, estimator]` is named by its class in lower case."""
+    steps: dict[str, Any] = {}
+    for number, step in enumerate(written, 1):
+        estimator = _nested(step[1] if _is_named_step(step) else step)
+        name = step[0] if _is_named_step(step) else type(estimator).__name__.lower()
+        steps[f"{name}-{number}" if name in steps else name] = estimator
+    return list(steps.items())
+
+
+def _is_path(value: Any) -> bool:
+    return isinstance(value, str) and is_import_path(value)
+
+
+def _is_estimator(value: Any) -> bool:
+    name = value.get("name") if isinstance(value, dict) else None
+    return isinstance(name, str) and (is_import_path(name) or name in on_axis("classifier"))
+
+
+def _is_named_step(value: Any) -> bool:
+    match value:
+        case [str(name), estimator]:
+            return not is_import_path(name) and (_is_estimator(estimator) or _is_path(estimator))
+    return False

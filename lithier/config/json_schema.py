@@ -12,6 +12,7 @@ Schema = dict[str, Any]
 
 
 def json_schema() -> str:
+    """The schema as JSON, with every method of the registry."""
     schema = {"$schema": "https://json-schema.org/draft/2020-12/schema", **Config.model_json_schema()}
     for axis in AXES:
         schema["$defs"][axis] = {"anyOf": list(_entries(axis))}
@@ -29,13 +30,16 @@ def _entries(axis: str) -> Iterable[Schema]:
         keys = {
             key: each if key in TAKES_A_LIST else _or_list(each) for key, each in own["properties"].items()
         }
+        if axis != "dataset":
+            keys["tune"] = {"type": "object", "propertyNames": {"enum": list(keys)}}
+        required = own.get("required", [])
         yield {
             "type": "object",
             "properties": {"name": _or_list({"enum": names}), "as": {"type": "string"}, **keys},
-            "required": [*own.get("required", []), *["name"] * (names != ["file"])],
+            "required": required if names == ["file"] else [*required, "name"],
             "additionalProperties": False,
         }
-    if axis in ("selection", "classifier"):
+    if axis != "dataset":
         path = {"type": "string", "pattern": r"\.", "description": "A scikit-learn estimator's import path."}
         yield from (path, {"type": "object", "properties": {"name": _or_list(path)}, "required": ["name"]})
 

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from lithier.config import axes
-from lithier.config.validation import listed
+from lithier.config.schema import Config
 from lithier.config.yaml_file import MAX_CHARACTERS, Placed, parse
 from lithier.errors import LithierError, suggest
 from lithier.files import shipped
@@ -15,10 +15,12 @@ OVERRIDE = "--set "
 
 
 def shipped_configs() -> dict[str, Path]:
+    """The configs that come with lithier, by name."""
     return {path.stem: path for path in sorted(shipped("configs").glob("*.yaml"))}
 
 
 def find(name: str) -> Path:
+    """The file of that name, or else the shipped config."""
     if Path(name).is_file():
         return Path(name)
     configs = shipped_configs()
@@ -28,13 +30,22 @@ def find(name: str) -> Path:
     return configs[bare]
 
 
-def read(path: Path, overrides: Sequence[str] = ()) -> Placed:
+def read(path: Path) -> Placed:
+    """The mapping that a config file holds."""
     with open_text(path) as stream:
         written = parse(stream.read(MAX_CHARACTERS + 1), str(path))
     if not isinstance(written, Placed):
         raise LithierError(
             f"{path} must hold keys, such as `dataset: newsgroups`. `lithier init` writes a config."
         )
+    return written
+
+
+def overridden(written: Placed, overrides: Sequence[str]) -> Placed:
+    """A copy with each `KEY=VALUE` of `--set` applied. A new `repeats` holds for the claims' cells too."""
+    keys = {override.partition("=")[0].strip() for override in overrides}
+    if "repeats" in keys and "claim_repeats" not in keys:
+        written = written.having("claim_repeats", None, OVERRIDE)
     for override in overrides:
         key, equals, text = override.partition("=")
         if not equals:
@@ -67,8 +78,9 @@ def changed(written: Placed, key: str, value: Any, place: str) -> Placed:
 
 
 def axis_entries(written: Placed, axis: str) -> list[Placed]:
-    defaults = {"dataset": [], "weighting": "tfidf", "selection": "none", "classifier": "rh"}
-    return axes.entries(axis, listed(written.get(axis, defaults[axis])), written.place_of([axis]))
+    """The entries under an axis, or its default."""
+    default = [] if axis == "dataset" else Config.model_fields[axis].default
+    return axes.entries(axis, written.get(axis, default), written.place_of([axis]))
 
 
 def _one_split(entry: Placed, key: str) -> Placed:

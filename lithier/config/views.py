@@ -8,9 +8,10 @@ from lithier.config.validation import Name, Names, Strict, listed
 
 Metric = Literal[
     "accuracy", "error", "precision", "recall", "f1", "rmse",
+    "micro_f1", "precision_at_1", "precision_at_3", "precision_at_5",
     "n_train", "n_test", "n_features", "instances", "attributes", "classes",
-    "recovered", "spurious", "exact",
-    "nodes", "depth", "largest_leaf", "evaluations", "fit_seconds", "predict_seconds",
+    "recovered", "spurious", "exact", "noise_kept", "stability",
+    "nodes", "depth", "largest_leaf", "evaluations", "select_seconds", "fit_seconds", "predict_seconds",
 ]  # fmt: skip
 Metrics = Annotated[list[Metric], BeforeValidator(listed, json_schema_input_type=Metric | list[Metric])]
 
@@ -99,6 +100,18 @@ class ClaimSpec(Strict):
     """For `no_worse`: the loss that still counts as none."""
     published: Names = []
     """The printed tables that give the paper's effect."""
+
+    def changes(self) -> list[Filter]:
+        """What sets each rival apart from the subject: one dimension and one value."""
+        return [{dimension: [value]} for dimension, values in self.against.items() for value in values]
+
+    def rival(self, change: Filter) -> Filter:
+        """The subject with one thing changed. A label fixes its parameters, so the two never go together."""
+
+        def clashes(key: str) -> bool:
+            return any(key.partition(".")[0] == other or key == other.partition(".")[0] for other in change)
+
+        return {key: values for key, values in self.subject.items() if not clashes(key)} | change
 
     @model_validator(mode="after")
     def _check(self) -> Self:

@@ -2,24 +2,30 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
-from lithier.datasets.dataset import Dataset, MissingData
+from lithier.datasets.dataset import DataKind, Dataset, MissingData
 from lithier.datasets.own import load_table, load_texts
 from lithier.datasets.rcv1 import load_rcv1
-from lithier.datasets.rcv1_files import find_files
+from lithier.datasets.rcv1_files import N_DOCUMENTS, find_files
 from lithier.files import data_home, shipped
+from lithier.formats.layout import Layout
 from lithier.formats.reader import Source
+
+_OFFICIAL_TRAINING_STORIES = 23_149  # the first of RCV1's files, in the split of Lewis et al.
 
 
 class Entry(NamedTuple):
+    """A named data set. `file` is under `data/` if it is embedded, and else under LITHIER_DATA."""
+
     description: str
     file: str
     embedded: bool = True
-    is_text: bool = False
+    kind: DataKind = DataKind.TABLE
     categorical: bool = False
     relevant: str = ""
     paper: str | None = None  # the paper whose printed numbers may stand beside results on it
+    test: str | None = None  # the file of a fixed test part
 
 
 def _uci(name: str, description: str, relevant: str = "") -> Entry:
@@ -28,10 +34,25 @@ def _uci(name: str, description: str, relevant: str = "") -> Entry:
     )
 
 
+def _benchmark(name: str, description: str) -> Entry:
+    return Entry(
+        description, f"text/{name}/train.jsonl.gz", False, DataKind.TEXTS, test=f"text/{name}/test.jsonl.gz"
+    )
+
+
 _MADELON = "f28 f48 f64 f105 f128 f153 f241 f281 f318 f336 f338 f378 f433 f442 f451 f453 f455 f472 f475 f493"
 CATALOGUE = {
-    "rcv1": Entry("RCV1-v2 news stories (Lewis et al. 2004)", "rcv1", False, is_text=True, paper="du2018"),
-    "newsgroups": Entry("20 Newsgroups (Lang 1995), as bags of words", "newsgroups.csv.xz", is_text=True),
+    "rcv1": Entry("RCV1-v2 news stories (Lewis et al. 2004)", "rcv1", False, DataKind.COUNTS, paper="du2018"),
+    "newsgroups": Entry(
+        "20 Newsgroups (Lang 1995), as bags of words", "newsgroups.csv.xz", kind=DataKind.TEXTS
+    ),
+    "newsgroups20": _benchmark("newsgroups20", "20 Newsgroups (Lang 1995), split by date"),
+    "reuters52": _benchmark("reuters52", "Reuters-21578, the stories with one topic"),
+    "banking77": _benchmark("banking77", "Banking77 (Casanueva et al. 2020)"),
+    "clinc150": _benchmark("clinc150", "CLINC150 (Larson et al. 2019)"),
+    "naics": _benchmark("naics", "The NAICS 2022 index of activities (US Census Bureau)"),
+    "onet": _benchmark("onet", "O*NET 27.0 job titles (US Department of Labor)"),
+    "icd10cm": _benchmark("icd10cm", "ICD-10-CM descriptions (CDC/NCHS)"),
     "iris": _uci("iris", "Iris (Fisher 1936)"),
     "thyroid": _uci("thyroid", "New Thyroid (Coomans 1983)"),
     "diabetes": _uci("diabetes", "Pima Indians Diabetes (Smith et al. 1988)"),
@@ -50,23 +71,39 @@ CATALOGUE = {
 
 
 def location(name: str) -> Path:
+    """Where a set's file or folder is looked for."""
     entry = CATALOGUE[name]
     return (shipped("data") if entry.embedded else data_home()) / entry.file
 
 
 def is_present(name: str) -> bool:
+    """Whether a set's files are on this machine."""
     return bool(find_files(location(name))) if name == "rcv1" else location(name).exists()
 
 
-def load_named(name: str, categorical: list[str] | str | None = None) -> Dataset:
+def load_named(
+    name: str, categorical: list[str] | Literal["all"] | None = None, with_test: bool = True
+) -> Dataset:
+    """Load a set. Of one that comes split, `with_test=False` loads the training part alone."""
     entry, path = CATALOGUE[name], location(name)
     if name == "rcv1":
         return load_rcv1(path)
     if not path.exists():
         raise MissingData(f"{name} is not embedded. Put it at {path}; docs/data.md gives its source.")
-    if entry.is_text:
-        dataset = load_texts([Source(path)], "text", "label")
+    test = Source(data_home() / entry.test) if entry.test and with_test else None
+    if entry.kind is DataKind.TEXTS:
+        dataset = load_texts([Source(path)], test, Layout(("text",), label="label"))
     else:
-        default = "all" if entry.categorical else ()
-        dataset = load_table([Source(path)], "class", default if categorical is None else categorical)
+        if categorical is None:
+            categorical = "all" if entry.categorical else []
+        dataset = load_table(Source(path), test, "class", categorical)
     return replace(dataset, description=entry.description, relevant=tuple(entry.relevant.split()))
+
+
+def with_all_labels(name: str, dataset: Dataset, keeps_its_split: bool) -> Dataset:
+    """The set as a task of predicting all of a row's classes. RCV1, if whole, then has its official split."""
+    dataset = replace(dataset, multilabel=True, pool=())
+    files = find_files(location(name)) if name == "rcv1" else None
+    if keeps_its_split and files and files.official and dataset.n_rows == N_DOCUMENTS:
+        return replace(dataset, n_train=_OFFICIAL_TRAINING_STORIES)
+    return dataset

@@ -2,32 +2,56 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from enum import Enum
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
 from lithier.errors import LithierError
+from lithier.formats.layout import UNNAMED, Layout
+from lithier.text.inputs import Inputs
 
 
 class MissingData(LithierError):
     """The data set's files are not on this machine."""
 
 
+class DataKind(Enum):
+    """What a data set's rows are. The value is how a message names it."""
+
+    TEXTS = "a corpus"
+    COUNTS = "a corpus of term counts"
+    TABLE = "a table of features"
+    MATRIX = "a matrix of ready-made features"
+
+
 @dataclass(frozen=True)
 class Dataset:
-    X: sparse.csr_matrix | pd.DataFrame  # term counts, or typed columns
-    members: dict[str, np.ndarray]  # each class's rows; a document of RCV1 can be in several
+    """Rows, the classes that they belong to, and where they came from."""
+
+    X: Inputs | sparse.csr_matrix | pd.DataFrame  # raw texts, counts or features, or typed columns
+    members: dict[str, np.ndarray]  # each class's rows; a row can be in several
     checksums: dict[str, str]  # by file name
     description: str
     n_train: int | None = None  # with a fixed split, the test rows follow this many
     pool: tuple[str, ...] = ()  # the classes to draw from, if not all
     titles: dict[str, str] = field(default_factory=dict)  # longer names of classes
     relevant: tuple[str, ...] = ()  # the true features, where they are known
+    multilabel: bool = False  # whether a row's classes are all to be predicted
+    layout: Layout = UNNAMED  # the names of the columns of raw texts
+    word_counts: tuple[sparse.csr_matrix, ...] = ()  # of raw texts as bags of words, if a cell wants them
 
     @property
-    def is_text(self) -> bool:
-        return sparse.issparse(self.X)
+    def table(self) -> pd.DataFrame:
+        """The typed columns of a table of features."""
+        assert isinstance(self.X, pd.DataFrame)
+        return self.X
+
+    @property
+    def n_rows(self) -> int:
+        """The number of rows, training and test together."""
+        return len(self.X) if isinstance(self.X, Inputs) else self.X.shape[0]
 
 
 def members_of(labels: Sequence[str] | np.ndarray) -> dict[str, np.ndarray]:
@@ -35,3 +59,10 @@ def members_of(labels: Sequence[str] | np.ndarray) -> dict[str, np.ndarray]:
     codes, names = pd.factorize(np.asarray(labels, object))
     rows = np.split(np.argsort(codes, kind="stable"), np.cumsum(np.bincount(codes))[:-1])
     return dict(zip(names, rows, strict=True))
+
+
+def members_of_sets(label_sets: Sequence[Sequence[str]]) -> dict[str, np.ndarray]:
+    """The rows of each class, where a row may have several."""
+    rows = np.repeat(np.arange(len(label_sets)), [len(labels) for labels in label_sets])
+    places = members_of([label for labels in label_sets for label in labels])
+    return {name: rows[own] for name, own in places.items()}

@@ -1,53 +1,58 @@
-"""A data set from files that the table reader can open."""
+"""A data set from files that the reader can open: any for training, and perhaps one for testing."""
 
 import hashlib
-import sys
 from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import Literal
 
-from lithier.datasets.dataset import Dataset, MissingData, members_of
+from lithier.datasets.dataset import Dataset, MissingData, members_of, members_of_sets
 from lithier.files import checksum
 from lithier.formats.feature_table import read_features
-from lithier.formats.labelled import count_classes, read_texts
+from lithier.formats.labelled import count_classes
 from lithier.formats.layout import Layout
 from lithier.formats.plain import files_in
 from lithier.formats.reader import Source
-from lithier.text.inputs import Inputs
-from lithier.text.ngrams import Ngrams, count_ngrams
+from lithier.formats.several_files import joined, read_each
+from lithier.text.inputs import Inputs, as_texts
 
 
-def load_texts(sources: Sequence[Source], text: str | None, label: str | None, longest: int = 1) -> Dataset:
-    """A corpus from one file, or from a training and a test file."""
-    checksums = _checksums(sources)
-    train = read_texts(sources[0], named := Layout((text,) if text else (), label=label))
-    count_classes(train.labels, str(sources[0].path), str(train.layout.label))
-    parts = [train, *(read_texts(source, named, train.layout) for source in sources[1:])]
-    # Every term is counted: to drop rare ones here would let the test part choose the features.
-    texts = [each for part in parts for each in part.texts]
-    [(_, counts)] = count_ngrams(
-        Inputs.of_texts(texts), 0, [Ngrams(False, 1, longest)], sys.maxsize, n_jobs=-1
+def load_texts(training: Sequence[Source], test: Source | None, named: Layout) -> Dataset:
+    """A corpus, with its raw texts."""
+    sources = [*training, test] if test else training
+    checksums, parts = _checksums(sources), read_each(sources, named)
+    corpus = joined(parts)
+    n_train = sum(len(part.labels) for part in parts[: len(training)])
+    if not corpus.label_sets:
+        count_classes(corpus.labels[:n_train], str(training[0].path), str(corpus.layout.label))
+    return Dataset(
+        Inputs([as_texts(column) for column in corpus.columns], len(corpus.layout.text)),
+        members_of_sets(corpus.label_sets) if corpus.label_sets else members_of(corpus.labels),
+        checksums,
+        _description(training, test),
+        n_train if test else None,
+        multilabel=bool(corpus.label_sets),
+        layout=corpus.layout,
     )
-    members = members_of([each for part in parts for each in part.labels])
-    return Dataset(counts, members, checksums, _names(sources), len(train.texts) if parts[1:] else None)
 
 
 def load_table(
-    sources: Sequence[Source], target: str | None, categorical: Collection[str] | Literal["all"] = ()
+    training: Source, test: Source | None, target: str | None, categorical: Collection[str] | Literal["all"]
 ) -> Dataset:
-    """A table from one file, or from a training and a test file."""
-    checksums = _checksums(sources)
-    table = read_features(sources[0], target, categorical, *sources[1:])
-    n_train = table.n_train if sources[1:] else None
-    return Dataset(table.frame, members_of(table.labels), checksums, _names(sources), n_train)
+    """A table of typed columns."""
+    checksums = _checksums([training, test] if test else [training])
+    table = read_features(training, target, categorical, test)
+    n_train = table.n_train if test else None
+    return Dataset(table.frame, members_of(table.labels), checksums, _description([training], test), n_train)
 
 
 def _checksums(sources: Sequence[Source]) -> dict[str, str]:
-    checksums = {}
-    for path in (source.path for source in sources):
+    checksums: dict[str, str] = {}
+    for source in sources:
+        path, name = source.path, source.path.name
         if not path.exists():
             raise MissingData(f"{path} does not exist.")
-        name = path.name if path.name not in checksums else f"{path.name} (test)"
+        if name in checksums:
+            name += " (test)" if source.part == "test" else f" ({len(checksums) + 1})"
         checksums[name] = _of_folder(path) if path.is_dir() else checksum([path])
     return checksums
 
@@ -58,5 +63,6 @@ def _of_folder(folder: Path) -> str:
     return hashlib.sha256(ascii(listing).encode()).hexdigest()
 
 
-def _names(sources: Sequence[Source]) -> str:
-    return ", tested on ".join(source.path.name for source in sources)
+def _description(training: Sequence[Source], test: Source | None) -> str:
+    names = " and ".join(source.path.name for source in training)
+    return f"{names}, tested on {test.path.name}" if test else names

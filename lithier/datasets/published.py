@@ -8,10 +8,12 @@ from lithier.files import shipped
 
 
 def published_names() -> list[str]:
+    """The names of the printed tables, such as `du2018_table2`."""
     return sorted(path.stem for path in shipped("data", "published").glob("*.csv"))
 
 
 def published(name: str) -> pd.DataFrame:
+    """One printed table."""
     return pd.read_csv(
         shipped("data", "published", f"{name}.csv"), dtype={"features": str}, keep_default_na=False
     )

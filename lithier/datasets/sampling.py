@@ -4,20 +4,29 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+from scipy import sparse
 
 from lithier.datasets.dataset import Dataset, members_of
 from lithier.errors import LithierError, some
 
 
 class Sample(NamedTuple):
+    """Rows of a data set, with a class name each or, where rows have several, a row of indicators each."""
+
     rows: np.ndarray
-    labels: np.ndarray
+    labels: np.ndarray | sparse.csr_matrix
 
     def part(self, chosen: np.ndarray) -> "Sample":
+        """The rows where `chosen` is true."""
         return Sample(self.rows[chosen], self.labels[chosen])
+
+    def strata(self) -> np.ndarray:
+        """What a split keeps in proportion: the classes, or nothing where rows have several."""
+        return np.zeros(len(self.rows), int) if sparse.issparse(self.labels) else self.labels
 
 
 def class_pool(dataset: Dataset, pool: Sequence[str] | None, n_classes: int | None) -> list[str]:
+    """The classes to draw from: the config's, or the data set's own pool, or all."""
     names = list(dict.fromkeys(pool or dataset.pool or sorted(dataset.members)))
     if absent := [name for name in names if name not in dataset.members]:
         raise LithierError(f"No document has the class {some(absent)}. The data has {some(dataset.members)}.")
@@ -38,7 +47,7 @@ def draw(
 ) -> Sample:
     """Take the first classes of the shuffled pool, and then documents: rarest class first, none twice."""
     classes = [pool[i] for i in random.permutation(len(pool))[:n_classes]]
-    n_rows = dataset.X.shape[0]
+    n_rows = dataset.n_rows
     free = np.ones(n_rows, bool)
     if single_topic:
         free = np.bincount(np.concatenate([dataset.members[name] for name in pool]), minlength=n_rows) == 1
@@ -69,3 +78,21 @@ def fold_numbers(labels: np.ndarray, n_folds: int, random: np.random.Generator) 
         order = np.concatenate(groups)
         folds[order] = np.arange(len(order)) % n_folds
     return folds
+
+
+def draw_with_all_labels(dataset: Dataset, classes: Sequence[str]) -> Sample:
+    """Every row that has any of the classes, with an indicator for each of them."""
+    rows = np.concatenate([dataset.members[name] for name in classes])
+    codes = np.repeat(np.arange(len(classes)), [len(dataset.members[name]) for name in classes])
+    indicators = sparse.csr_matrix(
+        (np.ones(len(rows), np.int8), (rows, codes)), (dataset.n_rows, len(classes))
+    )
+    return Sample(np.unique(rows), indicators[np.unique(rows)])
+
+
+def first_rows(labels: np.ndarray, size: int, random: np.random.Generator) -> np.ndarray:
+    """True for `size` rows, in which the classes keep their shares. A larger size only adds rows."""
+    turns = np.zeros(len(labels))
+    for rows in members_of(labels).values():
+        turns[random.permutation(rows)] = (np.arange(len(rows)) + random.random() / len(rows)) / len(rows)
+    return np.argsort(np.argsort(turns, kind="stable")) < size

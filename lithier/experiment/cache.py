@@ -2,77 +2,99 @@
 
 import hashlib
 import json
+import zlib
 from dataclasses import dataclass
-from functools import cache
-from importlib.metadata import version
 from pathlib import Path
-from typing import Any
+
+import numpy as np
 
 from lithier.config import imported
-from lithier.config.axes import AXES, Choice
-from lithier.config.plan import Cell
+from lithier.config.axes import METHOD_AXES
+from lithier.config.cell import Cell
+from lithier.config.choice import Choice
 from lithier.datasets.dataset import Dataset
+from lithier.experiment.code_digest import code_digest, imported_digest
 from lithier.experiment.machine import hardware
-from lithier.experiment.stages import Outcome
-from lithier.files import shipped, write_text
+from lithier.experiment.outcome import Outcome
+from lithier.experiment.tuning import is_tuned
+from lithier.files import atomic
+from lithier.statistics.predictions import Predictions
 
-LIBRARIES = ("numpy", "scipy", "scikit-learn", "pandas", "numba")
-_NOT_IN_CELLS = ("cli", "model", "report", "_shipped")
+_PLACES = ("path", "test", "optional")  # of a data file, the content counts and the place does not
 
 
 @dataclass(frozen=True)
 class Cache:
+    """A file a cell: a checksum, the outcome as a line of JSON, and the compressed predictions."""
+
     folder: Path
 
     def get(self, key: str) -> Outcome | None:
-        """None where the entry is absent or damaged, so that the cell runs again."""
+        """The stored outcome; None where it is absent or damaged, so that the cell runs again."""
         try:
-            digest, _, text = self._path(key).read_text("utf-8").partition("\n")
-        except (OSError, UnicodeError):
+            digest, _, content = self._path(key).read_bytes().partition(b"\n")
+        except OSError:
             return None
-        return Outcome(*json.loads(text)) if digest == _hash(key + text) else None
+        return _decoded(content) if digest.decode("latin-1") == _hash(key.encode() + content) else None
 
     def put(self, key: str, outcome: Outcome) -> None:
+        """Store an outcome, unless it is a failure."""
         if outcome.error is None:
-            text = json.dumps(outcome)
-            write_text(self._path(key), f"{_hash(key + text)}\n{text}")
+            content = _encoded(outcome)
+            with atomic(self._path(key)) as scratch:
+                scratch.write_bytes(_hash(key.encode() + content).encode() + b"\n" + content)
 
     def _path(self, key: str) -> Path:
         return self.folder / "cells" / key[:2] / key
 
 
 def key_of(cell: Cell, dataset: Dataset) -> str:
+    """The hash of the cell's parameters, seed, data and code."""
+    drawn = {key: value for key, value in cell.dataset.parameters.items() if key not in _PLACES}
     identity = {
-        **{axis: _identity(getattr(cell, axis)) for axis in AXES},
-        "label": cell.dataset.label,  # warnings name it
+        **{axis: _identity(getattr(cell, axis)) for axis in METHOD_AXES},
+        "dataset": [
+            cell.dataset.name,
+            drawn,
+            dataset.n_train,
+            list(dataset.checksums.values()),
+            dataset.titles,
+        ],
+        "labels": [cell.dataset.label, cell.selection.label],  # warnings name them
         "split": [cell.seed, cell.repeat, cell.fold],
-        "data": [list(dataset.checksums.values()), dataset.titles],
         "code": code_digest(),
         "timing": cell.timing and [cell.timing.documents, cell.timing.runs, hardware()],
+        "tuning": is_tuned(cell) and cell.tuning.model_dump(),
     }
-    return _hash(json.dumps(identity, sort_keys=True, default=str))
+    return _hash(json.dumps(identity, sort_keys=True, default=str).encode())
 
 
-@cache
-def code_digest() -> str:
-    """Of the source that a cell runs, the printed feature sets, and the numerical libraries' versions."""
-    package = Path(__file__).parents[1]
-    sources = [
-        path for path in package.rglob("*.py") if path.relative_to(package).parts[0] not in _NOT_IN_CELLS
+def _identity(choice: Choice) -> list[object]:
+    paths = [
+        path
+        for parameters in ({"name": choice.name, **choice.parameters}, *choice.candidates)
+        for key, value in parameters.items()
+        for path in imported.paths_in(key, value)
     ]
-    paths = [*sorted(sources, key=Path.as_posix), *sorted(shipped("data", "published").glob("*.csv"))]
-    return _hash("".join([*(path.read_text("utf-8") for path in paths), *map(version, LIBRARIES)]))
+    return [choice.name, choice.parameters, choice.candidates, sorted(map(imported_digest, paths))]
 
 
-def _identity(choice: Choice) -> list[Any]:
-    if imported.is_import_path(choice.name):
-        return [choice.name, choice.parameters, imported.code_of(choice.name, choice.parameters)]
-    # Of a data file, the content counts and the place does not.
-    return [
-        choice.name,
-        {k: v for k, v in choice.parameters.items() if k not in ("path", "test", "optional")},
-    ]
+def _encoded(outcome: Outcome) -> bytes:
+    record, codes = vars(outcome) | {"predictions": None}, b""
+    if outcome.predictions:
+        *arrays, record["predictions"] = outcome.predictions
+        codes = zlib.compress(np.array(arrays, "<u4").tobytes(), 1)
+    return json.dumps(record).encode() + b"\n" + codes
 
 
-def _hash(text: str) -> str:
-    return hashlib.sha256(text.encode()).hexdigest()[:40]
+def _decoded(content: bytes) -> Outcome:
+    line, _, codes = content.partition(b"\n")
+    record = json.loads(line)
+    if classes := record["predictions"]:
+        documents, truth, label = np.frombuffer(zlib.decompress(codes), "<u4").reshape(3, -1)
+        record["predictions"] = Predictions(documents, truth, label, classes).narrowed()
+    return Outcome(**record)
+
+
+def _hash(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:40]

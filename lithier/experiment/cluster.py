@@ -5,11 +5,12 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
-from lithier.config.plan import Cell
+from lithier.config.cell import Cell
 from lithier.datasets.dataset import Dataset
 from lithier.errors import LithierError
-from lithier.experiment.cache import Cache, code_digest
-from lithier.experiment.stages import Outcome
+from lithier.experiment.cache import Cache
+from lithier.experiment.code_digest import code_digest
+from lithier.experiment.outcome import Outcome
 from lithier.experiment.workers import Finished, Task, work
 
 _CONNECT_SECONDS = 8
@@ -80,4 +81,4 @@ def _result(future: Any, task: Task) -> list[Finished]:
         return future.result()
     except Exception as error:
         cause = f"The cluster could not run it: {type(error).__name__}: {error}"
-        return [(key, Outcome({}, {}, [], cause)) for key in task.cells]
+        return [(key, Outcome(error=cause)) for key in task.cells]

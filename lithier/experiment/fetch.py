@@ -2,70 +2,91 @@
 
 import json
 from dataclasses import replace
-from pathlib import Path
-from typing import Any
+from typing import Literal
 
 import numpy as np
 
-from lithier.config.axes import Choice
-from lithier.datasets.catalogue import load_named
-from lithier.datasets.dataset import Dataset
+from lithier.config import own_files
+from lithier.config.choice import DataChoice
+from lithier.config.data_keys import NamedData, OwnData
+from lithier.datasets.catalogue import load_named, with_all_labels
+from lithier.datasets.dataset import DataKind, Dataset
 from lithier.datasets.own import load_table, load_texts
 from lithier.datasets.sampling import class_pool
 from lithier.errors import LithierError, some, warn
-from lithier.formats.reader import Source
+from lithier.text.features import bag_of_words
+from lithier.text.inputs import Inputs
 
-_READING_KEYS = (
-    "path",
-    "test",
-    "text",
-    "label",
-    "ngrams",
-    "target",
-    "relevant",
-    "categorical",
-    "encoding",
-    "sheet",
-)
+_ONLY_FOR_DRAWING = NamedData.model_fields.keys() - {"categorical", "multilabel"}
 
 
-def source_of(choice: Choice) -> str:
+def source_key(choice: DataChoice) -> str:
     """Equal for choices that differ only in how they draw from the same data."""
-    return json.dumps([choice.name, *(choice.parameters.get(key) for key in _READING_KEYS)])
+    reading = {key: value for key, value in choice.parameters.items() if key not in _ONLY_FOR_DRAWING}
+    return json.dumps([choice.name, reading, choice.keys.draws_its_split])
 
 
-def load(choice: Choice) -> Dataset:
-    keys = choice.parameters
-    categorical: Any = "all" if keys["categorical"] == ["all"] else keys["categorical"]
-    if choice.name != "file":
-        return load_named(choice.name, categorical)
-    sources = [
-        Source(Path(keys[part]), keys["encoding"], keys["sheet"]) for part in ("path", "test") if keys[part]
-    ]
-    if keys["is_text"]:
-        return load_texts(sources, keys["text"], keys["label"], keys["ngrams"])
-    dataset = load_table(sources, keys["target"] or keys["label"], categorical or ())
-    if unknown := [name for name in keys["relevant"] or () if name not in dataset.X]:
-        raise LithierError(
-            f"{keys['path']} has no column {some(unknown)}. It has {some(dataset.X, most=30)}."
-        )
-    return replace(dataset, relevant=tuple(keys["relevant"] or ()))
+def load(choice: DataChoice) -> Dataset:
+    """The data set behind a choice."""
+    keys = choice.keys
+    if isinstance(keys, OwnData):
+        dataset = _load_own(keys, choice.kind)
+    else:
+        dataset = load_named(choice.name, _categorical(keys), with_test=not keys.draws_its_split)
+    if keys.multilabel:
+        return with_all_labels(choice.name, dataset, keeps_its_split=not keys.draws_its_split)
+    return replace(dataset, multilabel=False) if keys.multilabel is False else dataset
 
 
-def check_classes(choice: Choice, dataset: Dataset) -> None:
+def with_word_counts(dataset: Dataset, choice: DataChoice) -> Dataset:
+    """The corpus with its bags of words, counted once for all splits.
+
+    Every term is counted. A split uses only those of its training part, so no test row chooses a feature.
+    """
+    if not isinstance(dataset.X, Inputs) or dataset.word_counts:
+        return dataset
+    longest = choice.keys.ngrams if isinstance(choice.keys, OwnData) else 1
+    learned = replace(bag_of_words(), words=(1, longest)).learn(dataset.X, n_jobs=-1)
+    return replace(dataset, word_counts=tuple(counts for _, counts in learned))
+
+
+def check_draw(choice: DataChoice, dataset: Dataset) -> None:
     """Refuse a draw that cannot be made, and name the classes that are too small for the split."""
-    pool = class_pool(dataset, choice.parameters["pool"], choice.parameters["classes"])
-    sizes = {name: len(dataset.members[name]) for name in pool}
+    keys = choice.keys
+    pool = class_pool(dataset, keys.pool, keys.classes)
+    if dataset.multilabel and (keys.per_class or keys.single_topic):
+        raise LithierError(f"{choice.label}: `per_class` and `single_topic` are for one label a row.")
     if dataset.n_train:
         if unseen := [name for name in pool if np.min(dataset.members[name]) >= dataset.n_train]:
             warn(f"{choice.label}: the test labels {some(unseen)} are not in training, and count as errors.")
-        return
+    elif not dataset.multilabel:
+        _check_sizes(choice.label, {name: len(dataset.members[name]) for name in pool}, keys.folds or 1)
+
+
+def _check_sizes(label: str, sizes: dict[str, int], n_folds: int) -> None:
     if single := [name for name, size in sizes.items() if size == 1]:
-        warn(f"{choice.label}: the classes {some(single)} have one example each, kept for training.")
-    n_folds = choice.parameters["folds"] or 1
+        warn(f"{label}: the classes {some(single)} have one example each, kept for training.")
     if sum(size for size in sizes.values() if size > 1) < n_folds:
         raise LithierError(
-            f"{choice.label} has too few rows to fill {n_folds} test part(s). Add rows to each class."
+            f"{label} has too few rows to fill {n_folds} test part(s). Add rows to each class."
         )
     if small := [name for name, size in sizes.items() if 1 < size < n_folds]:
-        warn(f"{choice.label}: the classes {some(small)} have fewer examples than the {n_folds} folds.")
+        warn(f"{label}: the classes {some(small)} have fewer examples than the {n_folds} folds.")
+
+
+def _load_own(keys: OwnData, kind: DataKind) -> Dataset:
+    training, test = own_files.training_sources(keys), own_files.testing_source(keys)
+    if kind is DataKind.TEXTS:
+        return load_texts(training, test, own_files.named_columns(keys))
+    if len(training) > 1:
+        raise LithierError(f"{training[0].path} is {kind.value}, and only corpora can be joined.")
+    dataset = load_table(training[0], test, keys.target or keys.label, _categorical(keys) or ())
+    if unknown := [name for name in keys.relevant or () if name not in dataset.table]:
+        raise LithierError(
+            f"{keys.path} has no column {some(unknown)}. It has {some(dataset.table, most=30)}."
+        )
+    return replace(dataset, relevant=tuple(keys.relevant or ()))
+
+
+def _categorical(keys: NamedData) -> list[str] | Literal["all"] | None:
+    return "all" if keys.categorical == ["all"] else keys.categorical

@@ -3,17 +3,20 @@
 import platform
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
 
-from lithier.config.axes import AXES, Choice
-from lithier.experiment.cache import LIBRARIES, code_digest
+from lithier.config.axes import AXES
+from lithier.config.choice import Choice, DataChoice
+from lithier.config.imported import Parameters
+from lithier.config.validation import listed
+from lithier.experiment.code_digest import LIBRARIES, code_digest
 from lithier.experiment.machine import hardware
-from lithier.experiment.runner import Results
+from lithier.experiment.results import Results
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
-def manifest(results: Results) -> dict[str, Any]:
+def manifest(results: Results) -> dict[str, object]:
+    """The content of `manifest.json`, but for its list of files."""
     plan = results.plan
     resolved = {axis: [_resolved(choice) for choice in plan.choices(axis)] for axis in AXES}
     return {
@@ -23,7 +26,7 @@ def manifest(results: Results) -> dict[str, Any]:
         "overrides": list(plan.overrides),
         "seeds": {
             "seed": plan.config.seed,
-            "of_repeats": [[plan.config.seed, i] for i in range(plan.config.repeats)],
+            "of_repeats": [[plan.config.seed, i] for i in range(plan.config.most_repeats)],
         },
         "data": {
             label: {"description": used.description, "documents": used.n_rows, "sha256": used.checksums}
@@ -41,8 +44,12 @@ def manifest(results: Results) -> dict[str, Any]:
     }
 
 
-def _resolved(choice: Choice) -> dict[str, Any]:
+def _resolved(choice: Choice | DataChoice) -> Parameters:
     """Files go by their names and checksums, so that a manifest can be shared."""
-    values = {key: value for key, value in choice.parameters.items() if key != "is_text"}
-    names = {key: Path(values[key]).name for key in ("path", "test") if choice.name == "file" and values[key]}
-    return {"name": choice.name, "as": choice.label, **values, **names}
+    values = {"name": choice.name, "as": choice.label, **choice.parameters}
+    if isinstance(choice, Choice):
+        return values | {"candidates": choice.candidates} if choice.candidates else values
+    for key in "path", "test":
+        if values.get(key):
+            values[key] = ", ".join(Path(path).name for path in listed(values[key]))
+    return values

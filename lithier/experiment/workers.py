@@ -11,23 +11,29 @@ from typing import NamedTuple, Protocol
 import psutil
 from joblib import Parallel, delayed
 
-from lithier.config.plan import Cell
+from lithier.config.cell import Cell
 from lithier.datasets.dataset import Dataset
 from lithier.errors import LithierError
 from lithier.experiment.cache import Cache
-from lithier.experiment.fetch import source_of
-from lithier.experiment.stages import Outcome, run_cells, split_of
+from lithier.experiment.fetch import source_key
+from lithier.experiment.outcome import Outcome
+from lithier.experiment.splitting import split_key
+from lithier.experiment.stages import run_cells
 
 Finished = tuple[str, Outcome]
 
 
 class Task(NamedTuple):
+    """Cells that one worker runs in a row."""
+
     dataset: Dataset
     cells: dict[str, Cell]  # by cache key
     until: str
 
 
 class Workers(Protocol):
+    """Whatever runs tasks: local processes, or a cluster."""
+
     @property
     def n_tasks(self) -> int:
         """How many tasks it takes to keep them busy."""
@@ -42,20 +48,21 @@ def make_tasks(
     """A task a split, so that shared stages run once; finer only where workers would stand idle."""
     groupings: list[Callable[[Cell], object]] = [
         lambda _: "",
-        lambda cell: (cell.weighting, cell.selection),
+        lambda cell: (cell.features, cell.weighting, cell.selection),
         repr,
     ]
     for within_split in groupings:
         groups: dict[str, Task] = {}
         for key, cell in cells.items():
-            task = Task(datasets[source_of(cell.dataset)], {}, until)
-            groups.setdefault(f"{split_of(cell)} {within_split(cell)}", task).cells[key] = cell
+            task = Task(datasets[source_key(cell.dataset)], {}, until)
+            groups.setdefault(f"{split_key(cell)} {within_split(cell)}", task).cells[key] = cell
         if len(groups) >= fewest:
             break
     return list(groups.values())
 
 
 def work(task: Task, store: Cache | None) -> Iterator[Finished]:
+    """Run a task in this process, storing each cell as it ends."""
     for key, outcome in zip(
         task.cells, run_cells(task.dataset, [*task.cells.values()], task.until), strict=True
     ):
@@ -65,9 +72,12 @@ def work(task: Task, store: Cache | None) -> Iterator[Finished]:
 
 
 class LocalWorkers(NamedTuple):
+    """This many processes on this machine."""
+
     n_tasks: int
 
     def run(self, tasks: Sequence[Task], store: Cache | None) -> Iterator[Finished]:
+        """Each cell's outcome, in any order, once it is in the store."""
         if min(self.n_tasks, len(tasks)) <= 1:
             for task in tasks:
                 yield from work(task, store)

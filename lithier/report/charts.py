@@ -9,7 +9,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from lithier import escape
-from lithier.config.plan import BASE
+from lithier.config.cell import BASE
 from lithier.config.views import FigureSpec
 from lithier.report.claims import CONTRADICTED, SUPPORTED
 from lithier.report.display import label

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from lithier.config.plan import BASE
+from lithier.config.cell import BASE
 from lithier.config.views import ClaimSpec, Filter
 from lithier.datasets.catalogue import CATALOGUE, load_named
 from lithier.report.display import label
@@ -77,11 +77,10 @@ def _tests(claim: ClaimSpec, frame: pd.DataFrame) -> Iterator[dict[str, Any]]:
     for on in values or [None]:
         where: Filter = {**claim.where, **({} if on is None else {str(claim.each): [on]})}
         rows = having(frame, where)
-        rivals = [{axis: [name]} for axis, names in claim.against.items() for name in names]
-        for rival in rivals or [{}]:
+        for rival in claim.changes() or [{}]:
             metric = "exact" if claim.kind == "finds" else claim.metric
             subject = having(rows, _subject(claim)).dropna(subset=[metric] if metric in rows else [])
-            estimate, n = _ours(claim, metric, subject, having(rows, _rival(claim, rival)))
+            estimate, n = _ours(claim, metric, subject, having(rows, claim.rival(rival)))
             published, published_measure = _printed(claim, subject, where, rival)
             yield {
                 "on": "" if on is None else label(on),
@@ -97,15 +96,6 @@ def _tests(claim: ClaimSpec, frame: pd.DataFrame) -> Iterator[dict[str, Any]]:
 
 def _subject(claim: ClaimSpec) -> Filter:
     return {"variant": [BASE], **claim.subject} if "variant" in claim.against else claim.subject
-
-
-def _rival(claim: ClaimSpec, change: Filter) -> Filter:
-    """The subject with one thing changed. A label fixes its parameters, so the two never go together."""
-
-    def clashes(key: str) -> bool:
-        return any(key.partition(".")[0] == other or key == other.partition(".")[0] for other in change)
-
-    return {key: values for key, values in claim.subject.items() if not clashes(key)} | change
 
 
 def _measure(claim: ClaimSpec, metric: str) -> str:

@@ -10,6 +10,7 @@ from lithier.report.pivot import Built
 
 def feature_sets(spec: TableSpec, rows: pd.DataFrame, printed: pd.DataFrame | None) -> Built:
     keys = [*spec.rows, *spec.columns] or ["dataset", "method"]
+    rows = rows.drop(columns="features").rename(columns={"kept": "features"})
     data = rows.dropna(subset="features").drop_duplicates(keys)[[*keys, "n_features", "features"]]
     legend = "Features are numbered from 1, best first."
     if rows[["repeat", "fold"]].to_numpy().any():

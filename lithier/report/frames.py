@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 
 from lithier.config.axes import AXES
-from lithier.config.plan import BASE
+from lithier.config.cell import BASE
 from lithier.config.views import Filter
 from lithier.datasets.published import published, published_names
-from lithier.experiment.runner import Results
+from lithier.experiment.results import Results
 
 SPLIT = ["repeat", "fold"]
 SCORES = ("accuracy", "error", "precision", "recall", "f1", "rmse", "recovered", "exact")

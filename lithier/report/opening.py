@@ -3,10 +3,10 @@
 import pandas as pd
 
 from lithier.config.axes import AXES
-from lithier.config.plan import BASE
+from lithier.config.cell import BASE
 from lithier.escape import markdown
 from lithier.experiment.machine import hardware
-from lithier.experiment.runner import Results
+from lithier.experiment.results import Results
 from lithier.report.display import Grid, number
 from lithier.report.frames import sign_of
 from lithier.report.verdicts import tally

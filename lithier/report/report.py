@@ -8,11 +8,11 @@ from pathlib import Path
 import pandas as pd
 from matplotlib.figure import Figure
 
-from lithier.config.plan import BASE
+from lithier.config.cell import BASE
 from lithier.config.views import FigureSpec
 from lithier.escape import markdown
 from lithier.experiment.manifest import manifest
-from lithier.experiment.runner import Results
+from lithier.experiment.results import Results
 from lithier.files import write_all
 from lithier.report import charts, diagrams, verdicts
 from lithier.report.claims import NOT_RUN
@@ -40,7 +40,7 @@ class Report:
         self._latex: list[str] = []
         if results.finished:
             self._frame = for_reports(results)
-            self.files["runs.csv"] = as_csv(results.frame()).encode()
+            self.files["runs.csv"] = as_csv(results.runs()).encode()
             if tests is not None:
                 self._add_verdicts(tests, family)
             self._add_tables(with_tests)
@@ -105,7 +105,9 @@ class Report:
             return charts.lines(spec, view(self._frame, spec.where, shown, [*shown, spec.y]))
         draw, needed = _DIAGRAMS[spec.kind]
         for row in view(self._frame, spec.where, []).index:
-            if needed in (details := self.results.finished[row][1].details):
+            outcome = self.results.finished[row][1]
+            details = {"hierarchy": outcome.hierarchy} if outcome.hierarchy else {}
+            if needed in (details := details | dict(outcome.outline or {})):
                 return draw(details)
         raise NothingToShow(f"no first split that it covers has a {spec.kind}")
 

@@ -7,7 +7,7 @@ import pandas as pd
 from lithier.config.axes import AXES
 from lithier.config.views import Metric, TableSpec
 from lithier.datasets.published import published_names
-from lithier.experiment.runner import Results
+from lithier.experiment.results import Results
 from lithier.report.comparisons import change, ttest
 from lithier.report.feature_sets import feature_sets
 from lithier.report.frames import NothingToShow, printed_beside, view
@@ -25,7 +25,7 @@ _BY_CLASS = ["precision", "recall", "f1"]
 def build_table(name: str, spec: TableSpec, frame: pd.DataFrame, results: Results) -> tuple[str, Built]:
     """The table and its file's name, which is the paper's only if the data is."""
     shown = [*spec.rows, *spec.columns, *filter(None, [spec.pairs])]
-    measured = ["features"] if spec.kind == "features" else metrics_of(spec)
+    measured = ["kept"] if spec.kind == "features" else metrics_of(spec)
     dimensions = [key for key in shown if key not in (*METRIC_KEYS, "class")]
     rows = view(frame, spec.where, shown, [*dimensions, *measured])
     if "class" in shown:
@@ -49,6 +49,6 @@ def default_table(frame: pd.DataFrame) -> TableSpec:
 
 
 def _by_class(rows: pd.DataFrame, results: Results) -> pd.DataFrame:
-    parts = {i: pd.DataFrame(results.finished[i][1].details.get("by_class")) for i in rows.index}
-    scores = pd.concat(parts).droplevel(1)
+    parts = {i: pd.DataFrame(results.finished[i][1].by_class) for i in rows.index}
+    scores = pd.concat(parts).droplevel(1).rename(columns={"names": "class"})
     return rows.drop(columns=_BY_CLASS).join(scores, how="inner").reset_index(drop=True)

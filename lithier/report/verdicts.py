@@ -5,7 +5,7 @@ from collections import Counter
 import pandas as pd
 
 from lithier import escape
-from lithier.config.plan import BASE
+from lithier.config.cell import BASE
 from lithier.report.claims import CLAIM
 from lithier.report.comparisons import interval
 from lithier.report.display import Grid, Shown, number, p_value

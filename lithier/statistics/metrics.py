@@ -26,7 +26,7 @@ class Tallies(NamedTuple):
     def of(truth: np.ndarray, prediction: np.ndarray, weight: np.ndarray | None = None) -> "Tallies":
         """Count class codes. `weight` has a row a document, and may have a column for each weighting."""
         weight = np.ones(len(truth)) if weight is None else weight
-        shape = max(truth.max(), prediction.max()) + 1, len(truth)
+        shape = int(max(truth.max(), prediction.max())) + 1, len(truth)
 
         def total(codes: np.ndarray, counted: np.ndarray) -> np.ndarray:
             documents = np.flatnonzero(counted)
@@ -35,6 +35,12 @@ class Tallies(NamedTuple):
 
         every = np.ones(len(truth), bool)
         return Tallies(total(truth, every), total(prediction, every), total(truth, truth == prediction))
+
+    @staticmethod
+    def of_sets(truth: sparse.csr_matrix, prediction: sparse.csr_matrix) -> "Tallies":
+        """Count indicator matrices, for documents that may have several classes."""
+        parts = truth, prediction, truth.multiply(prediction)
+        return Tallies(*(np.ravel(part.sum(axis=0, dtype=float)) for part in parts))
 
     @property
     def present(self) -> np.ndarray:
@@ -55,6 +61,10 @@ class Tallies(NamedTuple):
         means = (each.sum(axis=0) / n_present for each in self.by_class())
         return Scores(self.right.sum(axis=0) / self.true.sum(axis=0), *means)
 
+    def micro_f1(self) -> float:
+        """The F1 of all pairs of a document and a class together."""
+        return float(2 * self.right.sum() / (self.true.sum() + self.predicted.sum()))
+
 
 def scores(truth: np.ndarray, prediction: np.ndarray, weight: np.ndarray | None = None) -> Scores:
     """Accuracy and macro precision, recall and F1 of class codes, each document counting by its weight.
@@ -63,6 +73,17 @@ def scores(truth: np.ndarray, prediction: np.ndarray, weight: np.ndarray | None 
     [0.667, 0.75, 0.75, 0.667]
     """
     return Tallies.of(truth, prediction, weight).scores()
+
+
+def exact_sets(truth: sparse.csr_matrix, prediction: sparse.csr_matrix) -> float:
+    """The share of documents that were given all of their classes and no other."""
+    return float(np.mean((truth != prediction).getnnz(axis=1) == 0))
+
+
+def precision_at(k: int, truth: sparse.csr_matrix, ranked: np.ndarray) -> float:
+    """The share of true classes among each document's first k. A place that is -1 or lacking is a miss."""
+    documents, places = np.nonzero(ranked[:, :k] >= 0)
+    return float(truth[documents, ranked[documents, places]].sum(dtype=float) / (k * len(ranked)))
 
 
 def _share(part: np.ndarray, whole: np.ndarray) -> np.ndarray:

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 
 class Predictions(NamedTuple):
@@ -15,7 +16,11 @@ class Predictions(NamedTuple):
 
     @staticmethod
     def of(documents: np.ndarray, truth: np.ndarray, label: np.ndarray) -> "Predictions":
-        """From the names of the true and the predicted classes, in the narrowest types that hold them."""
-        classes, codes = np.unique(np.array([truth, label], str), return_inverse=True)
-        codes = codes.reshape(2, -1).astype(np.min_scalar_type(len(classes)))
-        return Predictions(documents.astype(np.uint32), codes[0], codes[1], classes.tolist())
+        """From the names of the true and the predicted classes."""
+        codes, classes = pd.factorize(np.concatenate([truth, label], dtype=object), sort=True)
+        return Predictions(documents, codes[: len(truth)], codes[len(truth) :], classes.tolist()).narrowed()
+
+    def narrowed(self) -> "Predictions":
+        """The same, in the narrowest types that hold it, as a study keeps thousands of these."""
+        truth, label = np.array([self.truth, self.label], np.min_scalar_type(len(self.classes)))
+        return Predictions(self.documents.astype(np.uint32), truth, label, self.classes)

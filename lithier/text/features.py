@@ -40,7 +40,7 @@ class Features:
 
 
 def bag_of_words() -> Features:
-    """The papers' features: a count of every word in the data set, so that a text's length is its own."""
+    """The papers' features: a count of each word. One that training never met counts in a text's length."""
     return Features((1, 1), None, sys.maxsize)
 
 

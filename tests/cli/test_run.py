@@ -11,7 +11,9 @@ from sklearn.feature_selection import chi2
 from sklearn.preprocessing import normalize
 
 from lithier.config.plan import make_plan
-from lithier.experiment import fetch, vectorize
+from lithier.experiment import fetch, stages, text_vectors
+from lithier.experiment.shared_stages import SharedStages
+from lithier.experiment.splitting import make_split
 from lithier.files import shipped
 
 GRID = """\
@@ -65,34 +67,37 @@ def test_a_data_file_edited_in_place_runs_again(run, texts):
 
 def test_shared_stages_run_once(run, monkeypatch):
     calls = []
-    for name in "draw", "_kept":
-        original = getattr(vectorize, name)
-        monkeypatch.setattr(
-            vectorize, name, lambda *args, name=name, f=original: calls.append(name) or f(*args)
-        )
+    for module, name in (stages, "make_split"), (text_vectors, "_by_presence"):
+        original = getattr(module, name)
+        monkeypatch.setattr(module, name, lambda *args, name=name, f=original: calls.append(name) or f(*args))
     run(GRID)
-    assert calls == ["draw", "_kept"] * 3
+    assert calls == ["make_split", "_by_presence"] * 3
+
+
+def shared_stages(cell):
+    dataset = fetch.with_word_counts(fetch.load(cell.dataset), cell.dataset)
+    return SharedStages(dataset, make_split(dataset, cell))
 
 
 def test_weights_and_selection_see_the_training_part_alone(write, texts):
     [cell] = make_plan(
         str(write("a.yaml", "dataset: {path: corpus.csv}\nselection: {name: chi2, k: 10}"))
     ).cells
-    split = vectorize.Split(fetch.load(cell.dataset), cell)
-    (train, test), frame = split.parts, pd.read_csv(texts)
+    shared = shared_stages(cell)
+    train, test, frame = shared.split.train, shared.split.test, pd.read_csv(texts)
     counter = CountVectorizer(vocabulary=dict.fromkeys(" ".join(frame["text"]).split()).keys())
     known, held_out = (counter.transform(frame["text"][part.rows]).toarray() for part in (train, test))
     kept = np.sort(np.argsort(-np.nan_to_num(chi2(known > 0, train.labels)[0]).round(9), kind="stable")[:10])
     expected = normalize(held_out[:, kept] * np.log(len(known) / (known[:, kept] > 0).sum(axis=0)))
     assert not set(train.rows) & set(test.rows)
-    assert split.features(cell).test.toarray() == pytest.approx(expected, abs=1e-6)
+    assert shared.vectors(cell).test.toarray() == pytest.approx(expected, abs=1e-6)
 
 
 def test_absent_terms_get_their_printed_weights(write):
     [cell] = make_plan(
         str(write("a.yaml", "dataset: {path: corpus.csv}\nweighting: {name: lib, absent: true, norm: none}"))
     ).cells
-    weights = vectorize.Split(fetch.load(cell.dataset), cell).features(cell).train
+    weights = shared_stages(cell).vectors(cell).train
     share = (weights > 0).mean(axis=0)
     assert weights == pytest.approx((weights > 0) - share * (1 - np.log(share)), abs=1e-6)
 

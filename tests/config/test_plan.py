@@ -40,7 +40,7 @@ def test_a_list_inside_a_list_is_one_value(plan):
     grid = plan(
         DATA + "classifier: {name: sklearn.neural_network.MLPClassifier, hidden_layer_sizes: [[4, 2]]}"
     )
-    assert [cell.classifier.build("classifier").hidden_layer_sizes for cell in grid.cells] == [[4, 2]]
+    assert [cell.classifier.build("classifier").hidden_layer_sizes for cell in grid.cells] == [(4, 2)]
 
 
 @pytest.mark.parametrize("name", ["svm", "sklearn.svm.LinearSVC"])

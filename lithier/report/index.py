@@ -5,9 +5,9 @@ from pathlib import Path
 
 import pandas as pd
 
-from lithier.config.plan import BASE
+from lithier.config.cell import BASE
 from lithier.escape import markdown
-from lithier.experiment.runner import Results
+from lithier.experiment.results import Results
 from lithier.files import write_all
 from lithier.report import charts, verdicts
 from lithier.report.claims import judge, measure
