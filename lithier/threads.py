@@ -2,15 +2,14 @@
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import cache
 from typing import TypeVar
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 
-@cache
 def count_threads(n_jobs: int | None) -> int:
+    """How many threads `n_jobs` stands for now: None follows `joblib.parallel_config`."""
     from joblib import effective_n_jobs  # slow to import, and one text needs no threads
 
     return effective_n_jobs(n_jobs)

@@ -3,13 +3,13 @@
 from typing import Any, NamedTuple, Self
 
 import numpy as np
-from numba import njit
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.utils import Tags
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from lithier.baselines.java_random import JavaRandom
+from lithier.compiled import kernel
 
 _RATE, _MOMENTUM = 0.3, 0.2
 
@@ -97,7 +97,7 @@ class NetworkRegressor(RegressorMixin, _Network):
         return self._outputs(X, linear=True)[:, 0] * self.target_range_.half + self.target_range_.middle
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _descend(
     inputs: np.ndarray, targets: np.ndarray, first: np.ndarray, second: np.ndarray, linear: bool, epochs: int
 ) -> None:
@@ -121,7 +121,7 @@ def _descend(
             _step(inputs[row], hidden_deltas, first, first_steps)
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _predict(inputs: np.ndarray, first: np.ndarray, second: np.ndarray, linear: bool) -> np.ndarray:
     hidden, outputs = np.empty(first.shape[1]), np.empty((len(inputs), second.shape[1]))
     for row in range(len(inputs)):
@@ -130,7 +130,7 @@ def _predict(inputs: np.ndarray, first: np.ndarray, second: np.ndarray, linear: 
     return outputs
 
 
-@njit(cache=True, inline="always")
+@kernel(inline="always")
 def _layer(inputs: np.ndarray, weights: np.ndarray, linear: bool, units: np.ndarray) -> None:
     for j in range(len(units)):
         units[j] = weights[0, j]
@@ -142,7 +142,7 @@ def _layer(inputs: np.ndarray, weights: np.ndarray, linear: bool, units: np.ndar
             units[j] = 0.0 if units[j] < -45 else 1.0 if units[j] > 45 else 1 / (1 + np.exp(-units[j]))
 
 
-@njit(cache=True, inline="always")
+@kernel(inline="always")
 def _step(inputs: np.ndarray, deltas: np.ndarray, weights: np.ndarray, steps: np.ndarray) -> None:
     for i in range(len(weights)):
         signal = inputs[i - 1] if i else 1.0

@@ -23,7 +23,9 @@ def split_by_classes(
         groups = _relax(documents, centroids, groups, delta, n_jobs)
     leaves = list(dict.fromkeys(tuple(group.tolist()) for group in groups))
     children: dict[ClassSet, list[ClassSet]] = {leaf: [] for leaf in leaves}
-    return link({root: []} if root in children else {root: leaves} | children)
+    graph = link({root: []} if root in children else {root: leaves} | children)
+    # A class may lie in both of two groups, and one signed SVM could not say yes to both.
+    return graph.with_svm_a_branch(np.diff(graph.child_starts) > 0)
 
 
 def _unit_sums(matrix: sparse.csr_matrix, owners: np.ndarray) -> sparse.csr_matrix:

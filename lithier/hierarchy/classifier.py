@@ -42,7 +42,7 @@ class RelaxedHierarchyClassifier(ClassifierMixin, BaseEstimator):
     prune : weights of this size or less are dropped.
     leaf_size : for ``"classes"``, the most classes in a group before relaxing.
     max_nodes : for ``"documents"``, the size at which the remaining nodes become leaves.
-    shared : at a node with two branches, ``"drop"`` leaves a class that goes down both out of the SVM,
+    shared : for ``"documents"``, ``"drop"`` leaves a class that goes down both branches out of the SVM,
         and ``"both"`` trains on it with both labels, as the paper reads literally.
     features_per_class : if given, each node keeps this many features for each of its classes, chosen by
         information gain. The paper leaves this to future work.

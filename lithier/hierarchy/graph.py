@@ -11,8 +11,8 @@ ClassSet = tuple[int, ...]
 class Graph(NamedTuple):
     """Node 0 is the root, and a child has a higher number than its parents.
 
-    A node's branches are its children or, in a leaf, its classes. It has an SVM a branch, except that
-    two branches share one SVM (positive for the first) and a single branch needs none.
+    A node's branches are its children or, in a leaf, its classes. It has an SVM a branch, or one fewer:
+    two branches that exclude each other share an SVM (positive for the first), and a single one needs none.
     """
 
     child_starts: np.ndarray
@@ -23,12 +23,25 @@ class Graph(NamedTuple):
 
     @property
     def n_nodes(self) -> int:
+        """How many nodes there are, with the root and the leaves."""
         return len(self.child_starts) - 1
 
+    @property
+    def n_branches(self) -> np.ndarray:
+        """How many branches each node has."""
+        n_children = np.diff(self.child_starts)
+        return np.where(n_children > 0, n_children, np.diff(self.class_starts))
+
+    def with_svm_a_branch(self, nodes: np.ndarray) -> "Graph":
+        """The same shape, in which the nodes that are marked True share no SVM between two branches."""
+        return self._replace(svm_starts=_starts(np.where(nodes, self.n_branches, np.diff(self.svm_starts))))
+
     def children(self, node: int) -> np.ndarray:
+        """The nodes directly below this one; none for a leaf."""
         return self.child_nodes[self.child_starts[node] : self.child_starts[node + 1]]
 
     def classes(self, node: int) -> np.ndarray:
+        """The classes at or below a node, in rising order."""
         return self.class_codes[self.class_starts[node] : self.class_starts[node + 1]]
 
     def branches(self, node: int) -> list[np.ndarray]:
@@ -56,6 +69,7 @@ class Graph(NamedTuple):
         return paths
 
     def summary(self) -> dict[str, int]:
+        """The number of nodes, the depth and the classes in the largest leaf, as columns for a report."""
         leaf_sizes = np.diff(self.class_starts)[np.diff(self.child_starts) == 0]
         depth = max(map(len, self.paths())) - 1
         return {"nodes": self.n_nodes, "depth": depth, "largest_leaf": int(leaf_sizes.max())}
@@ -77,6 +91,7 @@ def link(children: Mapping[ClassSet, Sequence[ClassSet]]) -> Graph:
 
 
 def svm_starts(child_starts: np.ndarray, class_starts: np.ndarray) -> np.ndarray:
+    """Where each node's SVMs start, if every pair of branches shares one."""
     n_children = np.diff(child_starts)
     n_branches = np.where(n_children > 0, n_children, np.diff(class_starts))
     return _starts(np.where(n_branches > 2, n_branches, n_branches - 1))

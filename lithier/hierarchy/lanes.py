@@ -10,8 +10,10 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import njit, types
+from numba import types
 from numba.extending import intrinsic, models, overload, register_model
+
+from lithier.compiled import kernel
 
 LANES = 16
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)
@@ -31,7 +33,7 @@ class _Model(models.PrimitiveModel):
         super().__init__(manager, numba_type, _VECTOR)
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def zeros(n_rows: int) -> np.ndarray:
     """An n_rows x LANES array in which each row fills one cache line, not halves of two."""
     buffer = np.zeros((n_rows + 1) * LANES, np.float32)

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 from scipy import sparse
 
+from lithier.compiled import kernel
 from lithier.hierarchy.graph import Graph
 from lithier.hierarchy.lanes import prefetch
 from lithier.hierarchy.rows import Rows, as_matrix
@@ -70,7 +70,7 @@ def route(rows: Rows, graph: Graph, weights: Weights, beam: int, k: int, n_jobs:
     return routes
 
 
-@njit(cache=True, nogil=True, fastmath={"nnan", "nsz"})  # lets the search for the best margin use vectors
+@kernel(fastmath={"nnan", "nsz"})  # lets the search for the best margin use vectors
 def _search(rows: Rows, first: int, end: int, graph: Graph, weights: Weights, beam: int, out: Routes) -> None:
     """A path scores the sum of its branches' `_gain`, and a class its best path."""
     child_starts, child_nodes, class_starts, class_codes, svm_starts = graph
@@ -104,7 +104,7 @@ def _search(rows: Rows, first: int, end: int, graph: Graph, weights: Weights, be
             level = below
 
 
-@njit(cache=True, inline="always")
+@kernel(inline="always")
 def _foresee(rows: Rows, soon: int, later: int, weights: Weights) -> None:
     """Fetch the weights of one coming row, and the places of those of the row after it."""
     starts, svms, values, _ = weights.rows
@@ -115,7 +115,7 @@ def _foresee(rows: Rows, soon: int, later: int, weights: Weights) -> None:
         prefetch(values, starts[rows.columns[at]])
 
 
-@njit(cache=True, inline="always")
+@kernel(inline="always")
 def _offer_all(
     items: np.ndarray,
     scores: np.ndarray,
@@ -140,20 +140,20 @@ def _offer_all(
             least = max(least, _least_margin(total - scores[row, last]))
 
 
-@njit(cache=True, inline="always")
+@kernel(inline="always")
 def _least_margin(lead: float) -> np.float32:
     """Under this margin, a branch loses more than its node's lead."""
     return np.float32(1 - 1e-4 - np.sqrt(max(lead, 0.0)) * (1 + 1e-4))
 
 
-@njit(cache=True, inline="always")
+@kernel(inline="always")
 def _gain(margin: float) -> float:
     """Minus the squared hinge loss. The small second term ranks margins above 1, which would all tie."""
     shortfall = max(0.0, 1.0 - margin)
     return -shortfall * shortfall - 1e-12 * max(0.0, 1e3 - margin)
 
 
-@njit(cache=True, inline="always")
+@kernel(inline="always")
 def _margins(rows: Rows, row: int, weights: Weights, first: int, end: int, margins: np.ndarray) -> None:
     """Fill `margins` for each branch of the node whose SVMs are first..end."""
     starts, svms, values, n_all = weights.rows
@@ -182,13 +182,13 @@ def _margins(rows: Rows, row: int, weights: Weights, first: int, end: int, margi
         margins[1] = -margins[0]
 
 
-@njit(cache=True, inline="always")
+@kernel(inline="always")
 def _clear(items: np.ndarray, scores: np.ndarray, row: int) -> None:
     for place in range(items.shape[1]):
         items[row, place], scores[row, place] = -1, -np.inf
 
 
-@njit(cache=True, inline="always")
+@kernel(inline="always")
 def _offer(
     items: np.ndarray, scores: np.ndarray, sources: np.ndarray, row: int, item: int, score: float, source: int
 ) -> None:
@@ -204,13 +204,13 @@ def _offer(
         items[row, place], scores[row, place], sources[row, place] = item, score, source
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _tally(features: np.ndarray, sizes: np.ndarray) -> None:
     for feature in features:
         sizes[feature] += np.uint64(1)
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _number_full_rows(rows: Rows) -> None:
     for feature in range(len(rows.starts) - 1):
         if rows.starts[feature + 1] - rows.starts[feature] == rows.n_columns:
@@ -218,7 +218,7 @@ def _number_full_rows(rows: Rows) -> None:
                 rows.columns[np.int64(rows.starts[feature]) + svm] = svm
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _scatter(
     features: np.ndarray, svms: np.ndarray, values: np.ndarray, rows: Rows, ends: np.ndarray
 ) -> None:

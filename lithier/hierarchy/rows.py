@@ -3,8 +3,9 @@
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba import njit
 from scipy import sparse
+
+from lithier.compiled import kernel
 
 
 class Rows(NamedTuple):
@@ -31,7 +32,7 @@ def as_matrix(rows: Rows) -> sparse.csr_matrix:
     return sparse.csr_matrix(arrays, shape=(len(rows.starts) - 1, rows.n_columns))
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def take(rows: Rows, chosen: np.ndarray) -> tuple[Rows, np.ndarray]:
     """The chosen rows over the columns that they use, and which columns those are."""
     starts = np.zeros(len(chosen) + 1, np.uint64)

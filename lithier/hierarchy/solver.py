@@ -5,8 +5,8 @@ feature of 1, as in liblinear. The SVMs of a node share their rows, so one visit
 """
 
 import numpy as np
-from numba import njit
 
+from lithier.compiled import kernel
 from lithier.hierarchy.lanes import LANES, largest, load, maximum, prefetch, splat, store, zeros
 from lithier.hierarchy.rows import Rows
 
@@ -15,7 +15,7 @@ _CLEARANCE = 0.05
 _FORESEEN = np.uint64(32)  # to fetch more of the next row's weights would push out those of this one
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@kernel(fastmath=True)
 def solve(
     rows: Rows, kinds: np.ndarray, signs: np.ndarray, cost: float, tol: float, max_passes: int, seed: int
 ) -> np.ndarray:
@@ -78,7 +78,7 @@ def solve(
     return weights
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@kernel(fastmath=True)
 def _squared_norms(rows: Rows, plus: float) -> np.ndarray:
     norms = np.empty(len(rows.starts) - 1, np.float32)
     for row in range(len(norms)):
@@ -89,14 +89,14 @@ def _squared_norms(rows: Rows, plus: float) -> np.ndarray:
     return norms
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _shuffle(order: np.ndarray, size: int) -> None:
     for i in range(size - 1, 0, -1):
         j = int(np.random.random() * (i + 1))
         order[i], order[j] = order[j], order[i]
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def prune(weights: np.ndarray, features: np.ndarray, first_svm: int, floor: float) -> tuple:
     """The feature, SVM and value of each weight whose size is above `floor`."""
     size = 0

@@ -69,7 +69,7 @@ class Trainer:
     def _labels(self, node: int) -> tuple[np.ndarray, np.ndarray]:
         """The classes that the node trains on, and the label of each for each branch."""
         classes, branches = self.graph.classes(node), self.graph.branches(node)
-        if len(branches) == 2:
+        if self._n_svms(node) < len(branches):
             if self.shared == "drop":
                 branches = [np.setdiff1d(own, other) for own, other in (branches, branches[::-1])]
             sides = np.repeat([[1, -1], [-1, 1]], [len(branch) for branch in branches], axis=0)

@@ -1,8 +1,8 @@
 """2-means on sparse rows: plain for documents, balanced and spherical for classes."""
 
 import numpy as np
-from numba import njit
 
+from lithier.compiled import kernel
 from lithier.hierarchy.rows import Rows
 
 _MAX_ROUNDS = 100
@@ -62,7 +62,7 @@ def _dense_row(rows: Rows, row: int) -> np.ndarray:
     return np.bincount(rows.columns[span], rows.values[span], rows.n_columns)
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@kernel(fastmath=True)
 def _square(vector: np.ndarray) -> float:
     # Not `@`: BLAS sums in an order that depends on its number of threads.
     total = 0.0
@@ -71,7 +71,7 @@ def _square(vector: np.ndarray) -> float:
     return total
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@kernel(fastmath=True)
 def _project(rows: Rows, direction: np.ndarray) -> np.ndarray:
     projections = np.empty(len(rows.starts) - 1, np.float32)
     for row in range(len(projections)):
@@ -82,7 +82,7 @@ def _project(rows: Rows, direction: np.ndarray) -> np.ndarray:
     return projections
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@kernel(fastmath=True)
 def _leanings(rows: Rows, second: np.ndarray, sums: np.ndarray) -> np.ndarray:
     """How much closer in angle each row is to the second centre than to the first.
 
@@ -102,7 +102,7 @@ def _leanings(rows: Rows, second: np.ndarray, sums: np.ndarray) -> np.ndarray:
     return leanings
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _move(rows: Rows, before: np.ndarray, after: np.ndarray, sums: np.ndarray) -> int:
     moved = 0
     for row in range(len(after)):

@@ -30,7 +30,8 @@ def floats(arrays: Arrays, name: str, size: int) -> np.ndarray:
     return array.astype(np.float32, copy=False)
 
 
-def checked_graph(arrays: Arrays, n_classes: int) -> Graph:
+def checked_graph(arrays: Arrays, n_classes: int, version: int) -> Graph:
+    """The graph in a file of this format version."""
     n_nodes = len(arrays["child_starts"]) - 1
     child_nodes, class_codes = (
         integers(arrays, "child_nodes", n_nodes),
@@ -40,7 +41,16 @@ def checked_graph(arrays: Arrays, n_classes: int) -> Graph:
     class_starts = _starts(arrays, "class_starts", n_nodes, len(class_codes), fewest=1)
     parents = np.repeat(np.arange(n_nodes), np.diff(child_starts))
     require((child_nodes > parents).all(), "child_nodes")  # or a search might never end
-    return Graph(child_starts, child_nodes, class_starts, class_codes, svm_starts(child_starts, class_starts))
+    graph = Graph(
+        child_starts, child_nodes, class_starts, class_codes, svm_starts(child_starts, class_starts)
+    )
+    if version == 1:  # two branches always shared an SVM
+        return graph
+    stored = integers(arrays, "svm_starts", graph.n_branches.sum() + 1)
+    require(len(stored) == n_nodes + 1, "svm_starts")
+    graph = graph.with_svm_a_branch(np.diff(stored) == graph.n_branches)
+    require(np.array_equal(graph.svm_starts, stored), "svm_starts")
+    return graph
 
 
 def checked_weights(arrays: Arrays, n_features: int, n_svms: int) -> Weights:

@@ -16,8 +16,7 @@ _STATISTICS = ("idf", "document_information", "token_information")
 def store_hierarchy(graph: Graph, weights: Weights) -> Arrays:
     """The arrays that hold a graph and its SVMs."""
     rows, biases = weights
-    arrays = {name: getattr(graph, name) for name in Graph._fields if name != "svm_starts"}
-    return arrays | {
+    return graph._asdict() | {
         "sizes": _narrow(np.diff(rows.starts)),
         "svms": _narrow(rows.columns),
         "weights": rows.values,
@@ -27,7 +26,7 @@ def store_hierarchy(graph: Graph, weights: Weights) -> Arrays:
 
 def restore_hierarchy(arrays: Arrays, n_classes: int, n_features: int, version: int) -> tuple[Graph, Weights]:
     """The graph and its SVMs from a file of this format version, with every index checked."""
-    graph = checked_graph(arrays, n_classes)
+    graph = checked_graph(arrays, n_classes, version)
     return graph, checked_weights(arrays, n_features, int(graph.svm_starts[-1]))
 
 

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 from scipy import sparse
 
+from lithier.compiled import kernel
 from lithier.text.blocks import Block, Extractor
 from lithier.text.features import Features
 from lithier.text.information import TermWeights, check_scheme
@@ -80,7 +80,7 @@ def join_blocks(parts: Sequence[sparse.csr_matrix], lengths: Sequence[float]) ->
     return whole
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _scale_rows(starts: np.ndarray, values: np.ndarray, length: float) -> None:
     for row in range(len(starts) - 1):
         span, square = values[starts[row] : starts[row + 1]], 0.0

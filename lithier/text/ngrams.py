@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from numba import njit
 from scipy import sparse
 
+from lithier.compiled import kernel
 from lithier.text.blocks import Extractor
 from lithier.text.inputs import Inputs
 from lithier.text.words import spaced_words
@@ -158,7 +158,7 @@ def _tally(
     return matrix
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _find(batch: Batch, ngrams: Ngrams) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The hash and span of every n-gram, and where each document's n-grams start."""
     codes = batch.codes

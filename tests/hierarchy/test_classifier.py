@@ -131,19 +131,29 @@ def test_each_node_keeps_features_in_proportion_to_its_classes():
     assert used == [80, 20, 20, 20, 20]
 
 
-def test_shared_classes_are_left_out_of_a_nodes_svm_unless_asked_for():
+@pytest.mark.parametrize("shared", ["drop", "both"])
+def test_a_shared_class_is_left_out_of_a_nodes_svm_or_given_both_labels(shared):
     X, y = topics(12)
-    models = [
-        RelaxedHierarchyClassifier(0.4, split="documents", shared=way, tol=1e-3, max_passes=999, prune=0).fit(
-            X, y
-        )
-        for way in ("drop", "both")
-    ]
-    left, shared = models[0].graph_.branches(0)[0], models[0].graph_.shared_classes(0)
-    clear = ~np.isin(y, shared)
-    oracle = LinearSVC(C=2, tol=1e-8).fit(X[clear], np.isin(y[clear], left)).decision_function(X)
-    assert margins(models[0], X)[:, 0] == pytest.approx(oracle, abs=0.01)
-    assert margins(models[1], X)[:, 0] != pytest.approx(oracle, abs=0.01)
+    exact = {"tol": 1e-3, "max_passes": 999, "prune": 0}
+    model = RelaxedHierarchyClassifier(0.4, split="documents", shared=shared, **exact).fit(X, y)
+    left, right = (np.isin(y, branch) for branch in model.graph_.branches(0))
+    assert (left & right).any()
+    if shared == "drop":
+        left, right = left & ~right, right & ~left
+    oracle = LinearSVC(C=2, tol=1e-8).fit(
+        sparse.vstack([X[left], X[right]]), [1] * left.sum() + [0] * right.sum()
+    )
+    assert margins(model, X)[:, 0] == pytest.approx(oracle.decision_function(X), abs=0.01)
+
+
+def test_a_class_in_both_of_two_groups_is_welcome_in_both():
+    X, y = topics(24)
+    model = RelaxedHierarchyClassifier(0.2, leaf_size=12).fit(X, y)
+    in_both = np.isin(y, model.graph_.shared_classes(0))
+    assert len(model.graph_.children(0)) == 2 and in_both.any()
+    for branch in 0, 1:
+        svm, sign = model.graph_.svm(0, branch)
+        assert np.median(sign * margins(model, X)[in_both, svm]) > 0.5
 
 
 @pytest.mark.parametrize("X", [np.ones((6, 3)), np.zeros((6, 3))])

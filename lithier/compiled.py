@@ -1,0 +1,49 @@
+"""The one way in which lithier compiles a loop: with numba, free of the GIL, and cached on disk."""
+
+import sys
+from collections.abc import Callable
+from functools import cache, partial
+from typing import Any
+
+from numba import njit
+from numba.core import event
+
+_ONCE = "lithier is compiling its kernels, which takes some seconds, once after an install."
+_EVERY_TIME = (
+    "lithier is compiling its kernels, and has no folder to keep them in. "
+    "Set NUMBA_CACHE_DIR to one that can be written, and later runs will start sooner."
+)
+_notices: dict[object, str] = {}  # what to say if a kernel has to be compiled
+
+
+def kernel(function: Callable[..., Any] | None = None, **options: Any) -> Any:
+    """Compile a function when it is first called. Use as `@kernel`, or with options for `numba.njit`."""
+    if function is None:
+        return partial(kernel, **options)
+    try:
+        compiled = njit(cache=True, nogil=True, **options)(function)
+        _notices[compiled] = _ONCE
+    except RuntimeError:  # neither the install nor the user's home can be written
+        compiled = njit(nogil=True, **options)(function)
+        _notices[compiled] = _EVERY_TIME
+    return compiled
+
+
+@cache
+def _say_once(notice: str) -> None:
+    if sys.__stderr__:
+        print(notice, file=sys.__stderr__)
+
+
+class _Announcer(event.Listener):
+    """Explains the wait. numba tells it of each function that is not in the cache."""
+
+    def on_start(self, compiling: event.Event) -> None:
+        if notice := _notices.get(compiling.data["dispatcher"]):
+            _say_once(notice)
+
+    def on_end(self, compiling: event.Event) -> None:
+        pass
+
+
+event.register("numba:compile", _Announcer())
