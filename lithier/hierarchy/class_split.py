@@ -4,9 +4,10 @@ import numpy as np
 from scipy import sparse
 from sklearn.preprocessing import normalize
 
+from lithier.hierarchy.documents import Documents
 from lithier.hierarchy.graph import ClassSet, Graph, link
 from lithier.hierarchy.routing import Weights, route
-from lithier.hierarchy.rows import Documents, Rows, as_matrix, as_rows, take
+from lithier.hierarchy.rows import Rows, as_matrix, as_rows, take
 from lithier.hierarchy.two_means import balanced_two_means
 from lithier.threads import thread_map
 
@@ -14,10 +15,10 @@ from lithier.threads import thread_map
 def split_by_classes(
     documents: Documents, delta: float, leaf_size: int, seed: int, n_jobs: int | None
 ) -> Graph:
-    root = tuple(range(len(documents.class_sizes)))
+    root = tuple(range(documents.n_classes))
     if len(root) <= leaf_size:
         return link({root: []})
-    centroids = _unit_sums(as_matrix(documents.rows), documents.codes)
+    centroids = _unit_sums(as_matrix(documents.rows), *documents.of_classes(root), len(root))
     groups = _halve(as_rows(centroids), leaf_size, seed, n_jobs)
     if delta < 1:
         groups = _relax(documents, centroids, groups, delta, n_jobs)
@@ -28,8 +29,10 @@ def split_by_classes(
     return graph.with_svm_a_branch(np.diff(graph.child_starts) > 0)
 
 
-def _unit_sums(matrix: sparse.csr_matrix, owners: np.ndarray) -> sparse.csr_matrix:
-    members = sparse.csr_matrix((np.ones(len(owners), np.float32), (owners, np.arange(len(owners)))))
+def _unit_sums(
+    matrix: sparse.csr_matrix, chosen: np.ndarray, owners: np.ndarray, n: int
+) -> sparse.csr_matrix:
+    members = sparse.csr_matrix((np.ones(len(owners), np.float32), (owners, chosen)), (n, matrix.shape[0]))
     return normalize(members @ matrix, copy=False)
 
 
@@ -58,11 +61,14 @@ def _relax(
     homes = np.empty(centroids.shape[0], np.int64)
     for number, group in enumerate(groups):
         homes[group] = number
-    nearest = _nearest(documents.rows, _unit_sums(centroids, homes), n_jobs)
-    voters = np.diff(documents.rows.starts) > 0  # an empty document is near to no group
-    ballots = np.ones(voters.sum()), (nearest[voters], documents.codes[voters])
+    nearest = _nearest(
+        documents.rows, _unit_sums(centroids, np.arange(len(homes)), homes, len(groups)), n_jobs
+    )
+    chosen, codes = documents.of_classes(np.arange(len(homes)))
+    voters = np.diff(documents.rows.starts)[chosen] > 0  # an empty document is near to no group
+    ballots = np.ones(voters.sum()), (nearest[chosen][voters], codes[voters])
     votes = sparse.csr_matrix(ballots, shape=(len(groups), len(homes))).tocoo()
-    joins = votes.data >= delta / 2 * documents.class_sizes[votes.col] - 1e-9
+    joins = votes.data >= delta / 2 * documents.class_sizes()[votes.col] - 1e-9
     return [np.union1d(group, votes.col[joins & (votes.row == i)]) for i, group in enumerate(groups)]
 
 

@@ -1,7 +1,7 @@
 """The relaxed hierarchy as a scikit-learn classifier."""
 
 from numbers import Integral, Real
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -11,15 +11,26 @@ from sklearn.utils import Tags, check_random_state
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from lithier.errors import LithierError
+from lithier.errors import LithierError, warn
 from lithier.hierarchy.class_split import split_by_classes
+from lithier.hierarchy.decisions import MOST_RANKED, decision_values, in_label_set
 from lithier.hierarchy.document_split import split_by_documents
+from lithier.hierarchy.documents import Documents
 from lithier.hierarchy.graph import Graph, link
 from lithier.hierarchy.routing import Routes, route
-from lithier.hierarchy.rows import Documents, as_rows
+from lithier.hierarchy.rows import as_rows
 from lithier.hierarchy.training import Trainer
 
 MAX_CLASSES = 100_000
+
+
+class LabelSets(NamedTuple):
+    """What training saw of an indicator matrix. Predictions keep to it."""
+
+    fewest: int  # labels in a row
+    most: int
+    is_sparse: bool
+    dtype: np.dtype
 
 
 class RelaxedHierarchyClassifier(ClassifierMixin, BaseEstimator):
@@ -29,6 +40,8 @@ class RelaxedHierarchyClassifier(ClassifierMixin, BaseEstimator):
     mistake need not block it. A path scores exp(-sum max(0, 1 - margin)^2) and a class its best path.
     Scores lie in [0, 1] and rank classes and documents by confidence; they are not probabilities.
     Rows should have about unit length, as `LeastInformationTransformer` gives them.
+
+    For several labels a row, give `fit` a matrix of 0 and 1 with a column a class, dense or sparse.
 
     The paper's classifier is ``split="documents", beam=1, prune=0, C=1``.
 
@@ -52,7 +65,8 @@ class RelaxedHierarchyClassifier(ClassifierMixin, BaseEstimator):
 
     Attributes
     ----------
-    classes_ : the labels; `graph_` refers to them by position.
+    classes_ : the labels, or an indicator matrix's column numbers; `graph_` refers to them by position.
+    label_sets_ : a `LabelSets` if `y` was an indicator matrix, and else None.
     graph_ : the hierarchy, a `Graph`.
     weights_ : the SVMs' weights and biases.
 
@@ -97,18 +111,39 @@ class RelaxedHierarchyClassifier(ClassifierMixin, BaseEstimator):
         return self._build(self._documents(X, y), self._seed())
 
     def fit(self, X: Any, y: Any, graph: Graph | None = None) -> Self:
+        """Build the hierarchy, unless one from `build` is given, and train its SVMs."""
         documents, seed = self._documents(X, y), self._seed()
         if graph is not None and len(graph.classes(0)) != len(self.classes_):
             raise LithierError("The graph was built for other classes than those in y.")
         self.graph_ = graph or self._build(documents, seed)
+        if self.label_sets_:  # no branch excludes another
+            self.graph_ = self.graph_.with_svm_a_branch(self.graph_.n_branches > 1)
         solver = float(self.C), float(self.tol), int(self.max_passes), float(self.prune)
         trainer = Trainer(documents, self.graph_, *solver, self.shared, self.features_per_class, seed)
         self.weights_ = trainer.train(self.n_jobs)
+        if self.prune > 0 and not self.weights_.rows.values.any():
+            _report_no_weights(self.prune, documents.rows.values)
         return self
 
-    def predict(self, X: Any) -> np.ndarray:
-        best = self.route(X).classes[:, 0]
-        return self.classes_[best]
+    def predict(self, X: Any) -> Any:
+        """Each row's best label. After fitting to an indicator matrix, such a matrix, sparse if that was."""
+        check_is_fitted(self, "weights_")
+        if not self.label_sets_:
+            return self.classes_[self.route(X).classes[:, 0]]
+        routes = self.route(X, self.label_sets_.most)
+        rows, places = np.nonzero(in_label_set(routes, at_least_one=self.label_sets_.fewest > 0))
+        entries = np.ones(len(rows), self.label_sets_.dtype), (rows, routes.classes[rows, places])
+        indicators = sparse.csr_matrix(entries, shape=(len(routes.classes), len(self.classes_)))
+        return indicators if self.label_sets_.is_sparse else indicators.toarray()
+
+    def decision_function(self, X: Any) -> np.ndarray:
+        """Each row's margin for each class; for two exclusive classes one value, positive for the second.
+
+        In a flat model it is the SVM's margin, and a longer path gets the margin that would score as it does.
+        Classes that the beam did not reach, or that rank below the best 256, share a value under the rest.
+        """
+        routes = self.route(X, MOST_RANKED)
+        return decision_values(routes, len(self.classes_), exclusive=not self.label_sets_)
 
     def predict_top_k(self, X: Any, k: int = 5) -> tuple[np.ndarray, np.ndarray]:
         """Each row's k best labels and their scores; None and 0 where the beam reached fewer than k."""
@@ -132,21 +167,45 @@ class RelaxedHierarchyClassifier(ClassifierMixin, BaseEstimator):
 
     def _documents(self, X: Any, y: Any) -> Documents:
         self.check_parameters()
-        X, y = validate_data(self, X, y, accept_sparse="csr", dtype=np.float32)
-        # Hashing the labels and sorting the few distinct ones is far quicker than sorting them all.
-        codes, labels = pd.factorize(y, sort=True, use_na_sentinel=False)
-        self.classes_ = np.asarray(labels, dtype=y.dtype)
-        check_classification_targets(self.classes_.repeat(3))  # once each, they would pass for a regression
-        check_class_count(self.classes_)
+        shape = y.shape if hasattr(y, "shape") else np.asarray(y).shape
+        several = len(shape) == 2 and shape[1] > 1
+        X, y = validate_data(self, X, y, accept_sparse="csr", dtype=np.float32, multi_output=several)
         if sparse.issparse(X) and not X.has_canonical_format:
             X = X.copy()
             X.sum_duplicates()
-        return Documents(as_rows(X), codes)
+        if several:
+            return Documents.with_label_sets(as_rows(X), self._learn_label_sets(y))
+        return Documents.with_one_label(as_rows(X), self._learn_labels(y), len(self.classes_))
+
+    def _learn_labels(self, y: np.ndarray) -> np.ndarray:
+        # Hashing the labels and sorting the few distinct ones is far quicker than sorting them all.
+        codes, labels = pd.factorize(y, sort=True, use_na_sentinel=False)
+        self.classes_ = np.asarray(labels, dtype=y.dtype)
+        self.label_sets_: LabelSets | None = None
+        check_classification_targets(self.classes_.repeat(3))  # once each, they would pass for a regression
+        check_class_count(self.classes_)
+        return codes
+
+    def _learn_label_sets(self, y: Any) -> sparse.csr_matrix:
+        wanted = "A y with several columns must hold 0 and 1, with a column for each label, and some 1."
+        if y.dtype.kind not in "biuf":
+            raise LithierError(wanted)
+        indicators = sparse.csr_matrix(y, dtype=np.float32, copy=True)
+        indicators.sum_duplicates()
+        indicators.eliminate_zeros()
+        if not indicators.nnz or (indicators.data != 1).any():
+            raise LithierError(wanted)
+        sizes = np.diff(indicators.indptr)
+        self.classes_ = np.arange(y.shape[1])
+        self.label_sets_ = LabelSets(int(sizes.min()), int(sizes.max()), sparse.issparse(y), y.dtype)
+        check_class_count(self.classes_)
+        return indicators
 
     def _seed(self) -> int:
         return int(check_random_state(self.random_state).randint(2**31 - 1))
 
     def check_parameters(self) -> None:
+        """Refuse a wrong parameter, by its name. `fit` does so too; this is for failing before other work."""
         _require(isinstance(self.delta, Real) and 0 < self.delta <= 1, "delta", self.delta, "in (0, 1]")
         _require(isinstance(self.C, Real) and 0 < self.C < np.inf, "C", self.C, "above 0")
         for name, choices in ("split", ("classes", "documents", "none")), ("shared", ("drop", "both")):
@@ -161,10 +220,21 @@ class RelaxedHierarchyClassifier(ClassifierMixin, BaseEstimator):
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
+        tags.classifier_tags.multi_label = True
         return tags
 
 
+def _report_no_weights(prune: float, values: np.ndarray) -> None:
+    message = f"prune={prune:g} drops every weight, so the model would tell no rows apart."
+    largest = np.abs(values).max(initial=0)
+    if largest > 1.001:  # large features have small weights, and the default `prune` is not to blame
+        warn(f"{message} Scale the rows to unit length, or set prune=0.")
+    elif largest > 0:
+        raise LithierError(f"{message} Lower it.")
+
+
 def check_class_count(classes: Any) -> None:
+    """Refuse too few classes, or too many."""
     if len(classes) < 2:
         raise LithierError(f"There is only one class, {str(classes[0])!r}; training needs at least two.")
     if len(classes) > MAX_CLASSES:
@@ -175,6 +245,7 @@ def check_class_count(classes: Any) -> None:
 
 
 def check_count(name: str, value: Any) -> None:
+    """Refuse a parameter that is not a whole number of 1 or more."""
     _require(isinstance(value, Integral) and int(value) >= 1, name, value, "a whole number of 1 or more")
 
 

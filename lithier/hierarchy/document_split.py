@@ -6,13 +6,15 @@ from collections import deque
 import numpy as np
 
 from lithier.errors import LithierWarning
+from lithier.hierarchy.documents import Documents
 from lithier.hierarchy.graph import ClassSet, Graph, link
-from lithier.hierarchy.rows import Documents, take
+from lithier.hierarchy.rows import take
 from lithier.hierarchy.two_means import two_means
 
 
 def split_by_documents(documents: Documents, delta: float, max_nodes: int, seed: int) -> Graph:
-    root = tuple(range(len(documents.class_sizes)))
+    """Split each node in two, breadth first, until none can be split or there are `max_nodes`."""
+    root = tuple(range(documents.n_classes))
     children: dict[ClassSet, list[ClassSet]] = {root: []}
     queue = deque([root])
     while queue and len(children) + 2 <= max_nodes:
@@ -29,12 +31,13 @@ def split_by_documents(documents: Documents, delta: float, max_nodes: int, seed:
 
 
 def _split(documents: Documents, node: ClassSet, delta: float, seed: int) -> list[ClassSet]:
-    if len(node) == 1:
+    chosen, places = documents.of_classes(node)
+    if len(node) == 1 or not len(chosen):
         return []
-    chosen, places = documents.of(node)
     # Seeded by the class set, so that hierarchies at different deltas cluster a common node alike.
     second = two_means(take(documents.rows, chosen)[0], np.random.default_rng([seed, *node]))
-    leanings = np.bincount(places, np.where(second, 1, -1)) / np.bincount(places)  # eq. 4
+    sizes = np.bincount(places, minlength=len(node)).clip(1)
+    leanings = np.bincount(places, np.where(second, 1, -1), len(node)) / sizes  # eq. 4
     return relax(node, leanings, delta)
 
 

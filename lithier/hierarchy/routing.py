@@ -17,6 +17,8 @@ Entries = tuple[np.ndarray, np.ndarray, np.ndarray]  # features, SVMs, values
 # A feature with a weight in this share of the SVMs is stored in full, to be indexed without a search.
 _FULL_SHARE = 0.25
 _ENTRIES_A_BATCH = 20_000
+_EXCESS = 1e-9  # what a path gains for each unit by which a margin passes 1
+_MOST_EXCESS = 1e3
 
 
 class Weights(NamedTuple):
@@ -53,12 +55,14 @@ class Routes(NamedTuple):
     scores: np.ndarray
     leaves: np.ndarray  # the leaf in which each class was scored
     evaluations: np.ndarray  # how many SVMs each document met
+    margins: np.ndarray  # the margin of a single SVM that would rank as the path does; -inf if unfilled
 
 
 def route(rows: Rows, graph: Graph, weights: Weights, beam: int, k: int, n_jobs: int | None) -> Routes:
     n_rows = len(rows.starts) - 1
     classes, leaves = np.full((2, n_rows, k), -1)
-    routes = Routes(classes, np.full((n_rows, k), -np.inf), leaves, np.zeros(n_rows, np.int64))
+    totals = np.full((n_rows, k), -np.inf)
+    routes = Routes(classes, totals, leaves, np.zeros(n_rows, np.int64), totals)
     step = -(-n_rows // min(1 + len(rows.values) // _ENTRIES_A_BATCH, 64))
     beam = min(int(beam), graph.n_nodes)
 
@@ -66,8 +70,9 @@ def route(rows: Rows, graph: Graph, weights: Weights, beam: int, k: int, n_jobs:
         _search(rows, first, min(first + step, n_rows), graph, weights, beam, routes)
 
     thread_map(search, range(0, n_rows, step), n_jobs)
-    np.exp(routes.scores, out=routes.scores)
-    return routes
+    losses = np.maximum(-totals, 0)
+    margins = np.where(totals > 0, 1 + totals / _EXCESS, 1 - np.sqrt(losses))
+    return routes._replace(scores=np.exp(-losses), margins=margins)
 
 
 @kernel(fastmath={"nnan", "nsz"})  # lets the search for the best margin use vectors
@@ -77,7 +82,7 @@ def _search(rows: Rows, first: int, end: int, graph: Graph, weights: Weights, be
     margins = np.zeros(len(weights.biases) + 2, np.float32)
     nodes, totals = np.empty((2, beam), np.int64), np.empty((2, beam))  # this level and the next
     parents = np.empty((2, beam), np.int64)
-    classes, scores, leaves, evaluations = out
+    classes, scores, leaves, evaluations, _ = out
     last = classes.shape[1] - 1
     for row in range(first, end):
         _foresee(rows, min(row + 1, end - 1), min(row + 2, end - 1), weights)
@@ -90,7 +95,7 @@ def _search(rows: Rows, first: int, end: int, graph: Graph, weights: Weights, be
             for place in range(beam):
                 node, total = nodes[level, place], totals[level, place]
                 # Scores only fall on the way down, so a node behind the k-th class cannot catch up.
-                if node < 0 or total <= scores[row, last]:
+                if node < 0 or total + _EXCESS * _MOST_EXCESS <= scores[row, last]:
                     break
                 n_svms = svm_starts[node + 1] - svm_starts[node]
                 evaluations[row] += n_svms
@@ -150,7 +155,7 @@ def _least_margin(lead: float) -> np.float32:
 def _gain(margin: float) -> float:
     """Minus the squared hinge loss. The small second term ranks margins above 1, which would all tie."""
     shortfall = max(0.0, 1.0 - margin)
-    return -shortfall * shortfall - 1e-12 * max(0.0, 1e3 - margin)
+    return -shortfall * shortfall + _EXCESS * min(max(0.0, margin - 1.0), _MOST_EXCESS)
 
 
 @kernel(inline="always")
@@ -159,7 +164,7 @@ def _margins(rows: Rows, row: int, weights: Weights, first: int, end: int, margi
     starts, svms, values, n_all = weights.rows
     low, width, one = np.uint64(first), np.uint64(end - first), np.uint64(1)
     if width == 0:
-        margins[0] = np.inf
+        margins[0] = 1
         return
     for branch in range(width):
         margins[branch] = weights.biases[low + branch]

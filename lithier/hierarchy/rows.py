@@ -54,18 +54,3 @@ def take(rows: Rows, chosen: np.ndarray) -> tuple[Rows, np.ndarray]:
             values[size] = rows.values[at]
             size += 1
     return Rows(starts, columns, values, n_used), used[:n_used]
-
-
-class Documents:
-    """Training rows, with the numbers of each class's rows."""
-
-    def __init__(self, rows: Rows, codes: np.ndarray) -> None:
-        self.rows = rows
-        self.codes = codes
-        self.class_sizes = np.bincount(codes)
-        self._by_class = np.split(np.argsort(codes, kind="stable"), np.cumsum(self.class_sizes)[:-1])
-
-    def of(self, classes: Any) -> tuple[np.ndarray, np.ndarray]:
-        """The rows of these classes, and for each row its class's place among them."""
-        chosen = np.concatenate([self._by_class[code] for code in classes])
-        return chosen, np.repeat(np.arange(len(classes)), self.class_sizes[list(classes)])

@@ -5,10 +5,11 @@ from itertools import pairwise
 
 import numpy as np
 
+from lithier.hierarchy.documents import Documents
 from lithier.hierarchy.graph import Graph
 from lithier.hierarchy.lanes import LANES
 from lithier.hierarchy.routing import Entries, Weights
-from lithier.hierarchy.rows import Documents, Rows, as_matrix, as_rows, take
+from lithier.hierarchy.rows import Rows, as_matrix, as_rows, take
 from lithier.hierarchy.solver import prune, solve
 from lithier.selection.terms import information_gain
 from lithier.threads import count_threads, thread_map
@@ -37,8 +38,8 @@ class Trainer:
         """A node with the first SVM of each block to train. Only a large node is cut up."""
         graph = self.graph
         blocks = [np.arange(first, end, LANES) for first, end in pairwise(graph.svm_starts)]
-        sizes = np.add.reduceat(self.documents.class_sizes[graph.class_codes], graph.class_starts[:-1])
-        work = sizes * np.array([len(firsts) for firsts in blocks])
+        sizes = np.add.reduceat(self.documents.class_sizes()[graph.class_codes], graph.class_starts[:-1])
+        work = sizes.clip(1) * np.array([len(firsts) for firsts in blocks])
         return [
             (node, part)
             for node in np.flatnonzero(work).tolist()
@@ -48,7 +49,7 @@ class Trainer:
 
     def _train_blocks(self, node: int, firsts: np.ndarray, biases: np.ndarray) -> list[Entries]:
         classes, signs = self._labels(node)
-        chosen, kinds = self.documents.of(classes)
+        chosen, kinds = self.documents.rows_by_kind.of(classes)
         rows, features = take(self.documents.rows, chosen)
         if self.features_per_class:
             rows, features = self._select(node, rows, features, signs.argmax(axis=1)[kinds])
@@ -68,16 +69,18 @@ class Trainer:
 
     def _labels(self, node: int) -> tuple[np.ndarray, np.ndarray]:
         """The classes that the node trains on, and the label of each for each branch."""
-        classes, branches = self.graph.classes(node), self.graph.branches(node)
+        branches = self.graph.branches(node)
         if self._n_svms(node) < len(branches):
             if self.shared == "drop":
                 branches = [np.setdiff1d(own, other) for own, other in (branches, branches[::-1])]
             sides = np.repeat([[1, -1], [-1, 1]], [len(branch) for branch in branches], axis=0)
             return np.concatenate(branches), sides
-        signs = np.full((len(classes), len(branches)), -1, np.int8)
+        holders, places = self.documents.kinds_by_class.of(np.concatenate(branches))
+        kinds = np.unique(holders) if node else np.arange(self.documents.n_kinds)
+        signs = np.full((len(kinds), len(branches)), -1, np.int8)
         owners = np.repeat(np.arange(len(branches)), [len(branch) for branch in branches])
-        signs[np.searchsorted(classes, np.concatenate(branches)), owners] = 1
-        return classes, signs
+        signs[np.searchsorted(kinds, holders), owners[places]] = 1
+        return kinds, signs
 
     def _select(self, node: int, rows: Rows, features: np.ndarray, branches: np.ndarray) -> tuple:
         """Keep the features that tell the node's branches apart best: so many for each of its classes."""

@@ -3,18 +3,33 @@
 import psutil
 
 from lithier.errors import LithierError
+from lithier.text.inputs import Inputs
 
 # Peak bytes for each character of text, a little above what `make scale` shows for a million texts.
-_BYTES_A_CHARACTER = {True: 140, False: 55}  # with character n-grams, and without
+_WITH_CHARACTERS, _WITH_WORDS_ALONE = 140, 55
+# In text with no spaces every character n-gram may be new, and each costs a place in the vocabulary.
+_MORE_IF_UNSPACED, _LONGEST_WORD = 120, 30
 
 
-def check_memory(n_characters: int, with_characters: bool, limit_gb: float | None) -> None:
-    needed = n_characters * _BYTES_A_CHARACTER[with_characters] / 2**30
+def check_memory(inputs: Inputs | int, with_characters: bool, limit_gb: float | None) -> None:
+    """Raise if training on these rows would take more than the limit, which by default is what is free."""
+    n_characters = inputs if isinstance(inputs, int) else int(inputs.sizes().sum())
+    n_unspaced = 0 if isinstance(inputs, int) else _count_unspaced(inputs)
+    if with_characters:
+        needed = (n_characters * _WITH_CHARACTERS + n_unspaced * _MORE_IF_UNSPACED) / 2**30
+    else:
+        needed = n_characters * _WITH_WORDS_ALONE / 2**30
     allowed = psutil.virtual_memory().available / 2**30 if limit_gb is None else limit_gb
     if needed > allowed:
-        remedy = ", or --no-characters, which needs far less" * with_characters
+        remedy = ", or --no-characters, which needs far less" if with_characters else ""
         raise LithierError(
             f"Training on {n_characters:,} characters needs about {needed:.3g} GB of memory, and "
             f"{allowed:.3g} GB is {'free' if limit_gb is None else 'allowed'}. "
             f"Use fewer or shorter texts{remedy}; or raise --max-memory."
         )
+
+
+def _count_unspaced(inputs: Inputs) -> int:
+    """About how many characters lie in runs that are too long to be words."""
+    texts = (text for column in inputs.columns[: inputs.n_texts] for text in column)
+    return sum(max(0, len(text) - _LONGEST_WORD * (text.count(" ") + 1)) for text in texts)

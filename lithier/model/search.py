@@ -27,7 +27,7 @@ def search(
     found = []
     for part in inputs.in_batches(_CHARACTERS_A_BATCH):
         features = space.transform(part, n_jobs)
-        has_word = features[:, : len(space.blocks[0].extractor)].getnnz(axis=1) > 0
+        has_word = space.has_word(part, features)
         found.append((*route(as_rows(features), graph, weights, beam, k, n_jobs), has_word))
     *routes, has_word = map(np.concatenate, zip(*found, strict=True))
     return Search(Routes(*routes), has_word)

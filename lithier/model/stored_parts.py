@@ -9,6 +9,7 @@ from lithier.model.array_file import Header
 from lithier.text.blocks import Block
 from lithier.text.information import SCHEMES, TermWeights
 from lithier.text.ngrams import Ngrams, Vocabulary
+from lithier.text.words import Tokeniser
 
 _STATISTICS = ("idf", "document_information", "token_information")
 
@@ -40,7 +41,10 @@ def store_ngrams(vocabulary: Vocabulary, weights: TermWeights) -> tuple[Header, 
 
 def restore_ngrams(settings: Header, arrays: Arrays, column: int, version: int) -> Block:
     """A block of n-grams from a file of this format version."""
-    ngrams = Ngrams(bool(settings["of_characters"]), int(settings["shortest"]), int(settings["longest"]))
+    tokeniser = Tokeniser.FIRST if version == 1 else Tokeniser(settings["tokeniser"])
+    ngrams = Ngrams(
+        bool(settings["of_characters"]), int(settings["shortest"]), int(settings["longest"]), tokeniser
+    )
     keys, spellings = arrays["keys"], arrays["spellings"].tobytes().decode()
     lengths = integers(arrays, "lengths", len(spellings) + 1)
     require(1 <= ngrams.shortest <= ngrams.longest <= 10 and settings["scheme"] in SCHEMES, "n-gram settings")

@@ -11,7 +11,8 @@ from lithier.text.blocks import Block, Extractor
 from lithier.text.features import Features
 from lithier.text.information import TermWeights, check_scheme
 from lithier.text.inputs import Inputs, batches
-from lithier.text.ngrams import CHARACTERS_A_BATCH
+from lithier.text.ngrams import CHARACTERS_A_BATCH, Vocabulary
+from lithier.text.words import RUN_ON
 from lithier.threads import thread_map
 
 _ENTRIES_A_BATCH = 2_000_000
@@ -35,7 +36,7 @@ class FeatureSpace(NamedTuple):
             return Block(extractor, TermWeights.of(matrix, scheme) if extractor.gives_counts else None)
 
         space = FeatureSpace(thread_map(block, learned, n_jobs))
-        spans = batches(sum(np.diff(matrix.indptr) for _, matrix in learned), _ENTRIES_A_BATCH)
+        spans = batches(np.sum([np.diff(matrix.indptr) for _, matrix in learned], axis=0), _ENTRIES_A_BATCH)
         parts = thread_map(lambda rows: space._join([matrix[rows] for _, matrix in learned]), spans, n_jobs)
         learned.clear()  # to make room for the whole matrix
         return space, sparse.vstack(parts, format="csr")
@@ -52,6 +53,22 @@ class FeatureSpace(NamedTuple):
             return self._join([block.extractor.extract(part) for block in self.blocks])
 
         return sparse.vstack(thread_map(vectorize, inputs.in_batches(CHARACTERS_A_BATCH), n_jobs), "csr")
+
+    def has_word(self, inputs: Inputs, features: sparse.csr_matrix) -> np.ndarray:
+        """Whether each row has a known word. Where words run on, as in Thai, a part of one counts."""
+        vocabularies = [each for each, _ in self.blocks if isinstance(each, Vocabulary)]
+        if not vocabularies:
+            return features.getnnz(axis=1) > 0
+        only_characters = all(each.ngrams.of_characters for each in vocabularies)
+        known, first = np.zeros(len(inputs), bool), 0
+        for extractor, _ in self.blocks:
+            if isinstance(extractor, Vocabulary):
+                found = features[:, first : first + len(extractor)].getnnz(axis=1) > 0
+                if extractor.ngrams.of_characters and not only_characters:
+                    found &= [bool(RUN_ON.search(text)) for text in inputs.columns[extractor.column]]
+                known |= found
+            first += len(extractor)
+        return known
 
     def locate(self, feature: int) -> tuple[Extractor, int]:
         """The extractor that a feature comes from, and its number there."""

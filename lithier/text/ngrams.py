@@ -14,7 +14,7 @@ from scipy import sparse
 from lithier.compiled import kernel
 from lithier.text.blocks import Extractor
 from lithier.text.inputs import Inputs
-from lithier.text.words import spaced_words
+from lithier.text.words import Tokeniser, spaced_words
 from lithier.threads import thread_map
 
 CHARACTERS_A_BATCH = 100_000
@@ -28,8 +28,8 @@ class Batch(NamedTuple):
     starts: np.ndarray
 
     @staticmethod
-    def of(texts: Sequence[str]) -> "Batch":
-        padded = [f" {spaced_words(text)} " for text in texts]
+    def of(texts: Sequence[str], tokeniser: Tokeniser = Tokeniser.SECOND) -> "Batch":
+        padded = [f" {spaced_words(text, tokeniser)} " for text in texts]
         codes = np.frombuffer("".join(padded).encode("utf-32-le"), np.uint32)
         return Batch(codes, np.cumsum([0, *map(len, padded)]))
 
@@ -40,6 +40,7 @@ class Ngrams(NamedTuple):
     of_characters: bool
     shortest: int
     longest: int
+    tokeniser: Tokeniser = Tokeniser.SECOND
 
 
 class Vocabulary(Extractor):
@@ -72,7 +73,7 @@ class Vocabulary(Extractor):
 
     def extract(self, inputs: Inputs) -> sparse.csr_matrix:
         """How often each text holds each known n-gram."""
-        keys, _, starts = _find(Batch.of(inputs.columns[self.column]), self.ngrams)
+        keys, _, starts = _find(Batch.of(inputs.columns[self.column], self.ngrams.tokeniser), self.ngrams)
         return _tally(self._index.get_indexer(keys), starts, len(self))
 
 

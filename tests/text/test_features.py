@@ -89,6 +89,25 @@ def test_words_of_every_script_survive():
     assert names.tolist() == ["हिन्दी", "भाषा", "vitamin", "c", "是", "other"]
 
 
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("C, C++11 and F#.NET", "c c++ 11 and f# net"),
+        ("a+b item#4 #tag 1++", "a b item 4 tag 1"),
+        ("İZMİR izmir ILIK ılık", "izmir izmir ilik ilik"),
+        ("كِتَاب كتـــاب שָׁלוֹם", "كتاب كتاب שלום"),
+    ],
+)
+def test_spellings_that_are_one_word_and_that_are_not(text, words):
+    assert spaced_words(text) == words
+
+
+def test_where_words_run_on_a_known_part_is_a_known_word():
+    space = TextVectorizer().fit(["แมวกินปลา", "gardener"]).space_
+    inputs = Inputs([["หมากินปลา", "gardening", "สวัสดี", "gardener"]])
+    assert space.has_word(inputs, space.transform(inputs, 1)).tolist() == [True, False, False, True]
+
+
 @given(st.text())
 def test_composed_and_decomposed_texts_agree(text):
     assert spaced_words(unicodedata.normalize("NFD", text)) == spaced_words(
