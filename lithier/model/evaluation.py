@@ -24,7 +24,7 @@ def evaluate(
     known = [str(name) for name in model.classes.tolist()]
     codes, names = pd.factorize(np.array([*known, *labels], object))
     true = codes[len(known) :]
-    (ranked, scores, leaves, _), has_word = model.search(Inputs.of_texts(texts), k, n_jobs)
+    (ranked, scores, leaves, *_), has_word = model.search(Inputs.of_texts(texts), k, n_jobs)
     predicted, unseen = ranked[:, 0], true >= len(known)
     wrong = predicted != true
     if unseen.any():

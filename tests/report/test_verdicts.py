@@ -21,7 +21,15 @@ def results(variant="base", **scores):
         for name, each in scores.items()
         for i, f1 in enumerate(each)
     ]
-    fixed = {"dataset": "d", "features": "f", "weighting": "w", "selection": "s", "fold": 0, "split": "holdout", "paper": ""}
+    fixed = {
+        "dataset": "d",
+        "features": "f",
+        "weighting": "w",
+        "selection": "s",
+        "fold": 0,
+        "split": "holdout",
+        "paper": "",
+    }
     return pd.DataFrame(rows).assign(
         variant=variant, n_train=70, n_test=30, error=lambda f: 1 - f["f1"], **fixed
     )
