@@ -25,6 +25,7 @@ def suggest(word: str, choices: Iterable[str]) -> str:
 
 
 def warn(message: str) -> None:
+    """Give a `LithierWarning`, which the command line prints on standard error."""
     warnings.warn(message, LithierWarning, stacklevel=3)
 
 

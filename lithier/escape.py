@@ -1,10 +1,15 @@
 """Users' text stays text: one function for each place where it is shown."""
 
+import json
+import math
 import re
 from collections.abc import Iterable
+from typing import Any
 
-_PLAIN_NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
+PLAIN_NUMBER = re.compile(r"[+-]?(\d++\.?\d*|\.\d+)([eE][+-]?\d+)?")
 _NEEDS_QUOTES = re.compile(r'[,"\t\r\n]')
+# Beyond ASCII's controls: the C1 controls, line separators, and the marks that reorder the text after them.
+_UNSEEN = r"\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff"
 _LATEX = {character: "\\" + character for character in "&%$#_{}"} | {
     "\\": r"\textbackslash{}",
     "~": r"\textasciitilde{}",
@@ -29,12 +34,12 @@ def csv_cell(text: str) -> str:
     >>> csv_cell("=SUM(A1)"), csv_cell("-1")
     ("'=SUM(A1)", '-1')
     """
-    runs = text.startswith(("=", "+", "-", "@", "\t", "\r")) and not _PLAIN_NUMBER.fullmatch(text)
+    runs = text.startswith(("=", "+", "-", "@", "\t", "\r")) and not PLAIN_NUMBER.fullmatch(text)
     return "'" + text if runs else text
 
 
 def csv_line(cells: Iterable[object], delimiter: str = ",") -> str:
-    """The csv module leaves a lone carriage return unquoted where lines end in a line feed."""
+    """A line of CSV. The csv module would leave a lone carriage return unquoted, as lines end in \\n."""
     texts = [csv_cell(cell) if isinstance(cell, str) else "" if cell is None else str(cell) for cell in cells]
     quoted = ('"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text for text in texts)
     return delimiter.join(quoted) + "\n"
@@ -42,10 +47,32 @@ def csv_line(cells: Iterable[object], delimiter: str = ",") -> str:
 
 def terminal(text: str) -> str:
     """One line, with control characters spelt out so that none can move the cursor or set a colour."""
-    return re.sub(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]", lambda match: repr(match[0])[1:-1], text)
+    return re.sub(rf"[\x00-\x1f{_UNSEEN}]", lambda match: repr(match[0])[1:-1], text)
+
+
+def json_text(value: Any, indent: int | None = None) -> str:
+    r"""Valid JSON that is safe on a terminal: null for NaN and infinity, and control characters as escapes.
+
+    >>> print(json_text({"é": [float("nan"), "\x9b"]}))
+    {"é": [null, "\u009b"]}
+    """
+    try:
+        text = json.dumps(value, ensure_ascii=False, allow_nan=False, indent=indent, default=str)
+    except ValueError:
+        text = json.dumps(_finite(value), ensure_ascii=False, indent=indent, default=str)
+    return re.sub(f"[{_UNSEEN}]", lambda match: f"\\u{ord(match[0]):04x}", text)
+
+
+def _finite(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _finite(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_finite(item) for item in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value
 
 
 def markdown(text: str) -> str:
+    """One line in which nothing is markup, in a table or outside one."""
     # An underscore between letters or digits is no emphasis, so names such as rh_0.6 stay readable.
     return re.sub(r"[\\`*\[\]<>|$&~#]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", terminal(text))
 
@@ -56,9 +83,8 @@ def latex(text: str) -> str:
     def other(character: str) -> str:
         return character if character.isascii() else rf"\lithierchar{{{character}}}{{{ord(character):04X}}}"
 
-    return "".join(_LATEX.get(character) or other(character) for character in terminal(text)).replace(
-        "--", "-{}-"
-    )
+    spelt = "".join(_LATEX.get(character) or other(character) for character in terminal(text))
+    return re.sub(r"([-',])(?=\1)", r"\1{}", spelt)  # or TeX joins them into a dash or a quotation mark
 
 
 def figure(text: str) -> str:

@@ -21,10 +21,12 @@ def shipped(*parts: str) -> Path:
 
 
 def data_home() -> Path:
+    """Where corpora are looked for and downloaded to."""
     return Path(os.environ.get("LITHIER_DATA") or user_data_path("lithier")).expanduser()
 
 
 def cache_home() -> Path:
+    """Where finished cells and parsed corpora are kept."""
     return Path(os.environ.get("LITHIER_CACHE") or user_cache_path("lithier")).expanduser()
 
 
@@ -63,6 +65,7 @@ def atomic(path: Path) -> Iterator[Path]:
 
 
 def write_text(path: Path, text: str) -> None:
+    """Write UTF-8 with its line ends as they are, all or nothing."""
     with atomic(path) as scratch:
         scratch.write_text(text, encoding="utf-8", newline="")
 

@@ -5,18 +5,30 @@ A command imports what it needs inside its function, so that `lithier --help` st
 
 import atexit
 import gc
+import io
+import sys
 import warnings
 from importlib import import_module
 from typing import Any
 
 import click
 
+from lithier import escape
+from lithier.cli.signals import stopping_on_signals
 from lithier.errors import LithierError
 
 COMMANDS = ("run", "init", "list", "fetch", "train", "predict", "evaluate", "inspect", "select")
 
 
 class _Commands(click.Group):
+    """Imports only the command that is called, and turns a user's mistake into one message."""
+
+    def main(self, *arguments: Any, **options: Any) -> Any:
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            # A pipe on Windows has a code page that lacks most letters. Those are spelt out, as on stderr.
+            sys.stdout.reconfigure(errors="backslashreplace")
+        return super().main(*arguments, **options)
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(COMMANDS)
 
@@ -25,20 +37,24 @@ class _Commands(click.Group):
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
-            with warnings.catch_warnings():
+            with stopping_on_signals(), warnings.catch_warnings():
                 warnings.showwarning = _show_warning
                 return super().invoke(ctx)
         except LithierError as error:
-            raise click.ClickException(str(error)) from error
+            raise click.ClickException(_printable(error)) from error
         except BrokenPipeError:
             raise  # click ends quietly, as `lithier predict ... | head` expects
         except OSError as error:
             message = f"{error.filename}: {error.strerror}" if error.filename else str(error)
-            raise click.ClickException(message) from error
+            raise click.ClickException(_printable(message)) from error
+
+
+def _printable(message: object) -> str:
+    return "\n".join(map(escape.terminal, str(message).split("\n")))
 
 
 def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
-    click.echo(f"Warning: {message}", err=True)
+    click.echo(f"Warning: {_printable(message)}", err=True)
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})

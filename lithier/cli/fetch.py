@@ -1,3 +1,5 @@
+"""`lithier fetch`."""
+
 from collections.abc import Sequence
 
 import click

@@ -36,7 +36,7 @@ def reading(command: Callable) -> Callable:
         source = partial(Source, encoding=encoding, sheet=sheet, format=input_format, header=header)
         command(source=source, **others)
 
-    formats = click.Choice(["csv", "jsonl", "xlsx", "arff", "fasttext", "lines"])
+    formats = click.Choice(["csv", "jsonl", "xlsx", "parquet", "arff", "svmlight", "fasttext", "lines"])
     decorated: Callable = with_source
     for option in (
         click.option(
@@ -46,7 +46,7 @@ def reading(command: Callable) -> Callable:
         ),
         click.option("--input-format", type=formats, help="The file's format.  [default: by its name]"),
         click.option("--sheet", help="The sheet of a workbook.  [default: the first with a table]"),
-        click.option("--encoding", help="The text encoding.  [default: UTF-8, UTF-16 or Windows-1252]"),
+        click.option("--encoding", help="The text encoding.  [default: detected]"),
     ):
         decorated = option(decorated)
     return decorated

@@ -1,6 +1,5 @@
 """Print to the terminal."""
 
-import json
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -10,11 +9,12 @@ from lithier import escape
 
 
 def as_json(value: Any) -> None:
-    click.echo(json.dumps(value, ensure_ascii=False, indent=1).encode())
+    """Print JSON, which is UTF-8 whatever the terminal's encoding."""
+    click.echo(escape.json_text(value, indent=1).encode())
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> str:
-    """Text stays as it is, even where it looks like a number."""
+    """A table in plain text. Text stays as it is, even where it looks like a number."""
     from tabulate import tabulate
 
     def cell(value: Any) -> str:

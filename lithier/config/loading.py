@@ -6,10 +6,10 @@ from typing import Any
 
 from lithier.config import axes
 from lithier.config.schema import Config
-from lithier.config.yaml_file import MAX_CHARACTERS, Placed, parse
+from lithier.config.yaml_file import Placed, parse
 from lithier.errors import LithierError, suggest
 from lithier.files import shipped
-from lithier.formats.streams import open_text
+from lithier.formats.decoding import read_text
 
 OVERRIDE = "--set "
 
@@ -32,8 +32,7 @@ def find(name: str) -> Path:
 
 def read(path: Path) -> Placed:
     """The mapping that a config file holds."""
-    with open_text(path) as stream:
-        written = parse(stream.read(MAX_CHARACTERS + 1), str(path))
+    written = parse(read_text(path), str(path))
     if not isinstance(written, Placed):
         raise LithierError(
             f"{path} must hold keys, such as `dataset: newsgroups`. `lithier init` writes a config."

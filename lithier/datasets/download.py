@@ -1,5 +1,6 @@
 """Download a file from the first mirror that gives it whole."""
 
+import gzip
 import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -32,6 +33,8 @@ def download(urls: Sequence[str], path: Path, check: Callable[[Path], None]) -> 
         try:
             with bar, atomic(path) as scratch:
                 fetch(url, str(scratch), None)
+                if path.suffix == ".gz":
+                    _pack_again(scratch)
                 check(scratch)
             return
         except HTTPError as error:
@@ -41,3 +44,10 @@ def download(urls: Sequence[str], path: Path, check: Callable[[Path], None]) -> 
         except (LithierError, *BROKEN_ARCHIVE) as error:
             failures.append(f"{url}: {error}")
     raise LithierError("The download failed:" + "".join(f"\n  {failure}" for failure in failures))
+
+
+def _pack_again(path: Path) -> None:
+    """Some servers call a .gz file's own compression its Content-Encoding, and it is unpacked on the way."""
+    content = path.read_bytes()
+    if not content.startswith(b"\x1f\x8b"):
+        path.write_bytes(gzip.compress(content, compresslevel=6))

@@ -17,7 +17,8 @@ from lithier.datasets.dataset import Dataset
 from lithier.datasets.rcv1_files import N_DOCUMENTS, TOPIC_NAMES, Files, fetch_rcv1, find_files
 from lithier.errors import LithierError, warn
 from lithier.files import atomic, cache_home, checksum
-from lithier.formats.streams import open_bytes
+from lithier.formats.decoding import open_chunks, read_text
+from lithier.formats.source import Source
 
 # The paper names no topics. None of these is an ancestor of another.
 POOL = (
@@ -26,9 +27,11 @@ POOL = (
     *("M11", "M12", "M131", "M132", "M141", "M142"),
 )
 _DOCUMENTS_A_BATCH = 5000
+_ID = re.compile(r"[0-9]{1,18}")
 
 
 def load_rcv1(folder: Path) -> Dataset:
+    """The counts and topics of the files in this folder, which are downloaded if it has none."""
     files = find_files(folder) or fetch_rcv1(folder)
     paths = [*files.tokens, *files.qrels]
     arrays = _cached(files, cache_home() / "rcv1" / f"{checksum([Path(__file__), *paths])[:32]}.npz")
@@ -66,7 +69,7 @@ def _cached(files: Files, path: Path) -> dict[str, np.ndarray]:
 
 
 def _read_tokens(paths: Sequence[Path]) -> tuple[pd.Index, sparse.csr_matrix]:
-    numbers: dict[bytes, int] = defaultdict(count().__next__)
+    numbers: dict[str, int] = defaultdict(count().__next__)
     documents = (document for path in paths for document in _documents(path))
     ids, parts = [], []
     while batch := list(islice(documents, _DOCUMENTS_A_BATCH)):
@@ -84,40 +87,37 @@ def _read_tokens(paths: Sequence[Path]) -> tuple[pd.Index, sparse.csr_matrix]:
     return index, sparse.vstack(parts, format="csr")
 
 
-def _documents(path: Path) -> Iterator[tuple[int, list[bytes]]]:
-    number, stems = None, list[bytes]()
-    with open_bytes(path) as lines:
-        for place, line in enumerate(lines, 1):
-            words = line.removeprefix(b"\xef\xbb\xbf").split()
-            if not words or words == [b".W"]:
-                continue
-            if words[0] == b".I" and len(words) == 2 and words[1].isdigit():
-                if number is not None:
-                    yield number, stems
-                number, stems = int(words[1]), []
-            elif number is None or words[0] == b".I":
-                raise LithierError(f"{path}, line {place}: expected a document's start, such as '.I 2286'.")
-            else:
-                stems += words
+def _lines(path: Path) -> Iterator[tuple[int, list[str]]]:
+    """The words of each line that has any, after the line's number."""
+    with open_chunks(Source(path)) as chunks:
+        for chunk in chunks:
+            yield from ((number, words) for number, line in chunk.numbered() if (words := line.split()))
+
+
+def _documents(path: Path) -> Iterator[tuple[int, list[str]]]:
+    number, stems = None, list[str]()
+    for line, words in _lines(path):
+        if words[0] == ".I" and len(words) == 2 and _ID.fullmatch(words[1]):
+            if number is not None:
+                yield number, stems
+            number, stems = int(words[1]), []
+        elif number is None or words[0] == ".I":
+            raise LithierError(f"{path}, line {line}: expected a document's start, such as '.I 2286'.")
+        elif words != [".W"]:
+            stems += words
     if number is not None:
         yield number, stems
 
 
 def _read_qrels(paths: Sequence[Path], ids: pd.Index) -> dict[str, np.ndarray]:
-    listed: dict[bytes, array[int]] = defaultdict(lambda: array("q"))
+    listed: dict[str, array[int]] = defaultdict(lambda: array("q"))
     for path in paths:
-        with open_bytes(path) as lines:
-            for place, line in enumerate(lines, 1):
-                words = line.removeprefix(b"\xef\xbb\xbf").split()
-                if words and (len(words) != 3 or not words[1].isdigit()):
-                    raise LithierError(
-                        f"{path}, line {place}: expected a topic, an id and 1, as in 'E11 2286 1'."
-                    )
-                if words and words[2] != b"0":
-                    listed[words[0]].append(int(words[1]))
-    found = {
-        topic.decode("latin-1"): np.unique(ids.get_indexer(np.array(each))) for topic, each in listed.items()
-    }
+        for line, words in _lines(path):
+            if len(words) != 3 or not _ID.fullmatch(words[1]):
+                raise LithierError(f"{path}, line {line}: expected a topic, an id and 1, as in 'E11 2286 1'.")
+            if words[2] != "0":
+                listed[words[0]].append(int(words[1]))
+    found = {topic: np.unique(ids.get_indexer(np.array(each))) for topic, each in listed.items()}
     members = {topic: rows[rows >= 0] for topic, rows in sorted(found.items()) if rows[-1] >= 0}
     if not members:
         raise LithierError(f"{paths[0]} gives a topic to none of the documents in the token files.")
@@ -125,7 +125,7 @@ def _read_qrels(paths: Sequence[Path], ids: pd.Index) -> dict[str, np.ndarray]:
 
 
 def _titles(path: Path) -> dict[str, str]:
-    text = path.read_text("latin-1") if path.exists() else ""
+    text = read_text(path) if path.exists() else ""
     return {
         code: title.strip().capitalize()
         for code, title in re.findall(r"child: (\S+)\s+child-\w+: (.*)", text)

@@ -12,10 +12,10 @@ from lithier.datasets.dataset import MissingData
 from lithier.datasets.download import download
 from lithier.errors import LithierError, warn
 
-MIRRORS = (
-    "https://www.jmlr.org/papers/volume5/lewis04a/",
-    "https://jmlr.csail.mit.edu/papers/volume5/lewis04a/",
+MIRRORS = (  # the best attested first
     "http://www.ai.mit.edu/projects/jmlr/papers/volume5/lewis04a/",
+    "https://jmlr.csail.mit.edu/papers/volume5/lewis04a/",
+    "https://www.jmlr.org/papers/volume5/lewis04a/",
 )
 N_DOCUMENTS = 804_414
 TOPIC_NAMES = "rcv1.topics.hier.orig"
@@ -51,6 +51,8 @@ OFFICIAL = (
 
 
 class Files(NamedTuple):
+    """The files that a folder has of the corpus, and whether they are the official ones."""
+
     tokens: list[Path]
     qrels: list[Path]
     official: bool

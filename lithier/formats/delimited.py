@@ -1,98 +1,96 @@
-"""CSV and TSV, whichever separator they really use."""
+"""CSV, TSV and tables with spaces between their cells, whichever separator they really use."""
 
-import csv
 import re
-from collections import Counter, deque
-from collections.abc import Iterable, Iterator
+from collections import Counter
+from collections.abc import Iterator
 from contextlib import suppress
-from itertools import chain, islice
+from itertools import chain
 
 from lithier.errors import LithierError
-from lithier.formats.header import table_in
+from lithier.formats.decoding import Chunk
+from lithier.formats.fields import NO_DELIMITER, SPACES, Splitter
+from lithier.formats.grid import table_in
+from lithier.formats.header import is_number
 from lithier.formats.names import count_known
-from lithier.formats.table import Row, Table, Typed
+from lithier.formats.source import Source
+from lithier.formats.table import Table
 
 DELIMITERS = "\t;,|"  # where two fit equally, the one that is rarer in prose and numbers
-_NO_DELIMITER = "\x1f"
 _SAMPLE_LINES = 300
-_MAX_CELL = 50_000_000
+_DECLARED = re.compile(r'"?sep=([^"\r\n])"?[ \t]*(?=[\r\n])')  # Excel's first line
+_PERFECT_FIT = 2
 
 
-def read_delimited(lines: Iterator[str], source: str) -> Table:
-    csv.field_size_limit(max(csv.field_size_limit(), _MAX_CELL))
-    sample = list(islice(lines, _SAMPLE_LINES))
-    declared = re.fullmatch(r'"?sep=(.)"?\s*', sample[0]) if sample else None
-    if declared:
-        sample[0] = "\n"
-    delimiter = declared[1] if declared else _delimiter(sample)
-    return table_in(_records(chain(sample, lines), delimiter, source), source, delimiter)
+def read_delimited(chunks: Iterator[Chunk], source: Source) -> Table:
+    """A table whose separator is declared on its first line, or else found from its first lines."""
+    opening = _opening(chunks, 1 if source.header is False else 2)
+    if declared := _DECLARED.match(opening.text):
+        delimiter, opening = declared[1], Chunk(1, opening.text[declared.end() :])
+    else:
+        delimiter = _delimiter(opening.lines()[:_SAMPLE_LINES])
+    return table_in(Splitter(delimiter, source.name).grid(chain([opening], chunks)), source, delimiter)
+
+
+def _opening(chunks: Iterator[Chunk], n_lines: int) -> Chunk:
+    """The first chunks as one: as many as it takes to have this many lines that are not blank."""
+    texts = []
+    for chunk in chunks:
+        texts.append(chunk.text)
+        n_lines -= len(re.split(r"[\r\n]+", chunk.text.strip(), maxsplit=2)) if chunk.text.strip() else 0
+        if n_lines <= 0:
+            break
+    return Chunk(1, "".join(texts))
 
 
 def _delimiter(sample: list[str]) -> str:
     """The separator that gives most rows one and the same number of cells."""
-
-    def fit(delimiter: str) -> float:
-        widths: list[int] = []
-        with suppress(LithierError):  # a wrong separator, or the sample's end, breaks the quoting
-            for row in _records(sample, delimiter, ""):
-                if any(map(str.strip, row.cells)):
-                    widths.append(len(row.cells))
-        width, count = max(Counter(widths).items(), key=lambda pair: pair[::-1], default=(1, 0))
-        if width == 1:
-            return 0.01 if widths and widths[0] > 1 else 0
-        share = count / len(widths)
-        # Without the header's support, it takes more to tell a table under a title from commas in prose.
-        return share + 1 if widths[0] == width else share * (widths[0] > 1 or share >= 0.6)
-
     first, *others = [line for line in sample if line.strip()][:2] or [""]
     if count_known([first]) and not count_known(re.split(f"[{DELIMITERS}]", "".join(others))):
-        return _NO_DELIMITER  # a header of one name, over texts that may hold any separator
-    best = max(DELIMITERS, key=fit)
-    return best if fit(best) else _NO_DELIMITER
+        return NO_DELIMITER  # a header of one name, over texts that may hold any separator
+    fits = {delimiter: _fit(_rows(sample, delimiter)) for delimiter in DELIMITERS}
+    best = max(fits, key=fits.__getitem__)
+    if fits[best] < _PERFECT_FIT and _is_spaced(sample, has_rival=bool(fits[best])):
+        return SPACES
+    return best if fits[best] else NO_DELIMITER
 
 
-def _records(lines: Iterable[str], delimiter: str, source: str) -> Iterator[Row]:
-    numbered, again = enumerate(lines, 1), deque[tuple[int, str]]()
-
-    def following() -> tuple[int, str] | None:
-        return again.popleft() if again else next(numbered, None)
-
-    width = 1
-    for number, line in iter(following, None):
-        cells = line.rstrip("\r\n").split(delimiter)
-        if '"' in line:
-            quoted, more = _quoted(line, iter(following, None), delimiter)
-            # Many TSV files know no quoting: whole rows between two stray quotes are rows all the same.
-            raw = [line, *(text for _, text in more if text.strip())]
-            swallowed = delimiter == "\t" and more and all(t.count("\t") + 1 == width > 1 for t in raw)
-            if quoted is not None and not swallowed:
-                # `""` alone is how a table of one column writes an empty cell, unlike a blank line.
-                cells = [Typed.of("", "")] if quoted == [""] and width == 1 else quoted
-            elif len(cells) == width and (delimiter != _NO_DELIMITER or not line.count(',"')):
-                again.extendleft(reversed(more))
-            else:
-                raise LithierError(
-                    f"{source}, line {number}: a double quote opens a cell and does not close it. "
-                    'Put the whole cell in quotes, and write "" for each quote inside it.'
-                )
-        width = max(width, len(cells))
-        yield Row(number, cells)
+def _rows(sample: list[str], delimiter: str) -> list[list[str]]:
+    rows = []
+    with suppress(LithierError):  # a wrong separator, or the sample's end, breaks the quoting
+        for row in Splitter(delimiter, "").records(Chunk(1, "".join(sample)), is_last=True):
+            if any(map(str.strip, row.cells)):
+                rows.append(row.cells)
+    return rows
 
 
-def _quoted(
-    line: str, following: Iterator[tuple[int, str]], delimiter: str
-) -> tuple[list[str] | None, list[tuple[int, str]]]:
-    """The record that starts on this line, or None if its quoting is broken; and the further lines read."""
-    more = []
+def _fit(rows: list[list[str]]) -> float:
+    """The share of rows with the commonest width, plus 1 if the first row is among them; 0 for no table."""
+    widths = list(map(len, rows))
+    width, count = max(Counter(widths).items(), key=lambda pair: pair[::-1], default=(1, 0))
+    if width == 1:
+        return 0.01 if widths and widths[0] > 1 else 0
+    share = count / len(widths)
+    if widths[0] == width:
+        return share + 1
+    # Without the header's support, it takes more to tell a table under a title from commas in prose.
+    return share if widths[0] > 1 or share >= 0.6 else 0
 
-    def lines() -> Iterator[str]:
-        yield line
-        for numbered in following:
-            more.append(numbered)
-            yield numbered[1]
 
-    spaced = f'{delimiter} "' in line
-    try:
-        return next(csv.reader(lines(), delimiter=delimiter, strict=True, skipinitialspace=spaced)), more
-    except csv.Error:
-        return None, more
+def _is_spaced(sample: list[str], has_rival: bool) -> bool:
+    """Whether spaces separate cells, as in R's and UCI's tables, and not the words of one column of texts."""
+    rows = _rows(sample, SPACES)
+    body = rows[len(rows) // 2 :]
+    if len(rows) < 3 or len(set(map(len, body))) > 1:
+        return False
+    width = len(body[0])
+    # A title may stand above the table, and R writes no name over its column of row names.
+    top = next(i for i, row in enumerate(rows) if len(row) in (width, width - 1))
+    if len(rows[top]) < 2 or any(len(row) != width for row in rows[top + 1 :][1:]):
+        return False
+    if any(re.match(r'"[^"]*" +"[^"]*"(\s|$)', line) for line in sample[: top + 2]):
+        return True
+    n_numeric = sum(sum(map(is_number, column)) > len(body) / 2 for column in zip(*body, strict=True))
+    is_mostly_numbers = n_numeric >= max(2, width / 2)
+    if has_rival or top:
+        return is_mostly_numbers and (not has_rival or len(rows[0]) >= width - 1)
+    return width >= 3 and (n_numeric > 0 or len(rows) >= 10)

@@ -10,13 +10,21 @@ TEXT_NAMES = (
     *("utterance", "query", "question", "abstract", "tweet", "title"),
 )
 LABEL_NAMES = ("label", "class", "target", "category", "intent", "topic", "labels", "tag", "class-att")
+_OTHER_NAMES = ("id", "name", "code", "type", "date", "number", "group", "subject", "summary", "answer")
 _ID_NAME = re.compile(r"(?i:(.*[\W_])?(id|uuid|guid))|.*[a-z](Id|ID)")
 
 
 def is_id_name(name: str) -> bool:
+    """Whether the name is one such as `id`, `ticket_id` or `userId`."""
     return bool(_ID_NAME.fullmatch(name))
 
 
 def count_known(cells: Iterable[str]) -> int:
     """How many different usual names are among these cells."""
     return len({fold(cell.strip().strip('"')) for cell in cells} & {*TEXT_NAMES, *LABEL_NAMES, "id"})
+
+
+def sounds_like_name(cell: str) -> bool:
+    """Whether the cell is a word or two that end as the names of columns do, such as `job title`."""
+    words = re.split(r"[\s_]+", fold(cell))
+    return len(words) <= 2 and words[-1] in (*TEXT_NAMES, *LABEL_NAMES, *_OTHER_NAMES)

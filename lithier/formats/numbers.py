@@ -2,17 +2,19 @@
 
 import re
 import unicodedata
+from collections.abc import Sequence
 from contextlib import suppress
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import NamedTuple
 
-from lithier.formats.dates import days
 from lithier.formats.table import Typed
 
 _MISSING = re.compile(
     r"(?i)|\?|[-–—.]|n/?a|n\.a\.|nan|null|none|missing|[+-]?inf(inity)?"
     r"|#(n/a|div/0!|value!|ref!|name\?|num!|null!)"
 )
+_USUAL_MISSING = dict.fromkeys(["", "?", "NA", "NaN"], "nan")
+_BARE = re.compile(r"(?:[-+.0-9eE]++|nan)*+")
 _UNIT = re.compile(r"[$€£¥₹%]")
 _NEGATIVE = re.compile(r"\((.+)\)|(.+)-")
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d([T ].+)?")
@@ -34,11 +36,13 @@ class Reading(NamedTuple):
 
 
 def is_missing(cell: str) -> bool:
+    """Whether the cell is one of the ways to write that there is no number."""
     return bool(_MISSING.fullmatch(cell.strip()))
 
 
 def reading(cell: str) -> Reading:
-    """
+    """The cell as a number, in both conventions. An ISO date is a number of days.
+
     >>> reading("1,234"), reading("(1.234,5)")
     (Reading(point=1234.0, comma=1.234), Reading(point=None, comma=-1234.5))
     """
@@ -46,11 +50,28 @@ def reading(cell: str) -> Reading:
         return Reading(float(cell), float(cell))
     text = _UNIT.sub("", unicodedata.normalize("NFKC", cell)).replace("−", "-").strip()
     if _ISO_DATE.fullmatch(text):
-        with suppress(ValueError):
-            return Reading(*[days(datetime.fromisoformat(text))] * 2)
+        with suppress(ValueError, OverflowError):
+            return Reading(*[_days(datetime.fromisoformat(text))] * 2)
     if negative := _NEGATIVE.fullmatch(text):
         text = "-" + (negative[1] or negative[2]).strip()
     return Reading(
         float(re.sub("[, '’]", "", text)) if _WITH_POINT.fullmatch(text) else None,
         float(re.sub("[. '’]", "", text).replace(",", ".")) if _WITH_COMMA.fullmatch(text) else None,
     )
+
+
+def bare_numbers(cells: Sequence[str]) -> list[float] | None:
+    """The numbers of a column that a program wrote, quickly; None if any cell needs a `reading`.
+
+    >>> bare_numbers(["1e3", "?"]), bare_numbers(["1_000"])
+    ([1000.0, nan], None)
+    """
+    spelt = list(map(_USUAL_MISSING.get, cells, cells))
+    with suppress(ValueError):
+        if _BARE.fullmatch("".join(spelt)):
+            return list(map(float, spelt))
+    return None
+
+
+def _days(moment: datetime) -> float:
+    return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp() / 86_400

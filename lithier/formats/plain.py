@@ -2,49 +2,85 @@
 
 import re
 from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
 
-from lithier.errors import LithierError
-from lithier.formats.streams import open_text
-from lithier.formats.table import Row, Table
+from lithier.errors import warn
+from lithier.formats.decoding import Chunk, read_text
+from lithier.formats.source import Source, is_split_folder, part_folder
+from lithier.formats.table import Block, Row, Table, Typed, in_blocks
 
-FASTTEXT_LABEL = re.compile(r"(?<!\S)__label__(\S+)")
+# fastText splits words at ASCII white space alone, so a label may hold any other.
+FASTTEXT_LABEL = re.compile(r"(?<![^\s,])__label__((?:(?!,__label__)[^\s\0])+)", re.ASCII)
+_LABEL_BEFORE_COMMA = re.compile(r"(?<![^\s,])__label__([^\s\0,]+),?", re.ASCII)
+_LITTER = ("Thumbs.db", "desktop.ini", "__MACOSX")
 
 
-def read_lines(lines: Iterator[str], source: str) -> Table:
-    return Table(
-        source, ["text"], (Row(number, [line.rstrip("\r\n")]) for number, line in enumerate(lines, 1))
+def read_lines(chunks: Iterator[Chunk], source: Source) -> Table:
+    """A text on each line."""
+
+    def block_of(chunk: Chunk) -> Block:
+        texts = [line.rstrip("\r\n") for line in chunk.lines()]
+        return Block(range(chunk.first_line, chunk.first_line + len(texts)), [texts])
+
+    return Table(source.name, ["text"], map(block_of, chunks))
+
+
+def read_fasttext(chunks: Iterator[Chunk], source: Source) -> Table:
+    """A text on each line, with `__label__` before each of its labels. Several give a cell with a list."""
+    first = next(chunks, Chunk(1, ""))
+    pattern = _LABEL_BEFORE_COMMA if _commas_end_labels(first, source.name) else FASTTEXT_LABEL
+
+    def row_of(number: int, line: str) -> Row:
+        labels = list(dict.fromkeys(label.rstrip(",") for label in pattern.findall(line)))
+        cell = Typed.of(" ".join(labels), labels) if len(labels) > 1 else "".join(labels)
+        return Row(number, [pattern.sub("", line).strip(), cell])
+
+    blocks = (
+        Block.of(
+            [row_of(number, line) for number, line in chunk.numbered() if source.keep_empty or line.strip()]
+        )
+        for chunk in chain([first], chunks)
     )
+    return Table(source.name, ["text", "label"], blocks)
 
 
-def read_fasttext(lines: Iterator[str], source: str) -> Table:
+def _commas_end_labels(chunk: Chunk, source: str) -> bool:
+    """Whether every line goes on as `__label__a,the text` does, which fastText itself would misread."""
+    labelled = [(number, line) for number, line in chunk.numbered() if FASTTEXT_LABEL.search(line)]
+    if not labelled or not all("," in FASTTEXT_LABEL.findall(line)[-1] for _, line in labelled):
+        return False
+    for number, line in labelled:
+        if not FASTTEXT_LABEL.findall(line)[-1].endswith(","):
+            warn(
+                f"{source}, line {number}: in {line.strip()[:60]!r} and the other lines, a comma is taken to "
+                "end the label. fastText's format has a space there: __label__NAME the text."
+            )
+            break
+    return True
+
+
+def read_folder(source: Source) -> Table:
+    """A text in each file, labelled by the folder that it lies in at the top."""
+    folder = source.path
+    if is_split_folder(folder):
+        folder = part_folder(folder, source.part) or folder
+        warn(f"{source.name} holds a training part and a test part. Reading {folder.name}/ alone.")
+
     def rows() -> Iterator[Row]:
-        for number, line in enumerate(lines, 1):
-            labels = set(FASTTEXT_LABEL.findall(line))
-            if len(labels) > 1:
-                raise LithierError(f"{source}, line {number}: a text has {len(labels)} labels. Keep one.")
-            if line.strip():
-                yield Row(number, [FASTTEXT_LABEL.sub("", line).strip(), "".join(labels)])
-
-    return Table(source, ["text", "label"], rows())
-
-
-def read_folder(folder: Path, encoding: str | None) -> Table:
-    def rows() -> Iterator[Row]:
+        named_encodings: set[str] = set()
         for number, path in enumerate(files_in(folder), 1):
             inside = path.relative_to(folder)
-            with open_text(path, encoding) as stream:
-                text = stream.read()
-            yield Row(number, [inside.as_posix(), text, inside.parts[0] if len(inside.parts) > 1 else ""])
+            label = inside.parts[0] if len(inside.parts) > 1 else ""
+            yield Row(number, [inside.as_posix(), read_text(path, source.encoding, named_encodings), label])
 
-    return Table(str(folder), ["id", "text", "label"], rows())
+    return Table(str(folder), ["id", "text", "label"], map(Block.of, in_blocks(rows())))
 
 
 def files_in(folder: Path) -> list[Path]:
     """The files at any depth, without those that operating systems leave."""
 
     def is_litter(path: Path) -> bool:
-        parts = path.relative_to(folder).parts
-        return any(part.startswith(".") or part in ("Thumbs.db", "desktop.ini", "__MACOSX") for part in parts)
+        return any(part.startswith(".") or part in _LITTER for part in path.relative_to(folder).parts)
 
     return sorted(path for path in folder.rglob("*") if path.is_file() and not is_litter(path))

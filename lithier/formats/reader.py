@@ -4,79 +4,110 @@ import re
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from itertools import chain
-from pathlib import Path
-from typing import Literal, NamedTuple
 
-from lithier.errors import LithierError
-from lithier.formats.arff_file import read_arff
+from lithier.errors import LithierError, suggest
+from lithier.formats.arff import read_arff
+from lithier.formats.decoding import Chunk, open_chunks
 from lithier.formats.delimited import DELIMITERS, read_delimited
+from lithier.formats.parquet import read_parquet
 from lithier.formats.plain import FASTTEXT_LABEL, read_fasttext, read_folder, read_lines
 from lithier.formats.records import read_records
-from lithier.formats.streams import inner_path, name_of, open_bytes, open_text
+from lithier.formats.source import Source, is_split_folder
+from lithier.formats.streams import inner_path
 from lithier.formats.table import Table, fold
 
-READERS: dict[str, Callable[[Iterator[str], str], Table]] = {
+__all__ = ["SUFFIXES", "Source", "format_of", "is_split_folder", "open_table"]
+
+
+def _read_workbook(source: Source) -> Table:
+    from lithier.formats.workbook import read_workbook  # slow to import
+
+    return read_workbook(source)
+
+
+def _read_svmlight(chunks: Iterator[Chunk], source: Source) -> Table:
+    from lithier.formats.svmlight import svmlight_table  # slow to import
+
+    return svmlight_table(chunks, source)
+
+
+_TEXT_READERS: dict[str, Callable[[Iterator[Chunk], Source], Table]] = {
     "csv": read_delimited,
     "jsonl": read_records,
     "arff": read_arff,
     "fasttext": read_fasttext,
     "lines": read_lines,
+    "svmlight": _read_svmlight,
+}
+_OTHER_READERS: dict[str, Callable[[Source], Table]] = {
+    "xlsx": _read_workbook,
+    "parquet": read_parquet,
+    "folder": read_folder,
 }
 SUFFIXES = {
     **dict.fromkeys([".csv", ".tsv", ".tab"], "csv"),
     **dict.fromkeys([".jsonl", ".ndjson", ".json"], "jsonl"),
     **dict.fromkeys([".xlsx", ".xlsm"], "xlsx"),
+    **dict.fromkeys([".parquet", ".pq"], "parquet"),
+    **dict.fromkeys([".svm", ".svmlight", ".libsvm"], "svmlight"),
     ".arff": "arff",
 }
-_NOT_READ = (".xls", ".xlsb", ".ods", ".numbers", ".parquet", ".feather", ".pdf", ".docx", ".tar")
-
-
-class Source(NamedTuple):
-    """A file, and what the user has said of how to read it."""
-
-    path: Path
-    encoding: str | None = None
-    sheet: str | None = None
-    format: str | None = None
-    header: bool | None = None  # whether the first row names the columns; None leaves it to the reader
-    keep_empty: bool = False  # whether an empty row of a table counts as a row
-    part: Literal["train", "test"] = "train"  # which half of a split folder is read
-
-
-def is_split_folder(path: Path) -> bool:
-    """Whether this is a folder that holds a `train` and a `test` folder."""
-    return (path / "train").is_dir() and (path / "test").is_dir()
+_NOT_READ = (".xls", ".xlsb", ".ods", ".numbers", ".feather", ".pdf", ".docx", ".tar")
+_SVMLIGHT_ROW = re.compile(r"[-+.,\d]*+(\s++qid:\d++)?(\s++\d++:[-+.\deE]++){1,9}+\s*+($|#|\d+:)")
 
 
 @contextmanager
 def open_table(source: Source, headers: Collection[str] | None = None) -> Iterator[Table]:
     """Given `headers`, a file of no known format is plain lines unless its first line has such a column."""
-    path, name = source.path, name_of(source.path)
-    if path.is_dir():
-        yield read_folder(path / source.part if is_split_folder(path) else path, source.encoding)
+    named = _named_format(source)
+    if named in _OTHER_READERS:
+        yield _OTHER_READERS[named](source)
         return
-    suffix = inner_path(path).suffix.lower()
-    kind = source.format or SUFFIXES.get(suffix)
-    if kind is None and suffix in _NOT_READ:
-        raise LithierError(f"{name}: {suffix} files are not read. Save it as CSV, xlsx or JSON Lines.")
-    if kind == "xlsx":
-        from lithier.formats.workbook import read_workbook  # slow to import
-
-        with open_bytes(path) as stream:
-            yield read_workbook(stream.read(), name, source.sheet)
-        return
-    with open_text(path, source.encoding) as text:
-        first = text.readline().removeprefix("\ufeff")
-        yield READERS[kind or _kind_of(first, headers)](chain([first] if first else [], text), name)
+    with open_chunks(source) as chunks:
+        first = next(chunks, Chunk(1, ""))
+        reader = _TEXT_READERS[named or _format_in(first, headers if source.header is None else None)]
+        yield reader(chain([first], chunks), source)
 
 
-def _kind_of(line: str, headers: Collection[str] | None) -> str:
-    if re.match(r'\s*\{\s*"[^"]*"\s*:', line):
+def format_of(source: Source) -> str:
+    """The format in which a file of labelled rows will be read, such as `csv` or `svmlight`."""
+    if named := _named_format(source):
+        return named
+    with open_chunks(source) as chunks:
+        return _format_in(next(chunks, Chunk(1, "")), None)
+
+
+def _named_format(source: Source) -> str | None:
+    """The format that the user or the file's name gives."""
+    if source.path.is_dir():
+        return "folder"
+    formats = [*_TEXT_READERS, "xlsx", "parquet"]
+    if source.format and source.format not in formats:
+        raise LithierError(f"There is no format {source.format!r}. {suggest(source.format, formats)}")
+    suffix = inner_path(source.path).suffix.lower()
+    if not source.format and suffix in _NOT_READ:
+        raise LithierError(f"{source.name}: {suffix} files are not read. Save it as CSV, xlsx or JSON Lines.")
+    return source.format or SUFFIXES.get(suffix)
+
+
+def _format_in(chunk: Chunk, headers: Collection[str] | None) -> str:
+    """The format that a file's first lines show."""
+    lines = [line.strip() for line in Chunk(1, chunk.text[:200_000]).lines() if line.strip()] or [""]
+    if re.match(r'\s*+(\[\s*+)?\{\s*+"[^"]*+"\s*+:', chunk.text):
         return "jsonl"
-    if FASTTEXT_LABEL.search(line):
+    if FASTTEXT_LABEL.search(lines[0]):
         return "fasttext"
+    if headers is not None:
+        return "csv" if _is_header(lines[0], headers) else "lines"
+    uncommented = [line for line in lines if not line.startswith(("%", "#"))] or [""]
+    if uncommented[0].lower().startswith("@relation"):
+        return "arff"
+    # The first line may hold only counts or a label; a table of times has names there.
+    has_pairs = any(_SVMLIGHT_ROW.match(line) for line in uncommented[:5])
+    return "svmlight" if has_pairs and re.match(r"[-+.\d]", uncommented[0]) else "csv"
+
+
+def _is_header(line: str, headers: Collection[str]) -> bool:
     cells = {fold(cell.strip().strip('"')) for cell in re.split(f"[{DELIMITERS}]", line)}
-    is_header = (
-        len(cells) > 1 and not re.search("[,;] ", line) and all(len(cell.split()) <= 3 for cell in cells)
-    )
-    return "csv" if headers is None or (is_header and cells & set(map(fold, headers))) else "lines"
+    is_terse = not re.search("[,;] ", line) and all(len(cell.split()) <= 3 for cell in cells)
+    return len(cells) > 1 and is_terse and bool(cells & set(map(fold, headers)))

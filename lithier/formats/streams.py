@@ -1,31 +1,35 @@
-"""From a path to bytes or text, through any compression."""
+"""From a path to bytes: through any compression, within a limit, or from a pipe as they arrive."""
 
 import bz2
 import gzip
 import io
 import lzma
+import os
 import sys
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from functools import partial
 from pathlib import Path
-from typing import Any
-
-from charset_normalizer import from_bytes
+from queue import Queue
+from threading import Thread
+from typing import IO, Any
 
 from lithier.errors import LithierError, some
+from lithier.formats.source import STDIN, Source
 
-STDIN = Path("-")
 BROKEN_ARCHIVE = (EOFError, gzip.BadGzipFile, lzma.LZMAError, zipfile.BadZipFile, zlib.error)
 OPENERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+BLOCK_BYTES = 2_000_000
+MOST_BYTES = 250_000_000
+_MOST_RATIO = 100  # real tables shrink 3 to 20 times
+_PIPE_BYTES = 65_536
 
-_ENCODINGS = {"utf_16": "utf-16", "utf_8": "utf-8-sig", "cp1252": "cp1252"}  # the first that fits is used
-_SAMPLE = 1 << 20
 
-
-def name_of(path: Path) -> str:
-    return "standard input" if path == STDIN else str(path)
+def is_compressed(path: Path) -> bool:
+    """Whether the name says that the file is compressed."""
+    return path.suffix.lower() in (*OPENERS, ".zip")
 
 
 def inner_path(path: Path) -> Path:
@@ -33,57 +37,82 @@ def inner_path(path: Path) -> Path:
     if path.suffix.lower() == ".zip":
         with _archive_errors(path), zipfile.ZipFile(path) as archive:
             return Path(_only_member(archive))
-    return path.with_suffix("") if path.suffix.lower() in OPENERS else path
+    return path.with_suffix("") if is_compressed(path) else path
 
 
 @contextmanager
-def open_bytes(path: Path) -> Iterator[Any]:
-    with _archive_errors(path):
+def open_bytes(path: Path) -> Iterator[IO[bytes]]:
+    """The bytes of a file or of standard input, unpacked as they are read."""
+    with _archive_errors(path), ExitStack() as stack:
         if path == STDIN:
-            yield io.BufferedReader(sys.stdin.buffer, _SAMPLE)
+            yield sys.stdin.buffer
         elif path.suffix.lower() == ".zip":
-            with zipfile.ZipFile(path) as archive, archive.open(_only_member(archive)) as stream:
-                yield stream
+            archive = stack.enter_context(zipfile.ZipFile(path))
+            yield stack.enter_context(_open_member(archive))
         else:
-            with OPENERS.get(path.suffix.lower(), open)(path, "rb") as stream:
-                yield stream
+            yield stack.enter_context(OPENERS.get(path.suffix.lower(), open)(path, "rb"))
 
 
-@contextmanager
-def open_text(path: Path, encoding: str | None = None) -> Iterator[io.TextIOWrapper]:
-    """The file's text, with its line ends as they are."""
-    with open_bytes(path) as stream:
-        encoding = encoding or _encoding(_sample(stream))
+def read_bytes(source: Source) -> bytes:
+    """All of a file's bytes, for the formats that cannot be read from start to end."""
+    with open_bytes(source.path) as stream:
+        return b"".join(blocks_of(stream, source))
+
+
+def most_unpacked(n_packed: int) -> int:
+    """How many bytes a compressed file or workbook of this size may unpack to."""
+    return max(MOST_BYTES, _MOST_RATIO * n_packed)
+
+
+def too_large(place: str) -> LithierError:
+    """The error for a file that passes `most_unpacked`."""
+    return LithierError(
+        f"{place}: the file unpacks past the limit, which is {MOST_BYTES // 10**6} MB or {_MOST_RATIO} times "
+        "its own size, whichever is more. If it is sound, give its table as an uncompressed CSV file."
+    )
+
+
+def blocks_of(stream: IO[bytes], source: Source) -> Iterator[bytes]:
+    """The stream's bytes in blocks. A compressed file is refused on the way if it unpacks too far."""
+    blocks = iter(partial(stream.read, BLOCK_BYTES), b"")
+    if not is_compressed(source.path):
+        yield from blocks
+        return
+    room, line = most_unpacked(source.path.stat().st_size), 1
+    for block in blocks:
+        room -= len(block)
+        if room < 0:
+            raise too_large(f"{source.name}, line {line}")
+        line += block.count(b"\n")
+        yield block
+
+
+def arrivals(stream: IO[bytes]) -> Iterator[bytes]:
+    """Each time, all that has come down a pipe so far. It waits only while nothing has.
+
+    A pipe holds little, so a thread keeps emptying it: a fast writer then gives blocks as large as a file's.
+    """
+    arrived: Queue[bytes | OSError] = Queue(BLOCK_BYTES // _PIPE_BYTES)
+    Thread(target=_drain, args=(os.dup(stream.fileno()), arrived), daemon=True).start()
+    while True:
+        pieces = [arrived.get() for _ in range(max(1, arrived.qsize()))]
+        if block := b"".join(piece for piece in pieces if isinstance(piece, bytes)):
+            yield block
+        if isinstance(pieces[-1], OSError):
+            raise pieces[-1]
+        if not pieces[-1]:
+            return
+
+
+def _drain(descriptor: int, arrived: "Queue[bytes | OSError]") -> None:
+    # Unbuffered, since Python cannot exit while another thread holds the lock of a buffered stream.
+    with io.FileIO(descriptor) as pipe:
         try:
-            text = io.TextIOWrapper(stream, encoding, newline="")
-        except LookupError:
-            raise LithierError(f"There is no text encoding named {encoding!r}.") from None
-        try:
-            yield text
-        except UnicodeError as error:
-            raise LithierError(
-                f"{name_of(path)} is not {encoding.removesuffix('-sig')} text throughout. "
-                "Save it as UTF-8, or name its encoding with --encoding."
-            ) from error
-
-
-def _encoding(sample: bytes) -> str:
-    # No threshold: odd characters in a text must not rule its encoding out.
-    matches = from_bytes(sample, cp_isolation=list(_ENCODINGS), threshold=1e9, preemptive_behaviour=False)
-    fitting = {name for match in matches for name in match.could_be_from_charset}
-    return next((codec for name, codec in _ENCODINGS.items() if name in fitting), "utf-8-sig")
-
-
-def _sample(stream: Any) -> bytes:
-    """Whole lines from the first stretch that is not plain ASCII, leaving the stream at its start."""
-    if stream.seekable():
-        while (chunk := stream.read(_SAMPLE) + stream.readline(_SAMPLE)) and chunk.isascii():
-            pass
-        stream.seek(0)
-    else:
-        chunk = stream.peek(_SAMPLE)
-        chunk = chunk[: chunk.rfind(b"\n") + 1] or chunk
-    return chunk[:1024][: len(chunk) // 2 * 2] if chunk[:2] in (b"\xff\xfe", b"\xfe\xff") else chunk
+            while piece := pipe.read(_PIPE_BYTES):
+                arrived.put(piece)
+            arrived.put(b"")
+        except OSError as error:
+            arrived.put(error)
 
 
 def _only_member(archive: zipfile.ZipFile) -> str:
@@ -95,11 +124,19 @@ def _only_member(archive: zipfile.ZipFile) -> str:
     return names[0]
 
 
+def _open_member(archive: zipfile.ZipFile) -> IO[bytes]:
+    try:
+        return archive.open(_only_member(archive))
+    except RuntimeError as error:  # a password, or a method of compression that Python lacks
+        raise LithierError(f"{archive.filename} cannot be opened ({error}). Unpack it.") from error
+
+
 @contextmanager
 def _archive_errors(path: Path) -> Iterator[None]:
     try:
         yield
-    except (*BROKEN_ARCHIVE, OSError) as error:
-        if getattr(error, "errno", None):  # bz2's complaint is an OSError without a number
+    except (*BROKEN_ARCHIVE, OSError, NotImplementedError) as error:
+        # bz2's complaint is an OSError without a number.
+        if getattr(error, "errno", None) or not is_compressed(path):
             raise
         raise LithierError(f"{path} is damaged, or not what its name says ({error}).") from error

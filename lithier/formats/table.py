@@ -3,9 +3,12 @@
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain, islice
 from typing import Any, NamedTuple
 
 from lithier.errors import LithierError, some, suggest
+
+ROWS_A_BLOCK = 5000
 
 
 class Typed(str):
@@ -15,23 +18,90 @@ class Typed(str):
 
     @staticmethod
     def of(text: str, value: Any) -> "Typed":
+        """A cell that reads as `text` and is written back as `value`."""
         cell = Typed(text)
         cell.value = value
         return cell
 
 
 class Row(NamedTuple):
+    """A row's cells, and the line of its file on which it starts."""
+
     line: int
     cells: list[str]
 
 
+@dataclass(frozen=True)
+class Block:
+    """Rows of one width, held by column: a list for each of a million rows costs more than parsing them."""
+
+    lines: Sequence[int]
+    columns: list[list[str]]
+
+    @staticmethod
+    def of(rows: Sequence[Row]) -> "Block":
+        """These rows, by column."""
+        by_column = zip(*(row.cells for row in rows), strict=True)
+        return Block([row.line for row in rows], list(map(list, by_column)))
+
+    def __len__(self) -> int:
+        return len(self.lines)
+
+    def __iter__(self) -> Iterator[Row]:
+        return map(Row, self.lines, map(list, zip(*self.columns, strict=True)))
+
+    def __getitem__(self, rows: slice) -> "Block":
+        return Block(self.lines[rows], [column[rows] for column in self.columns])
+
+
 @dataclass
 class Table:
+    """An open table. Its rows can be taken once: as `blocks`, as `rows`, in `batches` or by `read`."""
+
     source: str
     columns: list[str]
-    rows: Iterator[Row]
+    blocks: Iterator[Block]
     delimiter: str = ""
-    nominal: frozenset[str] = frozenset()  # columns that the file itself declares to be categories
+    # What the file itself declares of its columns:
+    nominal: frozenset[str] = frozenset()  # those that hold categories
+    target: str | None = None  # the class
+    not_features: frozenset[str] = frozenset()
+
+    @property
+    def rows(self) -> Iterator[Row]:
+        """The rows, one at a time."""
+        return chain.from_iterable(self.blocks)
+
+    def batches(self, most_rows: int, most_characters: int) -> Iterator[list[Row]]:
+        """The rows in lists, which end at either limit. None is held back while a pipe is waited for."""
+        for block in self.blocks:
+            batch, size = [], 0
+            for row in block:
+                batch.append(row)
+                size += sum(map(len, row.cells))
+                if len(batch) >= most_rows or size >= most_characters:
+                    yield batch
+                    batch, size = [], 0
+            if batch:
+                yield batch
+
+    def read(self, places: Sequence[int]) -> Block:
+        """The columns at these positions, whole."""
+        lines: list[int] = []
+        columns: list[list[str]] = [[] for _ in places]
+        for block in filter(None, self.blocks):
+            lines += block.lines
+            for column, place in zip(columns, places, strict=True):
+                column += block.columns[place]
+        return Block(lines, columns)
+
+    def peek(self) -> list[list[str]]:
+        """The first cells of each column, which stay in the table. Of a pipe, those that have arrived."""
+        first = next(filter(None, self.blocks), None)
+        if first is None:
+            return [[] for _ in self.columns]
+        self.blocks = chain([first], self.blocks)
+        return first[:ROWS_A_BLOCK].columns
 
     def find(self, name: str) -> int:
         """The position of the column that the user named."""
@@ -50,13 +120,28 @@ class Table:
         return next((positions[fold(name)] for name in names if fold(name) in positions), None)
 
     def found(self) -> str:
+        """A sentence that lists the columns, for the end of a message."""
         return f"The columns found are {some(self.columns, most=30)}."
+
+
+def in_blocks(rows: Iterable[Row]) -> Iterator[list[Row]]:
+    """The rows in lists of a few thousand."""
+    rest = iter(rows)
+    while block := list(islice(rest, ROWS_A_BLOCK)):
+        yield block
 
 
 def clean(cell: str) -> str:
     """A name or a label without the differences that nobody can see."""
-    return unicodedata.normalize("NFC", cell.strip().replace("\u00a0", " "))
+    return unicodedata.normalize("NFC", cell.strip().strip("\ufeff").replace("\u00a0", " "))
 
 
 def fold(name: str) -> str:
+    """A name as it is compared, whatever its letter case and the space around it."""
     return unicodedata.normalize("NFKC", name).strip().casefold()
+
+
+def cell_of(value: Any) -> str:
+    """The cell for a number, truth value or the like; a whole number is spelt without a decimal point."""
+    is_whole = isinstance(value, float) and value.is_integer()
+    return Typed.of(str(int(value)), int(value)) if is_whole else Typed.of(str(value), value)

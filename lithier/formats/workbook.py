@@ -3,33 +3,74 @@
 import io
 import re
 import warnings
+import zipfile
+from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import datetime, time
 from itertools import islice
 from typing import Any
 
 from openpyxl import load_workbook
+from openpyxl.utils import column_index_from_string
 
 from lithier.errors import LithierError, some, warn
-from lithier.formats.header import table_in
-from lithier.formats.table import Row, Table, Typed
+from lithier.formats.grid import table_in
+from lithier.formats.source import Source
+from lithier.formats.streams import most_unpacked, read_bytes, too_large
+from lithier.formats.table import Row, Table, Typed, fold, in_blocks
+
+_MOST_ROWS = 1_048_576  # Excel's own limit
+_MOST_CELLS = 50_000_000
+_MERGED = re.compile(rb"""mergeCell\s+ref=["']([A-Z]{1,3})(\d{1,7}):[A-Z]{1,3}(\d{1,7})["']""")
+_ESCAPE = re.compile(r"_x(00[01][0-9A-Fa-f]|005[Ff])_")  # of a control character or an underscore
 
 
-def read_workbook(content: bytes, source: str, sheet: str | None) -> Table:
-    try:
+def read_workbook(source: Source) -> Table:
+    """The table on the sheet that the user named, or else on the first that holds one."""
+    content = read_bytes(source)
+    with _faults(source.name):
+        if sum(part.file_size for part in zipfile.ZipFile(io.BytesIO(content)).infolist()) > most_unpacked(
+            len(content)
+        ):
+            raise too_large(source.name)
         with warnings.catch_warnings(action="ignore"):  # of styles and extensions, which are not read
             book = load_workbook(io.BytesIO(content), read_only=True, data_only=True)
-    except (KeyError, OSError, SyntaxError) as error:
-        raise LithierError(f"{source} is damaged, or not an xlsx workbook ({error}).") from error
-    if sheet is not None and sheet not in book.sheetnames:
-        raise LithierError(f"{source} has no sheet {sheet!r}. Its sheets are {some(book.sheetnames)}.")
-    return table_in(_rows(book[sheet] if sheet else _data_sheet(book, source)), source)
+    sheet = _data_sheet(book, source.name) if source.sheet is None else _named_sheet(book, source)
+    return table_in(in_blocks(_with_merged(_rows(sheet, source.name), sheet, source.name)), source)
+
+
+@contextmanager
+def _faults(source: str) -> Iterator[None]:
+    try:
+        yield
+    except (LithierError, MemoryError):
+        raise
+    except Exception as error:  # openpyxl lets through whatever a damaged part happens to cause
+        raise LithierError(f"{source} is damaged, or not an xlsx workbook ({str(error)[:200]}).") from error
+
+
+def _named_sheet(book: Any, source: Source) -> Any:
+    sheets = {fold(sheet.title): sheet for sheet in book.worksheets}
+    wanted = fold(source.sheet or "")
+    if wanted not in sheets:
+        is_chart = wanted in map(fold, book.sheetnames)
+        fault = (
+            f"has only a chart on the sheet {source.sheet!r}"
+            if is_chart
+            else f"has no sheet {source.sheet!r}"
+        )
+        titles = some(sheet.title for sheet in book.worksheets)
+        raise LithierError(f"{source.name} {fault}. Its sheets of cells are {titles or 'none'}.")
+    return sheets[wanted]
 
 
 def _data_sheet(book: Any, source: str) -> Any:
     """The first sheet that holds a table, passing over covers and notes."""
     sheets = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"] or book.worksheets
-    sizes = [sum(sum(map(bool, row.cells)) for row in islice(_rows(sheet), 50)) for sheet in sheets]
+    if not sheets:
+        raise LithierError(f"{source} has no sheet of cells.")
+    sizes = [sum(sum(map(bool, row.cells)) for row in islice(_rows(sheet, source), 50)) for sheet in sheets]
     tables = [sheet for sheet, size in zip(sheets, sizes, strict=True) if size >= max(sizes) / 3]
     if len(tables) > 1:
         others = some(sheet.title for sheet in tables[1:])
@@ -37,18 +78,50 @@ def _data_sheet(book: Any, source: str) -> Any:
     return tables[0]
 
 
-def _rows(sheet: Any) -> Iterator[Row]:
+def _rows(sheet: Any, source: str) -> Iterator[Row]:
+    """The sheet's rows, without the empty ones at its end, which formatting alone leaves."""
     sheet.reset_dimensions()  # some programs record a wrong size
-    width = 0
-    for number, cells in enumerate(sheet.iter_rows(), 1):
-        width = max(width, len(cells))
-        yield Row(number, [_text(cell) for cell in cells] + [""] * (width - len(cells)))
+    n_cells, last_filled = 0, 0
+    with _faults(source):
+        for number, cells in enumerate(sheet.iter_rows(), 1):
+            n_cells += len(cells)
+            if number > _MOST_ROWS or n_cells > _MOST_CELLS:
+                raise LithierError(
+                    f"{source}, line {number}: the sheet is past the limit of {_MOST_ROWS:,} rows "
+                    f"or {_MOST_CELLS:,} cells. Save its table as CSV."
+                )
+            texts = ["" if cell.value is None else _text(cell) for cell in cells]
+            while texts and not texts[-1]:
+                texts.pop()
+            if texts:
+                yield from (Row(empty, []) for empty in range(last_filled + 1, number))
+                yield Row(number, texts)
+                last_filled = number
+
+
+def _with_merged(rows: Iterator[Row], sheet: Any, source: str) -> Iterator[Row]:
+    """The rows, with a cell that is merged over several of them in each that is not otherwise empty."""
+    starts = defaultdict(list)
+    # They are listed after the rows, and openpyxl gives them only if it holds the whole sheet in memory.
+    with _faults(source), sheet._get_source() as xml:
+        for column, first, last in _MERGED.findall(xml.read()):
+            starts[int(first)].append((column_index_from_string(column.decode()) - 1, int(last)))
+    reaching: dict[int, tuple[int, str]] = {}  # by place: the last row of the range, and its cell
+    for row in rows:
+        reaching = {place: merged for place, merged in reaching.items() if merged[0] >= row.line}
+        for place, (_, cell) in reaching.items() if row.cells else ():
+            row.cells.extend([""] * (place + 1 - len(row.cells)))
+            row.cells[place] = row.cells[place] or cell
+        for place, last_row in starts.get(row.line, ()):
+            if place < len(row.cells):
+                reaching[place] = last_row, row.cells[place]
+        yield row
 
 
 def _text(cell: Any) -> str:
     value = cell.value
-    if value is None or isinstance(value, str):
-        return value or ""
+    if isinstance(value, str):
+        return _ESCAPE.sub(lambda match: chr(int(match[1], 16)), value)
     if isinstance(value, bool):
         return Typed.of(str(value).upper(), value)
     if isinstance(value, datetime) and value.time() == time():

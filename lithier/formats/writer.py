@@ -2,49 +2,64 @@
 
 import csv
 import io
-import json
+import math
 import re
+import warnings
 import zipfile
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from datetime import date, time, timedelta
 from pathlib import Path
 from typing import Any
 
-import arff
-
+from lithier import escape
 from lithier.errors import LithierError
 from lithier.files import atomic
+from lithier.formats.arff import quoted
+from lithier.formats.column_types import Typist
 from lithier.formats.delimited import DELIMITERS
+from lithier.formats.parquet import parquet_bytes
 from lithier.formats.reader import SUFFIXES
-from lithier.formats.streams import OPENERS
-from lithier.formats.table import Row, Table
+from lithier.formats.stored_rows import StoredRows
+from lithier.formats.streams import OPENERS, is_compressed
+from lithier.formats.table import Table, clean
 
-Cells = Sequence[Sequence[str]]
-_NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?", re.ASCII)
+Columns = dict[str, list[str]]
+
+_MOST_DIGITS_IN_EXCEL = 15
+_MOST_CHARACTERS_IN_EXCEL = 32_767
+_NOT_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 
 def output_format(path: Path) -> str:
-    suffix = _uncompressed(path).suffix.lower()
-    if suffix not in SUFFIXES and suffix != ".txt":
-        raise LithierError(f"{path}: end the name with .csv, .tsv, .jsonl, .xlsx or .arff.")
+    """The suffix that says how this file is to be written, which must be one that can be."""
+    suffix = (path.with_suffix("") if is_compressed(path) else path).suffix.lower()
+    if suffix != ".txt" and SUFFIXES.get(suffix) in (None, "svmlight"):
+        raise LithierError(f"{path}: end the name with .csv, .tsv, .jsonl, .xlsx, .parquet or .arff.")
     return suffix
 
 
-def write_columns(path: Path, table: Table, rows: Sequence[Row], names: Sequence[str]) -> None:
-    places = sorted(map(table.columns.index, names))
-    header = [table.columns[place] for place in places]
-    cells = [[row.cells[place] for place in places] for row in rows]
+def write_columns(
+    path: Path, table: Table, rows: StoredRows, names: Sequence[str], categorical: Collection[str] = ()
+) -> None:
+    """Write the named columns, in the table's order. ARFF declares the `categorical` ones as nominal."""
+    columns = {table.columns[place]: rows.column(place) for place in sorted(map(table.columns.index, names))}
     suffix = output_format(path)
-    if SUFFIXES.get(suffix) == "xlsx":
-        content = _workbook(header, cells)
-    elif SUFFIXES.get(suffix) == "jsonl":
-        records = [dict(zip(header, map(_value, row), strict=True)) for row in cells]
-        lines = [records] if suffix == ".json" else records
-        content = "".join(json.dumps(line, ensure_ascii=False, default=str) + "\n" for line in lines).encode()
-    elif suffix == ".arff":
-        content = _arff(header, cells, table).encode()
-    else:
-        own = table.delimiter if table.delimiter and table.delimiter in DELIMITERS[1:] else ","
-        content = _delimited(header, cells, own if suffix == ".csv" else "\t").encode()
+    match SUFFIXES.get(suffix):
+        case "xlsx":
+            content = _workbook(columns)
+        case "parquet":
+            content = parquet_bytes(list(columns), list(columns.values()))
+        case "jsonl":
+            content = _records(columns, as_array=suffix == ".json").encode()
+        case "arff":
+            content = _arff(columns, table, rows, table.nominal.union(categorical)).encode()
+        case _:
+            own = table.delimiter if table.delimiter in list(DELIMITERS[1:]) else ","
+            content = _delimited(columns, own if suffix == ".csv" else "\t").encode()
+    _write_packed(path, content)
+
+
+def _write_packed(path: Path, content: bytes) -> None:
     with atomic(path) as scratch:
         if path.suffix.lower() == ".zip":
             with zipfile.ZipFile(scratch, "w", zipfile.ZIP_DEFLATED) as archive:
@@ -54,54 +69,73 @@ def write_columns(path: Path, table: Table, rows: Sequence[Row], names: Sequence
                 stream.write(content)
 
 
-def _uncompressed(path: Path) -> Path:
-    return path.with_suffix("") if path.suffix.lower() in (*OPENERS, ".zip") else path
-
-
 def _value(cell: str) -> Any:
     return getattr(cell, "value", cell)
 
 
-def _delimited(header: Sequence[str], cells: Cells, delimiter: str) -> str:
+def _delimited(columns: Columns, delimiter: str) -> str:
     text = io.StringIO()
-    csv.writer(text, delimiter=delimiter).writerows([header, *cells])
+    csv.writer(text, delimiter=delimiter).writerows([columns, *zip(*columns.values(), strict=True)])
     return text.getvalue()
 
 
-def _workbook(header: Sequence[str], cells: Cells) -> bytes:
+def _records(columns: Columns, as_array: bool) -> str:
+    records = [
+        dict(zip(columns, map(_value, row), strict=True)) for row in zip(*columns.values(), strict=True)
+    ]
+    return "".join(escape.json_text(line) + "\n" for line in ([records] if as_array else records))
+
+
+def _workbook(columns: Columns) -> bytes:
     from openpyxl import Workbook  # slow to import
-    from openpyxl.utils.exceptions import IllegalCharacterError
 
     book, content = Workbook(), io.BytesIO()
-    for line, row in enumerate([header, *cells], 1):
-        for place, text in enumerate(row, 1):
-            value = str(text) if isinstance(_value(text), list | dict) else _value(text)
-            try:
-                cell = book.active.cell(line, place, None if value == "" else value)
-            except IllegalCharacterError:
-                raise LithierError(
-                    f"xlsx cannot hold the cell {text[:40]!r}. Write CSV or JSON Lines."
-                ) from None
+    for place, (name, cells) in enumerate(columns.items(), 1):
+        for line, text in enumerate([name, *cells], 1):
+            cell = book.active.cell(line, place, _excel_value(text))
             if isinstance(cell.value, str):
-                if cell.value != value:
-                    raise LithierError(
-                        f"The cell {text[:40]!r} is too long for xlsx. Write CSV or JSON Lines."
-                    )
                 cell.data_type = "s"  # not a formula, whatever it starts with
-            elif type(value) is int and text.startswith("0"):
+            elif type(cell.value) is int and text.startswith("0"):
                 cell.number_format = "0" * len(text)
     book.save(content)
     return content.getvalue()
 
 
-def _arff(header: Sequence[str], cells: Cells, table: Table) -> str:
-    def kind(name: str, column: Sequence[str]) -> str | list[str]:
-        values = list(dict.fromkeys(filter(None, column)))
-        numeric = name not in table.nominal and all(map(_NUMBER.fullmatch, values))
-        return "NUMERIC" if numeric else [str(value) for value in values]
+def _excel_value(text: str) -> Any:
+    """The cell's own value if Excel can hold that exactly, or else its text."""
+    value = _value(text)
+    if isinstance(value, int | float) and abs(value) < 10**_MOST_DIGITS_IN_EXCEL:
+        return value
+    if isinstance(value, date | time | timedelta) and getattr(value, "tzinfo", None) is None:
+        return value
+    spelt = re.sub(r"\r|_(?=x[0-9A-Fa-f]{4}[_\r])", lambda match: f"_x{ord(match[0]):04X}_", str(text))
+    if _NOT_XML.search(text):
+        raise LithierError(f"xlsx cannot hold the cell {text[:40]!r}. Write CSV or JSON Lines.")
+    if len(spelt) > _MOST_CHARACTERS_IN_EXCEL:
+        raise LithierError(f"The cell {text[:40]!r} is too long for xlsx. Write CSV or JSON Lines.")
+    return spelt or None
 
-    attributes = [
-        (name, kind(name, column)) for name, column in zip(header, zip(*cells, strict=True), strict=True)
-    ]
-    data = [[str(cell) or None for cell in row] for row in cells]
-    return arff.dumps({"relation": "selected", "attributes": attributes, "data": data})
+
+def _arff(columns: Columns, table: Table, rows: StoredRows, categorical: Collection[str]) -> str:
+    """ARFF has one way to write a number, so numbers are written as they were read, not as spelt."""
+    with warnings.catch_warnings(action="ignore"):  # they were given when the table was read
+        typist = Typist(table, lambda name: rows.column(table.columns.index(name)), str)
+        frame = typist.frame(table.columns, categorical)
+    attributes, data = [], []
+    for name, cells in columns.items():
+        if frame[name].dtype == "category":
+            tokens = [quoted(clean(cell)) if clean(cell) else "?" for cell in cells]
+            kind = "{" + ",".join(token for token in dict.fromkeys(tokens) if token != "?") + "}"
+        else:
+            tokens, kind = list(map(_arff_number, frame[name].tolist(), cells)), "NUMERIC"
+        attributes.append(f"@ATTRIBUTE {quoted(name)} {kind}")
+        data.append(tokens)
+    lines = ["@RELATION selected", "", *attributes, "", "@DATA", *map(",".join, zip(*data, strict=True))]
+    return "\n".join(lines) + "\n"
+
+
+def _arff_number(number: float, cell: str) -> str:
+    if math.isnan(number):
+        return "?"
+    is_bare = escape.PLAIN_NUMBER.fullmatch(cell) and cell.isascii() and float(cell) == number
+    return cell if is_bare else repr(number)

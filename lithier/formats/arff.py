@@ -1,0 +1,150 @@
+"""WEKA's ARFF, dense or sparse, split into words as WEKA splits it."""
+
+import re
+from collections.abc import Iterator, Sequence
+from itertools import chain
+from typing import NamedTuple
+
+from lithier.errors import LithierError, warn
+from lithier.formats.decoding import Chunk
+from lithier.formats.header import distinct_names
+from lithier.formats.source import Source
+from lithier.formats.table import Block, Row, Table, cell_of, in_blocks
+
+# Commas count as white space. A % starts a comment, though one that ends a bare word, as in 50%, is kept.
+_TOKEN = re.compile(
+    r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+"|%.*|[^\0- ,{}'"%]++(?:%(?=[,}]|\s*$))?|[{}'"]""", re.DOTALL
+)
+_NEEDS_TOKENS = re.compile(r"""[\0- {}'"%]""")
+_ESCAPED = {"n": "\n", "r": "\r", "t": "\t", "b": "\b", "f": "\f"}
+_QUOTED = str.maketrans({"\n": r"\n", "\r": r"\r", "\t": r"\t", "\\": r"\\", "'": r"\'"})
+
+
+class _Attribute(NamedTuple):
+    name: str
+    is_numeric: bool
+    values: dict[str, None] | None = None  # of a nominal attribute, in order
+
+    def cell(self, token: str) -> str:
+        if token in ("?", ""):
+            return ""
+        text = _unquoted(token)
+        if self.values is not None and text not in self.values:
+            raise ValueError(f"{text[:40]!r} is not among the nominal values of {self.name!r}")
+        return cell_of(float(text)) if self.is_numeric else text
+
+    def default(self) -> str:
+        """What a sparse row means by leaving this attribute out."""
+        return cell_of(0) if self.is_numeric else next(iter(self.values or [""]))
+
+
+def read_arff(chunks: Iterator[Chunk], source: Source) -> Table:
+    """The table of an ARFF file. Dates are read as text, and the weights of instances are left out."""
+    lines = chain.from_iterable(chunk.numbered() for chunk in chunks)
+    attributes = _header(lines, source.name)
+    names = distinct_names([attribute.name for attribute in attributes], source.name)
+    nominal = frozenset(name for name, each in zip(names, attributes, strict=True) if each.values is not None)
+    blocks = map(Block.of, in_blocks(_rows(lines, attributes, source.name)))
+    return Table(source.name, names, blocks, nominal=nominal)
+
+
+def quoted(text: str) -> str:
+    r"""A name or value as ARFF spells it.
+
+    >>> print(quoted("plain"), quoted("?"), quoted("{e}"), quoted(r"it's C:\data"))
+    plain '?' '{e}' 'it\'s C:\\data'
+    """
+    return text if re.fullmatch(r"[\w.+-]+", text, re.ASCII) else f"'{text.translate(_QUOTED)}'"
+
+
+def _header(lines: Iterator[tuple[int, str]], source: str) -> list[_Attribute]:
+    attributes: list[_Attribute] = []
+    for number, line in lines:
+        try:
+            keyword, *rest = _tokens(line) or ["@relation"]
+            if keyword.lower() == "@attribute":
+                attributes.append(_attribute(rest))
+            elif keyword.lower() == "@data" and attributes:
+                return attributes
+            elif keyword.startswith("@") and keyword.lower() != "@relation":
+                raise ValueError(f"expected @attribute, not {keyword[:40]!r}")
+        except ValueError as error:
+            raise _fault(source, number, error) from error
+    raise LithierError(f"{source} is not valid ARFF: it has no @attribute lines followed by @data.")
+
+
+def _attribute(tokens: Sequence[str]) -> _Attribute:
+    if len(tokens) < 2:
+        raise ValueError("an attribute needs a name and a type")
+    name, kind = _unquoted(tokens[0]), tokens[1].lower()
+    if kind == "{" and "}" in tokens[2:]:
+        return _Attribute(name, False, dict.fromkeys(map(_unquoted, tokens[2 : tokens.index("}", 2)])))
+    if re.match(r"(numeric|real|integer)\b", kind):  # a range may follow, which WEKA ignores
+        return _Attribute(name, True)
+    if kind in ("string", "date"):
+        return _Attribute(name, False)
+    raise ValueError(f"the type of {name!r} must be numeric, string, date, or a list of values in braces")
+
+
+def _rows(lines: Iterator[tuple[int, str]], attributes: Sequence[_Attribute], source: str) -> Iterator[Row]:
+    defaults, has_weights = [attribute.default() for attribute in attributes], False
+    for number, line in lines:
+        try:
+            tokens = _values(line.strip(), len(attributes))
+            if len(tokens) > 3 and tokens[-3] == "{" and tokens[-1] == "}":
+                if not has_weights:
+                    warn(f"{source}, line {number}: the weights of instances are left out.")
+                tokens, has_weights = tokens[:-3], True
+            if tokens:
+                is_sparse = tokens[0] == "{"
+                yield Row(
+                    number, _sparse(tokens, attributes, defaults) if is_sparse else _dense(tokens, attributes)
+                )
+        except ValueError as error:
+            raise _fault(source, number, error) from error
+
+
+def _values(line: str, n_attributes: int) -> list[str]:
+    is_plain = line and line.count(",") + 1 == n_attributes and not _NEEDS_TOKENS.search(line)
+    return line.split(",") if is_plain else _tokens(line)
+
+
+def _dense(tokens: Sequence[str], attributes: Sequence[_Attribute]) -> list[str]:
+    if len(tokens) != len(attributes):
+        raise ValueError(f"it has {len(tokens)} values for {len(attributes)} attributes")
+    return list(map(_Attribute.cell, attributes, tokens))
+
+
+def _sparse(tokens: Sequence[str], attributes: Sequence[_Attribute], defaults: Sequence[str]) -> list[str]:
+    if tokens[-1] != "}" or len(tokens) % 2:
+        raise ValueError("a sparse row is pairs of an index and a value, in braces")
+    cells = list(defaults)
+    for index, token in zip(map(int, tokens[1:-1:2]), tokens[2:-1:2], strict=True):
+        if not 0 <= index < len(cells):
+            raise ValueError(f"there is no attribute with the index {index}")
+        cells[index] = attributes[index].cell(token)
+    return cells
+
+
+def _tokens(line: str) -> list[str]:
+    tokens = []
+    for match in _TOKEN.finditer(line):
+        if match[0] in ("'", '"'):
+            raise ValueError("a quote is not closed")
+        if not match[0].startswith("%"):
+            tokens.append(match[0])
+    return tokens
+
+
+def _unquoted(token: str) -> str:
+    def unescaped(match: re.Match[str]) -> str:
+        if match[1][0] in "01234567":
+            return chr(int(match[1], 8))
+        # Before any other letter, as in 'C:\data', the backslash was meant.
+        return _ESCAPED.get(match[1], match[0] if match[1].isalnum() else match[1])
+
+    return re.sub(r"\\([0-7]{1,3}|.)", unescaped, token[1:-1]) if token[0] in "'\"" else token
+
+
+def _fault(source: str, line: int, error: ValueError) -> LithierError:
+    return LithierError(f"{source}, line {line}: this is not valid ARFF ({str(error)[:200]}).")

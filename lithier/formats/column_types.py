@@ -1,0 +1,142 @@
+"""Decide of each column whether it holds numbers, dates or categories, and convert its cells."""
+
+from collections.abc import Callable, Collection, Sequence
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from lithier.errors import warn
+from lithier.formats.dates import date_readings
+from lithier.formats.labels import warn_of_lookalikes
+from lithier.formats.names import is_id_name
+from lithier.formats.numbers import Reading, bare_numbers, is_missing, reading
+from lithier.formats.table import Table, Typed, clean
+
+FEWEST_ROWS_OF_AN_ID = 10
+
+
+class _Column(NamedTuple):
+    """A column's distinct cells, with what each would be as a number."""
+
+    name: str
+    codes: np.ndarray
+    cells: list[str]
+    readings: list[Reading | None]  # None for a missing value
+
+    @staticmethod
+    def of(name: str, cells: Sequence[str]) -> "_Column":
+        codes, distinct = _coded(cells)
+        return _Column(
+            name, codes, distinct, [None if is_missing(cell) else reading(cell) for cell in distinct]
+        )
+
+    def votes_for_comma(self) -> int:
+        """Cells that are numbers only with a decimal comma, less those that are only with a point."""
+        return sum((each.point is None) - (each.comma is None) for each in self.readings if each)
+
+    def first_row(self, is_wanted: Sequence[bool]) -> int:
+        """The first row whose cell is one of the wanted distinct cells."""
+        return int(np.array(is_wanted)[self.codes].argmax())
+
+
+class Typist(NamedTuple):
+    """Types the columns of one table."""
+
+    table: Table
+    cells_of: Callable[[str], Sequence[str]]  # a column's cells, by its name
+    place_of: Callable[[int], str]  # a row's file and line, for warnings
+
+    def frame(self, names: Sequence[str], categorical: Collection[str]) -> pd.DataFrame:
+        """Float and category columns. Those of a table settle together what its decimal mark is."""
+        typed: dict[str, pd.Series] = {}
+        undecided, votes = [], 0
+        for name in names:
+            cells = self.cells_of(name)
+            if name in categorical:
+                typed[name] = self._categories(name, cells)
+            elif (numbers := bare_numbers(cells)) and _has_no_thousands_point(cells):
+                typed[name] = self._numbers_or_ids(name, np.array(numbers))
+                votes -= any("." in cell and not isinstance(cell, Typed) for cell in cells)
+            elif own_votes := (column := _Column.of(name, cells)).votes_for_comma():
+                typed[name] = self._converted(column, own_votes)
+                votes += 1 if own_votes > 0 else -1
+            else:
+                undecided.append(column)
+        typed |= {column.name: self._converted(column, votes) for column in undecided}
+        return pd.DataFrame({name: typed[name] for name in names}, copy=False)
+
+    def _converted(self, column: _Column, votes_for_comma: int) -> pd.Series:
+        if votes_for_comma:
+            has_comma = votes_for_comma > 0
+        else:
+            has_comma = self.table.delimiter == ";" and any("," in cell for cell in column.cells)
+        numbers = [np.nan if each is None else each[int(has_comma)] for each in column.readings]
+        is_word = [number is None for number in numbers]
+        values = np.array(numbers, float)[column.codes]
+        n_words, n_numbers = np.array(is_word)[column.codes].sum(), np.isfinite(values).sum()
+        if n_words and (n_numbers < 2 or n_words > max(1, n_numbers / 10)):
+            return self._dates_or_categories(column, column.first_row(is_word), n_numbers >= n_words)
+        if n_words:
+            what = f"is no number; {n_words:,} such cell(s) count as missing. See --categorical."
+            self._tell(column, column.first_row(is_word), what)
+        if not votes_for_comma:
+            self._tell_of_two_readings(column, values)
+        return self._numbers_or_ids(column.name, values)
+
+    def _tell_of_two_readings(self, column: _Column, values: np.ndarray) -> None:
+        differs = [bool(each and None not in each and each.point != each.comma) for each in column.readings]
+        if any(differs):
+            row = column.first_row(differs)
+            if "," in column.cells[column.codes[row]] or self.table.delimiter == ";":
+                self._tell(column, row, f"can be read in two ways; it is {values[row]:g} here.")
+
+    def _dates_or_categories(self, column: _Column, first_word: int, is_mostly_numbers: bool) -> pd.Series:
+        present = [cell for cell, each in zip(column.cells, column.readings, strict=True) if each]
+        if dates := date_readings(present):
+            if len(dates) > 1:
+                what = "is read with the day first. If that is wrong, write dates as 2024-01-31."
+                self._tell(column, first_word, what)
+            return pd.Series(np.array([dates[0].get(cell, np.nan) for cell in column.cells])[column.codes])
+        if is_mostly_numbers:
+            self._tell(column, first_word, "is no number, so the whole column is read as categories.")
+        return self._categories(column.name, self.cells_of(column.name))
+
+    def _numbers_or_ids(self, name: str, values: np.ndarray) -> pd.Series:
+        is_finite = np.isfinite(values)
+        if not is_finite.any():
+            warn(f"{self.table.source}: the column {name!r} has no values, or only unsaved formulas.")
+        if is_finite.all() and _is_id(name, values):
+            return self._categories(name, self.cells_of(name))
+        return pd.Series(np.where(is_finite, values, np.nan))
+
+    def _categories(self, name: str, cells: Sequence[str]) -> pd.Series:
+        codes, distinct = _coded(cells)
+        names = [None if each in ("", "?") else each for each in map(clean, distinct)]
+        if not any(isinstance(cell, Typed) for cell in distinct):
+            warn_of_lookalikes(filter(None, names), f"{self.table.source}: in the column {name!r},")
+        return pd.Series(np.array(names, object)[codes], dtype="category")
+
+    def _tell(self, column: _Column, row: int, what: str) -> None:
+        cell = column.cells[column.codes[row]]
+        warn(f"{self.place_of(row)}: {cell[:40]!r} in the column {column.name!r} {what}")
+
+
+def _coded(cells: Sequence[str]) -> tuple[np.ndarray, list[str]]:
+    """Each cell's position among the distinct cells, and those."""
+    codes = {cell: code for code, cell in enumerate(dict.fromkeys(cells))}
+    return np.fromiter(map(codes.__getitem__, cells), np.intp, len(cells)), list(codes)
+
+
+def _has_no_thousands_point(cells: Sequence[str]) -> bool:
+    """Whether bare numbers have no point at all, or one that must be decimal, as in 1.5 but not 1.500."""
+    if isinstance(cells[0], Typed) or "." not in "".join(cells):
+        return True
+    return any("." in cell and reading(cell).comma is None for cell in cells)
+
+
+def _is_id(name: str, values: np.ndarray) -> bool:
+    """Whole numbers, each once, that count the rows or are named as ids. As categories, they rank last."""
+    if len(values) < FEWEST_ROWS_OF_AN_ID or not (is_id_name(name) or (np.diff(values) == 1).all()):
+        return False
+    return not (values % 1).any() and len(np.unique(values)) == len(values)

@@ -1,0 +1,100 @@
+"""From the cells of a column to labels, and to sets of labels."""
+
+import json
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+
+from lithier.errors import LithierError, some, warn
+from lithier.formats.table import Typed, clean, fold
+
+LabelSet = tuple[str, ...]
+
+_LIST_SEPARATORS = ";|,/+ "
+_SELDOM_IN_A_LABEL = ";|"
+
+
+def label_sets(cells: Iterable[str], separator: str | None = None) -> dict[str, LabelSet]:
+    """The labels in each distinct cell. Only an empty cell has none."""
+    return {
+        cell: tuple(dict.fromkeys(filter(None, map(clean, _parts(cell, separator)))))
+        for cell in dict.fromkeys(cells)
+    }
+
+
+def _parts(cell: str, separator: str | None) -> list[str]:
+    if isinstance(cell, Typed) and isinstance(cell.value, list):
+        return [str(each) for each in cell.value if each is not None]
+    if re.match(r"""\[\s*["'\]]""", cell):  # a list of strings, as JSON or pandas writes it into a CSV cell
+        for spelling in (cell, cell.replace("'", '"')):
+            with suppress(ValueError, RecursionError):
+                return [str(each).encode(errors="replace").decode() for each in json.loads(spelling)]
+    return cell.split(separator) if separator else [cell]
+
+
+def labelled_rows(
+    cells: Sequence[str], sets: dict[str, LabelSet], lines: Sequence[int], source: str
+) -> Sequence[int]:
+    """The positions of the rows that have a label. The others are counted in a warning."""
+    if not any(sets.values()):
+        raise LithierError(f"{source} has no rows{' with a label' if cells else ''}.")
+    warn_of_lookalikes((label for each in sets.values() for label in each), f"{source}: the labels")
+    if all(sets.values()):
+        return range(len(cells))
+    kept = [row for row, cell in enumerate(cells) if sets[cell]]
+    first = next(line for line, cell in zip(lines, cells, strict=True) if not sets[cell])
+    warn(f"{source}: {len(cells) - len(kept):,} row(s) have no label and are left out, from line {first}.")
+    return kept
+
+
+def warn_of_lookalikes(values: Iterable[str], what: str) -> None:
+    """Name the first two values that differ only in letter case, or in a last `.` or `.0`."""
+    first: dict[str, str] = {}
+    for value in dict.fromkeys(values):
+        other = first.setdefault(re.sub(r"(?<=\w)\.0?$", "", fold(value)), value)
+        if other != value:
+            warn(f"{what} {other!r} and {value!r} look alike, and are kept apart.")
+            return
+
+
+def warn_of_lists(labels: Iterable[str], source: str) -> None:
+    """Name --label-separator if the distinct labels look like lists of labels."""
+    distinct = list(labels)
+    for separator in _LIST_SEPARATORS:
+        if example := _list_among(distinct, separator):
+            warn(
+                f"{source}: labels such as {example[:60]!r} look like lists, and each counts as one class. "
+                f"If a text can have several labels, give --label-separator {separator!r}."
+            )
+            return
+
+
+def _list_among(labels: Sequence[str], separator: str) -> str | None:
+    """A label that is a list, if most of those with this separator seem to be.
+
+    An item of a list may stand anywhere: first, later or alone. The parts of a name such as "Smith, John" or
+    of a path such as "Sport/Tennis" keep their places.
+    """
+    split = {label: [part.strip() for part in label.split(separator)] for label in labels}
+    compounds = {label: parts for label, parts in split.items() if len(parts) > 1}
+    alone = set(labels) - set(compounds)
+    first = {parts[0] for parts in compounds.values()}
+    movable = {part for parts in compounds.values() for part in parts[1:]} & (alone | first)
+    items = alone | movable
+    lists = [
+        label
+        for label, parts in compounds.items()
+        if movable.intersection(parts) and (separator in _SELDOM_IN_A_LABEL or items.issuperset(parts))
+    ]
+    return lists[0] if lists and len(lists) >= len(compounds) / 2 else None
+
+
+def count_classes(labels: Iterable[str], source: str, column: str) -> Counter[str]:
+    """The size of each class. There must be two classes."""
+    sizes = Counter(labels)
+    if len(sizes) < 2:
+        raise LithierError(
+            f"{source}: the column {column!r} has only one class, {some(sizes)}. It needs two."
+        )
+    return sizes

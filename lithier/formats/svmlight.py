@@ -1,0 +1,118 @@
+"""The sparse format of SVMlight and LIBSVM, and the Extreme Classification repository's form of it."""
+
+import io
+import re
+from collections.abc import Iterator, Sequence
+from itertools import chain
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+from sklearn.datasets import load_svmlight_file
+
+from lithier.errors import LithierError, warn
+from lithier.formats.decoding import Chunk, open_chunks
+from lithier.formats.source import Source
+from lithier.formats.table import Block, Table, Typed, cell_of
+
+_COUNTS = re.compile(
+    r"\s*(\d{1,18})[ \t]+(\d{1,18})[ \t]+\d+[ \t]*(?=[\r\n])"
+)  # of rows, features and labels
+_MOST_FEATURES = 10_000_000
+_MOST_DENSE_CELLS = 50_000_000
+
+
+class SparseTable(NamedTuple):
+    """The labelled rows of a training file, and then those of any test file."""
+
+    matrix: sparse.csr_matrix
+    labels: list[str]  # of a row with several labels, the first
+    label_sets: list[tuple[str, ...]] | None  # None unless some row has several
+    n_train: int
+    first_index: int  # of the first column, in the files: 0 or 1
+
+    @property
+    def columns(self) -> list[str]:
+        """The name of each column, which is its index in the files."""
+        return [str(self.first_index + place) for place in range(self.matrix.shape[1])]
+
+
+class _Part(NamedTuple):
+    matrix: sparse.csr_matrix  # whose columns are the file's indices as they stand
+    label_sets: list[tuple[str, ...]]
+    is_zero_based: bool
+
+
+def read_svmlight(sources: Sequence[Source]) -> SparseTable:
+    """One file, or a training and a test file, which share one index base and width."""
+    parts = []
+    for source in sources:
+        with open_chunks(source._replace(whole=True)) as chunks:
+            parts.append(_part(chunks, source.name))
+    first_index = 0 if any(part.is_zero_based for part in parts) else 1
+    width = max(part.matrix.shape[1] for part in parts)
+    for part in parts:
+        part.matrix.resize(part.matrix.shape[0], width)
+    matrix = sparse.vstack([part.matrix for part in parts], format="csr")[:, first_index:]
+    sets = [each for part in parts for each in part.label_sets]
+    label_sets = sets if any(len(each) > 1 for each in sets) else None
+    return SparseTable(matrix, [each[0] for each in sets], label_sets, len(parts[0].label_sets), first_index)
+
+
+def svmlight_table(chunks: Iterator[Chunk], source: Source) -> Table:
+    """The file as a dense table: a column for each index that occurs, named by it, and then `label`."""
+    part = _part(chunks, source.name)
+    used, n_rows = np.unique(part.matrix.indices), len(part.label_sets)
+    if n_rows * len(used) > _MOST_DENSE_CELLS:
+        raise LithierError(
+            f"{source.name} has {n_rows:,} rows and {len(used):,} features, past the limit of "
+            f"{_MOST_DENSE_CELLS:,} cells for a dense table. `lithier run` keeps it sparse."
+        )
+    columns = [_cells(column) for column in part.matrix[:, used].T.tocsr()]
+    labels = [Typed.of(",".join(each), list(each)) if each[1:] else each[0] for each in part.label_sets]
+    block = Block(range(1, n_rows + 1), [*columns, labels])
+    return Table(source.name, [*map(str, used), "label"], iter([block]), target="label")
+
+
+def _cells(column: sparse.csr_matrix) -> list[str]:
+    values, codes = np.unique(column.toarray().ravel(), return_inverse=True)
+    return np.array([cell_of(value) for value in values.tolist()], object)[codes].tolist()
+
+
+def _part(chunks: Iterator[Chunk], source: str) -> _Part:
+    first = next(chunks, Chunk(1, ""))
+    counts = _COUNTS.match(first.text)
+    if counts:
+        first = Chunk(1, first.text[counts.end() :])
+    matrix, targets = _load(chain([first], chunks), source)
+    if counts and int(counts[1]) != len(targets):
+        warn(f"{source}: its first line counts {int(counts[1]):,} rows, and it has {len(targets):,}.")
+    width = max(matrix.shape[1], int(counts[2]) if counts else 0)
+    if width > _MOST_FEATURES:
+        raise LithierError(f"{source} has {width:,} features, and the limit is {_MOST_FEATURES:,}.")
+    labelled = [row for row, labels in enumerate(targets) if labels]
+    if not labelled or not matrix.nnz:
+        raise LithierError(f"{source} has no rows with a label and features, such as '1 3:0.5 7:2'.")
+    if not np.isfinite(matrix.data).all():
+        row = np.searchsorted(matrix.indptr, np.isfinite(matrix.data).argmin(), "right")
+        raise LithierError(f"{source}: row {row:,} has a value that is no finite number.")
+    if n_unlabelled := len(targets) - len(labelled):
+        warn(f"{source}: {n_unlabelled:,} row(s) have no label and are left out.")
+    matrix.resize(len(targets), width)
+    label_sets = [tuple(dict.fromkeys(str(cell_of(label)) for label in targets[row])) for row in labelled]
+    return _Part(matrix[labelled], label_sets, bool(counts) or matrix.indices.min() == 0)
+
+
+def _load(chunks: Iterator[Chunk], source: str) -> tuple[sparse.csr_matrix, list[tuple[float, ...]]]:
+    content = b"".join(re.sub(r"\r\n?", "\n", chunk.text).encode(errors="replace") for chunk in chunks)
+    stream = io.BytesIO(content)
+    try:
+        matrix, targets = load_svmlight_file(stream, multilabel=True, zero_based=True)
+    except (ValueError, OverflowError) as error:
+        line = content.count(b"\n", 0, stream.tell() - 1) + 1
+        raise LithierError(
+            f"{source}, line {line}: expected labels and then index:value pairs by rising index, "
+            f"such as '1 3:0.5 7:2' ({str(error)[:200]})."
+        ) from error
+    # Built anew, so that its indices are 32 bits wide where they fit, as liblinear needs.
+    return sparse.csr_matrix((matrix.data, matrix.indices, matrix.indptr), matrix.shape), targets
