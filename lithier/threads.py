@@ -1,6 +1,6 @@
 """Threads for kernels that release the GIL."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
@@ -17,8 +17,15 @@ def count_threads(n_jobs: int | None) -> int:
 
 def thread_map(work: Callable[[Item], Result], items: Sequence[Item], n_jobs: int | None) -> list[Result]:
     """`work` on each item, in order. joblib's threads poll every 10 ms, longer than most batches take."""
-    n_threads = min(count_threads(n_jobs), len(items)) if len(items) > 1 else 1
-    if n_threads == 1:
-        return [work(item) for item in items]
-    with ThreadPoolExecutor(n_threads) as pool:
-        return list(pool.map(work, items))
+    return list(thread_stream(work, items, n_jobs))
+
+
+def thread_stream(
+    work: Callable[[Item], Result], items: Sequence[Item], n_jobs: int | None
+) -> Iterator[Result]:
+    """The same results as they come, so that the caller need not hold them all."""
+    if len(items) <= 1 or n_jobs == 1 or (n_threads := count_threads(n_jobs)) == 1:
+        yield from map(work, items)
+        return
+    with ThreadPoolExecutor(min(n_threads, len(items))) as pool:
+        yield from pool.map(work, items)

@@ -1,81 +1,151 @@
-"""The many-class way to split: one wide node over balanced groups of similar classes."""
+"""The many-class way to split: wide nodes over balanced groups of similar classes."""
+
+from dataclasses import dataclass
 
 import numpy as np
-from scipy import sparse
-from sklearn.preprocessing import normalize
 
-from lithier.hierarchy.documents import Documents
+from lithier.compiled import kernel
+from lithier.hierarchy.documents import Documents, Groups
 from lithier.hierarchy.graph import ClassSet, Graph, link
-from lithier.hierarchy.routing import Weights, route
-from lithier.hierarchy.rows import Rows, as_matrix, as_rows, take
+from lithier.hierarchy.lanes import LANES, load, splat, store
+from lithier.hierarchy.rows import Rows, take
 from lithier.hierarchy.two_means import balanced_two_means
 from lithier.threads import thread_map
+
+# A node's cost grows with its rows times its children. So past 2**6 groups there is another level.
+_MOST_HALVINGS = 6
+_ROWS_A_BATCH = 5000
 
 
 def split_by_classes(
     documents: Documents, delta: float, leaf_size: int, seed: int, n_jobs: int | None
 ) -> Graph:
+    """A graph whose leaves have at most `leaf_size` classes each, and those that relaxing adds."""
     root = tuple(range(documents.n_classes))
     if len(root) <= leaf_size:
         return link({root: []})
-    centroids = _unit_sums(as_matrix(documents.rows), *documents.of_classes(root), len(root))
-    groups = _halve(as_rows(centroids), leaf_size, seed, n_jobs)
-    if delta < 1:
-        groups = _relax(documents, centroids, groups, delta, n_jobs)
-    leaves = list(dict.fromkeys(tuple(group.tolist()) for group in groups))
-    children: dict[ClassSet, list[ClassSet]] = {leaf: [] for leaf in leaves}
-    graph = link({root: []} if root in children else {root: leaves} | children)
+    chosen, codes = documents.of_classes(root)
+    centroids = _unit_sums(documents.rows, Groups(np.searchsorted(codes, np.arange(len(root) + 1)), chosen))
+    splitter = _Splitter(documents, centroids, delta, seed, n_jobs)
+    children: dict[ClassSet, list[ClassSet]] = {root: []}
+    level = [root]
+    for n_halvings in _plan_levels(len(root), leaf_size):
+        children.update({node: splitter.split(node, n_halvings) for node in level})
+        level = list(
+            dict.fromkeys(child for node in level for child in children[node] if child not in children)
+        )
+        children.update({node: [] for node in level})
+    graph = link(children)
     # A class may lie in both of two groups, and one signed SVM could not say yes to both.
     return graph.with_svm_a_branch(np.diff(graph.child_starts) > 0)
 
 
-def _unit_sums(
-    matrix: sparse.csr_matrix, chosen: np.ndarray, owners: np.ndarray, n: int
-) -> sparse.csr_matrix:
-    members = sparse.csr_matrix((np.ones(len(owners), np.float32), (owners, chosen)), (n, matrix.shape[0]))
-    return normalize(members @ matrix, copy=False)
+def _plan_levels(n_classes: int, leaf_size: int) -> list[int]:
+    """How often each level halves its nodes' classes.
+
+    >>> _plan_levels(1000, 100), _plan_levels(10_000, 100), _plan_levels(100_000, 100)
+    ([4], [4, 3], [5, 5])
+    """
+    n_halvings = ((n_classes - 1) // int(leaf_size)).bit_length()
+    return [len(part) for part in np.array_split(range(n_halvings), -(-n_halvings // _MOST_HALVINGS))]
 
 
-def _halve(centroids: Rows, leaf_size: int, seed: int, n_jobs: int | None) -> list[np.ndarray]:
-    def halves(group: np.ndarray) -> list[np.ndarray]:
+@dataclass(frozen=True)
+class _Splitter:
+    documents: Documents
+    centroids: Rows  # of every class
+    delta: float
+    seed: int
+    n_jobs: int | None
+
+    def split(self, node: ClassSet, n_halvings: int) -> list[ClassSet]:
+        """A node's children, or none if one of them would be the node itself."""
+        groups = [np.array(node)]
+        for _ in range(n_halvings):
+            groups = [half for pair in thread_map(self._halves, groups, self.n_jobs) for half in pair]
+        if self.delta < 1:
+            groups = self._relax(np.array(node), groups)
+        children = list(dict.fromkeys(tuple(group.tolist()) for group in groups))
+        return [] if node in children else children
+
+    def _halves(self, group: np.ndarray) -> list[np.ndarray]:
         if len(group) == 1:
             return [group]
-        random = np.random.default_rng([seed, len(group), group[0]])
-        second = balanced_two_means(take(centroids, group)[0], random)
+        random = np.random.default_rng([self.seed, len(group), group[0]])
+        second = balanced_two_means(take(self.centroids, group)[0], random)
         return [group[~second], group[second]]
 
-    groups = [np.arange(len(centroids.starts) - 1)]
-    while max(map(len, groups)) > leaf_size:
-        groups = [half for pair in thread_map(halves, groups, n_jobs) for half in pair]
-    return groups
+    def _relax(self, classes: np.ndarray, groups: list[np.ndarray]) -> list[np.ndarray]:
+        """Eq. 5 for many children: a class also joins each group nearest to delta / 2 of its documents."""
+        members = Groups(np.cumsum([0, *map(len, groups)]), np.concatenate(groups))
+        centres = _by_column(_unit_sums(self.centroids, members))
+        chosen, places = self.documents.of_classes(classes)
+        batches = np.array_split(chosen, 1 + len(chosen) // _ROWS_A_BATCH)
+        nearest = np.concatenate(
+            thread_map(
+                lambda batch: _nearest(self.documents.rows, batch, centres, len(groups)), batches, self.n_jobs
+            )
+        )
+        ballots = (nearest * len(classes) + places)[nearest >= 0]
+        votes = np.bincount(ballots, minlength=len(groups) * len(classes)).reshape(len(groups), -1)
+        needed = np.maximum(self.delta / 2 * np.bincount(places, minlength=len(classes)) - 1e-9, 1)
+        return [np.union1d(group, classes[own >= needed]) for group, own in zip(groups, votes, strict=True)]
 
 
-def _relax(
-    documents: Documents,
-    centroids: sparse.csr_matrix,
-    groups: list[np.ndarray],
-    delta: float,
-    n_jobs: int | None,
-) -> list[np.ndarray]:
-    """Eq. 5 for many children: a class also joins each group nearest to delta / 2 of its documents."""
-    homes = np.empty(centroids.shape[0], np.int64)
-    for number, group in enumerate(groups):
-        homes[group] = number
-    nearest = _nearest(
-        documents.rows, _unit_sums(centroids, np.arange(len(homes)), homes, len(groups)), n_jobs
-    )
-    chosen, codes = documents.of_classes(np.arange(len(homes)))
-    voters = np.diff(documents.rows.starts)[chosen] > 0  # an empty document is near to no group
-    ballots = np.ones(voters.sum()), (nearest[chosen][voters], codes[voters])
-    votes = sparse.csr_matrix(ballots, shape=(len(groups), len(homes))).tocoo()
-    joins = votes.data >= delta / 2 * documents.class_sizes()[votes.col] - 1e-9
-    return [np.union1d(group, votes.col[joins & (votes.row == i)]) for i, group in enumerate(groups)]
+@kernel
+def _unit_sums(rows: Rows, groups: Groups) -> Rows:
+    """A row for each group: the sum of its members' rows, at unit length."""
+    room = np.int64(0)
+    for row in groups.members:
+        room += np.int64(rows.starts[row + 1] - rows.starts[row])
+    starts = np.zeros(len(groups.starts), np.uint64)
+    columns, values = (
+        np.empty(room + 1, np.uint32),
+        np.empty(room, np.float32),
+    )  # what stays unused costs nothing
+    sums, seen = np.zeros(rows.n_columns, np.float32), np.zeros(rows.n_columns, np.bool_)
+    end = np.uint64(0)
+    for group in range(len(starts) - 1):
+        for row in groups.members[groups.starts[group] : groups.starts[group + 1]]:
+            for at in range(rows.starts[row], rows.starts[row + 1]):
+                column = rows.columns[at]
+                columns[end] = column
+                end += np.uint64(not seen[column])
+                seen[column] = True
+                sums[column] += rows.values[at]
+        square = 1e-30
+        for at in range(starts[group], end):
+            square += sums[columns[at]] ** 2
+        for at in range(starts[group], end):
+            values[at] = sums[columns[at]] / np.sqrt(square)
+            sums[columns[at]], seen[columns[at]] = 0, False
+        starts[group + 1] = end
+    return Rows(starts, columns[:end], values[:end], rows.n_columns)
 
 
-def _nearest(rows: Rows, centres: sparse.csr_matrix, n_jobs: int | None) -> np.ndarray:
-    """The nearest centre is the prediction of a one-node hierarchy whose weights are the centres."""
-    graph = link({tuple(range(centres.shape[0])): []})
-    entries = (centres[0] - centres[1] if centres.shape[0] == 2 else centres).tocoo()
-    biases = np.zeros(entries.shape[0], np.float32)
-    parts = [(entries.col.astype(np.uint32), entries.row.astype(np.uint32), entries.data)]
-    return route(rows, graph, Weights.gather(parts, rows.n_columns, biases), 1, 1, n_jobs).classes[:, 0]
+def _by_column(centres: Rows) -> np.ndarray:
+    """The centres as a dense array, by block of sixteen centres, column, and centre within the block."""
+    n_centres = len(centres.starts) - 1
+    dense = np.zeros((-(-n_centres // LANES), centres.n_columns, LANES), np.float32)
+    for centre in range(n_centres):
+        span = slice(centres.starts[centre], centres.starts[centre + 1])
+        dense[centre // LANES, centres.columns[span], centre % LANES] = centres.values[span]
+    return dense
+
+
+@kernel
+def _nearest(rows: Rows, chosen: np.ndarray, centres: np.ndarray, n_centres: int) -> np.ndarray:
+    """For each chosen row, the centre closest in angle; -1 for an empty row, which is near to none."""
+    nearest, products = np.empty(len(chosen), np.int64), np.empty((len(centres), LANES), np.float32)
+    for i, row in enumerate(chosen):
+        for block in range(len(centres)):
+            sums, own = splat(0), centres[block]
+            for at in range(rows.starts[row], rows.starts[row + 1]):
+                sums = sums + load(own, rows.columns[at]) * splat(rows.values[at])
+            store(products, block, sums)
+        best = 0
+        for centre in range(n_centres):
+            if products[centre // LANES, centre % LANES] > products[best // LANES, best % LANES]:
+                best = centre
+        nearest[i] = best if rows.starts[row + 1] > rows.starts[row] else -1
+    return nearest

@@ -19,6 +19,7 @@ from lithier.hierarchy.documents import Documents
 from lithier.hierarchy.graph import Graph, link
 from lithier.hierarchy.routing import Routes, route
 from lithier.hierarchy.rows import as_rows
+from lithier.hierarchy.solver import Descent
 from lithier.hierarchy.training import Trainer
 
 MAX_CLASSES = 100_000
@@ -52,7 +53,9 @@ class RelaxedHierarchyClassifier(ClassifierMixin, BaseEstimator):
         splits each node in two by 2-means on its documents. ``"none"`` gives a flat one-vs-rest SVM.
     beam : how many nodes of each level a document may visit.
     C : the SVMs' cost of a margin error.
-    prune : weights of this size or less are dropped.
+    prune : weights of this size or less are dropped. Above 0 it also allows shortcuts that cost about as
+        little: weights are kept in 8 bits, features that a node's rows hold in like proportions are trained
+        as one, and the solver stops on its mean step, not its largest. 0 gives the exact SVMs.
     leaf_size : for ``"classes"``, the most classes in a group before relaxing.
     max_nodes : for ``"documents"``, the size at which the remaining nodes become leaves.
     shared : for ``"documents"``, ``"drop"`` leaves a class that goes down both branches out of the SVM,
@@ -118,10 +121,12 @@ class RelaxedHierarchyClassifier(ClassifierMixin, BaseEstimator):
         self.graph_ = graph or self._build(documents, seed)
         if self.label_sets_:  # no branch excludes another
             self.graph_ = self.graph_.with_svm_a_branch(self.graph_.n_branches > 1)
-        solver = float(self.C), float(self.tol), int(self.max_passes), float(self.prune)
-        trainer = Trainer(documents, self.graph_, *solver, self.shared, self.features_per_class, seed)
+        descent = Descent(float(self.C), float(self.tol), int(self.max_passes), exact=bool(self.prune == 0))
+        trainer = Trainer(
+            documents, self.graph_, descent, float(self.prune), self.shared, self.features_per_class, seed
+        )
         self.weights_ = trainer.train(self.n_jobs)
-        if self.prune > 0 and not self.weights_.rows.values.any():
+        if self.prune > 0 and self.weights_.is_empty():
             _report_no_weights(self.prune, documents.rows.values)
         return self
 

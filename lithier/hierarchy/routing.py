@@ -1,51 +1,22 @@
-"""Prediction: a beam search down the graph, compiled, over weights stored by feature."""
+"""Prediction: a compiled beam search down the graph."""
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
 
 from lithier.compiled import kernel
 from lithier.hierarchy.graph import Graph
-from lithier.hierarchy.lanes import prefetch
-from lithier.hierarchy.rows import Rows, as_matrix
+from lithier.hierarchy.lanes import LANES, largest, load, maximum, splat, store
+from lithier.hierarchy.rows import Rows
+from lithier.hierarchy.weights import FEATURES_A_WORD, Weights
+from lithier.instructions import count_ones, prefetch
 from lithier.threads import thread_map
 
-Entries = tuple[np.ndarray, np.ndarray, np.ndarray]  # features, SVMs, values
-
-# A feature with a weight in this share of the SVMs is stored in full, to be indexed without a search.
-_FULL_SHARE = 0.25
 _ENTRIES_A_BATCH = 20_000
 _EXCESS = 1e-9  # what a path gains for each unit by which a margin passes 1
 _MOST_EXCESS = 1e3
-
-
-class Weights(NamedTuple):
-    """A row a feature and a column an SVM, the columns rising within each row."""
-
-    rows: Rows
-    biases: np.ndarray
-
-    def matrix(self) -> sparse.csr_matrix:
-        """The weights as SciPy has them, with a row a feature and a column an SVM."""
-        return as_matrix(self.rows)
-
-    @staticmethod
-    def gather(parts: Sequence[Entries], n_features: int, biases: np.ndarray) -> "Weights":
-        """From lists of weights in which each feature's SVMs come in rising order."""
-        sizes = np.zeros(n_features, np.uint64)
-        for features, _, _ in parts:
-            _tally(features, sizes)
-        sizes[sizes >= _FULL_SHARE * len(biases)] = len(biases)
-        starts = np.zeros(n_features + 1, np.uint64)
-        np.cumsum(sizes, out=starts[1:])
-        rows = Rows(starts, np.empty(starts[-1], np.uint32), np.zeros(starts[-1], np.float32), len(biases))
-        ends = starts[:-1].copy()
-        _number_full_rows(rows)
-        for part in parts:
-            _scatter(*part, rows, ends)
-        return Weights(rows, biases)
+_HIT = np.dtype([("start", "u4"), ("size", "u4"), ("factor", "f4")], align=True)
+_PLACE = np.dtype([("item", "i8"), ("total", "f8"), ("source", "i8")], align=True)
 
 
 class Routes(NamedTuple):
@@ -58,91 +29,154 @@ class Routes(NamedTuple):
     margins: np.ndarray  # the margin of a single SVM that would rank as the path does; -inf if unfilled
 
 
+class _Scratch(NamedTuple):
+    """One thread's working space. The kernels allocate nothing, so numba need count no references."""
+
+    levels: np.ndarray  # the best nodes of this level, and of the next
+    margins: np.ndarray  # of one node's branches
+    margins_in_lanes: np.ndarray  # the same memory, in rows of LANES
+    hits: np.ndarray  # a row's features that a node uses: all, those with dense runs, and the others
+
+
 def route(rows: Rows, graph: Graph, weights: Weights, beam: int, k: int, n_jobs: int | None) -> Routes:
+    """The `k` best classes of each row, when it may visit `beam` nodes of each level."""
     n_rows = len(rows.starts) - 1
-    classes, leaves = np.full((2, n_rows, k), -1)
-    totals = np.full((n_rows, k), -np.inf)
-    routes = Routes(classes, totals, leaves, np.zeros(n_rows, np.int64), totals)
-    step = -(-n_rows // min(1 + len(rows.values) // _ENTRIES_A_BATCH, 64))
-    beam = min(int(beam), graph.n_nodes)
+    best, evaluations = np.empty((n_rows, k), _PLACE), np.zeros(n_rows, np.int64)
+    step = -(-n_rows // min(1 + len(rows.values) // _ENTRIES_A_BATCH, 16))
+    longest, width = int(np.diff(rows.starts).max()), room_for_branches(graph.svm_starts)
 
     def search(first: int) -> None:
-        _search(rows, first, min(first + step, n_rows), graph, weights, beam, routes)
+        levels, margins = np.empty((2, min(int(beam), graph.n_nodes)), _PLACE), np.zeros(width, np.float32)
+        scratch = _Scratch(levels, margins, margins.reshape(-1, LANES), np.empty((3, longest + 1), _HIT))
+        _search(rows, first, min(first + step, n_rows), graph, weights, scratch, best, evaluations)
 
     thread_map(search, range(0, n_rows, step), n_jobs)
+    totals = best["total"]
     losses = np.maximum(-totals, 0)
     margins = np.where(totals > 0, 1 + totals / _EXCESS, 1 - np.sqrt(losses))
-    return routes._replace(scores=np.exp(-losses), margins=margins)
+    return Routes(best["item"].copy(), np.exp(-losses), best["source"].copy(), evaluations, margins)
 
 
-@kernel(fastmath={"nnan", "nsz"})  # lets the search for the best margin use vectors
-def _search(rows: Rows, first: int, end: int, graph: Graph, weights: Weights, beam: int, out: Routes) -> None:
-    """A path scores the sum of its branches' `_gain`, and a class its best path."""
-    child_starts, child_nodes, class_starts, class_codes, svm_starts = graph
-    margins = np.zeros(len(weights.biases) + 2, np.float32)
-    nodes, totals = np.empty((2, beam), np.int64), np.empty((2, beam))  # this level and the next
-    parents = np.empty((2, beam), np.int64)
-    classes, scores, leaves, evaluations, _ = out
-    last = classes.shape[1] - 1
-    for row in range(first, end):
-        _foresee(rows, min(row + 1, end - 1), min(row + 2, end - 1), weights)
-        level = 0
-        _clear(nodes, totals, level)
-        nodes[level, 0], totals[level, 0] = 0, 0.0
-        while nodes[level, 0] >= 0:
-            below = 1 - level
-            _clear(nodes, totals, below)
-            for place in range(beam):
-                node, total = nodes[level, place], totals[level, place]
-                # Scores only fall on the way down, so a node behind the k-th class cannot catch up.
-                if node < 0 or total + _EXCESS * _MOST_EXCESS <= scores[row, last]:
-                    break
-                n_svms = svm_starts[node + 1] - svm_starts[node]
-                evaluations[row] += n_svms
-                _margins(rows, row, weights, svm_starts[node], svm_starts[node + 1], margins)
-                children = child_nodes[child_starts[node] : child_starts[node + 1]]
-                if len(children):
-                    _offer_all(nodes, totals, parents, below, children, margins, total, node)
-                else:
-                    codes = class_codes[class_starts[node] : class_starts[node + 1]]
-                    _offer_all(classes, scores, leaves, row, codes, margins, total, node)
-            level = below
+def room_for_branches(svm_starts: np.ndarray) -> int:
+    """The number of SVMs in the widest node, rounded up to whole rows of lanes."""
+    return -(-int(np.diff(svm_starts).max(initial=1)) // LANES) * LANES
 
 
-@kernel(inline="always")
-def _foresee(rows: Rows, soon: int, later: int, weights: Weights) -> None:
-    """Fetch the weights of one coming row, and the places of those of the row after it."""
-    starts, svms, values, _ = weights.rows
-    for at in range(rows.starts[later], rows.starts[later + 1]):
-        prefetch(starts, rows.columns[at])
-    for at in range(rows.starts[soon], rows.starts[soon + 1]):
-        prefetch(svms, starts[rows.columns[at]])
-        prefetch(values, starts[rows.columns[at]])
-
-
-@kernel(inline="always")
-def _offer_all(
-    items: np.ndarray,
-    scores: np.ndarray,
-    sources: np.ndarray,
-    row: int,
-    branches: np.ndarray,
-    margins: np.ndarray,
-    total: float,
-    node: int,
+@kernel(_nrt=False)
+def _search(
+    rows: Rows,
+    first: int,
+    end: int,
+    graph: Graph,
+    weights: Weights,
+    scratch: _Scratch,
+    best: np.ndarray,
+    evaluations: np.ndarray,
 ) -> None:
-    """Offer a node's branches. Most fall under the margin that the row's last place asks for."""
-    last = items.shape[1] - 1
-    least = _least_margin(total - scores[row, last])
-    if last == 0:  # only the best can win
-        best = margins[0]
-        for branch in range(len(branches)):
-            best = max(best, margins[branch])
-        least = max(least, best)
-    for branch in range(len(branches)):
-        if margins[branch] >= least:
-            _offer(items, scores, sources, row, branches[branch], total + _gain(margins[branch]), node)
-            least = max(least, _least_margin(total - scores[row, last]))
+    """Rank the classes of rows first..end in `best`. A path sums its `_gain`s; a class takes its best."""
+    for row in range(first, end):
+        ranking, level, below = best[row], scratch.levels[0], scratch.levels[1]
+        _clear(ranking)
+        _clear(level)
+        level[0].item, level[0].total = 0, 0.0
+        while level[0].item >= 0:
+            _clear(below)
+            for place in range(len(level)):
+                node, total = level[place].item, level[place].total
+                # Totals all but only fall on the way down, so a node behind the k-th class cannot catch up.
+                if node < 0 or total + _EXCESS * _MOST_EXCESS <= ranking[-1].total:
+                    break
+                evaluations[row] += graph.svm_starts[node + 1] - graph.svm_starts[node]
+                _score_branches(rows, row, node, weights, scratch)
+                branches = graph.child_nodes[graph.child_starts[node] : graph.child_starts[node + 1]]
+                target = below
+                if not len(branches):
+                    branches = graph.class_codes[graph.class_starts[node] : graph.class_starts[node + 1]]
+                    target = ranking
+                _offer_all(target, branches, scratch, total, node)
+            level, below = below, level
+
+
+@kernel(inline="always")
+def _score_branches(rows: Rows, row: int, node: int, weights: Weights, scratch: _Scratch) -> None:
+    """Put the row's margin for each of the node's branches in `scratch.margins`, and -inf in spare lanes."""
+    margins, first = scratch.margins, weights.svm_starts[node]
+    n_svms = weights.svm_starts[node + 1] - first
+    n_lane_rows = max(1, (n_svms + LANES - 1) // LANES)
+    store(scratch.margins_in_lanes, n_lane_rows - 1, splat(-np.inf))
+    for branch in range(np.uint64(n_svms)):
+        margins[branch] = weights.biases[np.uint64(first) + branch]
+    n_dense, n_listed = _sort_hits(
+        _find_hits(rows, row, weights.bitmaps[node], weights.entries, scratch.hits[0]), weights, scratch.hits
+    )
+    dense, listed = scratch.hits[1], scratch.hits[2]
+    for lane_row in range(n_lane_rows):
+        sums = load(scratch.margins_in_lanes, lane_row)
+        for i in range(n_dense):
+            sums = sums + load(weights.dense, dense[i].start + lane_row) * splat(dense[i].factor)
+        store(scratch.margins_in_lanes, lane_row, sums)
+    for i in range(n_listed):
+        start, factor = np.uint64(listed[i].start), listed[i].factor
+        for at in range(start, start + listed[i].size):
+            margins[weights.branches[at]] += factor * np.float32(weights.values[at])
+    if n_svms == 0:  # a single branch, which costs nothing
+        margins[0] = 1
+    elif n_svms == 1:
+        margins[1] = -margins[0]
+
+
+@kernel(inline="always")
+def _find_hits(rows: Rows, row: int, bitmap: np.ndarray, entries: np.ndarray, hits: np.ndarray) -> np.uint64:
+    """List the entry and value of each of the row's features that is in the bitmap, and say how many are.
+
+    The processor cannot foresee which are. So this loop and the next write first and decide after, and each
+    fetches what the following one will read.
+    """
+    n_hits = np.uint64(0)
+    for at in range(rows.starts[row], rows.starts[row + 1]):
+        word, bit = (
+            np.uint64(rows.columns[at] // FEATURES_A_WORD),
+            np.uint64(rows.columns[at] % FEATURES_A_WORD),
+        )
+        used = np.uint64(bitmap[word, 0])
+        entry = bitmap[word, 1] + count_ones(used & ((np.uint64(1) << bit) - np.uint64(1)))
+        prefetch(entries, entry)
+        hits[n_hits].start, hits[n_hits].factor = entry, rows.values[at]
+        n_hits += (used >> bit) & np.uint64(1)
+    return n_hits
+
+
+@kernel(inline="always")
+def _sort_hits(n_hits: np.uint64, weights: Weights, hits: np.ndarray) -> tuple[np.uint64, np.uint64]:
+    """Deal `hits[0]` into dense runs, in `hits[1]`, and listed ones, in `hits[2]`; count each kind."""
+    n_dense = n_listed = np.uint64(0)
+    for i in range(n_hits):
+        entry = weights.entries[hits[0, i].start]
+        start, size, factor = entry.start, entry.size, hits[0, i].factor * entry.scale
+        hits[1, n_dense].start, hits[1, n_dense].factor = start, factor
+        hits[2, n_listed].start, hits[2, n_listed].size, hits[2, n_listed].factor = start, size, factor
+        is_dense = np.uint64(size == 0)
+        prefetch(weights.dense, start * is_dense)
+        prefetch(weights.branches, start * (np.uint64(1) - is_dense))
+        prefetch(weights.values, start * (np.uint64(1) - is_dense))
+        n_dense += is_dense
+        n_listed += np.uint64(1) - is_dense
+    return n_dense, n_listed
+
+
+@kernel(inline="always")
+def _offer_all(ranking: np.ndarray, branches: np.ndarray, scratch: _Scratch, total: float, node: int) -> None:
+    """Offer a node's branches. Most fall under the margin that the ranking's last place asks for."""
+    least = _least_margin(total - ranking[-1].total)
+    if len(ranking) == 1:  # only the best can win
+        peaks = splat(least)
+        for lane_row in range((len(branches) + LANES - 1) // LANES):
+            peaks = maximum(peaks, load(scratch.margins_in_lanes, lane_row))
+        least = largest(peaks)
+    for branch in range(np.uint64(len(branches))):
+        if scratch.margins[branch] >= least:
+            _offer(ranking, branches[branch], total + _gain(scratch.margins[branch]), node)
+            least = max(least, _least_margin(total - ranking[-1].total))
 
 
 @kernel(inline="always")
@@ -159,77 +193,19 @@ def _gain(margin: float) -> float:
 
 
 @kernel(inline="always")
-def _margins(rows: Rows, row: int, weights: Weights, first: int, end: int, margins: np.ndarray) -> None:
-    """Fill `margins` for each branch of the node whose SVMs are first..end."""
-    starts, svms, values, n_all = weights.rows
-    low, width, one = np.uint64(first), np.uint64(end - first), np.uint64(1)
-    if width == 0:
-        margins[0] = 1
-        return
-    for branch in range(width):
-        margins[branch] = weights.biases[low + branch]
-    for at in range(rows.starts[row], rows.starts[row + 1]):
-        feature, value = np.uint64(rows.columns[at]), rows.values[at]
-        place, stop = starts[feature], starts[feature + one]
-        size = stop - place
-        if size == n_all:
-            for branch in range(width):
-                margins[branch] += value * values[place + low + branch]
-            continue
-        while low > 0 and size > 0:  # bisect to the node's first SVM
-            half = size >> one
-            place += (size - half) * np.uint64(svms[place + half] < low)
-            size = half
-        while place < stop and svms[place] < low + width:
-            margins[svms[place] - low] += value * values[place]
-            place += one
-    if width == 1:
-        margins[1] = -margins[0]
+def _clear(ranking: np.ndarray) -> None:
+    for place in range(len(ranking)):
+        ranking[place].item, ranking[place].total, ranking[place].source = -1, -np.inf, -1
 
 
 @kernel(inline="always")
-def _clear(items: np.ndarray, scores: np.ndarray, row: int) -> None:
-    for place in range(items.shape[1]):
-        items[row, place], scores[row, place] = -1, -np.inf
-
-
-@kernel(inline="always")
-def _offer(
-    items: np.ndarray, scores: np.ndarray, sources: np.ndarray, row: int, item: int, score: float, source: int
-) -> None:
-    """Put an item into a row that is sorted by score, and in which no item stands twice."""
+def _offer(ranking: np.ndarray, item: int, total: float, source: int) -> None:
+    """Put an item into a ranking that is sorted by total, and in which no item stands twice."""
     place = 0
-    while place < items.shape[1] - 1 and items[row, place] != item and items[row, place] >= 0:
+    while place < len(ranking) - 1 and ranking[place].item != item and ranking[place].item >= 0:
         place += 1
-    if score > scores[row, place]:
-        while place > 0 and scores[row, place - 1] < score:
-            items[row, place], scores[row, place] = items[row, place - 1], scores[row, place - 1]
-            sources[row, place] = sources[row, place - 1]
+    if total > ranking[place].total:
+        while place > 0 and ranking[place - 1].total < total:
+            ranking[place] = ranking[place - 1]
             place -= 1
-        items[row, place], scores[row, place], sources[row, place] = item, score, source
-
-
-@kernel
-def _tally(features: np.ndarray, sizes: np.ndarray) -> None:
-    for feature in features:
-        sizes[feature] += np.uint64(1)
-
-
-@kernel
-def _number_full_rows(rows: Rows) -> None:
-    for feature in range(len(rows.starts) - 1):
-        if rows.starts[feature + 1] - rows.starts[feature] == rows.n_columns:
-            for svm in range(rows.n_columns):
-                rows.columns[np.int64(rows.starts[feature]) + svm] = svm
-
-
-@kernel
-def _scatter(
-    features: np.ndarray, svms: np.ndarray, values: np.ndarray, rows: Rows, ends: np.ndarray
-) -> None:
-    for i, feature in enumerate(features):
-        if rows.starts[feature + 1] - rows.starts[feature] == rows.n_columns:
-            rows.values[rows.starts[feature] + svms[i]] = values[i]
-        else:
-            rows.columns[ends[feature]], rows.values[ends[feature]] = svms[i], values[i]
-            ends[feature] += np.uint64(1)
+        ranking[place].item, ranking[place].total, ranking[place].source = item, total, source

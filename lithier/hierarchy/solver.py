@@ -2,40 +2,60 @@
 
 Each SVM minimises |w|^2 / 2 + C sum max(0, 1 - y w.x)^2, the bias being the weight of a constant
 feature of 1, as in liblinear. The SVMs of a node share their rows, so one visit to a row serves them all.
+
+That constant ties all rows together: a step for one row moves every other's margin, and the next steps undo
+it. So unless it is asked to be exact, the descent moves the bias by only a share of each step, and makes up
+for that between passes. This proximal-point method has the same optimum, and nears it in fewer passes.
 """
+
+from typing import NamedTuple
 
 import numpy as np
 
 from lithier.compiled import kernel
-from lithier.hierarchy.lanes import LANES, largest, load, maximum, prefetch, splat, store, zeros
+from lithier.hierarchy.lanes import beyond, largest, load, maximum, splat, store, zeros
 from lithier.hierarchy.rows import Rows
+from lithier.instructions import count_ones, lowest_one, prefetch
 
 # A row is set aside when it clears every margin by this much; a last pass over all rows checks that.
 _CLEARANCE = 0.05
+_BIAS_SHARE = 0.1
 _FORESEEN = np.uint64(32)  # to fetch more of the next row's weights would push out those of this one
 
 
+class Descent(NamedTuple):
+    """The problem's cost C, and how to descend."""
+
+    cost: float
+    tol: float  # stop after a pass over all rows whose steps are no larger than this, in margin units
+    max_passes: int
+    exact: bool  # take the published steps, and hold the largest to `tol`; if not, their mean to half
+
+
 @kernel(fastmath=True)
-def solve(
-    rows: Rows, kinds: np.ndarray, signs: np.ndarray, cost: float, tol: float, max_passes: int, seed: int
-) -> np.ndarray:
+def solve(rows: Rows, kinds: np.ndarray, signs: np.ndarray, descent: Descent, seed: int) -> np.ndarray:
     """The weights, a row a column of `rows` and the bias last, a lane an SVM.
 
     `signs[kinds[i]]` holds row i's labels: +1, -1, or 0 in a lane that does not train on it.
-    The descent stops after a pass over all rows in which no step is larger than `tol`, in margin units.
     """
     np.random.seed(seed)  # numba's generator is private to the thread
     starts, columns, values, bias = rows
+    cost, tol, max_passes, exact = descent
+    bias_share = 1.0 if exact else _BIAS_SHARE
     n_rows = len(kinds)
     weights, duals = zeros(bias + 1), zeros(n_rows)
     ridge = 0.5 / cost
-    curvatures = _squared_norms(rows, 1 + ridge)
+    curvatures = _squared_norms(rows, bias_share + ridge)
     zero, one = splat(0), splat(1)
     order = np.arange(n_rows)
     n_active = n_rows
+    anchor = zero
     for done in range(max_passes):
+        moved, anchor = load(weights, bias) - anchor, load(weights, bias)
+        store(weights, bias, anchor + moved * splat(1 - bias_share))
         _shuffle(order, n_active)
-        whole, worst, place = n_active == n_rows, 0.0, 0
+        whole, place = n_active == n_rows, 0
+        worst, total, n_steps = 0.0, 0.0, 0
         while place < n_active:
             # The order is random, so the processor cannot foresee it. Each stage fetches what the next reads.
             prefetch(starts, order[min(place + 8, n_rows - 1)])
@@ -60,10 +80,11 @@ def solve(
             step = maximum(shortfall * splat(1 / curvatures[row]), zero - dual)
             size = largest(maximum(step, zero - step))
             if size > 0:
-                worst = max(worst, size * curvatures[row])
+                size *= curvatures[row]
+                worst, total, n_steps = max(worst, size), total + size, n_steps + 1
                 store(duals, row, dual + step)
                 change = step * labels
-                store(weights, bias, load(weights, bias) + change)
+                store(weights, bias, load(weights, bias) + change * splat(bias_share))
                 for at in range(starts[row], starts[row + 1]):
                     store(weights, columns[at], load(weights, columns[at]) + change * splat(values[at]))
             elif done > 0 and largest(shortfall) < -_CLEARANCE:
@@ -71,7 +92,7 @@ def solve(
                 order[place], order[n_active] = order[n_active], row
                 continue
             place += 1
-        if worst <= tol:
+        if worst <= tol or (not exact and total <= tol / 2 * n_steps):
             if whole:
                 break
             n_active = n_rows
@@ -80,6 +101,7 @@ def solve(
 
 @kernel(fastmath=True)
 def _squared_norms(rows: Rows, plus: float) -> np.ndarray:
+    """Each row's squared length, with a number added."""
     norms = np.empty(len(rows.starts) - 1, np.float32)
     for row in range(len(norms)):
         total = np.float32(plus)
@@ -91,24 +113,25 @@ def _squared_norms(rows: Rows, plus: float) -> np.ndarray:
 
 @kernel
 def _shuffle(order: np.ndarray, size: int) -> None:
+    """Shuffle the first `size` items in place."""
     for i in range(size - 1, 0, -1):
         j = int(np.random.random() * (i + 1))
         order[i], order[j] = order[j], order[i]
 
 
 @kernel
-def prune(weights: np.ndarray, features: np.ndarray, first_svm: int, floor: float) -> tuple:
-    """The feature, SVM and value of each weight whose size is above `floor`."""
-    size = 0
-    for row in range(len(features)):
-        for lane in range(LANES):
-            size += abs(weights[row, lane]) > floor
-    # One spare place, so that the loop can write first and decide after, without a branch.
-    kept_features, svms = np.empty(size + 1, np.uint32), np.empty(size + 1, np.uint32)
-    values = np.empty(size + 1, np.float32)
-    at = 0
-    for row in range(len(features)):
-        for lane in range(LANES):
-            kept_features[at], svms[at], values[at] = features[row], first_svm + lane, weights[row, lane]
-            at += abs(weights[row, lane]) > floor
-    return kept_features[:size], svms[:size], values[:size]
+def prune(weights: np.ndarray, floors: np.ndarray, first: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The column, branch and value of each weight above its column's floor. Lane 0 is branch `first`."""
+    size = np.int64(0)
+    for column in range(len(floors)):
+        size += np.int64(count_ones(beyond(load(weights, column), floors[column])))
+    columns, branches = np.empty(size, np.uint32), np.empty(size, np.uint32)
+    values, at = np.empty(size, np.float32), 0
+    for column in range(len(floors)):
+        kept = beyond(load(weights, column), floors[column])
+        while kept:
+            lane = lowest_one(kept)
+            columns[at], branches[at], values[at] = column, first + np.int64(lane), weights[column, lane]
+            kept &= kept - np.uint64(1)
+            at += 1
+    return columns, branches, values

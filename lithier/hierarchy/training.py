@@ -1,92 +1,109 @@
 """Train the SVMs of every node, in threads. The result does not depend on their number."""
 
 from dataclasses import dataclass
-from itertools import pairwise
 
 import numpy as np
 
 from lithier.hierarchy.documents import Documents
 from lithier.hierarchy.graph import Graph
 from lithier.hierarchy.lanes import LANES
-from lithier.hierarchy.routing import Entries, Weights
+from lithier.hierarchy.merging import take_merged
 from lithier.hierarchy.rows import Rows, as_matrix, as_rows, take
-from lithier.hierarchy.solver import prune, solve
+from lithier.hierarchy.solver import Descent, prune, solve
+from lithier.hierarchy.weights import Columns, Listed, NodeWeights, Weights, join, pack
 from lithier.selection.terms import information_gain
 from lithier.threads import count_threads, thread_map
 
 
 @dataclass(frozen=True)
 class Trainer:
+    """One fit. The settings are those of `RelaxedHierarchyClassifier`, whose `prune` is the floor."""
+
     documents: Documents
     graph: Graph
-    cost: float
-    tol: float
-    max_passes: int
+    descent: Descent
     floor: float
     shared: str
     features_per_class: int | None
     seed: int
 
     def train(self, n_jobs: int | None) -> Weights:
-        biases = np.zeros(self.graph.svm_starts[-1], np.float32)
-        tasks = self._tasks(count_threads(n_jobs))
-        results = thread_map(lambda task: self._train_blocks(*task, biases), tasks, n_jobs)
-        parts = [part for result in results for part in result]
-        return Weights.gather(parts, self.documents.rows.n_columns, biases)
+        """The weights of every node. A node that is most of the work gets all threads, and any other one."""
+        graph, biases = self.graph, np.zeros(self.graph.svm_starts[-1], np.float32)
+        n_blocks = -(-np.diff(graph.svm_starts) // LANES)
+        n_rows = np.add.reduceat(self.documents.class_sizes()[graph.class_codes], graph.class_starts[:-1])
+        work = n_rows * n_blocks
+        is_large = (n_blocks > 1) & (work * count_threads(n_jobs) > work.sum())
+        nodes = {node: self._train_node(node, biases, n_jobs) for node in np.flatnonzero(is_large).tolist()}
+        small = np.flatnonzero(~is_large).tolist()
+        nodes.update(
+            zip(small, thread_map(lambda node: self._train_node(node, biases, 1), small, n_jobs), strict=True)
+        )
+        in_order = [nodes[node] for node in range(graph.n_nodes)]
+        return join(in_order, biases, graph.svm_starts, self.documents.rows.n_columns)
 
-    def _tasks(self, n_threads: int) -> list[tuple[int, np.ndarray]]:
-        """A node with the first SVM of each block to train. Only a large node is cut up."""
-        graph = self.graph
-        blocks = [np.arange(first, end, LANES) for first, end in pairwise(graph.svm_starts)]
-        sizes = np.add.reduceat(self.documents.class_sizes()[graph.class_codes], graph.class_starts[:-1])
-        work = sizes.clip(1) * np.array([len(firsts) for firsts in blocks])
-        return [
-            (node, part)
-            for node in np.flatnonzero(work).tolist()
-            for part in np.array_split(blocks[node], -(-n_threads * work[node] // work.sum()))
-            if len(part)
-        ]
+    def _train_node(self, node: int, biases: np.ndarray, n_jobs: int | None) -> NodeWeights:
+        """Train a node's SVMs in blocks of sixteen, and write their biases in place."""
+        first, end = self.graph.svm_starts[node : node + 2].tolist()
+        if first == end:
+            nothing = np.empty(0, np.uint32)
+            return pack(
+                Listed(nothing, nothing, np.empty(0, np.float32)), Columns.plain(nothing), 0, self.floor > 0
+            )
+        kinds, signs = self._labels(node)
+        chosen, places = self.documents.rows_by_kind.of(kinds)
+        rows, columns = self._rows(node, chosen, signs.argmax(axis=1)[places])
+        largest_shares = np.zeros(rows.n_columns, np.float32)
+        np.maximum.at(largest_shares, columns.columns, np.abs(columns.shares))
+        floors = np.float32(self.floor) / largest_shares
 
-    def _train_blocks(self, node: int, firsts: np.ndarray, biases: np.ndarray) -> list[Entries]:
-        classes, signs = self._labels(node)
-        chosen, kinds = self.documents.rows_by_kind.of(classes)
-        rows, features = take(self.documents.rows, chosen)
-        if self.features_per_class:
-            rows, features = self._select(node, rows, features, signs.argmax(axis=1)[kinds])
-        parts = []
-        for first in firsts.tolist():
-            block = signs[:, first - self.graph.svm_starts[node] : self._n_svms(node)][:, :LANES]
-            lanes = np.zeros((len(classes), LANES), np.float32)
-            lanes[:, : block.shape[1]] = block
-            seed = (self.seed + first) % 2**32
-            weights = solve(rows, kinds, lanes, self.cost, self.tol, self.max_passes, seed)
-            biases[first : first + block.shape[1]] = weights[-1, : block.shape[1]]
-            parts.append(prune(weights, features, first, self.floor))
-        return parts
+        def train_block(svm: int) -> Listed:
+            width, lanes = min(LANES, end - svm), np.zeros((len(kinds), LANES), np.float32)
+            lanes[:, :width] = signs[:, svm - first : svm - first + width]
+            weights = solve(rows, places, lanes, self.descent, (self.seed + svm) % 2**32)
+            biases[svm : svm + width] = weights[-1, :width]
+            return Listed(*prune(weights, floors, svm - first))
 
-    def _n_svms(self, node: int) -> int:
-        return self.graph.svm_starts[node + 1] - self.graph.svm_starts[node]
+        blocks = thread_map(train_block, range(first, end, LANES), n_jobs)
+        listed = Listed(*map(np.concatenate, zip(*blocks, strict=True)))
+        return pack(listed, columns, end - first, rounded=self.floor > 0)
 
     def _labels(self, node: int) -> tuple[np.ndarray, np.ndarray]:
-        """The classes that the node trains on, and the label of each for each branch."""
-        branches = self.graph.branches(node)
-        if self._n_svms(node) < len(branches):
-            if self.shared == "drop":
-                branches = [np.setdiff1d(own, other) for own, other in (branches, branches[::-1])]
-            sides = np.repeat([[1, -1], [-1, 1]], [len(branch) for branch in branches], axis=0)
-            return np.concatenate(branches), sides
-        holders, places = self.documents.kinds_by_class.of(np.concatenate(branches))
-        kinds = np.unique(holders) if node else np.arange(self.documents.n_kinds)
-        signs = np.full((len(kinds), len(branches)), -1, np.int8)
-        owners = np.repeat(np.arange(len(branches)), [len(branch) for branch in branches])
+        """The kinds of row that the node trains on, and the label of each, 1 or -1, for each branch."""
+        if len(self.graph.children(node)):
+            branches = self.graph.branches(node)
+            classes, owners = (
+                np.concatenate(branches),
+                np.repeat(range(len(branches)), list(map(len, branches))),
+            )
+        else:
+            classes = self.graph.classes(node)
+            owners = np.arange(len(classes))
+        if self.graph.svm_starts[node + 1] - self.graph.svm_starts[node] == 1:  # two branches, one signed SVM
+            kept = ~np.isin(classes, self.graph.shared_classes(node) if self.shared == "drop" else [])
+            return classes[kept], np.array([[1, -1], [-1, 1]])[owners[kept]]
+        holders, places = self.documents.kinds_by_class.of(classes)
+        kinds = (
+            np.unique(holders) if node else np.arange(self.documents.n_kinds)
+        )  # with rows that have no label
+        signs = np.full((len(kinds), owners[-1] + 1), -1, np.int8)
         signs[np.searchsorted(kinds, holders), owners[places]] = 1
         return kinds, signs
 
-    def _select(self, node: int, rows: Rows, features: np.ndarray, branches: np.ndarray) -> tuple:
-        """Keep the features that tell the node's branches apart best: so many for each of its classes."""
-        budget = (self.features_per_class or 0) * len(self.graph.classes(node))
-        if budget >= len(features):
-            return rows, features
-        matrix = as_matrix(rows)
-        best = np.lexsort((features, -information_gain(matrix, branches)))[:budget]
-        return as_rows(matrix[:, best]), features[best]
+    def _rows(self, node: int, chosen: np.ndarray, branches: np.ndarray) -> tuple[Rows, Columns]:
+        """What the solver is given of the chosen rows, which go down these branches."""
+        if not self.features_per_class:
+            return self._take(self.documents.rows, chosen)
+        rows, features = take(self.documents.rows, chosen)
+        budget = self.features_per_class * len(self.graph.classes(node))
+        if budget < len(features):
+            best = np.lexsort((features, -information_gain(as_matrix(rows), branches)))[:budget]
+            rows, features = as_rows(as_matrix(rows)[:, best]), features[best]
+        rows, columns = self._take(rows, np.arange(len(chosen)))
+        return rows, columns._replace(features=features[columns.features])
+
+    def _take(self, rows: Rows, chosen: np.ndarray) -> tuple[Rows, Columns]:
+        if self.floor > 0:
+            return take_merged(rows, chosen)
+        rows, features = take(rows, chosen)
+        return rows, Columns.plain(features)

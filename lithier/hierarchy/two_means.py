@@ -6,7 +6,7 @@ from lithier.compiled import kernel
 from lithier.hierarchy.rows import Rows
 
 _MAX_ROUNDS = 100
-_MAX_BALANCED_ROUNDS = 20  # a few rows can swap sides for ever
+_MAX_BALANCED_ROUNDS = 19  # a few rows can swap sides for ever
 
 
 def two_means(rows: Rows, random: np.random.Generator) -> np.ndarray:
@@ -34,11 +34,12 @@ def balanced_two_means(rows: Rows, random: np.random.Generator) -> np.ndarray:
     """Two halves of equal size, each as close in angle to its own centre as can be found."""
     n_rows = len(rows.starts) - 1
     clusters = _Clusters(rows)
-    ranks = random.permutation(n_rows)
+    clusters.assign(random.permutation(n_rows) >= n_rows // 2)
     for _ in range(_MAX_BALANCED_ROUNDS):
-        if not clusters.assign(ranks >= n_rows // 2):
+        second = np.zeros(n_rows, bool)
+        second[_leanings(rows, clusters.second, clusters.sums).argsort(kind="stable")[n_rows // 2 :]] = True
+        if not clusters.assign(second):
             break
-        ranks = np.argsort(np.argsort(_leanings(rows, clusters.second, clusters.sums), kind="stable"))
     return clusters.second
 
 

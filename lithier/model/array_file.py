@@ -1,25 +1,37 @@
-"""The container of a model: a zip of `model.json` and NumPy arrays. Nothing in it is a pickle."""
+"""The container of a model: a zip of `model.json` and NumPy arrays. Nothing in it is a pickle.
 
+The arrays are stored uncompressed and aligned, so that a model is opened by mapping its file, and processes
+that use one model share its memory.
+"""
+
+import io
 import json
+import math
+import mmap
+import os
+import struct
 import zipfile
 import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 
 from lithier.errors import LithierError
 from lithier.files import atomic
-from lithier.model.array_checks import Arrays
+from lithier.model.array_checks import Arrays, require
 
 Header = dict[str, Any]  # as JSON has it
 
 FORMAT, FORMAT_VERSION = "lithier model", 2
+_ALIGNMENT = 64
+_LOCAL_HEADER = struct.Struct("<26xHH")  # before a member: it ends in the sizes of its name and extra fields
+_EXTRA_FIELD, _PADDING_ID, _ZIP64_SIZE = struct.Struct("<HH"), 0xD935, 20
 _DAMAGE = (
-    *(zipfile.BadZipFile, zlib.error, EOFError, OSError),
-    *(LookupError, TypeError, ValueError, RuntimeError, MemoryError),
+    *(zipfile.BadZipFile, zlib.error, EOFError, OSError, struct.error),
+    *(LookupError, TypeError, ValueError, RuntimeError, MemoryError, OverflowError),
 )
 
 
@@ -29,7 +41,7 @@ def write(path: Path, header: Header, arrays: Mapping[str, np.ndarray]) -> None:
     with atomic(path) as scratch, zipfile.ZipFile(scratch, "w") as archive:
         archive.writestr(zipfile.ZipInfo("model.json"), json.dumps(header))
         for name, array in arrays.items():
-            with archive.open(zipfile.ZipInfo(f"{name}.npy"), "w", force_zip64=True) as member:
+            with archive.open(_aligned(f"{name}.npy", archive.start_dir), "w", force_zip64=True) as member:
                 np.lib.format.write_array(member, array, allow_pickle=False)
 
 
@@ -41,7 +53,7 @@ def opened(path: Path) -> Iterator[tuple[Header, Arrays]]:
             raise LithierError(f"{path} is not a lithier model. `lithier train` writes one.")
         try:
             with zipfile.ZipFile(stream) as archive:
-                yield _header(archive, path), _arrays(archive)
+                yield _header(archive, path), _arrays(archive, stream)
         except LithierError:
             raise
         except _DAMAGE as error:
@@ -62,9 +74,40 @@ def _header(archive: zipfile.ZipFile, path: Path) -> Header:
     return header
 
 
-def _arrays(archive: zipfile.ZipFile) -> Arrays:
-    return {
-        name.removesuffix(".npy"): np.lib.format.read_array(archive.open(name), allow_pickle=False)
-        for name in archive.namelist()
-        if name.endswith(".npy")
-    }
+def _aligned(name: str, offset: int) -> zipfile.ZipInfo:
+    """A member that starts at this offset, with an extra field that pads its header to the alignment."""
+    padding = (
+        -(offset + _LOCAL_HEADER.size + len(name.encode()) + _EXTRA_FIELD.size + _ZIP64_SIZE) % _ALIGNMENT
+    )
+    member = zipfile.ZipInfo(name)
+    member.extra = _EXTRA_FIELD.pack(_PADDING_ID, padding) + bytes(padding)
+    return member
+
+
+def _arrays(archive: zipfile.ZipFile, stream: IO[bytes]) -> Arrays:
+    content = memoryview(mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_COPY))
+    if os.name == "nt":  # where a file could not be replaced for as long as it is mapped
+        content = memoryview(bytearray(content))
+    members = [member for member in archive.infolist() if member.filename.endswith(".npy")]
+    return {member.filename.removesuffix(".npy"): _array(_bytes_of(member, content)) for member in members}
+
+
+def _bytes_of(member: zipfile.ZipInfo, content: memoryview) -> memoryview:
+    start = (
+        member.header_offset
+        + _LOCAL_HEADER.size
+        + sum(_LOCAL_HEADER.unpack_from(content, member.header_offset))
+    )
+    own = content[start : start + member.file_size]
+    require(member.compress_type == zipfile.ZIP_STORED and zlib.crc32(own) == member.CRC, member.filename)
+    return own
+
+
+def _array(content: memoryview) -> np.ndarray:
+    """A view of an `.npy` file's array, or a copy if it is not aligned."""
+    header = io.BytesIO(content[:4096])
+    require(np.lib.format.read_magic(header) == (1, 0), "version of an array")
+    shape, by_columns, dtype = np.lib.format.read_array_header_1_0(header)
+    require(not dtype.hasobject, "array: it is a pickle")
+    array = np.frombuffer(content, dtype, math.prod(shape), header.tell())
+    return np.require(array.reshape(shape, order="F" if by_columns else "C"), requirements=["ALIGNED", "C"])

@@ -5,12 +5,13 @@ from typing import NamedTuple
 import numpy as np
 
 from lithier.hierarchy.graph import Graph
-from lithier.hierarchy.routing import Routes, Weights, route
+from lithier.hierarchy.routing import Routes, route
 from lithier.hierarchy.rows import as_rows
+from lithier.hierarchy.weights import Weights
 from lithier.text.feature_space import FeatureSpace
-from lithier.text.inputs import Inputs
-
-_CHARACTERS_A_BATCH = 4_000_000
+from lithier.text.inputs import Inputs, batches
+from lithier.text.ngrams import CHARACTERS_A_BATCH
+from lithier.threads import thread_map
 
 
 class Search(NamedTuple):
@@ -23,11 +24,12 @@ class Search(NamedTuple):
 def search(
     space: FeatureSpace, graph: Graph, weights: Weights, inputs: Inputs, beam: int, k: int, n_jobs: int | None
 ) -> Search:
-    """The `k` best classes of any number of rows, without holding all their features at once."""
-    found = []
-    for part in inputs.in_batches(_CHARACTERS_A_BATCH):
-        features = space.transform(part, n_jobs)
-        has_word = space.has_word(part, features)
-        found.append((*route(as_rows(features), graph, weights, beam, k, n_jobs), has_word))
+    """The `k` best classes of any number of rows. Each thread takes a small batch from text to classes."""
+
+    def search_batch(span: slice) -> tuple[np.ndarray, ...]:
+        features, has_word = space.read(inputs.take(span))
+        return *route(as_rows(features), graph, weights, beam, k, n_jobs=1), has_word
+
+    found = thread_map(search_batch, batches(inputs.sizes() + 2, CHARACTERS_A_BATCH), n_jobs)
     *routes, has_word = map(np.concatenate, zip(*found, strict=True))
     return Search(Routes(*routes), has_word)

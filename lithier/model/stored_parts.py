@@ -3,32 +3,36 @@
 import numpy as np
 
 from lithier.hierarchy.graph import Graph
-from lithier.hierarchy.routing import Weights
-from lithier.model.array_checks import Arrays, checked_graph, checked_weights, floats, integers, require
+from lithier.hierarchy.weights import Weights
+from lithier.model.array_checks import (
+    Arrays,
+    checked_graph,
+    checked_weights,
+    checked_weights_of_version_1,
+    floats,
+    integers,
+    require,
+)
 from lithier.model.array_file import Header
 from lithier.text.blocks import Block
 from lithier.text.information import SCHEMES, TermWeights
 from lithier.text.ngrams import Ngrams, Vocabulary
 from lithier.text.words import Tokeniser
 
+_OF_WEIGHTS = ("bitmaps", "entries", "dense", "branches", "values", "biases")
 _STATISTICS = ("idf", "document_information", "token_information")
 
 
 def store_hierarchy(graph: Graph, weights: Weights) -> Arrays:
     """The arrays that hold a graph and its SVMs."""
-    rows, biases = weights
-    return graph._asdict() | {
-        "sizes": _narrow(np.diff(rows.starts)),
-        "svms": _narrow(rows.columns),
-        "weights": rows.values,
-        "biases": biases,
-    }
+    return graph._asdict() | {name: getattr(weights, name) for name in _OF_WEIGHTS}
 
 
 def restore_hierarchy(arrays: Arrays, n_classes: int, n_features: int, version: int) -> tuple[Graph, Weights]:
     """The graph and its SVMs from a file of this format version, with every index checked."""
     graph = checked_graph(arrays, n_classes, version)
-    return graph, checked_weights(arrays, n_features, int(graph.svm_starts[-1]))
+    check = checked_weights_of_version_1 if version == 1 else checked_weights
+    return graph, check(arrays, n_features, graph.svm_starts)
 
 
 def store_ngrams(vocabulary: Vocabulary, weights: TermWeights) -> tuple[Header, Arrays]:

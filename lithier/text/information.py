@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
+from lithier.compiled import kernel
 from lithier.errors import LithierError, suggest
 
 SCHEMES = ("tfidf", "lib", "lif", "lib_lif")
@@ -27,9 +28,9 @@ class TermWeights(NamedTuple):
 
     @staticmethod
     def of(counts: sparse.csr_matrix, scheme: str) -> "TermWeights":
-        n_documents, n_terms = counts.shape
-        document_share = np.bincount(counts.indices, minlength=n_terms) / n_documents
-        occurrences = np.bincount(counts.indices, counts.data, n_terms)
+        """The statistics of these training documents."""
+        holders, occurrences = _totals(counts.indices, counts.data, counts.shape[1])
+        document_share = holders / counts.shape[0]
         return TermWeights(
             -np.log(np.where(document_share > 0, document_share, 1)).astype(counts.dtype),
             least_information(document_share).astype(counts.dtype),
@@ -38,23 +39,26 @@ class TermWeights(NamedTuple):
         )
 
     def weigh(self, counts: sparse.csr_matrix) -> sparse.csr_matrix:
-        weights = counts.copy()
-        weights.data[:] = self._present(counts)
-        weights.eliminate_zeros()
+        """The weight of each term that is present. One that weighs 0 is not stored."""
+        values = self._present(counts).astype(counts.dtype, copy=False)
+        weights = sparse.csr_matrix((values, counts.indices.copy(), counts.indptr.copy()), counts.shape)
+        if not values.all():
+            weights.eliminate_zeros()
         return weights
 
     def absent(self) -> np.ndarray:
+        """The weight that the paper gives each term where it is absent."""
         if self.scheme == "tfidf":
             return np.zeros_like(self.idf)
         return self._combine(-self.document_information, -self.token_information)
 
     def _present(self, counts: sparse.csr_matrix) -> np.ndarray:
-        tf, terms = counts.data, counts.indices
+        tf, terms = counts.data, counts.indices.astype(np.intp)
         if self.scheme == "tfidf":
-            return (1 + np.log(tf) if self.sublinear_tf else tf) * self.idf[terms]
+            return (1 + np.log(tf) if self.sublinear_tf else tf) * self.idf.take(terms)
         lengths = np.repeat(np.asarray(counts.sum(axis=1)).ravel(), np.diff(counts.indptr))
-        in_collection = self.document_information[terms]
-        lif = least_information(tf / lengths) - self.token_information[terms]
+        in_collection = self.document_information.take(terms)
+        lif = least_information(tf / lengths) - self.token_information.take(terms)
         return self._combine(1 - in_collection, lif) * (in_collection > 0)
 
     def _combine(self, lib: np.ndarray, lif: np.ndarray) -> np.ndarray:
@@ -63,6 +67,17 @@ class TermWeights(NamedTuple):
         return lib if self.scheme == "lib" else lif
 
 
+@kernel
+def _totals(terms: np.ndarray, counts: np.ndarray, n_terms: int) -> tuple[np.ndarray, np.ndarray]:
+    """How many entries each term has, and their sum. `np.bincount` would copy both at twice the size."""
+    holders, occurrences = np.zeros(n_terms), np.zeros(n_terms)
+    for i in range(len(terms)):
+        holders[np.uint64(terms[i])] += 1
+        occurrences[np.uint64(terms[i])] += counts[i]
+    return holders, occurrences
+
+
 def check_scheme(scheme: str) -> None:
+    """Refuse a name that is not one of `SCHEMES`."""
     if scheme not in SCHEMES:
         raise LithierError(f"Unknown scheme {scheme!r}. {suggest(str(scheme), SCHEMES)}")

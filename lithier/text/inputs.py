@@ -1,12 +1,14 @@
 """What a text classifier reads of each row: one or more texts, and any categories."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import pairwise
 
 import numpy as np
 
 from lithier.errors import LithierError
+from lithier.text.splitting import Words, split_words
+from lithier.text.words import Tokeniser
 
 MAX_TEXT_LENGTH = 10_000_000
 
@@ -17,6 +19,9 @@ class Inputs:
 
     columns: Sequence[list[str]]
     n_texts: int = 1
+    _words: dict[tuple[int, Tokeniser], Words] = field(
+        default_factory=dict, init=False, repr=False, compare=False
+    )
 
     @staticmethod
     def of_texts(texts: Iterable[str]) -> "Inputs":
@@ -32,6 +37,12 @@ class Inputs:
             return Inputs([column[rows] for column in self.columns], self.n_texts)
         return Inputs([[column[row] for row in rows.tolist()] for column in self.columns], self.n_texts)
 
+    def words(self, column: int, tokeniser: Tokeniser) -> Words:
+        """A column of texts, cut into words once for all the blocks that read it."""
+        if (column, tokeniser) not in self._words:
+            self._words[column, tokeniser] = split_words(self.columns[column], tokeniser)
+        return self._words[column, tokeniser]
+
     def sizes(self) -> np.ndarray:
         """How many characters each row has in all."""
         return np.sum([np.fromiter(map(len, column), np.int64) for column in self.columns], axis=0)
@@ -44,7 +55,11 @@ class Inputs:
 def as_texts(X: Iterable[str]) -> list[str]:
     """The texts as a list. Anything but strings within the limit of length is refused."""
     texts = list(X)
-    if isinstance(X, str) or getattr(X, "ndim", 1) != 1 or not all(isinstance(text, str) for text in texts):
+    if (
+        isinstance(X, str)
+        or getattr(X, "ndim", 1) != 1
+        or not all(issubclass(kind, str) for kind in set(map(type, texts)))
+    ):
         raise LithierError("Expected a list of strings, one for each document.")
     if not texts:
         raise LithierError("There are no texts.")

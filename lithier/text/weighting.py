@@ -51,12 +51,14 @@ class LeastInformationTransformer(OneToOneFeatureMixin, TransformerMixin, BaseEs
         self.shifted = shifted
 
     def fit(self, X: Any, y: Any = None) -> Self:
+        """Learn in how many documents, and how often in all, each term occurs."""
         check_scheme(self.scheme)
         weights = TermWeights.of(self._counts(X, reset=True), self.scheme)
         self.weights_ = weights._replace(sublinear_tf=self.sublinear_tf, shifted=self.shifted)
         return self
 
     def transform(self, X: Any) -> sparse.csr_matrix:
+        """Return the weights of these counts, as a sparse matrix even if they were dense."""
         check_is_fitted(self)
         weights = self.weights_.weigh(self._counts(X, reset=False))
         return normalize(weights, self.norm, copy=False) if self.norm else weights

@@ -8,7 +8,7 @@ from lithier import LithierError, RelaxedHierarchyClassifier
 from lithier.errors import LithierWarning
 from lithier.hierarchy import document_split
 from lithier.hierarchy.document_split import relax
-from lithier.hierarchy.rows import as_matrix, as_rows
+from lithier.hierarchy.rows import as_rows
 from lithier.hierarchy.two_means import two_means
 
 
@@ -23,7 +23,7 @@ def topics(n_classes, per_class=15, seed=0):
 
 
 def margins(model, X):
-    return (X @ as_matrix(model.weights_.rows)).toarray() + model.weights_.biases
+    return (X @ model.weights_.matrix()).toarray() + model.weights_.biases
 
 
 def exhaustive(model, X):
@@ -54,7 +54,7 @@ def test_the_solver_reaches_liblinears_objective(settings, slack):
         losses = np.maximum(0, 1 - (2 * np.eye(20)[y] - 1) * (X @ weights + biases)) ** 2
         return ((weights**2).sum(axis=0) + biases**2) / 2 + losses.sum(axis=0)
 
-    reached = objectives(as_matrix(ours.weights_.rows).toarray(), ours.weights_.biases)
+    reached = objectives(ours.weights_.matrix().toarray(), ours.weights_.biases)
     assert reached == pytest.approx(objectives(theirs.coef_.T, theirs.intercept_), rel=slack)
 
 
@@ -126,7 +126,7 @@ def test_the_model_is_the_same_for_any_number_of_threads(settings):
 
 def test_each_node_keeps_features_in_proportion_to_its_classes():
     model = RelaxedHierarchyClassifier(1, leaf_size=10, features_per_class=2, prune=0).fit(*topics(40))
-    weights, starts = as_matrix(model.weights_.rows).toarray(), model.graph_.svm_starts
+    weights, starts = model.weights_.matrix().toarray(), model.graph_.svm_starts
     used = [weights[:, starts[node] : starts[node + 1]].any(axis=1).sum() for node in range(5)]
     assert used == [80, 20, 20, 20, 20]
 

@@ -20,7 +20,8 @@ from lithier import (
 from lithier.selection.terms import TermSelector, chi_square
 from lithier.text.inputs import MAX_TEXT_LENGTH, Inputs
 from lithier.text.ngrams import Ngrams, count_ngrams
-from lithier.text.words import spaced_words
+from lithier.text.splitting import split_words
+from lithier.text.words import Tokeniser, spaced_words
 
 # N = 4 documents of L = 12 tokens. Term 0 is in 2 of them, 4 times; the first document has 3 of its 4.
 COUNTS = np.array([[3, 1, 0], [1, 0, 1], [0, 2, 1], [0, 0, 3]])
@@ -105,7 +106,19 @@ def test_spellings_that_are_one_word_and_that_are_not(text, words):
 def test_where_words_run_on_a_known_part_is_a_known_word():
     space = TextVectorizer().fit(["แมวกินปลา", "gardener"]).space_
     inputs = Inputs([["หมากินปลา", "gardening", "สวัสดี", "gardener"]])
-    assert space.has_word(inputs, space.transform(inputs, 1)).tolist() == [True, False, False, True]
+    assert space.read(inputs)[1].tolist() == [True, False, False, True]
+
+
+@given(
+    st.lists(st.text() | st.text("aC+# .$é是\u200dİ\u064e\ud800"), min_size=1, max_size=5),
+    st.sampled_from(Tokeniser),
+)
+def test_the_compiled_tokeniser_agrees_with_the_plain_one(texts, tokeniser):
+    codes, starts = split_words(texts, tokeniser)
+    for text, own in zip(texts, np.split(codes, starts[1:-1]), strict=True):
+        assert "".join(map(chr, own)) == " " + "".join(
+            f"{word} " for word in spaced_words(text, tokeniser).split()
+        )
 
 
 @given(st.text())
