@@ -23,9 +23,31 @@ def _as_values(written: Any) -> list:
 Values = Annotated[list[str | int | float | bool], BeforeValidator(_as_values, json_schema_input_type=Any)]
 Filter = dict[str, Values]
 FileName = Annotated[str, Field(pattern=r"^\w[\w.-]{0,99}$")]
+Decimals = Annotated[int, Field(ge=0, le=10)]
+FigureFormat = Literal["png", "pdf", "svg"]
+FigureFormats = Annotated[
+    list[FigureFormat], BeforeValidator(listed, json_schema_input_type=FigureFormat | list[FigureFormat])
+]
+
+
+class ReportSpec(Strict):
+    """How the results are tested and shown."""
+
+    test: Literal["bootstrap", "corrected_t"] = "bootstrap"
+    """The test of a difference in scores: over documents and repeats, or the corrected resampled t-test."""
+    sensitivity: bool = False
+    """Give the claims no verdicts, and test instead whether each variant shifts their effects."""
+    names: dict[Name, Name] = {}
+    """What to show for a label, a dimension or a metric, as in `{rh_0.6: Ours}`. CSV files keep the labels."""
+    decimals: Decimals = 4
+    """How many decimals a score is shown with."""
+    figure_formats: FigureFormats = Field(["png", "pdf", "svg"], min_length=1)
+    """The formats in which each figure is written."""
 
 
 class View(Strict):
+    """What tables and figures have in common."""
+
     title: Name | None = None
     """The heading; by default the name."""
     note: Name = ""
