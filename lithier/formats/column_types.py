@@ -57,7 +57,7 @@ class Typist(NamedTuple):
                 typed[name] = self._categories(name, cells)
             elif (numbers := bare_numbers(cells)) and _has_no_thousands_point(cells):
                 typed[name] = self._numbers_or_ids(name, np.array(numbers))
-                votes -= any("." in cell and not isinstance(cell, Typed) for cell in cells)
+                votes -= 1 if _has_points(cells) else 0
             elif own_votes := (column := _Column.of(name, cells)).votes_for_comma():
                 typed[name] = self._converted(column, own_votes)
                 votes += 1 if own_votes > 0 else -1
@@ -130,9 +130,12 @@ def _coded(cells: Sequence[str]) -> tuple[np.ndarray, list[str]]:
 
 def _has_no_thousands_point(cells: Sequence[str]) -> bool:
     """Whether bare numbers have no point at all, or one that must be decimal, as in 1.5 but not 1.500."""
-    if isinstance(cells[0], Typed) or "." not in "".join(cells):
-        return True
-    return any("." in cell and reading(cell).comma is None for cell in cells)
+    return not _has_points(cells) or any("." in cell and reading(cell).comma is None for cell in cells)
+
+
+def _has_points(cells: Sequence[str]) -> bool:
+    """Whether a number is spelt with a point. One that its file stores as a number is not spelt at all."""
+    return "." in "".join(cells) and any("." in cell and not isinstance(cell, Typed) for cell in cells)
 
 
 def _is_id(name: str, values: np.ndarray) -> bool:

@@ -1,7 +1,6 @@
 """Split delimited text into cells: with pandas where its quoting is regular, or else a record at a time."""
 
 import csv
-import io
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
@@ -30,8 +29,7 @@ class Splitter:
         for chunk in chunks:
             if self._unfinished.text:
                 chunk = Chunk(self._unfinished.first_line, self._unfinished.text + chunk.text)
-            is_large = len(chunk.text) >= _FEWEST_CHARACTERS_FOR_PANDAS
-            if is_large and (regular := split_regular(chunk, self.delimiter)):
+            if regular := self._regular(chunk):
                 block, self._unfinished = regular
                 self._width = max(self._width, len(block.columns))
                 yield block
@@ -59,6 +57,13 @@ class Splitter:
             yield Row(chunk.first_line + at, cells)
             at += n_lines
         self._unfinished = Chunk(chunk.first_line + at, "".join(lines[at:]))
+
+    def _regular(self, chunk: Chunk) -> tuple[Block, Chunk] | None:
+        if len(chunk.text) < _FEWEST_CHARACTERS_FOR_PANDAS or self.delimiter == SPACES:
+            return None
+        from lithier.formats.regular import split_regular  # slow to import, and a few lines do without
+
+        return split_regular(chunk, self.delimiter)
 
     def _unquoted(self, line: str) -> list[str]:
         return line.split() if self.delimiter == SPACES else line.rstrip("\r\n").split(self.delimiter)
@@ -113,45 +118,3 @@ def _has_space_before_quote(line: str, delimiter: str) -> bool:
         return False
     mark = re.escape(delimiter)
     return bool(re.match(rf'(?:(?:"(?:[^"]|"")*+"|(?!")[^{mark}]*+){mark})+? +"', line))
-
-
-def split_regular(chunk: Chunk, delimiter: str) -> tuple[Block, Chunk] | None:
-    """The chunk's whole records and the text after them, or None if a record needs a closer look.
-
-    pandas is quick, but it mends short rows and stray quotes in silence, and tells no line numbers. So it
-    gets only text in which all rows have one width, and each quote is at the edge of a cell or doubled.
-    """
-    import numpy as np
-    import pandas as pd  # slow to import, and not needed for a few lines
-
-    if delimiter == SPACES or not delimiter.isascii() or "\0" in chunk.text or chunk.text[0] == "\ufeff":
-        return None
-    content = chunk.text.encode(errors="replace")
-    codes = np.frombuffer(b"".join([content, b"\0\n"]), np.uint8)  # so that the first byte follows a line end
-    quotes, breaks, returns, marks = (np.flatnonzero(codes[:-1] == ord(each)) for each in f'"\n\r{delimiter}')
-    edges = list(f'"\n\r{delimiter}'.encode())
-    if not np.isin(codes[quotes - 1], edges[1:]).any() and f'{delimiter} "' not in chunk.text:
-        quotes = quotes[:0]  # no cell opens with one, so all are text
-    if not (np.isin(codes[quotes[::2] - 1], edges).all() and np.isin(codes[quotes[1::2] + 1], edges).all()):
-        return None
-    last_lines = np.flatnonzero(np.searchsorted(quotes, breaks) % 2 == 0)
-    separators = marks[np.searchsorted(quotes, marks) % 2 == 0]
-    widths = np.diff(np.searchsorted(separators, breaks[last_lines]), prepend=0) + 1
-    may_hide_rows = delimiter == "\t" and len(last_lines) < len(breaks) and len(separators) < len(marks)
-    if not len(widths) or np.ptp(widths) or may_hide_rows or (codes[returns + 1] != ord("\n")).any():
-        return None
-    end = breaks[last_lines[-1]] + 1
-    frame = pd.read_csv(
-        io.BytesIO(content[:end]),
-        sep=delimiter,
-        names=range(widths[0]),
-        dtype=object,
-        na_filter=False,
-        skip_blank_lines=False,
-        low_memory=False,
-    )
-    columns = frame.to_numpy().T.tolist()
-    if widths[0] == 1 and "" in columns[0]:  # pandas cannot tell a blank line from ""
-        return None
-    *lines, following = (chunk.first_line + np.concatenate([[0], last_lines + 1])).tolist()
-    return Block(lines, columns), Chunk(following, content[end:].decode())

@@ -40,18 +40,21 @@ def read_texts(source: Source, named: Layout = UNNAMED, trained_on: Layout = UNN
     *columns, cells = block.columns
     sets = label_sets(cells, layout.label_separator)
     kept = labelled_rows(cells, sets, block.lines, table.source)
+    rows = list(range(1, len(cells) + 1))
     if len(kept) < len(cells):
+        rows = [row + 1 for row in kept]
         *columns, cells = ([column[row] for row in kept] for column in block.columns)
     firsts = {cell: labels[0] for cell, labels in sets.items() if labels}
     has_several = layout.label_separator or any(len(labels) > 1 for labels in sets.values())
     if not has_several:
         warn_of_lists(firsts.values(), table.source)
+    are_clean = all(type(cell) is str and cell == label for cell, label in firsts.items())
     return LabelledTexts(
         columns,
-        list(map(firsts.__getitem__, cells)),
+        cells if are_clean else list(map(firsts.__getitem__, cells)),
         layout,
         list(map(sets.__getitem__, cells)) if has_several else None,
-        [row + 1 for row in kept],
+        rows,
     )
 
 

@@ -1,5 +1,7 @@
 """All of a table's rows, held compactly and given back a column at a time."""
 
+from array import array
+
 from lithier.formats.table import Table
 
 _JOINT = "\0"
@@ -9,10 +11,10 @@ class StoredRows:
     """The cells of a CSV file are joined into long strings, since a string for each takes 60 bytes more."""
 
     def __init__(self, table: Table) -> None:
-        self.lines: list[int] = []
+        self.lines = array("q")
         self._pieces: list[list[str | list[str]]] = [[] for _ in table.columns]
         for block in filter(None, table.blocks):
-            self.lines += block.lines
+            self.lines.extend(block.lines)
             for pieces, cells in zip(self._pieces, block.columns, strict=True):
                 pieces.append(_joined(cells) if table.delimiter else cells)
 

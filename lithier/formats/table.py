@@ -1,6 +1,7 @@
 """A table as every format gives it: named columns, and a stream of rows of text."""
 
 import unicodedata
+from array import array
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, islice
@@ -87,10 +88,10 @@ class Table:
 
     def read(self, places: Sequence[int]) -> Block:
         """The columns at these positions, whole."""
-        lines: list[int] = []
+        lines = array("q")
         columns: list[list[str]] = [[] for _ in places]
         for block in filter(None, self.blocks):
-            lines += block.lines
+            lines.extend(block.lines)
             for column, place in zip(columns, places, strict=True):
                 column += block.columns[place]
         return Block(lines, columns)

@@ -1,0 +1,86 @@
+"""Time the reader against `pandas.read_csv(dtype=str)`, and at two sizes: python benchmarks/reading.py"""
+
+import csv
+import gc
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from itertools import cycle, islice
+from pathlib import Path
+from random import Random
+
+import pandas as pd
+from tabulate import tabulate
+
+from lithier.files import data_home, shipped
+from lithier.formats.feature_table import read_features
+from lithier.formats.labelled import read_texts
+from lithier.formats.reader import Source, open_table
+
+N_ROWS = 1_000_000
+N_TIMINGS = 3
+
+
+def text_rows() -> Iterator[list[str]]:
+    """banking77's training rows, shuffled and repeated. A number makes each text distinct."""
+    data = read_texts(Source(data_home() / "text" / "banking77" / "train.jsonl.gz"))
+    pairs = list(zip(data.texts, data.labels, strict=True))
+    Random(0).shuffle(pairs)
+    yield ["text", "label"]
+    yield from ([f"{text} {number}", label] for number, (text, label) in enumerate(cycle(pairs)))
+
+
+def number_rows() -> Iterator[list[str]]:
+    """The rows of the Pima diabetes table, repeated."""
+    with open_table(Source(shipped("data", "uci", "diabetes.csv"))) as table:
+        yield table.columns
+        yield from cycle(row.cells for row in table.rows)
+
+
+def written(path: Path, rows: Iterator[list[str]], n_rows: int) -> Source:
+    """A CSV file of the header and this many rows."""
+    with path.open("w", encoding="utf-8", newline="") as stream:
+        csv.writer(stream).writerows(islice(rows, n_rows + 1))
+    return Source(path)
+
+
+def read_cells(source: Source) -> object:
+    """Every cell as a string, which is what pandas is asked for."""
+    with open_table(source) as table:
+        return table.read(range(len(table.columns)))
+
+
+def read_with_pandas(source: Source) -> object:
+    """The yardstick."""
+    return pd.read_csv(source.path, dtype=str)
+
+
+def seconds(read: Callable[[Source], object], source: Source) -> float:
+    """The least of a few timings, without the time to free what was read."""
+    timings = []
+    for _ in range(N_TIMINGS):
+        gc.collect()
+        start = time.perf_counter()
+        result = read(source)
+        timings.append(time.perf_counter() - start)
+        del result
+    return min(timings)
+
+
+def measurements(folder: Path) -> Iterator[list[object]]:
+    """A row for each file and way to read it."""
+    for name, rows, readers in (
+        ("texts", text_rows, [read_texts]),
+        ("numbers", number_rows, [read_cells, read_features]),
+    ):
+        small, large = (written(folder / f"{n}.csv", rows(), n) for n in (N_ROWS // 10, N_ROWS))
+        yardstick = seconds(read_with_pandas, large)
+        for read in readers:
+            ours = seconds(read, large)
+            yield [name, read.__name__, ours, yardstick, ours / yardstick, ours / seconds(read, small)]
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as scratch:
+        header = ["1,000,000 rows of", "by", "seconds", "pandas", "ratio", "against 100,000 rows"]
+        print(tabulate(measurements(Path(scratch)), header, "github", floatfmt=".2f"))
