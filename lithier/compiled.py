@@ -6,7 +6,7 @@ from functools import cache, partial
 from typing import Any
 
 from numba import njit
-from numba.core import event
+from numba.core import caching, event, runtime
 
 _ONCE = "lithier is compiling its kernels, which takes some seconds, once after an install."
 _EVERY_TIME = (
@@ -20,13 +20,21 @@ def kernel(function: Callable[..., Any] | None = None, **options: Any) -> Any:
     """Compile a function when it is first called. Use as `@kernel`, or with options for `numba.njit`."""
     if function is None:
         return partial(kernel, **options)
+    compiled = njit(nogil=True, **options)(function)
     try:
-        compiled = njit(cache=True, nogil=True, **options)(function)
-        _notices[compiled] = _ONCE
+        compiled._cache, _notices[compiled] = _Cache(function), _ONCE
     except RuntimeError:  # neither the install nor the user's home can be written
-        compiled = njit(nogil=True, **options)(function)
         _notices[compiled] = _EVERY_TIME
     return compiled
+
+
+class _Cache(caching.FunctionCache):
+    """What `cache=True` gives, but that numba's would first import its whole compiler: a third of a second."""
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        runtime.rtsys.initialize(context)  # all that compiled code needs
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(signature, context)
 
 
 @cache
