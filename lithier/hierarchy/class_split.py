@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from lithier.compiled import kernel
+from lithier.compiled.lanes import LANES, load, splat, store
+from lithier.compiled.rows import Rows, count_entries, take
 from lithier.hierarchy.documents import Documents, Groups
 from lithier.hierarchy.graph import ClassSet, Graph, link
-from lithier.hierarchy.lanes import LANES, load, splat, store
-from lithier.hierarchy.rows import Rows, take
 from lithier.hierarchy.two_means import balanced_two_means
 from lithier.threads import thread_map
 
@@ -92,17 +92,17 @@ class _Splitter:
         return [np.union1d(group, classes[own >= needed]) for group, own in zip(groups, votes, strict=True)]
 
 
-@kernel
 def _unit_sums(rows: Rows, groups: Groups) -> Rows:
     """A row for each group: the sum of its members' rows, at unit length."""
-    room = np.int64(0)
-    for row in groups.members:
-        room += np.int64(rows.starts[row + 1] - rows.starts[row])
-    starts = np.zeros(len(groups.starts), np.uint64)
-    columns, values = (
-        np.empty(room + 1, np.uint32),
-        np.empty(room, np.float32),
-    )  # what stays unused costs nothing
+    sums = Rows.with_room(len(groups.starts) - 1, count_entries(rows, groups.members), rows.n_columns)
+    _add_up(rows, groups, sums)
+    return sums.trimmed()
+
+
+@kernel
+def _add_up(rows: Rows, groups: Groups, unit_sums: Rows) -> None:
+    """Fill `unit_sums`. Each is made in a dense row, of which only the columns met are read and cleared."""
+    starts, columns, values, _ = unit_sums
     sums, seen = np.zeros(rows.n_columns, np.float32), np.zeros(rows.n_columns, np.bool_)
     end = np.uint64(0)
     for group in range(len(starts) - 1):
@@ -116,11 +116,11 @@ def _unit_sums(rows: Rows, groups: Groups) -> Rows:
         square = 1e-30
         for at in range(starts[group], end):
             square += sums[columns[at]] ** 2
+        factor = 1 / np.sqrt(square)
         for at in range(starts[group], end):
-            values[at] = sums[columns[at]] / np.sqrt(square)
+            values[at] = sums[columns[at]] * factor
             sums[columns[at]], seen[columns[at]] = 0, False
         starts[group + 1] = end
-    return Rows(starts, columns[:end], values[:end], rows.n_columns)
 
 
 def _by_column(centres: Rows) -> np.ndarray:

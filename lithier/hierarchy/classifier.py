@@ -11,6 +11,7 @@ from sklearn.utils import Tags, check_random_state
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from lithier.compiled.rows import as_rows
 from lithier.errors import LithierError, warn
 from lithier.hierarchy.class_split import split_by_classes
 from lithier.hierarchy.decisions import MOST_RANKED, decision_values, in_label_set
@@ -18,7 +19,6 @@ from lithier.hierarchy.document_split import split_by_documents
 from lithier.hierarchy.documents import Documents
 from lithier.hierarchy.graph import Graph, link
 from lithier.hierarchy.routing import Routes, route
-from lithier.hierarchy.rows import as_rows
 from lithier.hierarchy.solver import Descent
 from lithier.hierarchy.training import Trainer
 

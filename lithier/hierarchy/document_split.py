@@ -5,10 +5,10 @@ from collections import deque
 
 import numpy as np
 
+from lithier.compiled.rows import take
 from lithier.errors import LithierWarning
 from lithier.hierarchy.documents import Documents
 from lithier.hierarchy.graph import ClassSet, Graph, link
-from lithier.hierarchy.rows import take
 from lithier.hierarchy.two_means import two_means
 
 

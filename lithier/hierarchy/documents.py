@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from lithier.hierarchy.rows import Rows
+from lithier.compiled.rows import Rows
 
 
 class Groups(NamedTuple):

@@ -1,6 +1,6 @@
 """Give the solver one column for all the features that a node's rows hold in the same proportions.
 
-Within a node most character n-grams occur in one word, and most word pairs in one text. If columns are
+Within a node many character n-grams occur in one word alone, and most word pairs in one text. If columns are
 a·v, b·v, ..., an SVM's weights for them are in the ratio a : b : ..., and one column sqrt(a² + b² + ...)·v
 gives the same margins at the same cost. Here the proportions need only agree to a few percent, and so a
 column that most rows hold, whose information lies in its exact values, is never merged.
@@ -9,63 +9,55 @@ column that most rows hold, whose information lies in its exact values, is never
 import numpy as np
 
 from lithier.compiled import kernel
-from lithier.hashing import SEED, extend, number
-from lithier.hierarchy.rows import Rows
+from lithier.compiled.hashing import SEED, extend, number
+from lithier.compiled.rows import Rows, take
 from lithier.hierarchy.weights import Columns
 
-_STEPS = 8  # a value is compared as so many parts of its column's first
+_STEPS = 8  # a value is compared as a whole number of such parts of its column's first
+_ROUNDER = np.float32(3 << 22)  # adding this to a float32 leaves no room for a fraction
+_PROFILE = np.dtype([("hash", "u8"), ("first", "f4"), ("size", "u4")], align=True)
 
 
 def take_merged(rows: Rows, chosen: np.ndarray) -> tuple[Rows, Columns]:
     """The chosen rows over merged columns, and how those stand for the features."""
-    features, firsts, sizes, prints = _fingerprint(rows, chosen)
-    common = np.flatnonzero(sizes > len(chosen) / 2)
-    prints[common] = common
-    columns, leaders = number(prints)
+    rows, features = take(rows, chosen)
+    profiles = np.zeros(len(features), _PROFILE)
+    _profile(rows, profiles)
+    present = np.flatnonzero(profiles["size"])  # a matrix may store zeros
+    profiles, firsts = profiles[present], profiles["first"][present]
+    is_common = profiles["size"] > len(chosen) / 2
+    columns, leaders = number(np.where(is_common, present.astype(np.uint64), profiles["hash"]))
     lengths = np.sqrt(np.bincount(columns, firsts.astype(float) ** 2))
     # A merged column is the first of its features, stretched; the others are left out.
-    targets, stretches = np.zeros(rows.n_columns, np.uint32), np.zeros(rows.n_columns, np.float32)
-    targets[features[leaders]], stretches[features[leaders]] = columns[leaders], lengths / firsts[leaders]
-    merged = _rewrite(rows, chosen, targets, stretches, int(sizes[leaders].sum()), len(leaders))
-    return merged, Columns(features, columns, (firsts / lengths[columns]).astype(np.float32))
+    targets, stretches = np.zeros(len(features), np.uint32), np.zeros(len(features), np.float32)
+    targets[present], stretches[present[leaders]] = columns, lengths / firsts[leaders]
+    _rewrite(rows, targets, stretches)
+    shares = (firsts / lengths[columns]).astype(np.float32)
+    return rows._replace(n_columns=len(leaders)).trimmed(), Columns(features[present], columns, shares)
 
 
 @kernel(error_model="numpy")
-def _fingerprint(rows: Rows, chosen: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-    """The features in use, with each one's first value, number of rows, and hash of its proportions."""
-    places = np.zeros(rows.n_columns, np.uint32)  # a feature's place in the results, plus one
-    features, firsts = np.empty(rows.n_columns, np.uint32), np.empty(rows.n_columns, np.float32)
-    sizes, prints = np.empty(rows.n_columns, np.uint32), np.empty(rows.n_columns, np.uint64)
-    n_used = 0
-    for row in chosen:
+def _profile(rows: Rows, profiles: np.ndarray) -> None:
+    """Record each column's first value, its number of rows, and a hash of its rows and proportions."""
+    for row in range(len(rows.starts) - 1):
+        row_key = extend(SEED, row)
         for at in range(rows.starts[row], rows.starts[row + 1]):
-            feature, value = rows.columns[at], rows.values[at]
-            if value == 0:
-                continue
-            if places[feature] == 0:
-                features[n_used], firsts[n_used], sizes[n_used], prints[n_used] = feature, value, 0, SEED
-                n_used += 1
-                places[feature] = n_used
-            place = np.uint32(places[feature] - 1)
-            steps = np.float32(np.rint(value / firsts[place] * np.float32(_STEPS)) + np.float32(0))
-            prints[place] = extend(prints[place], (row << 32) + steps.view(np.uint32))
-            sizes[place] += 1
-    return features[:n_used], firsts[:n_used], sizes[:n_used], prints[:n_used]
+            profile, value = profiles[rows.columns[at]], rows.values[at]
+            if value != 0:
+                first = profile.first + value * np.float32(profile.size == 0)  # a branch here would be slow
+                steps = np.float32(value / first * np.float32(_STEPS) + _ROUNDER)
+                profile.hash += extend(row_key, steps.view(np.uint32))
+                profile.first, profile.size = first, profile.size + 1
 
 
 @kernel
-def _rewrite(
-    rows: Rows, chosen: np.ndarray, targets: np.ndarray, stretches: np.ndarray, size: int, n_columns: int
-) -> Rows:
-    """The chosen rows, with each feature moved to its target and stretched. What becomes 0 is left out."""
-    starts = np.zeros(len(chosen) + 1, np.uint64)
-    # One spare place, so that the loop can write first and decide after, without a branch.
-    columns, values = np.empty(size + 1, np.uint32), np.empty(size + 1, np.float32)
-    end = np.uint64(0)
-    for i in range(len(chosen)):
-        for at in range(rows.starts[chosen[i]], rows.starts[chosen[i] + 1]):
-            value = rows.values[at] * stretches[rows.columns[at]]
-            columns[end], values[end] = targets[rows.columns[at]], value
-            end += np.uint64(value != 0 and end < size)
-        starts[i + 1] = end
-    return Rows(starts, columns, values, n_columns)
+def _rewrite(rows: Rows, targets: np.ndarray, stretches: np.ndarray) -> None:
+    """Move each column to its target and stretch it, in place, closing the rows up over what becomes 0."""
+    first = end = np.uint64(0)
+    for row in range(len(rows.starts) - 1):
+        for at in range(first, rows.starts[row + 1]):
+            column = rows.columns[at]
+            value = rows.values[at] * stretches[column]
+            rows.columns[end], rows.values[end] = targets[column], value
+            end += np.uint64(value != 0)
+        first, rows.starts[row + 1] = rows.starts[row + 1], end

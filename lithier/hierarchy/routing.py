@@ -5,11 +5,11 @@ from typing import NamedTuple
 import numpy as np
 
 from lithier.compiled import kernel
+from lithier.compiled.instructions import count_ones, prefetch
+from lithier.compiled.lanes import LANES, largest, load, maximum, splat, store
+from lithier.compiled.rows import Rows
 from lithier.hierarchy.graph import Graph
-from lithier.hierarchy.lanes import LANES, largest, load, maximum, splat, store
-from lithier.hierarchy.rows import Rows
 from lithier.hierarchy.weights import FEATURES_A_WORD, Weights
-from lithier.instructions import count_ones, prefetch
 from lithier.threads import thread_map
 
 _ENTRIES_A_BATCH = 20_000
@@ -43,7 +43,7 @@ def route(rows: Rows, graph: Graph, weights: Weights, beam: int, k: int, n_jobs:
     n_rows = len(rows.starts) - 1
     best, evaluations = np.empty((n_rows, k), _PLACE), np.zeros(n_rows, np.int64)
     step = -(-n_rows // min(1 + len(rows.values) // _ENTRIES_A_BATCH, 16))
-    longest, width = int(np.diff(rows.starts).max()), room_for_branches(graph.svm_starts)
+    longest, width = int(rows.sizes().max()), room_for_branches(graph.svm_starts)
 
     def search(first: int) -> None:
         levels, margins = np.empty((2, min(int(beam), graph.n_nodes)), _PLACE), np.zeros(width, np.float32)
@@ -59,7 +59,7 @@ def route(rows: Rows, graph: Graph, weights: Weights, beam: int, k: int, n_jobs:
 
 def room_for_branches(svm_starts: np.ndarray) -> int:
     """The number of SVMs in the widest node, rounded up to whole rows of lanes."""
-    return -(-int(np.diff(svm_starts).max(initial=1)) // LANES) * LANES
+    return -(-int((svm_starts[1:] - svm_starts[:-1]).max(initial=1)) // LANES) * LANES
 
 
 @kernel(_nrt=False)

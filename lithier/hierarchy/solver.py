@@ -13,9 +13,9 @@ from typing import NamedTuple
 import numpy as np
 
 from lithier.compiled import kernel
-from lithier.hierarchy.lanes import beyond, largest, load, maximum, splat, store, zeros
-from lithier.hierarchy.rows import Rows
-from lithier.instructions import count_ones, lowest_one, prefetch
+from lithier.compiled.instructions import count_ones, lowest_one, prefetch
+from lithier.compiled.lanes import beyond, largest, load, maximum, splat, store, zeros
+from lithier.compiled.rows import Rows
 
 # A row is set aside when it clears every margin by this much; a last pass over all rows checks that.
 _CLEARANCE = 0.05

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from lithier.compiled.lanes import LANES
+from lithier.compiled.rows import Rows, as_matrix, as_rows, take
 from lithier.hierarchy.documents import Documents
 from lithier.hierarchy.graph import Graph
-from lithier.hierarchy.lanes import LANES
 from lithier.hierarchy.merging import take_merged
-from lithier.hierarchy.rows import Rows, as_matrix, as_rows, take
 from lithier.hierarchy.solver import Descent, prune, solve
 from lithier.hierarchy.weights import Columns, Listed, NodeWeights, Weights, join, pack
 from lithier.selection.terms import information_gain

@@ -3,7 +3,7 @@
 import numpy as np
 
 from lithier.compiled import kernel
-from lithier.hierarchy.rows import Rows
+from lithier.compiled.rows import Rows
 
 _MAX_ROUNDS = 100
 _MAX_BALANCED_ROUNDS = 19  # a few rows can swap sides for ever
@@ -50,9 +50,10 @@ class _Clusters:
         self.rows = rows
         self.second = np.zeros(len(rows.starts) - 1, dtype=bool)
         self.sums = np.zeros((2, rows.n_columns))
-        self.sums[0] = np.bincount(rows.columns, rows.values, rows.n_columns)
+        _add_all(rows, self.sums[0])
 
     def assign(self, second: np.ndarray) -> int:
+        """Make these the rows of the second cluster, and say how many moved."""
         moved = _move(self.rows, self.second, second, self.sums)
         self.second = second
         return moved
@@ -65,7 +66,7 @@ def _dense_row(rows: Rows, row: int) -> np.ndarray:
 
 @kernel(fastmath=True)
 def _square(vector: np.ndarray) -> float:
-    # Not `@`: BLAS sums in an order that depends on its number of threads.
+    """The squared length. Not by `@`: BLAS sums in an order that depends on its number of threads."""
     total = 0.0
     for i in range(len(vector)):
         total += vector[i] * vector[i]
@@ -74,6 +75,7 @@ def _square(vector: np.ndarray) -> float:
 
 @kernel(fastmath=True)
 def _project(rows: Rows, direction: np.ndarray) -> np.ndarray:
+    """Each row's product with a dense float32 vector."""
     projections = np.empty(len(rows.starts) - 1, np.float32)
     for row in range(len(projections)):
         total = np.float32(0)
@@ -85,26 +87,30 @@ def _project(rows: Rows, direction: np.ndarray) -> np.ndarray:
 
 @kernel(fastmath=True)
 def _leanings(rows: Rows, second: np.ndarray, sums: np.ndarray) -> np.ndarray:
-    """How much closer in angle each row is to the second centre than to the first.
+    """How much closer in angle each row, of unit length, is to the second centre than to the first.
 
     A row's own share of its centre is left out. Its rare terms would otherwise hold it where it started.
     """
     scales = 1 / (np.sqrt(_square(sums[0])) + 1e-12), 1 / (np.sqrt(_square(sums[1])) + 1e-12)
-    leanings = np.empty(len(second))
+    direction = np.empty(rows.n_columns, np.float32)
+    for column in range(len(direction)):
+        direction[column] = sums[1, column] * scales[1] - sums[0, column] * scales[0]
+    leanings = _project(rows, direction)
     for row in range(len(second)):
-        to_first = to_second = to_self = 0.0
-        for at in range(rows.starts[row], rows.starts[row + 1]):
-            value = rows.values[at]
-            to_first += value * sums[0, rows.columns[at]]
-            to_second += value * sums[1, rows.columns[at]]
-            to_self += value * value
-        own = to_self * scales[1] if second[row] else -to_self * scales[0]
-        leanings[row] = to_second * scales[1] - to_first * scales[0] - own
+        leanings[row] -= scales[1] if second[row] else -scales[0]
     return leanings
 
 
 @kernel
+def _add_all(rows: Rows, sums: np.ndarray) -> None:
+    """Add every row to a dense vector."""
+    for at in range(len(rows.values)):
+        sums[rows.columns[at]] += rows.values[at]
+
+
+@kernel
 def _move(rows: Rows, before: np.ndarray, after: np.ndarray, sums: np.ndarray) -> int:
+    """Move each row that changes cluster from the one sum to the other, and count them."""
     moved = 0
     for row in range(len(after)):
         if before[row] != after[row]:

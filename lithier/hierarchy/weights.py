@@ -6,14 +6,16 @@ feature's weights for the node's branches. A run with many weights is dense, to 
 any other lists its branches. Features that were trained as one column share a run, each at its own scale.
 """
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
+import scipy
 
 from lithier.compiled import kernel
-from lithier.hierarchy.lanes import LANES
+from lithier.compiled.lanes import LANES
 
 ENTRY = np.dtype([("start", "<u4"), ("scale", "<f4"), ("size", "<u2")])  # a size of 0 marks a dense run
 FEATURES_A_WORD = 32
@@ -36,11 +38,11 @@ class Weights(NamedTuple):
         """Whether the biases are all that there is."""
         return not len(self.entries)
 
-    def matrix(self) -> sparse.csr_matrix:
+    def matrix(self) -> scipy.sparse.csr_matrix:
         """The weights as SciPy has them, with a row a feature and a column an SVM."""
         nodes = [self._of_node(node) for node in np.flatnonzero(np.diff(self.svm_starts)).tolist()]
         features, svms, values = map(np.concatenate, zip(*nodes, strict=True))
-        return sparse.csr_matrix((values, (features, svms)), shape=(self.n_features, len(self.biases)))
+        return scipy.sparse.csr_matrix((values, (features, svms)), shape=(self.n_features, len(self.biases)))
 
     def _of_node(self, node: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The feature, SVM and value of each of a node's weights."""
@@ -67,7 +69,7 @@ class Columns(NamedTuple):
     shares: np.ndarray  # a feature's weights are its column's, times this
 
     @staticmethod
-    def plain(features: np.ndarray) -> "Columns":
+    def plain(features: np.ndarray) -> Columns:
         """A column for each feature."""
         return Columns(
             features, np.arange(len(features), dtype=np.uint32), np.ones(len(features), np.float32)
@@ -139,7 +141,7 @@ def join(
     return Weights(bitmaps, arrays[0], arrays[1], arrays[2], arrays[3], biases, svm_starts, n_features)
 
 
-def from_matrix(matrix: sparse.csr_matrix, biases: np.ndarray, svm_starts: np.ndarray) -> Weights:
+def from_matrix(matrix: scipy.sparse.csr_matrix, biases: np.ndarray, svm_starts: np.ndarray) -> Weights:
     """The inverse of `Weights.matrix`, with nothing rounded."""
     by_svm, nodes = matrix.tocsc(), []
     by_svm.eliminate_zeros()

@@ -1,13 +1,15 @@
 """Check a loaded model's arrays. The kernels trust every index, so a wrong one must end here."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Mapping
 
 import numpy as np
-from scipy import sparse
+import scipy
 
+from lithier.compiled.lanes import LANES
 from lithier.hierarchy.graph import Graph, svm_starts
-from lithier.hierarchy.lanes import LANES
 from lithier.hierarchy.routing import room_for_branches
 from lithier.hierarchy.weights import ENTRY, FEATURES_A_WORD, Weights, from_matrix
 
@@ -84,7 +86,7 @@ def checked_weights_of_version_1(arrays: Arrays, n_features: int, svm_starts: np
     sizes, svms = integers(arrays, "sizes", n_svms + 1), integers(arrays, "svms", n_svms)
     require(len(sizes) == n_features and sizes.sum() == len(svms), "sizes")
     stored = floats(arrays, "weights", len(svms)), svms, np.append(0, np.cumsum(sizes))
-    matrix = sparse.csr_matrix(stored, shape=(n_features, n_svms))
+    matrix = scipy.sparse.csr_matrix(stored, shape=(n_features, n_svms))
     require(matrix.has_canonical_format, "svms")
     return from_matrix(matrix, floats(arrays, "biases", n_svms), svm_starts)
 

@@ -6,7 +6,6 @@ import numpy as np
 
 from lithier.hierarchy.graph import Graph
 from lithier.hierarchy.routing import Routes, route
-from lithier.hierarchy.rows import as_rows
 from lithier.hierarchy.weights import Weights
 from lithier.text.feature_space import FeatureSpace
 from lithier.text.inputs import Inputs, batches
@@ -28,8 +27,8 @@ def search(
 
     def search_batch(span: slice) -> tuple[np.ndarray, ...]:
         features, has_word = space.read(inputs.take(span))
-        return *route(as_rows(features), graph, weights, beam, k, n_jobs=1), has_word
+        return *route(features, graph, weights, beam, k, n_jobs=1), has_word
 
-    found = thread_map(search_batch, batches(inputs.sizes() + 2, CHARACTERS_A_BATCH), n_jobs)
+    found = thread_map(search_batch, batches(inputs.sizes(), CHARACTERS_A_BATCH), n_jobs)
     *routes, has_word = map(np.concatenate, zip(*found, strict=True))
     return Search(Routes(*routes), has_word)

@@ -1,9 +1,13 @@
 """A block of features: what one column becomes. A model's features are its blocks, side by side."""
 
+from __future__ import annotations
+
 from typing import ClassVar, NamedTuple
 
-from scipy import sparse
+import numpy as np
+import scipy
 
+from lithier.compiled.rows import Rows, as_rows
 from lithier.text.information import TermWeights
 from lithier.text.inputs import Inputs
 
@@ -19,9 +23,13 @@ class Extractor:
         """The number of features."""
         raise NotImplementedError
 
-    def extract(self, inputs: Inputs) -> sparse.csr_matrix:
+    def extract(self, inputs: Inputs) -> scipy.sparse.csr_matrix:
         """A float32 row for each row of the inputs."""
         raise NotImplementedError
+
+    def rows(self, inputs: Inputs) -> Rows:
+        """The same as the kernels take it. An extractor that can make it without SciPy starts sooner."""
+        return as_rows(self.extract(inputs))
 
     def term(self, feature: int) -> str:
         """A feature's name, for people."""
@@ -34,6 +42,10 @@ class Block(NamedTuple):
     extractor: Extractor
     weights: TermWeights | None
 
-    def weigh(self, matrix: sparse.csr_matrix) -> sparse.csr_matrix:
+    def weigh(self, rows: Rows) -> Rows:
         """The features, from what the extractor gave."""
-        return self.weights.weigh(matrix) if self.weights else matrix
+        if not self.weights:
+            return rows
+        return rows._replace(
+            values=self.weights.present(rows.starts.view(np.int64), rows.columns, rows.values)
+        )

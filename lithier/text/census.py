@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from lithier.compiled import kernel
-from lithier.hashing import fetch_slot, find_slot, slots_of
+from lithier.compiled.hashing import fetch_keys, find_slot, slots_of
 from lithier.text.spans import SPAN, Ngrams, find_spans
 from lithier.text.splitting import Words
 
@@ -37,7 +37,7 @@ def _all_terms(words: Words, ngrams: Ngrams) -> tuple[np.ndarray, np.ndarray]:
     spans, keys, terms = np.empty(longest, SPAN), np.empty(0, np.uint64), np.empty(0, _TERM)
     text = 0
     while text < len(words.starts) - 1:
-        n_terms, room = len(keys), max(2 * len(keys) + longest, 2**16)
+        n_terms, room = len(keys), max(4 * len(keys), len(keys) + longest, 2**17)
         keys, terms = _with_room(keys, room), _with_room(terms, room)
         text, n_terms = _enter(
             words, text, ngrams, spans, slots_of(keys[:n_terms], room), keys, terms, n_terms
@@ -76,8 +76,7 @@ def _enter(
         n_spans = find_spans(words, text, ngrams, spans)
         if n_terms + np.int64(n_spans) > len(keys):
             return text, n_terms
-        for i in range(n_spans):
-            fetch_slot(slots, spans[i].key)
+        fetch_keys(slots, keys, spans[:n_spans])
         for i in range(n_spans):
             slot = find_slot(slots, keys, spans[i].key)
             if not slots[slot]:

@@ -1,22 +1,26 @@
 """Fitted blocks of features, weighted and joined into rows of unit length."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
-from scipy import sparse
+import scipy
 
 from lithier.compiled import kernel
+from lithier.compiled.rows import Rows, as_matrix, as_rows, stack
 from lithier.text.blocks import Block, Extractor
-from lithier.text.features import Features
 from lithier.text.information import TermWeights, check_scheme
 from lithier.text.inputs import Inputs, batches
 from lithier.text.ngrams import CHARACTERS_A_BATCH, Vocabulary
-from lithier.text.stacking import side_by_side, stack_rows
 from lithier.text.words import RUN_ON
 from lithier.threads import thread_map, thread_stream
 
-_ENTRIES_A_BATCH = 200_000
+if TYPE_CHECKING:  # predicting does not need it
+    from lithier.text.features import Features
+
+_ENTRIES_A_BATCH = 100_000
 
 
 class FeatureSpace(NamedTuple):
@@ -27,37 +31,39 @@ class FeatureSpace(NamedTuple):
     @staticmethod
     def fit(
         features: Features, scheme: str, inputs: Inputs, n_jobs: int | None
-    ) -> tuple["FeatureSpace", sparse.csr_matrix]:
+    ) -> tuple[FeatureSpace, scipy.sparse.csr_matrix]:
         """The space that the training rows span, and those rows in it."""
         check_scheme(scheme)
         learned = features.learn(inputs, n_jobs)
 
-        def block(pair: tuple[Extractor, sparse.csr_matrix]) -> Block:
+        def block(pair: tuple[Extractor, scipy.sparse.csr_matrix]) -> Block:
             extractor, matrix = pair
             return Block(extractor, TermWeights.of(matrix, scheme) if extractor.gives_counts else None)
 
         space = FeatureSpace(thread_map(block, learned, n_jobs))
-        spans = batches(np.sum([np.diff(matrix.indptr) for _, matrix in learned], axis=0), _ENTRIES_A_BATCH)
+        extracted = [as_rows(matrix) for _, matrix in learned]
+        sizes = np.array([rows.sizes() for rows in extracted]).sum(axis=0)
+        spans = batches(sizes, _ENTRIES_A_BATCH)
         parts = thread_stream(
-            lambda span: space._join([matrix[span] for _, matrix in learned]), spans, n_jobs
+            lambda span: space._join([rows.part(span) for rows in extracted]), spans, n_jobs
         )
-        return space, stack_rows(parts, sum(matrix.nnz for _, matrix in learned))
+        return space, as_matrix(stack(parts, sizes.sum()))
 
     @property
     def n_features(self) -> int:
         """The width of a row."""
         return sum(len(block.extractor) for block in self.blocks)
 
-    def transform(self, inputs: Inputs, n_jobs: int | None) -> sparse.csr_matrix:
+    def transform(self, inputs: Inputs, n_jobs: int | None) -> scipy.sparse.csr_matrix:
         """The features of any rows."""
-        parts = thread_map(lambda part: self.read(part)[0], inputs.in_batches(CHARACTERS_A_BATCH), n_jobs)
-        return sparse.vstack(parts, "csr")
+        spans = batches(inputs.sizes(), CHARACTERS_A_BATCH)
+        parts = thread_map(lambda span: self.read(inputs.take(span))[0], spans, n_jobs)
+        return as_matrix(stack(parts, sum(len(part.values) for part in parts)))
 
-    def read(self, inputs: Inputs) -> tuple[sparse.csr_matrix, np.ndarray]:
+    def read(self, inputs: Inputs) -> tuple[Rows, np.ndarray]:
         """The features of one batch of rows, and whether each row has a word that training met."""
-        extracted = [block.extractor.extract(inputs) for block in self.blocks]
-        has_word = self._has_word(inputs, [np.diff(part.indptr) > 0 for part in extracted])
-        return self._join(extracted), has_word
+        extracted = [block.extractor.rows(inputs) for block in self.blocks]
+        return self._join(extracted), self._has_word(inputs, [rows.sizes() > 0 for rows in extracted])
 
     def locate(self, feature: int) -> tuple[Extractor, int]:
         """The extractor that a feature comes from, and its number there."""
@@ -88,26 +94,61 @@ class FeatureSpace(NamedTuple):
                 has_word[row] = bool(RUN_ON.search(inputs.columns[each.column][row]))
         return has_word
 
-    def _join(self, extracted: Sequence[sparse.csr_matrix]) -> sparse.csr_matrix:
+    def _join(self, extracted: Sequence[Rows]) -> Rows:
         parts = [block.weigh(part) for block, part in zip(self.blocks, extracted, strict=True)]
-        return join_blocks(parts, [block.extractor.length for block in self.blocks])
+        return _join_rows(parts, [block.extractor.length for block in self.blocks])
 
 
-def join_blocks(parts: Sequence[sparse.csr_matrix], lengths: Sequence[float]) -> sparse.csr_matrix:
-    """Scale each block's rows to its length, in place, and give them side by side in rows of length 1."""
+def join_blocks(
+    parts: Sequence[scipy.sparse.csr_matrix], lengths: Sequence[float]
+) -> scipy.sparse.csr_matrix:
+    """Scale each block's rows to its length, and give them side by side in float32 rows of length 1."""
+    return as_matrix(_join_rows([as_rows(part) for part in parts], lengths))
+
+
+def _join_rows(parts: Sequence[Rows], lengths: Sequence[float]) -> Rows:
+    room, n_columns = sum(len(part.values) for part in parts), sum(part.n_columns for part in parts)
+    whole = Rows.with_room(len(parts[0].starts) - 1, room, n_columns)
+    for part in parts:
+        np.add(whole.starts, part.starts, out=whole.starts)
+    ends, shift = whole.starts[:-1].copy(), 0
     for part, length in zip(parts, lengths, strict=True):
-        _scale_rows(part.indptr, part.data, float(length))
-    whole = side_by_side(parts)
-    _scale_rows(whole.indptr, whole.data, 1.0)
-    return whole
+        _append(part, float(length), shift, whole, ends)
+        shift += part.n_columns
+    _to_unit_length(whole)
+    return whole.trimmed()
 
 
 @kernel
-def _scale_rows(starts: np.ndarray, values: np.ndarray, length: float) -> None:
-    """Scale each row of a CSR matrix that is not all 0 to this length, in place."""
-    for row in range(len(starts) - 1):
-        span, square = values[starts[row] : starts[row + 1]], 0.0
-        for value in span:
-            square += np.float64(value) ** 2
-        if square > 0:
-            span *= np.float32(length / np.sqrt(square))
+def _append(part: Rows, length: float, shift: int, whole: Rows, ends: np.ndarray) -> None:
+    """Put each row of a block, at this length and with its columns shifted, at the end of that row so far."""
+    for row in range(len(ends)):
+        first, size, end = part.starts[row], part.starts[row + 1] - part.starts[row], ends[row]
+        factor = _factor(part.values, first, first + size, length)
+        for i in range(size):
+            whole.columns[end + i] = part.columns[first + i] + shift
+        for i in range(size):
+            whole.values[end + i] = part.values[first + i] * factor
+        ends[row] += size
+
+
+@kernel
+def _to_unit_length(rows: Rows) -> None:
+    """Scale each row to length 1 in place, and close it up over any entries of 0."""
+    first = end = np.uint64(0)
+    for row in range(len(rows.starts) - 1):
+        factor = _factor(rows.values, first, rows.starts[row + 1], 1.0)
+        for at in range(first, rows.starts[row + 1]):
+            value = rows.values[at] * factor
+            rows.columns[end], rows.values[end] = rows.columns[at], value
+            end += np.uint64(value != 0)
+        first, rows.starts[row + 1] = rows.starts[row + 1], end
+
+
+@kernel(inline="always")
+def _factor(values: np.ndarray, first: np.uint64, end: np.uint64, length: float) -> np.float32:
+    """What brings the values first..end to this length."""
+    square = 0.0
+    for at in range(first, end):
+        square += np.float64(values[at]) ** 2
+    return np.float32(length / np.sqrt(square) if square > 0 else 1.0)

@@ -1,9 +1,11 @@
 """The formulas of the term weights (Du et al. 2018, eq. 6-9). `weighting.py` describes them."""
 
+from __future__ import annotations
+
 from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
+import scipy
 
 from lithier.compiled import kernel
 from lithier.errors import LithierError, suggest
@@ -27,7 +29,7 @@ class TermWeights(NamedTuple):
     shifted: bool = False
 
     @staticmethod
-    def of(counts: sparse.csr_matrix, scheme: str) -> "TermWeights":
+    def of(counts: scipy.sparse.csr_matrix, scheme: str) -> TermWeights:
         """The statistics of these training documents."""
         holders, occurrences = _totals(counts.indices, counts.data, counts.shape[1])
         document_share = holders / counts.shape[0]
@@ -38,10 +40,10 @@ class TermWeights(NamedTuple):
             scheme,
         )
 
-    def weigh(self, counts: sparse.csr_matrix) -> sparse.csr_matrix:
+    def weigh(self, counts: scipy.sparse.csr_matrix) -> scipy.sparse.csr_matrix:
         """The weight of each term that is present. One that weighs 0 is not stored."""
-        values = self._present(counts).astype(counts.dtype, copy=False)
-        weights = sparse.csr_matrix((values, counts.indices.copy(), counts.indptr.copy()), counts.shape)
+        values = self.present(counts.indptr, counts.indices, counts.data).astype(counts.dtype, copy=False)
+        weights = scipy.sparse.csr_matrix((values, counts.indices.copy(), counts.indptr.copy()), counts.shape)
         if not values.all():
             weights.eliminate_zeros()
         return weights
@@ -52,11 +54,13 @@ class TermWeights(NamedTuple):
             return np.zeros_like(self.idf)
         return self._combine(-self.document_information, -self.token_information)
 
-    def _present(self, counts: sparse.csr_matrix) -> np.ndarray:
-        tf, terms = counts.data, counts.indices.astype(np.intp)
+    def present(self, starts: np.ndarray, terms: np.ndarray, tf: np.ndarray) -> np.ndarray:
+        """The weight of each entry, from the three arrays of a CSR matrix of counts."""
+        terms = terms.astype(np.intp)
         if self.scheme == "tfidf":
             return (1 + np.log(tf) if self.sublinear_tf else tf) * self.idf.take(terms)
-        lengths = np.repeat(np.asarray(counts.sum(axis=1)).ravel(), np.diff(counts.indptr))
+        filled = np.flatnonzero(sizes := starts[1:] - starts[:-1])
+        lengths = np.add.reduceat(tf, starts[filled]).repeat(sizes[filled])
         in_collection = self.document_information.take(terms)
         lif = least_information(tf / lengths) - self.token_information.take(terms)
         return self._combine(1 - in_collection, lif) * (in_collection > 0)

@@ -47,10 +47,6 @@ class Inputs:
         """How many characters each row has in all."""
         return np.sum([np.fromiter(map(len, column), np.int64) for column in self.columns], axis=0)
 
-    def in_batches(self, n_characters: int) -> list["Inputs"]:
-        """Runs of neighbouring rows with about this many characters each."""
-        return [self.take(span) for span in batches(self.sizes() + 2, n_characters)]
-
 
 def as_texts(X: Iterable[str]) -> list[str]:
     """The texts as a list. Anything but strings within the limit of length is refused."""
@@ -72,6 +68,7 @@ def as_texts(X: Iterable[str]) -> list[str]:
 
 
 def batches(sizes: np.ndarray, budget: int) -> list[slice]:
-    """Runs of neighbours whose sizes come to about the budget."""
-    cuts = np.flatnonzero(np.diff(np.cumsum(sizes) // budget)) + 1
-    return [slice(*ends) for ends in pairwise([0, *cuts, len(sizes)])]
+    """Runs of neighbours whose sizes come to about the budget. An empty one counts for a little."""
+    numbers = np.cumsum(sizes + 2) // budget
+    cuts = np.flatnonzero(numbers[1:] != numbers[:-1]) + 1
+    return [slice(*ends) for ends in pairwise([0, *cuts.tolist(), len(sizes)])]

@@ -1,20 +1,22 @@
 """A vocabulary of word or character n-grams, and the counting of them in texts."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
-from scipy import sparse
+import scipy
 
 from lithier.compiled import kernel
-from lithier.hashing import fetch_slot, find_slot, slots_of
-from lithier.instructions import count_ones, lowest_one
+from lithier.compiled.hashing import fetch_keys, find_slot, slots_of
+from lithier.compiled.instructions import count_ones, lowest_one
+from lithier.compiled.rows import Rows, as_matrix, stack
 from lithier.text.blocks import Extractor
 from lithier.text.census import take_census
 from lithier.text.inputs import Inputs, batches
 from lithier.text.spans import SPAN, Ngrams, find_spans
 from lithier.text.splitting import Words
-from lithier.text.stacking import stack_rows
 from lithier.threads import thread_map, thread_stream
 
 CHARACTERS_A_BATCH = 50_000  # so that what is made of a batch stays in the processor's cache
@@ -51,26 +53,25 @@ class Vocabulary(Extractor):
         """The n-gram. One of characters is in brackets, in which a space marks a word's edge."""
         return f"[{self[feature]}]" if self.ngrams.of_characters else self[feature][1:-1]
 
-    def extract(self, inputs: Inputs) -> sparse.csr_matrix:
+    def extract(self, inputs: Inputs) -> scipy.sparse.csr_matrix:
         """How often each text holds each known n-gram."""
+        return as_matrix(self.rows(inputs))
+
+    def rows(self, inputs: Inputs) -> Rows:
+        """The same as the kernels take it."""
         return self.count(inputs.words(self.column, self.ngrams.tokeniser))
 
-    def count(self, words: Words) -> sparse.csr_matrix:
+    def count(self, words: Words) -> Rows:
         """The same, of texts that are already cut into words."""
         most = self.ngrams.most_in(words.sizes())
-        room = np.minimum(most, len(self)).sum()
-        starts, terms, counts = (
-            np.zeros(len(most) + 1, np.int64),
-            np.empty(room, np.int32),
-            np.empty(room, np.float32),
-        )
-        _count(words, self.ngrams, np.empty(most.max(), SPAN), self._slots, self.keys, starts, terms, counts)
-        return sparse.csr_matrix((counts[: starts[-1]], terms[: starts[-1]], starts), (len(most), len(self)))
+        counts = Rows.with_room(len(most), np.minimum(most, len(self)).sum(), len(self))
+        _count(words, self.ngrams, np.empty(most.max(), SPAN), self._slots, self.keys, counts)
+        return counts.trimmed()
 
 
 def count_ngrams(
     inputs: Inputs, column: int, kinds: Sequence[Ngrams], max_terms: int, n_jobs: int | None
-) -> list[tuple[Vocabulary, sparse.csr_matrix]]:
+) -> list[tuple[Vocabulary, scipy.sparse.csr_matrix]]:
     """For each kind of n-gram, the vocabulary of a column of texts and its counts."""
     texts = Inputs([inputs.columns[column]])  # so that the caller's inputs do not keep the words
     words = [texts.words(0, kind.tokeniser) for kind in kinds]
@@ -82,26 +83,19 @@ def count_ngrams(
     return [(each, _count_all(each, own, n_jobs)) for each, own in zip(vocabularies, words, strict=True)]
 
 
-def _count_all(vocabulary: Vocabulary, words: Words, n_jobs: int | None) -> sparse.csr_matrix:
-    def count(span: slice) -> sparse.csr_matrix:
+def _count_all(vocabulary: Vocabulary, words: Words, n_jobs: int | None) -> scipy.sparse.csr_matrix:
+    def count(span: slice) -> Rows:
         return vocabulary.count(words._replace(starts=words.starts[span.start : span.stop + 1]))
 
     room = np.minimum(vocabulary.ngrams.most_in(words.sizes()), len(vocabulary)).sum()
-    return stack_rows(thread_stream(count, batches(words.sizes(), 2 * CHARACTERS_A_BATCH), n_jobs), room)
+    return as_matrix(stack(thread_stream(count, batches(words.sizes(), CHARACTERS_A_BATCH), n_jobs), room))
 
 
 @kernel
 def _count(
-    words: Words,
-    ngrams: Ngrams,
-    spans: np.ndarray,
-    slots: np.ndarray,
-    keys: np.ndarray,
-    starts: np.ndarray,
-    terms: np.ndarray,
-    counts: np.ndarray,
+    words: Words, ngrams: Ngrams, spans: np.ndarray, slots: np.ndarray, keys: np.ndarray, counts: Rows
 ) -> None:
-    """Fill the arrays of a CSR matrix with each text's known n-grams, in rising order, and their counts.
+    """Fill `counts` with how often each text holds each known n-gram, the terms in rising order.
 
     Nothing is sorted. A term sets its bit in `marks`, and that word's bit in `summary`; reading the bits
     back gives each term once and in order.
@@ -109,10 +103,9 @@ def _count(
     tallies, marks = np.zeros(len(keys), np.uint32), np.zeros(len(keys) // 64 + 1, np.uint64)
     summary = np.zeros(len(marks) // 64 + 1, np.uint64)
     end, one, bits = np.uint64(0), np.uint64(1), np.uint64(64)
-    for text in range(len(starts) - 1):
+    for text in range(len(words.starts) - 1):
         n_spans = find_spans(words, text, ngrams, spans)
-        for i in range(n_spans):
-            fetch_slot(slots, spans[i].key)
+        fetch_keys(slots, keys, spans[:n_spans])
         for i in range(n_spans):
             known = slots[find_slot(slots, keys, spans[i].key)]
             if known:
@@ -129,6 +122,6 @@ def _count(
                 for _ in range(count_ones(marked)):
                     term = word * bits + lowest_one(marked)
                     marked &= marked - one
-                    terms[end], counts[end], tallies[term] = term, tallies[term], 0
+                    counts.columns[end], counts.values[end], tallies[term] = term, tallies[term], 0
                     end += one
-        starts[text + 1] = end
+        counts.starts[text + 1] = end

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from lithier.compiled import kernel
-from lithier.hashing import SEED, extend
+from lithier.compiled.hashing import SEED, extend
 from lithier.text.splitting import SPACE, Words
 from lithier.text.words import Tokeniser
 

@@ -21,7 +21,7 @@ class Words(NamedTuple):
 
     def sizes(self) -> np.ndarray:
         """How many code points each text has."""
-        return np.diff(self.starts)
+        return self.starts[1:] - self.starts[:-1]
 
 
 def split_words(texts: Sequence[str], tokeniser: Tokeniser) -> Words:

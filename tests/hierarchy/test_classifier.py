@@ -5,10 +5,10 @@ from sklearn.preprocessing import normalize
 from sklearn.svm import LinearSVC
 
 from lithier import LithierError, RelaxedHierarchyClassifier
+from lithier.compiled.rows import as_rows
 from lithier.errors import LithierWarning
 from lithier.hierarchy import document_split
 from lithier.hierarchy.document_split import relax
-from lithier.hierarchy.rows import as_rows
 from lithier.hierarchy.two_means import two_means
 
 

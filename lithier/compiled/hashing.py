@@ -3,7 +3,7 @@
 import numpy as np
 
 from lithier.compiled import kernel
-from lithier.instructions import prefetch
+from lithier.compiled.instructions import prefetch
 
 SEED = np.uint64(0xCBF29CE484222325)  # the hash of nothing
 
@@ -35,9 +35,13 @@ def find_slot(slots: np.ndarray, keys: np.ndarray, key: np.uint64) -> np.uint64:
 
 
 @kernel(inline="always")
-def fetch_slot(slots: np.ndarray, key: np.uint64) -> None:
-    """Start to bring a key's slot into the cache, so that many look-ups can wait for memory at once."""
-    prefetch(slots, key & np.uint64(len(slots) - 1))
+def fetch_keys(slots: np.ndarray, keys: np.ndarray, wanted: np.ndarray) -> None:
+    """Bring into the cache what `find_slot` will read for each record's `key`, so that all wait at once."""
+    mask = np.uint64(len(slots) - 1)
+    for i in range(len(wanted)):
+        prefetch(slots, wanted[i].key & mask)
+    for i in range(len(wanted)):
+        prefetch(keys, np.int64(slots[wanted[i].key & mask]) - 1)
 
 
 @kernel

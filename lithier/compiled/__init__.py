@@ -1,4 +1,7 @@
-"""The one way in which lithier compiles a loop: with numba, free of the GIL, and cached on disk."""
+"""The one way in which lithier compiles a loop: with numba, free of the GIL, and cached on disk.
+
+The modules beside this one hold what the kernels of `text` and `hierarchy` are built from.
+"""
 
 import sys
 from collections.abc import Callable
@@ -29,12 +32,15 @@ def kernel(function: Callable[..., Any] | None = None, **options: Any) -> Any:
 
 
 class _Cache(caching.FunctionCache):
-    """What `cache=True` gives, but that numba's would first import its whole compiler: a third of a second."""
+    """The cache of `cache=True`, which would import numba's whole compiler first: a third of a second."""
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         runtime.rtsys.initialize(context)  # all that compiled code needs
         with self._guard_against_spurious_io_errors():
-            return self._load_overload(signature, context)
+            try:
+                return self._load_overload(signature, context)
+            except (ImportError, AttributeError):  # it was written before an upgrade that moved a type
+                self.flush()
 
 
 @cache
