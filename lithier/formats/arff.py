@@ -11,13 +11,13 @@ from lithier.formats.header import distinct_names
 from lithier.formats.source import Source
 from lithier.formats.table import Block, Row, Table, cell_of, in_blocks
 
+_IN_QUOTES = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
 # Commas count as white space. A % starts a comment, though one that ends a bare word, as in 50%, is kept.
-_TOKEN = re.compile(
-    r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+"|%.*|[^\0- ,{}'"%]++(?:%(?=[,}]|\s*$))?|[{}'"]""", re.DOTALL
-)
+_TOKEN = re.compile(_IN_QUOTES + r"""|%.*|[^\0- ,{}'"%]++(?:%(?=[,}]|\s*$))?|[{}'"]""", re.DOTALL)
+_QUOTED_OR_NOTHING = re.compile(_IN_QUOTES + r"|%.*|(?<![^,])(?=\s*(,|$))")
 _NEEDS_TOKENS = re.compile(r"""[\0- {}'"%]""")
 _ESCAPED = {"n": "\n", "r": "\r", "t": "\t", "b": "\b", "f": "\f"}
-_QUOTED = str.maketrans({"\n": r"\n", "\r": r"\r", "\t": r"\t", "\\": r"\\", "'": r"\'"})
+_TO_ESCAPES = str.maketrans({"\n": r"\n", "\r": r"\r", "\t": r"\t", "\\": r"\\", "'": r"\'"})
 
 
 class _Attribute(NamedTuple):
@@ -54,7 +54,7 @@ def quoted(text: str) -> str:
     >>> print(quoted("plain"), quoted("?"), quoted("{e}"), quoted(r"it's C:\data"))
     plain '?' '{e}' 'it\'s C:\\data'
     """
-    return text if re.fullmatch(r"[\w.+-]+", text, re.ASCII) else f"'{text.translate(_QUOTED)}'"
+    return text if re.fullmatch(r"[\w.+-]+", text, re.ASCII) else f"'{text.translate(_TO_ESCAPES)}'"
 
 
 def _header(lines: Iterator[tuple[int, str]], source: str) -> list[_Attribute]:
@@ -97,16 +97,18 @@ def _rows(lines: Iterator[tuple[int, str]], attributes: Sequence[_Attribute], so
                 tokens, has_weights = tokens[:-3], True
             if tokens:
                 is_sparse = tokens[0] == "{"
-                yield Row(
-                    number, _sparse(tokens, attributes, defaults) if is_sparse else _dense(tokens, attributes)
-                )
+                cells = _sparse(tokens, attributes, defaults) if is_sparse else _dense(tokens, attributes)
+                yield Row(number, cells)
         except ValueError as error:
             raise _fault(source, number, error) from error
 
 
 def _values(line: str, n_attributes: int) -> list[str]:
     is_plain = line and line.count(",") + 1 == n_attributes and not _NEEDS_TOKENS.search(line)
-    return line.split(",") if is_plain else _tokens(line)
+    tokens = line.split(",") if is_plain else _tokens(line)
+    if 0 < len(tokens) < n_attributes and tokens[0] != "{":  # some programs write nothing for a missing value
+        return _tokens(_QUOTED_OR_NOTHING.sub(lambda match: match[0] or "?", line))
+    return tokens
 
 
 def _dense(tokens: Sequence[str], attributes: Sequence[_Attribute]) -> list[str]:

@@ -18,6 +18,7 @@ from lithier.formats.table import Table
 DELIMITERS = "\t;,|"  # where two fit equally, the one that is rarer in prose and numbers
 _SAMPLE_LINES = 300
 _DECLARED = re.compile(r'"?sep=([^"\r\n])"?[ \t]*(?=[\r\n])')  # Excel's first line
+_QUOTED_NAMES = re.compile(r'"[^"]*"( +"[^"]*")+')  # as R writes them
 _PERFECT_FIT = 2
 
 
@@ -47,6 +48,8 @@ def _delimiter(sample: list[str]) -> str:
     first, *others = [line for line in sample if line.strip()][:2] or [""]
     if count_known([first]) and not count_known(re.split(f"[{DELIMITERS}]", "".join(others))):
         return NO_DELIMITER  # a header of one name, over texts that may hold any separator
+    if _QUOTED_NAMES.fullmatch(first.strip()):
+        return SPACES
     fits = {delimiter: _fit(_rows(sample, delimiter)) for delimiter in DELIMITERS}
     best = max(fits, key=fits.__getitem__)
     if fits[best] < _PERFECT_FIT and _is_spaced(sample, has_rival=bool(fits[best])):
@@ -77,20 +80,17 @@ def _fit(rows: list[list[str]]) -> float:
 
 
 def _is_spaced(sample: list[str], has_rival: bool) -> bool:
-    """Whether spaces separate cells, as in R's and UCI's tables, and not the words of one column of texts."""
+    """Whether spaces separate cells, as in UCI's tables, and not the words of one column of texts."""
     rows = _rows(sample, SPACES)
     body = rows[len(rows) // 2 :]
-    if len(rows) < 3 or len(set(map(len, body))) > 1:
+    if len(rows) < 3 or len(set(map(len, body))) > 1 or len(body[0]) < 2:
         return False
     width = len(body[0])
     # A title may stand above the table, and R writes no name over its column of row names.
-    top = next(i for i, row in enumerate(rows) if len(row) in (width, width - 1))
-    if len(rows[top]) < 2 or any(len(row) != width for row in rows[top + 1 :][1:]):
-        return False
-    if any(re.match(r'"[^"]*" +"[^"]*"(\s|$)', line) for line in sample[: top + 2]):
-        return True
+    n_odd = max((number for number, row in enumerate(rows, 1) if len(row) != width), default=0)
     n_numeric = sum(sum(map(is_number, column)) > len(body) / 2 for column in zip(*body, strict=True))
-    is_mostly_numbers = n_numeric >= max(2, width / 2)
-    if has_rival or top:
-        return is_mostly_numbers and (not has_rival or len(rows[0]) >= width - 1)
+    if has_rival and (n_odd > 1 or len(rows[0]) not in (width, width - 1)):
+        return False
+    if has_rival or n_odd:
+        return n_numeric >= max(2, width / 2)
     return width >= 3 and (n_numeric > 0 or len(rows) >= 10)

@@ -94,8 +94,9 @@ def _quoted(lines: Sequence[str], start: int, end: int, delimiter: str) -> tuple
     """The record that starts at `start`, None if its quoting is broken, or `_STILL_OPEN`; and its lines."""
 
     def following() -> Iterator[str]:
-        for at in range(start, end):
-            yield lines[at].strip().replace("\t", " ") + "\n" if delimiter == SPACES else lines[at]
+        is_aligned = delimiter == SPACES and not lines[start].startswith('"')  # with tabs too, perhaps
+        yield lines[start].strip().replace("\t", " ") + "\n" if is_aligned else lines[start]
+        yield from (lines[at] for at in range(start + 1, end))
         raise EOFError
 
     options: dict[str, Any] = {"delimiter": delimiter, "strict": True}

@@ -11,7 +11,7 @@ from lithier.formats.source import Source, is_split_folder, part_folder
 from lithier.formats.table import Block, Row, Table, Typed, in_blocks
 
 # fastText splits words at ASCII white space alone, so a label may hold any other.
-FASTTEXT_LABEL = re.compile(r"(?<![^\s,])__label__((?:(?!,__label__)[^\s\0])+)", re.ASCII)
+FASTTEXT_LABEL = re.compile(r"(?<![^\s,])__label__((?:(?!,__label__)[^\s\0])+),?", re.ASCII)
 _LABEL_BEFORE_COMMA = re.compile(r"(?<![^\s,])__label__([^\s\0,]+),?", re.ASCII)
 _LITTER = ("Thumbs.db", "desktop.ini", "__MACOSX")
 

@@ -25,10 +25,15 @@ def mirror(tmp_path, write, monkeypatch):
         def log_message(self, *_):
             pass
 
+        def end_headers(self):
+            if "encoded" in self.path and self.path.endswith(".gz"):
+                self.send_header("Content-Encoding", "x-gzip")
+            super().end_headers()
+
         def copyfile(self, source, output):
             output.write(source.read()[: 20 if "dropped" in self.path else None])
 
-    for folder in "good", "dropped":
+    for folder in "good", "dropped", "encoded":
         write(f"site/{folder}/q/official.qrels.gz", gzip.compress(QRELS.encode()))
         write(f"site/{folder}/t/official_tokens.dat.gz", gzip.compress(TOKENS.encode()))
     with ThreadingHTTPServer(("127.0.0.1", 0), partial(Handler, directory=tmp_path / "site")) as server:
@@ -115,6 +120,10 @@ def test_a_broken_download_leaves_nothing_and_the_next_gets_the_rest(
     write("site/good/t/official_tokens.dat.gz", gzip.compress(TOKENS.encode()))
     (tmp_path / "site/good/q/official.qrels.gz").unlink()
     assert lithier("fetch", "rcv1").exit_code == 0
+
+
+def test_a_server_may_call_the_compression_its_content_encoding(lithier, mirror):
+    assert "2 documents" in lithier("fetch", "rcv1", "--mirror", f"{mirror}/encoded").stdout
 
 
 def test_the_fetch_stage_downloads(run, mirror):

@@ -53,7 +53,7 @@ def expected(run, corpus, write, tmp_path, monkeypatch):
     corpus(), write("gated.py", GATED)
     monkeypatch.syspath_prepend(tmp_path)
     monkeypatch.delitem(sys.modules, "gated", raising=False)
-    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=os.pathsep)
     with monkeypatch.context() as patch:
         patch.setenv("LITHIER_CACHE", str(tmp_path / "other-cache"))
         runs = (run(CONFIG, out="expected").out / "runs.csv").read_bytes()
@@ -142,7 +142,9 @@ def test_a_full_disk_leaves_the_earlier_results_whole(expected, start, run, tmp_
     assert (run(CONFIG).out / "runs.csv").read_bytes() == expected
 
 
-def test_a_cluster_that_loses_a_worker_gives_the_local_scores(expected, start, write, tmp_path):
+def test_a_cluster_that_loses_the_worker_with_the_data_gives_the_local_scores(
+    expected, start, write, tmp_path
+):
     hold, elsewhere = write("hold", ""), write("elsewhere/.keep", "").parent
     apart = {
         "cwd": elsewhere,
@@ -152,26 +154,18 @@ def test_a_cluster_that_loses_a_worker_gives_the_local_scores(expected, start, w
     local = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
     start("dask", "scheduler", "--port", 0, "--scheduler-file", "scheduler.json", *local, **apart)
     announced = elsewhere / "scheduler.json"
-    address = json.loads(
-        until(
-            lambda: (
-                announced.exists() and announced.read_text().rstrip().endswith("}") and announced.read_text()
-            )
-        )
-    )["address"]
-    workers = [
-        start("dask", "worker", address, "--nthreads", 1, "--no-nanny", *local, **apart) for _ in range(2)
-    ]
-    from distributed import Client
-
-    with Client(address, set_as_default=False) as client:
-        client.wait_for_workers(2, timeout=120)
+    until(lambda: announced.exists() and announced.read_text().rstrip().endswith("}"))
+    address = json.loads(announced.read_text())["address"]
+    worker = ["dask", "worker", address, "--nthreads", 1, "--no-nanny", *local]
+    only_worker = start(*worker, **apart)
     process = start("lithier", "run", "study.yaml", "--out", "out", "--scheduler", address)
-    until(lambda: (tmp_path / f"waiting-{workers[0].pid}").exists() or process.poll() is not None)
+    until(lambda: (tmp_path / f"waiting-{only_worker.pid}").exists() or process.poll() is not None)
     assert process.poll() is None, process.stderr.read()
     until(lambda: list((tmp_path / "lithier-cache").glob("cells/*/*")))  # cached as they arrive
-    workers[0].kill()
+    only_worker.kill()
+    only_worker.wait()
     hold.unlink()
+    start(*worker, **apart)
     assert finish(process, tmp_path)[0] == expected
     assert not (elsewhere / "cache").exists()
 

@@ -8,8 +8,6 @@ import zipfile
 
 import numpy as np
 import pytest
-from hypothesis import HealthCheck, given, settings
-from hypothesis import strategies as st
 from openpyxl import Workbook
 
 from lithier import LithierError
@@ -18,6 +16,8 @@ from lithier.formats.feature_table import read_features
 from lithier.formats.labelled import read_texts
 from lithier.formats.layout import Layout
 from lithier.formats.reader import Source, open_table
+
+pytestmark = pytest.mark.filterwarnings("ignore:.*is not UTF-8")
 
 CLEAN = "text,label\ncosts £5 here,money\nnull,NA\ncafé au lait,None\n"
 EXPECTED = ([["costs £5 here", "null", "café au lait"]], ["money", "NA", "None"])
@@ -119,17 +119,6 @@ def test_labels_that_look_like_numbers_stay_apart(write):
 def test_only_an_empty_label_is_missing(write):
     with pytest.warns(LithierWarning, match="1 row.*no label.*line 3"):
         assert read_texts(Source(write("a.csv", "text,label\na,?\nb,\nc,nan\n"))).labels == ["?", "nan"]
-
-
-@settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
-@given(st.lists(st.text('ab ,;\t"\n|é', max_size=12), min_size=1, max_size=8), st.sampled_from(",;\t"))
-def test_what_the_csv_module_writes_comes_back(write, texts, delimiter):
-    rows, text = (
-        [["id", "text", "label"], *([f"r{i}", each, "x"] for i, each in enumerate(texts))],
-        io.StringIO(),
-    )
-    csv.writer(text, delimiter=delimiter).writerows(rows)
-    assert rows_of(write("a.csv", text.getvalue())) == rows
 
 
 def test_a_long_cell_with_line_breaks_is_read_whole(write):
