@@ -6,6 +6,7 @@ from typing import Any
 
 import click
 
+from lithier.errors import LithierError, some
 from lithier.formats.layout import Layout
 
 text = click.option(
@@ -31,3 +32,15 @@ def options(command: Callable) -> Callable:
         command(named=Layout(*(values.pop(field) for field in Layout._fields)), **values)
 
     return text(category(_label(_label_separator(with_layout))))
+
+
+def matching(trained_on: Layout, named: Layout) -> Layout:
+    """The named columns, provided that they stand one for one in the places of a model's own."""
+    for flag, own, given in (
+        ("--text", trained_on.text, named.text),
+        ("--category", trained_on.category, named.category),
+    ):
+        if given and len(given) != len(own):
+            has = f"{len(own)} such column(s): {some(own)}" if own else "no such column"
+            raise LithierError(f"{flag} is given {len(given)} time(s), and the model reads {has}.")
+    return named

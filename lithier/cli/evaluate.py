@@ -1,9 +1,16 @@
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 import click
 
-from lithier.cli import options, show
+from lithier.cli import columns, options, show
+from lithier.formats.layout import Layout
+
+if TYPE_CHECKING:
+    from lithier.model.evaluation import Evaluation
 
 _MOST_CLASSES_SHOWN = 30
 
@@ -11,8 +18,7 @@ _MOST_CLASSES_SHOWN = 30
 @click.command("evaluate")
 @click.argument("model_path", metavar="MODEL", type=options.FILE)
 @click.argument("file", type=options.INPUT)
-@options.text
-@options.label
+@columns.options
 @click.option(
     "--top-k", type=click.IntRange(1), default=5, show_default=True, help="The k of top-k accuracy."
 )
@@ -22,8 +28,7 @@ _MOST_CLASSES_SHOWN = 30
 def command(
     model_path: Path,
     file: Path,
-    text: str | None,
-    label: str | None,
+    named: Layout,
     top_k: int,
     as_json: bool,
     jobs: int | None,
@@ -31,36 +36,46 @@ def command(
 ) -> None:
     """Score a model on labelled texts that it was not trained on."""
     from lithier.formats.labelled import read_texts
-    from lithier.formats.layout import Layout
     from lithier.model.archive import load
     from lithier.model.evaluation import evaluate
+    from lithier.text.inputs import Inputs, as_texts
 
     model = load(model_path)
-    data = read_texts(
-        source(file),
-        Layout((text,) if text else (), label=label),
-        model.layout,
-    )
-    scores = evaluate(model, data.texts, data.labels, top_k, jobs or -1)
+    data = read_texts(source(file)._replace(part="test"), columns.matching(model.layout, named), model.layout)
+    inputs = Inputs([as_texts(column) for column in data.columns], len(data.layout.text))
+    scores = evaluate(model, inputs, data.label_sets or list(zip(data.labels)), top_k, jobs or -1)
     if as_json:
         show.as_json(scores)
     else:
         click.echo(_readable(scores))
 
 
-def _readable(scores: dict[str, Any]) -> str:
-    totals = {
-        "texts": scores["n"],
-        "accuracy": scores["accuracy"],
-        f"top-{scores['top_k']} accuracy": scores["top_k_accuracy"],
-        **{f"macro {key}": scores[f"macro_{key}"] for key in ("precision", "recall", "f1")},
+def _readable(scores: Evaluation) -> str:
+    names = {
+        "n": "texts",
+        "accuracy": "exact sets" if "micro_f1" in scores else "accuracy",
+        "top_k_accuracy": f"top-{scores['top_k']} accuracy",
     }
+    shown = [
+        "macro_precision",
+        "macro_recall",
+        "macro_f1",
+        "micro_f1",
+        "calibration_error",
+        "mean_probability",
+    ]
+    names |= {key: key.replace("_", " ") for key in [*shown, *(f"precision_at_{k}" for k in (1, 3, 5))]}
+    totals = [(name, scores.get(key)) for key, name in names.items() if key in scores]
     classes = sorted(scores["per_class"], key=lambda each: -each["support"])
-    more = f", the {_MOST_CLASSES_SHOWN} largest (--json has all)" * (len(classes) > _MOST_CLASSES_SHOWN)
-    sections = {
-        "Errors by level (1 is the root; 0 is a label that the model lacks)": scores["errors_by_level"],
-        "Accuracy against coverage (see predict --threshold)": scores["coverage"],
-        "Commonest confusions": scores["confusions"],
+    more = (
+        f", the {_MOST_CLASSES_SHOWN} largest (--json has all)" if len(classes) > _MOST_CLASSES_SHOWN else ""
+    )
+    sections: dict[str, Sequence[Mapping[str, object]] | None] = {
+        "Accuracy at each level of the code tree (1 is the top)": scores.get("accuracy_by_level"),
+        "What predict --precision accepts": scores.get("asked_precisions"),
+        "Errors by level (1 is the root; 0 is a label that the model lacks)": scores.get("errors_by_level"),
+        "Accuracy against coverage (see predict --threshold)": scores.get("coverage"),
+        "Commonest confusions": scores.get("confusions"),
         f"Classes{more}": classes[:_MOST_CLASSES_SHOWN],
     }
     tables = [
@@ -68,4 +83,4 @@ def _readable(scores: dict[str, Any]) -> str:
         for title, rows in sections.items()
         if rows
     ]
-    return "\n\n".join([show.table([], totals.items()), *tables])
+    return "\n\n".join([show.table([], totals), *tables])

@@ -1,11 +1,16 @@
+from __future__ import annotations
+
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 import click
 
 from lithier import escape
 from lithier.cli import options, show
+
+if TYPE_CHECKING:
+    from lithier.model.explanation import Description, Node
 
 
 @click.command("inspect")
@@ -31,30 +36,30 @@ def command(model_path: Path, output_format: str, as_json: bool, terms: int) -> 
         click.echo("\n".join(map(escape.terminal, _text(model))))
 
 
-def _text(model: dict[str, Any]) -> Iterator[str]:
+def _text(model: Description) -> Iterator[str]:
     nodes = model["hierarchy"]
     shared = {name for node in nodes for name in node["shared"]}
 
-    def below(node: dict[str, Any], indent: str) -> Iterator[str]:
+    def below(node: Node, indent: str) -> Iterator[str]:
         for branch in node["branches"]:
             terms = ", ".join(branch["terms"])
             if "class" in branch:
-                yield f"{indent}{branch['class']}{' *' * (branch['class'] in shared)}: {terms}"
+                mark = " *" if branch["class"] in shared else ""
+                yield f"{indent}{branch['class']}{mark}: {terms}"
             else:
                 child = nodes[branch["node"]]
                 yield f"{indent}group {child['node']} ({len(child['classes'])} classes): {terms}"
                 yield from below(child, indent + "    ")
 
+    legend = f" * marks the {len(shared):,} classes in several groups." if shared else ""
     yield (
         f"{len(model['classes']):,} classes, {model['nodes']:,} node(s), {model['features']:,} features, "
-        f"{model['weights']:,} weights."
-        + f" * marks the {len(shared):,} classes in several groups."
-        * bool(shared)
+        f"{model['weights']:,} weights.{legend}"
     )
     yield from below(nodes[0], "")
 
 
-def _dot(model: dict[str, Any]) -> Iterator[str]:
+def _dot(model: Description) -> Iterator[str]:
     numbers = {name: number for number, name in enumerate(model["classes"])}
     yield from ["digraph hierarchy {", "  rankdir=LR;"]
     for name, number in numbers.items():

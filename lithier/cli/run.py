@@ -1,7 +1,6 @@
 from __future__ import annotations
 
 import shlex
-import signal
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -62,11 +61,7 @@ def command(
     folders = {name: out if out and len(plans) == 1 else root / name for name in names}
     for plan in plans if writes_reports else ():
         check_folder(folders[plan.name], plan)
-    before = signal.signal(signal.SIGTERM, signal.default_int_handler)  # ends the workers, as Ctrl-C does
-    try:
-        ran = run_plans(plans, RunOptions(jobs, scheduler, until, force), _bar)
-    finally:
-        signal.signal(signal.SIGTERM, before)
+    ran = run_plans(plans, RunOptions(jobs, scheduler, until, force), _bar)
     if not writes_reports:
         _write_stage(ran.results, folders, until)
     elif (reports := _write_reports(ran.results, folders, until == "t-test")) and len(plans) > 1:

@@ -1,17 +1,49 @@
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from lithier.cli import options
-from lithier.errors import some, warn
+from lithier import escape
+from lithier.cli import columns, options, show
+from lithier.errors import LithierError, some, warn
+from lithier.formats.layout import Layout
+
+if TYPE_CHECKING:
+    from lithier.formats.labelled import LabelledTexts
+    from lithier.model.cross_validation import Suspect, Validation
+
+
+def _lengths(context: click.Context, option: click.Parameter, text: str | None) -> tuple[int, ...] | None:
+    if text is None:
+        return None
+    return tuple(click.INT.convert(each, option, context) for each in text.split(","))
 
 
 @click.command("train")
-@click.argument("file", type=options.INPUT)
+@click.argument("files", metavar="FILE...", type=options.INPUT, nargs=-1, required=True)
 @click.option("--model", "path", type=options.FILE, required=True, help="The file to write.")
-@options.text
-@options.label
+@columns.options
+@click.option(
+    "--cv",
+    type=click.IntRange(2),
+    metavar="K",
+    help="Cross-validate in K folds, which gives the model probabilities and `predict --precision`.",
+)
+@click.option(
+    "--suspects", type=options.FILE, help="With --cv: write the rows whose label may be wrong, as CSV."
+)
+@click.option(
+    "--taxonomy",
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    help="A tree of codes: a table of code, parent and, optionally, title.",
+)
+@click.option(
+    "--levels", metavar="N,N", callback=_lengths, help="A tree of codes by their prefixes' lengths."
+)
 @click.option(
     "--delta",
     type=float,
@@ -31,10 +63,10 @@ from lithier.errors import some, warn
 @options.jobs
 @options.reading
 def command(
-    file: Path,
+    files: Sequence[Path],
     path: Path,
-    text: str | None,
-    label: str | None,
+    named: Layout,
+    suspects: Path | None,
     no_characters: bool,
     jobs: int | None,
     source: options.SourceOf,
@@ -42,27 +74,83 @@ def command(
 ) -> None:
     """Train a text classifier.
 
-    FILE is a table (CSV, TSV, JSON Lines, xlsx or ARFF, compressed or not), a file in fastText's format,
-    or a folder with a folder of texts for each class.
+    Each FILE is a table (CSV, TSV, JSON Lines, xlsx, Parquet or ARFF, compressed or not), a file in
+    fastText's format, or a folder with a folder of texts for each class.
     """
-    from lithier.formats.labelled import count_classes, read_texts
-    from lithier.formats.layout import Layout
+    import pandas as pd
+
+    from lithier.formats.several_files import joined, read_each
     from lithier.model.archive import save
     from lithier.model.text_classifier import TextClassifier
 
-    options.refuse_to_overwrite(path, file)
-    data = read_texts(source(file), Layout((text,) if text else (), label=label))
-    sizes = count_classes(data.labels, str(file), str(data.layout.label))
-    if single := [name for name, size in sizes.items() if size == 1]:
-        warn(f"{len(single):,} class(es) have one example, which is kept: {some(single, most=5)}.")
-    if n_empty := sum(not each.strip() for each in data.texts):
-        warn(f"{n_empty:,} text(s) are empty.")
     given = {key: value for key, value in parameters.items() if value is not None}
     if no_characters:
         given["characters"] = None
-    model = TextClassifier(n_jobs=jobs or -1, **given).fit(data.texts, data.labels).model_
-    save(path, model._replace(layout=data.layout))
+    _check_outputs(path, suspects, [*files, *filter(None, [given.get("taxonomy")])], "cv" in given)
+    parts = read_each([source(file) for file in files], named)
+    data = joined(parts)
+    _check_data(data, " and ".join(map(str, files)))
+    rows = pd.DataFrame(dict(zip(data.layout.inputs, data.columns, strict=True)), dtype=object)
+    classifier = TextClassifier(category=data.layout.category or None, n_jobs=jobs or -1, **given)
+    n_classes = len(classifier.fit(rows, data.label_sets or data.labels).classes_)
+    save(path, classifier.model_._replace(layout=data.layout))
     click.echo(
-        f"Trained on {len(data.texts):,} texts ({data.layout.text[0]!r}) in {len(sizes):,} classes "
-        f"({str(data.layout.label)!r}), and wrote {path} ({path.stat().st_size / 1e6:.1f} MB)."
+        f"Trained on {len(rows):,} texts ({some(data.layout.inputs)}) in {n_classes:,} classes "
+        f"({data.layout.label!r}), and wrote {path} ({path.stat().st_size / 1e6:.1f} MB)."
     )
+    if classifier.cv:
+        click.echo(_readable(classifier.validation_, several_labels=bool(data.label_sets)))
+    if suspects:
+        origins = [file for file, part in zip(files, parts, strict=True) for _ in part.rows]
+        _write_suspects(suspects, classifier.validation_.suspects, data, origins if len(files) > 1 else None)
+
+
+def _check_outputs(model: Path, suspects: Path | None, inputs: Sequence[Path], validates: bool) -> None:
+    if suspects and not validates:
+        raise LithierError("--suspects comes from a cross-validation. Add --cv 5.")
+    if suspects and suspects.resolve() == model.resolve():
+        raise LithierError(f"--model and --suspects are both {model}. Name two files.")
+    for output in model, suspects:
+        options.check_output(output, *inputs)
+
+
+def _check_data(data: LabelledTexts, source: str) -> None:
+    from lithier.formats.labelled import count_classes
+
+    labels = [label for each in data.label_sets for label in each] if data.label_sets else data.labels
+    sizes: Counter[str] = count_classes(labels, source, str(data.layout.label))
+    if single := [name for name, size in sizes.items() if size == 1]:
+        warn(f"{len(single):,} class(es) have one example, which is kept: {some(single, most=5)}.")
+    texts = zip(*data.columns[: len(data.layout.text)], strict=True)
+    if n_empty := sum(not "".join(row).strip() for row in texts):
+        warn(f"{n_empty:,} text(s) are empty.")
+
+
+def _readable(validation: Validation, several_labels: bool) -> str:
+    measure = "precision at 1" if several_labels else "accuracy"
+    return (
+        f"Cross-validated {measure}: {validation.accuracy:.4f} "
+        f"(95% interval {validation.low:.4f} to {validation.high:.4f}).\n\n"
+        "Precision against coverage (see predict --precision)\n"
+        + show.table(["least probability", "coverage", "precision"], validation.coverage)
+    )
+
+
+def _write_suspects(
+    path: Path, suspects: Sequence[Suspect], data: LabelledTexts, origins: Sequence[Path] | None
+) -> None:
+    """`row` counts the rows of the suspect's own file, which is named if there are several."""
+    from lithier.files import write_text
+
+    header = ["row", "label", "suggested", "probability", "label_probability"]
+    header += [f"input_{name}" if name in (*header, "file") else name for name in data.layout.inputs]
+    lines, delimiter = [[*header, "file"] if origins else header], "\t" if path.suffix == ".tsv" else ","
+    for row, suggested, probability, own in suspects:
+        label = (data.layout.label_separator or ";").join(
+            data.label_sets[row] if data.label_sets else [data.labels[row]]
+        )
+        cells: list[Any] = [data.rows[row], label, suggested, round(probability, 6), round(own, 6)]
+        cells += [column[row] for column in data.columns]
+        lines.append([*cells, str(origins[row])] if origins else cells)
+    write_text(path, "".join(escape.csv_line(cells, delimiter) for cells in lines))
+    click.echo(f"\nWrote {len(suspects):,} rows whose label may be wrong to {path}, the likeliest first.")

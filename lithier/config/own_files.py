@@ -6,7 +6,7 @@ from lithier.config.data_keys import OwnData
 from lithier.datasets.dataset import DataKind
 from lithier.formats.labelled import is_corpus
 from lithier.formats.layout import Layout
-from lithier.formats.reader import Source, is_split_folder
+from lithier.formats.reader import Source, format_of, is_split_folder
 
 
 def training_sources(keys: OwnData) -> list[Source]:
@@ -36,6 +36,8 @@ def kind_of(keys: OwnData) -> DataKind:
         return DataKind.TABLE
     if not source.path.exists():  # the fetch stage reports that, or leaves the set out
         return DataKind.TEXTS
+    if format_of(source) == "svmlight":
+        return DataKind.MATRIX
     return DataKind.TEXTS if is_corpus(source) else DataKind.TABLE
 
 

@@ -10,7 +10,8 @@ from typing import NamedTuple
 from lithier.formats.feature_table import read_features
 from lithier.formats.labelled import count_classes, is_corpus, read_texts
 from lithier.formats.layout import Layout
-from lithier.formats.reader import Source, is_split_folder
+from lithier.formats.reader import Source, format_of, is_split_folder
+from lithier.formats.svmlight import read_svmlight
 
 _FOLDS = 5
 _MOST_ROWS_TO_CROSS_VALIDATE = 20_000
@@ -114,6 +115,20 @@ classifier:
     against: {selection: none}
 """,
 )
+_OF_MATRICES = _OF_TABLES._replace(
+    methods="""\
+weighting: {name: none, norm: l2}  # the file's values, in rows of unit length
+classifier: {name: wide, delta: [0.6, 1.0]}
+""",
+    rows="weighting",
+    compared="classifier",
+    claims="""\
+  relaxing:
+    text: Relaxing the hierarchy helps
+    subject: {classifier: wide_0.6}
+    against: {classifier: wide_1.0}
+""",
+)
 
 
 def example() -> str:
@@ -125,7 +140,15 @@ def example() -> str:
 def template(source: Source, folder: Path, named: Layout, target: str | None) -> str:
     """A config in `folder` for a user's file. The whole file is read, so that its faults show now."""
     keys: dict[str, object] = {"path": _path_from(folder, source.path)}
-    if named.inputs or (not target and is_corpus(source)):
+    if not target and format_of(source) == "svmlight":
+        matrix = read_svmlight([source])
+        sizes = Counter(matrix.labels)
+        study = (
+            _OF_MATRICES._replace(metrics="micro_f1, f1, precision_at_1")
+            if matrix.label_sets
+            else _OF_MATRICES
+        )
+    elif named.inputs or (not target and is_corpus(source)):
         texts = read_texts(source, named)
         sizes = count_classes(texts.labels, str(source.path), str(texts.layout.label))
         study = _of_texts(len(sizes))

@@ -13,6 +13,7 @@ from lithier.formats.layout import Layout
 from lithier.formats.plain import files_in
 from lithier.formats.reader import Source
 from lithier.formats.several_files import joined, read_each
+from lithier.formats.svmlight import read_svmlight
 from lithier.text.inputs import Inputs, as_texts
 
 
@@ -43,6 +44,20 @@ def load_table(
     table = read_features(training, target, categorical, test)
     n_train = table.n_train if test else None
     return Dataset(table.frame, members_of(table.labels), checksums, _description([training], test), n_train)
+
+
+def load_matrix(training: Source, test: Source | None) -> Dataset:
+    """The ready-made features of an svmlight file."""
+    sources = [training, test] if test else [training]
+    checksums, table = _checksums(sources), read_svmlight(sources)
+    return Dataset(
+        table.matrix,
+        members_of_sets(table.label_sets) if table.label_sets else members_of(table.labels),
+        checksums,
+        _description([training], test),
+        table.n_train if test else None,
+        multilabel=bool(table.label_sets),
+    )
 
 
 def _checksums(sources: Sequence[Source]) -> dict[str, str]:

@@ -17,7 +17,7 @@ from lithier.experiment.code_digest import code_digest, imported_digest
 from lithier.experiment.machine import hardware
 from lithier.experiment.outcome import Outcome
 from lithier.experiment.tuning import is_tuned
-from lithier.files import atomic
+from lithier.files import atomic, checksum
 from lithier.statistics.predictions import Predictions
 
 _PLACES = ("path", "test", "optional")  # of a data file, the content counts and the place does not
@@ -70,13 +70,12 @@ def key_of(cell: Cell, dataset: Dataset) -> str:
 
 
 def _identity(choice: Choice) -> list[object]:
-    paths = [
-        path
-        for parameters in ({"name": choice.name, **choice.parameters}, *choice.candidates)
-        for key, value in parameters.items()
-        for path in imported.paths_in(key, value)
-    ]
-    return [choice.name, choice.parameters, choice.candidates, sorted(map(imported_digest, paths))]
+    """A method's parameters, with the code that they import and the taxonomy that they name."""
+    settings = {"name": choice.name, **choice.parameters}, *choice.candidates
+    items = [item for each in settings for item in each.items()]
+    code = sorted(imported_digest(path) for key, value in items for path in imported.paths_in(key, value))
+    files = [Path(value) for key, value in items if key == "taxonomy" and isinstance(value, str)]
+    return [settings, code, [checksum([file]) for file in files if file.is_file()]]
 
 
 def _encoded(outcome: Outcome) -> bytes:

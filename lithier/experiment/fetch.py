@@ -11,7 +11,7 @@ from lithier.config.choice import DataChoice
 from lithier.config.data_keys import NamedData, OwnData
 from lithier.datasets.catalogue import load_named, with_all_labels
 from lithier.datasets.dataset import DataKind, Dataset
-from lithier.datasets.own import load_table, load_texts
+from lithier.datasets.own import load_matrix, load_table, load_texts
 from lithier.datasets.sampling import class_pool
 from lithier.errors import LithierError, some, warn
 from lithier.text.features import bag_of_words
@@ -80,6 +80,8 @@ def _load_own(keys: OwnData, kind: DataKind) -> Dataset:
         return load_texts(training, test, own_files.named_columns(keys))
     if len(training) > 1:
         raise LithierError(f"{training[0].path} is {kind.value}, and only corpora can be joined.")
+    if kind is DataKind.MATRIX:
+        return load_matrix(training[0], test)
     dataset = load_table(training[0], test, keys.target or keys.label, _categorical(keys) or ())
     if unknown := [name for name in keys.relevant or () if name not in dataset.table]:
         raise LithierError(

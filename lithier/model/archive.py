@@ -1,5 +1,6 @@
 """Save a model to its file, and load one of any format version."""
 
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -10,8 +11,12 @@ from lithier.formats.layout import Layout
 from lithier.model import array_file
 from lithier.model.array_checks import Arrays, require
 from lithier.model.array_file import Header
-from lithier.model.model import Model
+from lithier.model.calibration import Calibration
+from lithier.model.lineages import Lineages
+from lithier.model.model import Model, SetShape
 from lithier.model.stored_parts import restore_hierarchy, restore_ngrams, store_hierarchy, store_ngrams
+from lithier.model.taxonomy import Taxonomy
+from lithier.model.track_record import TrackRecord
 from lithier.text.blocks import Block
 from lithier.text.categories import Categories
 from lithier.text.feature_space import FeatureSpace
@@ -36,7 +41,15 @@ def save(path: Path, model: Model) -> None:
         "layout": model.layout._asdict(),
         "classes": classes,
         "blocks": blocks,
+        "sets": model.sets and model.sets._asdict(),
+        "taxonomy": model.taxonomy and asdict(model.taxonomy),
     }
+    if model.calibration and model.track_record:
+        arrays |= {
+            "calibration/margins": model.calibration.margins,
+            "calibration/log_odds": model.calibration.log_odds,
+        }
+        arrays |= {f"calibration/{name}": array for name, array in model.track_record._asdict().items()}
     array_file.write(path, header, arrays)
 
 
@@ -61,14 +74,18 @@ def load(path: Path) -> Model:
         graph, weights = restore_hierarchy(arrays, len(classes), space.n_features, version)
         require(len(set(classes)) == len(classes) == len(graph.classes(0)), "classes")
         labels = np.array(classes, object if isinstance(classes[0], str) else None)
-        return Model(space, graph, weights, labels, parameters, layout)
+        sets, taxonomy = _sets(header["sets"]), _taxonomy(header["taxonomy"])
+        require(not (sets and taxonomy), "taxonomy")
+        model = Model(space, graph, weights, labels, parameters, layout, sets, taxonomy)
+        return _calibrated(model, stored) if (stored := _inside(arrays, "calibration/")) else model
 
 
 def _from_version_1(header: Header) -> Header:
     """Version 1 had one column of texts, and blocks of n-grams alone."""
     text, label = header["columns"]
     blocks = [{"kind": "ngrams", "column": 0, **settings} for settings in header["blocks"]]
-    return header | {"layout": Layout((text,), label=label)._asdict(), "blocks": blocks}
+    layout = Layout((text,), label=label)._asdict()
+    return header | {"layout": layout, "blocks": blocks, "sets": None, "taxonomy": None}
 
 
 def _store_block(block: Block) -> tuple[Header, Arrays]:
@@ -93,6 +110,36 @@ def _layout(stored: Header) -> Layout:
     separator = stored["label_separator"]
     require(stored["text"] and (separator is None or isinstance(separator, str)), "layout")
     return Layout(_strings(stored["text"]), _strings(stored["category"]), str(stored["label"]), separator)
+
+
+def _sets(stored: Header | None) -> SetShape | None:
+    if stored is None:
+        return None
+    sets = SetShape(**stored)
+    require(type(sets.most) is int and 0 <= sets.fewest <= sets.most > 0, "sizes of sets")
+    return sets
+
+
+def _taxonomy(stored: Header | None) -> Taxonomy | None:
+    if stored is None:
+        return None
+    if stored["levels"]:
+        return Taxonomy.of_levels(stored["levels"])
+    parents = dict(stored["parents"])
+    return Taxonomy.of_parents(dict(zip(parents, _strings(list(parents.values())), strict=True)))
+
+
+def _calibrated(model: Model, arrays: Arrays) -> Model:
+    curve = np.array([arrays["margins"], arrays["log_odds"]], float)
+    require(
+        curve.ndim == 2 and curve.size and np.isfinite(curve).all() and (np.diff(curve) > 0).all(), "curve"
+    )
+    record = TrackRecord(np.array(arrays["probabilities"], np.float32), np.array(arrays["right"], bool))
+    n_steps = Lineages.of(model.classes.tolist(), model.taxonomy).nodes.shape[1]
+    require(
+        record.probabilities.shape == record.right.shape and record.right.shape[1:] == (n_steps,), "record"
+    )
+    return model._replace(calibration=Calibration(curve[0], curve[1], not model.sets), track_record=record)
 
 
 def _strings(stored: Any) -> tuple[str, ...]:

@@ -1,21 +1,51 @@
 """Which terms a model relies on: for one prediction, and for each branch of its hierarchy."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping
 from functools import cached_property
 from itertools import pairwise
-from typing import Any
+from typing import Any, NotRequired, TypedDict
 
 import numpy as np
 from scipy import sparse
 
+from lithier.hierarchy.routing import Routes
 from lithier.model.model import Model
-from lithier.model.search import Search
+from lithier.text.blocks import Extractor
+from lithier.text.categories import Categories
 from lithier.text.inputs import Inputs
+from lithier.text.ngrams import Vocabulary
 from lithier.text.words import spaced_words
+
+# A branch leads to a node or to a class, and `class` cannot be a name in a class statement.
+Branch = TypedDict("Branch", {"node": NotRequired[int], "class": NotRequired[Any], "terms": list[str]})
+
+
+class Node(TypedDict):
+    """A node of the hierarchy. `shared` are the classes that go down more than one of its branches."""
+
+    node: int
+    classes: list[Any]
+    shared: list[Any]
+    branches: list[Branch]
+
+
+class Description(TypedDict):
+    """What `lithier inspect --json` prints."""
+
+    classes: list[Any]
+    features: int
+    weights: int
+    nodes: int
+    depth: int
+    largest_leaf: int
+    parameters: Mapping[str, Any]
+    hierarchy: list[Node]
 
 
 class Explainer:
+    """Reads a model's weights by SVM, which prediction itself never needs."""
+
     def __init__(self, model: Model) -> None:
         self._model, self._graph = model, model.graph
         self._paths = self._graph.paths()
@@ -27,42 +57,63 @@ class Explainer:
         weights.eliminate_zeros()
         return weights
 
-    def drivers(
-        self, texts: Sequence[str], search: Search, n_terms: int
-    ) -> Iterator[list[tuple[str, float]]]:
-        """For each text, the words and phrases that add most to the margins on its best class's path."""
-        signs = sparse.dok_matrix((len(texts), self._weights.shape[0]), dtype=np.float32)
-        for row, (code, leaf) in enumerate(
-            zip(search.routes.classes[:, 0], search.routes.leaves[:, 0], strict=True)
-        ):
-            path = self._paths[leaf]
-            branches = [self._graph.children(node) == child for node, child in pairwise(path)]
-            for node, taken in zip(path, [*branches, self._graph.classes(leaf) == code], strict=True):
-                svm, sign = self._graph.svm(node, int(taken.argmax()))
-                signs[row, svm] += sign
-        for text, path_signs, features in zip(
-            texts, signs.tocsr(), self._model.space.transform(Inputs.of_texts(texts), 1), strict=True
-        ):
-            shares = (path_signs @ self._weights).multiply(features).tocsr()
-            terms = dict(zip(map(self._model.space.term, shares.indices), shares.data.tolist(), strict=True))
-            yield [(term, share) for term, share in _by_word(terms, text).most_common(n_terms) if share > 0]
+    def drivers(self, inputs: Inputs, routes: Routes, n_terms: int) -> Iterator[list[tuple[str, float]]]:
+        """For each row, the words, phrases and categories that add most to the margins on its best path."""
+        features = self._model.space.transform(inputs, n_jobs=1)
+        for row, (code, leaf) in enumerate(zip(routes.classes[:, 0], routes.leaves[:, 0], strict=True)):
+            shares = (self._path_signs(code, leaf) @ self._weights).multiply(features[row]).tocsr()
+            by_block: dict[Extractor, Counter] = defaultdict(Counter)
+            for feature, share in zip(shares.indices.tolist(), shares.data.tolist(), strict=True):
+                extractor, number = self._model.space.locate(feature)
+                by_block[extractor][extractor.term(number)] += share
+            readable: Counter = Counter()
+            for extractor, terms in by_block.items():
+                readable.update(self._readable(extractor, terms, inputs.columns[extractor.column][row]))
+            yield [(term, share) for term, share in readable.most_common(n_terms) if share > 0]
 
-    def describe(self, n_terms: int) -> dict[str, Any]:
+    def describe(self, n_terms: int) -> Description:
         """The hierarchy, with each branch's most telling words."""
-        graph, names = self._graph, self._model.classes.tolist()
-        nodes = []
-        for node in range(graph.n_nodes):
-            targets = [{"node": child} for child in graph.children(node).tolist()]
-            targets = targets or [{"class": names[code]} for code in graph.classes(node)]
-            branches = [
-                target | {"terms": self._top_terms(node, i, n_terms)} for i, target in enumerate(targets)
-            ]
-            classes, shared = (
-                [names[code] for code in codes] for codes in (graph.classes(node), graph.shared_classes(node))
-            )
-            nodes.append({"node": node, "classes": classes, "shared": shared, "branches": branches})
-        sizes = {"features": self._weights.shape[1], "weights": self._weights.nnz, **graph.summary()}
-        return {"classes": names, **sizes, "parameters": self._model.parameters, "hierarchy": nodes}
+        shape = self._graph.summary()
+        return Description(
+            classes=self._model.classes.tolist(),
+            features=self._weights.shape[1],
+            weights=self._weights.nnz,
+            nodes=shape["nodes"],
+            depth=shape["depth"],
+            largest_leaf=shape["largest_leaf"],
+            parameters=self._model.parameters,
+            hierarchy=[self._node(node, n_terms) for node in range(self._graph.n_nodes)],
+        )
+
+    def _path_signs(self, code: int, leaf: int) -> sparse.csr_matrix:
+        """One row, with the sign of each SVM's margin on the path to a class."""
+        path = self._paths[leaf]
+        taken = [self._graph.children(node) == child for node, child in pairwise(path)]
+        taken.append(self._graph.classes(leaf) == code)
+        svms, signs = zip(
+            *(self._graph.svm(node, int(branch.argmax())) for node, branch in zip(path, taken, strict=True)),
+            strict=True,
+        )
+        return sparse.csr_matrix((signs, ([0] * len(svms), svms)), (1, self._weights.shape[0]), np.float32)
+
+    def _readable(self, extractor: Extractor, terms: Counter, cell: str) -> Mapping[str, float]:
+        if isinstance(extractor, Categories):
+            column = self._model.layout.inputs[extractor.column]
+            return {f"{column}={value}": share for value, share in terms.items()}
+        if isinstance(extractor, Vocabulary) and extractor.ngrams.of_characters:
+            return _by_word(terms, spaced_words(cell, extractor.ngrams.tokeniser).split())
+        return terms
+
+    def _node(self, node: int, n_terms: int) -> Node:
+        graph, names = self._graph, self._model.classes
+        classes, branches = names[graph.classes(node)].tolist(), list[Branch]()
+        for branch, child in enumerate(graph.children(node).tolist()):
+            branches.append({"node": child, "terms": self._top_terms(node, branch, n_terms)})
+        for branch, name in enumerate(() if branches else classes):
+            branches.append({"class": name, "terms": self._top_terms(node, branch, n_terms)})
+        return Node(
+            node=node, classes=classes, shared=names[graph.shared_classes(node)].tolist(), branches=branches
+        )
 
     def _top_terms(self, node: int, branch: int, n_terms: int) -> list[str]:
         svm, sign = self._graph.svm(node, branch)
@@ -71,17 +122,16 @@ class Explainer:
         return [self._model.space.term(words.indices[i]) for i in best if words.data[i] > 0]
 
 
-def _by_word(terms: dict[str, float], text: str) -> Counter:
+def _by_word(pieces: Mapping[str, float], words: list[str]) -> Mapping[str, float]:
     """Nobody reads character n-grams, so each one's share goes to the words that hold it."""
-    shares: Any = Counter({term: share for term, share in terms.items() if not term.startswith("[")})
-    sizes = {len(term) - 2 for term in terms if term.startswith("[")}
-    holders = defaultdict(list)
-    for word in dict.fromkeys(spaced_words(text).split()):
-        for piece in {
-            f"[{f' {word} '[at : at + size]}]" for size in sizes for at in range(len(word) + 3 - size)
-        }:
+    sizes, holders = {len(piece) - 2 for piece in pieces}, defaultdict(list)
+    for word in dict.fromkeys(words):
+        padded = f" {word} "
+        held = {f"[{padded[at : at + size]}]" for size in sizes for at in range(len(padded) + 1 - size)}
+        for piece in held & pieces.keys():
             holders[piece].append(word)
-    for piece in sorted(holders.keys() & terms.keys()):
+    shares: dict[str, float] = defaultdict(float)
+    for piece in sorted(holders):
         for word in holders[piece]:
-            shares[word] += terms[piece] / len(holders[piece])
+            shares[word] += pieces[piece] / len(holders[piece])
     return shares

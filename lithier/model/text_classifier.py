@@ -1,41 +1,60 @@
-"""From raw text to a label: the vectoriser and the many-class hierarchy as one estimator."""
+"""From raw text to labels: the features and the many-class hierarchy as one estimator."""
 
-from collections.abc import Iterable
-from os import PathLike
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from numbers import Integral
+from os import PathLike, fspath
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
-import pandas as pd
+from scipy import sparse
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils import Tags
+from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from lithier.errors import LithierError
-from lithier.hierarchy.classifier import RelaxedHierarchyClassifier, check_class_count, check_count
-from lithier.hierarchy.routing import Routes
+from lithier.formats.layout import Layout
+from lithier.hierarchy.classifier import RelaxedHierarchyClassifier, check_count
+from lithier.hierarchy.decisions import MOST_RANKED, decision_values
 from lithier.model import archive
+from lithier.model.answers import Answers
+from lithier.model.cross_validation import cross_validate, fold_numbers
+from lithier.model.frames import Rows, inputs_of, layout_of
+from lithier.model.labels import Labels
+from lithier.model.lineages import Lineages
 from lithier.model.memory import check_memory
-from lithier.model.model import Model
-from lithier.text.inputs import Inputs, as_texts
-from lithier.text.vectorizer import TextVectorizer
+from lithier.model.model import Model, NotCalibrated
+from lithier.model.taxonomy import Taxonomy, read_taxonomy
+from lithier.text.feature_space import FeatureSpace
+from lithier.text.features import Features
+from lithier.text.inputs import Inputs
 
-_OF_THE_MACHINE = ("n_jobs", "max_memory")
+_NOT_SAVED = ("n_jobs", "max_memory", "taxonomy")  # these are of one machine; the tree itself is saved
 
 
 class TextClassifier(ClassifierMixin, BaseEstimator):
     """Sort texts of any script into many classes. This is what `lithier train` fits and saves.
 
+    X is a list of texts, or a DataFrame, each of whose columns gets features of its own. y has a label for
+    each row. For several labels a row, give lists of labels or a matrix of 0 and 1; `predict` then returns
+    the same form.
+
     Parameters
     ----------
     words, characters, scheme, max_terms : as in `TextVectorizer`.
     delta, beam, C, prune, features_per_class, n_jobs, random_state : as in `RelaxedHierarchyClassifier`.
+    category : the names of a DataFrame's columns that hold short codes, and not texts.
+    cv : the folds of a cross-validation, for `predict_proba`, `predict(precision=)` and `validation_`.
+    taxonomy : a tree of codes: a file of codes, parents and titles, or a mapping of each code to its parent.
+    levels : a tree by prefixes instead; with ``(2, 4)``, 54 and 5411 are the ancestors of 541110.
     max_memory : in GB; a job that would need more is refused at once. By default, what is free.
 
     Attributes
     ----------
     classes_ : the labels.
-    model_ : the fitted n-grams, hierarchy and weights.
+    model_ : the fitted features, hierarchy and weights.
+    validation_ : with `cv`, the `accuracy` with its `low` and `high` ends, `coverage` and `suspects`.
 
     >>> model = TextClassifier().fit(["tree feller", "tax adviser"], ["forestry", "finance"])
     >>> model.predict(["felling trees"]).tolist()
@@ -49,11 +68,15 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
         characters: tuple[int, int] | None = (3, 5),
         scheme: str = "lib_lif",
         max_terms: int = 500_000,
+        category: Sequence[str] | None = None,
         delta: float = 0.6,
         beam: int = 4,
         C: float = 2.0,
         prune: float = 0.02,
         features_per_class: int | None = None,
+        cv: int | None = None,
+        taxonomy: str | PathLike | Mapping[str, str] | None = None,
+        levels: Sequence[int] | None = None,
         max_memory: float | None = None,
         n_jobs: int | None = -1,
         random_state: Any = 0,
@@ -62,45 +85,84 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
         self.characters = characters
         self.scheme = scheme
         self.max_terms = max_terms
+        self.category = category
         self.delta = delta
         self.beam = beam
         self.C = C
         self.prune = prune
         self.features_per_class = features_per_class
+        self.cv = cv
+        self.taxonomy = taxonomy
+        self.levels = levels
         self.max_memory = max_memory
         self.n_jobs = n_jobs
         self.random_state = random_state
 
-    def fit(self, X: Iterable[str], y: Any) -> Self:
-        texts, labels = as_texts(X), np.asarray(y, object)
-        if labels.shape != (len(texts),) or pd.isna(labels).any():
-            raise LithierError(f"There are {len(texts):,} texts, and each needs one label.")
-        if not any(isinstance(label, str) for label in labels):
-            labels = np.asarray(y)
-        vectorizer = _configured(TextVectorizer(), self.get_params())
-        hierarchy = _configured(RelaxedHierarchyClassifier(), self.get_params())
-        hierarchy.check_parameters()
-        check_class_count(pd.unique(labels))
-        check_memory(sum(map(len, texts)), self.characters is not None, self.max_memory)
-        hierarchy.fit(vectorizer.fit_transform(texts), labels)
-        parameters = {key: value for key, value in self.get_params().items() if key not in _OF_THE_MACHINE}
-        self.model_ = Model(
-            vectorizer.space_, hierarchy.graph_, hierarchy.weights_, hierarchy.classes_, parameters
-        )
+    def fit(self, X: Rows, y: Any) -> Self:
+        """Train on the rows. With `cv`, that many more models are trained to judge this one."""
+        layout = layout_of(X, self.category)
+        inputs = inputs_of(X, layout)
+        labels = Labels.of(y, len(inputs))
+        self._hierarchy().check_parameters()
+        check_memory(inputs, self.characters is not None, self.max_memory)
+        folds = self._folds(inputs, labels)
+        taxonomy, titles = self._tree(labels)
+        if titles:
+            texts, codes = zip(*titles, strict=True)
+            inputs, labels = _with_more_texts(inputs, texts), labels.extended(codes)
+        fit = partial(self._fit, layout)
+        self.model_ = fit(inputs, labels)._replace(taxonomy=taxonomy)
+        if folds is not None:
+            self.model_, self.validation_ = cross_validate(
+                self.model_, fit, inputs, labels, folds, self.n_jobs
+            )
         return self
 
     @property
     def classes_(self) -> np.ndarray:
+        """The labels, sorted; for a matrix of labels, the numbers of its columns."""
         return self.model_.classes
 
-    def predict(self, X: Iterable[str]) -> np.ndarray:
-        best = self._routes(X, 1).classes[:, 0]
-        return self.classes_[best]
+    def predict(self, X: Rows, precision: float | None = None) -> Any:
+        """Return each row's best label, or its set of labels.
 
-    def predict_top_k(self, X: Iterable[str], k: int = 5) -> tuple[np.ndarray, np.ndarray]:
-        """Each text's k best labels and their scores; None and 0 where the beam reached fewer than k."""
-        routes = self._routes(X, k)
+        With `precision`, a label that is not sure enough gives way to an ancestor that is, or else to None.
+        """
+        model = self._model()
+        thresholds = None if precision is None else model.thresholds(precision)
+        answers = self._answers(X, 1)
+        ranked = answers.routes.classes
+        if thresholds is None:
+            return self._sets(ranked, answers.chosen) if model.sets else self.classes_[ranked[:, 0]]
+        lineages = Lineages.of(self.classes_.tolist(), model.taxonomy)
+        steps = answers.accepted(lineages, thresholds)
+        if model.sets:
+            return self._sets(ranked, steps >= 0)
+        nodes = np.where(steps[:, 0] >= 0, lineages.nodes[ranked[:, 0], steps[:, 0]], -1)
+        return np.array([*lineages.names, None], object)[nodes]
+
+    def predict_top_k(self, X: Rows, k: int = 5) -> tuple[np.ndarray, np.ndarray]:
+        """Return each row's k best labels and their scores; None and 0 where the beam reached fewer."""
+        check_count("k", k)
+        model = self._model()
+        routes = model.search(inputs_of(X, model.layout), k, self.n_jobs).routes
         return np.append(self.classes_.astype(object), [None])[routes.classes], routes.scores
+
+    def decision_function(self, X: Rows) -> np.ndarray:
+        """Return each row's margin for each class, as `RelaxedHierarchyClassifier` does."""
+        model = self._model()
+        routes = model.search(inputs_of(X, model.layout), MOST_RANKED, self.n_jobs).routes
+        return decision_values(routes, len(self.classes_), exclusive=not model.sets)
+
+    @property
+    def predict_proba(self) -> Callable[[Rows], np.ndarray]:
+        """`predict_proba(X)` returns each row's probability for each class. It exists only with `cv`.
+
+        With one label a row, the chance that none of the ranked classes is right is spread over the others.
+        """
+        if not (self.model_.calibration if hasattr(self, "model_") else self.cv):
+            raise NotCalibrated
+        return self._probabilities
 
     def save(self, path: str | PathLike) -> None:
         """Write one file of JSON and arrays, atomically."""
@@ -111,17 +173,80 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
         """Read a saved model. No code in the file is run, and every index in it is checked."""
         model, classifier = archive.load(Path(path)), cls()
         classifier.model_ = model
-        return _configured(classifier, model.parameters)
+        tree = model.taxonomy and dict(model.taxonomy.parents)
+        return _configured(classifier, model.parameters | {"taxonomy": tree or None})
 
-    def _routes(self, X: Iterable[str], k: int) -> Routes:
-        check_count("k", k)
-        return self._model().search(Inputs.of_texts(X), k, self.n_jobs)[0]
+    def _fit(self, layout: Layout, inputs: Inputs, labels: Labels) -> Model:
+        features = Features(self.words, self.characters, self.max_terms)
+        space, matrix = FeatureSpace.fit(features, self.scheme, inputs, self.n_jobs)
+        hierarchy = self._hierarchy().fit(matrix, labels.y)
+        parameters = {key: value for key, value in self.get_params().items() if key not in _NOT_SAVED}
+        classes = labels.classes[hierarchy.classes_]
+        return Model(space, hierarchy.graph_, hierarchy.weights_, classes, parameters, layout, labels.sets)
+
+    def _hierarchy(self) -> RelaxedHierarchyClassifier:
+        return _configured(RelaxedHierarchyClassifier(), self.get_params())
+
+    def _folds(self, inputs: Inputs, labels: Labels) -> np.ndarray | None:
+        if self.cv is None:
+            return None
+        if not isinstance(self.cv, Integral) or self.cv < 2:
+            raise LithierError(f"cv must be a whole number of 2 or more, not {self.cv!r}.")
+        return fold_numbers(inputs, labels, int(self.cv), check_random_state(self.random_state))
+
+    def _tree(self, labels: Labels) -> tuple[Taxonomy | None, list[tuple[str, str]]]:
+        """The tree of codes, if there is one, and its titles with the classes that they train."""
+        titles: dict[str, str] = {}
+        if self.taxonomy is not None and self.levels is not None:
+            raise LithierError("Give the tree of codes by a taxonomy or by levels, not both.")
+        if self.levels is not None:
+            tree = Taxonomy.of_levels(np.ravel(self.levels).tolist())
+        elif isinstance(self.taxonomy, Mapping):
+            tree = Taxonomy.of_parents(
+                {str(code): str(parent or "") for code, parent in self.taxonomy.items()}
+            )
+        elif self.taxonomy is not None:
+            tree, titles = read_taxonomy(Path(fspath(self.taxonomy)))
+        else:
+            return None, []
+        if labels.sets:
+            raise LithierError("A tree of codes goes with one label a text. Leave it out.")
+        names = dict.fromkeys(map(str, labels.classes))
+        tree.warn_of_strangers(names)
+        return tree, tree.titled_classes(titles, names)
 
     def _model(self) -> Model:
         """With the beam as it is now, since it may be changed after training."""
-        check_is_fitted(self)
+        check_is_fitted(self, "model_")
         check_count("beam", self.beam)
         return self.model_._replace(parameters=self.model_.parameters | {"beam": self.beam})
+
+    def _answers(self, X: Rows, k: int) -> Answers:
+        model = self._model()
+        return Answers.of(model, inputs_of(X, model.layout), k, self.n_jobs)
+
+    def _sets(self, ranked: np.ndarray, chosen: np.ndarray) -> Any:
+        """The chosen classes of each row, in the form that training was given its labels in."""
+        form = self.model_.sets and self.model_.sets.form
+        if form == "lists":
+            return [self.classes_[row[own]].tolist() for row, own in zip(ranked, chosen, strict=True)]
+        entries = np.ones(chosen.sum(), int), (np.nonzero(chosen)[0], ranked[chosen])
+        indicators = sparse.csr_matrix(entries, shape=(len(ranked), len(self.classes_)))
+        return indicators if form == "sparse" else indicators.toarray()
+
+    def _probabilities(self, X: Rows) -> np.ndarray:
+        routes, _, _, ranked = self._answers(X, 1)
+        assert ranked is not None
+        reached = routes.classes >= 0
+        probabilities = np.zeros((len(ranked), len(self.classes_)))
+        if not self.model_.sets:
+            # No class that was not ranked may pass one that was, so what is then left over goes to all alike.
+            left, n_others = 1 - ranked.sum(axis=1), len(self.classes_) - reached.sum(axis=1)
+            each = np.minimum(left / np.maximum(n_others, 1), np.where(reached, ranked, 1).min(axis=1))
+            probabilities += each[:, None]
+            ranked = ranked + ((left - each * n_others) / reached.sum(axis=1))[:, None]
+        probabilities[np.nonzero(reached)[0], routes.classes[reached]] = ranked[reached]
+        return probabilities
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -130,7 +255,14 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
         return tags
 
 
-def _configured(estimator: Any, parameters: dict[str, Any]) -> Any:
+def _with_more_texts(inputs: Inputs, texts: Sequence[str]) -> Inputs:
+    """With further rows, which have these texts in the first column and nothing in the others."""
+    first, *others = inputs.columns
+    return Inputs([[*first, *texts], *(column + [""] * len(texts) for column in others)], inputs.n_texts)
+
+
+def _configured(estimator: Any, parameters: Mapping[str, Any]) -> Any:
+    """The estimator, with those of the parameters that it has."""
     return estimator.set_params(
         **{key: parameters[key] for key in estimator.get_params() if key in parameters}
     )

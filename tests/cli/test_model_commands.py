@@ -9,11 +9,9 @@ import numpy as np
 import pytest
 
 from lithier import LithierError, TextClassifier
-from lithier.formats.table import Row
 from lithier.hierarchy.graph import link
-from lithier.model.evaluation import errors_by_level
+from lithier.model.breakdowns import errors_by_level
 from lithier.model.explanation import Explainer
-from lithier.model.prediction import Predictor
 from lithier.text.inputs import Inputs
 
 LABELS = ("001", "1", "=SUM(A1)", 'a|"b"\\ <b>[red]\x1b[0m', "-1")
@@ -69,15 +67,9 @@ def test_abstaining_top_k_and_terms(lithier, model, write, tmp_path):
 def test_the_terms_shares_add_up_to_the_margin():
     model = TextClassifier().fit(["red wine", "tax law"], ["a", "b"]).model_
     search = model.search(Inputs([["red wine"]]), 1, 1)
-    [terms] = Explainer(model).drivers(["red wine"], search, 99)
+    [terms] = Explainer(model).drivers(Inputs([["red wine"]]), search.routes, 99)
     margin = sum(share for _, share in terms) + model.weights.biases[0]
     assert np.exp(-((1 - margin) ** 2)) == pytest.approx(search.routes.scores[0, 0], abs=1e-5)
-
-
-def test_prediction_streams(model):
-    rows = (Row(line, ["own0x1"]) for line in range(10**6))
-    next(Predictor(TextClassifier.load(model).model_).predict(rows, 0))
-    assert next(rows).line <= 20_000
 
 
 def test_a_fault_half_way_leaves_the_old_output(lithier, model, write):

@@ -1,0 +1,109 @@
+import numpy as np
+import pandas as pd
+import pytest
+import sklearn
+from scipy import sparse
+from sklearn.calibration import CalibratedClassifierCV
+from sklearn.multiclass import OneVsRestClassifier
+
+from lithier import LithierError, TextClassifier
+from lithier.model.cross_validation import fold_numbers
+from lithier.model.labels import Labels
+from lithier.model.taxonomy import Taxonomy
+from lithier.text.inputs import Inputs
+
+TEXTS = [f"kind{i % 3} filler{i}" for i in range(30)]
+LABELS = [f"c{i % 3}" for i in range(30)]
+SETS = [["red", "hot"], ["red"], ["cold"], ["cold", "blue"]] * 5
+
+
+@pytest.mark.parametrize("wrap", [lambda inner: CalibratedClassifierCV(inner, cv=2), OneVsRestClassifier])
+def test_scikit_learns_wrappers_take_it(wrap):
+    assert wrap(TextClassifier()).fit(TEXTS, LABELS).predict(["kind1", "kind2"]).tolist() == ["c1", "c2"]
+
+
+def test_pandas_output_set_for_scikit_learn_changes_nothing():
+    with sklearn.config_context(transform_output="pandas"):
+        assert TextClassifier().fit(TEXTS, LABELS).predict(["kind1"]).tolist() == ["c1"]
+
+
+def test_dates_as_labels_are_refused_on_saving(tmp_path):
+    model = TextClassifier().fit(["a b", "c d"], np.array(["2024-01-01", "2024-01-02"], "datetime64[D]"))
+    with pytest.raises(LithierError, match="strings or numbers"):
+        model.save(tmp_path / "m")
+    assert not (tmp_path / "m").exists()
+
+
+def test_probabilities_need_a_cross_validation_and_then_sum_to_one(tmp_path):
+    assert not hasattr(TextClassifier(), "predict_proba")
+    with pytest.raises(LithierError, match="cv=5"):
+        TextClassifier().fit(TEXTS, LABELS).predict_proba(TEXTS)
+    texts, labels = [f"kind{i % 40} filler{i}" for i in range(200)], [i % 40 for i in range(200)]
+    model = TextClassifier(cv=2).fit(texts, labels)
+    model.save(tmp_path / "m")
+    probabilities = TextClassifier.load(tmp_path / "m").predict_proba([*texts, ""])
+    assert np.array_equal(probabilities, model.predict_proba([*texts, ""]))
+    assert probabilities.sum(axis=1) == pytest.approx(1) and probabilities.min() > 0
+    assert probabilities[:-1].argmax(axis=1).tolist() == labels
+
+
+def test_duplicates_share_a_fold_and_classes_are_spread():
+    texts = [*TEXTS, *(text.upper() + "!" for text in TEXTS)]
+    folds = fold_numbers(Inputs([texts]), Labels.of(LABELS * 2, 60), 5, np.random.RandomState(0))
+    assert (folds[:30] == folds[30:]).all()
+    assert (pd.crosstab(folds, np.array(LABELS * 2)) == 4).all(axis=None)
+
+
+def test_duplicates_do_not_flatter_the_cross_validation():
+    texts, labels = [f"w{i:03}x" for i in range(100)], np.random.default_rng(0).integers(4, size=100).tolist()
+    assert TextClassifier(cv=5).fit(texts * 4, labels * 4).validation_.accuracy < 0.5
+
+
+@pytest.mark.parametrize("form", [np.array, sparse.csr_matrix])
+def test_an_indicator_matrix_comes_back_as_one(form, tmp_path):
+    indicators = [[name in each for name in ("red", "hot", "cold", "unused")] for each in SETS]
+    TextClassifier().fit([" ".join(each) for each in SETS], form(indicators)).save(tmp_path / "m")
+    predicted = TextClassifier.load(tmp_path / "m").predict(["red hot", "cold"])
+    assert sparse.issparse(predicted) == (form is not np.array)
+    assert sparse.csr_matrix(predicted).toarray().tolist() == [[1, 1, 0, 0], [0, 0, 1, 0]]
+
+
+def test_lists_of_labels_come_back_as_lists():
+    model = TextClassifier(cv=2).fit([f"{' '.join(each)} {i}" for i, each in enumerate(SETS)], SETS)
+    assert list(map(sorted, model.predict(["red hot", "cold"]))) == [["hot", "red"], ["cold"]]
+    assert (model.predict_proba(["red hot"]) > 0.5).tolist() == [[False, False, True, True]]
+
+
+def test_each_column_is_a_block_of_its_own_and_is_found_by_name():
+    frame = pd.DataFrame({"sender": ["ann", "bob"] * 4, "receiver": ["bob", "ann"] * 4, "line": 7})
+    model = TextClassifier(category=["line"]).fit(frame, ["out", "in"] * 4)
+    asked = pd.DataFrame({"receiver": ["ann", None], "line": [7, None], "sender": ["bob", "ann"], "more": 0})
+    assert model.predict(asked).tolist() == ["in", "out"]
+    with pytest.raises(LithierError, match="DataFrame with the columns 'sender', 'receiver', 'line'"):
+        model.predict(["ann"])
+
+
+def test_which_class_a_title_trains():
+    tree = Taxonomy.of_parents({"a1": "a", "a2": "a", "a1x": "a1", "b1": "b"})
+    titles = {code: code.upper() for code in ("a", "a1", "a2", "a1x", "b", "b1")}
+    assert tree.titled_classes(titles, ["a1"]) == [("A1", "a1"), ("A2", "a2"), ("A1X", "a1"), ("B1", "b1")]
+
+
+@pytest.mark.parametrize(
+    ("settings", "labels", "message"),
+    [
+        ({"cv": 1}, LABELS, "cv must be"),
+        ({"cv": 31}, LABELS, "31 folds need as many different texts"),
+        ({"cv": 2}, ["a"] * 29 + ["b"], "two classes need two different texts"),
+        ({"levels": [0]}, LABELS, "lengths of prefixes"),
+        ({"levels": [1], "taxonomy": {}}, LABELS, "not both"),
+        ({"levels": [1]}, [["a", "b"]] * 30, "one label a text"),
+        ({"taxonomy": {"a": "b", "b": "a"}}, LABELS, "its own ancestor"),
+        ({"category": ["x"]}, LABELS, "as a DataFrame"),
+        ({}, LABELS[1:], "each needs one label"),
+        ({}, [None, *LABELS[1:]], "each needs one label"),
+    ],
+)
+def test_a_mistake_is_named(settings, labels, message):
+    with pytest.raises(LithierError, match=message):
+        TextClassifier(**settings).fit(TEXTS, labels)
