@@ -2,9 +2,11 @@
 PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
-PAPERS := rcv1_delta rcv1_weighting rcv1_selection rcv1_timing mhcc mhcc_extended
+PAPERS := rcv1_delta rcv1_libsvm rcv1_weighting rcv1_selection rcv1_timing mhcc mhcc_extended
+STUDIES := travel selectors rcv1_multilabel
+MEASUREMENTS := calibrate precision reading scale validate
 
-.PHONY: demo install test lint reproduce sensitivity bench validate scale docs
+.PHONY: demo install test lint fuzz reproduce sensitivity bench docs $(STUDIES) $(MEASUREMENTS)
 
 demo: install
 	$(BIN)/lithier run demo --out results/demo
@@ -21,17 +23,28 @@ lint: .venv/.dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
 
+fuzz: .venv/.fuzz
+	$(BIN)/python fuzz/run.py $(TARGETS)
+
 # In one command, so that each paper's claims share Holm's correction.
 reproduce: install
 	$(BIN)/lithier run $(PAPERS) --out results
 
 sensitivity: install
 	$(BIN)/lithier run rcv1_sensitivity
+	$(BIN)/lithier run mhcc_sensitivity
 
-bench: .venv/.bench
-	$(BIN)/python benchmarks/compare.py $(SETS)
+$(STUDIES): install
+	$(BIN)/lithier run $@
 
-validate scale: install
+# BENCH=--quick is the ten-minute form of the first two pages.
+bench: .venv/.bench .venv/pecos/.installed
+	$(BIN)/python benchmarks/compare.py $(BENCH) $(SETS)
+	$(BIN)/python benchmarks/labels.py
+	$(BIN)/python benchmarks/kernels.py
+	$(BIN)/python benchmarks/selectors_compared.py
+
+$(MEASUREMENTS): install
 	$(BIN)/python benchmarks/$@.py
 
 docs: install
@@ -44,6 +57,14 @@ $(BIN)/python:
 	$(PIP) --editable .
 	touch $@
 
-.venv/.dev .venv/.bench: .venv/.%: pyproject.toml constraints.txt | $(BIN)/python
+.venv/.dev .venv/.bench .venv/.fuzz: .venv/.%: pyproject.toml constraints.txt | $(BIN)/python
 	$(PIP) --editable '.[$*]'
+	touch $@
+
+# PECOS needs NumPy 1, so it has an environment of its own, without the PyTorch that XR-Linear does not use.
+# If it cannot be installed, the benchmark goes on and says so.
+.venv/pecos/.installed: | $(BIN)/python
+	$(PYTHON) -m venv .venv/pecos
+	-.venv/pecos/bin/pip install --quiet 'numpy<2' 'scipy<1.14' scikit-learn && \
+		.venv/pecos/bin/pip install --quiet --no-deps libpecos==1.2.8
 	touch $@

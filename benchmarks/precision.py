@@ -24,8 +24,8 @@ Written by `make precision`. Each model is `lithier train --cv 5` on a set's tra
 ## Probabilities
 
 The calibration error is the mean gap between the best label's probability and how often it is right, over 15
-bins. Where the test accuracy lies outside the cross-validation's interval, the test file is not drawn like the
-training file, or the fifth more texts that the final model trains on have made it better.
+bins. Where the test accuracy lies outside the cross-validation's interval, the test file is not drawn like
+the training file, or the final model has gained from the texts that each fold's model lacks.
 
 {probabilities}
 
@@ -44,8 +44,8 @@ The share of the rows that get a code at a precision of 0.95, and the precision 
 
 ## Suspects
 
-{changed:.0%} of the training labels are changed at random. The table gives the share of changed labels among as many
-of the first suspects.
+{changed:.0%} of the training labels are changed at random. The table gives the share of changed labels
+among as many of the first suspects.
 
 {suspects}
 """

@@ -12,7 +12,7 @@ from lithier.config.axes import AXES, KEYS
 from lithier.config.data_keys import NamedData, OwnData
 from lithier.config.json_schema import Schema
 from lithier.config.schema import Config, Timing, Tuning
-from lithier.config.views import ClaimSpec, FigureSpec, Metric, TableSpec
+from lithier.config.views import ClaimSpec, FigureSpec, Metric, ReportSpec, TableSpec
 
 _LIMITS = {"minimum": "≥", "exclusiveMinimum": ">", "maximum": "≤", "exclusiveMaximum": "<"}
 
@@ -25,6 +25,7 @@ def reference_page() -> str:
         **{f"`{axis}`": _methods(axis) for axis in AXES[1:]},
         "`timing`": _keys(Timing),
         "`tuning`": _keys(Tuning),
+        "`report`": _keys(ReportSpec),
         "Each of `tables`": _keys(TableSpec),
         "Each of `figures`": _keys(FigureSpec),
         "Each of `claims`": _keys(ClaimSpec),

@@ -4,6 +4,7 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn.ensemble import RandomForestClassifier
+from sklearn.metrics.pairwise import linear_kernel
 from sklearn.svm import SVC
 
 from lithier.baselines.network import NetworkClassifier
@@ -19,9 +20,11 @@ class WekaForest(RandomForestClassifier):
         return super().fit(X, y, sample_weight)
 
 
-def libsvm(C: Positive = 1.0) -> SVC:
-    """libsvm's one-vs-one SVM with a linear kernel."""
-    return SVC(C=C, kernel="linear")
+def libsvm(C: Positive = 1.0, precomputed: bool = False) -> SVC:
+    """libsvm's one-vs-one SVM with a linear kernel. `precomputed` fits the same model several times sooner,
+    in memory that grows with the square of the rows; it is not for timing.
+    """
+    return SVC(C=C, kernel=linear_kernel if precomputed else "linear")
 
 
 def random_forest(trees: Count = 100) -> RandomForestClassifier:

@@ -1,5 +1,6 @@
 from __future__ import annotations
 
+import gc
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -66,6 +67,8 @@ def command(
     FILE is anything that `train` reads, or plain lines. Without it, or as -, it is standard input, where each
     line is answered as it arrives.
     """
+    gc.disable()  # collecting among the libraries' new objects would take a tenth of the start-up
+    click.get_current_context().call_on_close(gc.enable)
     from lithier.cli.prediction_lines import PredictionLines
     from lithier.formats.labelled import id_column, input_columns
     from lithier.formats.names import TEXT_NAMES
@@ -81,6 +84,8 @@ def command(
     n_terms = _TERMS_SHOWN if explain else 0
     request = Request(min(top_k, len(model.classes)), threshold, precision, n_terms, jobs or -1)
     predictor = Predictor(model, request)
+    gc.freeze()
+    gc.enable()
     # A model of one column also takes plain lines, unless the first of them is a header that it knows.
     headers = None if text or len(model.layout.inputs) > 1 else [*model.layout.text, *TEXT_NAMES]
     rows = source(file)._replace(part="test", keep_empty=keep_empty)

@@ -5,7 +5,7 @@ from typing import Any, Literal
 from pydantic import Field
 
 from lithier.config.validation import Name, Strict
-from lithier.config.views import ClaimSpec, FigureSpec, FileName, Filter, TableSpec
+from lithier.config.views import ClaimSpec, FigureSpec, FileName, Filter, ReportSpec, TableSpec
 from lithier.parameters import Count
 
 
@@ -62,6 +62,8 @@ class Config(Strict):
     """Named sets of changes, each run beside the grid itself, as in `{few: {selection.k: 500}}`."""
     only: list[Filter] = []
     """Run only the cells that fit one of these filters."""
+    report: ReportSpec = ReportSpec()
+    """How the results are tested and shown."""
     tables: dict[FileName, TableSpec] = {}
     """The tables by name; by default one of the main scores."""
     figures: dict[FileName, FigureSpec] = {}

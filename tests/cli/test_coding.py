@@ -81,15 +81,16 @@ def test_a_precision_without_calibration_or_out_of_reach_gets_the_remedy(lithier
 
 def test_a_row_under_the_threshold_shows_its_guess(lithier, train):
     model = train(coded_texts(60, 0)).model
-    [row] = rows(lithier("predict", model, "--threshold", 1, input="leaf21").stdout)
-    assert (row["label"], row["flag"], row["guess"]) == ("", "abstained", "21")
+    [row] = rows(lithier("predict", model, "--threshold", 0.99, input="branch2").stdout)
+    assert (row["label"], row["flag"], row["guess"][0]) == ("", "abstained", "2")
 
 
 def test_a_wrong_label_is_the_first_suspect_with_its_row_and_file(train, write, tmp_path):
     first = "text,label\n" + "".join(f"leaf{code} any{i},{code}\n" for i in range(9) for code in CODES)
     second = write("second.csv", "label,text\n,no label\n11,leaf11\n22,=leaf12 any1\nlone,leaf21 any2 any3\n")
     train(first, second, "--cv", 3, "--suspects", tmp_path / "suspects.csv")
-    [row] = rows((tmp_path / "suspects.csv").read_text())
+    row, *others = rows((tmp_path / "suspects.csv").read_text())
+    assert "lone" not in [other["label"] for other in others]  # its only example cannot be checked
     assert [row[key] for key in ("row", "label", "suggested", "text")] == ["3", "22", "12", "'=leaf12 any1"]
     assert row["file"] == str(second)
     assert "Add --cv" in train(first, "--suspects", tmp_path / "s.csv", fails=True).stderr

@@ -1,6 +1,7 @@
 import csv
 import io
 import json
+import re
 import shutil
 import subprocess
 import sys
@@ -143,12 +144,14 @@ def test_too_many_classes_are_refused():
         TextClassifier().fit(["a"] * 100_001, range(100_001))
 
 
-@pytest.mark.parametrize(("predicts", "heavy"), [(False, "numpy"), (True, "sklearn")])
+@pytest.mark.parametrize(
+    ("predicts", "heavy"), [(False, "numpy"), (True, "sklearn|pandas|scipy.sparse|joblib")]
+)
 def test_quick_commands_import_nothing_slow(model, predicts, heavy):
     arguments = ["predict", str(model)] if predicts else ["--help"]
     command = [sys.executable, "-X", "importtime", "-m", "lithier", *arguments]
     imports = subprocess.run(command, input="a line", text=True, capture_output=True, check=True).stderr
-    assert "click" in imports and heavy not in imports
+    assert "click" in imports and not re.search(heavy, imports)
 
 
 def test_real_texts_are_classified_about_as_well_as_by_liblinear(real_data):

@@ -76,7 +76,8 @@ def test_a_cell_has_exactly_the_scores_of_train_then_evaluate(lithier, run, part
         ),
         (
             "classifier:\n  name: sklearn.pipeline.Pipeline\n  tfidfvectorizer__ngram_range: [[1, 2]]\n"
-            "  steps: [sklearn.feature_extraction.text.TfidfVectorizer, {name: sklearn.naive_bayes.MultinomialNB}]",
+            "  steps: [sklearn.feature_extraction.text.TfidfVectorizer,\n"
+            "    {name: sklearn.naive_bayes.MultinomialNB}]",
             TfidfVectorizer(ngram_range=(1, 2)),
         ),
     ],
@@ -97,7 +98,7 @@ def test_nested_estimators_and_the_features_axis_in_results(run, corpus):
           - {name: sklearn.calibration.CalibratedClassifierCV, cv: 2, estimator: {name: svm, C: 2}}
           - {name: sklearn.multiclass.OneVsRestClassifier, estimator: lithier.TextClassifier}
         """
-    runs = run(config).table().fillna("")
+    runs = run(config).table()[["features", "weighting", "accuracy"]].fillna({"features": ""})
     assert runs[["features", "weighting"]].to_numpy().tolist() == [
         ["words", "tfidf"],
         ["words_and_characters", "tfidf"],
@@ -166,7 +167,8 @@ def test_a_learning_curve_keeps_its_test_rows_and_its_classes(run):
 
 
 def test_shuffled_columns_and_stability(run):
-    config = "dataset: {name: iris, noise_columns: 6}\nselection: [none, hwang]\nclassifier: naive_bayes\nrepeats: 3"
+    config = "dataset: {name: iris, noise_columns: 6}\nselection: [none, hwang]\n"
+    config += "classifier: naive_bayes\nrepeats: 3"
     means = run(config).table().groupby("selection")[["attributes", "noise_kept", "stability"]].mean()
     assert means.loc["none"].tolist() == [10, 6, 1] and means.loc["hwang", "noise_kept"] == 0
 
