@@ -38,7 +38,11 @@ def reference_page() -> str:
 
 def _keys(model: type[BaseModel], inherited: Iterable[str] = ()) -> str:
     rows = [
-        [f"`{key}`", _default(model, key), " ".join(filter(None, [each["description"], _allowed(each)]))]
+        [
+            f"`{key}`",
+            _default(model, key),
+            " ".join(filter(None, [model.model_fields[key].description, _allowed(each)])),
+        ]
         for key, each in model.model_json_schema()["properties"].items()
         if key not in inherited
     ]

@@ -1,9 +1,11 @@
 """A short coded field as a block of indicators."""
 
+from __future__ import annotations
+
 import unicodedata
 
 import numpy as np
-from scipy import sparse
+import scipy
 
 from lithier.text.blocks import Extractor
 from lithier.text.inputs import Inputs
@@ -17,19 +19,19 @@ class Categories(Extractor):
         self._features = {value: feature for feature, value in enumerate(values)}
 
     @staticmethod
-    def of(inputs: Inputs, column: int) -> "Categories":
+    def of(inputs: Inputs, column: int) -> Categories:
         """The values in a column. An empty cell is no value."""
         return Categories(column, sorted(set(map(_plain, set(inputs.columns[column]))) - {""}))
 
     def __len__(self) -> int:
         return len(self.values)
 
-    def extract(self, inputs: Inputs) -> sparse.csr_matrix:
+    def extract(self, inputs: Inputs) -> scipy.sparse.csr_matrix:
         """A 1 for each row's value, and an empty row where training did not meet it."""
         features = np.array([self._features.get(_plain(cell), -1) for cell in inputs.columns[self.column]])
         known = features >= 0
         arrays = np.ones(known.sum(), np.float32), features[known], np.cumsum([0, *known])
-        return sparse.csr_matrix(arrays, shape=(len(inputs), len(self)))
+        return scipy.sparse.csr_matrix(arrays, shape=(len(inputs), len(self)))
 
     def term(self, feature: int) -> str:
         """The value."""

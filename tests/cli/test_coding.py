@@ -87,7 +87,9 @@ def test_a_row_under_the_threshold_shows_its_guess(lithier, train):
 
 def test_a_wrong_label_is_the_first_suspect_with_its_row_and_file(train, write, tmp_path):
     first = "text,label\n" + "".join(f"leaf{code} any{i},{code}\n" for i in range(9) for code in CODES)
-    second = write("second.csv", "label,text\n,no label\n11,leaf11\n22,=leaf12 any1\nlone,leaf21 any2 any3\n")
+    second = write(
+        "second.csv", "label,text\n,no label\n11,leaf11\n22,=leaf12 any1\nlone,zebra leaf21 giraffe\n"
+    )
     train(first, second, "--cv", 3, "--suspects", tmp_path / "suspects.csv")
     row, *others = rows((tmp_path / "suspects.csv").read_text())
     assert "lone" not in [other["label"] for other in others]  # its only example cannot be checked
