@@ -1,14 +1,19 @@
 """Run lithier beside its peers. A SET is a name under $LITHIER_DATA/text, or a folder of that layout."""
 
-from collections.abc import Mapping
+import pickle
+import subprocess
+import sys
+from collections.abc import Callable, Mapping
 from importlib.metadata import version
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import NamedTuple
 
 import click
+import numpy as np
 from corpora import present, read
-from measure import Measured, apart, measure, prepare
-from systems import ON_FEATURES, ON_TEXT, PEERS
+from measure import Measured, apart, measure, seconds
+from systems import ON_FEATURES, ON_TEXT, PEERS, Pecos
 from tabulate import tabulate
 
 from lithier.experiment.machine import hardware
@@ -16,11 +21,13 @@ from lithier.files import write_all
 
 Table = Mapping[str, Mapping[str, Measured]]  # by set and system
 
-ON_OUR_FEATURES = {f"{name} on our features": make for name, make in PEERS.items() if "1 tree" not in name}
-# Their time grows with texts times classes; past this, each takes several minutes.
-SLOW, MOST_TEXTS_BY_CLASSES = ("fastText, softmax", "LinearSVC on our features"), 50_000_000
+ON_OUR_FEATURES = {f"{name} on our features": make for name, make in PEERS.items()}
+# Their time grows with texts times classes. Each is left out where that passes its limit.
+FLAT = ("fastText, softmax", "LinearSVC on our features")
+LIMITS = dict.fromkeys(FLAT, 50_000_000)
+QUICK_LIMITS = {**dict.fromkeys(FLAT, 0), "Omikuji on our features": 0, "LinearSVC": 50_000_000}
 HEADER = ["system", "accuracy", "macro F1", "fit, s", "predict, µs a text", "model, MB", "peak memory, MB"]
-FORMATS = ["", ".4f", ".4f", ".2f", ".1f", ".1f", ".0f"]
+FORMATS = ["", ".4f", ".4f", ".3f", ".2f", ".1f", ".0f"]
 INTRODUCTIONS = {
     "features.md": (
         "# On identical features\n\nSublinear TF-IDF of word 1-2-grams from scikit-learn (1-grams for long "
@@ -32,41 +39,77 @@ INTRODUCTIONS = {
         "fastText's softmax and LinearSVC are left out for time; `--everything` runs them."
     ),
 }
+_CHARACTERS_OF_A_LONG_TEXT = 300
 
 
-def run(folder: Path, kind: str, systems: Mapping) -> dict[str, Measured]:
+class Plan(NamedTuple):
+    """How much to run, and with what."""
+
+    limits: Mapping[str, int]
+    quick: bool
+    pecos: Path | None  # the Python that has libpecos
+
+
+class Cost(NamedTuple):
+    """What vectorising adds to a system's figures."""
+
+    fit: float = 0
+    predict: float = 0
+    size: float = 0
+
+
+def prepare(folder: Path, kind: str, path: Path) -> Cost:
+    """Store a set as `text`, as `tfidf`, or in `ours` features; and say what our features cost."""
+    from sklearn.feature_extraction.text import TfidfVectorizer
+
+    from lithier import TextVectorizer
+
+    (train, train_labels), (test, test_labels) = read(folder, "train"), read(folder, "test")
+    codes = {label: code for code, label in enumerate(dict.fromkeys([*sorted(train_labels), *test_labels]))}
+    parts, cost = [train, test], Cost()
+    if kind != "text":
+        longest = 1 if np.mean([len(text) for text in train]) > _CHARACTERS_OF_A_LONG_TEXT else 2
+        tfidf = TfidfVectorizer(ngram_range=(1, longest), sublinear_tf=True, dtype=np.float32)
+        vectorizer = tfidf if kind == "tfidf" else TextVectorizer()
+        parts = [
+            part.sorted_indices() for part in (vectorizer.fit_transform(train), vectorizer.transform(test))
+        ]
+    if kind == "ours":
+        fit = seconds(lambda: vectorizer.fit_transform(train))
+        predict = 1e6 * seconds(lambda: vectorizer.transform(test)) / len(test)
+        cost = Cost(fit, predict, len(pickle.dumps(vectorizer)) / 1e6)
+    labels = [np.array([codes[label] for label in part]) for part in (train_labels, test_labels)]
+    path.write_bytes(pickle.dumps([*parts, *labels]))
+    return cost
+
+
+def run(folder: Path, kind: str, systems: Mapping[str, Callable], plan: Plan) -> dict[str, Measured]:
+    """The rows of these systems on one set, in one kind of input."""
+    labels, rows = read(folder, "train")[1], {}
     with TemporaryDirectory() as scratch:
-        path, rows = Path(scratch, "data"), {}
-        cost = apart(prepare, folder, kind, path)
+        cost = apart(prepare, folder, kind, data := Path(scratch, "data"))
         for name, make in systems.items():
-            rows[name] = apart(measure, make, path, cost)
-            click.echo(
-                f"{folder.name}, {kind}, {name}: {[round(float(each), 4) for each in rows[name]]}", err=True
-            )
+            python = plan.pecos if make is Pecos else Path(sys.executable)
+            if python and len(labels) * len(set(labels)) <= plan.limits.get(name, np.inf):
+                row = measure(python, make, data, plan.quick)
+                rows[name] = row._replace(
+                    fit=row.fit + cost.fit, predict=row.predict + cost.predict, size=row.size + cost.size
+                )
+                click.echo(
+                    f"{folder.name}, {kind}, {name}: {[round(each, 4) for each in rows[name]]}", err=True
+                )
     return rows
 
 
-def from_text(folder: Path, everything: bool) -> dict[str, Measured]:
-    labels = read(folder, "train")[1]
-    skipped = () if everything or len(labels) * len(set(labels)) <= MOST_TEXTS_BY_CLASSES else SLOW
-    on_text, on_ours = (
-        {name: make for name, make in systems.items() if name not in skipped}
-        for systems in (ON_TEXT, ON_OUR_FEATURES)
-    )
-    return run(folder, "text", on_text) | run(folder, "ours", on_ours)
-
-
 def summary(table: Table) -> str:
+    """For each set, lithier against the peer that is best at each thing."""
     rows = []
     for name, systems in table.items():
         ours = systems["lithier"]
         peers = {system: row for system, row in systems.items() if not system.startswith("lithier")}
         best = max(peers, key=lambda peer: peers[peer].accuracy)
-        cells = [
-            name,
-            f"{ours.accuracy:.4f}",
-            f"{100 * (ours.accuracy - peers[best].accuracy):+.2f} ({best})",
-        ]
+        lead = 100 * (ours.accuracy - peers[best].accuracy)
+        cells = [name, f"{ours.accuracy:.4f}", f"{lead:+.2f} ({best})"]
         for cost in "fit", "predict":
             quickest = min(peers, key=lambda peer: getattr(peers[peer], cost))
             cells.append(f"{getattr(peers[quickest], cost) / getattr(ours, cost):.1f}× ({quickest})")
@@ -75,20 +118,28 @@ def summary(table: Table) -> str:
     return tabulate(rows, header, "github", disable_numparse=True)
 
 
-def page(introduction: str, table: Table, absent: list[str]) -> bytes:
-    peers = ", ".join(
-        f"{name} {version(name)}" for name in ("scikit-learn", "napkinxc", "omikuji", "fasttext-wheel")
-    )
-    parts = [
-        introduction,
-        "Written by `make bench`; [the method](README.md). On {cores} cores of {processor}, with ".format(
-            **hardware()
-        )
-        + f"{peers}."
-        + f" Absent, and so skipped: {', '.join(absent)}." * bool(absent),
-        "A speed-up is the time of the quickest peer over lithier's, so one under 1 is a loss.",
-        summary(table),
+def pecos_version(python: Path) -> str | None:
+    """The version of libpecos that this Python has, if it has one."""
+    if not python.exists():
+        return None
+    code = "from importlib.metadata import version; print(version('libpecos'))"
+    return subprocess.run([python, "-c", code], capture_output=True, text=True).stdout.strip() or None
+
+
+def page(introduction: str, table: Table, absent: list[str], plan: Plan) -> bytes:
+    """A whole page of Markdown."""
+    peers = [f"{name} {version(name)}" for name in ("scikit-learn", "napkinxc", "omikuji", "fasttext-wheel")]
+    peers.append(f"libpecos {pecos_version(plan.pecos)}" if plan.pecos else "no libpecos")
+    remarks = [
+        "Written by `make bench`; [the method](README.md).",
+        "On {cores} cores of {processor}, with {peers}.".format(peers=", ".join(peers), **hardware()),
     ]
+    if plan.quick:
+        remarks.append("This is the quick form: each time is of one run, and the slowest peers are left out.")
+    if absent:
+        remarks.append(f"Absent, and so skipped: {', '.join(absent)}.")
+    explanation = "A speed-up is the time of the quickest peer over lithier's, so one under 1 is a loss."
+    parts = [introduction, " ".join(remarks), explanation, summary(table)]
     for name, systems in table.items():
         rows = [[system, *row] for system, row in systems.items()]
         parts += [f"## {name}", tabulate(rows, HEADER, "pipe", floatfmt=FORMATS)]
@@ -97,19 +148,38 @@ def page(introduction: str, table: Table, absent: list[str]) -> bytes:
 
 @click.command(help=__doc__)
 @click.argument("sets", nargs=-1)
-@click.option("--out", type=Path, default="docs/benchmarks", show_default=True)
+@click.option("--out", type=Path, help="The pages' folder.  [default: docs/benchmarks; with --quick, build]")
+@click.option(
+    "--quick", is_flag=True, help="End within ten minutes: time all once, without the slowest peers."
+)
 @click.option("--everything", is_flag=True, help="Run the slowest peers on the largest sets too.")
 @click.option("--page", "pages", type=click.Choice(list(INTRODUCTIONS)), multiple=True, help="Run only this.")
-def main(sets: tuple[str, ...], out: Path, everything: bool, pages: tuple[str, ...]) -> None:
+@click.option("--pecos", type=Path, default=".venv/pecos/bin/python", help="The Python that has libpecos.")
+def main(
+    sets: tuple[str, ...],
+    out: Path | None,
+    quick: bool,
+    everything: bool,
+    pages: tuple[str, ...],
+    pecos: Path,
+) -> None:
     folders, absent = present(sets)
+    limits = QUICK_LIMITS if quick else LIMITS
+    plan = Plan({} if everything else limits, quick, pecos if pecos_version(pecos) else None)
+    if not plan.pecos:
+        click.echo(f"Skipping PECOS: {pecos} does not have libpecos.", err=True)
     measures = {
-        "features.md": lambda folder: run(folder, "tfidf", ON_FEATURES),
-        "raw_text.md": lambda folder: from_text(folder, everything),
+        "features.md": lambda folder: run(folder, "tfidf", ON_FEATURES, plan),
+        "raw_text.md": lambda folder: (
+            run(folder, "text", ON_TEXT, plan) | run(folder, "ours", ON_OUR_FEATURES, plan)
+        ),
     }
-    # A page is written as soon as it is whole, since the slower one takes half an hour.
-    for name in pages or measures:
+    for name in pages or measures:  # a page is written as soon as it is whole
         table = {folder.name: measures[name](folder) for folder in folders}
-        write_all(out, {name: page(INTRODUCTIONS[name], table, absent)})
+        write_all(
+            out or Path("build" if quick else "docs/benchmarks"),
+            {name: page(INTRODUCTIONS[name], table, absent, plan)},
+        )
 
 
 if __name__ == "__main__":

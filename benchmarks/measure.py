@@ -1,8 +1,12 @@
-"""Measure one system on one set. Each measurement has a process of its own, so that its memory shows."""
+"""Measure one system on one set. Each measurement has a process of its own, so that its memory shows.
+
+This file is also that process's script. It imports nothing of lithier's, so a peer's own Python can run it.
+"""
 
 import os
 import pickle
 import resource
+import subprocess
 import sys
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
@@ -14,95 +18,83 @@ from time import perf_counter
 from typing import Any, NamedTuple
 
 import numpy as np
-from corpora import read
 
 _RUNS = 3
-_SECONDS_FOR_REPEATS = 8
-_CHARACTERS_OF_A_LONG_TEXT = 300
-
-
-class Cost(NamedTuple):
-    fit: float = 0  # seconds
-    predict: float = 0  # microseconds a document
-    size: float = 0  # MB
+_SECONDS_FOR_REPEATS = 6
 
 
 class Measured(NamedTuple):
+    """One system's row of a table."""
+
     accuracy: float
     macro_f1: float
-    fit: float
-    predict: float
-    size: float
-    memory: float
+    fit: float  # seconds
+    predict: float  # microseconds a document
+    size: float  # MB
+    memory: float  # MB
 
 
 def apart(work: Callable, *arguments: Any) -> Any:
+    """The result of a call that is made in a new process."""
     with ProcessPoolExecutor(1, get_context("spawn")) as pool:
         return pool.submit(work, *arguments).result()
 
 
-def seconds(work: Callable[[], object]) -> float:
+def seconds(work: Callable[[], object], once: bool = False) -> float:
     """The median of three runs; of more where they are very quick, and of fewer where they are slow."""
     times: list[float] = []
-    while sum(times) < 1 or (len(times) < _RUNS and sum(times) < _SECONDS_FOR_REPEATS):
+    while not times or not (once or _are_enough(times)):
         start = perf_counter()
         work()
         times.append(perf_counter() - start)
     return median(times)
 
 
-def prepare(folder: Path, kind: str, path: Path) -> Cost:
-    """Store a set as `text`, as `tfidf`, or in `ours` features; and say what our features cost."""
-    from sklearn.feature_extraction.text import TfidfVectorizer
-
-    from lithier import TextVectorizer
-
-    (train, train_labels), (test, test_labels) = read(folder, "train"), read(folder, "test")
-    codes = {label: code for code, label in enumerate(dict.fromkeys([*sorted(train_labels), *test_labels]))}
-    parts, cost = [train, test], Cost()
-    if kind != "text":
-        longest = 1 if np.mean([len(text) for text in train]) > _CHARACTERS_OF_A_LONG_TEXT else 2
-        tfidf = TfidfVectorizer(ngram_range=(1, longest), sublinear_tf=True, dtype=np.float32)
-        vectorizer = tfidf if kind == "tfidf" else TextVectorizer()
-        parts = [
-            vectorizer.fit_transform(train).sorted_indices(),
-            vectorizer.transform(test).sorted_indices(),
-        ]
-    if kind == "ours":
-        fit, predict = (
-            seconds(lambda: vectorizer.fit_transform(train)),
-            seconds(lambda: vectorizer.transform(test)),
-        )
-        cost = Cost(fit, 1e6 * predict / len(test), len(pickle.dumps(vectorizer)) / 1e6)
-    labels = [np.array([codes[label] for label in part]) for part in (train_labels, test_labels)]
-    path.write_bytes(pickle.dumps([*parts, *labels]))
-    return cost
+def _are_enough(times: list[float]) -> bool:
+    return sum(times) >= _SECONDS_FOR_REPEATS or (len(times) >= _RUNS and sum(times) >= 0.5)
 
 
-def measure(make: Callable, path: Path, before: Cost) -> Measured:
-    from joblib.externals.loky import get_reusable_executor
-    from sklearn.metrics import f1_score
-
-    for stream in 1, 2:  # the peers' progress bars
+def silence() -> None:
+    """Send all that this process prints, such as a peer's progress bars, nowhere."""
+    for stream in 1, 2:
         os.dup2(os.open(os.devnull, os.O_WRONLY), stream)
-    train, test, train_labels, test_labels = pickle.loads(path.read_bytes())
-    with TemporaryDirectory() as folder:
-        system = make(Path(folder))
-        data = system.training_input(train, train_labels)
-        system.warm_up(*data)
-        fit = seconds(lambda: (vars(system).pop("model", None), system.fit(*data)))
-        system.save()
-        queries = system.test_input(test)
-        predicted = np.array(system.predict(queries))
-        predict = 1e6 * seconds(lambda: system.predict(queries)) / len(test_labels)
-        costs = np.add([fit, predict, system.size() / 1e6], before).tolist()
-    get_reusable_executor().shutdown()  # joblib's idle workers would keep this process from ending
-    scores = (
-        np.mean(predicted == test_labels),
-        f1_score(test_labels, predicted, average="macro", zero_division=0),
-    )
-    return Measured(*scores, *costs, megabytes(resource.getrusage(resource.RUSAGE_SELF)))
 
 
 def megabytes(usage: Any) -> float:
+    """The peak memory in a record from `resource`."""
     return usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6
+
+
+def measure(python: Path, make: Callable, data: Path, once: bool) -> Measured:
+    """Run a system under this Python, on a pickle of (train, test, train labels, test labels)."""
+    with TemporaryDirectory() as scratch:
+        Path(scratch, "job").write_bytes(pickle.dumps((make, data, once)))
+        process = subprocess.run([python, __file__, scratch], capture_output=True)  # peers print progress
+        if process.returncode:
+            raise RuntimeError(f"{make} failed:\n{process.stderr.decode(errors='replace')[-2000:]}")
+        return Measured(*np.load(Path(scratch, "result.npy")).tolist())
+
+
+def _measure_here(folder: Path) -> list[float]:
+    from joblib.externals.loky import get_reusable_executor
+    from sklearn.metrics import f1_score
+
+    make, path, once = pickle.loads((folder / "job").read_bytes())
+    train, test, train_labels, test_labels = pickle.loads(path.read_bytes())
+    system = make(folder)
+    data = system.training_input(train, train_labels)
+    system.warm_up(*data)
+    fit = seconds(lambda: system.refit(*data), once)
+    system.save()
+    queries = system.test_input(test)
+    predicted = np.array(system.predict(queries))
+    predict = 1e6 * seconds(lambda: system.predict(queries), once) / len(test_labels)
+    get_reusable_executor().shutdown()  # joblib's idle workers would keep this process from ending
+    accuracy = np.mean(predicted == test_labels)
+    macro_f1 = f1_score(test_labels, predicted, average="macro", zero_division=0)
+    memory = megabytes(resource.getrusage(resource.RUSAGE_SELF))
+    return [accuracy, macro_f1, fit, predict, system.size() / 1e6, memory]
+
+
+if __name__ == "__main__":
+    np.save(Path(sys.argv[1], "result.npy"), _measure_here(Path(sys.argv[1])))

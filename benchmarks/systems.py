@@ -10,43 +10,57 @@ from typing import Any
 
 import numpy as np
 from joblib import Parallel, cpu_count, delayed
+from scipy import sparse
 
 
 class System:
-    """Any scikit-learn estimator. Labels are codes from 0."""
+    """Any scikit-learn estimator. Labels are codes from 0, or a matrix of 0 and 1 with a column a code."""
 
     def __init__(self, folder: Path, **settings: Any) -> None:
         self.folder, self.settings = folder, settings
 
     def training_input(self, X: Any, y: np.ndarray) -> tuple:
+        """The arguments of `fit`."""
         return X, y
 
     def test_input(self, X: Any) -> Any:
+        """The argument of `predict`."""
         return X
 
     def warm_up(self, *data: Any) -> None:
         """Do what happens once in a process."""
 
+    def refit(self, *data: Any) -> None:
+        """Fit, without the last model still in memory."""
+        self.model: Any = None
+        self.fit(*data)
+
     def fit(self, *data: Any) -> None:
+        """Train `self.model`."""
         self.model = self.estimator().fit(*data)
 
     def estimator(self) -> Any:
+        """A new estimator with the settings."""
         raise NotImplementedError
 
     def predict(self, X: Any) -> Any:
+        """Each row's best code."""
         return self.model.predict(X)
 
     def save(self) -> None:
+        """Write the model, and make it ready to predict."""
         with (self.folder / "model").open("wb") as stream:
             pickle.dump(self.model, stream, protocol=5)
 
     def size(self) -> int:
-        return sum(
-            path.stat().st_size for path in [*self.folder.glob("model*"), *self.folder.glob("model/*")]
-        )
+        """The bytes that `save` wrote."""
+        paths = [*self.folder.glob("model*"), *self.folder.glob("model/**/*")]
+        return sum(path.stat().st_size for path in paths if path.is_file())
 
 
 class Hierarchy(System):
+    """lithier's classifier on ready-made features."""
+
     def warm_up(self, *data: Any) -> None:
         self.fit(*data)  # loads the compiled kernels
 
@@ -57,6 +71,8 @@ class Hierarchy(System):
 
 
 class Lithier(Hierarchy):
+    """What `lithier train` fits."""
+
     def estimator(self) -> Any:
         from lithier import TextClassifier
 
@@ -90,8 +106,10 @@ class Liblinear(System):
 
 
 class NapkinXC(System):
+    """napkinXC's probabilistic label tree."""
+
     def training_input(self, X: Any, y: np.ndarray) -> tuple:
-        return X, [[code] for code in y.tolist()]
+        return X, _label_lists(y)
 
     def fit(self, *data: Any) -> None:
         from napkinxc.models import PLT
@@ -107,11 +125,17 @@ class NapkinXC(System):
 
 
 class Omikuji(System):
+    """Omikuji's Parabel, with a number of `trees`."""
+
     def training_input(self, X: Any, y: np.ndarray) -> tuple:
         with (path := self.folder / "train.txt").open("w") as stream:
-            print(*X.shape, y.max() + 1, file=stream)
-            for code, pairs in zip(y, self.test_input(X), strict=True):
-                print(code, *(f"{column}:{value:.6g}" for column, value in pairs), file=stream)
+            print(*X.shape, y.max() + 1 if y.ndim == 1 else y.shape[1], file=stream)
+            for codes, pairs in zip(_label_lists(y), self.test_input(X), strict=True):
+                print(
+                    ",".join(map(str, codes)),
+                    *(f"{column}:{value:.6g}" for column, value in pairs),
+                    file=stream,
+                )
         return (str(path),)
 
     def test_input(self, X: Any) -> Any:
@@ -128,19 +152,51 @@ class Omikuji(System):
         self.model = Model.train_on_data(*data, parameters, cpu_count())
 
     def predict(self, X: Any) -> Any:
-        def predict(rows: range) -> list[int]:
-            return [self.model.predict(X[row], top_k=1)[0][0] for row in rows]
+        return [ranking[0][0] for ranking in self.rank(X, 1)]
+
+    def rank(self, X: Any, k: int) -> list[list[tuple[int, float]]]:
+        """Each row's best codes, with their scores."""
+
+        def predict(rows: range) -> list:
+            return [self.model.predict(X[row], top_k=k) for row in rows]
 
         with ThreadPoolExecutor(cpu_count()) as pool:  # it takes a document a call
             parts = pool.map(predict, [range(i, min(i + 200, len(X))) for i in range(0, len(X), 200)])
-        return [code for part in parts for code in part]
+        return [ranking for part in parts for ranking in part]
 
     def save(self) -> None:
         self.model.save(str(self.folder / "model"))
         self.model.densify_weights()  # its own advice for quicker prediction
 
 
+class Pecos(System):
+    """PECOS's XR-Linear, on a tree from hierarchical k-means of the labels' summed rows."""
+
+    def training_input(self, X: Any, y: np.ndarray) -> tuple:
+        return X, sparse.csc_matrix((np.ones(len(y), np.float32), (np.arange(len(y)), y)))
+
+    def warm_up(self, *data: Any) -> None:
+        import pecos.xmc.xlinear.model  # noqa: F401
+
+    def fit(self, *data: Any) -> None:
+        from pecos.xmc import Indexer, LabelEmbeddingFactory
+        from pecos.xmc.xlinear.model import XLinearModel
+
+        X, Y = data
+        tree = Indexer.gen(LabelEmbeddingFactory.create(Y, X, method="pifa"), "hierarchicalkmeans")
+        self.model = XLinearModel.train(X, Y, C=tree)
+
+    def predict(self, X: Any) -> Any:
+        return self.model.predict(X, only_topk=1).indices
+
+    def save(self) -> None:
+        self.model.save(str(self.folder / "model"))
+        self.model = self.model.load(str(self.folder / "model"), is_predict_only=True)  # its quicker form
+
+
 class FastText(System):
+    """fastText's supervised model, with a `loss`."""
+
     def training_input(self, X: Any, y: np.ndarray) -> tuple:
         # Its gradient descent reads the file in order, so the order must be random.
         lines = [f"__label__{y[i]} {_words(X[i])}\n" for i in np.random.default_rng(0).permutation(len(y))]
@@ -161,6 +217,10 @@ class FastText(System):
         self.model.save_model(str(self.folder / "model"))
 
 
+def _label_lists(y: np.ndarray) -> list[list[int]]:
+    return y[:, None].tolist() if y.ndim == 1 else [np.flatnonzero(row).tolist() for row in y]
+
+
 def _words(text: str) -> str:
     return " ".join(re.findall(r"\w+", text.lower()))
 
@@ -170,12 +230,12 @@ PEERS = {
     "napkinXC": NapkinXC,
     "Omikuji": partial(Omikuji, trees=3),
     "Omikuji, 1 tree": partial(Omikuji, trees=1),
+    "PECOS": Pecos,
 }
 ON_FEATURES = {"lithier": Hierarchy, "lithier, δ = 1": partial(Hierarchy, delta=1), **PEERS}
 ON_TEXT = {
     "lithier": Lithier,
     "lithier, δ = 1": partial(Lithier, delta=1),
-    "lithier, 300 features a class": partial(Lithier, features_per_class=300),
     "lithier, no characters": partial(Lithier, characters=None),
     "fastText, softmax": partial(FastText, loss="softmax"),
     "fastText, hierarchical": partial(FastText, loss="hs"),
