@@ -5,6 +5,7 @@ from typing import Any
 
 # Names load on first use, so that `lithier --help` does not wait for scikit-learn and numba.
 _EXPORTS = {
+    "ConditionalSelector": "selection.conditional",
     "HwangSelector": "selection.hwang",
     "LeastInformationTransformer": "text.weighting",
     "LithierError": "errors",
@@ -14,6 +15,7 @@ _EXPORTS = {
     "TextClassifier": "model.text_classifier",
     "TextVectorizer": "text.vectorizer",
     "ZhouSelector": "selection.zhou",
+    "check_selection": "selection.check",
     "information_gain": "selection.terms",
     "least_information_gain": "selection.terms",
     "run": "study.api",

@@ -62,6 +62,7 @@ METHODS = (
     Method("zhou", Kind.COLUMN_SELECTOR, "selection.zhou:ZhouSelector"),
     Method("mohammadi", Kind.COLUMN_SELECTOR, "selection.mohammadi:MohammadiSelector"),
     Method("logistic_regression", Kind.COLUMN_SELECTOR, "selection.logistic:LogisticSelector"),
+    Method("conditional", Kind.COLUMN_SELECTOR, "selection.conditional:ConditionalSelector"),
     Method("printed", Kind.PRINTED_SETS, "datasets.published:printed"),
     Method("mutual_information", Kind.SELECTOR, "selection.library:mutual_information"),
     Method("forest_importance", Kind.SELECTOR, "selection.library:forest_importance"),

@@ -1,14 +1,22 @@
+"""`lithier select`: rank a table's columns, choose some, and check the choice."""
+
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from lithier.cli import options, show
+from lithier.cli import options, select_output
 from lithier.errors import LithierError, warn
 from lithier.registry import Kind, of_kind
 
-_METHODS = of_kind(Kind.COLUMN_SELECTOR)
+if TYPE_CHECKING:
+    from lithier.formats.feature_table import FeatureTable
+    from lithier.formats.reader import Source
+    from lithier.selection.check import Checked
+    from lithier.selection.columns import ColumnSelector
+
 _PLOTS = (".png", ".svg", ".pdf")
+_METHOD_OF_SETTING = {"tolerance": "mhcc", "fdr": "conditional", "smallest": "conditional"}
 
 
 @click.command("select")
@@ -17,92 +25,137 @@ _PLOTS = (".png", ".svg", ".pdf")
 @click.option(
     "--categorical", metavar="COLS|all", help="Columns, with commas between, whose numbers are categories."
 )
-@click.option("--method", type=click.Choice(list(_METHODS)), default="mhcc", show_default=True)
+@click.option(
+    "--method",
+    type=click.Choice(list(of_kind(Kind.COLUMN_SELECTOR))),
+    help="conditional also finds columns that matter only together.  [default: mhcc]",
+)
 @click.option(
     "--tolerance", type=float, help="For mhcc: a slope of at most this counts as level.  [default: 0]"
 )
+@click.option(
+    "--fdr",
+    type=click.FloatRange(0, 1, min_open=True),
+    help="For conditional: the false discovery rate.  [default: 0.05]",
+)
+@click.option(
+    "--smallest", is_flag=True, default=None, help="For conditional: drop columns that others make redundant."
+)
+@click.option("--compare", is_flag=True, help="Check every method, and show them side by side.")
+@click.option(
+    "--check/--no-check", default=True, help="Cross-validate a forest on the kept columns.  [default: check]"
+)
+@options.jobs
 @options.as_json
-@click.option("--plot", type=options.FILE, help="Draw the cut or the ranking, as .png, .svg or .pdf.")
+@click.option(
+    "--plot", type=options.FILE, help="Draw the cut, the ranking or the comparison, as .png, .svg or .pdf."
+)
 @click.option("--out", type=options.FILE, help="Write the kept columns and the class, each cell as it was.")
 @options.reading
 def command(
     file: Path,
     target: str | None,
     categorical: str | None,
-    method: str,
-    tolerance: float | None,
+    method: str | None,
+    compare: bool,
+    check: bool,
+    jobs: int | None,
     as_json: bool,
     plot: Path | None,
     out: Path | None,
     source: options.SourceOf,
+    **settings: Any,
 ) -> None:
-    """Rank a table's columns by what they tell of its class, and choose how many to keep.
+    """Rank a table's columns by what they tell of its class, choose how many to keep, and check the choice.
 
-    FILE is CSV, TSV, JSON Lines, xlsx or ARFF, compressed or not.
+    FILE is CSV, TSV, JSON Lines, xlsx, ARFF, svmlight or Parquet, compressed or not.
     """
-    from lithier.formats.feature_table import read_features
-    from lithier.formats.writer import write_columns
-
-    _check(file, method, tolerance, plot, out)
-    named = "all" if categorical == "all" else [name for name in (categorical or "").split(",") if name]
-    data = read_features(source(file), target, named)
-    selector = _METHODS[method].load()(**{} if tolerance is None else {"tolerance": tolerance})
-    selector.fit(data.frame, data.labels)
-    if getattr(selector, "separated_", False):
-        warn("The columns separate classes perfectly, so the p-values are doubtful.")
-    ranking = data.frame.columns[selector.ranking_].tolist()
-    result = {
-        "method": method,
-        "target": data.target,
-        "rows": len(data.frame),
-        "ranking": ranking,
-        "selected": ranking[: selector.n_features_],
-        "scores": dict(zip(ranking, selector.scores_[selector.ranking_].tolist(), strict=True)),
-        "categorical": [name for name in ranking if data.frame[name].dtype == "category"],
-    }
+    settings = {name: value for name, value in settings.items() if value is not None}
+    if compare and (method or settings or out or not check):
+        raise LithierError(
+            "--compare checks every method at its defaults, so it goes with none of "
+            "--method, --tolerance, --fdr, --smallest, --out and --no-check."
+        )
+    method, n_jobs = method or "mhcc", jobs or -1
+    _refuse_settings_of_other_methods(method, settings)
+    _refuse_bad_outputs(file, plot, out)
+    data = _read(source(file), target, categorical)
+    if compare:
+        _compare(data, n_jobs, as_json, plot)
+        return
+    selector = _fit(method, settings, data, n_jobs)
+    checked = _check(selector, data, n_jobs) if check else None
     if out:
-        write_columns(out, data.table, data.rows, [*result["selected"], data.target])
+        _write(out, selector, data)
     if plot:
-        _draw(plot, selector.outline())
-    if as_json:
-        show.as_json(result)
-    else:
-        click.echo(_readable(result, selector.score_name))
+        select_output.draw_selection(plot, selector)
+    select_output.print_selection(method, selector, data, checked, as_json)
 
 
-def _check(file: Path, method: str, tolerance: float | None, plot: Path | None, out: Path | None) -> None:
+def _refuse_settings_of_other_methods(method: str, settings: dict[str, Any]) -> None:
+    for name in settings:
+        if _METHOD_OF_SETTING[name] != method:
+            raise LithierError(f"--{name} goes with --method {_METHOD_OF_SETTING[name]} alone.")
+
+
+def _refuse_bad_outputs(file: Path, plot: Path | None, out: Path | None) -> None:
     from lithier.formats.writer import output_format
 
-    options.refuse_to_overwrite(out, file)
+    options.check_output(out, file)
+    options.check_output(plot, file)
     if out:
         output_format(out)
     if plot and plot.suffix.lower() not in _PLOTS:
         raise LithierError(f"{plot}: end the name with one of {', '.join(_PLOTS)}.")
-    if tolerance is not None and method != "mhcc":
-        raise LithierError("--tolerance goes with --method mhcc alone.")
 
 
-def _draw(path: Path, outline: dict[str, Any]) -> None:
-    from lithier.files import write_all
-    from lithier.report import charts, diagrams
+def _read(source: "Source", target: str | None, categorical: str | None) -> "FeatureTable":
+    from lithier.formats.feature_table import read_features
+    from lithier.selection.target import refuse_continuous
 
-    figure = diagrams.cut(outline) if "distances" in outline else diagrams.ranking(outline)
-    write_all(path.parent, {path.name: charts.render(figure, path.suffix[1:].lower())})
+    named = [name for name in (categorical or "").split(",") if name]
+    data = read_features(source, target, "all" if categorical == "all" else named)
+    declared = {data.table.columns[data.table.find(name)] for name in named if categorical != "all"}
+    if categorical != "all" and data.target not in declared.union(data.table.nominal):
+        place = f"{data.table.source}: the class column {data.target!r}"
+        refuse_continuous(data.labels, place, "name the column in --categorical")
+    return data
 
 
-def _readable(result: dict[str, Any], score_name: str) -> str:
-    n_kept = len(result["selected"])
-    rows = [
-        [
-            rank,
-            name,
-            "categories" if name in result["categorical"] else "numbers",
-            score,
-            "yes" if rank <= n_kept else "",
-        ]
-        for rank, (name, score) in enumerate(result["scores"].items(), 1)
-    ]
-    summary = "{method} keeps {0} of {1} columns for {target!r}, on {rows:,} rows.".format(
-        n_kept, len(rows), **result
-    )
-    return f"{show.table(['rank', 'column', 'read as', score_name, 'kept'], rows)}\n\n{summary}"
+def _fit(method: str, settings: dict[str, Any], data: "FeatureTable", n_jobs: int) -> "ColumnSelector":
+    from lithier.selection.comparison import make_selector
+
+    selector = make_selector(method, n_jobs, **settings).fit(data.frame, data.labels)
+    if getattr(selector, "separated_", False):
+        warn("The columns separate classes perfectly, so the p-values are doubtful.")
+    return selector
+
+
+def _check(selector: "ColumnSelector", data: "FeatureTable", n_jobs: int) -> "Checked | None":
+    from lithier.selection.check import FEWEST_ROWS, check_selection
+
+    if len(data.frame) < FEWEST_ROWS:
+        warn(f"With fewer than {FEWEST_ROWS} rows, the selection cannot be checked.")
+        return None
+    return check_selection(selector, data.frame, data.labels, n_jobs)
+
+
+def _write(out: Path, selector: "ColumnSelector", data: "FeatureTable") -> None:
+    from lithier.formats.writer import write_columns
+
+    names = [*data.frame.columns[selector.support_], data.target]
+    categorical = [*data.frame.select_dtypes("category"), data.target]
+    write_columns(out, data.table, data.rows, names, categorical)
+
+
+def _compare(data: "FeatureTable", n_jobs: int, as_json: bool, plot: Path | None) -> None:
+    from tqdm import tqdm
+
+    from lithier.selection.comparison import compare, contenders
+
+    selectors = contenders(n_jobs)
+    running = compare(selectors, data.frame, data.labels, n_jobs)
+    trials = list(tqdm(running, "methods", len(selectors), leave=False, disable=None))
+    if plot:
+        select_output.draw_comparison(plot, trials, data)
+    select_output.print_comparison(trials, data, as_json)

@@ -1,77 +1,95 @@
-"""Figures of one fitted model: a class hierarchy, MHCC's cut, and a ranking of features."""
+"""Figures of fitted models: a class hierarchy, MHCC's cut, a ranking, and selectors side by side."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
+from matplotlib.ticker import PercentFormatter
 from numpy.polynomial import Polynomial
 
 from lithier import escape
+
+if TYPE_CHECKING:
+    from lithier.experiment.outcome import Drawing, DrawnNode
+    from lithier.selection.columns import Outline
+    from lithier.selection.comparison import Trial
 
 _KEPT, _MARKED = "#0072b2", "#d55e00"
 _MOST_LINES_A_NODE = 12
 _MOST_FEATURES = 40
 _BOX_WIDTH = 0.8
+_MARKERS = "os^vDPX*<>"
 
 
-def hierarchy(details: dict[str, Any]) -> Figure:
-    """Levels run from left to right."""
-    names, nodes = details["hierarchy"]["names"], details["hierarchy"]["nodes"]
-    heights = {node["node"]: min(len(node["classes"]), _MOST_LINES_A_NODE + 1) for node in nodes}
-    levels = [
-        [node for node in nodes if node["level"] == i] for i in range(max(n["level"] for n in nodes) + 1)
-    ]
-    tallest = max(sum(heights[node["node"]] + 1.5 for node in level) for level in levels)
-    figure = Figure(figsize=(2.5 * len(levels), min(0.17 * tallest + 0.6, 200)))
-    axes = figure.add_axes((0, 0, 1, 1), xlim=(-0.05, len(levels) - 0.15), ylim=(tallest + 1, -2))
-    middles: dict[int, tuple[int, float]] = {}
-
-    def near_parents(node: dict) -> float:
-        return float(np.mean([middles[n["node"]][1] for n in nodes if node["node"] in n["children"]] or [0]))
-
-    for x, level in enumerate(levels):
-        gap = (tallest - sum(heights[node["node"]] for node in level)) / len(level)
-        top = gap / 2
-        for node in sorted(level, key=near_parents):
-            middles[node["node"]] = x, top + heights[node["node"]] / 2
-            _box(axes, node, names, x, top, heights[node["node"]])
-            top += heights[node["node"]] + gap
+def hierarchy(details: Mapping[str, "Drawing"]) -> Figure:
+    """The drawing under the key `hierarchy`: a box of classes for each node, levels from left to right."""
+    drawing = details["hierarchy"]
+    nodes = drawing["nodes"]
+    n_levels = max(node["level"] for node in nodes) + 1
+    levels = [[node for node in nodes if node["level"] == level] for level in range(n_levels)]
+    tallest = max(sum(_height(node) + 1.5 for node in level) for level in levels)
+    figure = Figure(figsize=(2.5 * n_levels, min(0.17 * tallest + 0.6, 200)))
+    axes = figure.add_axes((0, 0, 1, 1), xlim=(-0.05, n_levels - 0.15), ylim=(tallest + 1, -2))
+    middles = _lay_out(levels, tallest)
     for node in nodes:
         x, y = middles[node["node"]]
+        _box(axes, node, drawing["names"], y - _height(node) / 2)
         for child_x, child_y in (middles[child] for child in node["children"] if child in middles):
             axes.plot([x + _BOX_WIDTH, child_x], [y, child_y], color="grey", linewidth=0.8, zorder=0)
-    shown = f" The first {len(nodes)} of {details['hierarchy']['n_nodes']} nodes."
-    axes.text(
-        0, -1, "* goes down more than one branch." + shown * (len(nodes) < details["hierarchy"]["n_nodes"])
-    )
+    note = "* goes down more than one branch."
+    if len(nodes) < drawing["n_nodes"]:
+        note += f" The first {len(nodes)} of {drawing['n_nodes']} nodes."
+    axes.text(0, -1, note)
     axes.axis("off")
     return figure
 
 
-def _box(axes: Any, node: dict, names: Sequence[str], x: int, top: float, height: int) -> None:
-    fill = "white" if node["children"] else "#eef4f8"
+def _height(node: "DrawnNode") -> int:
+    return min(len(node["classes"]), _MOST_LINES_A_NODE + 1)
+
+
+def _lay_out(levels: Sequence[Sequence["DrawnNode"]], tallest: float) -> dict[int, tuple[int, float]]:
+    """The middle of each node's left edge. A level's nodes are spread evenly, each near its parents."""
+    middles: dict[int, tuple[int, float]] = {}
+    nodes = [node for level in levels for node in level]
+
+    def near_parents(node: "DrawnNode") -> float:
+        parents = [middles[each["node"]][1] for each in nodes if node["node"] in each["children"]]
+        return float(np.mean(parents)) if parents else 0.0
+
+    for x, level in enumerate(levels):
+        gap = (tallest - sum(map(_height, level))) / len(level)
+        top = gap / 2
+        for node in sorted(level, key=near_parents):
+            middles[node["node"]] = x, top + _height(node) / 2
+            top += _height(node) + gap
+    return middles
+
+
+def _box(axes: Axes, node: "DrawnNode", names: Sequence[str], top: float) -> None:
+    x, height, fill = node["level"], _height(node), "white" if node["children"] else "#eef4f8"
     axes.add_patch(Rectangle((x, top - 0.2), _BOX_WIDTH, height + 0.4, facecolor=fill, edgecolor="grey"))
     codes = node["classes"] if len(node["classes"]) == height else node["classes"][: height - 1]
     for line, code in enumerate(codes):
-        shared = code in node["shared"]
-        text = escape.figure(names[code][:30]) + " *" * shared
-        axes.text(x + 0.02, top + line + 0.5, text, va="center", size=8, color=_MARKED if shared else "black")
-    if len(codes) < height:
-        axes.text(
-            x + 0.02, top + height - 0.5, f"and {len(node['classes']) - len(codes)} more", va="center", size=8
-        )
+        text, colour = escape.figure(names[code][:30]), "black"
+        if code in node["shared"]:
+            text, colour = f"{text} *", _MARKED
+        axes.text(x + 0.02, top + line + 0.5, text, va="center", size=8, color=colour)
+    if n_more := len(node["classes"]) - len(codes):
+        axes.text(x + 0.02, top + height - 0.5, f"and {n_more} more", va="center", size=8)
 
 
-def cut(details: dict[str, Any]) -> Figure:
+def cut(outline: "Outline") -> Figure:
     """The accumulated distances, the polynomial fitted to them, and where the ranking is cut."""
-    distances, names, n_kept = details["distances"], details["ranking"], details["n_kept"]
+    distances, names, n_kept = outline["distances"], outline["ranking"], outline["n_kept"]
     figure = Figure(figsize=(6.4, 3.6))
     axes = figure.subplots()
     x, fine = np.arange(1, len(distances) + 1), np.linspace(1, max(len(distances), 1), 200)
     axes.plot(x, distances, "o", color=_KEPT, markersize=4, label="accumulated distance")
-    axes.plot(fine, Polynomial(details["curve"])(fine), color="grey", label="fitted polynomial")
+    axes.plot(fine, Polynomial(outline["curve"])(fine), color="grey", label="fitted polynomial")
     axes.axvline(n_kept, color=_MARKED, linestyle="--", label=f"keep {n_kept} of {len(names)}")
     if len(names) <= _MOST_FEATURES:
         axes.set_xticks(range(1, len(names) + 1), _ticks(names), rotation=40, ha="right", size=8)
@@ -80,9 +98,9 @@ def cut(details: dict[str, Any]) -> Figure:
     return figure
 
 
-def ranking(details: dict[str, Any]) -> Figure:
+def ranking(outline: "Outline") -> Figure:
     """The ranked features as a hierarchy: each joins the cluster of all that rank above it."""
-    names, n_kept = details["ranking"][:_MOST_FEATURES], details["n_kept"]
+    names, n_kept = outline["ranking"][:_MOST_FEATURES], outline["n_kept"]
     figure = Figure(figsize=(max(4, 0.45 * len(names)), 3.2))
     axes, cluster = figure.subplots(), 0.0
     for place in range(1, len(names)):
@@ -93,6 +111,25 @@ def ranking(details: dict[str, Any]) -> Figure:
     axes.set_xticks(range(len(names)), _ticks(names), rotation=40, ha="right", size=8)
     axes.set(ylim=(0, len(names)), yticks=[], xlabel="features, best first")
     axes.legend(frameon=False, loc="upper left")
+    return figure
+
+
+def comparison(trials: Sequence["Trial"], n_columns: int) -> Figure:
+    """Each method's checked accuracy against the number of columns that it keeps, beside all `n_columns`."""
+    figure = Figure(figsize=(6.4, 4))
+    axes = figure.subplots()
+    axes.axhline(trials[0].checked.all, color="grey", linestyle="--", label=f"all {n_columns:,} columns")
+    for place, trial in enumerate(trials):
+        size, marker = len(trial.selected), _MARKERS[place % len(_MARKERS)]
+        # Hollow, as methods that keep the same set fall on one spot.
+        axes.plot(size, trial.checked.kept, marker, fillstyle="none", ms=9, label=f"{trial.method} ({size})")
+    axes.set_xscale("symlog", linthresh=1, linscale=0.3)  # a method may keep none
+    ticks = [step * 10**power for power in range(7) for step in (1, 2, 5) if step * 10**power <= n_columns]
+    axes.set_xticks([0, *ticks], ["0", *map(str, ticks)])
+    axes.yaxis.set_major_formatter(PercentFormatter(1))
+    axes.set(xlim=(-0.3, 1.2 * n_columns), xlabel="columns kept", ylabel="a random forest's accuracy")
+    axes.grid(alpha=0.3)
+    axes.legend(loc="center left", bbox_to_anchor=(1, 0.5), frameon=False)
     return figure
 
 

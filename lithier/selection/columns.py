@@ -1,7 +1,8 @@
 """What the selectors of table columns share: their input, and the form of their result."""
 
+from collections.abc import Sequence
 from numbers import Integral
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple, NotRequired, Self, TypedDict
 
 import numpy as np
 import pandas as pd
@@ -9,14 +10,14 @@ from pandas.api.types import infer_dtype
 from sklearn.base import BaseEstimator
 from sklearn.feature_selection import SelectorMixin
 from sklearn.utils import Tags
-from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d, validate_data
 
 from lithier.errors import LithierError, some, suggest, warn
 from lithier.selection.mdl import mdl_cuts
+from lithier.selection.target import class_codes
+from lithier.selection.typed_column import Column, are_distinct_whole_numbers
 
 _NUMERIC = ("integer", "floating", "mixed-integer-float", "decimal", "empty")
-_FEWEST_ROWS_OF_AN_ID = 10
 
 
 class Ranking(NamedTuple):
@@ -26,12 +27,35 @@ class Ranking(NamedTuple):
     scores: np.ndarray
     n_kept: int | np.integer
 
+    @staticmethod
+    def of_nothing() -> "Ranking":
+        """The ranking of no columns."""
+        return Ranking(np.zeros(0, int), np.zeros(0), 0)
+
+    def among(self, ranked: np.ndarray, others: np.ndarray) -> "Ranking":
+        """The same in a wider table, where its columns stand at `ranked`. `others` follow, and score 0."""
+        scores = np.zeros(len(ranked) + len(others))
+        scores[ranked] = self.scores
+        return Ranking(np.concatenate([ranked[self.order], others]), scores, self.n_kept)
+
+
+class Outline(TypedDict):
+    """What a figure of a selection needs. It is plain JSON, so that the runner can cache it."""
+
+    ranking: list[str | int]  # the columns' names, or their numbers from 1
+    n_kept: int
+    distances: NotRequired[list[float]]  # for MHCC, as is the curve
+    curve: NotRequired[list[float]]
+
 
 class ColumnSelector(SelectorMixin, BaseEstimator):
     """A selector for arrays and DataFrames with numeric, categorical and missing values.
 
-    Numeric columns are cut into bins by MDL, and missing values form a bin. A column with one bin, or with
-    another category in nearly every row, ranks last and is never kept. Ties go to the earlier column.
+    Ids and constant columns are set aside first, with a warning, so they bear on no other column's fate.
+    The other numeric columns are cut into bins by MDL, and missing values form a bin. A column with one bin
+    is never kept. Ties go to the earlier column.
+
+    A subclass writes `_rank`, which is given the bins; or `_select`, to see the columns as they are.
 
     Parameters
     ----------
@@ -40,9 +64,10 @@ class ColumnSelector(SelectorMixin, BaseEstimator):
 
     Attributes
     ----------
-    ranking_ : the columns' positions, best first.
+    ranking_ : the columns' positions, best first. Ids and then constants come last.
     scores_ : a score for each column, in the columns' order.
     support_ : the mask of kept columns, which are the first `n_features_` of the ranking.
+    ids_, constants_ : the positions of the columns that were set aside.
     """
 
     score_name = "score"  # what `scores_` measure, for the heading in `lithier select`
@@ -51,56 +76,47 @@ class ColumnSelector(SelectorMixin, BaseEstimator):
         self.categorical = categorical
 
     def fit(self, X: Any, y: Any) -> Self:
+        """Rank the columns of `X` by what they tell of the classes `y`, and choose how many to keep."""
         frame, classes = self._validate(X, y)
-        categorical = self._categorical_mask(frame)
-        columns = [
-            self._prepare(name, column, classes, is_category)
-            for (name, column), is_category in zip(frame.items(), categorical, strict=True)
-        ]
-        varies = np.array([np.ptp(column) > 0 for column in columns])
-        usable, rest = np.flatnonzero(varies), np.flatnonzero(~varies)
-        if not usable.size:
-            warn(
-                f"Every column ({some(frame.columns)}) has one bin, so none is kept. "
-                "If their numbers stand for categories, say so: --categorical all, or categorical='all'."
-            )
-        ranking = self._choose(np.column_stack(columns)[:, usable], classes, categorical[usable])
-        constant = (frame.iloc[:, rest].nunique(dropna=False) <= 1).to_numpy()
-        self.ranking_ = np.concatenate([usable[ranking.order], rest[~constant], rest[constant]])
-        if usable.size and not categorical[self.ranking_[0]]:
-            _warn_of_an_id(frame.iloc[:, self.ranking_[0]])
-        self.scores_ = np.zeros(len(columns))
-        self.scores_[usable] = ranking.scores
-        self.n_features_ = int(ranking.n_kept)
+        columns = typed_columns(frame, self.categorical)
+        self.constants_ = np.flatnonzero([column.is_constant() for column in columns])
+        self.ids_ = np.flatnonzero([column.is_id() for column in columns])
+        _name_those_set_aside(frame.columns[self.ids_], frame.columns[self.constants_])
+        set_aside = np.concatenate([self.ids_, self.constants_])
+        self._candidates = np.setdiff1d(np.arange(len(columns)), set_aside)
+        ranking = self._select([columns[place] for place in self._candidates], classes)
+        self.ranking_, self.scores_, n_kept = ranking.among(self._candidates, set_aside)
+        self.n_features_ = int(n_kept)
         self.support_ = np.isin(np.arange(len(columns)), self.ranking_[: self.n_features_])
+        if self.n_features_:
+            _warn_of_a_possible_id(columns[self.ranking_[0]])
         return self
 
-    def outline(self) -> dict[str, Any]:
+    def outline(self) -> Outline:
         """What a figure of the result needs, as JSON."""
         names = getattr(self, "feature_names_in_", np.arange(1, self.n_features_in_ + 1))
         return {"ranking": names[self.ranking_].tolist(), "n_kept": self.n_features_}
 
-    def _choose(self, columns: np.ndarray, classes: np.ndarray, categorical: np.ndarray) -> Ranking:
-        return self._rank(columns, classes) if columns.size else Ranking(np.zeros(0, int), np.zeros(0), 0)
+    def _select(self, columns: Sequence[Column], classes: np.ndarray) -> Ranking:
+        """Rank the columns that were not set aside. `classes` are codes from 0."""
+        bins = [each.values if each.is_category else self._bin(each.values, classes) for each in columns]
+        varies = np.array([np.ptp(each) > 0 for each in bins], bool)
+        usable, rest = np.flatnonzero(varies), np.flatnonzero(~varies)
+        if usable.size:
+            return self._rank(np.column_stack([bins[place] for place in usable]), classes).among(usable, rest)
+        if columns:
+            warn(
+                f"Every column ({some(column.name for column in columns)}) has one bin, so none is kept. "
+                "If their numbers stand for categories, say so: --categorical all, or categorical='all'."
+            )
+        return Ranking.of_nothing().among(usable, rest)
 
     def _rank(self, bins: np.ndarray, classes: np.ndarray) -> Ranking:
+        """Rank the columns of `bins`, which hold codes from 0, at least two different ones each."""
         raise NotImplementedError
 
-    def _prepare(self, name: Any, column: pd.Series, classes: np.ndarray, is_category: bool) -> np.ndarray:
-        if not is_category:
-            values = column.to_numpy(float, na_value=np.nan)
-            return self._numeric(np.where(np.isfinite(values), values, np.nan), classes)
-        codes, categories = pd.factorize(column.astype(str).where(column.notna()), use_na_sentinel=False)
-        if len(categories) == len(codes) > 3 or len(categories) >= max(
-            _FEWEST_ROWS_OF_AN_ID, 0.9 * len(codes)
-        ):
-            warn(f"The column {name!r} differs in nearly every row, as an id does. It ranks last.")
-            return np.zeros_like(codes)
-        return codes
-
-    def _numeric(self, values: np.ndarray, classes: np.ndarray) -> np.ndarray:
-        cuts = mdl_cuts(values, classes)
-        return np.where(np.isnan(values), len(cuts) + 1, np.searchsorted(cuts, values))
+    def _bin(self, values: np.ndarray, classes: np.ndarray) -> np.ndarray:
+        return binned(values, mdl_cuts(values, classes))
 
     def _validate(self, X: Any, y: Any) -> tuple[pd.DataFrame, np.ndarray]:
         if not isinstance(X, pd.DataFrame):
@@ -110,27 +126,9 @@ class ColumnSelector(SelectorMixin, BaseEstimator):
         y = column_or_1d(y, warn=True)
         if len(y) != len(X) or not X.size or pd.isna(y).any():
             raise LithierError(f"X has the shape {X.shape}, and y must have a class for each of its rows.")
-        check_classification_targets(y)
-        classes, names = pd.factorize(y, sort=True)
-        if len(names) < 2:
-            raise LithierError(f"There is only one class, {some(names)}; selection needs at least two.")
-        return pd.DataFrame(X), classes
-
-    def _categorical_mask(self, frame: pd.DataFrame) -> np.ndarray:
-        mask = np.array([infer_dtype(column) not in _NUMERIC for _, column in frame.items()])
-        named = [] if self.categorical is None else self.categorical
-        if isinstance(named, str):
-            named = range(len(mask)) if named == "all" else [named]
-        elif np.asarray(named).dtype == bool:
-            named = np.flatnonzero(named)
-        for column in named:
-            if isinstance(column, Integral) and -len(mask) <= int(column) < len(mask):
-                mask[int(column)] = True
-            elif column in frame.columns:
-                mask |= frame.columns == column
-            else:
-                raise LithierError(f"There is no column {column!r}. {suggest(str(column), map(str, frame))}")
-        return mask
+        if not isinstance(X, pd.DataFrame):
+            X = pd.DataFrame(np.asfortranarray(X), copy=False)  # each column in one piece of memory
+        return X, class_codes(y)
 
     def _get_support_mask(self) -> np.ndarray:
         check_is_fitted(self)
@@ -142,12 +140,48 @@ class ColumnSelector(SelectorMixin, BaseEstimator):
         return tags
 
 
-def _warn_of_an_id(best: pd.Series) -> None:
-    if len(best) >= _FEWEST_ROWS_OF_AN_ID and best.is_unique and not (best.astype(float) % 1).any():
-        warn(
-            f"The best column, {best.name!r}, is another whole number in every row. If it is an id, drop it."
-        )
+def typed_columns(frame: pd.DataFrame, categorical: Any = None) -> list[Column]:
+    """The frame's columns as numbers or categories. `categorical` is as in `ColumnSelector`."""
+    mask = _categorical_mask(frame, categorical)
+    return [Column.of(name, cells, flag) for (name, cells), flag in zip(frame.items(), mask, strict=True)]
+
+
+def binned(values: np.ndarray, cuts: np.ndarray) -> np.ndarray:
+    """Each value's bin, from 0. A value on a cut falls below it, and NaN has the bin after the last."""
+    return np.where(np.isnan(values), len(cuts) + 1, np.searchsorted(cuts, values))
 
 
 def best_first(scores: np.ndarray) -> np.ndarray:
+    """The positions by falling score. Ties go to the earlier one."""
     return np.argsort(-scores, kind="stable")
+
+
+def _categorical_mask(frame: pd.DataFrame, categorical: Any) -> np.ndarray:
+    mask = np.array([infer_dtype(column) not in _NUMERIC for _, column in frame.items()])
+    named = [] if categorical is None else categorical
+    if isinstance(named, str):
+        named = range(len(mask)) if named == "all" else [named]
+    elif np.asarray(named).dtype == bool:
+        named = np.flatnonzero(named)
+    for column in named:
+        if isinstance(column, Integral) and -len(mask) <= int(column) < len(mask):
+            mask[int(column)] = True
+        elif column in frame.columns:
+            mask |= frame.columns == column
+        else:
+            raise LithierError(f"There is no column {column!r}. {suggest(str(column), map(str, frame))}")
+    return mask
+
+
+def _name_those_set_aside(ids: pd.Index, constants: pd.Index) -> None:
+    if len(ids):
+        warn(f"Set aside: {some(ids)}, with another value in nearly every row, as an id has.")
+    if len(constants):
+        warn(f"Set aside: {some(constants)}, with the same value in every row.")
+
+
+def _warn_of_a_possible_id(best: Column) -> None:
+    if not best.is_category and are_distinct_whole_numbers(best.values):
+        warn(
+            f"The best column, {best.name!r}, is another whole number in every row. If it is an id, drop it."
+        )

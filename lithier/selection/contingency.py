@@ -18,20 +18,24 @@ class Contingency:
         self._of_class = np.bincount(classes) / len(classes)
 
     def n_values(self) -> np.ndarray:
+        """How many of each column's bins hold a row."""
         return self._by_column((self._of_bin > 0).astype(int))
 
     def gini_gain(self) -> np.ndarray:
+        """The fall in Gini impurity when the rows are split by the column, a branch for each bin."""
         return self._settled(self._purity_given_bin() - (self._of_class**2).sum())
 
     def mutual_information(self) -> np.ndarray:
-        """In bits."""
+        """What the column tells of the class, in bits."""
         joint = self._by_column(_entropy_terms(self._joint).sum(axis=1))
         return self._settled(self._bin_entropy() + _entropy_terms(self._of_class).sum() - joint)
 
     def gain_ratio(self) -> np.ndarray:
+        """The mutual information as a share of the column's own entropy."""
         return self._settled(_ratio(self.mutual_information(), self._bin_entropy()))
 
     def symmetrical_tau(self) -> np.ndarray:
+        """The share of errors saved in guessing the class from the bin and the bin from the class."""
         given_class = self._by_column(_ratio(self._joint**2, self._of_class).sum(axis=1))
         chance = self._by_column(self._of_bin**2) + (self._of_class**2).sum()
         return self._settled(_ratio(given_class + self._purity_given_bin() - chance, 2 - chance))

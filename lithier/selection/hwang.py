@@ -22,6 +22,6 @@ class HwangSelector(ColumnSelector):
 
     def _rank(self, bins: np.ndarray, classes: np.ndarray) -> Ranking:
         ratios = Contingency(bins, classes).gain_ratio()
-        of_all = np.pad(ratios, (0, self.n_features_in_ - len(ratios)))  # a column with one bin scores 0
+        of_all = np.pad(ratios, (0, len(self._candidates) - len(ratios)))  # a column with one bin scores 0
         threshold = of_all.mean() + self.k * of_all.std()
         return Ranking(best_first(ratios), ratios, np.count_nonzero(ratios > threshold + 1e-12))

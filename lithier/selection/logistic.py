@@ -1,6 +1,7 @@
 """The significance of each feature in a logistic regression (Yacob et al. 2012, Table VI)."""
 
 import warnings
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -8,10 +9,14 @@ from scipy import sparse
 from scipy.optimize import linprog
 from scipy.special import chdtrc, xlogy
 from sklearn.linear_model import LogisticRegression
+from tqdm import tqdm
 
+from lithier.errors import LithierError
 from lithier.parameters import Share
 from lithier.selection.columns import ColumnSelector, Ranking
+from lithier.selection.typed_column import Column
 
+_MOST_COEFFICIENTS = 1500  # there is a fit for each column, and each step of one is cubic in this
 _NO_PENALTY = 1e8  # finite, so that the fit ends where classes separate
 
 
@@ -20,6 +25,7 @@ class LogisticSelector(ColumnSelector):
 
     The test is the likelihood ratio, since Wald's fails where classes separate. Numeric columns are not
     binned, and their missing values take the median. A categorical column's indicators are tested together.
+    A model of more than 1,500 coefficients is refused.
 
     Attributes
     ----------
@@ -33,30 +39,64 @@ class LogisticSelector(ColumnSelector):
         self.categorical = categorical
         self.alpha = alpha
 
-    def _numeric(self, values: np.ndarray, classes: np.ndarray) -> np.ndarray:
-        known = values[~np.isnan(values)]
-        return np.nan_to_num(values, nan=np.median(known) if known.size else 0)
-
-    def _choose(self, columns: np.ndarray, classes: np.ndarray, categorical: np.ndarray) -> Ranking:
+    def _select(self, columns: Sequence[Column], classes: np.ndarray) -> Ranking:
         self.separated_ = False
-        if not columns.size:
-            return super()._choose(columns, classes, categorical)
-        blocks = [_block(*pair) for pair in zip(columns.T, categorical, strict=True)]
-        owners = np.repeat(np.arange(len(blocks)), [block.shape[1] for block in blocks])
-        design = np.hstack(blocks)
-        full = _log_likelihood(design, classes)
-        losses = np.array(
-            [full - _log_likelihood(design[:, owners != i], classes) for i in range(len(blocks))]
-        )
-        p = chdtrc(np.bincount(owners) * classes.max(), 2 * losses.round(3).clip(0))
-        self.separated_ = _separates(design, classes)
+        filled = [_filled(column) for column in columns]
+        varies = np.array([not column.is_constant() for column in filled], bool)
+        usable, rest = np.flatnonzero(varies), np.flatnonzero(~varies)
+        ranking = self._test([filled[j] for j in usable], classes) if usable.size else Ranking.of_nothing()
+        return ranking.among(usable, rest)
+
+    def _test(self, columns: Sequence[Column], classes: np.ndarray) -> Ranking:
+        _refuse_too_many_coefficients(columns, classes.max() + 1)
+        widths = _widths(columns)
+        design = np.hstack([_inputs(column) for column in columns])
+        owners = np.repeat(np.arange(len(columns)), widths)
+        with tqdm(desc="regressions", total=len(columns) + 2, delay=1, leave=False, disable=None) as progress:
+            likelihoods = []
+            for left_out in None, *range(len(columns)):
+                likelihoods.append(_log_likelihood(design[:, owners != left_out], classes))
+                progress.update()
+            self.separated_ = _separates(design, classes)
+        losses = likelihoods[0] - np.array(likelihoods[1:])
+        p = chdtrc(widths * classes.max(), 2 * losses.round(3).clip(0))
         return Ranking(np.argsort(p, kind="stable"), 1 - p, np.count_nonzero(p < self.alpha))
 
 
-def _block(column: np.ndarray, is_category: bool) -> np.ndarray:
-    if is_category:
-        return (column[:, None] == np.unique(column)[1:]).astype(float)
-    return ((column - column.mean()) / column.std())[:, None]
+def _filled(column: Column) -> Column:
+    if column.is_category:
+        return column
+    return column._replace(values=np.nan_to_num(column.values, nan=np.nanmedian(column.values)))
+
+
+def count_coefficients(columns: Sequence[Column], n_classes: int) -> int:
+    """The size of the full model, without its intercepts."""
+    return int(_widths(columns).sum() * (n_classes - 1))
+
+
+def _widths(columns: Sequence[Column]) -> np.ndarray:
+    return np.array([column.values.max() if column.is_category else 1 for column in columns], int)
+
+
+def _refuse_too_many_coefficients(columns: Sequence[Column], n_classes: int) -> None:
+    n_coefficients, widths = count_coefficients(columns, n_classes), _widths(columns)
+    if n_coefficients > _MOST_COEFFICIENTS:
+        widest = columns[int(widths.argmax())]
+        cause = f"{len(columns):,} columns and {n_classes:,} classes"
+        if widest.is_category and widths.max() > widths.sum() / 2:
+            cause += f", with {widths.max() + 1:,} categories in {widest.name!r},"
+        raise LithierError(
+            f"A logistic regression on {cause} has {n_coefficients:,} coefficients, past the limit of "
+            f"{_MOST_COEFFICIENTS:,}. The method 'conditional' takes such tables."
+        )
+
+
+def _inputs(column: Column) -> np.ndarray:
+    """A standardised number, or an indicator for each category but the first."""
+    values = column.values
+    if column.is_category:
+        return (values[:, None] == np.unique(values)[1:]).astype(float)
+    return ((values - values.mean()) / values.std())[:, None]
 
 
 def _log_likelihood(design: np.ndarray, classes: np.ndarray) -> float:

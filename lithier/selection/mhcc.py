@@ -1,12 +1,17 @@
 """Decision-tree feature ranking with the Manhattan hierarchical cluster criterion."""
 
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, Literal, get_args, get_type_hints
 
 import numpy as np
 from numpy.polynomial import Polynomial
 
-from lithier.selection.columns import ColumnSelector, Ranking
+from lithier.errors import LithierError, suggest
+from lithier.parameters import Count
+from lithier.selection.columns import ColumnSelector, Outline, Ranking, best_first, binned
 from lithier.selection.contingency import Contingency
+from lithier.selection.cuts import quantile_cuts, width_cuts
+from lithier.selection.typed_column import Column
 
 
 class MHCCSelector(ColumnSelector):
@@ -21,6 +26,11 @@ class MHCCSelector(ColumnSelector):
     ----------
     categorical : see `ColumnSelector`, which also has `ranking_` and `support_`.
     tolerance : a slope of at most this many bits a feature counts as not rising.
+    discretiser : how numbers are cut: by MDL, or into `bins` bins of equal counts or of equal widths.
+    degree : the polynomial's.
+    order : rank and accumulate by Gini gain, as the paper does, or by falling mutual information.
+    differences : accumulate them with their signs, as the paper's Table I does, or without, as a Manhattan
+        distance would.
 
     Attributes
     ----------
@@ -35,34 +45,60 @@ class MHCCSelector(ColumnSelector):
 
     score_name = "mutual information, bits"
 
-    def __init__(self, categorical: Any = None, tolerance: float = 0.0) -> None:
+    def __init__(
+        self,
+        categorical: Any = None,
+        tolerance: float = 0.0,
+        discretiser: Literal["mdl", "quantiles", "widths"] = "mdl",
+        bins: Count = 10,
+        degree: Count = 3,
+        order: Literal["gini", "information"] = "gini",
+        differences: Literal["signed", "absolute"] = "signed",
+    ) -> None:
         self.categorical = categorical
         self.tolerance = tolerance
+        self.discretiser = discretiser
+        self.bins = bins
+        self.degree = degree
+        self.order = order
+        self.differences = differences
 
-    def outline(self) -> dict[str, Any]:
+    def outline(self) -> Outline:
+        """What a figure of the ranking and of its cut needs, as JSON."""
         return super().outline() | {"distances": self.distances_.tolist(), "curve": self.curve_.tolist()}
 
-    def _choose(self, columns: np.ndarray, classes: np.ndarray, categorical: np.ndarray) -> Ranking:
+    def _select(self, columns: Sequence[Column], classes: np.ndarray) -> Ranking:
+        for name in "discretiser", "order", "differences":
+            choices = get_args(get_type_hints(MHCCSelector.__init__)[name])
+            if (value := getattr(self, name)) not in choices:
+                raise LithierError(f"There is no {name} {value!r}. {suggest(str(value), choices)}")
         self.distances_, self.curve_ = np.zeros(0), np.zeros(1)
-        return super()._choose(columns, classes, categorical)
+        return super()._select(columns, classes)
+
+    def _bin(self, values: np.ndarray, classes: np.ndarray) -> np.ndarray:
+        if self.discretiser == "mdl":
+            return super()._bin(values, classes)
+        find_cuts = quantile_cuts if self.discretiser == "quantiles" else width_cuts
+        return binned(values, find_cuts(values, self.bins))
 
     def _rank(self, bins: np.ndarray, classes: np.ndarray) -> Ranking:
-        order = gini_order(bins, classes)
         information = Contingency(bins, classes).mutual_information()
+        order = gini_order(bins, classes) if self.order == "gini" else best_first(information)
         # The columns with one bin rank last, and their information of 0 belongs to the curve.
-        ranked = np.pad(information[order], (0, self.n_features_in_ - len(order)))
-        self.distances_ = np.cumsum(-np.diff(ranked))
-        x = np.arange(1, len(ranked))
+        falls = -np.diff(np.pad(information[order], (0, len(self._candidates) - len(order))))
+        self.distances_ = np.cumsum(falls if self.differences == "signed" else abs(falls))
+        x = np.arange(1, len(falls) + 1)
         if len(x) < 2:  # one point has no slope
             self.curve_ = np.append(self.distances_, 0.0)
             return Ranking(order, information, len(order))
-        curve = Polynomial.fit(x, self.distances_, min(3, len(x) - 1))
+        curve = Polynomial.fit(x, self.distances_, min(self.degree, len(x) - 1))
         self.curve_ = curve.convert().coef.astype(float)
         level = x[curve.deriv()(x) <= self.tolerance + 1e-12]
         return Ranking(order, information, min([*level, len(order)]))
 
 
 def gini_order(bins: np.ndarray, classes: np.ndarray) -> np.ndarray:
+    """The columns, each of highest Gini gain on the rows that no pure branch of an earlier one has taken."""
     order, waiting = [], list(range(bins.shape[1]))
     while waiting and len(classes):
         order.append(waiting.pop(int(Contingency(bins[:, waiting], classes).gini_gain().argmax())))

@@ -84,6 +84,7 @@ class TermSelector(SelectorMixin, BaseEstimator):
         self.k = k
 
     def fit(self, X: Any, y: Any) -> Self:
+        """Score and rank the terms, which are the columns of `X`, for the classes `y`."""
         X, y = validate_data(self, X, y, accept_sparse="csr")
         check_classification_targets(y)
         self.scores_ = self.score_func(X, y)

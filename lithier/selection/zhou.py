@@ -32,8 +32,10 @@ class ZhouSelector(ColumnSelector):
                 used[best] = True
                 scores[best] += taus[best] * len(rows) / len(classes)
                 nodes += branches(rows, bins[rows, best])
-        return Ranking(best_first(scores + used), scores, used.sum())
+        used_first = best_first(np.where(used, scores, -1))  # the root is used even if its tau is 0
+        return Ranking(used_first, scores, used.sum())
 
 
 def branches(rows: np.ndarray, values: np.ndarray) -> list[np.ndarray]:
+    """The rows of each child of a node that splits on these values, one child for each value."""
     return [rows[values == value] for value in np.unique(values)]

@@ -1,5 +1,6 @@
 import json
 
+import numpy as np
 import pytest
 from openpyxl import load_workbook
 
@@ -16,31 +17,41 @@ def test_json_and_the_readable_table(lithier):
     assert result["selected"] == result["ranking"][:3] == ["a2", "a5", "a1"]
     assert (
         "hwang keeps 2 of 6 columns"
-        in lithier("select", MONK3, "--categorical", "all", "--method", "hwang").stdout
+        in lithier("select", MONK3, "--categorical", "all", "--method", "hwang", "--no-check").stdout
     )
 
 
-@pytest.mark.parametrize("method", ["mhcc", "hwang", "zhou", "mohammadi", "logistic_regression"])
+@pytest.mark.parametrize(
+    "method", ["mhcc", "hwang", "zhou", "mohammadi", "logistic_regression", "conditional"]
+)
 def test_every_method_plots_and_keeping_none_is_handled(lithier, tmp_path, write, method):
     flat = write("flat.csv", "$x$,y,class\n" + "1,2,a\n1,2,b\n" * 5)
     for path in MONK3, flat:
         result = lithier(
-            "select", path, "--method", method, "--plot", tmp_path / "p.svg", "--out", tmp_path / "o.csv"
+            "select",
+            path,
+            "--no-check",
+            "--method",
+            method,
+            "--plot",
+            tmp_path / "p.svg",
+            "--out",
+            tmp_path / "o.csv",
         )
         assert b"<svg" in (tmp_path / "p.svg").read_bytes()
-    assert "keeps 0 of 2" in result.stdout and "one bin" in result.stderr
+    assert "keeps 0 of 2" in result.stdout and "'$x$', 'y', with the same value" in result.stderr
     assert (tmp_path / "o.csv").read_text().split()[:2] == ["class", "a"]
 
 
 def test_an_id_ranks_last_aloud_even_where_it_tells_the_class(lithier, write):
     path = write("a.csv", "row,x,class\n" + "".join(f"{i},{i // 25},{i // 20}\n" for i in range(40)))
-    result = lithier("select", path, "--json")
+    result = lithier("select", path, "--json", "--no-check")
     assert json.loads(result.stdout)["ranking"] == ["x", "row"] and "'row'" in result.stderr
 
 
 def test_the_reduced_table_has_its_cells_as_they_were(lithier, write, tmp_path):
     for name in "o.csv", "o.xlsx", "o.jsonl":
-        lithier("select", write("a.csv", AWKWARD), "--out", tmp_path / name)
+        lithier("select", write("a.csv", AWKWARD), "--no-check", "--out", tmp_path / name)
     assert (tmp_path / "o.csv").read_bytes() == b"=cmd;class\r\n" + b"=SUM(A1);a\r\n 001;b\r\n" * 10
     cell = load_workbook(tmp_path / "o.xlsx").active["A2"]
     assert (cell.value, cell.data_type) == ("=SUM(A1)", "s")
@@ -49,8 +60,15 @@ def test_the_reduced_table_has_its_cells_as_they_were(lithier, write, tmp_path):
 
 @pytest.mark.parametrize("name", ["o.tsv.gz", "o.xlsx", "o.jsonl", "o.json", "o.arff", "o.csv.zip"])
 def test_what_is_written_reads_back(lithier, tmp_path, name):
-    first = lithier("select", shipped("data", "uci", "breast_cancer.csv"), "--json", "--out", tmp_path / name)
-    assert lithier("select", tmp_path / name, "--json").stdout == first.stdout != ""
+    first = lithier(
+        "select",
+        shipped("data", "uci", "breast_cancer.csv"),
+        "--json",
+        "--no-check",
+        "--out",
+        tmp_path / name,
+    )
+    assert lithier("select", tmp_path / name, "--json", "--no-check").stdout == first.stdout != ""
 
 
 def test_the_input_is_never_written_over(lithier, write):
@@ -66,5 +84,98 @@ def test_one_class_is_an_error(lithier, write):
 
 def test_a_best_column_that_may_be_an_id_and_a_doubtful_class_are_named(lithier, write):
     rows = "".join(f"{1000 + i * i},{i // 10},{i % 3}\n" for i in range(20))
-    warnings = lithier("select", write("a.csv", "patient_no,category,churn\n" + rows)).stderr
+    warnings = lithier("select", write("a.csv", "patient_no,category,churn\n" + rows), "--no-check").stderr
     assert "best column, 'patient_no'" in warnings and "'category' is taken as the class" in warnings
+
+
+@pytest.fixture
+def xor(write):
+    """The class is a XOR b; `hint` agrees with it in three rows of four."""
+    a, b, noise, *luck = np.random.default_rng(0).integers(2, size=(5, 200))
+    rows = zip(a, b, noise, a ^ b ^ (luck[0] & luck[1]), a ^ b, strict=True)
+    return write(
+        "xor.csv", "a,b,noise,hint,class\n" + "".join(",".join(map(str, row)) + "\n" for row in rows)
+    )
+
+
+def test_the_check_warns_where_the_kept_columns_lose(lithier, xor):
+    result = lithier("select", xor, "--json")
+    check = json.loads(result.stdout)["check"]
+    assert check["all"] == 1 and 0.7 < check["kept"] < 0.8 and check["clearly_worse"]
+    assert check["times_kept"] == {"hint": 5, "a": 0, "b": 0, "noise": 0}
+    assert f"lose {100 - 100 * check['kept']:.1f} points" in result.stderr
+    assert "--method conditional" in result.stderr
+    skipped = lithier("select", xor, "--json", "--no-check")
+    assert json.loads(skipped.stdout)["check"] is None and not skipped.stderr
+
+
+def test_conditional_names_the_partners_and_needs_no_warning(lithier, xor):
+    result = lithier("select", xor, "--method", "conditional")
+    lines = {line.split()[1]: line for line in result.stdout.splitlines()[2:6]}
+    assert lines["a"].endswith("5 of 5      with b") and lines["hint"].endswith("alone")
+    assert "100.0% with the kept columns" in result.stdout and not result.stderr
+    smallest = lithier("select", xor, "--method", "conditional", "--smallest", "--no-check", "--json")
+    found = json.loads(smallest.stdout)
+    assert found["partners"] == {"a": ["b"], "b": ["a"]} and found["redundant"] == ["hint"]
+
+
+def test_compare_shows_every_method(lithier, xor, tmp_path):
+    result = json.loads(lithier("select", xor, "--compare", "--json", "--plot", tmp_path / "p.svg").stdout)
+    methods = {each["method"]: (each["size"], each["clearly_worse"]) for each in result["methods"]}
+    assert len(methods) == 7 and methods["mhcc"] == (1, True)
+    assert methods["conditional"] == (3, False) and methods["conditional --smallest"] == (2, False)
+    assert "conditional (3)" in (tmp_path / "p.svg").read_text()
+
+
+def test_compare_names_a_method_that_it_leaves_out(lithier, write):
+    rows = "".join(f"t{i % 250},{'ab'[i % 2]}\n" for i in range(500))
+    result = lithier("select", write("a.csv", "town,class\n" + rows), "--compare")
+    assert "logistic_regression is left out" in result.stderr and "all columns" in result.stdout
+
+
+@pytest.mark.parametrize(
+    "flags",
+    [["--smallest"], ["--fdr", "0.1"], ["--compare", "--no-check"], ["--compare", "--method", "mhcc"]],
+)
+def test_flags_that_would_do_nothing_are_refused(lithier, flags):
+    result = lithier("select", MONK3, *flags)
+    assert result.exit_code == 1 and f"{flags[0]} " in result.stderr and "goes with" in result.stderr
+
+
+@pytest.mark.parametrize("price", ["{}.5", "{},25", "{}00"])
+def test_a_continuous_target_is_refused_unless_it_is_named_as_categories(lithier, write, price):
+    path = write("a.csv", "x;target\n" + "".join(f"{i % 3};{price.format(i % 30)}\n" for i in range(90)))
+    result = lithier("select", path)
+    assert result.exit_code == 1 and "'target' is continuous" in result.stderr
+    assert lithier("select", path, "--categorical", "Target", "--no-check").exit_code == 0
+
+
+@pytest.mark.parametrize("labels", [["2.1", "2.10", "0.5"], list(range(30))])
+def test_numbered_classes_are_classes(lithier, write, labels):
+    rows = "".join(f"{place},{label}\n" for place, label in enumerate(labels))
+    assert "keeps 1 of 1" in lithier("select", write("a.csv", "x,class\n" + rows * 10), "--no-check").stdout
+
+
+def test_a_table_too_short_to_check_is_still_ranked(lithier, write):
+    result = lithier("select", write("a.csv", "x,class\n" + "u,a\nv,b\n" * 2))
+    assert "keeps 1 of 1" in result.stdout and "cannot be checked" in result.stderr
+
+
+def test_an_output_that_cannot_be_written_is_refused_before_the_work(lithier, write):
+    blocker = write("file", "")
+    for flag, name in ("--out", "o.csv"), ("--plot", "p.png"):
+        assert "Nothing can be written" in lithier("select", MONK3, flag, blocker / name).stderr
+
+
+def test_arff_output_declares_the_class_and_the_categories_nominal(lithier, tmp_path):
+    lithier("select", MONK3, "--categorical", "a2", "--no-check", "--out", tmp_path / "o.arff")
+    lines = (tmp_path / "o.arff").read_text().splitlines()
+    declared = dict(line.split(maxsplit=2)[1:] for line in lines if line.upper().startswith("@ATTRIBUTE"))
+    assert (
+        declared["a2"].startswith("{") and declared["class"].startswith("{") and declared["a5"] == "NUMERIC"
+    )
+
+
+def test_an_svmlight_file_is_a_table(lithier, write):
+    path = write("a.svm", "1 1:0.5 3:1\n-1 1:0.5 2:1\n1 3:1\n-1 2:0\n" * 10)
+    assert json.loads(lithier("select", path, "--json", "--no-check").stdout)["ranking"][0] == "3"

@@ -10,7 +10,7 @@ from lithier import HwangSelector, LithierError, MHCCSelector, MohammadiSelector
 from lithier.datasets.published import printed_features
 from lithier.errors import LithierWarning
 from lithier.files import shipped
-from lithier.registry import on_axis
+from lithier.registry import Kind, of_kind, on_axis
 from lithier.selection.contingency import Contingency
 from lithier.selection.logistic import LogisticSelector
 from lithier.selection.mdl import mdl_cuts
@@ -91,15 +91,76 @@ def test_logistic_p_values_agree_with_statsmodels():
     assert fitted(LogisticSelector, "iris").separated_ and fitted(LogisticSelector, "wine").separated_
 
 
-@pytest.mark.parametrize("method", ["mhcc", "hwang", "zhou", "mohammadi"])
+@pytest.mark.parametrize("method", ["mhcc", "hwang", "zhou", "mohammadi", "conditional"])
 def test_twins_keep_their_order_and_ids_and_constants_come_last(method):
     y = np.arange(40) % 2
     signal = np.where(y, "yes", "no")
     X = pd.DataFrame({"same": 1.0, "id": [f"r{i}" for i in range(40)], "first": signal, "twin": signal})
-    with pytest.warns(LithierWarning, match="'id' differs in nearly every row"):
+    X["noise"] = list("aabb") * 10
+    with pytest.warns(LithierWarning) as said:
         selector = on_axis("selection")[method].load()().fit(X, y)
-    assert X.columns[selector.ranking_].tolist() == ["first", "twin", "id", "same"]
+    assert [str(each.message).split(",")[0] for each in said] == ["Set aside: 'id'", "Set aside: 'same'"]
+    assert X.columns[selector.ranking_].tolist() == ["first", "twin", "noise", "id", "same"]
     assert selector.get_support().tolist()[:3] == [False, False, True]
+
+
+@pytest.mark.filterwarnings("ignore:Set aside")
+@pytest.mark.parametrize("name", ["thyroid", "wine"])
+@pytest.mark.parametrize("method", of_kind(Kind.COLUMN_SELECTOR))
+def test_ids_and_constants_change_no_other_columns_fate(method, name):
+    X, y = uci(name)
+    useless = pd.DataFrame(
+        {"row": range(len(X)), "site": 1, "empty": np.nan, "key": X.index.map("k{}".format)}
+    )
+    useless["patient_id"] = np.random.default_rng(0).permutation(len(X)) * 7
+    plain, padded = (
+        on_axis("selection")[method].load()().fit(table, y) for table in (X, pd.concat([useless, X], axis=1))
+    )
+    assert padded.outline()["ranking"] == [
+        *plain.outline()["ranking"],
+        "row",
+        "key",
+        "patient_id",
+        "site",
+        "empty",
+    ]
+    assert padded.get_feature_names_out().tolist() == plain.get_feature_names_out().tolist()
+    assert padded.scores_[5:].tolist() == plain.scores_.tolist()
+
+
+def test_mhccs_open_choices_do_what_they_say():
+    X, y = uci("wine")
+    paper = MHCCSelector().fit(X, y)
+    bits = paper.scores_[paper.ranking_]
+    assert paper.distances_ == pytest.approx(bits[0] - bits[1:])
+    assert MHCCSelector(differences="absolute").fit(X, y).distances_ == pytest.approx(
+        np.cumsum(abs(np.diff(bits)))
+    )
+    by_information = MHCCSelector(order="information").fit(X, y)
+    assert paper.scores_[by_information.ranking_].tolist() == sorted(bits, reverse=True) != bits.tolist()
+    assert MHCCSelector(degree=2).fit(X, y).curve_ == pytest.approx(
+        np.polyfit(range(1, 13), paper.distances_, 2)[::-1]
+    )
+    with pytest.raises(LithierError, match="Did you mean 'quantiles'"):
+        MHCCSelector(discretiser="quantile").fit(X, y)
+
+
+@pytest.mark.parametrize(("discretiser", "bits"), [("quantiles", 1), ("widths", 0.311278)])
+def test_mhcc_cuts_numbers_as_asked(discretiser, bits):
+    selector = MHCCSelector(discretiser=discretiser, bins=2).fit([[0.0], [1.0], [2.0], [9.0]], [0, 0, 1, 1])
+    assert selector.scores_ == pytest.approx([bits], abs=1e-6)
+
+
+def test_a_logistic_regression_past_the_limit_is_refused_with_its_cause():
+    X = pd.DataFrame({"town": [f"t{i % 2000}" for i in range(6000)], "x": np.arange(6000) % 7})
+    with pytest.raises(LithierError, match=r"2,000 categories in 'town', has 2,000 coefficients.*1,500"):
+        LogisticSelector().fit(X, np.arange(6000) % 2)
+
+
+def test_a_continuous_target_is_refused():
+    X, _ = uci("iris")
+    with pytest.raises(LithierError, match="y is continuous"):
+        MHCCSelector().fit(X, X["petal_width"])
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,175 @@
+"""Chi-square tests of whether a column tells of the class among rows that agree in other columns.
+
+Rows that agree form a stratum. Each stratum has a table of value by class, and the tables' statistics and
+degrees of freedom are summed. A test's result is its evidence, -ln p, since p itself soon underflows.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numba import njit, types
+from numba.extending import intrinsic
+from scipy.special import chdtrc, gammaln, xlogy
+
+_WORD = 64  # rows in a word of a bit set
+
+
+class BitSets(NamedTuple):
+    """For each value of each column, the rows that have it, a bit a row."""
+
+    words: np.ndarray  # a row a value; the table's rows are grouped by class, each class starting a word
+    column_starts: np.ndarray  # column j's values are the rows column_starts[j] : column_starts[j + 1]
+    class_starts: np.ndarray  # likewise, the words of each class
+
+
+class BinnedTable:
+    """Columns of small codes and their classes, ready for many tests. `codes` has a row for each column."""
+
+    def __init__(self, codes: np.ndarray, classes: np.ndarray) -> None:
+        self.codes, self.classes = codes, classes
+        self.sizes = codes.max(axis=1).astype(np.int64) + 1
+        counts = np.arange(len(classes) + 1)
+        self._x_log_x = xlogy(counts, counts)  # looked up, as logarithms would take most of the time
+
+    def evidence(self, given: tuple[int, ...] = ()) -> np.ndarray:
+        """The evidence for every column, given these columns. It takes a pass over the rows a column."""
+        strata = np.zeros(len(self.classes), np.int64)
+        for column in given:
+            strata = strata * self.sizes[column] + self.codes[column]
+        return _evidence(*_test_by_rows(self.codes, self.sizes, strata, self.classes, self._x_log_x))
+
+    def bit_sets(self) -> BitSets:
+        """The same table as bit sets, for `evidence_given_one`."""
+        class_starts = _starts(-(-np.bincount(self.classes) // _WORD))
+        column_starts = _starts(self.sizes)
+        words = _pack(self.codes, self.classes, column_starts, class_starts)
+        return BitSets(words, column_starts, class_starts)
+
+    def evidence_given_one(self, bits: BitSets, partner: int) -> np.ndarray:
+        """The same as `evidence((partner,))`, but counting 64 rows at a step."""
+        return _evidence(*_test_by_bits(bits, partner, self._x_log_x))
+
+
+def _starts(sizes: np.ndarray) -> np.ndarray:
+    return np.concatenate([[0], np.cumsum(sizes)])
+
+
+def _evidence(statistics: np.ndarray, freedoms: np.ndarray) -> np.ndarray:
+    """-ln p. Where p underflows, the leading term of the tail's expansion stands in for it."""
+    p = np.where(freedoms > 0, chdtrc(freedoms.clip(1), statistics.clip(0)), 1.0)
+    evidence = -np.log(p.clip(1e-300))
+    far = p < 1e-300
+    x, shape = statistics[far] / 2, freedoms[far] / 2
+    evidence[far] = x - shape * np.log(x) + gammaln(shape) + np.log(x - shape + 1)
+    return evidence
+
+
+@njit(cache=True, nogil=True)
+def _statistic(counts: np.ndarray, x_log_x: np.ndarray, by_class: np.ndarray) -> tuple[float, int]:
+    """The statistic and degrees of freedom of `counts[stratum, value, class]`. `by_class` is scratch space.
+
+    It is the smaller of Pearson's statistic and the likelihood ratio's. Each follows chi-square poorly when
+    counts are small, but in different ways: Pearson's soars when a rare value meets a rare class, and the
+    likelihood ratio runs high over many thin strata. Values and classes that a stratum lacks do not count.
+    """
+    n_strata, n_values, n_classes = counts.shape
+    pearson, half_ratio, freedom = 0.0, 0.0, 0
+    for stratum in range(n_strata):
+        n_rows = classes_seen = values_seen = 0
+        for label in range(n_classes):
+            total = 0
+            for value in range(n_values):
+                total += counts[stratum, value, label]
+            by_class[label] = total
+            if total:
+                n_rows += total
+                classes_seen += 1
+                half_ratio -= x_log_x[total]
+        if not n_rows:
+            continue
+        agreement = 0.0
+        for value in range(n_values):
+            total, squares = 0, 0.0
+            for label in range(n_classes):
+                count = counts[stratum, value, label]
+                if count:
+                    total += count
+                    squares += count * count / by_class[label]
+                    half_ratio += x_log_x[count]
+            if total:
+                values_seen += 1
+                agreement += squares / total
+                half_ratio -= x_log_x[total]
+        half_ratio += x_log_x[n_rows]
+        pearson += (n_rows - 1) * (agreement - 1)  # with n - 1, its mean is the degrees of freedom exactly
+        freedom += (values_seen - 1) * (classes_seen - 1)
+    return min(pearson, 2 * half_ratio), freedom
+
+
+@njit(cache=True, nogil=True)
+def _test_by_rows(
+    codes: np.ndarray, sizes: np.ndarray, strata: np.ndarray, classes: np.ndarray, x_log_x: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each column's statistic and degrees of freedom within `strata`, which has a code for each row."""
+    n_strata, n_classes = strata.max() + 1, classes.max() + 1
+    statistics, freedoms = np.zeros(len(codes)), np.zeros(len(codes))
+    by_class = np.zeros(n_classes, np.int64)
+    for column in range(len(codes)):
+        counts = np.zeros((n_strata, sizes[column], n_classes), np.int64)
+        for row in range(len(classes)):
+            counts[np.uint64(strata[row]), codes[column, row], np.uint64(classes[row])] += 1
+        statistics[column], freedoms[column] = _statistic(counts, x_log_x, by_class)
+    return statistics, freedoms
+
+
+@njit(cache=True, nogil=True)
+def _pack(
+    codes: np.ndarray, classes: np.ndarray, column_starts: np.ndarray, class_starts: np.ndarray
+) -> np.ndarray:
+    """The `words` of `BitSets`. The spare bits at the end of a class are 0, so they are never counted."""
+    places, next_place = np.empty(len(classes), np.int64), class_starts * _WORD
+    for row, label in enumerate(classes):
+        places[row] = next_place[label]
+        next_place[label] += 1
+    words = np.zeros((column_starts[-1], class_starts[-1]), np.uint64)
+    for column in range(len(codes)):
+        for row, place in enumerate(places):
+            bit = np.uint64(1) << np.uint64(place % _WORD)
+            words[column_starts[column] + codes[column, row], place // _WORD] |= bit
+    return words
+
+
+@njit(cache=True, nogil=True)
+def _test_by_bits(bits: BitSets, partner: int, x_log_x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each column's statistic and degrees of freedom within the values of the column `partner`.
+
+    A cell's count is the number of bits that two sets share within one class's words. These tests are as
+    many as the pairs of columns, and this is what makes them affordable on long tables.
+    """
+    words, column_starts, class_starts = bits
+    n_columns, n_classes = len(column_starts) - 1, len(class_starts) - 1
+    first_stratum, n_strata = column_starts[partner], column_starts[partner + 1] - column_starts[partner]
+    statistics, freedoms = np.zeros(n_columns), np.zeros(n_columns)
+    by_class = np.zeros(n_classes, np.int64)
+    counts = np.zeros((n_strata, 0, n_classes), np.int64)
+    for column in range(n_columns):
+        first_value, n_values = column_starts[column], column_starts[column + 1] - column_starts[column]
+        if n_values != counts.shape[1]:
+            counts = np.zeros((n_strata, n_values, n_classes), np.int64)
+        for value in range(n_values):
+            for stratum in range(n_strata):
+                one, other = np.uint64(first_stratum + stratum), np.uint64(first_value + value)
+                for label in range(n_classes):
+                    count = 0
+                    # Unsigned indices cannot wrap round, which lets the compiler use SIMD instructions.
+                    for word in range(np.uint64(class_starts[label]), np.uint64(class_starts[label + 1])):
+                        count += _count_bits(words[one, word] & words[other, word])
+                    counts[stratum, value, label] = count
+        statistics[column], freedoms[column] = _statistic(counts, x_log_x, by_class)
+    return statistics, freedoms
+
+
+@intrinsic
+def _count_bits(_: Any, word: Any) -> Any:
+    """The number of bits set in a word, by the processor's own instruction, which numba does not offer."""
+    return types.int64(types.uint64), lambda context, builder, signature, values: builder.ctpop(values[0])

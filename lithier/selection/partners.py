@@ -1,0 +1,99 @@
+"""Search, for each column, for the other columns given which it tells most of the class."""
+
+from collections.abc import Callable, Sequence
+from itertools import combinations
+from typing import NamedTuple
+
+import numpy as np
+
+from lithier.selection.columns import best_first, binned
+from lithier.selection.cuts import quantile_cuts
+from lithier.selection.independence import BinnedTable
+from lithier.selection.typed_column import Column
+from lithier.threads import thread_map
+
+Partners = tuple[int, ...]
+
+_N_LEADERS = 8  # each pair of this many best columns is tried
+_N_FAMILIES = 3  # alone, given one column, and given two
+_TESTS_A_BATCH = 1 << 20  # bounds the memory of results that wait to be merged
+
+
+class Resolution(NamedTuple):
+    """How finely columns are seen. A categorical column's rarest values are pooled to fit."""
+
+    n_bins: int
+    n_categories: int
+
+
+# Coarse bins need the fewest rows and fine ones see more shapes. The finest are for columns alone.
+_RESOLUTIONS = (Resolution(2, 4), Resolution(4, 16), Resolution(16, 256))
+
+
+class Findings(NamedTuple):
+    """For each column, its best test in one family: the evidence, -ln p, and the columns that were given.
+
+    p is already multiplied by the number of tests in the family and by the number of families. So each family
+    has an equal share of the error, and a column that tells alone does not pay for the many tests of pairs.
+    """
+
+    evidence: np.ndarray
+    partners: list[Partners]
+
+
+def search(
+    columns: Sequence[Column], classes: np.ndarray, n_partners: int, n_jobs: int | None
+) -> tuple[Findings, Findings, Findings]:
+    """Test each column alone, given each of the `n_partners` best alone, and given pairs of the very best."""
+    tables = [_table(columns, classes, resolution, n_jobs) for resolution in _RESOLUTIONS]
+    coarse = _distinct(tables[:-1])
+    alone = _best_of([()], _distinct(tables), lambda table: table.evidence, n_jobs)
+
+    def by_bit_sets(table: BinnedTable) -> Callable[[Partners], np.ndarray]:
+        bits = table.bit_sets()
+        return lambda given: table.evidence_given_one(bits, given[0])
+
+    singles = [(int(column),) for column in best_first(alone.evidence)[:n_partners]]
+    given_one = _best_of(singles, coarse, by_bit_sets, n_jobs)
+    leaders = best_first(np.maximum(alone.evidence, given_one.evidence))[:_N_LEADERS]
+    pairs = list(combinations(leaders.tolist(), 2))
+    return alone, given_one, _best_of(pairs, coarse, lambda table: table.evidence, n_jobs)
+
+
+def _best_of(
+    family: Sequence[Partners],
+    tables: Sequence[BinnedTable],
+    test_on: Callable[[BinnedTable], Callable[[Partners], np.ndarray]],
+    n_jobs: int | None,
+) -> Findings:
+    n_columns = len(tables[0].codes)
+    best, chosen = np.full(n_columns, -np.inf), np.zeros(n_columns, int)
+    if not family:
+        return Findings(best, [()] * n_columns)
+    step = max(1, _TESTS_A_BATCH // n_columns)
+    for test in map(test_on, tables):
+        for start in range(0, len(family), step):
+            # Rounded, so that equal columns tie whatever the order of their sums.
+            batch = np.round(thread_map(test, family[start : start + step], n_jobs), 6)
+            chosen = np.where(batch.max(axis=0) > best, start + batch.argmax(axis=0), chosen)
+            best = np.maximum(best, batch.max(axis=0))
+    n_tests = _N_FAMILIES * len(family) * len(tables)
+    return Findings(best - np.log(n_tests), [family[place] for place in chosen])
+
+
+def _table(
+    columns: Sequence[Column], classes: np.ndarray, resolution: Resolution, n_jobs: int | None
+) -> BinnedTable:
+    def codes_of(column: Column) -> np.ndarray:
+        if not column.is_category:
+            return binned(column.values, quantile_cuts(column.values, resolution.n_bins)).astype(np.uint8)
+        rank_by_frequency = np.argsort(best_first(np.bincount(column.values)))
+        return rank_by_frequency.clip(max=resolution.n_categories - 1).astype(np.uint8)[column.values]
+
+    return BinnedTable(np.array(thread_map(codes_of, columns, n_jobs)), classes)
+
+
+def _distinct(tables: Sequence[BinnedTable]) -> list[BinnedTable]:
+    """Where every column has few values, a finer table is the same one, and must not count as more tests."""
+    finer = zip(tables[1:], tables, strict=False)
+    return [tables[0], *(table for table, before in finer if not np.array_equal(table.codes, before.codes))]

@@ -1,0 +1,42 @@
+"""The class column. Columns are selected for classes alone, so a quantity is refused."""
+
+import numpy as np
+import pandas as pd
+from sklearn.utils.multiclass import check_classification_targets
+
+from lithier.errors import LithierError, some
+
+_MOST_NUMBERED_CLASSES = 20  # with more, it takes many rows a value to show that they are classes
+_FEWEST_ROWS_A_CLASS = 5
+_ADVICE = "Columns can be selected for classes only, so group the values into a few classes first."
+
+
+def class_codes(y: np.ndarray) -> np.ndarray:
+    """Each row's class as a code from 0, in the sorted order of the classes."""
+    if y.dtype.kind == "f" and np.isfinite(y).all() and (y % 1).any():
+        raise LithierError(f"y is continuous. {_ADVICE}")
+    check_classification_targets(y)
+    codes, names = pd.factorize(y, sort=True)
+    if len(names) < 2:
+        raise LithierError(f"There is only one class, {some(names)}; selection needs at least two.")
+    return codes
+
+
+def refuse_continuous(labels: np.ndarray, place: str, override: str) -> None:
+    """Refuse a file's labels if they are a quantity, such as a price, and not the names of classes.
+
+    `place` names the column in the message, and `override` says how to insist that they are classes.
+    """
+    values = pd.Series(pd.unique(labels), dtype=str)
+    numbers = pd.to_numeric(values.str.replace(",", "."), errors="coerce").dropna()
+    if len(numbers) < 0.9 * len(values):  # a few cells may be words for a missing value
+        return
+    is_many, has_fractions = len(values) > _MOST_NUMBERED_CLASSES, (numbers % 1 > 0).any()
+    rows_a_value = len(labels) / len(values)
+    if (is_many and (has_fractions or rows_a_value < _FEWEST_ROWS_A_CLASS)) or (
+        has_fractions and rows_a_value < 2
+    ):
+        raise LithierError(
+            f"{place} is continuous: it holds {len(values):,} different numbers in {len(labels):,} rows. "
+            f"{_ADVICE} If each number does name a class, {override}."
+        )

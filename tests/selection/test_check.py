@@ -1,0 +1,41 @@
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.feature_selection import SelectKBest
+
+from lithier import MHCCSelector, check_selection
+from lithier.selection.check import Checked
+from lithier.selection.forest_input import sample_rows
+
+
+def test_the_selection_never_sees_the_rows_that_judge_it():
+    # Chosen on all rows, the best 10 of 5,000 noise columns would score far above chance.
+    X, y = np.random.default_rng(0).normal(size=(100, 5000)), np.arange(100) % 2
+    checked = check_selection(SelectKBest(k=10), X, y)
+    assert checked.kept < 0.62 and checked.times_kept.sum() == 50 and checked.stability < 0.4
+
+
+def test_an_id_helps_neither_side_and_no_columns_score_the_commonest_class():
+    X = pd.DataFrame({"row": range(100), "noise": np.random.default_rng(0).random(100)})
+    checked = check_selection(MHCCSelector(), X, X["row"] < 60)
+    assert checked.kept == 0.6 and checked.all < 0.7 and not checked.times_kept.any()
+
+
+def test_a_class_of_one_row_and_numbers_past_float32_are_checked():
+    X = 1e300 + 1e290 * (np.arange(30)[:, None] % 2)
+    assert check_selection(MHCCSelector(), X, [0, 1] * 14 + [0, 2]).all == 29 / 30
+    assert check_selection(MHCCSelector(), X, [0] * 29 + [1]).kept == 29 / 30
+
+
+def test_a_sample_keeps_the_shares_of_classes_and_the_rare_ones():
+    classes = np.repeat([0, 1, 2], [80_000, 19_997, 3])
+    assert np.bincount(classes[sample_rows(classes)]).tolist() == [4000, 1000, 3]
+    assert sorted(sample_rows(classes[::50])) == list(range(2000))
+
+
+@pytest.mark.parametrize(
+    ("kept", "standard_error", "is_worse"),
+    [(0.84, 0.1, True), (0.87, 0.02, False), (0.87, 0.01, True), (0.895, 0.001, False), (0.99, 0.01, False)],
+)
+def test_clearly_worse_is_a_large_loss_or_a_sure_one(kept, standard_error, is_worse):
+    assert Checked(0.9, kept, standard_error, 100, np.zeros(1), 1).is_clearly_worse is is_worse
