@@ -1,4 +1,6 @@
 import json
+import ntpath
+import os
 import shutil
 import subprocess
 from pathlib import Path
@@ -244,3 +246,10 @@ def test_a_test_file_is_read_as_its_training_file_is(run, write):
     write("train.csv", "day,class\n" + "01/20/2024,a\n11/20/2024,b\n" * 4)
     write("test.csv", "day,class\n01/11/2024,a\n")
     assert run("dataset: {path: train.csv, test: test.csv, target: class}").table()["accuracy"][0] == 1
+
+
+def test_init_names_a_file_on_another_drive_by_its_whole_path(lithier, texts, tmp_path, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(os.path, "relpath", lambda *_: ntpath.relpath("D:/data.csv", "C:/work"))
+        lithier("init", texts, "--out", tmp_path / "own.yaml")
+    assert f'path: "{texts.as_posix()}"' in (tmp_path / "own.yaml").read_text("utf-8")

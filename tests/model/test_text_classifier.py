@@ -7,6 +7,7 @@ from sklearn.calibration import CalibratedClassifierCV
 from sklearn.multiclass import OneVsRestClassifier
 
 from lithier import LithierError, TextClassifier
+from lithier.model import archive
 from lithier.model.cross_validation import fold_numbers
 from lithier.model.labels import Labels
 from lithier.model.taxonomy import Taxonomy
@@ -107,3 +108,11 @@ def test_which_class_a_title_trains():
 def test_a_mistake_is_named(settings, labels, message):
     with pytest.raises(LithierError, match=message):
         TextClassifier(**settings).fit(TEXTS, labels)
+
+
+@pytest.mark.parametrize("classes", [["c0", "c1", "c2", "extra"], ["c0", "c1", "c1"]])
+def test_a_file_with_extra_or_repeated_classes_is_refused(tmp_path, classes):
+    model = TextClassifier().fit(TEXTS, LABELS).model_
+    archive.save(tmp_path / "m", model._replace(classes=np.array(classes, object)))
+    with pytest.raises(LithierError, match="damaged"):
+        TextClassifier.load(tmp_path / "m")
