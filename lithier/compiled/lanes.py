@@ -13,7 +13,6 @@ from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic, models, overload, register_model
 
-from lithier.compiled import kernel
 
 LANES = 16
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)
@@ -33,11 +32,10 @@ class _Model(models.PrimitiveModel):
         super().__init__(manager, numba_type, _VECTOR)
 
 
-@kernel
 def zeros(n_rows: int) -> np.ndarray:
     """An n_rows x LANES array in which each row fills one cache line, not halves of two."""
     buffer = np.zeros((n_rows + 1) * LANES, np.float32)
-    skip = (LANES - np.int64(buffer.ctypes.data) // 4 % LANES) % LANES
+    skip = (LANES - buffer.ctypes.data // 4 % LANES) % LANES
     return buffer[skip : skip + n_rows * LANES].reshape(n_rows, LANES)
 
 

@@ -72,7 +72,9 @@ class _Splitter:
         if len(group) == 1:
             return [group]
         random = np.random.default_rng([self.seed, len(group), group[0]])
-        second = balanced_two_means(take(self.centroids, group)[0], random)
+        second = balanced_two_means(
+            take(self.centroids, group)[0], random.permutation(len(group)) >= len(group) // 2
+        )
         return [group[~second], group[second]]
 
     def _relax(self, classes: np.ndarray, groups: list[np.ndarray]) -> list[np.ndarray]:

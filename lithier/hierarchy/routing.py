@@ -12,7 +12,7 @@ from lithier.hierarchy.graph import Graph
 from lithier.hierarchy.weights import FEATURES_A_WORD, Weights
 from lithier.threads import thread_map
 
-_ENTRIES_A_BATCH = 20_000
+_ENTRIES_A_BATCH = 10_000
 _EXCESS = 1e-9  # what a path gains for each unit by which a margin passes 1
 _MOST_EXCESS = 1e3
 _HIT = np.dtype([("start", "u4"), ("size", "u4"), ("factor", "f4")], align=True)

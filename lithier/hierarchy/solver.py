@@ -32,24 +32,38 @@ class Descent(NamedTuple):
     exact: bool  # take the published steps, and hold the largest to `tol`; if not, their mean to half
 
 
-@kernel(fastmath=True)
 def solve(rows: Rows, kinds: np.ndarray, signs: np.ndarray, descent: Descent, seed: int) -> np.ndarray:
     """The weights, a row a column of `rows` and the bias last, a lane an SVM.
 
     `signs[kinds[i]]` holds row i's labels: +1, -1, or 0 in a lane that does not train on it.
     """
+    weights = zeros(rows.n_columns + 1)
+    _descend(rows, kinds, signs, descent, seed, weights, zeros(len(kinds)))
+    return weights
+
+
+@kernel(fastmath=True)
+def _descend(
+    rows: Rows,
+    kinds: np.ndarray,
+    signs: np.ndarray,
+    descent: Descent,
+    seed: int,
+    weights: np.ndarray,
+    duals: np.ndarray,
+) -> None:
+    """Visit the rows in random order, and give each the dual values that are best with all others fixed."""
     np.random.seed(seed)  # numba's generator is private to the thread
     starts, columns, values, bias = rows
     cost, tol, max_passes, exact = descent
     bias_share = 1.0 if exact else _BIAS_SHARE
     n_rows = len(kinds)
-    weights, duals = zeros(bias + 1), zeros(n_rows)
     ridge = 0.5 / cost
     curvatures = _squared_norms(rows, bias_share + ridge)
     zero, one = splat(0), splat(1)
     order = np.arange(n_rows)
     n_active = n_rows
-    anchor = zero
+    anchor = zero  # the bias as the last pass began
     for done in range(max_passes):
         moved, anchor = load(weights, bias) - anchor, load(weights, bias)
         store(weights, bias, anchor + moved * splat(1 - bias_share))
@@ -96,7 +110,6 @@ def solve(rows: Rows, kinds: np.ndarray, signs: np.ndarray, descent: Descent, se
             if whole:
                 break
             n_active = n_rows
-    return weights
 
 
 @kernel(fastmath=True)

@@ -16,47 +16,36 @@ def two_means(rows: Rows, random: np.random.Generator) -> np.ndarray:
     first = _dense_row(rows, int(random.integers(n_rows)))
     distances = squares.astype(float) - 2 * _project(rows, first.astype(np.float32)) + _square(first)
     distances[distances <= 1e-5 * squares] = 0  # rounding error, between identical rows
-    clusters = _Clusters(rows)
+    in_second, sums = np.zeros(n_rows, bool), _all_in_first(rows)
     if not distances.any():
-        return clusters.second
+        return in_second
     second = _dense_row(rows, int(random.choice(n_rows, p=distances / distances.sum())))
     for _ in range(_MAX_ROUNDS):
         midpoint = (_square(second) - _square(first)) / 2
-        moved = clusters.assign(_project(rows, (second - first).astype(np.float32)) > midpoint)
-        n_second = np.count_nonzero(clusters.second)
+        moved = _move(rows, in_second, _project(rows, (second - first).astype(np.float32)) > midpoint, sums)
+        n_second = np.count_nonzero(in_second)
         if not moved or n_second in (0, n_rows):
             break
-        first, second = clusters.sums[0] / (n_rows - n_second), clusters.sums[1] / n_second
-    return clusters.second
+        first, second = sums[0] / (n_rows - n_second), sums[1] / n_second
+    return in_second
 
 
-def balanced_two_means(rows: Rows, random: np.random.Generator) -> np.ndarray:
-    """Two halves of equal size, each as close in angle to its own centre as can be found."""
-    n_rows = len(rows.starts) - 1
-    clusters = _Clusters(rows)
-    clusters.assign(random.permutation(n_rows) >= n_rows // 2)
+@kernel
+def balanced_two_means(rows: Rows, start: np.ndarray) -> np.ndarray:
+    """Two halves of rows of unit length, each as close in angle to its own centre as can be found.
+
+    `start` and the result are True for the second half. The whole loop is one kernel, so that threads which
+    halve different groups do not queue for the GIL between rounds.
+    """
+    n_rows = len(start)
+    in_second, wanted, sums = np.zeros(n_rows, np.bool_), np.empty(n_rows, np.bool_), _all_in_first(rows)
+    _move(rows, in_second, start, sums)
     for _ in range(_MAX_BALANCED_ROUNDS):
-        second = np.zeros(n_rows, bool)
-        second[_leanings(rows, clusters.second, clusters.sums).argsort(kind="stable")[n_rows // 2 :]] = True
-        if not clusters.assign(second):
+        for rank, row in enumerate(np.argsort(_leanings(rows, in_second, sums), kind="mergesort")):
+            wanted[row] = rank >= n_rows // 2
+        if not _move(rows, in_second, wanted, sums):
             break
-    return clusters.second
-
-
-class _Clusters:
-    """Two clusters' sums, kept up to date as rows move."""
-
-    def __init__(self, rows: Rows) -> None:
-        self.rows = rows
-        self.second = np.zeros(len(rows.starts) - 1, dtype=bool)
-        self.sums = np.zeros((2, rows.n_columns))
-        _add_all(rows, self.sums[0])
-
-    def assign(self, second: np.ndarray) -> int:
-        """Make these the rows of the second cluster, and say how many moved."""
-        moved = _move(self.rows, self.second, second, self.sums)
-        self.second = second
-        return moved
+    return in_second
 
 
 def _dense_row(rows: Rows, row: int) -> np.ndarray:
@@ -102,20 +91,23 @@ def _leanings(rows: Rows, second: np.ndarray, sums: np.ndarray) -> np.ndarray:
 
 
 @kernel
-def _add_all(rows: Rows, sums: np.ndarray) -> None:
-    """Add every row to a dense vector."""
+def _all_in_first(rows: Rows) -> np.ndarray:
+    """The two clusters' sums, as dense rows, while the second is empty."""
+    sums = np.zeros((2, rows.n_columns))
     for at in range(len(rows.values)):
-        sums[rows.columns[at]] += rows.values[at]
+        sums[0, rows.columns[at]] += rows.values[at]
+    return sums
 
 
 @kernel
-def _move(rows: Rows, before: np.ndarray, after: np.ndarray, sums: np.ndarray) -> int:
-    """Move each row that changes cluster from the one sum to the other, and count them."""
+def _move(rows: Rows, in_second: np.ndarray, wanted: np.ndarray, sums: np.ndarray) -> int:
+    """Put each row in the cluster wanted, keeping `in_second` and `sums` up to date. Says how many moved."""
     moved = 0
-    for row in range(len(after)):
-        if before[row] != after[row]:
+    for row in range(len(wanted)):
+        if in_second[row] != wanted[row]:
             moved += 1
             for at in range(rows.starts[row], rows.starts[row + 1]):
-                sums[int(before[row]), rows.columns[at]] -= rows.values[at]
-                sums[int(after[row]), rows.columns[at]] += rows.values[at]
+                sums[int(in_second[row]), rows.columns[at]] -= rows.values[at]
+                sums[int(wanted[row]), rows.columns[at]] += rows.values[at]
+            in_second[row] = wanted[row]
     return moved

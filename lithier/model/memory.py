@@ -6,19 +6,23 @@ from lithier.errors import LithierError
 from lithier.text.inputs import Inputs
 
 # Peak bytes for each character of text, a little above what `make scale` shows for a million texts.
-_WITH_CHARACTERS, _WITH_WORDS_ALONE = 140, 55
-# In text with no spaces every character n-gram may be new, and each costs a place in the vocabulary.
-_MORE_IF_UNSPACED, _LONGEST_WORD = 120, 30
+_WITH_CHARACTERS, _WITH_WORDS_ALONE = 70, 30
+# In text with no spaces every character n-gram may be new, and each costs a place in the census.
+_MORE_IF_UNSPACED, _LONGEST_WORD = 190, 30
+_BYTES_A_DENSE_VALUE = 32
 
 
-def check_memory(inputs: Inputs | int, with_characters: bool, limit_gb: float | None) -> None:
-    """Raise if training on these rows would take more than the limit, which by default is what is free."""
-    n_characters = inputs if isinstance(inputs, int) else int(inputs.sizes().sum())
-    n_unspaced = 0 if isinstance(inputs, int) else _count_unspaced(inputs)
+def check_memory(inputs: Inputs, with_characters: bool, limit_gb: float | None, n_dense: int = 0) -> None:
+    """Raise if training would take more than the limit, which by default is what is free.
+
+    `n_dense` is how many dense values each row has besides, as from an embedding.
+    """
+    n_characters = int(inputs.sizes().sum())
     if with_characters:
-        needed = (n_characters * _WITH_CHARACTERS + n_unspaced * _MORE_IF_UNSPACED) / 2**30
+        for_texts = n_characters * _WITH_CHARACTERS + _count_unspaced(inputs) * _MORE_IF_UNSPACED
     else:
-        needed = n_characters * _WITH_WORDS_ALONE / 2**30
+        for_texts = n_characters * _WITH_WORDS_ALONE
+    needed = (for_texts + len(inputs) * n_dense * _BYTES_A_DENSE_VALUE) / 2**30
     allowed = psutil.virtual_memory().available / 2**30 if limit_gb is None else limit_gb
     if needed > allowed:
         remedy = ", or --no-characters, which needs far less" if with_characters else ""

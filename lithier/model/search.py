@@ -29,6 +29,7 @@ def search(
         features, has_word = space.read(inputs.take(span))
         return *route(features, graph, weights, beam, k, n_jobs=1), has_word
 
+    space.prepare(inputs, n_jobs)
     found = thread_map(search_batch, batches(inputs.sizes(), CHARACTERS_A_BATCH), n_jobs)
     *routes, has_word = map(np.concatenate, zip(*found, strict=True))
     return Search(Routes(*routes), has_word)

@@ -23,6 +23,9 @@ class Extractor:
         """The number of features."""
         raise NotImplementedError
 
+    def prepare(self, inputs: Inputs, n_jobs: int | None) -> None:
+        """Do for all rows at once whatever is dear to do batch by batch. Most extractors have nothing."""
+
     def extract(self, inputs: Inputs) -> scipy.sparse.csr_matrix:
         """A float32 row for each row of the inputs."""
         raise NotImplementedError

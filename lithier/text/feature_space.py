@@ -54,8 +54,14 @@ class FeatureSpace(NamedTuple):
         """The width of a row."""
         return sum(len(block.extractor) for block in self.blocks)
 
+    def prepare(self, inputs: Inputs, n_jobs: int | None) -> None:
+        """Let each block see all the rows, before they are read in batches."""
+        for block in self.blocks:
+            block.extractor.prepare(inputs, n_jobs)
+
     def transform(self, inputs: Inputs, n_jobs: int | None) -> scipy.sparse.csr_matrix:
         """The features of any rows."""
+        self.prepare(inputs, n_jobs)
         spans = batches(inputs.sizes(), CHARACTERS_A_BATCH)
         parts = thread_map(lambda span: self.read(inputs.take(span))[0], spans, n_jobs)
         return as_matrix(stack(parts, sum(len(part.values) for part in parts)))
