@@ -5,7 +5,7 @@ import gc
 import tempfile
 import time
 from collections.abc import Callable, Iterator
-from itertools import cycle, islice
+from itertools import cycle, islice, product
 from pathlib import Path
 from random import Random
 
@@ -56,28 +56,26 @@ def read_with_pandas(source: Source) -> object:
 
 
 def seconds(read: Callable[[Source], object], source: Source) -> float:
-    """The least of a few timings, without the time to free what was read."""
-    timings = []
-    for _ in range(N_TIMINGS):
-        gc.collect()
-        start = time.perf_counter()
-        result = read(source)
-        timings.append(time.perf_counter() - start)
-        del result
-    return min(timings)
+    """The time of one reading, without the time to free what was read."""
+    gc.collect()
+    start = time.perf_counter()
+    _kept = read(source)
+    return time.perf_counter() - start
 
 
 def measurements(folder: Path) -> Iterator[list[object]]:
-    """A row for each file and way to read it."""
+    """A row for each file and way to read it. Each time is the least of a few, which are taken in turn."""
     for name, rows, readers in (
-        ("texts", text_rows, [read_texts]),
+        ("texts", text_rows, [read_cells, read_texts]),
         ("numbers", number_rows, [read_cells, read_features]),
     ):
         small, large = (written(folder / f"{n}.csv", rows(), n) for n in (N_ROWS // 10, N_ROWS))
-        yardstick = seconds(read_with_pandas, large)
+        jobs = [(read_with_pandas, large), *product(readers, (small, large))]
+        rounds = [{job: seconds(*job) for job in jobs} for _ in range(N_TIMINGS)]
+        least = {job: min(times[job] for times in rounds) for job in jobs}
         for read in readers:
-            ours = seconds(read, large)
-            yield [name, read.__name__, ours, yardstick, ours / yardstick, ours / seconds(read, small)]
+            ours, yardstick = least[read, large], least[read_with_pandas, large]
+            yield [name, read.__name__, ours, yardstick, ours / yardstick, ours / least[read, small]]
 
 
 if __name__ == "__main__":

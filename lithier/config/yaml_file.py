@@ -10,6 +10,9 @@ from lithier.errors import LithierError
 
 MAX_CHARACTERS = 200_000
 MAX_VALUES = 100_000
+_PASTED_SPACES = re.compile(
+    r"(?m)(^|:)[ \u00a0-]+"
+)  # where a web page leaves no-break spaces, which YAML lacks
 
 
 class Placed(dict[str, Any]):
@@ -30,6 +33,7 @@ class Placed(dict[str, Any]):
         return place
 
     def having(self, key: str, value: Any, place: str) -> "Placed":
+        """A copy with this key set, as if it had been written at `place`."""
         return Placed({**self, key: value}, self.place, {**self.places, key: place})
 
 
@@ -50,12 +54,21 @@ for _tag, _pattern in {
 
 
 def parse(text: str, source: str, by_line: bool = True) -> Any:
+    """The value that this YAML spells, with each mapping as a `Placed`. Messages name `source`."""
+
     def place(mark: Any) -> str:
         return f"{source}, line {mark.line + 1}" if by_line and mark else source
 
+    def scalar(node: yaml.ScalarNode) -> Any:
+        try:
+            return loader.construct_object(node, deep=True)
+        except (ValueError, LookupError, AttributeError, TypeError) as error:  # a tag's, as in `!!int x`
+            kind = node.tag.rpartition(":")[2]
+            raise LithierError(f"{place(node.start_mark)}: {node.value[:40]!r} is no {kind}.") from error
+
     def build(node: yaml.Node) -> Any:
         if isinstance(node, yaml.ScalarNode):
-            return loader.construct_object(node)
+            return scalar(node)
         if isinstance(node, yaml.SequenceNode):
             return [build(item) for item in node.value]
         own, merged = Placed(place=place(node.start_mark)), Placed()
@@ -75,16 +88,22 @@ def parse(text: str, source: str, by_line: bool = True) -> Any:
     if len(text) > MAX_CHARACTERS:
         raise LithierError(f"{source} is longer than the limit of {MAX_CHARACTERS:,} characters.")
     try:
-        loader = _Loader(text)
+        loader = _Loader(_PASTED_SPACES.sub(lambda match: match[0].replace("\u00a0", " "), text))
         root = loader.get_single_node()
         if root is not None and (size := _size(root, {})) > MAX_VALUES:
             raise LithierError(f"{source} expands to {size:,} values, and the limit is {MAX_VALUES:,}.")
         return None if root is None else build(root)
     except yaml.YAMLError as error:
-        problem = getattr(error, "problem", None) or error
+        problem = str(getattr(error, "problem", None) or error)
+        if r"'\t'" in problem:
+            problem = "it has a tab. Indent with spaces"
         raise LithierError(
             f"{place(getattr(error, 'problem_mark', None))}: invalid YAML: {problem}."
         ) from error
+    except LithierError:
+        raise
+    except (OverflowError, ValueError) as error:  # an escape for no character, such as "\UFFFFFFFF"
+        raise LithierError(f"{source}: invalid YAML: {error}.") from error
     except RecursionError:
         raise LithierError(
             f"{source} is nested too deeply, or holds an alias inside its own anchor."

@@ -9,11 +9,9 @@ import pandas as pd
 from lithier.errors import warn
 from lithier.formats.dates import date_readings
 from lithier.formats.labels import warn_of_lookalikes
-from lithier.formats.names import is_id_name
 from lithier.formats.numbers import Reading, bare_numbers, is_missing, reading
 from lithier.formats.table import Table, Typed, clean
-
-FEWEST_ROWS_OF_AN_ID = 10
+from lithier.selection.typed_column import is_numeric_id
 
 
 class _Column(NamedTuple):
@@ -56,7 +54,7 @@ class Typist(NamedTuple):
             if name in categorical:
                 typed[name] = self._categories(name, cells)
             elif (numbers := bare_numbers(cells)) and _has_no_thousands_point(cells):
-                typed[name] = self._numbers_or_ids(name, np.array(numbers))
+                typed[name] = self._numbers_or_ids(name, np.array(numbers, float))
                 votes -= 1 if _has_points(cells) else 0
             elif own_votes := (column := _Column.of(name, cells)).votes_for_comma():
                 typed[name] = self._converted(column, own_votes)
@@ -106,7 +104,7 @@ class Typist(NamedTuple):
         is_finite = np.isfinite(values)
         if not is_finite.any():
             warn(f"{self.table.source}: the column {name!r} has no values, or only unsaved formulas.")
-        if is_finite.all() and _is_id(name, values):
+        if is_numeric_id(name, values):  # as categories, they rank last
             return self._categories(name, self.cells_of(name))
         return pd.Series(np.where(is_finite, values, np.nan))
 
@@ -136,10 +134,3 @@ def _has_no_thousands_point(cells: Sequence[str]) -> bool:
 def _has_points(cells: Sequence[str]) -> bool:
     """Whether a number is spelt with a point. One that its file stores as a number is not spelt at all."""
     return "." in "".join(cells) and any("." in cell and not isinstance(cell, Typed) for cell in cells)
-
-
-def _is_id(name: str, values: np.ndarray) -> bool:
-    """Whole numbers, each once, that count the rows or are named as ids. As categories, they rank last."""
-    if len(values) < FEWEST_ROWS_OF_AN_ID or not (is_id_name(name) or (np.diff(values) == 1).all()):
-        return False
-    return not (values % 1).any() and len(np.unique(values)) == len(values)

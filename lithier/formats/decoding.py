@@ -5,7 +5,7 @@ import io
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
 from typing import IO, NamedTuple
 
@@ -15,6 +15,7 @@ from lithier.errors import LithierError, warn
 from lithier.formats.source import Source
 from lithier.formats.streams import MOST_BYTES, arrivals, blocks_of, is_compressed, open_bytes
 
+_LINE = re.compile(r"[^\r\n]*+(?:\r\n?|\n)|.+")
 _FOREIGN_WORD = re.compile(r"[A-Za-z]{0,15}[^\x00-\x7f]\w{0,15}")
 
 
@@ -27,6 +28,10 @@ class Chunk(NamedTuple):
     def lines(self) -> list[str]:
         """The lines, which end at a line feed, a carriage return or both."""
         return io.StringIO(self.text, newline="").readlines()
+
+    def first_lines(self, most: int) -> list[str]:
+        """The first few lines, without splitting the rest."""
+        return [line[0] for line in islice(_LINE.finditer(self.text), most)]
 
     def numbered(self) -> Iterator[tuple[int, str]]:
         """Each line after its number in the file."""

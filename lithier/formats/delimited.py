@@ -28,7 +28,7 @@ def read_delimited(chunks: Iterator[Chunk], source: Source) -> Table:
     if declared := _DECLARED.match(opening.text):
         delimiter, opening = declared[1], Chunk(1, opening.text[declared.end() :])
     else:
-        delimiter = _delimiter(opening.lines()[:_SAMPLE_LINES])
+        delimiter = _delimiter(opening.first_lines(_SAMPLE_LINES))
     return table_in(Splitter(delimiter, source.name).grid(chain([opening], chunks)), source, delimiter)
 
 
@@ -37,7 +37,7 @@ def _opening(chunks: Iterator[Chunk], n_lines: int) -> Chunk:
     texts = []
     for chunk in chunks:
         texts.append(chunk.text)
-        n_lines -= len(re.split(r"[\r\n]+", chunk.text.strip(), maxsplit=2)) if chunk.text.strip() else 0
+        n_lines -= sum(not line.isspace() for line in chunk.first_lines(_SAMPLE_LINES))
         if n_lines <= 0:
             break
     return Chunk(1, "".join(texts))

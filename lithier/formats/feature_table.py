@@ -7,12 +7,13 @@ import numpy as np
 import pandas as pd
 
 from lithier.errors import LithierError, some, warn
-from lithier.formats.column_types import FEWEST_ROWS_OF_AN_ID, Typist
+from lithier.formats.column_types import Typist
 from lithier.formats.labels import count_classes, label_sets, labelled_rows
 from lithier.formats.names import LABEL_NAMES
 from lithier.formats.reader import Source, open_table
 from lithier.formats.stored_rows import StoredRows
 from lithier.formats.table import Table, fold
+from lithier.selection.typed_column import FEWEST_ROWS_OF_AN_ID
 
 
 class FeatureTable(NamedTuple):

@@ -66,10 +66,12 @@ def bare_numbers(cells: Sequence[str]) -> list[float] | None:
     >>> bare_numbers(["1e3", "?"]), bare_numbers(["1_000"])
     ([1000.0, nan], None)
     """
-    spelt = list(map(_USUAL_MISSING.get, cells, cells))
+    if not all(cells) or not _BARE.fullmatch("".join(cells)):
+        cells = list(map(_USUAL_MISSING.get, cells, cells))
+        if not _BARE.fullmatch("".join(cells)):
+            return None
     with suppress(ValueError):
-        if _BARE.fullmatch("".join(spelt)):
-            return list(map(float, spelt))
+        return list(map(float, cells))
     return None
 
 

@@ -53,6 +53,7 @@ SUFFIXES = {
     ".arff": "arff",
 }
 _NOT_READ = (".xls", ".xlsb", ".ods", ".numbers", ".feather", ".pdf", ".docx", ".tar")
+_SAMPLE_LINES = 1000  # ARFF files can open with pages of comments
 _SVMLIGHT_ROW = re.compile(r"[-+.,\d]*+(\s++qid:\d++)?(\s++\d++:[-+.\deE]++){1,9}+\s*+($|#|\d+:)")
 
 
@@ -92,7 +93,7 @@ def _named_format(source: Source) -> str | None:
 
 def _format_in(chunk: Chunk, headers: Collection[str] | None) -> str:
     """The format that a file's first lines show."""
-    lines = [line.strip() for line in Chunk(1, chunk.text[:200_000]).lines() if line.strip()] or [""]
+    lines = [line.strip() for line in chunk.first_lines(_SAMPLE_LINES) if line.strip()] or [""]
     if re.match(r'\s*+(\[\s*+)?\{\s*+"[^"]*+"\s*+:', chunk.text):
         return "jsonl"
     if FASTTEXT_LABEL.search(lines[0]):

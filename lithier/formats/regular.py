@@ -66,4 +66,4 @@ def _columns(content: bytes, delimiter: str, width: int) -> list[list[str]]:
         skip_blank_lines=False,
         low_memory=False,
     )
-    return [column.tolist() for _, column in frame.items()]
+    return frame.to_numpy().T.tolist()

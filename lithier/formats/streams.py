@@ -21,7 +21,7 @@ from lithier.formats.source import STDIN, Source
 
 BROKEN_ARCHIVE = (EOFError, gzip.BadGzipFile, lzma.LZMAError, zipfile.BadZipFile, zlib.error)
 OPENERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
-BLOCK_BYTES = 2_000_000
+BLOCK_BYTES = 4_000_000
 MOST_BYTES = 250_000_000
 _MOST_RATIO = 100  # real tables shrink 3 to 20 times
 _PIPE_BYTES = 65_536

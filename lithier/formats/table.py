@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from lithier.errors import LithierError, some, suggest
 
 ROWS_A_BLOCK = 5000
+_UNSEEN = "\0\u200b\ufeff"  # padding, and spaces without width
 
 
 class Typed(str):
@@ -134,7 +135,7 @@ def in_blocks(rows: Iterable[Row]) -> Iterator[list[Row]]:
 
 def clean(cell: str) -> str:
     """A name or a label without the differences that nobody can see."""
-    return unicodedata.normalize("NFC", cell.strip().strip("\ufeff").replace("\u00a0", " "))
+    return unicodedata.normalize("NFC", cell.strip().strip(_UNSEEN).strip().replace("\u00a0", " "))
 
 
 def fold(name: str) -> str:

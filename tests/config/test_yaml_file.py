@@ -1,0 +1,26 @@
+import pytest
+
+from lithier import LithierError
+from lithier.config.loading import read
+from lithier.config.yaml_file import parse
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_config_as_windows_saves_it_or_a_web_page_gives_it(write, encoding):
+    content = "dataset:\r\n\u00a0\u00a0-\u00a0name:\u00a0été\r\n".encode(encoding)
+    assert read(write("a.yaml", content)) == {"dataset": [{"name": "été"}]}
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("a:\n\tb: 1", "line 2.*Indent with spaces"),
+        ("a: 1\nb: !!int x", "line 2: 'x' is no int"),
+        ("a: !!timestamp x", "is no timestamp"),
+        ("a: " + "9" * 5000, "is no int"),
+        (r'a: "\UFFFFFFFF"', "invalid YAML"),
+    ],
+)
+def test_faulty_yaml_gets_its_cause(text, message):
+    with pytest.raises(LithierError, match=message):
+        parse(text, "a.yaml")
