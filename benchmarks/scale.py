@@ -1,102 +1,142 @@
 """How time and memory grow with the input, and how long the command line takes to answer."""
 
 import gzip
+import json
 import os
 import subprocess
 import sys
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
 from time import perf_counter
 
 import click
+import generated
 import numpy as np
+from corpora import read
 from measure import apart, megabytes, seconds
 from tabulate import tabulate
 
 from lithier.experiment.machine import hardware
 from lithier.files import data_home, write_text
 
-N_CLASSES, N_WORDS, OFFICIAL_SIZE = 10_000, 100_000, 804_414
+OFFICIAL_SIZE = 804_414
+JOBS = [  # texts, classes and flags. A prediction's cost is compared with that of the first.
+    (20_000, 1_000, []),
+    (100_000, 10_000, []),
+    (1_000_000, 10_000, []),
+    (1_000_000, 10_000, ["--no-characters"]),
+    (2_000_000, 100_000, []),
+]
+N_QUERIES, LINE = 50_000, "roofing contractors\n"
 PAGE = """# Scale and latency
 
 Written by `make scale`, on {cores} cores of {processor}. A command is timed whole, from the start of its
-process, with the kernels already compiled. The generated texts have 3 to 9 made-up words each, half of them
-from their class's own 20 and half from a Zipf distribution over {n_words:,}; they show cost, not accuracy.
+process, with the kernels already compiled.
 
-{table}
+## Many texts and classes
+
+The generated texts have 3 to 9 made-up words each, half of them from their class's own 20 and half from a
+Zipf distribution over {n_words:,}. They show cost; their accuracy shows only that the model has learned.
+Prediction is of {n_queries:,} new texts at once, from Python, with the model loaded from its file.
+
+{training}
+
+## Other commands
+
+{others}
 """
+TRAINING_HEADER = ["texts", "classes", "flags", "`train`, s", "peak memory, MB", "bytes a character"]
+TRAINING_HEADER += ["model, MB", "accuracy", "predict, µs a text", "ratio to the first"]
 
 
-def lithier(*arguments: object, **environment: str) -> tuple[float, float]:
-    """The seconds and peak megabytes of one command."""
+def lithier(*arguments: object, checkout: Path | None = None, **environment: str) -> tuple[float, float]:
+    """The seconds and peak megabytes of one command, of this lithier or of another checkout's."""
     start = perf_counter()
     command = [sys.executable, "-m", "lithier", *map(str, arguments)]
-    process = subprocess.Popen(command, stdout=subprocess.DEVNULL, env=os.environ | environment)
+    process = subprocess.Popen(command, stdout=subprocess.DEVNULL, cwd=checkout, env=os.environ | environment)
     _, process.returncode, usage = os.wait4(process.pid, 0)
     if process.returncode:
         raise click.ClickException(f"{' '.join(command)} failed.")
     return perf_counter() - start, megabytes(usage)
 
 
-def generate(path: Path, n_texts: int) -> int:
-    random = np.random.default_rng(0)
-    syllables = [c + v for c in "bcdfghjklmnprstvwz" for v in "aeiou"]
-    words = np.array(
-        ["".join(random.choice(syllables, random.integers(2, 5))) for _ in range(N_WORDS)], object
-    )
-    own, labels = random.integers(N_WORDS, size=(N_CLASSES, 20)), np.arange(n_texts) % N_CLASSES
-    zipf = 1 / np.arange(1, N_WORDS + 1)
-    common = random.choice(N_WORDS, (n_texts, 9), p=zipf / zipf.sum())
-    chosen = np.where(
-        random.random(common.shape) < 0.5,
-        own[labels[:, None], random.integers(20, size=common.shape)],
-        common,
-    )
-    texts = [
-        " ".join(row[:size]) for row, size in zip(words[chosen], random.integers(3, 10, n_texts), strict=True)
-    ]
-    path.write_text(
-        "text,label\n" + "".join(f"{text},c{label}\n" for text, label in zip(texts, labels, strict=True))
-    )
-    return sum(map(len, texts))
+def time_predictions(path: Path, n_classes: int) -> tuple[float, float]:
+    """A model's accuracy on new generated texts, and its microseconds a text."""
+    from lithier import TextClassifier
+
+    model, (texts, labels) = TextClassifier.load(path), generated.generate(N_QUERIES, n_classes, seed=1)
+    accuracy = np.mean(model.predict(texts) == [f"c{label}" for label in labels])
+    return accuracy, 1e6 * seconds(lambda: model.predict(texts)) / N_QUERIES
 
 
-def training(scratch: Path) -> Iterator[list]:
-    first = 0.0
-    for n_texts, flags in (100_000, []), (1_000_000, []), (1_000_000, ["--no-characters"]):
-        n_characters = apart(generate, scratch / "texts.csv", n_texts)
-        if not first:
-            lithier(
-                "train", scratch / "texts.csv", "--model", scratch / "model", "--no-characters"
-            )  # compiles
-        time, memory = lithier("train", scratch / "texts.csv", "--model", scratch / "model", *flags)
-        first = first or time
-        remark = (
-            f"{time / first:.1f}× the first row's time; {1e6 * memory / n_characters:.0f} bytes a character"
+def training(scratch: Path) -> str:
+    """The table of `train` and of prediction on generated texts."""
+    texts, model, rows = scratch / "texts.csv", scratch / "model", []
+    for n_texts, n_classes, flags in JOBS:
+        n_characters = apart(generated.write, texts, n_texts, n_classes)
+        if not rows:
+            lithier("train", texts, "--model", model)  # compiles
+        time, memory = lithier("train", texts, "--model", model, *flags)
+        accuracy, predict = apart(time_predictions, model, n_classes)
+        costs = time, memory, 1e6 * memory / n_characters, model.stat().st_size / 1e6
+        first = rows[0][-2] if rows else predict
+        rows.append([n_texts, n_classes, " ".join(flags), *costs, accuracy, predict, predict / first])
+    formats = ["", "", "", ".1f", ".0f", ".0f", ".0f", ".3f", ".1f", ".1f"]
+    return tabulate(rows, TRAINING_HEADER, "pipe", floatfmt=formats, intfmt=",")
+
+
+def latency(scratch: Path, baseline: Path | None) -> Iterator[list]:
+    """One line through a new process, beside the same in another checkout; and through an open pipe."""
+    (scratch / "line.txt").write_text(LINE)
+    models = {None: scratch / "model"}
+    if baseline:
+        models[baseline] = scratch / "baseline"
+    for checkout, model in models.items():
+        lithier(
+            "train",
+            (data_home() / "text/naics/train.jsonl.gz").resolve(),
+            "--model",
+            model,
+            checkout=checkout,
         )
+    runs = [
+        [lithier("predict", model, scratch / "line.txt", checkout=own) for own, model in models.items()]
+        for _ in range(11)
+    ]
+    ours, *others = np.median(runs, axis=0).tolist()
+    yield ["`predict`, one line, the naics model", *ours, "the median of 11"]
+    for theirs in others:
+        commit = subprocess.check_output(
+            ["git", "rev-parse", "--short", "HEAD"], cwd=baseline, text=True
+        ).strip()
         yield [
-            f"`{' '.join(['train', *flags])}`, {n_texts:,} generated texts in {N_CLASSES:,} classes",
-            time,
-            memory,
-            remark,
+            f"the same at commit {commit}, in turns",
+            *theirs,
+            f"today's takes {ours[0] / theirs[0]:.2f} of it",
         ]
+    yield ["`predict`, a line through an open pipe", time_pipe(models[None]), None, "the median of 1,000"]
+    yield ["`--help`", *np.median([lithier("--help") for _ in range(5)], axis=0), "the median of 5"]
 
 
-def latency(scratch: Path) -> Iterator[list]:
-    lithier("train", data_home() / "text/naics/train.jsonl.gz", "--model", scratch / "model")
-    (scratch / "line.txt").write_text("roofing contractors\n")
-    commands = {
-        "`predict`, one line, the naics model": ["predict", scratch / "model", scratch / "line.txt"],
-        "`--help`": ["--help"],
-    }
-    for name, arguments in commands.items():
-        times, memories = zip(*(lithier(*arguments) for _ in range(5)), strict=True)
-        yield [name, median(times), max(memories), "the median of five"]
+def time_pipe(model: Path) -> float:
+    """The median seconds from writing a line to reading its answer."""
+    command, times = [sys.executable, "-m", "lithier", "predict", model, "--format", "jsonl"], []
+    with subprocess.Popen(
+        command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, bufsize=1
+    ) as process:
+        for text in read(data_home() / "text/naics", "test")[0][:1000]:
+            start = perf_counter()
+            print(text, file=process.stdin)
+            json.loads(process.stdout.readline())
+            times.append(perf_counter() - start)
+    return median(times)
 
 
 def repeat_rcv1(folder: Path) -> None:
+    """Write RCV1's documents again and again, to the size of the official corpus."""
     from lithier.datasets.rcv1_files import find_files
     from lithier.formats.streams import open_bytes
 
@@ -118,6 +158,7 @@ def repeat_rcv1(folder: Path) -> None:
 
 
 def reading(scratch: Path) -> Iterator[list]:
+    """Parsing a corpus of that size, and opening it again."""
     apart(repeat_rcv1, scratch / "rcv1")
     for state in "parsing", "from the cache":
         costs = lithier(
@@ -127,6 +168,7 @@ def reading(scratch: Path) -> Iterator[list]:
 
 
 def time_mhcc(copies: int) -> float:
+    """The seconds to select from so many copies of Madelon."""
     import pandas as pd
 
     from lithier import MHCCSelector
@@ -140,6 +182,7 @@ def time_mhcc(copies: int) -> float:
 
 
 def selection(_: Path) -> Iterator[list]:
+    """How MHCC's time grows with the rows."""
     once, tenfold = apart(time_mhcc, 1), apart(time_mhcc, 10)
     yield ["`MHCCSelector.fit`, Madelon", once, None, "2,600 rows by 500"]
     yield [
@@ -152,16 +195,21 @@ def selection(_: Path) -> Iterator[list]:
 
 @click.command(help=__doc__)
 @click.option("--out", type=Path, default="docs/benchmarks/scale.md", show_default=True)
-def main(out: Path) -> None:
-    rows = []
-    for part, needed in (training, ""), (latency, "text/naics"), (reading, "rcv1"), (selection, "tabular"):
-        if needed and not (data_home() / needed).exists():
-            click.echo(f"Skipping {part.__name__}: {needed} is not under LITHIER_DATA.", err=True)
-            continue
-        with TemporaryDirectory() as scratch:
-            rows += part(Path(scratch))
-    table = tabulate(rows, ["what", "seconds", "peak memory, MB", ""], "pipe", floatfmt=["", ".2f", ".0f"])
-    write_text(out, PAGE.format(table=table, n_words=N_WORDS, **hardware()))
+@click.option("--baseline", type=Path, help="Another git checkout of lithier, to time `predict` against.")
+def main(out: Path, baseline: Path | None) -> None:
+    parts = {"text/naics": partial(latency, baseline=baseline), "rcv1": reading, "tabular": selection}
+    rows: list[list] = []
+    with TemporaryDirectory() as scratch:
+        for needed, part in parts.items():
+            if (data_home() / needed).exists():
+                rows += part(Path(scratch))
+            else:
+                click.echo(f"Skipping a part: {needed} is not under LITHIER_DATA.", err=True)
+        others = tabulate(
+            rows, ["what", "seconds", "peak memory, MB", ""], "pipe", floatfmt=["", ".3g", ".0f"]
+        )
+        tables = {"training": training(Path(scratch)), "others": others}
+    write_text(out, PAGE.format(n_words=generated.N_WORDS, n_queries=N_QUERIES, **tables, **hardware()))
 
 
 if __name__ == "__main__":

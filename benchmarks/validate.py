@@ -1,7 +1,8 @@
 """Vary the defaults one at a time on a validation part of each training file. No test file is opened."""
 
+import pickle
 from pathlib import Path
-from time import perf_counter
+from time import process_time
 
 import click
 import numpy as np
@@ -32,26 +33,29 @@ PAGE = """# How the defaults were chosen
 
 Written by `make validate`. Each row changes one setting from the defaults, trains on a random 80% of each
 training file, and gives the accuracy in percent on the other 20%. No test file is read. The last three
-columns are geometric means over the sets, as ratios to the first row: the time to fit and to predict, both
-without vectorising and each measured once, and the number of stored weights.
+columns are geometric means over the sets, as ratios to the first row: the processor time to fit and to
+predict, both without vectorising and each measured once, and the classifier's size.
 
 {table}
 """
 
 
 def changes(choices: dict[str, list], defaults: dict) -> list[dict]:
+    """Each value that is not the default, as keyword arguments."""
     return [{name: value} for name, values in choices.items() for value in values if value != defaults[name]]
 
 
 def measure(features: tuple, labels: tuple, change: dict) -> list[float]:
-    start = perf_counter()
-    model = RelaxedHierarchyClassifier(**change).fit(features[0], labels[0])
-    fitted = perf_counter()
+    """The accuracy, the times to fit and to predict, and the size."""
+    start = process_time()
+    model = RelaxedHierarchyClassifier(n_jobs=1, **change).fit(features[0], labels[0])
+    fitted = process_time()
     accuracy = np.mean(model.predict(features[1]) == labels[1])
-    return [100 * accuracy, fitted - start, perf_counter() - fitted, len(model.weights_.rows.values)]
+    return [100 * accuracy, fitted - start, process_time() - fitted, len(pickle.dumps(model))]
 
 
 def sweep(folder: Path) -> dict[str, list[float]]:
+    """Those figures for every change, on one set."""
     all_texts, all_labels = read(folder, "train")
     *texts, known, held_out = train_test_split(all_texts, np.array(all_labels), test_size=0.2, random_state=0)
 
@@ -70,6 +74,7 @@ def sweep(folder: Path) -> dict[str, list[float]]:
 
 
 def name_of(change: dict) -> str:
+    """A change as the table shows it."""
     return "`{}={}`".format(*next(iter(change.items())))
 
 
@@ -83,7 +88,7 @@ def main(sets: tuple[str, ...], out: Path) -> None:
     accuracies = figures[:, :, 0].T
     ratios = np.exp(np.log(figures[:, :, 1:] / figures[:, :1, 1:]).mean(axis=0))
     table = np.column_stack([accuracies, accuracies.mean(axis=1), ratios])
-    headers = ["setting", *(folder.name for folder in folders), "mean", "fit", "predict", "weights"]
+    headers = ["setting", *(folder.name for folder in folders), "mean", "fit", "predict", "size"]
     rows = [[name, *row] for name, row in zip(sweeps[0], table, strict=True)]
     write_text(out, PAGE.format(table=tabulate(rows, headers, "pipe", floatfmt=".2f")))
 

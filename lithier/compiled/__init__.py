@@ -23,7 +23,7 @@ def kernel(function: Callable[..., Any] | None = None, **options: Any) -> Any:
     """Compile a function when it is first called. Use as `@kernel`, or with options for `numba.njit`."""
     if function is None:
         return partial(kernel, **options)
-    compiled = njit(nogil=True, **options)(function)
+    compiled = njit(nogil=True, no_cfunc_wrapper=True, **options)(function)
     try:
         compiled._cache, _notices[compiled] = _Cache(function), _ONCE
     except RuntimeError:  # neither the install nor the user's home can be written

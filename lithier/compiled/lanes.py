@@ -13,7 +13,6 @@ from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic, models, overload, register_model
 
-
 LANES = 16
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)
 

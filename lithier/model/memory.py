@@ -6,9 +6,11 @@ from lithier.errors import LithierError
 from lithier.text.inputs import Inputs
 
 # Peak bytes for each character of text, a little above what `make scale` shows for a million texts.
-_WITH_CHARACTERS, _WITH_WORDS_ALONE = 70, 30
+_WITH_CHARACTERS, _WITH_WORDS_ALONE = 65, 30
 # In text with no spaces every character n-gram may be new, and each costs a place in the census.
 _MORE_IF_UNSPACED, _LONGEST_WORD = 190, 30
+# The vocabulary and the weights grow fastest at first.
+_MORE_AT_FIRST, _FIRST_CHARACTERS = 70, 5_000_000
 _BYTES_A_DENSE_VALUE = 32
 
 
@@ -22,6 +24,7 @@ def check_memory(inputs: Inputs, with_characters: bool, limit_gb: float | None, 
         for_texts = n_characters * _WITH_CHARACTERS + _count_unspaced(inputs) * _MORE_IF_UNSPACED
     else:
         for_texts = n_characters * _WITH_WORDS_ALONE
+    for_texts += min(n_characters, _FIRST_CHARACTERS) * _MORE_AT_FIRST
     needed = (for_texts + len(inputs) * n_dense * _BYTES_A_DENSE_VALUE) / 2**30
     allowed = psutil.virtual_memory().available / 2**30 if limit_gb is None else limit_gb
     if needed > allowed:

@@ -107,6 +107,16 @@ def test_nodes_with_one_class_set_are_one_node(monkeypatch):
     assert graph.n_nodes == 6 + 5 + 4 + 3 + 2 + 1  # as a tree it would have 63
 
 
+def test_past_64_groups_there_is_another_level_and_the_search_still_finds_the_best_path():
+    X, y = topics(260, per_class=4)
+    model = RelaxedHierarchyClassifier(leaf_size=3, beam=10**4).fit(X, y)
+    assert model.graph_.summary()["depth"] == 2 and len(model.graph_.children(0)) == 16
+    assert model.predict_top_k(X[::9], 1)[1][:, 0] == pytest.approx(
+        exhaustive(model, X[::9]).max(axis=1), abs=1e-5
+    )
+    assert model.set_params(beam=4).score(X, y) > 0.9
+
+
 def test_groups_are_balanced_and_relaxing_only_adds_to_them():
     X, y = topics(40)
     strict, relaxed = (RelaxedHierarchyClassifier(delta, leaf_size=10).fit(X, y).graph_ for delta in (1, 0.3))

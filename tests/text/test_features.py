@@ -148,6 +148,13 @@ def test_vectors_do_not_depend_on_batches_or_threads():
     assert np.allclose(whole.multiply(whole).sum(axis=1), 1)
 
 
+def test_a_census_that_outgrows_its_table_keeps_every_term_in_order():
+    texts = [" ".join(f"w{text}x{word}" for word in range(500)) + " w0x0" for text in range(300)]
+    [(vocabulary, counts)] = count_ngrams(Inputs([texts]), 0, [Ngrams(False, 1, 1)], 10**6, 2)
+    assert vocabulary.spellings.split() == list(dict.fromkeys(" ".join(texts).split()))
+    assert counts.sum() == 300 * 501 and counts[:, 0].sum() == 301
+
+
 def test_the_commonest_terms_are_kept():
     vectorizer = TextVectorizer((1, 1), None, max_terms=2).fit(["a b c", "d b c", "c"])
     assert vectorizer.get_feature_names_out().tolist() == ["b", "c"]

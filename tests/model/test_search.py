@@ -1,0 +1,74 @@
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import pytest
+from scipy import sparse
+
+from lithier import LithierError, RelaxedHierarchyClassifier, TextClassifier
+from lithier.model import array_file
+from lithier.model.memory import check_memory
+from lithier.model.search import search
+from lithier.text.blocks import Extractor
+from lithier.text.feature_space import FeatureSpace
+from lithier.text.features import Features
+from lithier.text.inputs import Inputs
+
+STORED = Path(__file__).parents[1] / "stored"
+
+
+class Waves(Extractor):
+    """A dense block, as an embedding is."""
+
+    column, length = 0, 0.5
+
+    def __len__(self):
+        return 384
+
+    def extract(self, inputs):
+        return sparse.csr_matrix(
+            np.sin(np.outer(list(map(len, inputs.columns[0])), np.arange(1, 385))), dtype="f4"
+        )
+
+
+class WithWaves(Features):
+    def learn(self, inputs, n_jobs):
+        return [*super().learn(inputs, n_jobs), (Waves(), Waves().extract(inputs))]
+
+
+def test_the_search_of_several_columns_and_a_dense_block_is_that_of_the_training_matrix():
+    y = np.arange(3000) % 30
+    texts = [f"topic{label % 5} filler{i % 11}" + "x" * (label % 2) for i, label in enumerate(y)]
+    inputs = Inputs(
+        [texts, [f"note{label % 3}" for label in y], [str(i % 7) for i in range(3000)]], n_texts=2
+    )
+    space, matrix = FeatureSpace.fit(WithWaves(), "lib_lif", inputs, 2)
+    model = RelaxedHierarchyClassifier(leaf_size=8).fit(matrix, y)
+    found = search(space, model.graph_, model.weights_, inputs, model.beam, 3, 2)
+    assert (found.routes.classes[:, 0] == y).mean() > 0.99 and found.has_word.all()
+    assert all(np.array_equal(*pair) for pair in zip(found.routes, model.route(matrix, 3), strict=True))
+
+
+def test_a_model_keeps_the_tokeniser_that_it_was_trained_with(tmp_path):
+    TextClassifier().fit(["C job", "C++ job", "C# job"], ["c", "cpp", "sharp"]).save(tmp_path / "new")
+    assert TextClassifier.load(tmp_path / "new").predict(["c#", "c++", "c"]).tolist() == ["sharp", "cpp", "c"]
+    TextClassifier.load(STORED / "model_v1.lithier").save(tmp_path / "old")
+    words = TextClassifier.load(tmp_path / "old").model_.space.blocks[0].extractor
+    assert words.ngrams.tokeniser == 1
+
+
+def test_arrays_are_aligned_views_of_a_file_that_any_zip_tool_reads(tmp_path):
+    arrays = {name: np.arange(len(name), dtype=np.uint64) for name in ("a", "bbb", "c" * 37)}
+    array_file.write(tmp_path / "m", {}, arrays)
+    with array_file.opened(tmp_path / "m") as (_, stored), np.load(tmp_path / "m") as by_numpy:
+        for name, array in arrays.items():
+            assert stored[name].tolist() == by_numpy[name].tolist() == array.tolist()
+            assert stored[name].ctypes.data % 64 == 0 and not stored[name].flags.owndata
+    with zipfile.ZipFile(tmp_path / "m") as archive:
+        assert archive.testzip() is None
+
+
+def test_one_endless_word_is_known_to_need_more_memory_than_prose():
+    check_memory(Inputs([["word " * 1_800_000]]), True, 1.2)
+    with pytest.raises(LithierError, match="max-memory"):
+        check_memory(Inputs([["w" * 9_000_000]]), True, 1.2)
