@@ -43,6 +43,7 @@ bench: .venv/.bench .venv/pecos/.installed
 	$(BIN)/python benchmarks/labels.py
 	$(BIN)/python benchmarks/kernels.py
 	$(BIN)/python benchmarks/selectors_compared.py
+	$(BIN)/python benchmarks/embeddings.py $(SETS)
 
 $(MEASUREMENTS): install
 	$(BIN)/python benchmarks/$@.py

@@ -48,6 +48,7 @@ METHODS = (
     Method("bag_of_words", Kind.FEATURES, "text.features:bag_of_words"),
     Method("words", Kind.FEATURES, "text.features:words"),
     Method("words_and_characters", Kind.FEATURES, "text.features:words_and_characters"),
+    Method("embeddings", Kind.FEATURES, "text.features:embeddings"),
     Method("tfidf", Kind.WEIGHTING, "text.named_weightings:tfidf"),
     Method("lib", Kind.WEIGHTING, "text.named_weightings:lib"),
     Method("lif", Kind.WEIGHTING, "text.named_weightings:lif"),

@@ -27,7 +27,7 @@ def command(model_path: Path, output_format: str, as_json: bool, terms: int) -> 
     from lithier.model.archive import load
     from lithier.model.explanation import Explainer
 
-    model = Explainer(load(model_path)).describe(terms)
+    model = Explainer(load(model_path, to_predict=False)).describe(terms)
     if as_json or output_format == "json":
         show.as_json(model)
     elif output_format == "dot":

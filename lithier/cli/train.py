@@ -45,6 +45,13 @@ def _lengths(context: click.Context, option: click.Parameter, text: str | None) 
     "--levels", metavar="N,N", callback=_lengths, help="A tree of codes by their prefixes' lengths."
 )
 @click.option(
+    "--embeddings",
+    metavar="MODEL",
+    help="Add a sentence encoder's vectors: slower, and more accurate on short texts. A folder, or a name "
+    "on the Hugging Face Hub, such as Xenova/all-MiniLM-L6-v2 for English.",
+)
+@click.option("--embedding-weight", type=float, help="How much they count beside the words.  [default: 1]")
+@click.option(
     "--delta",
     type=float,
     help="In (0, 1]; a smaller one puts more classes in several groups.  [default: 0.6]",
@@ -82,11 +89,19 @@ def command(
     from lithier.formats.several_files import joined, read_each
     from lithier.model.archive import save
     from lithier.model.text_classifier import TextClassifier
+    from lithier.text.embeddings.encoder import opened
+    from lithier.text.embeddings.files import identify
 
     given = {key: value for key, value in parameters.items() if value is not None}
     if no_characters:
         given["characters"] = None
     _check_outputs(path, suspects, [*files, *filter(None, [given.get("taxonomy")])], "cv" in given)
+    if given.get("embeddings"):
+        opened(identify(given["embeddings"]))  # so that any fault with it shows before the files are read
+    elif "embedding_weight" in given:
+        raise LithierError(
+            "--embedding-weight is the weight of an encoder's vectors. Add --embeddings MODEL."
+        )
     parts = read_each([source(file) for file in files], named)
     data = joined(parts)
     _check_data(data, " and ".join(map(str, files)))

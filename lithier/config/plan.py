@@ -21,6 +21,7 @@ from lithier.config.views import ClaimSpec
 from lithier.config.yaml_file import Placed, parse
 from lithier.errors import LithierError
 
+_PATHS_OR_NAMES = ("taxonomy", "embeddings", "model")  # keys of methods, taken as paths where one exists
 MAX_CELLS = 100_000
 
 
@@ -97,12 +98,14 @@ def _size(written: Placed) -> int:
 
 
 def _cells(written: Placed, variant: str, config: Config, path: Path) -> Iterator[Cell]:
+    def located(axis: str, keys: Sequence[str]) -> list[Placed]:
+        return [_located(entry, path.parent, keys) for entry in loading.axis_entries(written, axis)]
+
     features, weightings, selections, classifiers = (
-        axes.method_choices(axis, loading.axis_entries(written, axis)) for axis in METHOD_AXES
+        axes.method_choices(axis, located(axis, _PATHS_OR_NAMES)) for axis in METHOD_AXES
     )
     methods = Methods(features, weightings, selections, classifiers, "weighting" in written)
-    located = [_located(entry, path.parent) for entry in loading.axis_entries(written, "dataset")]
-    for dataset in axes.data_choices(located):
+    for dataset in axes.data_choices(located("dataset", ("path", "test"))):
         try:
             combinations = methods.on(dataset)
         except LithierError as error:
@@ -130,19 +133,21 @@ def _uses(claim: ClaimSpec, cell: Cell) -> bool:
     )
 
 
-def _located(entry: Placed, folder: Path) -> Placed:
+def _located(entry: Placed, folder: Path, keys: Sequence[str]) -> Placed:
     """With paths that hold from anywhere. One typed on the command line is relative to where it was typed."""
 
-    def under(base: Path, path: Any) -> Any:
+    def under(base: Path, key: str, path: Any) -> Any:
         if isinstance(path, list):
-            return [under(base, each) for each in path]
-        return str(base / Path(path).expanduser()) if isinstance(path, str) else path
+            return [under(base, key, each) for each in path]
+        if not isinstance(path, str):
+            return path
+        located = base / Path(path).expanduser()
+        return path if key in _PATHS_OR_NAMES and not located.exists() else str(located)
 
-    for key in {"path", "test"} & entry.keys():
+    for key in entry.keys() & keys:
         place = entry.place_of([key])
-        entry = entry.having(
-            key, under(Path() if place.startswith(loading.OVERRIDE) else folder, entry[key]), place
-        )
+        base = Path() if place.startswith(loading.OVERRIDE) else folder
+        entry = entry.having(key, under(base, key, entry[key]), place)
     return entry
 
 

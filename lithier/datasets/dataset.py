@@ -10,6 +10,7 @@ from scipy import sparse
 
 from lithier.errors import LithierError
 from lithier.formats.layout import UNNAMED, Layout
+from lithier.text.embeddings.vectors import Encoded
 from lithier.text.inputs import Inputs
 
 
@@ -41,6 +42,7 @@ class Dataset:
     multilabel: bool = False  # whether a row's classes are all to be predicted
     layout: Layout = UNNAMED  # the names of the columns of raw texts
     word_counts: tuple[sparse.csr_matrix, ...] = ()  # of raw texts as bags of words, if a cell wants them
+    encoded: dict[str, Encoded] = field(default_factory=dict)  # their vectors too, by the encoder's name
 
     @property
     def table(self) -> pd.DataFrame:

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import zlib
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -19,6 +20,8 @@ from lithier.experiment.outcome import Outcome
 from lithier.experiment.tuning import is_tuned
 from lithier.files import atomic, checksum
 from lithier.statistics.predictions import Predictions
+from lithier.text.embeddings.encoder import runtime_version
+from lithier.text.embeddings.files import Identity
 
 _PLACES = ("path", "test", "optional")  # of a data file, the content counts and the place does not
 
@@ -48,8 +51,8 @@ class Cache:
         return self.folder / "cells" / key[:2] / key
 
 
-def key_of(cell: Cell, dataset: Dataset) -> str:
-    """The hash of the cell's parameters, seed, data and code."""
+def key_of(cell: Cell, dataset: Dataset, encoders: Iterable[Identity]) -> str:
+    """The hash of the cell's parameters, seed, data, code and sentence encoders."""
     drawn = {key: value for key, value in cell.dataset.parameters.items() if key not in _PLACES}
     identity = {
         **{axis: _identity(getattr(cell, axis)) for axis in METHOD_AXES},
@@ -63,6 +66,7 @@ def key_of(cell: Cell, dataset: Dataset) -> str:
         "labels": [cell.dataset.label, cell.selection.label],  # warnings name them
         "split": [cell.seed, cell.repeat, cell.fold],
         "code": code_digest(),
+        "encoders": [[each.checksum, runtime_version()] for each in encoders],
         "timing": cell.timing and [cell.timing.documents, cell.timing.runs, hardware()],
         "tuning": is_tuned(cell) and cell.tuning.model_dump(),
     }

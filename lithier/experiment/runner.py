@@ -1,13 +1,16 @@
 """Run a plan's cells, or take them from the cache."""
 
 import warnings
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 
+from lithier.config.cell import Cell
 from lithier.config.combinations import BAG_OF_WORDS
 from lithier.config.plan import Plan
 from lithier.datasets.catalogue import CATALOGUE
 from lithier.datasets.dataset import Dataset, MissingData
 from lithier.experiment.cache import Cache, key_of
+from lithier.experiment.encoding import Encoders
 from lithier.experiment.fetch import check_draw, load, source_key, with_word_counts
 from lithier.experiment.results import DataUsed, Results
 from lithier.experiment.workers import Finished, LocalWorkers, Workers, make_tasks
@@ -19,20 +22,17 @@ def run_plan(
     plan: Plan, workers: Workers, cache: Cache, until: str, force: bool, progress: Progress
 ) -> Results:
     """Take each cell up to the stage `until`. With `force`, cached cells are computed again."""
-    results = Results(plan)
+    results, encoders = Results(plan), Encoders(plan.cells)
     datasets = _fetch(results)
     if until == "fetch":
         return results
     cells = [cell for cell in plan.cells if cell.dataset.label not in results.left_out]
-    keys = [key_of(cell, datasets[source_key(cell.dataset)]) for cell in cells]
+    keys = [key_of(cell, datasets[source_key(cell.dataset)], encoders.of(cell).values()) for cell in cells]
     distinct = dict(zip(keys, cells, strict=True))
     store = cache if until in ("evaluate", "t-test") else None  # a cell stopped early is not finished
     outcomes = {key: found for key in distinct if store and not force and (found := store.get(key))}
     waiting = {key: cell for key, cell in distinct.items() if key not in outcomes}
-    for cell in waiting.values():
-        if cell.features.name == BAG_OF_WORDS:
-            source = source_key(cell.dataset)
-            datasets[source] = with_word_counts(datasets[source], cell.dataset)
+    datasets = _with_shared_work(datasets, waiting.values(), encoders)
 
     def computed() -> Iterator[Finished]:
         for timed, team in (False, workers), (True, LocalWorkers(1)):  # nothing runs beside a timed cell
@@ -48,6 +48,21 @@ def run_plan(
     of_cells = (message for _, outcome in results.finished for message in outcome.warnings)
     results.warnings = list(dict.fromkeys([*results.warnings, *of_cells]))
     return results
+
+
+def _with_shared_work(
+    datasets: dict[str, Dataset], cells: Iterable[Cell], encoders: Encoders
+) -> dict[str, Dataset]:
+    """The cells' data sets, with what is the same for every split: bags of words, and embeddings."""
+    by_source = defaultdict(list)
+    for cell in cells:
+        by_source[source_key(cell.dataset)].append(cell)
+    ready = {}
+    for source, own in by_source.items():
+        ready[source] = encoders.with_vectors(datasets[source], own)
+        if any(cell.features.name == BAG_OF_WORDS for cell in own):
+            ready[source] = with_word_counts(ready[source], own[0].dataset)
+    return ready
 
 
 def _fetch(results: Results) -> dict[str, Dataset]:

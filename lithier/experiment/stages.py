@@ -26,6 +26,7 @@ from lithier.experiment.shared_stages import Problem, SharedStages
 from lithier.experiment.splitting import Split, make_split, split_key
 from lithier.experiment.tuning import is_tuned, tune
 from lithier.hierarchy.classifier import RelaxedHierarchyClassifier
+from lithier.text.embeddings.vectors import remember
 
 # Warnings are caught for the whole process, so the threads of a Dask worker must take turns.
 _ONE_CELL_AT_A_TIME = threading.Lock()
@@ -34,6 +35,7 @@ _ONE_CELL_AT_A_TIME = threading.Lock()
 def run_cells(dataset: Dataset, cells: Iterable[Cell], until: str) -> Iterator[Outcome]:
     """Each cell's outcome. Neighbours share their common stages, and a cell that fails spares the others."""
     memo = Memo()
+    remember(dataset.encoded.values())
     with threadpool_limits(1):  # BLAS sums in an order that depends on its number of threads
         for cell in cells:
             with _ONE_CELL_AT_A_TIME:

@@ -1,5 +1,6 @@
 """The `features` axis: a split's texts as blocks of columns, learned from its training part."""
 
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -34,6 +35,8 @@ def blocks_of(dataset: Dataset, split: Split, features: Choice) -> list[SplitBlo
     train, test = dataset.X.take(split.train.rows), dataset.X.take(split.test.rows)
     maker = prepared(features, "features", split.seed)
     if isinstance(maker, Features):
+        if isinstance(maker.encoder, str):  # a cluster's worker has the vectors, and may lack the encoder
+            maker = replace(maker, encoder=dataset.encoded[maker.encoder].identity)
         return [
             SplitBlock(matrix, extractor.extract(test), extractor.gives_counts, extractor.length)
             for extractor, matrix in maker.learn(train, n_jobs=1)

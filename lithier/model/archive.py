@@ -1,6 +1,7 @@
 """Save a model to its file, and load one of any format version."""
 
 from dataclasses import asdict
+from os import PathLike, fspath
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +20,9 @@ from lithier.model.taxonomy import Taxonomy
 from lithier.model.track_record import TrackRecord
 from lithier.text.blocks import Block
 from lithier.text.categories import Categories
+from lithier.text.embeddings.block import Embedding
+from lithier.text.embeddings.encoder import opened
+from lithier.text.embeddings.files import Identity
 from lithier.text.feature_space import FeatureSpace
 from lithier.text.ngrams import Vocabulary
 
@@ -53,8 +57,11 @@ def save(path: Path, model: Model) -> None:
     array_file.write(path, header, arrays)
 
 
-def load(path: Path) -> Model:
-    """Read a model. No code in the file is run, and whatever the kernels would trust is checked."""
+def load(path: Path, to_predict: bool = True) -> Model:
+    """Read a model. No code in the file is run, and whatever the kernels would trust is checked.
+
+    To predict, a model with embeddings needs its encoder, which is found and checked now.
+    """
     with array_file.opened(path) as (header, arrays):
         version, classes = header["format_version"], header["classes"]
         if version == 1:
@@ -76,6 +83,9 @@ def load(path: Path) -> Model:
         labels = np.array(classes, object if isinstance(classes[0], str) else None)
         sets, taxonomy = _sets(header["sets"]), _taxonomy(header["taxonomy"])
         require(not (sets and taxonomy), "taxonomy")
+        for extractor, _ in blocks:
+            if to_predict and isinstance(extractor, Embedding):
+                require(opened(extractor.identity).width == len(extractor), "width of the embedding")
         model = Model(space, graph, weights, labels, parameters, layout, sets, taxonomy)
         return _calibrated(model, stored) if (stored := _inside(arrays, "calibration/")) else model
 
@@ -92,6 +102,14 @@ def _store_block(block: Block) -> tuple[Header, Arrays]:
     extractor, weights = block
     if isinstance(extractor, Categories):
         return {"kind": "categories", "values": extractor.values}, {}
+    if isinstance(extractor, Embedding):
+        encoder = extractor.identity._asdict()
+        return {
+            "kind": "embedding",
+            "encoder": encoder,
+            "width": len(extractor),
+            "length": extractor.length,
+        }, {}
     assert isinstance(extractor, Vocabulary) and weights
     settings, arrays = store_ngrams(extractor, weights)
     return {"kind": "ngrams", **settings}, arrays
@@ -102,8 +120,19 @@ def _restore_block(settings: Header, arrays: Arrays, layout: Layout, version: in
     require(type(column) is int and 0 <= column < len(layout.inputs), "column")
     if settings["kind"] == "categories":
         return Block(Categories(column, list(_strings(settings["values"]))), None)
-    require(settings["kind"] == "ngrams" and column < len(layout.text), "kind of block")
+    require(settings["kind"] in ("ngrams", "embedding") and column < len(layout.text), "kind of block")
+    if settings["kind"] == "embedding":
+        return Block(_embedding(settings), None)
     return restore_ngrams(settings, arrays, column, version)
+
+
+def _embedding(settings: Header) -> Embedding:
+    encoder, width, length = Identity(**settings["encoder"]), settings["width"], float(settings["length"])
+    name, revision, graph, checksum = encoder
+    _strings([name, revision or "", graph, checksum])
+    require(graph and not Path(graph).anchor and ".." not in Path(graph).parts, "encoder")
+    require(type(width) is int and 0 < width < 2**31 and 0 < length < np.inf, "embedding")
+    return Embedding(settings["column"], encoder, width, length)
 
 
 def _layout(stored: Header) -> Layout:
@@ -159,6 +188,8 @@ def _as_json(value: Any) -> Any:
     """A parameter in plain types. A random generator has done its work, and is not kept."""
     if isinstance(value, list | tuple):
         return [_as_json(each) for each in value]
+    if isinstance(value, PathLike):
+        return fspath(value)
     if isinstance(value, np.generic):
         return value.item()
     return value if isinstance(value, str | int | float) else None

@@ -58,7 +58,10 @@ class Explainer:
         return weights
 
     def drivers(self, inputs: Inputs, routes: Routes, n_terms: int) -> Iterator[list[tuple[str, float]]]:
-        """For each row, the words, phrases and categories that add most to the margins on its best path."""
+        """For each row, the words, phrases and categories that add most to the margins on its best path.
+
+        All of an embedding's dimensions count as one term.
+        """
         features = self._model.space.transform(inputs, n_jobs=1)
         for row, (code, leaf) in enumerate(zip(routes.classes[:, 0], routes.leaves[:, 0], strict=True)):
             shares = (self._path_signs(code, leaf) @ self._weights).multiply(features[row]).tocsr()
@@ -119,7 +122,8 @@ class Explainer:
         svm, sign = self._graph.svm(node, branch)
         words = self._weights[svm, : len(self._model.space.blocks[0].extractor)] * sign
         best = np.argsort(-words.data, kind="stable")[:n_terms]
-        return [self._model.space.term(words.indices[i]) for i in best if words.data[i] > 0]
+        terms = [self._model.space.term(words.indices[i]) for i in best if words.data[i] > 0]
+        return list(dict.fromkeys(terms))
 
 
 def _by_word(pieces: Mapping[str, float], words: list[str]) -> Mapping[str, float]:

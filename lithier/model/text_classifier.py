@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
-from numbers import Integral
+from numbers import Integral, Real
 from os import PathLike, fspath
 from pathlib import Path
 from typing import Any, Self
@@ -13,7 +13,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted
 
-from lithier.errors import LithierError
+from lithier.errors import LithierError, warn
 from lithier.formats.layout import Layout
 from lithier.hierarchy.classifier import RelaxedHierarchyClassifier, check_count
 from lithier.hierarchy.decisions import MOST_RANKED, decision_values
@@ -26,8 +26,10 @@ from lithier.model.lineages import Lineages
 from lithier.model.memory import check_memory
 from lithier.model.model import Model, NotCalibrated
 from lithier.model.taxonomy import Taxonomy, read_taxonomy
+from lithier.text.embeddings.encoder import opened
+from lithier.text.embeddings.files import Identity, identify
 from lithier.text.feature_space import FeatureSpace
-from lithier.text.features import Features
+from lithier.text.features import EMBEDDING_WEIGHT, Features
 from lithier.text.inputs import Inputs
 
 _NOT_SAVED = ("n_jobs", "max_memory", "taxonomy")  # these are of one machine; the tree itself is saved
@@ -45,6 +47,9 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
     words, characters, scheme, max_terms : as in `TextVectorizer`.
     delta, beam, C, prune, features_per_class, n_jobs, random_state : as in `RelaxedHierarchyClassifier`.
     category : the names of a DataFrame's columns that hold short codes, and not texts.
+    embeddings : a sentence encoder, whose vector for each text joins the features: a name on the Hugging Face
+        Hub, such as ``"Xenova/all-MiniLM-L6-v2"``, or a folder. It needs the `embeddings` extra.
+    embedding_weight : the length of that vector, where the words and the characters each have length 1.
     cv : the folds of a cross-validation, for `predict_proba`, `predict(precision=)` and `validation_`.
     taxonomy : a tree of codes: a file of codes, parents and titles, or a mapping of each code to its parent.
     levels : a tree by prefixes instead; with ``(2, 4)``, 54 and 5411 are the ancestors of 541110.
@@ -69,6 +74,8 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
         scheme: str = "lib_lif",
         max_terms: int = 500_000,
         category: Sequence[str] | None = None,
+        embeddings: str | PathLike | None = None,
+        embedding_weight: float = EMBEDDING_WEIGHT,
         delta: float = 0.6,
         beam: int = 4,
         C: float = 2.0,
@@ -86,6 +93,8 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
         self.scheme = scheme
         self.max_terms = max_terms
         self.category = category
+        self.embeddings = embeddings
+        self.embedding_weight = embedding_weight
         self.delta = delta
         self.beam = beam
         self.C = C
@@ -104,13 +113,16 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
         inputs = inputs_of(X, layout)
         labels = Labels.of(y, len(inputs))
         self._hierarchy().check_parameters()
-        check_memory(inputs, self.characters is not None, self.max_memory)
+        encoder = self._encoder()
+        n_dense = opened(encoder).width * inputs.n_texts if encoder else 0
+        check_memory(inputs, self.characters is not None, self.max_memory, n_dense)
         folds = self._folds(inputs, labels)
         taxonomy, titles = self._tree(labels)
         if titles:
             texts, codes = zip(*titles, strict=True)
             inputs, labels = _with_more_texts(inputs, texts), labels.extended(codes)
-        fit = partial(self._fit, layout)
+        features = Features(self.words, self.characters, self.max_terms, encoder, self.embedding_weight)
+        fit = partial(self._fit, layout, features)
         self.model_ = fit(inputs, labels)._replace(taxonomy=taxonomy)
         if folds is not None:
             self.model_, self.validation_ = cross_validate(
@@ -176,13 +188,23 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
         tree = model.taxonomy and dict(model.taxonomy.parents)
         return _configured(classifier, model.parameters | {"taxonomy": tree or None})
 
-    def _fit(self, layout: Layout, inputs: Inputs, labels: Labels) -> Model:
-        features = Features(self.words, self.characters, self.max_terms)
+    def _fit(self, layout: Layout, features: Features, inputs: Inputs, labels: Labels) -> Model:
         space, matrix = FeatureSpace.fit(features, self.scheme, inputs, self.n_jobs)
         hierarchy = self._hierarchy().fit(matrix, labels.y)
         parameters = {key: value for key, value in self.get_params().items() if key not in _NOT_SAVED}
         classes = labels.classes[hierarchy.classes_]
         return Model(space, hierarchy.graph_, hierarchy.weights_, classes, parameters, layout, labels.sets)
+
+    def _encoder(self) -> Identity | None:
+        if self.embeddings is None:
+            return None
+        if not isinstance(self.embeddings, str | PathLike) or not self.embeddings:
+            raise LithierError(f"embeddings must be an encoder's name or folder, not {self.embeddings!r}.")
+        if not isinstance(self.embedding_weight, Real) or not 0 < float(self.embedding_weight) < np.inf:
+            raise LithierError(f"embedding_weight must be above 0, not {self.embedding_weight!r}.")
+        if self.features_per_class:
+            warn("features_per_class ranks features by their presence, so it drops an embedding's first.")
+        return identify(self.embeddings)
 
     def _hierarchy(self) -> RelaxedHierarchyClassifier:
         return _configured(RelaxedHierarchyClassifier(), self.get_params())

@@ -7,34 +7,44 @@ from dataclasses import dataclass
 from scipy import sparse
 
 from lithier.errors import LithierError
-from lithier.parameters import Count
+from lithier.parameters import Count, Positive
 from lithier.text.blocks import Extractor
 from lithier.text.categories import Categories
+from lithier.text.embeddings.block import Embedding
+from lithier.text.embeddings.files import Identity, identify
 from lithier.text.inputs import Inputs
 from lithier.text.ngrams import Ngrams, count_ngrams
 
 Sizes = tuple[int, int]  # the shortest and the longest n-gram
 Learned = tuple[Extractor, sparse.csr_matrix]  # with what it extracts from the training rows
+ENGLISH_ENCODER = "Xenova/all-MiniLM-L6-v2"
+EMBEDDING_WEIGHT = 1.0
 
 
 @dataclass(frozen=True)
 class Features:
-    """A block of word n-grams and one of character n-grams for each text, and a block for each category."""
+    """For each text, blocks of word and character n-grams and any embedding; for each category, one."""
 
     words: Sizes | None = (1, 2)
     characters: Sizes | None = (3, 5)
     max_terms: int = 500_000
+    encoder: Identity | str | None = None  # a name is looked up when the blocks are learned
+    embedding_weight: float = EMBEDDING_WEIGHT
 
     def learn(self, inputs: Inputs, n_jobs: int | None) -> list[Learned]:
         """Fit each block to the training rows. One that would have no feature is left out."""
         kinds = [kind for kind in (_ngrams(False, self.words), _ngrams(True, self.characters)) if kind]
         learned: list[Learned] = []
-        for column in range(inputs.n_texts):
+        for column in range(inputs.n_texts) if kinds else ():
             learned += count_ngrams(inputs, column, kinds, self.max_terms, n_jobs)
+        if self.encoder:
+            encoder = identify(self.encoder) if isinstance(self.encoder, str) else self.encoder
+            blocks = Embedding.of(inputs, encoder, self.embedding_weight, n_jobs)
+            learned += [(block, block.extract(inputs)) for block in blocks]
         for column in range(inputs.n_texts, len(inputs.columns)):
             categories = Categories.of(inputs, column)
             learned.append((categories, categories.extract(inputs)))
-        if not any(len(extractor) for extractor, _ in learned):
+        if not any(matrix.nnz for _, matrix in learned):
             raise LithierError("The texts hold no words to learn from.")
         return [(extractor, matrix) for extractor, matrix in learned if len(extractor)]
 
@@ -52,6 +62,16 @@ def words(longest: Count = 2, max_terms: Count = 500_000) -> Features:
 def words_and_characters(longest: Count = 2, max_terms: Count = 500_000) -> Features:
     """Those, and the character 3-5-grams within words: the features of `lithier train`."""
     return Features((1, longest), (3, 5), max_terms)
+
+
+def embeddings(
+    model: str = ENGLISH_ENCODER, weight: Positive = EMBEDDING_WEIGHT, ngrams: bool = True
+) -> Features:
+    """A sentence encoder's vector, beside words and characters unless `ngrams` is false: the features of
+    `lithier train --embeddings`.
+    """
+    sizes = ((1, 2), (3, 5)) if ngrams else (None, None)
+    return Features(*sizes, encoder=model, embedding_weight=weight)
 
 
 def _ngrams(of_characters: bool, sizes: Sequence[int] | None) -> Ngrams | None:
