@@ -1,5 +1,6 @@
 """`lithier select`: rank a table's columns, choose some, and check the choice."""
 
+import warnings
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -155,7 +156,10 @@ def _compare(data: "FeatureTable", n_jobs: int, as_json: bool, plot: Path | None
 
     selectors = contenders(n_jobs)
     running = compare(selectors, data.frame, data.labels, n_jobs)
-    trials = list(tqdm(running, "methods", len(selectors), leave=False, disable=None))
+    with warnings.catch_warnings(record=True) as said:
+        trials = list(tqdm(running, "methods", len(selectors), leave=False, disable=None))
+    for message in dict.fromkeys(str(each.message) for each in said):  # the methods share most of them
+        warn(message)
     if plot:
         select_output.draw_comparison(plot, trials, data)
     select_output.print_comparison(trials, data, as_json)

@@ -40,7 +40,7 @@ def print_selection(
                 f"all.\n{_how_checked(checked, data)}"
             )
     if checked and checked.is_clearly_worse:
-        warn(f"{_describe_loss(method, selector, checked)} {_what_to_try(method, selector)}")
+        warn(f"{_describe_loss(method, checked)} {_what_to_try(method, selector)}")
 
 
 def _selection_as_json(
@@ -115,14 +115,15 @@ def _how_checked(checked: "Checked", data: "FeatureTable") -> str:
     return f"That is by {N_FOLDS}-fold cross-validation{sample}, selecting anew inside each fold."
 
 
-def _describe_loss(method: str, selector: "ColumnSelector", checked: "Checked") -> str:
-    loss = (
-        f"{100 * (checked.all - checked.kept):.1f} points of accuracy "
-        f"({checked.kept:.1%} against {checked.all:.1%} with all)"
-    )
-    if selector.n_features_ + len(selector.ids_) + len(selector.constants_) < selector.n_features_in_:
-        return f"The kept columns lose {loss}."
-    return f"{method} is unstable here: it keeps every column, but fewer in some folds, and so loses {loss}."
+def _describe_loss(method: str, checked: "Checked") -> str:
+    worse = min(checked.kept, checked.final)
+    points = 100 * (checked.all - worse)
+    loss = f"{points:.1f} points of accuracy ({worse:.1%} against {checked.all:.1%} with all)"
+    if checked.final >= checked.all:
+        return f"{method} is unreliable here: this set holds up, but its sets in the folds lose {loss}."
+    if checked.final < checked.kept:
+        return f"The columns kept on the whole table lose {loss}."
+    return f"The kept columns lose {loss}."
 
 
 def _what_to_try(method: str, selector: "ColumnSelector") -> str:

@@ -1,6 +1,7 @@
 """Check a selection: does a random forest do as well on the kept columns as on all?"""
 
 import warnings
+from collections.abc import Sequence
 from itertools import combinations
 from typing import Any, NamedTuple
 
@@ -27,22 +28,26 @@ class Checked(NamedTuple):
     all: float  # the accuracy with all columns, but ids
     kept: float  # the accuracy with the columns that the selector kept in each fold
     standard_error: float  # of the difference between the two
+    final: float  # the accuracy with the columns kept on the whole table: flattered, as they saw every row
     rows: int
     times_kept: np.ndarray  # for each column, the number of folds that kept it
     stability: float  # the mean Jaccard overlap of two folds' sets
 
     @property
     def is_clearly_worse(self) -> bool:
-        """Whether the kept columns lose over 5 points, or over 1 point and two standard errors."""
-        loss = round(self.all - self.kept, 12)
-        return loss > min(_LARGE_LOSS, max(_SMALL_LOSS, 2 * self.standard_error))
+        """Whether the folds' sets lose over 1 point and two standard errors, or they or the final set over 5.
+
+        The final set counts because an unstable method may do well in the folds and badly on the whole.
+        """
+        is_sure = round(self.all - self.kept, 12) > max(_SMALL_LOSS, 2 * self.standard_error)
+        return is_sure or round(self.all - min(self.kept, self.final), 12) > _LARGE_LOSS
 
 
 def check_selection(selector: Any, X: Any, y: Any, n_jobs: int | None = -1) -> Checked:
     """Cross-validate a random forest on all columns of `X`, and on those that `selector` keeps.
 
-    The selector, which may be any with `get_support`, is fitted anew inside each of 5 folds, so it never sees
-    the rows on which it is judged. Of a longer table about 5,000 rows are used.
+    The selector may be any with `get_support`, fitted to this table or not yet. A copy of it is fitted inside
+    each of 5 folds, and never sees the rows that judge it. Of a longer table about 5,000 rows are used.
 
     >>> from lithier import MHCCSelector
     >>> X = np.random.default_rng(0).integers(2, size=(100, 2))
@@ -50,7 +55,9 @@ def check_selection(selector: Any, X: Any, y: Any, n_jobs: int | None = -1) -> C
     >>> checked.kept, checked.times_kept.tolist()
     (1.0, [0, 5])
     """
-    return Folds(X, y, getattr(selector, "categorical", None), n_jobs).check(selector)
+    folds = Folds(X, y, getattr(selector, "categorical", None), n_jobs)
+    fitted = selector if hasattr(selector, "n_features_in_") else clone(selector).fit(X, y)
+    return folds.score(folds.select(selector), fitted.get_support())
 
 
 class Folds:
@@ -70,17 +77,24 @@ class Folds:
         self._fold = np.arange(len(rows)) % N_FOLDS  # the rows are grouped by class, so this stratifies
         self._hits: dict[tuple[int, bytes], np.ndarray] = {}
 
-    def check(self, selector: Any) -> Checked:
-        """Redo the selection in each fold, and score it beside all columns."""
-        with warnings.catch_warnings(action="ignore"):  # they were given once, for the whole table
-            masks = [self._select(selector, fold) for fold in range(N_FOLDS)]
-            with_all = np.concatenate([self._is_right(fold, self._usable) for fold in range(N_FOLDS)])
-            with_kept = np.concatenate([self._is_right(fold, mask) for fold, mask in enumerate(masks)])
+    def select(self, selector: Any) -> list[np.ndarray]:
+        """The mask of columns that a copy of the selector keeps on each fold's training rows."""
+        with warnings.catch_warnings(action="ignore"):  # they are given once, for the whole table
+            return [self._select(selector, fold) for fold in range(N_FOLDS)]
+
+    def score(self, masks: Sequence[np.ndarray], final: np.ndarray) -> Checked:
+        """Score each fold's mask, and the whole table's, beside all columns."""
+        with warnings.catch_warnings(action="ignore"):  # scikit-learn's, of classes with few rows
+            with_all, with_kept, with_final = (
+                np.concatenate([self._is_right(fold, mask) for fold, mask in enumerate(each)])
+                for each in ([self._usable] * N_FOLDS, masks, [final] * N_FOLDS)
+            )
         losses = with_all.astype(int) - with_kept
         return Checked(
             all=float(with_all.mean()),
             kept=float(with_kept.mean()),
             standard_error=float(losses.std() / np.sqrt(len(losses))),
+            final=float(with_final.mean()),
             rows=len(losses),
             times_kept=np.sum(masks, axis=0),
             stability=float(np.mean([_overlap(*pair) for pair in combinations(masks, 2)])),

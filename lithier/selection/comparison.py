@@ -45,14 +45,15 @@ def compare(
     for method, selector in selectors.items():
         try:
             _refuse_if_slow(selector, frame, labels)
-            checked = folds.check(selector)  # first, so that loading compiled code is not timed
+            masks = folds.select(selector)  # first, so that loading compiled code is not timed
             start = perf_counter()
             selector.fit(frame, labels)
+            seconds = perf_counter() - start
         except LithierError as error:
             warn(f"{method} is left out. {error}")
             continue
         selected = frame.columns[selector.ranking_[: selector.n_features_]].tolist()
-        yield Trial(method, selected, perf_counter() - start, checked)
+        yield Trial(method, selected, seconds, folds.score(masks, selector.support_))
 
 
 def _refuse_if_slow(selector: ColumnSelector, frame: pd.DataFrame, labels: np.ndarray) -> None:

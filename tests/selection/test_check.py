@@ -12,15 +12,17 @@ def test_the_selection_never_sees_the_rows_that_judge_it():
     # Chosen on all rows, the best 10 of 5,000 noise columns would score far above chance.
     X, y = np.random.default_rng(0).normal(size=(100, 5000)), np.arange(100) % 2
     checked = check_selection(SelectKBest(k=10), X, y)
-    assert checked.kept < 0.62 and checked.times_kept.sum() == 50 and checked.stability < 0.4
+    assert checked.kept < 0.62 < checked.final and checked.times_kept.sum() == 50 and checked.stability < 0.4
 
 
+@pytest.mark.filterwarnings("ignore:Set aside", "ignore:Every column")
 def test_an_id_helps_neither_side_and_no_columns_score_the_commonest_class():
     X = pd.DataFrame({"row": range(100), "noise": np.random.default_rng(0).random(100)})
     checked = check_selection(MHCCSelector(), X, X["row"] < 60)
     assert checked.kept == 0.6 and checked.all < 0.7 and not checked.times_kept.any()
 
 
+@pytest.mark.filterwarnings("ignore:Every column")
 def test_a_class_of_one_row_and_numbers_past_float32_are_checked():
     X = 1e300 + 1e290 * (np.arange(30)[:, None] % 2)
     assert check_selection(MHCCSelector(), X, [0, 1] * 14 + [0, 2]).all == 29 / 30
@@ -38,4 +40,11 @@ def test_a_sample_keeps_the_shares_of_classes_and_the_rare_ones():
     [(0.84, 0.1, True), (0.87, 0.02, False), (0.87, 0.01, True), (0.895, 0.001, False), (0.99, 0.01, False)],
 )
 def test_clearly_worse_is_a_large_loss_or_a_sure_one(kept, standard_error, is_worse):
-    assert Checked(0.9, kept, standard_error, 100, np.zeros(1), 1).is_clearly_worse is is_worse
+    assert Checked(0.9, kept, standard_error, 0.9, 100, np.zeros(1), 1).is_clearly_worse is is_worse
+
+
+def test_a_bad_final_set_is_caught_though_the_folds_chose_well():
+    X = np.random.default_rng(0).integers(2, size=(100, 2))
+    misled = MHCCSelector().fit(X, X[:, 0])
+    checked = check_selection(misled, X, X[:, 1])
+    assert checked.kept == checked.all == 1 and checked.final < 0.7 and checked.is_clearly_worse
