@@ -31,23 +31,19 @@ JOBS = [  # texts, classes and flags. A prediction's cost is compared with that 
     (2_000_000, 100_000, []),
 ]
 N_QUERIES, LINE = 50_000, "roofing contractors\n"
-PAGE = """# Scale and latency
+METHOD = """Written by `make scale`, on {cores} cores of {processor}. A command is timed whole, from the start
+of its process, with the kernels already compiled."""
+SCALE = """# Many texts and classes
 
-Written by `make scale`, on {cores} cores of {processor}. A command is timed whole, from the start of its
-process, with the kernels already compiled.
-
-## Many texts and classes
+{method}
 
 The generated texts have 3 to 9 made-up words each, half of them from their class's own 20 and half from a
 Zipf distribution over {n_words:,}. They show cost; their accuracy shows only that the model has learned.
 Prediction is of {n_queries:,} new texts at once, from Python, with the model loaded from its file.
 
-{training}
-
-## Other commands
-
-{others}
+{table}
 """
+LATENCY = "# Latency, and other commands\n\n{method}\n\n{table}\n"
 TRAINING_HEADER = ["texts", "classes", "flags", "`train`, s", "peak memory, MB", "bytes a character"]
 TRAINING_HEADER += ["model, MB", "accuracy", "predict, µs a text", "ratio to the first"]
 
@@ -193,23 +189,29 @@ def selection(_: Path) -> Iterator[list]:
     ]
 
 
-@click.command(help=__doc__)
-@click.option("--out", type=Path, default="docs/benchmarks/scale.md", show_default=True)
-@click.option("--baseline", type=Path, help="Another git checkout of lithier, to time `predict` against.")
-def main(out: Path, baseline: Path | None) -> None:
+def commands(scratch: Path, baseline: Path | None) -> str:
+    """The table of everything but training, as far as its data is there."""
     parts = {"text/naics": partial(latency, baseline=baseline), "rcv1": reading, "tabular": selection}
     rows: list[list] = []
-    with TemporaryDirectory() as scratch:
-        for needed, part in parts.items():
-            if (data_home() / needed).exists():
-                rows += part(Path(scratch))
-            else:
-                click.echo(f"Skipping a part: {needed} is not under LITHIER_DATA.", err=True)
-        others = tabulate(
-            rows, ["what", "seconds", "peak memory, MB", ""], "pipe", floatfmt=["", ".3g", ".0f"]
-        )
-        tables = {"training": training(Path(scratch)), "others": others}
-    write_text(out, PAGE.format(n_words=generated.N_WORDS, n_queries=N_QUERIES, **tables, **hardware()))
+    for needed, part in parts.items():
+        if (data_home() / needed).exists():
+            rows += part(scratch)
+        else:
+            click.echo(f"Skipping a part: {needed} is not under LITHIER_DATA.", err=True)
+    return tabulate(rows, ["what", "seconds", "peak memory, MB", ""], "pipe", floatfmt=["", ".3g", ".0f"])
+
+
+@click.command(help=__doc__)
+@click.option("--out", type=Path, default="docs/benchmarks", show_default=True)
+@click.option("--page", type=click.Choice(["latency.md", "scale.md"]), help="Run only this.")
+@click.option("--baseline", type=Path, help="Another git checkout of lithier, to time `predict` against.")
+def main(out: Path, page: str | None, baseline: Path | None) -> None:
+    pages = {"latency.md": (LATENCY, partial(commands, baseline=baseline)), "scale.md": (SCALE, training)}
+    facts = {"method": METHOD.format(**hardware()), "n_words": generated.N_WORDS, "n_queries": N_QUERIES}
+    for name in [page] if page else pages:
+        template, measure = pages[name]
+        with TemporaryDirectory() as scratch:
+            write_text(out / name, template.format(table=measure(Path(scratch)), **facts))
 
 
 if __name__ == "__main__":

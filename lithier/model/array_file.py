@@ -10,6 +10,7 @@ import math
 import mmap
 import os
 import struct
+import tokenize
 import zipfile
 import zlib
 from collections.abc import Iterator, Mapping
@@ -32,6 +33,7 @@ _EXTRA_FIELD, _PADDING_ID, _ZIP64_SIZE = struct.Struct("<HH"), 0xD935, 20
 _DAMAGE = (
     *(zipfile.BadZipFile, zlib.error, EOFError, OSError, struct.error),
     *(LookupError, TypeError, ValueError, RuntimeError, MemoryError, OverflowError),
+    *(SyntaxError, tokenize.TokenError),  # NumPy parses an array's header as Python
 )
 
 

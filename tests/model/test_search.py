@@ -68,6 +68,14 @@ def test_arrays_are_aligned_views_of_a_file_that_any_zip_tool_reads(tmp_path):
         assert archive.testzip() is None
 
 
+def test_an_array_whose_header_is_not_python_is_damage(tmp_path):
+    with zipfile.ZipFile(tmp_path / "m", "w") as archive:
+        archive.writestr("model.json", '{"format": "lithier model", "format_version": 2}')
+        archive.writestr("a.npy", b"\x93NUMPY\x01\x00\x04\x00{(( ")
+    with pytest.raises(LithierError, match="damaged"):
+        TextClassifier.load(tmp_path / "m")
+
+
 def test_one_endless_word_is_known_to_need_more_memory_than_prose():
     check_memory(Inputs([["word " * 1_800_000]]), True, 1.2)
     with pytest.raises(LithierError, match="max-memory"):
