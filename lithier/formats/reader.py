@@ -1,7 +1,7 @@
 """Open any of the formats as a `Table`."""
 
 import re
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import chain
 
@@ -9,6 +9,7 @@ from lithier.errors import LithierError, suggest
 from lithier.formats.arff import read_arff
 from lithier.formats.decoding import Chunk, open_chunks
 from lithier.formats.delimited import DELIMITERS, read_delimited
+from lithier.formats.names import count_known
 from lithier.formats.parquet import read_parquet
 from lithier.formats.plain import FASTTEXT_LABEL, read_fasttext, read_folder, read_lines
 from lithier.formats.records import read_records
@@ -54,6 +55,7 @@ SUFFIXES = {
 }
 _NOT_READ = (".xls", ".xlsb", ".ods", ".numbers", ".feather", ".pdf", ".docx", ".tar")
 _SAMPLE_LINES = 1000  # ARFF files can open with pages of comments
+_MOST_TITLE_LINES = 10
 _SVMLIGHT_ROW = re.compile(r"[-+.,\d]*+(\s++qid:\d++)?(\s++\d++:[-+.\deE]++){1,9}+\s*+($|#|\d+:)")
 
 
@@ -99,7 +101,7 @@ def _format_in(chunk: Chunk, headers: Collection[str] | None) -> str:
     if FASTTEXT_LABEL.search(lines[0]):
         return "fasttext"
     if headers is not None:
-        return "csv" if _is_header(lines[0], headers) else "lines"
+        return "csv" if _has_header(lines, headers) else "lines"
     uncommented = [line for line in lines if not line.startswith(("%", "#"))] or [""]
     if uncommented[0].lower().startswith("@relation"):
         return "arff"
@@ -108,7 +110,16 @@ def _format_in(chunk: Chunk, headers: Collection[str] | None) -> str:
     return "svmlight" if has_pairs and re.match(r"[-+.\d]", uncommented[0]) else "csv"
 
 
-def _is_header(line: str, headers: Collection[str]) -> bool:
-    cells = {fold(cell.strip().strip('"')) for cell in re.split(f"[{DELIMITERS}]", line)}
-    is_terse = not re.search("[,;] ", line) and all(len(cell.split()) <= 3 for cell in cells)
-    return len(cells) > 1 and is_terse and bool(cells & set(map(fold, headers)))
+def _has_header(lines: Sequence[str], headers: Collection[str]) -> bool:
+    """Whether the first line is a header with one of these names, or a plainer one stands under a title."""
+    for number, line in enumerate(lines[:_MOST_TITLE_LINES]):
+        cells = {fold(cell.strip().strip('"')) for cell in re.split(f"[{DELIMITERS}]", line)}
+        if (
+            len(cells) > 1
+            and cells & set(map(fold, headers))
+            and all(len(cell.split()) <= 3 for cell in cells)
+        ):
+            might_be_prose = number > 0 or re.search("[,;] ", line)
+            if not might_be_prose or count_known(cells) > 1:
+                return True
+    return False

@@ -66,6 +66,20 @@ def test_training_reads_a_pipe_as_it_reads_a_file(pipe):
     assert data.result(PATIENCE).texts == ["le toit a été abîmé"]
 
 
+@pytest.mark.parametrize(
+    ("content", "columns"),
+    [
+        ("Faults in May\n\nid,text\n1,leak\n", ["id", "text"]),
+        ("id, text\n1, leak\n", ["id", "text"]),
+        ("text, please\ncall me\n", ["text"]),
+        ("call me\ntext,please\n", ["text"]),
+    ],
+)
+def test_a_table_is_told_from_plain_lines_by_its_header(write, content, columns):
+    with open_table(Source(write("a.txt", content)), headers=["text"]) as table:
+        assert table.columns == columns
+
+
 def test_batches_end_at_either_limit(write):
     with open_table(Source(write("a.txt", "a\nb\nc\nlong\nd\n"), format="lines")) as table:
         assert list(map(len, table.batches(3, 4))) == [3, 1, 1]
