@@ -1,67 +1,111 @@
 """Mistakes that no single key shows, found before anything runs."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from typing import Any
+from collections.abc import Collection, Iterator, Sequence
 
 from lithier.config.axes import AXES
+from lithier.config.cell import BASE, Dimensions, fits
+from lithier.config.choice import TUNED
 from lithier.config.schema import Config
+from lithier.config.views import Filter
 from lithier.config.yaml_file import Placed
 from lithier.datasets.published import published_names
 from lithier.errors import LithierError, suggest
 
+_KEYS_OF_DIMENSIONS = (
+    "where",
+    "rows",
+    "columns",
+    "pairs",
+    "x",
+    "lines",
+    "subject",
+    "against",
+    "each",
+    "over",
+)
+_TAKEN_BY_CLAIMS = ("tables", "verdicts"), ("tables", "sensitivity"), ("figures", "effects")
 
-def check_names(config: Config, written: Placed, cells: Sequence[Mapping[str, Any]], strict: bool) -> None:
-    """Every dimension, label and printed table that the config refers to must exist."""
-    known = [*sorted({key for cell in cells for key in cell}), "n_classes", "method"]
-    labels = {axis: list(dict.fromkeys(cell[axis] for cell in cells)) for axis in (*AXES, "variant")}
-    labels["method"] = labels["selection"]
+
+def check_names(config: Config, written: Placed, cells: Sequence[Dimensions], strict: bool) -> None:
+    """Every dimension, label and printed table that the config refers to must exist.
+
+    No claim may set a cell against itself. Unless `strict`, a label or parameter that no cell has passes.
+    """
+    cells = [{**cell, "method": cell["selection"]} for cell in cells]
+    _check_dimensions(config, written, cells, strict)
+    if strict:
+        _check_labels(config, written, cells)
+    _check_printed_tables(config, written)
+    _check_claims(config, written, cells)
+
+
+def _check_dimensions(config: Config, written: Placed, cells: Sequence[Dimensions], strict: bool) -> None:
+    tuned = {f"tuned.{key}" for cell in cells for key, value in cell.items() if value == TUNED and "." in key}
+    known = sorted({*(key for cell in cells for key in cell), *tuned, "n_classes", "method"})
     for path, names in _dimensions_used(config):
-        place, in_layout = written.place_of(path), path[0] == "tables" and path[-1] in ("rows", "columns")
+        in_layout = path[0] == "tables" and path[-1] in ("rows", "columns")
         allowed = [*known, "metric", "quantity", "class"] if in_layout else known
-        for name in filter(None, names):
-            if name not in allowed and (strict or name.partition(".")[0] not in AXES):
+        for name in names:
+            if name not in allowed and (strict or name.partition(".")[0] not in (*AXES, "tuned")):
+                place = written.place_of(path)
                 raise LithierError(f"{place}: results have no {name!r}. {suggest(name, allowed)}")
-            if strict and isinstance(names, dict) and name in labels and path[0] != "only":
-                for value in sorted(set(map(str, names[name])) - set(labels[name])):
-                    raise LithierError(
-                        f"{place}: no cell has the {name} {value!r}. {suggest(value, labels[name])}"
-                    )
-    for section, taken in ("tables", ("verdicts", "sensitivity")), ("figures", ("effects",)):
-        for name in set(taken) & getattr(config, section).keys() if config.claims else ():
-            raise LithierError(
-                f"{written.place_of([section, name])}: the claims use the name {name!r}. Choose another."
-            )
-    printed = {
-        ("tables", name): [table.published] for name, table in config.tables.items() if table.published
-    }
-    printed |= {("claims", name): claim.published for name, claim in config.claims.items()}
-    for where, tables in printed.items():
-        for table in set(tables) - set(published_names()):
-            place = written.place_of([*where, "published"])
-            raise LithierError(
-                f"{place}: there is no printed table {table!r}. {suggest(table, published_names())}"
-            )
 
 
-def _dimensions_used(config: Config) -> Iterator[tuple[list[str], Collection[str | None]]]:
+def _check_labels(config: Config, written: Placed, cells: Sequence[Dimensions]) -> None:
+    labels = {axis: list(dict.fromkeys(str(cell[axis]) for cell in cells)) for axis in (*AXES, "variant")}
+    labels["method"] = labels["selection"]
+    for path, wanted in _dimensions_used(config):
+        if not isinstance(wanted, dict) or path[0] == "only":
+            continue
+        for axis in filter(labels.__contains__, wanted):
+            if absent := sorted(set(map(str, wanted[axis])) - set(labels[axis])):
+                hint = suggest(absent[0], labels[axis])
+                raise LithierError(f"{written.place_of(path)}: no cell has the {axis} {absent[0]!r}. {hint}")
+
+
+def _check_printed_tables(config: Config, written: Placed) -> None:
+    named = [("tables", name, table.published) for name, table in config.tables.items() if table.published]
+    named += [("claims", name, table) for name, claim in config.claims.items() for table in claim.published]
+    for section, name, table in named:
+        if table not in published_names():
+            place, hint = written.place_of([section, name, "published"]), suggest(table, published_names())
+            raise LithierError(f"{place}: there is no printed table {table!r}. {hint}")
+
+
+def _check_claims(config: Config, written: Placed, cells: Sequence[Dimensions]) -> None:
+    for section, name in _TAKEN_BY_CLAIMS:
+        if config.claims and name in getattr(config, section):
+            place = written.place_of([section, name])
+            raise LithierError(f"{place}: the claims use the name {name!r}. Choose another.")
+    for name, claim in config.claims.items():
+        for change in claim.changes():
+            if _share_a_cell([claim.where, claim.own_cells(BASE), claim.rival(change)], cells):
+                [(dimension, [value])] = change.items()
+                raise LithierError(
+                    f"{written.place_of(['claims', name, 'against'])}: the claim {name!r} sets a cell "
+                    f"against itself, since its subject also fits the rival, {dimension} {value}. "
+                    f"Give the subject a {dimension} that is not among the rivals."
+                )
+
+
+def _share_a_cell(filters: Sequence[Filter], cells: Sequence[Dimensions]) -> bool:
+    """Whether one cell fits them all. Only a result tells `n_classes`, so any value may turn up."""
+    counts = [set(map(str, each["n_classes"])) for each in filters if "n_classes" in each]
+    if counts and not set.intersection(*counts):
+        return False
+    others = [{key: values for key, values in each.items() if key != "n_classes"} for each in filters]
+    return any(all(fits(cell, each) for each in others) for cell in cells)
+
+
+def _dimensions_used(config: Config) -> Iterator[tuple[list[str], Collection[str]]]:
+    """The path of each key that names dimensions, with its filter or its list of them."""
     for each in config.only:
         yield ["only"], each
     if config.timing:
         yield ["timing", "where"], config.timing.where
     for section in "tables", "figures", "claims":
         for name, spec in getattr(config, section).items():
-            for key in (
-                "where",
-                "rows",
-                "columns",
-                "pairs",
-                "x",
-                "lines",
-                "subject",
-                "against",
-                "each",
-                "over",
-            ):
-                is_unused = key == "x" and getattr(spec, "kind", None) != "lines"
-                value = None if is_unused else getattr(spec, key, None)
-                yield [section, name, key], value if isinstance(value, list | dict) else [value]
+            for key in _KEYS_OF_DIMENSIONS:
+                value = getattr(spec, key, None)
+                if value and (key != "x" or spec.kind in ("lines", "critical_difference")):
+                    yield [section, name, key], [value] if isinstance(value, str) else value

@@ -38,7 +38,7 @@ class ReportSpec(Strict):
     sensitivity: bool = False
     """Give the claims no verdicts, and test instead whether each variant shifts their effects."""
     names: dict[Name, Name] = {}
-    """What to show for a label, a dimension or a metric, as in `{rh_0.6: Ours}`. CSV files keep the labels."""
+    """What to show for a label, a dimension or a metric, as in `{rh_0.6: Ours}`; not in CSV files."""
     decimals: Decimals = 4
     """How many decimals a score is shown with."""
     figure_formats: FigureFormats = Field(["png", "pdf", "svg"], min_length=1)
@@ -57,12 +57,14 @@ class View(Strict):
 
 
 class TableSpec(View):
-    kind: Literal["pivot", "ttest", "change", "features"] = "pivot"
-    """Means and spreads; paired tests; the percentage of a metric saved; or the kept features."""
+    """One table."""
+
+    kind: Literal["pivot", "ttest", "change", "features", "ranks"] = "pivot"
+    """Means; paired tests; the percentage of a metric saved; the kept features; or ranks over data sets."""
     rows: Names = []
     """What tells the rows apart: dimensions, `metric`, or `class` for scores by class."""
     columns: Names = []
-    """What tells the columns apart. A `ttest` or `change` table compares along its one column."""
+    """What tells the columns apart. A `ttest`, `change` or `ranks` table compares along its one column."""
     metrics: Metrics = []
     """By default precision, recall and f1 if `metric` is a row or column, and otherwise f1."""
     baseline: Names = []
@@ -71,28 +73,41 @@ class TableSpec(View):
     """For `ttest`: pair the means over this dimension's values, as Du et al. do, instead of the splits."""
     published: Name | None = None
     """The printed table to show beside ours; by default the one of this table's name."""
+    decimals: Decimals | None = None
+    """How many decimals a score is shown with; by default `report.decimals`."""
+    caption: Name | None = None
+    """The caption in LaTeX, as plain text; by default the title and the legend."""
+    label: Annotated[str, Field(pattern=r"^[A-Za-z0-9:._-]+$")] | None = None
+    """The label in LaTeX; by default `tab:` and the table's name."""
 
     @model_validator(mode="after")
     def _check(self) -> Self:
         if self.kind in ("ttest", "change") and (len(self.columns) != 1 or not self.baseline):
             raise ValueError(f"a {self.kind} table needs one dimension as `columns`, and a `baseline`")
-        misplaced = {"pivot": [], "features": [*self.rows, *self.columns]}.get(
-            self.kind, [*self.columns, self.pairs]
-        )
-        if wrong := {"metric", "quantity", "class"}.intersection(misplaced):
+        if self.kind == "ranks" and (len(self.columns) != 1 or self.rows or "dataset" in self.columns):
+            raise ValueError("a ranks table needs one dimension as `columns`; its rows are the data sets")
+        if wrong := {"metric", "quantity", "class"}.intersection(self._only_dimensions()):
             raise ValueError(f"a {self.kind} table cannot have `{min(wrong)}` there")
         if len({*self.rows, *self.columns}) < len(self.rows) + len(self.columns):
             raise ValueError("a dimension can stand only once among the rows and columns")
         return self
 
+    def _only_dimensions(self) -> list[str | None]:
+        """The places in which only a dimension of the cells can stand."""
+        if self.kind == "pivot":
+            return []
+        return [*self.rows, *self.columns] if self.kind == "features" else [*self.columns, self.pairs]
+
 
 class FigureSpec(View):
-    kind: Literal["lines", "hierarchy", "cut", "ranking"] = "lines"
-    """A metric against a dimension; or, of the first cell that fits, its hierarchy, MHCC curve or ranking."""
+    """One figure."""
+
+    kind: Literal["lines", "critical_difference", "hierarchy", "cut", "ranking"] = "lines"
+    """A metric along `x`; ranks over data sets; or the first cell's hierarchy, MHCC curve or ranking."""
     x: Name = "classifier.delta"
-    """For `lines`: the dimension on the horizontal axis."""
+    """For `lines`: the horizontal axis. For `critical_difference`: the dimension that is ranked."""
     y: Metric = "f1"
-    """For `lines`: the metric."""
+    """For those two: the metric."""
     lines: Names = []
     """For `lines`: the dimensions that get a line each."""
     log: bool = False
@@ -100,6 +115,8 @@ class FigureSpec(View):
 
 
 class ClaimSpec(Strict):
+    """One claim, declared before the results are seen."""
+
     text: Name | None = None
     """The claim in words; by default its name."""
     kind: Literal["beats", "no_worse", "grows", "finds"] = "beats"
@@ -115,13 +132,22 @@ class ClaimSpec(Strict):
     each: Name | None = None
     """A dimension whose values each get a verdict of their own."""
     over: Name | None = None
-    """Pair on this dimension's values instead of the splits, for results that have one split."""
+    """Pair on this dimension's values instead of the splits. `dataset` gives Wilcoxon's test across sets."""
     relative: bool = False
     """Measure the effect as the percentage of the rival's value that is saved."""
     margin: float = Field(0.01, gt=0)
-    """For `no_worse`: the loss that still counts as none."""
+    """The difference that still counts as none. With `relative`, 0.05 and 5 both mean 5%."""
     published: Names = []
     """The printed tables that give the paper's effect."""
+
+    @property
+    def margin_of_effect(self) -> float:
+        """The margin in the unit of the effect, which is a percentage under `relative`."""
+        return 100 * self.margin if self.relative and self.margin < 1 else self.margin
+
+    def own_cells(self, base: str) -> Filter:
+        """The subject. Against a variant, it is the variant `base` unless it names another."""
+        return {"variant": [base], **self.subject} if "variant" in self.against else self.subject
 
     def changes(self) -> list[Filter]:
         """What sets each rival apart from the subject: one dimension and one value."""
