@@ -12,6 +12,7 @@ classifier:
   - {name: rh, delta: [0.4, 0.6, 0.8, 1.0]}
   - svm
 repeats: 10
+claim_repeats: 30
 
 tables:
   du2018_table2:
@@ -50,7 +51,7 @@ claims:
     against: {classifier: [rh_0.4, rh_0.8, rh_1.0]}
     published: du2018_table2
   as_accurate:
-    text: The hierarchy is as accurate as a flat SVM, on average over 10 to 30 topics
+    text: The hierarchy is as accurate as a flat linear SVM, on average over 10 to 30 topics
     kind: no_worse
     subject: {classifier: rh_0.6}
     against: {classifier: svm}

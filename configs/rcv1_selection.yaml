@@ -13,6 +13,7 @@ classifier:
   - bayes_net
   - random_forest
 repeats: 10
+claim_repeats: 50
 
 tables:
   du2018_table5:
@@ -49,6 +50,7 @@ claims:
     text: LIG beats IG
     subject: {selection: lig}
     against: {selection: ig}
-    where: *hierarchies
+    # The paper says that LIG does not work so well with LIB, so that is no claim of its.
+    where: {<<: *hierarchies, weighting: [tfidf, lif, lib_lif]}
     each: weighting
-    published: [du2018_table5, du2018_table6, du2018_table7, du2018_table8]
+    published: [du2018_table5, du2018_table7, du2018_table8]

@@ -1,8 +1,9 @@
 # yaml-language-server: $schema=lithier.schema.json
 title: "Du et al. 2018: how much the open choices matter"
 description: >
-  Each variant changes one thing that the paper leaves open. The claims on accuracy are judged again under each:
-  those on the hierarchy at 30 topics, and those on weights and selection at 10 topics.
+  Each variant changes one thing that the paper leaves open. The effects behind the claims on accuracy are measured
+  again under each: those of the hierarchy at 30 topics, and those of weights and selection at 10 topics and δ = 0.6.
+  The verdicts are the main study's to give; this one tests whether a choice shifts an effect.
 
 dataset: {name: rcv1, classes: [10, 30], per_class: 500, train_share: 0.7}
 weighting: [tfidf, lib, lif, lib_lif]
@@ -11,6 +12,7 @@ classifier:
   - {name: rh, delta: [0.4, 0.6, 0.8, 1.0]}
   - svm
 repeats: 10
+report: {sensitivity: true}
 
 variants:
   terms_500: {selection.k: 500}
@@ -60,5 +62,5 @@ claims:
     text: LIG beats IG
     subject: {selection: lig}
     against: {selection: ig}
-    where: *on_10
+    where: {<<: *on_10, weighting: [tfidf, lif, lib_lif]}
     each: weighting

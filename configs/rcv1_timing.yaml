@@ -2,7 +2,8 @@
 title: "Du et al. 2018, Table 10 and Figure 4: the time to predict"
 description: >
   The paper does not say which SVM it timed, so both are here: libsvm's one-vs-one (libsvm), and a flat linear
-  one-vs-rest SVM (svm). A time is for 500 documents, warmed up, as the median of three.
+  one-vs-rest SVM (svm). A time is for 500 documents, warmed up, as the median of three. rcv1_libsvm and
+  rcv1_delta set the hierarchy's accuracy against the same two.
 paper: du2018
 
 dataset: {name: rcv1, classes: [10, 15, 20, 25, 30], per_class: 500, train_share: 0.7}

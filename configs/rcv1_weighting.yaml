@@ -13,6 +13,7 @@ classifier:
   - bayes_net
   - random_forest
 repeats: 10
+claim_repeats: 50
 
 tables:
   du2018_table3:
@@ -32,12 +33,6 @@ figures:
   f1_by_delta: {title: F1 against δ, note: The bars are standard errors over the repeats., lines: weighting}
 
 claims:
-  as_accurate:
-    text: The hierarchy is as accurate as a flat SVM at 10 topics, on average over the weightings
-    kind: no_worse
-    subject: {classifier: rh_0.6}
-    against: {classifier: svm}
-    published: du2018_table3
   lib:
     text: LIB beats TF*IDF
     subject: {weighting: lib}

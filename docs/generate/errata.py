@@ -6,7 +6,8 @@ from lithier.config.views import TableSpec
 from lithier.datasets.catalogue import CATALOGUE, load_named
 from lithier.datasets.published import published
 from lithier.report.comparisons import ttest
-from lithier.report.display import Grid
+from lithier.report.display import Grid, Style
+from lithier.report.evidence import Evidence
 
 _HIERARCHIES = ["rh_0.4", "rh_0.6", "rh_0.8", "rh_1.0"]
 _ROUNDING = 1e-4  # scores are printed to four decimals
@@ -27,6 +28,12 @@ Of the {n_tests} t values in Tables 4 and 9, {n_agreeing} follow from Tables 3 a
 
 {t_values}
 
+Tables 2 and 3 print different F1 values for what seems to be one setting: the hierarchy on 10 topics, with
+TF*IDF and chi-square. The paper gives no reason. It states neither Table 2's weights and selection nor
+Table 3's topics, so one of those may have differed.
+
+{twice}
+
 Equation 11 has an "=" where its last "+" belongs.
 
 ## Yacob et al. 2012
@@ -46,6 +53,7 @@ The sets printed for MHCC, beside the features that define each MONK problem:
 
 
 def errata_page() -> str:
+    """The text of docs/errata.md."""
     tests = recomputed_t_tests()
     # A t value agrees if it is within one unit of its last printed digit.
     unit = tests["published"].map(lambda t: 10.0 ** -len(f"{t:.4f}".rstrip("0").partition(".")[2]))
@@ -58,6 +66,7 @@ def errata_page() -> str:
         n_tests=len(tests),
         n_agreeing=len(tests) - len(wrong),
         t_values=Grid(["table", "test", "printed t", "recomputed t"], rows).markdown(),
+        twice=_printed_twice().markdown(),
         counts=_miscounted().markdown(),
         wins=_wins().markdown(),
         monks=_monks().markdown(),
@@ -69,9 +78,11 @@ def recomputed_t_tests() -> pd.DataFrame:
 
     def table(number: int, sources: range, **layout: object) -> pd.DataFrame:
         scores = pd.concat(_wide(f"du2018_table{source}") for source in sources)
-        scores = scores[scores["classifier"].isin(_HIERARCHIES)].assign(repeat=0, fold=0, split="fixed")
+        scores = scores[scores["classifier"].isin(_HIERARCHIES)].reset_index(drop=True)
+        scores = scores.assign(repeat=0, fold=0, split="fixed", for_claims=False)
         spec = TableSpec.model_validate({"kind": "ttest", "pairs": "classifier", **layout})
-        return ttest(spec, scores, published(f"du2018_table{number}")).data.assign(table=str(number))
+        built = ttest(spec, scores, published(f"du2018_table{number}"), Evidence(), Style())
+        return built.data.assign(table=str(number))
 
     weighting = table(4, range(3, 4), rows="metric", columns="weighting", baseline="tfidf")
     selection = table(9, range(5, 9), rows=["weighting", "metric"], columns="selection", baseline="ig")
@@ -93,6 +104,13 @@ def _impossible_f1() -> Grid:
                 cell = ", ".join(value for value in row.values() if isinstance(value, str))
                 rows.append([str(number), cell, f"{row['f1']:.4f}", f"{most:.4f}"])
     return Grid(["table", "cell", "printed F1", "at most"], rows)
+
+
+def _printed_twice() -> Grid:
+    first = _wide("du2018_table2").set_index(["dataset", "classifier"])["f1"]["rcv1_10"]
+    second = _wide("du2018_table3").set_index(["weighting", "classifier"])["f1"]["tfidf"]
+    rows = [[name, f"{first[name]:.4f}", f"{second[name]:.4f}"] for name in _HIERARCHIES]
+    return Grid(["classifier", "Table 2", "Table 3"], rows)
 
 
 def _miscounted() -> Grid:

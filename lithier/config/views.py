@@ -33,15 +33,15 @@ FigureFormats = Annotated[
 class ReportSpec(Strict):
     """How the results are tested and shown."""
 
-    test: Literal["bootstrap", "corrected_t"] = "bootstrap"
-    """The test of a difference in scores: over documents and repeats, or the corrected resampled t-test."""
+    test: Literal["bootstrap", "corrected_t"] | None = None
+    """The test of scores. By default the bootstrap, but the corrected t-test for the splits of a table."""
     sensitivity: bool = False
     """Give the claims no verdicts, and test instead whether each variant shifts their effects."""
     names: dict[Name, Name] = {}
     """What to show for a label, a dimension or a metric, as in `{rh_0.6: Ours}`; not in CSV files."""
     decimals: Decimals = 4
     """How many decimals a score is shown with."""
-    figure_formats: FigureFormats = Field(["png", "pdf", "svg"], min_length=1)
+    figure_formats: FigureFormats = Field(default=["png", "pdf", "svg"], min_length=1)
     """The formats in which each figure is written."""
 
 

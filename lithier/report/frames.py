@@ -1,19 +1,24 @@
-"""Pick rows from the frame of results, pair them, and find the paper's numbers for them."""
+"""Pick rows from the frame of results, and find the paper's numbers for them."""
 
 from collections.abc import Collection, Sequence
 
-import numpy as np
 import pandas as pd
 
 from lithier.config.axes import AXES
-from lithier.config.cell import BASE
+from lithier.config.cell import BASE, Cell
 from lithier.config.views import Filter
 from lithier.datasets.published import published, published_names
+from lithier.experiment.outcome import Outcome
 from lithier.experiment.results import Results
 
 SPLIT = ["repeat", "fold"]
-SCORES = ("accuracy", "error", "precision", "recall", "f1", "rmse", "recovered", "exact")
-_MORE_IS_BETTER = ("accuracy", "precision", "recall", "f1", "recovered", "exact")
+METHOD = ["variant", *AXES]  # what cells that differ only in their split have in common
+_MORE_IS_BETTER = (
+    *("accuracy", "precision", "recall", "f1", "micro_f1"),
+    *("precision_at_1", "precision_at_3", "precision_at_5"),
+    *("recovered", "exact", "stability"),
+)
+SCORES = (*_MORE_IS_BETTER, "error", "rmse")  # the other metrics are counts and times
 
 
 class NothingToShow(Exception):
@@ -21,16 +26,34 @@ class NothingToShow(Exception):
 
 
 def for_reports(results: Results) -> pd.DataFrame:
+    """The frame of results, with the columns that only reports need.
+
+    `cell` is the row's place in `results.finished`, and `for_claims` marks the repeats that only claims get.
+    """
     frame = results.frame()
     papers = {label: used.paper or "" for label, used in results.data.items()}
-    return frame.assign(method=frame["selection"], paper=frame["dataset"].map(papers))
+    return frame.assign(
+        cell=frame.index,
+        method=frame["selection"],
+        paper=frame["dataset"].map(papers),
+        for_claims=frame["repeat"] >= results.plan.config.repeats,
+        collapsed=[_has_collapsed(*each) for each in results.finished],
+    )
+
+
+def _has_collapsed(cell: Cell, outcome: Outcome) -> bool:
+    """The paper's hierarchy with one node is the flat SVM. The many-class one may be flat by design."""
+    is_the_papers = cell.classifier.name == "rh" or cell.classifier.parameters.get("split") == "documents"
+    return is_the_papers and outcome.measures.get("nodes") == 1
 
 
 def sign_of(metric: str) -> int:
+    """1 where more is better, and -1 for errors, times and sizes."""
     return 1 if metric in _MORE_IS_BETTER else -1
 
 
 def having(frame: pd.DataFrame, wanted: Filter) -> pd.DataFrame:
+    """The rows that fit a filter."""
     for key, values in wanted.items():
         frame = frame[frame[key].isin([*values, *map(str, values)])] if key in frame else frame[:0]
     return frame
@@ -48,28 +71,17 @@ def view(
     return rows
 
 
+def on_equal_terms(rows: pd.DataFrame) -> pd.DataFrame:
+    """The rows without the repeats that only claims get, unless every method among them has those."""
+    if not rows["for_claims"].any() or rows.groupby(METHOD)["for_claims"].any().all():
+        return rows
+    return rows[~rows["for_claims"]]
+
+
 def averaged_over(rows: pd.DataFrame, shown: Sequence[str]) -> list[str]:
     """The axes that still vary once the shown dimensions are fixed."""
     groups = rows.assign(_all=0).groupby([name for name in shown if name in rows] or "_all", dropna=False)
     return [axis for axis in AXES if axis not in shown and groups[axis].nunique().max() > 1]
-
-
-def overlap(*sides: pd.DataFrame) -> float:
-    """The largest n_test / n_train; NaN where the splits are not drawn anew, and so give no test."""
-    if not all(rows["split"].isin(["holdout", "folds"]).all() for rows in sides):
-        return np.nan
-    return max((rows["n_test"] / rows["n_train"]).mean() for rows in sides)
-
-
-def pair(subject: pd.DataFrame, rival: pd.DataFrame, by: Sequence[str], value: str) -> pd.DataFrame:
-    """The two sides' means for each value of `by`, over the cells that have a partner on the other side."""
-    common = [axis for axis in AXES if axis in subject and set(subject[axis]) & set(rival[axis])]
-    means = [
-        side.groupby(list(dict.fromkeys([*by, *common])), sort=False)[value].mean()
-        for side in (subject, rival)
-    ]
-    pairs = pd.concat(means, axis=1, keys=["subject", "rival"]).dropna()
-    return pairs.groupby(list(by), sort=False).mean()
 
 
 def printed_beside(name: str, rows: pd.DataFrame) -> pd.DataFrame | None:

@@ -1,78 +1,104 @@
-"""The reports of configs that ran together, and an index of them."""
+"""The reports of configs that ran together, and the page that draws them to a conclusion."""
 
-from collections.abc import Mapping, Sequence
+import json
+import re
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 
-import pandas as pd
-
-from lithier.config.cell import BASE
 from lithier.escape import markdown
 from lithier.experiment.results import Results
 from lithier.files import write_all
 from lithier.report import charts, verdicts
-from lithier.report.claims import judge, measure
-from lithier.report.display import as_csv
-from lithier.report.frames import for_reports
+from lithier.report.conclusion import conclusion
+from lithier.report.display import Style, as_csv
+from lithier.report.findings import Finding, as_frame, judge, of_base
+from lithier.report.opening import describe_data, overrides_notice
 from lithier.report.report import Report
 
 _MARK = "<!-- Written by `lithier run`; changes are lost at the next run. -->"
 _PAPERS = {"du2018": "Du et al. 2018", "yacob2012": "Yacob et al. 2012"}
+_QUESTIONS = (
+    "Each claim was declared in a config, and gets two answers: whether the effect has the claimed "
+    "direction, and how its size stands to the published one. An inconclusive verdict does not show that "
+    "there is no effect; the interval, in brackets, says how large a one is ruled out. "
+    "A point is 0.01 of a score."
+)
 
 
 def make_reports(study: Sequence[Results], with_tests: bool = True) -> list[Report]:
+    """A report for each of the results, which must have finished cells."""
+    reports = list(map(Report, study))
+    for members in _families(reports):
+        judged = [report for report in members if with_tests and not report.config.report.sensitivity]
+        family = judge([finding for report in judged for finding in report.measure()])
+        for report in members:
+            report.compose(family, with_tests)
+    return reports
+
+
+def _families(reports: Sequence[Report]) -> list[list[Report]]:
     """The claims of configs that name one paper are one family for Holm's correction."""
-    families: dict[str, list[pd.DataFrame]] = {}
-    for results in study:
-        config, name = results.plan.config, results.plan.name
-        if with_tests and config.claims and results.finished:
-            tests = measure(name, config.claims, for_reports(results))
-            if not tests.empty:
-                families.setdefault(config.paper or f"/{name}", []).append(tests)
-    judged: dict[str, tuple[pd.DataFrame, str]] = {}
-    for members in families.values():
-        tests = judge(pd.concat(members, ignore_index=True))
-        names = tests["config"]
-        n_tests = tests.loc[tests["variant"] == BASE, "p"].count()
-        family = f"Holm's correction is over the {n_tests} test(s) of {', '.join(names.unique())}." * bool(
-            n_tests
-        )
-        judged |= {name: (own, family) for name, own in tests.groupby(names)}
-    return [Report(results, *judged.get(results.plan.name, (None, "")), with_tests) for results in study]
+    families: dict[object, list[Report]] = {}
+    for report in reports:
+        families.setdefault(report.config.paper or report, []).append(report)
+    return list(families.values())
 
 
 def write_index(
     folder: Path, reports: Sequence[Report], commands: Mapping[str, str], missing: Sequence[str]
 ) -> Path:
-    parts, files = [_MARK, "# Results"], {}
+    """Write the conclusions, the verdicts and their plot, and link every study that has a folder here."""
+    parts, files = [_MARK, "# Results", overrides_notice(reports[0].results.plan.overrides)], {}
     if missing:
-        parts += [
+        parts.append(
             markdown(f"These configs could not run, so nothing here is from them: {', '.join(missing)}.")
-        ]
-    judged: dict[str, list[Report]] = {}
-    for report in reports:
-        if report.tests is not None:
-            judged.setdefault(_PAPERS.get(report.config.paper or "", report.results.plan.name), []).append(
-                report
-            )
-    for heading, members in judged.items():
-        tests = pd.concat([report.tests for report in members])
-        data = dict.fromkeys(used.description for report in members for used in report.results.data.values())
-        summary = markdown(f"{verdicts.tally(tests)}. Data: {'; '.join(data)}.")
-        parts += [f"## Verdicts: {markdown(heading)}", summary, verdicts.verdict_grid(tests).markdown()]
-    if judged:
-        tests = pd.concat([report.tests for members in judged.values() for report in members])
-        files = {"verdicts.csv": as_csv(tests).encode(), "effects.png": charts.render(charts.effects(tests))}
-        rules = f"{verdicts.RULES} Holm's correction is over each table. [CSV](verdicts.csv)"
-        parts += [rules, "![The effects behind the verdicts](effects.png)"]
+        )
+    if findings := [finding for report in reports for finding in report.findings]:
+        parts += _verdicts([report for report in reports if of_base(report.findings)])
+        figure = charts.forest(findings)
+        files = {f"effects.{kind}": charts.render(figure, kind) for kind in ("png", "pdf", "svg")}
+        files["verdicts.csv"] = as_csv(as_frame(findings)).encode()
+    if others := list(_other_studies(folder, [report.results.plan.name for report in reports])):
+        parts += ["## Further studies", "These were run by commands of their own.", "\n".join(others)]
     parts += [
         "## Tables and figures",
+        "A config that is run alone gives the same effects, but a smaller family for Holm's correction.",
         *(_contents(report, commands[report.results.plan.name]) for report in reports),
     ]
     index = folder / "README.md"
     if index.exists() and not index.read_bytes().startswith(_MARK.encode()):  # the user's own
         index = folder / "lithier-results.md"
-    write_all(folder, {index.name: ("\n\n".join(parts) + "\n").encode(), **files})
+    write_all(folder, {index.name: ("\n\n".join(filter(None, parts)) + "\n").encode(), **files})
     return index
+
+
+def _verdicts(reports: Sequence[Report]) -> list[str]:
+    """First each family's conclusion, then the plot of them all, then each one's table."""
+    conclusions, tables = [], []
+    for members in _families(reports):
+        first = members[0]
+        heading = markdown(_PAPERS.get(first.config.paper or "", first.results.plan.name))
+        findings: list[Finding] = [finding for report in members for finding in report.findings]
+        data = describe_data(*(report.results for report in members))
+        conclusions += [f"## Conclusion: {heading}", markdown(f"Data: {data}."), conclusion(findings)]
+        legend = markdown(f"{verdicts.legend(findings)} {verdicts.family(findings)}".strip())
+        grid = verdicts.verdict_grid(findings, Style(first.config.report.names, first.config.report.decimals))
+        tables += [f"## Verdicts: {heading}", f"{legend} [CSV](verdicts.csv)", grid.markdown()]
+    plot = ["## The effects", "[PDF](effects.pdf), [SVG](effects.svg)", "![A forest plot](effects.png)"]
+    return [_QUESTIONS, *conclusions, *plot, *tables]
+
+
+def _other_studies(folder: Path, ours: Collection[str]) -> Iterator[str]:
+    """A line for each other folder that holds a report, with what that found."""
+    for path in sorted(folder.glob("*/manifest.json")):
+        with suppress(OSError, ValueError, KeyError, TypeError):  # a manifest of something else
+            manifest, name = json.loads(path.read_text("utf-8")), path.parent.name
+            if name not in ours and "report.md" in manifest["files"]:
+                title, description = manifest["config"]["title"] or name, manifest["config"]["description"]
+                opening = re.split(r"(?<!et al)\.(?:\s|$)", description.strip())[0]
+                about = f"{opening}. {manifest.get('summary', '')}".removeprefix(". ")
+                yield f"- **[{markdown(title)}](<{name}/report.md>)** {markdown(about)}".strip()
 
 
 def _contents(report: Report, command: str) -> str:

@@ -1,15 +1,16 @@
-"""How a report opens: what was run, on which data, and what came out."""
+"""How a report opens: what was run, and on which data."""
+
+from collections.abc import Sequence
 
 import pandas as pd
 
-from lithier.config.axes import AXES
+from lithier.config.axes import METHOD_AXES
 from lithier.config.cell import BASE
 from lithier.escape import markdown
 from lithier.experiment.machine import hardware
 from lithier.experiment.results import Results
-from lithier.report.display import Grid, number
-from lithier.report.frames import sign_of
-from lithier.report.verdicts import tally
+from lithier.report.display import Grid, GridRow, Style, counted
+from lithier.report.frames import on_equal_terms, sign_of
 
 _SPLITS = {
     "holdout": "holdout",
@@ -20,47 +21,70 @@ _SPLITS = {
 _MOST_DATA_SETS = 20
 
 
-def opening(results: Results, tests: pd.DataFrame | None) -> str:
+def opening(results: Results, frame: pd.DataFrame, tally: str, style: Style) -> str:
+    """In Markdown. What `--set` changed comes first, as the description speaks of the unchanged config."""
     plan = results.plan
-    methods = [
-        f"{axis} {', '.join(labels)}"
-        for axis in AXES[1:]
-        if (labels := [choice.label for choice in plan.choices(axis)]) != ["none"]
-    ]
-    facts = {
-        "Run": f"{len(results.finished):,} cells; {plan.config.repeats} repeat(s) of {'; '.join(methods)}.",
-        "Changed on the command line": ", ".join(plan.overrides),
-        "Data": "; ".join(dict.fromkeys(used.description for used in results.data.values())) + ".",
-        "Left out, as their files are absent": ", ".join(results.left_out),
-        "Failed": f"{len(results.failures):,} cells, which no table includes." * bool(results.failures),
-        "Timed on": f"one thread of {hardware()['processor']}." * bool(plan.config.timing),
-        "Verdicts": "" if tests is None else f"{tally(tests)}.",
-    }
-    listed = "\n".join(f"- **{name}:** {markdown(fact)}" for name, fact in facts.items() if fact)
+    facts = {"Run": _what_was_run(results), "Data": f"{describe_data(results)}."}
+    if results.left_out:
+        facts["Left out, as their files are absent"] = ", ".join(results.left_out)
+    if results.failures:
+        facts["Failed"] = f"{counted(len(results.failures), 'cell')}, which no table includes."
+    if plan.config.timing:
+        facts["Timed on"] = f"one thread of {hardware()['processor']}."
+    if tally:
+        facts["Verdicts"] = f"{tally}."
     parts = [
         f"# {markdown(plan.config.title or plan.name)}",
+        overrides_notice(plan.overrides),
         markdown(plan.config.description.strip()),
-        listed,
+        "\n".join(f"- **{name}:** {markdown(fact)}" for name, fact in facts.items()),
+        _by_data_set(frame[frame["variant"] == BASE], style),
     ]
-    return "\n\n".join(filter(None, [*parts, _by_data_set(results)]))
+    return "\n\n".join(filter(None, parts))
 
 
-def _by_data_set(results: Results) -> str:
-    frame = results.frame()
-    if frame.empty or not (frame := frame[frame["variant"] == BASE]).size:
+def overrides_notice(overrides: Sequence[str]) -> str:
+    """A line that says what `--set` changed; empty if nothing."""
+    return f"> **Changed on the command line:** {markdown(', '.join(overrides))}" if overrides else ""
+
+
+def describe_data(*study: Results) -> str:
+    """Each data set's description, once."""
+    return "; ".join(dict.fromkeys(used.description for results in study for used in results.data.values()))
+
+
+def _what_was_run(results: Results) -> str:
+    plan, config = results.plan, results.plan.config
+    labels = {axis: [choice.label for choice in plan.choices(axis)] for axis in METHOD_AXES}
+    methods = "; ".join(f"{axis} {', '.join(own)}" for axis, own in labels.items() if own != ["none"])
+    text = f"{counted(len(results.finished), 'cell')}; {counted(config.repeats, 'repeat')} of {methods}."
+    if config.claims and config.most_repeats > config.repeats:
+        text += f" The cells that claims compare have {config.most_repeats} repeats."
+    return text
+
+
+def _by_data_set(frame: pd.DataFrame, style: Style) -> str:
+    if frame.empty:
         return ""
-    metric, rows = "f1" if "f1" in frame else "rmse", []
-    for name, cells in list(frame.dropna(subset=metric).groupby("dataset", sort=False))[:_MOST_DATA_SETS]:
-        varying = [axis for axis in AXES[1:] if cells[axis].nunique() > 1] or ["classifier"]
-        means = cells.groupby(varying, sort=False)[metric].mean().reset_index()
-        best = means.loc[(sign_of(metric) * means[metric]).idxmax()]
-        sizes = [_span(cells[column]) for column in ("n_classes", "instances", "n_test")]
-        top = f"{number(best[metric])} ({', '.join(best[varying])})"
-        rows.append([name, *sizes[:2], _SPLITS[cells["split"].iloc[0]], sizes[2], top])
-    return Grid(
-        ["data set", "classes", "rows drawn", "split", "test rows", f"best mean {metric}"], rows
-    ).markdown()
+    metric = "f1" if "f1" in frame else "rmse"
+    data_sets = list(frame.dropna(subset=metric).groupby("dataset", sort=False))[:_MOST_DATA_SETS]
+    header = ["data set", "classes", "rows drawn", "split", "test rows", f"best mean {style.name(metric)}"]
+    rows = [[style.name(name), *_sizes(cells), _best(cells, metric, style)] for name, cells in data_sets]
+    return Grid(header, rows).markdown()
+
+
+def _sizes(cells: pd.DataFrame) -> GridRow:
+    split = _SPLITS[cells["split"].iloc[0]]
+    return [_span(cells["n_classes"]), _span(cells["instances"]), split, _span(cells["n_test"])]
+
+
+def _best(cells: pd.DataFrame, metric: str, style: Style) -> str:
+    varying = [axis for axis in METHOD_AXES if cells[axis].nunique() > 1] or ["classifier"]
+    means = on_equal_terms(cells).groupby(varying, sort=False)[metric].mean().reset_index()
+    best = means.loc[(sign_of(metric) * means[metric]).idxmax()]
+    return f"{style.score(best[metric])} ({', '.join(map(style.name, best[varying]))})"
 
 
 def _span(counts: pd.Series) -> str:
-    return f"{counts.min():,}" + f" to {counts.max():,}" * bool(counts.max() > counts.min())
+    least, most = counts.min(), counts.max()
+    return f"{least:,} to {most:,}" if most > least else f"{least:,}"

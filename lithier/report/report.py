@@ -1,7 +1,7 @@
 """One config's report, with every file beside it."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -9,55 +9,80 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from lithier.config.cell import BASE
-from lithier.config.views import FigureSpec
+from lithier.config.views import FigureSpec, TableSpec
 from lithier.escape import markdown
 from lithier.experiment.manifest import manifest
 from lithier.experiment.results import Results
 from lithier.files import write_all
-from lithier.report import charts, diagrams, verdicts
-from lithier.report.claims import NOT_RUN
-from lithier.report.display import Grid, as_csv, latex_document
+from lithier.report import charts, conclusion, diagrams, kept_predictions, sensitivity, verdicts
+from lithier.report.claims import Examiner
+from lithier.report.display import Built, Grid, Style, as_csv, latex_document
+from lithier.report.draws import Draws
+from lithier.report.evidence import Evidence
+from lithier.report.findings import Finding, as_frame, of_base
 from lithier.report.frames import NothingToShow, for_reports, view
 from lithier.report.opening import opening
-from lithier.report.tables import build_table, default_table
+from lithier.report.ranks import critical_difference
+from lithier.report.tables import build_table, default_table, tuned_choices
+from lithier.report.wording import Wording
 
-_DIAGRAMS = {
-    "hierarchy": (diagrams.hierarchy, "hierarchy"),
-    "cut": (diagrams.cut, "distances"),
-    "ranking": (diagrams.ranking, "ranking"),
-}
+_MOST_ITEMS_LISTED = 50
 
 
 class Report:
-    """`tests` are the config's judged claims, and `family` says what Holm's correction ran over."""
+    """Made in two steps, as claims are judged together with other configs': `measure`, then `compose`."""
 
-    def __init__(self, results: Results, tests: pd.DataFrame | None, family: str, with_tests: bool) -> None:
-        self.results, self.tests, self.config = results, tests, results.plan.config
-        self.files: dict[str, bytes] = {}
+    def __init__(self, results: Results) -> None:
+        self.results, self.config = results, results.plan.config
+        self.findings: list[Finding] = []  # the judged claims
+        self.summary = ""  # what came out, in a sentence or two
         self.titles: dict[str, str] = {}  # of the tables and figures, by file
         self.notes: list[str] = []
+        self._frame = for_reports(results)
+        self._style = Style(self.config.report.names, self.config.report.decimals)
+        self._wording = Wording(self._style, [cell for cell, _ in results.finished])
+        test = self.config.report.test
+        self._evidence = Evidence(None if test == "corrected_t" else Draws(results, test == "bootstrap"))
+        self._files: dict[str, bytes] = {}
+        self._figures: dict[str, Figure] = {}  # rendered only if the report is written
         self._sections: list[str] = []
         self._latex: list[str] = []
-        if results.finished:
-            self._frame = for_reports(results)
-            self.files["runs.csv"] = as_csv(results.runs()).encode()
-            if tests is not None:
-                self._add_verdicts(tests, family)
-            self._add_tables(with_tests)
-            self._add_figures()
+
+    @property
+    def tests(self) -> pd.DataFrame | None:
+        """The judged claims as `verdicts.csv` has them; None if there are none."""
+        return as_frame(self.findings) if self.findings else None
+
+    def measure(self) -> list[Finding]:
+        """The config's claims, not yet judged."""
+        examiner = Examiner(self.results.plan.name, self._frame, self._evidence, self._wording)
+        return examiner.measure(self.config.claims)
+
+    def compose(self, family: Sequence[Finding], with_tests: bool) -> None:
+        """Make the sections. `family` is all the findings that were judged together, ours among them."""
+        self.findings = [each for each in family if each.config == self.results.plan.name]
+        if self.findings:
+            self._add_verdicts(family)
+        elif with_tests and self.config.claims and self.config.report.sensitivity:
+            self._add_shifts(self.measure())
+        self._add_tables(with_tests)
+        self._add_figures()
 
     def write(self, folder: Path) -> None:
-        failures = [f"{cell}: {error}" for cell, error in self.results.failures]
-        parts = [
-            opening(self.results, self.tests),
-            _listed("Failed cells", failures),
-            *self._sections,
-            _listed("Notes", [*self.results.warnings, *self.notes]),
-        ]
-        files = self.files | {"report.md": ("\n\n".join(filter(None, parts)) + "\n").encode()}
+        """Write every file, and remove those of an earlier run that this one does not have."""
+        files = self._files | {
+            "runs.csv": as_csv(self.results.runs()).encode(),
+            "report.md": self._text().encode(),
+        }
+        for name, figure in self._figures.items():
+            files |= {
+                f"{name}.{kind}": charts.render(figure, kind) for kind in self.config.report.figure_formats
+            }
         if self._latex:
             files["tables.tex"] = latex_document(self._latex).encode()
-        record = manifest(self.results) | {"files": sorted(files)}
+        if predictions := kept_predictions.packed(self.results):
+            files[kept_predictions.FILE] = predictions
+        record = manifest(self.results) | {"summary": self.summary, "files": sorted(files)}
         stale = _written_before(folder) - files.keys()
         write_all(
             folder, {"manifest.json": (json.dumps(record, indent=1, default=str) + "\n").encode(), **files}
@@ -65,68 +90,105 @@ class Report:
         for name in stale:
             (folder / name).unlink()
 
-    def _add_verdicts(self, tests: pd.DataFrame, family: str) -> None:
-        self._add_table(
-            "verdicts", "Verdicts", f"{verdicts.RULES} {family}", tests, verdicts.verdict_grid(tests)
-        )
-        not_run = tests.loc[tests["test_verdict"] == NOT_RUN, "claim"].unique()
-        self.notes += [
-            f"The claim {name} is not judged in full: some of its cells did not run." for name in not_run
+    def _text(self) -> str:
+        parts = [
+            opening(self.results, self._frame, conclusion.tally(self.findings), self._style),
+            _listed("Failed cells", [f"{cell}: {error}" for cell, error in self.results.failures]),
+            *self._sections,
+            _listed("Notes", [*self.results.warnings, *self.notes]),
         ]
-        self._add_figure("effects", "The effects behind the verdicts", "", charts.effects(tests))
-        if (tests["variant"] != BASE).any() and (tests["variant"] == BASE).any():
-            changes = {name: json.dumps(change) for name, change in self.config.variants.items()}
-            self._sections += [f"## Which verdicts depend on which choice\n\n{verdicts.dependence(tests)}"]
-            self._sections += [Grid(["variant", "what it changes"], list(changes.items())).markdown()]
-            legend = "Each variant is a family of its own. A verdict that differs from the base's is bold."
-            data = tests[["variant", "claim", "on", "against", "effect", "low", "high", "holm_p", "verdict"]]
-            self._add_table(
-                "sensitivity", "Effects under each variant", legend, data, verdicts.sensitivity_grid(tests)
-            )
+        return "\n\n".join(filter(None, parts)) + "\n"
+
+    def _add_verdicts(self, family: Sequence[Finding]) -> None:
+        findings, base = self.findings, of_base(self.findings)
+        self._evidence.holm_of_claims = {each.sides: each.holm_p for each in findings if not each.spec.over}
+        self.notes += verdicts.notes(findings)
+        if base:
+            self.summary = conclusion.summary(findings)
+            self._sections += ["## Conclusion", conclusion.conclusion(findings)]
+        legend = f"{verdicts.legend(findings)} {verdicts.family(family)}".strip()
+        grid = verdicts.verdict_grid(findings, self._style)
+        self._add_table("verdicts", TableSpec(title="Verdicts"), Built(as_frame(findings), grid, legend))
+        self._add_figure(
+            "effects", FigureSpec(title="The effects behind the verdicts"), charts.forest(findings)
+        )
+        if 0 < len(base) < len(findings):
+            self._sections += [
+                "## Which verdicts depend on which choice",
+                sensitivity.turned_verdicts(findings),
+            ]
+            self._add_variants(sensitivity.verdicts_by_variant(findings, self._style))
+
+    def _add_shifts(self, findings: Sequence[Finding]) -> None:
+        shifts = sensitivity.shifts_of(findings)
+        self.notes += verdicts.notes(findings)
+        self.summary = sensitivity.shifts_summary(shifts)
+        self._sections += ["## Which effects depend on which choice", markdown(self.summary)]
+        self._sections.append(sensitivity.shifts_in_words(shifts, self._style))
+        self._add_variants(sensitivity.shifts_table(shifts, self._style))
+
+    def _add_variants(self, effects: Built) -> None:
+        changes = [(name, json.dumps(change)) for name, change in self.config.variants.items()]
+        self._sections.append(Grid(["variant", "what it changes"], changes).markdown())
+        self._add_table("sensitivity", TableSpec(title="Effects under each variant"), effects)
 
     def _add_tables(self, with_tests: bool) -> None:
         for name, spec in (self.config.tables or {"scores": default_table(self._frame)}).items():
             if with_tests or spec.kind != "ttest":
                 with self._noting(f"The table {name}"):
-                    file_name, built = build_table(name, spec, self._frame, self.results)
-                    if file_name != name:
-                        self.notes.append(f"{name} is written as {file_name}: this is not the paper's data.")
-                    legend = f"{spec.note.strip()} {built.legend}".strip()
-                    self._add_table(file_name, spec.title or file_name, legend, built.data, built.grid)
+                    file, built = build_table(
+                        name, spec, self._frame, self.results, self._evidence, self._style
+                    )
+                    if file != name:
+                        self.notes.append(f"{name} is written as {file}: this is not the paper's data.")
+                    self._add_table(file, spec, built)
+        if "tuned" not in self.config.tables and (choices := tuned_choices(self._frame, self._style)):
+            self._add_table("tuned", TableSpec(title="What tuning chose"), choices)
 
     def _add_figures(self) -> None:
         for name, spec in self.config.figures.items():
             with self._noting(f"The figure {name}"):
-                self._add_figure(name, spec.title or name, spec.note, self._draw(spec))
+                self._add_figure(name, spec, self._draw(spec))
+        rows = self._frame[self._frame["variant"] == BASE]
+        has_sizes = "dataset.train_size" in rows and rows["dataset.train_size"].nunique(dropna=False) > 1
+        if has_sizes and "f1" in rows and "learning_curve" not in self.config.figures:
+            spec = FigureSpec(title="Learning curve", note="The bars are standard errors over the splits.")
+            self._add_figure("learning_curve", spec, charts.learning_curve(rows, self._wording))
 
     def _draw(self, spec: FigureSpec) -> Figure:
-        if spec.kind == "lines":
-            shown = [spec.x, *spec.lines]
-            return charts.lines(spec, view(self._frame, spec.where, shown, [*shown, spec.y]))
-        draw, needed = _DIAGRAMS[spec.kind]
-        for row in view(self._frame, spec.where, []).index:
-            outcome = self.results.finished[row][1]
-            details = {"hierarchy": outcome.hierarchy} if outcome.hierarchy else {}
-            if needed in (details := details | dict(outcome.outline or {})):
-                return draw(details)
+        if spec.kind in ("lines", "critical_difference"):
+            shown, draw = [spec.x, *spec.lines], charts.lines if spec.kind == "lines" else critical_difference
+            return draw(spec, view(self._frame, spec.where, shown, [*shown, spec.y]), self._wording)
+        for cell in view(self._frame, spec.where, [])["cell"]:
+            outcome = self.results.finished[cell][1]
+            if spec.kind == "hierarchy" and outcome.hierarchy:
+                return diagrams.hierarchy({"hierarchy": outcome.hierarchy})
+            if spec.kind == "cut" and outcome.outline and "distances" in outcome.outline:
+                return diagrams.cut(outcome.outline)
+            if spec.kind == "ranking" and outcome.outline:
+                return diagrams.ranking(outcome.outline)
         raise NothingToShow(f"no first split that it covers has a {spec.kind}")
 
-    def _add_table(self, name: str, title: str, legend: str, data: pd.DataFrame, grid: Grid) -> None:
-        self._latex.append(grid.latex(f"{title.rstrip('.')}. {legend}"))
-        self.titles[f"tables/{name}.csv"] = title
-        self.files[f"tables/{name}.csv"] = as_csv(data).encode()
-        self.files[f"tables/{name}.md"] = (
-            f"# {markdown(title)}\n\n{markdown(legend)}\n\n{grid.markdown()}\n".encode()
-        )
-        self.files[f"tables/{name}.tex"] = self._latex[-1].encode()
-        links = f"[CSV](tables/{name}.csv), [LaTeX](tables/{name}.tex)"
-        self._sections += [f"## {markdown(title)}", f"{markdown(legend)} {links}".strip(), grid.markdown()]
+    def _add_table(self, name: str, spec: TableSpec, built: Built) -> None:
+        title, legend = spec.title or name, f"{spec.note.strip()} {built.legend}".strip()
+        table, file = built.grid.markdown(), f"tables/{name}"
+        label = spec.label or (f"tab:{name}" if name.isascii() else "")
+        self._latex.append(built.grid.latex(spec.caption or f"{title.rstrip('.')}. {legend}", label))
+        self.titles[f"{file}.csv"] = title
+        self._files[f"{file}.csv"] = as_csv(built.data).encode()
+        self._files[f"{file}.md"] = f"# {markdown(title)}\n\n{markdown(legend)}\n\n{table}\n".encode()
+        self._files[f"{file}.tex"] = self._latex[-1].encode()
+        links = f"[CSV]({file}.csv), [LaTeX]({file}.tex)"
+        self._sections += [f"## {markdown(title)}", f"{markdown(legend)} {links}".strip(), table]
 
-    def _add_figure(self, name: str, title: str, note: str, figure: Figure) -> None:
-        self.titles[f"figures/{name}.png"] = title
-        self.files[f"figures/{name}.png"] = charts.render(figure)
-        parts = [f"## {markdown(title)}", markdown(note.strip()), f"![{markdown(title)}](figures/{name}.png)"]
-        self._sections.append("\n\n".join(filter(None, parts)))
+    def _add_figure(self, name: str, spec: FigureSpec, figure: Figure) -> None:
+        title, file, formats = spec.title or name, f"figures/{name}", self.config.report.figure_formats
+        self._figures[file] = figure
+        self.titles[f"{file}.{formats[0]}"] = title
+        links = ", ".join(f"[{kind.upper()}]({file}.{kind})" for kind in formats)
+        self._sections += [f"## {markdown(title)}", f"{markdown(spec.note.strip())} {links}".strip()]
+        if images := [kind for kind in formats if kind != "pdf"]:
+            self._sections.append(f"![{markdown(title)}]({file}.{images[0]})")
 
     @contextmanager
     def _noting(self, what: str) -> Iterator[None]:
@@ -136,10 +198,10 @@ class Report:
             self.notes.append(f"{what} is left out: {reason}.")
 
 
-def _listed(heading: str, items: list[str], most: int = 50) -> str:
-    lines = [f"- {markdown(item)}" for item in items[:most]] + [f"- And {len(items) - most} more."] * (
-        len(items) > most
-    )
+def _listed(heading: str, items: list[str]) -> str:
+    lines = [f"- {markdown(item)}" for item in items[:_MOST_ITEMS_LISTED]]
+    if len(items) > len(lines):
+        lines.append(f"- And {len(items) - len(lines)} more.")
     return "\n".join([f"## {heading}\n", *lines]) if items else ""
 
 

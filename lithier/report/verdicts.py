@@ -1,86 +1,98 @@
-"""Show judged claims: as a table, and across a config's variants."""
+"""Judged claims as a table."""
 
-from collections import Counter
+from collections.abc import Sequence
+from math import isnan
 
-import pandas as pd
+from lithier.report.display import Grid, GridRow, Shown, Style, counted, enumeration, p_value
+from lithier.report.findings import Finding, by_claim, grouped, of_base
 
-from lithier import escape
-from lithier.config.cell import BASE
-from lithier.report.claims import CLAIM
-from lithier.report.comparisons import interval
-from lithier.report.display import Grid, Shown, number, p_value
-
-RULES = (
-    "An effect is positive where it favours the claim. Intervals and p-values are from the corrected "
-    "resampled t-test over the splits or, for a claim on times, from a t-test over the class counts. A claim "
-    "to beat a rival is judged by Holm's p; one to be no worse, by whether the interval stays above minus "
-    "its margin; one to find features, exactly. An inconclusive verdict does not show that there is no "
-    "effect: the interval says how large a one is ruled out."
-)
+_RULES = {
+    "beats": "to beat a rival is judged by Holm's p",
+    "grows": "that a lead grows is judged by Holm's p",
+    "no_worse": "to be no worse is judged by whether the interval stays above minus its margin",
+    "finds": "to find features must find exactly the true ones",
+}
 
 
-def verdict_grid(tests: pd.DataFrame) -> Grid:
+def verdict_grid(findings: Sequence[Finding], style: Style) -> Grid:
+    """A row a test. The paper's columns are there only if it prints an effect."""
+    findings = of_base(findings)
+    has_printed = any(not isnan(each.printed.effect) for each in findings)
+    header = ["claim", "verdict", "against", "measure", "our effect [95%]", "p (Holm)"]
+    if has_printed:
+        header += ["paper's effect", "ours is", "runs that reach it"]
     rows = []
-    for _, claim in tests[tests["variant"] == BASE].groupby(CLAIM, sort=False):
-        for place, test in enumerate(claim.to_dict("records")):
-            other = f" ({test['published_measure']})" * (
-                test["published_measure"] not in ("", test["measure"])
-            )
-            signed = test["kind"] != "finds"
-            ours = interval(test["effect"], test["low"], test["high"]) if signed else number(test["effect"])
-            head: list[Shown | str] = (
-                [title_of(test), Shown(test["verdict"], best=True)] if not place else ["", Shown("")]
-            )
-            figures = number(test["published"], signed) + other, ours, p_value(test["holm_p"])
-            rows.append([*head, test["against"], test["measure"], *map(Shown, figures)])
-    return Grid(
-        ["claim", "verdict", "against", "measure", "paper's effect", "our effect [95%]", "p (Holm)"], rows
+    for first, *others in by_claim(findings):
+        rows.append([first.title, Shown(first.verdict, best=True), *_figures(first, style)])
+        rows += [["", Shown(""), *_figures(other, style)] for other in others]
+    return Grid(header, [row[: len(header)] for row in rows])
+
+
+def _figures(finding: Finding, style: Style) -> GridRow:
+    is_signed = finding.spec.kind != "finds"
+    ours = style.interval(*finding.estimate[:3]) if is_signed else style.score(finding.estimate.effect)
+    if finding.is_void:
+        ours += ", collapsed"
+    elif finding.negligible:
+        ours += ", negligible"
+    printed = style.score(finding.printed.effect, is_signed)
+    if printed and isnan(finding.comparable):
+        printed += f" ({finding.printed.measure})"
+    reaching = (
+        "" if finding.runs_reaching is None else f"{finding.runs_reaching} of {len(finding.contrast.runs)}"
     )
+    figures = ours, p_value(finding.holm_p), printed, finding.published_effect, reaching
+    return [finding.words.rival, finding.words.measure, *map(Shown, figures)]
 
 
-def title_of(test: dict) -> str:
-    return f"{test['text']} ({test['on']})" if test["on"] else test["text"]
-
-
-def tally(tests: pd.DataFrame) -> str:
-    counts = Counter(tests[tests["variant"] == BASE].drop_duplicates(CLAIM)["verdict"])
-    return ", ".join(f"{count} {verdict}" for verdict, count in counts.most_common())
-
-
-def sensitivity_grid(tests: pd.DataFrame) -> Grid:
-    """Each test's effect under each variant; a verdict that differs from the base's is bold."""
-    cells: dict[tuple[str, str], dict[str, Shown]] = {}
-    for test in _with_base(tests).to_dict("records"):
-        text = f"{number(test['effect'], signed=True)} {test['verdict']}"
-        row = cells.setdefault((title_of(test), test["against"]), {})
-        row[test["variant"]] = Shown(text, best=test["verdict"] != test["base_verdict"])
-    variants = tests["variant"].unique().tolist()
-    rows: list[list[Shown | str]] = [
-        [*key, *(row.get(variant, Shown("")) for variant in variants)] for key, row in cells.items()
+def legend(findings: Sequence[Finding]) -> str:
+    """How to read the table. It names the tests that were run, and only the rules that were used."""
+    findings = of_base(findings)
+    kinds = dict.fromkeys(each.spec.kind for each in findings)
+    sentences = [
+        "An effect is positive where it favours the claim.",
+        _tests(findings),
+        *(f"A claim {_RULES[kind]}." for kind in kinds),
     ]
-    return Grid(["claim", "against", *variants], rows)
+    if any(each.negligible for each in findings):
+        sentences.append("An effect is negligible if its whole interval lies within the claim's margin.")
+    if any(each.published_effect for each in findings):
+        sentences.append(
+            "Ours is consistent with the paper's if that lies in our 95% prediction interval for one run."
+        )
+    return " ".join(filter(None, sentences))
 
 
-def dependence(tests: pd.DataFrame) -> str:
-    """In Markdown, which verdicts turn on which variant."""
-    lines, steady = [], []
-    for _, claim in _with_base(tests).drop_duplicates(CLAIM).groupby(["claim", "on"], sort=False):
-        first, changed = claim.iloc[0].to_dict(), claim[claim["verdict"] != claim["base_verdict"]]
-        changes = [
-            f"{verdict} with {', '.join(group['variant'])}" for verdict, group in changed.groupby("verdict")
-        ]
-        if changes:
-            lines.append(
-                "- "
-                + escape.markdown(f"{title_of(first)}: {first['base_verdict']}, but {'; '.join(changes)}.")
-            )
-        else:
-            steady.append(f"{title_of(first)} ({first['verdict']})")
-    return "\n".join(
-        lines + ["- The same under every variant: " + escape.markdown("; ".join(steady)) + "."] * bool(steady)
-    )
+def _tests(findings: Sequence[Finding]) -> str:
+    claims: dict[str, dict[str, None]] = {}
+    tested = [each for each in findings if each.spec.kind != "finds" and not each.contrast.leads.empty]
+    for own in grouped(tested, lambda each: each.claim):
+        has_one_test = len({each.contrast.test for each in own}) == 1
+        for each in own:
+            name = each.claim if has_one_test else f"{each.claim} ({each.on or each.against})"
+            claims.setdefault(each.contrast.describe_test(), {})[name] = None
+    if len(claims) < 2:
+        return "".join(f"Intervals and p-values are from {test}." for test in claims)
+    usual = max(claims, key=lambda test: len(claims[test]))
+    others = "; ".join(f"for {enumeration(names)}, {test}" for test, names in claims.items() if test != usual)
+    return f"Intervals and p-values are from {usual}; but {others}."
 
 
-def _with_base(tests: pd.DataFrame) -> pd.DataFrame:
-    base = tests[tests["variant"] == BASE].drop_duplicates(CLAIM)[["claim", "on", "verdict"]]
-    return tests.merge(base.rename(columns={"verdict": "base_verdict"}), "left", on=["claim", "on"])
+def family(findings: Sequence[Finding]) -> str:
+    """What Holm's correction ran over, given all the findings that were judged together."""
+    n_tests = sum(not isnan(each.holm_p) for each in of_base(findings))
+    configs = enumeration(dict.fromkeys(each.config for each in findings))
+    return f"Holm's correction is over the {counted(n_tests, 'test')} of {configs}." if n_tests else ""
+
+
+def notes(findings: Sequence[Finding]) -> list[str]:
+    """What a reader must know of claims whose cells are missing or collapsed."""
+    lacking = dict.fromkeys(each.claim for each in findings if each.contrast.leads.empty)
+    collapsed = dict.fromkeys(each.claim for each in findings if each.collapsed)
+    return [
+        *(f"The claim {name} is not judged in full: some of its cells did not run." for name in lacking),
+        *(
+            f"For the claim {name}, cells whose hierarchy collapsed to one leaf do not count."
+            for name in collapsed
+        ),
+    ]

@@ -1,4 +1,4 @@
-"""Paired tests, intervals and Holm's correction."""
+"""Paired tests, their intervals, and Holm's correction."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -7,10 +7,11 @@ import numpy as np
 from scipy import stats
 
 ALPHA = 0.05
+NOISE = 1e-12  # what is smaller than this comes from rounding
 
 
 class Estimate(NamedTuple):
-    """An effect with its 95% interval and two-sided test. What cannot be estimated is NaN."""
+    """An effect with its 95% interval, two-sided test and standard error. What is unknown is NaN."""
 
     effect: float
     low: float = np.nan
@@ -18,6 +19,20 @@ class Estimate(NamedTuple):
     df: float = np.nan
     t: float = np.nan
     p: float = np.nan
+    se: float = np.nan
+    se_documents: float = np.nan  # the bootstrap's two parts, whose squares add up to that of `se`
+    se_repeats: float = np.nan
+
+
+def t_estimate(effect: float, se: float, df: float) -> Estimate:
+    """The interval and the test of an effect whose error follows a t distribution."""
+    effect = round(effect, 12)
+    if se < NOISE:  # equal differences can be chance where they are few, so the sign test judges them
+        p = 2.0**-df
+        bound = effect if p < ALPHA else np.nan
+        return Estimate(effect, bound, bound, df, np.nan, p if effect else 1.0, 0.0)
+    t, reach = effect / se, float(stats.t.ppf(1 - ALPHA / 2, df) * se)
+    return Estimate(effect, effect - reach, effect + reach, df, t, float(2 * stats.t.sf(abs(t), df)), se)
 
 
 def paired(differences: Sequence[float] | np.ndarray, overlap: float = 0.0) -> Estimate:
@@ -29,16 +44,40 @@ def paired(differences: Sequence[float] | np.ndarray, overlap: float = 0.0) -> E
     n = len(differences)
     if n < 2 or np.isnan(overlap):
         return Estimate(float(np.mean(differences)) if n else np.nan)
-    return _estimate(
-        float(np.mean(differences)), np.sqrt((1 / n + overlap) * np.var(differences, ddof=1)), n - 1
-    )
+    variance = (1 / n + overlap) * np.var(differences, ddof=1)
+    return t_estimate(float(np.mean(differences)), float(np.sqrt(variance)), n - 1)
+
+
+def allowing_for_unseen(estimate: Estimate, n_tested: int) -> Estimate:
+    """Two methods that scored alike on n documents may still differ on 3 in n others: the rule of three.
+
+    >>> allowing_for_unseen(paired([0, 0, 0]), 100)[:3]
+    (0.0, -0.03, 0.03)
+    """
+    if estimate.effect == 0 and estimate.se == 0:
+        return estimate._replace(low=-3 / n_tested, high=3 / n_tested)
+    return estimate
 
 
 def slope(x: np.ndarray, y: np.ndarray) -> Estimate:
+    """The slope of the least-squares line, with its t-test. It takes three values of x."""
     if len(np.unique(x)) < 3:
         return Estimate(np.nan)
+    if np.ptp(y) < NOISE:
+        return Estimate(0.0, 0.0, 0.0, len(x) - 2, p=1.0, se=0.0)
     line = stats.linregress(x, y)
-    return _estimate(float(line.slope), float(np.nan_to_num(line.stderr)), len(x) - 2)
+    # A straight rise has no residual. Its t is infinite, which is the limit of ever straighter ones.
+    return t_estimate(float(line.slope), max(float(line.stderr), NOISE), len(x) - 2)
+
+
+def reach_of_one_run(estimate: Estimate, runs: np.ndarray) -> float:
+    """Half the width of the 95% prediction interval for the effect that one new run would find.
+
+    `runs` are the effects of our single runs. If we have but one, a new one errs as much as ours does.
+    """
+    of_a_run = np.var(runs, ddof=1) if len(runs) > 1 else estimate.se**2
+    df = min(estimate.df, len(runs) - 1) if len(runs) > 1 else estimate.df
+    return float(stats.t.ppf(1 - ALPHA / 2, df) * np.sqrt(estimate.se**2 + of_a_run))
 
 
 def holm(p: Sequence[float] | np.ndarray) -> np.ndarray:
@@ -53,13 +92,3 @@ def holm(p: Sequence[float] | np.ndarray) -> np.ndarray:
         tested = tested[np.argsort(adjusted[tested])]
         adjusted[tested] = np.maximum.accumulate(adjusted[tested] * np.arange(len(tested), 0, -1)).clip(max=1)
     return adjusted
-
-
-def _estimate(effect: float, error: float, df: int) -> Estimate:
-    effect = round(effect, 12)  # so that rounding noise alone is no effect
-    if error < 1e-12:  # equal differences can be chance among few test rows, so the sign test judges them
-        p = 2.0**-df
-        bound = effect if p < ALPHA else np.nan
-        return Estimate(effect, bound, bound, df, np.nan, p if effect else 1.0)
-    t, reach = effect / float(error), float(stats.t.ppf(1 - ALPHA / 2, df) * error)
-    return Estimate(effect, effect - reach, effect + reach, df, t, float(2 * stats.t.sf(abs(t), df)))

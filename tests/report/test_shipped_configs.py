@@ -7,13 +7,19 @@ from lithier.config.loading import shipped_configs
 from lithier.datasets.published import published, published_names
 
 TINY = ["repeats=2", "selection.k=40", "classifier.trees=3"]
+ONE_FORMAT = "report.figure_formats=svg"
 SUBSETS = {
     "demo": [*TINY, "dataset.per_class=10", "timing.runs=1"],
     "rcv1_delta": TINY[:2],
+    "rcv1_libsvm": TINY[:2],
     "rcv1_weighting": TINY,
     "rcv1_selection": TINY,
     "rcv1_timing": ["timing.runs=1"],
     "rcv1_sensitivity": TINY[:1],
+    "travel": ["dataset={name: newsgroups, classes: [3, 4], per_class: 10}"],
+    "selectors": ["dataset={name: [monk1], folds: 2}", "repeats=1", "classifier.trees=3"],
+    "mhcc_sensitivity": ["dataset.name=[iris, monk1]", "classifier.epochs=3"],
+    "rcv1_multilabel": ["repeats=1"],
     "mhcc": [],
     "mhcc_extended": ["repeats=1", "dataset.folds=2", "classifier.epochs=3", "selection.trees=3"],
 }
@@ -25,7 +31,7 @@ def sets(*overrides):
 
 @pytest.mark.parametrize("name", shipped_configs())
 def test_each_runs_and_its_tables_have_the_printed_columns_and_labels(lithier, tiny_rcv1, tmp_path, name):
-    result = lithier("run", name, "--out", tmp_path / "out", *sets(*SUBSETS[name]))
+    result = lithier("run", name, "--out", tmp_path / "out", *sets(*SUBSETS[name], ONE_FORMAT))
     assert result.exit_code == 0 and "is left out:" not in result.stderr, result.output
     assert "not run" not in (tmp_path / "out/report.md").read_text("utf-8")
     for path in (tmp_path / "out/tables").glob("*.csv"):

@@ -1,0 +1,40 @@
+"""`lithier export`: a run's predictions as CSV."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import click
+
+from lithier.cli import options
+
+
+@click.command("export")
+@click.argument("folder", type=click.Path(exists=True, file_okay=False, path_type=Path))
+@click.option(
+    "--where",
+    "conditions",
+    metavar="KEY=VALUE",
+    multiple=True,
+    help="Only these cells, as in classifier=svm.",
+)
+@click.option("--confusions", is_flag=True, help="Write the confusion matrices instead.")
+@click.option("--out", type=options.FILE, help="The CSV file to write.  [default: standard output]")
+def command(folder: Path, conditions: Sequence[str], confusions: bool, out: Path | None) -> None:
+    """Write a run's predictions, or its confusion matrices, as CSV.
+
+    FOLDER is where `lithier run` wrote a config's report. Choose one method on one data set with --where, and
+    the file is one that `lithier compare` takes.
+    """
+    from lithier.files import atomic
+    from lithier.report.kept_predictions import FILE
+    from lithier.study.export import chosen_cells, confusion_lines, prediction_lines
+
+    options.check_output(out, folder / FILE)
+    cells = chosen_cells(folder, conditions)
+    parts = (part.encode() for part in (confusion_lines(cells) if confusions else prediction_lines(cells)))
+    if out is None or str(out) == "-":
+        for part in parts:
+            click.echo(part, nl=False)
+        return
+    with atomic(out) as scratch, scratch.open("wb") as stream:
+        stream.writelines(parts)

@@ -1,0 +1,163 @@
+"""Test whether one classifier's predictions are better than another's, whatever made them."""
+
+from os import PathLike
+from pathlib import Path
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from lithier import escape
+from lithier.errors import LithierError, some, suggest
+from lithier.formats.reader import Source, open_table
+from lithier.formats.table import cell_of, clean
+from lithier.statistics.bootstrap import documents_and_repeats, reweighted_scores
+from lithier.statistics.metrics import Scores, scores
+from lithier.statistics.predictions import Predictions
+from lithier.statistics.significance import allowing_for_unseen
+
+METRICS = {"accuracy": "accuracy", "macro_f1": "f1"}
+_COLUMNS = ["id", "truth", "label"]
+_KEY = ["repeat", "id"]
+
+Given: TypeAlias = str | PathLike | pd.DataFrame | Source
+
+
+class Comparison(NamedTuple):
+    """The scores `a` and `b`, and the `effect` a - b with its 95% interval and two-sided p."""
+
+    metric: str
+    a: float
+    b: float
+    effect: float
+    low: float
+    high: float
+    p: float
+    se: float
+    se_documents: float
+    se_repeats: float
+    documents: int
+    repeats: int
+
+
+class _Side(NamedTuple):
+    name: str
+    unit: str  # what a `place` counts
+    rows: pd.DataFrame  # indexed by repeat and id, with `truth`, `label` and the `place` that a message names
+    has_repeats: bool
+
+    def document(self, key: tuple[str, str]) -> str:
+        repeat, name = key
+        return f"the id {name!r} of repeat {repeat}" if self.has_repeats else f"the id {name!r}"
+
+    def place(self, key: tuple[str, str]) -> str:
+        return f"{self.name}, {self.unit} {self.rows['place'][key]}"
+
+
+def compare(a: Given, b: Given, metric: str = "accuracy") -> Comparison:
+    """Test the difference between two classifiers on the same documents, as `lithier compare` does.
+
+    `a` and `b` are files or data frames with the columns `id`, `truth` and `label`, and `repeat` if the
+    documents were tested more than once. `metric` is `accuracy` or `macro_f1`. The test is the
+    documents-and-repeats bootstrap; with one repeat, its result holds for the two models as trained.
+    """
+    if metric not in METRICS:
+        raise LithierError(f"There is no metric {metric!r}. {suggest(metric, METRICS)}")
+    first, second = _read(a, "A"), _read(b, "B")
+    _check_same_documents(first, second)
+    second = second._replace(rows=second.rows.reindex(first.rows.index))
+    _check_same_truths(first, second)
+    ours, theirs, n_documents = _by_repeat(first.rows, second.rows)
+    field = Scores._fields.index(METRICS[metric])
+    actual = np.array([[scores(each.truth, each.label)[field] for each in side] for side in (ours, theirs)])
+    # Each repeat's two sets stand side by side, so that their documents' weights are gathered once.
+    drawn = reweighted_scores([each for pair in zip(ours, theirs, strict=True) for each in pair], n_documents)
+    of_draws = (drawn[::2, field] - drawn[1::2, field]).mean(axis=0)
+    n_tested = max(len(each.truth) for each in ours)
+    estimate = allowing_for_unseen(documents_and_repeats(actual[0] - actual[1], of_draws, n_tested), n_tested)
+    tested = {name: value for name, value in estimate._asdict().items() if name in Comparison._fields}
+    score_a, score_b = actual.mean(axis=1).tolist()
+    return Comparison(metric, score_a, score_b, **tested, documents=n_documents, repeats=len(ours))
+
+
+def _read(given: Given, name: str) -> _Side:
+    if isinstance(given, pd.DataFrame):
+        rows, unit = _of_frame(given, name), "row"
+    else:
+        source = given if isinstance(given, Source) else Source(Path(given))
+        rows, unit, name = _of_file(source), "line", source.name
+    if rows.empty:
+        raise LithierError(f"{name} has no rows.")
+    has_repeats = "repeat" in rows and rows["repeat"].nunique() > 1
+    for column in rows.columns.drop("place"):
+        # An export guards names against spreadsheets, and another tool's file does not, so all get the guard.
+        codes, names = pd.factorize(rows[column])
+        rows[column] = np.array([escape.csv_cell(clean(each)) for each in names], object)[codes]
+    side = _Side(name, unit, (rows if has_repeats else rows.assign(repeat="0")).set_index(_KEY), has_repeats)
+    _check_rows(side)
+    return side
+
+
+def _of_file(source: Source) -> pd.DataFrame:
+    with open_table(source) as table:
+        places = {column: table.find(column) for column in _COLUMNS}
+        if (repeat := table.first_of(["repeat"])) is not None:
+            places["repeat"] = repeat
+        block = table.read(list(places.values()))
+    columns = dict(zip(places, block.columns, strict=True))
+    return pd.DataFrame(columns, dtype=object).assign(place=np.asarray(block.lines))
+
+
+def _of_frame(frame: pd.DataFrame, name: str) -> pd.DataFrame:
+    if lacking := [column for column in _COLUMNS if column not in frame]:
+        raise LithierError(f"{name} has no column {lacking[0]!r}. It has {some(frame.columns, most=30)}.")
+    columns = {
+        column: ["" if pd.isna(value) else str(cell_of(value)) for value in frame[column].tolist()]
+        for column in [*_COLUMNS, "repeat"]
+        if column in frame
+    }
+    return pd.DataFrame(columns, dtype=object).assign(place=np.arange(1, len(frame) + 1))
+
+
+def _check_rows(side: _Side) -> None:
+    """An empty label is a document that was given no class, and so a mistake of the classifier's alone."""
+    if (twice := side.rows.index.duplicated()).any():
+        raise LithierError(
+            f"{side.name} has {side.document(side.rows.index[twice][0])} twice. A file holds one method "
+            "on one data set, with a column `repeat` if documents are tested again. "
+            "See `lithier export --where`."
+        )
+    if (unknown := side.rows["truth"] == "").any():
+        raise LithierError(f"{side.place(unknown.idxmax())}: the truth is empty.")
+
+
+def _check_same_documents(first: _Side, second: _Side) -> None:
+    if first.has_repeats != second.has_repeats:
+        own, other = (first, second) if first.has_repeats else (second, first)
+        raise LithierError(f"{own.name} has several repeats, and {other.name} has one.")
+    for own, other in (first, second), (second, first):
+        if (absent := ~own.rows.index.isin(other.rows.index)).any():
+            key = own.rows.index[absent][0]
+            raise LithierError(
+                f"{own.place(key)}: {own.document(key)} is not in {other.name}. "
+                "Both must test the same documents."
+            )
+
+
+def _check_same_truths(first: _Side, second: _Side) -> None:
+    if (differing := first.rows["truth"] != second.rows["truth"]).any():
+        key = differing.idxmax()
+        said = (f"{side.rows['truth'][key]!r} ({side.place(key)})" for side in (first, second))
+        raise LithierError(f"The truth of {first.document(key)} is both {' and '.join(said)}.")
+
+
+def _by_repeat(first: pd.DataFrame, second: pd.DataFrame) -> tuple[list[Predictions], list[Predictions], int]:
+    """Both sides' predictions in each repeat, and how many documents there are in all."""
+    documents, ids = pd.factorize(first.index.get_level_values("id"), sort=True)
+    repeats = first.groupby("repeat").indices.values()
+    truth = first["truth"].to_numpy()
+    ours, theirs = (
+        [Predictions.of(documents[rows], truth[rows], labels[rows]) for rows in repeats]
+        for labels in (first["label"].to_numpy(), second["label"].to_numpy())
+    )
+    return ours, theirs, len(ids)

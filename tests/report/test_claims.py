@@ -1,0 +1,173 @@
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from lithier.config.views import ClaimSpec
+from lithier.report import sensitivity, verdicts
+from lithier.report.charts import forest
+from lithier.report.claims import Examiner
+from lithier.report.conclusion import conclusion
+from lithier.report.display import Style
+from lithier.report.evidence import Evidence
+from lithier.report.findings import Printed, as_frame, judge
+from lithier.report.wording import Wording
+
+WOBBLE = np.array([-0.002, 0.002] * 5)
+
+
+def judged(*frames, **claim):
+    spec = ClaimSpec.model_validate({"subject": {"classifier": "a"}, "against": {"classifier": "b"}, **claim})
+    examiner = Examiner("config", pd.concat(frames, ignore_index=True), Evidence(), Wording(Style()))
+    return judge(examiner.measure({"claim": spec}))
+
+
+def verdict(*frames, **claim):
+    return judged(*frames, **claim)[0].verdict
+
+
+def test_the_corrected_t_finds_a_planted_effect_and_invents_none(results):
+    random = np.random.default_rng(0)
+
+    def simulated(effect):
+        """Ten splits whose overlap correlates their differences, as Nadeau and Bengio model it."""
+        level = random.normal(0.8, 0.05, 10)
+        noise = 0.01 * (np.sqrt(0.3) * random.normal() + np.sqrt(0.7) * random.normal(size=10))
+        return results(a=level + effect + noise, b=level)
+
+    def share(expected, effect, trials):
+        return np.mean([verdict(simulated(effect)) == expected for _ in range(trials)])
+
+    assert share("supported", 0.03, 15) > 0.9 and share("contradicted", -0.03, 15) > 0.9
+    assert share("supported", 0, 100) <= 0.05
+
+
+@pytest.mark.parametrize("metric", ["f1", "error"])
+@pytest.mark.parametrize(
+    ("loss", "expected"), [(0.002, "supported"), (0.01, "inconclusive"), (0.02, "contradicted")]
+)
+def test_no_worse_goes_by_the_margin(results, metric, loss, expected):
+    assert verdict(results(a=0.8 - loss + WOBBLE, b=[0.8] * 10), kind="no_worse", metric=metric) == expected
+
+
+@pytest.mark.parametrize(
+    ("loss", "margin", "expected"),
+    [
+        (0.004, 0.01, "supported"),
+        (0.012, 0.01, "contradicted"),
+        (0.02, 0.05, "supported"),
+        (0.02, 5, "supported"),
+    ],
+)
+def test_a_relative_margin_is_a_share_of_the_rivals_value(results, loss, margin, expected):
+    frame = results(a=0.8 - loss + WOBBLE / 10, b=[0.8] * 10)
+    assert verdict(frame, kind="no_worse", relative=True, margin=margin) == expected
+
+
+@pytest.mark.parametrize(
+    ("third", "expected"), [(0.7, "supported"), (0.8, "inconclusive"), (0.9, "contradicted")]
+)
+def test_the_best_must_beat_each_rival(results, third, expected):
+    frame = results(a=0.8 + WOBBLE, b=[0.7] * 10, c=[third] * 10)
+    assert {each.verdict for each in judged(frame, against={"classifier": ["b", "c"]})} == {expected}
+
+
+@pytest.mark.parametrize(
+    ("seconds", "slope", "expected"),
+    [
+        ([9, 8.1, 7, 6.1, 5], 2, "supported"),
+        ([9, 8, 7, 6, 5], 2, "supported"),
+        ([5, 6, 7], -2, "contradicted"),
+        ([9, 9, 9, 9, 9], 0, "inconclusive"),
+    ],
+)
+def test_a_lead_that_grows_even_in_a_straight_line(results, seconds, slope, expected):
+    frame = results(a=seconds, b=[10] * len(seconds)).rename(columns={"f1": "predict_seconds"})
+    frame = frame.assign(n_classes=10 + 5 * frame["repeat"], repeat=0)
+    [found] = judged(frame, kind="grows", over="n_classes", relative=True, metric="predict_seconds")
+    assert (found.estimate.effect, found.verdict) == (pytest.approx(slope), expected)
+
+
+def test_too_little_evidence_is_no_verdict(results):
+    assert verdict(results(a=[0.9], b=[0.1])) == "inconclusive"
+    assert verdict(results(a=[0.5, 0.6], b=[0.5, 0.6])) == "inconclusive"
+    assert verdict(results(a=[0.9, 0.8])) == "not run"
+
+
+def test_equal_scores_on_few_documents_do_not_show_that_one_is_no_worse(results):
+    frame = results(a=[0.9, 0.8] * 5, b=[0.9, 0.8] * 5)
+    assert verdict(frame, kind="no_worse") == "inconclusive"
+    assert verdict(frame.assign(n_test=400), kind="no_worse") == "supported"
+
+
+def test_only_cells_with_a_partner_are_compared(results):
+    unmatched = results(b=[0.3] * 10).assign(weighting="poor")
+    assert judged(results(a=0.9 + WOBBLE, b=0.9 - WOBBLE), unmatched)[0].estimate.effect == 0
+
+
+@pytest.mark.parametrize(("n", "expected"), [(2, "inconclusive"), (10, "supported")])
+def test_equal_differences_are_judged_by_the_sign_test(results, n, expected):
+    [found] = judged(results(a=[0.9] * n, b=[0.8] * n))
+    assert (found.estimate.p, found.verdict) == (2.0 ** (1 - n), expected)
+
+
+def test_a_claim_can_compare_variants(results):
+    frames = results(a=[0.5, 0.6]), results("deep", a=[0.7, 0.9])
+    [found] = judged(*frames, subject={"variant": "deep"}, against={"variant": "base"})
+    assert found.estimate.effect == 0.25
+
+
+@pytest.mark.parametrize(
+    ("printed", "size", "share"), [(0.023, "smaller", 0), (0.005, "consistent", 0.5), (-0.01, "larger", 1)]
+)
+def test_our_effect_beside_the_papers(results, printed, size, share):
+    [found] = judged(results(a=0.804 + WOBBLE, b=[0.8] * 10))
+    row = as_frame([replace(found, printed=Printed(printed, "f1"))]).iloc[0]
+    assert (row["published_effect"], row["share_reaching"], row["negligible"]) == (size, share, True)
+    assert replace(found, printed=Printed(printed, "rmse")).published_effect == ""
+
+
+def test_the_conclusion_says_it_in_words(results):
+    [found] = judged(results(a=0.8 + WOBBLE, b=[0.8] * 10), text="A wins")
+    assert conclusion([replace(found, printed=Printed(0.023, "f1"))]).endswith(
+        "*A wins*. The effect is +0.00 points of F1 (-0.35 to +0.35), which is negligible; "
+        "the paper reports +2.30, reached by 0 of our 10 runs, and ours is smaller."
+    )
+
+
+def test_collapsed_hierarchies_do_not_count(results):
+    frame = results(a=[0.8] * 5 + [0.7, 0.71, 0.69, 0.7, 0.7], b=[0.8] * 10)
+    partly = frame.assign(collapsed=(frame["classifier"] == "a") & (frame["repeat"] < 5))
+    [found] = judged(partly, kind="no_worse")
+    assert (found.estimate.effect, found.verdict) == (pytest.approx(-0.1), "contradicted")
+    assert verdict(partly[partly["repeat"] < 5], kind="no_worse") == "inconclusive"
+
+
+def test_across_data_sets_the_test_is_wilcoxons_and_the_legend_says_so(results):
+    frames = [results(a=[0.5 + i / 100], b=[0.5]).assign(dataset=f"d{i}") for i in range(1, 8)]
+    findings = judged(*frames, over="dataset")
+    assert findings[0].estimate.p == 2 / 2**7 and findings[0].verdict == "supported"
+    assert "Wilcoxon" in verdicts.legend(findings) and "corrected resampled" not in verdicts.legend(findings)
+
+
+def test_a_long_claim_is_wrapped_whole_in_the_figure(results):
+    text = "a claim that goes on and on " * 4
+    shown = forest(judged(results(a=[0.9, 0.8], b=[0.7, 0.7]), text=text)).axes[0].get_yticklabels()[0]
+    assert "\n" in shown.get_text() and shown.get_text().split() == [*text.split(), "[against", "b]"]
+
+
+def test_which_variant_turns_a_verdict_and_which_shifts_an_effect(results):
+    ahead, behind = 0.8 + WOBBLE, [0.7] * 10
+    findings = judged(
+        results(a=ahead, b=behind),
+        results("same", a=ahead[::-1], b=behind),
+        results("turned", a=behind, b=ahead),
+    )
+    assert sensitivity.turned_verdicts(findings) == "- claim: supported, but contradicted with turned."
+    shifts = sensitivity.shifts_of(findings)
+    assert shifts[2].contrast.estimate.effect == pytest.approx(-0.2)
+    assert (
+        sensitivity.shifts_in_words(shifts, Style())
+        == "- claim, against b: +0.1000, but -0.1000 with turned."
+    )

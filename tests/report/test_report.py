@@ -1,0 +1,195 @@
+"""What `lithier run` writes, through the real command."""
+
+import re
+
+import pandas as pd
+import pytest
+from matplotlib import font_manager
+from matplotlib.figure import Figure
+from scipy import stats
+
+from lithier.errors import LithierWarning
+from lithier.report import fonts
+from lithier.report.charts import render
+
+TWO = "dataset: {name: diabetes}\nclassifier: [svm, naive_bayes]\n"
+CLAIM = "claims: {c: {subject: {classifier: svm}, against: {classifier: naive_bayes}}}\n"
+SVG = "report: {figure_formats: svg}\n"
+
+
+def text(result, name="report.md"):
+    return (result.out / name).read_text("utf-8")
+
+
+def words_in(result, figure):
+    return re.findall("<!-- (.*) -->", text(result, f"figures/{figure}.svg"))
+
+
+@pytest.mark.parametrize(
+    "sides",
+    [
+        "subject: {classifier: rh_0.6}, against: {classifier: [svm, rh_0.6]}",
+        "subject: {classifier.delta: 0.6}, against: {classifier: rh_0.6}",
+        "subject: {dataset: iris}, against: {method: none}",
+    ],
+)
+def test_a_claim_that_sets_a_cell_against_itself_is_refused(run, sides):
+    config = f"dataset: iris\nclassifier: [rh, svm]\nclaims:\n  c: {{kind: no_worse, {sides}}}"
+    result = run(config, "--dry-run", fails=True)
+    assert "line 4" in result.stderr and "against itself" in result.stderr
+
+
+def test_overrides_stand_under_the_title(run):
+    result = run(f"description: About it.\n{TWO}", "--set", "repeats=2")
+    assert text(result).split("\n\n")[1:3] == ["> **Changed on the command line:** repeats=2", "About it."]
+
+
+def test_a_table_gets_the_corrected_t_and_the_bootstrap_if_asked(run):
+    config = f"{TWO}{CLAIM}{SVG}repeats: 4"
+    result = run(config, "--set", "report.test=bootstrap")
+    found, scores = result.table("tables/verdicts").iloc[0], result.table().groupby("classifier")["f1"]
+    leads = scores.get_group("svm").to_numpy() - scores.get_group("naive_bayes").to_numpy()
+    assert found["test"] == "bootstrap" and "documents-and-repeats" in text(result, "tables/verdicts.md")
+    assert (found["effect"], found["se_repeats"]) == pytest.approx((leads.mean(), stats.sem(leads)))
+    assert 0.005 < found["se_documents"] < 0.03
+    result = run(config)
+    assert result.table("tables/verdicts")["df"][0] == 3 and "bootstrap" not in text(result)
+
+
+def test_a_corpus_gets_the_bootstrap_and_the_corrected_t_if_asked(run, corpus):
+    corpus()
+    config = TWO.replace("name: diabetes", "path: corpus.csv, folds: 2") + CLAIM + SVG + "repeats: 2"
+    assert run(config).table("tables/verdicts")["test"][0] == "bootstrap"
+    assert (
+        run(config, "--set", "report.test=corrected_t").table("tables/verdicts")["test"][0] == "corrected_t"
+    )
+
+
+def test_one_fixed_split_gets_a_verdict(run, corpus):
+    corpus(), corpus(name="test.csv")
+    config = "dataset: {path: corpus.csv, test: test.csv}\nclassifier: [svm, sklearn.dummy.DummyClassifier]\n"
+    result = run(config + SVG + CLAIM.replace("naive_bayes", "DummyClassifier"))
+    assert result.table("tables/verdicts")["verdict"][0] == "supported"
+    assert "holds for that training set" in text(result)
+
+
+def test_a_collapsed_hierarchy_supports_nothing(run, corpus):
+    corpus()
+    config = "dataset: {path: corpus.csv}\nrepeats: 8\nclassifier: [{name: rh, max_nodes: 1}, svm]\n"
+    result = run(f"{config}{SVG}claims: {{c: {{kind: no_worse, subject: {{classifier: rh_0.6}}, "
+                 "against: {classifier: svm}}}")  # fmt: skip
+    assert result.table("tables/verdicts")["verdict"][0] == "inconclusive" and "collapsed" in text(result)
+
+
+def test_tables_keep_to_the_repeats_that_all_their_cells_have_and_agree_with_the_claims(run):
+    config = TWO.replace("svm,", "svm, bayes_net,") + CLAIM + SVG + "repeats: 2\nclaim_repeats: 4\n"
+    config += """tables:
+      all: {columns: classifier}
+      claimed: {columns: classifier, where: {classifier: [svm, naive_bayes]}}
+      tests: {kind: ttest, columns: classifier, baseline: naive_bayes, metrics: [f1, recall, precision]}"""
+    result = run(config)
+    assert set(result.table("tables/all")["n"]) == {2} and set(result.table("tables/claimed")["n"]) == {4}
+    claim, test = result.table("tables/verdicts").iloc[0], result.table("tables/tests").iloc[0]
+    assert claim[["low", "holm_p"]].tolist() == test[["low", "holm_p"]].tolist() and claim["holm_p"] < 1
+
+
+def test_the_legend_of_pairs_names_the_test_of_each_column(run):
+    config = TWO.replace("diabetes", "[iris, wine, thyroid]") + "repeats: 2\n"
+    result = run(config + "tables: {t: {kind: ttest, columns: classifier, baseline: svm, pairs: dataset}}")
+    legend = text(result, "tables/t.md")
+    assert "paired t-test of the mean scores for each dataset" in legend and "share" not in legend
+    assert result.table("tables/t")["df"][0] == 2 and "columns are from the corrected resampled" in legend
+
+
+def test_a_table_of_kept_sets_says_what_it_cannot_list(run):
+    config = """
+        dataset: iris
+        classifier: svm
+        selection:
+          - mhcc
+          - {name: sklearn.feature_selection.SelectKBest, k: 2}
+          - {name: sklearn.decomposition.PCA, n_components: 2}
+          - {name: hwang, k: 99}
+        tables: {kept: {kind: features}, unranked: {kind: features, where: {method: SelectKBest}}}
+        """
+    result = run(config)
+    kept = result.table("tables/kept").set_index("method")
+    assert kept["features"]["SelectKBest"] == "3 4" and "no set to list" in kept["note"]["PCA"]
+    assert "(no feature is kept)" in text(result) and "but for SelectKBest" in text(result, "tables/kept.md")
+    assert "best first" not in text(result, "tables/unranked.md")
+
+
+def test_names_decimals_captions_and_labels_come_from_the_config(run):
+    config = """
+        dataset: iris
+        classifier: [{name: rh, delta: [0.6, 1.0]}, svm]
+        report: {names: {svm: Ours, f1: Macro F1}, decimals: 2}
+        tables:
+          short: {columns: classifier, caption: 50% done, label: "tab:mine"}
+          long: {columns: classifier, decimals: 5}
+        figures: {f: {x: dataset, lines: classifier}}
+        """
+    result = run(config)
+    short = text(result, "tables/short.tex")
+    assert "\\caption{50\\% done}\n\\label{tab:mine}" in short and "& Ours" in short and "Macro F1 &" in short
+    assert re.search(r"\d\.\d\d\b", short) and re.search(r"\d\.\d{5}\b", text(result, "tables/long.tex"))
+    assert "svm" in result.table("tables/short")["classifier"].tolist()
+    assert {"hierarchy (δ = 0.6)", "Ours", "Macro F1", "data set"} < set(words_in(result, "f"))
+    assert (result.out / "figures/f.pdf").read_bytes().startswith(b"%PDF")
+
+
+def test_a_learning_curve_is_drawn_unasked_and_names_no_path(run, corpus):
+    corpus(name="north/texts.csv"), corpus(name="south/texts.csv", per_class=13)
+    result = run(f"dataset: {{path: [north/texts.csv, south/texts.csv], train_size: [6, 12]}}\n{SVG}")
+    words = words_in(result, "learning_curve")
+    assert {"training rows", "6", "12", "texts (north)", "texts (south)"} < set(words)
+
+
+def test_the_choices_of_tuning_are_shown(run):
+    result = run("dataset: iris\nrepeats: 3\nclassifier: [{name: svm, tune: {C: [0.0001, 10]}}, naive_bayes]")
+    assert result.table("tables/tuned").to_numpy().tolist() == [["svm", "classifier.C", 10, 3]]
+
+
+def test_documents_with_several_labels_are_bootstrapped_in_accuracy_alone(run, write):
+    rows = [f"w{i % 3} w{i % 2 + 3} x{i % 7},{'abc'[i % 3]};{'de'[i % 2]}\n" for i in range(42)]
+    write("texts.csv", "text,label\n" + "".join(rows))
+    config = 'dataset: {path: texts.csv, label_separator: ";"}\nrepeats: 3\n'
+    config += "classifier: [sklearn.tree.DecisionTreeClassifier, sklearn.dummy.DummyClassifier]\n"
+    config += "tables: {t: {kind: ttest, columns: classifier, baseline: DummyClassifier, "
+    tests = run(config + "metrics: [accuracy, f1, micro_f1]}}").table("tables/t")
+    assert tests["test"].tolist() == ["bootstrap", "corrected_t", "corrected_t"]
+
+
+def test_the_index_links_studies_that_ran_apart(lithier, write, tmp_path):
+    other = write("other.yaml", f"title: Apart\ndescription: As Du et al. do. More.\n{TWO}{CLAIM}{SVG}")
+    lithier("run", other, "--out", tmp_path / "out/other", "-j", 1)
+    write("out/mine/manifest.json", "[]")
+    lithier("run", write("a.yaml", TWO), write("b.yaml", TWO), "--out", tmp_path / "out", "-j", 1)
+    index = (tmp_path / "out/README.md").read_text("utf-8")
+    assert "[Apart](<other/report.md>)** As Du et al. do. Of 1 claim" in index and "mine" not in index
+    assert pd.read_csv(tmp_path / "out/a/runs.csv").shape[0] == 2
+
+
+@pytest.fixture
+def only_matplotlibs_fonts(monkeypatch):
+    """As if the one installed font were STIX, which has the Japanese の that the usual font lacks."""
+    stix = font_manager.findfont("STIXGeneral", fallback_to_default=False)
+    monkeypatch.setattr(font_manager, "findSystemFonts", lambda: [stix])
+    fonts._fonts_for.cache_clear()
+    yield
+    fonts._fonts_for.cache_clear()
+
+
+def figure_with(label):
+    figure = Figure()
+    figure.subplots().set_xticks([0], [label])
+    return figure
+
+
+def test_a_figure_borrows_a_font_that_has_its_characters(only_matplotlibs_fonts, recwarn):
+    assert b"STIXGeneral" in render(figure_with("の"), "svg") and not recwarn.list
+
+
+def test_characters_that_no_font_has_are_named(only_matplotlibs_fonts):
+    with pytest.warns(LithierWarning, match="No installed font has '好', '评'"):
+        render(figure_with("好评"))
