@@ -6,7 +6,7 @@ PAPERS := rcv1_delta rcv1_libsvm rcv1_weighting rcv1_selection rcv1_timing mhcc 
 STUDIES := travel selectors rcv1_multilabel
 MEASUREMENTS := calibrate precision reading scale validate
 
-.PHONY: demo install test lint fuzz reproduce sensitivity bench docs $(STUDIES) $(MEASUREMENTS)
+.PHONY: selectors-scale demo install test lint fuzz reproduce sensitivity bench docs $(STUDIES) $(MEASUREMENTS)
 
 demo: install
 	$(BIN)/lithier run demo --out results/demo
@@ -47,6 +47,11 @@ bench: .venv/.bench .venv/pecos/.installed
 
 $(MEASUREMENTS): install
 	$(BIN)/python benchmarks/$@.py
+
+# Beside the classifier, the selectors at scale.
+scale: selectors-scale
+selectors-scale: install
+	$(BIN)/python benchmarks/selectors_scale.py
 
 docs: install
 	$(BIN)/python docs/generate

@@ -18,6 +18,7 @@ _EXPORTS = {
     "check_selection": "selection.check",
     "information_gain": "selection.terms",
     "least_information_gain": "selection.terms",
+    "compare": "study.compare",
     "run": "study.api",
 }
 __all__ = list(_EXPORTS)
