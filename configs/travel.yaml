@@ -5,7 +5,7 @@ description: >
   The settings are the paper's: single words, and the 2,000 best by chi-square. That is few for a thousand
   classes, so these scores are not the best that lithier reaches. Weights and selection are tried with the flat
   SVM, because the paper's hierarchy collapses on some of the sets. The measure is accuracy: three of the sets have
-  a few test texts a class, which is too few for an interval of macro F1.
+  only a few test texts a class, and the bootstrap is not calibrated for a macro F1 of so few.
 
 dataset: {name: [newsgroups20, reuters52, banking77, clinc150, naics, onet, icd10cm], optional: true}
 weighting: [tfidf, lib, lif]

@@ -123,10 +123,16 @@ def _draw_effects(axes: Axes, findings: Sequence[Finding]) -> None:
         axes.plot([low, high], [place, place], color=look["color"], linewidth=2)
         axes.plot(effect, place, **look)
         axes.plot(finding.comparable, place, **_PAPERS)
-    names = [
-        f"{each.title} [against {each.words.rival}]" if each.against else each.title for each in findings
-    ]
-    axes.set_yticks(range(len(names)), [textwrap.fill(escape.figure(name), 66) for name in names], size=8)
+    names = list(map(_name_in_forest, findings))
+    axes.set_yticks(range(len(names)), names, size=8)
     axes.set(ylim=(len(names) - 0.3, -0.7), xlabel=escape.figure(findings[0].words.measure))
     axes.locator_params("x", nbins=7)
     axes.axvline(0, color="black", linewidth=0.6)
+
+
+def _name_in_forest(finding: Finding) -> str:
+    """A claim's own words name its rival, unless it has none or several."""
+    name = textwrap.fill(escape.figure(finding.title), 66)
+    if finding.against and (not finding.spec.text or len(finding.spec.changes()) > 1):
+        name += f"\nagainst {escape.figure(finding.words.rival)}"
+    return name

@@ -65,6 +65,7 @@ class Built(NamedTuple):
     data: pd.DataFrame
     grid: Grid
     legend: str
+    summary: str = ""  # what it shows, if a sentence can say so
 
 
 class Style(NamedTuple):

@@ -59,7 +59,16 @@ def rank_table(
     shown.append(_shown("mean rank", ranks.ranks, -1, Style(decimals=2)))
     grid = Grid([style.name("dataset"), *map(style.name, scores.columns)], shown)
     legend = f"The mean {style.name(metric)}; the best of each row is bold. {_tests(scores, ranks, style)}"
-    return Built(pd.DataFrame(records), grid, f"{legend} {left_out}".strip())
+    return Built(pd.DataFrame(records), grid, f"{legend} {left_out}".strip(), _summary(scores, ranks, style))
+
+
+def _summary(scores: pd.DataFrame, ranks: Ranking, style: Style) -> str:
+    names = list(map(style.name, scores.columns))
+    is_ahead = ranks.differ() & np.less.outer(ranks.ranks, ranks.ranks)
+    wins = enumeration(f"{names[a]} is better than {names[b]}" for a, b in np.argwhere(is_ahead))
+    return (
+        f"Across {len(scores)} data sets, {wins or f'no two of {enumeration(names)} differ significantly'}."
+    )
 
 
 def _shown(name: str, values: np.ndarray, sign: int, style: Style) -> GridRow:

@@ -170,11 +170,15 @@ class Report:
         raise NothingToShow(f"no first split that it covers has a {spec.kind}")
 
     def _add_table(self, name: str, spec: TableSpec, built: Built) -> None:
-        title, legend = spec.title or name, f"{spec.note.strip()} {built.legend}".strip()
+        title, legend = (
+            spec.title or name,
+            " ".join(filter(None, [built.summary, spec.note.strip(), built.legend])),
+        )
         table, file = built.grid.markdown(), f"tables/{name}"
         label = spec.label or (f"tab:{name}" if name.isascii() else "")
         self._latex.append(built.grid.latex(spec.caption or f"{title.rstrip('.')}. {legend}", label))
         self.titles[f"{file}.csv"] = title
+        self.summary = f"{self.summary} {built.summary}".strip()
         self._files[f"{file}.csv"] = as_csv(built.data).encode()
         self._files[f"{file}.md"] = f"# {markdown(title)}\n\n{markdown(legend)}\n\n{table}\n".encode()
         self._files[f"{file}.tex"] = self._latex[-1].encode()

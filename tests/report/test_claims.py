@@ -154,7 +154,7 @@ def test_across_data_sets_the_test_is_wilcoxons_and_the_legend_says_so(results):
 def test_a_long_claim_is_wrapped_whole_in_the_figure(results):
     text = "a claim that goes on and on " * 4
     shown = forest(judged(results(a=[0.9, 0.8], b=[0.7, 0.7]), text=text)).axes[0].get_yticklabels()[0]
-    assert "\n" in shown.get_text() and shown.get_text().split() == [*text.split(), "[against", "b]"]
+    assert "\n" in shown.get_text() and shown.get_text().split() == text.split()
 
 
 def test_which_variant_turns_a_verdict_and_which_shifts_an_effect(results):
