@@ -17,7 +17,10 @@ from lithier import escape
 from lithier.cli.signals import stopping_on_signals
 from lithier.errors import LithierError
 
-COMMANDS = ("run", "init", "list", "fetch", "train", "predict", "evaluate", "inspect", "select")
+COMMANDS = (
+    *("run", "compare", "export", "init", "list", "fetch"),
+    *("train", "predict", "evaluate", "inspect", "select"),
+)
 
 
 class _Commands(click.Group):
