@@ -14,6 +14,9 @@ from lithier.threads import thread_map
 
 # A node's cost grows with its rows times its children. So past 2**6 groups there is another level.
 _MOST_HALVINGS = 6
+# A group whose centre holds the commonest words can be nearest to most documents. So that it stays small,
+# a group takes at most as many guests as it has members, or this many.
+_ROOM_FOR_GUESTS = 100
 _ROWS_A_BATCH = 5000
 
 
@@ -90,8 +93,14 @@ class _Splitter:
         )
         ballots = (nearest * len(classes) + places)[nearest >= 0]
         votes = np.bincount(ballots, minlength=len(groups) * len(classes)).reshape(len(groups), -1)
-        needed = np.maximum(self.delta / 2 * np.bincount(places, minlength=len(classes)) - 1e-9, 1)
-        return [np.union1d(group, classes[own >= needed]) for group, own in zip(groups, votes, strict=True)]
+        shares = votes / np.bincount(places, minlength=len(classes)).clip(1)
+        return [self._widen(group, classes, own) for group, own in zip(groups, shares, strict=True)]
+
+    def _widen(self, group: np.ndarray, classes: np.ndarray, shares: np.ndarray) -> np.ndarray:
+        """The group with its guests, given the share of each class's documents that are nearest to it."""
+        guests = np.flatnonzero((shares > max(self.delta / 2 - 1e-9, 0)) & ~np.isin(classes, group))
+        keenest = guests[np.argsort(-shares[guests], kind="stable")[: max(len(group), _ROOM_FOR_GUESTS)]]
+        return np.union1d(group, classes[keenest])
 
 
 def _unit_sums(rows: Rows, groups: Groups) -> Rows:

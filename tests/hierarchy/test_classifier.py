@@ -117,6 +117,14 @@ def test_past_64_groups_there_is_another_level_and_the_search_still_finds_the_be
     assert model.set_params(beam=4).score(X, y) > 0.9
 
 
+def test_a_group_that_is_nearest_to_most_documents_stays_small():
+    # Each class has a document of its own word and one of a common word. The first 50 have many of those.
+    y = np.concatenate([np.arange(400), np.arange(400), np.arange(50).repeat(20)])
+    words = np.where(np.arange(len(y)) < 400, y, 400)
+    X = sparse.csr_matrix((np.ones(len(y)), (np.arange(len(y)), words)))
+    assert RelaxedHierarchyClassifier(leaf_size=50).build(X, y).summary()["largest_leaf"] == 50 + 100
+
+
 def test_groups_are_balanced_and_relaxing_only_adds_to_them():
     X, y = topics(40)
     strict, relaxed = (RelaxedHierarchyClassifier(delta, leaf_size=10).fit(X, y).graph_ for delta in (1, 0.3))
