@@ -70,16 +70,19 @@ class NetworkClassifier(ClassifierMixin, _Network):
     """A sigmoid output for each class, trained on 0/1 targets."""
 
     def fit(self, X: Any, y: Any) -> Self:
+        """Train on rows of numbers, in which NaN is a missing value."""
         X, y = validate_data(self, X, y, dtype=np.float64, ensure_all_finite="allow-nan")
         check_classification_targets(y)
         self.classes_, classes = np.unique(y, return_inverse=True)
         return self._train(X, np.eye(len(self.classes_))[classes], linear=False)
 
     def predict_proba(self, X: Any) -> np.ndarray:
+        """Each class's output, scaled so that a row's sum to 1."""
         outputs = self._outputs(X, linear=False).clip(1e-300)
         return outputs / outputs.sum(axis=1, keepdims=True)
 
     def predict(self, X: Any) -> np.ndarray:
+        """The class with the largest output."""
         best = self.predict_proba(X).argmax(axis=1)
         return self.classes_[best]
 
@@ -88,12 +91,14 @@ class NetworkRegressor(RegressorMixin, _Network):
     """One linear output, trained on the target scaled to [-1, 1]."""
 
     def fit(self, X: Any, y: Any) -> Self:
+        """Train on rows of numbers, in which NaN is a missing value."""
         X, y = validate_data(self, X, y, dtype=np.float64, ensure_all_finite="allow-nan", y_numeric=True)
         targets = y.astype(float)[:, None]
         self.target_range_ = _Range.of(targets)
         return self._train(X, self.target_range_.scale(targets), linear=True)
 
     def predict(self, X: Any) -> np.ndarray:
+        """The output, in the target's own units."""
         return self._outputs(X, linear=True)[:, 0] * self.target_range_.half + self.target_range_.middle
 
 
@@ -123,6 +128,7 @@ def _descend(
 
 @kernel
 def _predict(inputs: np.ndarray, first: np.ndarray, second: np.ndarray, linear: bool) -> np.ndarray:
+    """The outputs for each row of inputs, through both layers."""
     hidden, outputs = np.empty(first.shape[1]), np.empty((len(inputs), second.shape[1]))
     for row in range(len(inputs)):
         _layer(inputs[row], first, False, hidden)
@@ -132,6 +138,7 @@ def _predict(inputs: np.ndarray, first: np.ndarray, second: np.ndarray, linear: 
 
 @kernel(inline="always")
 def _layer(inputs: np.ndarray, weights: np.ndarray, linear: bool, units: np.ndarray) -> None:
+    """Fill `units` with a layer's outputs for one row of inputs."""
     for j in range(len(units)):
         units[j] = weights[0, j]
     for i in range(len(inputs)):
@@ -139,11 +146,15 @@ def _layer(inputs: np.ndarray, weights: np.ndarray, linear: bool, units: np.ndar
             units[j] += inputs[i] * weights[i + 1, j]
     if not linear:
         for j in range(len(units)):
-            units[j] = 0.0 if units[j] < -45 else 1.0 if units[j] > 45 else 1 / (1 + np.exp(-units[j]))
+            if abs(units[j]) > 45:  # where WEKA's sigmoid is flat
+                units[j] = 1.0 if units[j] > 0 else 0.0
+            else:
+                units[j] = 1 / (1 + np.exp(-units[j]))
 
 
 @kernel(inline="always")
 def _step(inputs: np.ndarray, deltas: np.ndarray, weights: np.ndarray, steps: np.ndarray) -> None:
+    """Move a layer's weights along its deltas, with momentum. `steps` keeps the last move."""
     for i in range(len(weights)):
         signal = inputs[i - 1] if i else 1.0
         for j in range(len(deltas)):

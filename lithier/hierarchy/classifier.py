@@ -49,8 +49,9 @@ class RelaxedHierarchyClassifier(ClassifierMixin, BaseEstimator):
     Parameters
     ----------
     delta : in (0, 1]. Smaller values share more classes between branches; 1 shares none.
-    split : ``"classes"`` makes one wide node over balanced groups of similar classes. ``"documents"``
-        splits each node in two by 2-means on its documents. ``"none"`` gives a flat one-vs-rest SVM.
+    split : ``"classes"`` makes one wide node over balanced groups of similar classes, and past 64 groups
+        another level. ``"documents"`` splits each node in two by 2-means on its documents. ``"none"`` gives
+        a flat one-vs-rest SVM.
     beam : how many nodes of each level a document may visit.
     C : the SVMs' cost of a margin error.
     prune : weights of this size or less are dropped. Above 0 it also allows shortcuts that cost about as

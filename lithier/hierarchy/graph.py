@@ -48,9 +48,16 @@ class Graph(NamedTuple):
         """The classes down each branch."""
         return [self.classes(child) for child in self.children(node)] or list(self.classes(node)[:, None])
 
+    def placements(self, node: int) -> tuple[np.ndarray, np.ndarray]:
+        """The same as pairs: the classes of each branch in turn, and that branch's number beside each."""
+        if not len(self.children(node)):
+            return self.classes(node), np.arange(len(self.classes(node)))
+        branches = self.branches(node)
+        return np.concatenate(branches), np.repeat(range(len(branches)), list(map(len, branches)))
+
     def shared_classes(self, node: int) -> np.ndarray:
         """The classes that go down more than one branch."""
-        codes, counts = np.unique(np.concatenate(self.branches(node)), return_counts=True)
+        codes, counts = np.unique(self.placements(node)[0], return_counts=True)
         return codes[counts > 1]
 
     def svm(self, node: int, branch: int) -> tuple[int, int]:

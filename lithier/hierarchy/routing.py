@@ -83,7 +83,7 @@ def _search(
             _clear(below)
             for place in range(len(level)):
                 node, total = level[place].item, level[place].total
-                # Totals all but only fall on the way down, so a node behind the k-th class cannot catch up.
+                # But for a tiny excess, totals only fall, so a node behind the k-th class cannot catch up.
                 if node < 0 or total + _EXCESS * _MOST_EXCESS <= ranking[-1].total:
                     break
                 evaluations[row] += graph.svm_starts[node + 1] - graph.svm_starts[node]
@@ -106,9 +106,8 @@ def _score_branches(rows: Rows, row: int, node: int, weights: Weights, scratch: 
     store(scratch.margins_in_lanes, n_lane_rows - 1, splat(-np.inf))
     for branch in range(np.uint64(n_svms)):
         margins[branch] = weights.biases[np.uint64(first) + branch]
-    n_dense, n_listed = _sort_hits(
-        _find_hits(rows, row, weights.bitmaps[node], weights.entries, scratch.hits[0]), weights, scratch.hits
-    )
+    n_hits = _find_hits(rows, row, weights.bitmaps[node], weights.entries, scratch.hits[0])
+    n_dense, n_listed = _sort_hits(n_hits, weights, scratch.hits)
     dense, listed = scratch.hits[1], scratch.hits[2]
     for lane_row in range(n_lane_rows):
         sums = load(scratch.margins_in_lanes, lane_row)
@@ -134,10 +133,8 @@ def _find_hits(rows: Rows, row: int, bitmap: np.ndarray, entries: np.ndarray, hi
     """
     n_hits = np.uint64(0)
     for at in range(rows.starts[row], rows.starts[row + 1]):
-        word, bit = (
-            np.uint64(rows.columns[at] // FEATURES_A_WORD),
-            np.uint64(rows.columns[at] % FEATURES_A_WORD),
-        )
+        word = np.uint64(rows.columns[at] // FEATURES_A_WORD)
+        bit = np.uint64(rows.columns[at] % FEATURES_A_WORD)
         used = np.uint64(bitmap[word, 0])
         entry = bitmap[word, 1] + count_ones(used & ((np.uint64(1) << bit) - np.uint64(1)))
         prefetch(entries, entry)
@@ -194,6 +191,7 @@ def _gain(margin: float) -> float:
 
 @kernel(inline="always")
 def _clear(ranking: np.ndarray) -> None:
+    """Empty every place."""
     for place in range(len(ranking)):
         ranking[place].item, ranking[place].total, ranking[place].source = -1, -np.inf, -1
 

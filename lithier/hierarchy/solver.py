@@ -19,7 +19,8 @@ from lithier.compiled.rows import Rows
 
 # A row is set aside when it clears every margin by this much; a last pass over all rows checks that.
 _CLEARANCE = 0.05
-_BIAS_SHARE = 0.1
+# Above this cost one pass settles too little for so bold a step, and the bias's share rises towards 1.
+_BIAS_SHARE, _EASY_COST = 0.1, 2.0
 _FORESEEN = np.uint64(32)  # to fetch more of the next row's weights would push out those of this one
 
 
@@ -29,7 +30,7 @@ class Descent(NamedTuple):
     cost: float
     tol: float  # stop after a pass over all rows whose steps are no larger than this, in margin units
     max_passes: int
-    exact: bool  # take the published steps, and hold the largest to `tol`; if not, their mean to half
+    exact: bool  # take the published steps, and hold the largest to `tol`; if not, their mean to tol / 2
 
 
 def solve(rows: Rows, kinds: np.ndarray, signs: np.ndarray, descent: Descent, seed: int) -> np.ndarray:
@@ -56,7 +57,7 @@ def _descend(
     np.random.seed(seed)  # numba's generator is private to the thread
     starts, columns, values, bias = rows
     cost, tol, max_passes, exact = descent
-    bias_share = 1.0 if exact else _BIAS_SHARE
+    bias_share = 1.0 if exact else min(1.0, _BIAS_SHARE * max(1.0, cost / _EASY_COST))
     n_rows = len(kinds)
     ridge = 0.5 / cost
     curvatures = _squared_norms(rows, bias_share + ridge)

@@ -30,32 +30,30 @@ class Trainer:
     def train(self, n_jobs: int | None) -> Weights:
         """The weights of every node. A node that is most of the work gets all threads, and any other one."""
         graph, biases = self.graph, np.zeros(self.graph.svm_starts[-1], np.float32)
+        is_large = self._large_nodes(count_threads(n_jobs))
+        large, small = np.flatnonzero(is_large).tolist(), np.flatnonzero(~is_large).tolist()
+        trained = [self._train_node(node, biases, n_jobs) for node in large]
+        trained += thread_map(lambda node: self._train_node(node, biases, 1), small, n_jobs)
+        in_order = [trained[place] for place in np.argsort(large + small)]
+        return join(in_order, biases, graph.svm_starts, self.documents.rows.n_columns)
+
+    def _large_nodes(self, n_threads: int) -> np.ndarray:
+        """Marks the nodes that have more than one thread's share of the work, and blocks to share out."""
+        graph = self.graph
         n_blocks = -(-np.diff(graph.svm_starts) // LANES)
         n_rows = np.add.reduceat(self.documents.class_sizes()[graph.class_codes], graph.class_starts[:-1])
         work = n_rows * n_blocks
-        is_large = (n_blocks > 1) & (work * count_threads(n_jobs) > work.sum())
-        nodes = {node: self._train_node(node, biases, n_jobs) for node in np.flatnonzero(is_large).tolist()}
-        small = np.flatnonzero(~is_large).tolist()
-        nodes.update(
-            zip(small, thread_map(lambda node: self._train_node(node, biases, 1), small, n_jobs), strict=True)
-        )
-        in_order = [nodes[node] for node in range(graph.n_nodes)]
-        return join(in_order, biases, graph.svm_starts, self.documents.rows.n_columns)
+        return (n_blocks > 1) & (work * n_threads > work.sum())
 
     def _train_node(self, node: int, biases: np.ndarray, n_jobs: int | None) -> NodeWeights:
         """Train a node's SVMs in blocks of sixteen, and write their biases in place."""
         first, end = self.graph.svm_starts[node : node + 2].tolist()
         if first == end:
-            nothing = np.empty(0, np.uint32)
-            return pack(
-                Listed(nothing, nothing, np.empty(0, np.float32)), Columns.plain(nothing), 0, self.floor > 0
-            )
-        kinds, signs = self._labels(node)
+            return NodeWeights.empty(rounded=self.floor > 0)
+        kinds, signs = self._signed_labels(node) if end - first == 1 else self._labels(node)
         chosen, places = self.documents.rows_by_kind.of(kinds)
         rows, columns = self._rows(node, chosen, signs.argmax(axis=1)[places])
-        largest_shares = np.zeros(rows.n_columns, np.float32)
-        np.maximum.at(largest_shares, columns.columns, np.abs(columns.shares))
-        floors = np.float32(self.floor) / largest_shares
+        floors = np.float32(self.floor) / columns.largest_shares(rows.n_columns)
 
         def train_block(svm: int) -> Listed:
             width, lanes = min(LANES, end - svm), np.zeros((len(kinds), LANES), np.float32)
@@ -70,25 +68,19 @@ class Trainer:
 
     def _labels(self, node: int) -> tuple[np.ndarray, np.ndarray]:
         """The kinds of row that the node trains on, and the label of each, 1 or -1, for each branch."""
-        if len(self.graph.children(node)):
-            branches = self.graph.branches(node)
-            classes, owners = (
-                np.concatenate(branches),
-                np.repeat(range(len(branches)), list(map(len, branches))),
-            )
-        else:
-            classes = self.graph.classes(node)
-            owners = np.arange(len(classes))
-        if self.graph.svm_starts[node + 1] - self.graph.svm_starts[node] == 1:  # two branches, one signed SVM
-            kept = ~np.isin(classes, self.graph.shared_classes(node) if self.shared == "drop" else [])
-            return classes[kept], np.array([[1, -1], [-1, 1]])[owners[kept]]
+        classes, branches = self.graph.placements(node)
         holders, places = self.documents.kinds_by_class.of(classes)
-        kinds = (
-            np.unique(holders) if node else np.arange(self.documents.n_kinds)
-        )  # with rows that have no label
-        signs = np.full((len(kinds), owners[-1] + 1), -1, np.int8)
-        signs[np.searchsorted(kinds, holders), owners[places]] = 1
+        # The root has every row, even one with no label.
+        kinds = np.arange(self.documents.n_kinds) if node == 0 else np.unique(holders)
+        signs = np.full((len(kinds), branches[-1] + 1), -1, np.int8)
+        signs[np.searchsorted(kinds, holders), branches[places]] = 1
         return kinds, signs
+
+    def _signed_labels(self, node: int) -> tuple[np.ndarray, np.ndarray]:
+        """The same for two branches with one SVM. A class that goes down both comes twice, or not at all."""
+        classes, branches = self.graph.placements(node)
+        kept = ~np.isin(classes, self.graph.shared_classes(node) if self.shared == "drop" else [])
+        return classes[kept], np.array([[1, -1], [-1, 1]])[branches[kept]]
 
     def _rows(self, node: int, chosen: np.ndarray, branches: np.ndarray) -> tuple[Rows, Columns]:
         """What the solver is given of the chosen rows, which go down these branches."""

@@ -19,7 +19,7 @@ from lithier.compiled.lanes import LANES
 
 ENTRY = np.dtype([("start", "<u4"), ("scale", "<f4"), ("size", "<u2")])  # a size of 0 marks a dense run
 FEATURES_A_WORD = 32
-_DENSE_SHARE = 0.25
+_DENSE_SHARE = 0.25  # a run is dense if it would fill this share of its lanes
 
 
 class Weights(NamedTuple):
@@ -75,6 +75,12 @@ class Columns(NamedTuple):
             features, np.arange(len(features), dtype=np.uint32), np.ones(len(features), np.float32)
         )
 
+    def largest_shares(self, n_columns: int) -> np.ndarray:
+        """For each column, the size of the largest share that any of its features has."""
+        largest = np.zeros(n_columns, np.float32)
+        np.maximum.at(largest, self.columns, np.abs(self.shares))
+        return largest
+
 
 class Listed(NamedTuple):
     """Some of a node's weights, one by one."""
@@ -93,6 +99,13 @@ class NodeWeights(NamedTuple):
     branches: np.ndarray
     values: np.ndarray
 
+    @staticmethod
+    def empty(rounded: bool) -> NodeWeights:
+        """The part of a node that has no SVM."""
+        kind = np.int8 if rounded else np.float32
+        runs = np.empty((0, LANES), kind), np.empty(0, np.uint8), np.empty(0, kind)
+        return NodeWeights(np.empty(0, np.uint32), np.empty(0, ENTRY), *runs)
+
 
 def pack(listed: Listed, columns: Columns, n_svms: int, rounded: bool) -> NodeWeights:
     """Lay out a node's weights in runs. Rounding makes the largest of each run 127 or -127."""
@@ -103,9 +116,8 @@ def pack(listed: Listed, columns: Columns, n_svms: int, rounded: bool) -> NodeWe
     is_dense = sizes >= _DENSE_SHARE * n_rows * LANES
     runs = np.empty(len(sizes), ENTRY)
     runs["scale"], runs["size"] = scales, np.where(is_dense, 0, sizes)
-    runs["start"] = np.where(
-        is_dense, (np.cumsum(is_dense) - 1) * n_rows, np.cumsum(runs["size"]) - runs["size"]
-    )
+    dense_starts, listed_starts = (np.cumsum(is_dense) - 1) * n_rows, np.cumsum(runs["size"]) - runs["size"]
+    runs["start"] = np.where(is_dense, dense_starts, listed_starts)
 
     used = np.flatnonzero(sizes[columns.columns])
     used = used[np.argsort(columns.features[used])]
@@ -113,15 +125,10 @@ def pack(listed: Listed, columns: Columns, n_svms: int, rounded: bool) -> NodeWe
     entries["scale"] *= columns.shares[used]
     dense = np.zeros((np.count_nonzero(is_dense) * n_rows, LANES), values.dtype)
     n_listed = int(runs["size"].sum())
-    node = NodeWeights(
-        columns.features[used],
-        entries,
-        dense,
-        np.empty(n_listed, np.uint32),
-        np.empty(n_listed, values.dtype),
-    )
-    _fill_runs(listed._replace(values=values), runs, node.dense, node.branches, node.values)
-    return node._replace(branches=node.branches.astype(np.min_scalar_type(max(n_svms - 1, 0))))
+    branches, listed_values = np.empty(n_listed, np.uint32), np.empty(n_listed, values.dtype)
+    _fill_runs(listed._replace(values=values), runs, dense, branches, listed_values)
+    branches = branches.astype(np.min_scalar_type(max(n_svms - 1, 0)))
+    return NodeWeights(columns.features[used], entries, dense, branches, listed_values)
 
 
 def join(
@@ -136,9 +143,9 @@ def join(
         n_entries += len(node.entries)
         n_dense += len(node.dense)
         n_listed += len(node.values)
-    _, entries, dense, branches, values = zip(*nodes, strict=True)
-    arrays = [np.concatenate(parts) for parts in (entries, dense, branches, values)]
-    return Weights(bitmaps, arrays[0], arrays[1], arrays[2], arrays[3], biases, svm_starts, n_features)
+    _, *parts = zip(*nodes, strict=True)
+    entries, dense, branches, values = map(np.concatenate, parts)
+    return Weights(bitmaps, entries, dense, branches, values, biases, svm_starts, n_features)
 
 
 def from_matrix(matrix: scipy.sparse.csr_matrix, biases: np.ndarray, svm_starts: np.ndarray) -> Weights:

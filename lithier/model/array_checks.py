@@ -40,10 +40,8 @@ def floats(arrays: Arrays, name: str, size: int) -> np.ndarray:
 def checked_graph(arrays: Arrays, n_classes: int, version: int) -> Graph:
     """The graph in a file of this format version."""
     n_nodes = len(arrays["child_starts"]) - 1
-    child_nodes, class_codes = (
-        integers(arrays, "child_nodes", n_nodes),
-        integers(arrays, "class_codes", n_classes),
-    )
+    child_nodes = integers(arrays, "child_nodes", n_nodes)
+    class_codes = integers(arrays, "class_codes", n_classes)
     child_starts = _starts(arrays, "child_starts", n_nodes, len(child_nodes), fewest=0)
     class_starts = _starts(arrays, "class_starts", n_nodes, len(class_codes), fewest=1)
     parents = np.repeat(np.arange(n_nodes), np.diff(child_starts))

@@ -78,9 +78,8 @@ def _header(archive: zipfile.ZipFile, path: Path) -> Header:
 
 def _aligned(name: str, offset: int) -> zipfile.ZipInfo:
     """A member that starts at this offset, with an extra field that pads its header to the alignment."""
-    padding = (
-        -(offset + _LOCAL_HEADER.size + len(name.encode()) + _EXTRA_FIELD.size + _ZIP64_SIZE) % _ALIGNMENT
-    )
+    unpadded = _LOCAL_HEADER.size + len(name.encode()) + _EXTRA_FIELD.size + _ZIP64_SIZE
+    padding = -(offset + unpadded) % _ALIGNMENT
     member = zipfile.ZipInfo(name)
     member.extra = _EXTRA_FIELD.pack(_PADDING_ID, padding) + bytes(padding)
     return member
@@ -95,11 +94,9 @@ def _arrays(archive: zipfile.ZipFile, stream: IO[bytes]) -> Arrays:
 
 
 def _bytes_of(member: zipfile.ZipInfo, content: memoryview) -> memoryview:
-    start = (
-        member.header_offset
-        + _LOCAL_HEADER.size
-        + sum(_LOCAL_HEADER.unpack_from(content, member.header_offset))
-    )
+    """A member's part of the file, if it matches its checksum."""
+    name_size, extra_size = _LOCAL_HEADER.unpack_from(content, member.header_offset)
+    start = member.header_offset + _LOCAL_HEADER.size + name_size + extra_size
     own = content[start : start + member.file_size]
     require(member.compress_type == zipfile.ZIP_STORED and zlib.crc32(own) == member.CRC, member.filename)
     return own
