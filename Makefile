@@ -6,7 +6,7 @@ PAPERS := rcv1_delta rcv1_libsvm rcv1_weighting rcv1_selection rcv1_timing mhcc 
 STUDIES := travel selectors rcv1_multilabel
 MEASUREMENTS := calibrate precision reading scale validate
 
-.PHONY: selectors-scale demo install test lint fuzz reproduce sensitivity bench docs $(STUDIES) $(MEASUREMENTS)
+.PHONY: selectors-scale demo install test lint fuzz reproduce sensitivity bench bench-quick docs $(STUDIES) $(MEASUREMENTS)
 
 demo: install
 	$(BIN)/lithier run demo --out results/demo
@@ -37,13 +37,16 @@ sensitivity: install
 $(STUDIES): install
 	$(BIN)/lithier run $@
 
-# BENCH=--quick is the ten-minute form of the first two pages.
 bench: .venv/.bench .venv/pecos/.installed
-	$(BIN)/python benchmarks/compare.py $(BENCH) $(SETS)
+	$(BIN)/python benchmarks/compare.py $(SETS)
 	$(BIN)/python benchmarks/labels.py
 	$(BIN)/python benchmarks/kernels.py
 	$(BIN)/python benchmarks/selectors_compared.py
 	$(BIN)/python benchmarks/embeddings.py $(SETS)
+
+# The two pages against the peers, in ten minutes.
+bench-quick: .venv/.bench .venv/pecos/.installed
+	$(BIN)/python benchmarks/compare.py --quick $(SETS)
 
 $(MEASUREMENTS): install
 	$(BIN)/python benchmarks/$@.py

@@ -14,7 +14,10 @@ repeats: 3
 tables:
   scores:
     title: Scores
-    note: F1 is the mean over the topics, and accuracy the share of stories whose topics are exactly right.
+    note: >
+      F1 is the mean over the topics, and accuracy the share of stories whose topics are exactly right. LinearSVC
+      gives each topic whose margin is above 0. wide gives the best topic and any above -0.1, a rule that was chosen
+      on a part of this corpus, so the precisions at k are the fairer comparison.
     rows: [weighting, metric]
     columns: classifier
     metrics: [micro_f1, f1, precision_at_1, precision_at_3, precision_at_5, accuracy]

@@ -41,7 +41,7 @@ def _of_label_sets(classifier: Any, X: Any, split: Split) -> Evaluation:
     truth, predicted = split.test.labels, sparse.csr_matrix(classifier.predict(X))
     tallies = Tallies.of_sets(truth, predicted)
     measures = _means(tallies, exact_sets(truth, predicted)) | Measures(micro_f1=tallies.micro_f1())
-    if (ranked := _ranked(classifier, X, 5)) is not None:
+    if (ranked := _ranked(classifier, X, 5, split.train.labels.getnnz(axis=0) > 0)) is not None:
         measures["precision_at_1"] = precision_at(1, truth, ranked)
         measures["precision_at_3"] = precision_at(3, truth, ranked)
         measures["precision_at_5"] = precision_at(5, truth, ranked)
@@ -49,7 +49,7 @@ def _of_label_sets(classifier: Any, X: Any, split: Split) -> Evaluation:
     return Evaluation(measures, _by_class(tallies, split.classes), Predictions.of(split.test.rows, *named))
 
 
-def _ranked(classifier: Any, X: Any, k: int) -> np.ndarray | None:
+def _ranked(classifier: Any, X: Any, k: int, learned: np.ndarray) -> np.ndarray | None:
     """Each row's best classes, -1 where it has fewer; None if the classifier does not rank them."""
     if hasattr(classifier, "predict_top_k"):
         labels = classifier.predict_top_k(X, k)[0]
@@ -59,7 +59,8 @@ def _ranked(classifier: Any, X: Any, k: int) -> np.ndarray | None:
             scores = getattr(classifier, method)(X)
             if isinstance(scores, list):  # a forest gives the chances of 0 and of 1 for each class
                 scores = np.column_stack([1 - each[:, 0] for each in scores])
-            return np.argsort(-scores, axis=1, kind="stable")[:, :k]
+            # One-vs-rest gives a class without examples the score 0, which would rank it above most others.
+            return np.argsort(-np.where(learned, scores, -np.inf), axis=1, kind="stable")[:, :k]
     return None
 
 
