@@ -1,3 +1,5 @@
+"""`python -m lithier`."""
+
 from lithier.cli import main
 
 if __name__ == "__main__":

@@ -52,16 +52,11 @@ def reading(command: Callable) -> Callable:
     return decorated
 
 
-def refuse_to_overwrite(output: Path | None, *inputs: Path) -> None:
-    """Refuse to write over what is being read."""
-    if output and output.exists() and any(path.exists() and output.samefile(path) for path in inputs):
-        raise LithierError(f"{output} is also an input. Write to another file.")
-
-
 def check_output(output: Path | None, *inputs: Path) -> None:
     """Before the work starts, refuse an output file that is also an input or that cannot be written."""
     if output is None or str(output) == "-":
         return
-    refuse_to_overwrite(output, *inputs)
+    if output.exists() and any(path.exists() and output.samefile(path) for path in inputs):
+        raise LithierError(f"{output} is also an input. Write to another file.")
     if output.is_file() or not output.exists():  # a pipe or a device is written in place
         check_writable(output.resolve().parent)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from lithier.formats.header import cell_at
+from lithier.formats.header import cell_at, filled
 from lithier.formats.table import Row, clean
 
 _TYPE = re.compile(r"|c|continuous|d|discrete|s|string|text|t|time")
@@ -21,7 +21,7 @@ class Declared(NamedTuple):
 
 def orange_header(rows: Sequence[Row]) -> Declared | None:
     """What the second and third rows declare, if they are Orange's types and roles."""
-    if len(rows) < 3:
+    if len(rows) < 3 or not filled(rows[0]):
         return None
     names = [clean(cell) for cell in rows[0].cells]
     types = [cell_at(rows[1], place).strip() for place in range(len(names))]

@@ -111,6 +111,10 @@ def test_rows_of_single_letters_are_not_taken_for_oranges_header(write):
     assert len(rows_of(write("a.tsv", "cap\tclass\nc\td\nm\tw\nc\td\n"))) == 4
 
 
+def test_oranges_types_need_names_above_them(write):
+    assert rows_of(write("a.tsv", "\t\nc\td\n\tclass\n")) == [["c", "d"], ["", "class"]]
+
+
 def test_a_merged_label_counts_for_each_of_its_rows(tmp_path):
     sheet = (book := Workbook()).active
     for row in [
