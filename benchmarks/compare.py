@@ -24,7 +24,7 @@ Table = Mapping[str, Mapping[str, Measured]]  # by set and system
 ON_OUR_FEATURES = {f"{name} on our features": make for name, make in PEERS.items()}
 # Their time grows with texts times classes. Each is left out where that passes its limit.
 FLAT = ("fastText, softmax", "LinearSVC on our features")
-LIMITS = dict.fromkeys(FLAT, 50_000_000)
+LIMITS = dict.fromkeys(FLAT, 20_000_000)
 QUICK_LIMITS = {**dict.fromkeys(FLAT, 0), "Omikuji on our features": 0, "LinearSVC": 50_000_000}
 HEADER = ["system", "accuracy", "macro F1", "fit, s", "predict, µs a text", "model, MB", "peak memory, MB"]
 FORMATS = ["", ".4f", ".4f", ".3f", ".2f", ".1f", ".0f"]
@@ -35,7 +35,7 @@ INTRODUCTIONS = {
     ),
     "raw_text.md": (
         "# From raw text\n\nTimes and sizes include vectorising. A peer on our features is charged the time "
-        "and size of our vectoriser, but not its memory. Where texts times classes pass 50 million, "
+        "and size of our vectoriser, but not its memory. Where texts times classes pass 20 million, "
         "fastText's softmax and LinearSVC are left out for time; `--everything` runs them."
     ),
 }
