@@ -13,6 +13,8 @@ selection: [none, zhou, hwang, mohammadi, mhcc, mutual_information, forest_impor
 # The cap keeps Madelon's 500 inputs affordable, and binds on none of the paper's eight sets.
 classifier: {name: network, max_hidden: 16}
 repeats: 5
+# Madelon is in no claim, and takes as long as all the other sets together, so it gets one repeat.
+only: [{dataset: *eight}, {dataset: [corral, sonar, ionosphere]}, {repeat: 0}]
 
 tables:
   accuracy: {title: Accuracy, rows: dataset, columns: method, metrics: accuracy}

@@ -6,6 +6,7 @@ from pathlib import Path
 import click
 
 from lithier.cli import options
+from lithier.errors import LithierError
 
 
 @click.command("export")
@@ -29,6 +30,8 @@ def command(folder: Path, conditions: Sequence[str], confusions: bool, out: Path
     from lithier.report.kept_predictions import FILE
     from lithier.study.export import chosen_cells, confusion_lines, prediction_lines
 
+    if out and out.suffix.lower() not in ("", ".csv", ".txt"):
+        raise LithierError(f"{out}: an export is CSV. End the name with .csv.")
     options.check_output(out, folder / FILE)
     cells = chosen_cells(folder, conditions)
     parts = (part.encode() for part in (confusion_lines(cells) if confusions else prediction_lines(cells)))

@@ -132,7 +132,7 @@ def _draw_effects(axes: Axes, findings: Sequence[Finding]) -> None:
 
 def _name_in_forest(finding: Finding) -> str:
     """A claim's own words name its rival, unless it has none or several."""
-    name = textwrap.fill(escape.figure(finding.title), 66)
+    name = finding.title
     if finding.against and (not finding.spec.text or len(finding.spec.changes()) > 1):
-        name += f"\nagainst {escape.figure(finding.words.rival)}"
-    return name
+        name += f", against {finding.words.rival}"
+    return textwrap.fill(escape.figure(name), 66)

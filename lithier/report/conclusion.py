@@ -19,7 +19,7 @@ from lithier.report.findings import (
     grouped,
     of_base,
 )
-from lithier.report.frames import SCORES
+from lithier.report.frames import SCORES, sign_of
 
 _LEADS = {
     SUPPORTED: "What holds.",
@@ -138,6 +138,8 @@ def _found(findings: Sequence[Finding]) -> str:
 
 def _sizes(findings: Sequence[Finding]) -> str:
     counts = Counter(each.published_effect for each in findings)
+    if len(sizes := [size for size in _BESIDE if counts[size]]) == 1:
+        return f"{_BESIDE[sizes[0]]} in each" if counts[sizes[0]] > 1 else _BESIDE[sizes[0]]
     return enumeration(f"{words} in {counts[size]}" for size, words in _BESIDE.items() if counts[size])
 
 
@@ -156,4 +158,9 @@ def _amount(finding: Finding, value: float) -> str:
 
 
 def _unit(finding: Finding) -> str:
-    return f"points of {finding.words.measure}" if _is_in_points(finding) else f"in {finding.words.measure}"
+    measure = finding.words.measure
+    if finding.spec.relative:
+        return f"percent of the {measure.replace(' saved, %', ' saved')}"
+    if not _is_in_points(finding):
+        return f"in {measure}"
+    return f"points of {measure}" if sign_of(finding.spec.metric) > 0 else f"points of {measure} saved"

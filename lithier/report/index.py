@@ -22,7 +22,7 @@ _QUESTIONS = (
     "Each claim was declared in a config, and gets two answers: whether the effect has the claimed "
     "direction, and how its size stands to the published one. An inconclusive verdict does not show that "
     "there is no effect; the interval, in brackets, says how large a one is ruled out. "
-    "A point is 0.01 of a score."
+    "An effect is positive where it favours the claim, and a point is 0.01 of a score."
 )
 
 

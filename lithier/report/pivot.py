@@ -130,7 +130,8 @@ def _figure(value: float, metric: str, style: Style) -> str:
 def _legend(data: pd.DataFrame, averaged: Sequence[str], contrasts: Sequence[Contrast]) -> str:
     sentences = []
     if data["n"].max() > 1:
-        sentences.append(f"Mean ± standard deviation over {data['n'].max()} splits.")
+        counts = " to ".join(map(str, sorted({data["n"].min(), data["n"].max()})))
+        sentences.append(f"Mean ± standard deviation over {counts} splits.")
     if averaged:
         sentences.append(f"Averaged over {' and '.join(averaged)}.")
     if data["best"].any():
