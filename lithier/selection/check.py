@@ -18,7 +18,7 @@ from lithier.threads import thread_map
 
 N_FOLDS = 5
 FEWEST_ROWS = 2 * N_FOLDS
-_N_BATCHES, _TREES_A_BATCH = 6, 10  # a whole forest would not fit in memory with thousands of classes
+_N_BATCHES, _TREES_A_BATCH = 4, 10  # a whole forest would not fit in memory with thousands of classes
 _LARGE_LOSS, _SMALL_LOSS = 0.05, 0.01
 
 

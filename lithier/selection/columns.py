@@ -146,9 +146,13 @@ def typed_columns(frame: pd.DataFrame, categorical: Any = None) -> list[Column]:
     return [Column.of(name, cells, flag) for (name, cells), flag in zip(frame.items(), mask, strict=True)]
 
 
-def binned(values: np.ndarray, cuts: np.ndarray) -> np.ndarray:
+def binned(values: np.ndarray, cuts: np.ndarray, dtype: type = int) -> np.ndarray:
     """Each value's bin, from 0. A value on a cut falls below it, and NaN has the bin after the last."""
-    return np.where(np.isnan(values), len(cuts) + 1, np.searchsorted(cuts, values))
+    bins: np.ndarray = np.zeros(len(values), dtype)
+    for cut in cuts:  # with few cuts, several times as fast as a binary search for each value
+        bins += values > cut
+    bins[np.isnan(values)] = len(cuts) + 1
+    return bins
 
 
 def best_first(scores: np.ndarray) -> np.ndarray:

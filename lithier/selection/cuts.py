@@ -3,23 +3,31 @@
 import numpy as np
 
 
-def quantile_cuts(values: np.ndarray, n_bins: int) -> np.ndarray:
-    """Rising cut points for at most `n_bins` bins, as near to equal in rows as ties allow. NaN is ignored.
+class Quantiles:
+    """A column, sorted once so that it can be cut into several numbers of bins. NaN is ignored."""
 
-    Each cut is the largest value of its bin. It moves to the nearest place where the value changes, so a
-    column that is mostly one value is still cut.
+    def __init__(self, values: np.ndarray) -> None:
+        self._rising = np.sort(values[~np.isnan(values)])
+        self._changes = np.flatnonzero(self._rising[1:] != self._rising[:-1]) + 1
 
-    >>> quantile_cuts(np.array([1.0, 2, 3, 4, 5, 6]), 3).tolist()
-    [2.0, 4.0]
-    >>> quantile_cuts(np.array([0.0, 1, 9, 9, 9, 9, 9, 9]), 2).tolist()
-    [1.0]
-    """
-    rising = np.sort(values[~np.isnan(values)])
-    changes = np.flatnonzero(rising[1:] != rising[:-1]) + 1
-    if len(changes) >= n_bins:
-        wanted = np.arange(1, n_bins) * len(rising) / n_bins
-        changes = np.unique(changes[np.searchsorted((changes[1:] + changes[:-1]) / 2, wanted)])
-    return rising[changes - 1]
+    def cuts(self, n_bins: int) -> np.ndarray:
+        """Rising cut points for at most `n_bins` bins, as near to equal in rows as ties allow.
+
+        Each cut is the largest value of its bin. It moves to the nearest place where the value changes, so a
+        column that is mostly one value is still cut.
+
+        >>> Quantiles(np.array([1.0, 2, 3, 4, 5, 6])).cuts(3).tolist()
+        [2.0, 4.0]
+        >>> Quantiles(np.array([0.0, 1, 9, 9, 9, 9, 9, 9])).cuts(2).tolist()
+        [1.0]
+        """
+        changes = self._changes
+        if len(changes) >= n_bins:
+            wanted = np.arange(1, n_bins) * len(self._rising) / n_bins
+            after = np.searchsorted(changes, np.ceil(wanted).astype(int)).clip(max=len(changes) - 1)
+            below, above = changes[(after - 1).clip(0)], changes[after]
+            changes = np.unique(np.where(wanted - below <= above - wanted, below, above))
+        return self._rising[changes - 1]
 
 
 def width_cuts(values: np.ndarray, n_bins: int) -> np.ndarray:

@@ -10,7 +10,7 @@ from lithier.errors import LithierError, suggest
 from lithier.parameters import Count
 from lithier.selection.columns import ColumnSelector, Outline, Ranking, best_first, binned
 from lithier.selection.contingency import Contingency
-from lithier.selection.cuts import quantile_cuts, width_cuts
+from lithier.selection.cuts import Quantiles, width_cuts
 from lithier.selection.typed_column import Column
 
 
@@ -78,8 +78,9 @@ class MHCCSelector(ColumnSelector):
     def _bin(self, values: np.ndarray, classes: np.ndarray) -> np.ndarray:
         if self.discretiser == "mdl":
             return super()._bin(values, classes)
-        find_cuts = quantile_cuts if self.discretiser == "quantiles" else width_cuts
-        return binned(values, find_cuts(values, self.bins))
+        if self.discretiser == "quantiles":
+            return binned(values, Quantiles(values).cuts(self.bins))
+        return binned(values, width_cuts(values, self.bins))
 
     def _rank(self, bins: np.ndarray, classes: np.ndarray) -> Ranking:
         information = Contingency(bins, classes).mutual_information()

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from lithier.selection.columns import best_first, binned
-from lithier.selection.cuts import quantile_cuts
+from lithier.selection.cuts import Quantiles
 from lithier.selection.independence import BinnedTable
 from lithier.selection.typed_column import Column
 from lithier.threads import thread_map
@@ -45,7 +45,7 @@ def search(
     columns: Sequence[Column], classes: np.ndarray, n_partners: int, n_jobs: int | None
 ) -> tuple[Findings, Findings, Findings]:
     """Test each column alone, given each of the `n_partners` best alone, and given pairs of the very best."""
-    tables = [_table(columns, classes, resolution, n_jobs) for resolution in _RESOLUTIONS]
+    tables = [BinnedTable(codes, classes) for codes in np.stack(thread_map(_codes, columns, n_jobs), axis=1)]
     coarse = _distinct(tables[:-1])
     alone = _best_of([()], _distinct(tables), lambda table: table.evidence, n_jobs)
 
@@ -81,16 +81,14 @@ def _best_of(
     return Findings(best - np.log(n_tests), [family[place] for place in chosen])
 
 
-def _table(
-    columns: Sequence[Column], classes: np.ndarray, resolution: Resolution, n_jobs: int | None
-) -> BinnedTable:
-    def codes_of(column: Column) -> np.ndarray:
-        if not column.is_category:
-            return binned(column.values, quantile_cuts(column.values, resolution.n_bins)).astype(np.uint8)
-        rank_by_frequency = np.argsort(best_first(np.bincount(column.values)))
-        return rank_by_frequency.clip(max=resolution.n_categories - 1).astype(np.uint8)[column.values]
-
-    return BinnedTable(np.array(thread_map(codes_of, columns, n_jobs)), classes)
+def _codes(column: Column) -> list[np.ndarray]:
+    """The column at each resolution, a byte a row."""
+    values = column.values
+    if column.is_category:
+        ranks = np.argsort(best_first(np.bincount(values)))  # the commonest category first
+        return [ranks.clip(max=each.n_categories - 1).astype(np.uint8)[values] for each in _RESOLUTIONS]
+    quantiles = Quantiles(values)
+    return [binned(values, quantiles.cuts(each.n_bins), np.uint8) for each in _RESOLUTIONS]
 
 
 def _distinct(tables: Sequence[BinnedTable]) -> list[BinnedTable]:
