@@ -1,3 +1,4 @@
+import io
 import json
 import ntpath
 import os
@@ -38,6 +39,7 @@ AWKWARD = (
     "Þé«ß",
     "是 हि 😀",
 )
+STORED = Path(__file__).parents[1] / "stored"
 IRIS = shipped("data", "uci", "iris.csv")
 
 
@@ -183,15 +185,19 @@ def test_files_of_an_earlier_run_go_and_the_users_stay(run, write):
     assert sorted(path.name for path in (run(GRID).out / "tables").glob("*.csv")) == [mine.name, "scores.csv"]
 
 
-def test_a_config_of_the_first_release_still_runs(lithier, tmp_path):
-    assert (
-        lithier(
-            "run", Path(__file__).parents[1] / "stored/config_v1.yaml", "--out", tmp_path, "-j", 1
-        ).exit_code
-        == 0
-    )
-    stored = pd.read_csv(Path(__file__).parents[1] / "stored/runs_v1.csv")
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_stored_config_still_gives_its_columns(lithier, tmp_path, version):
+    assert lithier("run", STORED / f"config_v{version}.yaml", "--out", tmp_path, "-j", 1).exit_code == 0
+    stored = pd.read_csv(STORED / f"runs_v{version}.csv")
     pd.testing.assert_frame_equal(pd.read_csv(tmp_path / "runs.csv")[stored.columns], stored, atol=0.03)
+
+
+def test_stored_predictions_still_give_their_runs_accuracy(lithier, write):
+    folder = write("run/predictions.npz", (STORED / "predictions_v2.npz").read_bytes()).parent
+    conditions = "--where", "dataset=news", "--where", "features=words", "--where", "classifier=svm"
+    exported = pd.read_csv(io.StringIO(lithier("export", folder, *conditions).stdout))
+    runs = pd.read_csv(STORED / "runs_v2.csv").query("features == 'words' and classifier == 'svm'")
+    assert [(exported["truth"] == exported["label"]).mean()] == pytest.approx(runs["accuracy"].tolist())
 
 
 @pytest.mark.parametrize("file", [None, IRIS, "corpus.csv"])

@@ -1,3 +1,6 @@
+import json
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -13,6 +16,7 @@ from lithier.model.labels import Labels
 from lithier.model.taxonomy import Taxonomy
 from lithier.text.inputs import Inputs
 
+STORED = Path(__file__).parents[1] / "stored"
 TEXTS = [f"kind{i % 3} filler{i}" for i in range(30)]
 LABELS = [f"c{i % 3}" for i in range(30)]
 SETS = [["red", "hot"], ["red"], ["cold"], ["cold", "blue"]] * 5
@@ -116,3 +120,13 @@ def test_a_file_with_extra_or_repeated_classes_is_refused(tmp_path, classes):
     archive.save(tmp_path / "m", model._replace(classes=np.array(classes, object)))
     with pytest.raises(LithierError, match="damaged"):
         TextClassifier.load(tmp_path / "m")
+
+
+def test_a_model_of_format_version_2_still_predicts_as_it_did():
+    expected = json.loads((STORED / "model_v2.json").read_text("utf-8"))
+    model, rows = TextClassifier.load(STORED / "model_v2.lithier"), pd.DataFrame(expected["rows"])
+    labels, scores = model.predict_top_k(rows, 1)
+    assert labels[:, 0].tolist() == expected["labels"]
+    assert scores[:, 0] == pytest.approx(expected["scores"], abs=1e-5)
+    assert model.predict_proba(rows).max(axis=1) == pytest.approx(expected["probabilities"], abs=1e-5)
+    assert model.predict(rows, precision=0.9).tolist() == expected["at_precision_0.9"]
