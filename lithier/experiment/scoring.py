@@ -41,7 +41,7 @@ def _of_label_sets(classifier: Any, X: Any, split: Split) -> Evaluation:
     truth, predicted = split.test.labels, sparse.csr_matrix(classifier.predict(X))
     tallies = Tallies.of_sets(truth, predicted)
     measures = _means(tallies, exact_sets(truth, predicted)) | Measures(micro_f1=tallies.micro_f1())
-    if (ranked := _ranked(classifier, X, 5, split.train.labels.getnnz(axis=0) > 0)) is not None:
+    if (ranked := _ranked(classifier, X, 5, np.ravel(split.train.labels.sum(axis=0)) > 0)) is not None:
         measures["precision_at_1"] = precision_at(1, truth, ranked)
         measures["precision_at_3"] = precision_at(3, truth, ranked)
         measures["precision_at_5"] = precision_at(5, truth, ranked)
