@@ -34,7 +34,7 @@ tables:
   features_kept:
     title: The number of features kept
     note: >
-      The row `printed` is the paper's own sets, from its Table IV, and no selector of ours. For Breast Cancer
+      The row "printed" is the paper's own sets, from its Table IV, and no selector of ours. For Breast Cancer
       the paper counts 9 and lists 8.
     rows: variant
     columns: dataset

@@ -19,7 +19,7 @@ variants:
 tables:
   accuracy:
     title: Accuracy
-    note: "`none` keeps all columns, and `smallest` is `conditional` without the redundant ones."
+    note: The method "none" keeps all columns, and "smallest" is "conditional" without the redundant ones.
     metrics: accuracy
     <<: &by_set {rows: dataset, columns: method}
   accuracy_with_noise:
