@@ -31,7 +31,7 @@ def reweighted_scores(predictions: Sequence[Predictions], n_documents: int, corp
     for first in range(0, DRAWS, at_a_time):
         draws = slice(first, min(first + at_a_time, DRAWS))
         weights = random.standard_exponential((n_documents, draws.stop - first))
-        documents, tested = np.empty(0), weights
+        documents, tested = np.arange(n_documents), weights
         for place, each in enumerate(predictions):
             if not np.array_equal(each.documents, documents):  # neighbours mostly share their split
                 documents, tested = each.documents, weights[each.documents]

@@ -153,7 +153,10 @@ def _check_same_truths(first: _Side, second: _Side) -> None:
 
 def _by_repeat(first: pd.DataFrame, second: pd.DataFrame) -> tuple[list[Predictions], list[Predictions], int]:
     """Both sides' predictions in each repeat, and how many documents there are in all."""
-    documents, ids = pd.factorize(first.index.get_level_values("id"), sort=True)
+    # In the order of their classes, the weights are summed as they lie in memory, which is faster.
+    order = first.reset_index().sort_values(["truth", *_KEY]).index
+    first, second = first.iloc[order], second.iloc[order]
+    documents, ids = pd.factorize(first.index.get_level_values("id"))
     repeats = first.groupby("repeat").indices.values()
     truth = first["truth"].to_numpy()
     ours, theirs = (

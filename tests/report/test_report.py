@@ -1,6 +1,7 @@
 """What `lithier run` writes, through the real command."""
 
 import re
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -37,6 +38,19 @@ def test_a_claim_that_sets_a_cell_against_itself_is_refused(run, sides):
     config = f"dataset: iris\nclassifier: [rh, svm]\nclaims:\n  c: {{kind: no_worse, {sides}}}"
     result = run(config, "--dry-run", fails=True)
     assert "line 4" in result.stderr and "against itself" in result.stderr
+
+
+def test_a_config_of_the_first_release_writes_every_column_that_it_did(run):
+    result = run((Path(__file__).parents[1] / "stored/config_v1.yaml").read_text() + SVG)
+    released = {
+        "verdicts": "config variant claim text kind on against measure margin n effect low high df t p "
+        "published published_measure holm_p test_verdict verdict",
+        "sensitivity": "variant claim on against effect low high holm_p verdict",
+        "scores": "dataset classifier metric value sd n best worse",
+        "tests": "dataset baseline classifier metric df t p difference low high corrected_p holm_p",
+    }
+    for name, columns in released.items():
+        assert " ".join(result.table(f"tables/{name}")).startswith(columns)
 
 
 def test_overrides_stand_under_the_title(run):
