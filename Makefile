@@ -42,7 +42,7 @@ bench: .venv/.bench .venv/pecos/.installed
 	$(BIN)/python benchmarks/labels.py
 	$(BIN)/python benchmarks/kernels.py
 	$(BIN)/python benchmarks/selectors_compared.py
-	$(BIN)/python benchmarks/embeddings.py $(SETS)
+	$(BIN)/python benchmarks/embeddings.py $(BENCH) $(SETS)
 
 # The two pages against the peers, in ten minutes.
 bench-quick: .venv/.bench .venv/pecos/.installed

@@ -20,7 +20,10 @@ if TYPE_CHECKING:
 def _lengths(context: click.Context, option: click.Parameter, text: str | None) -> tuple[int, ...] | None:
     if text is None:
         return None
-    return tuple(click.INT.convert(each, option, context) for each in text.split(","))
+    try:
+        return tuple(int(each) for each in text.split(","))
+    except ValueError as error:
+        raise click.BadParameter(f"{text!r} is not a list of whole numbers, such as 2,4.") from error
 
 
 @click.command("train")
@@ -50,7 +53,7 @@ def _lengths(context: click.Context, option: click.Parameter, text: str | None) 
     help="Add a sentence encoder's vectors: slower, and more accurate on short texts. A folder, or a name "
     "on the Hugging Face Hub, such as Xenova/all-MiniLM-L6-v2 for English.",
 )
-@click.option("--embedding-weight", type=float, help="How much they count beside the words.  [default: 1]")
+@click.option("--embedding-weight", type=float, help="How much they count beside the words.  [default: 1.4]")
 @click.option(
     "--delta",
     type=float,

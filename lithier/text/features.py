@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from scipy import sparse
 
@@ -18,7 +18,7 @@ from lithier.text.ngrams import Ngrams, count_ngrams
 Sizes = tuple[int, int]  # the shortest and the longest n-gram
 Learned = tuple[Extractor, sparse.csr_matrix]  # with what it extracts from the training rows
 ENGLISH_ENCODER = "Xenova/all-MiniLM-L6-v2"
-EMBEDDING_WEIGHT = 1.0
+EMBEDDING_WEIGHT = 1.4  # the best on validation parts: see docs/benchmarks/embeddings.md
 
 
 @dataclass(frozen=True)
@@ -70,8 +70,8 @@ def embeddings(
     """A sentence encoder's vector, beside words and characters unless `ngrams` is false: the features of
     `lithier train --embeddings`.
     """
-    sizes = ((1, 2), (3, 5)) if ngrams else (None, None)
-    return Features(*sizes, encoder=model, embedding_weight=weight)
+    features = Features(encoder=model, embedding_weight=weight)
+    return features if ngrams else replace(features, words=None, characters=None)
 
 
 def _ngrams(of_characters: bool, sizes: Sequence[int] | None) -> Ngrams | None:

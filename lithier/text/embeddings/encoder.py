@@ -3,6 +3,7 @@
 import os
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from functools import lru_cache
 from pathlib import Path
 from types import ModuleType
@@ -34,10 +35,10 @@ class Encoder:
 
     def __init__(self, folder: Path, graph: str) -> None:
         self.settings = Settings.read(folder)
-        self._tokeniser, self.session = _tokeniser(self.settings), _session(folder / graph)
-        outputs = [each.name for each in self.session.get_outputs()]
+        self._tokeniser, self._session = _tokeniser(self.settings), open_session(folder / graph)
+        outputs = [each.name for each in self._session.get_outputs()]
         self._output = _POOLED_OUTPUT if _POOLED_OUTPUT in outputs else outputs[0]
-        self._inputs = [each.name for each in self.session.get_inputs()]
+        self._inputs = [each.name for each in self._session.get_inputs()]
         if self.settings.later_layers and self._output != _POOLED_OUTPUT:
             raise LithierError(f"its ONNX file lacks the layers {some(self.settings.later_layers)}")
         self.width, self.mixes_texts = self._probe()
@@ -86,7 +87,7 @@ class Encoder:
         return self._tokeniser.encode(text.lower() if self.settings.lower_case else text).ids
 
     def _run(self, tokens: np.ndarray) -> np.ndarray:
-        vectors = self.session.run([self._output], self.feed(tokens))[0].astype(np.float32, copy=False)
+        vectors = self._session.run([self._output], self.feed(tokens))[0].astype(np.float32, copy=False)
         if self._output != _POOLED_OUTPUT:
             if vectors.ndim != 3:
                 raise LithierError(f"its output {self._output!r} is not a vector for each token")
@@ -108,8 +109,23 @@ class Encoder:
 def opened(identity: Identity) -> Encoder:
     """The encoder, checked against its checksum and ready to run."""
     folder = folder_of(identity)
-    try:
+    with _faults_of(identity):
         return Encoder(folder, identity.graph)
+
+
+def encode(identity: Identity, texts: Sequence[str], n_jobs: int | None) -> np.ndarray:
+    """As `Encoder.encode`, with one message for a network that fails on these texts."""
+    encoder = opened(identity)
+    with _faults_of(identity):
+        return encoder.encode(texts, n_jobs)
+
+
+@contextmanager
+def _faults_of(identity: Identity) -> Iterator[None]:
+    try:
+        yield
+    except MemoryError:
+        raise
     except Exception as error:  # ONNX Runtime's and the tokeniser's errors have no narrower base
         cause = str(error).strip().partition("\n")[0].rstrip(".")
         raise LithierError(
@@ -137,7 +153,8 @@ def _tokeniser(settings: Settings) -> Any:
     return tokeniser.compile() if hasattr(tokeniser, "compile") else tokeniser
 
 
-def _session(graph: Path) -> Any:
+def open_session(graph: Path) -> Any:
+    """ONNX Runtime's session for a file. A run takes one thread, and several may go on at once."""
     options = _runtime().SessionOptions()
     options.intra_op_num_threads = 1
     options.log_severity_level = 4  # errors are raised, and need not be printed too

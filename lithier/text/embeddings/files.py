@@ -1,5 +1,6 @@
 """Find the files of an encoder, and tell one encoder from another."""
 
+import glob
 import os
 from importlib.util import find_spec
 from pathlib import Path, PurePosixPath
@@ -90,7 +91,7 @@ def _on_hub(model: str) -> tuple[str, str | None, list[str]]:
 
 def _patterns(graphs: list[str]) -> list[str]:
     """All that is downloaded, which is no code. A large graph has its weights in files named after it."""
-    return [TOKENISER, *SETTINGS_FILES, *(f"{graph}*" for graph in graphs)]
+    return [TOKENISER, *SETTINGS_FILES, *(f"{glob.escape(graph)}*" for graph in graphs)]
 
 
 def _first_graph(name: str, folder: Path, graphs: list[str]) -> str:

@@ -9,8 +9,8 @@ from lithier.errors import LithierError
 
 def snapshot(repository: str, revision: str | None, patterns: Sequence[str]) -> Path:
     """The revision's folder, with the files that match. The Hub is asked only if they are not here."""
-    from huggingface_hub import snapshot_download
-    from huggingface_hub.errors import HFValidationError, LocalEntryNotFoundError
+    from huggingface_hub import get_cached_repo_tree, snapshot_download
+    from huggingface_hub.errors import CachedRepoTreeNotFoundError, HFValidationError, LocalEntryNotFoundError
 
     def fetch(local_files_only: bool) -> Path:
         return Path(
@@ -19,15 +19,19 @@ def snapshot(repository: str, revision: str | None, patterns: Sequence[str]) -> 
             )
         )
 
+    is_offline = os.environ.get("LITHIER_OFFLINE", "0") not in ("", "0")
     try:
+        if not is_offline:
+            # Without the list of its files, a folder that another program filled may lack some of ours.
+            get_cached_repo_tree(repository, revision=revision)
         return fetch(local_files_only=True)
     except HFValidationError as error:
         raise LithierError(
             f"The encoder {repository} is no folder, and no name on the Hugging Face Hub (owner/model)."
         ) from error
-    except LocalEntryNotFoundError:
+    except (CachedRepoTreeNotFoundError, LocalEntryNotFoundError):
         pass
-    if os.environ.get("LITHIER_OFFLINE", "0") not in ("", "0"):
+    if is_offline:
         raise LithierError(
             f"The encoder {repository} is not on this machine, and LITHIER_OFFLINE forbids downloads. "
             "Unset it for one run, or use a folder that holds the encoder."

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lithier.text.embeddings.encoder import opened
+from lithier.text.embeddings.encoder import encode
 from lithier.text.embeddings.files import Identity
 
 # Past this many vectors, only those of the latest call are kept. So all folds of a training set find theirs,
@@ -52,7 +52,7 @@ def forget() -> None:
 def _found(identity: Identity, texts: dict[bytes, str], n_jobs: int | None) -> dict[bytes, np.ndarray]:
     found = {digest: vector for digest in texts if (vector := _remembered.get(digest)) is not None}
     if new := [digest for digest in texts if digest not in found]:
-        encoded = opened(identity).encode([texts[digest] for digest in new], n_jobs)
+        encoded = encode(identity, [texts[digest] for digest in new], n_jobs)
         found.update(zip(new, map(np.copy, encoded), strict=True))  # a view would keep all the others alive
         _remember(found)
     return found

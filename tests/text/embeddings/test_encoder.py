@@ -88,6 +88,13 @@ def test_an_encoder_that_would_be_run_wrongly_is_refused(tiny, files, said):
         encode(tiny(files=files), ["cook"])
 
 
+def test_a_token_that_the_network_lacks_gets_a_message(tiny, write):
+    tokeniser = (tiny() / "tokenizer.json").read_text()
+    folder = write("tiny/tokenizer.json", tokeniser.replace('"cook": 3', '"cook": 30')).parent
+    with pytest.raises(LithierError, match="cannot be run"):
+        vectors.vectors_of(identify(folder), ["cook"], 1)
+
+
 def test_memory_is_bounded_but_holds_the_latest_call(tiny, encoded, monkeypatch):
     monkeypatch.setattr(vectors, "_MOST_REMEMBERED", 2)
     identity = identify(tiny())

@@ -4,6 +4,7 @@ import shutil
 import sys
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 from urllib.parse import unquote
 
 import pytest
@@ -77,6 +78,15 @@ def test_another_machine_gets_the_recorded_revision(hub, tmp_path):
     shutil.rmtree(tmp_path / "hub")
     hub.asked.clear()
     assert folder_of(identity).name == COMMIT and not any("main" in each for each in hub.asked)
+
+
+def test_a_cache_that_another_program_filled_in_part_is_completed(hub):
+    from huggingface_hub import hf_hub_download
+
+    identity = identify("owner/tiny")
+    shutil.rmtree(folder_of(identity).parents[1])
+    folder = Path(hf_hub_download("owner/tiny", "tokenizer.json", revision=COMMIT)).parent
+    assert not (folder / "onnx").exists() and folder_of(identity) == folder
 
 
 def test_offline_asks_nothing(hub, monkeypatch):

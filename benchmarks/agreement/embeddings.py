@@ -1,0 +1,98 @@
+"""Check lithier's vectors against those of sentence-transformers, which needs PyTorch and so is in no extra.
+
+pip install '.[embeddings]' sentence-transformers onnx onnxscript
+python benchmarks/agreement/embeddings.py
+
+It has a folder of its own, since Transformers would take benchmarks/kernels.py for a package of that name.
+"""
+
+import gzip
+import json
+import sys
+from itertools import islice
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+import torch
+from sentence_transformers import SentenceTransformer
+
+from lithier.files import data_home
+from lithier.text.embeddings.encoder import opened
+from lithier.text.embeddings.files import identify
+from lithier.text.features import ENGLISH_ENCODER
+
+LEAST_COSINE = 0.99
+TEXTS_A_SET = 15
+OTHER_LANGUAGES = [
+    "Meine Karte wurde zweimal belastet.",
+    "Où est passé mon virement ?",
+    "Я забыл свой пароль",
+    "我的卡丢了，怎么办？",
+    "口座を解約したいです",
+    "أريد تغيير عنواني",
+    "मेरा पैसा वापस कब आएगा?",
+    "บัตรของฉันหมดอายุ",
+]
+
+
+class Tokens(torch.nn.Module):
+    """A transformer with plain tensors in and out, as the exporter wants it."""
+
+    def __init__(self, network: torch.nn.Module) -> None:
+        super().__init__()
+        self.network = network
+
+    def forward(self, input_ids: torch.Tensor) -> torch.Tensor:
+        """A vector for each token. No mask is needed, as lithier pads no text."""
+        return self.network(input_ids=input_ids).last_hidden_state
+
+
+def export(reference: SentenceTransformer, folder: Path) -> None:
+    """Save a model as sentence-transformers does, and add its network in ONNX."""
+    reference.save(str(folder), create_model_card=False)
+    torch.onnx.export(
+        Tokens(reference[0].auto_model).eval(),
+        (torch.full((2, 9), 1000),),
+        folder / "model.onnx",
+        dynamic_shapes=({0: "texts", 1: "tokens"},),
+        verbose=False,
+    )
+
+
+def least_cosine(name: str, model: str | Path, reference: SentenceTransformer, texts: list[str]) -> float:
+    """Compare and report. The reference cuts texts where lithier does."""
+    encoder = opened(identify(model))
+    reference.max_seq_length = encoder.settings.longest
+    theirs = reference.encode(texts, batch_size=4, normalize_embeddings=True)
+    cosines = np.sum(encoder.encode(texts, n_jobs=-1) * theirs, axis=1)
+    print(
+        f"{name}: {len(texts)} texts, least cosine {cosines.min():.6f}, mean {cosines.mean():.6f}", flush=True
+    )
+    return cosines.min()
+
+
+def first_texts() -> list[str]:
+    """A few of each benchmark set."""
+    texts = []
+    for path in sorted(data_home().glob("text/*/train.jsonl.gz")):
+        with gzip.open(path) as lines:
+            texts += [json.loads(line)["text"] for line in islice(lines, TEXTS_A_SET)]
+    return texts or sys.exit("No benchmark set was found. docs/data.md says where to get them.")
+
+
+def main() -> None:
+    texts = first_texts()
+    english = SentenceTransformer("sentence-transformers/all-MiniLM-L6-v2", device="cpu")
+    cosines = [least_cosine(ENGLISH_ENCODER, ENGLISH_ENCODER, english, texts + OTHER_LANGUAGES)]
+    least_cosine("its 8-bit file", f"{ENGLISH_ENCODER}/onnx/model_quantized.onnx", english, texts)
+    name = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+    with TemporaryDirectory() as folder:
+        export(multilingual := SentenceTransformer(name, device="cpu"), Path(folder))
+        cosines.append(least_cosine(name, folder, multilingual, texts[::5] + OTHER_LANGUAGES))
+    if min(cosines) < LEAST_COSINE:
+        sys.exit(f"With full weights, a cosine is below {LEAST_COSINE}.")
+
+
+if __name__ == "__main__":
+    main()
