@@ -24,7 +24,7 @@ import lithier.hierarchy
 import lithier.text
 
 OUT = Path(__file__).parents[1] / "build" / "fuzz"
-_HANG_SECONDS = 120  # long enough for the kernels to compile on a busy machine
+_HANG_SECONDS = 120  # generous, as the machine may be busy
 
 
 def fuzz(name: str, seconds: int) -> None:
@@ -41,6 +41,7 @@ def fuzz(name: str, seconds: int) -> None:
     (corpus := OUT / name / "corpus").mkdir(parents=True, exist_ok=True)
     for number, seed in enumerate(targets.TARGETS[name].seeds()):
         (corpus / f"seed{number}").write_bytes(seed)
+    targets.run(name, scratch, b"")  # training and compiling, on first use, are no hang
     flags = [f"-max_total_time={seconds}", f"-timeout={_HANG_SECONDS}", f"-artifact_prefix={OUT / name}/"]
     atheris.Setup([name, str(corpus), "-print_final_stats=1", *flags], partial(targets.run, name, scratch))
     atheris.Fuzz()
