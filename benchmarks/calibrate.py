@@ -82,7 +82,7 @@ def run_on(design: Design, corpus: Dataset, seed: int) -> Results:
         make_plan({**design.config, "repeats": max(design.repeats), "seed": seed}),
         Cache(cache_home()),
     )
-    cells = {key_of(cell, corpus): cell for cell in plan.cells}
+    cells = {key_of(cell, corpus, encoders=()): cell for cell in plan.cells}
     outcomes = {key: found for key in cells if (found := cache.get(key))}
     waiting = {key: cell for key, cell in cells.items() if key not in outcomes}
     outcomes.update(work(Task(corpus, waiting, "evaluate"), cache))

@@ -12,7 +12,7 @@ from lithier.config.cell import Cell
 from lithier.config.choice import Choice
 from lithier.datasets.dataset import Dataset
 from lithier.errors import LithierError
-from lithier.experiment.splitting import make_split, split_key
+from lithier.experiment.partition import make_split, split_key
 from lithier.model.text_classifier import TextClassifier
 from lithier.text.embeddings.block import texts_of
 from lithier.text.embeddings.files import Identity, identify

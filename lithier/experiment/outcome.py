@@ -62,7 +62,7 @@ class Drawing(TypedDict):
     n_nodes: int
 
 
-class ClassScores(TypedDict):
+class ScoresByClass(TypedDict):
     """The scores of each class that a test row has or was given."""
 
     names: list[str]
@@ -79,7 +79,7 @@ class Outcome:
     tuned: Dimensions = field(default_factory=dict)  # the chosen values, by keys such as `classifier.C`
     hierarchy: Drawing | None = None  # of the first split alone, for figures
     outline: Mapping[str, Any] | None = None  # likewise, from `ColumnSelector.outline`
-    by_class: ClassScores | None = None
+    by_class: ScoresByClass | None = None
     predictions: Predictions | None = None  # where rows have several labels, a class is a whole set of them
     warnings: list[str] = field(default_factory=list)
     error: str | None = None

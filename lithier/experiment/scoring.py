@@ -6,23 +6,23 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
-from lithier.experiment.outcome import ClassScores, Measures
-from lithier.experiment.splitting import Split
+from lithier.experiment.outcome import Measures, ScoresByClass
+from lithier.experiment.partition import Split
 from lithier.statistics.metrics import Tallies, exact_sets, precision_at
 from lithier.statistics.predictions import Predictions
 
 _BETWEEN_LABELS = ";"
 
 
-class Evaluation(NamedTuple):
+class Scored(NamedTuple):
     """The scores over all classes and of each, and what they were computed from."""
 
     measures: Measures
-    by_class: ClassScores
+    by_class: ScoresByClass
     predictions: Predictions
 
 
-def evaluate(classifier: Any, X: Any, split: Split) -> Evaluation:
+def evaluate(classifier: Any, X: Any, split: Split) -> Scored:
     """Score a classifier on the split's test rows, which X holds."""
     if sparse.issparse(split.test.labels):
         return _of_label_sets(classifier, X, split)
@@ -30,14 +30,14 @@ def evaluate(classifier: Any, X: Any, split: Split) -> Evaluation:
         split.test.rows, split.test.labels, np.ravel(classifier.predict(X)).astype(str)
     )
     tallies = Tallies.of(predictions.truth, predictions.label)
-    return Evaluation(
+    return Scored(
         _means(tallies, float(tallies.scores().accuracy)),
         _by_class(tallies, predictions.classes),
         predictions,
     )
 
 
-def _of_label_sets(classifier: Any, X: Any, split: Split) -> Evaluation:
+def _of_label_sets(classifier: Any, X: Any, split: Split) -> Scored:
     truth, predicted = split.test.labels, sparse.csr_matrix(classifier.predict(X))
     tallies = Tallies.of_sets(truth, predicted)
     measures = _means(tallies, exact_sets(truth, predicted)) | Measures(micro_f1=tallies.micro_f1())
@@ -46,7 +46,7 @@ def _of_label_sets(classifier: Any, X: Any, split: Split) -> Evaluation:
         measures["precision_at_3"] = precision_at(3, truth, ranked)
         measures["precision_at_5"] = precision_at(5, truth, ranked)
     named = [_named_sets(indicators, split.classes) for indicators in (truth, predicted)]
-    return Evaluation(measures, _by_class(tallies, split.classes), Predictions.of(split.test.rows, *named))
+    return Scored(measures, _by_class(tallies, split.classes), Predictions.of(split.test.rows, *named))
 
 
 def _ranked(classifier: Any, X: Any, k: int, learned: np.ndarray) -> np.ndarray | None:
@@ -76,7 +76,7 @@ def _means(tallies: Tallies, accuracy: float) -> Measures:
     return Measures(accuracy=accuracy, error=1 - accuracy, precision=precision, recall=recall, f1=f1)
 
 
-def _by_class(tallies: Tallies, classes: list[str]) -> ClassScores:
+def _by_class(tallies: Tallies, classes: list[str]) -> ScoresByClass:
     present = np.flatnonzero(tallies.present)
     precision, recall, f1 = (each[present].tolist() for each in tallies.by_class())
-    return ClassScores(names=[classes[code] for code in present], precision=precision, recall=recall, f1=f1)
+    return ScoresByClass(names=[classes[code] for code in present], precision=precision, recall=recall, f1=f1)

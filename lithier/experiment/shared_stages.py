@@ -11,7 +11,7 @@ from lithier.datasets.dataset import DataKind, Dataset
 from lithier.errors import warn
 from lithier.experiment.estimators import MAX_DENSE_VALUES, dense, dense_if_needed, prepared
 from lithier.experiment.memo import Memo
-from lithier.experiment.splitting import Split
+from lithier.experiment.partition import Split
 from lithier.experiment.table_vectors import table_vectors
 from lithier.experiment.text_vectors import text_vectors
 from lithier.experiment.vectors import Vectors

@@ -21,9 +21,9 @@ from lithier.errors import LithierError
 from lithier.experiment.drawing import drawing_of
 from lithier.experiment.memo import Memo
 from lithier.experiment.outcome import Measures, Outcome
+from lithier.experiment.partition import Split, make_split, split_key
 from lithier.experiment.scoring import evaluate
 from lithier.experiment.shared_stages import Problem, SharedStages
-from lithier.experiment.splitting import Split, make_split, split_key
 from lithier.experiment.tuning import is_tuned, tune
 from lithier.hierarchy.classifier import RelaxedHierarchyClassifier
 from lithier.text.embeddings.vectors import remember

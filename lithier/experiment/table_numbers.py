@@ -11,7 +11,7 @@ from sklearn.preprocessing import MinMaxScaler, OneHotEncoder
 _MOST_INDICATORS = 200  # of a column; its rarest categories share the last
 
 
-class Encoded(NamedTuple):
+class TableNumbers(NamedTuple):
     """The training and the test rows, and for each of their columns the table's column that it is from."""
 
     train: np.ndarray
@@ -37,18 +37,18 @@ def coded(frame: pd.DataFrame) -> np.ndarray:
     return SimpleImputer(strategy="median", keep_empty_features=True).fit_transform(codes.to_numpy(float))
 
 
-def encoded(train: pd.DataFrame, test: pd.DataFrame) -> Encoded:
+def encoded(train: pd.DataFrame, test: pd.DataFrame) -> TableNumbers:
     """Numbers with medians for the missing, scaled to [0, 1]; and after them categories as indicators."""
     is_category = (train.dtypes == "category").to_numpy()
-    parts = [Encoded(np.zeros((len(train), 0)), np.zeros((len(test), 0)), np.zeros(0, int))]
+    parts = [TableNumbers(np.zeros((len(train), 0)), np.zeros((len(test), 0)), np.zeros(0, int))]
     if (numeric := np.flatnonzero(~is_category)).size:
         scaler = make_pipeline(SimpleImputer(strategy="median", keep_empty_features=True), MinMaxScaler())
         fitted = scaler.fit_transform(train.iloc[:, numeric])
-        parts.append(Encoded(fitted, scaler.transform(test.iloc[:, numeric]), numeric))
+        parts.append(TableNumbers(fitted, scaler.transform(test.iloc[:, numeric]), numeric))
     for column in np.flatnonzero(is_category):
         encoder = OneHotEncoder(handle_unknown="ignore", sparse_output=False, max_categories=_MOST_INDICATORS)
         fitted = encoder.fit_transform(train.iloc[:, [column]])
         parts.append(
-            Encoded(fitted, encoder.transform(test.iloc[:, [column]]), np.full(fitted.shape[1], column))
+            TableNumbers(fitted, encoder.transform(test.iloc[:, [column]]), np.full(fitted.shape[1], column))
         )
-    return Encoded(*(np.hstack(each) for each in zip(*parts, strict=True)))
+    return TableNumbers(*(np.hstack(each) for each in zip(*parts, strict=True)))

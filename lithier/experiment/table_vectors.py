@@ -15,7 +15,7 @@ from lithier.errors import warn
 from lithier.experiment.estimators import columns_passed_on, prepared
 from lithier.experiment.memo import Memo
 from lithier.experiment.outcome import Measures
-from lithier.experiment.splitting import NOISE, Split
+from lithier.experiment.partition import NOISE, Split
 from lithier.experiment.table_numbers import coded, encoded, raw
 from lithier.experiment.vectors import Vectors, kept_measures
 from lithier.selection.columns import ColumnSelector

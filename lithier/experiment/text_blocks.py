@@ -11,7 +11,7 @@ from lithier.config.choice import Choice
 from lithier.config.combinations import BAG_OF_WORDS
 from lithier.datasets.dataset import Dataset
 from lithier.experiment.estimators import prepared
-from lithier.experiment.splitting import Split
+from lithier.experiment.partition import Split
 from lithier.text.categories import Categories
 from lithier.text.features import Features
 from lithier.text.inputs import Inputs
@@ -26,7 +26,7 @@ class SplitBlock(NamedTuple):
     length: float = 1.0
 
 
-def blocks_of(dataset: Dataset, split: Split, features: Choice) -> list[SplitBlock]:
+def split_blocks(dataset: Dataset, split: Split, features: Choice) -> list[SplitBlock]:
     """The blocks, not yet weighted. Data that comes as a matrix is one block."""
     if not isinstance(dataset.X, Inputs):
         return [_rows_of(dataset.X, split)]

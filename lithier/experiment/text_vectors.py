@@ -23,8 +23,8 @@ from lithier.errors import LithierError
 from lithier.experiment.estimators import dense, dense_if_needed, prepared
 from lithier.experiment.memo import Memo
 from lithier.experiment.outcome import Measures
-from lithier.experiment.splitting import Split
-from lithier.experiment.text_blocks import SplitBlock, as_block, blocks_of
+from lithier.experiment.partition import Split
+from lithier.experiment.text_blocks import SplitBlock, as_block, split_blocks
 from lithier.experiment.vectors import Vectors, kept_measures
 from lithier.selection.terms import TermSelector
 from lithier.text.feature_space import join_blocks
@@ -44,7 +44,7 @@ def text_vectors(dataset: Dataset, split: Split, cell: Cell, memo: Memo) -> Vect
     """The cell's matrices. The memo keeps each step for the cells that share it."""
     if cell.features == NONE and isinstance(dataset.X, Inputs):
         return Vectors(_raw(dataset, split.train.rows), _raw(dataset, split.test.rows), Measures())
-    counts = memo.get("counts", cell.features, lambda: blocks_of(dataset, split, cell.features))
+    counts = memo.get("counts", cell.features, lambda: split_blocks(dataset, split, cell.features))
     weighting = _weighting(cell, split.seed)
     blocks = memo.get(
         "weights",

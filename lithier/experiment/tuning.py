@@ -8,9 +8,9 @@ from lithier.config.axes import METHOD_AXES
 from lithier.config.cell import Cell, Dimensions, as_dimension
 from lithier.datasets.dataset import Dataset
 from lithier.errors import LithierError
+from lithier.experiment.partition import Split
 from lithier.experiment.scoring import evaluate
 from lithier.experiment.shared_stages import SharedStages
-from lithier.experiment.splitting import Split
 
 
 def is_tuned(cell: Cell) -> bool:

@@ -17,7 +17,7 @@ from lithier.errors import LithierError
 from lithier.experiment.cache import Cache
 from lithier.experiment.fetch import source_key
 from lithier.experiment.outcome import Outcome
-from lithier.experiment.splitting import split_key
+from lithier.experiment.partition import split_key
 from lithier.experiment.stages import run_cells
 
 Finished = tuple[str, Outcome]

@@ -9,7 +9,7 @@ from lithier.errors import LithierError, warn
 from lithier.formats.decoding import Chunk
 from lithier.formats.header import distinct_names
 from lithier.formats.source import Source
-from lithier.formats.table import Block, Row, Table, cell_of, in_blocks
+from lithier.formats.table import Row, RowBlock, Table, cell_of, in_blocks
 
 _IN_QUOTES = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
 # Commas count as white space. A % starts a comment, though one that ends a bare word, as in 50%, is kept.
@@ -44,7 +44,7 @@ def read_arff(chunks: Iterator[Chunk], source: Source) -> Table:
     attributes = _header(lines, source.name)
     names = distinct_names([attribute.name for attribute in attributes], source.name)
     nominal = frozenset(name for name, each in zip(names, attributes, strict=True) if each.values is not None)
-    blocks = map(Block.of, in_blocks(_rows(lines, attributes, source.name)))
+    blocks = map(RowBlock.of, in_blocks(_rows(lines, attributes, source.name)))
     return Table(source.name, names, blocks, nominal=nominal)
 
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from lithier.errors import LithierError
 from lithier.formats.decoding import Chunk
-from lithier.formats.table import Block, Row, Typed
+from lithier.formats.table import Row, RowBlock, Typed
 
 NO_DELIMITER = "\x1f"  # for a table of one column
 SPACES = " "  # stands for any run of spaces and tabs
@@ -24,7 +24,7 @@ class Splitter:
         self._width = 1  # of the widest row so far
         self._unfinished = Chunk(1, "")  # a record whose quoted cell is still open
 
-    def grid(self, chunks: Iterable[Chunk]) -> Iterator[Block | list[Row]]:
+    def grid(self, chunks: Iterable[Chunk]) -> Iterator[RowBlock | list[Row]]:
         """The rows of each chunk: a block if all have one width, or else perhaps a list."""
         for chunk in chunks:
             if self._unfinished.text:
@@ -58,7 +58,7 @@ class Splitter:
             at += n_lines
         self._unfinished = Chunk(chunk.first_line + at, "".join(lines[at:]))
 
-    def _regular(self, chunk: Chunk) -> tuple[Block, Chunk] | None:
+    def _regular(self, chunk: Chunk) -> tuple[RowBlock, Chunk] | None:
         if len(chunk.text) < _FEWEST_CHARACTERS_FOR_PANDAS or self.delimiter == SPACES:
             return None
         from lithier.formats.regular import split_regular  # slow to import, and a few lines do without

@@ -7,12 +7,12 @@ from lithier.errors import LithierError, warn
 from lithier.formats.header import Header, cell_at, filled, find_header
 from lithier.formats.orange import Declared, orange_header
 from lithier.formats.source import Source
-from lithier.formats.table import Block, Row, Table, Typed
+from lithier.formats.table import Row, RowBlock, Table, Typed
 
 _SAMPLE_ROWS = 200
 
 
-def table_in(grid: Iterator[Block | list[Row]], source: Source, delimiter: str = "") -> Table:
+def table_in(grid: Iterator[RowBlock | list[Row]], source: Source, delimiter: str = "") -> Table:
     """The table under any title, with as many cells in each row as it has names. A sheet has no delimiter."""
     opening = _opening(grid, 1 if source.header is False else 2)
     first_rows = list(islice(chain(*opening), 3))
@@ -32,7 +32,7 @@ def table_in(grid: Iterator[Block | list[Row]], source: Source, delimiter: str =
     return Table(source.name, header.names, blocks, delimiter, *declared or Declared())
 
 
-def _opening(grid: Iterator[Block | list[Row]], n_rows: int) -> list[Block | list[Row]]:
+def _opening(grid: Iterator[RowBlock | list[Row]], n_rows: int) -> list[RowBlock | list[Row]]:
     """The first lots of rows: as many as it takes to have this many rows that are not blank."""
     opening = []
     for rows in grid:
@@ -43,7 +43,7 @@ def _opening(grid: Iterator[Block | list[Row]], n_rows: int) -> list[Block | lis
     return opening
 
 
-def _from_line(rows: Block | list[Row], line: int) -> Block | list[Row]:
+def _from_line(rows: RowBlock | list[Row], line: int) -> RowBlock | list[Row]:
     return rows[next((at for at, row in enumerate(rows) if row.line >= line), len(rows)) :]
 
 
@@ -57,12 +57,12 @@ class _Body:
         self._gap: list[int] = []  # the lines of the empty rows since the last other one
         self._told: set[str] = set()
 
-    def block_of(self, rows: Block | list[Row]) -> Block:
-        if isinstance(rows, Block) and self._needs_no_care(rows):
-            return Block(rows.lines, [rows.columns[place] for place in self.header.places])
-        return Block.of([fitted for row in rows for fitted in self._fitted(row)])
+    def block_of(self, rows: RowBlock | list[Row]) -> RowBlock:
+        if isinstance(rows, RowBlock) and self._needs_no_care(rows):
+            return RowBlock(rows.lines, [rows.columns[place] for place in self.header.places])
+        return RowBlock.of([fitted for row in rows for fitted in self._fitted(row)])
 
-    def _needs_no_care(self, block: Block) -> bool:
+    def _needs_no_care(self, block: RowBlock) -> bool:
         places, columns = self.header.places, block.columns
         if self._gap or len(columns) <= places[-1]:
             return False

@@ -11,7 +11,7 @@ from lithier.formats.header import distinct_names
 from lithier.formats.records import cell_of_json
 from lithier.formats.source import Source
 from lithier.formats.streams import most_unpacked, read_bytes, too_large
-from lithier.formats.table import ROWS_A_BLOCK, Block, Table, Typed, cell_of
+from lithier.formats.table import ROWS_A_BLOCK, RowBlock, Table, Typed, cell_of
 
 _PANDAS_INDEX = re.compile(r"__index_level_\d+__")
 
@@ -33,7 +33,7 @@ def read_parquet(source: Source) -> Table:
     if not names:
         raise LithierError(f"{source.name} is empty.")
 
-    def blocks() -> Iterator[Block]:
+    def blocks() -> Iterator[RowBlock]:
         first, n_unpacked = 1, 0
         with _faults(source.name):
             for batch in file.iter_batches(ROWS_A_BLOCK):
@@ -41,7 +41,7 @@ def read_parquet(source: Source) -> Table:
                 if n_unpacked > room:
                     raise too_large(f"{source.name}, line {first}")
                 columns = [list(map(_cell, batch.column(at).to_pylist())) for at in fields]
-                yield Block(range(first, first + len(batch)), columns)
+                yield RowBlock(range(first, first + len(batch)), columns)
                 first += len(batch)
 
     is_coded = [arrow.types.is_dictionary(field.type) for field in fields.values()]

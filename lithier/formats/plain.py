@@ -8,7 +8,7 @@ from pathlib import Path
 from lithier.errors import warn
 from lithier.formats.decoding import Chunk, read_text
 from lithier.formats.source import Source, is_split_folder, part_folder
-from lithier.formats.table import Block, Row, Table, Typed, in_blocks
+from lithier.formats.table import Row, RowBlock, Table, Typed, in_blocks
 
 # fastText splits words at ASCII white space alone, so a label may hold any other.
 FASTTEXT_LABEL = re.compile(r"(?<![^\s,])__label__((?:(?!,__label__)[^\s\0])+),?", re.ASCII)
@@ -19,9 +19,9 @@ _LITTER = ("Thumbs.db", "desktop.ini", "__MACOSX")
 def read_lines(chunks: Iterator[Chunk], source: Source) -> Table:
     """A text on each line."""
 
-    def block_of(chunk: Chunk) -> Block:
+    def block_of(chunk: Chunk) -> RowBlock:
         texts = [line.rstrip("\r\n") for line in chunk.lines()]
-        return Block(range(chunk.first_line, chunk.first_line + len(texts)), [texts])
+        return RowBlock(range(chunk.first_line, chunk.first_line + len(texts)), [texts])
 
     return Table(source.name, ["text"], map(block_of, chunks))
 
@@ -37,7 +37,7 @@ def read_fasttext(chunks: Iterator[Chunk], source: Source) -> Table:
         return Row(number, [pattern.sub("", line).strip(), cell])
 
     blocks = (
-        Block.of(
+        RowBlock.of(
             [row_of(number, line) for number, line in chunk.numbered() if source.keep_empty or line.strip()]
         )
         for chunk in chain([first], chunks)
@@ -74,7 +74,7 @@ def read_folder(source: Source) -> Table:
             label = inside.parts[0] if len(inside.parts) > 1 else ""
             yield Row(number, [inside.as_posix(), read_text(path, source.encoding, named_encodings), label])
 
-    return Table(str(folder), ["id", "text", "label"], map(Block.of, in_blocks(rows())))
+    return Table(str(folder), ["id", "text", "label"], map(RowBlock.of, in_blocks(rows())))
 
 
 def files_in(folder: Path) -> list[Path]:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from lithier.errors import LithierError, warn
 from lithier.formats.decoding import Chunk
 from lithier.formats.source import Source
-from lithier.formats.table import Block, Table, Typed, clean
+from lithier.formats.table import RowBlock, Table, Typed, clean
 
 _MOST_DEPTH = 100
 # A number keeps its spelling, so that the labels 2.1 and 2.10 stay two.
@@ -30,12 +30,12 @@ def read_records(chunks: Iterator[Chunk], source: Source) -> Table:
         raise LithierError(f"{source.name} is empty.")
     known = set(columns)
 
-    def block_of(lot: _Records) -> Block:
+    def block_of(lot: _Records) -> RowBlock:
         for key in sorted(set(chain.from_iterable(lot.objects)) - known):
             line = next(line for line, record in zip(*lot, strict=True) if key in record)
             warn(f"{source.name}, line {line}: the key {key!r} is left out, as the first records lack it.")
             known.add(key)
-        return Block(lot.lines, [[cell_of_json(each.get(key)) for each in lot.objects] for key in columns])
+        return RowBlock(lot.lines, [[cell_of_json(each.get(key)) for each in lot.objects] for key in columns])
 
     return Table(source.name, columns, map(block_of, chain(opening, lots)))
 

@@ -11,12 +11,12 @@ import numpy as np
 import pandas as pd
 
 from lithier.formats.decoding import Chunk
-from lithier.formats.table import Block
+from lithier.formats.table import RowBlock
 
 _QUOTE, _LINE_FEED, _RETURN = b'"\n\r'
 
 
-def split_regular(chunk: Chunk, delimiter: str) -> tuple[Block, Chunk] | None:
+def split_regular(chunk: Chunk, delimiter: str) -> tuple[RowBlock, Chunk] | None:
     """The chunk's whole records and the text after them, or None if a record needs a closer look."""
     content = chunk.text.encode(errors="replace")
     if not delimiter.isascii() or b"\0" in content or chunk.text[0] == "\ufeff":
@@ -38,7 +38,7 @@ def split_regular(chunk: Chunk, delimiter: str) -> tuple[Block, Chunk] | None:
     if widths[0] == 1 and "" in columns[0]:  # pandas cannot tell a blank line from ""
         return None
     starts = array("q", (chunk.first_line + np.append(0, last_lines + 1)).astype(np.int64).tobytes())
-    return Block(starts[:-1], columns), Chunk(starts[-1], content[end:].decode())
+    return RowBlock(starts[:-1], columns), Chunk(starts[-1], content[end:].decode())
 
 
 def _quotes(codes: np.ndarray, mark: int) -> np.ndarray | None:

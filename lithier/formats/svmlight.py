@@ -13,7 +13,7 @@ from sklearn.datasets import load_svmlight_file
 from lithier.errors import LithierError, warn
 from lithier.formats.decoding import Chunk, open_chunks
 from lithier.formats.source import Source
-from lithier.formats.table import Block, Table, Typed, cell_of
+from lithier.formats.table import RowBlock, Table, Typed, cell_of
 
 _COUNTS = re.compile(
     r"\s*(\d{1,18})[ \t]+(\d{1,18})[ \t]+\d+[ \t]*(?=[\r\n])"
@@ -70,7 +70,7 @@ def svmlight_table(chunks: Iterator[Chunk], source: Source) -> Table:
         )
     columns = [_cells(column) for column in part.matrix[:, used].T.tocsr()]
     labels = [Typed.of(",".join(each), list(each)) if each[1:] else each[0] for each in part.label_sets]
-    block = Block(range(1, n_rows + 1), [*columns, labels])
+    block = RowBlock(range(1, n_rows + 1), [*columns, labels])
     return Table(source.name, [*map(str, used), "label"], iter([block]), target="label")
 
 

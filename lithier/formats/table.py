@@ -34,17 +34,17 @@ class Row(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Block:
+class RowBlock:
     """Rows of one width, held by column: a list for each of a million rows costs more than parsing them."""
 
     lines: Sequence[int]
     columns: list[list[str]]
 
     @staticmethod
-    def of(rows: Sequence[Row]) -> "Block":
+    def of(rows: Sequence[Row]) -> "RowBlock":
         """These rows, by column."""
         by_column = zip(*(row.cells for row in rows), strict=True)
-        return Block([row.line for row in rows], list(map(list, by_column)))
+        return RowBlock([row.line for row in rows], list(map(list, by_column)))
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -52,8 +52,8 @@ class Block:
     def __iter__(self) -> Iterator[Row]:
         return map(Row, self.lines, map(list, zip(*self.columns, strict=True)))
 
-    def __getitem__(self, rows: slice) -> "Block":
-        return Block(self.lines[rows], [column[rows] for column in self.columns])
+    def __getitem__(self, rows: slice) -> "RowBlock":
+        return RowBlock(self.lines[rows], [column[rows] for column in self.columns])
 
 
 @dataclass
@@ -62,7 +62,7 @@ class Table:
 
     source: str
     columns: list[str]
-    blocks: Iterator[Block]
+    blocks: Iterator[RowBlock]
     delimiter: str = ""
     # What the file itself declares of its columns:
     nominal: frozenset[str] = frozenset()  # those that hold categories
@@ -87,7 +87,7 @@ class Table:
             if batch:
                 yield batch
 
-    def read(self, places: Sequence[int]) -> Block:
+    def read(self, places: Sequence[int]) -> RowBlock:
         """The columns at these positions, whole."""
         lines = array("q")
         columns: list[list[str]] = [[] for _ in places]
@@ -95,7 +95,7 @@ class Table:
             lines.extend(block.lines)
             for column, place in zip(columns, places, strict=True):
                 column += block.columns[place]
-        return Block(lines, columns)
+        return RowBlock(lines, columns)
 
     def peek(self) -> list[list[str]]:
         """The first cells of each column, which stay in the table. Of a pipe, those that have arrived."""

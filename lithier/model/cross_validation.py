@@ -52,7 +52,7 @@ class Validation:
     suspects: list[Suspect]  # the likeliest mistake first
 
 
-def fold_numbers(inputs: Inputs, labels: Labels, n_folds: int, random: np.random.RandomState) -> np.ndarray:
+def grouped_folds(inputs: Inputs, labels: Labels, n_folds: int, random: np.random.RandomState) -> np.ndarray:
     """Each row's fold. Rows with the same words stay together, and each class is dealt over the folds."""
     groups = duplicate_groups(inputs)
     firsts = np.unique(groups, return_index=True)[1]

@@ -19,12 +19,12 @@ from lithier.hierarchy.classifier import RelaxedHierarchyClassifier, check_count
 from lithier.hierarchy.decisions import MOST_RANKED, decision_values
 from lithier.model import archive
 from lithier.model.answers import Answers
-from lithier.model.cross_validation import cross_validate, fold_numbers
-from lithier.model.frames import Rows, inputs_of, layout_of
+from lithier.model.cross_validation import cross_validate, grouped_folds
 from lithier.model.labels import Labels
 from lithier.model.lineages import Lineages
 from lithier.model.memory import check_memory
 from lithier.model.model import Model, NotCalibrated
+from lithier.model.python_rows import Rows, inputs_of, layout_of
 from lithier.model.taxonomy import Taxonomy, read_taxonomy
 from lithier.text.embeddings.encoder import opened
 from lithier.text.embeddings.files import Identity, identify
@@ -214,7 +214,7 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
             return None
         if not isinstance(self.cv, Integral) or self.cv < 2:
             raise LithierError(f"cv must be a whole number of 2 or more, not {self.cv!r}.")
-        return fold_numbers(inputs, labels, int(self.cv), check_random_state(self.random_state))
+        return grouped_folds(inputs, labels, int(self.cv), check_random_state(self.random_state))
 
     def _tree(self, labels: Labels) -> tuple[Taxonomy | None, list[tuple[str, str]]]:
         """The tree of codes, if there is one, and its titles with the classes that they train."""

@@ -25,7 +25,7 @@ class Printed(NamedTuple):
     measure: str = ""
 
 
-class Words(NamedTuple):
+class Phrases(NamedTuple):
     """The parts of a finding as a reader is told them."""
 
     claim: str
@@ -44,7 +44,7 @@ class Finding:
     on: str  # the value of the claim's `each`
     against: str
     spec: ClaimSpec
-    words: Words
+    words: Phrases
     contrast: Contrast
     cells: pd.DataFrame  # of both sides
     sides: Sides

@@ -15,13 +15,13 @@ from lithier.report.evidence import Evidence
 from lithier.report.frames import NothingToShow, on_equal_terms, sign_of
 from lithier.report.pivot import metrics_of
 from lithier.report.wording import Wording
-from lithier.statistics.across_sets import Ranking, ranking, signed_ranks
+from lithier.statistics.across_sets import Standings, ranking, signed_ranks
 from lithier.statistics.significance import ALPHA
 
 
 class _Ranked(NamedTuple):
     scores: pd.DataFrame  # a row a data set, a column a method
-    ranking: Ranking
+    ranking: Standings
     left_out: str  # a sentence on the data sets that take no part
 
 
@@ -62,7 +62,7 @@ def rank_table(
     return Built(pd.DataFrame(records), grid, f"{legend} {left_out}".strip(), _summary(scores, ranks, style))
 
 
-def _summary(scores: pd.DataFrame, ranks: Ranking, style: Style) -> str:
+def _summary(scores: pd.DataFrame, ranks: Standings, style: Style) -> str:
     names = list(map(style.name, scores.columns))
     is_ahead = ranks.differ() & np.less.outer(ranks.ranks, ranks.ranks)
     wins = enumeration(f"{names[a]} is better than {names[b]}" for a, b in np.argwhere(is_ahead))
@@ -76,7 +76,7 @@ def _shown(name: str, values: np.ndarray, sign: int, style: Style) -> GridRow:
     return [name, *map(Shown, map(style.score, values), merits == merits.max())]
 
 
-def _tests(scores: pd.DataFrame, ranks: Ranking, style: Style) -> str:
+def _tests(scores: pd.DataFrame, ranks: Standings, style: Style) -> str:
     (n_sets, n_methods), names = scores.shape, list(map(style.name, scores.columns))
     pairs = "; ".join(
         f"{names[a]} against {names[b]}, {p_value(ranks.pairwise[a, b])}"

@@ -9,7 +9,7 @@ from scipy import stats
 from lithier.statistics.significance import ALPHA, Estimate, holm
 
 
-class Ranking(NamedTuple):
+class Standings(NamedTuple):
     """Each method's mean rank, 1 being best; Friedman's p; and Holm's p for each two methods."""
 
     ranks: np.ndarray
@@ -39,7 +39,7 @@ def signed_ranks(differences: np.ndarray) -> Estimate:
     return Estimate(float(np.median(means)), float(low), float(high), p=p)
 
 
-def ranking(merits: np.ndarray) -> Ranking:
+def ranking(merits: np.ndarray) -> Standings:
     """Rank the methods of a matrix [data set, method], in which more is better.
 
     Friedman's test asks whether any differ, and Wilcoxon's which do. For two methods they are one test.
@@ -54,7 +54,7 @@ def ranking(merits: np.ndarray) -> Ranking:
         overall = float(stats.friedmanchisquare(*merits.T).pvalue)
     else:
         overall = float(pairwise.min())
-    return Ranking(stats.rankdata(-merits, axis=1).mean(axis=0), overall, pairwise)
+    return Standings(stats.rankdata(-merits, axis=1).mean(axis=0), overall, pairwise)
 
 
 def _chances_of_rank_sums(n: int) -> np.ndarray:

@@ -15,8 +15,8 @@ from sklearn.preprocessing import normalize
 
 from lithier.config.plan import make_plan
 from lithier.experiment import fetch, stages, text_vectors
+from lithier.experiment.partition import make_split
 from lithier.experiment.shared_stages import SharedStages
-from lithier.experiment.splitting import make_split
 from lithier.files import shipped
 
 GRID = """\

@@ -120,8 +120,8 @@ def test_damaged_cache_entries_run_again(expected, run, tmp_path):
     entries = sorted(path for path in (tmp_path / "lithier-cache").rglob("*") if path.is_file())
     entries[0].write_bytes(b"")
     entries[1].write_bytes(b"\xff\x00")
-    entries[2].write_text(entries[2].read_text().replace('"f1": ', '"f1": -', 1))
-    entries[3].write_text(entries[4].read_text())
+    entries[2].write_bytes(entries[2].read_bytes().replace(b'"f1": ', b'"f1": -', 1))
+    entries[3].write_bytes(entries[4].read_bytes())
     result = run(CONFIG)
     assert "16 cells, 12 cached" in result.stderr and (result.out / "runs.csv").read_bytes() == expected
 

@@ -11,7 +11,7 @@ from sklearn.multiclass import OneVsRestClassifier
 
 from lithier import LithierError, TextClassifier
 from lithier.model import archive
-from lithier.model.cross_validation import fold_numbers
+from lithier.model.cross_validation import grouped_folds
 from lithier.model.labels import Labels
 from lithier.model.taxonomy import Taxonomy
 from lithier.text.inputs import Inputs
@@ -54,7 +54,7 @@ def test_probabilities_need_a_cross_validation_and_then_sum_to_one(tmp_path):
 
 def test_duplicates_share_a_fold_and_classes_are_spread():
     texts = [*TEXTS, *(text.upper() + "!" for text in TEXTS)]
-    folds = fold_numbers(Inputs([texts]), Labels.of(LABELS * 2, 60), 5, np.random.RandomState(0))
+    folds = grouped_folds(Inputs([texts]), Labels.of(LABELS * 2, 60), 5, np.random.RandomState(0))
     assert (folds[:30] == folds[30:]).all()
     assert (pd.crosstab(folds, np.array(LABELS * 2)) == 4).all(axis=None)
 
