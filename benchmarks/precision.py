@@ -34,8 +34,8 @@ the training file, or the final model has gained from the texts that each fold's
 "In hindsight" is the largest share of these test rows that any threshold on the probability accepts at the
 asked precision. An empty precision was out of reach, and `predict` refuses it.
 
-The precision is known only for texts that are drawn like the training texts. newsgroups20 is split by date, and
-clinc150's test file is harder than its training file: the table above shows both falling short of their
+The precision is known only for texts that are drawn like the training texts. newsgroups20 is split by date,
+and clinc150's test file is harder than its training file: the table above shows both falling short of their
 cross-validation, and a precision asked of them can be missed by as much.
 
 {accepted}

@@ -21,7 +21,7 @@ from lithier.report.evidence import (
     methods_in,
     sides_of,
 )
-from lithier.report.findings import Finding, Printed, Words, measure_of
+from lithier.report.findings import Finding, Phrases, Printed, measure_of
 from lithier.report.frames import having, on_equal_terms, printed_beside, sign_of
 from lithier.report.wording import Wording
 from lithier.statistics.significance import Estimate, slope
@@ -108,9 +108,9 @@ class Examiner:
             return Contrast(estimate, Procedure.NONE if np.isnan(estimate.p) else Procedure.SLOPE, leads)
         return judge_leads(leads, pd.concat([subject, rival]), claim.over, measure_of(claim, metric))
 
-    def _words(self, question: _Question) -> Words:
+    def _words(self, question: _Question) -> Phrases:
         claim, wording = question.claim, self.wording
-        return Words(
+        return Phrases(
             claim.text or question.name,
             "" if question.on is None else wording.value(str(claim.each), question.on),
             "".join(wording.value(key, value) for key, [value] in question.change.items()),
