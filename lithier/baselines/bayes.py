@@ -53,7 +53,9 @@ class NaiveBayes(_Bayes):
         averaging = sparse.csr_matrix((1 / sizes[classes], (classes, np.arange(len(classes)))))
         self.means_ = (averaging @ X).toarray()
         variances = (averaging @ X.power(2)).toarray() - self.means_**2
-        distinct = [np.union1d(values, [0] * (len(rows) < len(classes))) for rows, values in _columns(X)]
+        distinct = [
+            np.union1d(values, [0] if len(rows) < len(classes) else []) for rows, values in _columns(X)
+        ]
         gaps = np.array([np.ptp(each) / (len(each) - 1) if len(each) > 1 else 1 for each in distinct])
         self.variances_ = np.maximum(variances, (gaps / 6) ** 2)
         self.log_priors_ = np.log((sizes + 1) / (sizes + 1).sum())

@@ -6,10 +6,13 @@ _MULTIPLIER, _MASK = 0x5DEECE66D, (1 << 48) - 1
 
 
 class JavaRandom:
+    """Gives the numbers that Java's generator gives from the same seed."""
+
     def __init__(self, seed: int) -> None:
         self._state = (seed ^ _MULTIPLIER) & _MASK
 
     def next_int(self, bound: int) -> int:
+        """A whole number from 0 to below the bound."""
         if bound & (bound - 1) == 0:
             return (bound * self._next(31)) >> 31
         while True:
@@ -18,9 +21,11 @@ class JavaRandom:
                 return bits % bound
 
     def next_double(self) -> float:
+        """A number from 0 to below 1."""
         return ((self._next(26) << 27) + self._next(27)) / (1 << 53)
 
     def shuffled(self, items: np.ndarray) -> np.ndarray:
+        """A copy in random order, made by swaps from the last place to the second."""
         order = list(range(len(items)))
         for last in range(len(order) - 1, 0, -1):
             other = self.next_int(last + 1)

@@ -31,6 +31,7 @@ def pooled_rmse(X: np.ndarray, labels: np.ndarray, **network: Any) -> float:
 
 
 def folds(y: np.ndarray, nominal: bool) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """The training and test rows of each of the ten folds, in the order in which WEKA deals them."""
     random = JavaRandom(1)
     order = random.shuffled(np.arange(len(y)))
     if nominal:

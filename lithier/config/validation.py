@@ -9,6 +9,8 @@ from lithier.errors import LithierError, suggest
 
 
 class Strict(BaseModel):
+    """Keys that are fixed once read, among which an unknown one is an error."""
+
     model_config = ConfigDict(extra="forbid", frozen=True, use_attribute_docstrings=True, allow_inf_nan=False)
 
 
@@ -22,6 +24,7 @@ def _as_name(value: Any) -> Any:
 
 
 def listed(value: Any) -> Any:
+    """A list as it is, and any other value as a list of one."""
     return value if isinstance(value, list) else [value]
 
 
@@ -30,6 +33,7 @@ Names = Annotated[list[Name], BeforeValidator(listed, json_schema_input_type=str
 
 
 def validate(model: type[Model], values: Placed, what: str = "") -> Model:
+    """The values as the model. The first mistake is raised with its place, under the key `what`."""
     try:
         return model.model_validate(values)
     except ValidationError as errors:
