@@ -12,7 +12,7 @@ from typing import NamedTuple
 import click
 import numpy as np
 from corpora import present, read
-from measure import Measured, apart, measure, seconds
+from measure import PATIENCE, Measured, apart, measure, seconds
 from systems import ON_FEATURES, ON_TEXT, PEERS, Pecos
 from tabulate import tabulate
 
@@ -25,7 +25,8 @@ ON_OUR_FEATURES = {f"{name} on our features": make for name, make in PEERS.items
 # Their time grows with texts times classes. Each is left out where that passes its limit.
 FLAT = ("fastText, softmax", "LinearSVC on our features")
 LIMITS = dict.fromkeys(FLAT, 20_000_000)
-QUICK_LIMITS = {**dict.fromkeys(FLAT, 0), "Omikuji on our features": 0, "LinearSVC": 50_000_000}
+QUICK_LIMITS = {FLAT[0]: 0, FLAT[1]: 3_000_000, "Omikuji on our features": 0, "LinearSVC": 50_000_000}
+QUICK_PATIENCE = 1.5
 HEADER = ["system", "accuracy", "macro F1", "fit, s", "predict, µs a text", "model, MB", "peak memory, MB"]
 FORMATS = ["", ".4f", ".4f", ".3f", ".2f", ".1f", ".0f"]
 INTRODUCTIONS = {
@@ -91,7 +92,7 @@ def run(folder: Path, kind: str, systems: Mapping[str, Callable], plan: Plan) ->
         for name, make in systems.items():
             python = plan.pecos if make is Pecos else Path(sys.executable)
             if python and len(labels) * len(set(labels)) <= plan.limits.get(name, np.inf):
-                row = measure(python, make, data, plan.quick)
+                row = measure(python, make, data, QUICK_PATIENCE if plan.quick else PATIENCE)
                 rows[name] = row._replace(
                     fit=row.fit + cost.fit, predict=row.predict + cost.predict, size=row.size + cost.size
                 )
@@ -135,7 +136,9 @@ def page(introduction: str, table: Table, absent: list[str], plan: Plan) -> byte
         "On {cores} cores of {processor}, with {peers}.".format(peers=", ".join(peers), **hardware()),
     ]
     if plan.quick:
-        remarks.append("This is the quick form: each time is of one run, and the slowest peers are left out.")
+        remarks.append(
+            "This is the quick form: runs of over 1.5 s are not repeated, and the slowest peers are left out."
+        )
     if absent:
         remarks.append(f"Absent, and so skipped: {', '.join(absent)}.")
     explanation = "A speed-up is the time of the quickest peer over lithier's, so one under 1 is a loss."
@@ -150,7 +153,7 @@ def page(introduction: str, table: Table, absent: list[str], plan: Plan) -> byte
 @click.argument("sets", nargs=-1)
 @click.option("--out", type=Path, help="The pages' folder.  [default: docs/benchmarks; with --quick, build]")
 @click.option(
-    "--quick", is_flag=True, help="End within ten minutes: time all once, without the slowest peers."
+    "--quick", is_flag=True, help="End within ten minutes: with fewer repeats, and without the slowest peers."
 )
 @click.option("--everything", is_flag=True, help="Run the slowest peers on the largest sets too.")
 @click.option("--page", "pages", type=click.Choice(list(INTRODUCTIONS)), multiple=True, help="Run only this.")

@@ -111,16 +111,16 @@ def label_sets(scores: np.ndarray, threshold: float) -> np.ndarray:
     return scores >= np.minimum(threshold, scores.max(axis=1, keepdims=True))
 
 
-def run(make: Callable, train: Part, test: Part, once: bool) -> tuple[np.ndarray, float, float]:
+def run(make: Callable, train: Part, test: Part, patience: float) -> tuple[np.ndarray, float, float]:
     """A system's scores for the test part, its seconds to fit, and its microseconds a text to predict."""
     with TemporaryDirectory() as folder:
         system = make(Path(folder))
         data, queries = system.training_input(*train), system.test_input(test.X)
         system.warm_up(*data)
-        fit = seconds(lambda: system.refit(*data), once)
+        fit = seconds(lambda: system.refit(*data), patience)
         system.save()
         scores = partial(system.scores, queries, test.Y.shape[1])
-        return scores(), fit, 1e6 * seconds(scores, once) / len(test.Y)
+        return scores(), fit, 1e6 * seconds(scores, patience) / len(test.Y)
 
 
 def measure(name: str, counts: Part) -> list:
@@ -130,11 +130,11 @@ def measure(name: str, counts: Part) -> list:
     silence()
     (make, thresholds), (train, test) = SYSTEMS[name], divide(counts, 0.7)
     known, held_out = divide(Part(counts.X[: len(train.Y)], train.Y), 0.8)
-    trial = run(make, known, held_out, once=True)[0]
+    trial = run(make, known, held_out, patience=0)[0]
     threshold = max(
         thresholds, key=lambda each: f1_score(held_out.Y, label_sets(trial, each), average="micro")
     )
-    scores, fit, predict = run(make, train, test, once=False)
+    scores, fit, predict = run(make, train, test, patience=2)
     get_reusable_executor().shutdown()  # joblib's idle workers would keep this process from ending
     predicted = label_sets(scores, threshold)
     f1s = [f1_score(test.Y, predicted, average=mean, zero_division=0) for mean in ("micro", "macro")]

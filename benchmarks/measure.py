@@ -20,7 +20,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 _RUNS = 3
-_SECONDS_FOR_REPEATS = 6
+PATIENCE = 6.0
 
 
 class Measured(NamedTuple):
@@ -40,18 +40,14 @@ def apart(work: Callable, *arguments: Any) -> Any:
         return pool.submit(work, *arguments).result()
 
 
-def seconds(work: Callable[[], object], once: bool = False) -> float:
-    """The median of three runs; of more where they are very quick, and of fewer where they are slow."""
+def seconds(work: Callable[[], object], patience: float = PATIENCE) -> float:
+    """The median of three runs, or of more if they are very quick. None starts after `patience` seconds."""
     times: list[float] = []
-    while not times or not (once or _are_enough(times)):
+    while not times or (sum(times) < patience and (len(times) < _RUNS or sum(times) < 0.5)):
         start = perf_counter()
         work()
         times.append(perf_counter() - start)
     return median(times)
-
-
-def _are_enough(times: list[float]) -> bool:
-    return sum(times) >= _SECONDS_FOR_REPEATS or (len(times) >= _RUNS and sum(times) >= 0.5)
 
 
 def silence() -> None:
@@ -65,10 +61,10 @@ def megabytes(usage: Any) -> float:
     return usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6
 
 
-def measure(python: Path, make: Callable, data: Path, once: bool) -> Measured:
+def measure(python: Path, make: Callable, data: Path, patience: float) -> Measured:
     """Run a system under this Python, on a pickle of (train, test, train labels, test labels)."""
     with TemporaryDirectory() as scratch:
-        Path(scratch, "job").write_bytes(pickle.dumps((make, data, once)))
+        Path(scratch, "job").write_bytes(pickle.dumps((make, data, patience)))
         process = subprocess.run([python, __file__, scratch], capture_output=True)  # peers print progress
         if process.returncode:
             raise RuntimeError(f"{make} failed:\n{process.stderr.decode(errors='replace')[-2000:]}")
@@ -79,16 +75,16 @@ def _measure_here(folder: Path) -> list[float]:
     from joblib.externals.loky import get_reusable_executor
     from sklearn.metrics import f1_score
 
-    make, path, once = pickle.loads((folder / "job").read_bytes())
+    make, path, patience = pickle.loads((folder / "job").read_bytes())
     train, test, train_labels, test_labels = pickle.loads(path.read_bytes())
     system = make(folder)
     data = system.training_input(train, train_labels)
     system.warm_up(*data)
-    fit = seconds(lambda: system.refit(*data), once)
+    fit = seconds(lambda: system.refit(*data), patience)
     system.save()
     queries = system.test_input(test)
     predicted = np.array(system.predict(queries))
-    predict = 1e6 * seconds(lambda: system.predict(queries), once) / len(test_labels)
+    predict = 1e6 * seconds(lambda: system.predict(queries), patience) / len(test_labels)
     get_reusable_executor().shutdown()  # joblib's idle workers would keep this process from ending
     accuracy = np.mean(predicted == test_labels)
     macro_f1 = f1_score(test_labels, predicted, average="macro", zero_division=0)
