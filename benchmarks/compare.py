@@ -152,9 +152,7 @@ def page(introduction: str, table: Table, absent: list[str], plan: Plan) -> byte
 @click.command(help=__doc__)
 @click.argument("sets", nargs=-1)
 @click.option("--out", type=Path, help="The pages' folder.  [default: docs/benchmarks; with --quick, build]")
-@click.option(
-    "--quick", is_flag=True, help="End within ten minutes: with fewer repeats, and without the slowest peers."
-)
+@click.option("--quick", is_flag=True, help="Make fewer repeats, and leave out the slowest peers.")
 @click.option("--everything", is_flag=True, help="Run the slowest peers on the largest sets too.")
 @click.option("--page", "pages", type=click.Choice(list(INTRODUCTIONS)), multiple=True, help="Run only this.")
 @click.option("--pecos", type=Path, default=".venv/pecos/bin/python", help="The Python that has libpecos.")
