@@ -44,7 +44,7 @@ bench: .venv/.bench .venv/pecos/.installed
 	$(BIN)/python benchmarks/selectors_compared.py
 	$(BIN)/python benchmarks/embeddings.py $(BENCH) $(SETS)
 
-# The two pages against the peers, in ten minutes.
+# The two pages against the peers, without the slowest of them.
 bench-quick: .venv/.bench .venv/pecos/.installed
 	$(BIN)/python benchmarks/compare.py --quick $(SETS)
 
