@@ -18,8 +18,6 @@ SourceOf = Callable[..., "Source"]  # takes a path, and further fields of `Sourc
 INPUT = click.Path(exists=True, allow_dash=True, path_type=Path)
 FILE = click.Path(dir_okay=False, path_type=Path)
 
-text = click.option("--text", metavar="COL", help="The column of texts.  [default: the obvious one]")
-label = click.option("--label", metavar="COL", help="The column of labels.  [default: the obvious one]")
 jobs = click.option("--jobs", "-j", type=click.IntRange(1), help="Threads.  [default: all cores]")
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 

@@ -8,9 +8,10 @@ from typing import NamedTuple
 from lithier.errors import LithierError, some, warn
 from lithier.formats.labels import count_classes, label_sets, labelled_rows, warn_of_lists
 from lithier.formats.layout import UNNAMED, Layout
-from lithier.formats.names import LABEL_NAMES, TEXT_NAMES, is_id_name
+from lithier.formats.names import LABEL_NAMES, TEXT_NAMES
 from lithier.formats.reader import Source, format_of, open_table
 from lithier.formats.table import Table
+from lithier.selection.id_names import is_id_name
 
 __all__ = ["LabelledTexts", "count_classes", "id_column", "input_columns", "is_corpus", "read_texts"]
 

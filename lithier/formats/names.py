@@ -12,12 +12,6 @@ TEXT_NAMES = (
 LABEL_NAMES = ("label", "class", "target", "category", "intent", "topic", "labels", "tag", "class-att")
 _OTHER_NAMES = ("id", "name", "code", "type", "date", "number", "group", "subject", "summary", "answer")
 # As in `selection.typed_column`, which is not imported for it because `predict` does without pandas.
-_ID_NAME = re.compile(r"(?i:(.*[\W_])?(id|uuid|guid))|.*[a-z](Id|ID)")
-
-
-def is_id_name(name: str) -> bool:
-    """Whether the name is one such as `id`, `ticket_id` or `userId`."""
-    return bool(_ID_NAME.fullmatch(name))
 
 
 def count_known(cells: Iterable[str]) -> int:

@@ -1,13 +1,13 @@
 """One column as the selectors see it, and the columns that can tell nothing: constants and ids."""
 
-import re
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from lithier.selection.id_names import is_id_name
+
 FEWEST_ROWS_OF_AN_ID = 10
-_ID_NAME = re.compile(r"(?i:(.*[\W_])?(id|uuid|guid))|.*[a-z](Id|ID)")
 
 
 class Column(NamedTuple):
@@ -40,11 +40,6 @@ class Column(NamedTuple):
             return is_numeric_id(str(self.name), self.values)
         n_rows, n_categories = len(self.values), self.values.max() + 1
         return bool(n_categories == n_rows > 3 or n_categories >= max(FEWEST_ROWS_OF_AN_ID, 0.9 * n_rows))
-
-
-def is_id_name(name: str) -> bool:
-    """Whether a column is named as ids are: `id`, `patient_id`, `orderId`."""
-    return bool(_ID_NAME.fullmatch(name))
 
 
 def is_numeric_id(name: str, values: np.ndarray) -> bool:
