@@ -1,6 +1,9 @@
 """Decide of each column whether it holds numbers, dates or categories, and convert its cells."""
 
+import io
+import re
 from collections.abc import Callable, Collection, Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
@@ -9,9 +12,13 @@ import pandas as pd
 from lithier.errors import warn
 from lithier.formats.dates import date_readings
 from lithier.formats.labels import warn_of_lookalikes
-from lithier.formats.numbers import Reading, bare_numbers, is_missing, reading
+from lithier.formats.numbers import Reading, is_missing, reading
 from lithier.formats.table import Table, Typed, clean
 from lithier.selection.typed_column import is_numeric_id
+
+_USUAL_MISSING = dict.fromkeys(["", "?", "NA", "NaN"], "nan")
+_BARE = re.compile(r"(?:[-+.0-9eE]++|nan)*+")
+_FEWEST_CELLS_FOR_PANDAS = 2000  # it parses three times as fast as Python, but is slow to start
 
 
 class _Column(NamedTuple):
@@ -53,8 +60,8 @@ class Typist(NamedTuple):
             cells = self.cells_of(name)
             if name in categorical:
                 typed[name] = self._categories(name, cells)
-            elif (numbers := bare_numbers(cells)) and _has_no_thousands_point(cells):
-                typed[name] = self._numbers_or_ids(name, np.array(numbers, float))
+            elif (numbers := bare_numbers(cells)) is not None and _has_no_thousands_point(cells):
+                typed[name] = self._numbers_or_ids(name, numbers)
                 votes -= 1 if _has_points(cells) else 0
             elif own_votes := (column := _Column.of(name, cells)).votes_for_comma():
                 typed[name] = self._converted(column, own_votes)
@@ -118,6 +125,23 @@ class Typist(NamedTuple):
     def _tell(self, column: _Column, row: int, what: str) -> None:
         cell = column.cells[column.codes[row]]
         warn(f"{self.place_of(row)}: {cell[:40]!r} in the column {column.name!r} {what}")
+
+
+def bare_numbers(cells: Sequence[str]) -> np.ndarray | None:
+    """The numbers of a column that a program wrote, quickly; None if any cell needs a `reading`.
+
+    >>> bare_numbers(["1e3", "?"]), bare_numbers(["1_000"])
+    (array([1000.,   nan]), None)
+    """
+    if not all(cells) or not _BARE.fullmatch("".join(cells)):
+        cells = list(map(_USUAL_MISSING.get, cells, cells))
+        if not _BARE.fullmatch("".join(cells)):
+            return None
+    with suppress(ValueError):
+        if len(cells) < _FEWEST_CELLS_FOR_PANDAS:
+            return np.array(cells, float)
+        return pd.read_csv(io.StringIO("\n".join(cells)), header=None, dtype=float)[0].to_numpy()
+    return None
 
 
 def _coded(cells: Sequence[str]) -> tuple[np.ndarray, list[str]]:

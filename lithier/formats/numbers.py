@@ -2,7 +2,6 @@
 
 import re
 import unicodedata
-from collections.abc import Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
 from typing import NamedTuple
@@ -13,8 +12,6 @@ _MISSING = re.compile(
     r"(?i)|\?|[-–—.]|n/?a|n\.a\.|nan|null|none|missing|[+-]?inf(inity)?"
     r"|#(n/a|div/0!|value!|ref!|name\?|num!|null!)"
 )
-_USUAL_MISSING = dict.fromkeys(["", "?", "NA", "NaN"], "nan")
-_BARE = re.compile(r"(?:[-+.0-9eE]++|nan)*+")
 _UNIT = re.compile(r"[$€£¥₹%]")
 _NEGATIVE = re.compile(r"\((.+)\)|(.+)-")
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d([T ].+)?")
@@ -58,21 +55,6 @@ def reading(cell: str) -> Reading:
         float(re.sub("[, '’]", "", text)) if _WITH_POINT.fullmatch(text) else None,
         float(re.sub("[. '’]", "", text).replace(",", ".")) if _WITH_COMMA.fullmatch(text) else None,
     )
-
-
-def bare_numbers(cells: Sequence[str]) -> list[float] | None:
-    """The numbers of a column that a program wrote, quickly; None if any cell needs a `reading`.
-
-    >>> bare_numbers(["1e3", "?"]), bare_numbers(["1_000"])
-    ([1000.0, nan], None)
-    """
-    if not all(cells) or not _BARE.fullmatch("".join(cells)):
-        cells = list(map(_USUAL_MISSING.get, cells, cells))
-        if not _BARE.fullmatch("".join(cells)):
-            return None
-    with suppress(ValueError):
-        return list(map(float, cells))
-    return None
 
 
 def _days(moment: datetime) -> float:

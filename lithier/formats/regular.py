@@ -14,6 +14,7 @@ from lithier.formats.decoding import Chunk
 from lithier.formats.table import RowBlock
 
 _QUOTE, _LINE_FEED, _RETURN = b'"\n\r'
+_MOST_COLUMNS_FOR_PANDAS = 100  # it pays for each column of each chunk, and NumPy's reader does not
 
 
 def split_regular(chunk: Chunk, delimiter: str) -> tuple[RowBlock, Chunk] | None:
@@ -57,6 +58,17 @@ def _are_outside(positions: np.ndarray, quotes: np.ndarray) -> np.ndarray:
 
 
 def _columns(content: bytes, delimiter: str, width: int) -> list[list[str]]:
+    if width > _MOST_COLUMNS_FOR_PANDAS:
+        cells = np.loadtxt(
+            io.BytesIO(content),
+            dtype=object,
+            delimiter=delimiter,
+            quotechar='"',
+            comments=None,
+            ndmin=2,
+            encoding="utf-8",
+        )
+        return cells.T.tolist()
     frame = pd.read_csv(
         io.BytesIO(content),
         sep=delimiter,

@@ -16,6 +16,7 @@ from sklearn.datasets import dump_svmlight_file
 
 from lithier import LithierError
 from lithier.formats import fields, streams
+from lithier.formats.column_types import bare_numbers
 from lithier.formats.decoding import Chunk
 from lithier.formats.reader import Source, open_table
 from lithier.formats.regular import split_regular
@@ -139,6 +140,23 @@ def test_pandas_gets_only_text_that_it_splits_as_the_careful_way_does(pieces):
         block, rest = regular
         done = Chunk(1, text.removesuffix(rest.text))
         assert list(block) == list(fields.Splitter(",", "").records(done, is_last=True))
+
+
+@given(st.lists(st.text('a é#,"\\\n', max_size=4), min_size=2, max_size=4), st.integers(1, 3))
+def test_a_wide_table_is_split_into_the_cells_that_were_written(cells, n_rows):
+    rows, text = [cells * 60] * n_rows, io.StringIO()
+    csv.writer(text).writerows(rows)
+    block, _ = split_regular(Chunk(1, text.getvalue()), ",")
+    assert [row.cells for row in block] == rows
+
+
+@given(st.floats().map(repr) | st.text("0159+-.eE", max_size=5) | st.sampled_from(["?", "NA", "9" * 30]))
+def test_a_long_column_has_the_numbers_of_a_short_one(cell):
+    short, long = bare_numbers([cell, "1.5"]), bare_numbers([cell, "1.5"] * 1500)
+    if short is None:
+        assert long is None
+    else:
+        np.testing.assert_allclose(long, np.tile(short, 1500), rtol=1e-15)
 
 
 def test_values_that_json_or_excel_cannot_hold(write, tmp_path):
