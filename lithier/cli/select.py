@@ -49,7 +49,7 @@ _METHOD_OF_SETTING = {"tolerance": "mhcc", "fdr": "conditional", "smallest": "co
 @options.jobs
 @options.as_json
 @click.option(
-    "--plot", type=options.FILE, help="Draw the cut, the ranking or the comparison, as .png, .svg or .pdf."
+    "--plot", type=options.FILE, help="Draw the cut, the scores or the comparison, as .png, .svg or .pdf."
 )
 @click.option("--out", type=options.FILE, help="Write the kept columns and the class, each cell as it was.")
 @options.reading
@@ -117,9 +117,9 @@ def _read(source: "Source", target: str | None, categorical: str | None) -> "Fea
     named = [name for name in (categorical or "").split(",") if name]
     data = read_features(source, target, "all" if categorical == "all" else named)
     declared = {data.table.columns[data.table.find(name)] for name in named if categorical != "all"}
-    if categorical != "all" and data.target not in declared.union(data.table.nominal):
+    if data.target not in declared.union(data.table.nominal):
         place = f"{data.table.source}: the class column {data.target!r}"
-        refuse_continuous(data.labels, place, "name the column in --categorical")
+        refuse_continuous(data.labels, place, "name the column in --categorical", categorical == "all")
     return data
 
 

@@ -119,6 +119,8 @@ def _describe_loss(method: str, checked: "Checked") -> str:
     worse = min(checked.kept, checked.final)
     points = 100 * (checked.all - worse)
     loss = f"{points:.1f} points of accuracy ({worse:.1%} against {checked.all:.1%} with all)"
+    if checked.all - worse < 2 * checked.standard_error:
+        loss += f", which on {checked.rows:,} rows may be chance"
     if checked.final >= checked.all:
         return f"{method} is unreliable here: this set holds up, but its sets in the folds lose {loss}."
     if checked.final < checked.kept:
@@ -167,11 +169,14 @@ def _trial_as_row(trial: "Trial") -> list[object]:
 
 
 def draw_selection(path: Path, selector: "ColumnSelector") -> None:
-    """Write MHCC's cut, or another method's ranking."""
+    """Write MHCC's cut, or another method's scores."""
     from lithier.report import diagrams
 
     outline = selector.outline()
-    _save(path, diagrams.cut(outline) if "distances" in outline else diagrams.ranking(outline))
+    if "distances" in outline:
+        _save(path, diagrams.cut(outline))
+    else:
+        _save(path, diagrams.scores(outline, selector.scores_[selector.ranking_], selector.score_name))
 
 
 def draw_comparison(path: Path, trials: Sequence["Trial"], data: "FeatureTable") -> None:

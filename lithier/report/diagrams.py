@@ -1,4 +1,4 @@
-"""Figures of fitted models: a class hierarchy, MHCC's cut, a ranking, and selectors side by side."""
+"""Figures of fitted models: a class hierarchy, MHCC's cut, a ranking, scores, and selectors side by side."""
 
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
@@ -88,8 +88,8 @@ def cut(outline: "Outline") -> Figure:
     figure = Figure(figsize=(6.4, 3.6))
     axes = figure.subplots()
     x, fine = np.arange(1, len(distances) + 1), np.linspace(1, max(len(distances), 1), 200)
-    axes.plot(x, distances, "o", color=_KEPT, markersize=4, label="accumulated distance")
-    axes.plot(fine, Polynomial(outline["curve"])(fine), color="grey", label="fitted polynomial")
+    axes.plot(x, np.round(distances, 9), "o", color=_KEPT, markersize=4, label="accumulated distance")
+    axes.plot(fine, Polynomial(outline["curve"])(fine).round(9), color="grey", label="fitted polynomial")
     axes.axvline(n_kept, color=_MARKED, linestyle="--", label=f"keep {n_kept} of {len(names)}")
     if len(names) <= _MOST_FEATURES:
         axes.set_xticks(range(1, len(names) + 1), _ticks(names), rotation=40, ha="right", size=8)
@@ -111,6 +111,19 @@ def ranking(outline: "Outline") -> Figure:
     axes.set_xticks(range(len(names)), _ticks(names), rotation=40, ha="right", size=8)
     axes.set(ylim=(0, len(names)), yticks=[], xlabel="features, best first")
     axes.legend(frameon=False, loc="upper left")
+    return figure
+
+
+def scores(outline: "Outline", best_first: np.ndarray, score_name: str) -> Figure:
+    """A bar for the score of each of the best features."""
+    names, n_kept = outline["ranking"][:_MOST_FEATURES], outline["n_kept"]
+    figure = Figure(figsize=(max(4, 0.25 * len(names)), 3.2))
+    axes = figure.subplots()
+    colours = [_KEPT if place < n_kept else "lightgrey" for place in range(len(names))]
+    axes.bar(range(len(names)), best_first[: len(names)], color=colours)
+    axes.set_xticks(range(len(names)), _ticks(names), rotation=40, ha="right", size=8)
+    title = f"keep {n_kept:,} of {len(outline['ranking']):,}"
+    axes.set(title=title, xlabel="features, best first", ylabel=score_name)
     return figure
 
 

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 from sklearn.base import clone
 from sklearn.ensemble import RandomForestClassifier
 
@@ -56,14 +57,22 @@ def check_selection(selector: Any, X: Any, y: Any, n_jobs: int | None = -1) -> C
     (1.0, [0, 5])
     """
     folds = Folds(X, y, getattr(selector, "categorical", None), n_jobs)
-    fitted = selector if hasattr(selector, "n_features_in_") else clone(selector).fit(X, y)
+    fitted = selector if _has_seen_columns(selector, X) else clone(selector).fit(X, y)
     return folds.score(folds.select(selector), fitted.get_support())
+
+
+def _has_seen_columns(selector: Any, X: Any) -> bool:
+    if hasattr(selector, "feature_names_in_") and isinstance(X, pd.DataFrame):
+        return list(selector.feature_names_in_) == list(X.columns)
+    return getattr(selector, "n_features_in_", None) == np.shape(X)[1]
 
 
 class Folds:
     """One table's folds. Selectors that are checked on them share the forests of the sets that they share."""
 
     def __init__(self, X: Any, y: Any, categorical: Any = None, n_jobs: int | None = -1) -> None:
+        if sparse.issparse(X):
+            raise LithierError("The check takes a DataFrame or a dense array. Give it X.toarray().")
         frame, classes = pd.DataFrame(X, copy=False), class_codes(np.ravel(y))
         if len(frame) != len(classes) or len(frame) < FEWEST_ROWS:
             raise LithierError(f"The check needs at least {FEWEST_ROWS} rows, and a class for each.")

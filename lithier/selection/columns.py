@@ -187,5 +187,6 @@ def _name_those_set_aside(ids: pd.Index, constants: pd.Index) -> None:
 def _warn_of_a_possible_id(best: Column) -> None:
     if not best.is_category and are_distinct_whole_numbers(best.values):
         warn(
-            f"The best column, {best.name!r}, is another whole number in every row. If it is an id, drop it."
+            f"The best column, {best.name!r}, is another whole number in nearly every row. "
+            "If it is an id, drop it."
         )

@@ -3,8 +3,16 @@
 import re
 
 _ID_NAME = re.compile(r"(?i:(.*[\W_])?(id|uuid|guid))|.*[a-z](Id|ID)")
+_POSSIBLE_ID_NAME = re.compile(
+    r"(?i).*(id|index)|id[\W_].*|(row|case)?[\W_]?(n[or]\.?|num|number)?|unnamed: 0|column1"
+)
 
 
 def is_id_name(name: str) -> bool:
     """Whether the name is one such as `id`, `ticket_id` or `userId`."""
     return bool(_ID_NAME.fullmatch(name))
+
+
+def may_be_id_name(name: str) -> bool:
+    """Whether ids are often so named, but measures may be too: `userid`, `index`, `No.`, or no name."""
+    return bool(_POSSIBLE_ID_NAME.fullmatch(name))

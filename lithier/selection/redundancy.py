@@ -14,7 +14,7 @@ from lithier.selection.typed_column import Column
 from lithier.threads import thread_map
 
 _N_TREES = 64
-_STANDARD_ERRORS = 2.0  # a rise in error within this many is put down to chance
+_STANDARD_ERRORS = 1.0  # a rise within this is chance; at 2, tables of weak columns lose twice as much
 
 
 def without_redundant(columns: Sequence[Column], classes: np.ndarray, n_jobs: int | None) -> np.ndarray:

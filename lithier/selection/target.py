@@ -22,10 +22,11 @@ def class_codes(y: np.ndarray) -> np.ndarray:
     return codes
 
 
-def refuse_continuous(labels: np.ndarray, place: str, override: str) -> None:
+def refuse_continuous(labels: np.ndarray, place: str, override: str, among_codes: bool = False) -> None:
     """Refuse a file's labels if they are a quantity, such as a price, and not the names of classes.
 
     `place` names the column in the message, and `override` says how to insist that they are classes.
+    In a table whose numbers are said to be codes, they are refused only if few of them repeat.
     """
     values = pd.Series(pd.unique(labels), dtype=str)
     numbers = pd.to_numeric(values.str.replace(",", "."), errors="coerce").dropna()
@@ -33,9 +34,13 @@ def refuse_continuous(labels: np.ndarray, place: str, override: str) -> None:
         return
     is_many, has_fractions = len(values) > _MOST_NUMBERED_CLASSES, (numbers % 1 > 0).any()
     rows_a_value = len(labels) / len(values)
-    if (is_many and (has_fractions or rows_a_value < _FEWEST_ROWS_A_CLASS)) or (
-        has_fractions and rows_a_value < 2
-    ):
+    run_from_one = not has_fractions and numbers.min() in (0, 1) and np.ptp(numbers) < len(values)
+    if rows_a_value < 2:
+        is_quantity = is_many or has_fractions
+    else:
+        is_thin = rows_a_value < _FEWEST_ROWS_A_CLASS and not run_from_one
+        is_quantity = is_many and (has_fractions or is_thin) and not among_codes
+    if is_quantity:
         raise LithierError(
             f"{place} is continuous: it holds {len(values):,} different numbers in {len(labels):,} rows. "
             f"{_ADVICE} If each number does name a class, {override}."

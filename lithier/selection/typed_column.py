@@ -5,9 +5,11 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from lithier.selection.id_names import is_id_name
+from lithier.selection.id_names import is_id_name, may_be_id_name
 
 FEWEST_ROWS_OF_AN_ID = 10
+_NEARLY_ALL = 0.9
+_LARGEST_EXACT_NUMBER = 2**53  # past it, different ids fall on one float
 
 
 class Column(NamedTuple):
@@ -21,7 +23,8 @@ class Column(NamedTuple):
     def of(name: Any, cells: pd.Series, is_category: bool) -> "Column":
         """Type a frame's column. Infinity counts as missing."""
         if is_category:
-            codes, _ = pd.factorize(cells.astype(str).where(cells.notna()), use_na_sentinel=False)
+            # Codes in order of appearance would tell the class, in a table that is sorted by it.
+            codes, _ = pd.factorize(cells.astype(str).where(cells.notna()), sort=True, use_na_sentinel=False)
             return Column(name, codes, True)
         values = cells.to_numpy(float, na_value=np.nan)
         if np.isinf(values).any():
@@ -38,18 +41,31 @@ class Column(NamedTuple):
         """Whether nearly every row has a category of its own, or a number that serves as its name."""
         if not self.is_category:
             return is_numeric_id(str(self.name), self.values)
-        n_rows, n_categories = len(self.values), self.values.max() + 1
-        return bool(n_categories == n_rows > 3 or n_categories >= max(FEWEST_ROWS_OF_AN_ID, 0.9 * n_rows))
+        sizes = np.bincount(self.values)
+        n_rows, n_others = len(self.values), len(self.values) - sizes.max()  # the commonest may be a blank
+        if len(sizes) < FEWEST_ROWS_OF_AN_ID:
+            return len(sizes) == n_rows > 3
+        return bool(n_others >= n_rows / 2 and len(sizes) - 1 >= _NEARLY_ALL * n_others)
 
 
 def is_numeric_id(name: str, values: np.ndarray) -> bool:
-    """Whether these are whole numbers, each once, that count the rows or are named as ids."""
-    counts_rows = len(values) > 1 and values[1] - values[0] == 1 and bool((np.diff(values) == 1).all())
-    return (counts_rows or is_id_name(name)) and are_distinct_whole_numbers(values)
+    """Whether these are whole numbers, nearly each once, that count the rows or are named as ids.
+
+    A few blank cells, and a few rows that were repeated or deleted, do not hide an id.
+    """
+    known = values[np.isfinite(values)]
+    if len(known) < FEWEST_ROWS_OF_AN_ID:
+        return False
+    if is_id_name(name):
+        return are_distinct_whole_numbers(values) or bool(known.min() > _LARGEST_EXACT_NUMBER)
+    counts_rows = np.mean(np.diff(known) == 1) >= _NEARLY_ALL
+    once_counted_rows = may_be_id_name(name) and np.ptp(known) < 2 * len(known)  # before a shuffle or a sort
+    return bool(counts_rows or once_counted_rows) and are_distinct_whole_numbers(values)
 
 
 def are_distinct_whole_numbers(values: np.ndarray) -> bool:
-    """Whether every row has a whole number of its own, in a table too long for that to be chance."""
-    if len(values) < FEWEST_ROWS_OF_AN_ID or not np.isfinite(values).all():
+    """Whether nearly every row that has a number has a whole one of its own, too often for chance."""
+    known = values[np.isfinite(values)]
+    if len(known) < max(FEWEST_ROWS_OF_AN_ID, len(values) / 2) or (known % 1).any():
         return False
-    return not (values % 1).any() and len(np.unique(values)) == len(values)
+    return len(np.unique(known)) >= _NEARLY_ALL * len(known)

@@ -4,7 +4,9 @@ import numpy as np
 import pytest
 from openpyxl import load_workbook
 
+from lithier.cli import select_output
 from lithier.files import shipped
+from lithier.selection.check import Checked
 
 MONK3 = shipped("data", "uci", "monk3.csv")
 AWKWARD = "id;=cmd;noise;class\r\n" + "".join(
@@ -180,3 +182,41 @@ def test_arff_output_declares_the_class_and_the_categories_nominal(lithier, tmp_
 def test_an_svmlight_file_is_a_table(lithier, write):
     path = write("a.svm", "1 1:0.5 3:1\n-1 1:0.5 2:1\n1 3:1\n-1 2:0\n" * 10)
     assert json.loads(lithier("select", path, "--json", "--no-check").stdout)["ranking"][0] == "3"
+
+
+SHUFFLED = np.random.default_rng(0).permutation(100).tolist()
+
+
+@pytest.mark.parametrize(
+    ("name", "cells", "is_id"),
+    [
+        ("id", [0, *range(99)], True),
+        ("id", ["", *range(99)], True),
+        ("line", [*range(50), *range(51, 101)], True),
+        ("key", [f"k{i}" if i % 6 else "" for i in range(100)], True),
+        ("user_id", [10**18 + i for i in range(100)], True),
+        ("userid", SHUFFLED, True),
+        ("Unnamed: 0", SHUFFLED, True),
+        ("paid", [i * 37 for i in SHUFFLED], False),
+        ("rank", SHUFFLED, False),
+        ("month", [i % 12 for i in range(100)], False),
+        ("note", ["" if i % 5 else f"k{i}" for i in range(100)], False),
+    ],
+)
+def test_an_id_is_known_in_spite_of_blemishes(lithier, write, name, cells, is_id):
+    rows = "".join(f"{cell},{i // 40},{i // 50}\n" for i, cell in enumerate(cells))
+    result = lithier("select", write("a.csv", f"{name},x,class\n{rows}"), "--json", "--no-check")
+    assert json.loads(result.stdout)["ids"] == ([name] if is_id else [])
+
+
+def test_a_table_of_codes_can_have_a_continuous_target_or_many_small_classes(lithier, write):
+    prices = write("a.csv", "x,target\n" + "".join(f"{i % 3},{i}.5\n" for i in range(90)))
+    assert "is continuous" in lithier("select", prices, "--categorical", "all").stderr
+    numbered = write("b.csv", "x,target\n" + "".join(f"{i % 3},{i % 30 + 1}\n" for i in range(90)))
+    assert "keeps 1 of 1" in lithier("select", numbered, "--no-check").stdout
+
+
+def test_a_loss_within_its_error_is_said_to_be_so():
+    checked = Checked(0.6, 0.5, standard_error=0.08, final=0.5, rows=40, times_kept=None, stability=1)
+    assert "on 40 rows may be chance" in select_output._describe_loss("mhcc", checked)
+    assert "chance" not in select_output._describe_loss("mhcc", checked._replace(standard_error=0.02))

@@ -1,9 +1,10 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.sparse import csr_matrix
 from sklearn.feature_selection import SelectKBest
 
-from lithier import MHCCSelector, check_selection
+from lithier import LithierError, MHCCSelector, check_selection
 from lithier.selection.check import Checked
 from lithier.selection.forest_input import sample_rows
 
@@ -48,3 +49,15 @@ def test_a_bad_final_set_is_caught_though_the_folds_chose_well():
     misled = MHCCSelector().fit(X, X[:, 0])
     checked = check_selection(misled, X, X[:, 1])
     assert checked.kept == checked.all == 1 and checked.final < 0.7 and checked.is_clearly_worse
+
+
+def test_a_noise_category_scores_as_chance_on_a_sorted_table():
+    X = pd.DataFrame({"town": np.random.default_rng(0).integers(600, size=600).astype(str)})
+    assert check_selection(MHCCSelector(), X, np.repeat([0, 1], 300)).all < 0.56
+
+
+def test_a_selector_that_was_fitted_on_other_columns_is_fitted_again():
+    X = pd.DataFrame(np.random.default_rng(0).integers(2, size=(100, 2)), columns=["a", "b"])
+    assert check_selection(MHCCSelector().fit(X[["b", "a"]], X["a"]), X, X["a"]).final == 1
+    with pytest.raises(LithierError, match="dense array"):
+        check_selection(MHCCSelector(), csr_matrix(X), X["a"])

@@ -101,3 +101,9 @@ def test_corral(real_data):
     table = np.loadtxt(real_data("tabular/corral.arff"), delimiter=",", comments=["%", "@"])
     assert kept(table[:, :-1], table[:, -1]) == [0, 1, 2, 3, 5]
     assert kept(table[:, :-1], table[:, -1], smallest=True) == [0, 1, 2, 3]
+
+
+def test_thin_categories_do_not_leak_the_class_of_a_sorted_table():
+    y = np.repeat([0, 1], 300)
+    draws = (np.random.default_rng(seed).integers(600, size=(600, 1)) for seed in range(20))
+    assert sum(len(kept(X, y, categorical="all")) for X in draws) <= 1
