@@ -19,7 +19,7 @@ category = click.option(
     "--category", metavar="COL", multiple=True, help="A column of short codes to read too; may be repeated."
 )
 _label = click.option("--label", metavar="COL", help="The column of labels.  [default: the obvious one]")
-_label_separator = click.option(
+label_separator = click.option(
     "--label-separator", metavar="SEP", help="What stands between labels, where a text may have several."
 )
 
@@ -31,7 +31,7 @@ def options(command: Callable) -> Callable:
     def with_layout(**values: Any) -> None:
         command(named=Layout(*(values.pop(field) for field in Layout._fields)), **values)
 
-    return text(category(_label(_label_separator(with_layout))))
+    return text(category(_label(label_separator(with_layout))))
 
 
 def matching(trained_on: Layout, named: Layout) -> Layout:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from lithier.cli import options, show
+from lithier.cli import columns, options, show
 
 if TYPE_CHECKING:
     from lithier.study.compare import Comparison
@@ -22,9 +22,12 @@ if TYPE_CHECKING:
     show_default=True,
     help="What is compared.",
 )
+@columns.label_separator
 @options.as_json
 @options.reading
-def command(a: Path, b: Path, metric: str, as_json: bool, source: options.SourceOf) -> None:
+def command(
+    a: Path, b: Path, metric: str, label_separator: str | None, as_json: bool, source: options.SourceOf
+) -> None:
     """Test whether the predictions in A are better than those in B.
 
     Both are tables with the columns id, truth and label, and repeat if documents were tested more than once:
@@ -32,7 +35,7 @@ def command(a: Path, b: Path, metric: str, as_json: bool, source: options.Source
     """
     from lithier.study.compare import compare
 
-    found = compare(source(a), source(b), metric)
+    found = compare(source(a), source(b), metric, label_separator)
     if as_json:
         show.as_json(found._asdict())
     else:

@@ -41,7 +41,8 @@ def command(
     from lithier.text.inputs import Inputs, as_texts
 
     model = load(model_path)
-    data = read_texts(source(file)._replace(part="test"), columns.matching(model.layout, named), model.layout)
+    named, classes = columns.matching(model.layout, named), set(map(str, model.classes))
+    data = read_texts(source(file)._replace(part="test"), named, model.layout, classes)
     inputs = Inputs([as_texts(column) for column in data.columns], len(data.layout.text))
     scores = evaluate(model, inputs, data.label_sets or list(zip(data.labels)), top_k, jobs or -1)
     if as_json:

@@ -30,7 +30,8 @@ class PredictionLines:
             "labels": model.sets is not None,
             "top": request.top_k > 1,
             "terms": request.n_terms > 0,
-            "guess": request.threshold > 0 or request.precision is not None,
+            # Programs that give --threshold rely on a kept column of this name keeping it.
+            "guess": request.precision is not None or (request.threshold > 0 and "guess" not in carried),
         }
         self._keys = [key for key in wanted if wanted[key]]
         self._of_each_rank = [key for key in Ranked._fields if wanted[key]]

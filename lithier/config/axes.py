@@ -17,7 +17,7 @@ from lithier.config.choice import TUNED, Choice, DataChoice
 from lithier.config.data_keys import TAKES_A_LIST, NamedData, OwnData
 from lithier.config.imported import Parameters
 from lithier.config.validation import Strict, listed, validate
-from lithier.config.yaml_file import Placed
+from lithier.config.yaml_file import Located, Placed
 from lithier.datasets.catalogue import CATALOGUE
 from lithier.errors import LithierError, suggest
 from lithier.registry import Method, on_axis
@@ -139,7 +139,8 @@ def _tried(given: Placed) -> Iterator[Placed]:
 def _resolved(axis: str, name: str, given: Placed) -> Parameters:
     """The parameters, checked, and for a registered method with its defaults."""
     if not imported.is_import_path(name):
-        return validate(KEYS[axis][name], given, axis).model_dump()
+        paths = {key: value for key, value in given.items() if isinstance(value, Located)}
+        return validate(KEYS[axis][name], given, axis).model_dump() | paths
     with _errors_at(given.place):
         imported.instantiate(name, given)
     return dict(given)
@@ -164,7 +165,7 @@ def _told_apart(choices: Sequence[AnyChoice]) -> list[AnyChoice]:
     differing = {label: _differing(group) for label, group in namesakes.items()}
 
     def labelled(choice: AnyChoice) -> AnyChoice:
-        values = _settings(choice)
+        values = {key: getattr(value, "written", value) for key, value in _settings(choice).items()}
         marks: list[str] = [f"{key}={values[key]}" for key in differing[choice.label] if key in values]
         return replace(choice, label="_".join([choice.label, *marks]))
 

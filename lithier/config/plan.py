@@ -15,13 +15,13 @@ from lithier.config.cell import BASE, Cell, Dimensions, fits
 from lithier.config.choice import Choice, DataChoice
 from lithier.config.combinations import Methods
 from lithier.config.cross_checks import check_names
+from lithier.config.paths import with_paths_located
 from lithier.config.schema import Config
 from lithier.config.validation import validate
 from lithier.config.views import ClaimSpec
 from lithier.config.yaml_file import Placed, parse
 from lithier.errors import LithierError
 
-_PATHS_OR_NAMES = ("taxonomy", "embeddings", "model")  # keys of methods, taken as paths where one exists
 MAX_CELLS = 100_000
 
 
@@ -98,14 +98,14 @@ def _size(written: Placed) -> int:
 
 
 def _cells(written: Placed, variant: str, config: Config, path: Path) -> Iterator[Cell]:
-    def located(axis: str, keys: Sequence[str]) -> list[Placed]:
-        return [_located(entry, path.parent, keys) for entry in loading.axis_entries(written, axis)]
+    def located(axis: str) -> list[Placed]:
+        return [with_paths_located(entry, path.parent, axis) for entry in loading.axis_entries(written, axis)]
 
     features, weightings, selections, classifiers = (
-        axes.method_choices(axis, located(axis, _PATHS_OR_NAMES)) for axis in METHOD_AXES
+        axes.method_choices(axis, located(axis)) for axis in METHOD_AXES
     )
     methods = Methods(features, weightings, selections, classifiers, "weighting" in written)
-    for dataset in axes.data_choices(located("dataset", ("path", "test"))):
+    for dataset in axes.data_choices(located("dataset")):
         try:
             combinations = methods.on(dataset)
         except LithierError as error:
@@ -131,24 +131,6 @@ def _uses(claim: ClaimSpec, cell: Cell) -> bool:
         fits(known, {key: values for key, values in (claim.where | side).items() if key != "n_classes"})
         for side in sides
     )
-
-
-def _located(entry: Placed, folder: Path, keys: Sequence[str]) -> Placed:
-    """With paths that hold from anywhere. One typed on the command line is relative to where it was typed."""
-
-    def under(base: Path, key: str, path: Any) -> Any:
-        if isinstance(path, list):
-            return [under(base, key, each) for each in path]
-        if not isinstance(path, str):
-            return path
-        located = base / Path(path).expanduser()
-        return path if key in _PATHS_OR_NAMES and not located.exists() else str(located)
-
-    for key in entry.keys() & keys:
-        place = entry.place_of([key])
-        base = Path() if place.startswith(loading.OVERRIDE) else folder
-        entry = entry.having(key, under(base, key, entry[key]), place)
-    return entry
 
 
 def _as_yaml(value: Any) -> Any:

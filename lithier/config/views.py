@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, Field, model_validator
 
 from lithier.config.validation import Name, Names, Strict, listed
+from lithier.errors import warn
 
 Metric = Literal[
     "accuracy", "error", "precision", "recall", "f1", "rmse",
@@ -28,6 +29,8 @@ FigureFormat = Literal["png", "pdf", "svg"]
 FigureFormats = Annotated[
     list[FigureFormat], BeforeValidator(listed, json_schema_input_type=FigureFormat | list[FigureFormat])
 ]
+
+_LARGEST_USUAL_SHARE = 0.1  # a relative margin above it may have been meant as a percentage
 
 
 class ReportSpec(Strict):
@@ -169,4 +172,9 @@ class ClaimSpec(Strict):
             raise ValueError("splits are paired anyway, with the correction that they need; leave `over` out")
         if self.kind == "grows" and not self.over:
             raise ValueError("a `grows` claim needs `over`")
+        if self.relative and _LARGEST_USUAL_SHARE < self.margin < 1:
+            warn(
+                f"A relative margin of {self.margin:g} is read as {self.margin_of_effect:g}%. "
+                f"For {self.margin:g}%, write {self.margin / 100:g}."
+            )
         return self

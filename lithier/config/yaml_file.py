@@ -37,6 +37,22 @@ class Placed(dict[str, Any]):
         return Placed({**self, key: value}, self.place, {**self.places, key: place})
 
 
+class Located(str):
+    """A path that holds from anywhere. Labels show it as it was `written`, and so do not vary."""
+
+    written: str
+
+    @staticmethod
+    def of(path: str, written: str) -> "Located":
+        """The path that `written` was found to mean."""
+        located = Located(path)
+        located.written = written
+        return located
+
+    def __repr__(self) -> str:
+        return repr(self.written)
+
+
 class _Loader(yaml.SafeLoader):
     """Scalars as in JSON: 1e-3 is a number, and no, on and 010 are text."""
 

@@ -13,6 +13,7 @@ from lithier.config import imported
 from lithier.config.axes import METHOD_AXES
 from lithier.config.cell import Cell
 from lithier.config.choice import Choice
+from lithier.config.paths import taxonomies_in
 from lithier.datasets.dataset import Dataset
 from lithier.experiment.code_digest import code_digest, imported_digest
 from lithier.experiment.machine import hardware
@@ -78,8 +79,8 @@ def _identity(choice: Choice) -> list[object]:
     settings = {"name": choice.name, **choice.parameters}, *choice.candidates
     items = [item for each in settings for item in each.items()]
     code = sorted(imported_digest(path) for key, value in items for path in imported.paths_in(key, value))
-    files = [Path(value) for key, value in items if key == "taxonomy" and isinstance(value, str)]
-    return [settings, code, [checksum([file]) for file in files if file.is_file()]]
+    files = [file for key, value in items for file in taxonomies_in(key, value)]
+    return [settings, code, [checksum([file]) for file in files]]
 
 
 def _encoded(outcome: Outcome) -> bytes:

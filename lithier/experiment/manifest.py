@@ -11,6 +11,7 @@ from lithier.config.validation import listed
 from lithier.experiment.code_digest import LIBRARIES, code_digest
 from lithier.experiment.machine import hardware
 from lithier.experiment.results import Results
+from lithier.text.embeddings.files import Identity
 
 FORMAT_VERSION = 2
 
@@ -32,6 +33,7 @@ def manifest(results: Results) -> dict[str, object]:
             label: {"description": used.description, "documents": used.n_rows, "sha256": used.checksums}
             for label, used in results.data.items()
         },
+        "encoders": [_shareable(identity) for identity in results.encoders],
         "left_out": results.left_out,
         "cells": {"finished": len(results.finished), "failed": len(results.failures)},
         "versions": {
@@ -44,10 +46,16 @@ def manifest(results: Results) -> dict[str, object]:
     }
 
 
+def _shareable(encoder: Identity) -> dict[str, str | None]:
+    """A folder goes by its own name, without the path to it."""
+    return (encoder if encoder.revision else encoder._replace(name=Path(encoder.name).name))._asdict()
+
+
 def _resolved(choice: Choice | DataChoice) -> Parameters:
     """Files go by their names and checksums, so that a manifest can be shared."""
     values = {"name": choice.name, "as": choice.label, **choice.parameters}
     if isinstance(choice, Choice):
+        values = {key: getattr(value, "written", value) for key, value in values.items()}
         return values | {"candidates": choice.candidates} if choice.candidates else values
     for key in "path", "test":
         if values.get(key):

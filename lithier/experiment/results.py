@@ -12,6 +12,7 @@ from lithier.config.axes import AXES
 from lithier.config.cell import Cell
 from lithier.config.plan import Plan
 from lithier.experiment.outcome import Measures, Outcome
+from lithier.text.embeddings.files import Identity
 
 
 class DataUsed(NamedTuple):
@@ -31,6 +32,7 @@ class Results:
 
     plan: Plan
     data: dict[str, DataUsed] = field(default_factory=dict)  # by label
+    encoders: list[Identity] = field(default_factory=list)
     left_out: list[str] = field(default_factory=list)  # optional data sets that are absent
     warnings: list[str] = field(default_factory=list)
     finished: list[tuple[Cell, Outcome]] = field(default_factory=list)

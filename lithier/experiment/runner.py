@@ -22,7 +22,8 @@ def run_plan(
     plan: Plan, workers: Workers, cache: Cache, until: str, force: bool, progress: Progress
 ) -> Results:
     """Take each cell up to the stage `until`. With `force`, cached cells are computed again."""
-    results, encoders = Results(plan), Encoders(plan.cells)
+    encoders = Encoders(plan.cells)
+    results = Results(plan, encoders=list(encoders.identities.values()))
     datasets = _fetch(results)
     if until == "fetch":
         return results

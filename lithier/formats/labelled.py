@@ -2,7 +2,7 @@
 
 import re
 import warnings
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from typing import NamedTuple
 
 from lithier.errors import LithierError, some, warn
@@ -33,13 +33,18 @@ class LabelledTexts(NamedTuple):
         return self.columns[0]
 
 
-def read_texts(source: Source, named: Layout = UNNAMED, trained_on: Layout = UNNAMED) -> LabelledTexts:
-    """Read the columns that the user `named`, or else those that a model was `trained_on`, or the obvious."""
+def read_texts(
+    source: Source, named: Layout = UNNAMED, trained_on: Layout = UNNAMED, classes: Container[str] = ()
+) -> LabelledTexts:
+    """Read the columns that the user `named`, or else those that a model was `trained_on`, or the obvious.
+
+    A cell that is one of that model's `classes` is one label, however much it looks like a list.
+    """
     with open_table(source._replace(whole=True)) as table:
         layout = _layout(table, named, trained_on)
         block = table.read([table.columns.index(name) for name in (*layout.inputs, str(layout.label))])
     *columns, cells = block.columns
-    sets = label_sets(cells, layout.label_separator)
+    sets = label_sets(cells, layout.label_separator, classes)
     kept = labelled_rows(cells, sets, block.lines, table.source)
     rows = list(range(1, len(cells) + 1))
     if len(kept) < len(cells):

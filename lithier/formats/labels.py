@@ -3,7 +3,7 @@
 import json
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from contextlib import suppress
 
 from lithier.errors import LithierError, some, warn
@@ -15,12 +15,15 @@ _LIST_SEPARATORS = ";|,/+ "
 _SELDOM_IN_A_LABEL = ";|"
 
 
-def label_sets(cells: Iterable[str], separator: str | None = None) -> dict[str, LabelSet]:
-    """The labels in each distinct cell. Only an empty cell has none."""
-    return {
-        cell: tuple(dict.fromkeys(filter(None, map(clean, _parts(cell, separator)))))
-        for cell in dict.fromkeys(cells)
-    }
+def label_sets(
+    cells: Iterable[str], separator: str | None = None, classes: Container[str] = ()
+) -> dict[str, LabelSet]:
+    """The labels in each distinct cell. Only an empty cell has none, and one of `classes` is never split."""
+    sets = {}
+    for cell in dict.fromkeys(cells):
+        parts = [cell] if classes and clean(cell) in classes else _parts(cell, separator)
+        sets[cell] = tuple(dict.fromkeys(filter(None, map(clean, parts))))
+    return sets
 
 
 def _parts(cell: str, separator: str | None) -> list[str]:

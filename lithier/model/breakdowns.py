@@ -13,8 +13,8 @@ from lithier.model.answers import Answers
 from lithier.model.lineages import Lineages
 from lithier.model.model import Model
 from lithier.model.taxonomy import Taxonomy
+from lithier.statistics.proportions import thresholds_by_tenths
 
-_COVERAGES = np.arange(10, 0, -1) / 10
 _PRECISIONS = (0.8, 0.9, 0.95, 0.99)
 
 
@@ -90,7 +90,7 @@ def accuracy_by_level(taxonomy: Taxonomy, pairs: Sequence[tuple[str, str]]) -> l
 
 def coverage_by_score(scores: np.ndarray, right: np.ndarray) -> list[ScoreCoverage]:
     """At thresholds that answer about a tenth fewer rows each."""
-    thresholds = np.floor(np.quantile(scores, 1 - _COVERAGES, method="lower") * 1e4) / 1e4
+    thresholds = np.floor(thresholds_by_tenths(scores) * 1e4) / 1e4
     return [
         ScoreCoverage(threshold=threshold, coverage=float(kept.mean()), accuracy=float(right[kept].mean()))
         for threshold in np.unique(thresholds).tolist()

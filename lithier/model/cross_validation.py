@@ -15,13 +15,12 @@ from lithier.model.labels import Labels
 from lithier.model.lineages import Lineages
 from lithier.model.model import Model
 from lithier.model.track_record import TrackRecord
-from lithier.statistics.proportions import wilson
+from lithier.statistics.proportions import thresholds_by_tenths, wilson
 from lithier.text.inputs import Inputs
 from lithier.text.words import spaced_words
 
 Fit = Callable[[Inputs, Labels], Model]
 _MOST_ROWS_TO_CALIBRATE = 100_000
-_COVERAGES = np.arange(10, 0, -1) / 10
 
 
 class Suspect(NamedTuple):
@@ -136,7 +135,7 @@ def _coverage(record: TrackRecord) -> list[Coverage]:
     probabilities, right = record.probabilities[:, 0], record.right[:, 0]
     if not len(right):  # every predicted set was empty
         return []
-    thresholds = np.unique(np.quantile(probabilities, 1 - _COVERAGES, method="lower"))
+    thresholds = np.unique(thresholds_by_tenths(probabilities))
     return [
         Coverage(float(least), float(np.mean(kept := probabilities >= least)), float(right[kept].mean()))
         for least in thresholds

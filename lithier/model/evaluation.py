@@ -21,7 +21,7 @@ from lithier.model.breakdowns import (
     errors_by_level,
 )
 from lithier.model.model import Model
-from lithier.statistics.metrics import Tallies, exact_sets, precision_at
+from lithier.statistics.metrics import Tallies, exact_sets, hits, precision_at
 from lithier.statistics.proportions import calibration_error
 from lithier.text.inputs import Inputs
 
@@ -87,15 +87,13 @@ def evaluate(
     names, truth = _Truth.of(label_sets, model)
     answers = Answers.of(model, inputs, max(k, 5) if model.sets else k, n_jobs)
     ranked, chosen = answers.routes.classes, answers.chosen
-    right = (truth[np.arange(len(ranked))[:, None], ranked.clip(0)].toarray() > 0) & (ranked >= 0)
+    right = hits(truth, ranked)
     predicted = sparse.csr_matrix(
         (chosen[chosen].astype(int), (np.nonzero(chosen)[0], ranked[chosen])), truth.shape
     )
-    tallies, n_unseen = (
-        Tallies.of_sets(truth, predicted),
-        np.count_nonzero(truth[:, len(model.classes) :].getnnz(1)),
-    )
-    _warn_of_strangers(int(n_unseen), names[len(model.classes) :], answers.has_word)
+    tallies = Tallies.of_sets(truth, predicted)
+    n_unseen = int(np.count_nonzero(truth[:, len(model.classes) :].getnnz(1)))
+    _warn_of_strangers(n_unseen, names[len(model.classes) :], answers.has_word)
     _, precision, recall, f1 = map(float, tallies.scores())
     scores = Evaluation(
         n=len(ranked),
@@ -105,7 +103,7 @@ def evaluate(
         macro_precision=precision,
         macro_recall=recall,
         macro_f1=f1,
-        unseen_labels=int(n_unseen),
+        unseen_labels=n_unseen,
         no_known_word=int(np.sum(~answers.has_word)),
     )
     if model.sets:

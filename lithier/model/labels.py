@@ -12,6 +12,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from lithier.errors import LithierError
 from lithier.hierarchy.classifier import check_class_count
 from lithier.model.model import SetShape
+from lithier.statistics.metrics import hits
 
 _COLLECTIONS = (list, tuple, set, frozenset, np.ndarray)
 
@@ -33,6 +34,8 @@ class Labels(NamedTuple):
             labels = _of_indicators(rows, "sparse")
         elif _are_indicators(rows := np.asarray(rows)):
             labels = _of_indicators(rows.astype(np.int8), "dense")
+        elif hasattr(y, "ndim") and rows.shape[1:] == (1,):  # a column, as `frame[["label"]]` is
+            labels = _of_single(rows[:, 0])
         elif all(isinstance(row, _COLLECTIONS) for row in rows):
             binarizer = MultiLabelBinarizer(sparse_output=True)
             labels = _of_indicators(binarizer.fit_transform(rows), "lists")._replace(
@@ -49,9 +52,7 @@ class Labels(NamedTuple):
 
     def among(self, ranked: np.ndarray) -> np.ndarray:
         """Which places of each text's ranking hold one of its labels."""
-        if self.sets is None:
-            return ranked == self.y[:, None]
-        return (self.y[np.arange(len(ranked))[:, None], ranked.clip(0)].toarray() > 0) & (ranked >= 0)
+        return hits(self.y, ranked) if self.sets else ranked == self.y[:, None]
 
     def extended(self, more: Sequence[str]) -> "Labels":
         """With further texts of these classes, which may be new."""

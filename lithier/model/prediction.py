@@ -76,7 +76,7 @@ class Predictor:
     def predict(self, inputs: Inputs) -> Iterator[Prediction]:
         """A prediction for each row, in order."""
         answers = Answers.of(self.model, inputs, self.request.top_k, self.request.n_jobs)
-        is_empty = np.array([not "".join(row).strip() for row in zip(*inputs.columns, strict=True)])
+        is_empty = inputs.are_empty()
         steps = self._accepted(answers, is_empty)
         flags = self._flags(answers, steps[:, 0], is_empty)
         self.flags.update(filter(None, flags))

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags, check_random_state
@@ -142,16 +143,26 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
         """
         model = self._model()
         thresholds = None if precision is None else model.thresholds(precision)
-        answers = self._answers(X, 1)
+        inputs = inputs_of(X, model.layout)
+        answers = Answers.of(model, inputs, 1, self.n_jobs)
         ranked = answers.routes.classes
         if thresholds is None:
             return self._sets(ranked, answers.chosen) if model.sets else self.classes_[ranked[:, 0]]
         lineages = Lineages.of(self.classes_.tolist(), model.taxonomy)
         steps = answers.accepted(lineages, thresholds)
+        steps[inputs.are_empty()] = -1
         if model.sets:
             return self._sets(ranked, steps >= 0)
         nodes = np.where(steps[:, 0] >= 0, lineages.nodes[ranked[:, 0], steps[:, 0]], -1)
         return np.array([*lineages.names, None], object)[nodes]
+
+    def score(self, X: Rows, y: Any, sample_weight: Any = None) -> float:
+        """Return the share of rows that get their label or, with several labels a row, exactly their set."""
+        sets = self._model().sets
+        if not sets or sets.form != "lists":
+            return super().score(X, y, sample_weight)
+        right = [set(given) == set(true) for given, true in zip(self.predict(X), y, strict=True)]
+        return float(np.average(right, weights=sample_weight))
 
     def predict_top_k(self, X: Rows, k: int = 5) -> tuple[np.ndarray, np.ndarray]:
         """Return each row's k best labels and their scores; None and 0 where the beam reached fewer."""
@@ -224,9 +235,8 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
         if self.levels is not None:
             tree = Taxonomy.of_levels(np.ravel(self.levels).tolist())
         elif isinstance(self.taxonomy, Mapping):
-            tree = Taxonomy.of_parents(
-                {str(code): str(parent or "") for code, parent in self.taxonomy.items()}
-            )
+            pairs = ((code, parent) for code, parent in self.taxonomy.items() if pd.notna(parent))
+            tree = Taxonomy.of_parents({str(code): str(parent) for code, parent in pairs})
         elif self.taxonomy is not None:
             tree, titles = read_taxonomy(Path(fspath(self.taxonomy)))
         else:
@@ -243,10 +253,6 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
         check_count("beam", self.beam)
         return self.model_._replace(parameters=self.model_.parameters | {"beam": self.beam})
 
-    def _answers(self, X: Rows, k: int) -> Answers:
-        model = self._model()
-        return Answers.of(model, inputs_of(X, model.layout), k, self.n_jobs)
-
     def _sets(self, ranked: np.ndarray, chosen: np.ndarray) -> Any:
         """The chosen classes of each row, in the form that training was given its labels in."""
         form = self.model_.sets and self.model_.sets.form
@@ -257,7 +263,8 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
         return indicators if form == "sparse" else indicators.toarray()
 
     def _probabilities(self, X: Rows) -> np.ndarray:
-        routes, _, _, ranked = self._answers(X, 1)
+        model = self._model()
+        routes, _, _, ranked = Answers.of(model, inputs_of(X, model.layout), 1, self.n_jobs)
         assert ranked is not None
         reached = routes.classes >= 0
         probabilities = np.zeros((len(ranked), len(self.classes_)))

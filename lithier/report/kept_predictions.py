@@ -48,7 +48,8 @@ def packed(results: Results) -> bytes | None:
         if number == len(labels):
             labels.append([])
             arrays |= {f"documents_{number}": documents, f"truth_{number}": recoded[truth]}
-        dimensions = {**cell.dimensions(), "n_classes": outcome.measures["n_classes"]}
+        tuned = {f"tuned.{key}": value for key, value in outcome.tuned.items()}
+        dimensions = {**cell.dimensions(), "n_classes": outcome.measures["n_classes"], **tuned}
         cells.append({"dimensions": dimensions, "test_set": number, "row": len(labels[number])})
         labels[number].append(recoded[label])
     arrays |= {f"labels_{number}": np.array(rows) for number, rows in enumerate(labels)}

@@ -19,7 +19,7 @@ from lithier.report.claims import Examiner
 from lithier.report.display import Built, Grid, Style, as_csv, latex_document
 from lithier.report.draws import Draws
 from lithier.report.evidence import Evidence
-from lithier.report.findings import Finding, as_frame, of_base
+from lithier.report.findings import Finding, as_frame, judge, of_base
 from lithier.report.frames import NothingToShow, for_reports, view
 from lithier.report.opening import opening
 from lithier.report.ranks import critical_difference
@@ -64,7 +64,7 @@ class Report:
         if self.findings:
             self._add_verdicts(family)
         elif with_tests and self.config.claims and self.config.report.sensitivity:
-            self._add_shifts(self.measure())
+            self._add_shifts(judge(self.measure()))
         self._add_tables(with_tests)
         self._add_figures()
 
@@ -120,6 +120,8 @@ class Report:
             self._add_variants(sensitivity.verdicts_by_variant(findings, self._style))
 
     def _add_shifts(self, findings: Sequence[Finding]) -> None:
+        """The verdicts are in the CSV files alone, for programs that read them."""
+        self._files["tables/verdicts.csv"] = as_csv(as_frame(findings)).encode()
         shifts = sensitivity.shifts_of(findings)
         self.notes += verdicts.notes(findings)
         self.summary = sensitivity.shifts_summary(shifts)

@@ -13,7 +13,7 @@ from lithier.report.evidence import ACTUAL, NO_CONTRAST, Contrast, judge_leads, 
 from lithier.report.findings import Finding, as_frame, by_claim, grouped, of_base
 from lithier.statistics.significance import ALPHA, NOISE, holm
 
-_COLUMNS = ["variant", "claim", "on", "against", "effect", "low", "high"]
+_COLUMNS = ["variant", "claim", "on", "against", "effect", "low", "high", "holm_p", "verdict"]
 
 
 class Shift(NamedTuple):
@@ -38,7 +38,7 @@ def verdicts_by_variant(findings: Sequence[Finding], style: Style) -> Built:
         return Shown(text, best=finding.verdict != base.get((finding.claim, finding.on)))
 
     legend = "Each variant is a family of its own. A verdict that differs from the base's is bold."
-    data = as_frame(findings)[[*_COLUMNS, "holm_p", "verdict"]]
+    data = as_frame(findings)[_COLUMNS]
     return Built(data, _grid(findings, shown, style), legend)
 
 

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from lithier.statistics.metrics import Scores, scores
+from lithier.statistics.metrics import Scores
 from lithier.statistics.predictions import Predictions
 from lithier.statistics.significance import NOISE, Estimate, t_estimate
 
@@ -18,12 +18,14 @@ DRAWS = 1000
 _WEIGHTS_AT_A_TIME = 2**23  # 64 MB
 
 
-def reweighted_scores(predictions: Sequence[Predictions], n_documents: int, corpus: str = "") -> np.ndarray:
+def reweighted_scores(
+    predictions: Sequence[Predictions], n_documents: int, corpus: str = "", separator: str | None = None
+) -> np.ndarray:
     """Each set of predictions scored under each draw of weights, as an array [set, field of `Scores`, draw].
 
     In one draw a document has one weight, from Exp(1), in every set that tests it. The weights follow from
     the name and the size of the corpus: they are independent of another corpus's, and a comparison gets the
-    same interval whatever else was scored with it.
+    same interval whatever else was scored with it. `separator` is as in `Predictions.scores`.
     """
     random = np.random.default_rng(zlib.crc32(corpus.encode()))
     at_a_time = max(1, _WEIGHTS_AT_A_TIME // n_documents)
@@ -35,7 +37,7 @@ def reweighted_scores(predictions: Sequence[Predictions], n_documents: int, corp
         for place, each in enumerate(predictions):
             if not np.array_equal(each.documents, documents):  # neighbours mostly share their split
                 documents, tested = each.documents, weights[each.documents]
-            scored[place, :, draws] = scores(each.truth, each.label, tested)
+            scored[place, :, draws] = each.scores(tested, separator)
     return scored
 
 

@@ -37,10 +37,13 @@ class Tallies(NamedTuple):
         return Tallies(total(truth, every), total(prediction, every), total(truth, truth == prediction))
 
     @staticmethod
-    def of_sets(truth: sparse.csr_matrix, prediction: sparse.csr_matrix) -> "Tallies":
+    def of_sets(
+        truth: sparse.csr_matrix, prediction: sparse.csr_matrix, weight: np.ndarray | None = None
+    ) -> "Tallies":
         """Count indicator matrices, for documents that may have several classes."""
         parts = truth, prediction, truth.multiply(prediction)
-        return Tallies(*(np.ravel(part.sum(axis=0, dtype=float)) for part in parts))
+        weight = np.ones(truth.shape[0]) if weight is None else weight
+        return Tallies(*(part.T @ weight for part in parts))
 
     @property
     def present(self) -> np.ndarray:
@@ -80,10 +83,14 @@ def exact_sets(truth: sparse.csr_matrix, prediction: sparse.csr_matrix) -> float
     return float(np.mean((truth != prediction).getnnz(axis=1) == 0))
 
 
+def hits(truth: sparse.csr_matrix, ranked: np.ndarray) -> np.ndarray:
+    """Which places of each document's ranking hold one of its classes. A place that is -1 does not."""
+    return (truth[np.arange(len(ranked))[:, None], ranked.clip(0)].toarray() > 0) & (ranked >= 0)
+
+
 def precision_at(k: int, truth: sparse.csr_matrix, ranked: np.ndarray) -> float:
     """The share of true classes among each document's first k. A place that is -1 or lacking is a miss."""
-    documents, places = np.nonzero(ranked[:, :k] >= 0)
-    return float(truth[documents, ranked[documents, places]].sum(dtype=float) / (k * len(ranked)))
+    return float(hits(truth, ranked[:, :k]).sum() / (k * len(ranked)))
 
 
 def _share(part: np.ndarray, whole: np.ndarray) -> np.ndarray:

@@ -4,6 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from sklearn.preprocessing import MultiLabelBinarizer
+
+from lithier.statistics import metrics
+from lithier.statistics.metrics import Scores, Tallies
 
 
 class Predictions(NamedTuple):
@@ -24,3 +28,13 @@ class Predictions(NamedTuple):
         """The same, in the narrowest types that hold it, as a study keeps thousands of these."""
         truth, label = np.array([self.truth, self.label], np.min_scalar_type(len(self.classes)))
         return Predictions(self.documents.astype(np.uint32), truth, label, self.classes)
+
+    def scores(self, weight: np.ndarray | None = None, separator: str | None = None) -> Scores:
+        """With a `separator`, each class is a set of labels, and the means are over single labels."""
+        of_classes = metrics.scores(self.truth, self.label, weight)
+        if separator is None:
+            return of_classes
+        sets = (filter(None, name.split(separator)) for name in self.classes)
+        members = MultiLabelBinarizer(sparse_output=True).fit_transform(sets)
+        of_labels = Tallies.of_sets(members[self.truth], members[self.label], weight).scores()
+        return of_labels._replace(accuracy=of_classes.accuracy)

@@ -20,6 +20,11 @@ def wilson(
     return (middle - reach) / (1 + z**2 / n), (middle + reach) / (1 + z**2 / n)
 
 
+def thresholds_by_tenths(scores: np.ndarray) -> np.ndarray:
+    """The scores that all rows reach, that nine tenths of them reach, and so on to one tenth."""
+    return np.quantile(scores, 1 - np.arange(10, 0, -1) / 10, method="lower")
+
+
 def calibration_error(probabilities: np.ndarray, right: np.ndarray) -> float:
     """The mean gap between probability and share right, over 15 bins of equal width, by their rows."""
     bins = np.minimum((probabilities * _N_BINS).astype(int), _N_BINS - 1)

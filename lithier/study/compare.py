@@ -8,17 +8,19 @@ import numpy as np
 import pandas as pd
 
 from lithier import escape
-from lithier.errors import LithierError, some, suggest
+from lithier.errors import LithierError, some, suggest, warn
+from lithier.formats.labels import label_sets, warn_of_lists
 from lithier.formats.reader import Source, open_table
 from lithier.formats.table import cell_of, clean
 from lithier.statistics.bootstrap import documents_and_repeats, reweighted_scores
-from lithier.statistics.metrics import Scores, scores
+from lithier.statistics.metrics import Scores
 from lithier.statistics.predictions import Predictions
 from lithier.statistics.significance import allowing_for_unseen
 
 METRICS = {"accuracy": "accuracy", "macro_f1": "f1"}
 _COLUMNS = ["id", "truth", "label"]
 _KEY = ["repeat", "id"]
+_FEWEST_DOCUMENTS_A_CLASS = 5
 
 Given: TypeAlias = str | PathLike | pd.DataFrame | Source
 
@@ -54,24 +56,28 @@ class _Side(NamedTuple):
         return f"{self.name}, {self.unit} {self.rows['place'][key]}"
 
 
-def compare(a: Given, b: Given, metric: str = "accuracy") -> Comparison:
+def compare(a: Given, b: Given, metric: str = "accuracy", label_separator: str | None = None) -> Comparison:
     """Test the difference between two classifiers on the same documents, as `lithier compare` does.
 
     `a` and `b` are files or data frames with the columns `id`, `truth` and `label`, and `repeat` if the
     documents were tested more than once. `metric` is `accuracy` or `macro_f1`. The test is the
     documents-and-repeats bootstrap; with one repeat, its result holds for the two models as trained.
+    With `label_separator`, a cell holds a set of labels.
     """
     if metric not in METRICS:
         raise LithierError(f"There is no metric {metric!r}. {suggest(metric, METRICS)}")
-    first, second = _read(a, "A"), _read(b, "B")
+    separator = label_separator or None
+    first, second = _read(a, "A", separator), _read(b, "B", separator)
     _check_same_documents(first, second)
     second = second._replace(rows=second.rows.reindex(first.rows.index))
     _check_same_truths(first, second)
+    _warn_of_doubtful_classes(first, metric, separator)
     ours, theirs, n_documents = _by_repeat(first.rows, second.rows)
     field = Scores._fields.index(METRICS[metric])
-    actual = np.array([[scores(each.truth, each.label)[field] for each in side] for side in (ours, theirs)])
+    actual = np.array([[each.scores(None, separator)[field] for each in side] for side in (ours, theirs)])
     # Each repeat's two sets stand side by side, so that their documents' weights are gathered once.
-    drawn = reweighted_scores([each for pair in zip(ours, theirs, strict=True) for each in pair], n_documents)
+    paired = [each for pair in zip(ours, theirs, strict=True) for each in pair]
+    drawn = reweighted_scores(paired, n_documents, separator=separator)
     of_draws = (drawn[::2, field] - drawn[1::2, field]).mean(axis=0)
     n_tested = max(len(each.truth) for each in ours)
     estimate = allowing_for_unseen(documents_and_repeats(actual[0] - actual[1], of_draws, n_tested), n_tested)
@@ -80,7 +86,7 @@ def compare(a: Given, b: Given, metric: str = "accuracy") -> Comparison:
     return Comparison(metric, score_a, score_b, **tested, documents=n_documents, repeats=len(ours))
 
 
-def _read(given: Given, name: str) -> _Side:
+def _read(given: Given, name: str, separator: str | None) -> _Side:
     if isinstance(given, pd.DataFrame):
         rows, unit = _of_frame(given, name), "row"
     else:
@@ -90,12 +96,30 @@ def _read(given: Given, name: str) -> _Side:
         raise LithierError(f"{name} has no rows.")
     has_repeats = "repeat" in rows and rows["repeat"].nunique() > 1
     for column in rows.columns.drop("place"):
-        # An export guards names against spreadsheets, and another tool's file does not, so all get the guard.
+        between = separator if column in ("truth", "label") else None
         codes, names = pd.factorize(rows[column])
-        rows[column] = np.array([escape.csv_cell(clean(each)) for each in names], object)[codes]
+        rows[column] = np.array([_one_spelling(each, between) for each in names], object)[codes]
     side = _Side(name, unit, (rows if has_repeats else rows.assign(repeat="0")).set_index(_KEY), has_repeats)
     _check_rows(side)
     return side
+
+
+def _one_spelling(cell: str, separator: str | None) -> str:
+    """An export guards names against spreadsheets, and another tool's file does not, so all get the guard."""
+    names = label_sets([cell], separator)[cell] if separator else [clean(cell)]
+    return (separator or "").join(sorted(map(escape.csv_cell, names)))
+
+
+def _warn_of_doubtful_classes(side: _Side, metric: str, separator: str | None) -> None:
+    truths = side.rows["truth"][~side.rows.index.get_level_values("id").duplicated()]
+    if separator is None:
+        warn_of_lists(truths.unique(), side.name)
+    sizes = (truths.str.split(separator, regex=False).explode() if separator else truths).value_counts()
+    if metric == "macro_f1" and len(rare := sizes.index[sizes < _FEWEST_DOCUMENTS_A_CLASS]):
+        warn(
+            f"{len(rare):,} class(es) have under {_FEWEST_DOCUMENTS_A_CLASS} documents ({some(rare)}). The "
+            "bootstrap cannot see their chance, so the interval of macro F1 may be much too narrow."
+        )
 
 
 def _of_file(source: Source) -> pd.DataFrame:

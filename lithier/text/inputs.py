@@ -43,6 +43,10 @@ class Inputs:
             self._words[column, tokeniser] = split_words(self.columns[column], tokeniser)
         return self._words[column, tokeniser]
 
+    def are_empty(self) -> np.ndarray:
+        """Whether each row has nothing but spaces, in all columns."""
+        return np.array([not "".join(row).strip() for row in zip(*self.columns, strict=True)], bool)
+
     def sizes(self) -> np.ndarray:
         """How many characters each row has in all."""
         return np.sum([np.fromiter(map(len, column), np.int64) for column in self.columns], axis=0)

@@ -194,3 +194,16 @@ def test_the_output_follows_its_name_and_its_link(lithier, model, write, tmp_pat
     lithier("predict", model, path, "--out", tmp_path / "link.tsv")
     assert target.read_bytes().startswith(b'id\tlabel\tscore\tflag\n"a\rb"\t001\t')
     assert "end the name with" in lithier("predict", model, path, "--out", tmp_path / "o.xlsx").stderr
+
+
+def test_a_models_own_class_is_not_split_as_a_list(lithier, corpus, tmp_path):
+    path = corpus(["['a']", "['b']"])
+    texts, labels = zip(*list(csv.reader(path.read_text().splitlines()))[1:], strict=True)
+    TextClassifier().fit(texts, labels).save(tmp_path / "m")
+    assert json.loads(lithier("evaluate", tmp_path / "m", path, "--json").stdout)["accuracy"] == 1
+
+
+def test_a_kept_column_named_guess_stays_so_under_a_threshold(lithier, model, write):
+    path = write("new.csv", "text,guess\nown0x1,mine\n")
+    result = lithier("predict", model, path, "--keep", "guess", "--threshold", 0.1, "--format", "jsonl")
+    assert records(result)[0]["guess"] == "mine"

@@ -253,3 +253,22 @@ def test_a_warning_of_a_shared_stage_stays_with_each_cell_that_shares_it():
     with pytest.warns(LithierWarning) as caught:
         package.run(config | {"classifier": "naive_bayes"}, jobs=1)
     assert any("separate perfectly" in str(each.message) for each in caught)
+
+
+@pytest.mark.parametrize(
+    "classifier",
+    [
+        "{name: lithier.TextClassifier, taxonomy: [tree.csv, null]}",
+        "{name: sklearn.pipeline.Pipeline, steps: [{name: lithier.TextClassifier, taxonomy: tree.csv}]}",
+    ],
+)
+def test_a_taxonomy_is_relative_to_the_config_and_its_edits_count(run, corpus, write, tmp_path, classifier):
+    corpus()
+    config = f"dataset: {{path: corpus.csv}}\nclassifier: {classifier}\nrepeats: 1"
+    write("tree.csv", "code,parent,title\ntop,,\nsport,top,ball\nfood,top,meal\nlaw,top,court\n")
+    result = run(config)
+    assert str(tmp_path) not in " ".join(result.table()["classifier"])
+    n_cells = len(result.table())
+    assert f"{n_cells} cached" in run(config).stderr
+    write("tree.csv", "code,parent,title\ntop,,\nsport,top,goal\nfood,top,meal\nlaw,top,court\n")
+    assert f"{n_cells - 1} cached" in run(config).stderr

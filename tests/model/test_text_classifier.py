@@ -130,3 +130,22 @@ def test_a_model_of_format_version_2_still_predicts_as_it_did():
     assert scores[:, 0] == pytest.approx(expected["scores"], abs=1e-5)
     assert model.predict_proba(rows).max(axis=1) == pytest.approx(expected["probabilities"], abs=1e-5)
     assert model.predict(rows, precision=0.9).tolist() == expected["at_precision_0.9"]
+
+
+def test_a_frame_of_one_column_holds_a_label_a_row():
+    assert TextClassifier().fit(TEXTS, pd.DataFrame({"label": LABELS})).predict(["kind1"]).tolist() == ["c1"]
+
+
+def test_an_empty_text_is_never_sure_enough():
+    model = TextClassifier(cv=2).fit(TEXTS, LABELS)
+    assert model.predict(["kind1", " "], precision=0.1).tolist() == ["c1", None]
+
+
+def test_a_parent_may_be_zero_and_a_root_has_a_missing_one():
+    model = TextClassifier(taxonomy={1: 0, 2: 0, 0: np.nan}).fit(TEXTS, [1, 2] * 15)
+    assert dict(model.model_.taxonomy.parents) == {"1": "0", "2": "0"}
+
+
+def test_lists_of_labels_are_scored_as_sets():
+    model = TextClassifier().fit([" ".join(labels) for labels in SETS], SETS)
+    assert model.score(["red hot", "cold"], [["hot", "red"], ["blue"]]) == 0.5

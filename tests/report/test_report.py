@@ -207,3 +207,16 @@ def test_a_figure_borrows_a_font_that_has_its_characters(only_matplotlibs_fonts,
 def test_characters_that_no_font_has_are_named(only_matplotlibs_fonts):
     with pytest.warns(LithierWarning, match="No installed font has '好', '评'"):
         render(figure_with("好评"))
+
+
+def test_a_sensitivity_study_leaves_its_verdicts_to_the_csv_files(run):
+    config = f"{TWO}{CLAIM}repeats: 3\nvariants: {{small: {{dataset.train_share: 0.5}}}}\n"
+    result = run(config + "report: {sensitivity: true, figure_formats: svg}")
+    assert result.table("tables/verdicts")["variant"].tolist() == ["base", "small"]
+    assert result.table("tables/sensitivity")["verdict"].notna().all() and "Verdicts" not in text(result)
+
+
+def test_a_relative_margin_that_may_be_a_percentage_gets_a_warning(run):
+    claim = "subject: {classifier: svm}, against: {classifier: rh_0.6}, kind: no_worse, relative: true"
+    config = f"dataset: iris\nclassifier: [rh, svm]\nclaims:\n  c: {{{claim}, margin: 0.9}}"
+    assert "read as 90%. For 0.9%, write 0.009" in run(config, "--dry-run").stderr

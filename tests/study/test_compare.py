@@ -99,3 +99,29 @@ def test_what_cannot_be_exported_gets_a_message(run, lithier, tmp_path):
     assert "has no predictions.npz" in lithier("export", tmp_path).stderr
     (out / "predictions.npz").write_bytes((out / "predictions.npz").read_bytes()[:300])
     assert "is damaged" in lithier("export", out).stderr
+
+
+def test_sets_of_labels_are_scored_label_by_label_in_any_order(lithier, write):
+    rows = [("a;b", "b; a", "a"), ("a", "a", "a;b"), ("b", "", "b"), ("b;c", "c", "b;c")] * 5
+    a, b = (
+        write(f"{side}.csv", HEADER + "".join(f"{i},{row[0]},{row[side]}\n" for i, row in enumerate(rows)))
+        for side in (1, 2)
+    )
+    assert "--label-separator ';'" in lithier("compare", a, b).stderr
+    assert compare(a, b, label_separator=";").a == 0.5
+    found = json.loads(
+        lithier("compare", a, b, "--label-separator", ";", "--metric", "macro_f1", "--json").stdout
+    )
+    assert (found["a"], found["b"]) == pytest.approx(((1 + 1 / 2 + 1) / 3, (1 + 2 / 3 + 1) / 3))
+    assert found["low"] < found["effect"] < found["high"]
+
+
+def test_macro_f1_over_a_rare_class_comes_with_a_warning(lithier, write):
+    a = write("a.csv", HEADER + "".join(f"{i},x,x\n" for i in range(20)) + "20,y,y\n")
+    assert "under 5 documents ('y')" in lithier("compare", a, a, "--metric", "macro_f1").stderr
+    assert not lithier("compare", a, a).stderr
+
+
+def test_an_export_can_be_chosen_by_what_tuning_chose(lithier, run):
+    result = run("dataset: iris\nclassifier: {name: svm, tune: {C: [0.00001, 1]}}\nrepeats: 1")
+    assert len(lithier("export", result.out, "--where", "tuned.classifier.C=1").stdout.splitlines()) > 10

@@ -14,6 +14,7 @@ from lithier import LithierError, TextClassifier
 from lithier.experiment import workers
 from lithier.text.embeddings import vectors
 from lithier.text.embeddings.encoder import opened
+from lithier.text.embeddings.files import identify
 from lithier.text.inputs import Inputs
 
 SYNONYMS = "logger\nchef\nmagistrate\n"
@@ -141,3 +142,9 @@ TextClassifier().fit(["a", "b"], [0, 1]).save({str(tmp_path / "m")!r})
 TextClassifier.load({str(tmp_path / "m")!r}).predict(["a"])
 print({{"onnxruntime", "tokenizers", "huggingface_hub"}} & sys.modules.keys())"""
     assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout == "set()\n"
+
+
+def test_a_manifest_names_the_encoder_by_its_checksum(run, tiny, jobs):
+    tiny()
+    (encoder,) = json.loads((run(STUDY).out / "manifest.json").read_text())["encoders"]
+    assert (encoder["name"], encoder["checksum"]) == ("tiny", identify(tiny()).checksum)
