@@ -21,6 +21,7 @@ from lithier.files import write_text
 Table = tuple[np.ndarray | pd.DataFrame, np.ndarray]
 
 N_ROWS, N_COLUMNS, N_DRAWS, N_XOR_DRAWS = 100_000, 1000, 200, 20
+N_WIDE_ROWS, N_WIDE_COLUMNS, N_DISTINCT = 2000, 20_000, 1_000_000
 PAGE = """# Selecting: cost and false discoveries
 
 Written by `python benchmarks/selectors_scale.py`, on {cores} cores of {processor}.
@@ -61,6 +62,10 @@ NOISE: dict[str, Callable[[np.random.Generator], Table]] = {
         pd.DataFrame(random.zipf(1.5, size=(400, 15))).astype(str),
         random.choice(3, 400, p=[0.85, 0.1, 0.05]),
     ),
+    "600 rows sorted by class, of 5 columns of 600 categories": lambda random: (
+        pd.DataFrame(random.integers(600, size=(600, 5))).astype(str),
+        np.repeat([0, 1], 300),
+    ),
 }
 
 
@@ -80,23 +85,28 @@ def fit(n_rows: int, n_columns: int) -> tuple[float, float, str]:
     return seconds, megabytes(usage), f"keeps columns {kept.tolist()}"
 
 
-def write_csv(path: Path) -> None:
-    """The large table, three decimals a cell. Its bytes are laid out by hand, as `to_csv` takes minutes."""
+def write_csv(path: Path, decimals: int) -> None:
+    """The large table. Its cells are taken from a million made beforehand, as `to_csv` takes minutes."""
     X, y = xor_table(N_ROWS, N_COLUMNS)
-    cells = np.array([f"0.{thousandths:03}," for thousandths in range(1000)], "S6")
+    numbers = np.sort(np.random.default_rng(0).random(N_DISTINCT))
+    cells = np.array([f"{number:.{decimals}f}," for number in numbers], "S")
     with path.open("wb") as file:
         file.write(",".join([*(f"x{j}" for j in range(N_COLUMNS)), "class\n"]).encode())
         for row, label in zip(X, y, strict=True):
-            file.write(cells[(row * 1000).astype(int)].tobytes() + b"%d\n" % label)
+            file.write(cells[(row * N_DISTINCT).astype(int)].tobytes() + b"%d\n" % label)
 
 
 def costs(scratch: Path) -> Iterator[list]:
     """The rows of the first table."""
     size = f"{N_ROWS:,} rows by {N_COLUMNS:,}"
     yield [f"`ConditionalSelector.fit`, {size}", *apart(fit, N_ROWS, N_COLUMNS)]
-    apart(write_csv, scratch / "large.csv")
-    command = "select", scratch / "large.csv", "--method", "conditional"
-    yield [f"`select --method conditional`, {size}", *lithier(*command), "a CSV of 600 MB; with the check"]
+    wide = f"{N_WIDE_ROWS:,} rows by {N_WIDE_COLUMNS:,}, which is screened"
+    yield [f"`ConditionalSelector.fit`, {wide}", *apart(fit, N_WIDE_ROWS, N_WIDE_COLUMNS)]
+    for decimals in 3, 17:
+        apart(write_csv, path := scratch / "large.csv", decimals)
+        remark = f"with the check; a CSV of {path.stat().st_size / 1e9:.1f} GB, at {decimals} decimals"
+        measured = lithier("select", path, "--method", "conditional")
+        yield [f"`select --method conditional`, {size}", *measured, remark]
     if is_present("madelon"):
         for flags in [], ["--no-check"], ["--method", "conditional"]:
             yield [

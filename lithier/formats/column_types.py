@@ -60,9 +60,11 @@ class Typist(NamedTuple):
             cells = self.cells_of(name)
             if name in categorical:
                 typed[name] = self._categories(name, cells)
-            elif (numbers := bare_numbers(cells)) is not None and _has_no_thousands_point(cells):
+                continue
+            numbers, has_points = bare_numbers(cells), _has_points(cells)
+            if numbers is not None and (not has_points or _has_decimal_point(cells)):
                 typed[name] = self._numbers_or_ids(name, numbers)
-                votes -= 1 if _has_points(cells) else 0
+                votes -= 1 if has_points else 0
             elif own_votes := (column := _Column.of(name, cells)).votes_for_comma():
                 typed[name] = self._converted(column, own_votes)
                 votes += 1 if own_votes > 0 else -1
@@ -150,9 +152,9 @@ def _coded(cells: Sequence[str]) -> tuple[np.ndarray, list[str]]:
     return np.fromiter(map(codes.__getitem__, cells), np.intp, len(cells)), list(codes)
 
 
-def _has_no_thousands_point(cells: Sequence[str]) -> bool:
-    """Whether bare numbers have no point at all, or one that must be decimal, as in 1.5 but not 1.500."""
-    return not _has_points(cells) or any("." in cell and reading(cell).comma is None for cell in cells)
+def _has_decimal_point(cells: Sequence[str]) -> bool:
+    """Whether a bare number has a point that must be decimal, as in 1.5 but not 1.500."""
+    return any("." in cell and reading(cell).comma is None for cell in cells)
 
 
 def _has_points(cells: Sequence[str]) -> bool:
