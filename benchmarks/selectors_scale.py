@@ -30,6 +30,7 @@ Written by `python benchmarks/selectors_scale.py`, on {cores} cores of {processo
 
 A command is timed whole, from the start of its process, with the kernels already compiled. The generated
 tables hold uniform numbers, and their class is the XOR of two columns. Peak memory includes the table.
+Neither column tells anything alone, so this is the kind of pair that screening can miss.
 
 {costs}
 
@@ -82,7 +83,7 @@ def fit(n_rows: int, n_columns: int) -> tuple[float, float, str]:
     start = perf_counter()
     kept = ConditionalSelector().fit(X, y).get_support(indices=True) + 1
     seconds, usage = perf_counter() - start, resource.getrusage(resource.RUSAGE_SELF)
-    return seconds, megabytes(usage), f"keeps columns {kept.tolist()}"
+    return seconds, megabytes(usage), f"keeps the columns {kept.tolist()}" if kept.size else "keeps none"
 
 
 def write_csv(path: Path, decimals: int) -> None:
