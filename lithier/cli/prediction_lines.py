@@ -30,7 +30,7 @@ class PredictionLines:
             "labels": model.sets is not None,
             "top": request.top_k > 1,
             "terms": request.n_terms > 0,
-            # Programs that give --threshold rely on a kept column of this name keeping it.
+            # Under --threshold alone, a user's own column named guess wins, as programs rely on that.
             "guess": request.precision is not None or (request.threshold > 0 and "guess" not in carried),
         }
         self._keys = [key for key in wanted if wanted[key]]

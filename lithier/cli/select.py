@@ -1,7 +1,6 @@
 """`lithier select`: rank a table's columns, choose some, and check the choice."""
 
 import warnings
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -83,7 +82,7 @@ def command(
     _refuse_bad_outputs(file, plot, out)
     data = _read(source(file), target, categorical)
     if not out:
-        data = _without_cells(data)
+        data.rows.clear()  # only --out needs the cells as they were spelt
     if compare:
         _compare(data, n_jobs, as_json, plot)
         return
@@ -124,13 +123,6 @@ def _read(source: "Source", target: str | None, categorical: str | None) -> "Fea
         place = f"{data.table.source}: the class column {data.target!r}"
         refuse_continuous(data.labels, place, "name the column in --categorical", categorical == "all")
     return data
-
-
-def _without_cells(data: "FeatureTable") -> "FeatureTable":
-    """Only --out needs the cells as they were spelt, and they can take more memory than all the rest."""
-    from lithier.formats.stored_rows import StoredRows
-
-    return data._replace(rows=StoredRows(replace(data.table, blocks=iter(()))))
 
 
 def _fit(method: str, settings: dict[str, Any], data: "FeatureTable", n_jobs: int) -> "ColumnSelector":

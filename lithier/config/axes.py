@@ -17,7 +17,7 @@ from lithier.config.choice import TUNED, Choice, DataChoice
 from lithier.config.data_keys import TAKES_A_LIST, NamedData, OwnData
 from lithier.config.imported import Parameters
 from lithier.config.validation import Strict, listed, validate
-from lithier.config.yaml_file import Located, Placed
+from lithier.config.yaml_file import Located, Placed, as_written
 from lithier.datasets.catalogue import CATALOGUE
 from lithier.errors import LithierError, suggest
 from lithier.registry import Method, on_axis
@@ -165,7 +165,7 @@ def _told_apart(choices: Sequence[AnyChoice]) -> list[AnyChoice]:
     differing = {label: _differing(group) for label, group in namesakes.items()}
 
     def labelled(choice: AnyChoice) -> AnyChoice:
-        values = {key: getattr(value, "written", value) for key, value in _settings(choice).items()}
+        values = as_written(_settings(choice))
         marks: list[str] = [f"{key}={values[key]}" for key in differing[choice.label] if key in values]
         return replace(choice, label="_".join([choice.label, *marks]))
 

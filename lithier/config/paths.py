@@ -13,15 +13,14 @@ _OF_METHODS = ("taxonomy", "embeddings", "model")  # these are taken as paths on
 
 def with_paths_located(entry: Placed, folder: Path, axis: str) -> Placed:
     """With paths that hold from anywhere. One typed on the command line is relative to where it was typed."""
+    keys = _OF_DATA if axis == "dataset" else _OF_METHODS
 
     def located(key: str, value: Any, base: Path) -> Any:
         if isinstance(value, list):
             return [located(key, each, base) for each in value]
         if isinstance(value, Placed):
             return of_mapping(value, base)
-        if not isinstance(value, str) or _own_name(key) not in (
-            _OF_DATA if axis == "dataset" else _OF_METHODS
-        ):
+        if not isinstance(value, str) or _own_name(key) not in keys:
             return value
         path = base / Path(value).expanduser()
         if axis == "dataset":

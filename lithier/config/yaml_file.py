@@ -1,7 +1,7 @@
 """Read YAML as people mean it, within limits, and remember where each key stood."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any, ClassVar
 
 import yaml
@@ -51,6 +51,11 @@ class Located(str):
 
     def __repr__(self) -> str:
         return repr(self.written)
+
+
+def as_written(values: Mapping[str, Any]) -> dict[str, Any]:
+    """These parameters, with each path as the config has it."""
+    return {key: value.written if isinstance(value, Located) else value for key, value in values.items()}
 
 
 class _Loader(yaml.SafeLoader):

@@ -8,6 +8,7 @@ from lithier.config.axes import AXES
 from lithier.config.choice import Choice, DataChoice
 from lithier.config.imported import Parameters
 from lithier.config.validation import listed
+from lithier.config.yaml_file import as_written
 from lithier.experiment.code_digest import LIBRARIES, code_digest
 from lithier.experiment.machine import hardware
 from lithier.experiment.results import Results
@@ -53,9 +54,8 @@ def _shareable(encoder: Identity) -> dict[str, str | None]:
 
 def _resolved(choice: Choice | DataChoice) -> Parameters:
     """Files go by their names and checksums, so that a manifest can be shared."""
-    values = {"name": choice.name, "as": choice.label, **choice.parameters}
+    values = {"name": choice.name, "as": choice.label, **as_written(choice.parameters)}
     if isinstance(choice, Choice):
-        values = {key: getattr(value, "written", value) for key, value in values.items()}
         return values | {"candidates": choice.candidates} if choice.candidates else values
     for key in "path", "test":
         if values.get(key):

@@ -11,7 +11,6 @@ TEXT_NAMES = (
 )
 LABEL_NAMES = ("label", "class", "target", "category", "intent", "topic", "labels", "tag", "class-att")
 _OTHER_NAMES = ("id", "name", "code", "type", "date", "number", "group", "subject", "summary", "answer")
-# As in `selection.typed_column`, which is not imported for it because `predict` does without pandas.
 
 
 def count_known(cells: Iterable[str]) -> int:

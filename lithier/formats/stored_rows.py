@@ -28,6 +28,10 @@ class StoredRows:
             cells += piece.split(_JOINT) if isinstance(piece, str) else piece
         return cells
 
+    def clear(self) -> None:
+        """Free the cells, which can take more memory than the numbers that were read from them."""
+        self._pieces.clear()
+
 
 def _joined(cells: list[str]) -> str | list[str]:
     joined = _JOINT.join(cells)

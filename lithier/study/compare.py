@@ -114,8 +114,10 @@ def _warn_of_doubtful_classes(side: _Side, metric: str, separator: str | None) -
     truths = side.rows["truth"][~side.rows.index.get_level_values("id").duplicated()]
     if separator is None:
         warn_of_lists(truths.unique(), side.name)
+    if metric != "macro_f1":
+        return
     sizes = (truths.str.split(separator, regex=False).explode() if separator else truths).value_counts()
-    if metric == "macro_f1" and len(rare := sizes.index[sizes < _FEWEST_DOCUMENTS_A_CLASS]):
+    if len(rare := sizes.index[sizes < _FEWEST_DOCUMENTS_A_CLASS]):
         warn(
             f"{len(rare):,} class(es) have under {_FEWEST_DOCUMENTS_A_CLASS} documents ({some(rare)}). The "
             "bootstrap cannot see their chance, so the interval of macro F1 may be much too narrow."
