@@ -10,6 +10,7 @@ from scipy import sparse
 
 from lithier.errors import LithierError
 from lithier.formats.layout import UNNAMED, Layout
+from lithier.statistics.splits import members_of
 from lithier.text.embeddings.vectors import Encoded
 from lithier.text.inputs import Inputs
 
@@ -54,13 +55,6 @@ class Dataset:
     def n_rows(self) -> int:
         """The number of rows, training and test together."""
         return len(self.X) if isinstance(self.X, Inputs) else self.X.shape[0]
-
-
-def members_of(labels: Sequence[str] | np.ndarray) -> dict[str, np.ndarray]:
-    """The rows of each class, the classes in order of first appearance."""
-    codes, names = pd.factorize(np.asarray(labels, object))
-    rows = np.split(np.argsort(codes, kind="stable"), np.cumsum(np.bincount(codes))[:-1])
-    return dict(zip(names, rows, strict=True))
 
 
 def members_of_sets(label_sets: Sequence[Sequence[str]]) -> dict[str, np.ndarray]:

@@ -1,4 +1,4 @@
-"""Draw classes and documents, and split them into training and test parts."""
+"""Draw classes and documents from a data set."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -6,8 +6,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from lithier.datasets.dataset import Dataset, members_of
+from lithier.datasets.dataset import Dataset
 from lithier.errors import LithierError, some
+from lithier.statistics.splits import members_of
 
 
 class Sample(NamedTuple):
@@ -59,25 +60,6 @@ def draw(
         labels[rows], free[rows] = name, False
     rows = np.flatnonzero(labels.astype(bool))
     return Sample(rows, labels[rows])
-
-
-def holdout(labels: np.ndarray, train_share: float, random: np.random.Generator) -> np.ndarray:
-    """True for the test rows. Each class keeps a training row, and gives a test row if it has two."""
-    is_test = np.zeros(len(labels), bool)
-    for rows in members_of(labels).values():
-        n_train = max(1, min(round(train_share * len(rows)), len(rows) - 1))
-        is_test[random.permutation(rows)[n_train:]] = True
-    return is_test
-
-
-def fold_numbers(labels: np.ndarray, n_folds: int, random: np.random.Generator) -> np.ndarray:
-    """Each row's stratified fold; -1, and so never tested, for the only row of a class."""
-    groups = [random.permutation(rows) for rows in members_of(labels).values() if len(rows) > 1]
-    folds = np.full(len(labels), -1)
-    if groups:
-        order = np.concatenate(groups)
-        folds[order] = np.arange(len(order)) % n_folds
-    return folds
 
 
 def draw_with_all_labels(dataset: Dataset, classes: Sequence[str]) -> Sample:

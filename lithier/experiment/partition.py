@@ -10,6 +10,7 @@ from lithier.datasets import sampling
 from lithier.datasets.dataset import Dataset
 from lithier.datasets.sampling import Sample
 from lithier.errors import LithierError
+from lithier.statistics.splits import fold_numbers, holdout
 
 # Each use of random numbers has a stream of its own, so that adding one changes no other.
 _ESTIMATORS, NOISE, _TRAIN_SIZE = 1, 2, 3
@@ -27,7 +28,7 @@ class Split:
 
     def inner_splits(self, n_folds: int) -> Iterator["Split"]:
         """A cross-validation of the training part alone."""
-        folds = sampling.fold_numbers(self.train.strata(), n_folds, np.random.default_rng(self.seed))
+        folds = fold_numbers(self.train.strata(), n_folds, np.random.default_rng(self.seed))
         for fold in np.unique(folds[folds >= 0]):
             yield replace(self, train=self.train.part(folds != fold), test=self.train.part(folds == fold))
 
@@ -54,9 +55,9 @@ def make_split(dataset: Dataset, cell: Cell) -> Split:
     if dataset.n_train:
         kind, is_test = "fixed", sample.rows >= dataset.n_train
     elif keys.folds:
-        kind, is_test = "folds", sampling.fold_numbers(sample.strata(), keys.folds, random) == cell.fold
+        kind, is_test = "folds", fold_numbers(sample.strata(), keys.folds, random) == cell.fold
     else:
-        kind, is_test = "holdout", sampling.holdout(sample.strata(), keys.train_share, random)
+        kind, is_test = "holdout", holdout(sample.strata(), keys.train_share, random)
     if not is_test.any():
         raise LithierError("No row is left for testing. Draw more rows of each class.")
     train = sample.part(~is_test)

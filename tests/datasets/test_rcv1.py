@@ -10,7 +10,8 @@ from lithier import LithierError
 from lithier.datasets import rcv1, rcv1_files
 from lithier.datasets.rcv1 import POOL, load_rcv1
 from lithier.datasets.rcv1_files import Remote, find_files
-from lithier.datasets.sampling import draw, fold_numbers, holdout
+from lithier.datasets.sampling import draw
+from lithier.statistics.splits import fold_numbers, holdout
 
 TOKENS = ".I 7\n.W\nbank bank\nrate\n\n.I 9\n.W\nrate oil\n\n"
 QRELS = "C11 7 1\nCCAT 7 1\nM11 9 1\nC11 9 1\n"
