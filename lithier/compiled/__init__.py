@@ -3,9 +3,12 @@
 The modules beside this one hold what the kernels of `text` and `hierarchy` are built from.
 """
 
+import hashlib
+import re
 import sys
 from collections.abc import Callable
 from functools import cache, partial
+from pathlib import Path
 from typing import Any
 
 from numba import njit
@@ -16,6 +19,8 @@ _EVERY_TIME = (
     "lithier is compiling its kernels, and has no folder to keep them in. "
     "Set NUMBA_CACHE_DIR to one that can be written, and later runs will start sooner."
 )
+_PACKAGE = Path(__file__).parents[1]
+_IMPORT = re.compile(rb"^from lithier([\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
 _notices: dict[object, str] = {}  # what to say if a kernel has to be compiled
 
 
@@ -32,15 +37,46 @@ def kernel(function: Callable[..., Any] | None = None, **options: Any) -> Any:
 
 
 class _Cache(caching.FunctionCache):
-    """The cache of `cache=True`, which would import numba's whole compiler first: a third of a second."""
+    """The cache of `cache=True`, which would import numba's whole compiler first: a third of a second.
+
+    numba watches only a kernel's own file, though the helpers and constants that it imports are compiled into
+    it. So the cache's files are named after all those sources.
+    """
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        super().__init__(function)
+        digest = _digest_of_sources(Path(function.__code__.co_filename))
+        name = f"{self._impl.filename_base}.{digest}"
+        self._cache_file = caching.IndexDataCacheFile(self.cache_path, name, source_stamp=digest)
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         runtime.rtsys.initialize(context)  # all that compiled code needs
         with self._guard_against_spurious_io_errors():
-            try:
-                return self._load_overload(signature, context)
-            except (ImportError, AttributeError):  # it was written before an upgrade that moved a type
-                self.flush()
+            return self._load_overload(signature, context)
+
+
+@cache
+def _digest_of_sources(module: Path) -> str:
+    """Of a module's source, and that of each module of lithier that it imports, directly or not."""
+    paths, digest = [module], hashlib.sha256()
+    for path in paths:  # grows as it is walked
+        source, imported = _read_module(path)
+        digest.update(source)
+        paths += [other for other in imported if other not in paths]
+    return digest.hexdigest()[:16]
+
+
+@cache
+def _read_module(path: Path) -> tuple[bytes, list[Path]]:
+    """A module's source, and the files behind its lines `from lithier... import ...`."""
+    source, imported = path.read_bytes(), []
+    for dotted, names in _IMPORT.findall(source):
+        place = _PACKAGE.joinpath(*dotted.decode().split("."))
+        if place.is_dir():
+            imported += [place / f"{name}.py" for name in ["__init__", *re.findall(r"\w+", names.decode())]]
+        else:
+            imported.append(place.with_suffix(".py"))
+    return source, [file for file in imported if file.is_file()]
 
 
 @cache

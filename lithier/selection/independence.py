@@ -4,12 +4,13 @@ Rows that agree form a stratum. Each stratum has a table of value by class, and 
 degrees of freedom are summed. A test's result is its evidence, -ln p, since p itself soon underflows.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numba import njit, types
-from numba.extending import intrinsic
 from scipy.special import chdtrc, gammaln, xlogy
+
+from lithier.compiled import kernel
+from lithier.compiled.instructions import count_ones
 
 _WORD = 64  # rows in a word of a bit set
 
@@ -64,7 +65,7 @@ def _evidence(statistics: np.ndarray, freedoms: np.ndarray) -> np.ndarray:
     return evidence
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _statistic(counts: np.ndarray, x_log_x: np.ndarray, by_class: np.ndarray) -> tuple[float, int]:
     """The statistic and degrees of freedom of `counts[stratum, value, class]`. `by_class` is scratch space.
 
@@ -106,7 +107,7 @@ def _statistic(counts: np.ndarray, x_log_x: np.ndarray, by_class: np.ndarray) ->
     return min(pearson, 2 * half_ratio), freedom
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _test_by_rows(
     codes: np.ndarray, sizes: np.ndarray, strata: np.ndarray, classes: np.ndarray, x_log_x: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
@@ -122,7 +123,7 @@ def _test_by_rows(
     return statistics, freedoms
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _pack(
     codes: np.ndarray, classes: np.ndarray, column_starts: np.ndarray, class_starts: np.ndarray
 ) -> np.ndarray:
@@ -139,7 +140,7 @@ def _pack(
     return words
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _test_by_bits(bits: BitSets, partner: int, x_log_x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Each column's statistic and degrees of freedom within the values of the column `partner`.
 
@@ -163,13 +164,7 @@ def _test_by_bits(bits: BitSets, partner: int, x_log_x: np.ndarray) -> tuple[np.
                     count = 0
                     # Unsigned indices cannot wrap round, which lets the compiler use SIMD instructions.
                     for word in range(np.uint64(class_starts[label]), np.uint64(class_starts[label + 1])):
-                        count += _count_bits(words[one, word] & words[other, word])
+                        count += np.int64(count_ones(words[one, word] & words[other, word]))
                     counts[stratum, value, label] = count
         statistics[column], freedoms[column] = _statistic(counts, x_log_x, by_class)
     return statistics, freedoms
-
-
-@intrinsic
-def _count_bits(_: Any, word: Any) -> Any:
-    """The number of bits set in a word, by the processor's own instruction, which numba does not offer."""
-    return types.int64(types.uint64), lambda context, builder, signature, values: builder.ctpop(values[0])
