@@ -13,6 +13,7 @@ LabelSet = tuple[str, ...]
 
 _LIST_SEPARATORS = ";|,/+ "
 _SELDOM_IN_A_LABEL = ";|"
+_WHOLE_NUMBER = re.compile(r"(0|-?[1-9][0-9]*)(\.0)?")
 
 
 def label_sets(
@@ -34,6 +35,23 @@ def _parts(cell: str, separator: str | None) -> list[str]:
             with suppress(ValueError, RecursionError):
                 return [str(each).encode(errors="replace").decode() for each in json.loads(spelling)]
     return cell.split(separator) if separator else [cell]
+
+
+def respellings(labels: Iterable[str], like: Iterable[str]) -> dict[str, str]:
+    """The new spelling of each label that must change to agree with the labels of another file.
+
+    One empty cell makes pandas write a whole column as 4.0 for 4. So where one side writes all its whole
+    numbers with `.0` and the other none, they are the same labels. A side that has both forms means both.
+
+    >>> respellings(["4.0", "2.10"], like=["4", "5"]), respellings(["4"], like=["4.0", "5"])
+    ({'4.0': '4'}, {})
+    """
+    ours, theirs = (list(filter(None, map(_WHOLE_NUMBER.fullmatch, set(side)))) for side in (labels, like))
+    our_endings, their_endings = ({number[2] or "" for number in side} for side in (ours, theirs))
+    if len(our_endings) != 1 or len(their_endings) != 1 or our_endings == their_endings:
+        return {}
+    (ending,) = their_endings
+    return {number[0]: number[1] + ending for number in ours}
 
 
 def labelled_rows(
