@@ -28,7 +28,7 @@ def present(names: Sequence[str]) -> tuple[list[Path], list[str]]:
 
 
 def read(folder: Path, part: str) -> tuple[list[str], list[str]]:
-    """The texts and labels of a set's `train` or `test` part."""
+    """The texts and labels of one of a set's parts, such as `train` or `test`."""
     with gzip.open(folder / f"{part}.jsonl.gz", "rt", encoding="utf-8") as lines:
         records = [json.loads(line) for line in lines]
     return [record["text"] for record in records], [str(record["label"]) for record in records]

@@ -55,7 +55,7 @@ def text_jobs(inputs: Inputs, space: FeatureSpace) -> list[Job]:
     counts = characters.count(words)
     n_ngrams, n_entries = int(counts.values.sum(dtype=float)), len(counts.values)
     read_words, weighted = 4 * len(words.codes), as_matrix(space.blocks[1].weigh(counts))
-    census = partial(take_census, words, characters.ngrams, len(characters))
+    census = partial(take_census, words, characters.ngrams, len(characters), 3)
     return [
         Job("split into words", "character", n_characters, 5 * n_characters + 2 * read_words, split),
         # An n-gram reads a slot of 4 bytes and a key of 8, and then updates 8 bytes or 4.
@@ -105,7 +105,7 @@ def searched_bytes(model: RelaxedHierarchyClassifier, rows: Rows, leaves: np.nda
 def table(folder: Path, bandwidth: float) -> str:
     """Every kernel on one set."""
     texts, labels = read(folder, "train")
-    space, matrix = FeatureSpace.fit(Features(), "lib_lif", Inputs([texts]), -1)
+    space, matrix = FeatureSpace.fit(Features(), "lib_lif", False, Inputs([texts]), -1)
     codes, rows = np.unique(labels, return_inverse=True)[1], []
     for job in text_jobs(Inputs([texts]), space) + hierarchy_jobs(as_rows(matrix), codes):
         time = 1e9 * seconds(job.work)

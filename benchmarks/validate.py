@@ -14,8 +14,9 @@ from lithier import RelaxedHierarchyClassifier
 from lithier.files import write_text
 from lithier.text.vectorizer import TextVectorizer
 
+SUBLINEAR_TFIDF = {"scheme": "tfidf", "sublinear_tf": True}
 VECTORIZER = {
-    "scheme": ["tfidf", "lib", "lif", "lib_lif"],
+    "scheme": ["lib", "lif", "lib_lif"],
     "words": [(1, 1), (1, 2), (1, 3)],
     "characters": [None, (2, 4), (2, 5), (3, 5), (3, 6)],
     "max_terms": [100_000, 500_000],
@@ -68,14 +69,14 @@ def sweep(folder: Path) -> dict[str, list[float]]:
     rows = {"defaults": measure(features, labels, {})}
     for change in changes(CLASSIFIER, RelaxedHierarchyClassifier().get_params()):
         rows[name_of(change)] = measure(features, labels, change)
-    for change in changes(VECTORIZER, TextVectorizer().get_params()):
+    for change in [SUBLINEAR_TFIDF, *changes(VECTORIZER, TextVectorizer().get_params())]:
         rows[name_of(change)] = measure(vectorize(change), labels, {})
     return rows
 
 
 def name_of(change: dict) -> str:
     """A change as the table shows it."""
-    return "`{}={}`".format(*next(iter(change.items())))
+    return ", ".join(f"`{name}={value}`" for name, value in change.items())
 
 
 @click.command(help=__doc__)

@@ -92,7 +92,6 @@ def _models(folder: Path) -> list[bytes]:
 def _load_model(edit: bytes, folder: Path) -> None:
     """A model that loads must also predict, since the kernels trust its arrays."""
     models, path = _models(folder), folder / "edited"
-    path.unlink(missing_ok=True)  # the last model may still have the file mapped
     path.write_bytes(_edited(models[len(edit) % len(models)], edit))
     TextClassifier.load(path).predict(["word1 other2", ""])
 

@@ -1,6 +1,6 @@
 """The lines that `lithier predict` writes."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
 from lithier import escape
@@ -38,8 +38,8 @@ class PredictionLines:
         self._runners_up = [
             f"{key}_{rank}" for rank in range(2, request.top_k + 1) for key in self._of_each_rank
         ]
-        taken = {*_ALWAYS_TAKEN, *self._keys}
-        self._carried = {f"input_{name}" if name in taken else name: place for name, place in carried.items()}
+        taken = {*_ALWAYS_TAKEN, *self._keys, *self._runners_up}
+        self._carried = dict(zip(input_names(carried, taken), carried.values(), strict=True))
         self._format, self._to_terminal = output_format, to_terminal
         self._between_labels = model.layout.label_separator or ";"
 
@@ -86,6 +86,18 @@ class PredictionLines:
         if self._to_terminal:
             cells = [escape.terminal(cell) if isinstance(cell, str) else cell for cell in cells]
         return escape.csv_line(cells, "\t" if self._format == "tsv" else ",")
+
+
+def input_names(names: Collection[str], taken: Collection[str]) -> list[str]:
+    """The names of columns that are carried from the input, with `input_` before any that is taken."""
+    used, renamed = {*taken, *names}, []
+    for name in names:
+        if name in taken:
+            while name in used:
+                name = f"input_{name}"
+            used.add(name)
+        renamed.append(name)
+    return renamed
 
 
 def _rounded(record: Prediction | Ranked, key: str) -> Any:

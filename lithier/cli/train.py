@@ -124,12 +124,17 @@ def command(
 
 
 def _check_outputs(model: Path, suspects: Path | None, inputs: Sequence[Path], validates: bool) -> None:
+    from lithier.model.array_file import check_replaceable
+
+    if str(model) == "-":
+        raise LithierError("A model is not written to standard output. Give --model a file's name.")
     if suspects and not validates:
         raise LithierError("--suspects comes from a cross-validation. Add --cv 5.")
     if suspects and suspects.resolve() == model.resolve():
         raise LithierError(f"--model and --suspects are both {model}. Name two files.")
     for output in model, suspects:
         options.check_output(output, *inputs)
+    check_replaceable(model)
 
 
 def _check_data(data: LabelledTexts, source: str) -> None:

@@ -47,7 +47,7 @@ def split_blocks(dataset: Dataset, split: Split, features: Choice) -> list[Split
         fitted = transformer.fit_transform(train.columns[column], split.train.labels)
         blocks.append(SplitBlock(as_block(fitted), as_block(transformer.transform(test.columns[column]))))
     for column in range(train.n_texts, len(train.columns)):
-        categories = Categories.of(train, column)
+        categories = Categories.of(train, column, fewest_to_name=1)
         blocks.append(SplitBlock(categories.extract(train), categories.extract(test), is_weighted=False))
     return blocks
 

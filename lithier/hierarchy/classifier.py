@@ -8,11 +8,12 @@ import pandas as pd
 from scipy import sparse
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags, check_random_state
+from sklearn.utils.extmath import row_norms
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from lithier.compiled.rows import as_rows
-from lithier.errors import LithierError, warn
+from lithier.compiled.rows import as_matrix, as_rows
+from lithier.errors import LithierError
 from lithier.hierarchy.class_split import split_by_classes
 from lithier.hierarchy.decisions import MOST_RANKED, decision_values, in_label_set
 from lithier.hierarchy.document_split import split_by_documents
@@ -40,7 +41,7 @@ class RelaxedHierarchyClassifier(ClassifierMixin, BaseEstimator):
     A class whose documents do not clearly belong down one branch is put down several, so that an early
     mistake need not block it. A path scores exp(-sum max(0, 1 - margin)^2) and a class its best path.
     Scores lie in [0, 1] and rank classes and documents by confidence; they are not probabilities.
-    Rows should have about unit length, as `LeastInformationTransformer` gives them.
+    The defaults suit rows of unit length, as `LeastInformationTransformer` gives them.
 
     For several labels a row, give `fit` a matrix of 0 and 1 with a column a class, dense or sparse.
 
@@ -54,9 +55,10 @@ class RelaxedHierarchyClassifier(ClassifierMixin, BaseEstimator):
         a flat one-vs-rest SVM.
     beam : how many nodes of each level a document may visit.
     C : the SVMs' cost of a margin error.
-    prune : weights of this size or less are dropped. Above 0 it also allows shortcuts that cost about as
-        little: weights are kept in 8 bits, features that a node's rows hold in like proportions are trained
-        as one, and the solver stops on its mean step, not its largest. 0 gives the exact SVMs.
+    prune : weights of this size or less are dropped, where rows have unit length; with longer or shorter rows
+        the size follows that of the weights. Above 0 it also allows shortcuts that cost about as little:
+        weights are kept in 8 bits, features that a node's rows hold in like proportions are trained as one,
+        and the solver stops on its mean step, not its largest. 0 gives the exact SVMs.
     leaf_size : for ``"classes"``, the most classes in a group before relaxing.
     max_nodes : for ``"documents"``, the size at which the remaining nodes become leaves.
     shared : for ``"documents"``, ``"drop"`` leaves a class that goes down both branches out of the SVM,
@@ -122,13 +124,17 @@ class RelaxedHierarchyClassifier(ClassifierMixin, BaseEstimator):
         self.graph_ = graph or self._build(documents, seed)
         if self.label_sets_:  # no branch excludes another
             self.graph_ = self.graph_.with_svm_a_branch(self.graph_.n_branches > 1)
-        descent = Descent(float(self.C), float(self.tol), int(self.max_passes), exact=bool(self.prune == 0))
-        trainer = Trainer(
-            documents, self.graph_, descent, float(self.prune), self.shared, self.features_per_class, seed
-        )
+        length = float(row_norms(as_matrix(documents.rows)).max())
+        scale = _scale_of_weights(length)
+        exact = bool(self.prune == 0 or scale != 1)  # the solver's shortcuts are made for rows of unit length
+        descent = Descent(float(self.C), float(self.tol), int(self.max_passes), exact)
+        floor = float(self.prune) * scale
+        trainer = Trainer(documents, self.graph_, descent, floor, self.shared, self.features_per_class, seed)
         self.weights_ = trainer.train(self.n_jobs)
-        if self.prune > 0 and self.weights_.is_empty():
-            _report_no_weights(self.prune, documents.rows.values)
+        if self.prune > 0 and length > 0 and self.weights_.is_empty():
+            raise LithierError(
+                f"prune={self.prune:g} drops every weight, so the model would tell no rows apart. Lower it."
+            )
         return self
 
     def predict(self, X: Any) -> Any:
@@ -230,13 +236,12 @@ class RelaxedHierarchyClassifier(ClassifierMixin, BaseEstimator):
         return tags
 
 
-def _report_no_weights(prune: float, values: np.ndarray) -> None:
-    message = f"prune={prune:g} drops every weight, so the model would tell no rows apart."
-    largest = np.abs(values).max(initial=0)
-    if largest > 1.001:  # large features have small weights, and the default `prune` is not to blame
-        warn(f"{message} Scale the rows to unit length, or set prune=0.")
-    elif largest > 0:
-        raise LithierError(f"{message} Lower it.")
+def _scale_of_weights(length: float) -> float:
+    """How large weights come out where the longest row has this length, against rows of unit length.
+
+    Long rows reach their margins with small weights. Short rows fall short, and each adds little to a weight.
+    """
+    return 1.0 if length == 0 or round(length, 3) == 1 else min(length, 1 / length)
 
 
 def check_class_count(classes: Any) -> None:

@@ -17,7 +17,7 @@ from lithier.threads import count_threads, thread_map
 
 @dataclass(frozen=True)
 class Trainer:
-    """One fit. The settings are those of `RelaxedHierarchyClassifier`, whose `prune` is the floor."""
+    """One fit. The settings are those of `RelaxedHierarchyClassifier`, whose `prune` gives the floor."""
 
     documents: Documents
     graph: Graph

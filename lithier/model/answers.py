@@ -14,10 +14,11 @@ from lithier.text.inputs import Inputs
 
 
 class Answers(NamedTuple):
-    """A row an input row, and in all but `has_word` a column for each place of its ranking."""
+    """A row an input row, and in all but `has_word` and `is_empty` a column for each place of its ranking."""
 
     routes: Routes
     has_word: np.ndarray
+    is_empty: np.ndarray
     chosen: np.ndarray  # whether the class is predicted: the best alone, or each of a set of labels
     probabilities: np.ndarray | None  # None if the model is not calibrated
 
@@ -25,10 +26,10 @@ class Answers(NamedTuple):
     def of(model: Model, inputs: Inputs, k: int, n_jobs: int | None) -> "Answers":
         """With at least the k best classes, and as many more as sets and probabilities need."""
         routes, has_word = model.search(inputs, max(k, places_needed(model)), n_jobs)
-        return Answers.of_routes(model, routes, has_word)
+        return Answers.of_routes(model, routes, has_word, inputs.are_empty())
 
     @staticmethod
-    def of_routes(model: Model, routes: Routes, has_word: np.ndarray) -> "Answers":
+    def of_routes(model: Model, routes: Routes, has_word: np.ndarray, is_empty: np.ndarray) -> "Answers":
         """From a search that has been made."""
         chosen = np.zeros(routes.classes.shape, bool)
         chosen[:, 0] = True
@@ -36,7 +37,7 @@ class Answers(NamedTuple):
             chosen = in_label_set(routes, at_least_one=model.sets.fewest > 0)
             chosen[:, model.sets.most :] = False
         probabilities = model.calibration.probabilities(routes.margins) if model.calibration else None
-        return Answers(routes, has_word, chosen, probabilities)
+        return Answers(routes, has_word, is_empty, chosen, probabilities)
 
     def chances(self, lineages: Lineages) -> np.ndarray:
         """A row for each predicted class, in order: its probability, and then those of its ancestors."""
@@ -47,9 +48,13 @@ class Answers(NamedTuple):
         return lineages.probabilities(self.routes.classes, self.probabilities).astype(np.float32)
 
     def accepted(self, lineages: Lineages, thresholds: np.ndarray) -> np.ndarray:
-        """For each place, how many steps above its class the accepted code is; -1 where none is accepted."""
+        """For each place, how many steps above its class the accepted code is; -1 where none is accepted.
+
+        This is the one rule of `predict`, `evaluate` and Python. An empty row is never accepted.
+        """
         steps = np.full(self.chosen.shape, -1)
         steps[self.chosen] = first_sure_step(self.chances(lineages), thresholds)
+        steps[self.is_empty] = -1
         return steps
 
 

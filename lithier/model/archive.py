@@ -66,6 +66,8 @@ def load(path: Path, to_predict: bool = True) -> Model:
         version, classes = header["format_version"], header["classes"]
         if version == 1:
             header = _from_version_1(header)
+        if version <= 2:
+            header = _from_version_2(header)
         layout = _layout(header["layout"])
         blocks = [
             _restore_block(settings, _inside(arrays, f"block{number}/"), layout, version)
@@ -96,6 +98,14 @@ def _from_version_1(header: Header) -> Header:
     blocks = [{"kind": "ngrams", "column": 0, **settings} for settings in header["blocks"]]
     layout = Layout((text,), label=label)._asdict()
     return header | {"layout": layout, "blocks": blocks, "sets": None, "taxonomy": None}
+
+
+def _from_version_2(header: Header) -> Header:
+    """Up to version 2, the scheme `tfidf` was sublinear."""
+    parameters = dict(header["parameters"])
+    sublinear = {"sublinear_tf": parameters.get("scheme") == "tfidf"}
+    blocks = [{**settings, "sublinear_tf": True} for settings in header["blocks"]]
+    return header | {"parameters": parameters | sublinear, "blocks": blocks}
 
 
 def _store_block(block: Block) -> tuple[Header, Arrays]:

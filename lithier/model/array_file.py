@@ -1,14 +1,14 @@
 """The container of a model: a zip of `model.json` and NumPy arrays. Nothing in it is a pickle.
 
-The arrays are stored uncompressed and aligned, so that a model is opened by mapping its file, and processes
-that use one model share its memory.
+The arrays are stored uncompressed and aligned, so that a model is opened by one read of its file, without
+further copies. It is not mapped: copying another file over it would then change a model that is in use.
 """
 
 import io
 import json
 import math
-import mmap
 import os
+import re
 import struct
 import tokenize
 import zipfile
@@ -16,7 +16,7 @@ import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 import numpy as np
 
@@ -26,7 +26,8 @@ from lithier.model.array_checks import Arrays, require
 
 Header = dict[str, Any]  # as JSON has it
 
-FORMAT, FORMAT_VERSION = "lithier model", 2
+FORMAT, FORMAT_VERSION = "lithier model", 3
+_OPENING = re.compile(rb'PK\x03\x04.{26}model\.json.{0,64}\{"format": "lithier model"', re.DOTALL)
 _ALIGNMENT = 64
 _LOCAL_HEADER = struct.Struct("<26xHH")  # before a member: it ends in the sizes of its name and extra fields
 _EXTRA_FIELD, _PADDING_ID, _ZIP64_SIZE = struct.Struct("<HH"), 0xD935, 20
@@ -39,12 +40,24 @@ _DAMAGE = (
 
 def write(path: Path, header: Header, arrays: Mapping[str, np.ndarray]) -> None:
     """Write the file atomically. Equal contents give equal files."""
+    check_replaceable(path)
     header = {"format": FORMAT, "format_version": FORMAT_VERSION, **header}
     with atomic(path) as scratch, zipfile.ZipFile(scratch, "w") as archive:
         archive.writestr(zipfile.ZipInfo("model.json"), json.dumps(header))
         for name, array in arrays.items():
             with archive.open(_aligned(f"{name}.npy", archive.start_dir), "w", force_zip64=True) as member:
                 np.lib.format.write_array(member, array, allow_pickle=False)
+
+
+def check_replaceable(path: Path) -> None:
+    """Refuse to put a model in the place of any file but a model, even one that is cut short."""
+    if path.is_file():
+        with path.open("rb") as stream:
+            if (opening := stream.read(256)) and not _OPENING.match(opening):
+                raise LithierError(
+                    f"{path} is there already and is not a lithier model, so it is not replaced. "
+                    "Give the model a name of its own."
+                )
 
 
 @contextmanager
@@ -85,12 +98,18 @@ def _aligned(name: str, offset: int) -> zipfile.ZipInfo:
     return member
 
 
-def _arrays(archive: zipfile.ZipFile, stream: IO[bytes]) -> Arrays:
-    content = memoryview(mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_COPY))
-    if os.name == "nt":  # where a file could not be replaced for as long as it is mapped
-        content = memoryview(bytearray(content))
+def _arrays(archive: zipfile.ZipFile, stream: io.BufferedReader) -> Arrays:
+    content = _read_aligned(stream)
     members = [member for member in archive.infolist() if member.filename.endswith(".npy")]
     return {member.filename.removesuffix(".npy"): _array(_bytes_of(member, content)) for member in members}
+
+
+def _read_aligned(stream: io.BufferedReader) -> memoryview:
+    """The whole file, at an address that keeps its arrays aligned."""
+    room = np.empty(os.fstat(stream.fileno()).st_size + _ALIGNMENT, np.uint8)
+    content = room[-room.ctypes.data % _ALIGNMENT :].data
+    stream.seek(0)
+    return content[: stream.readinto(content)]
 
 
 def _bytes_of(member: zipfile.ZipInfo, content: memoryview) -> memoryview:

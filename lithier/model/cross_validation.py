@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from lithier.errors import LithierError
 from lithier.hierarchy.routing import Routes
@@ -16,8 +15,8 @@ from lithier.model.lineages import Lineages
 from lithier.model.model import Model
 from lithier.model.track_record import TrackRecord
 from lithier.statistics.proportions import thresholds_by_tenths, wilson
+from lithier.statistics.splits import copies_of_texts, fold_numbers
 from lithier.text.inputs import Inputs
-from lithier.text.words import spaced_words
 
 Fit = Callable[[Inputs, Labels], Model]
 _MOST_ROWS_TO_CALIBRATE = 100_000
@@ -51,41 +50,42 @@ class Validation:
     suspects: list[Suspect]  # the likeliest mistake first
 
 
-def grouped_folds(inputs: Inputs, labels: Labels, n_folds: int, random: np.random.RandomState) -> np.ndarray:
-    """Each row's fold. Rows with the same words stay together, and each class is dealt over the folds."""
-    groups = duplicate_groups(inputs)
-    firsts = np.unique(groups, return_index=True)[1]
-    if len(firsts) < n_folds:
-        raise LithierError(f"{n_folds} folds need as many different texts, and there are {len(firsts)}.")
-    strata = np.zeros(len(firsts)) if labels.sets else labels.y[firsts]
-    turns = np.argsort(np.lexsort((random.permutation(len(firsts)), strata)))
-    return (turns % n_folds)[groups]
+class Folds(NamedTuple):
+    """Each row's fold, and how many different texts there are among the rows."""
 
+    of_row: np.ndarray
+    n_different: int
 
-def duplicate_groups(inputs: Inputs) -> np.ndarray:
-    """A number for each row, equal for rows whose texts have the same words."""
-    texts = zip(*inputs.columns[: inputs.n_texts], strict=True)
-    return pd.factorize(np.array(["\n".join(map(spaced_words, row)) for row in texts], object))[0]
+    @staticmethod
+    def of(inputs: Inputs, labels: Labels, n_folds: int, random: np.random.RandomState) -> "Folds":
+        """Copies of a text stay together, and each class is dealt over the folds."""
+        groups = copies_of_texts(inputs.wordings())
+        if (n_different := int(groups.max()) + 1) < n_folds:
+            raise LithierError(f"{n_folds} folds need as many different texts, and there are {n_different}.")
+        strata = np.zeros(len(groups)) if labels.sets else labels.y
+        return Folds(fold_numbers(strata, n_folds, random, groups, test_all=True), n_different)
 
 
 def cross_validate(
-    model: Model, fit: Fit, inputs: Inputs, labels: Labels, folds: np.ndarray, n_jobs: int | None
+    model: Model, fit: Fit, inputs: Inputs, labels: Labels, split: Folds, n_jobs: int | None
 ) -> tuple[Model, Validation]:
     """The model with its calibration and track record, and the findings.
 
-    `folds` covers the first rows. Any after them, such as a taxonomy's titles, train in every fold.
+    The folds cover the first rows. Any after them, such as a taxonomy's titles, train in every fold.
     """
+    folds = split.of_row
     routes = _out_of_fold(fit, inputs, labels, folds, max(N_RANKED, places_needed(model)), n_jobs)
     tested = labels.take(np.arange(len(folds)))
     right = tested.among(routes.classes)
     some = np.random.default_rng(0).permutation(len(folds))[:_MOST_ROWS_TO_CALIBRATE]
     model = model._replace(calibration=Calibration.fit(routes.margins[some], right[some], not labels.sets))
-    answers = Answers.of_routes(model, routes, np.ones(len(folds), bool))
+    answers = Answers.of_routes(model, routes, np.ones(len(folds), bool), inputs.are_empty()[: len(folds)])
     lineages = Lineages.of(model.classes.tolist(), model.taxonomy)
     held = right[answers.chosen][:, None] if labels.sets else lineages.holds(routes.classes[:, 0], tested.y)
-    record = TrackRecord(answers.chances(lineages), held)
+    acceptable = ~answers.is_empty[np.nonzero(answers.chosen)[0]]
+    record = TrackRecord(answers.chances(lineages)[acceptable], held[acceptable])
     accuracy = float(right[:, 0].mean())
-    low, high = wilson(accuracy, len(folds), 0.95)
+    low, high = wilson(accuracy, split.n_different, 0.95)
     suspects = _suspects(answers, right, _was_learned(labels, folds), model.classes)
     findings = Validation(accuracy, float(low), float(high), _coverage(record), suspects)
     return model._replace(track_record=record.thinned()), findings

@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from functools import cached_property
-from itertools import pairwise
+from itertools import islice, pairwise
 from typing import Any, NotRequired, TypedDict
 
 import numpy as np
@@ -63,12 +63,13 @@ class Explainer:
         All of an embedding's dimensions count as one term.
         """
         features = self._model.space.transform(inputs, n_jobs=1)
+        names = {extractor: extractor.terms_in(inputs) for extractor, _ in self._model.space.blocks}
         for row, (code, leaf) in enumerate(zip(routes.classes[:, 0], routes.leaves[:, 0], strict=True)):
             shares = (self._path_signs(code, leaf) @ self._weights).multiply(features[row]).tocsr()
             by_block: dict[Extractor, Counter] = defaultdict(Counter)
             for feature, share in zip(shares.indices.tolist(), shares.data.tolist(), strict=True):
                 extractor, number = self._model.space.locate(feature)
-                by_block[extractor][extractor.term(number)] += share
+                by_block[extractor][names[extractor](number)] += share
             readable: Counter = Counter()
             for extractor, terms in by_block.items():
                 readable.update(self._readable(extractor, terms, inputs.columns[extractor.column][row]))
@@ -121,9 +122,9 @@ class Explainer:
     def _top_terms(self, node: int, branch: int, n_terms: int) -> list[str]:
         svm, sign = self._graph.svm(node, branch)
         words = self._weights[svm, : len(self._model.space.blocks[0].extractor)] * sign
-        best = np.argsort(-words.data, kind="stable")[:n_terms]
-        terms = [self._model.space.term(words.indices[i]) for i in best if words.data[i] > 0]
-        return list(dict.fromkeys(terms))
+        best = words.indices[np.argsort(-words.data, kind="stable")[: np.count_nonzero(words.data > 0)]]
+        named = filter(None, map(self._model.space.term, best))
+        return list(dict.fromkeys(islice(named, n_terms)))
 
 
 def _by_word(pieces: Mapping[str, float], words: list[str]) -> Mapping[str, float]:

@@ -76,9 +76,8 @@ class Predictor:
     def predict(self, inputs: Inputs) -> Iterator[Prediction]:
         """A prediction for each row, in order."""
         answers = Answers.of(self.model, inputs, self.request.top_k, self.request.n_jobs)
-        is_empty = inputs.are_empty()
-        steps = self._accepted(answers, is_empty)
-        flags = self._flags(answers, steps[:, 0], is_empty)
+        steps = self._accepted(answers)
+        flags = self._flags(answers, steps[:, 0])
         self.flags.update(filter(None, flags))
         names, ranked, step = self._lineages.names, answers.routes.classes, steps[:, 0]
         nodes = np.where(step >= 0, self._lineages.nodes[ranked[:, 0], step], -1)
@@ -114,19 +113,18 @@ class Predictor:
                     "These texts differ from those of training, so a precision may not hold. Check a sample."
                 )
 
-    def _accepted(self, answers: Answers, is_empty: np.ndarray) -> np.ndarray:
+    def _accepted(self, answers: Answers) -> np.ndarray:
         """As `Answers.accepted`, under the request's threshold of scores as well."""
         if self._thresholds is None:
             steps = np.where(answers.chosen, 0, -1)
         else:
             steps = answers.accepted(self._lineages, self._thresholds)
-            steps[is_empty] = -1
         return np.where(answers.routes.scores >= self.request.threshold, steps, -1)
 
-    def _flags(self, answers: Answers, step: np.ndarray, is_empty: np.ndarray) -> list[str | None]:
+    def _flags(self, answers: Answers, step: np.ndarray) -> list[str | None]:
         is_low = answers.routes.scores[:, 0] < self.request.threshold
         cases = {
-            EMPTY: is_empty,
+            EMPTY: answers.is_empty,
             ANCESTOR: step > 0,
             NO_KNOWN_WORD: ~answers.has_word,
             ABSTAINED: is_low,

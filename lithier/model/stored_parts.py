@@ -40,7 +40,11 @@ def store_ngrams(vocabulary: Vocabulary, weights: TermWeights) -> tuple[Header, 
     spellings = np.frombuffer(vocabulary.spellings.encode(), np.uint8)
     arrays = {"keys": vocabulary.keys, "lengths": _narrow(vocabulary.lengths), "spellings": spellings}
     arrays |= {name: getattr(weights, name) for name in _STATISTICS}
-    return {"scheme": weights.scheme, **vocabulary.ngrams._asdict()}, arrays
+    return {
+        "scheme": weights.scheme,
+        "sublinear_tf": weights.sublinear_tf,
+        **vocabulary.ngrams._asdict(),
+    }, arrays
 
 
 def restore_ngrams(settings: Header, arrays: Arrays, column: int, version: int) -> Block:
@@ -53,13 +57,13 @@ def restore_ngrams(settings: Header, arrays: Arrays, column: int, version: int) 
     lengths = integers(arrays, "lengths", len(spellings) + 1)
     require(1 <= ngrams.shortest <= ngrams.longest <= 10 and settings["scheme"] in SCHEMES, "n-gram settings")
     require(
-        keys.dtype == np.uint64 and keys.shape == lengths.shape and lengths.sum() == len(spellings) > 0,
+        keys.dtype == np.uint64 and keys.shape == lengths.shape != (0,) and lengths.sum() == len(spellings),
         "terms",
     )
     idf, of_documents, of_tokens = (floats(arrays, name, len(keys)) for name in _STATISTICS)
     return Block(
         Vocabulary(column, ngrams, keys, spellings, lengths),
-        TermWeights(idf, of_documents, of_tokens, settings["scheme"]),
+        TermWeights(idf, of_documents, of_tokens, settings["scheme"], bool(settings["sublinear_tf"])),
     )
 
 

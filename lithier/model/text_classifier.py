@@ -20,7 +20,7 @@ from lithier.hierarchy.classifier import RelaxedHierarchyClassifier, check_count
 from lithier.hierarchy.decisions import MOST_RANKED, decision_values
 from lithier.model import archive
 from lithier.model.answers import Answers
-from lithier.model.cross_validation import cross_validate, grouped_folds
+from lithier.model.cross_validation import Folds, cross_validate
 from lithier.model.labels import Labels
 from lithier.model.lineages import Lineages
 from lithier.model.memory import check_memory
@@ -34,6 +34,7 @@ from lithier.text.features import EMBEDDING_WEIGHT, Features
 from lithier.text.inputs import Inputs
 
 _NOT_SAVED = ("n_jobs", "max_memory", "taxonomy")  # these are of one machine; the tree itself is saved
+_FEWEST_TO_NAME = 3  # different texts; what fewer hold, such as a name or a password, is kept as a hash
 
 
 class TextClassifier(ClassifierMixin, BaseEstimator):
@@ -45,7 +46,7 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
 
     Parameters
     ----------
-    words, characters, scheme, max_terms : as in `TextVectorizer`.
+    words, characters, scheme, sublinear_tf, max_terms : as in `TextVectorizer`.
     delta, beam, C, prune, features_per_class, n_jobs, random_state : as in `RelaxedHierarchyClassifier`.
     category : the names of a DataFrame's columns that hold short codes, and not texts.
     embeddings : a sentence encoder, whose vector for each text joins the features: a name on the Hugging Face
@@ -73,6 +74,7 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
         words: tuple[int, int] | None = (1, 2),
         characters: tuple[int, int] | None = (3, 5),
         scheme: str = "lib_lif",
+        sublinear_tf: bool = False,
         max_terms: int = 500_000,
         category: Sequence[str] | None = None,
         embeddings: str | PathLike | None = None,
@@ -92,6 +94,7 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
         self.words = words
         self.characters = characters
         self.scheme = scheme
+        self.sublinear_tf = sublinear_tf
         self.max_terms = max_terms
         self.category = category
         self.embeddings = embeddings
@@ -122,13 +125,17 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
         if titles:
             texts, codes = zip(*titles, strict=True)
             inputs, labels = _with_more_texts(inputs, texts), labels.extended(codes)
-        features = Features(self.words, self.characters, self.max_terms, encoder, self.embedding_weight)
+        features = Features(
+            self.words, self.characters, self.max_terms, encoder, self.embedding_weight, _FEWEST_TO_NAME
+        )
         fit = partial(self._fit, layout, features)
         self.model_ = fit(inputs, labels)._replace(taxonomy=taxonomy)
         if folds is not None:
             self.model_, self.validation_ = cross_validate(
                 self.model_, fit, inputs, labels, folds, self.n_jobs
             )
+        elif hasattr(self, "validation_"):
+            del self.validation_
         return self
 
     @property
@@ -143,14 +150,12 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
         """
         model = self._model()
         thresholds = None if precision is None else model.thresholds(precision)
-        inputs = inputs_of(X, model.layout)
-        answers = Answers.of(model, inputs, 1, self.n_jobs)
+        answers = Answers.of(model, inputs_of(X, model.layout), 1, self.n_jobs)
         ranked = answers.routes.classes
         if thresholds is None:
             return self._sets(ranked, answers.chosen) if model.sets else self.classes_[ranked[:, 0]]
         lineages = Lineages.of(self.classes_.tolist(), model.taxonomy)
         steps = answers.accepted(lineages, thresholds)
-        steps[inputs.are_empty()] = -1
         if model.sets:
             return self._sets(ranked, steps >= 0)
         nodes = np.where(steps[:, 0] >= 0, lineages.nodes[ranked[:, 0], steps[:, 0]], -1)
@@ -200,7 +205,7 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
         return _configured(classifier, model.parameters | {"taxonomy": tree or None})
 
     def _fit(self, layout: Layout, features: Features, inputs: Inputs, labels: Labels) -> Model:
-        space, matrix = FeatureSpace.fit(features, self.scheme, inputs, self.n_jobs)
+        space, matrix = FeatureSpace.fit(features, self.scheme, self.sublinear_tf, inputs, self.n_jobs)
         hierarchy = self._hierarchy().fit(matrix, labels.y)
         parameters = {key: value for key, value in self.get_params().items() if key not in _NOT_SAVED}
         classes = labels.classes[hierarchy.classes_]
@@ -220,12 +225,12 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
     def _hierarchy(self) -> RelaxedHierarchyClassifier:
         return _configured(RelaxedHierarchyClassifier(), self.get_params())
 
-    def _folds(self, inputs: Inputs, labels: Labels) -> np.ndarray | None:
+    def _folds(self, inputs: Inputs, labels: Labels) -> Folds | None:
         if self.cv is None:
             return None
         if not isinstance(self.cv, Integral) or self.cv < 2:
             raise LithierError(f"cv must be a whole number of 2 or more, not {self.cv!r}.")
-        return grouped_folds(inputs, labels, int(self.cv), check_random_state(self.random_state))
+        return Folds.of(inputs, labels, int(self.cv), check_random_state(self.random_state))
 
     def _tree(self, labels: Labels) -> tuple[Taxonomy | None, list[tuple[str, str]]]:
         """The tree of codes, if there is one, and its titles with the classes that they train."""
@@ -264,7 +269,7 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
 
     def _probabilities(self, X: Rows) -> np.ndarray:
         model = self._model()
-        routes, _, _, ranked = Answers.of(model, inputs_of(X, model.layout), 1, self.n_jobs)
+        routes, *_, ranked = Answers.of(model, inputs_of(X, model.layout), 1, self.n_jobs)
         assert ranked is not None
         reached = routes.classes >= 0
         probabilities = np.zeros((len(ranked), len(self.classes_)))

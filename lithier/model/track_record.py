@@ -9,6 +9,7 @@ from lithier.statistics.proportions import wilson
 
 _MOST_ANSWERS = 100_000  # that a model keeps
 _CONFIDENCE = 0.8  # two-sided, so that the precision is under the lower end one time in ten
+_MOST_TIMES_THE_ERROR = 2  # that one answer may have, of the error that is allowed on average
 
 
 class TrackRecord(NamedTuple):
@@ -26,14 +27,19 @@ class TrackRecord(NamedTuple):
         """For each step, the least probability at which it is accepted; infinite where it never is.
 
         Each step gets the answers that the steps before it left, and must hold the precision by itself.
+        An average alone would let very sure answers pay for hopeless ones, and new texts that are unlike
+        those of training bring more of the hopeless. So each answer must be fairly sure by itself, too.
         """
         if not 0 < precision <= 1:
             raise LithierError(f"The precision is a share, such as 0.95, not {precision!r}.")
+        floor = max(1 - _MOST_TIMES_THE_ERROR * (1 - precision), 0)
         thresholds, left, best = [], np.ones(len(self.right), bool), 0.0
         for probabilities, right in zip(self.probabilities.T, self.right.T, strict=True):
             offered = left & ~np.isnan(probabilities)
             candidates, bounds = _lower_bounds(probabilities[offered], right[offered])
-            thresholds.append(candidates[bounds >= precision].min(initial=np.inf))
+            # Halfway to the next lower answer, or new rows that are a hair less sure would all be lost.
+            halfway = (candidates + np.append(candidates[1:], 0)) / 2
+            thresholds.append(max(halfway[bounds >= precision].min(initial=np.inf), floor))
             left &= ~(probabilities >= thresholds[-1])
             best = max(best, bounds.max(initial=0))
         if np.isinf(thresholds).all():
@@ -51,7 +57,7 @@ def first_sure_step(probabilities: np.ndarray, thresholds: np.ndarray) -> np.nda
 
 
 def _lower_bounds(probabilities: np.ndarray, right: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each distinct threshold, and a lower bound on the precision of the answers that reach it."""
+    """Each distinct threshold, falling, and a lower bound on the precision of the answers that reach it."""
     thresholds, places, counts = np.unique(-probabilities, return_inverse=True, return_counts=True)
     n_accepted = np.cumsum(counts)
     n_right = np.cumsum(np.bincount(places, right, len(thresholds)))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import ClassVar, NamedTuple
 
 import numpy as np
@@ -35,8 +36,12 @@ class Extractor:
         return as_rows(self.extract(inputs))
 
     def term(self, feature: int) -> str:
-        """A feature's name, for people."""
+        """A feature's name, for people; empty where too few training texts held it for it to be kept."""
         raise NotImplementedError
+
+    def terms_in(self, inputs: Inputs) -> Callable[[int], str]:
+        """As `term`, for the features of these rows, none of which then lacks a name."""
+        return self.term
 
 
 class Block(NamedTuple):

@@ -5,11 +5,14 @@ from typing import NamedTuple
 import numpy as np
 
 from lithier.compiled import kernel
-from lithier.compiled.hashing import fetch_keys, find_slot, slots_of
+from lithier.compiled.hashing import SEED, extend, fetch_keys, find_slot, number, slots_of
 from lithier.text.spans import SPAN, Ngrams, find_spans
 from lithier.text.splitting import Words
 
-_TERM = np.dtype([("holders", "u4"), ("last_holder", "u4"), ("begin", "u8"), ("size", "u4")])
+# `different` counts the holders whose words are not those of an earlier text.
+_TERM = np.dtype(
+    [("holders", "u4"), ("different", "u4"), ("last_holder", "u4"), ("begin", "u8"), ("size", "u4")]
+)
 
 
 class Census(NamedTuple):
@@ -17,16 +20,16 @@ class Census(NamedTuple):
 
     keys: np.ndarray  # their hashes
     spellings: str  # their texts, end to end
-    lengths: np.ndarray
+    lengths: np.ndarray  # 0 for one that is known by its hash alone
 
 
-def take_census(words: Words, ngrams: Ngrams, max_terms: int) -> Census:
-    """The `max_terms` n-grams that most texts hold."""
+def take_census(words: Words, ngrams: Ngrams, max_terms: int, fewest_to_name: int) -> Census:
+    """The `max_terms` n-grams that most texts hold. Only those in so many different texts are spelt out."""
     keys, terms = _all_terms(words, ngrams)
     if len(keys) > max_terms:
         kept = _commonest(keys, terms["holders"], max_terms)
         keys, terms = keys[kept], terms[kept]
-    lengths = terms["size"].astype(np.int64)
+    lengths = np.where(terms["different"] >= fewest_to_name, terms["size"], 0).astype(np.int64)
     codes = _spell(words.codes, terms["begin"].astype(np.int64), lengths)
     return Census(keys.copy(), str(codes.data, "utf-32-le"), lengths)
 
@@ -35,12 +38,14 @@ def _all_terms(words: Words, ngrams: Ngrams) -> tuple[np.ndarray, np.ndarray]:
     """The key and the record of every distinct n-gram. The table grows whenever the kernel finds it full."""
     longest = int(ngrams.most_in(words.sizes().max()))
     spans, keys, terms = np.empty(longest, SPAN), np.empty(0, np.uint64), np.empty(0, _TERM)
+    is_original = np.zeros(len(words.starts) - 1, np.uint32)
+    is_original[number(_hash_texts(words))[1]] = 1
     text = 0
     while text < len(words.starts) - 1:
         n_terms, room = len(keys), max(4 * len(keys), len(keys) + longest, 2**17)
         keys, terms = _with_room(keys, room), _with_room(terms, room)
         text, n_terms = _enter(
-            words, text, ngrams, spans, slots_of(keys[:n_terms], room), keys, terms, n_terms
+            words, is_original, text, ngrams, spans, slots_of(keys[:n_terms], room), keys, terms, n_terms
         )
         keys, terms = keys[:n_terms], terms[:n_terms]
     return keys, terms
@@ -61,8 +66,20 @@ def _commonest(keys: np.ndarray, holders: np.ndarray, n: int) -> np.ndarray:
 
 
 @kernel
+def _hash_texts(words: Words) -> np.ndarray:
+    hashes = np.empty(len(words.starts) - 1, np.uint64)
+    for text in range(len(hashes)):
+        key = SEED
+        for at in range(words.starts[text], words.starts[text + 1]):
+            key = extend(key, words.codes[at])
+        hashes[text] = key
+    return hashes
+
+
+@kernel
 def _enter(
     words: Words,
+    is_original: np.ndarray,
     first: int,
     ngrams: Ngrams,
     spans: np.ndarray,
@@ -81,12 +98,13 @@ def _enter(
             slot = find_slot(slots, keys, spans[i].key)
             if not slots[slot]:
                 keys[n_terms], term = spans[i].key, terms[n_terms]
-                term.holders, term.last_holder = 1, text
+                term.holders, term.different, term.last_holder = 1, 1, text
                 term.begin, term.size = words.starts[text] + spans[i].begin, spans[i].size
                 n_terms += 1
                 slots[slot] = n_terms
             term = terms[np.uint32(slots[slot] - 1)]
             term.holders += 1 if term.last_holder != text else 0
+            term.different += is_original[text] if term.last_holder != text else 0
             term.last_holder = text
     return len(words.starts) - 1, n_terms
 

@@ -30,7 +30,7 @@ class FeatureSpace(NamedTuple):
 
     @staticmethod
     def fit(
-        features: Features, scheme: str, inputs: Inputs, n_jobs: int | None
+        features: Features, scheme: str, sublinear_tf: bool, inputs: Inputs, n_jobs: int | None
     ) -> tuple[FeatureSpace, scipy.sparse.csr_matrix]:
         """The space that the training rows span, and those rows in it."""
         check_scheme(scheme)
@@ -38,7 +38,8 @@ class FeatureSpace(NamedTuple):
 
         def block(pair: tuple[Extractor, scipy.sparse.csr_matrix]) -> Block:
             extractor, matrix = pair
-            return Block(extractor, TermWeights.of(matrix, scheme) if extractor.gives_counts else None)
+            weights = TermWeights.of(matrix, scheme, sublinear_tf) if extractor.gives_counts else None
+            return Block(extractor, weights)
 
         space = FeatureSpace(thread_map(block, learned, n_jobs))
         extracted = [as_rows(matrix) for _, matrix in learned]

@@ -30,19 +30,20 @@ class Features:
     max_terms: int = 500_000
     encoder: Identity | str | None = None  # a name is looked up when the blocks are learned
     embedding_weight: float = EMBEDDING_WEIGHT
+    fewest_to_name: int = 1  # a term that fewer different texts hold is known by its hash alone
 
     def learn(self, inputs: Inputs, n_jobs: int | None) -> list[Learned]:
         """Fit each block to the training rows. One that would have no feature is left out."""
         kinds = [kind for kind in (_ngrams(False, self.words), _ngrams(True, self.characters)) if kind]
         learned: list[Learned] = []
         for column in range(inputs.n_texts) if kinds else ():
-            learned += count_ngrams(inputs, column, kinds, self.max_terms, n_jobs)
+            learned += count_ngrams(inputs, column, kinds, self.max_terms, self.fewest_to_name, n_jobs)
         if self.encoder:
             encoder = identify(self.encoder) if isinstance(self.encoder, str) else self.encoder
             blocks = Embedding.of(inputs, encoder, self.embedding_weight, n_jobs)
             learned += [(block, block.extract(inputs)) for block in blocks]
         for column in range(inputs.n_texts, len(inputs.columns)):
-            categories = Categories.of(inputs, column)
+            categories = Categories.of(inputs, column, self.fewest_to_name)
             learned.append((categories, categories.extract(inputs)))
         if not any(matrix.nnz for _, matrix in learned):
             raise LithierError("The texts hold no words to learn from.")

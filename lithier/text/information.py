@@ -25,11 +25,13 @@ class TermWeights(NamedTuple):
     document_information: np.ndarray
     token_information: np.ndarray
     scheme: str
-    sublinear_tf: bool = True
+    sublinear_tf: bool
     shifted: bool = False
 
     @staticmethod
-    def of(counts: scipy.sparse.csr_matrix, scheme: str) -> TermWeights:
+    def of(
+        counts: scipy.sparse.csr_matrix, scheme: str, sublinear_tf: bool, shifted: bool = False
+    ) -> TermWeights:
         """The statistics of these training documents."""
         holders, occurrences = _totals(counts.indices, counts.data, counts.shape[1])
         document_share = holders / counts.shape[0]
@@ -38,6 +40,8 @@ class TermWeights(NamedTuple):
             least_information(document_share).astype(counts.dtype),
             least_information(occurrences / (occurrences.sum() or 1)).astype(counts.dtype),
             scheme,
+            bool(sublinear_tf),
+            shifted,
         )
 
     def weigh(self, counts: scipy.sparse.csr_matrix) -> scipy.sparse.csr_matrix:

@@ -43,6 +43,11 @@ class Inputs:
             self._words[column, tokeniser] = split_words(self.columns[column], tokeniser)
         return self._words[column, tokeniser]
 
+    def wordings(self) -> list[str]:
+        """Each row's words, case-folded, with spaces between them: what tells whether texts are copies."""
+        columns = (split_words(column, Tokeniser.SECOND).texts() for column in self.columns[: self.n_texts])
+        return list(map("".join, zip(*columns, strict=True)))
+
     def are_empty(self) -> np.ndarray:
         """Whether each row has nothing but spaces, in all columns."""
         return np.array([not "".join(row).strip() for row in zip(*self.columns, strict=True)], bool)

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import sys
+from collections.abc import Callable, Sequence
 from functools import cached_property
 
 import numpy as np
@@ -23,7 +24,7 @@ CHARACTERS_A_BATCH = 50_000  # so that what is made of a batch stays in the proc
 
 
 class Vocabulary(Extractor):
-    """The known n-grams of one kind: their hashes, and their texts end to end."""
+    """The known n-grams of one kind: their hashes, and end to end the texts of those that have a name."""
 
     gives_counts = True
 
@@ -51,7 +52,15 @@ class Vocabulary(Extractor):
 
     def term(self, feature: int) -> str:
         """The n-gram. One of characters is in brackets, in which a space marks a word's edge."""
-        return f"[{self[feature]}]" if self.ngrams.of_characters else self[feature][1:-1]
+        spelling = self[feature]
+        return f"[{spelling}]" if spelling and self.ngrams.of_characters else spelling[1:-1]
+
+    def terms_in(self, inputs: Inputs) -> Callable[[int], str]:
+        """The rows spell their own n-grams, even those that the vocabulary knows by their hashes alone."""
+        census = take_census(inputs.words(self.column, self.ngrams.tokeniser), self.ngrams, sys.maxsize, 1)
+        found = Vocabulary(self.column, self.ngrams, *census)
+        places = {key: place for place, key in enumerate(census.keys.tolist())}
+        return lambda feature: found.term(places[int(self.keys[feature])])
 
     def extract(self, inputs: Inputs) -> scipy.sparse.csr_matrix:
         """How often each text holds each known n-gram."""
@@ -70,14 +79,19 @@ class Vocabulary(Extractor):
 
 
 def count_ngrams(
-    inputs: Inputs, column: int, kinds: Sequence[Ngrams], max_terms: int, n_jobs: int | None
+    inputs: Inputs,
+    column: int,
+    kinds: Sequence[Ngrams],
+    max_terms: int,
+    fewest_to_name: int,
+    n_jobs: int | None,
 ) -> list[tuple[Vocabulary, scipy.sparse.csr_matrix]]:
     """For each kind of n-gram, the vocabulary of a column of texts and its counts."""
     texts = Inputs([inputs.columns[column]])  # so that the caller's inputs do not keep the words
     words = [texts.words(0, kind.tokeniser) for kind in kinds]
 
     def learn(i: int) -> Vocabulary:
-        return Vocabulary(column, kinds[i], *take_census(words[i], kinds[i], max_terms))
+        return Vocabulary(column, kinds[i], *take_census(words[i], kinds[i], max_terms, fewest_to_name))
 
     vocabularies = thread_map(learn, range(len(kinds)), n_jobs)
     return [(each, _count_all(each, own, n_jobs)) for each, own in zip(vocabularies, words, strict=True)]

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cache
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -22,6 +23,11 @@ class Words(NamedTuple):
     def sizes(self) -> np.ndarray:
         """How many code points each text has."""
         return self.starts[1:] - self.starts[:-1]
+
+    def texts(self) -> list[str]:
+        """The texts as strings."""
+        joined = str(self.codes.data, "utf-32-le")
+        return [joined[start:end] for start, end in pairwise(self.starts.tolist())]
 
 
 def split_words(texts: Sequence[str], tokeniser: Tokeniser) -> Words:

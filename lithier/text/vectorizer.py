@@ -24,7 +24,7 @@ class TextVectorizer(TransformerMixin, BaseEstimator):
     ----------
     words, characters : the shortest and longest n-gram, or None for none. Character n-grams stay within
         a word and the space on each side of it.
-    scheme : the weighting, as in `LeastInformationTransformer`; ``"tfidf"`` is sublinear here.
+    scheme, sublinear_tf : the weighting, as in `LeastInformationTransformer`.
     max_terms : the most n-grams in a block; those in most documents are kept.
     n_jobs : threads; -1 uses all cores.
 
@@ -40,12 +40,14 @@ class TextVectorizer(TransformerMixin, BaseEstimator):
         scheme: str = "lib_lif",
         max_terms: int = 500_000,
         n_jobs: int | None = -1,
+        sublinear_tf: bool = False,
     ) -> None:
         self.words = words
         self.characters = characters
         self.scheme = scheme
         self.max_terms = max_terms
         self.n_jobs = n_jobs
+        self.sublinear_tf = sublinear_tf
 
     def fit(self, X: Iterable[str], y: Any = None) -> Self:
         """Learn the n-grams of the texts, and their weights."""
@@ -55,7 +57,9 @@ class TextVectorizer(TransformerMixin, BaseEstimator):
     def fit_transform(self, X: Iterable[str], y: Any = None) -> sparse.csr_matrix:
         """Learn from the texts, and return their features."""
         features = Features(self.words, self.characters, self.max_terms)
-        self.space_, matrix = FeatureSpace.fit(features, self.scheme, Inputs.of_texts(X), self.n_jobs)
+        self.space_, matrix = FeatureSpace.fit(
+            features, self.scheme, self.sublinear_tf, Inputs.of_texts(X), self.n_jobs
+        )
         return matrix
 
     def transform(self, X: Iterable[str]) -> sparse.csr_matrix:

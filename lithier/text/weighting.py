@@ -53,8 +53,8 @@ class LeastInformationTransformer(OneToOneFeatureMixin, TransformerMixin, BaseEs
     def fit(self, X: Any, y: Any = None) -> Self:
         """Learn in how many documents, and how often in all, each term occurs."""
         check_scheme(self.scheme)
-        weights = TermWeights.of(self._counts(X, reset=True), self.scheme)
-        self.weights_ = weights._replace(sublinear_tf=self.sublinear_tf, shifted=self.shifted)
+        counts = self._counts(X, reset=True)
+        self.weights_ = TermWeights.of(counts, self.scheme, self.sublinear_tf, self.shifted)
         return self
 
     def transform(self, X: Any) -> sparse.csr_matrix:

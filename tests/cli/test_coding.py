@@ -23,6 +23,10 @@ def coded_texts(n_rows, seed):
     return "\n".join(lines)
 
 
+def fillers(n):
+    return ["".join(Random(i).choices("bcdfghjklmnpqrstvwxz", k=7)) for i in range(n)]
+
+
 def records(result):
     assert result.exit_code == 0, result.output
     return [json.loads(line) for line in result.stdout.splitlines()]
@@ -49,11 +53,37 @@ def test_the_accepted_rows_keep_the_precision_and_the_rest_show_a_guess(lithier,
     out = rows(lithier("predict", trained.model, test, "--precision", 0.9, "--keep", "label").stdout)
     assert list(out[0]) == ["input_label", "label", "score", "probability", "flag", "guess"]
     accepted = [row["label"] == row["input_label"] for row in out if row["label"]]
-    assert sum(accepted) / len(accepted) > 0.88 and len(accepted) > 0.53 * len(out)
+    assert sum(accepted) / len(accepted) > 0.9 and len(accepted) > 0.5 * len(out)
     assert {(row["flag"], row["guess"] in CODES) for row in out if not row["label"]} == {("review", True)}
     scores = json.loads(lithier("evaluate", trained.model, test, "--json").stdout)
     assert scores["calibration_error"] < 0.05
     assert scores["asked_precisions"][1]["precision"] == pytest.approx(sum(accepted) / len(accepted))
+
+
+def test_rows_out_of_scope_are_not_accepted_of_a_model_that_is_nearly_always_right(lithier, train):
+    random = Random(0)
+    lines = [f"leaf{code} any{random.randrange(999)}x,{code}" for code in CODES * 100]
+    model = train("\n".join(["text,label", *lines]), "--cv", 3).model
+    out = rows(lithier("predict", model, "--precision", 0.9, input="leaf12\nany other business\n").stdout)
+    assert [row["label"] for row in out] == ["12", ""]
+
+
+def test_a_perfect_model_accepts_rows_that_are_a_little_less_sure_than_any_it_met(lithier, train, write):
+    lines = [f"words for {code} {filler},{code},{code}" for code in CODES for filler in fillers(60)]
+    model = train("\n".join(["text,channel,label", *lines]), "--category", "channel", "--cv", 3).model
+    new = write("new.csv", "\n".join(["text,channel", *(f"other words,{code}" for code in CODES)]))
+    out = rows(lithier("predict", model, new, "--precision", 0.8).stdout)
+    assert tuple(row["label"] for row in out) == CODES
+
+
+def test_evaluate_accepts_no_empty_text_as_predict_does_not(lithier, train, write):
+    lines = [f"leaf{code} any{number},{code}" for code in CODES for number in range(30)] + [",a"] * 120
+    model = train("\n".join(["text,label", *lines]), "--cv", 3).model
+    test = write("test.csv", "text,label\n,a\n,a\n,a\nleaf12,12\n")
+    out = rows(lithier("predict", model, test, "--precision", 0.8).stdout)
+    scores = json.loads(lithier("evaluate", model, test, "--json").stdout)
+    assert [row["label"] for row in out] == ["", "", "", "12"]
+    assert scores["asked_precisions"][0]["coverage"] == 1 / 4
 
 
 def test_an_unsure_row_gets_its_sure_ancestor(lithier, train, write):
@@ -83,6 +113,13 @@ def test_a_row_under_the_threshold_shows_its_guess(lithier, train):
     model = train(coded_texts(60, 0)).model
     [row] = rows(lithier("predict", model, "--threshold", 0.99, input="branch2").stdout)
     assert (row["label"], row["flag"], row["guess"][0]) == ("", "abstained", "2")
+
+
+def test_a_kept_column_never_shares_its_name(lithier, train, write):
+    new = write("new.csv", "text,label_2,input_label_2\nleaf11,a,b\n")
+    flags = "--top-k", 2, "--keep", "label_2", "--keep", "input_label_2"
+    header = lithier("predict", train(coded_texts(60, 0)).model, new, *flags).stdout.splitlines()[0]
+    assert header == "input_input_label_2,input_label_2,label,score,flag,label_2,score_2"
 
 
 def test_a_wrong_label_is_the_first_suspect_with_its_row_and_file(train, write, tmp_path):

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import sparse
 from sklearn.calibration import CalibratedClassifierCV
-from sklearn.datasets import make_blobs
+from sklearn.datasets import load_digits, make_blobs
 from sklearn.metrics import f1_score
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.preprocessing import normalize
@@ -86,3 +86,11 @@ def test_a_matrix_that_is_no_indicator_is_refused(Y):
 def test_pruning_every_weight_is_an_error():
     with pytest.raises(LithierError, match="prune=100 drops every weight"):
         RelaxedHierarchyClassifier(prune=100).fit(*blobs(3))
+
+
+@pytest.mark.parametrize("factor", [1, 100, 0.001])
+def test_pruning_follows_the_scale_of_the_features(factor):
+    X, y = load_digits(return_X_y=True)
+    models = (RelaxedHierarchyClassifier(prune=prune).fit(X[::2] * factor, y[::2]) for prune in (0.02, 0))
+    pruned, exact = (model.score(X[1::2] * factor, y[1::2]) for model in models)
+    assert pruned > exact - 0.01

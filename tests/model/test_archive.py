@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from sklearn.base import clone
 
-from lithier import LithierError, TextClassifier
+from lithier import LithierError, TextClassifier, TextVectorizer
 
 STORED = Path(__file__).parents[1] / "stored"
 TEXTS = [f"kind{i % 120} group{i % 120 // 10} filler{i % 7}" for i in range(360)]
@@ -80,7 +80,7 @@ def test_a_broken_or_foreign_file_is_refused(saved, spoil, message):
 @pytest.mark.parametrize(
     ("name", "change", "message"),
     [
-        ("model.json", {"format_version": 3}, "newer.*Upgrade"),
+        ("model.json", {"format_version": 4}, "newer.*Upgrade"),
         ("model.json", {"format": "other"}, "not a lithier model"),
         ("model.json", {"classes": ["a"]}, "class_codes"),
         ("model.json", {"parameters": {"beam": 0}}, "settings"),
@@ -105,6 +105,54 @@ def test_every_index_is_checked_on_loading(saved, name, change, message):
     rewrite(saved, name, change)
     with pytest.raises(LithierError, match=message):
         TextClassifier.load(saved)
+
+
+def test_a_loaded_model_does_not_change_with_its_file(model, saved):
+    loaded = TextClassifier.load(saved)
+    with saved.open("r+b") as stream:  # as `cp` writes: into the same file
+        stream.write(bytes(saved.stat().st_size))
+    assert np.array_equal(loaded.predict_top_k(TEXTS)[1], model.predict_top_k(TEXTS)[1])
+
+
+def test_a_model_replaces_only_a_model(model, saved, write, lithier, corpus):
+    data = corpus(name="2023.csv")
+    before = data.read_bytes()
+    with pytest.raises(LithierError, match="not a lithier model"):
+        model.save(data)
+    result = lithier("train", "--model", data, corpus(name="2024.csv"))
+    assert result.exit_code == 1 and "not replaced" in result.stderr and data.read_bytes() == before
+    older, cut_short = (STORED / "model_v1.lithier").read_bytes(), saved.read_bytes()[:500]
+    for content in older, cut_short, b"":
+        model.save(write("other", content))
+
+
+def test_what_fewer_than_three_different_texts_hold_counts_but_is_not_readable(lithier, write, tmp_path):
+    lines = [f"invoice {word} is late,web,billing" for word in ("one", "two", "three")]
+    lines += [f"screen {word} is dark,web,repair" for word in ("one", "two", "three")]
+    lines += ["Zebulon hunter2 4111999922223333,quixby,account"] * 3 + ["zebulon again,quixby,account"]
+    data, path = write("data.csv", "\n".join(["text,agent,label", *lines])), tmp_path / "model"
+    assert not lithier("train", data, "--category", "agent", "--model", path).exit_code
+    shown = path.read_bytes().lower() + lithier("inspect", path, "--terms", 50).stdout_bytes
+    assert b"invoice" in shown
+    assert not [secret for secret in (b"zebul", b"hunte", b"99992", b"quixby") if secret in shown]
+    new = write("new.csv", "text,agent\nhunter2,\nhello,Quixby\n")
+    out = map(json.loads, lithier("predict", path, new, "--explain", "--format", "jsonl").stdout.splitlines())
+    found = [(row["label"], row["terms"][0]["term"]) for row in out]
+    assert found == [("account", "hunter2"), ("account", "agent=quixby")]
+
+
+def test_tfidf_is_that_of_the_configs_and_an_older_model_keeps_its_own(tmp_path):
+    texts, labels = ["red red red wine", "tax law"], ["a", "b"]
+    for sublinear_tf, tf in (False, 3), (True, 1 + np.log(3)):
+        settings = {"words": (1, 1), "characters": None, "scheme": "tfidf", "sublinear_tf": sublinear_tf}
+        red, wine = TextVectorizer(**settings).fit_transform(texts)[0].data
+        assert red / wine == pytest.approx(tf)
+    (model := TextClassifier(**settings).fit(texts, labels)).save(tmp_path / "m")
+    parameters = {key: value for key, value in model.model_.parameters.items() if key != "sublinear_tf"}
+    rewrite(tmp_path / "m", "model.json", {"format_version": 2, "parameters": parameters})
+    older = TextClassifier.load(tmp_path / "m")
+    assert older.sublinear_tf
+    assert np.array_equal(older.decision_function(texts), model.decision_function(texts))
 
 
 def test_a_failed_save_leaves_the_old_model(model, saved, monkeypatch):

@@ -42,7 +42,7 @@ def test_the_search_of_several_columns_and_a_dense_block_is_that_of_the_training
     inputs = Inputs(
         [texts, [f"note{label % 3}" for label in y], [str(i % 7) for i in range(3000)]], n_texts=2
     )
-    space, matrix = FeatureSpace.fit(WithWaves(), "lib_lif", inputs, 2)
+    space, matrix = FeatureSpace.fit(WithWaves(), "lib_lif", False, inputs, 2)
     model = RelaxedHierarchyClassifier(leaf_size=8).fit(matrix, y)
     found = search(space, model.graph_, model.weights_, inputs, model.beam, 3, 2)
     assert (found.routes.classes[:, 0] == y).mean() > 0.99 and found.has_word.all()

@@ -11,7 +11,7 @@ from sklearn.multiclass import OneVsRestClassifier
 
 from lithier import LithierError, TextClassifier
 from lithier.model import archive
-from lithier.model.cross_validation import grouped_folds
+from lithier.model.cross_validation import Folds
 from lithier.model.labels import Labels
 from lithier.model.taxonomy import Taxonomy
 from lithier.text.inputs import Inputs
@@ -54,7 +54,7 @@ def test_probabilities_need_a_cross_validation_and_then_sum_to_one(tmp_path):
 
 def test_duplicates_share_a_fold_and_classes_are_spread():
     texts = [*TEXTS, *(text.upper() + "!" for text in TEXTS)]
-    folds = grouped_folds(Inputs([texts]), Labels.of(LABELS * 2, 60), 5, np.random.RandomState(0))
+    folds = Folds.of(Inputs([texts]), Labels.of(LABELS * 2, 60), 5, np.random.RandomState(0)).of_row
     assert (folds[:30] == folds[30:]).all()
     assert (pd.crosstab(folds, np.array(LABELS * 2)) == 4).all(axis=None)
 
@@ -62,6 +62,20 @@ def test_duplicates_share_a_fold_and_classes_are_spread():
 def test_duplicates_do_not_flatter_the_cross_validation():
     texts, labels = [f"w{i:03}x" for i in range(100)], np.random.default_rng(0).integers(4, size=100).tolist()
     assert TextClassifier(cv=5).fit(texts * 4, labels * 4).validation_.accuracy < 0.5
+
+
+def test_texts_that_differ_only_in_their_numbers_do_not_flatter_it_either():
+    random = np.random.default_rng(0)
+    wordings = ["".join(random.choice(list("abcdefghijkl"), 8)) for _ in range(100)]
+    texts = [f"{wording}, no. {random.integers(10**6)} of INV{i}x" for i, wording in enumerate(wordings * 3)]
+    found = TextClassifier(cv=5).fit(texts, random.integers(4, size=100).tolist() * 3).validation_
+    assert found.accuracy < 0.45
+    assert found.high - found.low > 0.13  # as of 100 texts, and not of 300
+
+
+def test_a_fit_without_cv_drops_the_findings_of_the_last_one():
+    model = TextClassifier(cv=3).fit(TEXTS, LABELS)
+    assert not hasattr(model.set_params(cv=None).fit(TEXTS, LABELS), "validation_")
 
 
 @pytest.mark.parametrize("form", [np.array, sparse.csr_matrix])

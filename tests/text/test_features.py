@@ -131,7 +131,7 @@ def test_composed_and_decomposed_texts_agree(text):
 @given(st.lists(st.text("abé ", max_size=20), max_size=6), st.booleans())
 def test_ngrams_are_counted_as_scikit_learn_counts_them(texts, of_characters):
     texts = [*texts, "abba babe"]
-    [(vocabulary, counts)] = count_ngrams(Inputs([texts]), 0, [Ngrams(of_characters, 2, 3)], 10**6, 1)
+    [(vocabulary, counts)] = count_ngrams(Inputs([texts]), 0, [Ngrams(of_characters, 2, 3)], 10**6, 1, 1)
     analyzer = {"analyzer": "char_wb"} if of_characters else {"token_pattern": r"\w+"}
     oracle = CountVectorizer(ngram_range=(2, 3), **analyzer).fit(texts)
     terms = [vocabulary[i] if of_characters else vocabulary[i].strip() for i in range(len(vocabulary))]
@@ -150,7 +150,7 @@ def test_vectors_do_not_depend_on_batches_or_threads():
 
 def test_a_census_that_outgrows_its_table_keeps_every_term_in_order():
     texts = [" ".join(f"w{text}x{word}" for word in range(500)) + " w0x0" for text in range(300)]
-    [(vocabulary, counts)] = count_ngrams(Inputs([texts]), 0, [Ngrams(False, 1, 1)], 10**6, 2)
+    [(vocabulary, counts)] = count_ngrams(Inputs([texts]), 0, [Ngrams(False, 1, 1)], 10**6, 1, 2)
     assert vocabulary.spellings.split() == list(dict.fromkeys(" ".join(texts).split()))
     assert counts.sum() == 300 * 501 and counts[:, 0].sum() == 301
 
