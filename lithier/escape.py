@@ -3,11 +3,12 @@
 import json
 import math
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 PLAIN_NUMBER = re.compile(r"[+-]?(\d++\.?\d*|\.\d+)([eE][+-]?\d+)?")
-_NEEDS_QUOTES = re.compile(r'[,"\t\r\n]')
+_NEEDS_QUOTES = re.compile(r'["\t\r\n]')
+MAY_HOLD_GUARD = re.compile(r"'[-=+@\t\r]")
 # Beyond ASCII's controls: the C1 controls, line separators, and the marks that reorder the text after them.
 _UNSEEN = r"\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff"
 _LATEX = {character: "\\" + character for character in "&%$#_{}"} | {
@@ -31,17 +32,34 @@ _LATEX = {character: "\\" + character for character in "&%$#_{}"} | {
 def csv_cell(text: str) -> str:
     """Put an apostrophe before a cell that a spreadsheet would run.
 
-    >>> csv_cell("=SUM(A1)"), csv_cell("-1")
-    ("'=SUM(A1)", '-1')
+    A cell that already looks guarded gets one more, so that `unguarded` gives back every cell exactly.
+
+    >>> csv_cell("=SUM(A1)"), csv_cell("-1"), csv_cell("'@home")
+    ("'=SUM(A1)", '-1', "''@home")
     """
-    runs = text.startswith(("=", "+", "-", "@", "\t", "\r")) and not PLAIN_NUMBER.fullmatch(text)
-    return "'" + text if runs else text
+    return "'" + text if _would_run(text.lstrip("'")) else text
 
 
-def csv_line(cells: Iterable[object], delimiter: str = ",") -> str:
+def unguarded(cell: str) -> str:
+    """The text that `csv_cell` wrote as this cell.
+
+    >>> unguarded("'=SUM(A1)"), unguarded("'tis")
+    ('=SUM(A1)', "'tis")
+    """
+    return cell[1:] if cell.startswith("'") and _would_run(cell.lstrip("'")) else cell
+
+
+def _would_run(text: str) -> bool:
+    return text.startswith(("=", "+", "-", "@", "\t", "\r")) and not PLAIN_NUMBER.fullmatch(text)
+
+
+def csv_line(cells: Iterable[object], delimiter: str = ",", guard: Callable[[str], str] = csv_cell) -> str:
     """A line of CSV. The csv module would leave a lone carriage return unquoted, as lines end in \\n."""
-    texts = [csv_cell(cell) if isinstance(cell, str) else "" if cell is None else str(cell) for cell in cells]
-    quoted = ('"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text for text in texts)
+    texts = [guard(cell) if isinstance(cell, str) else "" if cell is None else str(cell) for cell in cells]
+    quoted = (
+        '"' + text.replace('"', '""') + '"' if delimiter in text or _NEEDS_QUOTES.search(text) else text
+        for text in texts
+    )
     return delimiter.join(quoted) + "\n"
 
 

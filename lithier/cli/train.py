@@ -2,12 +2,12 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from lithier import escape
 from lithier.cli import columns, options, show
 from lithier.errors import LithierError, some, warn
 from lithier.formats.layout import Layout
@@ -37,7 +37,9 @@ def _lengths(context: click.Context, option: click.Parameter, text: str | None) 
     help="Cross-validate in K folds, which gives the model probabilities and `predict --precision`.",
 )
 @click.option(
-    "--suspects", type=options.FILE, help="With --cv: write the rows whose label may be wrong, as CSV."
+    "--suspects",
+    type=options.FILE,
+    help="With --cv: write the rows whose label may be wrong, as .csv, .tsv, .xlsx or .jsonl; - prints CSV.",
 )
 @click.option(
     "--taxonomy",
@@ -112,22 +114,29 @@ def command(
     classifier = TextClassifier(category=data.layout.category or None, n_jobs=jobs or -1, **given)
     n_classes = len(classifier.fit(rows, data.label_sets or data.labels).classes_)
     save(path, classifier.model_._replace(layout=data.layout))
-    click.echo(
+    echo = partial(click.echo, err=str(suspects) == "-")  # standard output then holds the table alone
+    echo(
         f"Trained on {len(rows):,} texts ({some(data.layout.inputs)}) in {n_classes:,} classes "
         f"({data.layout.label!r}), and wrote {path} ({path.stat().st_size / 1e6:.1f} MB)."
     )
     if classifier.cv:
-        click.echo(_readable(classifier.validation_, several_labels=bool(data.label_sets)))
+        echo(_readable(classifier.validation_, several_labels=bool(data.label_sets)))
     if suspects:
         origins = [file for file, part in zip(files, parts, strict=True) for _ in part.rows]
         _write_suspects(suspects, classifier.validation_.suspects, data, origins if len(files) > 1 else None)
+        where = "standard output" if str(suspects) == "-" else suspects
+        n_suspects = len(classifier.validation_.suspects)
+        echo(f"\nWrote {n_suspects:,} rows whose label may be wrong to {where}, the likeliest first.")
 
 
 def _check_outputs(model: Path, suspects: Path | None, inputs: Sequence[Path], validates: bool) -> None:
+    from lithier.formats.writer import output_format
     from lithier.model.array_file import check_replaceable
 
     if str(model) == "-":
         raise LithierError("A model is not written to standard output. Give --model a file's name.")
+    if suspects:
+        output_format(suspects, ".csv")
     if suspects and not validates:
         raise LithierError("--suspects comes from a cross-validation. Add --cv 5.")
     if suspects and suspects.resolve() == model.resolve():
@@ -163,11 +172,11 @@ def _write_suspects(
     path: Path, suspects: Sequence[Suspect], data: LabelledTexts, origins: Sequence[Path] | None
 ) -> None:
     """`row` counts the rows of the suspect's own file, which is named if there are several."""
-    from lithier.files import write_text
+    from lithier.formats.writer import write_rows
 
     header = ["row", "label", "suggested", "probability", "label_probability"]
     header += [f"input_{name}" if name in (*header, "file") else name for name in data.layout.inputs]
-    lines, delimiter = [[*header, "file"] if origins else header], "\t" if path.suffix == ".tsv" else ","
+    lines = []
     for row, suggested, probability, own in suspects:
         label = (data.layout.label_separator or ";").join(
             data.label_sets[row] if data.label_sets else [data.labels[row]]
@@ -175,5 +184,4 @@ def _write_suspects(
         cells: list[Any] = [data.rows[row], label, suggested, round(probability, 6), round(own, 6)]
         cells += [column[row] for column in data.columns]
         lines.append([*cells, str(origins[row])] if origins else cells)
-    write_text(path, "".join(escape.csv_line(cells, delimiter) for cells in lines))
-    click.echo(f"\nWrote {len(suspects):,} rows whose label may be wrong to {path}, the likeliest first.")
+    write_rows(path, [*header, "file"] if origins else header, lines)

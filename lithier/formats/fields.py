@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
+from lithier import escape
 from lithier.errors import LithierError
 from lithier.formats.decoding import Chunk
 from lithier.formats.table import Row, RowBlock, Typed
@@ -32,6 +33,10 @@ class Splitter:
             if regular := self._regular(chunk):
                 block, self._unfinished = regular
                 self._width = max(self._width, len(block.columns))
+                if escape.MAY_HOLD_GUARD.search(chunk.text):
+                    block = RowBlock(
+                        block.lines, [list(map(escape.unguarded, each)) for each in block.columns]
+                    )
                 yield block
             else:
                 yield list(self.records(chunk, len(self._unfinished.text) > _MOST_CHARACTERS_A_CELL))
@@ -40,6 +45,7 @@ class Splitter:
     def records(self, chunk: Chunk, is_last: bool) -> Iterator[Row]:
         """The chunk's rows, one at a time. Unless it is the last, one with an open quote is held back."""
         lines, at, broken_until = chunk.lines(), 0, 0
+        has_guards = escape.MAY_HOLD_GUARD.search(chunk.text)
         while at < len(lines):
             cells, n_lines = self._unquoted(lines[at]), 1
             if '"' in lines[at]:
@@ -54,7 +60,7 @@ class Splitter:
                     self._check_stray_quote(lines[at], cells, chunk.first_line + at)
                     broken_until = max(broken_until, at + n_read - 1)
             self._width = max(self._width, len(cells))
-            yield Row(chunk.first_line + at, cells)
+            yield Row(chunk.first_line + at, list(map(escape.unguarded, cells)) if has_guards else cells)
             at += n_lines
         self._unfinished = Chunk(chunk.first_line + at, "".join(lines[at:]))
 
@@ -102,8 +108,8 @@ def _quoted(lines: Sequence[str], start: int, end: int, delimiter: str) -> tuple
     options: dict[str, Any] = {"delimiter": delimiter, "strict": True}
     options["skipinitialspace"] = delimiter == SPACES or _has_space_before_quote(lines[start], delimiter)
     # R and MySQL write a quote inside a cell as \", where the standard doubles it.
-    for escape in (None, "\\") if '\\"' in lines[start] else (None,):
-        reader = csv.reader(following(), escapechar=escape, **options)
+    for escapechar in (None, "\\") if '\\"' in lines[start] else (None,):
+        reader = csv.reader(following(), escapechar=escapechar, **options)
         try:
             return next(reader), reader.line_num
         except EOFError:

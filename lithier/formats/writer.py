@@ -1,15 +1,18 @@
-"""Write some of a table's columns back, each cell as it was."""
+"""Write a table in the format that the file's name says, each cell as it was."""
 
-import csv
 import io
 import math
 import re
+import sys
 import warnings
 import zipfile
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from datetime import date, time, timedelta
 from pathlib import Path
 from typing import Any
+
+import numpy as np
+import pandas as pd
 
 from lithier import escape
 from lithier.errors import LithierError
@@ -17,11 +20,14 @@ from lithier.files import atomic
 from lithier.formats.arff import quoted
 from lithier.formats.column_types import Typist
 from lithier.formats.delimited import DELIMITERS
+from lithier.formats.header import distinct_names
+from lithier.formats.numbers import is_missing, reading
 from lithier.formats.parquet import parquet_bytes
 from lithier.formats.reader import SUFFIXES
+from lithier.formats.source import STDIN
 from lithier.formats.stored_rows import StoredRows
 from lithier.formats.streams import OPENERS, is_compressed
-from lithier.formats.table import Table, clean
+from lithier.formats.table import Row, RowBlock, Table, Typed, clean
 
 Columns = dict[str, list[str]]
 
@@ -30,12 +36,22 @@ _MOST_CHARACTERS_IN_EXCEL = 32_767
 _NOT_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 
-def output_format(path: Path) -> str:
-    """The suffix that says how this file is to be written, which must be one that can be."""
-    suffix = (path.with_suffix("") if is_compressed(path) else path).suffix.lower()
+def output_format(path: Path, default: str = "") -> str:
+    """The suffix that says how this file is to be written, or the `default` for a name without one."""
+    suffix = (path.with_suffix("") if is_compressed(path) else path).suffix.lower() or default
     if suffix != ".txt" and SUFFIXES.get(suffix) in (None, "svmlight"):
         raise LithierError(f"{path}: end the name with .csv, .tsv, .jsonl, .xlsx, .parquet or .arff.")
     return suffix
+
+
+def write_rows(path: Path, names: Iterable[str], rows: Iterable[Iterable[object]]) -> None:
+    """Write texts, numbers and missing values. A name without a suffix is CSV, and `-` is standard output.
+
+    For a frame, give its `columns` and its `itertuples(index=False)`.
+    """
+    block = RowBlock.of([Row(line, list(map(_cell, row))) for line, row in enumerate(rows, 2)])
+    table = Table(str(path), distinct_names(list(names), str(path)), iter([block]))
+    write_columns(path, table, StoredRows(table), table.columns)
 
 
 def write_columns(
@@ -43,7 +59,7 @@ def write_columns(
 ) -> None:
     """Write the named columns, in the table's order. ARFF declares the `categorical` ones as nominal."""
     columns = {table.columns[place]: rows.column(place) for place in sorted(map(table.columns.index, names))}
-    suffix = output_format(path)
+    suffix = output_format(path, ".csv")
     match SUFFIXES.get(suffix):
         case "xlsx":
             content = _workbook(columns)
@@ -55,8 +71,14 @@ def write_columns(
             content = _arff(columns, table, rows, table.nominal.union(categorical)).encode()
         case _:
             own = table.delimiter if table.delimiter in list(DELIMITERS[1:]) else ","
-            content = _delimited(columns, own if suffix == ".csv" else "\t").encode()
-    _write_packed(path, content)
+            to_terminal = path == STDIN and sys.stdout.isatty()
+            content = _delimited(columns, own if suffix == ".csv" else "\t", to_terminal).encode()
+    if path == STDIN:
+        sys.stdout.flush()
+        sys.stdout.buffer.write(content)
+        sys.stdout.buffer.flush()
+    else:
+        _write_packed(path, content)
 
 
 def _write_packed(path: Path, content: bytes) -> None:
@@ -69,14 +91,31 @@ def _write_packed(path: Path, content: bytes) -> None:
                 stream.write(content)
 
 
+def _cell(value: Any) -> str:
+    if isinstance(value, str):
+        return value
+    if pd.isna(value):
+        return Typed.of("", None)
+    return Typed.of(str(value), value.item() if isinstance(value, np.generic) else value)
+
+
 def _value(cell: str) -> Any:
     return getattr(cell, "value", cell)
 
 
-def _delimited(columns: Columns, delimiter: str) -> str:
-    text = io.StringIO()
-    csv.writer(text, delimiter=delimiter).writerows([columns, *zip(*columns.values(), strict=True)])
-    return text.getvalue()
+def _delimited(columns: Columns, delimiter: str, to_terminal: bool) -> str:
+    rows: list[Iterable[str]] = [columns, *zip(*columns.values(), strict=True)]
+    return "".join(
+        escape.csv_line(map(escape.terminal, row) if to_terminal else row, delimiter, _guarded)
+        for row in rows
+    )
+
+
+def _guarded(cell: str) -> str:
+    """A number stays one in any of its spellings, such as -1,5 or -3%, and so does a missing one."""
+    guarded = escape.csv_cell(cell)
+    is_number = guarded != cell and cell[0] in "+-" and (is_missing(cell) or reading(cell) != (None, None))
+    return cell if is_number else guarded
 
 
 def _records(columns: Columns, as_array: bool) -> str:

@@ -105,9 +105,9 @@ def _read(given: Given, name: str, separator: str | None) -> _Side:
 
 
 def _one_spelling(cell: str, separator: str | None) -> str:
-    """An export guards names against spreadsheets, and another tool's file does not, so all get the guard."""
+    """A frame that pandas read from an export still has the guards against spreadsheets."""
     names = label_sets([cell], separator)[cell] if separator else [clean(cell)]
-    return (separator or "").join(sorted(map(escape.csv_cell, names)))
+    return (separator or "").join(sorted(map(escape.unguarded, names)))
 
 
 def _warn_of_doubtful_classes(side: _Side, metric: str, separator: str | None) -> None:

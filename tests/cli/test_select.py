@@ -54,7 +54,7 @@ def test_an_id_ranks_last_aloud_even_where_it_tells_the_class(lithier, write):
 def test_the_reduced_table_has_its_cells_as_they_were(lithier, write, tmp_path):
     for name in "o.csv", "o.xlsx", "o.jsonl":
         lithier("select", write("a.csv", AWKWARD), "--no-check", "--out", tmp_path / name)
-    assert (tmp_path / "o.csv").read_bytes() == b"=cmd;class\r\n" + b"=SUM(A1);a\r\n 001;b\r\n" * 10
+    assert (tmp_path / "o.csv").read_bytes() == b"'=cmd;class\n" + b"'=SUM(A1);a\n 001;b\n" * 10
     cell = load_workbook(tmp_path / "o.xlsx").active["A2"]
     assert (cell.value, cell.data_type) == ("=SUM(A1)", "s")
     assert json.loads((tmp_path / "o.jsonl").read_text().splitlines()[1]) == {"=cmd": " 001", "class": "b"}
