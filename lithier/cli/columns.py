@@ -18,7 +18,14 @@ text = click.option(
 category = click.option(
     "--category", metavar="COL", multiple=True, help="A column of short codes to read too; may be repeated."
 )
-_label = click.option("--label", metavar="COL", help="The column of labels.  [default: the obvious one]")
+_label = click.option(
+    "--label",
+    metavar="COL",
+    multiple=True,
+    callback=lambda context, option, names: names if len(names) > 1 else next(iter(names), None),
+    help="The column of labels; or, given several times, a column of 0 and 1 for each label.  "
+    "[default: the obvious one]",
+)
 label_separator = click.option(
     "--label-separator", metavar="SEP", help="What stands between labels, where a text may have several."
 )

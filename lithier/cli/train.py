@@ -91,7 +91,7 @@ def command(
     """
     import pandas as pd
 
-    from lithier.formats.several_files import joined, read_each
+    from lithier.formats.labelled import joined, read_each
     from lithier.model.archive import save
     from lithier.model.text_classifier import TextClassifier
     from lithier.text.embeddings.encoder import opened
@@ -117,7 +117,7 @@ def command(
     echo = partial(click.echo, err=str(suspects) == "-")  # standard output then holds the table alone
     echo(
         f"Trained on {len(rows):,} texts ({some(data.layout.inputs)}) in {n_classes:,} classes "
-        f"({data.layout.label!r}), and wrote {path} ({path.stat().st_size / 1e6:.1f} MB)."
+        f"({some(data.layout.label_columns)}), and wrote {path} ({path.stat().st_size / 1e6:.1f} MB)."
     )
     if classifier.cv:
         echo(_readable(classifier.validation_, several_labels=bool(data.label_sets)))
@@ -149,8 +149,7 @@ def _check_outputs(model: Path, suspects: Path | None, inputs: Sequence[Path], v
 def _check_data(data: LabelledTexts, source: str) -> None:
     from lithier.formats.labelled import count_classes
 
-    labels = [label for each in data.label_sets for label in each] if data.label_sets else data.labels
-    sizes: Counter[str] = count_classes(labels, source, str(data.layout.label))
+    sizes: Counter[str] = count_classes(data.all_labels, source, str(data.layout.label))
     if single := [name for name, size in sizes.items() if size == 1]:
         warn(f"{len(single):,} class(es) have one example, which is kept: {some(single, most=5)}.")
     texts = zip(*data.columns[: len(data.layout.text)], strict=True)

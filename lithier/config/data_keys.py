@@ -65,8 +65,8 @@ class OwnData(NamedData):
     """For a corpus: the column of texts, or several as `[[subject, body]]`."""
     category: OneOrSeveral | None = None
     """For a corpus: a column of short codes, or several as `[[channel, region]]`."""
-    label: Name | None = None
-    """For a corpus: the column of classes."""
+    label: OneOrSeveral | None = None
+    """For a corpus: the column of classes, or a column of 0 and 1 for each label, as `[[roof, lift]]`."""
     label_separator: Name | None = None
     """For a corpus: what stands between the labels in a cell, where a text may have several."""
     ngrams: int = Field(1, ge=1, le=5)

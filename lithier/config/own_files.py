@@ -24,15 +24,18 @@ def testing_source(keys: OwnData) -> Source | None:
 
 def named_columns(keys: OwnData) -> Layout:
     """The columns of a corpus that the config names."""
-    return Layout(_several(keys.text), _several(keys.category), keys.label, keys.label_separator)
+    label = tuple(keys.label) if isinstance(keys.label, list) else keys.label
+    return Layout(_several(keys.text), _several(keys.category), label, keys.label_separator)
 
 
 def kind_of(keys: OwnData) -> DataKind:
     """Whether the file is a corpus or a table: by the keys where they tell, or else by its first rows."""
     source = training_sources(keys)[0]
-    if keys.text or keys.category:
+    if keys.text or keys.category or isinstance(keys.label, list):
         return DataKind.TEXTS
-    if keys.target or keys.categorical:
+    # In an svmlight file, `categorical: [label]` says only that the labels are classes.
+    is_sparse = keys.categorical == ["label"] and source.path.exists() and format_of(source) == "svmlight"
+    if keys.target or (keys.categorical and not is_sparse):
         return DataKind.TABLE
     if not source.path.exists():  # the fetch stage reports that, or leaves the set out
         return DataKind.TEXTS

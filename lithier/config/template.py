@@ -142,21 +142,22 @@ def template(source: Source, folder: Path, named: Layout, target: str | None) ->
     keys: dict[str, object] = {"path": _path_from(folder, source.path)}
     if not target and format_of(source) == "svmlight":
         matrix = read_svmlight([source])
+        matrix.check_classes(source.name)
         sizes = Counter(matrix.labels)
         study = (
             _OF_MATRICES._replace(metrics="micro_f1, f1, precision_at_1")
             if matrix.label_sets
             else _OF_MATRICES
         )
-    elif named.inputs or (not target and is_corpus(source)):
+    elif named.inputs or len(named.label_columns) > 1 or (not target and is_corpus(source)):
         texts = read_texts(source, named)
-        sizes = count_classes(texts.labels, str(source.path), str(texts.layout.label))
+        sizes = count_classes(texts.all_labels, str(source.path), str(texts.layout.label))
         study = _of_texts(len(sizes))
         keys |= {key: _one_value(names) for key, names in texts.layout._asdict().items() if names}
         if texts.label_sets:
             study = study._replace(metrics="micro_f1, f1, precision_at_1")
     else:
-        table = read_features(source, target or named.label)
+        table = read_features(source, target or next(iter(named.label_columns), None))
         study, sizes = _OF_TABLES, Counter(table.labels)
         keys |= {"target": table.target, "categorical": []}
     reading = {key: getattr(source, key) for key in ("format", "header", "encoding", "sheet")}

@@ -8,11 +8,11 @@ from typing import Literal
 from lithier.datasets.dataset import Dataset, MissingData, members_of, members_of_sets
 from lithier.files import checksum
 from lithier.formats.feature_table import read_features
-from lithier.formats.labelled import count_classes
+from lithier.formats.labelled import count_classes, joined, read_each
+from lithier.formats.labels import check_shared_labels
 from lithier.formats.layout import Layout
 from lithier.formats.plain import files_in
 from lithier.formats.reader import Source
-from lithier.formats.several_files import joined, read_each
 from lithier.formats.svmlight import read_svmlight
 from lithier.text.inputs import Inputs, as_texts
 
@@ -23,6 +23,8 @@ def load_texts(training: Sequence[Source], test: Source | None, named: Layout) -
     checksums, parts = _checksums(sources), read_each(sources, named)
     corpus = joined(parts)
     n_train = sum(len(part.labels) for part in parts[: len(training)])
+    if test:
+        check_shared_labels(parts[-1].all_labels, joined(parts[:-1]).all_labels, test.name)
     if not corpus.label_sets:
         count_classes(corpus.labels[:n_train], str(training[0].path), str(corpus.layout.label))
     return Dataset(
@@ -46,10 +48,14 @@ def load_table(
     return Dataset(table.frame, members_of(table.labels), checksums, _description([training], test), n_train)
 
 
-def load_matrix(training: Source, test: Source | None) -> Dataset:
-    """The ready-made features of an svmlight file."""
+def load_matrix(training: Source, test: Source | None, is_categorical: bool) -> Dataset:
+    """The ready-made features of an svmlight file, whose labels may be said to be categories."""
     sources = [training, test] if test else [training]
     checksums, table = _checksums(sources), read_svmlight(sources)
+    if not is_categorical:
+        table.check_classes(training.name)
+    if test and not table.label_sets:
+        check_shared_labels(table.labels[table.n_train :], table.labels[: table.n_train], test.name)
     return Dataset(
         table.matrix,
         members_of_sets(table.label_sets) if table.label_sets else members_of(table.labels),

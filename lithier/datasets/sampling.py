@@ -9,6 +9,7 @@ from scipy import sparse
 from lithier.datasets.dataset import Dataset
 from lithier.errors import LithierError, some
 from lithier.statistics.splits import members_of
+from lithier.text.inputs import Inputs
 
 
 class Sample(NamedTuple):
@@ -63,12 +64,18 @@ def draw(
 
 
 def draw_with_all_labels(dataset: Dataset, classes: Sequence[str]) -> Sample:
-    """Every row that has any of the classes, with an indicator for each of them."""
+    """Every row that has any of the classes, with an indicator for each of them.
+
+    A corpus may also have texts to which no label applies. They stay, as a model can be wrong on them.
+    """
     rows = np.concatenate([dataset.members[name] for name in classes])
     codes = np.repeat(np.arange(len(classes)), [len(dataset.members[name]) for name in classes])
     indicators = sparse.csr_matrix(
         (np.ones(len(rows), np.int8), (rows, codes)), (dataset.n_rows, len(classes))
     )
+    if isinstance(dataset.X, Inputs):
+        labelled = np.concatenate(list(dataset.members.values()))
+        rows = np.append(rows, np.setdiff1d(np.arange(dataset.n_rows), labelled))
     return Sample(np.unique(rows), indicators[np.unique(rows)])
 
 

@@ -81,8 +81,9 @@ def _load_own(keys: OwnData, kind: DataKind) -> Dataset:
     if len(training) > 1:
         raise LithierError(f"{training[0].path} is {kind.value}, and only corpora can be joined.")
     if kind is DataKind.MATRIX:
-        return load_matrix(training[0], test)
-    dataset = load_table(training[0], test, keys.target or keys.label, _categorical(keys) or ())
+        return load_matrix(training[0], test, is_categorical=bool(keys.categorical))
+    target = keys.target or next(iter(own_files.named_columns(keys).label_columns), None)
+    dataset = load_table(training[0], test, target, _categorical(keys) or ())
     if unknown := [name for name in keys.relevant or () if name not in dataset.table]:
         raise LithierError(
             f"{keys.path} has no column {some(unknown)}. It has {some(dataset.table, most=30)}."

@@ -8,11 +8,18 @@ import pandas as pd
 
 from lithier.errors import LithierError, some, warn
 from lithier.formats.column_types import Typist
-from lithier.formats.labels import count_classes, label_sets, labelled_rows
+from lithier.formats.labels import (
+    check_shared_labels,
+    count_classes,
+    labelled_cells,
+    labelled_rows,
+    respellings,
+)
 from lithier.formats.names import LABEL_NAMES
 from lithier.formats.reader import Source, open_table
 from lithier.formats.stored_rows import StoredRows
 from lithier.formats.table import Table, fold
+from lithier.selection.target import refuse_continuous
 from lithier.selection.typed_column import FEWEST_ROWS_OF_AN_ID
 
 
@@ -50,26 +57,42 @@ def read_features(
     categorical: Collection[str] | Literal["all"] = (),
     test: Source | None = None,
 ) -> FeatureTable:
-    """A test file's rows follow the others, and are typed with them, so that both are read alike."""
+    """A test file's rows follow the others, and are typed with them, so that both are read alike.
+
+    A class column that holds a quantity is refused, unless it is named as `categorical`.
+    """
     train = _read_part(source, target)
     table, n_train = train.table, len(train.labels)
     sizes = count_classes(train.labels, table.source, train.target)
+    named = [] if categorical == "all" else [table.columns[table.find(name)] for name in categorical]
+    if train.target not in table.nominal.union(named):
+        place = f"{table.source}: the class column {train.target!r}"
+        override = "name the column in --categorical, or under `categorical` in a config"
+        refuse_continuous(np.array(train.labels, object), place, override, among_codes=categorical == "all")
     if len(sizes) > max(FEWEST_ROWS_OF_AN_ID, n_train / 2):
         warn(f"{table.source}: the class column has {len(sizes):,} values. Is it the right one?")
+    categories = table.nominal.union(table.columns if categorical == "all" else named)
     tested = _read_part(test, train.target) if test else None
+    test_labels = _spelt_like(tested.labels, train.labels) if tested else []
+    if tested:
+        check_shared_labels(test_labels, train.labels, tested.table.source)
 
     def cells_of(name: str) -> list[str]:
-        return train.cells(name) + tested.cells(name) if tested else train.cells(name)
+        cells = train.cells(name)
+        if not tested:
+            return cells
+        return cells + (_spelt_like(tested.cells(name), cells) if name in categories else tested.cells(name))
 
     def place_of(row: int) -> str:
         return tested.place(row - n_train) if tested and row >= n_train else train.place(row)
 
-    named = table.columns if categorical == "all" else [table.columns[table.find(n)] for n in categorical]
-    frame = Typist(table, cells_of, place_of).frame(
-        _features(table, train.target), table.nominal.union(named)
-    )
-    labels = np.array(train.labels + (tested.labels if tested else []), object)
+    frame = Typist(table, cells_of, place_of).frame(_features(table, train.target), categories)
+    labels = np.array(train.labels + test_labels, object)
     return FeatureTable(frame, labels, train.target, table, train.rows, n_train)
+
+
+def _spelt_like(cells: list[str], like: list[str]) -> list[str]:
+    return list(map(respellings(cells, like).get, cells, cells))
 
 
 def _read_part(source: Source, target: str | None) -> _Part:
@@ -77,8 +100,8 @@ def _read_part(source: Source, target: str | None) -> _Part:
         at_target = _target(table, target or table.target)
         rows = StoredRows(table)
     cells = rows.column(at_target)
-    sets = label_sets(cells)
-    if several := next((cell for cell, labels in sets.items() if len(labels) > 1), None):
+    sets = labelled_cells(cells)
+    if several := next((cell for cell, labels in sets.items() if len(labels) != 1), None):
         line = rows.lines[cells.index(several)]
         raise LithierError(f"{table.source}, line {line}: a row has {len(sets[several])} labels. Keep one.")
     kept = labelled_rows(cells, sets, rows.lines, table.source)

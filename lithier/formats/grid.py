@@ -29,7 +29,7 @@ def table_in(grid: Iterator[RowBlock | list[Row]], source: Source, delimiter: st
     body = _Body(header, source, is_sheet=not delimiter)
     data = (_from_line(rows, header.first_line) for rows in opening)
     blocks = filter(None, map(body.block_of, chain(data, grid)))
-    return Table(source.name, header.names, blocks, delimiter, *declared or Declared())
+    return Table(source.name, header.names, blocks, delimiter, *declared or Declared(), bool(header.cells))
 
 
 def _opening(grid: Iterator[RowBlock | list[Row]], n_rows: int) -> list[RowBlock | list[Row]]:

@@ -1,10 +1,12 @@
 """From the cells of a column to labels, and to sets of labels."""
 
+import ast
 import json
 import re
+import warnings
 from collections import Counter
-from collections.abc import Container, Iterable, Sequence
-from contextlib import suppress
+from collections.abc import Collection, Container, Iterable, Sequence
+from itertools import pairwise
 
 from lithier.errors import LithierError, some, warn
 from lithier.formats.table import Typed, clean, fold
@@ -14,27 +16,114 @@ LabelSet = tuple[str, ...]
 _LIST_SEPARATORS = ";|,/+ "
 _SELDOM_IN_A_LABEL = ";|"
 _WHOLE_NUMBER = re.compile(r"(0|-?[1-9][0-9]*)(\.0)?")
+_INDICATORS = {"0": 0, "0.": 0, "0.0": 0, "false": 0, "1": 1, "1.": 1, "1.0": 1, "true": 1}
+
+# A list, tuple, set or array, as JSON, Python or NumPy prints it. NumPy puts no commas between the items.
+_STRING = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
+_NUMBER = r"-?[0-9]++(?:\.[0-9]*+)?"
+_ITEM = rf"(?:np\.\w++\()?({_STRING}|{_NUMBER}|[Tt]rue|[Ff]alse|None|null|nan)(?:\)(?=.))?"
+_ITEMS = rf"\s*+(?:{_ITEM}(?:[,\s]++|(?=.$)))*+"
+_COLLECTION = re.compile(rf"\[{_ITEMS}\]|\{{{_ITEMS}\}}|\((?=\)|.*,){_ITEMS}\)|set\(\)", re.DOTALL)
 
 
 def label_sets(
     cells: Iterable[str], separator: str | None = None, classes: Container[str] = ()
 ) -> dict[str, LabelSet]:
-    """The labels in each distinct cell. Only an empty cell has none, and one of `classes` is never split."""
+    """The labels in each distinct cell. Only an empty cell has none, and one of `classes` is never split.
+
+    >>> list(label_sets(["['a' 'b']", "[red]", ""]).values())
+    [('a', 'b'), ('[red]',), ()]
+    """
+    distinct = dict.fromkeys(cells)
+    whole = {cell for cell in distinct if classes and clean(cell) in classes}
+    lists = _lists([cell for cell in distinct if cell not in whole])
     sets = {}
-    for cell in dict.fromkeys(cells):
-        parts = [cell] if classes and clean(cell) in classes else _parts(cell, separator)
+    for cell in distinct:
+        parts = lists.get(cell, cell.split(separator) if separator and cell not in whole else [cell])
         sets[cell] = tuple(dict.fromkeys(filter(None, map(clean, parts))))
     return sets
 
 
-def _parts(cell: str, separator: str | None) -> list[str]:
-    if isinstance(cell, Typed) and isinstance(cell.value, list):
-        return [str(each) for each in cell.value if each is not None]
-    if re.match(r"""\[\s*["'\]]""", cell):  # a list of strings, as JSON or pandas writes it into a CSV cell
-        for spelling in (cell, cell.replace("'", '"')):
-            with suppress(ValueError, RecursionError):
-                return [str(each).encode(errors="replace").decode() for each in json.loads(spelling)]
-    return cell.split(separator) if separator else [cell]
+def labelled_cells(
+    cells: Iterable[str], separator: str | None = None, classes: Container[str] = ()
+) -> dict[str, LabelSet]:
+    """The labels of each distinct cell that is not missing.
+
+    In a column of lists of 0 and 1 that have one length, the labels are the positions of the ones. A list of
+    zeros is not missing: it says that no label applies.
+
+    >>> labelled_cells(["[1, 0, 1]", "[0, 0, 0]", ""])
+    {'[1, 0, 1]': ('0', '2'), '[0, 0, 0]': ()}
+    """
+    given = [cell for cell in dict.fromkeys(cells) if clean(cell)]
+    lists = _lists([cell for cell in given if clean(cell) not in classes])
+    rows = {cell: [_INDICATORS.get(item.lower()) for item in items] for cell, items in lists.items() if items}
+    widths = set(map(len, rows.values()))
+    are_indicators = len(lists) == len(given) and len(widths) == 1 and widths != {1}
+    if are_indicators and not any(None in row for row in rows.values()):
+        return {cell: tuple(str(at) for at, one in enumerate(row) if one) for cell, row in rows.items()}
+    return {cell: labels for cell, labels in label_sets(given, separator, classes).items() if labels}
+
+
+def indicated_labels(
+    names: Sequence[str], columns: Sequence[Sequence[str]], lines: Sequence[int], source: str
+) -> tuple[list[str], dict[str, LabelSet]]:
+    """From a column of 0 and 1 for each label: one cell for each row, and the `labelled_cells` of those."""
+    digits = []
+    for name, column in zip(names, columns, strict=True):
+        spelt = {cell: _INDICATORS.get(fold(cell)) if clean(cell) else "-" for cell in dict.fromkeys(column)}
+        if other := next((cell for cell, digit in spelt.items() if digit is None), None):
+            raise LithierError(
+                f"{source}, line {lines[column.index(other)]}: the column {name!r} holds {other[:40]!r}. "
+                "Give --label once, or else once for each column of 0 and 1 that stands for a label."
+            )
+        digits.append([str(spelt[cell]) for cell in column])
+    cells = list(map("".join, zip(*digits, strict=True)))
+    return cells, {
+        cell: tuple(name for name, digit in zip(names, cell, strict=True) if digit == "1")
+        for cell in dict.fromkeys(cells)
+        if cell.strip("-")  # a row of blanks has not been labelled, while a blank beside a 1 is a 0
+    }
+
+
+def _lists(cells: Collection[str]) -> dict[str, list[str]]:
+    """The items of each cell that is a list."""
+    lists: dict[str, list[str]] = {}
+    of_numbers = {}
+    for cell in cells:
+        if isinstance(cell, Typed) and isinstance(cell.value, list):
+            lists[cell] = [str(item) for item in cell.value if item is not None]
+        elif _COLLECTION.fullmatch(text := cell.strip()):
+            items = [item for item in re.findall(_ITEM, text) if item not in ("None", "null", "nan")]
+            if items and not any(item[0] in "'\"" for item in items):
+                of_numbers[cell] = items
+            else:
+                lists[cell] = list(map(_unquoted, items))
+    # [0, 5] is also how a range is written, so numbers in brackets are lists only in a column of such lists.
+    others = (clean(cell) for cell in cells if cell not in lists and cell not in of_numbers)
+    if of_numbers and all(re.fullmatch(f"({_NUMBER})?", cell) for cell in others):
+        return lists if _are_ranges(of_numbers.values()) else lists | of_numbers
+    return lists
+
+
+def _are_ranges(lists: Collection[list[str]]) -> bool:
+    """Whether each is a rising pair of numbers, and no two overlap."""
+    if not all(len(items) == 2 and all(re.fullmatch(_NUMBER, item) for item in items) for items in lists):
+        return False
+    pairs = sorted({(float(low), float(high)) for low, high in lists})
+    return all(low < high for low, high in pairs) and all(one[1] <= two[0] for one, two in pairwise(pairs))
+
+
+def _unquoted(item: str) -> str:
+    if item[0] not in "'\"":
+        return item
+    for parse in (json.loads, ast.literal_eval) if "\\" in item else ():  # their escapes differ
+        try:
+            with warnings.catch_warnings(action="ignore"):  # of a backslash that escapes nothing
+                return str(parse(item)).encode(errors="replace").decode()
+        except (ValueError, SyntaxError):
+            continue
+    return item[1:-1]
 
 
 def respellings(labels: Iterable[str], like: Iterable[str]) -> dict[str, str]:
@@ -57,16 +146,25 @@ def respellings(labels: Iterable[str], like: Iterable[str]) -> dict[str, str]:
 def labelled_rows(
     cells: Sequence[str], sets: dict[str, LabelSet], lines: Sequence[int], source: str
 ) -> Sequence[int]:
-    """The positions of the rows that have a label. The others are counted in a warning."""
+    """The positions of the rows whose cell is among the `labelled_cells`. The others get a warning."""
     if not any(sets.values()):
         raise LithierError(f"{source} has no rows{' with a label' if cells else ''}.")
     warn_of_lookalikes((label for each in sets.values() for label in each), f"{source}: the labels")
-    if all(sets.values()):
+    if sets.keys() >= set(cells):
         return range(len(cells))
-    kept = [row for row, cell in enumerate(cells) if sets[cell]]
-    first = next(line for line, cell in zip(lines, cells, strict=True) if not sets[cell])
+    kept = [row for row, cell in enumerate(cells) if cell in sets]
+    first = next(line for line, cell in zip(lines, cells, strict=True) if cell not in sets)
     warn(f"{source}: {len(cells) - len(kept):,} row(s) have no label and are left out, from line {first}.")
     return kept
+
+
+def check_shared_labels(labels: Collection[str], classes: Collection[str], source: str) -> None:
+    """Refuse test labels of which none is a class. Their score of 0 would say nothing of the model."""
+    if set(labels).isdisjoint(classes):
+        raise LithierError(
+            f"{source}: none of the labels, such as {some(dict.fromkeys(labels), most=3)}, is among those of "
+            f"training, such as {some(dict.fromkeys(classes), most=3)}. Check the column, and their spelling."
+        )
 
 
 def warn_of_lookalikes(values: Iterable[str], what: str) -> None:

@@ -23,7 +23,7 @@ def read_lines(chunks: Iterator[Chunk], source: Source) -> Table:
         texts = [line.rstrip("\r\n") for line in chunk.lines()]
         return RowBlock(range(chunk.first_line, chunk.first_line + len(texts)), [texts])
 
-    return Table(source.name, ["text"], map(block_of, chunks))
+    return Table(source.name, ["text"], map(block_of, chunks), has_names=False)
 
 
 def read_fasttext(chunks: Iterator[Chunk], source: Source) -> Table:
@@ -42,7 +42,7 @@ def read_fasttext(chunks: Iterator[Chunk], source: Source) -> Table:
         )
         for chunk in chain([first], chunks)
     )
-    return Table(source.name, ["text", "label"], blocks)
+    return Table(source.name, ["text", "label"], blocks, has_names=False)
 
 
 def _commas_end_labels(chunk: Chunk, source: str) -> bool:
@@ -74,7 +74,7 @@ def read_folder(source: Source) -> Table:
             label = inside.parts[0] if len(inside.parts) > 1 else ""
             yield Row(number, [inside.as_posix(), read_text(path, source.encoding, named_encodings), label])
 
-    return Table(str(folder), ["id", "text", "label"], map(RowBlock.of, in_blocks(rows())))
+    return Table(str(folder), ["id", "text", "label"], map(RowBlock.of, in_blocks(rows())), has_names=False)
 
 
 def files_in(folder: Path) -> list[Path]:

@@ -14,6 +14,7 @@ from lithier.errors import LithierError, warn
 from lithier.formats.decoding import Chunk, open_chunks
 from lithier.formats.source import Source
 from lithier.formats.table import RowBlock, Table, Typed, cell_of
+from lithier.selection.target import refuse_continuous
 
 _COUNTS = re.compile(
     r"\s*(\d{1,18})[ \t]+(\d{1,18})[ \t]+\d+[ \t]*(?=[\r\n])"
@@ -35,6 +36,16 @@ class SparseTable(NamedTuple):
     def columns(self) -> list[str]:
         """The name of each column, which is its index in the files."""
         return [str(self.first_index + place) for place in range(self.matrix.shape[1])]
+
+    def check_classes(self, source: str) -> None:
+        """Refuse labels that are a quantity, as the same format also serves for regression."""
+        if self.label_sets:
+            return
+        labels = self.labels[: self.n_train]
+        # The format has no names for classes, so any whole numbers that repeat may be their codes.
+        are_codes = not any("." in label for label in labels)
+        override = "give `categorical: [label]` in the config"
+        refuse_continuous(np.array(labels, object), f"{source}: the label", override, are_codes)
 
 
 class _Part(NamedTuple):

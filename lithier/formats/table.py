@@ -68,6 +68,7 @@ class Table:
     nominal: frozenset[str] = frozenset()  # those that hold categories
     target: str | None = None  # the class
     not_features: frozenset[str] = frozenset()
+    has_names: bool = True  # False if the file does not name its columns, so that the reader has
 
     @property
     def rows(self) -> Iterator[Row]:

@@ -148,7 +148,8 @@ def _embedding(settings: Header) -> Embedding:
 def _layout(stored: Header) -> Layout:
     separator = stored["label_separator"]
     require(stored["text"] and (separator is None or isinstance(separator, str)), "layout")
-    return Layout(_strings(stored["text"]), _strings(stored["category"]), str(stored["label"]), separator)
+    label = _strings(stored["label"]) if isinstance(stored["label"], list) else str(stored["label"])
+    return Layout(_strings(stored["text"]), _strings(stored["category"]), label, separator)
 
 
 def _sets(stored: Header | None) -> SetShape | None:

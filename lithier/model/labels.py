@@ -30,6 +30,8 @@ class Labels(NamedTuple):
         rows = y if sparse.issparse(y) or hasattr(y, "ndim") else np.asarray(list(y), object)
         if not rows.ndim or rows.shape[0] != n_texts:
             raise LithierError(f"There are {n_texts:,} texts, and each needs one label, or a list of them.")
+        if not sparse.issparse(rows) and rows.ndim == 1 and _are_rows_of_one_length(rows):
+            rows, y = np.asarray([list(row) for row in rows], object), None  # as a list of lists is
         if sparse.issparse(rows):
             labels = _of_indicators(rows, "sparse")
         elif _are_indicators(rows := np.asarray(rows)):
@@ -61,6 +63,12 @@ class Labels(NamedTuple):
                 "To train on a taxonomy's titles, give the labels as strings, as its codes are."
             )
         return _of_single(np.array([*self.classes[self.y], *more], object))
+
+
+def _are_rows_of_one_length(cells: Any) -> bool:
+    return (
+        all(isinstance(cell, list | tuple | np.ndarray) for cell in cells) and len(set(map(len, cells))) == 1
+    )
 
 
 def _are_indicators(rows: np.ndarray) -> bool:
