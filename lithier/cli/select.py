@@ -114,15 +114,9 @@ def _refuse_bad_outputs(file: Path, plot: Path | None, out: Path | None) -> None
 
 def _read(source: "Source", target: str | None, categorical: str | None) -> "FeatureTable":
     from lithier.formats.feature_table import read_features
-    from lithier.selection.target import refuse_continuous
 
     named = [name for name in (categorical or "").split(",") if name]
-    data = read_features(source, target, "all" if categorical == "all" else named)
-    declared = {data.table.columns[data.table.find(name)] for name in named if categorical != "all"}
-    if data.target not in declared.union(data.table.nominal):
-        place = f"{data.table.source}: the class column {data.target!r}"
-        refuse_continuous(data.labels, place, "name the column in --categorical", categorical == "all")
-    return data
+    return read_features(source, target, "all" if categorical == "all" else named)
 
 
 def _fit(method: str, settings: dict[str, Any], data: "FeatureTable", n_jobs: int) -> "ColumnSelector":

@@ -2,10 +2,12 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from datetime import datetime
 from itertools import chain
 from typing import NamedTuple
 
 from lithier.errors import LithierError, warn
+from lithier.formats.dates import from_java_pattern
 from lithier.formats.decoding import Chunk
 from lithier.formats.header import distinct_names
 from lithier.formats.source import Source
@@ -24,6 +26,8 @@ class _Attribute(NamedTuple):
     name: str
     is_numeric: bool
     values: dict[str, None] | None = None  # of a nominal attribute, in order
+    is_string: bool = False
+    date_format: str | None = None  # of a date attribute that declares one, for `strptime`
 
     def cell(self, token: str) -> str:
         if token in ("?", ""):
@@ -31,6 +35,8 @@ class _Attribute(NamedTuple):
         text = _unquoted(token)
         if self.values is not None and text not in self.values:
             raise ValueError(f"{text[:40]!r} is not among the nominal values of {self.name!r}")
+        if self.date_format:
+            return datetime.strptime(text, self.date_format).isoformat(" ").removesuffix(" 00:00:00")
         return cell_of(float(text)) if self.is_numeric else text
 
     def default(self) -> str:
@@ -39,11 +45,15 @@ class _Attribute(NamedTuple):
 
 
 def read_arff(chunks: Iterator[Chunk], source: Source) -> Table:
-    """The table of an ARFF file. Dates are read as text, and the weights of instances are left out."""
+    """The table of an ARFF file. Dates become ISO text, and the weights of instances are left out."""
     lines = chain.from_iterable(chunk.numbered() for chunk in chunks)
     attributes = _header(lines, source.name)
     names = distinct_names([attribute.name for attribute in attributes], source.name)
-    nominal = frozenset(name for name, each in zip(names, attributes, strict=True) if each.values is not None)
+    nominal = frozenset(
+        name
+        for name, each in zip(names, attributes, strict=True)
+        if each.values is not None or each.is_string
+    )
     blocks = map(RowBlock.of, in_blocks(_rows(lines, attributes, source.name)))
     return Table(source.name, names, blocks, nominal=nominal)
 
@@ -81,8 +91,12 @@ def _attribute(tokens: Sequence[str]) -> _Attribute:
         return _Attribute(name, False, dict.fromkeys(map(_unquoted, tokens[2 : tokens.index("}", 2)])))
     if re.match(r"(numeric|real|integer)\b", kind):  # a range may follow, which WEKA ignores
         return _Attribute(name, True)
-    if kind in ("string", "date"):
-        return _Attribute(name, False)
+    if kind == "string":
+        return _Attribute(name, False, is_string=True)
+    if kind == "date":  # without a format it is ISO already
+        return _Attribute(
+            name, False, date_format=from_java_pattern(_unquoted(tokens[2])) if tokens[2:] else None
+        )
     raise ValueError(f"the type of {name!r} must be numeric, string, date, or a list of values in braces")
 
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from lithier.errors import warn
+from lithier.errors import LithierError, warn
 from lithier.formats.dates import date_readings
 from lithier.formats.labels import warn_of_lookalikes
 from lithier.formats.numbers import Reading, is_missing, reading
@@ -93,15 +93,38 @@ class Typist(NamedTuple):
 
     def _tell_of_two_readings(self, column: _Column, values: np.ndarray) -> None:
         differs = [bool(each and None not in each and each.point != each.comma) for each in column.readings]
-        if any(differs):
-            row = column.first_row(differs)
-            if "," in column.cells[column.codes[row]] or self.table.delimiter == ";":
-                self._tell(column, row, f"can be read in two ways; it is {values[row]:g} here.")
+        if not any(differs):
+            return
+        row = column.first_row(differs)
+        # Beside commas or tabs, a point is decimal. Beside semicolons, either mark may be.
+        if self.table.delimiter == ";":
+            both = np.array([each for each in column.readings if each and None not in each]).T
+            self._refuse_two_orders(
+                column,
+                row,
+                both,
+                "with a decimal mark or a mark between thousands",
+                "without marks between thousands",
+            )
+        if "," in column.cells[column.codes[row]] or self.table.delimiter == ";":
+            self._tell(column, row, f"can be read in two ways; it is {values[row]:g} here.")
+
+    def _refuse_two_orders(
+        self, column: _Column, row: int, readings: np.ndarray, ways: str, mend: str
+    ) -> None:
+        """A wrong reading does little harm as long as it leaves the rows in their order."""
+        if len({np.argsort(numbers, kind="stable").tobytes() for numbers in readings}) > 1:
+            what = f"can be read in two ways, {ways}, and no other cell settles it."
+            raise LithierError(f"{self._about(column, row)} {what} Write the column {mend}.")
 
     def _dates_or_categories(self, column: _Column, first_word: int, is_mostly_numbers: bool) -> pd.Series:
         present = [cell for cell, each in zip(column.cells, column.readings, strict=True) if each]
         if dates := date_readings(present):
             if len(dates) > 1:
+                days = np.array([list(each.values()) for each in dates])
+                self._refuse_two_orders(
+                    column, first_word, days, "with the day or the month first", "as 2024-01-31"
+                )
                 what = "is read with the day first. If that is wrong, write dates as 2024-01-31."
                 self._tell(column, first_word, what)
             return pd.Series(np.array([dates[0].get(cell, np.nan) for cell in column.cells])[column.codes])
@@ -125,8 +148,10 @@ class Typist(NamedTuple):
         return pd.Series(np.array(names, object)[codes], dtype="category")
 
     def _tell(self, column: _Column, row: int, what: str) -> None:
-        cell = column.cells[column.codes[row]]
-        warn(f"{self.place_of(row)}: {cell[:40]!r} in the column {column.name!r} {what}")
+        warn(f"{self._about(column, row)} {what}")
+
+    def _about(self, column: _Column, row: int) -> str:
+        return f"{self.place_of(row)}: {column.cells[column.codes[row]][:40]!r} in the column {column.name!r}"
 
 
 def bare_numbers(cells: Sequence[str]) -> np.ndarray | None:

@@ -3,6 +3,7 @@
 import codecs
 import io
 import re
+from collections import deque
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from itertools import chain, islice
@@ -16,6 +17,7 @@ from lithier.formats.source import Source
 from lithier.formats.streams import MOST_BYTES, arrivals, blocks_of, is_compressed, open_bytes
 
 _LINE = re.compile(r"[^\r\n]*+(?:\r\n?|\n)|.+")
+_SAMPLE_BYTES = 200_000
 _FOREIGN_WORD = re.compile(r"[A-Za-z]{0,15}[^\x00-\x7f]\w{0,15}")
 
 
@@ -48,7 +50,7 @@ def open_chunks(source: Source, named: set[str] | None = None) -> Iterator[Itera
         if source.is_live and not stream.seekable():
             blocks = arrivals(stream)
             first = next(blocks, b"")
-            encoding, blocks = source.encoding or _detect(first), chain([first], blocks)
+            encoding, blocks = source.encoding or _detect([first]), chain([first], blocks)
         else:
             encoding, blocks = _survey(
                 stream if _can_rewind(stream, source) else _held(stream, source), source
@@ -64,12 +66,35 @@ def read_text(path: Path, encoding: str | None = None, named: set[str] | None = 
         return "".join(chunk.text for chunk in chunks)
 
 
-def _detect(content: bytes) -> str:
+def _detect(blocks: Iterable[bytes]) -> str:
     # With the code pages of DOS and old Macs in the running, short Windows files are taken for those.
     found = chardet.detect(
-        content, max_bytes=MOST_BYTES, encoding_era=chardet.EncodingEra.MODERN_WEB, compat_names=False
+        _lines_beyond_ascii(blocks),
+        max_bytes=_SAMPLE_BYTES,
+        encoding_era=chardet.EncodingEra.MODERN_WEB,
+        compat_names=False,
     )
     return found["encoding"] or "utf-8"
+
+
+def _lines_beyond_ascii(blocks: Iterable[bytes]) -> bytes:
+    """The first lines that are not plain ASCII. The others would drown what these tell of the encoding."""
+    sample, unfinished = bytearray(), b""
+    for block in blocks:
+        text = unfinished + block
+        end = max(text.rfind(b"\n"), text.rfind(b"\r")) + 1
+        # A line as long as the sample is judged in pieces.
+        whole, unfinished = (text[:end], text[end:]) if len(text) - end < _SAMPLE_BYTES else (text, b"")
+        for line in filter(_is_beyond_ascii, whole.splitlines(True) if _is_beyond_ascii(whole) else ()):
+            sample += line
+            if len(sample) > _SAMPLE_BYTES:
+                return bytes(sample)
+    return bytes(sample + unfinished if _is_beyond_ascii(unfinished) else sample)
+
+
+def _is_beyond_ascii(content: bytes) -> bool:
+    # UTF-16 without a mark may show only in its zero bytes, and ISO-2022 in its escapes.
+    return not content.isascii() or b"\0" in content or b"\x1b" in content
 
 
 def _can_rewind(stream: IO[bytes], source: Source) -> bool:
@@ -82,15 +107,10 @@ def _held(stream: IO[bytes], source: Source) -> IO[bytes]:
 
 def _survey(stream: IO[bytes], source: Source) -> tuple[str, Iterator[bytes]]:
     """A file's encoding and its blocks, after a first pass that refuses one that unpacks too far."""
-    start = stream.tell()
+    start, first_pass = stream.tell(), blocks_of(stream, source)
+    encoding = source.encoding or _detect(first_pass)
     if is_compressed(source.path):
-        opening = io.BytesIO()
-        for block in blocks_of(stream, source):
-            if opening.tell() <= MOST_BYTES:
-                opening.write(block)
-        encoding = source.encoding or _detect(opening.getvalue())
-    else:
-        encoding = source.encoding or _detect(stream.read(MOST_BYTES + 1))
+        deque(first_pass, maxlen=0)
     stream.seek(start)
     return encoding, blocks_of(stream, source)
 

@@ -22,6 +22,8 @@ from lithier.formats.table import Table, fold
 from lithier.selection.target import refuse_continuous
 from lithier.selection.typed_column import FEWEST_ROWS_OF_AN_ID
 
+_ONLY_CLASS_NAMES = ("label", "class", "target", "labels", "class-att", "outcome")  # which no feature has
+
 
 class FeatureTable(NamedTuple):
     """`frame` has float and category columns. `table` and `rows` are the file as it was."""
@@ -70,7 +72,10 @@ def read_features(
         override = "name the column in --categorical, or under `categorical` in a config"
         refuse_continuous(np.array(train.labels, object), place, override, among_codes=categorical == "all")
     if len(sizes) > max(FEWEST_ROWS_OF_AN_ID, n_train / 2):
-        warn(f"{table.source}: the class column has {len(sizes):,} values. Is it the right one?")
+        many = f"{table.source}: the column {train.target!r} has {len(sizes):,} values in {n_train:,} rows."
+        if not (target or table.target or train.target in table.nominal.union(named)):
+            raise LithierError(f"{many} Name the class column with --target. {table.found()}")
+        warn(f"{many} Is it the class?")
     categories = table.nominal.union(table.columns if categorical == "all" else named)
     tested = _read_part(test, train.target) if test else None
     test_labels = _spelt_like(tested.labels, train.labels) if tested else []
@@ -113,12 +118,16 @@ def _target(table: Table, name: str | None) -> int:
         raise LithierError(f"{table.source} needs a class column and at least one more. {table.found()}")
     if name:
         return table.find(name)
-    last = len(table.columns) - 1
-    position = table.first_of([*LABEL_NAMES, "outcome", "species"])
-    chosen = last if position is None else position
-    if position != last and fold(table.columns[chosen]) not in ("label", "class", "target"):
-        warn(f"{table.source}: the column {table.columns[chosen]!r} is taken as the class. See --target.")
-    return chosen
+    if (position := table.first_of(_ONLY_CLASS_NAMES)) is not None:
+        return position
+    last, possible_names = len(table.columns) - 1, [*LABEL_NAMES, "species"]
+    rival = table.first_of(possible_names)
+    if rival is not None and fold(table.columns[last]) not in possible_names:
+        raise LithierError(
+            f"{table.source}: the class may be {table.columns[rival]!r}, by its name, or "
+            f"{table.columns[last]!r}, as the last column. Name it with --target."
+        )
+    return last
 
 
 def _features(table: Table, target: str) -> list[str]:

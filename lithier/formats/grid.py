@@ -4,10 +4,11 @@ from collections.abc import Iterator
 from itertools import chain, islice
 
 from lithier.errors import LithierError, warn
+from lithier.formats.declarations import Declared, declared_header
 from lithier.formats.header import Header, cell_at, filled, find_header
-from lithier.formats.orange import Declared, orange_header
 from lithier.formats.source import Source
 from lithier.formats.table import Row, RowBlock, Table, Typed
+from lithier.selection.id_names import is_id_name
 
 _SAMPLE_ROWS = 200
 
@@ -16,20 +17,29 @@ def table_in(grid: Iterator[RowBlock | list[Row]], source: Source, delimiter: st
     """The table under any title, with as many cells in each row as it has names. A sheet has no delimiter."""
     opening = _opening(grid, 1 if source.header is False else 2)
     first_rows = list(islice(chain(*opening), 3))
-    declared = orange_header(first_rows) if delimiter == "\t" and source.header is not False else None
+    special = None if source.header is False else declared_header(first_rows, has_tabs=delimiter == "\t")
     sample = list(islice(filter(filled, chain(*opening)), _SAMPLE_ROWS))
     if not sample:
         raise LithierError(f"{source.name} is empty.")
-    if declared:
-        sample = [row for row in sample if row not in first_rows[1:]]
-        header = find_header(sample, source._replace(header=True), is_sheet=False)
-        header = header._replace(first_line=first_rows[2].line + 1)
+    if special:
+        sample = [special.names, *(row for row in sample if row.line > special.last_line)]
+        header = find_header(sample, source._replace(header=True), is_sheet=not delimiter)
+        header = header._replace(first_line=special.last_line + 1)
     else:
         header = find_header(sample, source, is_sheet=not delimiter)
     body = _Body(header, source, is_sheet=not delimiter)
     data = (_from_line(rows, header.first_line) for rows in opening)
     blocks = filter(None, map(body.block_of, chain(data, grid)))
-    return Table(source.name, header.names, blocks, delimiter, *declared or Declared(), bool(header.cells))
+    declared = special.declared if special else Declared()
+    return Table(
+        source.name,
+        header.names,
+        blocks,
+        delimiter,
+        *declared,
+        has_names=bool(header.cells),
+        names_may_be_data=header.may_be_data,
+    )
 
 
 def _opening(grid: Iterator[RowBlock | list[Row]], n_rows: int) -> list[RowBlock | list[Row]]:
@@ -54,7 +64,11 @@ class _Body:
         self.header, self.source, self.is_sheet = header, source, is_sheet
         self._known = {*header.places, 0} if header.has_row_names else set(header.places)
         self._is_full_width = header.places == list(range(len(header.places)))
-        self._gap: list[int] = []  # the lines of the empty rows since the last other one
+        self._gap: list[Row] = []  # the empty rows since the last other one
+        # Where rows have no id, only its position ties an answer to its row.
+        self._keeps_positions = (
+            source.part == "test" and not source.whole and not any(map(is_id_name, header.names))
+        )
         self._told: set[str] = set()
 
     def block_of(self, rows: RowBlock | list[Row]) -> RowBlock:
@@ -82,17 +96,22 @@ class _Body:
         if not any(map(str.strip, row.cells)) and not _is_quoted_empty(row):
             if self.source.keep_empty or (has_one_column and self.source.is_live and not self.is_sheet):
                 return [Row(row.line, [""] * len(self.header.places))]
-            self._gap.append(row.line)
+            self._gap.append(row)
             return []
         gap, self._gap = self._gap, []
-        if has_one_column:  # a blank line between two others is an empty cell
-            return [*(Row(line, [""]) for line in gap), self._in_columns(row)]
-        if gap and not self.source.whole:
-            self._tell(gap[0], "this empty row is left out, as any others are. --keep-empty keeps them.")
-        if row.cells == self.header.cells:
+        kept = []
+        for empty in gap:
+            # In one column, a blank line is an empty cell. Among several, it is no row of a CSV file.
+            if has_one_column or (self._keeps_positions and (self.is_sheet or len(empty.cells) > 1)):
+                kept.append(Row(empty.line, [""] * len(self.header.places)))
+            elif not self.source.whole:
+                self._tell(
+                    empty.line, "this empty row is left out, as any others are. --keep-empty keeps them."
+                )
+        if row.cells == self.header.cells and not has_one_column:
             self._tell(row.line, "the header is repeated here, and left out.")
-            return []
-        return [self._in_columns(row)]
+            return kept
+        return [*kept, self._in_columns(row)]
 
     def _in_columns(self, row: Row) -> Row:
         places = self.header.places

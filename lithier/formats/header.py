@@ -24,6 +24,7 @@ class Header(NamedTuple):
     cells: list[str]  # the header's own row, lined up with the data; empty if the table has none
     width: int  # a row with a cell beyond this is at fault
     has_row_names: bool = False  # R's, in a first column that is no part of the table
+    may_be_data: bool = False  # whether the row of names could as well be the first row of data
 
 
 def find_header(rows: Sequence[Row], source: Source, is_sheet: bool) -> Header:
@@ -48,7 +49,13 @@ def find_header(rows: Sequence[Row], source: Source, is_sheet: bool) -> Header:
     # A column without a name is kept if it is well filled, as an index is, and not if it holds stray cells.
     kept = [i for i, place in enumerate(places) if place in filled(header) or counts[place] >= len(body) / 2]
     names, places = [names[i] for i in kept], [places[i] for i in kept]
-    return Header(names, places, header.line + 1, header.cells, width, has_row_names)
+    may_be_data = source.header is None and _may_be_data(header, body, places)
+    if may_be_data and len(places) > 1:
+        warn(
+            f"{source.name}: line {header.line} is taken as the names of the columns: "
+            f"{some(header.cells, most=4)}. If it is a row of data, give --no-header."
+        )
+    return Header(names, places, header.line + 1, header.cells, width, has_row_names, may_be_data)
 
 
 def distinct_names(names: Sequence[str], source: str) -> list[str]:
@@ -80,19 +87,24 @@ def is_number(cell: str) -> bool:
 
 
 def _top(rows: Sequence[Row]) -> int:
-    """Which row is the header: the first to span the columns that the data fills."""
+    """Which row is the header: the first to span the columns that the data fills. Above it is a title."""
     later, candidates = rows[len(rows) // 2 :], rows[:_MOST_TITLE_ROWS]
     counts = Counter(place for row in later for place in filled(row))
     used = sorted(place for place, count in counts.items() if count > len(later) / 2)
     needed = set(used[1:] or used)  # an index column often has no name
     top = next((i for i, row in enumerate(candidates) if needed <= filled(row)), 0)
-    named = [i for i, row in enumerate(candidates) if count_known(row.cells) > 1]
-    if named and not count_known(rows[top].cells):  # a title can be as wide as its table
-        return named[0]
+    if top + 1 < len(rows) and _is_set_apart(rows[top], rows[top + 1]):
+        return top + 1
     if top and any(_like_data(rows[top], rows[top + 1 :], place) for place in used):
         # The header leaves a column unnamed, and so was passed over.
         return next((i for i in range(top) if len(filled(rows[i])) > max(1, len(used) / 2)), top)
     return top
+
+
+def _is_set_apart(row: Row, following: Row) -> bool:
+    """Whether an empty line parts this row from a row of usual names. Such a row is no part of the table."""
+    last_line = row.line + sum(cell.count("\n") for cell in row.cells)
+    return following.line > last_line + 1 and count_known(following.cells) > 1 and not count_known(row.cells)
 
 
 def _has_row_names(header: Row, body: Sequence[Row]) -> bool:
@@ -108,30 +120,43 @@ def _has_row_names(header: Row, body: Sequence[Row]) -> bool:
 
 
 def _holds_data(first: Row, body: Sequence[Row], places: Sequence[int], source: str) -> bool:
-    """Whether the first row is plainly data. That gets a warning, and so does one that may be."""
+    """Whether the first row is plainly data, which gets a warning.
+
+    Words alone do not show that, since the names of a survey's columns are its questions.
+    """
     if len(places) < 2 or _counts_up(first):
         return False
     given = [place for place in places if not is_missing(cell_at(first, place))]
-    if len(given) > len(places) / 2 and all(_like_data(first, body, place) for place in given):
-        warn(
-            f"{source}: line {first.line} holds data, not names, so the columns are named by number. "
-            "Say so with --no-header, or else give --header."
-        )
-        return True
-    if not any(_like_name(first, body, place) for place in given) and any(
-        _like_data(first, body, place) or _like_text(first, body, place) for place in given
+    others = [place for place in given if not _like_data(first, body, place)]
+    if len(given) <= max(len(places) / 2, len(others)) or not all(
+        _is_prose(first, body, at) for at in others
     ):
-        warn(
-            f"{source}: line {first.line} is taken as the names of the columns: {some(first.cells, most=4)}. "
-            "If it is a row of data, give --no-header."
-        )
-    return False
+        return False
+    warn(
+        f"{source}: line {first.line} holds data, not names, so the columns are named by number. "
+        "Say so with --no-header, or else give --header."
+    )
+    return True
+
+
+def _may_be_data(first: Row, body: Sequence[Row], places: Sequence[int]) -> bool:
+    """Whether nothing shows the first row to be names, and something is as in the rows below."""
+    given = [place for place in places if not is_missing(cell_at(first, place))]
+    if _counts_up(first) or any(_like_name(first, body, place) for place in given):
+        return False
+    return len(places) == 1 or any(_like_data(first, body, at) or _like_text(first, body, at) for at in given)
 
 
 def _like_data(row: Row, below: Sequence[Row], place: int) -> bool:
+    """A number, or a value that comes again."""
     cell = cell_at(row, place).strip()
     recurs = any(cell_at(other, place).strip() == cell for other in below if other.cells != row.cells)
-    return bool(cell) and (recurs or is_number(cell) or len(cell.split()) > 3)
+    return bool(cell) and (recurs or is_number(cell))
+
+
+def _is_prose(row: Row, below: Sequence[Row], place: int) -> bool:
+    """More words than a name has, over cells that have several too."""
+    return len(cell_at(row, place).split()) > 3 and (not below or _like_text(row, below, place))
 
 
 def _like_text(row: Row, below: Sequence[Row], place: int) -> bool:

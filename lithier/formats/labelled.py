@@ -6,7 +6,7 @@ from collections.abc import Collection, Sequence
 from itertools import chain
 from typing import NamedTuple
 
-from lithier.errors import LithierError, some, warn
+from lithier.errors import LithierError, some
 from lithier.formats.labels import (
     check_shared_labels,
     count_classes,
@@ -226,8 +226,11 @@ def _text_column(table: Table, trained_on: Layout, taken: Sequence[int]) -> int:
     position = table.first_of(trained_on.text or TEXT_NAMES, taken)
     if position is not None:
         return position
-    if len(table.columns) == 1 and table.has_names and table.delimiter and table.first_of(TEXT_NAMES) is None:
-        warn(f"{table.source}: {some(table.columns)} is taken as the header. If it is not, give --no-header.")
+    if trained_on.text and table.names_may_be_data:  # with a row lost, every answer would be one line off
+        raise LithierError(
+            f"{table.source}: the first row, {some(table.columns, most=4)}, may be names or data, and lacks "
+            f"{trained_on.text[0]!r}. Give --header or --no-header."
+        )
     label = table.first_of([*trained_on.label_columns, *LABEL_NAMES])
     aside = {*taken, label, id_column(table)} if len(table.columns) > 1 else set()
     others = [place for place in range(len(table.columns)) if place not in aside]

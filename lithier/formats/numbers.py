@@ -15,6 +15,10 @@ _MISSING = re.compile(
 _UNIT = re.compile(r"[$€£¥₹%]")
 _NEGATIVE = re.compile(r"\((.+)\)|(.+)-")
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d([T ].+)?")
+# A time of day or a duration, with whole days before it as Python and pandas print them.
+_TIME = re.compile(
+    r"(?:(-?\d{1,9}) days?,? )?([+-]?)(\d{1,9}):([0-5]\d)(?::([0-5]\d(?:[.,]\d+)?))?(?: ?([AP])M)?", re.I
+)
 
 
 def _style(decimal: str, thousands: str) -> re.Pattern[str]:
@@ -38,10 +42,12 @@ def is_missing(cell: str) -> bool:
 
 
 def reading(cell: str) -> Reading:
-    """The cell as a number, in both conventions. An ISO date is a number of days.
+    """The cell as a number, in both conventions. An ISO date, a time or a duration is a number of days.
 
     >>> reading("1,234"), reading("(1.234,5)")
     (Reading(point=1234.0, comma=1.234), Reading(point=None, comma=-1234.5))
+    >>> reading("6:00 PM").point, reading("36:00:00").point
+    (0.75, 1.5)
     """
     if isinstance(cell, Typed) and type(cell.value) in (int, float):
         return Reading(float(cell), float(cell))
@@ -49,6 +55,8 @@ def reading(cell: str) -> Reading:
     if _ISO_DATE.fullmatch(text):
         with suppress(ValueError, OverflowError):
             return Reading(*[_days(datetime.fromisoformat(text))] * 2)
+    if time := _TIME.fullmatch(text):
+        return Reading(*[_days_of_time(*time.groups(""))] * 2)
     if negative := _NEGATIVE.fullmatch(text):
         text = "-" + (negative[1] or negative[2]).strip()
     return Reading(
@@ -59,3 +67,9 @@ def reading(cell: str) -> Reading:
 
 def _days(moment: datetime) -> float:
     return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp() / 86_400
+
+
+def _days_of_time(days: str, sign: str, hours: str, minutes: str, seconds: str, half: str) -> float:
+    hour = int(hours) % 12 + (12 if half.upper() == "P" else 0) if half else int(hours)
+    n_seconds = hour * 3600 + int(minutes) * 60 + float(seconds.replace(",", ".") or 0)
+    return int(days or 0) + (-n_seconds if sign == "-" else n_seconds) / 86_400

@@ -4,19 +4,78 @@ import io
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from itertools import chain
+from pathlib import Path
 from typing import Any
+from urllib.parse import unquote
 
-from lithier.errors import LithierError
+from lithier.errors import LithierError, some
 from lithier.formats.header import distinct_names
 from lithier.formats.records import cell_of_json
 from lithier.formats.source import Source
 from lithier.formats.streams import most_unpacked, read_bytes, too_large
 from lithier.formats.table import ROWS_A_BLOCK, RowBlock, Table, Typed, cell_of
 
+PARQUET_SUFFIXES = (".parquet", ".pq")
+_NO_VALUE = "__HIVE_DEFAULT_PARTITION__"
+_SPLIT = re.compile(r"(?i)train|test|val")
 _PANDAS_INDEX = re.compile(r"__index_level_\d+__")
 
 
+def holds_parquet(folder: Path) -> bool:
+    """Whether the folder is one table in Parquet parts, as Spark, Dask and pyarrow write it."""
+    are_parquet = (part.suffix.lower() in PARQUET_SUFFIXES for part in _parts(folder))
+    return next(are_parquet, False) and all(are_parquet)
+
+
 def read_parquet(source: Source) -> Table:
+    """The table of a file, or of a folder of parts."""
+    return _read_folder(source) if source.path.is_dir() else _read_file(source)
+
+
+def _parts(folder: Path) -> Iterator[Path]:
+    """The files inside, without the writer's own notes, such as _SUCCESS and .part-0.crc."""
+    inside = (path.relative_to(folder) for path in folder.rglob("*") if path.is_file())
+    return (path for path in inside if not any(name[0] in "._" and "=" not in name for name in path.parts))
+
+
+def _read_folder(source: Source) -> Table:
+    """The parts' rows in turn. A folder named `key=value` gives its parts a column, as text."""
+    parts = sorted(_parts(source.path))
+    if len({match[0].lower() for part in parts if (match := _SPLIT.match(part.parts[0]))}) > 1:
+        raise LithierError(
+            f"{source.name} holds both training and test rows. Name the file or folder of one."
+        )
+
+    def read(part: Path) -> tuple[Table, dict[str, str]]:
+        pairs = (name.partition("=") for name in part.parent.parts if "=" in name)
+        table = _read_file(source._replace(path=source.path / part))
+        keys = {unquote(key): unquote(value).replace(_NO_VALUE, "") for key, _, value in pairs}
+        return table, {key: value for key, value in keys.items() if key not in table.columns}
+
+    first, first_keys = read(parts[0])
+    names = [*first.columns, *first_keys]
+
+    def blocks() -> Iterator[RowBlock]:
+        line = 1
+        for table, keys in chain([(first, first_keys)], map(read, parts[1:])):
+            own_names = [*table.columns, *keys]
+            if sorted(own_names) != sorted(names):
+                raise LithierError(
+                    f"{table.source} has the columns {some(own_names)}, and {first.source} has "
+                    f"{some(names)}. The Parquet files of a folder must be parts of one table."
+                )
+            for block in filter(None, table.blocks):
+                columns = [*block.columns, *([value] * len(block) for value in keys.values())]
+                yield RowBlock(
+                    range(line, line + len(block)), [columns[own_names.index(name)] for name in names]
+                )
+                line += len(block)
+
+    return Table(source.name, names, blocks(), nominal=first.nominal)
+
+
+def _read_file(source: Source) -> Table:
     """The file's table, without the unnamed index that pandas adds. Its lines are the rows' numbers."""
     arrow, content = _pyarrow(source.name), read_bytes(source)
     with _faults(source.name):

@@ -10,7 +10,7 @@ from lithier.formats.arff import read_arff
 from lithier.formats.decoding import Chunk, open_chunks
 from lithier.formats.delimited import DELIMITERS, read_delimited
 from lithier.formats.names import count_known
-from lithier.formats.parquet import read_parquet
+from lithier.formats.parquet import PARQUET_SUFFIXES, holds_parquet, read_parquet
 from lithier.formats.plain import FASTTEXT_LABEL, read_fasttext, read_folder, read_lines
 from lithier.formats.records import read_records
 from lithier.formats.source import Source, is_split_folder
@@ -49,7 +49,7 @@ SUFFIXES = {
     **dict.fromkeys([".csv", ".tsv", ".tab"], "csv"),
     **dict.fromkeys([".jsonl", ".ndjson", ".json"], "jsonl"),
     **dict.fromkeys([".xlsx", ".xlsm"], "xlsx"),
-    **dict.fromkeys([".parquet", ".pq"], "parquet"),
+    **dict.fromkeys(PARQUET_SUFFIXES, "parquet"),
     **dict.fromkeys([".svm", ".svmlight", ".libsvm"], "svmlight"),
     ".arff": "arff",
 }
@@ -83,7 +83,7 @@ def format_of(source: Source) -> str:
 def _named_format(source: Source) -> str | None:
     """The format that the user or the file's name gives."""
     if source.path.is_dir():
-        return "folder"
+        return "parquet" if holds_parquet(source.path) else "folder"
     formats = [*_TEXT_READERS, "xlsx", "parquet"]
     if source.format and source.format not in formats:
         raise LithierError(f"There is no format {source.format!r}. {suggest(source.format, formats)}")

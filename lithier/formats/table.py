@@ -69,6 +69,7 @@ class Table:
     target: str | None = None  # the class
     not_features: frozenset[str] = frozenset()
     has_names: bool = True  # False if the file does not name its columns, so that the reader has
+    names_may_be_data: bool = False  # whether the header could as well be the first row
 
     @property
     def rows(self) -> Iterator[Row]:

@@ -7,22 +7,24 @@ import zipfile
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
-from datetime import datetime, time
+from datetime import datetime, time, timedelta
 from itertools import islice
 from typing import Any
 
 from openpyxl import load_workbook
 from openpyxl.utils import column_index_from_string
+from openpyxl.utils.datetime import to_excel
 
 from lithier.errors import LithierError, some, warn
 from lithier.formats.grid import table_in
 from lithier.formats.source import Source
 from lithier.formats.streams import most_unpacked, read_bytes, too_large
-from lithier.formats.table import Row, Table, Typed, fold, in_blocks
+from lithier.formats.table import Row, Table, Typed, cell_of, fold, in_blocks
 
 _MOST_ROWS = 1_048_576  # Excel's own limit
 _MOST_CELLS = 50_000_000
 _MERGED = re.compile(rb"""mergeCell\s+ref=["']([A-Z]{1,3})(\d{1,7}):[A-Z]{1,3}(\d{1,7})["']""")
+_PADDED = re.compile(r"[#,]*(0+)(?:\.(0+))?(?:_.)?(?:;.*)?")  # a format such as 00.00, or 0.00_);(0.00)
 _ESCAPE = re.compile(r"_x(00[01][0-9A-Fa-f]|005[Ff])_")  # of a control character or an underscore
 
 
@@ -120,14 +122,29 @@ def _with_merged(rows: Iterator[Row], sheet: Any, source: str) -> Iterator[Row]:
 
 def _text(cell: Any) -> str:
     value = cell.value
+    if cell.data_type == "e":  # such as #N/A, where a formula found no value
+        return ""
     if isinstance(value, str):
         return _ESCAPE.sub(lambda match: chr(int(match[1], 16)), value)
     if isinstance(value, bool):
         return Typed.of(str(value).upper(), value)
+    if isinstance(value, int | float):
+        return Typed.of(_as_shown(value, cell.number_format or ""), value)
+    if isinstance(value, datetime) and value.year == 1900 and not re.search("(?i)[dy]", cell.number_format):
+        value = timedelta(to_excel(value))  # a duration of a day or more, in a format for times of day
     if isinstance(value, datetime) and value.time() == time():
         return Typed.of(value.date().isoformat(), value)
-    if isinstance(value, int | float) and float(value).is_integer():
-        # Codes such as 001 are often numbers in the format 000.
-        digits = len(cell.number_format) if re.fullmatch("0+", cell.number_format or "") else 1
-        return Typed.of(f"{int(value):0{digits}d}", value)
     return Typed.of(str(value), value)
+
+
+def _as_shown(number: float, number_format: str) -> str:
+    """With the zeros that its format adds, since codes such as 001 and 10.50 are often stored as numbers.
+
+    Digits that the format hides are kept.
+    """
+    if padded := _PADDED.fullmatch(number_format):
+        n_whole, n_decimals = len(padded[1]), len(padded[2] or "")
+        shown = f"{abs(number):0{n_whole + bool(n_decimals) + n_decimals}.{n_decimals}f}"
+        if float(shown) == float(f"{abs(number):.15g}"):  # Excel keeps 15 digits
+            return f"-{shown}" if number < 0 else shown
+    return str(cell_of(number))

@@ -33,6 +33,7 @@ Columns = dict[str, list[str]]
 
 _MOST_DIGITS_IN_EXCEL = 15
 _MOST_CHARACTERS_IN_EXCEL = 32_767
+_PADDED_NUMBER = re.compile(r"0[0-9]+(\.[0-9]+)?|[0-9]+\.[0-9]*0")  # such as 001 or 10.50
 _NOT_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 
@@ -134,8 +135,8 @@ def _workbook(columns: Columns) -> bytes:
             cell = book.active.cell(line, place, _excel_value(text))
             if isinstance(cell.value, str):
                 cell.data_type = "s"  # not a formula, whatever it starts with
-            elif type(cell.value) is int and text.startswith("0"):
-                cell.number_format = "0" * len(text)
+            elif _PADDED_NUMBER.fullmatch(text):
+                cell.number_format = re.sub("[0-9]", "0", text)
     book.save(content)
     return content.getvalue()
 

@@ -183,7 +183,7 @@ def test_no_row_of_one_column_is_lost(lithier, model, write, name, content, n_ro
 
 def test_a_lone_header_that_may_be_a_text_is_named(lithier, model, write):
     assert (
-        "'oak tree' is taken as the header"
+        "'oak tree', may be names or data"
         in lithier("predict", model, write("a.csv", "oak tree\nash\n")).stderr
     )
 

@@ -7,6 +7,7 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
+from openpyxl import Workbook
 
 from lithier import TextClassifier
 
@@ -204,3 +205,102 @@ def test_run_takes_many_whole_numbers_as_the_codes_of_classes(run, write):
     write("a.csv", "text,label\n" + "".join(f"job{n},{n % 60 * 17}\n" for n in range(90)))
     for name in "a.svm", "a.csv":
         run(f"dataset: {{path: {name}}}\nclassifier: svm\n", "--until", "fetch")
+
+
+def test_a_row_of_data_is_never_the_header(train):
+    rows = [[f"t{n}", FAULTS[n % 3], text_of([n % 3], n)] for n in range(12)]
+    rows[7] = ["message", "topic", "what is this about"]
+    for flags in ["--header"], []:
+        result = train(
+            as_csv("ref,kind,details", rows), flags=["--text", "details", "--label", "kind", *flags]
+        )
+        assert "Trained on 12 texts" in result.stdout
+
+
+@pytest.mark.parametrize("spelling", ["{}", "team{}", "the team of floor {}"])
+def test_a_surveys_questions_are_its_header(train, spelling):
+    result = train(
+        coded("What is wrong in your flat?,Who should see to it?", spelling),
+        flags=["--text", "What is wrong in your flat?"],
+    )
+    assert result.classes == [spelling.format(code) for code in (1, 2, 3)]
+
+
+@pytest.mark.parametrize("rows_kept", [(0, 1), (0,), (1,)])
+def test_the_further_header_rows_of_qualtrics_are_left_out(train, rows_kept):
+    further = [
+        ["Response ID", "What is wrong,\nand where?", "Team"],
+        [json.dumps({"ImportId": name}) for name in ("_recordId", "QID7_TEXT", "QID8")],
+    ]
+    rows = [
+        *(further[row] for row in rows_kept),
+        *([f"R_{n}", text_of([n % 3]), FAULTS[n % 3]] for n in range(9)),
+    ]
+    result = train(as_csv("ResponseId,Q7,Q8", rows), flags=["--text", "Q7", "--label", "Q8"])
+    assert "Trained on 9 texts" in result.stdout and result.classes == sorted(FAULTS)
+
+
+def sheet(rows, number_format="General"):
+    """A workbook whose first column has this format."""
+    book = Workbook()
+    for row in rows:
+        book.active.append(row)
+        book.active.cell(book.active.max_row, 1).number_format = number_format
+    book.save(content := io.BytesIO())
+    return content.getvalue()
+
+
+def test_codes_in_a_workbook_are_as_excel_shows_them(train):
+    rows = [[code, text_of([n % 3])] for n, code in enumerate([2.3, 41.2, 7] * 3)]
+    assert train(sheet([["code", "text"], *rows], "00.00"), suffix="xlsx").classes == [
+        "02.30",
+        "07.00",
+        "41.20",
+    ]
+
+
+def test_an_error_in_a_workbook_is_an_empty_label(train):
+    rows = [[label, text_of([n % 2])] for n, label in enumerate(["a", "b", "#N/A", "#REF!"] * 3)]
+    result = train(sheet([["label", "text"], *rows]), suffix="xlsx")
+    assert result.classes == ["a", "b"] and "6 row(s) have no label" in result.stderr
+
+
+@pytest.mark.parametrize("by", [None, ["label"]])
+def test_a_folder_of_parquet_parts_is_one_table(lithier, write, tmp_path, by):
+    frame, folder = pd.read_csv(io.StringIO(coded("text,label", "0{}/x")), dtype=str), tmp_path / "table"
+    write("table/_SUCCESS", ""), write("table/.part-0.parquet.crc", b"\xff")
+    for number, half in enumerate([frame[:6], frame[6:]]):
+        half.to_parquet(folder if by else folder / f"part-{number}.snappy.parquet", partition_cols=by)
+    assert "Trained on 12 texts" in lithier("train", folder, "--model", tmp_path / "m").stdout
+    assert lithier("predict", tmp_path / "m", input="lift").stdout.splitlines()[1].startswith("02/x,")
+
+
+@pytest.mark.parametrize(
+    ("name", "header", "message"),
+    [("test-0", "text,label", "both training and test"), ("train-1", "text,code", "parts of one table")],
+)
+def test_a_folder_of_other_parquet_files_is_refused(lithier, write, tmp_path, name, header, message):
+    for stem, names in ("train-0", "text,label"), (name, header):
+        write(f"data/{stem}.parquet", pd.read_csv(io.StringIO(coded(names))).to_parquet())
+    assert message in lithier("train", tmp_path / "data", "--model", tmp_path / "m").stderr
+
+
+def labels_of(result):
+    return [row["label"] for row in csv.DictReader(io.StringIO(result.stdout))]
+
+
+@pytest.mark.parametrize("content", ["roof roofish\nlift liftish\n", "A7,roof roofish\nB2,lift liftish\n"])
+def test_predict_loses_no_first_row_to_a_doubtful_header(lithier, train, write, content):
+    model, new = train(coded("text,label")).model, write("new.csv", content)
+    assert "Give --header or --no-header" in lithier("predict", model, new).stderr
+    assert labels_of(lithier("predict", model, new, "--no-header")) == ["1", "2"]
+    assert labels_of(lithier("predict", model, new, "--header")) == ["2"]
+
+
+def test_answers_without_ids_line_up_with_their_rows(lithier, train, write):
+    model, rows = (
+        train(coded("text,label")).model,
+        [["text", "floor"], ["roof", 1], ["", ""], ["lift", 2], ["", ""]],
+    )
+    for new in write("new.csv", as_csv("text,floor", rows[1:])), write("new.xlsx", sheet(rows)):
+        assert labels_of(lithier("predict", model, new))[::2] == ["1", "2"]

@@ -86,8 +86,9 @@ def test_one_class_is_an_error(lithier, write):
 
 def test_a_best_column_that_may_be_an_id_and_a_doubtful_class_are_named(lithier, write):
     rows = "".join(f"{1000 + i * i},{i // 10},{i % 3}\n" for i in range(20))
-    warnings = lithier("select", write("a.csv", "patient_no,category,churn\n" + rows), "--no-check").stderr
-    assert "best column, 'patient_no'" in warnings and "'category' is taken as the class" in warnings
+    path = write("a.csv", "patient_no,category,churn\n" + rows)
+    assert "the class may be 'category'" in lithier("select", path, "--no-check").stderr
+    assert "best column, 'patient_no'" in lithier("select", path, "--no-check", "--target", "category").stderr
 
 
 @pytest.fixture

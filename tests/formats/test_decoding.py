@@ -100,3 +100,21 @@ def test_a_workbook_that_unpacks_too_far_is_refused(write, low_limit):
         archive.writestr("xl/sharedStrings.xml", " " * 10_000_000)
     with pytest.raises(LithierError, match="unpacks past the limit"):
         read_texts(Source(write("a.xlsx", content.getvalue())))
+
+
+@pytest.mark.parametrize("word", ["Größe", "Höhe"])
+def test_lines_of_ascii_do_not_drown_one_word(write, word):
+    content = f"Nr,{word},Preis,class\n" + "".join(f"{n},{n * 7 % 9},{n * 31 % 97},a\n" for n in range(300))
+    with pytest.warns(LithierWarning, match=f"read as cp1252: line 1 then has '{word}'"):
+        assert decoding.read_text(write("a.csv", content.encode("cp1252"))) == content
+
+
+@pytest.mark.filterwarnings("ignore:.*is not UTF-8")
+@pytest.mark.parametrize(
+    ("encoding", "text"),
+    [("utf-16-le", "plain words"), ("iso-2022-jp", "屋根から雨が漏れています"), ("utf-8", "日本語")],
+)
+@pytest.mark.parametrize("n_rows", [3, 30_000])
+def test_the_sample_shows_these_wherever_it_is_cut(write, encoding, text, n_rows):
+    content = as_csv([(text, "a")] * n_rows)
+    assert decoding.read_text(write("a.csv", content.encode(encoding))) == content

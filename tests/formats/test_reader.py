@@ -87,8 +87,10 @@ def test_a_file_reads_as_the_clean_one(write, name):
 
 
 def test_windows_1252_is_found_after_megabytes_of_ascii(write):
-    path = write("late.csv", ("text,label\n" + "plain words,a\n" * 200_000 + "£5,b\n").encode("cp1252"))
-    assert read_texts(Source(path)).texts[-1] == "£5"
+    path = write(
+        "late.csv", ("text,label\n" + "plain words,a\n" * 200_000 + "it costs £5,b\n").encode("cp1252")
+    )
+    assert read_texts(Source(path)).texts[-1] == "it costs £5"
 
 
 def test_a_named_encoding_overrides(write):

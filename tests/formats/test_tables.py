@@ -42,9 +42,9 @@ def test_an_ordinary_header_gets_no_warning(write, header):
 
 
 def test_a_header_that_looks_like_data_can_be_insisted_on(write):
-    path = write("a.csv", "What is wrong with it?,Who should see to it?\n" + HEADLESS)
+    path = write("a.csv", "What is wrong with it?,lift\n" + HEADLESS)
     assert len(rows_of(path)) == 6
-    assert rows_of(path, header=True)[0] == ["What is wrong with it?", "Who should see to it?"]
+    assert rows_of(path, header=True)[0] == ["What is wrong with it?", "lift"]
 
 
 def test_a_first_row_of_numbers_with_one_missing_is_data(write):
