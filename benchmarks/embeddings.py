@@ -191,14 +191,14 @@ def training_section(folders: Sequence[Path]) -> str:
     folder = next((each for each in folders if each.name == "naics"), folders[0])
     model, (texts, labels) = encoder_for(folder), read(folder, "train")
     identity = identify(model)
-    graph = folder_of(identity) / identity.graph
+    files = folder_of(identity)
     batches = [batch for run in opened(identity).batches([*dict.fromkeys(texts)]) for batch in run]
     feeds = [opened(identity).feed(batch.tokens) for batch in batches]
     forget()
     opened.cache_clear()
 
     def runtime_alone() -> None:
-        session = open_session(graph)
+        session = open_session(files, identity.graph)
         thread_map(lambda feed: len(session.run(None, feed)), feeds, n_jobs=-1)
 
     work = {

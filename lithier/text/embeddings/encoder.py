@@ -1,6 +1,7 @@
 """Run a sentence encoder on ONNX Runtime, so that a text's vector does not depend on its batch."""
 
 import os
+import posixpath
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -12,7 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from lithier.errors import LithierError, some
-from lithier.text.embeddings.files import Identity, folder_of
+from lithier.text.embeddings.files import Identity, folder_of, weight_files
 from lithier.text.embeddings.settings import POOLINGS, Settings
 from lithier.threads import thread_stream
 
@@ -35,7 +36,7 @@ class Encoder:
 
     def __init__(self, folder: Path, graph: str) -> None:
         self.settings = Settings.read(folder)
-        self._tokeniser, self._session = _tokeniser(self.settings), open_session(folder / graph)
+        self._tokeniser, self._session = _tokeniser(self.settings), open_session(folder, graph)
         outputs = [each.name for each in self._session.get_outputs()]
         self._output = _POOLED_OUTPUT if _POOLED_OUTPUT in outputs else outputs[0]
         self._inputs = [each.name for each in self._session.get_inputs()]
@@ -153,9 +154,15 @@ def _tokeniser(settings: Settings) -> Any:
     return tokeniser.compile() if hasattr(tokeniser, "compile") else tokeniser
 
 
-def open_session(graph: Path) -> Any:
+def open_session(folder: Path, graph: str) -> Any:
     """ONNX Runtime's session for a file. A run takes one thread, and several may go on at once."""
     options = _runtime().SessionOptions()
     options.intra_op_num_threads = 1
     options.log_severity_level = 4  # errors are raised, and need not be printed too
-    return _runtime().InferenceSession(graph, options, providers=["CPUExecutionProvider"])
+    # ONNX Runtime opens no weights through a link to another folder, as the Hub's client keeps them.
+    files = weight_files(folder, graph)
+    contents = [np.fromfile(folder / file, np.uint8) for file in files]
+    if files:
+        locations = [posixpath.relpath(file, posixpath.dirname(graph) or ".") for file in files]
+        options.add_external_initializers_from_files_in_memory(locations, contents, [*map(len, contents)])
+    return _runtime().InferenceSession(folder / graph, options, providers=["CPUExecutionProvider"])

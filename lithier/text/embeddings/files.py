@@ -1,7 +1,10 @@
 """Find the files of an encoder, and tell one encoder from another."""
 
 import glob
+import mmap
 import os
+import posixpath
+import re
 from importlib.util import find_spec
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
@@ -9,10 +12,12 @@ from typing import NamedTuple
 from lithier.errors import LithierError, some
 from lithier.files import checksum
 from lithier.text.embeddings import hub
-from lithier.text.embeddings.settings import SETTINGS_FILES, TOKENISER
+from lithier.text.embeddings.settings import SETTINGS_FILES, TOKENISER, refuse_unfollowed
 
 _FULL_WEIGHTS = ("onnx/model.onnx", "model.onnx")  # where sentence-transformers and Optimum put them
 _LIBRARIES = ("onnxruntime", "tokenizers", "huggingface_hub")
+# In onnx.proto, a tensor's `external_data` has the key "location", and then a value with its length.
+_LOCATION = re.compile(rb"\x0a\x08location\x12([\x80-\xff]?[\x00-\x7f])")
 
 
 class Identity(NamedTuple):
@@ -21,7 +26,7 @@ class Identity(NamedTuple):
     name: str  # on the Hub, or a folder's absolute path
     revision: str | None  # the Hub's commit; None for a folder
     graph: str  # the ONNX file, within the folder
-    checksum: str  # of the graph, the tokeniser and the settings
+    checksum: str  # of the graph, its weights, the tokeniser and the settings
 
 
 def identify(model: str | os.PathLike) -> Identity:
@@ -31,12 +36,18 @@ def identify(model: str | os.PathLike) -> Identity:
     if path.exists():
         folder, graphs = _in_folder(path.absolute())
         name, revision = str(folder), None
+        names = [
+            each.relative_to(folder).as_posix() for each in [*folder.glob("*.onnx"), *folder.glob("onnx/*")]
+        ]
     else:
         name, asked, graphs = _on_hub(os.fspath(model))
-        folder = hub.snapshot(name, asked, _patterns(graphs))
-        revision = folder.name
-    graph = _first_graph(name, folder, graphs)
-    return Identity(name, revision, graph, _checksum(folder, graph))
+        folder = _download(name, asked, graphs)
+        revision, names = folder.name, hub.file_names(name, folder.name)
+    graph = _first_graph(name, folder, graphs, names)
+    if absent := [file for file in weight_files(folder, graph) if not (folder / file).is_file()]:
+        raise LithierError(f"The encoder {name} lacks {some(absent)}, where {graph} has its weights.")
+    refuse_unfollowed(name, folder)
+    return Identity(name, revision, graph, checksum(_files(folder, graph)))
 
 
 def folder_of(identity: Identity) -> Path:
@@ -47,7 +58,11 @@ def folder_of(identity: Identity) -> Path:
         if _holds(folder, identity):
             return folder
     if identity.revision:
-        folder = hub.snapshot(identity.name, identity.revision, _patterns([identity.graph]))
+        # The checksum shows that a folder is whole, whichever program filled it.
+        found = hub.cached(identity.name, identity.revision, _patterns([identity.graph]))
+        if found and _holds(found, identity):
+            return found
+        folder = _download(identity.name, identity.revision, [identity.graph])
     else:
         folder = Path(identity.name)
     if _holds(folder, identity):
@@ -89,17 +104,36 @@ def _on_hub(model: str) -> tuple[str, str | None, list[str]]:
     return name, revision or None, [*_FULL_WEIGHTS]
 
 
+def _download(repository: str, revision: str | None, graphs: list[str]) -> Path:
+    """The revision's folder. Only a graph can say which files hold its weights, so those come second."""
+    folder = hub.snapshot(repository, revision, _patterns(graphs))
+    weights = [glob.escape(file) for graph in graphs for file in weight_files(folder, graph)]
+    return hub.snapshot(repository, folder.name, weights) if weights else folder
+
+
 def _patterns(graphs: list[str]) -> list[str]:
-    """All that is downloaded, which is no code. A large graph has its weights in files named after it."""
+    """The tokeniser, the settings, and the graphs with the files named after them. None of these is code."""
     return [TOKENISER, *SETTINGS_FILES, *(f"{glob.escape(graph)}*" for graph in graphs)]
 
 
-def _first_graph(name: str, folder: Path, graphs: list[str]) -> str:
+def weight_files(folder: Path, graph: str) -> list[str]:
+    """The files within the folder in which the graph says that it has weights."""
+    path, places = folder / graph, set()
+    if not path.is_file() or not path.stat().st_size:
+        return []
+    with path.open("rb") as stream, mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ) as content:
+        for end, varint in [(found.end(), found[1]) for found in _LOCATION.finditer(content)]:
+            length = sum((byte & 0x7F) << 7 * place for place, byte in enumerate(varint))
+            location = content[end : end + length].decode(errors="replace")
+            places.add(posixpath.normpath(posixpath.join(posixpath.dirname(graph), location)))
+    # ONNX Runtime refuses weights outside the graph's folder.
+    return sorted(place for place in places if not place.startswith(("/", "../")))
+
+
+def _first_graph(name: str, folder: Path, graphs: list[str], file_names: list[str]) -> str:
     graph = next((each for each in graphs if (folder / each).is_file()), None)
     if graph is None:
-        others = sorted(
-            path.relative_to(folder) for path in [*folder.glob("*.onnx"), *folder.glob("onnx/*.onnx")]
-        )
+        others = sorted(file for file in file_names if file.endswith(".onnx"))
         remedy = (
             f"Add one of {some(others)} to its name" if others else "Use a model that is exported to ONNX"
         )
@@ -112,9 +146,20 @@ def _first_graph(name: str, folder: Path, graphs: list[str]) -> str:
 
 
 def _holds(folder: Path, identity: Identity) -> bool:
-    return (folder / identity.graph).is_file() and _checksum(folder, identity.graph) == identity.checksum
+    if not (folder / identity.graph).is_file():
+        return False
+    files, named = _files(folder, identity.graph), _named_files(folder, identity.graph)
+    if not all(path.is_file() for path in files):
+        return False
+    # The checksum in a model of format 2 covers only the weights that are named after the graph.
+    return checksum(files) == identity.checksum or (named != files and checksum(named) == identity.checksum)
 
 
-def _checksum(folder: Path, graph: str) -> str:
-    paths = [path for pattern in _patterns([graph]) for path in sorted(folder.glob(pattern))]
-    return checksum(path for path in paths if path.is_file())
+def _files(folder: Path, graph: str) -> list[Path]:
+    """All that makes the encoder, in the order of its checksum."""
+    named = _named_files(folder, graph)
+    return named + [folder / file for file in weight_files(folder, graph) if folder / file not in named]
+
+
+def _named_files(folder: Path, graph: str) -> list[Path]:
+    return [path for pattern in _patterns([graph]) for path in sorted(folder.glob(pattern)) if path.is_file()]

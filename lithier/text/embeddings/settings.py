@@ -65,6 +65,30 @@ class Settings(NamedTuple):
         )
 
 
+def refuse_unfollowed(name: str, folder: Path) -> None:
+    """Refuse a new encoder whose vectors would not be those that its files describe.
+
+    A stored model's encoder is not asked, as the model was fitted to the vectors that it gets.
+    """
+    try:
+        general, pooling = _json(folder / "config_sentence_transformers.json"), _pooling_file(folder)
+        modules = _json(folder / "modules.json")
+        lacks_pooling = not pooling and any(module["type"].endswith(".Pooling") for module in modules)
+        has_prompt = general.get("prompts", {}).get(general.get("default_prompt_name"))
+        faults = {
+            "has no 1_Pooling/config.json, though its modules.json lists a pooling": lacks_pooling,
+            "sets truncate_dim, which lithier does not follow": general.get("truncate_dim"),
+            "has a default prompt and include_prompt: false, which lithier does not follow": (
+                has_prompt and not pooling.get("include_prompt", True)
+            ),
+        }
+    except (AttributeError, LookupError, TypeError, ValueError) as error:
+        raise LithierError(f"The encoder {name} has settings that cannot be read: {error}.") from error
+    for fault, is_there in faults.items():
+        if is_there:
+            raise LithierError(f"The encoder {name} {fault}. Use another, or mend a copy of its folder.")
+
+
 def _longest(folder: Path, tokeniser: dict[str, Any]) -> int:
     """The least of the limits that the tokeniser and the network state."""
     limits = (
@@ -78,13 +102,17 @@ def _longest(folder: Path, tokeniser: dict[str, Any]) -> int:
 
 def _pooling(folder: Path) -> str:
     """Newer files name the mode, and older ones have a flag for each."""
-    stated = _json(min(folder.glob("*_Pooling/config.json"), default=folder / "1_Pooling/config.json"))
+    stated = _pooling_file(folder)
     flags = [key.removeprefix("pooling_mode_") for key in stated if "pooling_mode_" in key and stated[key]]
     named = stated.get("pooling_mode") or [_OLDER_NAMES.get(flag, flag) for flag in flags] or "mean"
     modes = [named] if isinstance(named, str) else named
     if len(modes) > 1 or modes[0] not in POOLINGS:
         raise LithierError(f"it pools by {some(modes)}, and lithier by one of {some(POOLINGS)}")
     return modes[0]
+
+
+def _pooling_file(folder: Path) -> Any:
+    return _json(min(folder.glob("*_Pooling/config.json"), default=folder / "1_Pooling/config.json"))
 
 
 def _json(path: Path) -> Any:

@@ -2,11 +2,13 @@ import numpy as np
 import pytest
 
 from lithier import LithierError
+from lithier.files import checksum
 from lithier.text.embeddings import vectors
 from lithier.text.embeddings.encoder import opened
-from lithier.text.embeddings.files import identify
+from lithier.text.embeddings.files import Identity, identify
 
-POOLING = "1_Pooling/config.json"
+POOLING, GENERAL = "1_Pooling/config.json", "config_sentence_transformers.json"
+PROMPT = {"prompts": {"a": "judge "}, "default_prompt_name": "a"}
 
 
 def encode(model, texts, n_jobs=1):
@@ -35,10 +37,8 @@ def encode(model, texts, n_jobs=1):
             },
             (1, 0, 0, 0),
         ),
-        (
-            {"config_sentence_transformers.json": {"prompts": {"a": "judge "}, "default_prompt_name": "a"}},
-            (3, 8, 2, 0),
-        ),
+        ({GENERAL: PROMPT}, (3, 8, 2, 0)),
+        ({GENERAL: {"truncate_dim": None}, POOLING: {"include_prompt": False}}, (3, 8, 0, 0)),
     ],
 )
 def test_pooling_length_and_prompt_follow_the_encoders_files(tiny, files, expected):
@@ -81,11 +81,21 @@ def test_a_real_vector_does_not_depend_on_its_batch(real, file):
         ({POOLING: {"pooling_mode": ["cls", "mean"]}}, "it pools by 'cls', 'mean'"),
         ({"modules.json": [{"type": "sentence_transformers.models.Dense"}]}, "lacks the layers 'Dense'"),
         ({"tokenizer.json": {"model": 3}}, "cannot be run"),
+        ({"modules.json": [{"type": "sentence_transformers.models.Pooling"}]}, "has no 1_Pooling"),
+        ({"modules.json": [3]}, "settings that cannot be read"),
+        ({GENERAL: {"truncate_dim": 2}}, "sets truncate_dim"),
+        ({GENERAL: PROMPT, POOLING: {"include_prompt": False}}, "include_prompt: false"),
     ],
 )
 def test_an_encoder_that_would_be_run_wrongly_is_refused(tiny, files, said):
     with pytest.raises(LithierError, match=said):
         encode(tiny(files=files), ["cook"])
+
+
+def test_a_stored_models_encoder_runs_as_it_did_in_training(tiny):
+    folder = tiny(files={GENERAL: {"truncate_dim": 2}})
+    stored = checksum(folder / file for file in ("tokenizer.json", GENERAL, "onnx/model.onnx"))
+    assert opened(Identity(str(folder), None, "onnx/model.onnx", stored)).width == 4
 
 
 def test_a_token_that_the_network_lacks_gets_a_message(tiny, write):

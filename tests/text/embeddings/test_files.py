@@ -7,9 +7,11 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from urllib.parse import unquote
 
+import numpy as np
 import pytest
 
 from lithier import LithierError
+from lithier.files import checksum
 from lithier.text.embeddings.encoder import opened
 from lithier.text.embeddings.files import folder_of, identify
 
@@ -18,12 +20,21 @@ COMMIT = "c0ffee" + "0" * 34
 
 @pytest.fixture
 def hub(tiny, write, tmp_path, monkeypatch):
-    """A Hub on loopback with one model, owner/tiny, and an empty cache. It notes what is asked of it."""
+    """A Hub on loopback with one model, owner/tiny, and an empty cache. It notes what is asked of it.
+
+    `publish` replaces the model's files with those of a folder.
+    """
     constants = pytest.importorskip("huggingface_hub.constants")
     folder = tiny("published")
     write("published/modeling.py", "raise SystemExit")
-    files = {path.relative_to(folder).as_posix(): path.read_bytes() for path in folder.rglob("*.*")}
-    tags = {name: hashlib.sha1(content).hexdigest() for name, content in files.items()}
+    files, tags = {}, {}
+
+    def publish(folder):
+        files.clear()
+        files.update({path.relative_to(folder).as_posix(): path.read_bytes() for path in folder.rglob("*.*")})
+        tags.update({name: hashlib.sha1(content).hexdigest() for name, content in files.items()})
+
+    publish(folder)
 
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
@@ -51,6 +62,7 @@ def hub(tiny, write, tmp_path, monkeypatch):
 
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         server.asked, server.lost, address = [], None, f"http://127.0.0.1:{server.server_port}"
+        server.publish = publish
         monkeypatch.setattr(constants, "ENDPOINT", address)
         monkeypatch.setattr(
             constants, "HUGGINGFACE_CO_URL_TEMPLATE", address + "/{repo_id}/resolve/{revision}/{filename}"
@@ -87,6 +99,78 @@ def test_a_cache_that_another_program_filled_in_part_is_completed(hub):
     shutil.rmtree(folder_of(identity).parents[1])
     folder = Path(hf_hub_download("owner/tiny", "tokenizer.json", revision=COMMIT)).parent
     assert not (folder / "onnx").exists() and folder_of(identity) == folder
+
+
+@pytest.mark.parametrize("offline", ["0", "1"])
+def test_a_cache_that_may_lack_the_settings_is_refused_without_the_hub(hub, tiny, monkeypatch, offline):
+    from huggingface_hub import hf_hub_download
+
+    hub.publish(tiny("first_token", {"1_Pooling/config.json": {"pooling_mode": "cls"}}))
+    for file in "tokenizer.json", "onnx/model.onnx":
+        hf_hub_download("owner/tiny", file, revision=COMMIT)
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)  # as when the network is down
+    monkeypatch.setenv("LITHIER_OFFLINE", offline)
+    with pytest.raises(LithierError, match="may hold only part of the encoder owner/tiny"):
+        identify(f"owner/tiny@{COMMIT}")
+
+
+def test_a_models_checksum_vouches_for_a_cache_without_the_hub(hub, tmp_path, monkeypatch):
+    identity = identify("owner/tiny")
+    shutil.rmtree(next((tmp_path / "hub").glob("*/trees")))
+    monkeypatch.setenv("LITHIER_OFFLINE", "1")
+    assert folder_of(identity).name == COMMIT
+
+
+@pytest.fixture
+def split(tiny):
+    """An encoder whose weights are in a file that is not named after the graph."""
+    import onnx
+
+    graph = tiny("split") / "onnx/model.onnx"
+    model = onnx.load(graph)
+    table = model.graph.initializer[0]
+    table.CopyFrom(onnx.numpy_helper.from_array(onnx.numpy_helper.to_array(table), table.name))
+    onnx.save(model, str(graph), save_as_external_data=True, location="weights[1].bin", size_threshold=0)
+    return graph.parents[1]
+
+
+def test_weights_under_any_name_are_downloaded(hub, split, tmp_path):
+    hub.publish(split)
+    identity = identify("owner/tiny")
+    assert "onnx/weights[1].bin" in hub.asked and identity.checksum == identify(split).checksum
+    shutil.rmtree(tmp_path / "hub")
+    assert opened(identity).encode(["cook"], 1).tolist() == [[0, 1, 0, 0]]
+
+
+def test_weights_under_any_name_are_in_the_checksum(split):
+    identity, weights = identify(split), split / "onnx/weights[1].bin"
+    weights.write_bytes(np.frombuffer(weights.read_bytes(), np.float32)[::-1].tobytes())
+    with pytest.raises(LithierError, match="has changed since training"):
+        folder_of(identity)
+    weights.unlink()
+    with pytest.raises(LithierError, match=r"lacks 'onnx/weights\[1\]\.bin'"):
+        identify(split)
+
+
+def test_a_stored_checksum_that_left_the_weights_out_still_matches(split):
+    stored = checksum([split / "tokenizer.json", split / "onnx/model.onnx"])
+    assert folder_of(identify(split)._replace(checksum=stored)) == split
+
+
+def test_weights_load_from_the_hub_clients_shared_blob_folders(split, tmp_path):
+    for number, path in enumerate(sorted((split / "onnx").iterdir())):
+        (blob := tmp_path / "blobs" / f"{number:02}" / "hash").parent.mkdir(parents=True)
+        path.symlink_to(path.rename(blob))
+    assert opened(identify(split)).encode(["cook"], 1).tolist() == [[0, 1, 0, 0]]
+
+
+def test_a_repository_with_another_graph_has_it_named(hub, tiny):
+    folder = tiny("quantised")
+    (folder / "onnx/model.onnx").rename(folder / "onnx/model_quantized.onnx")
+    hub.publish(folder)
+    with pytest.raises(LithierError, match=r"Add one of 'onnx/model_quantized\.onnx' to its name"):
+        identify("owner/tiny")
+    assert opened(identify("owner/tiny/onnx/model_quantized.onnx")).width == 4
 
 
 def test_offline_asks_nothing(hub, monkeypatch):
