@@ -5,6 +5,7 @@ from typing import Any
 
 # Names load on first use, so that `lithier --help` does not wait for scikit-learn and numba.
 _EXPORTS = {
+    "AutoSelector": "selection.auto",
     "ConditionalSelector": "selection.conditional",
     "HwangSelector": "selection.hwang",
     "LeastInformationTransformer": "text.weighting",

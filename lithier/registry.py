@@ -58,6 +58,7 @@ METHODS = (
     Method("chi2", Kind.TERM_SELECTOR, "selection.terms:by_chi_square"),
     Method("ig", Kind.TERM_SELECTOR, "selection.terms:by_information_gain"),
     Method("lig", Kind.TERM_SELECTOR, "selection.terms:by_least_information_gain"),
+    Method("auto", Kind.COLUMN_SELECTOR, "selection.auto:AutoSelector"),
     Method("mhcc", Kind.COLUMN_SELECTOR, "selection.mhcc:MHCCSelector"),
     Method("hwang", Kind.COLUMN_SELECTOR, "selection.hwang:HwangSelector"),
     Method("zhou", Kind.COLUMN_SELECTOR, "selection.zhou:ZhouSelector"),

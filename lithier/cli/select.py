@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from lithier.selection.columns import ColumnSelector
 
 _PLOTS = (".png", ".svg", ".pdf")
-_METHOD_OF_SETTING = {"tolerance": "mhcc", "fdr": "conditional", "smallest": "conditional"}
+_METHODS_OF_SETTING = {"tolerance": ["mhcc"], "fdr": ["auto", "conditional"], "smallest": ["conditional"]}
 
 
 @click.command("select")
@@ -29,7 +29,7 @@ _METHOD_OF_SETTING = {"tolerance": "mhcc", "fdr": "conditional", "smallest": "co
 @click.option(
     "--method",
     type=click.Choice(list(of_kind(Kind.COLUMN_SELECTOR))),
-    help="conditional also finds columns that matter only together.  [default: mhcc]",
+    help="auto adds columns to conditional's until a forest loses nothing.  [default: auto]",
 )
 @click.option(
     "--tolerance", type=float, help="For mhcc: a slope of at most this counts as level.  [default: 0]"
@@ -37,7 +37,7 @@ _METHOD_OF_SETTING = {"tolerance": "mhcc", "fdr": "conditional", "smallest": "co
 @click.option(
     "--fdr",
     type=click.FloatRange(0, 1, min_open=True),
-    help="For conditional: the false discovery rate.  [default: 0.05]",
+    help="For auto and conditional: the false discovery rate.  [default: 0.05]",
 )
 @click.option(
     "--smallest", is_flag=True, default=None, help="For conditional: drop columns that others make redundant."
@@ -77,7 +77,7 @@ def command(
             "--compare checks every method at its defaults, so it goes with none of "
             "--method, --tolerance, --fdr, --smallest, --out and --no-check."
         )
-    method, n_jobs = method or "mhcc", jobs or -1
+    method, n_jobs = method or "auto", jobs or -1
     _refuse_settings_of_other_methods(method, settings)
     _refuse_bad_outputs(file, plot, out)
     data = _read(source(file), target, categorical)
@@ -97,8 +97,8 @@ def command(
 
 def _refuse_settings_of_other_methods(method: str, settings: dict[str, Any]) -> None:
     for name in settings:
-        if _METHOD_OF_SETTING[name] != method:
-            raise LithierError(f"--{name} goes with --method {_METHOD_OF_SETTING[name]} alone.")
+        if method not in (methods := _METHODS_OF_SETTING[name]):
+            raise LithierError(f"--{name} goes with --method {' or '.join(methods)} alone.")
 
 
 def _refuse_bad_outputs(file: Path, plot: Path | None, out: Path | None) -> None:
@@ -129,7 +129,8 @@ def _fit(method: str, settings: dict[str, Any], data: "FeatureTable", n_jobs: in
 
 
 def _check(selector: "ColumnSelector", data: "FeatureTable", n_jobs: int) -> "Checked | None":
-    from lithier.selection.check import FEWEST_ROWS, check_selection
+    from lithier.selection.check import check_selection
+    from lithier.selection.forest import FEWEST_ROWS
 
     if len(data.frame) < FEWEST_ROWS:
         warn(f"With fewer than {FEWEST_ROWS} rows, the selection cannot be checked.")

@@ -34,12 +34,19 @@ def print_selection(
             f"\n{method} keeps {selector.n_features_} of {selector.n_features_in_} columns "
             f"for {data.target!r}, on {len(data.frame):,} rows."
         )
+        if n_added := len(getattr(selector, "added_", ())):
+            click.echo(
+                f"It had to widen the set from {selector.n_features_ - n_added} significant columns to "
+                f"{selector.n_features_}, so as to lose nothing."
+            )
         if checked:
             click.echo(
                 f"A random forest scores {checked.kept:.1%} with the kept columns and {checked.all:.1%} with "
-                f"all.\n{_how_checked(checked, data)}"
+                f"all.\nIts mean recall of the classes is {checked.recall_kept:.1%} and "
+                f"{checked.recall_all:.1%}.\n{_how_checked(checked, data)}"
             )
-    if checked and checked.is_clearly_worse:
+    n_set_aside = len(selector.ids_) + len(selector.constants_)
+    if checked and checked.is_clearly_worse and selector.n_features_ + n_set_aside < selector.n_features_in_:
         warn(f"{_describe_loss(method, checked)} {_what_to_try(method, selector)}")
 
 
@@ -71,6 +78,8 @@ def _selection_as_json(
             names[j]: names[list(given)].tolist() for j, given in selector.partners_.items()
         }
         result["redundant"] = names[selector.redundant_].tolist()
+    if hasattr(selector, "added_"):
+        result["added"] = names[selector.added_].tolist()
     return result
 
 
@@ -78,7 +87,7 @@ def _ranking_table(
     selector: "ColumnSelector", data: "FeatureTable", checked: "Checked | None"
 ) -> dict[str, Sequence[object]]:
     """Each heading's cells, in the order of the table's columns."""
-    from lithier.selection.check import N_FOLDS
+    from lithier.selection.forest import N_FOLDS
 
     read_as = ["categories" if dtype == "category" else "numbers" for dtype in data.frame.dtypes]
     for places, kind in (selector.ids_, "an id"), (selector.constants_, "a constant"):
@@ -100,6 +109,8 @@ def _ranking_table(
 def _how_it_matters(selector: Any, place: int) -> str:
     if place in selector.redundant_:
         return "but is redundant"
+    if place in getattr(selector, "added_", ()):
+        return "added to lose nothing"
     if place not in selector.partners_:
         return ""
     partners = " and ".join(selector.feature_names_in_[list(selector.partners_[place])])
@@ -109,13 +120,19 @@ def _how_it_matters(selector: Any, place: int) -> str:
 
 
 def _how_checked(checked: "Checked", data: "FeatureTable") -> str:
-    from lithier.selection.check import N_FOLDS
+    from lithier.selection.forest import N_FOLDS
 
     sample = f" on a sample of {checked.rows:,} rows" if checked.rows < len(data.frame) else ""
     return f"That is by {N_FOLDS}-fold cross-validation{sample}, selecting anew inside each fold."
 
 
 def _describe_loss(method: str, checked: "Checked") -> str:
+    if not checked.loses_accuracy:
+        return (
+            f"The kept columns lose {100 * (checked.recall_all - checked.recall_kept):.1f} points of mean "
+            f"recall ({checked.recall_kept:.1%} against {checked.recall_all:.1%} with all), which accuracy "
+            "hides where a class is rare."
+        )
     worse = min(checked.kept, checked.final)
     points = 100 * (checked.all - worse)
     loss = f"{points:.1f} points of accuracy ({worse:.1%} against {checked.all:.1%} with all)"
@@ -129,11 +146,11 @@ def _describe_loss(method: str, checked: "Checked") -> str:
 
 
 def _what_to_try(method: str, selector: "ColumnSelector") -> str:
-    if method != "conditional":
-        return "Try --method conditional, or --compare to see every method."
-    if selector.get_params()["smallest"]:
+    if method == "auto":
+        return "Try a higher --fdr, or --compare to see every method; or keep all columns."
+    if selector.get_params().get("smallest"):
         return "Try it without --smallest, or --compare to see every method."
-    return "Try a higher --fdr, or --compare to see every method; or keep all columns."
+    return "Try --method auto, or --compare to see every method."
 
 
 def print_comparison(trials: Sequence["Trial"], data: "FeatureTable", as_json: bool) -> None:

@@ -2,24 +2,19 @@
 
 import warnings
 from collections.abc import Sequence
-from itertools import combinations
+from itertools import combinations, compress
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 from sklearn.base import clone
-from sklearn.ensemble import RandomForestClassifier
 
 from lithier.errors import LithierError
 from lithier.selection.columns import typed_columns
-from lithier.selection.forest_input import rank_matrix, sample_rows
+from lithier.selection.forest import FEWEST_ROWS, N_FOLDS, Sample
 from lithier.selection.target import class_codes
-from lithier.threads import thread_map
 
-N_FOLDS = 5
-FEWEST_ROWS = 2 * N_FOLDS
-_N_BATCHES, _TREES_A_BATCH = 4, 10  # a whole forest would not fit in memory with thousands of classes
 _LARGE_LOSS, _SMALL_LOSS = 0.05, 0.01
 
 
@@ -33,9 +28,12 @@ class Checked(NamedTuple):
     rows: int
     times_kept: np.ndarray  # for each column, the number of folds that kept it
     stability: float  # the mean Jaccard overlap of two folds' sets
+    recall_all: float  # the first three again, for the mean recall of the classes
+    recall_kept: float
+    recall_standard_error: float
 
     @property
-    def is_clearly_worse(self) -> bool:
+    def loses_accuracy(self) -> bool:
         """Whether the folds' sets lose over 1 point and two standard errors, or they or the final set over 5.
 
         The final set counts because an unstable method may do well in the folds and badly on the whole.
@@ -43,12 +41,25 @@ class Checked(NamedTuple):
         is_sure = round(self.all - self.kept, 12) > max(_SMALL_LOSS, 2 * self.standard_error)
         return is_sure or round(self.all - min(self.kept, self.final), 12) > _LARGE_LOSS
 
+    @property
+    def is_clearly_worse(self) -> bool:
+        """Whether it `loses_accuracy`, or over 5 points and two standard errors of mean recall."""
+        lost_recall = self.recall_all - self.recall_kept
+        return self.loses_accuracy or lost_recall > max(_LARGE_LOSS, 2 * self.recall_standard_error)
+
+
+def recall_weights(classes: np.ndarray) -> np.ndarray:
+    """A weight for each row, such that those of the right answers sum to the mean recall of the classes."""
+    sizes = np.bincount(classes)
+    return 1 / (sizes[classes] * np.count_nonzero(sizes))
+
 
 def check_selection(selector: Any, X: Any, y: Any, n_jobs: int | None = -1) -> Checked:
     """Cross-validate a random forest on all columns of `X`, and on those that `selector` keeps.
 
     The selector may be any with `get_support`, fitted to this table or not yet. A copy of it is fitted inside
-    each of 5 folds, and never sees the rows that judge it. Of a longer table about 5,000 rows are used.
+    each of 5 folds, and never sees the rows that judge it, nor their copies. Of a longer table about 5,000
+    rows are used.
 
     >>> from lithier import MHCCSelector
     >>> X = np.random.default_rng(0).integers(2, size=(100, 2))
@@ -76,29 +87,28 @@ class Folds:
         frame, classes = pd.DataFrame(X, copy=False), class_codes(np.ravel(y))
         if len(frame) != len(classes) or len(frame) < FEWEST_ROWS:
             raise LithierError(f"The check needs at least {FEWEST_ROWS} rows, and a class for each.")
-        columns, rows = typed_columns(frame, categorical), sample_rows(classes)
-        ids = [place for place, column in enumerate(columns) if column.is_id()]
-        self._usable = np.array([not (column.is_id() or column.is_constant()) for column in columns])
-        self._frame, self._classes = frame.take(rows), classes[rows]
-        for place in ids:  # within a fold they no longer count the rows, and might pass for numbers
-            self._frame.isetitem(place, np.zeros(len(rows)))
-        self._matrix, self._n_jobs = rank_matrix(columns, rows), n_jobs
-        self._fold = np.arange(len(rows)) % N_FOLDS  # the rows are grouped by class, so this stratifies
+        columns = typed_columns(frame, categorical)
+        is_id = np.array([column.is_id() for column in columns], bool)
+        self._usable = ~is_id & [not column.is_constant() for column in columns]
+        self._sample = sample = Sample([*compress(columns, self._usable)], classes)
+        self._frame, self._folds, self._n_jobs = frame.take(sample.rows), sample.folds(N_FOLDS, 0), n_jobs
+        for place in np.flatnonzero(
+            is_id
+        ):  # within a fold they no longer count the rows, and pass for numbers
+            self._frame.isetitem(place, np.zeros(len(sample.rows)))
         self._hits: dict[tuple[int, bytes], np.ndarray] = {}
 
     def select(self, selector: Any) -> list[np.ndarray]:
         """The mask of columns that a copy of the selector keeps on each fold's training rows."""
         with warnings.catch_warnings(action="ignore"):  # they are given once, for the whole table
-            return [self._select(selector, fold) for fold in range(N_FOLDS)]
+            return [self._select(selector, ~tests) for tests in self._folds]
 
     def score(self, masks: Sequence[np.ndarray], final: np.ndarray) -> Checked:
         """Score each fold's mask, and the whole table's, beside all columns."""
-        with warnings.catch_warnings(action="ignore"):  # scikit-learn's, of classes with few rows
-            with_all, with_kept, with_final = (
-                np.concatenate([self._is_right(fold, mask) for fold, mask in enumerate(each)])
-                for each in ([self._usable] * N_FOLDS, masks, [final] * N_FOLDS)
-            )
-        losses = with_all.astype(int) - with_kept
+        with_all, with_kept, with_final = map(
+            self._is_right, ([self._usable] * N_FOLDS, masks, [final] * N_FOLDS)
+        )
+        losses, weights = with_all.astype(int) - with_kept, recall_weights(self._sample.classes)
         return Checked(
             all=float(with_all.mean()),
             kept=float(with_kept.mean()),
@@ -107,35 +117,25 @@ class Folds:
             rows=len(losses),
             times_kept=np.sum(masks, axis=0),
             stability=float(np.mean([_overlap(*pair) for pair in combinations(masks, 2)])),
+            recall_all=float(weights @ with_all),
+            recall_kept=float(weights @ with_kept),
+            recall_standard_error=float(np.linalg.norm(weights * losses)),
         )
 
-    def _select(self, selector: Any, fold: int) -> np.ndarray:
-        trains = self._fold != fold
-        if np.ptp(self._classes[trains]) == 0:
+    def _select(self, selector: Any, trains: np.ndarray) -> np.ndarray:
+        classes = self._sample.classes[trains]
+        if np.ptp(classes) == 0:
             return np.zeros_like(self._usable)
-        return clone(selector).fit(self._frame[trains], self._classes[trains]).get_support()
+        return clone(selector).fit(self._frame[trains], classes).get_support()
 
-    def _is_right(self, fold: int, mask: np.ndarray) -> np.ndarray:
-        """For each of the fold's rows, whether a forest on these columns of the other rows gets its class."""
-        key, tests = (fold, mask.tobytes()), self._fold == fold
-        if key not in self._hits:
-            matrix = self._matrix[:, mask]
-            predicted = _predict(matrix[~tests], self._classes[~tests], matrix[tests], self._n_jobs)
-            self._hits[key] = predicted == self._classes[tests]
-        return self._hits[key]
-
-
-def _predict(train: np.ndarray, classes: np.ndarray, test: np.ndarray, n_jobs: int | None) -> np.ndarray:
-    """A forest's classes for the rows of `test`; without columns, the commonest class."""
-    if not train.size:
-        return np.full(len(test), np.bincount(classes).argmax())
-    train = np.asfortranarray(train)
-
-    def votes(seed: int) -> np.ndarray:
-        forest = RandomForestClassifier(_TREES_A_BATCH, random_state=seed, n_jobs=1)
-        return forest.fit(train, classes).predict_proba(test)
-
-    return np.unique(classes)[np.sum(thread_map(votes, range(_N_BATCHES), n_jobs), axis=0).argmax(axis=1)]
+    def _is_right(self, masks: Sequence[np.ndarray]) -> np.ndarray:
+        """For each row, whether a forest on its fold's columns of the other folds' rows gets its class."""
+        is_right = np.zeros(len(self._frame), bool)
+        for fold, (tests, mask) in enumerate(zip(self._folds, masks, strict=True)):
+            if (key := (fold, mask.tobytes())) not in self._hits:
+                self._hits[key] = self._sample.is_right(tests, mask[self._usable], self._n_jobs)
+            is_right[tests] = self._hits[key]
+        return is_right
 
 
 def _overlap(one: np.ndarray, other: np.ndarray) -> float:

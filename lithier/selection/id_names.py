@@ -4,7 +4,8 @@ import re
 
 _ID_NAME = re.compile(r"(?i:(.*[\W_])?(id|uuid|guid))|.*[a-z](Id|ID)")
 _POSSIBLE_ID_NAME = re.compile(
-    r"(?i).*(id|index)|id[\W_].*|(row|case)?[\W_]?(n[or]\.?|num|number)?|unnamed: 0|column1"
+    r"(?i:.*(id|index|number|nummer|#)|id[\W_].*|(row|case|record)?[\W_]?(n[or]\.?|num)?|unnamed: 0|column1"
+    r"|(.*[\W_])?(n[or]\.?|num|key|serial))|.*[a-z](No|Nr|Num|Key)"
 )
 
 
@@ -14,5 +15,5 @@ def is_id_name(name: str) -> bool:
 
 
 def may_be_id_name(name: str) -> bool:
-    """Whether ids are often so named, but measures may be too: `userid`, `index`, `No.`, or no name."""
+    """Whether ids are often so named, but measures may be too: `userid`, `index`, `order_no`, or no name."""
     return bool(_POSSIBLE_ID_NAME.fullmatch(name))

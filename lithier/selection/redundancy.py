@@ -9,36 +9,37 @@ from collections.abc import Sequence
 import numpy as np
 from sklearn.tree import ExtraTreeClassifier
 
-from lithier.selection.forest_input import rank_matrix, sample_rows
-from lithier.selection.typed_column import Column
+from lithier.selection.forest import Sample
 from lithier.threads import thread_map
 
 _N_TREES = 64
 _STANDARD_ERRORS = 1.0  # a rise within this is chance; at 2, tables of weak columns lose twice as much
 
 
-def without_redundant(columns: Sequence[Column], classes: np.ndarray, n_jobs: int | None) -> np.ndarray:
-    """The positions of the columns that are needed. `columns` come best first, and the worst go first.
+def without_redundant(sample: Sample, columns: np.ndarray, n_jobs: int | None) -> np.ndarray:
+    """Those of these columns of the sample that are needed. They come best first, and the worst go first.
 
     A block of columns is dropped if the error then stays level with the lowest so far, so small losses cannot
     add up. Otherwise its halves are tried, which takes few forests where few of many columns are needed.
     """
     if len(columns) < 2:
-        return np.arange(len(columns))
-    rows = sample_rows(classes)
-    X, y = rank_matrix(columns, rows), classes[rows]
+        return columns
+    X, y = sample.ranks[columns].T.astype(np.float32), sample.classes
+    bags = [
+        ~sample.folds(3, seed)[seed % 3] for seed in range(_N_TREES)
+    ]  # two thirds of the rows for each tree
     kept = sorted(np.unique(X, axis=1, return_index=True)[1].tolist())  # an exact copy needs no trial
-    lowest, blocks = _out_of_bag_errors(X[:, kept], y, n_jobs), _halves(kept)
+    lowest, blocks = _out_of_bag_errors(X[:, kept], y, bags, n_jobs), _halves(kept)
     while blocks:
         block = blocks.pop()
         if rest := [column for column in kept if column not in block]:
-            errors = _out_of_bag_errors(X[:, rest], y, n_jobs)
+            errors = _out_of_bag_errors(X[:, rest], y, bags, n_jobs)
             rise = errors - lowest
             if rise.mean() <= _STANDARD_ERRORS * rise.std() / np.sqrt(len(rise)):
                 kept, lowest = rest, min(lowest, errors, key=np.mean)
                 continue
         blocks += _halves(block)
-    return np.array(kept)
+    return columns[kept]
 
 
 def _halves(block: list[int]) -> list[list[int]]:
@@ -46,15 +47,17 @@ def _halves(block: list[int]) -> list[list[int]]:
     return [block[:middle], block[middle:]] if middle else []
 
 
-def _out_of_bag_errors(X: np.ndarray, y: np.ndarray, n_jobs: int | None) -> np.ndarray:
+def _out_of_bag_errors(
+    X: np.ndarray, y: np.ndarray, bags: Sequence[np.ndarray], n_jobs: int | None
+) -> np.ndarray:
     """Each row's Brier score, by the votes of the extremely randomised trees that did not train on it.
 
-    Every call draws the same rows for each tree, so that two sets of columns differ by little else. Every
+    Every call has the same rows for each tree, so that two sets of columns differ by little else. Every
     column is a candidate at each split, so that a copy does not help merely by being drawn more often.
     """
 
     def vote(seed: int) -> tuple[np.ndarray, np.ndarray]:
-        seen = np.random.default_rng(seed).permutation(len(y)) < len(y) * 2 // 3
+        seen = bags[seed]
         tree = ExtraTreeClassifier(max_features=None, random_state=seed).fit(X[seen], y[seen])
         return np.flatnonzero(~seen), tree.predict(X[~seen])
 

@@ -49,7 +49,7 @@ class Column(NamedTuple):
 
 
 def is_numeric_id(name: str, values: np.ndarray) -> bool:
-    """Whether these are whole numbers, nearly each once, that count the rows or are named as ids.
+    """Whether these are whole numbers, nearly each once, that count the rows from 0 or 1 or are named as ids.
 
     A few blank cells, and a few rows that were repeated or deleted, do not hide an id.
     """
@@ -58,8 +58,9 @@ def is_numeric_id(name: str, values: np.ndarray) -> bool:
         return False
     if is_id_name(name):
         return are_distinct_whole_numbers(values) or bool(known.min() > _LARGEST_EXACT_NUMBER)
-    counts_rows = np.mean(np.diff(known) == 1) >= _NEARLY_ALL
-    once_counted_rows = may_be_id_name(name) and np.ptp(known) < 2 * len(known)  # before a shuffle or a sort
+    # A run that starts elsewhere, as years do, is a measure unless its name says otherwise.
+    counts_rows = known.min() in (0, 1) and np.mean(np.diff(known) == 1) >= _NEARLY_ALL
+    once_counted_rows = may_be_id_name(name) and np.ptp(known) < 2 * len(known)  # perhaps since shuffled
     return bool(counts_rows or once_counted_rows) and are_distinct_whole_numbers(values)
 
 

@@ -15,7 +15,7 @@ AWKWARD = "id;=cmd;noise;class\r\n" + "".join(
 
 
 def test_json_and_the_readable_table(lithier):
-    result = json.loads(lithier("select", MONK3, "--categorical", "all", "--json").stdout)
+    result = json.loads(lithier("select", MONK3, "--categorical", "all", "--method", "mhcc", "--json").stdout)
     assert result["selected"] == result["ranking"][:3] == ["a2", "a5", "a1"]
     assert (
         "hwang keeps 2 of 6 columns"
@@ -24,7 +24,7 @@ def test_json_and_the_readable_table(lithier):
 
 
 @pytest.mark.parametrize(
-    "method", ["mhcc", "hwang", "zhou", "mohammadi", "logistic_regression", "conditional"]
+    "method", ["auto", "mhcc", "hwang", "zhou", "mohammadi", "logistic_regression", "conditional"]
 )
 def test_every_method_plots_and_keeping_none_is_handled(lithier, tmp_path, write, method):
     flat = write("flat.csv", "$x$,y,class\n" + "1,2,a\n1,2,b\n" * 5)
@@ -102,14 +102,46 @@ def xor(write):
 
 
 def test_the_check_warns_where_the_kept_columns_lose(lithier, xor):
-    result = lithier("select", xor, "--json")
+    result = lithier("select", xor, "--method", "mhcc", "--json")
     check = json.loads(result.stdout)["check"]
     assert check["all"] == 1 and 0.7 < check["kept"] < 0.8 and check["clearly_worse"]
     assert check["times_kept"] == {"hint": 5, "a": 0, "b": 0, "noise": 0}
     assert f"lose {100 - 100 * check['kept']:.1f} points" in result.stderr
-    assert "--method conditional" in result.stderr
-    skipped = lithier("select", xor, "--json", "--no-check")
+    assert "--method auto" in result.stderr
+    skipped = lithier("select", xor, "--method", "mhcc", "--json", "--no-check")
     assert json.loads(skipped.stdout)["check"] is None and not skipped.stderr
+
+
+def _csv(names, *columns):
+    return "".join(",".join(map(str, row)) + "\n" for row in [names.split(), *zip(*columns, strict=True)])
+
+
+def test_the_default_loses_nothing_even_without_the_check(lithier, xor, tmp_path):
+    result = lithier("select", xor, "--no-check", "--out", tmp_path / "o.csv")
+    assert (tmp_path / "o.csv").read_text().split()[0] == "a,b,hint,class"
+    assert "auto keeps 3 of 4" in result.stdout and "widen" not in result.stdout
+
+
+def test_the_default_says_when_it_had_to_widen(lithier):
+    monk2 = shipped("data", "uci", "monk2.csv")
+    result = lithier("select", monk2, "--no-check")
+    assert "widen the set from 0 significant columns to 6" in result.stdout
+    assert result.stdout.count("added to lose nothing") == 6
+    assert len(json.loads(lithier("select", monk2, "--no-check", "--json").stdout)["added"]) == 6
+
+
+def test_the_default_keeps_the_columns_of_a_rare_class_and_the_check_misses_them(lithier, write):
+    random = np.random.default_rng(3)
+    size, (a, b) = random.random(3000).round(3), random.integers(2, size=(2, 3000))
+    classes = np.where((size < 0.018) & (a != b), "rare", np.where(size < 0.5, "small", "large"))
+    path = write("a.csv", _csv("size a b class", size, a, b, classes))
+    assert len(json.loads(lithier("select", path, "--no-check", "--json").stdout)["selected"]) == 3
+    assert "points of mean recall" in lithier("select", path, "--method", "mhcc").stderr
+
+
+def test_auto_is_a_selection_in_configs(run):
+    result = run("dataset: monk1\nselection: {name: auto, fdr: 0.01}\nclassifier: naive_bayes\nrepeats: 1")
+    assert set(result.table()["n_features"]) == {3}
 
 
 def test_conditional_names_the_partners_and_needs_no_warning(lithier, xor):
@@ -125,7 +157,7 @@ def test_conditional_names_the_partners_and_needs_no_warning(lithier, xor):
 def test_compare_shows_every_method(lithier, xor, tmp_path):
     result = json.loads(lithier("select", xor, "--compare", "--json", "--plot", tmp_path / "p.svg").stdout)
     methods = {each["method"]: (each["size"], each["clearly_worse"]) for each in result["methods"]}
-    assert len(methods) == 7 and methods["mhcc"] == (1, True)
+    assert len(methods) == 8 and methods["auto"] == (3, False) and methods["mhcc"] == (1, True)
     assert methods["conditional"] == (3, False) and methods["conditional --smallest"] == (2, False)
     assert "conditional (3)" in (tmp_path / "p.svg").read_text()
 
@@ -139,7 +171,7 @@ def test_compare_names_a_method_that_it_leaves_out(lithier, write):
 
 @pytest.mark.parametrize(
     "flags",
-    [["--smallest"], ["--fdr", "0.1"], ["--compare", "--no-check"], ["--compare", "--method", "mhcc"]],
+    [["--smallest"], ["--tolerance", "0.1"], ["--compare", "--no-check"], ["--compare", "--method", "mhcc"]],
 )
 def test_flags_that_would_do_nothing_are_refused(lithier, flags):
     result = lithier("select", MONK3, *flags)
@@ -198,6 +230,9 @@ SHUFFLED = np.random.default_rng(0).permutation(100).tolist()
         ("user_id", [10**18 + i for i in range(100)], True),
         ("userid", SHUFFLED, True),
         ("Unnamed: 0", SHUFFLED, True),
+        ("order_no", range(5001, 5101), True),
+        ("InvoiceNo", range(5001, 5101), True),
+        ("year", range(1921, 2021), False),
         ("paid", [i * 37 for i in SHUFFLED], False),
         ("rank", SHUFFLED, False),
         ("month", [i % 12 for i in range(100)], False),
@@ -218,6 +253,6 @@ def test_a_table_of_codes_can_have_a_continuous_target_or_many_small_classes(lit
 
 
 def test_a_loss_within_its_error_is_said_to_be_so():
-    checked = Checked(0.6, 0.5, standard_error=0.08, final=0.5, rows=40, times_kept=None, stability=1)
+    checked = Checked(0.6, 0.5, 0.08, 0.5, 40, None, 1, 0.6, 0.5, 0.08)
     assert "on 40 rows may be chance" in select_output._describe_loss("mhcc", checked)
     assert "chance" not in select_output._describe_loss("mhcc", checked._replace(standard_error=0.02))

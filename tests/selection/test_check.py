@@ -2,11 +2,14 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy.sparse import csr_matrix
+from sklearn.datasets import load_digits
+from sklearn.ensemble import RandomForestClassifier
 from sklearn.feature_selection import SelectKBest
 
 from lithier import LithierError, MHCCSelector, check_selection
 from lithier.selection.check import Checked
-from lithier.selection.forest_input import sample_rows
+from lithier.selection.columns import typed_columns
+from lithier.selection.forest import N_FOLDS, Sample, sample_rows
 
 
 def test_the_selection_never_sees_the_rows_that_judge_it():
@@ -41,7 +44,31 @@ def test_a_sample_keeps_the_shares_of_classes_and_the_rare_ones():
     [(0.84, 0.1, True), (0.87, 0.02, False), (0.87, 0.01, True), (0.895, 0.001, False), (0.99, 0.01, False)],
 )
 def test_clearly_worse_is_a_large_loss_or_a_sure_one(kept, standard_error, is_worse):
-    assert Checked(0.9, kept, standard_error, 0.9, 100, np.zeros(1), 1).is_clearly_worse is is_worse
+    checked = Checked(0.9, kept, standard_error, 0.9, 100, np.zeros(1), 1, 0.9, 0.9, 0)
+    assert checked.is_clearly_worse is is_worse
+
+
+@pytest.mark.filterwarnings("ignore:Set aside")
+def test_copies_of_a_row_stay_in_one_fold_though_their_ids_differ():
+    random = np.random.default_rng(0)
+    X = pd.DataFrame(random.normal(size=(150, 4)).repeat(3, axis=0)).add_prefix("x").assign(id=range(450))
+    checked = check_selection(MHCCSelector(), X, random.integers(4, size=150).repeat(3))
+    assert checked.all < 0.4 and checked.kept < 0.4
+
+
+def test_a_table_of_a_few_different_rows_is_checked_on_them():
+    y = np.arange(200) % 2
+    assert check_selection(MHCCSelector(), np.tile(y[:, None], 12), y).all == 1
+
+
+def test_the_forest_is_as_accurate_as_scikit_learns_by_any_number_of_threads():
+    X, y = load_digits(return_X_y=True)
+    sample, columns = Sample(typed_columns(pd.DataFrame(X)), y), np.ones(64, bool)
+    tests = ~sample.folds(N_FOLDS, 0)[0]
+    ours, theirs = sample.is_right(tests, columns, 1), RandomForestClassifier(40, random_state=0)
+    theirs.fit(X[sample.rows[~tests]], sample.classes[~tests])
+    assert ours.mean() == pytest.approx(theirs.score(X[sample.rows[tests]], sample.classes[tests]), abs=0.02)
+    assert ours.tolist() == sample.is_right(tests, columns, 2).tolist()
 
 
 def test_a_bad_final_set_is_caught_though_the_folds_chose_well():

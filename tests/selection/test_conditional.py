@@ -84,6 +84,12 @@ def test_smallest_drops_copies_and_proxies_but_no_needed_column():
     assert selector.get_support(indices=True).tolist() == [0, 1, 2] and set(selector.redundant_) == {3, 4, 5}
 
 
+def test_smallest_is_not_judged_on_copies_of_its_training_rows():
+    # Judged on copies, one column is enough to recall each row, and the other seems redundant.
+    X = np.random.default_rng(0).normal(size=(150, 4)).repeat(12, axis=0)
+    assert kept(X, X[:, 0] + 0.7 * X[:, 1] > 0, smallest=True)[:2] == [0, 1]
+
+
 def test_monk1():
     X = pd.read_csv(shipped("data", "uci", "monk1.csv"))
     y = X.pop("class")

@@ -1,0 +1,97 @@
+"""The default of `select`: the significant columns, and as many more as it takes to lose nothing."""
+
+from collections.abc import Callable, Sequence
+from functools import cache
+from math import ceil
+from typing import Any
+
+import numpy as np
+
+from lithier.parameters import Count, Share
+from lithier.selection.check import recall_weights
+from lithier.selection.columns import Ranking, best_first
+from lithier.selection.conditional import ConditionalSelector
+from lithier.selection.forest import FEWEST_ROWS, N_FOLDS, Sample
+from lithier.selection.typed_column import Column
+
+_GROWTH = 1.4  # of the set at each step; with smaller steps, one more often passes by luck
+_TOLERANCE = 0.005  # two forests on the same columns differ by as much
+_CLEAR_LEAD = 3  # standard errors
+# A small table is cross-validated again, to even out the luck of the folds and the forests.
+_MOST_REPEATS, _ROWS_TO_TEST, _COLUMNS_TO_RANK = 4, 2000, 500
+
+
+class AutoSelector(ConditionalSelector):
+    """Keep `conditional`'s columns, and go on down its ranking until a random forest loses nothing by it.
+
+    The forest is cross-validated on the first columns of the ranking, which is made anew inside each fold,
+    and on all columns. While they lose over half a point of accuracy, or of the mean recall of the classes,
+    40% more are taken. A table of under 10 rows cannot be checked, and keeps all.
+
+    Parameters
+    ----------
+    categorical, fdr, screen_above, n_jobs : see `ConditionalSelector`, which also has the other attributes.
+
+    Attributes
+    ----------
+    added_ : the positions of the columns that are not significant, and were kept to lose nothing.
+
+    No test of up to three columns sees the parity of four:
+
+    >>> X = np.random.default_rng(0).integers(2, size=(400, 4))
+    >>> y = X.sum(axis=1) % 2
+    >>> ConditionalSelector().fit(X, y).n_features_, AutoSelector().fit(X, y).n_features_
+    (0, 4)
+    """
+
+    def __init__(
+        self, categorical: Any = None, fdr: Share = 0.05, screen_above: Count = 2000, n_jobs: int | None = -1
+    ) -> None:
+        self.categorical = categorical
+        self.fdr = fdr
+        self.screen_above = screen_above
+        self.n_jobs = n_jobs
+
+    def _select(self, columns: Sequence[Column], classes: np.ndarray) -> Ranking:
+        ranking, width = super()._select(columns, classes), len(columns)
+        size = int(ranking.n_kept) if len(classes) >= FEWEST_ROWS else width
+        if size < width:
+            loses = self._judge(columns, classes)
+            while size < width and loses(size):
+                size = min(width, max(size + 1, ceil(size * _GROWTH)))
+        self.added_ = self._candidates[ranking.order[ranking.n_kept : size]]
+        return ranking._replace(n_kept=size)
+
+    def _prune(self, columns: Sequence[Column], classes: np.ndarray, significant: np.ndarray) -> np.ndarray:
+        return significant
+
+    def _judge(self, columns: Sequence[Column], classes: np.ndarray) -> Callable[[int], bool]:
+        """A test of whether the forest does worse on so many of the best columns than on all."""
+        sample, width = Sample(columns, classes), len(columns)
+        n_repeats = np.clip(min(_ROWS_TO_TEST // len(classes), _COLUMNS_TO_RANK // width), 1, _MOST_REPEATS)
+        folds = [tests for seed in range(n_repeats) for tests in sample.folds(N_FOLDS, seed)]
+
+        @cache
+        def places(fold: int) -> np.ndarray:
+            """Each column's place. A ranking that had seen the test rows would flatter its first columns."""
+            rows = sample.rows[~folds[fold]]
+            part = [column._replace(values=column.values[rows]) for column in columns]
+            return np.argsort(best_first(self._search(part, classes[rows])[1]))
+
+        @cache
+        def is_right(fold: int, size: int) -> np.ndarray:
+            return sample.is_right(folds[fold], places(fold) < size, self.n_jobs, seed=fold).astype(int)
+
+        def gains(size: int, n_folds: int) -> np.ndarray:
+            """Each tested row's part in the gain over all columns: of accuracy, and of mean recall."""
+            gained = np.concatenate([is_right(fold, size) - is_right(fold, width) for fold in range(n_folds)])
+            tested = np.concatenate([sample.classes[tests] for tests in folds[:n_folds]])
+            return np.array([gained / len(gained), gained * recall_weights(tested)])
+
+        def loses(size: int) -> bool:
+            first = gains(size, 1)  # among much noise one fold settles it, and there folds cost most
+            if (first.sum(axis=1) > _CLEAR_LEAD * np.linalg.norm(first, axis=1)).all():
+                return False
+            return bool(gains(size, len(folds)).sum(axis=1).min() < -_TOLERANCE)
+
+        return loses

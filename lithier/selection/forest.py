@@ -1,0 +1,198 @@
+"""The random forest that judges a set of columns, and the sample of a table that it is given.
+
+The forest is Breiman's, with scikit-learn's defaults: bootstrap samples, Gini splits among the root of the
+number of columns, and pure leaves. One `select` grows hundreds of forests and asks each one question, so a
+tree is compiled, grown only where a test row goes, and never stored.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from lithier.compiled import kernel
+from lithier.compiled.instructions import lowest_one
+from lithier.selection.typed_column import Column
+from lithier.statistics.splits import copies_of_rows, fold_numbers
+from lithier.threads import thread_map
+
+N_FOLDS = 5
+FEWEST_ROWS = 2 * N_FOLDS
+MOST_ROWS = 5000
+_N_BATCHES, _TREES_A_BATCH = 4, 10
+_WORD = 64  # ranks in a word of a bit set
+
+
+class Sample:
+    """Up to about `MOST_ROWS` rows of a table.
+
+    The columns must hold no id, which would hide that two rows are copies.
+    """
+
+    def __init__(self, columns: Sequence[Column], classes: np.ndarray) -> None:
+        self.rows = sample_rows(classes)
+        self.classes, self.ranks = classes[self.rows], _ranks(columns, self.rows)
+        groups = copies_of_rows(pd.DataFrame(self.ranks.T, copy=False))
+        # A handful of different rows are the few cases that there are, and could not fill the folds.
+        self._groups = groups if len(np.unique(groups)) >= FEWEST_ROWS else None
+
+    def folds(self, n_folds: int, seed: int) -> list[np.ndarray]:
+        """A mask of test rows for each stratified fold. Copies of a row are in one fold."""
+        numbers = fold_numbers(
+            self.classes, n_folds, np.random.default_rng(seed), self._groups, test_all=True
+        )
+        return [numbers == fold for fold in range(n_folds)]
+
+    def is_right(
+        self, tests: np.ndarray, columns: np.ndarray, n_jobs: int | None, seed: int = 0
+    ) -> np.ndarray:
+        """For each test row, whether a forest on the masked columns of the other rows gets its class."""
+        ranks, train, test = self.ranks[columns], np.flatnonzero(~tests), np.flatnonzero(tests)
+        if not len(ranks):
+            return self.classes[test] == np.bincount(self.classes[train]).argmax()
+        seeds = range(seed * _N_BATCHES, (seed + 1) * _N_BATCHES)
+        votes = thread_map(lambda seed: _votes(ranks, self.classes, train, test, seed), seeds, n_jobs)
+        return self.classes[test] == np.sum(votes, axis=0).argmax(axis=1)
+
+
+def sample_rows(classes: np.ndarray) -> np.ndarray:
+    """The rows, shuffled and then grouped by class. Of a long table, about `MOST_ROWS` of them.
+
+    Each class keeps its share, and a rare one a row for each fold. The draw is the same every time.
+    """
+    shuffled = np.random.default_rng(0).permutation(len(classes))
+    rows = shuffled[np.argsort(classes[shuffled], kind="stable")]
+    sizes = np.bincount(classes)
+    place_in_class = np.arange(len(rows)) - np.repeat(np.cumsum(sizes) - sizes, sizes)
+    quotas = np.round(sizes * MOST_ROWS / len(rows)).clip(N_FOLDS)
+    return rows[place_in_class < quotas[classes[rows]]]
+
+
+def _ranks(columns: Sequence[Column], rows: np.ndarray) -> np.ndarray:
+    """A row for each column: its values' dense ranks from 1, and 0 for the missing. Trees see only order."""
+    ranks = np.zeros((len(columns), len(rows)), np.uint32)
+    for place, column in enumerate(columns):
+        values = column.values[rows]
+        known = ~np.isnan(values)
+        ranks[place, known] = np.unique(values[known], return_inverse=True)[1] + 1
+    return ranks
+
+
+@kernel
+def _votes(
+    ranks: np.ndarray, classes: np.ndarray, train: np.ndarray, test: np.ndarray, seed: int
+) -> np.ndarray:
+    """For each test row and class, the class's share of the row's leaf, summed over a batch of trees."""
+    np.random.seed(seed)  # numba gives each thread a stream of its own
+    (n_columns, n_rows), n_classes = ranks.shape, classes.max() + 1
+    votes = np.zeros((n_rows, n_classes), np.float32)
+    columns, n_tried = np.arange(n_columns), int(np.sqrt(n_columns))
+    counts, scratch = np.zeros(n_classes, np.int64), _scratch(n_rows, n_classes)
+    tested = test.astype(np.uint32)
+    for _ in range(_TREES_A_BATCH):
+        weights = np.zeros(n_rows, np.int64)
+        for _ in range(len(train)):
+            weights[train[np.random.randint(len(train))]] += 1
+        drawn = np.flatnonzero(weights).astype(np.uint32)
+        nodes = [(0, len(drawn), 0, len(tested))]  # each node's run of `drawn`, and of `tested`
+        while nodes:
+            start, stop, test_start, test_stop = nodes.pop()
+            rows, test_rows = drawn[start:stop], tested[test_start:test_stop]
+            total = squares = 0
+            for row in rows:
+                squares += weights[row] * (2 * counts[classes[row]] + weights[row])
+                counts[classes[row]] += weights[row]
+                total += weights[row]
+            best_purity, best_column, best_cut = 0.0, 0, np.int64(0)
+            for tried in range(n_columns if squares < total * total else 0):
+                if tried >= n_tried and best_purity:  # more are tried until one varies
+                    break
+                other = np.random.randint(tried, n_columns)
+                columns[tried], columns[other] = columns[other], columns[tried]
+                purity, cut = _best_cut(
+                    ranks[columns[tried]], rows, classes, weights, counts, total, squares, scratch
+                )
+                if purity > best_purity:
+                    best_purity, best_column, best_cut = purity, columns[tried], cut
+            if best_purity:
+                middle = start + _partition(rows, ranks[best_column], best_cut)
+                test_middle = test_start + _partition(test_rows, ranks[best_column], best_cut)
+                if test_start < test_middle:
+                    nodes.append((start, middle, test_start, test_middle))
+                if test_middle < test_stop:
+                    nodes.append((middle, stop, test_middle, test_stop))
+            for row in rows:
+                if not best_purity and counts[classes[row]]:
+                    for test_row in test_rows:
+                        votes[test_row, classes[row]] += counts[classes[row]] / total
+                counts[classes[row]] = 0
+    return votes[test]
+
+
+@kernel(inline="always")
+def _scratch(n_rows: int, n_classes: int) -> tuple[np.ndarray, ...]:
+    """The space that `_best_cut` works in, and leaves as it found it."""
+    occupied = np.zeros(n_rows // _WORD + 1, np.uint64)
+    return (
+        occupied,
+        np.zeros(n_rows + 1, np.uint32),
+        np.zeros(n_rows, np.uint32),
+        np.zeros(n_classes, np.int64),
+    )
+
+
+@kernel(inline="always")
+def _best_cut(
+    ranks: np.ndarray,
+    rows: np.ndarray,
+    classes: np.ndarray,
+    weights: np.ndarray,
+    counts: np.ndarray,
+    total: int,
+    squares: int,
+    scratch: tuple[np.ndarray, ...],
+) -> tuple[float, np.int64]:
+    """The Gini purity of a column's best cut, and the highest rank below the cut. 0 if it does not vary.
+
+    `counts` are the node's weights by class, `total` their sum and `squares` that of their squares. The rows
+    are sorted by chaining those of each rank, so the cost grows with neither their logarithm nor the classes.
+    """
+    occupied, last_of_rank, row_before, below = scratch  # the chains hold a row's number plus one, or 0
+    top = np.uint32(0)
+    for row in rows:
+        rank = ranks[row]
+        occupied[rank // np.uint32(_WORD)] |= np.uint64(1) << np.uint64(rank % _WORD)
+        row_before[row], last_of_rank[rank], top = last_of_rank[rank], row + 1, max(top, rank)
+    n_below, squares_below, squares_above = 0, 0, squares
+    best_purity, best_cut, previous = 0.0, np.int64(0), np.int64(0)
+    for word in range(top // _WORD + 1):
+        bits, occupied[word] = occupied[word], 0
+        while bits:
+            current = word * _WORD + np.int64(lowest_one(bits))
+            bits &= bits - np.uint64(1)
+            if n_below:
+                purity = squares_below / n_below + squares_above / (total - n_below)
+                if purity > best_purity:
+                    best_purity, best_cut = purity, (previous + current) // 2
+            link, last_of_rank[current], previous = last_of_rank[current], 0, current
+            while link:
+                row = np.uint32(link - 1)
+                label, weight, link = np.uint64(classes[row]), weights[row], row_before[row]
+                squares_below += weight * (2 * below[label] + weight)
+                squares_above -= weight * (2 * (counts[label] - below[label]) - weight)
+                below[label] += weight
+                n_below += weight
+    for row in rows:
+        below[np.uint64(classes[row])] = 0
+    return best_purity, best_cut
+
+
+@kernel(inline="always")
+def _partition(rows: np.ndarray, ranks: np.ndarray, cut: np.int64) -> int:
+    """Move the rows whose rank is at most `cut` to the front, and count them."""
+    n_below = 0
+    for place in range(len(rows)):
+        row = rows[place]
+        rows[place], rows[n_below] = rows[n_below], row
+        n_below += ranks[row] <= cut
+    return n_below
