@@ -6,7 +6,7 @@ PAPERS := rcv1_delta rcv1_libsvm rcv1_weighting rcv1_selection rcv1_timing mhcc 
 STUDIES := travel selectors rcv1_multilabel
 MEASUREMENTS := calibrate precision reading scale validate
 
-.PHONY: selectors-scale demo install test lint fuzz reproduce sensitivity bench bench-quick docs $(STUDIES) $(MEASUREMENTS)
+.PHONY: selectors-scale selectors-default demo install test test-lowest lint fuzz reproduce sensitivity bench bench-quick docs $(STUDIES) $(MEASUREMENTS)
 
 demo: install
 	$(BIN)/lithier run demo --out results/demo
@@ -16,6 +16,10 @@ install: .venv/.installed
 
 test: .venv/.dev
 	$(BIN)/python -m pytest
+
+# The tests, with each dependency at the lower bound that pyproject.toml gives it.
+test-lowest: .venv/lowest/.installed
+	.venv/lowest/bin/python -m pytest
 
 lint: .venv/.dev
 	$(BIN)/ruff check .
@@ -56,6 +60,9 @@ scale: selectors-scale
 selectors-scale: install
 	$(BIN)/python benchmarks/selectors_scale.py
 
+selectors-default: install
+	$(BIN)/python benchmarks/selectors_default.py
+
 docs: install
 	$(BIN)/python docs/generate
 
@@ -68,6 +75,13 @@ $(BIN)/python:
 
 .venv/.dev .venv/.bench .venv/.fuzz: .venv/.%: pyproject.toml constraints.txt | $(BIN)/python
 	$(PIP) --editable '.[$*]'
+	touch $@
+
+.venv/lowest/.installed: pyproject.toml | $(BIN)/python
+	$(PYTHON) -m venv --clear .venv/lowest
+	grep -oE '[a-z-]+>=[0-9.]+' pyproject.toml | sed 's/>=/==/' > .venv/lowest/bounds.txt
+	.venv/lowest/bin/pip install --quiet --disable-pip-version-check \
+		--constraint .venv/lowest/bounds.txt --editable '.[dev]'
 	touch $@
 
 # PECOS needs NumPy 1, so it has an environment of its own, without the PyTorch that XR-Linear does not use.
