@@ -161,7 +161,7 @@ def _test_by_bits(bits: BitSets, partner: int, x_log_x: np.ndarray) -> tuple[np.
             for stratum in range(n_strata):
                 one, other = np.uint64(first_stratum + stratum), np.uint64(first_value + value)
                 for label in range(n_classes):
-                    count = 0
+                    count = np.int64(0)
                     # Unsigned indices cannot wrap round, which lets the compiler use SIMD instructions.
                     for word in range(np.uint64(class_starts[label]), np.uint64(class_starts[label + 1])):
                         count += np.int64(count_ones(words[one, word] & words[other, word]))
