@@ -1,29 +1,37 @@
 """Check `train --cv 5`: its probabilities, what `predict --precision` accepts, and its suspects."""
 
+import warnings
 from collections.abc import Iterator
-from itertools import compress
+from itertools import compress, product
 from pathlib import Path
 
 import click
 import numpy as np
+import pandas as pd
 from corpora import present, read
 from sklearn.model_selection import train_test_split
 from tabulate import tabulate
 
 from lithier import TextClassifier
+from lithier.errors import LithierWarning
 from lithier.files import data_home, write_text
 from lithier.model.evaluation import evaluate
+from lithier.model.track_record import MOST_TIMES_THE_ERROR
 from lithier.text.inputs import Inputs
+
+Rows = tuple[list[str], list[str]]  # texts and labels
 
 ASKED = (0.9, 0.95)
 LEVELS = {"naics": (2, 3, 4, 5), "icd10cm": (1, 2)}
-CHANGED = 0.05
+CHANGED, POINT = 0.05, 0.01
+FACTORS, N_DRAWS = (np.inf, 3, 2, 1.5, 1), 5
 WITH_DRIFT = ("newsgroups20", "reuters52", "banking77", "clinc150", "naics")
 WITH_NEW_CLASSES = ("banking77", "clinc150", "naics")
 OUT_OF_SCOPE = 0.222  # as in CLINC's own test file
 PAGE = """# Known precision
 
-Written by `make precision`. Each model is `lithier train --cv 5` on a set's training file, scored on {part}.
+Written by `make precision`. Each model is `lithier train --cv 5` on a set's training file, scored on its test
+file.
 
 ## Probabilities
 
@@ -51,6 +59,14 @@ accepts at that precision.
 The other sets, as they are. An empty precision was out of reach, and `predict` refuses it.
 
 {accepted}
+
+### How sure each answer must be
+
+No row is accepted whose own chance of error is over {most_times:g} times the error allowed. That factor
+is chosen on validation data: here the conditions are made of a held-out fifth of each training file, with
+{n_draws} draws of the new classes, which count as one. The coverage is the mean over the sets as they are.
+
+{factors}
 
 ## Falling back to ancestors
 
@@ -82,28 +98,59 @@ def scored(classifier: TextClassifier, texts: list[str], labels: list[str], with
     return scores | {"at": {row["asked"]: row for row in scores["asked_precisions"]}}
 
 
-def with_out_of_scope(texts: list[str], labels: list[str]) -> tuple[list[str], list[str]]:
+def with_out_of_scope(texts: list[str], labels: list[str]) -> Rows:
     queries, none = read(data_home() / "text" / "clinc150", "out_of_scope")
     n_added = int(np.ceil(OUT_OF_SCOPE * len(texts)))
     return texts + queries[:n_added], labels + none[:n_added]
 
 
-def without_a_tenth_of_the_classes(texts: list[str], labels: list[str]) -> tuple[list[str], list[str]]:
-    classes = np.random.default_rng(0).permutation(sorted(set(labels)))
+def without_a_tenth_of_the_classes(texts: list[str], labels: list[str], draw: int) -> Rows:
+    classes = np.random.default_rng(draw).permutation(sorted(set(labels)))
     kept = ~np.isin(labels, classes[: round(len(classes) / 10)])
     return list(compress(texts, kept)), list(compress(labels, kept))
 
 
-def accepted(
-    condition: str, classifier: TextClassifier, texts: list[str], labels: list[str]
-) -> Iterator[list]:
-    scores = scored(classifier, texts, labels, with_tree=False)
-    probabilities, right = classifier.predict_proba(texts).max(axis=1), classifier.predict(texts) == labels
+def conditions(
+    name: str, classifier: TextClassifier, train: Rows, test: Rows, n_draws: int
+) -> Iterator[tuple[str, TextClassifier, Rows]]:
+    """Each condition's name, model and rows. The classifier has been trained on all classes."""
+    yield "as it is", classifier, test
+    if name in WITH_DRIFT:
+        yield "out of scope", classifier, with_out_of_scope(*test)
+    for draw in range(n_draws if name in WITH_NEW_CLASSES else 0):
+        yield "new classes", TextClassifier(cv=5).fit(*without_a_tenth_of_the_classes(*train, draw)), test
+
+
+def answers(classifier: TextClassifier, texts: list[str], labels: list[str]) -> tuple[np.ndarray, np.ndarray]:
+    """The best label's probability, and whether it is right."""
+    return classifier.predict_proba(texts).max(axis=1), classifier.predict(texts) == labels
+
+
+def accepted(classifier: TextClassifier, test: Rows) -> Iterator[list]:
+    scores, found = scored(classifier, *test, with_tree=False), answers(classifier, *test)
     for asked in ASKED:
         row = scores["at"].get(asked, {"precision": None, "coverage": 0.0})
         shortfall = asked - (row["precision"] or asked)
-        figures = row["precision"], row["coverage"], in_hindsight(probabilities, right, asked)
-        yield [condition, asked, *figures, shortfall if shortfall > 0.01 else None]
+        figures = row["precision"], row["coverage"], in_hindsight(*found, asked)
+        yield [asked, *figures, shortfall if shortfall > POINT else None]
+
+
+def trials_of_factors(name: str, rows: Rows) -> Iterator[dict]:
+    """On a fifth of a training file: for each factor and condition, whether the precision is kept."""
+    parts = train_test_split(*rows, test_size=0.2, random_state=0)
+    train, held_out = parts[::2], parts[1::2]
+    for condition, model, test in conditions(
+        name, TextClassifier(cv=5).fit(*train), train, held_out, N_DRAWS
+    ):
+        probabilities, right = answers(model, *test)
+        for factor, asked in product(FACTORS, ASKED):
+            sure = probabilities >= model.model_.track_record.thresholds(asked, factor)[0]
+            yield {
+                "factor": factor,
+                "conditions kept": (right[sure].mean() >= asked - POINT)
+                / (N_DRAWS if condition == "new classes" else 1),
+                "coverage": sure.mean() if condition == "as it is" else None,
+            }
 
 
 def rows_of(name: str, train: tuple, test: tuple) -> Iterator[tuple[str, list]]:
@@ -114,13 +161,9 @@ def rows_of(name: str, train: tuple, test: tuple) -> Iterator[tuple[str, list]]:
         "probabilities",
         [interval, *(scores[key] for key in ("accuracy", "mean_probability", "calibration_error"))],
     )
-    table = "drift" if name in WITH_DRIFT else "accepted"
-    yield from ((table, row) for row in accepted("as it is", classifier, *test))
-    if name in WITH_DRIFT:
-        yield from ((table, row) for row in accepted("out of scope", classifier, *with_out_of_scope(*test)))
-    if name in WITH_NEW_CLASSES:
-        partial = TextClassifier(cv=5).fit(*without_a_tenth_of_the_classes(*train))
-        yield from ((table, row) for row in accepted("new classes", partial, *test))
+    for condition, model, rows in conditions(name, classifier, train, test, n_draws=1):
+        for row in accepted(model, rows):
+            yield "drift" if name in WITH_DRIFT else "accepted", [condition, *row]
     if name in LEVELS:
         leaves, tree = scores["at"][0.95], scored(classifier, *test, with_tree=True)["at"][0.95]
         figures = [row[key] for row in (leaves, tree) for key in ("coverage", "precision")]
@@ -149,27 +192,30 @@ HEADERS = {
 @click.command(help=__doc__)
 @click.argument("sets", nargs=-1)
 @click.option("--out", type=Path, default="docs/benchmarks/precision.md", show_default=True)
-@click.option(
-    "--validation", is_flag=True, help="Score a fifth of each training file, and open no test file."
-)
-def main(sets: tuple[str, ...], out: Path, validation: bool) -> None:
+def main(sets: tuple[str, ...], out: Path) -> None:
+    warnings.simplefilter("ignore", LithierWarning)  # labels that training never met are the point
     tables: dict[str, list] = {key: [] for key in HEADERS}
+    trials: list[dict] = []
     for folder in present(sets)[0]:
-        train = read(folder, "train")
-        if validation:
-            parts = train_test_split(*train, test_size=0.2, random_state=0)
-            train, test = parts[::2], parts[1::2]
-        else:
-            test = read(folder, "test")
+        train, test = read(folder, "train"), read(folder, "test")
+        if folder.name in WITH_DRIFT:
+            trials += trials_of_factors(folder.name, train)
         for table, row in rows_of(folder.name, train, test):
             tables[table].append([folder.name, *row])
         if folder.name in ("banking77", "clinc150"):
             tables["suspects"].append([folder.name, share_of_changed(*train)])
     shown = {key: tabulate(tables[key], ["set", *HEADERS[key]], "pipe", floatfmt=".3f") for key in HEADERS}
-    part = "a fifth of that file, held out" if validation else "its test file"
+    by_factor = pd.DataFrame(trials, columns=["factor", "conditions kept", "coverage"]).groupby(
+        "factor", sort=False
+    )
+    factors = by_factor.agg({"conditions kept": "sum", "coverage": "mean"})
+    shown["factors"] = tabulate(factors, "keys", "pipe", floatfmt=("g", ".1f", ".3f"))
     n_kept = sum(precision is not None and not miss for *_, precision, _, _, miss in tables["drift"])
-    counts = {"n_kept": n_kept, "n_conditions": len(tables["drift"])}
-    write_text(out, PAGE.format(part=part, changed=CHANGED, share=OUT_OF_SCOPE, **counts, **shown))
+    counts = {"n_kept": n_kept, "n_conditions": len(tables["drift"]), "n_draws": N_DRAWS}
+    write_text(
+        out,
+        PAGE.format(changed=CHANGED, share=OUT_OF_SCOPE, most_times=MOST_TIMES_THE_ERROR, **counts, **shown),
+    )
 
 
 if __name__ == "__main__":

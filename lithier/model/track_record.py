@@ -9,7 +9,8 @@ from lithier.statistics.proportions import wilson
 
 _MOST_ANSWERS = 100_000  # that a model keeps
 _CONFIDENCE = 0.8  # two-sided, so that the precision is under the lower end one time in ten
-_MOST_TIMES_THE_ERROR = 2  # that one answer may have, of the error that is allowed on average
+# How many times the allowed error one answer may have: see docs/benchmarks/precision.md.
+MOST_TIMES_THE_ERROR = 1.5
 
 
 class TrackRecord(NamedTuple):
@@ -23,7 +24,7 @@ class TrackRecord(NamedTuple):
         kept = np.sort(np.random.default_rng(0).permutation(len(self.right))[:_MOST_ANSWERS])
         return TrackRecord(self.probabilities[kept].astype(np.float32), self.right[kept])
 
-    def thresholds(self, precision: float) -> np.ndarray:
+    def thresholds(self, precision: float, most_times: float = MOST_TIMES_THE_ERROR) -> np.ndarray:
         """For each step, the least probability at which it is accepted; infinite where it never is.
 
         Each step gets the answers that the steps before it left, and must hold the precision by itself.
@@ -32,7 +33,7 @@ class TrackRecord(NamedTuple):
         """
         if not 0 < precision <= 1:
             raise LithierError(f"The precision is a share, such as 0.95, not {precision!r}.")
-        floor = max(1 - _MOST_TIMES_THE_ERROR * (1 - precision), 0)
+        floor = max(1 - most_times * (1 - precision), 0)
         thresholds, left, best = [], np.ones(len(self.right), bool), 0.0
         for probabilities, right in zip(self.probabilities.T, self.right.T, strict=True):
             offered = left & ~np.isnan(probabilities)

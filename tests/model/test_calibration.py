@@ -40,7 +40,7 @@ def test_a_threshold_allows_for_its_own_error():
     probabilities = np.repeat([0.9, 0.8, 0.5], 50)[:, None]
     record = TrackRecord(probabilities, (np.arange(150) < 95)[:, None])
     thresholds = [record.thresholds(asked)[0] for asked in (0.5, 0.7, 0.92)]
-    assert thresholds == pytest.approx([0.25, 0.65, 0.85])  # halfway down to the next answers
+    assert thresholds == pytest.approx([0.25, 0.65, 0.88])  # halfway to the next answers, or 1.5 errors
     with pytest.raises(LithierError, match=r"out of reach.*at most 0\.968"):
         record.thresholds(0.99)
 
@@ -53,7 +53,7 @@ def test_an_ancestor_is_judged_on_the_answers_that_the_leaf_left():
     assert first_sure_step(probabilities[::100], thresholds).tolist() == [0, 1, -1, -1]
 
 
-def test_sure_answers_do_not_pay_for_one_with_over_twice_the_error_allowed():
+def test_sure_answers_do_not_pay_for_one_that_is_far_less_sure_than_was_asked():
     probabilities = np.repeat([0.999, 0.85, 0.06], [9800, 100, 100])[:, None]
     record = TrackRecord(probabilities, probabilities > 0.5)  # all of them together are right 99 times in 100
-    assert [record.thresholds(asked)[0] for asked in (0.9, 0.95)] == pytest.approx([0.8, 0.9])
+    assert [record.thresholds(asked)[0] for asked in (0.9, 0.95)] == pytest.approx([0.85, 0.925])
