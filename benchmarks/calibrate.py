@@ -17,7 +17,7 @@ from joblib import Parallel, delayed
 from tabulate import tabulate
 
 from lithier.config.plan import make_plan
-from lithier.datasets.dataset import Dataset, members_of
+from lithier.datasets.dataset import Dataset
 from lithier.datasets.sampling import class_pool, draw
 from lithier.experiment.cache import Cache, key_of
 from lithier.experiment.fetch import load
@@ -27,6 +27,7 @@ from lithier.files import cache_home
 from lithier.report.draws import Draws
 from lithier.report.evidence import Evidence
 from lithier.report.frames import for_reports
+from lithier.statistics.splits import members_of
 
 
 class Design(NamedTuple):
@@ -73,7 +74,9 @@ def small_corpus(whole: Dataset, per_class: int, number: int) -> Dataset:
     rows, labels = draw(whole, class_pool(whole, None, None), None, per_class, False, random)
     X = whole.X.iloc[rows].reset_index(drop=True) if isinstance(whole.X, pd.DataFrame) else whole.X[rows]
     checksums = whole.checksums | {"draw": f"{number} of {per_class}"}
-    return replace(whole, X=X, members=members_of(labels), checksums=checksums)
+    return replace(
+        whole, X=X, members=members_of(labels), checksums=checksums, originals=np.arange(len(rows))
+    )
 
 
 def run_on(design: Design, corpus: Dataset, seed: int) -> Results:
@@ -88,7 +91,7 @@ def run_on(design: Design, corpus: Dataset, seed: int) -> Results:
     outcomes.update(work(Task(corpus, waiting, "evaluate"), cache))
     if errors := [outcome.error for outcome in outcomes.values() if outcome.error]:
         raise RuntimeError(errors[0])
-    used = DataUsed(corpus.description, corpus.n_rows, corpus.checksums, None, False, str(seed))
+    used = DataUsed(corpus.description, corpus.checksums, None, False, corpus.originals)
     finished = [(cell, outcomes[key]) for key, cell in cells.items()]
     return Results(plan, {plan.cells[0].dataset.label: used}, finished=finished)
 
@@ -97,8 +100,8 @@ def intervals(design: Design, results: Results) -> Iterator[dict[str, Any]]:
     """Each test's estimate for each pair of methods that differ in one thing."""
     frame = for_reports(results)
     for test, evidence in (
-        ("bootstrap", Evidence(Draws(results, everywhere=True))),
-        ("corrected t", Evidence()),
+        ("bootstrap", Evidence(Draws(results, "bootstrap"))),
+        ("corrected t", Evidence(Draws(results, "corrected_t"))),
     ):
         for repeats in design.repeats:
             rows = frame[frame["repeat"] < repeats]

@@ -177,10 +177,8 @@ def main(
     }
     for name in pages or measures:  # a page is written as soon as it is whole
         table = {folder.name: measures[name](folder) for folder in folders}
-        write_all(
-            out or Path("build" if quick else "docs/benchmarks"),
-            {name: page(INTRODUCTIONS[name], table, absent, plan)},
-        )
+        pages_folder = out or Path("build" if quick else "docs/benchmarks")
+        write_all({pages_folder / name: page(INTRODUCTIONS[name], table, absent, plan)})
 
 
 if __name__ == "__main__":

@@ -2,10 +2,12 @@
 
 import hashlib
 import os
+import shutil
+import sys
 import tempfile
 import uuid
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from platformdirs import user_cache_path, user_data_path
@@ -39,6 +41,15 @@ def check_writable(folder: Path, remedy: str = "Write to another folder.") -> No
         raise LithierError(f"Nothing can be written in {folder}: {error.strerror}. {remedy}") from error
 
 
+def check_not_an_input(output: Path, inputs: Iterable[Path]) -> None:
+    """Refuse to replace an input: a file by any name, standard input as `-`, or a file in an input folder."""
+    for path in inputs if output.is_file() else ():
+        with suppress(OSError):  # it is not there, or standard input is no file
+            status = os.fstat(sys.stdin.fileno()) if str(path) == "-" else path.stat()
+            if os.path.samestat(status, output.stat()) or path.resolve() in output.resolve().parents:
+                raise LithierError(f"{output} is also an input. Write to another file.")
+
+
 def check_cache_writable() -> None:
     """Refuse a cache folder that cannot be written, naming the variable that moves it."""
     check_writable(cache_home(), "Set LITHIER_CACHE to a folder that can be written.")
@@ -46,15 +57,23 @@ def check_cache_writable() -> None:
 
 @contextmanager
 def atomic(path: Path) -> Iterator[Path]:
-    """Yield a scratch path that replaces `path` once the block has ended well, and is removed otherwise."""
+    """Yield a scratch path that replaces `path` once the block has ended well, and is removed otherwise.
+
+    A file that is replaced keeps its mode, and nobody else can read the new content before it has that.
+    """
     if path.exists() and not path.is_file():  # a pipe or a device must not be replaced
         yield path
         return
     path = path.resolve() if path.is_symlink() else path
     path.parent.mkdir(parents=True, exist_ok=True)
-    scratch = path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}.part")
+    scratch = _beside(path)
     try:
+        if replaces := path.exists():
+            scratch.touch(0o600)
         yield scratch
+        if replaces:
+            with suppress(OSError):  # the file is gone, or its file system has no modes
+                shutil.copymode(path, scratch)
         scratch.replace(path)
     except OSError as error:
         if error.errno and error.filename in (None, str(scratch)):
@@ -70,11 +89,32 @@ def write_text(path: Path, text: str) -> None:
         scratch.write_text(text, encoding="utf-8", newline="")
 
 
-def write_all(folder: Path, contents: Mapping[str, bytes]) -> None:
-    """Write every file before any takes its place, so that a full disk leaves the old set whole."""
-    with ExitStack() as stack:
-        for name, content in contents.items():
-            stack.enter_context(atomic(folder / name)).write_bytes(content)
+def write_all(contents: Mapping[Path, bytes], stale: Collection[Path] = ()) -> None:
+    """Write these files and remove the stale ones; or, after an error or Ctrl-C, leave all as they were."""
+    paths = [*map(Path.resolve, contents), *stale]
+    backups = {path: _beside(path) for path in paths if path.is_file()}
+    new = [path for path in paths if not path.exists()]
+    with ExitStack() as tidying:
+        for path, backup in backups.items():
+            tidying.callback(backup.unlink, missing_ok=True)
+            backup.touch(0o600)
+            shutil.copy2(path, backup)
+        try:
+            with ExitStack() as writing:  # every file is written before any takes its place
+                for path, content in contents.items():
+                    writing.enter_context(atomic(path)).write_bytes(content)
+            for path in stale:
+                path.unlink()
+        except BaseException:
+            for path, backup in backups.items():
+                backup.replace(path)
+            for path in new:
+                path.unlink(missing_ok=True)
+            raise
+
+
+def _beside(path: Path) -> Path:
+    return path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}.part")
 
 
 def checksum(paths: Iterable[Path]) -> str:

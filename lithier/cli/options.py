@@ -7,8 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from lithier.errors import LithierError
-from lithier.files import check_writable
+from lithier.files import check_not_an_input, check_writable
 
 if TYPE_CHECKING:
     from lithier.formats.reader import Source
@@ -54,7 +53,6 @@ def check_output(output: Path | None, *inputs: Path) -> None:
     """Before the work starts, refuse an output file that is also an input or that cannot be written."""
     if output is None or str(output) == "-":
         return
-    if output.exists() and any(path.exists() and output.samefile(path) for path in inputs):
-        raise LithierError(f"{output} is also an input. Write to another file.")
+    check_not_an_input(output, inputs)
     if output.is_file() or not output.exists():  # a pipe or a device is written in place
         check_writable(output.resolve().parent)

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from lithier.config.plan import Plan
     from lithier.experiment.results import Results
     from lithier.experiment.workers import Finished
-    from lithier.report.report import Report
+    from lithier.study.running import Ran
 
 STAGES = ("fetch", "vectorize", "build-hierarchy", "train", "evaluate", "t-test")
 
@@ -47,7 +47,7 @@ def command(
     A CONFIG is a YAML file, or the name of one that `lithier list` shows.
     """
     from lithier.config.plan import make_plan
-    from lithier.study.folders import check_folder
+    from lithier.study.folders import check_folder, check_index, check_stage_file
     from lithier.study.running import RunOptions, run_plans
 
     plans = [make_plan(config, overrides) for config in configs]
@@ -59,16 +59,19 @@ def command(
         return
     root, writes_reports = out or Path("results"), until in ("evaluate", "t-test")
     folders = {name: out if out and len(plans) == 1 else root / name for name in names}
-    for plan in plans if writes_reports else ():
-        check_folder(folders[plan.name], plan)
+    for plan in plans:
+        if writes_reports:
+            check_folder(folders[plan.name], plan)
+        elif until != "fetch":
+            check_stage_file(folders[plan.name] / f"{until}.csv", plan)
+    if has_index := writes_reports and len(plans) > 1:
+        check_index(root, plans)
     ran = run_plans(plans, RunOptions(jobs, scheduler, until, force), _bar)
-    if not writes_reports:
-        _write_stage(ran.results, folders, until)
-    elif (reports := _write_reports(ran.results, folders, until == "t-test")) and len(plans) > 1:
-        from lithier.report.index import write_index
-
+    if writes_reports:
         commands = {name: _command(config, overrides) for name, config in zip(names, configs, strict=True)}
-        click.echo(write_index(root, reports, commands, list(ran.missing)))
+        _write_reports(ran, folders, until == "t-test", root if has_index else None, commands)
+    else:
+        _write_stage(ran.results, folders, until)
     ran.raise_for_problems()
 
 
@@ -109,14 +112,20 @@ def _write_stage(study: Sequence[Results], folders: Mapping[str, Path], stage: s
             click.echo(path)
 
 
-def _write_reports(study: Sequence[Results], folders: Mapping[str, Path], with_tests: bool) -> list[Report]:
-    """A run in which every cell failed has nothing to put in the place of an earlier report."""
-    from lithier.report.index import make_reports
+def _write_reports(
+    ran: Ran, folders: Mapping[str, Path], with_tests: bool, root: Path | None, commands: Mapping[str, str]
+) -> None:
+    """With an index in `root`, if any. A run in which every cell failed leaves an earlier report as it is."""
+    from lithier.report.index import index_files, index_page, make_reports
+    from lithier.study.folders import write_results
 
-    reports = make_reports([results for results in study if results.finished], with_tests)
-    for report in reports:
-        report.write(folder := folders[report.results.plan.name])
+    reports = make_reports([results for results in ran.results if results.finished], with_tests)
+    placed = {folders[report.results.plan.name]: report for report in reports}
+    index = (root, index_files(root, reports, commands, list(ran.missing))) if root and reports else None
+    write_results(placed, index)
+    for folder, report in placed.items():
         for note in report.notes:
             warn(note)
         click.echo(folder / "report.md")
-    return reports
+    if root and reports:
+        click.echo(root / index_page(root))

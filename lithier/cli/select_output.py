@@ -207,4 +207,4 @@ def _save(path: Path, figure: "Figure") -> None:
     from lithier.files import write_all
     from lithier.report.charts import render
 
-    write_all(path.parent, {path.name: render(figure, path.suffix[1:].lower())})
+    write_all({path: render(figure, path.suffix[1:].lower())})

@@ -67,7 +67,7 @@ def takes(axis: str, entry: Placed, key: str) -> bool:
     if key in ("name", "as") or (key == "tune" and axis != "dataset"):
         return True
     if imported.is_import_path(entry["name"]):
-        return imported.takes(entry["name"], key)
+        return (axis, key) == ("weighting", imported.RESCALE) or imported.takes(entry["name"], key)
     return key in KEYS[axis][entry["name"]].model_fields
 
 
@@ -141,8 +141,10 @@ def _resolved(axis: str, name: str, given: Placed) -> Parameters:
     if not imported.is_import_path(name):
         paths = {key: value for key, value in given.items() if isinstance(value, Located)}
         return validate(KEYS[axis][name], given, axis).model_dump() | paths
+    if axis == "weighting" and (norm := given.get(imported.RESCALE)) not in ("l2", "l1", "none", None):
+        raise LithierError(f"{given.place_of([imported.RESCALE])}: rescale is l2, l1 or none, not {norm!r}.")
     with _errors_at(given.place):
-        imported.instantiate(name, given)
+        Choice(name, given, name).build(axis)
     return dict(given)
 
 

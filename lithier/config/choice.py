@@ -24,7 +24,9 @@ class Choice:
     def build(self, axis: str) -> Any:
         """A new, unfitted estimator."""
         if imported.is_import_path(self.name):
-            return imported.instantiate(self.name, self.parameters)
+            own = [imported.RESCALE] if axis == "weighting" else []
+            parameters = {key: value for key, value in self.parameters.items() if key not in own}
+            return imported.instantiate(self.name, parameters)
         return on_axis(axis)[self.name].load()(**self.parameters)
 
     def settled(self) -> list["Choice"]:

@@ -26,27 +26,28 @@ _KEYS_OF_DIMENSIONS = (
 _TAKEN_BY_CLAIMS = ("tables", "verdicts"), ("tables", "sensitivity"), ("figures", "effects")
 
 
-def check_names(config: Config, written: Placed, cells: Sequence[Dimensions], strict: bool) -> None:
+def check_names(
+    config: Config, written: Placed, cells: Sequence[Dimensions], replaced: Sequence[Dimensions]
+) -> None:
     """Every dimension, label and printed table that the config refers to must exist.
 
-    No claim may set a cell against itself. Unless `strict`, a label or parameter that no cell has passes.
+    No claim may set a cell against itself. Names may also be of the `replaced` cells, which do not run.
     """
     cells = [{**cell, "method": cell["selection"]} for cell in cells]
-    _check_dimensions(config, written, cells, strict)
-    if strict:
-        _check_labels(config, written, cells)
+    _check_dimensions(config, written, [*cells, *replaced])
+    _check_labels(config, written, [*cells, *replaced])
     _check_printed_tables(config, written)
     _check_claims(config, written, cells)
 
 
-def _check_dimensions(config: Config, written: Placed, cells: Sequence[Dimensions], strict: bool) -> None:
+def _check_dimensions(config: Config, written: Placed, cells: Sequence[Dimensions]) -> None:
     tuned = {f"tuned.{key}" for cell in cells for key, value in cell.items() if value == TUNED and "." in key}
     known = sorted({*(key for cell in cells for key in cell), *tuned, "n_classes", "method"})
     for path, names in _dimensions_used(config):
         in_layout = path[0] == "tables" and path[-1] in ("rows", "columns")
         allowed = [*known, "metric", "quantity", "class"] if in_layout else known
         for name in names:
-            if name not in allowed and (strict or name.partition(".")[0] not in (*AXES, "tuned")):
+            if name not in allowed:
                 place = written.place_of(path)
                 raise LithierError(f"{place}: results have no {name!r}. {suggest(name, allowed)}")
 

@@ -11,6 +11,7 @@ from lithier.registry import on_axis
 Parameters = Mapping[str, Any]  # an estimator's arguments, as the config gives them
 
 NAMED_STEPS = ("steps", "estimators", "transformer_list")  # where scikit-learn takes (name, estimator) pairs
+RESCALE = "rescale"  # lithier's own key beside those of an imported weighting: the norm that rows then get
 
 
 def is_import_path(name: str) -> bool:

@@ -1,7 +1,9 @@
 """Expand a config into its cells."""
 
 import json
+import warnings
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import product
 from math import prod
@@ -33,6 +35,7 @@ class Plan:
     config: Config
     cells: list[Cell]
     overrides: Sequence[str]  # as `--set` gave them
+    path: Path | None  # of the config's file
 
     def choices(self, axis: str, variant: str = BASE) -> list[Choice | DataChoice]:
         """The distinct choices on an axis."""
@@ -48,10 +51,22 @@ def make_plan(config: str | PathLike | Mapping[str, Any], overrides: Sequence[st
     else:
         path = loading.find(fspath(config))
         written = loading.read(path)
-    return _expanded(loading.overridden(written, overrides), path, overrides)
+    changed = loading.overridden(written, overrides)
+    checked, cells = _expanded(changed, path)
+    # What referred to a method or a data set that --set has replaced is left out, and is no mistake.
+    replaced = _cells_as_written(written, path) if overrides else []
+    check_names(checked, changed, *([cell.dimensions() for cell in each] for each in (cells, replaced)))
+    return Plan(path.stem, checked, cells, overrides, None if isinstance(config, Mapping) else path)
 
 
-def _expanded(written: Placed, path: Path, overrides: Sequence[str]) -> Plan:
+def _cells_as_written(written: Placed, path: Path) -> list[Cell]:
+    """None where the config runs only once it is changed."""
+    with suppress(LithierError), warnings.catch_warnings(action="ignore"):
+        return _expanded(written, path)[1]
+    return []
+
+
+def _expanded(written: Placed, path: Path) -> tuple[Config, list[Cell]]:
     config = validate(Config, written)
     variants = _variants(written, config)
     if (n_cells := config.most_repeats * sum(map(_size, variants.values()))) > MAX_CELLS:
@@ -66,9 +81,7 @@ def _expanded(written: Placed, path: Path, overrides: Sequence[str]) -> Plan:
     ]
     if not cells:
         raise LithierError(f"{written.place_of(['only'])}: no cell fits `only`.")
-    # Once --set has replaced a method or a data set, what referred to it is left out, and is no mistake.
-    check_names(config, written, [cell.dimensions() for cell in cells], strict=not overrides)
-    return Plan(path.stem, config, cells, overrides)
+    return config, cells
 
 
 def _variants(written: Placed, config: Config) -> dict[str, Placed]:

@@ -1,5 +1,7 @@
 """The keys of a config's tables, figures and claims. Their docstrings become the reference in docs/."""
 
+import math
+from contextlib import suppress
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
@@ -10,7 +12,7 @@ from lithier.errors import warn
 Metric = Literal[
     "accuracy", "error", "precision", "recall", "f1", "rmse",
     "micro_f1", "precision_at_1", "precision_at_3", "precision_at_5",
-    "n_train", "n_test", "n_features", "instances", "attributes", "classes",
+    "n_train", "n_test", "n_test_copies", "n_features", "instances", "attributes", "classes",
     "recovered", "spurious", "exact", "noise_kept", "stability",
     "nodes", "depth", "largest_leaf", "evaluations", "select_seconds", "fit_seconds", "predict_seconds",
 ]  # fmt: skip
@@ -30,7 +32,15 @@ FigureFormats = Annotated[
     list[FigureFormat], BeforeValidator(listed, json_schema_input_type=FigureFormat | list[FigureFormat])
 ]
 
-_LARGEST_USUAL_SHARE = 0.1  # a relative margin above it may have been meant as a percentage
+
+def _checked_margin(written: Any) -> Any:
+    with suppress(ValueError):
+        if 0 < float(str(written).removesuffix("%")) < math.inf:
+            return written if str(written).endswith("%") else float(written)
+    raise ValueError("it should be a number above 0, or with `relative` a percentage such as 5%")
+
+
+Margin = Annotated[float | str, BeforeValidator(_checked_margin)]
 
 
 class ReportSpec(Strict):
@@ -138,14 +148,17 @@ class ClaimSpec(Strict):
     """Pair on this dimension's values instead of the splits. `dataset` gives Wilcoxon's test across sets."""
     relative: bool = False
     """Measure the effect as the percentage of the rival's value that is saved."""
-    margin: float = Field(0.01, gt=0)
-    """The difference that still counts as none. With `relative`, 0.05 and 5 both mean 5%."""
+    margin: Margin = 0.01
+    """The difference that still counts as none. With `relative` it is written as `5%`; 1% by default."""
     published: Names = []
     """The printed tables that give the paper's effect."""
 
     @property
     def margin_of_effect(self) -> float:
         """The margin in the unit of the effect, which is a percentage under `relative`."""
+        if isinstance(self.margin, str):
+            return float(self.margin.removesuffix("%"))
+        # Stored configs have bare relative margins, which were shares below 1 and percentages from there on.
         return 100 * self.margin if self.relative and self.margin < 1 else self.margin
 
     def own_cells(self, base: str) -> Filter:
@@ -172,9 +185,11 @@ class ClaimSpec(Strict):
             raise ValueError("splits are paired anyway, with the correction that they need; leave `over` out")
         if self.kind == "grows" and not self.over:
             raise ValueError("a `grows` claim needs `over`")
-        if self.relative and _LARGEST_USUAL_SHARE < self.margin < 1:
-            warn(
-                f"A relative margin of {self.margin:g} is read as {self.margin_of_effect:g}%. "
-                f"For {self.margin:g}%, write {self.margin / 100:g}."
+        if isinstance(self.margin, str) and not self.relative:
+            raise ValueError(
+                f"a margin of {self.margin} is a share of the rival's value. Add `relative: true`"
             )
+        if self.relative and "margin" in self.model_fields_set and not isinstance(self.margin, str):
+            percentage = f"{self.margin_of_effect:g}%"
+            warn(f"The relative margin {self.margin:g} is read as {percentage}. Write {percentage} there.")
         return self

@@ -42,6 +42,9 @@ class Dataset:
     relevant: tuple[str, ...] = ()  # the true features, where they are known
     multilabel: bool = False  # whether a row's classes are all to be predicted
     layout: Layout = UNNAMED  # the names of the columns of raw texts
+    ids: tuple[int, ...] = ()  # the columns of a table that only name its rows
+    originals: np.ndarray = field(default_factory=lambda: np.arange(0))  # each row's first copy, once fetched
+    is_split_as_published: bool = False  # whether copies may be parted, as they were in a paper
     word_counts: tuple[sparse.csr_matrix, ...] = ()  # of raw texts as bags of words, if a cell wants them
     encoded: dict[str, Encoded] = field(default_factory=dict)  # their vectors too, by the encoder's name
 
@@ -50,6 +53,11 @@ class Dataset:
         """The typed columns of a table of features."""
         assert isinstance(self.X, pd.DataFrame)
         return self.X
+
+    @property
+    def groups(self) -> np.ndarray:
+        """A number for each row. Rows with equal numbers stay on one side of a split."""
+        return np.arange(self.n_rows) if self.is_split_as_published else self.originals
 
     @property
     def n_rows(self) -> int:

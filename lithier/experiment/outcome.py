@@ -18,6 +18,7 @@ class Measures(TypedDict, total=False):
     attributes: int
     n_train: int
     n_test: int
+    n_test_copies: int  # the test rows that have a copy in training
     n_features: int
     kept: str  # the numbers of the kept columns, from 1
     ranked: bool  # whether those stand best first

@@ -26,9 +26,10 @@ class Split:
     classes: list[str]  # where rows have several labels, the names of the indicators
     seed: int  # for the estimators
 
-    def inner_splits(self, n_folds: int) -> Iterator["Split"]:
-        """A cross-validation of the training part alone."""
-        folds = fold_numbers(self.train.strata(), n_folds, np.random.default_rng(self.seed))
+    def inner_splits(self, n_folds: int, groups: np.ndarray) -> Iterator["Split"]:
+        """A cross-validation of the training part alone. `groups` are those of the data set."""
+        random = np.random.default_rng(self.seed)
+        folds = fold_numbers(self.train.strata(), n_folds, random, groups[self.train.rows])
         for fold in np.unique(folds[folds >= 0]):
             yield replace(self, train=self.train.part(folds != fold), test=self.train.part(folds == fold))
 
@@ -52,12 +53,13 @@ def make_split(dataset: Dataset, cell: Cell) -> Split:
     if keys.protocol:
         return Split(keys.protocol, sample, sample, classes, seed)
 
+    groups = dataset.groups[sample.rows]
     if dataset.n_train:
         kind, is_test = "fixed", sample.rows >= dataset.n_train
     elif keys.folds:
-        kind, is_test = "folds", fold_numbers(sample.strata(), keys.folds, random) == cell.fold
+        kind, is_test = "folds", fold_numbers(sample.strata(), keys.folds, random, groups) == cell.fold
     else:
-        kind, is_test = "holdout", holdout(sample.strata(), keys.train_share, random)
+        kind, is_test = "holdout", holdout(sample.strata(), keys.train_share, random, groups)
     if not is_test.any():
         raise LithierError("No row is left for testing. Draw more rows of each class.")
     train = sample.part(~is_test)

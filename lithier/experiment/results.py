@@ -19,11 +19,10 @@ class DataUsed(NamedTuple):
     """What a report and a manifest say of a data set."""
 
     description: str
-    n_rows: int
     checksums: dict[str, str]
     paper: str | None  # whose printed numbers may stand beside results on it
     multilabel: bool
-    source: str  # equal for data sets that draw from the same rows
+    originals: np.ndarray  # for each row, the first of its copies
 
 
 @dataclass

@@ -7,11 +7,10 @@ from collections.abc import Callable, Iterable, Iterator
 from lithier.config.cell import Cell
 from lithier.config.combinations import BAG_OF_WORDS
 from lithier.config.plan import Plan
-from lithier.datasets.catalogue import CATALOGUE
 from lithier.datasets.dataset import Dataset, MissingData
 from lithier.experiment.cache import Cache, key_of
 from lithier.experiment.encoding import Encoders
-from lithier.experiment.fetch import check_draw, load, source_key, with_word_counts
+from lithier.experiment.fetch import check_draw, load, paper_of, source_key, with_word_counts
 from lithier.experiment.results import DataUsed, Results
 from lithier.experiment.workers import Finished, LocalWorkers, Workers, make_tasks
 
@@ -81,10 +80,12 @@ def _fetch(results: Results) -> dict[str, Dataset]:
                 results.left_out = list(dict.fromkeys([*results.left_out, choice.label]))
                 continue
             check_draw(choice, dataset)
-            paper = CATALOGUE[choice.name].paper if choice.name in CATALOGUE else None
-            rows = " ".join(dataset.checksums.values())
             results.data[choice.label] = DataUsed(
-                dataset.description, dataset.n_rows, dataset.checksums, paper, dataset.multilabel, rows
+                dataset.description,
+                dataset.checksums,
+                paper_of(choice),
+                dataset.multilabel,
+                dataset.originals,
             )
     if not datasets:
         raise MissingData(f"None of the data sets is there: {', '.join(results.left_out)}.")

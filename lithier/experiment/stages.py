@@ -69,7 +69,7 @@ def _stages(shared: SharedStages, cell: Cell, outcome: Outcome) -> Iterator[str]
     if is_tuned(cell):
         cell, outcome.tuned = tune(shared.dataset, split, cell)
     vectors = shared.vectors(cell)
-    outcome.measures |= _sizes(split) | vectors.measures
+    outcome.measures |= _sizes(split, shared.dataset.originals) | vectors.measures
     outcome.outline = vectors.outline if is_first_split else None
     if cell.timing and vectors.select_seconds is not None:
         outcome.measures["select_seconds"] = vectors.select_seconds
@@ -108,10 +108,10 @@ def _stages(shared: SharedStages, cell: Cell, outcome: Outcome) -> Iterator[str]
         outcome.measures["predict_seconds"] = _seconds(lambda: classifier.predict(timed), cell.timing.runs)
 
 
-def _sizes(split: Split) -> Measures:
+def _sizes(split: Split, originals: np.ndarray) -> Measures:
     train, test = split.train, split.test
     n_classes = len(split.classes) if train.labels.ndim == 2 else len({*train.labels, *test.labels})
-    return Measures(
+    sizes = Measures(
         split=split.kind,
         n_classes=n_classes,
         classes=n_classes,
@@ -119,6 +119,9 @@ def _sizes(split: Split) -> Measures:
         n_train=len(train.rows),
         n_test=len(test.rows),
     )
+    if test is not train:  # a protocol makes its own folds
+        sizes["n_test_copies"] = int(np.isin(originals[test.rows], originals[train.rows]).sum())
+    return sizes
 
 
 def _compile_kernels(problem: Problem) -> None:

@@ -25,19 +25,21 @@ def table_vectors(dataset: Dataset, split: Split, cell: Cell, memo: Memo) -> Vec
     """The cell's matrices, and which columns they are from."""
     frame = memo.get("table", None, lambda: _with_noise(dataset.table, cell))
     train, test, labels = frame.iloc[split.train.rows], frame.iloc[split.test.rows], split.train.labels
-    selector, start, outline = _selector(cell, split, frame), perf_counter(), None
-    if selector is None:
-        kept = np.arange(frame.shape[1])
-    elif isinstance(selector, str):
+    # In a file that is sorted by class, an id would tell the class.
+    usable = np.setdiff1d(np.arange(frame.shape[1]), dataset.ids).astype(int)
+    selector, start, outline = _selector(cell, split, frame.dtypes.iloc[usable]), perf_counter(), None
+    if isinstance(selector, str):
         kept = np.array(printed_features(cell.dataset.name, selector))
     elif isinstance(selector, ColumnSelector):
         kept, outline = selector.fit(train, labels).ranking_[: selector.n_features_], selector.outline()
         if getattr(selector, "separated_", False):
             warn(f"{cell.dataset.label}: classes separate perfectly, so logistic p-values are doubtful.")
+    elif selector is None:
+        kept = usable
     elif hasattr(selector, "get_support"):
-        kept = np.flatnonzero(selector.fit(coded(train), labels).get_support())
+        kept = usable[selector.fit(coded(train.iloc[:, usable]), labels).get_support()]
     else:
-        return _transformed(selector, train, test, labels, dataset)
+        return _transformed(selector, train, test, labels, dataset, usable)
     seconds = None if selector is None else perf_counter() - start
     measures = _measures(kept, isinstance(selector, ColumnSelector), frame.shape[1], dataset)
     train, test = train.iloc[:, np.sort(kept)], test.iloc[:, np.sort(kept)]
@@ -57,10 +59,10 @@ def _with_noise(frame: pd.DataFrame, cell: Cell) -> pd.DataFrame:
     return pd.concat([frame, pd.DataFrame(copies, frame.index)], axis=1) if copies else frame
 
 
-def _selector(cell: Cell, split: Split, frame: pd.DataFrame) -> Any:
+def _selector(cell: Cell, split: Split, types: pd.Series) -> Any:
     selector = prepared(cell.selection, "selection", split.seed)
     if mutual_info_classif == getattr(selector, "score_func", None):  # it takes these as arguments alone
-        discrete = (frame.dtypes == "category").to_numpy()
+        discrete = (types == "category").to_numpy()
         selector.score_func = partial(
             mutual_info_classif, discrete_features=discrete, random_state=split.seed
         )
@@ -68,17 +70,22 @@ def _selector(cell: Cell, split: Split, frame: pd.DataFrame) -> Any:
 
 
 def _transformed(
-    transformer: Any, train: pd.DataFrame, test: pd.DataFrame, labels: np.ndarray, dataset: Dataset
+    transformer: Any,
+    train: pd.DataFrame,
+    test: pd.DataFrame,
+    labels: np.ndarray,
+    dataset: Dataset,
+    usable: np.ndarray,
 ) -> Vectors:
     """Through a transformer that does not say what it keeps. A category is kept if any indicator of it is."""
-    numbers, start = encoded(train, test), perf_counter()
+    numbers, start = encoded(train.iloc[:, usable], test.iloc[:, usable]), perf_counter()
     transformed = transformer.fit_transform(numbers.train, labels)
     seconds = perf_counter() - start
     passed = columns_passed_on(transformer, numbers.train, transformed)
     if passed is None:
         measures = Measures(attributes=train.shape[1], n_features=transformed.shape[1])
     else:
-        measures = _measures(np.unique(numbers.sources[passed]), False, train.shape[1], dataset)
+        measures = _measures(usable[np.unique(numbers.sources[passed])], False, train.shape[1], dataset)
     return Vectors(transformed, transformer.transform(numbers.test), measures, seconds)
 
 

@@ -18,6 +18,7 @@ from sklearn.preprocessing import normalize
 from lithier.config.cell import Cell
 from lithier.config.choice import NONE
 from lithier.config.combinations import BAG_OF_WORDS
+from lithier.config.imported import RESCALE
 from lithier.datasets.dataset import DataKind, Dataset
 from lithier.errors import LithierError
 from lithier.experiment.estimators import dense, dense_if_needed, prepared
@@ -58,7 +59,8 @@ def text_vectors(dataset: Dataset, split: Split, cell: Cell, memo: Memo) -> Vect
         select = partial(_by_presence, selector, counts, terms, split.train.labels)
         terms = memo.get(repr(cell.selection), cell.features, select)
     elif selector is not None:
-        train, test = _as_selectors_see(selector, blocks, terms, cell.dataset.kind)
+        norm = None if cell.dataset.kind is DataKind.MATRIX else weighting.norm
+        train, test = _as_selectors_see(selector, blocks, terms, norm)
         if not hasattr(selector, "get_support"):
             train, test = selector.fit_transform(train, split.train.labels), selector.transform(test)
             return Vectors(
@@ -84,9 +86,9 @@ def _raw(dataset: Dataset, rows: np.ndarray) -> list[str] | pd.DataFrame:
 
 
 def _weighting(cell: Cell, seed: int) -> Weighting:
-    """A bare transformer, such as an imported one, gets rows of unit length."""
+    """An imported transformer's output stays as it is, unless the config asks for scaling."""
     built = prepared(cell.weighting, "weighting", seed)
-    return built if isinstance(built, Weighting) else Weighting(built)
+    return built if isinstance(built, Weighting) else Weighting(built, cell.weighting.parameters.get(RESCALE))
 
 
 def _weigh(counts: SplitBlock, weighting: Weighting, split: Split) -> _Weighted:
@@ -121,13 +123,13 @@ def _by_presence(
     return terms[selector.fit(matrix[:, terms], labels).get_support()]
 
 
-def _as_selectors_see(selector: Any, blocks: Sequence[_Weighted], terms: np.ndarray, kind: DataKind) -> list:
-    """The weights of the training and of the test rows; those of texts at unit length."""
+def _as_selectors_see(selector: Any, blocks: Sequence[_Weighted], terms: np.ndarray, norm: Norm) -> list:
+    """The weights of the training and of the test rows, over all terms."""
     parts = [
         sparse.hstack([block.weights.train for block in blocks], format="csr")[:, terms],
         sparse.hstack([block.weights.test for block in blocks], format="csr")[:, terms],
     ]
-    return [dense_if_needed(selector, part if kind is DataKind.MATRIX else normalize(part)) for part in parts]
+    return [dense_if_needed(selector, _normalized(part, norm)) for part in parts]
 
 
 def _with_terms(blocks: Sequence[_Weighted], terms: np.ndarray) -> list[SplitBlock]:
@@ -154,4 +156,8 @@ def _scaled(blocks: Sequence[SplitBlock], norm: Norm, features: str) -> list:
     whole = [
         parts[0] if len(parts) == 1 else sparse.hstack(list(map(as_block, parts)), "csr") for parts in sides
     ]
-    return [part if norm in (None, "none") or not part.shape[1] else normalize(part, norm) for part in whole]
+    return [_normalized(part, norm) for part in whole]
+
+
+def _normalized(matrix: Any, norm: Norm) -> Any:
+    return matrix if norm in (None, "none") or not matrix.shape[1] else normalize(matrix, norm)

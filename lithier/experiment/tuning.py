@@ -23,11 +23,11 @@ def tune(dataset: Dataset, split: Split, cell: Cell) -> tuple[Cell, Dimensions]:
     combinations = product(*(getattr(cell, axis).settled() for axis in METHOD_AXES))
     candidates = [cell._replace(**dict(zip(METHOD_AXES, each, strict=True))) for each in combinations]
     scores = []
-    for inner in split.inner_splits(cell.tuning.folds):
+    for inner in split.inner_splits(cell.tuning.folds, dataset.groups):
         shared = SharedStages(dataset, inner)
         scores.append([_score(shared, candidate) for candidate in candidates])
     if not scores:
-        raise LithierError("`tune` needs a class with two or more training rows.")
+        raise LithierError("`tune` needs a class with two or more different training rows.")
     best = candidates[int(np.mean(scores, axis=0).round(12).argmax())]
     return best, {
         f"{axis}.{key}": as_dimension(getattr(best, axis).parameters[key])

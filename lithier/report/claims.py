@@ -17,7 +17,6 @@ from lithier.report.evidence import (
     Contrast,
     Evidence,
     Procedure,
-    judge_leads,
     methods_in,
     sides_of,
 )
@@ -106,7 +105,7 @@ class Examiner:
         if claim.kind == "grows":
             estimate = _slope_of(leads[ACTUAL])
             return Contrast(estimate, Procedure.NONE if np.isnan(estimate.p) else Procedure.SLOPE, leads)
-        return judge_leads(leads, pd.concat([subject, rival]), claim.over, measure_of(claim, metric))
+        return self.evidence.judge(leads, pd.concat([subject, rival]), metric, claim.over, claim.relative)
 
     def _words(self, question: _Question) -> Phrases:
         claim, wording = question.claim, self.wording

@@ -72,7 +72,7 @@ class Evidence:
     ) -> Contrast:
         """The subject minus the rival, paired by split or else by the values of the dimension `over`."""
         ours, theirs = self.pair(subject, rival, metric, over)
-        return judge_leads(ours - theirs, pd.concat([subject, rival]), over, metric)
+        return self.judge(ours - theirs, pd.concat([subject, rival]), metric, over)
 
     def pair(
         self, subject: pd.DataFrame, rival: pd.DataFrame, metric: str, over: str | None = None
@@ -81,42 +81,46 @@ class Evidence:
         by = [over] if over else SPLIT
         shared = [axis for axis in AXES if axis in subject and set(subject[axis]) & set(rival[axis])]
         partners = list(dict.fromkeys([*by, *SPLIT, *shared]))
-        evidence = Evidence() if over else self  # only a test of splits uses the draws
-        ours, theirs = (evidence.means(side, metric, partners) for side in (subject, rival))
+        # Only a test of splits uses the draws.
+        ours, theirs = (self.means(side, metric, partners, with_draws=not over) for side in (subject, rival))
         ours, theirs = ours.align(theirs, "inner")
         return ours.groupby(by, sort=False).mean(), theirs.groupby(by, sort=False).mean()
 
-    def means(self, rows: pd.DataFrame, metric: str, by: list[str]) -> pd.DataFrame:
+    def means(self, rows: pd.DataFrame, metric: str, by: list[str], with_draws: bool = True) -> pd.DataFrame:
         """The metric's mean in each group of rows: the real one, and then one for each of the draws."""
         rows = rows[rows[metric].notna()]
-        values = rows[metric].to_numpy(float)[:, None]
-        if self.draws and (drawn := self.draws.of(rows, metric)) is not None:
-            values = np.hstack([values, drawn])
+        values = self.draws.of(rows, metric, with_draws) if self.draws else None
+        if values is None:
+            values = rows[metric].to_numpy(float)[:, None]
         return pd.DataFrame(values, rows.index).groupby([rows[key] for key in by], sort=False).mean()
+
+    def judge(
+        self, leads: pd.DataFrame, rows: pd.DataFrame, metric: str, over: str | None, relative: bool = False
+    ) -> Contrast:
+        """Test differences of `means` by the best test that their cells, `rows`, allow."""
+        leads = leads[np.isfinite(leads[ACTUAL])]
+        actual = leads[ACTUAL].to_numpy()
+        if over == "dataset":
+            estimate, test = signed_ranks(actual), Procedure.SIGNED_RANKS
+        elif over:
+            estimate, test = paired(actual), Procedure.PAIRED_T
+        elif self.draws and leads.shape[1] > 1 and len(leads) and np.isfinite(leads.to_numpy()).all():
+            repeats = leads.groupby("repeat").mean().to_numpy()
+            n_differing = self.draws.count_differing(rows, metric)
+            estimate = documents_and_repeats(
+                repeats[:, ACTUAL], repeats[:, 1:].mean(axis=0), _n_tested(rows), n_differing
+            )
+            is_one_split = len(repeats) == 1 or (rows["split"] == "fixed").all()
+            test = Procedure.BOOTSTRAP_OF_ONE_SPLIT if is_one_split else Procedure.BOOTSTRAP
+        else:
+            estimate, test = paired(actual, _overlap(rows)), Procedure.CORRECTED_T
+        if metric in (*Scores._fields, "error") and not (over or relative) and estimate.se == 0:
+            estimate = allowing_for_unseen(estimate, _n_tested(rows))
+        return Contrast(estimate, Procedure.NONE if np.isnan(estimate.p) else test, leads)
 
     def holm(self, p: Sequence[float], sides: Sequence[Sides]) -> np.ndarray:
         """Holm's p within a table. A contrast that is also a claim keeps the claim's, and so its verdict."""
         return np.array([self.holm_of_claims.get(*each) for each in zip(sides, holm(p), strict=True)])
-
-
-def judge_leads(leads: pd.DataFrame, rows: pd.DataFrame, over: str | None = None, unit: str = "") -> Contrast:
-    """Test differences of `Evidence.means` by the best test that their cells, `rows`, allow.
-
-    `unit` is the metric, if the differences are in its own unit.
-    """
-    leads = leads[np.isfinite(leads[ACTUAL])]
-    actual = leads[ACTUAL].to_numpy()
-    if over == "dataset":
-        estimate, test = signed_ranks(actual), Procedure.SIGNED_RANKS
-    elif over:
-        estimate, test = paired(actual), Procedure.PAIRED_T
-    elif leads.shape[1] > 1 and len(leads) and np.isfinite(leads.to_numpy()).all():
-        estimate, test = _bootstrap(leads, rows)
-    else:
-        estimate, test = paired(actual, _overlap(rows)), Procedure.CORRECTED_T
-    if unit in (*Scores._fields, "error") and not over and estimate.se == 0:
-        estimate = allowing_for_unseen(estimate, _n_tested(rows))
-    return Contrast(estimate, Procedure.NONE if np.isnan(estimate.p) else test, leads)
 
 
 def methods_in(rows: pd.DataFrame) -> frozenset[tuple]:
@@ -133,13 +137,6 @@ def tests_in_words(contrasts: Iterable[Contrast]) -> str:
     """The tests that were really run, for a legend."""
     run = dict.fromkeys(each.describe_test() for each in contrasts if each.test is not Procedure.NONE)
     return enumeration(run) or Procedure.NONE.value
-
-
-def _bootstrap(leads: pd.DataFrame, rows: pd.DataFrame) -> tuple[Estimate, Procedure]:
-    repeats = leads.groupby("repeat").mean().to_numpy()
-    estimate = documents_and_repeats(repeats[:, ACTUAL], repeats[:, 1:].mean(axis=0), _n_tested(rows))
-    is_one_split = len(repeats) == 1 or (rows["split"] == "fixed").all()
-    return estimate, Procedure.BOOTSTRAP_OF_ONE_SPLIT if is_one_split else Procedure.BOOTSTRAP
 
 
 def _n_tested(rows: pd.DataFrame) -> int:

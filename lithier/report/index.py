@@ -8,7 +8,6 @@ from pathlib import Path
 
 from lithier.escape import markdown
 from lithier.experiment.results import Results
-from lithier.files import write_all
 from lithier.report import charts, verdicts
 from lithier.report.conclusion import conclusion
 from lithier.report.display import Style, as_csv
@@ -17,6 +16,7 @@ from lithier.report.opening import describe_data, overrides_notice
 from lithier.report.report import Report
 
 _MARK = "<!-- Written by `lithier run`; changes are lost at the next run. -->"
+BESIDE_THE_INDEX = ("effects.png", "effects.pdf", "effects.svg", "verdicts.csv")  # where there are claims
 _PAPERS = {"du2018": "Du et al. 2018", "yacob2012": "Yacob et al. 2012"}
 _QUESTIONS = (
     "Each claim was declared in a config, and gets two answers: whether the effect has the claimed "
@@ -45,10 +45,26 @@ def _families(reports: Sequence[Report]) -> list[list[Report]]:
     return list(families.values())
 
 
-def write_index(
+def index_page(folder: Path) -> str:
+    """The name of the index in this folder. A README of the user's own stays."""
+    is_free = not (folder / "README.md").exists() or "README.md" in index_written_before(folder)
+    return "README.md" if is_free else "lithier-results.md"
+
+
+def index_written_before(folder: Path) -> set[str]:
+    """The files of an index that a run wrote here. Its page bears a mark, and links the others."""
+    names = set()
+    for name in "README.md", "lithier-results.md":
+        if (folder / name).is_file() and (page := (folder / name).read_bytes()).startswith(_MARK.encode()):
+            names |= {name, *(file for file in BESIDE_THE_INDEX if f"({file})".encode() in page)}
+            names |= {"verdicts.csv"} if "effects.png" in names else set()
+    return names
+
+
+def index_files(
     folder: Path, reports: Sequence[Report], commands: Mapping[str, str], missing: Sequence[str]
-) -> Path:
-    """Write the conclusions, the verdicts and their plot, and link every study that has a folder here."""
+) -> dict[str, bytes]:
+    """The conclusions, the verdicts and their plot, with a link to every study that has a folder here."""
     parts, files = [_MARK, "# Results", overrides_notice(reports[0].results.plan.overrides)], {}
     if missing:
         parts.append(
@@ -66,11 +82,7 @@ def write_index(
         "A config that is run alone gives the same effects, but a smaller family for Holm's correction.",
         *(_contents(report, commands[report.results.plan.name]) for report in reports),
     ]
-    index = folder / "README.md"
-    if index.exists() and not index.read_bytes().startswith(_MARK.encode()):  # the user's own
-        index = folder / "lithier-results.md"
-    write_all(folder, {index.name: ("\n\n".join(filter(None, parts)) + "\n").encode(), **files})
-    return index
+    return {index_page(folder): ("\n\n".join(filter(None, parts)) + "\n").encode(), **files}
 
 
 def _verdicts(reports: Sequence[Report]) -> list[str]:

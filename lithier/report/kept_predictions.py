@@ -2,7 +2,8 @@
 
 It is a compressed NumPy archive. `index` is JSON: the format's version, each cell's dimensions and test set,
 and the names of all classes. Cells that share their test documents share `documents_N` and `truth_N`, and
-`labels_N` has a row for each of them.
+`labels_N` has a row for each of them. Where some are copies of earlier rows, `originals_N` has the first
+copy of each.
 """
 
 import io
@@ -29,6 +30,7 @@ class KeptCell(NamedTuple):
 
     dimensions: Dimensions
     predictions: Predictions
+    originals: np.ndarray  # of its documents
 
 
 def packed(results: Results) -> bytes | None:
@@ -44,10 +46,14 @@ def packed(results: Results) -> bytes | None:
     cells = []
     for cell, outcome, (documents, truth, label, names) in kept:
         recoded = np.array([codes[name] for name in names], narrow)
-        number = numbers.setdefault(documents.tobytes() + recoded[truth].tobytes(), len(numbers))
+        originals = results.data[cell.dataset.label].originals[documents].astype(documents.dtype)
+        test_set = documents.tobytes() + recoded[truth].tobytes() + originals.tobytes()
+        number = numbers.setdefault(test_set, len(numbers))
         if number == len(labels):
             labels.append([])
             arrays |= {f"documents_{number}": documents, f"truth_{number}": recoded[truth]}
+            if (originals != documents).any():
+                arrays[f"originals_{number}"] = originals
         tuned = {f"tuned.{key}": value for key, value in outcome.tuned.items()}
         dimensions = {**cell.dimensions(), "n_classes": outcome.measures["n_classes"], **tuned}
         cells.append({"dimensions": dimensions, "test_set": number, "row": len(labels[number])})
@@ -84,6 +90,7 @@ def _unpacked(arrays: dict[str, np.ndarray], path: Path) -> Iterator[KeptCell]:
         documents, truth, labels = (
             arrays[f"{key}_{cell['test_set']}"] for key in ("documents", "truth", "labels")
         )
+        predictions = Predictions(documents, truth, labels[cell["row"]], index["classes"])
         yield KeptCell(
-            cell["dimensions"], Predictions(documents, truth, labels[cell["row"]], index["classes"])
+            cell["dimensions"], predictions, arrays.get(f"originals_{cell['test_set']}", documents)
         )

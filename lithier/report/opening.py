@@ -27,6 +27,8 @@ def opening(results: Results, frame: pd.DataFrame, tally: str, style: Style) -> 
     facts = {"Run": _what_was_run(results), "Data": f"{describe_data(results)}."}
     if results.left_out:
         facts["Left out, as their files are absent"] = ", ".join(results.left_out)
+    if crossing := _copies_across(frame):
+        facts["Copies"] = crossing
     if results.failures:
         facts["Failed"] = f"{counted(len(results.failures), 'cell')}, which no table includes."
     if plan.config.timing:
@@ -61,6 +63,17 @@ def _what_was_run(results: Results) -> str:
     if config.claims and config.most_repeats > config.repeats:
         text += f" The cells that claims compare have {config.most_repeats} repeats."
     return text
+
+
+def _copies_across(frame: pd.DataFrame) -> str:
+    if "n_test_copies" not in frame or (cells := frame[frame["n_test_copies"] > 0]).empty:
+        return ""
+    most = cells.loc[cells.groupby("dataset", sort=False)["n_test_copies"].idxmax()]
+    counts = (f"{cell.n_test_copies:,.0f} of {cell.n_test:,} in {cell.dataset}" for cell in most.itertuples())
+    return (
+        "A given split, or a paper's, may part the copies of a row, which flatters the scores. The most test "
+        f"rows with a copy in training are {', '.join(counts)}."
+    )
 
 
 def _by_data_set(frame: pd.DataFrame, style: Style) -> str:

@@ -9,7 +9,7 @@ import pandas as pd
 from lithier.config.axes import METHOD_AXES
 from lithier.config.views import TableSpec
 from lithier.report.display import Built, Grid, GridRow, Shown, Style
-from lithier.report.evidence import Contrast, Evidence, judge_leads, methods_in, sides_of, tests_in_words
+from lithier.report.evidence import Contrast, Evidence, methods_in, sides_of, tests_in_words
 from lithier.report.frames import SCORES, SPLIT, averaged_over, on_equal_terms, sign_of
 from lithier.statistics.significance import ALPHA
 
@@ -85,8 +85,11 @@ def _mark(
         [evidence.means(each, metric, SPLIT) for each in columns],
         list(map(methods_in, columns)),
     )
-    pairs, rows = list(combinations(range(len(line)), 2)), pd.concat(columns)
-    contrasts = [judge_leads(values[a] - values[b], rows) for a, b in pairs]
+    pairs = list(combinations(range(len(line)), 2))
+    contrasts = [
+        evidence.judge(values[a] - values[b], pd.concat([columns[a], columns[b]]), metric, None)
+        for a, b in pairs
+    ]
     sides = [sides_of(methods[a], methods[b], metric) for a, b in pairs]
     for both, p in zip(pairs, evidence.holm([each.estimate.p for each in contrasts], sides), strict=True):
         if p < ALPHA and merit.argmax() in both:

@@ -2,18 +2,16 @@
 
 import json
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
-from pathlib import Path
+from contextlib import contextmanager
 
 import pandas as pd
 from matplotlib.figure import Figure
 
 from lithier.config.cell import BASE
+from lithier.config.schema import Config
 from lithier.config.views import FigureSpec, TableSpec
 from lithier.escape import markdown
-from lithier.experiment.manifest import manifest
 from lithier.experiment.results import Results
-from lithier.files import write_all
 from lithier.report import charts, conclusion, diagrams, kept_predictions, sensitivity, verdicts
 from lithier.report.claims import Examiner
 from lithier.report.display import Built, Grid, Style, as_csv, latex_document
@@ -41,8 +39,7 @@ class Report:
         self._frame = for_reports(results)
         self._style = Style(self.config.report.names, self.config.report.decimals)
         self._wording = Wording(self._style, [cell for cell, _ in results.finished])
-        test = self.config.report.test
-        self._evidence = Evidence(None if test == "corrected_t" else Draws(results, test == "bootstrap"))
+        self._evidence = Evidence(Draws(results, self.config.report.test))
         self._files: dict[str, bytes] = {}
         self._figures: dict[str, Figure] = {}  # rendered only if the report is written
         self._sections: list[str] = []
@@ -68,8 +65,8 @@ class Report:
         self._add_tables(with_tests)
         self._add_figures()
 
-    def write(self, folder: Path) -> None:
-        """Write every file, and remove those of an earlier run that this one does not have."""
+    def files(self) -> dict[str, bytes]:
+        """The content of each file, by its path in the results folder."""
         files = self._files | {
             "runs.csv": as_csv(self.results.runs()).encode(),
             "report.md": self._text().encode(),
@@ -82,13 +79,7 @@ class Report:
             files["tables.tex"] = latex_document(self._latex).encode()
         if predictions := kept_predictions.packed(self.results):
             files[kept_predictions.FILE] = predictions
-        record = manifest(self.results) | {"summary": self.summary, "files": sorted(files)}
-        stale = _written_before(folder) - files.keys()
-        write_all(
-            folder, {"manifest.json": (json.dumps(record, indent=1, default=str) + "\n").encode(), **files}
-        )
-        for name in stale:
-            (folder / name).unlink()
+        return files
 
     def _text(self) -> str:
         parts = [
@@ -122,7 +113,7 @@ class Report:
     def _add_shifts(self, findings: Sequence[Finding]) -> None:
         """The verdicts are in the CSV files alone, for programs that read them."""
         self._files["tables/verdicts.csv"] = as_csv(as_frame(findings)).encode()
-        shifts = sensitivity.shifts_of(findings)
+        shifts = sensitivity.shifts_of(findings, self._evidence)
         self.notes += verdicts.notes(findings)
         self.summary = sensitivity.shifts_summary(shifts)
         self._sections += ["## Which effects depend on which choice", markdown(self.summary)]
@@ -211,9 +202,12 @@ def _listed(heading: str, items: list[str]) -> str:
     return "\n".join([f"## {heading}\n", *lines]) if items else ""
 
 
-def _written_before(folder: Path) -> set[str]:
-    """The files of an earlier run that are still there. Anything else in the folder is the user's."""
-    with suppress(OSError, ValueError, KeyError, TypeError):
-        present = {path.relative_to(folder).as_posix() for path in [*folder.glob("*"), *folder.glob("*/*")]}
-        return present & set(json.loads((folder / "manifest.json").read_text("utf-8"))["files"])
-    return set()
+def expected_files(config: Config) -> list[str]:
+    """The files that a report of this config has, as far as that is known before it runs."""
+    tables = [*(config.tables or ["scores"]), *(["verdicts"] if config.claims else [])]
+    figures = [*config.figures, *(["effects"] if config.claims else [])]
+    return [
+        *("report.md", "runs.csv", "tables.tex", kept_predictions.FILE),
+        *(f"tables/{name}.{kind}" for name in tables for kind in ("csv", "md", "tex")),
+        *(f"figures/{name}.{kind}" for name in figures for kind in config.report.figure_formats),
+    ]

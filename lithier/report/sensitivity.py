@@ -9,7 +9,7 @@ import pandas as pd
 from lithier.config.cell import BASE
 from lithier.escape import markdown
 from lithier.report.display import Built, Grid, GridRow, Shown, Style, counted, enumeration
-from lithier.report.evidence import ACTUAL, NO_CONTRAST, Contrast, judge_leads, tests_in_words
+from lithier.report.evidence import ACTUAL, NO_CONTRAST, Contrast, Evidence, tests_in_words
 from lithier.report.findings import Finding, as_frame, by_claim, grouped, of_base
 from lithier.statistics.significance import ALPHA, NOISE, holm
 
@@ -61,10 +61,10 @@ def turned_verdicts(findings: Sequence[Finding]) -> str:
     return "\n".join(f"- {markdown(line)}" for line in lines)
 
 
-def shifts_of(findings: Sequence[Finding]) -> list[Shift]:
+def shifts_of(findings: Sequence[Finding], evidence: Evidence) -> list[Shift]:
     """Test each variant's effects against the base's. All those tests are one family."""
     base = {_test_of(each): each for each in of_base(findings)}
-    contrasts = [_shift(each, base.get(_test_of(each))) for each in findings]
+    contrasts = [_shift(each, base.get(_test_of(each)), evidence) for each in findings]
     return list(map(Shift, findings, contrasts, holm([each.estimate.p for each in contrasts])))
 
 
@@ -72,7 +72,7 @@ def _test_of(finding: Finding) -> tuple[str, str, str]:
     return finding.claim, finding.on, finding.against
 
 
-def _shift(finding: Finding, base: Finding | None) -> Contrast:
+def _shift(finding: Finding, base: Finding | None, evidence: Evidence) -> Contrast:
     if base is None or finding.spec.kind in ("finds", "grows") or finding.is_void or base.is_void:
         return NO_CONTRAST
     if finding.contrast.leads.empty or base.contrast.leads.empty:
@@ -80,7 +80,10 @@ def _shift(finding: Finding, base: Finding | None) -> Contrast:
     leads = finding.contrast.leads - base.contrast.leads
     if not (leads[ACTUAL].abs() > NOISE).any():  # the variant does not touch these cells
         return NO_CONTRAST
-    return judge_leads(leads, pd.concat([finding.cells, base.cells]), finding.spec.over)
+    claim = finding.spec
+    return evidence.judge(
+        leads, pd.concat([finding.cells, base.cells]), claim.metric, claim.over, claim.relative
+    )
 
 
 def shifts_table(shifts: Sequence[Shift], style: Style) -> Built:

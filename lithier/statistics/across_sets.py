@@ -1,5 +1,6 @@
 """Compare methods across data sets, whose scores are on no common scale (Demšar 2006)."""
 
+from collections.abc import Iterable
 from itertools import combinations
 from typing import NamedTuple
 
@@ -22,21 +23,27 @@ class Standings(NamedTuple):
 
 
 def signed_ranks(differences: np.ndarray) -> Estimate:
-    """Wilcoxon's test, with the effect and the interval that go with it (Hodges and Lehmann).
+    """Wilcoxon's exact test, with the effect and the interval that go with it (Hodges and Lehmann).
 
-    The effect is the median of the means of all two differences. Fewer than six have no 95% interval.
+    All three leave out differences of 0. The effect is the median of the means of all two differences. Fewer
+    than six have no 95% interval; where it is the zeros that leave fewer, the range of all stands for it.
 
     >>> signed_ranks(np.array([1, 2, 3, 4, 5, 6])).p
     0.03125
     """
-    differences, n = np.round(differences, 12), len(differences)
-    if n < 2:
-        return Estimate(float(differences[0]) if n else np.nan)
-    means = np.sort(np.add.outer(differences, differences)[np.triu_indices(n)] / 2)
-    p = float(stats.wilcoxon(differences).pvalue) if differences.any() else 1.0
-    outside = int((_chances_of_rank_sums(n).cumsum() <= ALPHA / 2).sum())
-    low, high = (means[outside - 1], means[-outside]) if outside else (np.nan, np.nan)
-    return Estimate(float(np.median(means)), float(low), float(high), p=p)
+    differences = np.round(differences, 12)
+    if len(differences) < 2:
+        return Estimate(float(differences[0]) if len(differences) else np.nan)
+    signed = differences[differences != 0]
+    means = np.sort(np.add.outer(signed, signed)[np.triu_indices(len(signed))] / 2)
+    ranks = (2 * stats.rankdata(np.abs(signed))).astype(int)  # doubled, as ties share ranks by halves
+    smaller_sum = min(ranks[signed > 0].sum(), ranks[signed < 0].sum())
+    p = min(1.0, 2 * float(_chances_of_sums(ranks)[: smaller_sum + 1].sum()))
+    if outside := int((_chances_of_sums(range(1, len(signed) + 1)).cumsum() <= ALPHA / 2).sum()):
+        low, high = means[outside - 1], means[-outside]
+    else:
+        low, high = (differences.min(), differences.max()) if len(differences) >= 6 else (np.nan, np.nan)
+    return Estimate(float(np.median(means)) if len(signed) else 0.0, float(low), float(high), p=p)
 
 
 def ranking(merits: np.ndarray) -> Standings:
@@ -57,9 +64,9 @@ def ranking(merits: np.ndarray) -> Standings:
     return Standings(stats.rankdata(-merits, axis=1).mean(axis=0), overall, pairwise)
 
 
-def _chances_of_rank_sums(n: int) -> np.ndarray:
-    """The distribution of the sum of the ranks 1 to n, when each counts with a chance of one half."""
+def _chances_of_sums(ranks: Iterable[int]) -> np.ndarray:
+    """The distribution of the sum of the ranks, when each counts with a chance of one half."""
     chances = np.ones(1)
-    for rank in range(1, n + 1):
+    for rank in ranks:
         chances = (np.pad(chances, (0, rank)) + np.pad(chances, (rank, 0))) / 2
     return chances

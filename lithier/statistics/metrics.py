@@ -59,7 +59,11 @@ class Tallies(NamedTuple):
         )
 
     def scores(self) -> Scores:
-        """Accuracy, and the means over the classes that are present."""
+        """Accuracy, and the means over the classes that are present.
+
+        >>> [round(float(each), 3) for each in Tallies.of(np.array([0, 0, 1]), np.array([0, 1, 1])).scores()]
+        [0.667, 0.75, 0.75, 0.667]
+        """
         n_present = np.maximum(self.present.sum(axis=0), 1)
         means = (each.sum(axis=0) / n_present for each in self.by_class())
         return Scores(self.right.sum(axis=0) / self.true.sum(axis=0), *means)
@@ -67,15 +71,6 @@ class Tallies(NamedTuple):
     def micro_f1(self) -> float:
         """The F1 of all pairs of a document and a class together."""
         return float(2 * self.right.sum() / (self.true.sum() + self.predicted.sum()))
-
-
-def scores(truth: np.ndarray, prediction: np.ndarray, weight: np.ndarray | None = None) -> Scores:
-    """Accuracy and macro precision, recall and F1 of class codes, each document counting by its weight.
-
-    >>> [round(float(each), 3) for each in scores(np.array([0, 0, 1]), np.array([0, 1, 1]))]
-    [0.667, 0.75, 0.75, 0.667]
-    """
-    return Tallies.of(truth, prediction, weight).scores()
 
 
 def exact_sets(truth: sparse.csr_matrix, prediction: sparse.csr_matrix) -> float:

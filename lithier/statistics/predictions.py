@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 from sklearn.preprocessing import MultiLabelBinarizer
 
-from lithier.statistics import metrics
 from lithier.statistics.metrics import Scores, Tallies
 
 
@@ -30,11 +29,19 @@ class Predictions(NamedTuple):
         return Predictions(self.documents.astype(np.uint32), truth, label, self.classes)
 
     def scores(self, weight: np.ndarray | None = None, separator: str | None = None) -> Scores:
-        """With a `separator`, each class is a set of labels, and the means are over single labels."""
-        of_classes = metrics.scores(self.truth, self.label, weight)
-        if separator is None:
-            return of_classes
-        sets = (filter(None, name.split(separator)) for name in self.classes)
-        members = MultiLabelBinarizer(sparse_output=True).fit_transform(sets)
-        of_labels = Tallies.of_sets(members[self.truth], members[self.label], weight).scores()
-        return of_labels._replace(accuracy=of_classes.accuracy)
+        """The scores that a paired test compares. `weight` has a row a document, and a column a weighting.
+
+        Means run over the true classes, which are the same for every method. A class counts by the mean
+        weight of its documents, or no weighting could vary one that has a single document. With a
+        `separator`, each class is a set of labels, and the means are over single labels.
+        """
+        tallies, sizes = Tallies.of(self.truth, self.label, weight), np.bincount(self.truth)
+        accuracy = tallies.right.sum(axis=0) / tallies.true.sum(axis=0)
+        if separator is not None:
+            sets = (filter(None, name.split(separator)) for name in self.classes)
+            members = MultiLabelBinarizer(sparse_output=True).fit_transform(sets)
+            tallies = Tallies.of_sets(members[self.truth], members[self.label], weight)
+            sizes = members[self.truth].getnnz(axis=0)
+        shares = (tallies.true.T / np.pad(sizes, (0, len(tallies.true) - len(sizes))).clip(1)).T
+        means = ((each * shares).sum(axis=0) / shares.sum(axis=0) for each in tallies.by_class())
+        return Scores(accuracy, *means)

@@ -11,7 +11,7 @@ import pandas as pd
 from lithier.config.plan import make_plan
 from lithier.errors import warn
 from lithier.report.index import make_reports
-from lithier.study.folders import check_folder
+from lithier.study.folders import check_folder, write_results
 from lithier.study.running import RunOptions, run_plans
 
 
@@ -46,7 +46,7 @@ def run(
     reports = make_reports([results for results in ran.results if results.finished])
     for report in reports:
         if out is not None:
-            report.write(Path(out))
+            write_results({Path(out): report})
         for note in report.notes:
             warn(note)
     ran.raise_for_problems()

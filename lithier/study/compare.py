@@ -1,5 +1,7 @@
 """Test whether one classifier's predictions are better than another's, whatever made them."""
 
+import re
+from itertools import chain
 from os import PathLike
 from pathlib import Path
 from typing import NamedTuple, TypeAlias
@@ -8,19 +10,19 @@ import numpy as np
 import pandas as pd
 
 from lithier import escape
-from lithier.errors import LithierError, some, suggest, warn
-from lithier.formats.labels import label_sets, warn_of_lists
+from lithier.errors import LithierError, some, suggest
+from lithier.formats.labels import label_sets, respellings, warn_of_lists
 from lithier.formats.reader import Source, open_table
 from lithier.formats.table import cell_of, clean
-from lithier.statistics.bootstrap import documents_and_repeats, reweighted_scores
+from lithier.statistics.bootstrap import count_differing, documents_and_repeats, reweighted_scores
 from lithier.statistics.metrics import Scores
 from lithier.statistics.predictions import Predictions
 from lithier.statistics.significance import allowing_for_unseen
 
 METRICS = {"accuracy": "accuracy", "macro_f1": "f1"}
 _COLUMNS = ["id", "truth", "label"]
+_OPTIONAL_COLUMNS = ["repeat", "copy_of"]
 _KEY = ["repeat", "id"]
-_FEWEST_DOCUMENTS_A_CLASS = 5
 
 Given: TypeAlias = str | PathLike | pd.DataFrame | Source
 
@@ -68,22 +70,28 @@ def compare(a: Given, b: Given, metric: str = "accuracy", label_separator: str |
         raise LithierError(f"There is no metric {metric!r}. {suggest(metric, METRICS)}")
     separator = label_separator or None
     first, second = _read(a, "A", separator), _read(b, "B", separator)
+    second = _spelt_like(first, second)
     _check_same_documents(first, second)
     second = second._replace(rows=second.rows.reindex(first.rows.index))
     _check_same_truths(first, second)
-    _warn_of_doubtful_classes(first, metric, separator)
-    ours, theirs, n_documents = _by_repeat(first.rows, second.rows)
-    field = Scores._fields.index(METRICS[metric])
-    actual = np.array([[each.scores(None, separator)[field] for each in side] for side in (ours, theirs)])
-    # Each repeat's two sets stand side by side, so that their documents' weights are gathered once.
-    paired = [each for pair in zip(ours, theirs, strict=True) for each in pair]
-    drawn = reweighted_scores(paired, n_documents, separator=separator)
-    of_draws = (drawn[::2, field] - drawn[1::2, field]).mean(axis=0)
-    n_tested = max(len(each.truth) for each in ours)
-    estimate = allowing_for_unseen(documents_and_repeats(actual[0] - actual[1], of_draws, n_tested), n_tested)
+    if separator is None:
+        warn_of_lists(first.rows["truth"].unique(), first.name)
+    repeats = _by_repeat(first.rows, second.rows)
+    paired, field = [each for pair in repeats for each in pair], Scores._fields.index(METRICS[metric])
+    actual = np.reshape([each.scores(None, separator)[field] for each in paired], (-1, 2))
+    drawn = reweighted_scores(paired, separator)[:, field]
+    n_tested = max(len(each.truth) for each in paired)
+    estimate = documents_and_repeats(
+        actual[:, 0] - actual[:, 1],
+        (drawn[::2] - drawn[1::2]).mean(axis=0),
+        n_tested,
+        count_differing(repeats, metric),
+    )
+    estimate = allowing_for_unseen(estimate, n_tested)
     tested = {name: value for name, value in estimate._asdict().items() if name in Comparison._fields}
-    score_a, score_b = actual.mean(axis=1).tolist()
-    return Comparison(metric, score_a, score_b, **tested, documents=n_documents, repeats=len(ours))
+    score_a, score_b = actual.mean(axis=0).tolist()
+    n_documents = first.rows.index.get_level_values("id").nunique()
+    return Comparison(metric, score_a, score_b, **tested, documents=n_documents, repeats=len(repeats))
 
 
 def _read(given: Given, name: str, separator: str | None) -> _Side:
@@ -99,8 +107,9 @@ def _read(given: Given, name: str, separator: str | None) -> _Side:
         between = separator if column in ("truth", "label") else None
         codes, names = pd.factorize(rows[column])
         rows[column] = np.array([_one_spelling(each, between) for each in names], object)[codes]
+    rows["label"] = _respelt(rows["label"], like=rows["truth"])
     side = _Side(name, unit, (rows if has_repeats else rows.assign(repeat="0")).set_index(_KEY), has_repeats)
-    _check_rows(side)
+    _check_rows(side, separator)
     return side
 
 
@@ -110,25 +119,23 @@ def _one_spelling(cell: str, separator: str | None) -> str:
     return (separator or "").join(sorted(map(escape.unguarded, names)))
 
 
-def _warn_of_doubtful_classes(side: _Side, metric: str, separator: str | None) -> None:
-    truths = side.rows["truth"][~side.rows.index.get_level_values("id").duplicated()]
-    if separator is None:
-        warn_of_lists(truths.unique(), side.name)
-    if metric != "macro_f1":
-        return
-    sizes = (truths.str.split(separator, regex=False).explode() if separator else truths).value_counts()
-    if len(rare := sizes.index[sizes < _FEWEST_DOCUMENTS_A_CLASS]):
-        warn(
-            f"{len(rare):,} class(es) have under {_FEWEST_DOCUMENTS_A_CLASS} documents ({some(rare)}). The "
-            "bootstrap cannot see their chance, so the interval of macro F1 may be much too narrow."
-        )
+def _respelt(cells: pd.Series, like: pd.Series) -> pd.Series:
+    spellings = respellings(cells.unique(), like.unique())
+    return cells.map(lambda cell: spellings.get(cell, cell)) if spellings else cells
+
+
+def _spelt_like(first: _Side, second: _Side) -> _Side:
+    """The second side, with 4.0 or 4 as the first has it."""
+    spelt = {column: _respelt(second.rows[column], first.rows["truth"]) for column in ("truth", "label")}
+    return second._replace(rows=second.rows.assign(**spelt))
 
 
 def _of_file(source: Source) -> pd.DataFrame:
     with open_table(source) as table:
         places = {column: table.find(column) for column in _COLUMNS}
-        if (repeat := table.first_of(["repeat"])) is not None:
-            places["repeat"] = repeat
+        for column in _OPTIONAL_COLUMNS:
+            if (place := table.first_of([column])) is not None:
+                places[column] = place
         block = table.read(list(places.values()))
     columns = dict(zip(places, block.columns, strict=True))
     return pd.DataFrame(columns, dtype=object).assign(place=np.asarray(block.lines))
@@ -139,13 +146,13 @@ def _of_frame(frame: pd.DataFrame, name: str) -> pd.DataFrame:
         raise LithierError(f"{name} has no column {lacking[0]!r}. It has {some(frame.columns, most=30)}.")
     columns = {
         column: ["" if pd.isna(value) else str(cell_of(value)) for value in frame[column].tolist()]
-        for column in [*_COLUMNS, "repeat"]
+        for column in [*_COLUMNS, *_OPTIONAL_COLUMNS]
         if column in frame
     }
     return pd.DataFrame(columns, dtype=object).assign(place=np.arange(1, len(frame) + 1))
 
 
-def _check_rows(side: _Side) -> None:
+def _check_rows(side: _Side, separator: str | None) -> None:
     """An empty label is a document that was given no class, and so a mistake of the classifier's alone."""
     if (twice := side.rows.index.duplicated()).any():
         raise LithierError(
@@ -155,6 +162,15 @@ def _check_rows(side: _Side) -> None:
         )
     if (unknown := side.rows["truth"] == "").any():
         raise LithierError(f"{side.place(unknown.idxmax())}: the truth is empty.")
+    truths, labels = (
+        dict.fromkeys(chain(*label_sets(side.rows[column], separator).values()))
+        for column in ("truth", "label")
+    )
+    if labels and truths.keys().isdisjoint(labels):
+        raise LithierError(
+            f"{side.name}: none of the labels ({some(labels, most=3)}) is any document's truth "
+            f"({some(truths, most=3)}). Write the classes alike in both columns."
+        )
 
 
 def _check_same_documents(first: _Side, second: _Side) -> None:
@@ -177,16 +193,27 @@ def _check_same_truths(first: _Side, second: _Side) -> None:
         raise LithierError(f"The truth of {first.document(key)} is both {' and '.join(said)}.")
 
 
-def _by_repeat(first: pd.DataFrame, second: pd.DataFrame) -> tuple[list[Predictions], list[Predictions], int]:
-    """Both sides' predictions in each repeat, and how many documents there are in all."""
+def _by_repeat(first: pd.DataFrame, second: pd.DataFrame) -> list[list[Predictions]]:
+    """For each repeat, both sides' predictions."""
     # In the order of their classes, the weights are summed as they lie in memory, which is faster.
     order = first.reset_index().sort_values(["truth", *_KEY]).index
     first, second = first.iloc[order], second.iloc[order]
-    documents, ids = pd.factorize(first.index.get_level_values("id"))
-    repeats = first.groupby("repeat").indices.values()
-    truth = first["truth"].to_numpy()
-    ours, theirs = (
-        [Predictions.of(documents[rows], truth[rows], labels[rows]) for rows in repeats]
-        for labels in (first["label"].to_numpy(), second["label"].to_numpy())
-    )
-    return ours, theirs, len(ids)
+    ids = first.index.get_level_values("id").to_numpy(object)
+    for side in first, second:
+        if "copy_of" in side:
+            ids = np.where(side["copy_of"] == "", ids, side["copy_of"].str.removesuffix(".0"))
+    documents, truth = _document_numbers(ids), first["truth"].to_numpy()
+    return [
+        [
+            Predictions.of(documents[rows], truth[rows], side["label"].to_numpy()[rows])
+            for side in (first, second)
+        ]
+        for rows in first.groupby("repeat").indices.values()
+    ]
+
+
+def _document_numbers(ids: np.ndarray) -> np.ndarray:
+    """An export's ids are rows from 1. They keep their numbers, and so the weights that their study had."""
+    codes, names = pd.factorize(ids, sort=True)
+    are_rows = all(re.fullmatch("[1-9][0-9]{0,8}", name) for name in names)
+    return names.astype(int)[codes] - 1 if are_rows else codes

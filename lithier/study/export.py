@@ -45,14 +45,22 @@ def _check_exists(key: str, value: str, cells: Sequence[KeptCell]) -> None:
 
 
 def prediction_lines(cells: Sequence[KeptCell]) -> Iterator[str]:
-    """The header, and then each cell's lines: one for each test document, whose `id` is its row from 1."""
+    """The header, and then each cell's lines: one for each test document, whose `id` is its row from 1.
+
+    If any document is a copy of an earlier one, `copy_of` has the id of the first.
+    """
     keys = [*_varying(cells), "repeat", "fold"]
-    yield escape.csv_line([*keys, "id", "truth", "label"])
+    has_copies = any((cell.originals != cell.predictions.documents).any() for cell in cells)
+    yield escape.csv_line([*keys, "id", "truth", "label", *["copy_of"] * has_copies])
     names = [escape.csv_line([name]).removesuffix("\n") for name in cells[0].predictions.classes]
-    for dimensions, (documents, truth, given, _) in cells:
+    for dimensions, (documents, truth, given, _), originals in cells:
         start = escape.csv_line(dimensions[key] for key in keys).removesuffix("\n")
-        rows = zip(documents.tolist(), truth.tolist(), given.tolist(), strict=True)
-        yield "".join(f"{start},{row + 1},{names[true]},{names[said]}\n" for row, true, said in rows)
+        columns = (each.tolist() for each in (documents + 1, truth, given, originals + 1))
+        lines = []
+        for row, true, said, original in zip(*columns, strict=True):
+            end = f",{original if original != row else ''}" if has_copies else ""
+            lines.append(f"{start},{row},{names[true]},{names[said]}{end}\n")
+        yield "".join(lines)
 
 
 def confusion_lines(cells: Sequence[KeptCell]) -> Iterator[str]:
@@ -60,7 +68,7 @@ def confusion_lines(cells: Sequence[KeptCell]) -> Iterator[str]:
     keys, classes = _varying(cells), cells[0].predictions.classes
     yield escape.csv_line([*keys, "truth", "label", "count"])
     methods: dict[tuple, list[np.ndarray]] = {}
-    for dimensions, predictions in cells:
+    for dimensions, predictions, _ in cells:
         entries = predictions.truth.astype(np.int64) * len(classes) + predictions.label
         methods.setdefault(tuple(dimensions[key] for key in keys), []).append(entries)
     for method, splits in methods.items():

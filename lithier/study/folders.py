@@ -1,27 +1,152 @@
-"""Look at a results folder before any work is done for it."""
+"""Write results folders, whole or not at all, and replace nothing in them but what lithier wrote."""
 
+import hashlib
 import json
-from collections.abc import Sequence
+import os
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
+from lithier.config import own_files
+from lithier.config.data_keys import OwnData
 from lithier.config.plan import Plan
-from lithier.errors import warn
-from lithier.files import check_writable
+from lithier.errors import LithierError, warn
+from lithier.experiment.manifest import manifest, resolved_config
+from lithier.files import check_not_an_input, check_writable, shipped, write_all
+from lithier.report.index import BESIDE_THE_INDEX, index_page, index_written_before
+from lithier.report.report import Report, expected_files
+
+_MANIFEST = "manifest.json"
 
 
 def check_folder(folder: Path, plan: Plan) -> None:
-    """Refuse a folder that cannot be written, and say so if it holds the results of another command."""
+    """Before any work, refuse a folder that the plan's results could not go into without a loss."""
     check_writable(folder)
-    with suppress(OSError, ValueError, KeyError, TypeError):  # without a manifest, nothing of ours is there
-        manifest = json.loads((folder / "manifest.json").read_text("utf-8"))
-        before, now = (
-            _described(manifest["name"], manifest["overrides"]),
-            _described(plan.name, plan.overrides),
+    before = _manifest_in(folder)
+    _check_replaceable(folder, [_MANIFEST, *expected_files(plan.config)], _written_before(folder), [plan])
+    if not before:
+        return
+    if before["name"] == plan.name and not _is_of_this_config(before, plan, folder):
+        raise LithierError(
+            f"{folder} holds the results of another config that is named {plan.name} too. "
+            "Rename one of them, give --out another folder, or delete this one."
         )
-        if before != now:
-            warn(f"{folder} holds the results of {before}, and those of {now} replace them. See --out.")
+    old, new = _described(before["name"], before.get("overrides")), _described(plan.name, plan.overrides)
+    if old != new:
+        warn(f"{folder} holds the results of {old}, and those of {new} replace them. See --out.")
 
 
-def _described(name: str, overrides: Sequence[str]) -> str:
+def check_index(folder: Path, plans: Sequence[Plan]) -> None:
+    """The same for the index of several plans."""
+    names = [index_page(folder), *(BESIDE_THE_INDEX if any(plan.config.claims for plan in plans) else ())]
+    _check_replaceable(folder, names, index_written_before(folder), plans)
+
+
+def check_stage_file(path: Path, plan: Plan) -> None:
+    """The same for what `--until` writes. No manifest lists that, so it is known by its header."""
+    check_writable(path.parent)
+    header = path.read_bytes().partition(b"\n")[0] if path.is_file() else b""
+    is_ours = header.startswith(b"dataset,") and b",variant,repeat,fold," in header
+    _check_replaceable(path.parent, [path.name], [path.name] if is_ours else [], [plan])
+
+
+def write_results(
+    reports: Mapping[Path, Report], index: tuple[Path, Mapping[str, bytes]] | None = None
+) -> None:
+    """Write each report into its folder, and any index into its own. Files of earlier runs give way."""
+    plans = [report.results.plan for report in reports.values()]
+    folders = [
+        (folder, _with_manifest(report, folder), _written_before(folder))
+        for folder, report in reports.items()
+    ]
+    if index:
+        folders.append((*index, index_written_before(index[0])))
+    for folder, files, ours in folders:
+        _check_replaceable(folder, files, ours, plans)
+    write_all(
+        {folder / name: content for folder, files, _ in folders for name, content in files.items()},
+        stale=[
+            folder / name
+            for folder, files, ours in folders
+            for name in ours - files.keys()
+            if (folder / name).is_file()
+        ],
+    )
+
+
+def _check_replaceable(
+    folder: Path, names: Iterable[str], ours: Collection[str], plans: Sequence[Plan]
+) -> None:
+    inputs = {path for plan in plans for path in _inputs(plan)}
+    for name in dict.fromkeys([*names, *ours]):
+        check_not_an_input(folder / name, inputs)
+        if name not in ours and (folder / name).exists():
+            raise LithierError(
+                f"{folder / name} is there already, and no run of lithier is known to have written it. "
+                "Move it, or give --out another folder."
+            )
+
+
+def _inputs(plan: Plan) -> list[Path]:
+    choices = {id(cell.dataset): cell.dataset.keys for cell in plan.cells}.values()
+    own = [keys for keys in choices if isinstance(keys, OwnData)]
+    sources = [
+        each for keys in own for each in (*own_files.training_sources(keys), own_files.testing_source(keys))
+    ]
+    return [source.path for source in sources if source]
+
+
+def _with_manifest(report: Report, folder: Path) -> Mapping[str, bytes]:
+    files, results = report.files(), report.results
+    record = manifest(results) | {
+        "config_file": _config_file(results.plan, folder),
+        "summary": report.summary,
+        "files": sorted(files),
+    }
+    return {**files, _MANIFEST: (json.dumps(record, indent=1, default=str) + "\n").encode()}
+
+
+def _manifest_in(folder: Path) -> dict[str, Any] | None:
+    """None where there is none, or it is some other program's."""
+    with suppress(OSError, ValueError, KeyError, TypeError):
+        record = json.loads((folder / _MANIFEST).read_text("utf-8"))
+        if (
+            "lithier" in record["versions"]
+            and "name" in record
+            and all(isinstance(name, str) for name in record["files"])
+        ):
+            return record
+    return None
+
+
+def _written_before(folder: Path) -> set[str]:
+    """The files of an earlier run that are still there. Anything else in the folder is the user's."""
+    if not (record := _manifest_in(folder)):
+        return set()
+    present = {path.relative_to(folder).as_posix() for path in [*folder.glob("*"), *folder.glob("*/*")]}
+    return present & {_MANIFEST, *record["files"]}
+
+
+def _is_of_this_config(record: Mapping[str, Any], plan: Plan, folder: Path) -> bool:
+    """By its file, which may have been edited; or by its content, if it has only been moved."""
+    here = _config_file(plan, folder)
+    content = json.loads(json.dumps(resolved_config(plan), default=str))
+    return record.get("config_file", here) == here or record.get("config") == content
+
+
+def _config_file(plan: Plan, folder: Path) -> str | None:
+    """What tells the config's file from its namesakes, without its path, as a manifest is to be shared.
+
+    It is of the way from the folder to the file, so the two can move together.
+    """
+    if plan.path is None:
+        return None
+    if (path := plan.path.resolve()).parent == shipped("configs").resolve():
+        return "shipped"
+    way = os.path.relpath(path, folder.resolve()) if path.anchor == folder.resolve().anchor else path
+    return hashlib.sha256(os.fsencode(Path(way).as_posix())).hexdigest()[:16]
+
+
+def _described(name: str, overrides: Sequence[str] | None) -> str:
     return f"{name} with {', '.join(overrides)}" if overrides else f"{name} as it is written"

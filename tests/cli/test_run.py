@@ -229,7 +229,7 @@ def test_awkward_class_names_stay_text_in_every_format(lithier, corpus, tmp_path
 
 def test_a_folder_that_is_relabelled_runs_again(run, write, tmp_path):
     for i in range(8):
-        write(f"folder/{'ab'[i // 4]}/{i}.txt", f"word{i // 4}")
+        write(f"folder/{'ab'[i // 4]}/{i}.txt", f"word{i // 4} {'x' * i}")
     run("dataset: {path: folder}")
     (tmp_path / "folder/b").rename(tmp_path / "folder/z")
     assert "0 cached" in run("dataset: {path: folder}").stderr

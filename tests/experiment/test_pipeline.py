@@ -12,7 +12,11 @@ from sklearn.pipeline import make_pipeline
 
 import lithier as package
 from lithier import LithierError
+from lithier.config.plan import make_plan
 from lithier.errors import LithierWarning
+from lithier.experiment import fetch
+from lithier.experiment.partition import make_split
+from lithier.experiment.shared_stages import SharedStages
 
 FIXED = "dataset: {path: train.csv, test: test.csv}\n"
 
@@ -118,10 +122,12 @@ def test_text_without_spaces_is_studied_by_its_characters(lithier, run, write, t
     "methods", ["features: words\nclassifier: svm", "classifier: lithier.TextClassifier", ""]
 )
 def test_several_columns_and_files(run, write, methods):
-    lines = "ann,bob,mail,out\nbob,ann,mail,in\nann,ann,phone,call\nann,ann,mail,note\n" * 4
+    kinds = "ann {},bob,mail,out", "bob {},ann,mail,in", "ann {},ann,phone,call", "ann {},ann,mail,note"
+    words = "x y z", "x z y", "y x z", "y z x", "z x y", "z y x"
+    lines = "".join(kind.format(word) + "\n" for word in words for kind in kinds)
     write("a.csv", "from,to,by,label\n" + lines), write("b.csv", "from,to,by,label\n" + lines)
     runs = run(f"dataset: {{path: [[a.csv, b.csv]], text: [[from, to]], category: by}}\n{methods}").table()
-    assert runs[["instances", "accuracy"]].to_numpy().tolist() == [[32, 1]]
+    assert runs[["instances", "accuracy"]].to_numpy().tolist() == [[48, 1]]
 
 
 def test_several_labels(run, write):
@@ -272,3 +278,12 @@ def test_a_taxonomy_is_relative_to_the_config_and_its_edits_count(run, corpus, w
     assert f"{n_cells} cached" in run(config).stderr
     write("tree.csv", "code,parent,title\ntop,,\nsport,top,goal\nfood,top,meal\nlaw,top,court\n")
     assert f"{n_cells - 1} cached" in run(config).stderr
+
+
+@pytest.mark.parametrize(("key", "length"), [("", 3.0), (", rescale: l2", 1.0)])
+def test_an_imported_weighting_is_scaled_only_on_request(write, key, length):
+    write("texts.csv", "text,label\n" + "".join(f"{w * 2} {w * 2} {w * 2},{w in 'abc'}\n" for w in "abcdef"))
+    weighting = f"{{name: sklearn.feature_extraction.text.TfidfTransformer, norm: null, use_idf: false{key}}}"
+    [cell] = make_plan(write("study.yaml", f"dataset: {{path: texts.csv}}\nweighting: {weighting}")).cells
+    dataset = fetch.with_word_counts(fetch.load(cell.dataset), cell.dataset)
+    assert set(SharedStages(dataset, make_split(dataset, cell)).vectors(cell).train.data) == {length}

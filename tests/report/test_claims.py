@@ -54,10 +54,10 @@ def test_no_worse_goes_by_the_margin(results, metric, loss, expected):
 @pytest.mark.parametrize(
     ("loss", "margin", "expected"),
     [
-        (0.004, 0.01, "supported"),
-        (0.012, 0.01, "contradicted"),
-        (0.02, 0.05, "supported"),
-        (0.02, 5, "supported"),
+        (0.004, "1%", "supported"),
+        (0.012, "1%", "contradicted"),
+        (0.02, "5%", "supported"),
+        (0.02, "0.5%", "contradicted"),
     ],
 )
 def test_a_relative_margin_is_a_share_of_the_rivals_value(results, loss, margin, expected):
@@ -165,7 +165,7 @@ def test_which_variant_turns_a_verdict_and_which_shifts_an_effect(results):
         results("turned", a=behind, b=ahead),
     )
     assert sensitivity.turned_verdicts(findings) == "- claim: supported, but contradicted with turned."
-    shifts = sensitivity.shifts_of(findings)
+    shifts = sensitivity.shifts_of(findings, Evidence())
     assert shifts[2].contrast.estimate.effect == pytest.approx(-0.2)
     assert (
         sensitivity.shifts_in_words(shifts, Style())

@@ -216,7 +216,20 @@ def test_a_sensitivity_study_leaves_its_verdicts_to_the_csv_files(run):
     assert result.table("tables/sensitivity")["verdict"].notna().all() and "Verdicts" not in text(result)
 
 
-def test_a_relative_margin_that_may_be_a_percentage_gets_a_warning(run):
-    claim = "subject: {classifier: svm}, against: {classifier: rh_0.6}, kind: no_worse, relative: true"
-    config = f"dataset: iris\nclassifier: [rh, svm]\nclaims:\n  c: {{{claim}, margin: 0.9}}"
-    assert "read as 90%. For 0.9%, write 0.009" in run(config, "--dry-run").stderr
+def test_a_relative_margin_has_its_unit_and_a_stored_bare_one_keeps_its_meaning(run):
+    claim = "subject: {classifier: svm}, against: {classifier: rh_0.6}, kind: no_worse"
+    margins = {"a": "0.99%", "b": "1%", "c": 0.99, "d": 1}
+    claims = "".join(
+        f"  {name}: {{{claim}, relative: true, margin: {each}}}\n" for name, each in margins.items()
+    )
+    result = run(f"dataset: iris\nclassifier: [rh, svm]\n{SVG}claims:\n{claims}")
+    assert result.table("tables/verdicts")["margin"].tolist() == [0.99, 1, 99, 1]
+    assert "0.99 is read as 99%. Write 99%" in result.stderr
+    config = f"dataset: iris\nclassifier: [rh, svm]\nclaims:\n  c: {{{claim}, margin: 5%}}"
+    assert "Add `relative: true`" in run(config, fails=True).stderr
+
+
+def test_a_misspelt_label_is_an_error_under_set_too_and_a_replaced_one_is_not(run):
+    misspelt = TWO + CLAIM.replace("naive_bayes", "naive_bays")
+    assert "Did you mean 'naive_bayes'" in run(misspelt, "--set", "repeats=2", fails=True).stderr
+    assert "cells" in run(TWO + CLAIM, "--set", "classifier=svm", "--dry-run").stdout

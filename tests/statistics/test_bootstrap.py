@@ -15,15 +15,13 @@ def predictions(documents, right):
 
 def test_a_document_has_one_weight_wherever_it_is_tested():
     forwards, backwards = predictions([0, 1, 2], [1, 0, 0]), predictions([2, 1, 0], [0, 0, 1])
-    first, second, others = reweighted_scores([forwards, backwards, predictions([3, 4, 5], [1, 0, 0])], 6)[
-        :, 0
-    ]
+    first, second, others = reweighted_scores([forwards, backwards, predictions([3, 4, 5], [1, 0, 0])])[:, 0]
     assert first == pytest.approx(second) and abs(np.corrcoef(first, others)[0, 1]) < 0.1
     assert stats.kstest(first, stats.beta(1, 2).cdf).pvalue > 0.01  # one of three exponentials over their sum
 
 
 def test_the_two_parts_and_satterthwaites_degrees_of_freedom_by_hand():
-    found = documents_and_repeats(np.array([1.0, 2, 6]), np.array([0.0, 2, 4, 6, 8]), n_tested=100)
+    found = documents_and_repeats(np.array([1.0, 2, 6]), np.array([0.0, 2, 4, 6, 8]), 100, n_differing=20)
     assert (found.effect, found.se_documents**2, found.se_repeats**2) == pytest.approx((3, 10, 7 / 3))
     assert found.df == pytest.approx((10 + 7 / 3) ** 2 / (10**2 / 4 + (7 / 3) ** 2 / 2))
     assert found.high == pytest.approx(3 + stats.t.ppf(0.975, found.df) * np.sqrt(10 + 7 / 3))

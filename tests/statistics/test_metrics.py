@@ -4,7 +4,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.metrics import accuracy_score, precision_recall_fscore_support
 
-from lithier.statistics.metrics import scores
+from lithier.statistics.metrics import Tallies
+
+
+def scores(truth, prediction, weight):
+    return Tallies.of(truth, prediction, weight).scores()
 
 
 @given(st.lists(st.tuples(st.integers(0, 5), st.integers(0, 5), st.floats(0.1, 3)), min_size=1, max_size=30))

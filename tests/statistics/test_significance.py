@@ -47,3 +47,13 @@ def test_a_ranking_worked_by_hand():
     assert found.ranks.tolist() == [1, 3, 2] and found.p == pytest.approx(np.exp(-7))
     assert found.pairwise[0, 1] == pytest.approx(3 * 2 / 2**7) and found.differ()[0, 1]
     assert not ranking(np.ones((7, 3))).differ().any()
+
+
+def test_signed_ranks_are_exact_with_ties_and_zeros_and_the_interval_agrees():
+    few = signed_ranks(np.array([1, 1, 1, 1] + [0] * 10))
+    assert (few.p, few.low, few.high) == (2 / 2**4, 0, 1)
+    enough = signed_ranks(np.array([1, 1, 1, 2, 2, 3] + [0] * 10))
+    assert (enough.p, enough.low, enough.high) == (2 / 2**6, 1, 3)
+    tied = np.array([1, -1, 2, 2, -3, 4, 4, 4, 0, 0])
+    every_sign = stats.PermutationMethod(n_resamples=2**10)
+    assert signed_ranks(tied).p == pytest.approx(stats.wilcoxon(tied, method=every_sign).pvalue)

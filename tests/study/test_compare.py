@@ -10,10 +10,11 @@ from sklearn.metrics import confusion_matrix, f1_score
 from statsmodels.stats.contingency_tables import mcnemar
 
 from lithier import compare
+from lithier.files import shipped
 
 HEADER = "id,truth,label\n"
 STUDY = """
-    dataset: {name: wine}
+    dataset: {path: wine.csv, target: class}
     classifier: [svm, bayes_net]
     repeats: 5
     report: {test: bootstrap, figure_formats: svg}
@@ -68,7 +69,10 @@ def test_the_first_difference_is_named(lithier, write, other, message):
     assert result.exit_code == 1 and message in result.stderr
 
 
-def test_exports_give_the_runs_scores_and_its_claims_interval(run, lithier, tmp_path):
+@pytest.mark.parametrize("copies", [1, 3])
+def test_exports_give_the_runs_scores_and_its_claims_test(run, lithier, write, tmp_path, copies):
+    header, *rows = shipped("data", "uci", "wine.csv").read_text().splitlines()
+    write("wine.csv", "\n".join([header, *rows * copies]))
     result = run(STUDY)
     for name in "svm", "bayes_net":
         lithier("export", result.out, "--where", f"classifier={name}", "--out", tmp_path / f"{name}.csv")
@@ -76,7 +80,8 @@ def test_exports_give_the_runs_scores_and_its_claims_interval(run, lithier, tmp_
     claim, runs = result.table("tables/verdicts").iloc[0], result.table()
     assert found.a == pytest.approx(runs.loc[runs["classifier"] == "svm", "f1"].mean())
     assert (found.effect, found.se_repeats) == pytest.approx((claim["effect"], claim["se_repeats"]))
-    assert found.repeats == 5 and found.se_documents == pytest.approx(claim["se_documents"], rel=0.15)
+    assert (found.low, found.high, found.p) == pytest.approx(claim[["low", "high", "p"]].tolist(), rel=1e-4)
+    assert found.repeats == 5 and found.se_documents > 0.004  # copies are no more evidence than one of them
 
 
 def test_an_export_names_each_documents_row_and_its_confusions_add_up(run, lithier, corpus):
@@ -116,10 +121,30 @@ def test_sets_of_labels_are_scored_label_by_label_in_any_order(lithier, write):
     assert found["low"] < found["effect"] < found["high"]
 
 
-def test_macro_f1_over_a_rare_class_comes_with_a_warning(lithier, write):
-    a = write("a.csv", HEADER + "".join(f"{i},x,x\n" for i in range(20)) + "20,y,y\n")
-    assert "under 5 documents ('y')" in lithier("compare", a, a, "--metric", "macro_f1").stderr
-    assert not lithier("compare", a, a).stderr
+@pytest.mark.parametrize("truth", ["x", "z"])
+def test_one_row_never_decides_macro_f1(truth):
+    """B gives it a class that no row has, or it is the only row of its class."""
+    a = pd.DataFrame({"id": range(400), "truth": [truth, *"xy" * 199, "y"]}).assign(
+        label=lambda a: a["truth"]
+    )
+    found = compare(a, a.assign(label=["other", *a["label"][1:]]), "macro_f1")
+    assert found.p > 0.3 and found.low < 0 < found.high
+    assert found.effect == pytest.approx(1 / 3 if truth == "z" else (1 - 398 / 399) / 2)
+
+
+@pytest.mark.parametrize(("only_a", "n"), [(2, 3), (4, 400), (5, 6), (6, 400), (8, 8)])
+def test_where_few_rows_differ_p_is_no_less_than_the_exact_tests(only_a, n):
+    found = compare(predictions([1] * (n + 1)), predictions([0] * only_a + [1] * (n + 1 - only_a)))
+    exact = mcnemar([[0, only_a], [0, 0]], exact=True).pvalue
+    assert found.p > exact - 1e-9 and (found.p < 0.05) == (exact < 0.05) == (found.low > 0)
+
+
+def test_whole_numbers_agree_however_a_file_writes_them(lithier, write):
+    a = write("a.csv", HEADER + "1,4,4.0\n2,5,5.0\n3,5,\n4,4,5.0\n")
+    b = write("b.csv", HEADER + "1,4.0,4\n2,5.0,5\n3,5.0,5\n4,4.0,5\n")
+    assert compare(a, b)[1:3] == (0.5, 0.75)
+    result = lithier("compare", a, write("c.csv", HEADER + "1,4,four\n2,5,five\n3,5,five\n4,4,four\n"))
+    assert result.exit_code == 1 and "none of the labels ('four', 'five')" in result.stderr
 
 
 def test_an_export_can_be_chosen_by_what_tuning_chose(lithier, run):
