@@ -24,6 +24,7 @@ from lithier.hierarchy.solver import Descent
 from lithier.hierarchy.training import Trainer
 
 MAX_CLASSES = 100_000
+_MOST_COLUMNS_OF_A_TABLE = 1000
 
 
 class LabelSets(NamedTuple):
@@ -41,7 +42,7 @@ class RelaxedHierarchyClassifier(ClassifierMixin, BaseEstimator):
     A class whose documents do not clearly belong down one branch is put down several, so that an early
     mistake need not block it. A path scores exp(-sum max(0, 1 - margin)^2) and a class its best path.
     Scores lie in [0, 1] and rank classes and documents by confidence; they are not probabilities.
-    The defaults suit rows of unit length, as `LeastInformationTransformer` gives them.
+    It is fastest on rows of unit length, as `LeastInformationTransformer` gives them.
 
     For several labels a row, give `fit` a matrix of 0 and 1 with a column a class, dense or sparse.
 
@@ -65,7 +66,8 @@ class RelaxedHierarchyClassifier(ClassifierMixin, BaseEstimator):
         and ``"both"`` trains on it with both labels, as the paper reads literally.
     features_per_class : if given, each node keeps this many features for each of its classes, chosen by
         information gain. The paper leaves this to future work.
-    tol, max_passes : when the solver stops.
+    tol, max_passes : when the solver stops. If the passes run out on rows longer than 1 in at most 1,000
+        columns, as on an unscaled table, liblinear's primal solver finds the same SVM.
     n_jobs : threads; -1 uses all cores. The model is the same for any number.
     random_state : seeds the clustering and the solver's order of rows.
 
@@ -127,7 +129,8 @@ class RelaxedHierarchyClassifier(ClassifierMixin, BaseEstimator):
         length = float(row_norms(as_matrix(documents.rows)).max())
         scale = _scale_of_weights(length)
         exact = bool(self.prune == 0 or scale != 1)  # the solver's shortcuts are made for rows of unit length
-        descent = Descent(float(self.C), float(self.tol), int(self.max_passes), exact)
+        is_table = scale != 1 and length > 1 and documents.rows.n_columns <= _MOST_COLUMNS_OF_A_TABLE
+        descent = Descent(float(self.C), float(self.tol), int(self.max_passes), exact, is_table)
         floor = float(self.prune) * scale
         trainer = Trainer(documents, self.graph_, descent, floor, self.shared, self.features_per_class, seed)
         self.weights_ = trainer.train(self.n_jobs)

@@ -6,16 +6,20 @@ feature of 1, as in liblinear. The SVMs of a node share their rows, so one visit
 That constant ties all rows together: a step for one row moves every other's margin, and the next steps undo
 it. So unless it is asked to be exact, the descent moves the bias by only a share of each step, and makes up
 for that between passes. This proximal-point method has the same optimum, and nears it in fewer passes.
+
+On a table whose columns have very different scales, the descent would need millions of passes. There,
+liblinear's primal solver takes over the same problem.
 """
 
 from typing import NamedTuple
 
 import numpy as np
+from sklearn.svm import LinearSVC
 
 from lithier.compiled import kernel
 from lithier.compiled.instructions import count_ones, lowest_one, prefetch
 from lithier.compiled.lanes import beyond, largest, load, maximum, splat, store, zeros
-from lithier.compiled.rows import Rows
+from lithier.compiled.rows import Rows, as_matrix
 
 # A row is set aside when it clears every margin by this much; a last pass over all rows checks that.
 _CLEARANCE = 0.05
@@ -31,6 +35,7 @@ class Descent(NamedTuple):
     tol: float  # stop after a pass over all rows whose steps are no larger than this, in margin units
     max_passes: int
     exact: bool  # take the published steps, and hold the largest to `tol`; if not, their mean to tol / 2
+    primal_if_slow: bool = False  # hand over to the primal solver if the passes run out
 
 
 def solve(rows: Rows, kinds: np.ndarray, signs: np.ndarray, descent: Descent, seed: int) -> np.ndarray:
@@ -39,8 +44,19 @@ def solve(rows: Rows, kinds: np.ndarray, signs: np.ndarray, descent: Descent, se
     `signs[kinds[i]]` holds row i's labels: +1, -1, or 0 in a lane that does not train on it.
     """
     weights = zeros(rows.n_columns + 1)
-    _descend(rows, kinds, signs, descent, seed, weights, zeros(len(kinds)))
+    has_converged = _descend(rows, kinds, signs, descent, seed, weights, zeros(len(kinds)))
+    if descent.primal_if_slow and not has_converged:
+        _solve_primal(rows, signs[kinds], descent.cost, weights)
     return weights
+
+
+def _solve_primal(rows: Rows, labels: np.ndarray, cost: float, weights: np.ndarray) -> None:
+    """Write the weights of each lane that has both labels."""
+    matrix = as_matrix(rows)
+    for lane in np.flatnonzero((labels > 0).any(axis=0) & (labels < 0).any(axis=0)):
+        used = labels[:, lane] != 0
+        svm = LinearSVC(C=cost, dual=False).fit(matrix[used], labels[used, lane])
+        weights[:, lane] = np.append(svm.coef_, svm.intercept_)
 
 
 @kernel(fastmath=True)
@@ -52,11 +68,14 @@ def _descend(
     seed: int,
     weights: np.ndarray,
     duals: np.ndarray,
-) -> None:
-    """Visit the rows in random order, and give each the dual values that are best with all others fixed."""
+) -> bool:
+    """Visit the rows in random order, and give each the dual values that are best with all others fixed.
+
+    Says whether it converged.
+    """
     np.random.seed(seed)  # numba's generator is private to the thread
     starts, columns, values, bias = rows
-    cost, tol, max_passes, exact = descent
+    cost, tol, max_passes, exact, _ = descent
     bias_share = 1.0 if exact else min(1.0, _BIAS_SHARE * max(1.0, cost / _EASY_COST))
     n_rows = len(kinds)
     ridge = 0.5 / cost
@@ -109,8 +128,9 @@ def _descend(
             place += 1
         if worst <= tol or (not exact and total <= tol / 2 * n_steps):
             if whole:
-                break
+                return True
             n_active = n_rows
+    return False
 
 
 @kernel(fastmath=True)

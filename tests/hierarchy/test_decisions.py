@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import sparse
 from sklearn.calibration import CalibratedClassifierCV
-from sklearn.datasets import load_digits, make_blobs
+from sklearn.datasets import load_digits, load_wine, make_blobs
 from sklearn.metrics import f1_score
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.preprocessing import normalize
@@ -94,3 +94,9 @@ def test_pruning_follows_the_scale_of_the_features(factor):
     models = (RelaxedHierarchyClassifier(prune=prune).fit(X[::2] * factor, y[::2]) for prune in (0.02, 0))
     pruned, exact = (model.score(X[1::2] * factor, y[1::2]) for model in models)
     assert pruned > exact - 0.01
+
+
+def test_an_unscaled_table_gets_the_svm_that_liblinear_finds():
+    X, y = load_wine(return_X_y=True)
+    ours, theirs = (model.fit(X[::2], y[::2]) for model in (RelaxedHierarchyClassifier(), LinearSVC(C=2)))
+    assert np.mean(ours.predict(X[1::2]) == theirs.predict(X[1::2])) > 0.95
