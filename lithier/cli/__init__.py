@@ -45,6 +45,11 @@ class _Commands(click.Group):
                 return super().invoke(ctx)
         except LithierError as error:
             raise click.ClickException(_printable(error)) from error
+        except MemoryError as error:
+            detail = f" ({_printable(error)})" if str(error) else ""
+            raise click.ClickException(
+                f"There is not enough memory{detail}. Use fewer rows or --jobs, or a larger machine."
+            ) from error
         except BrokenPipeError:
             raise  # click ends quietly, as `lithier predict ... | head` expects
         except OSError as error:

@@ -1,14 +1,15 @@
-"""Hand groups of cells to an existing Dask cluster. Its workers need lithier, and no shared disk."""
+"""Hand groups of cells to an existing Dask cluster. It needs lithier throughout, and no shared disk."""
 
 import logging
 from collections.abc import Iterator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import contextmanager
+from pkgutil import resolve_name
 from typing import Any, NamedTuple
 
 from lithier.config.cell import Cell
 from lithier.datasets.dataset import Dataset
-from lithier.errors import LithierError
+from lithier.errors import LithierError, some
 from lithier.experiment.cache import Cache
 from lithier.experiment.code_digest import code_digest
 from lithier.experiment.outcome import Outcome
@@ -57,6 +58,7 @@ class Cluster(NamedTuple):
             yield from self._outcomes(cancelled, sendings_left - 1)
 
     def _submit(self, tasks: Sequence[Task]) -> dict[Any, Task]:
+        _require_lithier(self.client)  # again, as workers may have joined
         datasets = {id(task.dataset): task.dataset for task in tasks}
         sent = {
             key: self.client.scatter([each], broadcast=True, hash=False)[0] for key, each in datasets.items()
@@ -85,6 +87,7 @@ def connect(address: str) -> Iterator[Cluster]:
         ) from error
     with client:
         _wait_for_a_worker(client)
+        _require_lithier(client)
         yield Cluster(client)
 
 
@@ -96,6 +99,21 @@ def _wait_for_a_worker(client: Any) -> None:
             "The scheduler has no workers. Start some with "
             f"`dask worker {client.scheduler.address} --nworkers auto --nthreads 1`."
         ) from error
+
+
+def _require_lithier(client: Any) -> None:
+    """Dask unpickles a task on the scheduler and on the worker. The probe is one that needs no lithier."""
+    probe = f"{__name__}:__name__"
+    answers = client.run(resolve_name, probe, on_error="return")
+    try:
+        client.run_on_scheduler(resolve_name, probe)
+    except ImportError as error:
+        answers[client.scheduler.address] = error
+    if errors := {address: answer for address, answer in answers.items() if isinstance(answer, Exception)}:
+        raise LithierError(
+            f"lithier cannot be imported at {some(errors, most=3)} ({next(iter(errors.values()))}). Install "
+            "this version, with its `cluster` extra, for the scheduler and every worker, and restart them."
+        )
 
 
 def _work(dataset: Dataset, cells: dict[str, Cell], until: str, expected_code: str) -> list[Finished]:

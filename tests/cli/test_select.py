@@ -79,6 +79,12 @@ def test_the_input_is_never_written_over(lithier, write):
     assert path.read_bytes() == AWKWARD.encode()
 
 
+def test_a_lack_of_memory_is_one_message(lithier, monkeypatch):
+    monkeypatch.setattr("lithier.cli.select._read", lambda *_: np.empty(2**58))
+    result = lithier("select", MONK3)
+    assert result.exit_code == 1 and "There is not enough memory (Unable to allocate" in result.stderr
+
+
 def test_one_class_is_an_error(lithier, write):
     result = lithier("select", write("a.csv", "x,class\n1,a\n2,a\n"))
     assert result.exit_code == 1 and "only one class, 'a'" in result.stderr

@@ -170,6 +170,22 @@ def test_a_cluster_that_loses_the_worker_with_the_data_gives_the_local_scores(
     assert not (elsewhere / "cache").exists()
 
 
+@pytest.mark.parametrize("lacking", ["worker", "scheduler"])
+def test_a_cluster_without_lithier_gets_one_message(run, start, write, tmp_path, lacking):
+    bare = write("bare/lithier.py", "raise ModuleNotFoundError(\"No module named 'lithier'\")").parent
+    places = {"worker": tmp_path, "scheduler": tmp_path, lacking: bare}  # `python -m` looks there first
+    local = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+    options = {role: {"cwd": place, "stderr": subprocess.DEVNULL} for role, place in places.items()}
+    announced = tmp_path / "scheduler.json"
+    start("dask", "scheduler", "--port", 0, "--scheduler-file", announced, *local, **options["scheduler"])
+    until(lambda: announced.exists() and announced.read_text().rstrip().endswith("}"))
+    address = json.loads(announced.read_text())["address"]
+    start("dask", "worker", address, "--nthreads", 1, "--no-nanny", *local, **options["worker"])
+    result = run("dataset: iris", "--scheduler", address, fails=True)
+    assert "lithier cannot be imported at 'tcp://127.0.0.1" in result.stderr
+    assert "No module named 'lithier'" in result.stderr
+
+
 def test_an_unreachable_scheduler_gets_a_clear_error(run):
     with socket.socket() as held:  # bound, so that the port is ours, and not listening
         held.bind(("127.0.0.1", 0))
