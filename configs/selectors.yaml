@@ -1,5 +1,5 @@
 # yaml-language-server: $schema=lithier.schema.json
-title: The conditional selector beside the four of Yacob et al.
+title: The auto and conditional selectors beside the four of Yacob et al.
 description: >
   Each method selects inside the training folds, at its defaults, and a random forest is scored on what it keeps.
   Each set is used as it is, and again with 100 shuffled copies of its columns added, which tell nothing of the
@@ -9,7 +9,7 @@ description: >
 dataset:
   - {name: [iris, thyroid, diabetes, breast_cancer, wine, monk1, monk2, monk3], folds: 5}
   - {name: [corral, madelon, sonar, ionosphere], folds: 5, optional: true}
-selection: [none, zhou, hwang, mohammadi, mhcc, conditional, {name: conditional, smallest: true, as: smallest}]
+selection: [none, zhou, hwang, mohammadi, mhcc, auto, conditional, {name: conditional, smallest: true, as: smallest}]
 classifier: {name: random_forest, trees: 60}
 repeats: 2
 

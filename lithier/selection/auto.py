@@ -11,7 +11,7 @@ from lithier.parameters import Count, Share
 from lithier.selection.check import recall_weights
 from lithier.selection.columns import Ranking, best_first
 from lithier.selection.conditional import ConditionalSelector
-from lithier.selection.forest import FEWEST_ROWS, N_FOLDS, Sample
+from lithier.selection.forest import FEWEST_ROWS, N_FOLDS, Sample, copies, take_rows
 from lithier.selection.typed_column import Column
 
 _GROWTH = 1.4  # of the set at each step; with smaller steps, one more often passes by luck
@@ -26,7 +26,8 @@ class AutoSelector(ConditionalSelector):
 
     The forest is cross-validated on the first columns of the ranking, which is made anew inside each fold,
     and on all columns. While they lose over half a point of accuracy, or of the mean recall of the classes,
-    40% more are taken. A table of under 10 rows cannot be checked, and keeps all.
+    40% more are taken. A table of under 10 rows cannot be checked, and keeps all. The tests count a row
+    and its copies once.
 
     Parameters
     ----------
@@ -53,7 +54,9 @@ class AutoSelector(ConditionalSelector):
         self.n_jobs = n_jobs
 
     def _select(self, columns: Sequence[Column], classes: np.ndarray) -> Ranking:
-        ranking, width = super()._select(columns, classes), len(columns)
+        rows, width = _first_of_each(copies(columns, len(classes))), len(columns)
+        once = take_rows(columns, rows) if len(rows) < len(classes) else columns
+        ranking = super()._select(once, classes[rows])
         size = int(ranking.n_kept) if len(classes) >= FEWEST_ROWS else width
         if size < width:
             loses = self._judge(columns, classes)
@@ -74,9 +77,9 @@ class AutoSelector(ConditionalSelector):
         @cache
         def places(fold: int) -> np.ndarray:
             """Each column's place. A ranking that had seen the test rows would flatter its first columns."""
-            rows = sample.rows[~folds[fold]]
-            part = [column._replace(values=column.values[rows]) for column in columns]
-            return np.argsort(best_first(self._search(part, classes[rows])[1]))
+            trains = ~folds[fold]
+            rows = sample.rows[trains][_first_of_each(sample.groups[trains])]
+            return np.argsort(best_first(self._search(take_rows(columns, rows), classes[rows])[1]))
 
         @cache
         def is_right(fold: int, size: int) -> np.ndarray:
@@ -95,3 +98,8 @@ class AutoSelector(ConditionalSelector):
             return bool(gains(size, len(folds)).sum(axis=1).min() < -_TOLERANCE)
 
         return loses
+
+
+def _first_of_each(groups: np.ndarray) -> np.ndarray:
+    """A row of each group, in order. The tests would take a row's copies for further evidence."""
+    return np.sort(np.unique(groups, return_index=True)[1])

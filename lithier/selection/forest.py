@@ -31,16 +31,13 @@ class Sample:
 
     def __init__(self, columns: Sequence[Column], classes: np.ndarray) -> None:
         self.rows = sample_rows(classes)
-        self.classes, self.ranks = classes[self.rows], _ranks(columns, self.rows)
-        groups = copies_of_rows(pd.DataFrame(self.ranks.T, copy=False))
-        # A handful of different rows are the few cases that there are, and could not fill the folds.
-        self._groups = groups if len(np.unique(groups)) >= FEWEST_ROWS else None
+        columns = take_rows(columns, self.rows)
+        self.classes, self.ranks = classes[self.rows], _ranks(columns, len(self.rows))
+        self.groups = copies(columns, len(self.rows))
 
     def folds(self, n_folds: int, seed: int) -> list[np.ndarray]:
         """A mask of test rows for each stratified fold. Copies of a row are in one fold."""
-        numbers = fold_numbers(
-            self.classes, n_folds, np.random.default_rng(seed), self._groups, test_all=True
-        )
+        numbers = fold_numbers(self.classes, n_folds, np.random.default_rng(seed), self.groups, test_all=True)
         return [numbers == fold for fold in range(n_folds)]
 
     def is_right(
@@ -68,13 +65,24 @@ def sample_rows(classes: np.ndarray) -> np.ndarray:
     return rows[place_in_class < quotas[classes[rows]]]
 
 
-def _ranks(columns: Sequence[Column], rows: np.ndarray) -> np.ndarray:
+def take_rows(columns: Sequence[Column], rows: np.ndarray) -> list[Column]:
+    """The columns of these rows alone."""
+    return [column._replace(values=column.values[rows]) for column in columns]
+
+
+def copies(columns: Sequence[Column], n_rows: int) -> np.ndarray:
+    """A group for each row, shared by its copies."""
+    groups = copies_of_rows(pd.DataFrame({j: column.values for j, column in enumerate(columns)}, copy=False))
+    # A handful of different rows are the few cases that there are, and could not fill the folds.
+    return groups if len(np.unique(groups)) >= FEWEST_ROWS else np.arange(n_rows)
+
+
+def _ranks(columns: Sequence[Column], n_rows: int) -> np.ndarray:
     """A row for each column: its values' dense ranks from 1, and 0 for the missing. Trees see only order."""
-    ranks = np.zeros((len(columns), len(rows)), np.uint32)
+    ranks = np.zeros((len(columns), n_rows), np.uint32)
     for place, column in enumerate(columns):
-        values = column.values[rows]
-        known = ~np.isnan(values)
-        ranks[place, known] = np.unique(values[known], return_inverse=True)[1] + 1
+        known = ~np.isnan(column.values)
+        ranks[place, known] = np.unique(column.values[known], return_inverse=True)[1] + 1
     return ranks
 
 

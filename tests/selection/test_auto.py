@@ -33,6 +33,12 @@ def test_it_widens_for_a_class_too_rare_to_move_the_accuracy():
     assert AutoSelector().fit(X, y).n_features_ == 5
 
 
+def test_copies_of_a_row_are_no_further_evidence():
+    X = np.random.default_rng(0).normal(size=(150, 12)).repeat(4, axis=0)
+    assert ConditionalSelector().fit(X, X[:, 0] > 0).n_features_ > 6
+    assert AutoSelector().fit(X, X[:, 0] > 0).get_support(indices=True).tolist() == [0]
+
+
 def test_a_table_too_short_to_check_keeps_all():
     assert AutoSelector().fit([[1, 5], [2, 6], [3, 5], [4, 6]], [0, 0, 1, 1]).n_features_ == 2
 
