@@ -63,15 +63,16 @@ def test_the_accepted_rows_keep_the_precision_and_the_rest_show_a_guess(lithier,
 def test_rows_out_of_scope_are_not_accepted_of_a_model_that_is_nearly_always_right(lithier, train):
     random = Random(0)
     lines = [f"leaf{code} any{random.randrange(999)}x,{code}" for code in CODES * 100]
+    lines += [f"{filler},{random.choice(CODES)}" for filler in fillers(20)]
     model = train("\n".join(["text,label", *lines]), "--cv", 3).model
     out = rows(lithier("predict", model, "--precision", 0.9, input="leaf12\nany other business\n").stdout)
     assert [row["label"] for row in out] == ["12", ""]
 
 
 def test_a_perfect_model_accepts_rows_that_are_a_little_less_sure_than_any_it_met(lithier, train, write):
-    lines = [f"words for {code} {filler},{code},{code}" for code in CODES for filler in fillers(60)]
+    lines = [f"{filler},{code},{code}" for filler in fillers(60) for code in CODES]
     model = train("\n".join(["text,channel,label", *lines]), "--category", "channel", "--cv", 3).model
-    new = write("new.csv", "\n".join(["text,channel", *(f"other words,{code}" for code in CODES)]))
+    new = write("new.csv", "\n".join(["text,channel,label", *lines[:4]]))  # known words dilute the channel
     out = rows(lithier("predict", model, new, "--precision", 0.8).stdout)
     assert tuple(row["label"] for row in out) == CODES
 
