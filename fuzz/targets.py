@@ -128,6 +128,9 @@ TARGETS = {
         '"x" "y" "class"\n"1" 1 2 "a"\n"2" 3 4 "b"\n',
         " 1  2  a\n 3  4  b\n 5  6  a\n",
         "x\tclass\nc\td\n\tclass\n1\ta;b\n2\tb\n",
+        "cD#kind\tC#wait\ti#note\na\t1 day, 2:30:00\t'=x\nb\t6:15 PM\t'-y\n",
+        'ResponseId,text,label\nResponse ID,Why?,Who?\nR_1,a b,"[1, 0]"\nR_2,c d,[0 1]\n',
+        "text,label\na,\"('p', 'q\\'s')\"\nb,{'p'}\nc,[np.int64(3)]\n",
     ),
     "json": _table(
         "a.jsonl",
@@ -139,6 +142,8 @@ TARGETS = {
         "a.arff",
         "@relation r\n@attribute text string\n@attribute 'x y' real [0,1] % a\n@attribute label {p,'q'}\n"
         "@data\n'a\\n\\101',1.5,p, {2}\n{0 b, 2 q}\n?,,q\n",
+        "@relation r\n@attribute day date \"d MMM yy'T'HH Z\"\n@attribute label {p,q}\n"
+        "@data\n'2 Jan 24T03 +0100',p\n?,q\n",
     ),
     "text": _table("a.txt", "__label__p __label__q a b\n__label__q,c\n", "text,id\na,1\n", "a b\n\nc\n"),
     "svmlight": _table("a.svm", "2 4 3\n0,2 0:1 3:2.5\n1 1:1\n", "+1 qid:1 1:1 # a\n-1 2:1e3\n"),
