@@ -136,9 +136,10 @@ def test_a_file_with_extra_or_repeated_classes_is_refused(tmp_path, classes):
         TextClassifier.load(tmp_path / "m")
 
 
-def test_a_model_of_format_version_2_still_predicts_as_it_did():
-    expected = json.loads((STORED / "model_v2.json").read_text("utf-8"))
-    model, rows = TextClassifier.load(STORED / "model_v2.lithier"), pd.DataFrame(expected["rows"])
+@pytest.mark.parametrize("name", ["model_v2", "model_v3"])
+def test_a_stored_model_still_predicts_as_it_did(name):
+    expected = json.loads((STORED / f"{name}.json").read_text("utf-8"))
+    model, rows = TextClassifier.load(STORED / f"{name}.lithier"), pd.DataFrame(expected["rows"])
     labels, scores = model.predict_top_k(rows, 1)
     assert labels[:, 0].tolist() == expected["labels"]
     assert scores[:, 0] == pytest.approx(expected["scores"], abs=1e-5)
