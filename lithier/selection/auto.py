@@ -12,6 +12,7 @@ from lithier.selection.check import recall_weights
 from lithier.selection.columns import Ranking, best_first
 from lithier.selection.conditional import ConditionalSelector
 from lithier.selection.forest import FEWEST_ROWS, N_FOLDS, Sample, copies, take_rows
+from lithier.selection.partners import best_evidence, count_partners, search
 from lithier.selection.typed_column import Column
 
 _GROWTH = 1.4  # of the set at each step; with smaller steps, one more often passes by luck
@@ -59,7 +60,7 @@ class AutoSelector(ConditionalSelector):
         ranking = super()._select(once, classes[rows])
         size = int(ranking.n_kept) if len(classes) >= FEWEST_ROWS else width
         if size < width:
-            loses = self._judge(columns, classes)
+            loses = self._judge(columns, classes, ranking.order[:size])
             while size < width and loses(size):
                 size = min(width, max(size + 1, ceil(size * _GROWTH)))
         self.added_ = self._candidates[ranking.order[ranking.n_kept : size]]
@@ -68,18 +69,25 @@ class AutoSelector(ConditionalSelector):
     def _prune(self, columns: Sequence[Column], classes: np.ndarray, significant: np.ndarray) -> np.ndarray:
         return significant
 
-    def _judge(self, columns: Sequence[Column], classes: np.ndarray) -> Callable[[int], bool]:
+    def _judge(
+        self, columns: Sequence[Column], classes: np.ndarray, significant: np.ndarray
+    ) -> Callable[[int], bool]:
         """A test of whether the forest does worse on so many of the best columns than on all."""
         sample, width = Sample(columns, classes), len(columns)
         n_repeats = np.clip(min(_ROWS_TO_TEST // len(classes), _COLUMNS_TO_RANK // width), 1, _MOST_REPEATS)
         folds = [tests for seed in range(n_repeats) for tests in sample.folds(N_FOLDS, seed)]
+        # A wide table is screened harder in the folds. The significant columns stay partners, or a pair that
+        # tells nothing alone would be found on the whole table and missed here.
+        n_partners = count_partners(width, min(self.screen_above, _COLUMNS_TO_RANK))
+        also = significant[:n_partners].tolist()
 
         @cache
         def places(fold: int) -> np.ndarray:
             """Each column's place. A ranking that had seen the test rows would flatter its first columns."""
             trains = ~folds[fold]
             rows = sample.rows[trains][_first_of_each(sample.groups[trains])]
-            return np.argsort(best_first(self._search(take_rows(columns, rows), classes[rows])[1]))
+            findings = search(take_rows(columns, rows), classes[rows], n_partners, self.n_jobs, also)
+            return np.argsort(best_first(best_evidence(findings)))
 
         @cache
         def is_right(fold: int, size: int) -> np.ndarray:

@@ -10,11 +10,9 @@ from lithier.errors import LithierError, warn
 from lithier.parameters import Count, Share
 from lithier.selection.columns import ColumnSelector, Ranking, best_first
 from lithier.selection.forest import Sample
-from lithier.selection.partners import Findings, Partners, search
+from lithier.selection.partners import Findings, Partners, best_evidence, count_partners, search
 from lithier.selection.redundancy import without_redundant
 from lithier.selection.typed_column import Column
-
-_FEWEST_PARTNERS = 20
 
 
 class ConditionalSelector(ColumnSelector):
@@ -73,13 +71,14 @@ class ConditionalSelector(ColumnSelector):
         self.redundant_ = np.zeros(0, int)
         if not columns:
             return Ranking.of_nothing()
-        if (n_partners := self._count_partners(len(columns))) < len(columns):
+        if (n_partners := count_partners(len(columns), self.screen_above)) < len(columns):
             warn(
                 f"The table has {len(columns):,} columns, more than {self.screen_above:,}, so it is screened "
                 f"first: each column is tested alone and given the {n_partners:,} best. "
                 "Two columns that tell nothing alone may be missed."
             )
-        findings, evidence = self._search(columns, classes)
+        findings = search(columns, classes, n_partners, self.n_jobs)
+        evidence = best_evidence(findings)
         order, p_values = best_first(evidence), np.exp(-evidence.clip(0))
         significant = order[: np.count_nonzero(false_discovery_control(p_values) <= self.fdr)]
         kept = self._prune(columns, classes, significant)
@@ -91,16 +90,6 @@ class ConditionalSelector(ColumnSelector):
         if self.smallest:
             return without_redundant(Sample(columns, classes), significant, self.n_jobs)
         return significant
-
-    def _search(
-        self, columns: Sequence[Column], classes: np.ndarray
-    ) -> tuple[Sequence[Findings], np.ndarray]:
-        """Each family's findings, and each column's evidence in its best family."""
-        findings = search(columns, classes, self._count_partners(len(columns)), self.n_jobs)
-        return findings, np.max([family.evidence for family in findings], axis=0)
-
-    def _count_partners(self, width: int) -> int:
-        return min(width, max(self.screen_above**2 // width, _FEWEST_PARTNERS))
 
     def _explain(
         self, findings: Sequence[Findings], p_values: np.ndarray, significant: np.ndarray, kept: np.ndarray

@@ -14,6 +14,7 @@ from lithier.threads import thread_map
 
 Partners = tuple[int, ...]
 
+_FEWEST_PARTNERS = 20
 _N_LEADERS = 8  # each pair of this many best columns is tried
 _N_FAMILIES = 3  # alone, given one column, and given two
 _TESTS_A_BATCH = 1 << 20  # bounds the memory of results that wait to be merged
@@ -41,10 +42,27 @@ class Findings(NamedTuple):
     partners: list[Partners]
 
 
+def count_partners(width: int, screen_above: int) -> int:
+    """All columns; or of a wider table, as many as take the same number of tests."""
+    return min(width, max(screen_above**2 // width, _FEWEST_PARTNERS))
+
+
+def best_evidence(findings: Sequence[Findings]) -> np.ndarray:
+    """Each column's evidence in its best family."""
+    return np.max([family.evidence for family in findings], axis=0)
+
+
 def search(
-    columns: Sequence[Column], classes: np.ndarray, n_partners: int, n_jobs: int | None
+    columns: Sequence[Column],
+    classes: np.ndarray,
+    n_partners: int,
+    n_jobs: int | None,
+    also: Sequence[int] = (),
 ) -> tuple[Findings, Findings, Findings]:
-    """Test each column alone, given each of the `n_partners` best alone, and given pairs of the very best."""
+    """Test each column alone, given each of the `n_partners` best alone, and given pairs of the very best.
+
+    The columns in `also` are partners however little they tell alone.
+    """
     tables = [BinnedTable(codes, classes) for codes in np.stack(thread_map(_codes, columns, n_jobs), axis=1)]
     coarse = _distinct(tables[:-1])
     alone = _best_of([()], _distinct(tables), lambda table: table.evidence, n_jobs)
@@ -53,7 +71,8 @@ def search(
         bits = table.bit_sets()
         return lambda given: table.evidence_given_one(bits, given[0])
 
-    singles = [(int(column),) for column in best_first(alone.evidence)[:n_partners]]
+    partners = dict.fromkeys([*best_first(alone.evidence)[:n_partners], *also])
+    singles = [(int(column),) for column in partners]
     given_one = _best_of(singles, coarse, by_bit_sets, n_jobs)
     leaders = best_first(np.maximum(alone.evidence, given_one.evidence))[:_N_LEADERS]
     pairs = list(combinations(leaders.tolist(), 2))

@@ -8,9 +8,9 @@ from lithier.files import shipped
 
 
 def test_it_adds_nothing_where_the_significant_columns_lose_nothing():
-    X = np.random.default_rng(0).normal(size=(400, 60))
-    selector = AutoSelector().fit(X, (X[:, 3] > 0) ^ (X[:, 47] > 0))
-    assert selector.support_[[3, 47]].all() and selector.n_features_ <= 3 and not selector.added_.size
+    X = np.random.default_rng(0).normal(size=(400, 700))
+    selector = AutoSelector().fit(X, (X[:, 3] > 0) ^ (X[:, 647] > 0))
+    assert selector.support_[[3, 647]].all() and selector.n_features_ <= 3 and not selector.added_.size
 
 
 @pytest.mark.filterwarnings("ignore:Set aside")
