@@ -18,8 +18,9 @@ test: .venv/.dev
 	$(BIN)/python -m pytest
 
 # The tests, with each dependency at the lower bound that pyproject.toml gives it.
+# The JSON Schema in configs/ is spelt as the pinned pydantic spells it, so it is not compared.
 test-lowest: .venv/lowest/.installed
-	.venv/lowest/bin/python -m pytest
+	.venv/lowest/bin/python -m pytest -k "not test_generated_files"
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

@@ -20,6 +20,7 @@ N_FOLDS = 5
 FEWEST_ROWS = 2 * N_FOLDS
 MOST_ROWS = 5000
 _N_BATCHES, _TREES_A_BATCH = 4, 10
+_COLUMNS_AT_A_GLANCE = 10  # of most wide tables, these already tell all rows apart
 _WORD = 64  # ranks in a word of a bit set
 
 
@@ -72,7 +73,10 @@ def take_rows(columns: Sequence[Column], rows: np.ndarray) -> list[Column]:
 
 def copies(columns: Sequence[Column], n_rows: int) -> np.ndarray:
     """A group for each row, shared by its copies."""
-    groups = copies_of_rows(pd.DataFrame({j: column.values for j, column in enumerate(columns)}, copy=False))
+    values = [column.values for column in columns]
+    if not pd.DataFrame(dict(enumerate(values[:_COLUMNS_AT_A_GLANCE]))).duplicated().any():
+        return np.arange(n_rows)
+    groups = copies_of_rows(pd.DataFrame(dict(enumerate(values)), copy=False))
     # A handful of different rows are the few cases that there are, and could not fill the folds.
     return groups if len(np.unique(groups)) >= FEWEST_ROWS else np.arange(n_rows)
 
