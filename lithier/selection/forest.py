@@ -76,9 +76,7 @@ def copies(columns: Sequence[Column], n_rows: int) -> np.ndarray:
     values = [column.values for column in columns]
     if not pd.DataFrame(dict(enumerate(values[:_COLUMNS_AT_A_GLANCE]))).duplicated().any():
         return np.arange(n_rows)
-    groups = copies_of_rows(pd.DataFrame(dict(enumerate(values)), copy=False))
-    # A handful of different rows are the few cases that there are, and could not fill the folds.
-    return groups if len(np.unique(groups)) >= FEWEST_ROWS else np.arange(n_rows)
+    return copies_of_rows(pd.DataFrame(dict(enumerate(values)), copy=False))
 
 
 def _ranks(columns: Sequence[Column], n_rows: int) -> np.ndarray:

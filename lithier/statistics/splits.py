@@ -13,7 +13,7 @@ import pandas as pd
 from scipy import sparse
 
 _WORD_WITH_DIGIT = re.compile(r"(?<!\S)[^\s\d]*+\d\S*")
-_FEWEST_WORDINGS = 10
+_FEWEST_DIFFERENT = 10
 # Rows are equal by nature up to so many times as often as with shuffled columns, and so many rows more.
 _TIMES_CHANCE, _ROWS_OVER_CHANCE = 1.5, 3
 
@@ -69,7 +69,7 @@ def copies_of_texts(texts: Sequence[str]) -> np.ndarray:
     wordings = [" ".join(word for word in text.split() if word not in numbers) or text for text in distinct]
     by_wording, different = pd.factorize(np.array(wordings, object))
     # Where hardly anything else tells texts apart, as in "error 404", their numbers are what they say.
-    groups = by_wording[exact] if len(different) >= _FEWEST_WORDINGS else exact
+    groups = by_wording[exact] if len(different) >= _FEWEST_DIFFERENT else exact
     return _set_apart(groups, np.array([not text.strip() for text in distinct], bool)[exact])
 
 
@@ -77,14 +77,14 @@ def copies_of_rows(frame: pd.DataFrame) -> np.ndarray:
     """A group for each row of a table, shared by equal rows, unless the table has those by nature.
 
     It has them by nature, as a table of few small categories does, if rows repeat about as often once each
-    column is shuffled by itself.
+    column is shuffled by itself, or if only a handful differ: those are the few cases that there are.
     """
 
     def columns() -> Iterable[np.ndarray]:
         return (pd.util.hash_pandas_object(cells, index=False).to_numpy() for _, cells in frame.items())
 
     groups, random = _equal_rows(columns(), len(frame)), np.random.default_rng(0)
-    if (n_repeats := _count_repeats(groups)) > _ROWS_OVER_CHANCE:
+    if _ROWS_OVER_CHANCE < (n_repeats := _count_repeats(groups)) <= len(frame) - _FEWEST_DIFFERENT:
         by_chance = _count_repeats(_equal_rows(map(random.permutation, columns()), len(frame)))
         if n_repeats > _TIMES_CHANCE * by_chance + _ROWS_OVER_CHANCE:
             return groups

@@ -72,6 +72,7 @@ def test_a_table_has_equal_rows_by_nature_until_it_is_repeated(name):
     assert len(set(copies_of_rows(pd.concat([frame] * 3)))) == len(frame.drop_duplicates())
     few_categories = pd.DataFrame(np.random.default_rng(0).integers(3, size=(500, 3)))
     assert len(set(copies_of_rows(few_categories))) == 500
+    assert len(set(copies_of_rows(few_categories[[0] * 12].set_axis(range(12), axis=1)))) == 500
 
 
 def test_equal_vectors_are_copies_unless_they_are_empty():
