@@ -1,4 +1,4 @@
-"""The options that name the columns of a file of texts."""
+"""The options that name the columns of a file."""
 
 from collections.abc import Callable
 from functools import wraps
@@ -28,6 +28,14 @@ _label = click.option(
 )
 label_separator = click.option(
     "--label-separator", metavar="SEP", help="What stands between labels, where a text may have several."
+)
+categorical = click.option(
+    "--categorical",
+    metavar="COLS|all",
+    callback=lambda context, option, text: (
+        text if text == "all" else list(filter(None, (text or "").split(",")))
+    ),
+    help="Columns, with commas between, whose numbers are categories.",
 )
 
 

@@ -1,5 +1,6 @@
 import shlex
 from pathlib import Path
+from typing import Literal
 
 import click
 
@@ -15,6 +16,7 @@ from lithier.formats.layout import Layout
 )
 @columns.options
 @click.option("--target", metavar="COL", help="The class column of a table of features.")
+@columns.categorical
 @click.option("--force", is_flag=True, help="Replace the config if it exists.")
 @options.reading
 def command(
@@ -22,6 +24,7 @@ def command(
     out: Path | None,
     named: Layout,
     target: str | None,
+    categorical: list[str] | Literal["all"],
     force: bool,
     source: options.SourceOf,
 ) -> None:
@@ -36,7 +39,7 @@ def command(
     options.check_output(out, *filter(None, [file]))
     if out.exists() and not force:
         raise LithierError(f"{out} exists. Name another with --out, or replace it with --force.")
-    config = template(source(file), out.parent, named, target) if file else example()
+    config = template(source(file), out.parent, named, target, categorical) if file else example()
     if str(out) == "-":
         click.echo(config.encode(), nl=False)
     else:

@@ -2,17 +2,16 @@
 
 import warnings
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 import click
 
-from lithier.cli import options, select_output
+from lithier.cli import columns, options, select_output
 from lithier.errors import LithierError, warn
 from lithier.registry import Kind, of_kind
 
 if TYPE_CHECKING:
     from lithier.formats.feature_table import FeatureTable
-    from lithier.formats.reader import Source
     from lithier.selection.check import Checked
     from lithier.selection.columns import ColumnSelector
 
@@ -23,9 +22,7 @@ _METHODS_OF_SETTING = {"tolerance": ["mhcc"], "fdr": ["auto", "conditional"], "s
 @click.command("select")
 @click.argument("file", type=options.INPUT)
 @click.option("--target", metavar="COL", help="The class column.  [default: the obvious one, or the last]")
-@click.option(
-    "--categorical", metavar="COLS|all", help="Columns, with commas between, whose numbers are categories."
-)
+@columns.categorical
 @click.option(
     "--method",
     type=click.Choice(list(of_kind(Kind.COLUMN_SELECTOR))),
@@ -56,7 +53,7 @@ _METHODS_OF_SETTING = {"tolerance": ["mhcc"], "fdr": ["auto", "conditional"], "s
 def command(
     file: Path,
     target: str | None,
-    categorical: str | None,
+    categorical: list[str] | Literal["all"],
     method: str | None,
     compare: bool,
     check: bool,
@@ -71,6 +68,8 @@ def command(
 
     FILE is CSV, TSV, JSON Lines, xlsx, ARFF, svmlight or Parquet, compressed or not.
     """
+    from lithier.formats.feature_table import read_features
+
     settings = {name: value for name, value in settings.items() if value is not None}
     if compare and (method or settings or out or not check):
         raise LithierError(
@@ -80,7 +79,7 @@ def command(
     method, n_jobs = method or "auto", jobs or -1
     _refuse_settings_of_other_methods(method, settings)
     _refuse_bad_outputs(file, plot, out)
-    data = _read(source(file), target, categorical)
+    data = read_features(source(file), target, categorical)
     if not out:
         data.rows.clear()  # only --out needs the cells as they were spelt
     if compare:
@@ -110,13 +109,6 @@ def _refuse_bad_outputs(file: Path, plot: Path | None, out: Path | None) -> None
         output_format(out)
     if plot and plot.suffix.lower() not in _PLOTS:
         raise LithierError(f"{plot}: end the name with one of {', '.join(_PLOTS)}.")
-
-
-def _read(source: "Source", target: str | None, categorical: str | None) -> "FeatureTable":
-    from lithier.formats.feature_table import read_features
-
-    named = [name for name in (categorical or "").split(",") if name]
-    return read_features(source, target, "all" if categorical == "all" else named)
 
 
 def _fit(method: str, settings: dict[str, Any], data: "FeatureTable", n_jobs: int) -> "ColumnSelector":

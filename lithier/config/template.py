@@ -5,7 +5,7 @@ import os
 from collections import Counter
 from collections.abc import Mapping
 from pathlib import Path
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from lithier.formats.feature_table import read_features
 from lithier.formats.labelled import count_classes, is_corpus, read_texts
@@ -137,12 +137,17 @@ def example() -> str:
     return _filled("newsgroups", keys, _of_texts(5), f"folds: {_FOLDS}", repeats=2)
 
 
-def template(source: Source, folder: Path, named: Layout, target: str | None) -> str:
+def template(
+    source: Source, folder: Path, named: Layout, target: str | None, categorical: list[str] | Literal["all"]
+) -> str:
     """A config in `folder` for a user's file. The whole file is read, so that its faults show now."""
     keys: dict[str, object] = {"path": _path_from(folder, source.path)}
     if not target and format_of(source) == "svmlight":
         matrix = read_svmlight([source])
-        matrix.check_classes(source.name)
+        if categorical:
+            keys["categorical"] = categorical
+        else:
+            matrix.check_classes(source.name)
         sizes = Counter(matrix.labels)
         study = (
             _OF_MATRICES._replace(metrics="micro_f1, f1, precision_at_1")
@@ -157,9 +162,9 @@ def template(source: Source, folder: Path, named: Layout, target: str | None) ->
         if texts.label_sets:
             study = study._replace(metrics="micro_f1, f1, precision_at_1")
     else:
-        table = read_features(source, target or next(iter(named.label_columns), None))
+        table = read_features(source, target or next(iter(named.label_columns), None), categorical)
         study, sizes = _OF_TABLES, Counter(table.labels)
-        keys |= {"target": table.target, "categorical": []}
+        keys |= {"target": table.target, "categorical": categorical}
     reading = {key: getattr(source, key) for key in ("format", "header", "encoding", "sheet")}
     keys |= {key: value for key, value in reading.items() if value is not None}
     if is_split_folder(source.path):

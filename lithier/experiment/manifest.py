@@ -7,7 +7,6 @@ from pathlib import Path
 from lithier.config.axes import AXES
 from lithier.config.choice import Choice, DataChoice
 from lithier.config.imported import Parameters
-from lithier.config.plan import Plan
 from lithier.config.validation import listed
 from lithier.config.yaml_file import as_written
 from lithier.experiment.code_digest import LIBRARIES, code_digest
@@ -21,10 +20,11 @@ FORMAT_VERSION = 2
 def manifest(results: Results) -> dict[str, object]:
     """The content of `manifest.json`, but for its list of files."""
     plan = results.plan
+    resolved = {axis: [_resolved(choice) for choice in plan.choices(axis)] for axis in AXES}
     return {
         "format_version": FORMAT_VERSION,
         "name": plan.name,
-        "config": resolved_config(plan),
+        "config": plan.config.model_dump(exclude=set(AXES)) | resolved,
         "overrides": list(plan.overrides),
         "seeds": {
             "seed": plan.config.seed,
@@ -49,12 +49,6 @@ def manifest(results: Results) -> dict[str, object]:
         },
         "hardware": hardware(),
     }
-
-
-def resolved_config(plan: Plan) -> dict[str, object]:
-    """The config with every default filled in, and each axis as its single choices."""
-    axes = {axis: [_resolved(choice) for choice in plan.choices(axis)] for axis in AXES}
-    return plan.config.model_dump(exclude=set(AXES)) | axes
 
 
 def _shareable(encoder: Identity) -> dict[str, str | None]:

@@ -29,7 +29,7 @@ class Header(NamedTuple):
 
 def find_header(rows: Sequence[Row], source: Source, is_sheet: bool) -> Header:
     """The header of the table that starts in these rows, none of which is blank."""
-    top = 0 if source.header is False else _top(rows)
+    top = 0 if source.header is False else _top(rows, bool(source.header))
     header, body = rows[top], rows[top + 1 :]
     if top:
         warn(f"{source.name}: the table starts on line {header.line}; what stands above it is left out.")
@@ -86,14 +86,14 @@ def is_number(cell: str) -> bool:
     return bool(_NUMBER.fullmatch(cell))
 
 
-def _top(rows: Sequence[Row]) -> int:
+def _top(rows: Sequence[Row], has_header: bool) -> int:
     """Which row is the header: the first to span the columns that the data fills. Above it is a title."""
     later, candidates = rows[len(rows) // 2 :], rows[:_MOST_TITLE_ROWS]
     counts = Counter(place for row in later for place in filled(row))
     used = sorted(place for place, count in counts.items() if count > len(later) / 2)
     needed = set(used[1:] or used)  # an index column often has no name
     top = next((i for i, row in enumerate(candidates) if needed <= filled(row)), 0)
-    if top + 1 < len(rows) and _is_set_apart(rows[top], rows[top + 1]):
+    if top + 1 < len(rows) and _is_wide_title(rows[top], rows[top + 1], has_header):
         return top + 1
     if top and any(_like_data(rows[top], rows[top + 1 :], place) for place in used):
         # The header leaves a column unnamed, and so was passed over.
@@ -101,10 +101,11 @@ def _top(rows: Sequence[Row]) -> int:
     return top
 
 
-def _is_set_apart(row: Row, following: Row) -> bool:
-    """Whether an empty line parts this row from a row of usual names. Such a row is no part of the table."""
-    last_line = row.line + sum(cell.count("\n") for cell in row.cells)
-    return following.line > last_line + 1 and count_known(following.cells) > 1 and not count_known(row.cells)
+def _is_wide_title(row: Row, following: Row, has_header: bool) -> bool:
+    """Whether a row of no usual names stands over one of them, which holds nothing else or is set apart."""
+    last_line, n_known = row.line + sum(cell.count("\n") for cell in row.cells), count_known(following.cells)
+    is_all_names = n_known == len(filled(following)) and not has_header
+    return n_known > 1 and not count_known(row.cells) and (is_all_names or following.line > last_line + 1)
 
 
 def _has_row_names(header: Row, body: Sequence[Row]) -> bool:

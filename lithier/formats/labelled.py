@@ -223,7 +223,8 @@ def input_columns(
 
 
 def _text_column(table: Table, trained_on: Layout, taken: Sequence[int]) -> int:
-    position = table.first_of(trained_on.text or TEXT_NAMES, taken)
+    was_unnamed = all(re.fullmatch(r"column\d+", name) for name in trained_on.text)
+    position = table.first_of([*trained_on.text, *(TEXT_NAMES if was_unnamed else ())], taken)
     if position is not None:
         return position
     if trained_on.text and table.names_may_be_data:  # with a row lost, every answer would be one line off

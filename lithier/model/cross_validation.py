@@ -86,7 +86,8 @@ def cross_validate(
     record = TrackRecord(answers.chances(lineages)[acceptable], held[acceptable])
     accuracy = float(right[:, 0].mean())
     low, high = wilson(accuracy, split.n_different, 0.95)
-    suspects = _suspects(answers, right, _was_learned(labels, folds), model.classes)
+    has_label = tested.y.getnnz(axis=1) > 0 if labels.sets else np.ones(len(folds), bool)
+    suspects = _suspects(answers, right, _was_learned(labels, folds), has_label, model.classes)
     findings = Validation(accuracy, float(low), float(high), _coverage(record), suspects)
     return model._replace(track_record=record.thinned()), findings
 
@@ -119,13 +120,15 @@ def _was_learned(labels: Labels, folds: np.ndarray) -> np.ndarray:
     return np.bincount(labels.y)[own] > in_fold[places]
 
 
-def _suspects(answers: Answers, right: np.ndarray, learned: np.ndarray, classes: np.ndarray) -> list[Suspect]:
+def _suspects(
+    answers: Answers, right: np.ndarray, learned: np.ndarray, has_label: np.ndarray, classes: np.ndarray
+) -> list[Suspect]:
     """The rows whose best class is not their label, by how many times likelier it is."""
     assert answers.probabilities is not None
     best, ranked = answers.probabilities[:, 0], answers.routes.classes
     least = np.where(ranked >= 0, answers.probabilities, 1).min(axis=1)  # bounds a label that was not ranked
     own = np.where(right.any(axis=1), (answers.probabilities * right).max(axis=1), least / 2)
-    rows = np.flatnonzero(~right[:, 0] & learned)
+    rows = np.flatnonzero(~right[:, 0] & learned & (answers.chosen[:, 0] | has_label))
     rows = rows[np.argsort(own[rows] / best[rows], kind="stable")]
     columns = rows, classes[ranked[rows, 0]], best[rows], own[rows]
     return [Suspect(*values) for values in zip(*(column.tolist() for column in columns), strict=True)]

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+import numpy as np
 import pandas as pd
 
 from lithier.config.axes import METHOD_AXES
@@ -27,8 +28,8 @@ def opening(results: Results, frame: pd.DataFrame, tally: str, style: Style) -> 
     facts = {"Run": _what_was_run(results), "Data": f"{describe_data(results)}."}
     if results.left_out:
         facts["Left out, as their files are absent"] = ", ".join(results.left_out)
-    if crossing := _copies_across(frame):
-        facts["Copies"] = crossing
+    if copies := " ".join(filter(None, [_copies_together(results), _copies_across(frame)])):
+        facts["Copies"] = copies
     if results.failures:
         facts["Failed"] = f"{counted(len(results.failures), 'cell')}, which no table includes."
     if plan.config.timing:
@@ -63,6 +64,18 @@ def _what_was_run(results: Results) -> str:
     if config.claims and config.most_repeats > config.repeats:
         text += f" The cells that claims compare have {config.most_repeats} repeats."
     return text
+
+
+def _copies_together(results: Results) -> str:
+    counts = {
+        used.description: len(used.originals) - len(np.unique(used.originals))
+        for used in results.data.values()
+        if not used.paper
+    }
+    found = "; ".join(f"{count:,} in {name}" for name, count in counts.items() if count)
+    return (
+        f"Rows that copy an earlier one stay with it in the splits that are drawn: {found}." if found else ""
+    )
 
 
 def _copies_across(frame: pd.DataFrame) -> str:

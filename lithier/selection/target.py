@@ -8,7 +8,7 @@ from lithier.errors import LithierError, some
 
 _MOST_NUMBERED_CLASSES = 20  # with more, it takes many rows a value to show that they are classes
 _FEWEST_ROWS_A_CLASS = 5
-_ADVICE = "Columns can be selected for classes only, so group the values into a few classes first."
+_ADVICE = "lithier works with classes only, so group the values into a few classes first."
 
 
 def class_codes(y: np.ndarray) -> np.ndarray:

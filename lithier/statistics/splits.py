@@ -4,17 +4,19 @@ A model that is tested on a copy of a training row shows its memory, and not its
 of groups: rows with equal numbers in `groups` stay together. docs/configs.md says what counts as a copy.
 """
 
+import math
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
+from scipy import sparse, stats
 
 _WORD_WITH_DIGIT = re.compile(r"(?<!\S)[^\s\d]*+\d\S*")
 _FEWEST_DIFFERENT = 10
-# Rows are equal by nature up to so many times as often as with shuffled columns, and so many rows more.
+_USUAL_REPEATS = 10  # of each different row, on average; copying seldom makes as many
+# Rows are equal by nature up to so many times as often as by chance, and so many rows more.
 _TIMES_CHANCE, _ROWS_OVER_CHANCE = 1.5, 3
 
 
@@ -74,21 +76,9 @@ def copies_of_texts(texts: Sequence[str]) -> np.ndarray:
 
 
 def copies_of_rows(frame: pd.DataFrame) -> np.ndarray:
-    """A group for each row of a table, shared by equal rows, unless the table has those by nature.
-
-    It has them by nature, as a table of few small categories does, if rows repeat about as often once each
-    column is shuffled by itself, or if only a handful differ: those are the few cases that there are.
-    """
-
-    def columns() -> Iterable[np.ndarray]:
-        return (pd.util.hash_pandas_object(cells, index=False).to_numpy() for _, cells in frame.items())
-
-    groups, random = _equal_rows(columns(), len(frame)), np.random.default_rng(0)
-    if _ROWS_OVER_CHANCE < (n_repeats := _count_repeats(groups)) <= len(frame) - _FEWEST_DIFFERENT:
-        by_chance = _count_repeats(_equal_rows(map(random.permutation, columns()), len(frame)))
-        if n_repeats > _TIMES_CHANCE * by_chance + _ROWS_OVER_CHANCE:
-            return groups
-    return np.arange(len(frame))
+    """A group for each row of a table, shared by equal rows, unless the table has those by nature."""
+    groups = _equal_rows(frame)
+    return np.arange(len(frame)) if _are_equal_by_nature(frame, groups) else groups
 
 
 def copies_of_vectors(matrix: sparse.csr_matrix) -> np.ndarray:
@@ -109,12 +99,30 @@ def _set_apart(groups: np.ndarray, is_alone: np.ndarray) -> np.ndarray:
     return pd.factorize(np.where(is_alone, -1 - np.arange(len(groups)), groups))[0]
 
 
-def _equal_rows(column_hashes: Iterable[np.ndarray], n_rows: int) -> np.ndarray:
-    hashes = np.zeros(n_rows, np.uint64)
-    for column in column_hashes:
-        hashes = pd.util.hash_array(hashes, categorize=False) + column
+def _equal_rows(frame: pd.DataFrame) -> np.ndarray:
+    hashes = np.zeros(len(frame), np.uint64)
+    for _, cells in frame.items():
+        hashes = pd.util.hash_array(hashes) + pd.util.hash_pandas_object(cells, index=False).to_numpy()
     return pd.factorize(hashes)[0]
 
 
-def _count_repeats(groups: np.ndarray) -> int:
-    return len(groups) - int(groups.max(initial=-1)) - 1
+def _are_equal_by_nature(frame: pd.DataFrame, groups: np.ndarray) -> bool:
+    """Whether rows repeat because there are few cases, as in a table of few small categories."""
+    sizes = np.bincount(groups)
+    n_repeats = len(frame) - len(sizes)
+    if n_repeats <= _ROWS_OVER_CHANCE or len(sizes) < _FEWEST_DIFFERENT:
+        return True
+    counts = [np.bincount(pd.factorize(cells, use_na_sentinel=False)[0]) for _, cells in frame.items()]
+    if len(sizes) == math.prod(map(len, counts)):  # every combination is there, so no new row could differ
+        return True
+    if np.gcd.reduce(sizes) > 1:
+        return False
+    if sizes.mean() >= _USUAL_REPEATS:
+        return True
+    # Shuffling one half of the columns against the other undoes any copying. Shuffling each by itself would
+    # also undo what holds neighbours together, as it does a category's indicators.
+    information = np.cumsum([stats.entropy(each) for each in counts])
+    middle = int(np.abs(information - information[-1] / 2).argmin()) + 1
+    left, right = _equal_rows(frame.iloc[:, :middle]), _equal_rows(frame.iloc[:, middle:])
+    n_different = len(np.unique(left * len(frame) + np.random.default_rng(0).permutation(right)))
+    return n_repeats <= _TIMES_CHANCE * (len(frame) - n_different) + _ROWS_OVER_CHANCE

@@ -160,7 +160,7 @@ def _check_rows(side: _Side, separator: str | None) -> None:
             "on one data set, with a column `repeat` if documents are tested again. "
             "See `lithier export --where`."
         )
-    if (unknown := side.rows["truth"] == "").any():
+    if separator is None and (unknown := side.rows["truth"] == "").any():  # a set of labels may be empty
         raise LithierError(f"{side.place(unknown.idxmax())}: the truth is empty.")
     truths, labels = (
         dict.fromkeys(chain(*label_sets(side.rows[column], separator).values()))

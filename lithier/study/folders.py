@@ -12,7 +12,7 @@ from lithier.config import own_files
 from lithier.config.data_keys import OwnData
 from lithier.config.plan import Plan
 from lithier.errors import LithierError, warn
-from lithier.experiment.manifest import manifest, resolved_config
+from lithier.experiment.manifest import manifest
 from lithier.files import check_not_an_input, check_writable, shipped, write_all
 from lithier.report.index import BESIDE_THE_INDEX, index_page, index_written_before
 from lithier.report.report import Report, expected_files
@@ -27,7 +27,8 @@ def check_folder(folder: Path, plan: Plan) -> None:
     _check_replaceable(folder, [_MANIFEST, *expected_files(plan.config)], _written_before(folder), [plan])
     if not before:
         return
-    if before["name"] == plan.name and not _is_of_this_config(before, plan, folder):
+    config_file = _config_file(plan, folder)
+    if before["name"] == plan.name and before.get("config_file", config_file) != config_file:
         raise LithierError(
             f"{folder} holds the results of another config that is named {plan.name} too. "
             "Rename one of them, give --out another folder, or delete this one."
@@ -126,13 +127,6 @@ def _written_before(folder: Path) -> set[str]:
         return set()
     present = {path.relative_to(folder).as_posix() for path in [*folder.glob("*"), *folder.glob("*/*")]}
     return present & {_MANIFEST, *record["files"]}
-
-
-def _is_of_this_config(record: Mapping[str, Any], plan: Plan, folder: Path) -> bool:
-    """By its file, which may have been edited; or by its content, if it has only been moved."""
-    here = _config_file(plan, folder)
-    content = json.loads(json.dumps(resolved_config(plan), default=str))
-    return record.get("config_file", here) == here or record.get("config") == content
 
 
 def _config_file(plan: Plan, folder: Path) -> str | None:

@@ -197,11 +197,13 @@ def test_run_refuses_a_quantity_as_the_class(lithier, run, write, name, head, li
     path = write(name, head + "".join(line.format(n, n % 24 + 0.5) for n in range(1, 73)))
     assert "is continuous" in run(f"dataset: {{path: {name}}}\n", fails=True).stderr
     assert "is continuous" in lithier("init", path, "--out", "-").stderr
+    assert not lithier("init", path, "--out", path.with_name("own.yaml"), "--categorical", "label").exit_code
+    assert not lithier("run", path.with_name("own.yaml"), "--until", "fetch").exit_code
     run(f"dataset: {{path: {name}, categorical: [label]}}\nclassifier: svm\n", "--until", "fetch")
 
 
 def test_run_takes_many_whole_numbers_as_the_codes_of_classes(run, write):
-    write("a.svm", "".join(f"{n % 30 * 17} {n % 30 + 1}:1\n" for n in range(90)))
+    write("a.svm", "".join(f"{n % 30 * 17} {n % 30 + 1}:{n + 1}\n" for n in range(90)))
     write("a.csv", "text,label\n" + "".join(f"job{n},{n % 60 * 17}\n" for n in range(90)))
     for name in "a.svm", "a.csv":
         run(f"dataset: {{path: {name}}}\nclassifier: svm\n", "--until", "fetch")
@@ -304,3 +306,26 @@ def test_answers_without_ids_line_up_with_their_rows(lithier, train, write):
     )
     for new in write("new.csv", as_csv("text,floor", rows[1:])), write("new.xlsx", sheet(rows)):
         assert labels_of(lithier("predict", model, new))[::2] == ["1", "2"]
+
+
+def test_a_title_as_wide_as_the_table_is_left_out_over_nothing_but_usual_names(train):
+    assert "12 texts ('text') in 3 classes" in train("Export,2024-01-05\n" + coded("text,label")).stdout
+
+
+def test_a_model_of_unnamed_columns_reads_a_column_named_text(lithier, train, write):
+    model = train(coded("a,b").partition("\n")[2], flags=["--no-header"]).model
+    result = lithier("predict", model, write("new.csv", "customer,text\nAnn Lee,lift liftish\n"))
+    assert result.stdout.splitlines()[1].startswith("2,")
+
+
+def test_texts_to_which_no_label_applies_are_no_suspects_and_can_be_compared(lithier, run, write, tmp_path):
+    rows = [
+        [f"{text_of(faults)} {'x' * (n % 7)} y{n % 5}", *one_hot(faults)]
+        for n, faults in enumerate([*SETS, *[()] * 8] * 3)
+    ]
+    data, flags = write("a.csv", as_csv("text,roof,lift,bins", rows)), [f"--label={name}" for name in FAULTS]
+    lithier("train", data, *flags, "--cv", 3, "--model", tmp_path / "m", "--suspects", tmp_path / "s.csv")
+    assert len((tmp_path / "s.csv").read_text().splitlines()) == 1
+    out = run("dataset: {path: a.csv, label: [[roof, lift, bins]], folds: 2}\nclassifier: svm").out
+    export = write("export.csv", lithier("export", out).stdout)
+    assert not lithier("compare", export, export, "--label-separator", ";", "--metric", "macro_f1").exit_code

@@ -80,7 +80,7 @@ def test_the_input_is_never_written_over(lithier, write):
 
 
 def test_a_lack_of_memory_is_one_message(lithier, monkeypatch):
-    monkeypatch.setattr("lithier.cli.select._read", lambda *_: np.empty(2**58))
+    monkeypatch.setattr("lithier.formats.feature_table.read_features", lambda *_: np.empty(2**58))
     result = lithier("select", MONK3)
     assert result.exit_code == 1 and "There is not enough memory (Unable to allocate" in result.stderr
 

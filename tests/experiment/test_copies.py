@@ -1,5 +1,6 @@
 """No row is tested on a model that has met its copy."""
 
+from itertools import product
 from random import Random
 
 import numpy as np
@@ -33,7 +34,9 @@ def numbers(random):
 @pytest.mark.parametrize(("header", "cells"), [("text,label", words), ("x,y,z,class", numbers)])
 def test_random_labels_score_at_chance(run, write, header, cells, split):
     write("data.csv", at_random(header, cells))
-    runs = run(f"dataset: {{path: data.csv, {split}}}\n{MEMORY}{SVG}").table()
+    result = run(f"dataset: {{path: data.csv, {split}}}\n{MEMORY}{SVG}")
+    runs = result.table()
+    assert "160 in data.csv" in (result.out / "report.md").read_text()
     assert runs["accuracy"].mean() < 0.45 and not runs["n_test_copies"].any()
 
 
@@ -73,6 +76,23 @@ def test_a_table_has_equal_rows_by_nature_until_it_is_repeated(name):
     few_categories = pd.DataFrame(np.random.default_rng(0).integers(3, size=(500, 3)))
     assert len(set(copies_of_rows(few_categories))) == 500
     assert len(set(copies_of_rows(few_categories[[0] * 12].set_axis(range(12), axis=1)))) == 500
+
+
+@pytest.mark.parametrize("n_rows", [150, 600])
+def test_indicators_of_categories_are_equal_by_nature_too(n_rows):
+    categories = pd.DataFrame(np.random.default_rng(0).integers(6, size=(n_rows, 2))).astype(str)
+    assert len(set(copies_of_rows(pd.get_dummies(categories)))) == n_rows
+
+
+def test_copies_are_found_among_small_categories_and_in_uneven_numbers():
+    random = np.random.default_rng(0)
+    small = pd.DataFrame(random.integers(3, size=(300, 5)))
+    assert len(set(copies_of_rows(pd.concat([small] * 3)))) == len(small.drop_duplicates())
+    for rows in random.random((100, 2)), random.integers(2, size=(100, 30)):
+        uneven = pd.DataFrame(np.repeat(rows, random.integers(1, 6, 100), axis=0)).assign(constant=0)
+        assert len(set(copies_of_rows(uneven))) == 100
+    design = pd.DataFrame(list(product([0, 1], repeat=4)) * 3)
+    assert len(set(copies_of_rows(design))) == 48
 
 
 def test_equal_vectors_are_copies_unless_they_are_empty():

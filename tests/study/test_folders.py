@@ -42,13 +42,12 @@ def test_a_stage_replaces_its_own_file_alone(run, write):
     assert mine.read_text() == "text,label\n"
 
 
-def test_a_namesake_is_refused_and_an_edited_or_moved_config_is_not(lithier, write, tmp_path, monkeypatch):
+def test_a_namesake_is_refused_and_an_edited_config_is_not(lithier, write, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     assert not lithier("run", write("a/study.yaml", STUDY), "-j", 1).exit_code
-    before, result = contents(tmp_path / "results"), lithier("run", write("b/study.yaml", STUDY + "seed: 1"))
+    before, result = contents(tmp_path / "results"), lithier("run", write("b/study.yaml", STUDY))
     assert "Rename one" in result.stderr and contents(tmp_path / "results") == before
-    for folder in "a", "moved":
-        assert not lithier("run", write(f"{folder}/study.yaml", STUDY + "seed: 2"), "-j", 1).exit_code
+    assert not lithier("run", write("a/study.yaml", STUDY + "seed: 2"), "-j", 1).exit_code
 
 
 def test_results_of_an_earlier_release_are_replaced(run):
