@@ -4,8 +4,10 @@ import re
 
 _ID_NAME = re.compile(r"(?i:(.*[\W_])?(id|uuid|guid))|.*[a-z](Id|ID)")
 _POSSIBLE_ID_NAME = re.compile(
-    r"(?i:.*(id|index|number|nummer|#)|id[\W_].*|(row|case|record)?[\W_]?(n[or]\.?|num)?|unnamed: 0|column1"
-    r"|(.*[\W_])?(n[or]\.?|num|key|serial))|.*[a-z](No|Nr|Num|Key)"
+    r"(?i).*(id|index)|id[\W_].*|(row|case|record)?[\W_]?(n[or]\.?|num|number)?|unnamed: 0|column1"
+)
+_SERIAL_NAME = re.compile(
+    r"(?i:.*(number|nummer|#)|(.*[\W_])?(n[or]\.?|num|key|serial))|.*[a-z](No|Nr|Num|Key)"
 )
 
 
@@ -15,5 +17,10 @@ def is_id_name(name: str) -> bool:
 
 
 def may_be_id_name(name: str) -> bool:
-    """Whether ids are often so named, but measures may be too: `userid`, `index`, `order_no`, or no name."""
+    """Whether ids are often so named, but measures may be too: `userid`, `index`, `No.`, or no name."""
     return bool(_POSSIBLE_ID_NAME.fullmatch(name))
+
+
+def may_be_serial_name(name: str) -> bool:
+    """Whether serial numbers are so named, as `order_no` is. So is `atomic_number`, so it is a mere hint."""
+    return bool(_SERIAL_NAME.fullmatch(name))

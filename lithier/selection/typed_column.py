@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from lithier.selection.id_names import is_id_name, may_be_id_name
+from lithier.selection.id_names import is_id_name, may_be_id_name, may_be_serial_name
 
 FEWEST_ROWS_OF_AN_ID = 10
 _NEARLY_ALL = 0.9
@@ -59,7 +59,8 @@ def is_numeric_id(name: str, values: np.ndarray) -> bool:
     if is_id_name(name):
         return are_distinct_whole_numbers(values) or bool(known.min() > _LARGEST_EXACT_NUMBER)
     # A run that starts elsewhere, as years do, is a measure unless its name says otherwise.
-    counts_rows = known.min() in (0, 1) and np.mean(np.diff(known) == 1) >= _NEARLY_ALL
+    may_count_rows = known.min() in (0, 1) or may_be_serial_name(name)
+    counts_rows = may_count_rows and np.mean(np.diff(known) == 1) >= _NEARLY_ALL
     once_counted_rows = may_be_id_name(name) and np.ptp(known) < 2 * len(known)  # perhaps since shuffled
     return bool(counts_rows or once_counted_rows) and are_distinct_whole_numbers(values)
 

@@ -15,7 +15,7 @@ from scipy import sparse, stats
 
 _WORD_WITH_DIGIT = re.compile(r"(?<!\S)[^\s\d]*+\d\S*")
 _FEWEST_DIFFERENT = 10
-_USUAL_REPEATS = 10  # of each different row, on average; copying seldom makes as many
+_USUAL_REPEATS = 10  # of a row; copying seldom makes as many
 # Rows are equal by nature up to so many times as often as by chance, and so many rows more.
 _TIMES_CHANCE, _ROWS_OVER_CHANCE = 1.5, 3
 
@@ -78,7 +78,11 @@ def copies_of_texts(texts: Sequence[str]) -> np.ndarray:
 def copies_of_rows(frame: pd.DataFrame) -> np.ndarray:
     """A group for each row of a table, shared by equal rows, unless the table has those by nature."""
     groups = _equal_rows(frame)
-    return np.arange(len(frame)) if _are_equal_by_nature(frame, groups) else groups
+    if _are_equal_by_nature(frame, groups):
+        return np.arange(len(frame))
+    # A row that is far commoner than the others, such as one of zeros, is a case that recurs.
+    sizes = np.bincount(groups)
+    return _set_apart(groups, sizes[groups] >= _USUAL_REPEATS * np.median(sizes))
 
 
 def copies_of_vectors(matrix: sparse.csr_matrix) -> np.ndarray:

@@ -241,6 +241,7 @@ SHUFFLED = np.random.default_rng(0).permutation(100).tolist()
         ("year", range(1921, 2021), False),
         ("paid", [i * 37 for i in SHUFFLED], False),
         ("rank", SHUFFLED, False),
+        ("atomic_number", SHUFFLED, False),
         ("month", [i % 12 for i in range(100)], False),
         ("note", ["" if i % 5 else f"k{i}" for i in range(100)], False),
     ],

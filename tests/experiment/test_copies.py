@@ -84,6 +84,13 @@ def test_indicators_of_categories_are_equal_by_nature_too(n_rows):
     assert len(set(copies_of_rows(pd.get_dummies(categories)))) == n_rows
 
 
+def test_a_common_case_among_rows_that_all_differ_is_no_copy():
+    random = np.random.default_rng(0)
+    usage = random.random((500, 3)) * (random.random((500, 1)) < 0.4)
+    frame = pd.DataFrame(usage).assign(plan=random.integers(3, size=500))
+    assert len(set(copies_of_rows(frame))) == 500
+
+
 def test_copies_are_found_among_small_categories_and_in_uneven_numbers():
     random = np.random.default_rng(0)
     small = pd.DataFrame(random.integers(3, size=(300, 5)))

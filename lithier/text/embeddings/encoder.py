@@ -160,9 +160,10 @@ def open_session(folder: Path, graph: str) -> Any:
     options.intra_op_num_threads = 1
     options.log_severity_level = 4  # errors are raised, and need not be printed too
     # ONNX Runtime opens no weights through a link to another folder, as the Hub's client keeps them.
+    # Handing them over takes more memory, so it is done only then.
     files = weight_files(folder, graph)
-    contents = [np.fromfile(folder / file, np.uint8) for file in files]
-    if files:
+    if files and any((folder / file).resolve() != folder.resolve() / file for file in [graph, *files]):
+        contents = [np.fromfile(folder / file, np.uint8) for file in files]
         locations = [posixpath.relpath(file, posixpath.dirname(graph) or ".") for file in files]
         options.add_external_initializers_from_files_in_memory(locations, contents, [*map(len, contents)])
     return _runtime().InferenceSession(folder / graph, options, providers=["CPUExecutionProvider"])
