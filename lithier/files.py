@@ -72,8 +72,7 @@ def atomic(path: Path) -> Iterator[Path]:
             scratch.touch(0o600)
         yield scratch
         if replaces:
-            with suppress(OSError):  # the file is gone, or its file system has no modes
-                shutil.copymode(path, scratch)
+            _copy_mode(path, scratch)
         scratch.replace(path)
     except OSError as error:
         if error.errno and error.filename in (None, str(scratch)):
@@ -98,7 +97,8 @@ def write_all(contents: Mapping[Path, bytes], stale: Collection[Path] = ()) -> N
         for path, backup in backups.items():
             tidying.callback(backup.unlink, missing_ok=True)
             backup.touch(0o600)
-            shutil.copy2(path, backup)
+            shutil.copyfile(path, backup)
+            _copy_mode(path, backup)
         try:
             with ExitStack() as writing:  # every file is written before any takes its place
                 for path, content in contents.items():
@@ -111,6 +111,11 @@ def write_all(contents: Mapping[Path, bytes], stale: Collection[Path] = ()) -> N
             for path in new:
                 path.unlink(missing_ok=True)
             raise
+
+
+def _copy_mode(source: Path, target: Path) -> None:
+    with suppress(OSError):  # the file is gone, or its file system has no modes
+        shutil.copymode(source, target)
 
 
 def _beside(path: Path) -> Path:
