@@ -28,7 +28,7 @@ def opening(results: Results, frame: pd.DataFrame, tally: str, style: Style) -> 
     facts = {"Run": _what_was_run(results), "Data": f"{describe_data(results)}."}
     if results.left_out:
         facts["Left out, as their files are absent"] = ", ".join(results.left_out)
-    if copies := " ".join(filter(None, [_copies_together(results), _copies_across(frame)])):
+    if copies := " ".join(filter(None, [_copies_together(results, frame), _copies_across(frame)])):
         facts["Copies"] = copies
     if results.failures:
         facts["Failed"] = f"{counted(len(results.failures), 'cell')}, which no table includes."
@@ -66,16 +66,15 @@ def _what_was_run(results: Results) -> str:
     return text
 
 
-def _copies_together(results: Results) -> str:
+def _copies_together(results: Results, frame: pd.DataFrame) -> str:
+    drawn = map(results.data.__getitem__, frame.loc[frame["split"] != "fixed", "dataset"].unique())
     counts = {
         used.description: len(used.originals) - len(np.unique(used.originals))
-        for used in results.data.values()
+        for used in drawn
         if not used.paper
     }
     found = "; ".join(f"{count:,} in {name}" for name, count in counts.items() if count)
-    return (
-        f"Rows that copy an earlier one stay with it in the splits that are drawn: {found}." if found else ""
-    )
+    return f"Rows that copy an earlier one stay on its side of each split: {found}." if found else ""
 
 
 def _copies_across(frame: pd.DataFrame) -> str:

@@ -4,6 +4,7 @@ Rows that agree form a stratum. Each stratum has a table of value by class, and 
 degrees of freedom are summed. A test's result is its evidence, -ln p, since p itself soon underflows.
 """
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -40,15 +41,18 @@ class BinnedTable:
         return _evidence(*_test_by_rows(self.codes, self.sizes, strata, self.classes, self._x_log_x))
 
     def bit_sets(self) -> BitSets:
-        """The same table as bit sets, for `evidence_given_one`."""
+        """The same table as bit sets, for `evidence_given_each`."""
         class_starts = _starts(-(-np.bincount(self.classes) // _WORD))
         column_starts = _starts(self.sizes)
         words = _pack(self.codes, self.classes, column_starts, class_starts)
         return BitSets(words, column_starts, class_starts)
 
-    def evidence_given_one(self, bits: BitSets, partner: int) -> np.ndarray:
-        """The same as `evidence((partner,))`, but counting 64 rows at a step."""
-        return _evidence(*_test_by_bits(bits, partner, self._x_log_x))
+    def evidence_given_each(self, bits: BitSets, partners: Sequence[int]) -> np.ndarray:
+        """A row for each partner, the same as `evidence((partner,))`, but counting 64 rows at a step."""
+        statistics, freedoms = zip(
+            *(_test_by_bits(bits, each, self._x_log_x) for each in partners), strict=True
+        )
+        return _evidence(np.array(statistics), np.array(freedoms))
 
 
 def _starts(sizes: np.ndarray) -> np.ndarray:

@@ -13,11 +13,14 @@ from lithier.selection.typed_column import Column
 from lithier.threads import thread_map
 
 Partners = tuple[int, ...]
+Test = Callable[[Sequence[Partners]], np.ndarray]  # the evidence for every column, given each set of partners
 
 _FEWEST_PARTNERS = 20
 _N_LEADERS = 8  # each pair of this many best columns is tried
 _N_FAMILIES = 3  # alone, given one column, and given two
 _TESTS_A_BATCH = 1 << 20  # bounds the memory of results that wait to be merged
+_TASKS_A_BATCH = 16  # with a task for each test, threads would mostly wait for the interpreter
+_FEWEST_ROWS_FOR_THREADS = 20_000  # to bin columns in, for the same reason
 
 
 class Resolution(NamedTuple):
@@ -63,26 +66,32 @@ def search(
 
     The columns in `also` are partners however little they tell alone.
     """
-    tables = [BinnedTable(codes, classes) for codes in np.stack(thread_map(_codes, columns, n_jobs), axis=1)]
+    by_column = thread_map(_codes, columns, n_jobs if len(classes) >= _FEWEST_ROWS_FOR_THREADS else 1)
+    tables = [BinnedTable(codes, classes) for codes in np.stack(by_column, axis=1)]
     coarse = _distinct(tables[:-1])
-    alone = _best_of([()], _distinct(tables), lambda table: table.evidence, n_jobs)
-
-    def by_bit_sets(table: BinnedTable) -> Callable[[Partners], np.ndarray]:
-        bits = table.bit_sets()
-        return lambda given: table.evidence_given_one(bits, given[0])
+    alone = _best_of([()], _distinct(tables), _by_rows, n_jobs)
 
     partners = dict.fromkeys([*best_first(alone.evidence)[:n_partners], *also])
     singles = [(int(column),) for column in partners]
-    given_one = _best_of(singles, coarse, by_bit_sets, n_jobs)
+    given_one = _best_of(singles, coarse, _by_bit_sets, n_jobs)
     leaders = best_first(np.maximum(alone.evidence, given_one.evidence))[:_N_LEADERS]
     pairs = list(combinations(leaders.tolist(), 2))
-    return alone, given_one, _best_of(pairs, coarse, lambda table: table.evidence, n_jobs)
+    return alone, given_one, _best_of(pairs, coarse, _by_rows, n_jobs)
+
+
+def _by_rows(table: BinnedTable) -> Test:
+    return lambda family: np.array([table.evidence(given) for given in family])
+
+
+def _by_bit_sets(table: BinnedTable) -> Test:
+    bits = table.bit_sets()
+    return lambda family: table.evidence_given_each(bits, [partner for (partner,) in family])
 
 
 def _best_of(
     family: Sequence[Partners],
     tables: Sequence[BinnedTable],
-    test_on: Callable[[BinnedTable], Callable[[Partners], np.ndarray]],
+    test_on: Callable[[BinnedTable], Test],
     n_jobs: int | None,
 ) -> Findings:
     n_columns = len(tables[0].codes)
@@ -92,8 +101,11 @@ def _best_of(
     step = max(1, _TESTS_A_BATCH // n_columns)
     for test in map(test_on, tables):
         for start in range(0, len(family), step):
+            given = family[start : start + step]
+            size = -(-len(given) // _TASKS_A_BATCH)
+            tasks = [given[first : first + size] for first in range(0, len(given), size)]
             # Rounded, so that equal columns tie whatever the order of their sums.
-            batch = np.round(thread_map(test, family[start : start + step], n_jobs), 6)
+            batch = np.round(np.concatenate(thread_map(test, tasks, n_jobs)), 6)
             chosen = np.where(batch.max(axis=0) > best, start + batch.argmax(axis=0), chosen)
             best = np.maximum(best, batch.max(axis=0))
     n_tests = _N_FAMILIES * len(family) * len(tables)

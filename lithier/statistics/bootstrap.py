@@ -16,6 +16,7 @@ from lithier.statistics.predictions import Predictions
 from lithier.statistics.significance import NOISE, Estimate, t_estimate
 
 DRAWS = 1000
+_FEW_DOCUMENTS = 25
 _WEIGHTS_AT_A_TIME = 2**22  # 32 MB
 _GOLDEN_STEP = np.uint64(0x9E3779B97F4A7C15)  # of SplitMix64
 
@@ -69,7 +70,7 @@ def documents_and_repeats(
     """
     effect, n_repeats = float(np.mean(of_repeats)), len(of_repeats)
     df = float(max(min(n_differing + 1, n_tested - 1, len(of_draws) - 1), 1))
-    largest_t = stats.t.isf(0.5 ** np.clip(n_differing, 2, 100), df)
+    largest_t = stats.t.isf(0.5 ** max(n_differing, 2), df) if n_differing <= _FEW_DOCUMENTS else np.inf
     documents = float(max(np.var(of_draws, ddof=1), (effect / largest_t) ** 2))
     repeats = float(np.var(of_repeats, ddof=1)) / n_repeats if n_repeats > 1 else 0.0
     se = (documents + repeats) ** 0.5

@@ -31,7 +31,7 @@ def test_both_ways_of_counting_agree_with_scipy(seed, n_rows, n_classes):
 
     assert table.evidence() == expected(np.zeros(n_rows))
     assert table.evidence((2,)) == expected(codes[2])
-    assert table.evidence_given_one(table.bit_sets(), 2) == expected(codes[2])
+    assert table.evidence_given_each(table.bit_sets(), [0, 2])[1] == expected(codes[2])
     assert table.evidence((1, 2)) == expected(codes[1] * 10 + codes[2])
 
 

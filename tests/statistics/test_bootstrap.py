@@ -36,3 +36,8 @@ def test_a_quick_form_of_the_calibration():
     bootstrap, corrected = calibration.calibrate(design, n_corpora=20, jobs=1).to_dict("records")
     assert bootstrap["intervals"] == 60 and bootstrap["cover"] >= 0.88
     assert 0.8 < bootstrap["se / true se"] < min(1.5, corrected["se / true se"])
+
+
+def test_a_large_effect_on_many_documents_keeps_its_error():
+    found = documents_and_repeats(np.array([100.0]), np.tile([99.0, 101], 500), 10**5, n_differing=5000)
+    assert found.se == pytest.approx(1, rel=0.01)
