@@ -92,9 +92,8 @@ class Folds:
         self._usable = ~is_id & [not column.is_constant() for column in columns]
         self._sample = sample = Sample([*compress(columns, self._usable)], classes)
         self._frame, self._folds, self._n_jobs = frame.take(sample.rows), sample.folds(N_FOLDS, 0), n_jobs
-        for place in np.flatnonzero(
-            is_id
-        ):  # within a fold they no longer count the rows, and pass for numbers
+        # Within a fold ids do not count the rows, and would pass for numbers.
+        for place in np.flatnonzero(is_id):
             self._frame.isetitem(place, np.zeros(len(sample.rows)))
         self._hits: dict[tuple[int, bytes], np.ndarray] = {}
 
