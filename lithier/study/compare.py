@@ -127,7 +127,8 @@ def _respelt(cells: pd.Series, like: pd.Series) -> pd.Series:
 def _spelt_like(first: _Side, second: _Side) -> _Side:
     """The second side, with 4.0 or 4 as the first has it."""
     spelt = {column: _respelt(second.rows[column], first.rows["truth"]) for column in ("truth", "label")}
-    return second._replace(rows=second.rows.assign(**spelt))
+    ids = respellings(second.rows.index.unique("id"), like=first.rows.index.unique("id"))
+    return second._replace(rows=second.rows.assign(**spelt).rename(index=ids, level="id"))
 
 
 def _of_file(source: Source) -> pd.DataFrame:

@@ -141,7 +141,7 @@ def test_where_few_rows_differ_p_is_no_less_than_the_exact_tests(only_a, n):
 
 def test_whole_numbers_agree_however_a_file_writes_them(lithier, write):
     a = write("a.csv", HEADER + "1,4,4.0\n2,5,5.0\n3,5,\n4,4,5.0\n")
-    b = write("b.csv", HEADER + "1,4.0,4\n2,5.0,5\n3,5.0,5\n4,4.0,5\n")
+    b = write("b.csv", HEADER + "1.0,4.0,4\n2.0,5.0,5\n3.0,5.0,5\n4.0,4.0,5\n")
     assert compare(a, b)[1:3] == (0.5, 0.75)
     result = lithier("compare", a, write("c.csv", HEADER + "1,4,four\n2,5,five\n3,5,five\n4,4,four\n"))
     assert result.exit_code == 1 and "none of the labels ('four', 'five')" in result.stderr
