@@ -171,10 +171,11 @@ def _write_suspects(
     path: Path, suspects: Sequence[Suspect], data: LabelledTexts, origins: Sequence[Path] | None
 ) -> None:
     """`row` counts the rows of the suspect's own file, which is named if there are several."""
+    from lithier.cli.prediction_lines import input_names
     from lithier.formats.writer import write_rows
 
     header = ["row", "label", "suggested", "probability", "label_probability"]
-    header += [f"input_{name}" if name in (*header, "file") else name for name in data.layout.inputs]
+    header += input_names(data.layout.inputs, taken=[*header, "file"])
     lines = []
     for row, suggested, probability, own in suspects:
         label = (data.layout.label_separator or ";").join(
