@@ -148,3 +148,14 @@ def test_a_manifest_names_the_encoder_by_its_checksum(run, tiny, jobs):
     tiny()
     (encoder,) = json.loads((run(STUDY).out / "manifest.json").read_text())["encoders"]
     assert (encoder["name"], encoder["checksum"]) == ("tiny", identify(tiny()).checksum)
+
+
+def test_embedding_weight_gives_the_model_that_python_gives(train, tiny, jobs):
+    table, encoder, texts = pd.read_csv(jobs, dtype=str), tiny(), SYNONYMS.split()
+
+    def margins(**weight):
+        model = TextClassifier(embeddings=encoder, **weight).fit(table["text"], table["label"])
+        return model.decision_function(texts).tolist()
+
+    trained = TextClassifier.load(train(encoder, "--embedding-weight", 0.3))
+    assert trained.decision_function(texts).tolist() == margins(embedding_weight=0.3) != margins()
