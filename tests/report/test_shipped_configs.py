@@ -1,11 +1,14 @@
 import json
+from itertools import combinations
+from pathlib import Path
 
 import pandas as pd
 import pytest
+import yaml
 
-from lithier.config.loading import shipped_configs
-from lithier.datasets.published import published, published_names
-
+ROOT = Path(__file__).parents[2]
+CONFIGS = {path.stem: path for path in sorted(ROOT.glob("configs/*.yaml"))}
+PUBLISHED = {path.stem: path for path in ROOT.glob("data/published/*.csv")}
 TINY = ["repeats=2", "selection.k=40", "classifier.trees=3"]
 ONE_FORMAT = "report.figure_formats=svg"
 SUBSETS = {
@@ -29,18 +32,17 @@ def sets(*overrides):
     return [part for override in overrides for part in ("--set", override)]
 
 
-@pytest.mark.parametrize("name", shipped_configs())
+@pytest.mark.parametrize("name", sorted({*CONFIGS, *SUBSETS}))
 def test_each_runs_and_its_tables_have_the_printed_columns_and_labels(lithier, tiny_rcv1, tmp_path, name):
     result = lithier("run", name, "--out", tmp_path / "out", *sets(*SUBSETS[name], ONE_FORMAT))
     assert result.exit_code == 0 and "is left out:" not in result.stderr, result.output
     assert "not run" not in (tmp_path / "out/report.md").read_text("utf-8")
+    check_declared_tables(yaml.safe_load(CONFIGS[name].read_text("utf-8")), tmp_path / "out")
     for path in (tmp_path / "out/tables").glob("*.csv"):
         ours, source = pd.read_csv(path), path.stem.replace("demo", "du2018").removesuffix("_printed_sets")
-        assert ("published" in ours) == (
-            source in published_names() and name != "demo"
-        ) or path.stem == "verdicts"
-        if source in published_names():
-            printed = published(source)
+        assert ("published" in ours) == (source in PUBLISHED and name != "demo") or path.stem == "verdicts"
+        if source in PUBLISHED:
+            printed = pd.read_csv(PUBLISHED[source])
             assert list(ours)[: printed.shape[1]] == list(printed)
             labels = [
                 key
@@ -59,6 +61,109 @@ def test_each_runs_and_its_tables_have_the_printed_columns_and_labels(lithier, t
             "sonar",
             "ionosphere",
         ]
+
+
+def check_declared_tables(config, out):
+    """Each table is written in every format, with the rows and values that follow from runs.csv."""
+    runs = pd.read_csv(out / "runs.csv").assign(method=lambda frame: frame["selection"])
+    repeats = json.loads((out / "manifest.json").read_text("utf-8"))["config"]["repeats"]
+    report, latex = ((out / file).read_text("utf-8") for file in ("report.md", "tables.tex"))
+    assert config["tables"]
+    for name, spec in config["tables"].items():
+        table = pd.read_csv(out / f"tables/{name}.csv")
+        assert (out / f"tables/{name}.md").read_text("utf-8").split("\n\n")[-1].strip() in report, name
+        assert f"tables/{name}.csv" in report and f"{{tab:{name}}}" in latex, name
+        assert (out / f"tables/{name}.tex").read_text("utf-8").strip() in latex, name
+        cells = cells_of(spec, runs, repeats)
+        assert len(cells) and len(table), name
+        CHECKS[spec.get("kind", "pivot")](table, spec, cells)
+    if "claims" in config:
+        assert set(pd.read_csv(out / "tables/verdicts.csv")["claim"]) == set(config["claims"])
+
+
+def listed(spec, key):
+    value = spec.get(key, [])
+    return value if isinstance(value, list) else [value]
+
+
+def cells_of(spec, runs, repeats):
+    """The rows of runs.csv that a table covers. Claims' further repeats count only if all have them."""
+    where = spec.get("where", {})
+    if "variant" not in listed(spec, "rows") + listed(spec, "columns"):
+        where = {"variant": "base"} | where
+    for key in where:
+        runs = runs[runs[key].isin(listed(where, key))]
+    methods = runs.groupby(list(runs.loc[:, :"variant"]))
+    return runs if methods["repeat"].max().min() >= repeats else runs[runs["repeat"] < repeats]
+
+
+def metrics_of(spec):
+    by_metric = "metric" in listed(spec, "rows") + listed(spec, "columns")
+    return listed(spec, "metrics") or (["precision", "recall", "f1"] if by_metric else ["f1"])
+
+
+def by_keys(cells, spec, keys):
+    """The cells' values, grouped by these keys, among which `metric` may be."""
+    long = cells.melt([key for key in keys if key != "metric"], metrics_of(spec), "metric")
+    return long.dropna().groupby(keys)["value"]
+
+
+def check_pivot(table, spec, cells):
+    table = table.rename(columns={"quantity": "metric"})
+    keys = list(table.loc[:, :"metric"])
+    assert {*listed(spec, "rows"), *listed(spec, "columns")} - {"quantity"} <= set(keys)
+    values, table = by_keys(cells, spec, keys), table.set_index(keys)
+    assert table["value"].to_dict() == pytest.approx(values.mean().to_dict())
+    assert table["n"].to_dict() == values.size().to_dict() and table.index.is_unique
+
+
+def check_ttest(table, spec, cells):
+    keys = [spec["columns"], *listed(spec, "rows")]
+    means = by_keys(cells, spec, keys).mean()
+    expected = {
+        key: mean - means[spec["baseline"], *key[1:]]
+        for key, mean in means.items()
+        if key[0] != spec["baseline"]
+    }
+    assert table.set_index(keys)["difference"].to_dict() == pytest.approx(expected, abs=1e-8)
+
+
+def check_change(table, spec, cells):
+    keys, baselines = [spec["rows"], spec["columns"]], listed(spec, "baseline")
+    means = by_keys(cells, spec, keys).mean()
+    expected = {
+        (row, column, baseline): 100 * (1 - mean / means[row, baseline])
+        for (row, column), mean in means.items()
+        for baseline in baselines
+        if column not in baselines
+    }
+    saved = table.set_index([*keys, "baseline"])["time_reduction_percent"]
+    assert saved.to_dict() == pytest.approx(expected, abs=1e-3)
+
+
+def check_features(table, spec, cells):
+    table, cells = (frame.set_index(["dataset", "method"]) for frame in (table, cells))
+    assert table["n_features"].to_dict() == cells["n_features"].to_dict()
+    ours, kept = (frame["features"].drop("none", level=1, errors="ignore") for frame in (table, cells))
+    assert ours.fillna("").to_dict() == kept.fillna("").to_dict()
+
+
+def check_ranks(table, spec, cells):
+    compared = spec["columns"]
+    ranks = by_keys(cells, spec, ["dataset", compared]).mean().unstack().rank(axis=1, ascending=False).mean()
+    pairs = table[[compared, "rival"]].to_numpy()
+    assert sorted(map(sorted, pairs)) == sorted(map(sorted, combinations(ranks.index, 2)))
+    assert table["mean_rank"].tolist() == pytest.approx(ranks[table[compared]].tolist())
+    assert table["rival_mean_rank"].tolist() == pytest.approx(ranks[table["rival"]].tolist())
+
+
+CHECKS = {
+    "pivot": check_pivot,
+    "ttest": check_ttest,
+    "change": check_change,
+    "features": check_features,
+    "ranks": check_ranks,
+}
 
 
 def check_table_v(table):
@@ -111,4 +216,4 @@ def test_configs_of_one_paper_share_holms_correction_and_spare_the_users_readme(
 
 def test_list_names_them(lithier):
     listed = lithier("list").stdout
-    assert all(name in listed for name in [*shipped_configs(), "lib_lif", "[absent]"])
+    assert all(name in listed for name in [*CONFIGS, "lib_lif", "[absent]"])
