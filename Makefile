@@ -61,9 +61,8 @@ scale: selectors-scale
 selectors-scale: install
 	$(BIN)/python benchmarks/selectors_scale.py
 
-# With BENCH="--baseline CHECKOUT", it also times another version's `select`.
 selectors-default: install
-	$(BIN)/python benchmarks/selectors_default.py $(BENCH)
+	$(BIN)/python benchmarks/selectors_default.py
 
 docs: install
 	$(BIN)/python docs/generate

@@ -18,16 +18,15 @@ from tabulate import tabulate
 
 from lithier.config.plan import make_plan
 from lithier.datasets.dataset import Dataset
-from lithier.datasets.sampling import class_pool, draw
 from lithier.experiment.cache import Cache, key_of
-from lithier.experiment.fetch import load
-from lithier.experiment.results import DataUsed, Results
+from lithier.experiment.fetch import load_dataset
+from lithier.experiment.results import DatasetInfo, Results
+from lithier.experiment.split import class_pool, draw
 from lithier.experiment.workers import Task, work
 from lithier.files import cache_home
-from lithier.report.draws import Draws
-from lithier.report.evidence import Evidence
 from lithier.report.frames import for_reports
-from lithier.statistics.splits import members_of
+from lithier.report.t_test import BootstrapScores, PairedTests
+from lithier.statistics.splits import rows_by_class
 
 
 class Design(NamedTuple):
@@ -75,7 +74,7 @@ def small_corpus(whole: Dataset, per_class: int, number: int) -> Dataset:
     X = whole.X.iloc[rows].reset_index(drop=True) if isinstance(whole.X, pd.DataFrame) else whole.X[rows]
     checksums = whole.checksums | {"draw": f"{number} of {per_class}"}
     return replace(
-        whole, X=X, members=members_of(labels), checksums=checksums, originals=np.arange(len(rows))
+        whole, X=X, members=rows_by_class(labels), checksums=checksums, originals=np.arange(len(rows))
     )
 
 
@@ -91,7 +90,7 @@ def run_on(design: Design, corpus: Dataset, seed: int) -> Results:
     outcomes.update(work(Task(corpus, waiting, "evaluate"), cache))
     if errors := [outcome.error for outcome in outcomes.values() if outcome.error]:
         raise RuntimeError(errors[0])
-    used = DataUsed(corpus.description, corpus.checksums, None, False, corpus.originals)
+    used = DatasetInfo(corpus.description, corpus.checksums, None, False, corpus.originals)
     finished = [(cell, outcomes[key]) for key, cell in cells.items()]
     return Results(plan, {plan.cells[0].dataset.label: used}, finished=finished)
 
@@ -100,8 +99,8 @@ def intervals(design: Design, results: Results) -> Iterator[dict[str, Any]]:
     """Each test's estimate for each pair of methods that differ in one thing."""
     frame = for_reports(results)
     for test, evidence in (
-        ("bootstrap", Evidence(Draws(results, "bootstrap"))),
-        ("corrected t", Evidence(Draws(results, "corrected_t"))),
+        ("bootstrap", PairedTests(BootstrapScores(results, "bootstrap"))),
+        ("corrected t", PairedTests(BootstrapScores(results, "corrected_t"))),
     ):
         for repeats in design.repeats:
             rows = frame[frame["repeat"] < repeats]
@@ -113,7 +112,7 @@ def intervals(design: Design, results: Results) -> Iterator[dict[str, Any]]:
 
 def calibrate(design: Design, n_corpora: int, jobs: int) -> pd.DataFrame:
     """A row for each test and number of repeats."""
-    whole = load(make_plan(design.config).cells[0].dataset)
+    whole = load_dataset(make_plan(design.config).cells[0].dataset)
     corpora = (small_corpus(whole, design.per_class, number) for number in range(n_corpora))
     found = Parallel(jobs)(delayed(_intervals_on)(design, corpus, i) for i, corpus in enumerate(corpora))
     estimates = pd.DataFrame([each for own in found for each in own]).dropna(subset="se")

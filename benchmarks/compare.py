@@ -16,7 +16,7 @@ from measure import PATIENCE, Measured, apart, measure, seconds
 from systems import ON_FEATURES, ON_TEXT, PEERS, Pecos
 from tabulate import tabulate
 
-from lithier.experiment.machine import hardware
+from lithier.experiment.results import hardware
 from lithier.files import write_all
 
 Table = Mapping[str, Mapping[str, Measured]]  # by set and system
@@ -169,14 +169,14 @@ def main(
     plan = Plan({} if everything else limits, quick, pecos if pecos_version(pecos) else None)
     if not plan.pecos:
         click.echo(f"Skipping PECOS: {pecos} does not have libpecos.", err=True)
-    measures = {
+    metrics = {
         "features.md": lambda folder: run(folder, "tfidf", ON_FEATURES, plan),
         "raw_text.md": lambda folder: (
             run(folder, "text", ON_TEXT, plan) | run(folder, "ours", ON_OUR_FEATURES, plan)
         ),
     }
-    for name in pages or measures:  # a page is written as soon as it is whole
-        table = {folder.name: measures[name](folder) for folder in folders}
+    for name in pages or metrics:  # a page is written as soon as it is whole
+        table = {folder.name: metrics[name](folder) for folder in folders}
         pages_folder = out or Path("build" if quick else "docs/benchmarks")
         write_all({pages_folder / name: page(INTRODUCTIONS[name], table, absent, plan)})
 

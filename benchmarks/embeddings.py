@@ -16,11 +16,18 @@ from tabulate import tabulate
 from threadpoolctl import threadpool_limits
 
 from lithier import TextClassifier
-from lithier.experiment.machine import hardware
+from lithier.experiment.results import hardware
 from lithier.files import atomic, cache_home, checksum, write_text
-from lithier.text.embeddings.encoder import open_session, opened, runtime_version
-from lithier.text.embeddings.files import folder_of, identify
-from lithier.text.embeddings.vectors import Encoded, forget, remember, vectors_of
+from lithier.text.embeddings import (
+    EncodedTexts,
+    forget,
+    load_encoder,
+    open_session,
+    remember,
+    runtime_version,
+    vectors_of,
+)
+from lithier.text.encoder_files import folder_of, identify
 from lithier.text.features import EMBEDDING_WEIGHT, ENGLISH_ENCODER
 from lithier.threads import thread_map
 
@@ -102,10 +109,10 @@ def encoded_part(folder: Path, part: str, model: str) -> Part:
     encoder, (texts, labels) = identify(model), read(folder, part)
     name = f"{checksum([folder / f'{part}.jsonl.gz'])[:16]}-{encoder.checksum[:16]}"
     path = cache_home() / "benchmark-vectors" / name
-    opened(encoder)
+    load_encoder(encoder)
     if not path.exists():
         start = process_time()
-        encoded = Encoded.of(encoder, texts, n_jobs=-1)
+        encoded = EncodedTexts.of(encoder, texts, n_jobs=-1)
         with atomic(path) as scratch:
             scratch.write_bytes(pickle.dumps((encoded, process_time() - start)))
     encoded, seconds = pickle.loads(path.read_bytes())
@@ -192,10 +199,10 @@ def training_section(folders: Sequence[Path]) -> str:
     model, (texts, labels) = encoder_for(folder), read(folder, "train")
     identity = identify(model)
     files = folder_of(identity)
-    batches = [batch for run in opened(identity).batches([*dict.fromkeys(texts)]) for batch in run]
-    feeds = [opened(identity).feed(batch.tokens) for batch in batches]
+    batches = [batch for run in load_encoder(identity).batches([*dict.fromkeys(texts)]) for batch in run]
+    feeds = [load_encoder(identity).feed(batch.tokens) for batch in batches]
     forget()
-    opened.cache_clear()
+    load_encoder.cache_clear()
 
     def runtime_alone() -> None:
         session = open_session(files, identity.graph)

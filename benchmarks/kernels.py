@@ -12,19 +12,20 @@ from measure import seconds
 from tabulate import tabulate
 
 from lithier import RelaxedHierarchyClassifier
-from lithier.compiled.lanes import LANES
-from lithier.compiled.rows import Rows, as_matrix, as_rows
-from lithier.experiment.machine import hardware
+from lithier.compiled.intrinsics import LANES
+from lithier.compiled.sparse import CsrArrays, as_csr_arrays, as_matrix
+from lithier.experiment.results import hardware
 from lithier.files import write_text
-from lithier.hierarchy.merging import take_merged
-from lithier.hierarchy.routing import route
-from lithier.hierarchy.solver import Descent, solve
+from lithier.hierarchy.search import route
+from lithier.hierarchy.solver import SolverSettings, solve
+from lithier.hierarchy.training import take_merged
 from lithier.hierarchy.weights import ENTRY
-from lithier.text.census import take_census
-from lithier.text.feature_space import FeatureSpace, join_blocks
-from lithier.text.features import Features
+from lithier.text.blocks import Block
+from lithier.text.features import FeatureSettings, FeatureSpace, fit_features
 from lithier.text.inputs import Inputs
-from lithier.text.splitting import split_words
+from lithier.text.ngrams import learn_terms
+from lithier.text.weighting import Weighting
+from lithier.text.words import split_words
 
 HEADER = ["kernel", "unit", "ns a unit", "bytes a unit", "GB/s", "% of bandwidth"]
 PAGE = """# The kernels against memory bandwidth
@@ -33,7 +34,6 @@ Written by `make bench`, on one core of {processor}.
 It copies a large array at {bandwidth:.1f} GB/s, reads and writes together. Each kernel runs over a set's
 training texts, with the default features. Its bytes are those that it must read and write, wherever they
 are held, so one that works in the cache can pass 100%.
-[The next steps](README.md#where-the-time-goes) follow from these figures.
 """
 
 
@@ -54,12 +54,12 @@ def text_jobs(inputs: Inputs, space: FeatureSpace) -> list[Job]:
     words, n_characters = split(), int(inputs.sizes().sum())
     counts = characters.count(words)
     n_ngrams, n_entries = int(counts.values.sum(dtype=float)), len(counts.values)
-    read_words, weighted = 4 * len(words.codes), as_matrix(space.blocks[1].weigh(counts))
-    census = partial(take_census, words, characters.ngrams, len(characters), 3)
+    read_words, weighted = 4 * len(words.codes), space.blocks[1].weigh(counts)
+    learn = partial(learn_terms, words, characters.ngrams, len(characters), 3)
     return [
         Job("split into words", "character", n_characters, 5 * n_characters + 2 * read_words, split),
         # An n-gram reads a slot of 4 bytes and a key of 8, and then updates 8 bytes or 4.
-        Job("take the census", "n-gram", n_ngrams, read_words + 28 * n_ngrams, census),
+        Job("learn the vocabulary", "n-gram", n_ngrams, read_words + 28 * n_ngrams, learn),
         Job(
             "count",
             "n-gram",
@@ -68,18 +68,24 @@ def text_jobs(inputs: Inputs, space: FeatureSpace) -> list[Job]:
             partial(characters.count, words),
         ),
         Job("weigh", "entry", n_entries, 20 * n_entries, partial(space.blocks[1].weigh, counts)),
-        Job("scale and join", "entry", n_entries, 32 * n_entries, partial(join_blocks, [weighted], [1])),
+        Job(
+            "scale and join",
+            "entry",
+            n_entries,
+            32 * n_entries,
+            partial(FeatureSpace([Block(characters)]).combine, [weighted]),
+        ),
     ]
 
 
-def hierarchy_jobs(rows: Rows, labels: np.ndarray) -> list[Job]:
+def hierarchy_jobs(rows: CsrArrays, labels: np.ndarray) -> list[Job]:
     """The kernels of the root's training, and the search."""
     model = RelaxedHierarchyClassifier().fit(as_matrix(rows), labels)
     merge = partial(take_merged, rows, np.arange(len(labels)))
     merged, signs = merge()[0], np.full((len(model.classes_), LANES), -1, np.float32)
     for lane, classes in enumerate(model.graph_.branches(0)[:LANES]):
         signs[classes, lane] = 1
-    one_pass = partial(solve, merged, labels, signs, Descent(model.C, 0.0, 1, False), 0)
+    one_pass = partial(solve, merged, labels, signs, SolverSettings(model.C, 0.0, 1, False), 0)
     search = partial(route, rows, model.graph_, model.weights_, 1, 1, 1)
     n_entries, n_merged = len(rows.values), len(merged.values)
     return [
@@ -90,7 +96,7 @@ def hierarchy_jobs(rows: Rows, labels: np.ndarray) -> list[Job]:
     ]
 
 
-def searched_bytes(model: RelaxedHierarchyClassifier, rows: Rows, leaves: np.ndarray) -> int:
+def searched_bytes(model: RelaxedHierarchyClassifier, rows: CsrArrays, leaves: np.ndarray) -> int:
     """What the root and each row's leaf read: the row, a word of the bitmap, an entry and a run a feature."""
     by_svm, matrix, total = model.weights_.matrix().tocsc(), as_matrix(rows), 0
     for node in range(model.graph_.n_nodes):
@@ -105,9 +111,9 @@ def searched_bytes(model: RelaxedHierarchyClassifier, rows: Rows, leaves: np.nda
 def table(folder: Path, bandwidth: float) -> str:
     """Every kernel on one set."""
     texts, labels = read(folder, "train")
-    space, matrix = FeatureSpace.fit(Features(), "lib_lif", False, Inputs([texts]), -1)
+    space, matrix = fit_features(FeatureSettings().count(Inputs([texts]), -1), Weighting("lib_lif"), -1)
     codes, rows = np.unique(labels, return_inverse=True)[1], []
-    for job in text_jobs(Inputs([texts]), space) + hierarchy_jobs(as_rows(matrix), codes):
+    for job in text_jobs(Inputs([texts]), space) + hierarchy_jobs(as_csr_arrays(matrix), codes):
         time = 1e9 * seconds(job.work)
         rate = job.n_bytes / time
         rows.append(

@@ -19,9 +19,9 @@ from systems import Hierarchy, NapkinXC, Omikuji, System
 from tabulate import tabulate
 
 from lithier.datasets.rcv1 import load_rcv1
-from lithier.experiment.machine import hardware
+from lithier.experiment.results import hardware
 from lithier.files import data_home, write_text
-from lithier.hierarchy.decisions import LEAST_MARGIN_IN_SET
+from lithier.hierarchy.search import MIN_MARGIN_IN_SET
 
 MOST_LABELS = 16
 MARGINS, PROBABILITIES = np.linspace(-0.5, 0.2, 15).round(2), np.linspace(0.05, 0.75, 15).round(2)
@@ -89,8 +89,8 @@ def _as_scores(rankings: list[list[tuple[int, float]]], n_labels: int) -> np.nda
 
 
 SYSTEMS = {  # with the thresholds to choose from
-    "lithier": (LithierSets, np.array([LEAST_MARGIN_IN_SET])),
-    "lithier, C = 1": (partial(LithierSets, C=1), np.array([LEAST_MARGIN_IN_SET])),
+    "lithier": (LithierSets, np.array([MIN_MARGIN_IN_SET])),
+    "lithier, C = 1": (partial(LithierSets, C=1), np.array([MIN_MARGIN_IN_SET])),
     "LinearSVC, one-vs-rest": (LiblinearSets, MARGINS),
     "napkinXC": (NapkinSets, PROBABILITIES),
     "Omikuji": (partial(OmikujiSets, trees=3), PROBABILITIES),
@@ -157,7 +157,7 @@ def main(out: Path) -> None:
     counts = Part(corpus.X[order].astype(np.float32), Y[order])
     rows = [apart(measure, name, counts) for name in SYSTEMS]
     table = tabulate(rows, HEADER, "pipe", floatfmt=["", ".4f", ".4f", ".4f", ".2f", ".1f", ".2f"])
-    facts = {"description": corpus.description, "n_topics": Y.shape[1], "default": LEAST_MARGIN_IN_SET}
+    facts = {"description": corpus.description, "n_topics": Y.shape[1], "default": MIN_MARGIN_IN_SET}
     write_text(out, PAGE.format(table=table, most=MOST_LABELS, **facts, **hardware()))
 
 

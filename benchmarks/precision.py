@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import compress, product
 from pathlib import Path
 
@@ -15,11 +16,11 @@ from tabulate import tabulate
 from lithier import TextClassifier
 from lithier.errors import LithierWarning
 from lithier.files import data_home, write_text
+from lithier.model.calibration import MAX_ERROR_FACTOR
 from lithier.model.evaluation import evaluate
-from lithier.model.track_record import MOST_TIMES_THE_ERROR
 from lithier.text.inputs import Inputs
 
-Rows = tuple[list[str], list[str]]  # texts and labels
+CsrArrays = tuple[list[str], list[str]]  # texts and labels
 
 ASKED = (0.9, 0.95)
 LEVELS = {"naics": (2, 3, 4, 5), "icd10cm": (1, 2)}
@@ -92,27 +93,27 @@ def in_hindsight(probabilities: np.ndarray, right: np.ndarray, asked: float) -> 
 def scored(classifier: TextClassifier, texts: list[str], labels: list[str], with_tree: bool) -> dict:
     model = classifier.model_
     if not with_tree:  # the same model, with its record of the classes alone
-        record = model.track_record._make(array[:, :1] for array in model.track_record)
-        model = model._replace(taxonomy=None, track_record=record)
+        record = model.out_of_fold._make(array[:, :1] for array in model.out_of_fold)
+        model = replace(model, taxonomy=None, out_of_fold=record)
     scores = evaluate(model, Inputs([texts]), list(zip(labels)), k=1)
     return scores | {"at": {row["asked"]: row for row in scores["asked_precisions"]}}
 
 
-def with_out_of_scope(texts: list[str], labels: list[str]) -> Rows:
+def with_out_of_scope(texts: list[str], labels: list[str]) -> CsrArrays:
     queries, none = read(data_home() / "text" / "clinc150", "out_of_scope")
     n_added = int(np.ceil(OUT_OF_SCOPE * len(texts)))
     return texts + queries[:n_added], labels + none[:n_added]
 
 
-def without_a_tenth_of_the_classes(texts: list[str], labels: list[str], draw: int) -> Rows:
+def without_a_tenth_of_the_classes(texts: list[str], labels: list[str], draw: int) -> CsrArrays:
     classes = np.random.default_rng(draw).permutation(sorted(set(labels)))
     kept = ~np.isin(labels, classes[: round(len(classes) / 10)])
     return list(compress(texts, kept)), list(compress(labels, kept))
 
 
 def conditions(
-    name: str, classifier: TextClassifier, train: Rows, test: Rows, n_draws: int
-) -> Iterator[tuple[str, TextClassifier, Rows]]:
+    name: str, classifier: TextClassifier, train: CsrArrays, test: CsrArrays, n_draws: int
+) -> Iterator[tuple[str, TextClassifier, CsrArrays]]:
     """Each condition's name, model and rows. The classifier has been trained on all classes."""
     yield "as it is", classifier, test
     if name in WITH_DRIFT:
@@ -126,7 +127,7 @@ def answers(classifier: TextClassifier, texts: list[str], labels: list[str]) -> 
     return classifier.predict_proba(texts).max(axis=1), classifier.predict(texts) == labels
 
 
-def accepted(classifier: TextClassifier, test: Rows) -> Iterator[list]:
+def accepted(classifier: TextClassifier, test: CsrArrays) -> Iterator[list]:
     scores, found = scored(classifier, *test, with_tree=False), answers(classifier, *test)
     for asked in ASKED:
         row = scores["at"].get(asked, {"precision": None, "coverage": 0.0})
@@ -135,7 +136,7 @@ def accepted(classifier: TextClassifier, test: Rows) -> Iterator[list]:
         yield [asked, *figures, shortfall if shortfall > POINT else None]
 
 
-def trials_of_factors(name: str, rows: Rows) -> Iterator[dict]:
+def trials_of_factors(name: str, rows: CsrArrays) -> Iterator[dict]:
     """On a fifth of a training file: for each factor and condition, whether the precision is kept."""
     parts = train_test_split(*rows, test_size=0.2, random_state=0)
     train, held_out = parts[::2], parts[1::2]
@@ -144,7 +145,7 @@ def trials_of_factors(name: str, rows: Rows) -> Iterator[dict]:
     ):
         probabilities, right = answers(model, *test)
         for factor, asked in product(FACTORS, ASKED):
-            sure = probabilities >= model.model_.track_record.thresholds(asked, factor)[0]
+            sure = probabilities >= model.model_.out_of_fold.thresholds(asked, factor)[0]
             yield {
                 "factor": factor,
                 "conditions kept": (right[sure].mean() >= asked - POINT)
@@ -214,7 +215,9 @@ def main(sets: tuple[str, ...], out: Path) -> None:
     counts = {"n_kept": n_kept, "n_conditions": len(tables["drift"]), "n_draws": N_DRAWS}
     write_text(
         out,
-        PAGE.format(changed=CHANGED, share=OUT_OF_SCOPE, most_times=MOST_TIMES_THE_ERROR, **counts, **shown),
+        PAGE.format(
+            changed=CHANGED, share=OUT_OF_SCOPE, max_error_factor=MAX_ERROR_FACTOR, **counts, **shown
+        ),
     )
 
 

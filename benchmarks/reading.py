@@ -13,9 +13,10 @@ import pandas as pd
 from tabulate import tabulate
 
 from lithier.files import data_home, shipped
+from lithier.formats.corpus import read_texts
 from lithier.formats.feature_table import read_features
-from lithier.formats.labelled import read_texts
-from lithier.formats.reader import Source, open_table
+from lithier.formats.reader import open_table
+from lithier.formats.source import Source
 
 N_ROWS = 1_000_000
 N_TIMINGS = 3

@@ -6,7 +6,7 @@ import os
 import subprocess
 import sys
 from collections.abc import Iterator
-from functools import partial
+from itertools import cycle, islice
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
@@ -19,7 +19,7 @@ from corpora import read
 from measure import apart, megabytes, seconds
 from tabulate import tabulate
 
-from lithier.experiment.machine import hardware
+from lithier.experiment.results import hardware
 from lithier.files import data_home, write_text
 
 OFFICIAL_SIZE = 804_414
@@ -48,11 +48,11 @@ TRAINING_HEADER = ["texts", "classes", "flags", "`train`, s", "peak memory, MB",
 TRAINING_HEADER += ["model, MB", "accuracy", "predict, µs a text", "ratio to the first"]
 
 
-def lithier(*arguments: object, checkout: Path | None = None, **environment: str) -> tuple[float, float]:
-    """The seconds and peak megabytes of one command, of this lithier or of another checkout's."""
+def lithier(*arguments: object, **environment: str) -> tuple[float, float]:
+    """The seconds and peak megabytes of one command."""
     start = perf_counter()
     command = [sys.executable, "-m", "lithier", *map(str, arguments)]
-    process = subprocess.Popen(command, stdout=subprocess.DEVNULL, cwd=checkout, env=os.environ | environment)
+    process = subprocess.Popen(command, stdout=subprocess.DEVNULL, env=os.environ | environment)
     _, process.returncode, usage = os.wait4(process.pid, 0)
     if process.returncode:
         raise click.ClickException(f"{' '.join(command)} failed.")
@@ -84,36 +84,20 @@ def training(scratch: Path) -> str:
     return tabulate(rows, TRAINING_HEADER, "pipe", floatfmt=formats, intfmt=",")
 
 
-def latency(scratch: Path, baseline: Path | None) -> Iterator[list]:
-    """One line through a new process, beside the same in another checkout; and through an open pipe."""
+def latency(scratch: Path) -> Iterator[list]:
+    """Training on naics; then one line through a new process and through an open pipe; and long files."""
+    folder, model = data_home() / "text/naics", scratch / "model"
     (scratch / "line.txt").write_text(LINE)
-    models = {None: scratch / "model"}
-    if baseline:
-        models[baseline] = scratch / "baseline"
-    for checkout, model in models.items():
-        lithier(
-            "train",
-            (data_home() / "text/naics/train.jsonl.gz").resolve(),
-            "--model",
-            model,
-            checkout=checkout,
-        )
-    runs = [
-        [lithier("predict", model, scratch / "line.txt", checkout=own) for own, model in models.items()]
-        for _ in range(11)
-    ]
-    ours, *others = np.median(runs, axis=0).tolist()
-    yield ["`predict`, one line, the naics model", *ours, "the median of 11"]
-    for theirs in others:
-        commit = subprocess.check_output(
-            ["git", "rev-parse", "--short", "HEAD"], cwd=baseline, text=True
-        ).strip()
-        yield [
-            f"the same at commit {commit}, in turns",
-            *theirs,
-            f"today's takes {ours[0] / theirs[0]:.2f} of it",
-        ]
-    yield ["`predict`, a line through an open pipe", time_pipe(models[None]), None, "the median of 1,000"]
+    runs = [lithier("train", folder / "train.jsonl.gz", "--model", model) for _ in range(5)]
+    yield ["`train`, naics", *np.median(runs, axis=0), "the median of 5"]
+    runs = [lithier("predict", model, scratch / "line.txt") for _ in range(11)]
+    yield ["`predict`, one line, the naics model", *np.median(runs, axis=0), "the median of 11"]
+    yield ["`predict`, a line through an open pipe", time_pipe(model), None, "the median of 1,000"]
+    lines = gzip.decompress((folder / "test.jsonl.gz").read_bytes()).splitlines(keepends=True)
+    for n_rows in 100_000, 1_000_000:
+        with (path := scratch / "rows.jsonl").open("wb") as stream:
+            stream.writelines(islice(cycle(lines), n_rows))
+        yield [f"`predict`, naics's test rows repeated to {n_rows:,}", *lithier("predict", model, path), ""]
     yield ["`--help`", *np.median([lithier("--help") for _ in range(5)], axis=0), "the median of 5"]
 
 
@@ -133,8 +117,8 @@ def time_pipe(model: Path) -> float:
 
 def repeat_rcv1(folder: Path) -> None:
     """Write RCV1's documents again and again, to the size of the official corpus."""
-    from lithier.datasets.rcv1_files import find_files
-    from lithier.formats.streams import open_bytes
+    from lithier.datasets.download import find_files
+    from lithier.formats.source import open_bytes
 
     files = find_files(data_home() / "rcv1")
     with open_bytes(files.tokens[0]) as tokens, open_bytes(files.qrels[0]) as qrels:
@@ -189,9 +173,9 @@ def selection(_: Path) -> Iterator[list]:
     ]
 
 
-def commands(scratch: Path, baseline: Path | None) -> str:
+def commands(scratch: Path) -> str:
     """The table of everything but training, as far as its data is there."""
-    parts = {"text/naics": partial(latency, baseline=baseline), "rcv1": reading, "tabular": selection}
+    parts = {"text/naics": latency, "rcv1": reading, "tabular": selection}
     rows: list[list] = []
     for needed, part in parts.items():
         if (data_home() / needed).exists():
@@ -204,9 +188,8 @@ def commands(scratch: Path, baseline: Path | None) -> str:
 @click.command(help=__doc__)
 @click.option("--out", type=Path, default="docs/benchmarks", show_default=True)
 @click.option("--page", type=click.Choice(["latency.md", "scale.md"]), help="Run only this.")
-@click.option("--baseline", type=Path, help="Another git checkout of lithier, to time `predict` against.")
-def main(out: Path, page: str | None, baseline: Path | None) -> None:
-    pages = {"latency.md": (LATENCY, partial(commands, baseline=baseline)), "scale.md": (SCALE, training)}
+def main(out: Path, page: str | None) -> None:
+    pages = {"latency.md": (LATENCY, commands), "scale.md": (SCALE, training)}
     facts = {"method": METHOD.format(**hardware()), "n_words": generated.N_WORDS, "n_queries": N_QUERIES}
     for name in [page] if page else pages:
         template, measure = pages[name]

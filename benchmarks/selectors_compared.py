@@ -22,10 +22,10 @@ from threadpoolctl import threadpool_limits
 
 from lithier import ConditionalSelector, MHCCSelector
 from lithier.datasets.catalogue import CATALOGUE, is_present, location
-from lithier.experiment.machine import hardware
+from lithier.experiment.results import hardware
 from lithier.files import write_text
 from lithier.formats.feature_table import read_features
-from lithier.formats.reader import Source
+from lithier.formats.source import Source
 
 SETS = ("monk1", "monk2", "monk3", "corral", "madelon", "sonar", "ionosphere")
 N_FOLDS, N_SHUFFLED = 3, 100

@@ -1,7 +1,6 @@
 """Judge `select`'s default from outside, and write docs/benchmarks/selectors_default.md."""
 
 import json
-import os
 import resource
 import subprocess
 import sys
@@ -18,13 +17,13 @@ from sklearn.ensemble import RandomForestClassifier
 from tabulate import tabulate
 
 from lithier import AutoSelector, ConditionalSelector, MHCCSelector
-from lithier.datasets.catalogue import CATALOGUE, data_home, is_present, location
-from lithier.experiment.machine import hardware
-from lithier.files import write_text
+from lithier.datasets.catalogue import CATALOGUE, is_present, location
+from lithier.experiment.results import hardware
+from lithier.files import data_home, write_text
 from lithier.formats.feature_table import read_features
-from lithier.formats.reader import Source
-from lithier.selection.check import recall_weights
-from lithier.statistics.splits import copies_of_rows, fold_numbers
+from lithier.formats.source import Source
+from lithier.selection.forest import recall_weights
+from lithier.statistics.splits import copies_of_rows, make_folds
 
 N_FOLDS, N_REPEATS, N_TREES, N_SHUFFLED, N_TIMINGS = 5, 3, 40, 100, 3
 METHODS = {
@@ -72,11 +71,11 @@ def answers(frame: pd.DataFrame, classes: np.ndarray, usable: np.ndarray) -> dic
     numbers = frame.apply(lambda cells: cells.cat.codes if cells.dtype == "category" else cells).to_numpy(
         float
     )
-    groups = copies_of_rows(frame.loc[:, usable])
+    groups = copies_of_rows(list(numbers[:, usable].T), len(frame))
     is_right = {name: np.zeros(len(classes)) for name in ["all", *METHODS]}
     for repeat in range(N_REPEATS):
-        folds = fold_numbers(classes, N_FOLDS, np.random.default_rng([1, repeat]), groups, test_all=True)
-        for tests in (folds == fold for fold in range(N_FOLDS)):
+        folds = make_folds(classes, N_FOLDS, np.random.default_rng([1, repeat]), groups, test_all=True)
+        for tests in folds:
             masks = {
                 name: each.fit(frame[~tests], classes[~tests]).support_ for name, each in METHODS.items()
             }
@@ -137,24 +136,21 @@ def summarise(records: pd.DataFrame) -> Iterator[dict[str, object]]:
         }
 
 
-def time_select(checkout: Path, *flags: str) -> tuple[float, float, set[str]]:
+def time_select(*flags: str) -> tuple[float, float, set[str]]:
     """The seconds and processor seconds of one `select` on Madelon, and the columns that it keeps."""
     command = [sys.executable, "-m", "lithier", "select", location("madelon").resolve(), "--json", *flags]
     start, before = perf_counter(), resource.getrusage(resource.RUSAGE_CHILDREN)
-    output = subprocess.check_output(command, cwd=checkout, env=os.environ | {"PYTHONPATH": str(checkout)})
+    output = subprocess.check_output(command)
     seconds, after = perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN)
     processor = after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
     return seconds, processor, set(json.loads(output)["selected"])
 
 
-def madelon(baseline: Path | None) -> str:
+def madelon() -> str:
     """The table of times. The commands take turns, so that a busy machine slows them alike."""
     if not is_present("madelon"):
         return "Not run: the set is absent."
-    commands = {"`select`": [ROOT], "`select --method mhcc`": [ROOT, "--method", "mhcc"]}
-    if baseline:
-        commit = subprocess.check_output(["git", "rev-parse", "--short", "HEAD"], cwd=baseline, text=True)
-        commands[f"`select` at {commit.strip()}"] = [baseline.resolve()]
+    commands = {"`select`": [], "`select --method mhcc`": ["--method", "mhcc"]}
     rounds = [[time_select(*command) for command in commands.values()] for _ in range(1 + N_TIMINGS)]
     true, rows = set(CATALOGUE["madelon"].relevant.split()), []
     for name, runs in zip(commands, zip(*rounds[1:], strict=True), strict=True):  # the first round compiles
@@ -165,12 +161,11 @@ def madelon(baseline: Path | None) -> str:
 
 
 @click.command()
-@click.option("--baseline", type=Path, help="Another git checkout of lithier, to time its `select` too.")
 @click.option("--madelon", "only_madelon", is_flag=True, help="Only print the times on Madelon.")
-def main(baseline: Path | None, only_madelon: bool) -> None:
+def main(only_madelon: bool) -> None:
     """Measure, and write the page."""
     if only_madelon:
-        return click.echo(madelon(baseline))
+        return click.echo(madelon())
     if not (paths := sorted((folder := data_home() / "uci_more").glob("*.arff*"))):
         raise click.ClickException(f"{folder} holds no ARFF tables. The page says where they are from.")
     records = pd.DataFrame([record for path in paths for record in judge(path)])
@@ -190,7 +185,7 @@ def main(baseline: Path | None, only_madelon: bool) -> None:
         median_noise=tables["shuffled kept"].median(),
         n_noisy=(tables["shuffled kept"] > 5).sum(),
         tables=tabulate(tables.reset_index().to_dict("records"), "keys", "pipe", floatfmt=".1f"),
-        madelon=madelon(baseline),
+        madelon=madelon(),
     )
     write_text(ROOT / "docs" / "benchmarks" / "selectors_default.md", page)
     click.echo(page)

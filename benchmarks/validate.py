@@ -12,7 +12,7 @@ from tabulate import tabulate
 
 from lithier import RelaxedHierarchyClassifier
 from lithier.files import write_text
-from lithier.text.vectorizer import TextVectorizer
+from lithier.text.estimators import TextVectorizer
 
 SUBLINEAR_TFIDF = {"scheme": "tfidf", "sublinear_tf": True}
 VECTORIZER = {

@@ -21,24 +21,24 @@ tables:
     title: "Table II: the data sets"
     rows: dataset
     columns: quantity
-    where: {method: none}
-    metrics: [instances, attributes, classes]
+    where: {selection: none}
+    metrics: [instances, attributes, n_classes]
   yacob2012_table3:
     title: "Table III: the features that Zhou's and Hwang's methods keep"
     kind: features
-    where: {method: [none, zhou, hwang]}
+    where: {selection: [none, zhou, hwang]}
   yacob2012_table4:
     title: "Table IV: the features that Mohammadi's method and MHCC keep"
     kind: features
-    where: {method: [mohammadi, mhcc]}
+    where: {selection: [mohammadi, mhcc]}
   yacob2012_table5:
     title: "Table V, from the features that our selectors keep"
     note: >
       Except on Iris the network regresses on the class's code, as the paper's did, so the RMSE is in label units
       and is no classification error.
-    where: {method: *four}
+    where: {selection: *four}
     rows: dataset
-    columns: method
+    columns: selection
     metrics: rmse
   yacob2012_table5_printed_sets:
     title: "Table V, from the features that the paper prints"
@@ -46,17 +46,17 @@ tables:
     published: yacob2012_table5
     where: {variant: printed_sets}
     rows: dataset
-    columns: method
+    columns: selection
     metrics: rmse
   yacob2012_table6:
     title: "Table VI: the features that are significant in a logistic regression"
     note: By likelihood-ratio tests at 0.05. The notes name the sets whose classes separate perfectly.
     kind: features
-    where: {method: logistic_regression}
+    where: {selection: logistic_regression}
 
 figures:
   yacob2012_figure1:
-    {title: "Figure 1: Wine's ranked features as a hierarchy", kind: ranking, where: {dataset: wine, method: mhcc}}
+    {title: "Figure 1: Wine's ranked features as a hierarchy", kind: ranking, where: {dataset: wine, selection: mhcc}}
   yacob2012_figure2: {title: "Figure 2: the cut on Monk1", kind: cut, where: {dataset: monk1}}
   yacob2012_figure3: {title: "Figure 3: the cut on Monk2", kind: cut, where: {dataset: monk2}}
   yacob2012_figure4: {title: "Figure 4: the cut on Monk3", kind: cut, where: {dataset: monk3}}

@@ -17,15 +17,15 @@ repeats: 5
 only: [{dataset: *eight}, {dataset: [corral, sonar, ionosphere]}, {repeat: 0}]
 
 tables:
-  accuracy: {title: Accuracy, rows: dataset, columns: method, metrics: accuracy}
-  features_kept: {title: The number of features kept, rows: dataset, columns: method, metrics: n_features}
+  accuracy: {title: Accuracy, rows: dataset, columns: selection, metrics: accuracy}
+  features_kept: {title: The number of features kept, rows: dataset, columns: selection, metrics: n_features}
   recovery:
     title: Recovery of the true features
     note: >
       The share of the true features that is kept (recovered), the number of others that are (spurious), and the
       share of folds with exactly the true set (exact).
     rows: [dataset, metric]
-    columns: method
+    columns: selection
     metrics: [recovered, spurious, exact]
 
 claims:

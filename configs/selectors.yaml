@@ -21,7 +21,7 @@ tables:
     title: Accuracy
     note: The method "none" keeps all columns, and "smallest" is "conditional" without the redundant ones.
     metrics: accuracy
-    <<: &by_set {rows: dataset, columns: method}
+    <<: &by_set {rows: dataset, columns: selection}
   accuracy_with_noise:
     {title: "Accuracy, with 100 shuffled columns", where: {variant: with_noise}, metrics: accuracy, <<: *by_set}
   features_kept: {title: The number of columns kept, metrics: n_features, <<: *by_set}
@@ -33,11 +33,11 @@ tables:
       The share of the true features that is kept (recovered), and the number of other columns that are
       (spurious). Fifteen of Madelon's 20 are combinations of the other five, so a smallest set should lack some.
     rows: [variant, dataset, metric]
-    columns: method
+    columns: selection
     metrics: [recovered, spurious]
   stability:
     title: Stability
     note: The mean Jaccard overlap of the sets kept on two splits. Keeping all or none every time also scores 1.
     rows: [variant, dataset]
-    columns: method
+    columns: selection
     metrics: stability

@@ -12,14 +12,14 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from lithier import LithierError, TextClassifier
-from lithier.config import loading
+from lithier import LithierError, TextClassifier, formats
+from lithier.config import plan
 from lithier.datasets.rcv1 import load_rcv1
 from lithier.files import shipped
-from lithier.formats import fields, regular, streams, svmlight, workbook  # noqa: F401 (to be instrumented)
+from lithier.formats.corpus import read_texts
 from lithier.formats.feature_table import read_features
-from lithier.formats.labelled import read_texts
-from lithier.formats.reader import Source, open_table
+from lithier.formats.reader import open_table
+from lithier.formats.source import Source
 
 _FRAME = pd.DataFrame({"text": ["a b", 'c,"d"\né', ""], "x": [1.5, None, 3], "label": ["p", "q", "p"]})
 _EDIT = struct.Struct("<BHB")  # which member, where in it, and how many bytes are replaced
@@ -38,7 +38,7 @@ def _read_table(name: str, content: bytes, folder: Path) -> None:
     choice = len(content)
     source = Source(path, header=(None, None, None, True, False)[choice % 5], keep_empty=choice % 7 == 0)
     # Small inputs then reach the code that large files do.
-    streams.BLOCK_BYTES, fields._FEWEST_CHARACTERS_FOR_PANDAS = (40, 1) if choice % 4 == 0 else (10**6, 10**6)
+    formats.source.BLOCK_BYTES = 40 if choice % 4 == 0 else 10**6
     if choice % 3 == 0:
         with open_table(source, ["text"]) as table:
             assert all(len(row.cells) == len(table.columns) for row in table.rows)
@@ -100,7 +100,7 @@ def _read_config(content: bytes, folder: Path) -> None:
     """The last line is given as a --set too. The config is not planned, which would import what it names."""
     (folder / "config.yaml").write_bytes(content)
     last_line = content.decode(errors="replace").rstrip().rpartition("\n")[2]
-    loading.overridden(loading.read(folder / "config.yaml"), [last_line.removeprefix("#")])
+    plan.overridden(plan.read_config(folder / "config.yaml"), [last_line.removeprefix("#")])
 
 
 def _read_rcv1(content: bytes, folder: Path) -> None:

@@ -29,10 +29,10 @@ def warn(message: str) -> None:
     warnings.warn(message, LithierWarning, stacklevel=3)
 
 
-def some(names: Iterable[object], most: int = 8) -> str:
+def quoted_list(names: Iterable[object], most: int = 8) -> str:
     """The first few names, quoted, and how many more there are.
 
-    >>> some("abc", most=2)
+    >>> quoted_list("abc", most=2)
     "'a', 'b' and 1 more"
     """
     quoted = [repr(str(name)[:60]) for name in names]

@@ -3,12 +3,12 @@
 import json
 import math
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 PLAIN_NUMBER = re.compile(r"[+-]?(\d++\.?\d*|\.\d+)([eE][+-]?\d+)?")
 _NEEDS_QUOTES = re.compile(r'["\t\r\n]')
-MAY_HOLD_GUARD = re.compile(r"'[-=+@\t\r]")
+MAY_HAVE_GUARD = re.compile(r"'[-=+@\t\r]")
 # Beyond ASCII's controls: the C1 controls, line separators, and the marks that reorder the text after them.
 _UNSEEN = r"\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff"
 _LATEX = {character: "\\" + character for character in "&%$#_{}"} | {
@@ -66,6 +66,20 @@ def csv_line(cells: Iterable[object], delimiter: str = ",", guard: Callable[[str
 def terminal(text: str) -> str:
     """One line, with control characters spelt out so that none can move the cursor or set a colour."""
     return re.sub(rf"[\x00-\x1f{_UNSEEN}]", lambda match: repr(match[0])[1:-1], text)
+
+
+def terminal_table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> str:
+    """A table in plain text. Text stays as it is, even where it looks like a number."""
+    from tabulate import tabulate
+
+    def cell(value: Any) -> str:
+        return f"{value:.4f}" if isinstance(value, float) else terminal(str(value))
+
+    listed = list(rows)
+    alignment = ["left" if isinstance(value, str) else "right" for value in listed[0]] if listed else None
+    return tabulate(
+        [list(map(cell, row)) for row in listed], header, disable_numparse=True, colalign=alignment
+    )
 
 
 def json_text(value: Any, indent: int | None = None) -> str:

@@ -1,14 +1,22 @@
-"""Every method that has a name. Configs, their schema, `list`, `select --method` and the reference read this.
+"""Every method that has a name, and the types of methods' parameters.
 
-A line points at an estimator class, or at a function that returns an estimator. Its typed arguments are the
-method's keys in a config, and the first paragraph of its docstring describes it. Nothing is imported until
-it is used, so that `lithier select --help` stays quick.
+Configs, their schema, `lithier list`, `select --method` and the reference all read `METHODS`. Each entry
+points at an estimator class, or at a function that returns one. Its typed arguments are the method's keys in
+a config, and the first paragraph of its docstring describes it. Nothing is imported until it is used.
 """
 
 from collections.abc import Callable
 from enum import Enum
 from pkgutil import resolve_name
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple
+
+from annotated_types import Ge, Gt, Le
+
+Count = Annotated[int, Ge(1)]
+Positive = Annotated[float, Gt(0)]
+Share = Annotated[float, Gt(0), Le(1)]
+Percentage = Annotated[float, Gt(0), Le(100)]
+Seed = Annotated[int, Ge(0), Le(2**32 - 1)]
 
 
 class Kind(Enum):
@@ -49,33 +57,33 @@ METHODS = (
     Method("words", Kind.FEATURES, "text.features:words"),
     Method("words_and_characters", Kind.FEATURES, "text.features:words_and_characters"),
     Method("embeddings", Kind.FEATURES, "text.features:embeddings"),
-    Method("tfidf", Kind.WEIGHTING, "text.named_weightings:tfidf"),
-    Method("lib", Kind.WEIGHTING, "text.named_weightings:lib"),
-    Method("lif", Kind.WEIGHTING, "text.named_weightings:lif"),
-    Method("lib_lif", Kind.WEIGHTING, "text.named_weightings:lib_lif"),
-    Method("none", Kind.WEIGHTING, "text.named_weightings:unweighted"),
-    Method("none", Kind.SELECTOR, "selection.library:keep_all"),
+    Method("tfidf", Kind.WEIGHTING, "text.weighting:tfidf"),
+    Method("lib", Kind.WEIGHTING, "text.weighting:lib"),
+    Method("lif", Kind.WEIGHTING, "text.weighting:lif"),
+    Method("lib_lif", Kind.WEIGHTING, "text.weighting:lib_lif"),
+    Method("none", Kind.WEIGHTING, "text.weighting:unweighted"),
+    Method("none", Kind.SELECTOR, "selection.terms:keep_all"),
     Method("chi2", Kind.TERM_SELECTOR, "selection.terms:by_chi_square"),
     Method("ig", Kind.TERM_SELECTOR, "selection.terms:by_information_gain"),
     Method("lig", Kind.TERM_SELECTOR, "selection.terms:by_least_information_gain"),
     Method("auto", Kind.COLUMN_SELECTOR, "selection.auto:AutoSelector"),
     Method("mhcc", Kind.COLUMN_SELECTOR, "selection.mhcc:MHCCSelector"),
-    Method("hwang", Kind.COLUMN_SELECTOR, "selection.hwang:HwangSelector"),
-    Method("zhou", Kind.COLUMN_SELECTOR, "selection.zhou:ZhouSelector"),
-    Method("mohammadi", Kind.COLUMN_SELECTOR, "selection.mohammadi:MohammadiSelector"),
+    Method("hwang", Kind.COLUMN_SELECTOR, "selection.rivals:HwangSelector"),
+    Method("zhou", Kind.COLUMN_SELECTOR, "selection.rivals:ZhouSelector"),
+    Method("mohammadi", Kind.COLUMN_SELECTOR, "selection.rivals:MohammadiSelector"),
     Method("logistic_regression", Kind.COLUMN_SELECTOR, "selection.logistic:LogisticSelector"),
     Method("conditional", Kind.COLUMN_SELECTOR, "selection.conditional:ConditionalSelector"),
-    Method("printed", Kind.PRINTED_SETS, "datasets.published:printed"),
-    Method("mutual_information", Kind.SELECTOR, "selection.library:mutual_information"),
-    Method("forest_importance", Kind.SELECTOR, "selection.library:forest_importance"),
-    Method("rh", Kind.CLASSIFIER, "hierarchy.presets:rh"),
-    Method("wide", Kind.CLASSIFIER, "hierarchy.presets:wide"),
-    Method("svm", Kind.CLASSIFIER, "hierarchy.presets:svm"),
-    Method("libsvm", Kind.CLASSIFIER, "baselines.presets:libsvm"),
-    Method("naive_bayes", Kind.CLASSIFIER, "baselines.bayes:NaiveBayes"),
-    Method("bayes_net", Kind.CLASSIFIER, "baselines.bayes:BayesNet"),
-    Method("random_forest", Kind.CLASSIFIER, "baselines.presets:random_forest"),
-    Method("network", Kind.CLASSIFIER, "baselines.presets:network"),
+    Method("printed", Kind.PRINTED_SETS, "datasets.catalogue:printed"),
+    Method("mutual_information", Kind.SELECTOR, "selection.terms:mutual_information"),
+    Method("forest_importance", Kind.SELECTOR, "selection.terms:forest_importance"),
+    Method("rh", Kind.CLASSIFIER, "hierarchy.estimator:rh"),
+    Method("wide", Kind.CLASSIFIER, "hierarchy.estimator:wide"),
+    Method("svm", Kind.CLASSIFIER, "hierarchy.estimator:svm"),
+    Method("libsvm", Kind.CLASSIFIER, "baselines.classifiers:libsvm"),
+    Method("naive_bayes", Kind.CLASSIFIER, "baselines.classifiers:NaiveBayes"),
+    Method("bayes_net", Kind.CLASSIFIER, "baselines.classifiers:BayesNet"),
+    Method("random_forest", Kind.CLASSIFIER, "baselines.classifiers:random_forest"),
+    Method("network", Kind.CLASSIFIER, "baselines.classifiers:network"),
 )
 
 

@@ -2,7 +2,7 @@ import pytest
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from lithier import LeastInformationTransformer, RelaxedHierarchyClassifier
-from lithier.baselines.bayes import BayesNet, NaiveBayes
+from lithier.baselines.classifiers import BayesNet, NaiveBayes
 from lithier.baselines.network import NetworkClassifier, NetworkRegressor
 from lithier.registry import Kind, of_kind
 from lithier.selection.terms import TermSelector

@@ -18,8 +18,8 @@ import torch
 from sentence_transformers import SentenceTransformer
 
 from lithier.files import data_home
-from lithier.text.embeddings.encoder import opened
-from lithier.text.embeddings.files import identify
+from lithier.text.embeddings import load_encoder
+from lithier.text.encoder_files import identify
 from lithier.text.features import ENGLISH_ENCODER
 
 LEAST_COSINE = 0.99
@@ -62,7 +62,7 @@ def export(reference: SentenceTransformer, folder: Path) -> None:
 
 def least_cosine(name: str, model: str | Path, reference: SentenceTransformer, texts: list[str]) -> float:
     """Compare and report. The reference cuts texts where lithier does."""
-    encoder = opened(identify(model))
+    encoder = load_encoder(identify(model))
     reference.max_seq_length = encoder.settings.longest
     theirs = reference.encode(texts, batch_size=4, normalize_embeddings=True)
     cosines = np.sum(encoder.encode(texts, n_jobs=-1) * theirs, axis=1)

@@ -2,12 +2,11 @@
 
 import pandas as pd
 
-from lithier.config.views import TableSpec
-from lithier.datasets.catalogue import CATALOGUE, load_named
-from lithier.datasets.published import published
+from lithier.config.schema import TableSpec
+from lithier.datasets.catalogue import CATALOGUE, load_named, published
 from lithier.report.comparisons import ttest
-from lithier.report.display import Grid, Style
-from lithier.report.evidence import Evidence
+from lithier.report.display import DisplayTable, Style
+from lithier.report.t_test import PairedTests
 
 _HIERARCHIES = ["rh_0.4", "rh_0.6", "rh_0.8", "rh_1.0"]
 _ROUNDING = 1e-4  # scores are printed to four decimals
@@ -65,7 +64,7 @@ def errata_page() -> str:
         impossible=_impossible_f1().markdown(),
         n_tests=len(tests),
         n_agreeing=len(tests) - len(wrong),
-        t_values=Grid(["table", "test", "printed t", "recomputed t"], rows).markdown(),
+        t_values=DisplayTable(["table", "test", "printed t", "recomputed t"], rows).markdown(),
         twice=_printed_twice().markdown(),
         counts=_miscounted().markdown(),
         wins=_wins().markdown(),
@@ -81,7 +80,7 @@ def recomputed_t_tests() -> pd.DataFrame:
         scores = scores[scores["classifier"].isin(_HIERARCHIES)].reset_index(drop=True)
         scores = scores.assign(repeat=0, fold=0, split="fixed", for_claims=False)
         spec = TableSpec.model_validate({"kind": "ttest", "pairs": "classifier", **layout})
-        built = ttest(spec, scores, published(f"du2018_table{number}"), Evidence(), Style())
+        built = ttest(spec, scores, published(f"du2018_table{number}"), PairedTests(), Style())
         return built.data.assign(table=str(number))
 
     weighting = table(4, range(3, 4), rows="metric", columns="weighting", baseline="tfidf")
@@ -95,7 +94,7 @@ def _wide(name: str) -> pd.DataFrame:
     return table.pivot(index=keys, columns="metric", values="value").reset_index()
 
 
-def _impossible_f1() -> Grid:
+def _impossible_f1() -> DisplayTable:
     rows = []
     for number in 2, 3, 5, 6, 7, 8:
         for row in _wide(f"du2018_table{number}").to_dict("records"):
@@ -103,40 +102,40 @@ def _impossible_f1() -> Grid:
             if row["f1"] > most + _ROUNDING:
                 cell = ", ".join(value for value in row.values() if isinstance(value, str))
                 rows.append([str(number), cell, f"{row['f1']:.4f}", f"{most:.4f}"])
-    return Grid(["table", "cell", "printed F1", "at most"], rows)
+    return DisplayTable(["table", "cell", "printed F1", "at most"], rows)
 
 
-def _printed_twice() -> Grid:
+def _printed_twice() -> DisplayTable:
     first = _wide("du2018_table2").set_index(["dataset", "classifier"])["f1"]["rcv1_10"]
     second = _wide("du2018_table3").set_index(["weighting", "classifier"])["f1"]["tfidf"]
     rows = [[name, f"{first[name]:.4f}", f"{second[name]:.4f}"] for name in _HIERARCHIES]
-    return Grid(["classifier", "Table 2", "Table 3"], rows)
+    return DisplayTable(["classifier", "Table 2", "Table 3"], rows)
 
 
-def _miscounted() -> Grid:
+def _miscounted() -> DisplayTable:
     sets = pd.concat(published(f"yacob2012_table{number}") for number in (3, 4, 6))
     rows = [
         [row.dataset, row.method, str(row.n_features), row.features]
         for row in sets.itertuples()
         if row.features and row.n_features != len(row.features.split())
     ]
-    return Grid(["data set", "method", "printed count", "printed features"], rows)
+    return DisplayTable(["data set", "method", "printed count", "printed features"], rows)
 
 
-def _wins() -> Grid:
+def _wins() -> DisplayTable:
     errors = published("yacob2012_table5")
     wins = errors[errors["value"] == errors.groupby("dataset")["value"].transform("min")]
     rows = [
         [method, str((wins["method"] == method).sum()), said] for method, said in _WINS_IN_THE_TEXT.items()
     ]
-    return Grid(["method", "in the table", "in the paper's text"], rows)
+    return DisplayTable(["method", "in the table", "in the paper's text"], rows)
 
 
-def _monks() -> Grid:
+def _monks() -> DisplayTable:
     rows = []
     for row in published("yacob2012_table4").itertuples():
         if row.method == "mhcc" and CATALOGUE[row.dataset].relevant:
             data = load_named(row.dataset)
             true = " ".join(str(data.X.columns.get_loc(name) + 1) for name in data.relevant)
             rows.append([row.dataset, " ".join(sorted(row.features.split())), true])
-    return Grid(["problem", "printed", "true"], rows)
+    return DisplayTable(["problem", "printed", "true"], rows)

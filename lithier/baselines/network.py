@@ -1,5 +1,9 @@
-"""The network of Yacob et al.'s Table V: one hidden layer, trained as WEKA's defaults have it."""
+"""The network and the cross-validation behind Yacob et al.'s Table V, as WEKA's defaults have them.
 
+The table's digits depend on the exact order of rows and initial weights, so Java's generator is here too.
+"""
+
+from collections.abc import Iterator
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -8,10 +12,11 @@ from sklearn.utils import Tags
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from lithier.baselines.java_random import JavaRandom
 from lithier.compiled import kernel
 
 _RATE, _MOMENTUM = 0.3, 0.2
+_N_FOLDS = 10
+_MULTIPLIER, _MASK = 0x5DEECE66D, (1 << 48) - 1
 
 
 class _Range(NamedTuple):
@@ -160,3 +165,79 @@ def _step(inputs: np.ndarray, deltas: np.ndarray, weights: np.ndarray, steps: np
         for j in range(len(deltas)):
             steps[i, j] = _RATE * deltas[j] * signal + _MOMENTUM * steps[i, j]
             weights[i, j] += steps[i, j]
+
+
+def pooled_rmse(X: np.ndarray, labels: np.ndarray, **network: Any) -> float:
+    """Labels that are numbers are regressed on, as the paper did, so the error is then in their units."""
+    X = X if X.size else np.zeros((len(X), 1))
+    try:
+        y, nominal = labels.astype(float), False
+    except ValueError:
+        y, nominal = np.unique(labels, return_inverse=True)[1], True
+    errors = []
+    for train, test in folds(y, nominal):
+        if nominal:
+            model = NetworkClassifier(**network).fit(X[train], y[train])
+            wrong = np.eye(y.max() + 1)[y[test]]
+            wrong[:, model.classes_] -= model.predict_proba(X[test])
+        else:
+            wrong = y[test] - NetworkRegressor(**network).fit(X[train], y[train]).predict(X[test])
+        errors.append(wrong.ravel())
+    return float(np.sqrt(np.mean(np.concatenate(errors) ** 2)))
+
+
+def folds(y: np.ndarray, nominal: bool) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """The training and test rows of each of the ten folds, in the order in which WEKA deals them."""
+    random = JavaRandom(1)
+    order = random.shuffled(np.arange(len(y)))
+    if nominal:
+        grouped = _grouped(order.tolist(), y)
+        order = np.concatenate([grouped[start::_N_FOLDS] for start in range(_N_FOLDS)]).astype(int)
+    parts = np.array_split(order, _N_FOLDS)
+    for fold, test in enumerate(parts):
+        yield random.shuffled(np.concatenate(parts[:fold] + parts[fold + 1 :])), test
+
+
+def _grouped(order: list[int], y: np.ndarray) -> list[int]:
+    """Rows of a class together. A stable sort would order them otherwise than these swaps do."""
+    place = 1
+    while place < len(order):
+        current = y[order[place - 1]]
+        for other in range(place, len(order)):
+            if y[order[other]] == current:
+                order[place], order[other] = order[other], order[place]
+                place += 1
+        place += 1
+    return order
+
+
+class JavaRandom:
+    """Gives the numbers that Java's generator gives from the same seed."""
+
+    def __init__(self, seed: int) -> None:
+        self._state = (seed ^ _MULTIPLIER) & _MASK
+
+    def next_int(self, bound: int) -> int:
+        """A whole number from 0 to below the bound."""
+        if bound & (bound - 1) == 0:
+            return (bound * self._next(31)) >> 31
+        while True:
+            bits = self._next(31)
+            if bits - bits % bound + bound - 1 < 1 << 31:  # else the last, partial run of `bound` numbers
+                return bits % bound
+
+    def next_double(self) -> float:
+        """A number from 0 to below 1."""
+        return ((self._next(26) << 27) + self._next(27)) / (1 << 53)
+
+    def shuffled(self, items: np.ndarray) -> np.ndarray:
+        """A copy in random order, made by swaps from the last place to the second."""
+        order = list(range(len(items)))
+        for last in range(len(order) - 1, 0, -1):
+            other = self.next_int(last + 1)
+            order[last], order[other] = order[other], order[last]
+        return items[order]
+
+    def _next(self, n_bits: int) -> int:
+        self._state = (self._state * _MULTIPLIER + 0xB) & _MASK
+        return self._state >> (48 - n_bits)

@@ -1,26 +1,32 @@
-"""The command line: arguments, progress and exit codes. A module a command.
+"""The command line: arguments, progress, signals and exit codes. Each command is a module.
 
 A command imports what it needs inside its function, so that `lithier --help` stays quick.
 """
 
+import _thread
 import atexit
 import gc
 import io
+import signal
 import sys
+import threading
+import time
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib import import_module
 from typing import Any
 
 import click
 
-from lithier import escape
-from lithier.cli.signals import stopping_on_signals
+from lithier import __version__, escape
 from lithier.errors import LithierError
 
 COMMANDS = (
     *("run", "compare", "export", "init", "list", "fetch"),
     *("train", "predict", "evaluate", "inspect", "select"),
 )
+_SECONDS_BETWEEN_TRIES = 0.02
 
 
 class _Commands(click.Group):
@@ -66,7 +72,55 @@ def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
-@click.version_option(package_name="lithier")
+@click.version_option(__version__, prog_name="lithier")
 def main() -> None:
     """Run classification experiments, sort texts into many classes, and select features."""
     atexit.register(gc.freeze)  # or the last collection spends half a second on the libraries' objects
+
+
+@contextmanager
+def stopping_on_signals() -> Iterator[None]:
+    """Turn either signal into a KeyboardInterrupt, and raise it again for as long as the work goes on.
+
+    One is not enough: Python drops an exception that arises in a finaliser or a callback from C, and some
+    libraries turn it into an ImportError, or swallow it, while they are imported.
+    """
+    received: list[int] = []
+
+    def stop(number: int, _frame: Any) -> None:
+        if not received:
+            received.append(number)
+            _thread.start_new_thread(insist, ())  # `threading` takes locks, which a handler must not
+        if number == signal.SIGINT or not _is_stopping():
+            raise KeyboardInterrupt
+
+    def insist() -> None:
+        time.sleep(_SECONDS_BETWEEN_TRIES)
+        while signal.getsignal(signal.SIGTERM) is stop:
+            _thread.interrupt_main(signal.SIGTERM)
+            time.sleep(_SECONDS_BETWEEN_TRIES)
+
+    before = {number: signal.signal(number, stop) for number in _signals_to_handle()}
+    try:
+        yield
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)
+        if received:
+            raise KeyboardInterrupt
+
+
+def _signals_to_handle() -> list[signal.Signals]:
+    if threading.current_thread() is not threading.main_thread():
+        return []
+    if signal.getsignal(signal.SIGINT) == signal.SIG_IGN:  # as a shell arranges for a background job
+        return [signal.SIGTERM]
+    return [signal.SIGTERM, signal.SIGINT]
+
+
+def _is_stopping() -> bool:
+    """Whether the code that is running is tidying up after an interrupt, which must not be cut short."""
+    error = sys.exception()
+    while error is not None and not isinstance(error, KeyboardInterrupt | GeneratorExit):
+        error = error.__context__
+    return error is not None

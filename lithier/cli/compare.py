@@ -1,4 +1,4 @@
-"""`lithier compare`: test the difference between two classifiers' predictions."""
+"""`lithier compare`."""
 
 from math import isnan
 from pathlib import Path
@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING
 
 import click
 
-from lithier.cli import columns, options, show
+from lithier import escape
+from lithier.cli import options
 
 if TYPE_CHECKING:
     from lithier.study.compare import Comparison
@@ -22,7 +23,7 @@ if TYPE_CHECKING:
     show_default=True,
     help="What is compared.",
 )
-@columns.label_separator
+@options.label_separator
 @options.as_json
 @options.reading
 def command(
@@ -37,13 +38,15 @@ def command(
 
     found = compare(source(a), source(b), metric, label_separator)
     if as_json:
-        show.as_json(found._asdict())
+        options.print_json(found._asdict())
     else:
         click.echo(_readable(found, a, b))
 
 
 def _readable(found: "Comparison", a: Path, b: Path) -> str:
-    scores = show.table(["", "file", found.metric], [("A", str(a), found.a), ("B", str(b), found.b)])
+    scores = escape.terminal_table(
+        ["", "file", found.metric], [("A", str(a), found.a), ("B", str(b), found.b)]
+    )
     interval = "no interval" if isnan(found.low) else f"95% interval {found.low:+.4f} to {found.high:+.4f}"
     p = "p < 0.0001" if found.p < 0.0001 else f"p = {found.p:.4f}"
     basis = f"By the bootstrap over {found.documents:,} documents"

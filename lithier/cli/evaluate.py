@@ -1,3 +1,5 @@
+"""`lithier evaluate`."""
+
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
@@ -6,19 +8,20 @@ from typing import TYPE_CHECKING
 
 import click
 
-from lithier.cli import columns, options, show
-from lithier.formats.layout import Layout
+from lithier import escape
+from lithier.cli import options
+from lithier.formats.table import Layout
 
 if TYPE_CHECKING:
     from lithier.model.evaluation import Evaluation
 
-_MOST_CLASSES_SHOWN = 30
+_MAX_CLASSES_SHOWN = 30
 
 
 @click.command("evaluate")
 @click.argument("model_path", metavar="MODEL", type=options.FILE)
 @click.argument("file", type=options.INPUT)
-@columns.options
+@options.columns
 @click.option(
     "--top-k", type=click.IntRange(1), default=5, show_default=True, help="The k of top-k accuracy."
 )
@@ -35,18 +38,18 @@ def command(
     source: options.SourceOf,
 ) -> None:
     """Score a model on labelled texts that it was not trained on."""
-    from lithier.formats.labelled import read_texts
-    from lithier.model.archive import load
+    from lithier.formats.corpus import read_texts
     from lithier.model.evaluation import evaluate
-    from lithier.text.inputs import Inputs, as_texts
+    from lithier.model.storage import load_model
+    from lithier.text.inputs import Inputs
 
-    model = load(model_path)
-    named, classes = columns.matching(model.layout, named), set(map(str, model.classes))
+    model = load_model(model_path)
+    named, classes = options.matching(model.layout, named), set(map(str, model.classes))
     data = read_texts(source(file)._replace(part="test"), named, model.layout, classes)
-    inputs = Inputs([as_texts(column) for column in data.columns], len(data.layout.text))
+    inputs = Inputs.of_columns(data.columns, len(data.layout.text))
     scores = evaluate(model, inputs, data.label_sets or list(zip(data.labels)), top_k, jobs or -1)
     if as_json:
-        show.as_json(scores)
+        options.print_json(scores)
     else:
         click.echo(_readable(scores))
 
@@ -68,20 +71,18 @@ def _readable(scores: Evaluation) -> str:
     names |= {key: key.replace("_", " ") for key in [*shown, *(f"precision_at_{k}" for k in (1, 3, 5))]}
     totals = [(name, scores.get(key)) for key, name in names.items() if key in scores]
     classes = sorted(scores["per_class"], key=lambda each: -each["support"])
-    more = (
-        f", the {_MOST_CLASSES_SHOWN} largest (--json has all)" if len(classes) > _MOST_CLASSES_SHOWN else ""
-    )
+    more = f", the {_MAX_CLASSES_SHOWN} largest (--json has all)" if len(classes) > _MAX_CLASSES_SHOWN else ""
     sections: dict[str, Sequence[Mapping[str, object]] | None] = {
         "Accuracy at each level of the code tree (1 is the top)": scores.get("accuracy_by_level"),
         "What predict --precision accepts": scores.get("asked_precisions"),
         "Errors by level (1 is the root; 0 is a label that the model lacks)": scores.get("errors_by_level"),
         "Accuracy against coverage (see predict --threshold)": scores.get("coverage"),
         "Commonest confusions": scores.get("confusions"),
-        f"Classes{more}": classes[:_MOST_CLASSES_SHOWN],
+        f"Classes{more}": classes[:_MAX_CLASSES_SHOWN],
     }
     tables = [
-        f"{title}\n{show.table(list(rows[0]), (list(row.values()) for row in rows))}"
+        f"{title}\n{escape.terminal_table(list(rows[0]), (list(row.values()) for row in rows))}"
         for title, rows in sections.items()
         if rows
     ]
-    return "\n\n".join([show.table([], totals), *tables])
+    return "\n\n".join([escape.terminal_table([], totals), *tables])

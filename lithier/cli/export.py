@@ -1,4 +1,4 @@
-"""`lithier export`: a run's predictions as CSV."""
+"""`lithier export`."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -27,12 +27,11 @@ def command(folder: Path, conditions: Sequence[str], confusions: bool, out: Path
     the file is one that `lithier compare` takes.
     """
     from lithier.files import atomic
-    from lithier.report.kept_predictions import FILE
-    from lithier.study.export import chosen_cells, confusion_lines, prediction_lines
+    from lithier.study.export import PREDICTIONS_FILE, chosen_cells, confusion_lines, prediction_lines
 
     if out and out.suffix.lower() not in ("", ".csv", ".txt"):
         raise LithierError(f"{out}: an export is CSV. End the name with .csv.")
-    options.check_output(out, folder / FILE)
+    options.check_output(out, folder / PREDICTIONS_FILE)
     cells = chosen_cells(folder, conditions)
     parts = (part.encode() for part in (confusion_lines(cells) if confusions else prediction_lines(cells)))
     if out is None or str(out) == "-":

@@ -15,7 +15,7 @@ from lithier.errors import LithierError, suggest
 def command(dataset: str, mirrors: Sequence[str]) -> None:
     """Download what is missing of a data set into LITHIER_DATA, and check it."""
     from lithier.datasets.catalogue import CATALOGUE, load_named, location
-    from lithier.datasets.rcv1_files import fetch_rcv1
+    from lithier.datasets.download import fetch_rcv1
 
     if dataset not in CATALOGUE:
         raise LithierError(f"There is no data set {dataset!r}. {suggest(dataset, CATALOGUE)}")

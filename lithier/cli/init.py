@@ -1,12 +1,14 @@
+"""`lithier init`."""
+
 import shlex
 from pathlib import Path
 from typing import Literal
 
 import click
 
-from lithier.cli import columns, options
+from lithier.cli import options
 from lithier.errors import LithierError
-from lithier.formats.layout import Layout
+from lithier.formats.table import Layout
 
 
 @click.command("init")
@@ -14,9 +16,9 @@ from lithier.formats.layout import Layout
 @click.option(
     "--out", type=options.FILE, help="The config to write; - prints it.  [default: FILE's name, with .yaml]"
 )
-@columns.options
+@options.columns
 @click.option("--target", metavar="COL", help="The class column of a table of features.")
-@columns.categorical
+@options.categorical
 @click.option("--force", is_flag=True, help="Replace the config if it exists.")
 @options.reading
 def command(

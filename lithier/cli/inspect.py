@@ -1,3 +1,5 @@
+"""`lithier inspect`."""
+
 from __future__ import annotations
 
 from collections.abc import Iterator
@@ -7,7 +9,7 @@ from typing import TYPE_CHECKING
 import click
 
 from lithier import escape
-from lithier.cli import options, show
+from lithier.cli import options
 
 if TYPE_CHECKING:
     from lithier.model.explanation import Description, Node
@@ -24,12 +26,12 @@ if TYPE_CHECKING:
 )
 def command(model_path: Path, output_format: str, as_json: bool, terms: int) -> None:
     """Show a model's hierarchy, with class names and top terms."""
-    from lithier.model.archive import load
     from lithier.model.explanation import Explainer
+    from lithier.model.storage import load_model
 
-    model = Explainer(load(model_path, to_predict=False)).describe(terms)
+    model = Explainer(load_model(model_path, to_predict=False)).describe(terms)
     if as_json or output_format == "json":
-        show.as_json(model)
+        options.print_json(model)
     elif output_format == "dot":
         click.echo("\n".join(_dot(model)).encode())
     else:

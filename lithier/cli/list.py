@@ -1,3 +1,5 @@
+"""`lithier list`."""
+
 import click
 
 
@@ -7,9 +9,9 @@ def command(schema: bool) -> None:
     """Show the shipped configs, the data sets and the methods."""
     from tabulate import tabulate
 
-    from lithier.config.axes import AXES
+    from lithier.config.cells import AXES
     from lithier.config.json_schema import json_schema
-    from lithier.config.loading import read, shipped_configs
+    from lithier.config.plan import read_config, shipped_configs
     from lithier.datasets.catalogue import CATALOGUE, is_present
     from lithier.registry import on_axis
 
@@ -17,7 +19,7 @@ def command(schema: bool) -> None:
         click.echo(json_schema().encode(), nl=False)
         return
     sections = {
-        "config": {name: read(path)["title"] for name, path in shipped_configs().items()},
+        "config": {name: read_config(path)["title"] for name, path in shipped_configs().items()},
         "dataset": {
             name: entry.description if is_present(name) else f"{entry.description} [absent]"
             for name, entry in CATALOGUE.items()

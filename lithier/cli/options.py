@@ -1,4 +1,4 @@
-"""Options that several commands share."""
+"""The options that several commands share, and the printing of JSON."""
 
 from collections.abc import Callable
 from functools import partial, wraps
@@ -7,18 +7,46 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from lithier import escape
+from lithier.errors import LithierError, quoted_list
 from lithier.files import check_not_an_input, check_writable
+from lithier.formats.table import Layout
 
 if TYPE_CHECKING:
-    from lithier.formats.reader import Source
-
+    from lithier.formats.source import Source
 SourceOf = Callable[..., "Source"]  # takes a path, and further fields of `Source` by name
-
 INPUT = click.Path(exists=True, allow_dash=True, path_type=Path)
 FILE = click.Path(dir_okay=False, path_type=Path)
-
 jobs = click.option("--jobs", "-j", type=click.IntRange(1), help="Threads.  [default: all cores]")
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+text = click.option(
+    "--text",
+    metavar="COL",
+    multiple=True,
+    help="The column of texts; give it again for each further one.  [default: the obvious one]",
+)
+category = click.option(
+    "--category", metavar="COL", multiple=True, help="A column of short codes to read too; may be repeated."
+)
+_label = click.option(
+    "--label",
+    metavar="COL",
+    multiple=True,
+    callback=lambda context, option, names: names if len(names) > 1 else next(iter(names), None),
+    help="The column of labels; or, given several times, a column of 0 and 1 for each label.  "
+    "[default: the obvious one]",
+)
+label_separator = click.option(
+    "--label-separator", metavar="SEP", help="What stands between labels, where a text may have several."
+)
+categorical = click.option(
+    "--categorical",
+    metavar="COLS|all",
+    callback=lambda context, option, text: (
+        text if text == "all" else list(filter(None, (text or "").split(",")))
+    ),
+    help="Columns, with commas between, whose numbers are categories.",
+)
 
 
 def reading(command: Callable) -> Callable:
@@ -28,7 +56,7 @@ def reading(command: Callable) -> Callable:
     def with_source(
         encoding: str | None, sheet: str | None, input_format: str | None, header: bool | None, **others: Any
     ) -> None:
-        from lithier.formats.reader import Source
+        from lithier.formats.source import Source
 
         source = partial(Source, encoding=encoding, sheet=sheet, format=input_format, header=header)
         command(source=source, **others)
@@ -56,3 +84,30 @@ def check_output(output: Path | None, *inputs: Path) -> None:
     check_not_an_input(output, inputs)
     if output.is_file() or not output.exists():  # a pipe or a device is written in place
         check_writable(output.resolve().parent)
+
+
+def columns(command: Callable) -> Callable:
+    """Add all four options. The command gets their values as one `Layout`, called `named`."""
+
+    @wraps(command)
+    def with_layout(**values: Any) -> None:
+        command(named=Layout(*(values.pop(field) for field in Layout._fields)), **values)
+
+    return text(category(_label(label_separator(with_layout))))
+
+
+def matching(trained_on: Layout, named: Layout) -> Layout:
+    """The named columns, provided that they stand one for one in the places of a model's own."""
+    for flag, own, given in (
+        ("--text", trained_on.text, named.text),
+        ("--category", trained_on.category, named.category),
+    ):
+        if given and len(given) != len(own):
+            has = f"{len(own)} such column(s): {quoted_list(own)}" if own else "no such column"
+            raise LithierError(f"{flag} is given {len(given)} time(s), and the model reads {has}.")
+    return named
+
+
+def print_json(value: Any) -> None:
+    """Print JSON, which is UTF-8 whatever the terminal's encoding."""
+    click.echo(escape.json_text(value, indent=1).encode())

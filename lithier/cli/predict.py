@@ -1,3 +1,5 @@
+"""`lithier predict`."""
+
 from __future__ import annotations
 
 import gc
@@ -8,20 +10,18 @@ from typing import IO
 
 import click
 
-from lithier.cli import columns, options
+from lithier.cli import options
 from lithier.errors import LithierError
-from lithier.formats.layout import Layout
+from lithier.formats.table import Layout
 
 _FORMATS = {"": "csv", ".csv": "csv", ".txt": "csv", ".tsv": "tsv", ".jsonl": "jsonl", ".ndjson": "jsonl"}
-_TERMS_SHOWN = 5
-_ROWS_A_BATCH, _SCORES_A_BATCH, _CHARACTERS_A_BATCH = 20_000, 200_000, 1_000_000
 
 
 @click.command("predict")
 @click.argument("model_path", metavar="MODEL", type=options.FILE)
 @click.argument("file", type=options.INPUT, default="-")
-@columns.text
-@columns.category
+@options.text
+@options.category
 @click.option(
     "--id", "id_name", metavar="COL", help="The id column to carry through.  [default: the obvious one]"
 )
@@ -69,40 +69,27 @@ def command(
     """
     gc.disable()  # collecting among the libraries' new objects would take a tenth of the start-up
     click.get_current_context().call_on_close(gc.enable)
-    from lithier.cli.prediction_lines import PredictionLines
-    from lithier.formats.labelled import id_column, input_columns
-    from lithier.formats.names import TEXT_NAMES
+    from lithier.formats.corpus import id_column, input_columns
     from lithier.formats.reader import open_table
-    from lithier.model.archive import load
-    from lithier.model.prediction import Predictor, Request
-    from lithier.text.inputs import Inputs, as_texts
+    from lithier.formats.table import TEXT_NAMES
+    from lithier.model.output import PredictionWriter
+    from lithier.model.storage import load_model
 
     options.check_output(out, file, model_path)
     output_format = output_format or _format_of(out)
-    model = load(model_path)
-    named = columns.matching(model.layout, Layout(text, category))
-    n_terms = _TERMS_SHOWN if explain else 0
-    request = Request(min(top_k, len(model.classes)), threshold, precision, n_terms, jobs or -1)
-    predictor = Predictor(model, request)
+    model = load_model(model_path)
+    named = options.matching(model.layout, Layout(text, category))
+    writer = PredictionWriter(model, output_format, top_k, precision, threshold, explain, jobs or -1)
     gc.freeze()
     gc.enable()
     # A model of one column also takes plain lines, unless the first of them is a header that it knows.
     headers = None if text or len(model.layout.inputs) > 1 else [*model.layout.text, *TEXT_NAMES]
     rows = source(file)._replace(part="test", keep_empty=keep_empty)
     with open_table(rows, headers) as table, _output(out) as stream:
-        at_texts, at_categories = input_columns(table, named, model.layout)
-        places = [table.find(id_name) if id_name else id_column(table), *map(table.find, keep)]
-        carried = {table.columns[place]: place for place in places if place is not None}
-        lines = PredictionLines(model, request, carried, output_format, stream.isatty())
-        stream.write(lines.header())
-        for batch in table.batches(
-            min(_ROWS_A_BATCH, 1 + _SCORES_A_BATCH // request.top_k), _CHARACTERS_A_BATCH
-        ):
-            cells = [as_texts([row.cells[place] for row in batch]) for place in at_texts + at_categories]
-            predictions = predictor.predict(Inputs(cells, len(at_texts)))
-            stream.write("".join(map(lines.line, batch, predictions)))
-            stream.flush()
-    predictor.warn_of_findings()
+        texts, categories = input_columns(table, named, model.layout)
+        carried = [table.find(id_name) if id_name else id_column(table), *map(table.find, keep)]
+        writer.write(table, texts + categories, [column for column in carried if column is not None], stream)
+    writer.warn_of_flags_and_drift()
 
 
 def _format_of(out: Path | None) -> str:

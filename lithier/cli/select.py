@@ -1,4 +1,4 @@
-"""`lithier select`: rank a table's columns, choose some, and check the choice."""
+"""`lithier select`."""
 
 import warnings
 from pathlib import Path
@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import click
 
-from lithier.cli import columns, options, select_output
+from lithier.cli import options
 from lithier.errors import LithierError, warn
 from lithier.registry import Kind, of_kind
 
 if TYPE_CHECKING:
     from lithier.formats.feature_table import FeatureTable
-    from lithier.selection.check import Checked
+    from lithier.selection.check import CheckResult
     from lithier.selection.columns import ColumnSelector
 
 _PLOTS = (".png", ".svg", ".pdf")
@@ -22,7 +22,7 @@ _METHODS_OF_SETTING = {"tolerance": ["mhcc"], "fdr": ["auto", "conditional"], "s
 @click.command("select")
 @click.argument("file", type=options.INPUT)
 @click.option("--target", metavar="COL", help="The class column.  [default: the obvious one, or the last]")
-@columns.categorical
+@options.categorical
 @click.option(
     "--method",
     type=click.Choice(list(of_kind(Kind.COLUMN_SELECTOR))),
@@ -69,6 +69,7 @@ def command(
     FILE is CSV, TSV, JSON Lines, xlsx, ARFF, svmlight or Parquet, compressed or not.
     """
     from lithier.formats.feature_table import read_features
+    from lithier.report.selection import selection_as_json, selection_as_text, warn_of_loss
 
     settings = {name: value for name, value in settings.items() if value is not None}
     if compare and (method or settings or out or not check):
@@ -90,8 +91,15 @@ def command(
     if out:
         _write(out, selector, data)
     if plot:
-        select_output.draw_selection(plot, selector)
-    select_output.print_selection(method, selector, data, checked, as_json)
+        from lithier.report import diagrams, figures  # Matplotlib is slow to import
+
+        figures.save_figure(plot, diagrams.selection(selector))
+    if as_json:
+        options.print_json(selection_as_json(method, selector, data, checked))
+    else:
+        click.echo(selection_as_text(method, selector, data, checked))
+    if checked:
+        warn_of_loss(method, selector, checked)
 
 
 def _refuse_settings_of_other_methods(method: str, settings: dict[str, Any]) -> None:
@@ -112,7 +120,7 @@ def _refuse_bad_outputs(file: Path, plot: Path | None, out: Path | None) -> None
 
 
 def _fit(method: str, settings: dict[str, Any], data: "FeatureTable", n_jobs: int) -> "ColumnSelector":
-    from lithier.selection.comparison import make_selector
+    from lithier.selection.check import make_selector
 
     selector = make_selector(method, n_jobs, **settings).fit(data.frame, data.labels)
     if getattr(selector, "separated_", False):
@@ -120,12 +128,12 @@ def _fit(method: str, settings: dict[str, Any], data: "FeatureTable", n_jobs: in
     return selector
 
 
-def _check(selector: "ColumnSelector", data: "FeatureTable", n_jobs: int) -> "Checked | None":
+def _check(selector: "ColumnSelector", data: "FeatureTable", n_jobs: int) -> "CheckResult | None":
     from lithier.selection.check import check_selection
-    from lithier.selection.forest import FEWEST_ROWS
+    from lithier.selection.forest import MIN_ROWS
 
-    if len(data.frame) < FEWEST_ROWS:
-        warn(f"With fewer than {FEWEST_ROWS} rows, the selection cannot be checked.")
+    if len(data.frame) < MIN_ROWS:
+        warn(f"With fewer than {MIN_ROWS} rows, the selection cannot be checked.")
         return None
     return check_selection(selector, data.frame, data.labels, n_jobs)
 
@@ -141,14 +149,20 @@ def _write(out: Path, selector: "ColumnSelector", data: "FeatureTable") -> None:
 def _compare(data: "FeatureTable", n_jobs: int, as_json: bool, plot: Path | None) -> None:
     from tqdm import tqdm
 
-    from lithier.selection.comparison import compare, contenders
+    from lithier.report.selection import comparison_as_json, comparison_as_text
+    from lithier.selection.check import all_selectors, compare_selectors
 
-    selectors = contenders(n_jobs)
-    running = compare(selectors, data.frame, data.labels, n_jobs)
+    selectors = all_selectors(n_jobs)
+    running = compare_selectors(selectors, data.frame, data.labels, n_jobs)
     with warnings.catch_warnings(record=True) as said:
         trials = list(tqdm(running, "methods", len(selectors), leave=False, disable=None))
     for message in dict.fromkeys(str(each.message) for each in said):  # the methods share most of them
         warn(message)
     if plot:
-        select_output.draw_comparison(plot, trials, data)
-    select_output.print_comparison(trials, data, as_json)
+        from lithier.report import diagrams, figures  # Matplotlib is slow to import
+
+        figures.save_figure(plot, diagrams.comparison(trials, data.frame.shape[1]))
+    if as_json:
+        options.print_json(comparison_as_json(trials, data))
+    else:
+        click.echo(comparison_as_text(trials, data))

@@ -1,6 +1,7 @@
+"""`lithier train`."""
+
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
@@ -8,13 +9,13 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from lithier.cli import columns, options, show
-from lithier.errors import LithierError, some, warn
-from lithier.formats.layout import Layout
+from lithier import escape
+from lithier.cli import options
+from lithier.errors import LithierError, quoted_list
+from lithier.formats.table import Layout
 
 if TYPE_CHECKING:
-    from lithier.formats.labelled import LabelledTexts
-    from lithier.model.cross_validation import Suspect, Validation
+    from lithier.model.cross_validation import Validation
 
 
 def _lengths(context: click.Context, option: click.Parameter, text: str | None) -> tuple[int, ...] | None:
@@ -29,7 +30,7 @@ def _lengths(context: click.Context, option: click.Parameter, text: str | None) 
 @click.command("train")
 @click.argument("files", metavar="FILE...", type=options.INPUT, nargs=-1, required=True)
 @click.option("--model", "path", type=options.FILE, required=True, help="The file to write.")
-@columns.options
+@options.columns
 @click.option(
     "--cv",
     type=click.IntRange(2),
@@ -89,43 +90,47 @@ def command(
     Each FILE is a table (CSV, TSV, JSON Lines, xlsx, Parquet or ARFF, compressed or not), a file in
     fastText's format, or a folder with a folder of texts for each class.
     """
-    import pandas as pd
-
-    from lithier.formats.labelled import joined, read_each
-    from lithier.model.archive import save
-    from lithier.model.text_classifier import TextClassifier
-    from lithier.text.embeddings.encoder import opened
-    from lithier.text.embeddings.files import identify
+    from lithier.formats.corpus import check_training_texts, join_corpora, read_corpora
+    from lithier.hierarchy.labels import Labels
+    from lithier.model.output import write_suspects
+    from lithier.model.storage import save_model
+    from lithier.model.training import TrainingSettings, train_model
+    from lithier.text.embeddings import load_encoder
+    from lithier.text.encoder_files import identify
+    from lithier.text.inputs import Inputs
 
     given = {key: value for key, value in parameters.items() if value is not None}
     if no_characters:
         given["characters"] = None
     _check_outputs(path, suspects, [*files, *filter(None, [given.get("taxonomy")])], "cv" in given)
     if given.get("embeddings"):
-        opened(identify(given["embeddings"]))  # so that any fault with it shows before the files are read
+        load_encoder(
+            identify(given["embeddings"])
+        )  # so that any fault with it shows before the files are read
     elif "embedding_weight" in given:
         raise LithierError(
             "--embedding-weight is the weight of an encoder's vectors. Add --embeddings MODEL."
         )
-    parts = read_each([source(file) for file in files], named)
-    data = joined(parts)
-    _check_data(data, " and ".join(map(str, files)))
-    rows = pd.DataFrame(dict(zip(data.layout.inputs, data.columns, strict=True)), dtype=object)
-    classifier = TextClassifier(category=data.layout.category or None, n_jobs=jobs or -1, **given)
-    n_classes = len(classifier.fit(rows, data.label_sets or data.labels).classes_)
-    save(path, classifier.model_._replace(layout=data.layout))
+    parts = read_corpora([source(file) for file in files], named)
+    data = join_corpora(parts)
+    check_training_texts(data, " and ".join(map(str, files)))
+    inputs = Inputs.of_columns(data.columns, len(data.layout.text))
+    labels = Labels.of_lists(data.label_sets) if data.label_sets else Labels.of_single(data.labels)
+    settings = TrainingSettings(category=data.layout.category or None, n_jobs=jobs or -1, **given)
+    model, validation = train_model(inputs, labels, data.layout, settings)
+    save_model(path, model)
     echo = partial(click.echo, err=str(suspects) == "-")  # standard output then holds the table alone
     echo(
-        f"Trained on {len(rows):,} texts ({some(data.layout.inputs)}) in {n_classes:,} classes "
-        f"({some(data.layout.label_columns)}), and wrote {path} ({path.stat().st_size / 1e6:.1f} MB)."
+        f"Trained on {len(inputs):,} texts ({quoted_list(data.layout.inputs)}) in {len(model.classes):,} classes "
+        f"({quoted_list(data.layout.label_columns)}), and wrote {path} ({path.stat().st_size / 1e6:.1f} MB)."
     )
-    if classifier.cv:
-        echo(_readable(classifier.validation_, several_labels=bool(data.label_sets)))
-    if suspects:
-        origins = [file for file, part in zip(files, parts, strict=True) for _ in part.rows]
-        _write_suspects(suspects, classifier.validation_.suspects, data, origins if len(files) > 1 else None)
+    if validation:
+        echo(_readable(validation, several_labels=bool(data.label_sets)))
+    if validation and suspects:
+        origins = [str(file) for file, part in zip(files, parts, strict=True) for _ in part.rows]
+        write_suspects(suspects, validation.suspects, data, origins if len(files) > 1 else None)
         where = "standard output" if str(suspects) == "-" else suspects
-        n_suspects = len(classifier.validation_.suspects)
+        n_suspects = len(validation.suspects)
         echo(f"\nWrote {n_suspects:,} rows whose label may be wrong to {where}, the likeliest first.")
 
 
@@ -146,42 +151,11 @@ def _check_outputs(model: Path, suspects: Path | None, inputs: Sequence[Path], v
     check_replaceable(model)
 
 
-def _check_data(data: LabelledTexts, source: str) -> None:
-    from lithier.formats.labelled import count_classes
-
-    sizes: Counter[str] = count_classes(data.all_labels, source, str(data.layout.label))
-    if single := [name for name, size in sizes.items() if size == 1]:
-        warn(f"{len(single):,} class(es) have one example, which is kept: {some(single, most=5)}.")
-    texts = zip(*data.columns[: len(data.layout.text)], strict=True)
-    if n_empty := sum(not "".join(row).strip() for row in texts):
-        warn(f"{n_empty:,} text(s) are empty.")
-
-
 def _readable(validation: Validation, several_labels: bool) -> str:
     measure = "precision at 1" if several_labels else "accuracy"
     return (
         f"Cross-validated {measure}: {validation.accuracy:.4f} "
         f"(95% interval {validation.low:.4f} to {validation.high:.4f}).\n\n"
         "Precision against coverage (see predict --precision)\n"
-        + show.table(["least probability", "coverage", "precision"], validation.coverage)
+        + escape.terminal_table(["least probability", "coverage", "precision"], validation.coverage)
     )
-
-
-def _write_suspects(
-    path: Path, suspects: Sequence[Suspect], data: LabelledTexts, origins: Sequence[Path] | None
-) -> None:
-    """`row` counts the rows of the suspect's own file, which is named if there are several."""
-    from lithier.cli.prediction_lines import input_names
-    from lithier.formats.writer import write_rows
-
-    header = ["row", "label", "suggested", "probability", "label_probability"]
-    header += input_names(data.layout.inputs, taken=[*header, "file"])
-    lines = []
-    for row, suggested, probability, own in suspects:
-        label = (data.layout.label_separator or ";").join(
-            data.label_sets[row] if data.label_sets else [data.labels[row]]
-        )
-        cells: list[Any] = [data.rows[row], label, suggested, round(probability, 6), round(own, 6)]
-        cells += [column[row] for column in data.columns]
-        lines.append([*cells, str(origins[row])] if origins else cells)
-    write_rows(path, [*header, "file"] if origins else header, lines)

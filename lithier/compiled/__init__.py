@@ -4,7 +4,6 @@ The modules beside this one hold what the kernels of `text` and `hierarchy` are 
 """
 
 import hashlib
-import re
 import sys
 from collections.abc import Callable
 from functools import cache, partial
@@ -19,8 +18,6 @@ _EVERY_TIME = (
     "lithier is compiling its kernels, and has no folder to keep them in. "
     "Set NUMBA_CACHE_DIR to one that can be written, and later runs will start sooner."
 )
-_PACKAGE = Path(__file__).parents[1]
-_IMPORT = re.compile(rb"^from lithier([\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
 _notices: dict[object, str] = {}  # what to say if a kernel has to be compiled
 
 
@@ -45,7 +42,7 @@ class _Cache(caching.FunctionCache):
 
     def __init__(self, function: Callable[..., Any]) -> None:
         super().__init__(function)
-        digest = _digest_of_sources(Path(function.__code__.co_filename))
+        digest = _digest_of_sources(Path(function.__code__.co_filename).parent)
         name = f"{self._impl.filename_base}.{digest}"
         self._cache_file = caching.IndexDataCacheFile(self.cache_path, name, source_stamp=digest)
 
@@ -56,27 +53,10 @@ class _Cache(caching.FunctionCache):
 
 
 @cache
-def _digest_of_sources(module: Path) -> str:
-    """Of a module's source, and that of each module of lithier that it imports, directly or not."""
-    paths, digest = [module], hashlib.sha256()
-    for path in paths:  # grows as it is walked
-        source, imported = _read_module(path)
-        digest.update(source)
-        paths += [other for other in imported if other not in paths]
-    return digest.hexdigest()[:16]
-
-
-@cache
-def _read_module(path: Path) -> tuple[bytes, list[Path]]:
-    """A module's source, and the files behind its lines `from lithier... import ...`."""
-    source, imported = path.read_bytes(), []
-    for dotted, names in _IMPORT.findall(source):
-        place = _PACKAGE.joinpath(*dotted.decode().split("."))
-        if place.is_dir():
-            imported += [place / f"{name}.py" for name in ["__init__", *re.findall(r"\w+", names.decode())]]
-        else:
-            imported.append(place.with_suffix(".py"))
-    return source, [file for file in imported if file.is_file()]
+def _digest_of_sources(package: Path) -> str:
+    """Hash the source of a package and of this one. Kernels call only kernels from those two."""
+    sources = sorted({*package.glob("*.py"), *Path(__file__).parent.glob("*.py")})
+    return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()[:16]
 
 
 @cache

@@ -3,7 +3,7 @@
 import numpy as np
 
 from lithier.compiled import kernel
-from lithier.compiled.instructions import prefetch
+from lithier.compiled.intrinsics import prefetch
 
 SEED = np.uint64(0xCBF29CE484222325)  # the hash of nothing
 

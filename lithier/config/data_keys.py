@@ -1,16 +1,22 @@
-"""The keys under `dataset`."""
+"""The keys under `dataset`, and what they say of a user's files: where they are and how to read them."""
 
+from pathlib import Path
 from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
+from pydantic.json_schema import SkipJsonSchema
 
-from lithier.config.validation import Name, Names, Strict
-from lithier.parameters import Count
+from lithier.config.schema import Name, Names, Strict
+from lithier.datasets.dataset import DataKind
+from lithier.formats.corpus import is_corpus
+from lithier.formats.reader import format_of
+from lithier.formats.source import Source, is_split_folder
+from lithier.formats.table import Layout
+from lithier.registry import Count
 
 TwoOrMore = Annotated[int, Field(ge=2)]
 OneOrSeveral = Name | Annotated[list[Name], Field(min_length=1)]
-
-TAKES_A_LIST = ("pool", "categorical", "relevant")
+LIST_VALUED_KEYS = ("pool", "categorical", "relevant")
 
 
 class NamedData(Strict):
@@ -42,7 +48,7 @@ class NamedData(Strict):
     """If the files are absent, leave the set out and say so."""
 
     @property
-    def draws_its_split(self) -> bool:
+    def specifies_split(self) -> bool:
         """Whether the config says how to split, in place of any split that the data comes with."""
         return bool(self.folds or self.protocol) or "train_share" in self.model_fields_set
 
@@ -54,7 +60,7 @@ class NamedData(Strict):
         return self
 
 
-class OwnData(NamedData):
+class FileData(NamedData):
     """Your own corpus or table. Giving `path` implies this name. It also takes the keys above."""
 
     path: OneOrSeveral
@@ -69,8 +75,7 @@ class OwnData(NamedData):
     """For a corpus: the column of classes, or a column of 0 and 1 for each label, as `[[roof, lift]]`."""
     label_separator: Name | None = None
     """For a corpus: what stands between the labels in a cell, where a text may have several."""
-    ngrams: int = Field(1, ge=1, le=5)
-    """For a corpus under `features: bag_of_words`: count runs of up to this many words."""
+    ngrams: SkipJsonSchema[Annotated[int, Field(ge=1, le=5)] | None] = None  # see `migration.upgrade_cell`
     target: Name | None = None
     """For a table of features: the column of classes."""
     relevant: Names | None = None
@@ -83,3 +88,46 @@ class OwnData(NamedData):
     """The text encoding, where the detected one is wrong."""
     sheet: Name | None = None
     """The sheet of a workbook."""
+
+
+def training_sources(keys: FileData) -> list[Source]:
+    """The files under `path`."""
+    return [_source(keys, path) for path in _several(keys.path)]
+
+
+def held_out_source(keys: FileData) -> Source | None:
+    """The file under `test`, or the test half of a folder that comes split."""
+    if keys.test:
+        return _source(keys, keys.test)._replace(part="test")
+    first = training_sources(keys)[0]
+    return first._replace(part="test") if is_split_folder(first.path) and not keys.specifies_split else None
+
+
+def named_columns(keys: FileData) -> Layout:
+    """The columns of a corpus that the config names."""
+    label = tuple(keys.label) if isinstance(keys.label, list) else keys.label
+    return Layout(_several(keys.text), _several(keys.category), label, keys.label_separator)
+
+
+def kind_of(keys: FileData) -> DataKind:
+    """Whether the file is a corpus or a table: by the keys where they tell, or else by its first rows."""
+    source = training_sources(keys)[0]
+    if keys.text or keys.category or isinstance(keys.label, list):
+        return DataKind.TEXTS
+    # In an svmlight file, `categorical: [label]` says only that the labels are classes.
+    is_sparse = keys.categorical == ["label"] and source.path.exists() and format_of(source) == "svmlight"
+    if keys.target or (keys.categorical and not is_sparse):
+        return DataKind.TABLE
+    if not source.path.exists():  # the fetch stage reports that, or leaves the set out
+        return DataKind.TEXTS
+    if format_of(source) == "svmlight":
+        return DataKind.MATRIX
+    return DataKind.TEXTS if is_corpus(source) else DataKind.TABLE
+
+
+def _source(keys: FileData, path: str) -> Source:
+    return Source(Path(path), keys.encoding, keys.sheet, keys.format, header=keys.header)
+
+
+def _several(names: str | list[str] | None) -> tuple[str, ...]:
+    return (names,) if isinstance(names, str) else tuple(names or ())

@@ -4,8 +4,9 @@ import json
 from collections.abc import Iterable
 from typing import Any
 
-from lithier.config.axes import AXES, KEYS
-from lithier.config.data_keys import TAKES_A_LIST
+from lithier.config.cells import AXES
+from lithier.config.data_keys import LIST_VALUED_KEYS
+from lithier.config.grid import KEYS
 from lithier.config.schema import Config
 
 Schema = dict[str, Any]
@@ -28,7 +29,8 @@ def _entries(axis: str) -> Iterable[Schema]:
     for names in alike.values():
         own = KEYS[axis][names[0]].model_json_schema()
         keys = {
-            key: each if key in TAKES_A_LIST else _or_list(each) for key, each in own["properties"].items()
+            key: each if key in LIST_VALUED_KEYS else _or_list(each)
+            for key, each in own["properties"].items()
         }
         if axis != "dataset":
             keys["tune"] = {"type": "object", "propertyNames": {"enum": list(keys)}}

@@ -1,6 +1,7 @@
-"""Expand a config into its cells."""
+"""Find a config, read it, apply `--set` and its variants, and expand it into cells."""
 
 import json
+import shlex
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -11,20 +12,28 @@ from os import PathLike, fspath
 from pathlib import Path
 from typing import Any
 
-from lithier.config import axes, loading
-from lithier.config.axes import AXES, METHOD_AXES
-from lithier.config.cell import BASE, Cell, Dimensions, fits
-from lithier.config.choice import Choice, DataChoice
-from lithier.config.combinations import Methods
-from lithier.config.cross_checks import check_names
-from lithier.config.paths import with_paths_located
-from lithier.config.schema import Config
-from lithier.config.validation import validate
-from lithier.config.views import ClaimSpec
-from lithier.config.yaml_file import Placed, parse
-from lithier.errors import LithierError
+from lithier.config.cells import AXES, BASE, METHOD_AXES, Cell, Choice, DataChoice, fits
+from lithier.config.checks import check_names
+from lithier.config.grid import (
+    Methods,
+    accepts_key,
+    count_combinations,
+    data_choices,
+    method_choices,
+    parse_entries,
+    values_of,
+)
+from lithier.config.migration import upgrade_cell, upgrade_config
+from lithier.config.schema import ClaimSpec, Config
+from lithier.config.yaml_file import ResolvedPath, YamlMapping, parse, validate
+from lithier.errors import LithierError, suggest
+from lithier.files import shipped
+from lithier.formats.source import read_text
 
 MAX_CELLS = 100_000
+OVERRIDE = "--set "
+_OF_DATA = ("path", "test")
+_OF_METHODS = ("taxonomy", "embeddings", "model")  # these are taken as paths only where one exists
 
 
 @dataclass(frozen=True)
@@ -36,6 +45,14 @@ class Plan:
     cells: list[Cell]
     overrides: Sequence[str]  # as `--set` gave them
     path: Path | None  # of the config's file
+    given: str  # the file or name as the user gave it
+
+    @property
+    def command(self) -> str:
+        """The command line that runs this plan."""
+        return shlex.join(
+            ["lithier", "run", self.given, *(part for change in self.overrides for part in ("--set", change))]
+        )
 
     def choices(self, axis: str, variant: str = BASE) -> list[Choice | DataChoice]:
         """The distinct choices on an axis."""
@@ -49,83 +66,87 @@ def make_plan(config: str | PathLike | Mapping[str, Any], overrides: Sequence[st
         path = Path("config")
         written = parse(json.dumps(config, default=_as_yaml, ensure_ascii=False), "config", by_line=False)
     else:
-        path = loading.find(fspath(config))
-        written = loading.read(path)
-    changed = loading.overridden(written, overrides)
-    checked, cells = _expanded(changed, path)
+        path = find_config(fspath(config))
+        written = read_config(path)
+    current = upgrade_config(overridden(written, overrides))
+    checked, cells = _expanded(current, path)
     # What referred to a method or a data set that --set has replaced is left out, and is no mistake.
     replaced = _cells_as_written(written, path) if overrides else []
-    check_names(checked, changed, *([cell.dimensions() for cell in each] for each in (cells, replaced)))
-    return Plan(path.stem, checked, cells, overrides, None if isinstance(config, Mapping) else path)
+    check_names(checked, current, *([cell.dimensions() for cell in each] for each in (cells, replaced)))
+    if isinstance(config, Mapping):
+        return Plan(path.stem, checked, cells, overrides, None, path.stem)
+    return Plan(path.stem, checked, cells, overrides, path, fspath(config))
 
 
-def _cells_as_written(written: Placed, path: Path) -> list[Cell]:
+def _cells_as_written(written: YamlMapping, path: Path) -> list[Cell]:
     """None where the config runs only once it is changed."""
     with suppress(LithierError), warnings.catch_warnings(action="ignore"):
-        return _expanded(written, path)[1]
+        return _expanded(upgrade_config(written), path)[1]
     return []
 
 
-def _expanded(written: Placed, path: Path) -> tuple[Config, list[Cell]]:
+def _expanded(written: YamlMapping, path: Path) -> tuple[Config, list[Cell]]:
     config = validate(Config, written)
     variants = _variants(written, config)
-    if (n_cells := config.most_repeats * sum(map(_size, variants.values()))) > MAX_CELLS:
+    if (n_cells := config.max_repeats * sum(map(_count_cells, variants.values()))) > MAX_CELLS:
         raise LithierError(
             f"{path} expands to {n_cells:,} cells, and the limit is {MAX_CELLS:,}. Shorten a list."
         )
     cells = [
         cell
-        for variant, changed in variants.items()
-        for cell in _cells(changed, variant, config, path)
+        for variant, changes in variants.items()
+        for cell in _cells(changes, variant, config, path)
         if _is_wanted(cell, config)
     ]
     if not cells:
-        raise LithierError(f"{written.place_of(['only'])}: no cell fits `only`.")
+        raise LithierError(f"{written.location_of(['only'])}: no cell fits `only`.")
     return config, cells
 
 
-def _variants(written: Placed, config: Config) -> dict[str, Placed]:
+def _variants(written: YamlMapping, config: Config) -> dict[str, YamlMapping]:
     variants = {BASE: written}
     for name in config.variants:
         variants[name] = written
         for key, value in written["variants"][name].items():
-            place = written.place_of(["variants", name, key])
+            place = written.location_of(["variants", name, key])
             if name == BASE or key.partition(".")[0] not in AXES:
                 raise LithierError(
                     f"{place}: a variant changes {', '.join(AXES)}, and is not named {BASE!r}."
                 )
-            variants[name] = loading.changed(variants[name], key, value, place)
+            variants[name] = with_key_set(variants[name], key, value, place)
     return variants
 
 
-def _size(written: Placed) -> int:
+def _count_cells(written: YamlMapping) -> int:
     """The number of cells in one repeat, without making them."""
 
-    def n_splits(entry: Placed) -> int:
-        folds = axes.values_of(entry).get("folds", [1])
+    def n_splits(entry: YamlMapping) -> int:
+        folds = values_of(entry).get("folds", [1])
         n_folds = sum(int(n) if str(n).split(".")[0].isdecimal() else 1 for n in folds)
-        return axes.size(entry) // len(folds) * n_folds
+        return count_combinations(entry) // len(folds) * n_folds
 
-    n_methods = prod(sum(map(axes.size, loading.axis_entries(written, axis))) for axis in METHOD_AXES)
-    return sum(map(n_splits, loading.axis_entries(written, "dataset"))) * n_methods
+    n_methods = prod(sum(map(count_combinations, axis_entries(written, axis))) for axis in METHOD_AXES)
+    return sum(map(n_splits, axis_entries(written, "dataset"))) * n_methods
 
 
-def _cells(written: Placed, variant: str, config: Config, path: Path) -> Iterator[Cell]:
-    def located(axis: str) -> list[Placed]:
-        return [with_paths_located(entry, path.parent, axis) for entry in loading.axis_entries(written, axis)]
+def _cells(written: YamlMapping, variant: str, config: Config, path: Path) -> Iterator[Cell]:
+    def located(axis: str) -> list[YamlMapping]:
+        return [with_paths_located(entry, path.parent, axis) for entry in axis_entries(written, axis)]
 
     features, weightings, selections, classifiers = (
-        axes.method_choices(axis, located(axis)) for axis in METHOD_AXES
+        method_choices(axis, located(axis)) for axis in METHOD_AXES
     )
     methods = Methods(features, weightings, selections, classifiers, "weighting" in written)
-    for dataset in axes.data_choices(located("dataset")):
+    for dataset in data_choices(located("dataset")):
         try:
             combinations = methods.on(dataset)
         except LithierError as error:
             raise LithierError(f"{path}: {error}") from error
-        splits = product(range(config.most_repeats), range(dataset.keys.folds or 1))
+        splits = product(range(config.max_repeats), range(dataset.keys.folds or 1))
         for (repeat, fold), chosen in product(splits, combinations):
-            cell = Cell(dataset, *chosen, variant, repeat, fold, config.seed, None, config.tuning)
+            cell = upgrade_cell(
+                Cell(dataset, *chosen, variant, repeat, fold, config.seed, None, config.tuning)
+            )
             is_timed = config.timing and fits(cell.dimensions(), config.timing.where)
             yield cell._replace(timing=config.timing) if is_timed else cell
 
@@ -138,7 +159,7 @@ def _is_wanted(cell: Cell, config: Config) -> bool:
 
 def _uses(claim: ClaimSpec, cell: Cell) -> bool:
     """Whether a claim may compare the cell. What only a result tells, such as `n_classes`, rules out none."""
-    known: Dimensions = {**cell.dimensions(), "method": cell.selection.label}
+    known = cell.dimensions()
     sides = [claim.subject, *map(claim.rival, claim.changes())]
     return any(
         fits(known, {key: values for key, values in (claim.where | side).items() if key != "n_classes"})
@@ -153,3 +174,123 @@ def _as_yaml(value: Any) -> Any:
     if hasattr(value, "tolist"):
         return value.tolist()
     raise LithierError(f"A config holds names, numbers, lists and mappings, not {value!r}.")
+
+
+def shipped_configs() -> dict[str, Path]:
+    """The configs that come with lithier, by name."""
+    return {path.stem: path for path in sorted(shipped("configs").glob("*.yaml"))}
+
+
+def find_config(name: str) -> Path:
+    """The file of that name, or else the shipped config."""
+    if Path(name).is_file():
+        return Path(name)
+    configs = shipped_configs()
+    bare = name.removeprefix("configs/").removesuffix(".yaml")
+    if bare not in configs:
+        raise LithierError(f"{name} is neither a file nor a shipped config. {suggest(bare, configs)}")
+    return configs[bare]
+
+
+def read_config(path: Path) -> YamlMapping:
+    """The mapping that a config file holds."""
+    written = parse(read_text(path), str(path))
+    if not isinstance(written, YamlMapping):
+        raise LithierError(
+            f"{path} must hold keys, such as `dataset: newsgroups`. `lithier init` writes a config."
+        )
+    return written
+
+
+def overridden(written: YamlMapping, overrides: Sequence[str]) -> YamlMapping:
+    """A copy with each `KEY=VALUE` of `--set` applied. A new `repeats` holds for the claims' cells too."""
+    keys = {override.partition("=")[0].strip() for override in overrides}
+    if "repeats" in keys and "claim_repeats" not in keys:
+        written = written.having("claim_repeats", None, OVERRIDE)
+    for override in overrides:
+        key, equals, text = override.partition("=")
+        if not equals:
+            raise LithierError(f"{OVERRIDE}{override}: expected KEY=VALUE, as in classifier.delta=0.6.")
+        place = OVERRIDE + override
+        written = with_key_set(written, key.strip(), parse(text, place, by_line=False), place)
+    return written
+
+
+def with_key_set(written: YamlMapping, key: str, value: Any, place: str) -> YamlMapping:
+    """A copy with one dotted key set. Under an axis, it is set in each entry that takes it."""
+    head, _, rest = key.partition(".")
+    if not rest:
+        return written.having(head, value, place)
+    if head not in AXES:
+        inner = written.get(head)
+        return written.having(
+            head,
+            with_key_set(inner if isinstance(inner, YamlMapping) else YamlMapping(), rest, value, place),
+            place,
+        )
+    found = axis_entries(written, head)
+    if key == "dataset.path":
+        found = [entry.having("name", "file", place) for entry in found]
+    # If none takes it, all get it, and validation names the nearest key.
+    takers = [accepts_key(head, entry, rest) for entry in found]
+    found = [
+        _one_split(entry, rest).having(rest, value, place) if taken or not any(takers) else entry
+        for entry, taken in zip(found, takers, strict=True)
+    ]
+    return written.having(head, found, written.location_of([head]))
+
+
+def axis_entries(written: YamlMapping, axis: str) -> list[YamlMapping]:
+    """The entries under an axis, or its default."""
+    default = [] if axis == "dataset" else Config.model_fields[axis].default
+    return parse_entries(axis, written.get(axis, default), written.location_of([axis]))
+
+
+def _one_split(entry: YamlMapping, key: str) -> YamlMapping:
+    """A new way to split replaces the old one."""
+    ways = ("train_share", "folds", "test")
+    kept = {name: value for name, value in entry.items() if key not in ways or name not in ways}
+    return YamlMapping(kept, entry.place, entry.places)
+
+
+def with_paths_located(entry: YamlMapping, folder: Path, axis: str) -> YamlMapping:
+    """With paths that hold from anywhere. One typed on the command line is relative to where it was typed."""
+    keys = _OF_DATA if axis == "dataset" else _OF_METHODS
+
+    def located(key: str, value: Any, base: Path) -> Any:
+        if isinstance(value, list):
+            return [located(key, each, base) for each in value]
+        if isinstance(value, YamlMapping):
+            return of_mapping(value, base)
+        if not isinstance(value, str) or _own_name(key) not in keys:
+            return value
+        path = base / Path(value).expanduser()
+        if axis == "dataset":
+            return str(path)
+        return ResolvedPath.of(str(path), value) if path.exists() else value
+
+    def of_mapping(mapping: YamlMapping, base: Path) -> YamlMapping:
+        values = {
+            key: located(str(key), value, Path() if mapping.location_of([key]).startswith(OVERRIDE) else base)
+            for key, value in mapping.items()
+        }
+        return YamlMapping(values, mapping.place, mapping.places)
+
+    return of_mapping(entry, folder)
+
+
+def taxonomies_in(key: str, value: Any) -> Iterator[Path]:
+    """The files of code trees that a parameter names, however deeply."""
+    if isinstance(value, list):
+        for each in value:
+            yield from taxonomies_in(key, each)
+    elif isinstance(value, dict):
+        for inner, each in value.items():
+            yield from taxonomies_in(str(inner), each)
+    elif isinstance(value, str) and _own_name(key) == "taxonomy" and Path(value).is_file():
+        yield Path(value)
+
+
+def _own_name(key: str) -> str:
+    """A parameter's name without those of the estimators around it, as in `estimator__taxonomy`."""
+    return key.rpartition("__")[2]

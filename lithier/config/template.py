@@ -7,15 +7,17 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Literal, NamedTuple
 
+from lithier.formats.corpus import is_corpus, read_texts
 from lithier.formats.feature_table import read_features
-from lithier.formats.labelled import count_classes, is_corpus, read_texts
-from lithier.formats.layout import Layout
-from lithier.formats.reader import Source, format_of, is_split_folder
+from lithier.formats.labels import count_classes
+from lithier.formats.reader import format_of
+from lithier.formats.source import Source, is_split_folder
 from lithier.formats.svmlight import read_svmlight
+from lithier.formats.table import Layout
 
 _FOLDS = 5
-_MOST_ROWS_TO_CROSS_VALIDATE = 20_000
-_MOST_CLASSES_FOR_THE_PAPERS_SPLIT = 30
+_MAX_ROWS_TO_CROSS_VALIDATE = 20_000
+_MAX_CLASSES_FOR_THE_PAPERS_SPLIT = 30
 _REMARKS = {
     "path": "  # relative to this file",
     "categorical": "  # the columns whose numbers stand for categories, or all",
@@ -63,7 +65,7 @@ class _Study(NamedTuple):
 
 
 def _of_texts(n_classes: int) -> _Study:
-    if n_classes <= _MOST_CLASSES_FOR_THE_PAPERS_SPLIT:
+    if n_classes <= _MAX_CLASSES_FOR_THE_PAPERS_SPLIT:
         rivals = "{name: rh, delta: [0.6, 1.0]}  # the hierarchy of Du et al.\n  - svm"
     else:
         rivals = "{name: wide, delta: 1.0, random_state: 0}  # the same, with each class in one group"
@@ -169,7 +171,7 @@ def template(
     keys |= {key: value for key, value in reading.items() if value is not None}
     if is_split_folder(source.path):
         split, repeats = "# With none of them, the folder's own test half is used.", 1
-    elif sizes.total() > _MOST_ROWS_TO_CROSS_VALIDATE:
+    elif sizes.total() > _MAX_ROWS_TO_CROSS_VALIDATE:
         split, repeats = "train_share: 0.7", 5
     else:
         split, repeats = f"folds: {max(2, min(_FOLDS, max(sizes.values())))}", 2

@@ -1,51 +1,53 @@
-"""Read YAML as people mean it, within limits, and remember where each key stood."""
+"""Read YAML as people mean it, within limits, and report a mistake with the line that it is on."""
 
 import re
 from collections.abc import Iterable, Mapping
-from typing import Any, ClassVar
+from typing import Any, ClassVar, TypeVar, get_args
 
 import yaml
+from pydantic import BaseModel, ValidationError
 
-from lithier.errors import LithierError
+from lithier.errors import LithierError, suggest
 
 MAX_CHARACTERS = 200_000
 MAX_VALUES = 100_000
 _PASTED_SPACES = re.compile(
     r"(?m)(^|:)[ \u00a0-]+"
 )  # where a web page leaves no-break spaces, which YAML lacks
+Validated = TypeVar("Validated", bound=BaseModel)
 
 
-class Placed(dict[str, Any]):
+class YamlMapping(dict[str, Any]):
     """A mapping that can say where it, and each of its keys, was written."""
 
     def __init__(self, items: Any = (), place: str = "", places: dict[str, str] | None = None) -> None:
         super().__init__(items)
         self.place, self.places = place, places or {}
 
-    def place_of(self, path: Iterable[str | int] = ()) -> str:
+    def location_of(self, path: Iterable[str | int] = ()) -> str:
         """The place of the deepest key on this path that was written."""
         place, value = self.place, self
         for step in path:
-            if isinstance(value, Placed) and step in value:
+            if isinstance(value, YamlMapping) and step in value:
                 place, value = value.places.get(str(step), place), value[str(step)]
             elif isinstance(value, list) and isinstance(step, int):
                 value = value[step]
         return place
 
-    def having(self, key: str, value: Any, place: str) -> "Placed":
+    def having(self, key: str, value: Any, place: str) -> "YamlMapping":
         """A copy with this key set, as if it had been written at `place`."""
-        return Placed({**self, key: value}, self.place, {**self.places, key: place})
+        return YamlMapping({**self, key: value}, self.place, {**self.places, key: place})
 
 
-class Located(str):
+class ResolvedPath(str):
     """A path that holds from anywhere. Labels show it as it was `written`, and so do not vary."""
 
     written: str
 
     @staticmethod
-    def of(path: str, written: str) -> "Located":
+    def of(path: str, written: str) -> "ResolvedPath":
         """The path that `written` was found to mean."""
-        located = Located(path)
+        located = ResolvedPath(path)
         located.written = written
         return located
 
@@ -55,7 +57,7 @@ class Located(str):
 
 def as_written(values: Mapping[str, Any]) -> dict[str, Any]:
     """These parameters, with each path as the config has it."""
-    return {key: value.written if isinstance(value, Located) else value for key, value in values.items()}
+    return {key: value.written if isinstance(value, ResolvedPath) else value for key, value in values.items()}
 
 
 class _Loader(yaml.SafeLoader):
@@ -75,7 +77,7 @@ for _tag, _pattern in {
 
 
 def parse(text: str, source: str, by_line: bool = True) -> Any:
-    """The value that this YAML spells, with each mapping as a `Placed`. Messages name `source`."""
+    """The value that this YAML spells, with each mapping as a `YamlMapping`. Messages name `source`."""
 
     def place(mark: Any) -> str:
         return f"{source}, line {mark.line + 1}" if by_line and mark else source
@@ -92,7 +94,7 @@ def parse(text: str, source: str, by_line: bool = True) -> Any:
             return scalar(node)
         if isinstance(node, yaml.SequenceNode):
             return [build(item) for item in node.value]
-        own, merged = Placed(place=place(node.start_mark)), Placed()
+        own, merged = YamlMapping(place=place(node.start_mark)), YamlMapping()
         for key, value in node.value:
             if not isinstance(key, yaml.ScalarNode):
                 raise LithierError(f"{place(key.start_mark)}: a key must be a plain name.")
@@ -104,7 +106,7 @@ def parse(text: str, source: str, by_line: bool = True) -> Any:
                 merged = build(value)
             else:
                 own[key.value], own.places[key.value] = build(value), place(key.start_mark)
-        return Placed(merged | own, own.place, merged.places | own.places)
+        return YamlMapping(merged | own, own.place, merged.places | own.places)
 
     if len(text) > MAX_CHARACTERS:
         raise LithierError(f"{source} is longer than the limit of {MAX_CHARACTERS:,} characters.")
@@ -139,3 +141,41 @@ def _size(node: yaml.Node, known: dict[int, int]) -> int:
             _size(item[1] if isinstance(item, tuple) else item, known) for item in inside
         )
     return known[id(node)]
+
+
+def listed(value: Any) -> Any:
+    """A list as it is, and any other value as a list of one."""
+    return value if isinstance(value, list) else [value]
+
+
+def validate(model: type[Validated], values: YamlMapping, what: str = "") -> Validated:
+    """The values as the model. The first mistake is raised with its place, under the key `what`."""
+    try:
+        return model.model_validate(values)
+    except ValidationError as errors:
+        # A misspelt key also leaves one missing, and is the better thing to report.
+        error = min(errors.errors(), key=lambda error: error["type"] != "extra_forbidden")
+    path = [step for step in error["loc"] if not (isinstance(step, str) and "[" in step)]
+    key = ".".join(step for step in [what, *path] if step and isinstance(step, str))
+    if error["type"] == "extra_forbidden":
+        problem = f"there is no key {key!r}. {suggest(str(path[-1]), _keys(model, path[:-1]))}"
+    elif error["type"] == "missing":
+        problem = f"the key {key!r} is missing."
+    else:
+        cause = error["msg"].removeprefix("Value error, ").replace("Input should", "it should")
+        given = "" if isinstance(error["input"], dict) else f" is {error['input']!r}"
+        problem = f"{key}{given}: {cause}."
+    raise LithierError(f"{values.location_of(path)}: {problem}")
+
+
+def _keys(model: Any, path: list[str | int]) -> list[str]:
+    for step in path:
+        if step in model.model_fields:
+            model = _model_in(model.model_fields[step].annotation) or model
+    return [field.alias or name for name, field in model.model_fields.items()]
+
+
+def _model_in(annotation: Any) -> Any:
+    if isinstance(annotation, type) and issubclass(annotation, BaseModel):
+        return annotation
+    return next(filter(None, map(_model_in, get_args(annotation))), None)

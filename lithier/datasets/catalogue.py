@@ -1,21 +1,23 @@
-"""The data sets that a config can name."""
+"""The data sets that a config can name, and the papers' tables as printed."""
 
 from dataclasses import replace
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from lithier.datasets.dataset import DataKind, Dataset, MissingData
-from lithier.datasets.own import load_table, load_texts
+import pandas as pd
+
+from lithier.datasets.dataset import DataKind, Dataset, MissingData, load_table, load_texts
+from lithier.datasets.download import N_DOCUMENTS, find_files
 from lithier.datasets.rcv1 import load_rcv1
-from lithier.datasets.rcv1_files import N_DOCUMENTS, find_files
 from lithier.files import data_home, shipped
-from lithier.formats.layout import Layout
-from lithier.formats.reader import Source
+from lithier.formats.source import Source
+from lithier.formats.table import Layout
 
 _OFFICIAL_TRAINING_STORIES = 23_149  # the first of RCV1's files, in the split of Lewis et al.
+_MADELON = "f28 f48 f64 f105 f128 f153 f241 f281 f318 f336 f338 f378 f433 f442 f451 f453 f455 f472 f475 f493"
 
 
-class Entry(NamedTuple):
+class CatalogueEntry(NamedTuple):
     """A named data set. `file` is under `data/` if it is embedded, and else under LITHIER_DATA."""
 
     description: str
@@ -28,22 +30,23 @@ class Entry(NamedTuple):
     test: str | None = None  # the file of a fixed test part
 
 
-def _uci(name: str, description: str, relevant: str = "") -> Entry:
-    return Entry(
+def _uci(name: str, description: str, relevant: str = "") -> CatalogueEntry:
+    return CatalogueEntry(
         description, f"uci/{name}.csv", categorical=bool(relevant), relevant=relevant, paper="yacob2012"
     )
 
 
-def _benchmark(name: str, description: str) -> Entry:
-    return Entry(
+def _benchmark(name: str, description: str) -> CatalogueEntry:
+    return CatalogueEntry(
         description, f"text/{name}/train.jsonl.gz", False, DataKind.TEXTS, test=f"text/{name}/test.jsonl.gz"
     )
 
 
-_MADELON = "f28 f48 f64 f105 f128 f153 f241 f281 f318 f336 f338 f378 f433 f442 f451 f453 f455 f472 f475 f493"
 CATALOGUE = {
-    "rcv1": Entry("RCV1-v2 news stories (Lewis et al. 2004)", "rcv1", False, DataKind.COUNTS, paper="du2018"),
-    "newsgroups": Entry(
+    "rcv1": CatalogueEntry(
+        "RCV1-v2 news stories (Lewis et al. 2004)", "rcv1", False, DataKind.COUNTS, paper="du2018"
+    ),
+    "newsgroups": CatalogueEntry(
         "20 Newsgroups (Lang 1995), as bags of words", "newsgroups.csv.xz", kind=DataKind.TEXTS
     ),
     "newsgroups20": _benchmark("newsgroups20", "20 Newsgroups (Lang 1995), split by date"),
@@ -61,12 +64,12 @@ CATALOGUE = {
     "monk1": _uci("monk1", "MONK's problem 1, training file (Thrun et al. 1991)", "a1 a2 a5"),
     "monk2": _uci("monk2", "MONK's problem 2, training file (Thrun et al. 1991)", "a1 a2 a3 a4 a5 a6"),
     "monk3": _uci("monk3", "MONK's problem 3, training file (Thrun et al. 1991)", "a2 a4 a5"),
-    "corral": Entry(
+    "corral": CatalogueEntry(
         "CorrAL (from PMLB)", "tabular/corral.arff", False, categorical=True, relevant="A0 A1 B0 B1"
     ),
-    "madelon": Entry("Madelon (Guyon 2003)", "tabular/madelon.csv.gz", False, relevant=_MADELON),
-    "sonar": Entry("Sonar (UCI)", "tabular/sonar.csv", False),
-    "ionosphere": Entry("Ionosphere (UCI)", "tabular/ionosphere.csv", False),
+    "madelon": CatalogueEntry("Madelon (Guyon 2003)", "tabular/madelon.csv.gz", False, relevant=_MADELON),
+    "sonar": CatalogueEntry("Sonar (UCI)", "tabular/sonar.csv", False),
+    "ionosphere": CatalogueEntry("Ionosphere (UCI)", "tabular/ionosphere.csv", False),
 }
 
 
@@ -107,3 +110,28 @@ def with_all_labels(name: str, dataset: Dataset, keeps_its_split: bool) -> Datas
     if keeps_its_split and files and files.official and dataset.n_rows == N_DOCUMENTS:
         return replace(dataset, n_train=_OFFICIAL_TRAINING_STORIES)
     return dataset
+
+
+def published_names() -> list[str]:
+    """The names of the printed tables, such as `du2018_table2`."""
+    return sorted(path.stem for path in shipped("data", "published").glob("*.csv"))
+
+
+def published(name: str) -> pd.DataFrame:
+    """One printed table."""
+    return pd.read_csv(
+        shipped("data", "published", f"{name}.csv"), dtype={"features": str}, keep_default_na=False
+    )
+
+
+def printed_features(dataset: str, method: str) -> list[int]:
+    """The positions, from 0, of the features that Yacob et al. print."""
+    sets = pd.concat([published("yacob2012_table3"), published("yacob2012_table4")]).set_index(
+        ["dataset", "method"]
+    )
+    return [int(number) - 1 for number in sets["features"][dataset, method].split()]
+
+
+def printed(method: Literal["zhou", "hwang", "mohammadi", "mhcc"]) -> str:
+    """On the eight sets of Yacob et al., the features that the paper prints for a method."""
+    return method

@@ -1,17 +1,27 @@
-"""A data set in the one form that experiments take."""
+"""A data set in the one form that experiments take, and how to load one from a user's files."""
 
-from collections.abc import Sequence
+import hashlib
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from enum import Enum
+from pathlib import Path
+from typing import Literal
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
 from lithier.errors import LithierError
-from lithier.formats.layout import UNNAMED, Layout
-from lithier.statistics.splits import members_of
-from lithier.text.embeddings.vectors import Encoded
+from lithier.files import checksum
+from lithier.formats.corpus import join_corpora, read_corpora
+from lithier.formats.feature_table import read_features
+from lithier.formats.labels import check_shared_labels, count_classes
+from lithier.formats.plain import files_in
+from lithier.formats.source import Source
+from lithier.formats.svmlight import read_svmlight
+from lithier.formats.table import UNNAMED, Layout
+from lithier.statistics.splits import rows_by_class
+from lithier.text.embeddings import EncodedTexts
 from lithier.text.inputs import Inputs
 
 
@@ -45,8 +55,10 @@ class Dataset:
     ids: tuple[int, ...] = ()  # the columns of a table that only name its rows
     originals: np.ndarray = field(default_factory=lambda: np.arange(0))  # each row's first copy, once fetched
     is_split_as_published: bool = False  # whether copies may be parted, as they were in a paper
-    word_counts: tuple[sparse.csr_matrix, ...] = ()  # of raw texts as bags of words, if a cell wants them
-    encoded: dict[str, Encoded] = field(default_factory=dict)  # their vectors too, by the encoder's name
+    word_counts: dict[int, list[sparse.csr_matrix]] = field(
+        default_factory=dict
+    )  # bags of words, by `ngrams`
+    encoded: dict[str, EncodedTexts] = field(default_factory=dict)  # their vectors too, by the encoder's name
 
     @property
     def table(self) -> pd.DataFrame:
@@ -65,8 +77,82 @@ class Dataset:
         return len(self.X) if isinstance(self.X, Inputs) else self.X.shape[0]
 
 
-def members_of_sets(label_sets: Sequence[Sequence[str]]) -> dict[str, np.ndarray]:
+def rows_by_label(label_sets: Sequence[Sequence[str]]) -> dict[str, np.ndarray]:
     """The rows of each class, where a row may have several."""
     rows = np.repeat(np.arange(len(label_sets)), [len(labels) for labels in label_sets])
-    places = members_of([label for labels in label_sets for label in labels])
+    places = rows_by_class([label for labels in label_sets for label in labels])
     return {name: rows[own] for name, own in places.items()}
+
+
+def load_texts(training: Sequence[Source], test: Source | None, named: Layout) -> Dataset:
+    """A corpus, with its raw texts."""
+    sources = [*training, test] if test else training
+    checksums, parts = _checksums(sources), read_corpora(sources, named)
+    corpus = join_corpora(parts)
+    n_train = sum(len(part.labels) for part in parts[: len(training)])
+    if test:
+        check_shared_labels(parts[-1].all_labels, join_corpora(parts[:-1]).all_labels, test.name)
+    if not corpus.label_sets:
+        count_classes(corpus.labels[:n_train], str(training[0].path), str(corpus.layout.label))
+    return Dataset(
+        Inputs.of_columns(corpus.columns, len(corpus.layout.text)),
+        rows_by_label(corpus.label_sets) if corpus.label_sets else rows_by_class(corpus.labels),
+        checksums,
+        _description(training, test),
+        n_train if test else None,
+        multilabel=bool(corpus.label_sets),
+        layout=corpus.layout,
+    )
+
+
+def load_table(
+    training: Source, test: Source | None, target: str | None, categorical: Collection[str] | Literal["all"]
+) -> Dataset:
+    """A table of typed columns."""
+    checksums = _checksums([training, test] if test else [training])
+    table = read_features(training, target, categorical, test)
+    n_train = table.n_train if test else None
+    return Dataset(
+        table.frame, rows_by_class(table.labels), checksums, _description([training], test), n_train
+    )
+
+
+def load_matrix(training: Source, test: Source | None, is_categorical: bool) -> Dataset:
+    """The ready-made features of an svmlight file, whose labels may be said to be categories."""
+    sources = [training, test] if test else [training]
+    checksums, table = _checksums(sources), read_svmlight(sources)
+    if not is_categorical:
+        table.check_classes(training.name)
+    if test and not table.label_sets:
+        check_shared_labels(table.labels[table.n_train :], table.labels[: table.n_train], test.name)
+    return Dataset(
+        table.matrix,
+        rows_by_label(table.label_sets) if table.label_sets else rows_by_class(table.labels),
+        checksums,
+        _description([training], test),
+        table.n_train if test else None,
+        multilabel=bool(table.label_sets),
+    )
+
+
+def _checksums(sources: Sequence[Source]) -> dict[str, str]:
+    checksums: dict[str, str] = {}
+    for source in sources:
+        path, name = source.path, source.path.name
+        if not path.exists():
+            raise MissingData(f"{path} does not exist.")
+        if name in checksums:
+            name += " (test)" if source.part == "test" else f" ({len(checksums) + 1})"
+        checksums[name] = _of_folder(path) if path.is_dir() else checksum([path])
+    return checksums
+
+
+def _of_folder(folder: Path) -> str:
+    """The files' places count too, as they are the labels."""
+    listing = [(path.relative_to(folder).as_posix(), checksum([path])) for path in files_in(folder)]
+    return hashlib.sha256(ascii(listing).encode()).hexdigest()
+
+
+def _description(training: Sequence[Source], test: Source | None) -> str:
+    names = " and ".join(source.path.name for source in training)
+    return f"{names}, tested on {test.path.name}" if test else names

@@ -14,11 +14,10 @@ import pandas as pd
 from scipy import sparse
 
 from lithier.datasets.dataset import Dataset
-from lithier.datasets.rcv1_files import N_DOCUMENTS, TOPIC_NAMES, Files, fetch_rcv1, find_files
+from lithier.datasets.download import N_DOCUMENTS, TOPIC_NAMES, Rcv1Files, fetch_rcv1, find_files
 from lithier.errors import LithierError, warn
 from lithier.files import atomic, cache_home, checksum
-from lithier.formats.decoding import open_chunks, read_text
-from lithier.formats.source import Source
+from lithier.formats.source import Source, open_chunks, read_text
 
 # The paper names no topics. None of these is an ancestor of another.
 POOL = (
@@ -26,7 +25,7 @@ POOL = (
     *("E12", "E211", "E212", "E51", "G15", "GCRIM", "GDIP", "GDIS", "GPOL", "GSPO", "GVIO"),
     *("M11", "M12", "M131", "M132", "M141", "M142"),
 )
-_DOCUMENTS_A_BATCH = 5000
+_DOCUMENTS_PER_BATCH = 5000
 _ID = re.compile(r"[0-9]{1,18}")
 
 
@@ -50,7 +49,7 @@ def load_rcv1(folder: Path) -> Dataset:
     return Dataset(counts, members, checksums, description, pool=POOL, titles=_titles(folder / TOPIC_NAMES))
 
 
-def _cached(files: Files, path: Path) -> dict[str, np.ndarray]:
+def _cached(files: Rcv1Files, path: Path) -> dict[str, np.ndarray]:
     with suppress(OSError, ValueError, EOFError, zipfile.BadZipFile), np.load(path) as stored:
         return dict(stored)
     ids, counts = _read_tokens(files.tokens)
@@ -72,7 +71,7 @@ def _read_tokens(paths: Sequence[Path]) -> tuple[pd.Index, sparse.csr_matrix]:
     numbers: dict[str, int] = defaultdict(count().__next__)
     documents = (document for path in paths for document in _documents(path))
     ids, parts = [], []
-    while batch := list(islice(documents, _DOCUMENTS_A_BATCH)):
+    while batch := list(islice(documents, _DOCUMENTS_PER_BATCH)):
         ids += [number for number, _ in batch]
         terms = np.fromiter((numbers[stem] for _, stems in batch for stem in stems), np.int32)
         starts = np.cumsum([0, *(len(stems) for _, stems in batch)], dtype=np.int32)

@@ -1,76 +1,119 @@
 """The fetch stage: load each data set that a plan needs, once."""
 
 import json
+import warnings
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import Literal
 
 import numpy as np
 import pandas as pd
 
-from lithier.config import own_files
-from lithier.config.choice import DataChoice
-from lithier.config.data_keys import NamedData, OwnData
+from lithier.compiled.sparse import as_matrix
+from lithier.config.cells import Cell, DataChoice
+from lithier.config.data_keys import FileData, NamedData, held_out_source, named_columns, training_sources
+from lithier.config.grid import BAG_OF_WORDS
 from lithier.datasets.catalogue import CATALOGUE, load_named, with_all_labels
-from lithier.datasets.dataset import DataKind, Dataset
-from lithier.datasets.own import load_matrix, load_table, load_texts
-from lithier.datasets.sampling import class_pool
-from lithier.errors import LithierError, some, warn
+from lithier.datasets.dataset import DataKind, Dataset, MissingData, load_matrix, load_table, load_texts
+from lithier.errors import LithierError, quoted_list, warn
+from lithier.experiment.results import DatasetInfo, Results
+from lithier.experiment.split import class_pool
 from lithier.selection.columns import typed_columns
 from lithier.statistics.splits import copies_of_rows, copies_of_texts, copies_of_vectors
 from lithier.text.features import bag_of_words
 from lithier.text.inputs import Inputs
 
 _ONLY_FOR_DRAWING = NamedData.model_fields.keys() - {"categorical", "multilabel"}
-_MOST_COLUMNS_OF_A_TABLE = 200  # a narrower svmlight file may have equal rows by nature, as a table may
+_WIDEST_TABLE = 200  # a narrower svmlight file may have equal rows by nature, as a table may
+
+
+def fetch(results: Results) -> dict[str, Dataset]:
+    """The data sets by `source_key`. What there is to say of them goes into the results."""
+    datasets: dict[str, Dataset] = {}
+    choices = {id(cell.dataset): cell.dataset for cell in results.plan.cells}
+    with warnings.catch_warnings(record=True, action="default") as caught:
+        for choice in choices.values():
+            source = source_key(choice)
+            try:
+                datasets[source] = dataset = datasets.get(source) or load_dataset(choice)
+            except MissingData:
+                if not choice.keys.optional:
+                    raise
+                results.left_out = list(dict.fromkeys([*results.left_out, choice.label]))
+                continue
+            _check_draw(choice, dataset)
+            results.data[choice.label] = DatasetInfo(
+                dataset.description,
+                dataset.checksums,
+                _paper_of(choice),
+                dataset.multilabel,
+                dataset.originals,
+            )
+    if not datasets:
+        raise MissingData(f"None of the data sets is there: {', '.join(results.left_out)}.")
+    results.warnings += [str(each.message) for each in caught or ()]
+    return datasets
 
 
 def source_key(choice: DataChoice) -> str:
     """Equal for choices that differ only in how they draw from the same data."""
     reading = {key: value for key, value in choice.parameters.items() if key not in _ONLY_FOR_DRAWING}
-    return json.dumps([choice.name, reading, choice.keys.draws_its_split])
+    return json.dumps([choice.name, reading, choice.keys.specifies_split])
 
 
-def load(choice: DataChoice) -> Dataset:
+def load_dataset(choice: DataChoice) -> Dataset:
     """The data set behind a choice."""
     keys = choice.keys
-    if isinstance(keys, OwnData):
+    if isinstance(keys, FileData):
         dataset = _load_own(keys, choice.kind)
     else:
-        dataset = load_named(choice.name, _categorical(keys), with_test=not keys.draws_its_split)
-    dataset = _with_copies_found(dataset, paper_of(choice) is not None)
+        dataset = load_named(choice.name, _categorical(keys), with_test=not keys.specifies_split)
+    dataset = _with_copies_found(dataset, _paper_of(choice) is not None)
     if keys.multilabel:
-        return with_all_labels(choice.name, dataset, keeps_its_split=not keys.draws_its_split)
+        return with_all_labels(choice.name, dataset, keeps_its_split=not keys.specifies_split)
     return replace(dataset, multilabel=False) if keys.multilabel is False else dataset
 
 
-def paper_of(choice: DataChoice) -> str | None:
+def _paper_of(choice: DataChoice) -> str | None:
     """The paper whose data set this is, if any."""
     return CATALOGUE[choice.name].paper if choice.name in CATALOGUE else None
 
 
-def with_word_counts(dataset: Dataset, choice: DataChoice) -> Dataset:
-    """The corpus with its bags of words, counted once for all splits.
+def with_word_counts(dataset: Dataset, cells: Iterable[Cell]) -> Dataset:
+    """Add the bags of words that these cells ask for, so that they are counted once for all splits.
 
     Every term is counted. A split uses only those of its training part, so no test row chooses a feature.
     """
-    if not isinstance(dataset.X, Inputs) or dataset.word_counts:
+    if not isinstance(dataset.X, Inputs):
         return dataset
-    longest = choice.keys.ngrams if isinstance(choice.keys, OwnData) else 1
-    learned = replace(bag_of_words(), words=(1, longest)).learn(dataset.X, n_jobs=-1)
-    return replace(dataset, word_counts=tuple(counts for _, counts in learned))
+    bags = (
+        bag
+        for cell in cells
+        if cell.features.name == BAG_OF_WORDS
+        for bag in cell.features.candidate_choices()
+    )
+    word_counts = {
+        ngrams: [as_matrix(counts) for _, counts in bag_of_words(ngrams).count(dataset.X, n_jobs=-1)]
+        for ngrams in {bag.parameters["ngrams"] for bag in bags}
+    }
+    return replace(dataset, word_counts=word_counts)
 
 
-def check_draw(choice: DataChoice, dataset: Dataset) -> None:
+def _check_draw(choice: DataChoice, dataset: Dataset) -> None:
     """Refuse a draw that cannot be made, and name any ids, and the classes too small for the split."""
     keys = choice.keys
     pool = class_pool(dataset, keys.pool, keys.classes)
     if dataset.multilabel and (keys.per_class or keys.single_topic):
         raise LithierError(f"{choice.label}: `per_class` and `single_topic` are for one label a row.")
     if dataset.ids:
-        warn(f"{choice.label}: {some(dataset.table.columns[list(dataset.ids)])} is set aside as an id.")
+        warn(
+            f"{choice.label}: {quoted_list(dataset.table.columns[list(dataset.ids)])} is set aside as an id."
+        )
     if dataset.n_train:
         if unseen := [name for name in pool if np.min(dataset.members[name]) >= dataset.n_train]:
-            warn(f"{choice.label}: the test labels {some(unseen)} are not in training, and count as errors.")
+            warn(
+                f"{choice.label}: the test labels {quoted_list(unseen)} are not in training, and count as errors."
+            )
     elif not dataset.multilabel:
         groups = dataset.groups
         sizes = {name: len(np.unique(groups[dataset.members[name]])) for name in pool}
@@ -80,12 +123,14 @@ def check_draw(choice: DataChoice, dataset: Dataset) -> None:
 def _with_copies_found(dataset: Dataset, is_a_papers: bool) -> Dataset:
     ids: tuple[int, ...] = ()
     if isinstance(dataset.X, Inputs):
-        groups = copies_of_texts(dataset.X.wordings())
+        groups = copies_of_texts(dataset.X.normalized_texts())
     elif isinstance(dataset.X, pd.DataFrame):
-        ids = tuple(place for place, column in enumerate(typed_columns(dataset.X)) if column.is_id())
-        groups = copies_of_rows(dataset.X.drop(columns=dataset.X.columns[list(ids)]))
-    elif dataset.X.shape[1] <= _MOST_COLUMNS_OF_A_TABLE:
-        groups = copies_of_rows(pd.DataFrame(dataset.X.toarray()))
+        columns = typed_columns(dataset.X)
+        ids = tuple(index for index, column in enumerate(columns) if column.is_id())
+        others = [column.values for index, column in enumerate(columns) if index not in ids]
+        groups = copies_of_rows(others, dataset.n_rows)
+    elif dataset.X.shape[1] <= _WIDEST_TABLE:
+        groups = copies_of_rows(list(dataset.X.toarray().T), dataset.n_rows)
     else:
         groups = copies_of_vectors(dataset.X)
     _, firsts, places = np.unique(groups, return_index=True, return_inverse=True)
@@ -94,29 +139,33 @@ def _with_copies_found(dataset: Dataset, is_a_papers: bool) -> Dataset:
 
 def _check_sizes(label: str, sizes: dict[str, int], n_folds: int) -> None:
     if single := [name for name, size in sizes.items() if size == 1]:
-        warn(f"{label}: the classes {some(single)} have one example each, copies aside, kept for training.")
+        warn(
+            f"{label}: the classes {quoted_list(single)} have one example each, copies aside, kept for training."
+        )
     if sum(size for size in sizes.values() if size > 1) < n_folds:
         raise LithierError(
             f"{label} has too few rows to fill {n_folds} test part(s), as copies of a row stay together. "
             "Add different rows to each class."
         )
     if small := [name for name, size in sizes.items() if 1 < size < n_folds]:
-        warn(f"{label}: the classes {some(small)} have fewer different examples than the {n_folds} folds.")
+        warn(
+            f"{label}: the classes {quoted_list(small)} have fewer different examples than the {n_folds} folds."
+        )
 
 
-def _load_own(keys: OwnData, kind: DataKind) -> Dataset:
-    training, test = own_files.training_sources(keys), own_files.testing_source(keys)
+def _load_own(keys: FileData, kind: DataKind) -> Dataset:
+    training, test = training_sources(keys), held_out_source(keys)
     if kind is DataKind.TEXTS:
-        return load_texts(training, test, own_files.named_columns(keys))
+        return load_texts(training, test, named_columns(keys))
     if len(training) > 1:
         raise LithierError(f"{training[0].path} is {kind.value}, and only corpora can be joined.")
     if kind is DataKind.MATRIX:
         return load_matrix(training[0], test, is_categorical=bool(keys.categorical))
-    target = keys.target or next(iter(own_files.named_columns(keys).label_columns), None)
+    target = keys.target or next(iter(named_columns(keys).label_columns), None)
     dataset = load_table(training[0], test, target, _categorical(keys) or ())
     if unknown := [name for name in keys.relevant or () if name not in dataset.table]:
         raise LithierError(
-            f"{keys.path} has no column {some(unknown)}. It has {some(dataset.table, most=30)}."
+            f"{keys.path} has no column {quoted_list(unknown)}. It has {quoted_list(dataset.table, most=30)}."
         )
     return replace(dataset, relevant=tuple(keys.relevant or ()))
 

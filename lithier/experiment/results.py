@@ -1,21 +1,96 @@
-"""The outcomes of a plan's cells, and the one frame of them that reports read."""
+"""What each cell gives, and the one frame of all cells that reports read."""
 
-from collections.abc import Sequence
+import platform
+import re
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from functools import cache
+from pathlib import Path
+from typing import Any, NamedTuple, TypedDict
 
 import numpy as np
 import pandas as pd
+import psutil
+from joblib import cpu_count
 from scipy import sparse
 
-from lithier.config.axes import AXES
-from lithier.config.cell import Cell
+from lithier.config.cells import AXES, Cell, Dimensions
 from lithier.config.plan import Plan
-from lithier.experiment.outcome import Measures, Outcome
-from lithier.text.embeddings.files import Identity
+from lithier.statistics.metrics import Predictions, ScoresByClass
+from lithier.text.encoder_files import EncoderId
+
+FORMAT_VERSION = 3  # of a folder of results
 
 
-class DataUsed(NamedTuple):
+class CellMetrics(TypedDict, total=False):
+    """A cell's row of results. It has what applies to the cell; docs/configs.md gives the meanings."""
+
+    split: str
+    n_classes: int
+    instances: int
+    attributes: int
+    n_train: int
+    n_test: int
+    n_test_copies: int  # the test rows that have a copy in training
+    n_features: int
+    kept: str  # the numbers of the kept columns, from 1
+    ranked: bool  # whether those stand best first
+    recovered: float
+    spurious: int
+    exact: int
+    noise_kept: int
+    nodes: int
+    depth: int
+    largest_leaf: int
+    accuracy: float
+    error: float
+    precision: float
+    recall: float
+    f1: float
+    micro_f1: float
+    precision_at_1: float
+    precision_at_3: float
+    precision_at_5: float
+    rmse: float
+    evaluations: float
+    select_seconds: float
+    fit_seconds: float
+    predict_seconds: float
+
+
+class DrawnNode(TypedDict):
+    """A node of a hierarchy. Classes are positions in the drawing's `names`."""
+
+    node: int
+    level: int
+    classes: list[int]
+    shared: list[int]
+    children: list[int]
+
+
+class Drawing(TypedDict):
+    """The top of a hierarchy that has `n_nodes` in all."""
+
+    names: list[str]
+    nodes: list[DrawnNode]
+    n_nodes: int
+
+
+@dataclass
+class CellResult:
+    """Filled in stage by stage. A cell that failed has an `error` and nothing else."""
+
+    metrics: CellMetrics = field(default_factory=CellMetrics)
+    tuned: Dimensions = field(default_factory=dict)  # the chosen values, by keys such as `classifier.C`
+    hierarchy: Drawing | None = None  # of the first split alone, for figures
+    outline: Mapping[str, Any] | None = None  # likewise, from `ColumnSelector.outline`
+    by_class: ScoresByClass | None = None
+    predictions: Predictions | None = None  # where rows have several labels, a class is a whole set of them
+    warnings: list[str] = field(default_factory=list)
+    error: str | None = None
+
+
+class DatasetInfo(NamedTuple):
     """What a report and a manifest say of a data set."""
 
     description: str
@@ -30,43 +105,29 @@ class Results:
     """All that came of running a plan."""
 
     plan: Plan
-    data: dict[str, DataUsed] = field(default_factory=dict)  # by label
-    encoders: list[Identity] = field(default_factory=list)
+    data: dict[str, DatasetInfo] = field(default_factory=dict)  # by label
+    encoders: list[EncoderId] = field(default_factory=list)
     left_out: list[str] = field(default_factory=list)  # optional data sets that are absent
     warnings: list[str] = field(default_factory=list)
-    finished: list[tuple[Cell, Outcome]] = field(default_factory=list)
+    finished: list[tuple[Cell, CellResult]] = field(default_factory=list)
     failures: list[tuple[Cell, str]] = field(default_factory=list)
 
     def frame(self) -> pd.DataFrame:
         """A row for each finished cell, indexed by its place in `finished`.
 
-        Its columns are the axes' labels, `variant`, `repeat` and `fold`; the `Measures`, and `stability`;
+        Its columns are the axes' labels, `variant`, `repeat` and `fold`; the `CellMetrics`, and `stability`;
         the parameters, as in `classifier.delta`; and what `tune` chose, as in `tuned.classifier.C`.
         """
         dimensions = pd.DataFrame([cell.dimensions() for cell, _ in self.finished])
-        measures = pd.DataFrame([outcome.measures for _, outcome in self.finished])
-        measures = measures[[name for name in Measures.__annotations__ if name in measures]]
-        tuned = pd.DataFrame([outcome.tuned for _, outcome in self.finished]).add_prefix("tuned.")
+        metrics = pd.DataFrame([result.metrics for _, result in self.finished])
+        metrics = metrics[[name for name in CellMetrics.__annotations__ if name in metrics]]
+        tuned = pd.DataFrame([result.tuned for _, result in self.finished]).add_prefix("tuned.")
         parameters = [column for column in dimensions if "." in column]
-        frame = pd.concat([dimensions.drop(columns=parameters), measures], axis=1)
+        frame = pd.concat([dimensions.drop(columns=parameters), metrics], axis=1)
         if "kept" in frame:
             same_method = frame.dropna(subset="kept").groupby([*AXES, "variant"])
             frame["stability"] = same_method["kept"].transform(_stability).astype(float)
         return pd.concat([frame, dimensions[parameters], tuned], axis=1)
-
-    def runs(self) -> pd.DataFrame:
-        """The frame as `runs.csv` has it, where `features` says what the classifier was given.
-
-        For a table that is the kept columns, and for a corpus the label on the config's `features` axis.
-        """
-        frame = self.frame()
-        on_axis = frame["features"].where(frame["features"] != "none")
-        if set(on_axis.dropna()) <= {"bag_of_words"} and "features" not in self.plan.config.model_fields_set:
-            on_axis = on_axis.where(np.zeros(len(frame), bool))
-        frame = frame.drop(columns="features").rename(columns={"kept": "features"})
-        if on_axis.notna().any():
-            frame["features"] = on_axis.fillna(frame["features"]) if "features" in frame else on_axis
-        return frame
 
 
 def _stability(kept: Sequence[str]) -> np.ndarray:
@@ -81,3 +142,25 @@ def _stability(kept: Sequence[str]) -> np.ndarray:
     in_either = sizes + sizes[:, None] - in_both
     overlaps = np.divide(in_both, in_either, out=np.ones_like(in_both), where=in_either > 0)
     return (overlaps.sum(axis=1) - 1) / (len(sets) - 1)
+
+
+class Hardware(TypedDict):
+    """As a manifest and a benchmark page give it."""
+
+    system: str
+    processor: str
+    cores: int
+    memory_gb: int
+
+
+@cache
+def hardware() -> Hardware:
+    """This machine."""
+    linux = Path("/proc/cpuinfo")
+    name = re.search(r"model name\s*: (.*)", linux.read_text()) if linux.exists() else None
+    return Hardware(
+        system=f"{platform.system()} {platform.machine()}",
+        processor=name[1] if name else platform.processor(),
+        cores=cpu_count(),
+        memory_gb=round(psutil.virtual_memory().total / 2**30),
+    )

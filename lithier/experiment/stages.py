@@ -1,120 +1,106 @@
-"""Take a cell through vectorize, build-hierarchy, train and evaluate."""
+"""Take a cell through its stages, after choosing any parameters under `tune` on its training part."""
 
 import threading
 import warnings
-from collections.abc import Callable, Iterable, Iterator
-from statistics import median
+from collections.abc import Iterable, Iterator
+from itertools import product
 from time import perf_counter
-from timeit import Timer
-from typing import Any
 
 import numpy as np
-from sklearn.base import clone
-from sklearn.svm import SVC
-from sklearn.utils import _safe_indexing
 from threadpoolctl import threadpool_limits
 
-from lithier.baselines.table_v import pooled_rmse
-from lithier.config.cell import Cell
+from lithier.baselines.network import pooled_rmse
+from lithier.config.cells import METHOD_AXES, Cell, Dimensions, as_dimension
 from lithier.datasets.dataset import Dataset
 from lithier.errors import LithierError
-from lithier.experiment.drawing import drawing_of
-from lithier.experiment.memo import Memo
-from lithier.experiment.outcome import Measures, Outcome
-from lithier.experiment.partition import Split, make_split, split_key
-from lithier.experiment.scoring import evaluate
-from lithier.experiment.shared_stages import Problem, SharedStages
-from lithier.experiment.tuning import is_tuned, tune
-from lithier.hierarchy.classifier import RelaxedHierarchyClassifier
-from lithier.text.embeddings.vectors import remember
+from lithier.experiment.build_hierarchy import build_graph, drawing_of, shape_of
+from lithier.experiment.evaluate import count_evaluations, evaluate, time_prediction
+from lithier.experiment.results import CellMetrics, CellResult
+from lithier.experiment.split import Split, make_split, split_key
+from lithier.experiment.train import make_problem, train, warm_up
+from lithier.experiment.vectorize import Memo, Vectorizer
+from lithier.text.embeddings import remember
 
 # Warnings are caught for the whole process, so the threads of a Dask worker must take turns.
 _ONE_CELL_AT_A_TIME = threading.Lock()
 
 
-def run_cells(dataset: Dataset, cells: Iterable[Cell], until: str) -> Iterator[Outcome]:
+def run_cells(dataset: Dataset, cells: Iterable[Cell], until: str) -> Iterator[CellResult]:
     """Each cell's outcome. Neighbours share their common stages, and a cell that fails spares the others."""
     memo = Memo()
     remember(dataset.encoded.values())
     with threadpool_limits(1):  # BLAS sums in an order that depends on its number of threads
         for cell in cells:
             with _ONE_CELL_AT_A_TIME:
-                outcome = _guarded(dataset, cell, until, memo)
-            yield outcome
+                result = _guarded(dataset, cell, until, memo)
+            yield result
 
 
-def _guarded(dataset: Dataset, cell: Cell, until: str, memo: Memo) -> Outcome:
-    outcome = Outcome()
+def _guarded(dataset: Dataset, cell: Cell, until: str, memo: Memo) -> CellResult:
+    result = CellResult()
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("default")
         warnings.simplefilter("ignore", DeprecationWarning)
         try:
-            shared = memo.get(
-                "split", split_key(cell), lambda: SharedStages(dataset, make_split(dataset, cell))
+            vectorizer = memo.get(
+                "split", split_key(cell), lambda: Vectorizer(dataset, make_split(dataset, cell))
             )
-            for stage in _stages(shared, cell, outcome):
+            for stage in _stages(vectorizer, cell, result):
                 if stage == until:
                     break
         except LithierError as error:
-            return Outcome(error=str(error))
+            return CellResult(error=str(error))
         except Exception as error:
-            return Outcome(error=f"{type(error).__name__}: {error}")
-    outcome.warnings = list(dict.fromkeys(str(each.message) for each in caught))
-    return outcome
+            return CellResult(error=f"{type(error).__name__}: {error}")
+    result.warnings = list(dict.fromkeys(str(each.message) for each in caught))
+    return result
 
 
-def _stages(shared: SharedStages, cell: Cell, outcome: Outcome) -> Iterator[str]:
+def _stages(vectorizer: Vectorizer, cell: Cell, result: CellResult) -> Iterator[str]:
     """Fill in the outcome, giving each stage's name as it ends."""
-    split, is_first_split = shared.split, cell.repeat == cell.fold == 0
-    if is_tuned(cell):
-        cell, outcome.tuned = tune(shared.dataset, split, cell)
-    vectors = shared.vectors(cell)
-    outcome.measures |= _sizes(split, shared.dataset.originals) | vectors.measures
-    outcome.outline = vectors.outline if is_first_split else None
+    dataset, split = vectorizer.dataset, vectorizer.split
+    is_first_split = cell.repeat == cell.fold == 0
+    if cell.is_tuned:
+        cell, result.tuned = tune(dataset, split, cell)
+    vectors = vectorizer.vectorize(cell)
+    result.metrics |= _sizes(split, dataset.originals) | vectors.metrics
+    result.outline = vectors.outline if is_first_split else None
     if cell.timing and vectors.select_seconds is not None:
-        outcome.measures["select_seconds"] = vectors.select_seconds
+        result.metrics["select_seconds"] = vectors.select_seconds
     yield "vectorize"
 
     if cell.dataset.keys.protocol:  # its folds train and test in one go
         yield "build-hierarchy"
-        outcome.measures["rmse"] = pooled_rmse(
-            vectors.train, split.train.labels, **cell.classifier.parameters
-        )
+        result.metrics["rmse"] = pooled_rmse(vectors.train, split.train.labels, **cell.classifier.parameters)
         return
-    classifier, train, labels, test = problem = shared.problem(cell)
+    problem = make_problem(cell, vectors, dataset, split)
     if cell.timing:
-        _compile_kernels(problem)
-    start, built = perf_counter(), {}
-    if isinstance(classifier, RelaxedHierarchyClassifier):
-        built["graph"] = graph = classifier.build(train, labels)
-        shape = graph.summary()
-        outcome.measures |= Measures(
-            nodes=shape["nodes"], depth=shape["depth"], largest_leaf=shape["largest_leaf"]
-        )
+        warm_up(problem)
+    start = perf_counter()
+    if graph := build_graph(problem):
+        result.metrics |= shape_of(graph)
         if is_first_split:
-            outcome.hierarchy = drawing_of(graph, _class_titles(classifier, shared))
+            names = split.classes if dataset.multilabel else problem.classifier.classes_.tolist()
+            result.hierarchy = drawing_of(graph, names, dataset.titles)
     yield "build-hierarchy"
 
-    classifier.fit(train, labels, **built)
+    train(problem, graph)
     if cell.timing:
-        outcome.measures["fit_seconds"] = perf_counter() - start
+        result.metrics["fit_seconds"] = perf_counter() - start
     yield "train"
 
-    scores, outcome.by_class, outcome.predictions = evaluate(classifier, test, split)  # also warms up
-    outcome.measures |= scores | _evaluations(classifier, test)
+    scores, result.by_class, result.predictions = evaluate(problem, split)  # this also warms up the timing
+    result.metrics |= scores | count_evaluations(problem)
     if cell.timing:
-        rows = np.random.default_rng(split.seed).permutation(len(split.test.rows))[: cell.timing.documents]
-        timed = _safe_indexing(test, rows)
-        outcome.measures["predict_seconds"] = _seconds(lambda: classifier.predict(timed), cell.timing.runs)
+        result.metrics["predict_seconds"] = time_prediction(problem, split, cell.timing)
 
 
-def _sizes(split: Split, originals: np.ndarray) -> Measures:
+def _sizes(split: Split, originals: np.ndarray) -> CellMetrics:
     train, test = split.train, split.test
     n_classes = len(split.classes) if train.labels.ndim == 2 else len({*train.labels, *test.labels})
-    sizes = Measures(
+    sizes = CellMetrics(
         split=split.kind,
         n_classes=n_classes,
-        classes=n_classes,
         instances=len(np.union1d(train.rows, test.rows)),
         n_train=len(train.rows),
         n_test=len(test.rows),
@@ -124,27 +110,26 @@ def _sizes(split: Split, originals: np.ndarray) -> Measures:
     return sizes
 
 
-def _compile_kernels(problem: Problem) -> None:
-    """Fit lithier's own classifiers once beforehand, so that the timed fit does not load their kernels."""
-    if hasattr(problem.classifier, "predict_top_k"):
-        clone(problem.classifier).fit(problem.train, problem.labels)
+def tune(dataset: Dataset, split: Split, cell: Cell) -> tuple[Cell, Dimensions]:
+    """The cell with its best combination of candidates, and their values. No test row is seen."""
+    combinations = product(*(getattr(cell, axis).candidate_choices() for axis in METHOD_AXES))
+    candidates = [cell._replace(**dict(zip(METHOD_AXES, each, strict=True))) for each in combinations]
+    scores = []
+    for inner in split.inner_splits(cell.tuning.folds, dataset.groups):
+        vectorizer = Vectorizer(dataset, inner)
+        scores.append([_score(vectorizer, candidate) for candidate in candidates])
+    if not scores:
+        raise LithierError("`tune` needs a class with two or more different training rows.")
+    best = candidates[int(np.mean(scores, axis=0).round(12).argmax())]
+    return best, {
+        f"{axis}.{key}": as_dimension(getattr(best, axis).parameters[key])
+        for axis in METHOD_AXES
+        for first in getattr(cell, axis).candidates[:1]
+        for key in first
+    }
 
 
-def _class_titles(classifier: RelaxedHierarchyClassifier, shared: SharedStages) -> list[str]:
-    names = shared.split.classes if shared.dataset.multilabel else classifier.classes_.tolist()
-    return [f"{name} {shared.dataset.titles.get(name, '')}".strip() for name in names]
-
-
-def _evaluations(classifier: Any, X: Any) -> Measures:
-    """How many SVMs a document meets."""
-    if isinstance(classifier, RelaxedHierarchyClassifier):
-        return Measures(evaluations=float(classifier.route(X).evaluations.mean()))
-    return (
-        Measures(evaluations=float(len(classifier.intercept_))) if isinstance(classifier, SVC) else Measures()
-    )
-
-
-def _seconds(call: Callable[[], object], runs: int) -> float:
-    """The median time of a call. One too quick for the clock is repeated for a fifth of a second."""
-    timings = (Timer(call).autorange() for _ in range(runs))
-    return median(seconds / n_calls for n_calls, seconds in timings)
+def _score(vectorizer: Vectorizer, cell: Cell) -> float:
+    problem = make_problem(cell, vectorizer.vectorize(cell), vectorizer.dataset, vectorizer.split)
+    train(problem)
+    return evaluate(problem, vectorizer.split).metrics[cell.tuning.metric]

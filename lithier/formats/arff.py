@@ -1,4 +1,4 @@
-"""WEKA's ARFF, dense or sparse, split into words as WEKA splits it."""
+"""WEKA's ARFF, dense or sparse, split into tokens as WEKA splits it."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -7,10 +7,8 @@ from itertools import chain
 from typing import NamedTuple
 
 from lithier.errors import LithierError, warn
-from lithier.formats.dates import from_java_pattern
-from lithier.formats.decoding import Chunk
-from lithier.formats.header import distinct_names
-from lithier.formats.source import Source
+from lithier.formats.grid import distinct_names
+from lithier.formats.source import Chunk, Source
 from lithier.formats.table import Row, RowBlock, Table, cell_of, in_blocks
 
 _IN_QUOTES = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
@@ -20,6 +18,23 @@ _QUOTED_OR_NOTHING = re.compile(_IN_QUOTES + r"|%.*|(?<![^,])(?=\s*(,|$))")
 _NEEDS_TOKENS = re.compile(r"""[\0- {}'"%]""")
 _ESCAPED = {"n": "\n", "r": "\r", "t": "\t", "b": "\b", "f": "\f"}
 _TO_ESCAPES = str.maketrans({"\n": r"\n", "\r": r"\r", "\t": r"\t", "\\": r"\\", "'": r"\'"})
+# The fields of Java's SimpleDateFormat. A longer run of a letter means what the longest one here means.
+_JAVA_FIELDS = {
+    **{
+        "y": "%Y",
+        "yy": "%y",
+        "yyy": "%Y",
+        "M": "%m",
+        "MM": "%m",
+        "MMM": "%b",
+        "MMMM": "%B",
+        "d": "%d",
+        "D": "%j",
+    },
+    **{"E": "%a", "EEEE": "%A", "a": "%p", "H": "%H", "h": "%I", "m": "%M", "s": "%S", "SSS": "%f"},
+    **{"Z": "%z", "X": "%z"},
+}
+_JAVA_PART = re.compile(r"'((?:[^']|'')*+)'|([A-Za-z])\2*|.", re.DOTALL)
 
 
 class _Attribute(NamedTuple):
@@ -164,3 +179,23 @@ def _unquoted(token: str) -> str:
 
 def _fault(source: str, line: int, error: ValueError) -> LithierError:
     return LithierError(f"{source}, line {line}: this is not valid ARFF ({str(error)[:200]}).")
+
+
+def from_java_pattern(pattern: str) -> str | None:
+    """A date format of WEKA's as `strptime` takes it; None if it has a field that `strptime` lacks.
+
+    >>> from_java_pattern("MM/dd/yyyy'T'HH"), from_java_pattern("yyyy-ww")
+    ('%m/%d/%YT%H', None)
+    """
+    parts, fields = [], set()
+    for match in _JAVA_PART.finditer(pattern):
+        if not match[2]:
+            literal = match[0] if match[1] is None else match[1].replace("''", "'") or "'"
+            parts.append(literal.replace("%", "%%"))
+            continue
+        known = [field for run, field in _JAVA_FIELDS.items() if match[0].startswith(run)]
+        if not known or known[-1] in fields:
+            return None
+        fields.add(known[-1])
+        parts.append(known[-1])
+    return "".join(parts)

@@ -1,28 +1,41 @@
-"""Read a table as typed features and a class."""
+"""Read a table as a class column and features, deciding which hold numbers, dates or categories."""
 
-from collections.abc import Collection, Sequence
+import io
+import re
+from collections.abc import Callable, Collection, Sequence
+from contextlib import suppress
 from typing import Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from lithier.errors import LithierError, some, warn
-from lithier.formats.column_types import Typist
+from lithier.codes import factorize
+from lithier.errors import LithierError, quoted_list, warn
 from lithier.formats.labels import (
     check_shared_labels,
     count_classes,
     labelled_cells,
     labelled_rows,
-    respellings,
+    match_spelling,
+    refuse_continuous,
+    warn_of_similar_values,
 )
-from lithier.formats.names import LABEL_NAMES
-from lithier.formats.reader import Source, open_table
-from lithier.formats.stored_rows import StoredRows
-from lithier.formats.table import Table, fold
-from lithier.selection.target import refuse_continuous
-from lithier.selection.typed_column import FEWEST_ROWS_OF_AN_ID
+from lithier.formats.reader import open_table
+from lithier.formats.source import Source
+from lithier.formats.table import LABEL_NAMES, StoredRows, Table, TypedCell, clean, fold
+from lithier.formats.values import (
+    MIN_ROWS_FOR_ID,
+    ParsedNumber,
+    date_interpretations,
+    is_missing,
+    is_numeric_id,
+    parse_number,
+)
 
 _ONLY_CLASS_NAMES = ("label", "class", "target", "labels", "class-att", "outcome")  # which no feature has
+_USUAL_MISSING = dict.fromkeys(["", "?", "NA", "NaN"], "nan")
+_BARE = re.compile(r"(?:[-+.0-9eE]++|nan)*+")
+_MIN_CELLS_FOR_PANDAS = 2000  # it parses three times as fast as Python, but is slow to start
 
 
 class FeatureTable(NamedTuple):
@@ -70,15 +83,15 @@ def read_features(
     if train.target not in table.nominal.union(named):
         place = f"{table.source}: the class column {train.target!r}"
         override = "name the column in --categorical, or under `categorical` in a config"
-        refuse_continuous(np.array(train.labels, object), place, override, among_codes=categorical == "all")
-    if len(sizes) > max(FEWEST_ROWS_OF_AN_ID, n_train / 2):
+        refuse_continuous(train.labels, place, override, among_codes=categorical == "all")
+    if len(sizes) > max(MIN_ROWS_FOR_ID, n_train / 2):
         many = f"{table.source}: the column {train.target!r} has {len(sizes):,} values in {n_train:,} rows."
         if not (target or table.target or train.target in table.nominal.union(named)):
             raise LithierError(f"{many} Name the class column with --target. {table.found()}")
         warn(f"{many} Is it the class?")
     categories = table.nominal.union(table.columns if categorical == "all" else named)
     tested = _read_part(test, train.target) if test else None
-    test_labels = _spelt_like(tested.labels, train.labels) if tested else []
+    test_labels = match_spelling(tested.labels, train.labels) if tested else []
     if tested:
         check_shared_labels(test_labels, train.labels, tested.table.source)
 
@@ -86,18 +99,16 @@ def read_features(
         cells = train.cells(name)
         if not tested:
             return cells
-        return cells + (_spelt_like(tested.cells(name), cells) if name in categories else tested.cells(name))
+        return cells + (
+            match_spelling(tested.cells(name), cells) if name in categories else tested.cells(name)
+        )
 
-    def place_of(row: int) -> str:
+    def location_of(row: int) -> str:
         return tested.place(row - n_train) if tested and row >= n_train else train.place(row)
 
-    frame = Typist(table, cells_of, place_of).frame(_features(table, train.target), categories)
+    frame = TypeInference(table, cells_of, location_of).frame(_features(table, train.target), categories)
     labels = np.array(train.labels + test_labels, object)
     return FeatureTable(frame, labels, train.target, table, train.rows, n_train)
-
-
-def _spelt_like(cells: list[str], like: list[str]) -> list[str]:
-    return list(map(respellings(cells, like).get, cells, cells))
 
 
 def _read_part(source: Source, target: str | None) -> _Part:
@@ -133,7 +144,171 @@ def _target(table: Table, name: str | None) -> int:
 def _features(table: Table, target: str) -> list[str]:
     others = [name for name in table.columns if name != target]
     if aside := [name for name in others if name in table.not_features]:
-        warn(f"{table.source}: {some(aside)} are left out, as the file declares that they are no features.")
+        warn(
+            f"{table.source}: {quoted_list(aside)} are left out, as the file declares that they are no features."
+        )
     if len(aside) == len(others):
         raise LithierError(f"{table.source} has no column of features. {table.found()}")
     return [name for name in others if name not in table.not_features]
+
+
+class _Column(NamedTuple):
+    """A column's distinct cells, with what each would be as a number."""
+
+    name: str
+    codes: np.ndarray
+    cells: list[str]
+    readings: list[ParsedNumber | None]  # None for a missing value
+
+    @staticmethod
+    def of(name: str, cells: Sequence[str]) -> "_Column":
+        codes, distinct = factorize(cells)
+        return _Column(
+            name, codes, distinct, [None if is_missing(cell) else parse_number(cell) for cell in distinct]
+        )
+
+    def votes_for_comma(self) -> int:
+        """Cells that are numbers only with a decimal comma, less those that are only with a point."""
+        return sum((each.point is None) - (each.comma is None) for each in self.readings if each)
+
+    def first_row(self, is_wanted: Sequence[bool]) -> int:
+        """The first row whose cell is one of the wanted distinct cells."""
+        return int(np.array(is_wanted)[self.codes].argmax())
+
+
+class TypeInference(NamedTuple):
+    """Types the columns of one table."""
+
+    table: Table
+    cells_of: Callable[[str], Sequence[str]]  # a column's cells, by its name
+    location_of: Callable[[int], str]  # a row's file and line, for warnings
+
+    def frame(self, names: Sequence[str], categorical: Collection[str]) -> pd.DataFrame:
+        """Float and category columns. Those of a table settle together what its decimal mark is."""
+        typed: dict[str, pd.Series] = {}
+        undecided, votes = [], 0
+        for name in names:
+            cells = self.cells_of(name)
+            if name in categorical:
+                typed[name] = self._categories(name, cells)
+                continue
+            numbers, has_points = plain_numbers(cells), _has_points(cells)
+            if numbers is not None and (not has_points or _has_decimal_point(cells)):
+                typed[name] = self._numbers_or_ids(name, numbers)
+                votes -= 1 if has_points else 0
+            elif own_votes := (column := _Column.of(name, cells)).votes_for_comma():
+                typed[name] = self._converted(column, own_votes)
+                votes += 1 if own_votes > 0 else -1
+            else:
+                undecided.append(column)
+        typed |= {column.name: self._converted(column, votes) for column in undecided}
+        return pd.DataFrame({name: typed[name] for name in names}, copy=False)
+
+    def _converted(self, column: _Column, votes_for_comma: int) -> pd.Series:
+        if votes_for_comma:
+            has_comma = votes_for_comma > 0
+        else:
+            has_comma = self.table.delimiter == ";" and any("," in cell for cell in column.cells)
+        numbers = [np.nan if each is None else each[int(has_comma)] for each in column.readings]
+        is_word = [number is None for number in numbers]
+        values = np.array(numbers, float)[column.codes]
+        n_words, n_numbers = np.array(is_word)[column.codes].sum(), np.isfinite(values).sum()
+        if n_words and (n_numbers < 2 or n_words > max(1, n_numbers / 10)):
+            return self._dates_or_categories(column, column.first_row(is_word), n_numbers >= n_words)
+        if n_words:
+            what = f"is no number; {n_words:,} such cell(s) count as missing. See --categorical."
+            self._tell(column, column.first_row(is_word), what)
+        if not votes_for_comma:
+            self._tell_of_two_readings(column, values)
+        return self._numbers_or_ids(column.name, values)
+
+    def _tell_of_two_readings(self, column: _Column, values: np.ndarray) -> None:
+        differs = [bool(each and None not in each and each.point != each.comma) for each in column.readings]
+        if not any(differs):
+            return
+        row = column.first_row(differs)
+        # Beside commas or tabs, a point is decimal. Beside semicolons, either mark may be.
+        if self.table.delimiter == ";":
+            both = np.array([each for each in column.readings if each and None not in each]).T
+            self._refuse_two_orders(
+                column,
+                row,
+                both,
+                "with a decimal mark or a mark between thousands",
+                "without marks between thousands",
+            )
+        if "," in column.cells[column.codes[row]] or self.table.delimiter == ";":
+            self._tell(column, row, f"can be read in two ways; it is {values[row]:g} here.")
+
+    def _refuse_two_orders(
+        self, column: _Column, row: int, readings: np.ndarray, ways: str, mend: str
+    ) -> None:
+        """A wrong reading does little harm as long as it leaves the rows in their order."""
+        if len({np.argsort(numbers, kind="stable").tobytes() for numbers in readings}) > 1:
+            what = f"can be read in two ways, {ways}, and no other cell settles it."
+            raise LithierError(f"{self._about(column, row)} {what} Write the column {mend}.")
+
+    def _dates_or_categories(self, column: _Column, first_word: int, is_mostly_numbers: bool) -> pd.Series:
+        present = [cell for cell, each in zip(column.cells, column.readings, strict=True) if each]
+        if dates := date_interpretations(present):
+            if len(dates) > 1:
+                days = np.array([list(each.values()) for each in dates])
+                self._refuse_two_orders(
+                    column, first_word, days, "with the day or the month first", "as 2024-01-31"
+                )
+                what = "is read with the day first. If that is wrong, write dates as 2024-01-31."
+                self._tell(column, first_word, what)
+            return pd.Series(np.array([dates[0].get(cell, np.nan) for cell in column.cells])[column.codes])
+        if is_mostly_numbers:
+            self._tell(column, first_word, "is no number, so the whole column is read as categories.")
+        return self._categories(column.name, self.cells_of(column.name))
+
+    def _numbers_or_ids(self, name: str, values: np.ndarray) -> pd.Series:
+        is_finite = np.isfinite(values)
+        if not is_finite.any():
+            warn(f"{self.table.source}: the column {name!r} has no values, or only unsaved formulas.")
+        if is_numeric_id(name, values):  # as categories, they rank last
+            return self._categories(name, self.cells_of(name))
+        return pd.Series(np.where(is_finite, values, np.nan))
+
+    def _categories(self, name: str, cells: Sequence[str]) -> pd.Series:
+        codes, distinct = factorize(cells)
+        names = [None if each in ("", "?") else each for each in map(clean, distinct)]
+        if not any(isinstance(cell, TypedCell) for cell in distinct):
+            warn_of_similar_values(filter(None, names), f"{self.table.source}: in the column {name!r},")
+        return pd.Series(np.array(names, object)[codes], dtype="category")
+
+    def _tell(self, column: _Column, row: int, what: str) -> None:
+        warn(f"{self._about(column, row)} {what}")
+
+    def _about(self, column: _Column, row: int) -> str:
+        return (
+            f"{self.location_of(row)}: {column.cells[column.codes[row]][:40]!r} in the column {column.name!r}"
+        )
+
+
+def plain_numbers(cells: Sequence[str]) -> np.ndarray | None:
+    """The numbers of a column that a program wrote, quickly; None if any cell needs a `parse_number`.
+
+    >>> plain_numbers(["1e3", "?"]), plain_numbers(["1_000"])
+    (array([1000.,   nan]), None)
+    """
+    if not all(cells) or not _BARE.fullmatch("".join(cells)):
+        cells = list(map(_USUAL_MISSING.get, cells, cells))
+        if not _BARE.fullmatch("".join(cells)):
+            return None
+    with suppress(ValueError):
+        if len(cells) < _MIN_CELLS_FOR_PANDAS:
+            return np.array(cells, float)
+        return pd.read_csv(io.StringIO("\n".join(cells)), header=None, dtype=float)[0].to_numpy()
+    return None
+
+
+def _has_decimal_point(cells: Sequence[str]) -> bool:
+    """Whether a bare number has a point that must be decimal, as in 1.5 but not 1.500."""
+    return any("." in cell and parse_number(cell).comma is None for cell in cells)
+
+
+def _has_points(cells: Sequence[str]) -> bool:
+    """Whether a number is spelt with a point. One that its file stores as a number is not spelt at all."""
+    return "." in "".join(cells) and any("." in cell and not isinstance(cell, TypedCell) for cell in cells)

@@ -8,22 +8,26 @@ from collections import Counter
 from collections.abc import Collection, Container, Iterable, Sequence
 from itertools import pairwise
 
-from lithier.errors import LithierError, some, warn
-from lithier.formats.table import Typed, clean, fold
+import numpy as np
+
+from lithier.errors import LithierError, quoted_list, warn
+from lithier.escape import PLAIN_NUMBER
+from lithier.formats.table import TypedCell, clean, fold
 
 LabelSet = tuple[str, ...]
-
 _LIST_SEPARATORS = ";|,/+ "
-_SELDOM_IN_A_LABEL = ";|"
+_SELDOM_IN_PER_LABEL = ";|"
 _WHOLE_NUMBER = re.compile(r"(0|-?[1-9][0-9]*)(\.0)?")
 _INDICATORS = {"0": 0, "0.": 0, "0.0": 0, "false": 0, "1": 1, "1.": 1, "1.0": 1, "true": 1}
-
 # A list, tuple, set or array, as JSON, Python or NumPy prints it. NumPy puts no commas between the items.
 _STRING = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
 _NUMBER = r"-?[0-9]++(?:\.[0-9]*+)?"
 _ITEM = rf"(?:np\.\w++\()?({_STRING}|{_NUMBER}|[Tt]rue|[Ff]alse|None|null|nan)(?:\)(?=.))?"
 _ITEMS = rf"\s*+(?:{_ITEM}(?:[,\s]++|(?=.$)))*+"
 _COLLECTION = re.compile(rf"\[{_ITEMS}\]|\{{{_ITEMS}\}}|\((?=\)|.*,){_ITEMS}\)|set\(\)", re.DOTALL)
+_MAX_NUMBERED_CLASSES = 20  # with more, it takes many rows a value to show that they are classes
+_MIN_ROWS_PER_CLASS = 5
+CLASSES_ONLY_ADVICE = "lithier works with classes only, so group the values into a few classes first."
 
 
 def label_sets(
@@ -91,7 +95,7 @@ def _lists(cells: Collection[str]) -> dict[str, list[str]]:
     lists: dict[str, list[str]] = {}
     of_numbers = {}
     for cell in cells:
-        if isinstance(cell, Typed) and isinstance(cell.value, list):
+        if isinstance(cell, TypedCell) and isinstance(cell.value, list):
             lists[cell] = [str(item) for item in cell.value if item is not None]
         elif _COLLECTION.fullmatch(text := cell.strip()):
             items = [item for item in re.findall(_ITEM, text) if item not in ("None", "null", "nan")]
@@ -126,13 +130,13 @@ def _unquoted(item: str) -> str:
     return item[1:-1]
 
 
-def respellings(labels: Iterable[str], like: Iterable[str]) -> dict[str, str]:
+def spelling_changes(labels: Iterable[str], like: Iterable[str]) -> dict[str, str]:
     """The new spelling of each label that must change to agree with the labels of another file.
 
     One empty cell makes pandas write a whole column as 4.0 for 4. So where one side writes all its whole
     numbers with `.0` and the other none, they are the same labels. A side that has both forms means both.
 
-    >>> respellings(["4.0", "2.10"], like=["4", "5"]), respellings(["4"], like=["4.0", "5"])
+    >>> spelling_changes(["4.0", "2.10"], like=["4", "5"]), spelling_changes(["4"], like=["4.0", "5"])
     ({'4.0': '4'}, {})
     """
     ours, theirs = (list(filter(None, map(_WHOLE_NUMBER.fullmatch, set(side)))) for side in (labels, like))
@@ -143,13 +147,18 @@ def respellings(labels: Iterable[str], like: Iterable[str]) -> dict[str, str]:
     return {number[0]: number[1] + ending for number in ours}
 
 
+def match_spelling(cells: Sequence[str], like: Iterable[str]) -> list[str]:
+    """Return the cells with their `spelling_changes` applied."""
+    return list(map(spelling_changes(cells, like).get, cells, cells))
+
+
 def labelled_rows(
     cells: Sequence[str], sets: dict[str, LabelSet], lines: Sequence[int], source: str
 ) -> Sequence[int]:
     """The positions of the rows whose cell is among the `labelled_cells`. The others get a warning."""
     if not any(sets.values()):
         raise LithierError(f"{source} has no rows{' with a label' if cells else ''}.")
-    warn_of_lookalikes((label for each in sets.values() for label in each), f"{source}: the labels")
+    warn_of_similar_values((label for each in sets.values() for label in each), f"{source}: the labels")
     if sets.keys() >= set(cells):
         return range(len(cells))
     kept = [row for row, cell in enumerate(cells) if cell in sets]
@@ -162,12 +171,12 @@ def check_shared_labels(labels: Collection[str], classes: Collection[str], sourc
     """Refuse test labels of which none is a class. Their score of 0 would say nothing of the model."""
     if set(labels).isdisjoint(classes):
         raise LithierError(
-            f"{source}: none of the labels, such as {some(dict.fromkeys(labels), most=3)}, is among those of "
-            f"training, such as {some(dict.fromkeys(classes), most=3)}. Check the column, and their spelling."
+            f"{source}: none of the labels, such as {quoted_list(dict.fromkeys(labels), most=3)}, is among those of "
+            f"training, such as {quoted_list(dict.fromkeys(classes), most=3)}. Check the column, and their spelling."
         )
 
 
-def warn_of_lookalikes(values: Iterable[str], what: str) -> None:
+def warn_of_similar_values(values: Iterable[str], what: str) -> None:
     """Name the first two values that differ only in letter case, or in a last `.` or `.0`."""
     first: dict[str, str] = {}
     for value in dict.fromkeys(values):
@@ -204,7 +213,7 @@ def _list_among(labels: Sequence[str], separator: str) -> str | None:
     lists = [
         label
         for label, parts in compounds.items()
-        if movable.intersection(parts) and (separator in _SELDOM_IN_A_LABEL or items.issuperset(parts))
+        if movable.intersection(parts) and (separator in _SELDOM_IN_PER_LABEL or items.issuperset(parts))
     ]
     return lists[0] if lists and len(lists) >= len(compounds) / 2 else None
 
@@ -214,6 +223,31 @@ def count_classes(labels: Iterable[str], source: str, column: str) -> Counter[st
     sizes = Counter(labels)
     if len(sizes) < 2:
         raise LithierError(
-            f"{source}: the column {column!r} has only one class, {some(sizes)}. It needs two."
+            f"{source}: the column {column!r} has only one class, {quoted_list(sizes)}. It needs two."
         )
     return sizes
+
+
+def refuse_continuous(labels: Collection[str], place: str, override: str, among_codes: bool = False) -> None:
+    """Refuse a file's labels if they are a quantity, such as a price, and not the names of classes.
+
+    `place` names the column in the message, and `override` says how to insist that they are classes.
+    In a table whose numbers are said to be codes, they are refused only if few of them repeat.
+    """
+    values = [label.replace(",", ".").strip() for label in set(labels)]
+    numbers = np.array([value for value in values if PLAIN_NUMBER.fullmatch(value)], float)
+    if len(numbers) < 0.9 * len(values):  # a few cells may be words for a missing value
+        return
+    is_many, has_fractions = len(values) > _MAX_NUMBERED_CLASSES, (numbers != np.floor(numbers)).any()
+    rows_a_value = len(labels) / len(values)
+    run_from_one = not has_fractions and numbers.min() in (0, 1) and np.ptp(numbers) < len(values)
+    if rows_a_value < 2:
+        is_quantity = is_many or has_fractions
+    else:
+        is_thin = rows_a_value < _MIN_ROWS_PER_CLASS and not run_from_one
+        is_quantity = is_many and (has_fractions or is_thin) and not among_codes
+    if is_quantity:
+        raise LithierError(
+            f"{place} is continuous: it holds {len(values):,} different numbers in {len(labels):,} rows. "
+            f"{CLASSES_ONLY_ADVICE} If each number does name a class, {override}."
+        )

@@ -9,12 +9,11 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
 
-from lithier.errors import LithierError, some
-from lithier.formats.header import distinct_names
-from lithier.formats.records import cell_of_json
-from lithier.formats.source import Source
-from lithier.formats.streams import most_unpacked, read_bytes, too_large
-from lithier.formats.table import ROWS_A_BLOCK, RowBlock, Table, Typed, cell_of
+from lithier.errors import LithierError, quoted_list
+from lithier.formats.grid import distinct_names
+from lithier.formats.json_lines import cell_of_json
+from lithier.formats.source import Source, read_bytes, too_large, unpacked_size_limit
+from lithier.formats.table import ROWS_PER_BLOCK, RowBlock, Table, TypedCell, cell_of
 
 PARQUET_SUFFIXES = (".parquet", ".pq")
 _NO_VALUE = "__HIVE_DEFAULT_PARTITION__"
@@ -62,8 +61,8 @@ def _read_folder(source: Source) -> Table:
             own_names = [*table.columns, *keys]
             if sorted(own_names) != sorted(names):
                 raise LithierError(
-                    f"{table.source} has the columns {some(own_names)}, and {first.source} has "
-                    f"{some(names)}. The Parquet files of a folder must be parts of one table."
+                    f"{table.source} has the columns {quoted_list(own_names)}, and {first.source} has "
+                    f"{quoted_list(names)}. The Parquet files of a folder must be parts of one table."
                 )
             for block in filter(None, table.blocks):
                 columns = [*block.columns, *([value] * len(block) for value in keys.values())]
@@ -86,7 +85,7 @@ def _read_file(source: Source) -> Table:
             at: field for at, field in enumerate(file.schema_arrow) if not _PANDAS_INDEX.match(field.name)
         }
         names = distinct_names([field.name for field in fields.values()], source.name)
-    room = most_unpacked(len(content))
+    room = unpacked_size_limit(len(content))
     if max(n_bytes, file.metadata.num_rows * len(names)) > room:
         raise too_large(source.name)
     if not names:
@@ -95,7 +94,7 @@ def _read_file(source: Source) -> Table:
     def blocks() -> Iterator[RowBlock]:
         first, n_unpacked = 1, 0
         with _faults(source.name):
-            for batch in file.iter_batches(ROWS_A_BLOCK):
+            for batch in file.iter_batches(ROWS_PER_BLOCK):
                 n_unpacked += batch.nbytes  # a repeated value is stored once, so the file understates this
                 if n_unpacked > room:
                     raise too_large(f"{source.name}, line {first}")
@@ -148,4 +147,4 @@ def _cell(value: Any) -> str:
     if value is None or value != value or isinstance(value, str | int | list | dict):
         return cell_of_json(value)
     # pandas stores whole numbers as floats where one is missing.
-    return cell_of(value) if isinstance(value, float) else Typed.of(str(value), value)
+    return cell_of(value) if isinstance(value, float) else TypedCell.of(str(value), value)

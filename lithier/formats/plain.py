@@ -6,9 +6,8 @@ from itertools import chain
 from pathlib import Path
 
 from lithier.errors import warn
-from lithier.formats.decoding import Chunk, read_text
-from lithier.formats.source import Source, is_split_folder, part_folder
-from lithier.formats.table import Row, RowBlock, Table, Typed, in_blocks
+from lithier.formats.source import Chunk, Source, is_split_folder, part_folder, read_text
+from lithier.formats.table import Row, RowBlock, Table, TypedCell, in_blocks
 
 # fastText splits words at ASCII white space alone, so a label may hold any other.
 FASTTEXT_LABEL = re.compile(r"(?<![^\s,])__label__((?:(?!,__label__)[^\s\0])+),?", re.ASCII)
@@ -33,7 +32,7 @@ def read_fasttext(chunks: Iterator[Chunk], source: Source) -> Table:
 
     def row_of(number: int, line: str) -> Row:
         labels = list(dict.fromkeys(label.rstrip(",") for label in pattern.findall(line)))
-        cell = Typed.of(" ".join(labels), labels) if len(labels) > 1 else "".join(labels)
+        cell = TypedCell.of(" ".join(labels), labels) if len(labels) > 1 else "".join(labels)
         return Row(number, [pattern.sub("", line).strip(), cell])
 
     blocks = (

@@ -7,15 +7,12 @@ from itertools import chain
 
 from lithier.errors import LithierError, suggest
 from lithier.formats.arff import read_arff
-from lithier.formats.decoding import Chunk, open_chunks
 from lithier.formats.delimited import DELIMITERS, read_delimited
-from lithier.formats.names import count_known
+from lithier.formats.json_lines import read_records
 from lithier.formats.parquet import PARQUET_SUFFIXES, holds_parquet, read_parquet
 from lithier.formats.plain import FASTTEXT_LABEL, read_fasttext, read_folder, read_lines
-from lithier.formats.records import read_records
-from lithier.formats.source import Source, is_split_folder
-from lithier.formats.streams import inner_path
-from lithier.formats.table import Table, fold
+from lithier.formats.source import Chunk, Source, inner_path, is_split_folder, open_chunks
+from lithier.formats.table import Table, count_usual_names, fold
 
 __all__ = ["SUFFIXES", "Source", "format_of", "is_split_folder", "open_table"]
 
@@ -55,7 +52,7 @@ SUFFIXES = {
 }
 _NOT_READ = (".xls", ".xlsb", ".ods", ".numbers", ".feather", ".pdf", ".docx", ".tar")
 _SAMPLE_LINES = 1000  # ARFF files can open with pages of comments
-_MOST_TITLE_LINES = 10
+_MAX_TITLE_LINES = 10
 _SVMLIGHT_ROW = re.compile(r"[-+.,\d]*+(\s++qid:\d++)?(\s++\d++:[-+.\deE]++){1,9}+\s*+($|#|\d+:)")
 
 
@@ -112,7 +109,7 @@ def _format_in(chunk: Chunk, headers: Collection[str] | None) -> str:
 
 def _has_header(lines: Sequence[str], headers: Collection[str]) -> bool:
     """Whether the first line is a header with one of these names, or a plainer one stands under a title."""
-    for number, line in enumerate(lines[:_MOST_TITLE_LINES]):
+    for number, line in enumerate(lines[:_MAX_TITLE_LINES]):
         cells = {fold(cell.strip().strip('"')) for cell in re.split(f"[{DELIMITERS}]", line)}
         if (
             len(cells) > 1
@@ -120,6 +117,6 @@ def _has_header(lines: Sequence[str], headers: Collection[str]) -> bool:
             and all(len(cell.split()) <= 3 for cell in cells)
         ):
             might_be_prose = number > 0 or re.search("[,;] ", line)
-            if not might_be_prose or count_known(cells) > 1:
+            if not might_be_prose or count_usual_names(cells) > 1:
                 return True
     return False

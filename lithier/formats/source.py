@@ -1,13 +1,41 @@
-"""A file, and what is known of how to read it."""
+"""From a path to text: through any compression, within a size limit, or from a pipe as it arrives."""
 
+import bz2
+import codecs
+import gzip
+import io
+import lzma
+import os
 import re
+import sys
+import zipfile
+import zlib
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from functools import partial
+from itertools import chain, islice
 from pathlib import Path
-from typing import Literal, NamedTuple
+from queue import Queue
+from threading import Thread
+from typing import IO, Any, Literal, NamedTuple
+
+import chardet
+
+from lithier.errors import LithierError, quoted_list, warn
 
 STDIN = Path("-")
-
 # By preference: a validation folder is the test part only where there is no test folder.
 _PART_NAMES = {"train": ["train(ing)?"], "test": ["test(ing)?", "val(id(ation)?)?|dev"]}
+BROKEN_ARCHIVE = (EOFError, gzip.BadGzipFile, lzma.LZMAError, zipfile.BadZipFile, zlib.error)
+OPENERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+BLOCK_BYTES = 4_000_000
+MAX_BYTES = 250_000_000
+_MAX_RATIO = 100  # real tables shrink 3 to 20 times
+_PIPE_BYTES = 65_536
+_LINE = re.compile(r"[^\r\n]*+(?:\r\n?|\n)|.+")
+_SAMPLE_BYTES = 200_000
+_FOREIGN_WORD = re.compile(r"[A-Za-z]{0,15}[^\x00-\x7f]\w{0,15}")
 
 
 class Source(NamedTuple):
@@ -47,3 +75,262 @@ def part_folder(path: Path, part: str) -> Path | None:
             if re.fullmatch(rf"(?i)(.*[-_. ])?({name})", folder.name):
                 return folder
     return None
+
+
+def is_compressed(path: Path) -> bool:
+    """Whether the name says that the file is compressed."""
+    return path.suffix.lower() in (*OPENERS, ".zip")
+
+
+def inner_path(path: Path) -> Path:
+    """The name of what a compressed file holds; any other path as it is."""
+    if path.suffix.lower() == ".zip":
+        with _archive_errors(path), zipfile.ZipFile(path) as archive:
+            return Path(_only_member(archive))
+    return path.with_suffix("") if is_compressed(path) else path
+
+
+@contextmanager
+def open_bytes(path: Path) -> Iterator[IO[bytes]]:
+    """The bytes of a file or of standard input, unpacked as they are read."""
+    with _archive_errors(path), ExitStack() as stack:
+        if path == STDIN:
+            yield sys.stdin.buffer
+        elif path.suffix.lower() == ".zip":
+            archive = stack.enter_context(zipfile.ZipFile(path))
+            yield stack.enter_context(_open_member(archive))
+        else:
+            yield stack.enter_context(OPENERS.get(path.suffix.lower(), open)(path, "rb"))
+
+
+def read_bytes(source: Source) -> bytes:
+    """All of a file's bytes, for the formats that cannot be read from start to end."""
+    with open_bytes(source.path) as stream:
+        return b"".join(blocks_of(stream, source))
+
+
+def unpacked_size_limit(n_packed: int) -> int:
+    """How many bytes a compressed file or workbook of this size may unpack to."""
+    return max(MAX_BYTES, _MAX_RATIO * n_packed)
+
+
+def too_large(place: str) -> LithierError:
+    """The error for a file that passes `unpacked_size_limit`."""
+    return LithierError(
+        f"{place}: the file unpacks past the limit, which is {MAX_BYTES // 10**6} MB or {_MAX_RATIO} times "
+        "its own size, whichever is more. If it is sound, give its table as an uncompressed CSV file."
+    )
+
+
+def blocks_of(stream: IO[bytes], source: Source) -> Iterator[bytes]:
+    """The stream's bytes in blocks. A compressed file is refused on the way if it unpacks too far."""
+    blocks = iter(partial(stream.read, BLOCK_BYTES), b"")
+    if not is_compressed(source.path):
+        yield from blocks
+        return
+    room, line = unpacked_size_limit(source.path.stat().st_size), 1
+    for block in blocks:
+        room -= len(block)
+        if room < 0:
+            raise too_large(f"{source.name}, line {line}")
+        line += block.count(b"\n")
+        yield block
+
+
+def pipe_blocks(stream: IO[bytes]) -> Iterator[bytes]:
+    """Each time, all that has come down a pipe so far. It waits only while nothing has.
+
+    A pipe holds little, so a thread keeps emptying it: a fast writer then gives blocks as large as a file's.
+    """
+    arrived: Queue[bytes | OSError] = Queue(BLOCK_BYTES // _PIPE_BYTES)
+    Thread(target=_drain, args=(os.dup(stream.fileno()), arrived), daemon=True).start()
+    while True:
+        pieces = [arrived.get() for _ in range(max(1, arrived.qsize()))]
+        if block := b"".join(piece for piece in pieces if isinstance(piece, bytes)):
+            yield block
+        if isinstance(pieces[-1], OSError):
+            raise pieces[-1]
+        if not pieces[-1]:
+            return
+
+
+def _drain(descriptor: int, arrived: "Queue[bytes | OSError]") -> None:
+    # Unbuffered, since Python cannot exit while another thread holds the lock of a buffered stream.
+    with io.FileIO(descriptor) as pipe:
+        try:
+            while piece := pipe.read(_PIPE_BYTES):
+                arrived.put(piece)
+            arrived.put(b"")
+        except OSError as error:
+            arrived.put(error)
+
+
+def _only_member(archive: zipfile.ZipFile) -> str:
+    names = [name for name in archive.namelist() if not name.endswith("/") and "__MACOSX" not in name]
+    if len(names) != 1:
+        raise LithierError(
+            f"{archive.filename} must hold one file, and holds {quoted_list(names) or 'none'}. Unpack it."
+        )
+    return names[0]
+
+
+def _open_member(archive: zipfile.ZipFile) -> IO[bytes]:
+    try:
+        return archive.open(_only_member(archive))
+    except RuntimeError as error:  # a password, or a method of compression that Python lacks
+        raise LithierError(f"{archive.filename} cannot be opened ({error}). Unpack it.") from error
+
+
+@contextmanager
+def _archive_errors(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except (*BROKEN_ARCHIVE, OSError, NotImplementedError) as error:
+        # bz2's complaint is an OSError without a number.
+        if getattr(error, "errno", None) or not is_compressed(path):
+            raise
+        raise LithierError(f"{path} is damaged, or not what its name says ({error}).") from error
+
+
+class Chunk(NamedTuple):
+    """Whole lines of a file, with their ends as they are."""
+
+    first_line: int
+    text: str
+
+    def lines(self) -> list[str]:
+        """The lines, which end at a line feed, a carriage return or both."""
+        return io.StringIO(self.text, newline="").readlines()
+
+    def first_lines(self, most: int) -> list[str]:
+        """The first few lines, without splitting the rest."""
+        return [line[0] for line in islice(_LINE.finditer(self.text), most)]
+
+    def numbered(self) -> Iterator[tuple[int, str]]:
+        """Each line after its number in the file."""
+        return enumerate(self.lines(), self.first_line)
+
+
+@contextmanager
+def open_chunks(source: Source, named: set[str] | None = None) -> Iterator[Iterator[Chunk]]:
+    """A file's text; from a live pipe, each chunk as soon as it has arrived.
+
+    An encoding that had to be guessed gets a warning, unless it is among those already `named`.
+    """
+    with open_bytes(source.path) as stream:
+        if source.is_live and not stream.seekable():
+            blocks = pipe_blocks(stream)
+            first = next(blocks, b"")
+            encoding, blocks = source.encoding or _detect([first]), chain([first], blocks)
+        else:
+            encoding, blocks = _survey(
+                stream if _can_rewind(stream, source) else _held(stream, source), source
+            )
+        chunks = _whole_lines(blocks, _codec(encoding), source.name)
+        is_guess = not source.encoding and not encoding.startswith(("utf", "ascii"))
+        yield _with_warning(chunks, encoding, source.name, named) if is_guess else chunks
+
+
+def read_text(path: Path, encoding: str | None = None, named: set[str] | None = None) -> str:
+    """All of a file's text."""
+    with open_chunks(Source(path, encoding, whole=True), named) as chunks:
+        return "".join(chunk.text for chunk in chunks)
+
+
+def _detect(blocks: Iterable[bytes]) -> str:
+    # With the code pages of DOS and old Macs in the running, short Windows files are taken for those.
+    found = chardet.detect(
+        _lines_beyond_ascii(blocks),
+        max_bytes=_SAMPLE_BYTES,
+        encoding_era=chardet.EncodingEra.MODERN_WEB,
+        compat_names=False,
+    )
+    return found["encoding"] or "utf-8"
+
+
+def _lines_beyond_ascii(blocks: Iterable[bytes]) -> bytes:
+    """The first lines that are not plain ASCII. The others would drown what these tell of the encoding."""
+    sample, unfinished = bytearray(), b""
+    for block in blocks:
+        text = unfinished + block
+        end = max(text.rfind(b"\n"), text.rfind(b"\r")) + 1
+        # A line as long as the sample is judged in pieces.
+        whole, unfinished = (text[:end], text[end:]) if len(text) - end < _SAMPLE_BYTES else (text, b"")
+        for line in filter(_is_beyond_ascii, whole.splitlines(True) if _is_beyond_ascii(whole) else ()):
+            sample += line
+            if len(sample) > _SAMPLE_BYTES:
+                return bytes(sample)
+    return bytes(sample + unfinished if _is_beyond_ascii(unfinished) else sample)
+
+
+def _is_beyond_ascii(content: bytes) -> bool:
+    # UTF-16 without a mark may show only in its zero bytes, and ISO-2022 in its escapes.
+    return not content.isascii() or b"\0" in content or b"\x1b" in content
+
+
+def _can_rewind(stream: IO[bytes], source: Source) -> bool:
+    return source.path.is_file() if is_compressed(source.path) else stream.seekable()
+
+
+def _held(stream: IO[bytes], source: Source) -> IO[bytes]:
+    return io.BytesIO(b"".join(blocks_of(stream, source)))
+
+
+def _survey(stream: IO[bytes], source: Source) -> tuple[str, Iterator[bytes]]:
+    """A file's encoding and its blocks, after a first pass that refuses one that unpacks too far."""
+    start, first_pass = stream.tell(), blocks_of(stream, source)
+    encoding = source.encoding or _detect(first_pass)
+    if is_compressed(source.path):
+        deque(first_pass, maxlen=0)
+    stream.seek(start)
+    return encoding, blocks_of(stream, source)
+
+
+def _codec(encoding: str) -> str:
+    try:
+        "".encode(encoding)  # which refuses the codecs that are not for text, such as hex
+    except (LookupError, ValueError):
+        raise LithierError(f"There is no text encoding named {encoding!r}.") from None
+    name = codecs.lookup(encoding).name
+    return "utf-8-sig" if name in ("ascii", "utf-8") else name
+
+
+def _whole_lines(blocks: Iterable[bytes], codec: str, name: str) -> Iterator[Chunk]:
+    line, unfinished = 1, list[str]()
+    try:
+        for text in codecs.iterdecode(blocks, codec):
+            # A last carriage return may be the first half of a line end.
+            end = text.rfind("\n") + 1 or text.rfind("\r", 0, -1) + 1
+            if end:
+                chunk = Chunk(line, "".join([*unfinished, text[:end]]))
+                line, unfinished = line + (chunk.text.count("\n") or chunk.text.count("\r")), []
+                yield chunk
+            unfinished.append(text[end:])
+            if sum(map(len, unfinished)) > MAX_BYTES:
+                raise LithierError(f"{name}, line {line}: it is past the limit of {MAX_BYTES:,} characters.")
+    except UnicodeError as error:
+        if isinstance(error, UnicodeDecodeError):
+            before = error.object[: error.start].decode(error.encoding, "replace")
+            line += before.count("\n") or before.count("\r")
+        raise LithierError(
+            f"{name}, line {line}: this is not {codec.removesuffix('-sig')} text. "
+            "Save it as UTF-8, or name its encoding with --encoding."
+        ) from error
+    if any(unfinished):
+        yield Chunk(line, "".join(unfinished))
+
+
+def _with_warning(
+    chunks: Iterator[Chunk], encoding: str, name: str, named: set[str] | None
+) -> Iterator[Chunk]:
+    """The chunks as they are. The first word beyond ASCII is shown, so that a wrong guess can be seen."""
+    named = set() if named is None else named
+    for chunk in chunks:
+        if encoding not in named and not chunk.text.isascii():
+            line, text = next((line, text) for line, text in chunk.numbered() if not text.isascii())
+            warn(
+                f"{name} is not UTF-8, and is read as {encoding}: line {line} then has "
+                f"{_FOREIGN_WORD.findall(text)[0]!r}. If that is garbled, name the encoding with --encoding."
+            )
+            named.add(encoding)
+        yield chunk

@@ -11,16 +11,15 @@ from scipy import sparse
 from sklearn.datasets import load_svmlight_file
 
 from lithier.errors import LithierError, warn
-from lithier.formats.decoding import Chunk, open_chunks
-from lithier.formats.source import Source
-from lithier.formats.table import RowBlock, Table, Typed, cell_of
-from lithier.selection.target import refuse_continuous
+from lithier.formats.labels import refuse_continuous
+from lithier.formats.source import Chunk, Source, open_chunks
+from lithier.formats.table import RowBlock, Table, TypedCell, cell_of
 
 _COUNTS = re.compile(
     r"\s*(\d{1,18})[ \t]+(\d{1,18})[ \t]+\d+[ \t]*(?=[\r\n])"
 )  # of rows, features and labels
-_MOST_FEATURES = 10_000_000
-_MOST_DENSE_CELLS = 50_000_000
+_MAX_FEATURES = 10_000_000
+_MAX_DENSE_CELLS = 50_000_000
 
 
 class SparseTable(NamedTuple):
@@ -45,7 +44,7 @@ class SparseTable(NamedTuple):
         # The format has no names for classes, so any whole numbers that repeat may be their codes.
         are_codes = not any("." in label for label in labels)
         override = "give `categorical: [label]` in the config"
-        refuse_continuous(np.array(labels, object), f"{source}: the label", override, are_codes)
+        refuse_continuous(labels, f"{source}: the label", override, are_codes)
 
 
 class _Part(NamedTuple):
@@ -74,13 +73,13 @@ def svmlight_table(chunks: Iterator[Chunk], source: Source) -> Table:
     """The file as a dense table: a column for each index that occurs, named by it, and then `label`."""
     part = _part(chunks, source.name)
     used, n_rows = np.unique(part.matrix.indices), len(part.label_sets)
-    if n_rows * len(used) > _MOST_DENSE_CELLS:
+    if n_rows * len(used) > _MAX_DENSE_CELLS:
         raise LithierError(
             f"{source.name} has {n_rows:,} rows and {len(used):,} features, past the limit of "
-            f"{_MOST_DENSE_CELLS:,} cells for a dense table. `lithier run` keeps it sparse."
+            f"{_MAX_DENSE_CELLS:,} cells for a dense table. `lithier run` keeps it sparse."
         )
     columns = [_cells(column) for column in part.matrix[:, used].T.tocsr()]
-    labels = [Typed.of(",".join(each), list(each)) if each[1:] else each[0] for each in part.label_sets]
+    labels = [TypedCell.of(",".join(each), list(each)) if each[1:] else each[0] for each in part.label_sets]
     block = RowBlock(range(1, n_rows + 1), [*columns, labels])
     return Table(source.name, [*map(str, used), "label"], iter([block]), target="label")
 
@@ -99,8 +98,8 @@ def _part(chunks: Iterator[Chunk], source: str) -> _Part:
     if counts and int(counts[1]) != len(targets):
         warn(f"{source}: its first line counts {int(counts[1]):,} rows, and it has {len(targets):,}.")
     width = max(matrix.shape[1], int(counts[2]) if counts else 0)
-    if width > _MOST_FEATURES:
-        raise LithierError(f"{source} has {width:,} features, and the limit is {_MOST_FEATURES:,}.")
+    if width > _MAX_FEATURES:
+        raise LithierError(f"{source} has {width:,} features, and the limit is {_MAX_FEATURES:,}.")
     labelled = [row for row, labels in enumerate(targets) if labels]
     if not labelled or not matrix.nnz:
         raise LithierError(f"{source} has no rows with a label and features, such as '1 3:0.5 7:2'.")

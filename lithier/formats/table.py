@@ -1,5 +1,6 @@
-"""A table as every format gives it: named columns, and a stream of rows of text."""
+"""A table as every format gives it: named columns and a stream of rows. Also the usual names of columns."""
 
+import re
 import unicodedata
 from array import array
 from collections.abc import Iterable, Iterator, Sequence
@@ -7,21 +8,28 @@ from dataclasses import dataclass
 from itertools import chain, islice
 from typing import Any, NamedTuple
 
-from lithier.errors import LithierError, some, suggest
+from lithier.errors import LithierError, quoted_list, suggest
 
-ROWS_A_BLOCK = 5000
+ROWS_PER_BLOCK = 5000
 _UNSEEN = "\0\u200b\ufeff"  # padding, and spaces without width
+_JOINT = "\0"
+TEXT_NAMES = (
+    *("text", "content", "body", "document", "sentence", "description", "message", "review", "comment"),
+    *("utterance", "query", "question", "abstract", "tweet", "title"),
+)
+LABEL_NAMES = ("label", "class", "target", "category", "intent", "topic", "labels", "tag", "class-att")
+_OTHER_NAMES = ("id", "name", "code", "type", "date", "number", "group", "subject", "summary", "answer")
 
 
-class Typed(str):
+class TypedCell(str):
     """The text of a cell that its file stores as a number, a date or the like, with that value."""
 
     value: Any
 
     @staticmethod
-    def of(text: str, value: Any) -> "Typed":
+    def of(text: str, value: Any) -> "TypedCell":
         """A cell that reads as `text` and is written back as `value`."""
-        cell = Typed(text)
+        cell = TypedCell(text)
         cell.value = value
         return cell
 
@@ -76,18 +84,17 @@ class Table:
         """The rows, one at a time."""
         return chain.from_iterable(self.blocks)
 
-    def batches(self, most_rows: int, most_characters: int) -> Iterator[list[Row]]:
-        """The rows in lists, which end at either limit. None is held back while a pipe is waited for."""
+    def batches(self, most_rows: int, most_characters: int) -> Iterator[RowBlock]:
+        """Yield the rows in blocks that end at either limit. No row is held back while a pipe is waited for."""
         for block in self.blocks:
-            batch, size = [], 0
-            for row in block:
-                batch.append(row)
-                size += sum(map(len, row.cells))
-                if len(batch) >= most_rows or size >= most_characters:
-                    yield batch
-                    batch, size = [], 0
-            if batch:
-                yield batch
+            start = size = 0
+            for end, row_size in enumerate(
+                map(sum, zip(*(map(len, cells) for cells in block.columns), strict=True)), 1
+            ):
+                size += row_size
+                if end - start >= most_rows or size >= most_characters or end == len(block):
+                    yield block[start:end]
+                    start, size = end, 0
 
     def read(self, places: Sequence[int]) -> RowBlock:
         """The columns at these positions, whole."""
@@ -105,7 +112,7 @@ class Table:
         if first is None:
             return [[] for _ in self.columns]
         self.blocks = chain([first], self.blocks)
-        return first[:ROWS_A_BLOCK].columns
+        return first[:ROWS_PER_BLOCK].columns
 
     def find(self, name: str) -> int:
         """The position of the column that the user named."""
@@ -125,13 +132,13 @@ class Table:
 
     def found(self) -> str:
         """A sentence that lists the columns, for the end of a message."""
-        return f"The columns found are {some(self.columns, most=30)}."
+        return f"The columns found are {quoted_list(self.columns, most=30)}."
 
 
 def in_blocks(rows: Iterable[Row]) -> Iterator[list[Row]]:
     """The rows in lists of a few thousand."""
     rest = iter(rows)
-    while block := list(islice(rest, ROWS_A_BLOCK)):
+    while block := list(islice(rest, ROWS_PER_BLOCK)):
         yield block
 
 
@@ -148,4 +155,68 @@ def fold(name: str) -> str:
 def cell_of(value: Any) -> str:
     """The cell for a number, truth value or the like; a whole number is spelt without a decimal point."""
     is_whole = isinstance(value, float) and value.is_integer()
-    return Typed.of(str(int(value)), int(value)) if is_whole else Typed.of(str(value), value)
+    return TypedCell.of(str(int(value)), int(value)) if is_whole else TypedCell.of(str(value), value)
+
+
+class StoredRows:
+    """The cells of a CSV file are joined into long strings, since a string for each takes 60 bytes more."""
+
+    def __init__(self, table: Table) -> None:
+        self.lines = array("q")
+        self._pieces: list[list[str | list[str]]] = [[] for _ in table.columns]
+        for block in filter(None, table.blocks):
+            self.lines.extend(block.lines)
+            for pieces, cells in zip(self._pieces, block.columns, strict=True):
+                pieces.append(_joined(cells) if table.delimiter else cells)
+
+    def __len__(self) -> int:
+        return len(self.lines)
+
+    def column(self, place: int) -> list[str]:
+        """The cells of one column, each as it was read."""
+        cells: list[str] = []
+        for piece in self._pieces[place]:
+            cells += piece.split(_JOINT) if isinstance(piece, str) else piece
+        return cells
+
+    def clear(self) -> None:
+        """Free the cells, which can take more memory than the numbers that were read from them."""
+        self._pieces.clear()
+
+
+def _joined(cells: list[str]) -> str | list[str]:
+    joined = _JOINT.join(cells)
+    return joined if joined.count(_JOINT) == len(cells) - 1 else cells
+
+
+class Layout(NamedTuple):
+    """Columns by name. A reader finds the text and label columns that are left unnamed."""
+
+    text: tuple[str, ...] = ()
+    category: tuple[str, ...] = ()
+    label: str | tuple[str, ...] | None = None  # several are columns of 0 and 1, each named for its label
+    label_separator: str | None = None  # what stands between the labels in a cell, if a text may have several
+
+    @property
+    def inputs(self) -> tuple[str, ...]:
+        """The columns that a classifier reads, in the order in which it takes them."""
+        return self.text + self.category
+
+    @property
+    def label_columns(self) -> tuple[str, ...]:
+        """The one column of labels, or the several, or none."""
+        return (self.label,) if isinstance(self.label, str) else self.label or ()
+
+
+UNNAMED = Layout()
+
+
+def count_usual_names(cells: Iterable[str]) -> int:
+    """How many different usual names are among these cells."""
+    return len({fold(cell.strip().strip('"')) for cell in cells} & {*TEXT_NAMES, *LABEL_NAMES, "id"})
+
+
+def looks_like_column_name(cell: str) -> bool:
+    """Whether the cell is a word or two that end as the names of columns do, such as `job title`."""
+    words = re.split(r"[\s_]+", fold(cell))
+    return len(words) <= 2 and words[-1] in (*TEXT_NAMES, *LABEL_NAMES, *_OTHER_NAMES)

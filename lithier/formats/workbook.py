@@ -15,14 +15,13 @@ from openpyxl import load_workbook
 from openpyxl.utils import column_index_from_string
 from openpyxl.utils.datetime import to_excel
 
-from lithier.errors import LithierError, some, warn
-from lithier.formats.grid import table_in
-from lithier.formats.source import Source
-from lithier.formats.streams import most_unpacked, read_bytes, too_large
-from lithier.formats.table import Row, Table, Typed, cell_of, fold, in_blocks
+from lithier.errors import LithierError, quoted_list, warn
+from lithier.formats.grid import table_from_grid
+from lithier.formats.source import Source, read_bytes, too_large, unpacked_size_limit
+from lithier.formats.table import Row, Table, TypedCell, cell_of, fold, in_blocks
 
-_MOST_ROWS = 1_048_576  # Excel's own limit
-_MOST_CELLS = 50_000_000
+_MAX_ROWS = 1_048_576  # Excel's own limit
+_MAX_CELLS = 50_000_000
 _MERGED = re.compile(rb"""mergeCell\s+ref=["']([A-Z]{1,3})(\d{1,7}):[A-Z]{1,3}(\d{1,7})["']""")
 _PADDED = re.compile(r"[#,]*(0+)(?:\.(0+))?(?:_.)?(?:;.*)?")  # a format such as 00.00, or 0.00_);(0.00)
 _ESCAPE = re.compile(r"_x(00[01][0-9A-Fa-f]|005[Ff])_")  # of a control character or an underscore
@@ -32,14 +31,14 @@ def read_workbook(source: Source) -> Table:
     """The table on the sheet that the user named, or else on the first that holds one."""
     content = read_bytes(source)
     with _faults(source.name):
-        if sum(part.file_size for part in zipfile.ZipFile(io.BytesIO(content)).infolist()) > most_unpacked(
-            len(content)
-        ):
+        if sum(
+            part.file_size for part in zipfile.ZipFile(io.BytesIO(content)).infolist()
+        ) > unpacked_size_limit(len(content)):
             raise too_large(source.name)
         with warnings.catch_warnings(action="ignore"):  # of styles and extensions, which are not read
             book = load_workbook(io.BytesIO(content), read_only=True, data_only=True)
     sheet = _data_sheet(book, source.name) if source.sheet is None else _named_sheet(book, source)
-    return table_in(in_blocks(_with_merged(_rows(sheet, source.name), sheet, source.name)), source)
+    return table_from_grid(in_blocks(_with_merged(_rows(sheet, source.name), sheet, source.name)), source)
 
 
 @contextmanager
@@ -62,7 +61,7 @@ def _named_sheet(book: Any, source: Source) -> Any:
             if is_chart
             else f"has no sheet {source.sheet!r}"
         )
-        titles = some(sheet.title for sheet in book.worksheets)
+        titles = quoted_list(sheet.title for sheet in book.worksheets)
         raise LithierError(f"{source.name} {fault}. Its sheets of cells are {titles or 'none'}.")
     return sheets[wanted]
 
@@ -75,7 +74,7 @@ def _data_sheet(book: Any, source: str) -> Any:
     sizes = [sum(sum(map(bool, row.cells)) for row in islice(_rows(sheet, source), 50)) for sheet in sheets]
     tables = [sheet for sheet, size in zip(sheets, sizes, strict=True) if size >= max(sizes) / 3]
     if len(tables) > 1:
-        others = some(sheet.title for sheet in tables[1:])
+        others = quoted_list(sheet.title for sheet in tables[1:])
         warn(f"{source}: reading the sheet {tables[0].title!r}, not {others}. Choose with --sheet.")
     return tables[0]
 
@@ -87,10 +86,10 @@ def _rows(sheet: Any, source: str) -> Iterator[Row]:
     with _faults(source):
         for number, cells in enumerate(sheet.iter_rows(), 1):
             n_cells += len(cells)
-            if number > _MOST_ROWS or n_cells > _MOST_CELLS:
+            if number > _MAX_ROWS or n_cells > _MAX_CELLS:
                 raise LithierError(
-                    f"{source}, line {number}: the sheet is past the limit of {_MOST_ROWS:,} rows "
-                    f"or {_MOST_CELLS:,} cells. Save its table as CSV."
+                    f"{source}, line {number}: the sheet is past the limit of {_MAX_ROWS:,} rows "
+                    f"or {_MAX_CELLS:,} cells. Save its table as CSV."
                 )
             texts = ["" if cell.value is None else _text(cell) for cell in cells]
             while texts and not texts[-1]:
@@ -127,14 +126,14 @@ def _text(cell: Any) -> str:
     if isinstance(value, str):
         return _ESCAPE.sub(lambda match: chr(int(match[1], 16)), value)
     if isinstance(value, bool):
-        return Typed.of(str(value).upper(), value)
+        return TypedCell.of(str(value).upper(), value)
     if isinstance(value, int | float):
-        return Typed.of(_as_shown(value, cell.number_format or ""), value)
+        return TypedCell.of(_as_shown(value, cell.number_format or ""), value)
     if isinstance(value, datetime) and value.year == 1900 and not re.search("(?i)[dy]", cell.number_format):
         value = timedelta(to_excel(value))  # a duration of a day or more, in a format for times of day
     if isinstance(value, datetime) and value.time() == time():
-        return Typed.of(value.date().isoformat(), value)
-    return Typed.of(str(value), value)
+        return TypedCell.of(value.date().isoformat(), value)
+    return TypedCell.of(str(value), value)
 
 
 def _as_shown(number: float, number_format: str) -> str:

@@ -12,27 +12,23 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from lithier import escape
 from lithier.errors import LithierError
 from lithier.files import atomic
 from lithier.formats.arff import quoted
-from lithier.formats.column_types import Typist
 from lithier.formats.delimited import DELIMITERS
-from lithier.formats.header import distinct_names
-from lithier.formats.numbers import is_missing, reading
+from lithier.formats.grid import distinct_names
 from lithier.formats.parquet import parquet_bytes
 from lithier.formats.reader import SUFFIXES
-from lithier.formats.source import STDIN
-from lithier.formats.stored_rows import StoredRows
-from lithier.formats.streams import OPENERS, is_compressed
-from lithier.formats.table import Row, RowBlock, Table, Typed, clean
+from lithier.formats.source import OPENERS, STDIN, is_compressed
+from lithier.formats.table import Row, RowBlock, StoredRows, Table, TypedCell, clean
+from lithier.formats.values import is_missing, parse_number
 
-Columns = dict[str, list[str]]
+CellsByColumn = dict[str, list[str]]
 
-_MOST_DIGITS_IN_EXCEL = 15
-_MOST_CHARACTERS_IN_EXCEL = 32_767
+_MAX_DIGITS_IN_EXCEL = 15
+_MAX_CHARACTERS_IN_EXCEL = 32_767
 _PADDED_NUMBER = re.compile(r"0[0-9]+(\.[0-9]+)?|[0-9]+\.[0-9]*0")  # such as 001 or 10.50
 _NOT_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
@@ -46,10 +42,7 @@ def output_format(path: Path, default: str = "") -> str:
 
 
 def write_rows(path: Path, names: Iterable[str], rows: Iterable[Iterable[object]]) -> None:
-    """Write texts, numbers and missing values. A name without a suffix is CSV, and `-` is standard output.
-
-    For a frame, give its `columns` and its `itertuples(index=False)`.
-    """
+    """Write texts, numbers and missing values. A name without a suffix is CSV, and `-` is standard output."""
     block = RowBlock.of([Row(line, list(map(_cell, row))) for line, row in enumerate(rows, 2)])
     table = Table(str(path), distinct_names(list(names), str(path)), iter([block]))
     write_columns(path, table, StoredRows(table), table.columns)
@@ -95,16 +88,16 @@ def _write_packed(path: Path, content: bytes) -> None:
 def _cell(value: Any) -> str:
     if isinstance(value, str):
         return value
-    if pd.isna(value):
-        return Typed.of("", None)
-    return Typed.of(str(value), value.item() if isinstance(value, np.generic) else value)
+    if value is None or value != value:
+        return TypedCell.of("", None)
+    return TypedCell.of(str(value), value.item() if isinstance(value, np.generic) else value)
 
 
 def _value(cell: str) -> Any:
     return getattr(cell, "value", cell)
 
 
-def _delimited(columns: Columns, delimiter: str, to_terminal: bool) -> str:
+def _delimited(columns: CellsByColumn, delimiter: str, to_terminal: bool) -> str:
     rows: list[Iterable[str]] = [columns, *zip(*columns.values(), strict=True)]
     return "".join(
         escape.csv_line(map(escape.terminal, row) if to_terminal else row, delimiter, _guarded)
@@ -115,18 +108,20 @@ def _delimited(columns: Columns, delimiter: str, to_terminal: bool) -> str:
 def _guarded(cell: str) -> str:
     """A number stays one in any of its spellings, such as -1,5 or -3%, and so does a missing one."""
     guarded = escape.csv_cell(cell)
-    is_number = guarded != cell and cell[0] in "+-" and (is_missing(cell) or reading(cell) != (None, None))
+    is_number = (
+        guarded != cell and cell[0] in "+-" and (is_missing(cell) or parse_number(cell) != (None, None))
+    )
     return cell if is_number else guarded
 
 
-def _records(columns: Columns, as_array: bool) -> str:
+def _records(columns: CellsByColumn, as_array: bool) -> str:
     records = [
         dict(zip(columns, map(_value, row), strict=True)) for row in zip(*columns.values(), strict=True)
     ]
     return "".join(escape.json_text(line) + "\n" for line in ([records] if as_array else records))
 
 
-def _workbook(columns: Columns) -> bytes:
+def _workbook(columns: CellsByColumn) -> bytes:
     from openpyxl import Workbook  # slow to import
 
     book, content = Workbook(), io.BytesIO()
@@ -144,22 +139,24 @@ def _workbook(columns: Columns) -> bytes:
 def _excel_value(text: str) -> Any:
     """The cell's own value if Excel can hold that exactly, or else its text."""
     value = _value(text)
-    if isinstance(value, int | float) and abs(value) < 10**_MOST_DIGITS_IN_EXCEL:
+    if isinstance(value, int | float) and abs(value) < 10**_MAX_DIGITS_IN_EXCEL:
         return value
     if isinstance(value, date | time | timedelta) and getattr(value, "tzinfo", None) is None:
         return value
     spelt = re.sub(r"\r|_(?=x[0-9A-Fa-f]{4}[_\r])", lambda match: f"_x{ord(match[0]):04X}_", str(text))
     if _NOT_XML.search(text):
         raise LithierError(f"xlsx cannot hold the cell {text[:40]!r}. Write CSV or JSON Lines.")
-    if len(spelt) > _MOST_CHARACTERS_IN_EXCEL:
+    if len(spelt) > _MAX_CHARACTERS_IN_EXCEL:
         raise LithierError(f"The cell {text[:40]!r} is too long for xlsx. Write CSV or JSON Lines.")
     return spelt or None
 
 
-def _arff(columns: Columns, table: Table, rows: StoredRows, categorical: Collection[str]) -> str:
+def _arff(columns: CellsByColumn, table: Table, rows: StoredRows, categorical: Collection[str]) -> str:
     """ARFF has one way to write a number, so numbers are written as they were read, not as spelt."""
+    from lithier.formats.feature_table import TypeInference  # imports pandas
+
     with warnings.catch_warnings(action="ignore"):  # they were given when the table was read
-        typist = Typist(table, lambda name: rows.column(table.columns.index(name)), str)
+        typist = TypeInference(table, lambda name: rows.column(table.columns.index(name)), str)
         frame = typist.frame(table.columns, categorical)
     attributes, data = [], []
     for name, cells in columns.items():

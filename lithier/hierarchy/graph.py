@@ -32,7 +32,7 @@ class Graph(NamedTuple):
         n_children = np.diff(self.child_starts)
         return np.where(n_children > 0, n_children, np.diff(self.class_starts))
 
-    def with_svm_a_branch(self, nodes: np.ndarray) -> "Graph":
+    def with_svm_per_branch(self, nodes: np.ndarray) -> "Graph":
         """The same shape, in which the nodes that are marked True share no SVM between two branches."""
         return self._replace(svm_starts=_starts(np.where(nodes, self.n_branches, np.diff(self.svm_starts))))
 

@@ -14,12 +14,21 @@ liblinear's primal solver takes over the same problem.
 from typing import NamedTuple
 
 import numpy as np
-from sklearn.svm import LinearSVC
 
 from lithier.compiled import kernel
-from lithier.compiled.instructions import count_ones, lowest_one, prefetch
-from lithier.compiled.lanes import beyond, largest, load, maximum, splat, store, zeros
-from lithier.compiled.rows import Rows, as_matrix
+from lithier.compiled.intrinsics import (
+    beyond,
+    count_ones,
+    largest,
+    load,
+    lowest_one,
+    maximum,
+    prefetch,
+    splat,
+    store,
+    zeros,
+)
+from lithier.compiled.sparse import CsrArrays, as_matrix
 
 # A row is set aside when it clears every margin by this much; a last pass over all rows checks that.
 _CLEARANCE = 0.05
@@ -28,7 +37,7 @@ _BIAS_SHARE, _EASY_COST = 0.1, 2.0
 _FORESEEN = np.uint64(32)  # to fetch more of the next row's weights would push out those of this one
 
 
-class Descent(NamedTuple):
+class SolverSettings(NamedTuple):
     """The problem's cost C, and how to descend."""
 
     cost: float
@@ -38,7 +47,9 @@ class Descent(NamedTuple):
     primal_if_slow: bool = False  # hand over to the primal solver if the passes run out
 
 
-def solve(rows: Rows, kinds: np.ndarray, signs: np.ndarray, descent: Descent, seed: int) -> np.ndarray:
+def solve(
+    rows: CsrArrays, kinds: np.ndarray, signs: np.ndarray, descent: SolverSettings, seed: int
+) -> np.ndarray:
     """The weights, a row a column of `rows` and the bias last, a lane an SVM.
 
     `signs[kinds[i]]` holds row i's labels: +1, -1, or 0 in a lane that does not train on it.
@@ -50,8 +61,10 @@ def solve(rows: Rows, kinds: np.ndarray, signs: np.ndarray, descent: Descent, se
     return weights
 
 
-def _solve_primal(rows: Rows, labels: np.ndarray, cost: float, weights: np.ndarray) -> None:
+def _solve_primal(rows: CsrArrays, labels: np.ndarray, cost: float, weights: np.ndarray) -> None:
     """Write the weights of each lane that has both labels."""
+    from sklearn.svm import LinearSVC  # slow to import, and the rows of texts never get here
+
     matrix = as_matrix(rows)
     for lane in np.flatnonzero((labels > 0).any(axis=0) & (labels < 0).any(axis=0)):
         used = labels[:, lane] != 0
@@ -61,10 +74,10 @@ def _solve_primal(rows: Rows, labels: np.ndarray, cost: float, weights: np.ndarr
 
 @kernel(fastmath=True)
 def _descend(
-    rows: Rows,
+    rows: CsrArrays,
     kinds: np.ndarray,
     signs: np.ndarray,
-    descent: Descent,
+    descent: SolverSettings,
     seed: int,
     weights: np.ndarray,
     duals: np.ndarray,
@@ -79,7 +92,7 @@ def _descend(
     bias_share = 1.0 if exact else min(1.0, _BIAS_SHARE * max(1.0, cost / _EASY_COST))
     n_rows = len(kinds)
     ridge = 0.5 / cost
-    curvatures = _squared_norms(rows, bias_share + ridge)
+    curvatures = squared_norms(rows, bias_share + ridge)
     zero, one = splat(0), splat(1)
     order = np.arange(n_rows)
     n_active = n_rows
@@ -134,7 +147,7 @@ def _descend(
 
 
 @kernel(fastmath=True)
-def _squared_norms(rows: Rows, plus: float) -> np.ndarray:
+def squared_norms(rows: CsrArrays, plus: float) -> np.ndarray:
     """Each row's squared length, with a number added."""
     norms = np.empty(len(rows.starts) - 1, np.float32)
     for row in range(len(norms)):

@@ -15,10 +15,10 @@ import numpy as np
 import scipy
 
 from lithier.compiled import kernel
-from lithier.compiled.lanes import LANES
+from lithier.compiled.intrinsics import LANES
 
 ENTRY = np.dtype([("start", "<u4"), ("scale", "<f4"), ("size", "<u2")])  # a size of 0 marks a dense run
-FEATURES_A_WORD = 32
+FEATURES_PER_WORD = 32
 _DENSE_SHARE = 0.25  # a run is dense if it would fill this share of its lanes
 
 
@@ -61,7 +61,7 @@ class Weights(NamedTuple):
         return features[owners][kept], first + branches[kept], (values * entries["scale"][owners])[kept]
 
 
-class Columns(NamedTuple):
+class ColumnMap(NamedTuple):
     """How the columns on which a node was trained stand for features."""
 
     features: np.ndarray
@@ -69,9 +69,9 @@ class Columns(NamedTuple):
     shares: np.ndarray  # a feature's weights are its column's, times this
 
     @staticmethod
-    def plain(features: np.ndarray) -> Columns:
+    def plain(features: np.ndarray) -> ColumnMap:
         """A column for each feature."""
-        return Columns(
+        return ColumnMap(
             features, np.arange(len(features), dtype=np.uint32), np.ones(len(features), np.float32)
         )
 
@@ -82,7 +82,7 @@ class Columns(NamedTuple):
         return largest
 
 
-class Listed(NamedTuple):
+class WeightEntries(NamedTuple):
     """Some of a node's weights, one by one."""
 
     columns: np.ndarray
@@ -107,7 +107,7 @@ class NodeWeights(NamedTuple):
         return NodeWeights(np.empty(0, np.uint32), np.empty(0, ENTRY), *runs)
 
 
-def pack(listed: Listed, columns: Columns, n_svms: int, rounded: bool) -> NodeWeights:
+def pack(listed: WeightEntries, columns: ColumnMap, n_svms: int, rounded: bool) -> NodeWeights:
     """Lay out a node's weights in runs. Rounding makes the largest of each run 127 or -127."""
     sizes, largest = _measure(listed, len(columns.features))
     scales = largest / np.float32(127) if rounded else np.ones_like(largest)
@@ -135,7 +135,7 @@ def join(
     nodes: Sequence[NodeWeights], biases: np.ndarray, svm_starts: np.ndarray, n_features: int
 ) -> Weights:
     """The weights of a graph, from those of each node in turn, whose entries are renumbered in place."""
-    bitmaps = np.zeros((len(nodes), -(-n_features // FEATURES_A_WORD), 2), np.uint32)
+    bitmaps = np.zeros((len(nodes), -(-n_features // FEATURES_PER_WORD), 2), np.uint32)
     n_entries = n_dense = n_listed = 0
     for node, bitmap in zip(nodes, bitmaps, strict=True):
         _mark(node.features, n_entries, bitmap)
@@ -155,13 +155,13 @@ def from_matrix(matrix: scipy.sparse.csr_matrix, biases: np.ndarray, svm_starts:
     for first, end in zip(svm_starts[:-1].tolist(), svm_starts[1:].tolist(), strict=True):
         own = by_svm[:, first:end].tocoo()
         features, columns = np.unique(own.row.astype(np.uint32), return_inverse=True)
-        listed = Listed(columns.astype(np.uint32), own.col.astype(np.uint32), own.data)
-        nodes.append(pack(listed, Columns.plain(features), end - first, rounded=False))
+        listed = WeightEntries(columns.astype(np.uint32), own.col.astype(np.uint32), own.data)
+        nodes.append(pack(listed, ColumnMap.plain(features), end - first, rounded=False))
     return join(nodes, biases, svm_starts, matrix.shape[0])
 
 
 @kernel
-def _measure(listed: Listed, n_columns: int) -> tuple[np.ndarray, np.ndarray]:
+def _measure(listed: WeightEntries, n_columns: int) -> tuple[np.ndarray, np.ndarray]:
     """How many weights each column has, and the size of its largest."""
     sizes, largest = np.zeros(n_columns, np.int64), np.zeros(n_columns, np.float32)
     for i in range(len(listed.values)):
@@ -173,7 +173,7 @@ def _measure(listed: Listed, n_columns: int) -> tuple[np.ndarray, np.ndarray]:
 
 @kernel
 def _fill_runs(
-    listed: Listed, runs: np.ndarray, dense: np.ndarray, branches: np.ndarray, values: np.ndarray
+    listed: WeightEntries, runs: np.ndarray, dense: np.ndarray, branches: np.ndarray, values: np.ndarray
 ) -> None:
     """Put each weight in its column's run."""
     filled = np.zeros(len(runs), np.uint32)
@@ -193,6 +193,6 @@ def _mark(features: np.ndarray, first_entry: int, bitmap: np.ndarray) -> None:
     at = 0
     for word in range(len(bitmap)):
         bitmap[word, 1] = first_entry + at
-        while at < len(features) and features[at] // FEATURES_A_WORD == word:
-            bitmap[word, 0] |= 1 << (features[at] % FEATURES_A_WORD)
+        while at < len(features) and features[at] // FEATURES_PER_WORD == word:
+            bitmap[word, 0] |= 1 << (features[at] % FEATURES_PER_WORD)
             at += 1

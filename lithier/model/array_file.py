@@ -4,6 +4,8 @@ The arrays are stored uncompressed and aligned, so that a model is opened by one
 further copies. It is not mapped: copying another file over it would then change a model that is in use.
 """
 
+from __future__ import annotations
+
 import io
 import json
 import math
@@ -22,10 +24,8 @@ import numpy as np
 
 from lithier.errors import LithierError
 from lithier.files import atomic
-from lithier.model.array_checks import Arrays, require
 
 Header = dict[str, Any]  # as JSON has it
-
 FORMAT, FORMAT_VERSION = "lithier model", 3
 _OPENING = re.compile(rb'PK\x03\x04.{26}model\.json.{0,64}\{"format": "lithier model"', re.DOTALL)
 _ALIGNMENT = 64
@@ -36,9 +36,10 @@ _DAMAGE = (
     *(LookupError, TypeError, ValueError, RuntimeError, MemoryError, OverflowError),
     *(SyntaxError, tokenize.TokenError),  # NumPy parses an array's header as Python
 )
+Arrays = Mapping[str, np.ndarray]
 
 
-def write(path: Path, header: Header, arrays: Mapping[str, np.ndarray]) -> None:
+def write_array_file(path: Path, header: Header, arrays: Mapping[str, np.ndarray]) -> None:
     """Write the file atomically. Equal contents give equal files."""
     check_replaceable(path)
     header = {"format": FORMAT, "format_version": FORMAT_VERSION, **header}
@@ -61,7 +62,7 @@ def check_replaceable(path: Path) -> None:
 
 
 @contextmanager
-def opened(path: Path) -> Iterator[tuple[Header, Arrays]]:
+def open_array_file(path: Path) -> Iterator[tuple[Header, Arrays]]:
     """The file's header and arrays. Whatever goes wrong with them inside the block is reported as damage."""
     with path.open("rb") as stream:
         if stream.read(2) != b"PK":
@@ -129,3 +130,24 @@ def _array(content: memoryview) -> np.ndarray:
     require(not dtype.hasobject, "array: it is a pickle")
     array = np.frombuffer(content, dtype, math.prod(shape), header.tell())
     return np.require(array.reshape(shape, order="F" if by_columns else "C"), requirements=["ALIGNED", "C"])
+
+
+def require(holds: object, what: str) -> None:
+    """Raise the error that `open_array_file` reports as damage."""
+    if not holds:
+        raise ValueError(f"invalid {what}")
+
+
+def integers(arrays: Arrays, name: str, limit: int, dtype: type = np.int64) -> np.ndarray:
+    """An array of whole numbers from 0 to below `limit`."""
+    array = arrays[name]
+    require(array.ndim == 1 and array.dtype.kind in "iu", name)
+    require(not array.size or (array.min() >= 0 and array.max() < limit), name)
+    return array.astype(dtype)
+
+
+def floats(arrays: Arrays, name: str, size: int) -> np.ndarray:
+    """An array of so many finite numbers."""
+    array = arrays[name]
+    require(array.shape == (size,) and array.dtype.kind == "f" and np.isfinite(array).all(), name)
+    return array.astype(np.float32, copy=False)

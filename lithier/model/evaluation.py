@@ -1,31 +1,72 @@
-"""Score a model on labelled texts."""
+"""Score a model on labelled texts: overall, by class, by level, and by how many rows are accepted."""
 
 from collections import Counter
 from collections.abc import Sequence
-from typing import NamedTuple, TypedDict
+from contextlib import suppress
+from itertools import chain
+from typing import TypedDict
 
 import numpy as np
-from scipy import sparse
 
-from lithier.errors import LithierError, some, warn
-from lithier.model.answers import Answers
-from lithier.model.breakdowns import (
-    AskedPrecision,
-    Confusion,
-    LevelAccuracy,
-    LevelErrors,
-    ScoreCoverage,
-    accuracy_by_level,
-    asked_precisions,
-    coverage_by_score,
-    errors_by_level,
+from lithier.codes import factorize
+from lithier.errors import LithierError, quoted_list, warn
+from lithier.hierarchy.graph import Graph
+from lithier.hierarchy.search import label_matrix
+from lithier.model.model import Answers, Model
+from lithier.model.taxonomy import Taxonomy
+from lithier.statistics.metrics import (
+    ScoresByClass,
+    calibration_error,
+    hits,
+    indicators,
+    score_predictions,
+    thresholds_by_tenths,
 )
-from lithier.model.model import Model
-from lithier.statistics.metrics import Tallies, exact_sets, hits, precision_at
-from lithier.statistics.proportions import calibration_error
 from lithier.text.inputs import Inputs
 
+_PRECISIONS = (0.8, 0.9, 0.95, 0.99)
 _N_CONFUSIONS = 10
+
+
+class Confusion(TypedDict):
+    """How often one class was taken for another."""
+
+    true: str
+    predicted: str
+    count: int
+
+
+class LevelErrors(TypedDict):
+    """The errors that were made at one level of the learned hierarchy."""
+
+    level: int
+    errors: int
+    share: float
+
+
+class LevelAccuracy(TypedDict):
+    """The accuracy at one level of the code tree, over the texts whose true code is that deep."""
+
+    level: int
+    texts: int
+    accuracy: float
+
+
+class ScoreCoverage(TypedDict):
+    """What `predict --threshold` would answer, and how well."""
+
+    threshold: float
+    coverage: float
+    accuracy: float
+
+
+class AskedPrecision(TypedDict):
+    """What `predict --precision` would accept, and how well. `by_ancestors` is part of `coverage`."""
+
+    asked: float
+    coverage: float
+    by_ancestors: float
+    precision: float | None
 
 
 class ClassScores(TypedDict):
@@ -64,68 +105,62 @@ class Evaluation(TypedDict, total=False):
     per_class: list[ClassScores]
 
 
-class _Truth(NamedTuple):
-    """The test labels as indicators over `names`: the model's classes, and then those that it lacks."""
-
-    names: list[str]
-    indicators: sparse.csr_matrix
-
-    @staticmethod
-    def of(label_sets: Sequence[Sequence[str]], model: Model) -> "_Truth":
-        numbers = {str(name): code for code, name in enumerate(model.classes.tolist())}
-        codes = [numbers.setdefault(label, len(numbers)) for labels in label_sets for label in labels]
-        arrays = np.ones(len(codes), int), codes, np.cumsum([0, *map(len, label_sets)])
-        return _Truth(list(numbers), sparse.csr_matrix(arrays, shape=(len(label_sets), len(numbers))))
-
-
 def evaluate(
     model: Model, inputs: Inputs, label_sets: Sequence[Sequence[str]], k: int, n_jobs: int = -1
 ) -> Evaluation:
     """A label that training never met counts as an error. Macro means run over true and predicted classes."""
     if not model.sets and any(len(labels) > 1 for labels in label_sets):
         raise LithierError("Some texts have several labels, and this model was trained on one a text.")
-    names, truth = _Truth.of(label_sets, model)
-    answers = Answers.of(model, inputs, max(k, 5) if model.sets else k, n_jobs)
+    # The classes are the model's own, and then those that only the test labels have.
+    codes, names = factorize([*map(str, model.classes.tolist()), *chain.from_iterable(label_sets)])
+    truth = indicators(codes[len(model.classes) :], len(names), list(map(len, label_sets)))
+    answers = model.predict(inputs, max(k, 5) if model.sets else k, n_jobs)
     ranked, chosen = answers.routes.classes, answers.chosen
     right = hits(truth, ranked)
-    predicted = sparse.csr_matrix(
-        (chosen[chosen].astype(int), (np.nonzero(chosen)[0], ranked[chosen])), truth.shape
-    )
-    tallies = Tallies.of_sets(truth, predicted)
     n_unseen = int(np.count_nonzero(truth[:, len(model.classes) :].getnnz(1)))
-    _warn_of_strangers(n_unseen, names[len(model.classes) :], answers.has_word)
-    _, precision, recall, f1 = map(float, tallies.scores())
+    _warn_of_unseen(n_unseen, names[len(model.classes) :], answers.has_word)
+    report = score_predictions(truth, label_matrix(answers.routes, chosen, len(names)), names, ranked)
     scores = Evaluation(
         n=len(ranked),
-        accuracy=exact_sets(truth, predicted),
+        accuracy=report.accuracy,
         top_k=min(k, ranked.shape[1]),
         top_k_accuracy=float(right[:, :k].any(axis=1).mean()),
-        macro_precision=precision,
-        macro_recall=recall,
-        macro_f1=f1,
+        macro_precision=report.precision,
+        macro_recall=report.recall,
+        macro_f1=report.f1,
         unseen_labels=n_unseen,
         no_known_word=int(np.sum(~answers.has_word)),
     )
     if model.sets:
         scores |= Evaluation(
-            micro_f1=tallies.micro_f1(),
-            precision_at_1=precision_at(1, truth, ranked),
-            precision_at_3=precision_at(3, truth, ranked),
-            precision_at_5=precision_at(5, truth, ranked),
+            micro_f1=report.micro_f1,
+            precision_at_1=report.precision_at[1],
+            precision_at_3=report.precision_at[3],
+            precision_at_5=report.precision_at[5],
         )
     else:
         scores |= _of_one_label(model, answers, truth.indices, names)
-    if answers.probabilities is not None and chosen.any():
+    if model.calibration and chosen.any():
         scores["calibration_error"] = calibration_error(answers.probabilities[chosen], right[chosen])
         scores["mean_probability"] = float(answers.probabilities[chosen].mean())
         scores["asked_precisions"] = asked_precisions(model, answers, right, label_sets)
-    return scores | Evaluation(per_class=_by_class(tallies, names))
+    return scores | Evaluation(per_class=_class_rows(report.by_class))
 
 
-def _warn_of_strangers(n_unseen: int, unseen: Sequence[str], has_word: np.ndarray) -> None:
+def _class_rows(scores: ScoresByClass) -> list[ClassScores]:
+    rows = zip(
+        scores["names"], scores["precision"], scores["recall"], scores["f1"], scores["support"], strict=True
+    )
+    return [
+        ClassScores(label=label, precision=precision, recall=recall, f1=f1, support=support)
+        for label, precision, recall, f1, support in rows
+    ]
+
+
+def _warn_of_unseen(n_unseen: int, unseen: Sequence[str], has_word: np.ndarray) -> None:
     if n_unseen:
         warn(
-            f"{n_unseen:,} text(s) have labels that training never met, and count as errors: {some(unseen)}."
+            f"{n_unseen:,} text(s) have labels that training never met, and count as errors: {quoted_list(unseen)}."
         )
     if not has_word.all():
         warn(f"{np.sum(~has_word):,} text(s) are empty or have no known word.")
@@ -149,11 +184,66 @@ def _of_one_label(model: Model, answers: Answers, true: np.ndarray, names: list[
     return scores
 
 
-def _by_class(tallies: Tallies, names: list[str]) -> list[ClassScores]:
-    precision, recall, f1 = (each.tolist() for each in tallies.by_class())
+def errors_by_level(graph: Graph, true: np.ndarray, leaves: np.ndarray) -> list[LevelErrors]:
+    """Where each error was made: at the last node on its path that still held the true class.
+
+    The root is level 1. A label that the model lacks is lost at level 0. An error above a leaf is what the
+    paper calls blocking.
+    """
+    paths, held = graph.paths(), [set(graph.classes(node).tolist()) for node in range(graph.n_nodes)]
+    levels = Counter(
+        sum(code in held[node] for node in paths[leaf]) for code, leaf in zip(true, leaves, strict=True)
+    )
     return [
-        ClassScores(
-            label=names[i], precision=precision[i], recall=recall[i], f1=f1[i], support=int(tallies.true[i])
-        )
-        for i in np.flatnonzero(tallies.present)
+        LevelErrors(level=level, errors=levels[level], share=levels[level] / max(len(true), 1))
+        for level in range(0 if levels[0] else 1, max(map(len, paths)) + 1)
     ]
+
+
+def accuracy_by_level(taxonomy: Taxonomy, pairs: Sequence[tuple[str, str]]) -> list[LevelAccuracy]:
+    """From pairs of a true and a predicted code. The top of the tree is level 1."""
+    texts, right = Counter[int](), Counter[int]()
+    for (true, predicted), count in Counter(pairs).items():
+        above_prediction = taxonomy.lineage(predicted)
+        for level, code in enumerate(reversed(taxonomy.lineage(true)), 1):
+            texts[level] += count
+            right[level] += count if code in above_prediction else 0
+    return [
+        LevelAccuracy(level=level, texts=n, accuracy=right[level] / n) for level, n in sorted(texts.items())
+    ]
+
+
+def coverage_by_score(scores: np.ndarray, right: np.ndarray) -> list[ScoreCoverage]:
+    """At thresholds that answer about a tenth fewer rows each."""
+    thresholds = np.floor(thresholds_by_tenths(scores) * 1e4) / 1e4
+    return [
+        ScoreCoverage(threshold=threshold, coverage=float(kept.mean()), accuracy=float(right[kept].mean()))
+        for threshold in np.unique(thresholds).tolist()
+        if (kept := scores >= threshold).any()
+    ]
+
+
+def asked_precisions(
+    model: Model, answers: Answers, right: np.ndarray, label_sets: Sequence[Sequence[str]]
+) -> list[AskedPrecision]:
+    """At the usual precisions that the model can reach. `right` marks the true places of rankings."""
+    ancestors, held = model.ancestors, right[answers.chosen][:, None]
+    if model.taxonomy:
+        above_truth = [model.taxonomy.lineage(labels[0]) for labels in label_sets]
+        above_best = ancestors.nodes[answers.routes.classes[:, 0]].tolist()
+        pairs = zip(above_best, above_truth, strict=True)
+        held = np.array([[str(ancestors.names[node]) in true for node in nodes] for nodes, true in pairs])
+    rows = []
+    for asked in _PRECISIONS:
+        with suppress(LithierError):
+            steps = answers.accepting(model.thresholds(asked)).steps[answers.chosen]
+            accepted = np.flatnonzero(steps >= 0)
+            rows.append(
+                AskedPrecision(
+                    asked=asked,
+                    coverage=len(accepted) / len(steps),
+                    by_ancestors=float(np.mean(steps > 0)),
+                    precision=float(held[accepted, steps[accepted]].mean()) if len(accepted) else None,
+                )
+            )
+    return rows

@@ -9,10 +9,9 @@ from typing import Any, NotRequired, TypedDict
 import numpy as np
 from scipy import sparse
 
-from lithier.hierarchy.routing import Routes
+from lithier.hierarchy.search import Routes
 from lithier.model.model import Model
-from lithier.text.blocks import Extractor
-from lithier.text.categories import Categories
+from lithier.text.blocks import Categories, Extractor
 from lithier.text.inputs import Inputs
 from lithier.text.ngrams import Vocabulary
 from lithier.text.words import spaced_words
@@ -57,13 +56,13 @@ class Explainer:
         weights.eliminate_zeros()
         return weights
 
-    def drivers(self, inputs: Inputs, routes: Routes, n_terms: int) -> Iterator[list[tuple[str, float]]]:
+    def top_terms(self, inputs: Inputs, routes: Routes, n_terms: int) -> Iterator[list[tuple[str, float]]]:
         """For each row, the words, phrases and categories that add most to the margins on its best path.
 
         All of an embedding's dimensions count as one term.
         """
         features = self._model.space.transform(inputs, n_jobs=1)
-        names = {extractor: extractor.terms_in(inputs) for extractor, _ in self._model.space.blocks}
+        names = {extractor: extractor.terms_in(inputs) for extractor in self._model.space.extractors}
         for row, (code, leaf) in enumerate(zip(routes.classes[:, 0], routes.leaves[:, 0], strict=True)):
             shares = (self._path_signs(code, leaf) @ self._weights).multiply(features[row]).tocsr()
             by_block: dict[Extractor, Counter] = defaultdict(Counter)

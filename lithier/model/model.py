@@ -1,19 +1,25 @@
-"""A trained text classifier, as plain arrays. It needs no scikit-learn, which takes a second to import."""
+"""A trained text classifier, and its answers. Neither needs scikit-learn, which takes a second to import."""
 
-from typing import Any, NamedTuple
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from lithier.errors import LithierError
-from lithier.formats.layout import Layout
+from lithier.formats.table import Layout
 from lithier.hierarchy.graph import Graph
-from lithier.hierarchy.routing import Weights
-from lithier.model.calibration import Calibration
-from lithier.model.search import Search, search
-from lithier.model.taxonomy import Taxonomy
-from lithier.model.track_record import TrackRecord
-from lithier.text.feature_space import FeatureSpace
-from lithier.text.inputs import Inputs
+from lithier.hierarchy.labels import LabelSets
+from lithier.hierarchy.search import Routes, choose_labels, route
+from lithier.hierarchy.weights import Weights
+from lithier.model.calibration import N_RANKED, Calibration, OutOfFoldAnswers, first_accepted_step
+from lithier.model.taxonomy import Ancestors, Taxonomy
+from lithier.text.features import FeatureSpace
+from lithier.text.inputs import Inputs, batches
+from lithier.text.ngrams import CHARACTERS_PER_BATCH
+from lithier.threads import thread_map
 
 
 class NotCalibrated(LithierError, AttributeError):
@@ -26,35 +32,130 @@ class NotCalibrated(LithierError, AttributeError):
         )
 
 
-class SetShape(NamedTuple):
-    """Where texts have several labels: how many a training text had, and the form that they came in."""
-
-    fewest: int
-    most: int
-    form: str  # lists, dense or sparse
-
-
-class Model(NamedTuple):
-    """All that a model file holds."""
+@dataclass(frozen=True, eq=False)
+class Model:
+    """Everything that a model file holds. `train_model` makes one."""
 
     space: FeatureSpace
     graph: Graph
     weights: Weights
     classes: np.ndarray
-    parameters: dict[str, Any]  # of `TextClassifier`, as its `get_params` gives them
+    parameters: dict[str, Any]  # the `TrainingSettings` that it was trained with
     layout: Layout  # the columns that it was trained on
-    sets: SetShape | None = None  # None where a text has one label
+    sets: LabelSets | None = None  # None where a text has one label
     taxonomy: Taxonomy | None = None
     calibration: Calibration | None = None  # this and the next come from a cross-validation
-    track_record: TrackRecord | None = None
+    out_of_fold: OutOfFoldAnswers | None = None
 
-    def search(self, inputs: Inputs, k: int, n_jobs: int | None) -> Search:
-        """Each row's `k` best classes, or all of them if there are fewer."""
-        k = min(k, len(self.classes))
-        return search(self.space, self.graph, self.weights, inputs, self.parameters["beam"], k, n_jobs)
+    def predict(self, inputs: Inputs, k: int = 1, n_jobs: int | None = -1) -> Answers:
+        """Rank each row's `k` best classes, and as many more as label sets and probabilities need."""
+        k = max(k, self.sets.most if self.sets else 1, N_RANKED if self.calibration else 1)
+        k, beam = min(k, len(self.classes)), self.parameters["beam"]
+
+        def predict_batch(span: slice) -> tuple[np.ndarray, ...]:
+            features, has_word = self.space.read(inputs.take(span))
+            return *route(features, self.graph, self.weights, beam, k, n_jobs=1), has_word
+
+        self.space.prepare(inputs, n_jobs)
+        found = thread_map(predict_batch, batches(inputs.sizes(), CHARACTERS_PER_BATCH), n_jobs)
+        *routes, has_word = map(np.concatenate, zip(*found, strict=True))
+        return Answers(self, inputs, Routes(*routes), has_word)
 
     def thresholds(self, precision: float) -> np.ndarray:
-        """The least probability at which a class, and then each of its ancestors, keeps this precision."""
-        if self.track_record is None:
+        """Return the least probability at which a class, and each ancestor in turn, keeps this precision."""
+        if self.out_of_fold is None:
             raise NotCalibrated
-        return self.track_record.thresholds(precision)
+        return self.out_of_fold.thresholds(precision)
+
+    @cached_property
+    def ancestors(self) -> Ancestors:
+        """Each class's ancestors in the code tree."""
+        return Ancestors.of(self.classes.tolist(), self.taxonomy)
+
+
+@dataclass(frozen=True, eq=False)
+class Answers:
+    """A model's answers for some rows. `predict`, `evaluate`, `train --cv` and Python all read these.
+
+    A two-dimensional array has a row for each input row, and a column for each rank.
+    """
+
+    model: Model
+    inputs: Inputs
+    routes: Routes  # the ranked classes and their scores
+    has_word: np.ndarray  # whether the row has a word that training met
+    thresholds: np.ndarray | None = None  # this and the next say what is accepted: see `accepting`
+    min_score: float = 0.0
+
+    def accepting(self, thresholds: np.ndarray | None, min_score: float = 0.0) -> Answers:
+        """Accept only answers that reach the model's `thresholds` for some precision, and this score."""
+        return replace(self, thresholds=thresholds, min_score=min_score)
+
+    @cached_property
+    def is_empty(self) -> np.ndarray:
+        """Whether each row has nothing but spaces."""
+        return self.inputs.empty_rows()
+
+    @cached_property
+    def chosen(self) -> np.ndarray:
+        """Which ranks are predicted: the first alone, or each label of a set."""
+        return choose_labels(self.routes, self.model.sets)
+
+    @cached_property
+    def probabilities(self) -> np.ndarray:
+        """The probability of the class at each rank."""
+        if self.model.calibration is None:
+            raise NotCalibrated
+        return self.model.calibration.probabilities(self.routes.margins)
+
+    @cached_property
+    def probabilities_by_step(self) -> np.ndarray:
+        """A row for each predicted label, in order: its probability, and then those of its ancestors."""
+        if self.model.sets:
+            return self.probabilities[self.chosen][:, None]
+        return self.model.ancestors.probabilities(self.routes.classes, self.probabilities)
+
+    @cached_property
+    def steps(self) -> np.ndarray:
+        """What is accepted at each rank: 0 for the class, 1 for its parent and so on, and -1 for nothing."""
+        steps = np.where(self.chosen, 0, -1)
+        if self.thresholds is not None:
+            # In float32, as are the answers that the thresholds were set on.
+            steps[self.chosen] = first_accepted_step(
+                self.probabilities_by_step.astype(np.float32), self.thresholds
+            )
+            steps[self.is_empty] = -1
+        return np.where(self.routes.scores >= self.min_score, steps, -1)
+
+    def labels(self) -> np.ndarray:
+        """Return each row's best class, or the ancestor that is accepted in its place, or None."""
+        names, nodes = self.model.ancestors
+        step = self.steps[:, 0]
+        return names[np.where(step >= 0, nodes[self.routes.classes[:, 0], step], -1)]
+
+    def guesses(self) -> np.ndarray:
+        """Return each row's best class where that is not its label, and None where it is."""
+        return self.model.ancestors.names[np.where(self.steps[:, 0] != 0, self.routes.classes[:, 0], -1)]
+
+    def label_sets(self) -> list[list[Any]]:
+        """Return each row's accepted classes, best first."""
+        rows = zip(self.routes.classes, self.steps >= 0, strict=True)
+        return [self.model.classes[ranked[accepted]].tolist() for ranked, accepted in rows]
+
+    def label_probabilities(self) -> np.ndarray:
+        """Return the probability of each row's label, or of its best class where it has no label."""
+        if self.model.sets:
+            return self.probabilities[:, 0]
+        return self.probabilities_by_step[np.arange(len(self.steps)), self.steps[:, 0].clip(0)]
+
+    def flags(self) -> np.ndarray:
+        """Return the first reason for a person to look at each row, or None."""
+        step = self.steps[:, 0]
+        reasons = {
+            "empty": self.is_empty,
+            "ancestor": step > 0,
+            "no_known_word": ~self.has_word,
+            "abstained": self.routes.scores[:, 0] < self.min_score,
+            "review": (step < 0) & self.chosen[:, 0],
+        }
+        return np.select(list(reasons.values()), np.array(list(reasons), object), np.array(None))

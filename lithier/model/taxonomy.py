@@ -1,13 +1,18 @@
-"""A tree of codes, of which a model's classes are mostly the leaves."""
+"""A tree of codes, whose leaves are usually a model's classes."""
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from numbers import Integral
 from pathlib import Path
+from typing import Any, NamedTuple
 
-from lithier.errors import LithierError, some, warn
-from lithier.formats.reader import Source, open_table
+import numpy as np
+
+from lithier.errors import LithierError, quoted_list, warn
+from lithier.formats.reader import open_table
+from lithier.formats.source import Source
 from lithier.formats.table import Table, clean
+from lithier.model.calibration import N_RANKED
 
 MAX_DEPTH = 32
 
@@ -47,7 +52,7 @@ class Taxonomy:
             codes.append(self.parents[codes[-1]])
         return codes
 
-    def titled_classes(self, titles: Mapping[str, str], labels: Collection[str]) -> list[tuple[str, str]]:
+    def title_examples(self, titles: Mapping[str, str], labels: Collection[str]) -> list[tuple[str, str]]:
         """The titles that serve as training texts, each with its class.
 
         A title counts for its own code if that is a label or a leaf. Where the tree goes deeper than the
@@ -63,11 +68,13 @@ class Taxonomy:
                 found.append((title, code))
         return found
 
-    def warn_of_strangers(self, labels: Collection[str]) -> None:
+    def warn_of_unknown_labels(self, labels: Collection[str]) -> None:
         """Name the labels that have no ancestor, and so nothing to fall back to."""
         inner = set(self.parents.values())
         if strangers := [each for each in labels if len(self.lineage(each)) == 1 and each not in inner]:
-            warn(f"{len(strangers):,} label(s) have no ancestor in the tree: {some(strangers, most=5)}.")
+            warn(
+                f"{len(strangers):,} label(s) have no ancestor in the tree: {quoted_list(strangers, most=5)}."
+            )
 
 
 def read_taxonomy(path: Path) -> tuple[Taxonomy, dict[str, str]]:
@@ -115,3 +122,36 @@ def _columns(table: Table) -> tuple[int, int, int | None]:
     if code is None or parent is None:
         raise LithierError(f"{table.source} needs the columns `code` and `parent`. {table.found()}")
     return code, parent, title if named[2] is not None or len(table.columns) == 3 else None
+
+
+class Ancestors(NamedTuple):
+    """`nodes` has a row a class: the class, its parent and so on, as positions in `names`, and then -1."""
+
+    names: np.ndarray  # the classes, then the other ancestors, and last None, which -1 picks
+    nodes: np.ndarray
+
+    @staticmethod
+    def of(classes: Sequence[Any], taxonomy: Taxonomy | None) -> "Ancestors":
+        """Without a taxonomy, each class stands alone."""
+        if taxonomy is None:
+            return Ancestors(np.array([*classes, None], object), np.arange(len(classes))[:, None])
+        numbers = {str(name): code for code, name in enumerate(classes)}
+        lineages = [taxonomy.lineage(str(name)) for name in classes]
+        nodes = np.full((len(classes), max(map(len, lineages))), -1)
+        for code, lineage in enumerate(lineages):
+            nodes[code, : len(lineage)] = [numbers.setdefault(each, len(numbers)) for each in lineage]
+        return Ancestors(np.array([*classes, *list(numbers)[len(classes) :], None], object), nodes)
+
+    def holds(self, best: np.ndarray, others: np.ndarray) -> np.ndarray:
+        """For each row and step, whether that ancestor of its `best` class has its other class under it."""
+        ancestors = self.nodes[best]
+        return (ancestors[:, :, None] == self.nodes[others][:, None, :]).any(axis=2) & (ancestors >= 0)
+
+    def probabilities(self, ranked: np.ndarray, probabilities: np.ndarray) -> np.ndarray:
+        """For each row and step up from its best class, the summed probability of the classes under it."""
+        if self.nodes.shape[1] == 1:
+            return probabilities[:, :1]
+        best, total = ranked[:, 0], np.zeros((len(ranked), self.nodes.shape[1]))
+        for place in range(min(ranked.shape[1], N_RANKED)):
+            total += probabilities[:, place, None] * self.holds(best, ranked[:, place])
+        return np.where(self.nodes[best] >= 0, total, np.nan)

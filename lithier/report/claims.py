@@ -1,29 +1,221 @@
-"""Measure the claims that a config declares, in our results and in the paper's tables."""
+"""Measure each claim of a config, in our results and in the paper's tables, and give it a verdict."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from math import isnan, nan
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from lithier.config.cell import BASE
-from lithier.config.views import ClaimSpec, Filter
+from lithier.config.cells import BASE
+from lithier.config.schema import ClaimSpec, Filter
 from lithier.datasets.catalogue import CATALOGUE, load_named
-from lithier.report.display import label
-from lithier.report.evidence import (
+from lithier.report.display import DisplayNames, label
+from lithier.report.frames import SCORES, having, matching_published_table, sign_of, with_equal_repeats
+from lithier.report.t_test import (
     ACTUAL,
     NO_CONTRAST,
     Contrast,
-    Evidence,
-    Procedure,
+    ContrastKey,
+    PairedTests,
+    SignificanceTest,
+    contrast_key,
     methods_in,
-    sides_of,
 )
-from lithier.report.findings import Finding, Phrases, Printed, measure_of
-from lithier.report.frames import having, on_equal_terms, printed_beside, sign_of
-from lithier.report.wording import Wording
-from lithier.statistics.significance import Estimate, slope
+from lithier.statistics.significance import ALPHA, NOISE, Estimate, holm, prediction_half_width, slope
+
+SUPPORTED, CONTRADICTED, INCONCLUSIVE, NOT_RUN = "supported", "contradicted", "inconclusive", "not run"
+CONSISTENT, SMALLER, LARGER = "consistent", "smaller", "larger"
+
+
+class PublishedEffect(NamedTuple):
+    """The paper's effect, and what it is measured in there."""
+
+    effect: float = nan
+    measure: str = ""
+
+
+class FindingText(NamedTuple):
+    """The parts of a finding as a reader is told them."""
+
+    claim: str
+    on: str
+    rival: str
+    measure: str
+
+
+@dataclass(frozen=True)
+class Finding:
+    """One claim against one rival. Its effect is positive where it favours the claim."""
+
+    config: str
+    variant: str
+    claim: str
+    on: str  # the value of the claim's `each`
+    against: str
+    spec: ClaimSpec
+    words: FindingText
+    contrast: Contrast
+    cells: pd.DataFrame  # of both sides
+    sides: ContrastKey
+    printed: PublishedEffect
+    collapsed: float  # the share of the cells in which the hierarchy is one leaf
+    is_collapsed: bool  # whether that leaves nothing to compare
+    holm_p: float = nan
+    verdict: str = ""  # of the whole claim, once it is judged
+
+    @property
+    def estimate(self) -> Estimate:
+        """Our effect, with its interval and test."""
+        return self.contrast.estimate
+
+    @property
+    def title(self) -> str:
+        """The claim in words, with what it is asked of."""
+        return f"{self.words.claim}: {self.words.on}" if self.on else self.words.claim
+
+    @property
+    def measure(self) -> str:
+        """What the effect is measured in."""
+        return measure_of(self.spec, self.spec.metric)
+
+    @property
+    def margin(self) -> float:
+        """The effect that counts as none. The default is for scores and percentages, not for seconds."""
+        spec = self.spec
+        has_one = spec.metric in SCORES or spec.relative or "margin" in spec.model_fields_set
+        return spec.margin_of_effect if spec.kind == "no_worse" or (spec.kind == "beats" and has_one) else nan
+
+    @property
+    def negligible(self) -> bool | None:
+        """Whether the whole interval lies within the margin; None without either."""
+        if isnan(self.margin) or isnan(self.estimate.low):
+            return None
+        return bool(-self.margin < self.estimate.low and self.estimate.high < self.margin)
+
+    @property
+    def test_verdict(self) -> str:
+        """The verdict against this rival alone."""
+        if self.contrast.differences.empty:
+            return NOT_RUN
+        estimate = self.estimate
+        if self.spec.kind == "finds":
+            holds, fails = estimate.effect == 1, estimate.effect < 1
+        elif self.spec.kind == "no_worse":
+            holds, fails = estimate.low > -self.margin, estimate.high < -self.margin
+        else:
+            is_significant = self.holm_p < ALPHA
+            holds, fails = is_significant and estimate.effect > 0, is_significant and estimate.effect < 0
+        if self.is_collapsed or not (holds or fails):
+            return INCONCLUSIVE
+        return SUPPORTED if holds else CONTRADICTED
+
+    @property
+    def comparable(self) -> float:
+        """The paper's effect if it is in our measure, and else NaN."""
+        return self.printed.effect if self.printed.measure == self.measure else nan
+
+    @property
+    def one_run(self) -> tuple[float, float]:
+        """The 95% prediction interval for the effect of a single run, which is what a paper prints."""
+        effect = self.estimate.effect
+        if self.spec.kind == "finds":
+            return effect, effect
+        reach = nan if isnan(self.estimate.low) else prediction_half_width(self.estimate, self.contrast.runs)
+        return effect - reach, effect + reach
+
+    @property
+    def published_effect(self) -> str:
+        """How our effect stands to the paper's; empty where the two cannot be compared."""
+        low, high = self.one_run
+        if isnan(self.comparable) or isnan(low):
+            return ""
+        if self.comparable > high + NOISE:
+            return SMALLER
+        return LARGER if self.comparable < low - NOISE else CONSISTENT
+
+    @property
+    def runs_reaching(self) -> int | None:
+        """How many of our single runs favour the claim at least as much as the paper's figure does."""
+        runs = self.contrast.runs
+        return (
+            int(np.sum(runs >= self.comparable - NOISE)) if len(runs) and not isnan(self.comparable) else None
+        )
+
+
+def measure_of(claim: ClaimSpec, metric: str, term: Callable[[str], str] = str) -> str:
+    """What a claim's effect is measured in. `term` puts the metric and the dimension into words."""
+    if claim.kind == "finds":
+        return "share of sets found exactly"
+    measure = f"{term(metric)} saved, %" if claim.relative else term(metric)
+    return f"{measure}, per unit of {term(str(claim.over))}" if claim.kind == "grows" else measure
+
+
+def grouped(findings: Iterable[Finding], key: Callable[[Finding], Hashable]) -> list[list[Finding]]:
+    """The findings in groups of equal key, in the order of first appearance."""
+    groups: dict[Hashable, list[Finding]] = {}
+    for finding in findings:
+        groups.setdefault(key(finding), []).append(finding)
+    return list(groups.values())
+
+
+def by_claim(findings: Iterable[Finding]) -> list[list[Finding]]:
+    """The findings in the groups that each get one verdict."""
+    return grouped(findings, lambda each: (each.config, each.variant, each.claim, each.on))
+
+
+def in_base_variant(findings: Iterable[Finding]) -> list[Finding]:
+    """Those of the grid itself, without its variants."""
+    return [finding for finding in findings if finding.variant == BASE]
+
+
+def judge(findings: Sequence[Finding]) -> list[Finding]:
+    """Add Holm's p and the verdicts. The tests of one variant are one family."""
+    judged = []
+    for family in grouped(findings, lambda each: each.variant):
+        adjusted = holm([nan if each.is_collapsed else each.estimate.p for each in family])
+        corrected = [replace(each, holm_p=float(p)) for each, p in zip(family, adjusted, strict=True)]
+        for rivals in by_claim(corrected):
+            verdict = _of_all({each.test_verdict for each in rivals})
+            judged += [replace(each, verdict=verdict) for each in rivals]
+    return judged
+
+
+def _of_all(verdicts: set[str]) -> str:
+    """A claim must hold against each rival."""
+    if CONTRADICTED in verdicts:
+        return CONTRADICTED
+    return verdicts.pop() if len(verdicts) == 1 else INCONCLUSIVE
+
+
+def as_frame(findings: Iterable[Finding]) -> pd.DataFrame:
+    """The findings as `verdicts.csv` has them. docs/claims.md explains the columns."""
+    return pd.DataFrame(list(map(_row, findings)))
+
+
+def _row(finding: Finding) -> dict[str, object]:
+    def fields(owner: object, names: str) -> dict[str, object]:
+        return {name: getattr(owner, name) for name in names.split()}
+
+    runs, reaching = len(finding.contrast.runs), finding.runs_reaching
+    return {
+        **fields(finding, "config variant claim"),
+        "text": finding.words.claim,
+        "kind": finding.spec.kind,
+        **fields(finding, "on against measure margin"),
+        "n": len(finding.contrast.differences),
+        **fields(finding.estimate, "effect low high df t p"),
+        "published": finding.printed.effect,
+        "published_measure": finding.printed.measure,
+        **fields(finding, "holm_p test_verdict verdict negligible published_effect"),
+        **dict(zip(["one_run_low", "one_run_high"], finding.one_run, strict=True)),
+        "runs": runs or None,
+        "share_reaching": nan if reaching is None else reaching / runs,
+        "test": finding.contrast.test.name.lower(),
+        **fields(finding.estimate, "se se_documents se_repeats"),
+        "collapsed": finding.collapsed,
+    }
 
 
 class _Question(NamedTuple):
@@ -37,13 +229,13 @@ class _Question(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Examiner:
+class ClaimEvaluator:
     """Puts the claims of one config to its frame of results."""
 
     config: str
     frame: pd.DataFrame
-    evidence: Evidence
-    wording: Wording
+    paired_tests: PairedTests
+    display_names: DisplayNames
 
     def measure(self, claims: dict[str, ClaimSpec]) -> list[Finding]:
         """A finding for each rival of each claim in each variant, not yet judged."""
@@ -68,8 +260,8 @@ class Examiner:
 
     def _finding(self, question: _Question, rows: pd.DataFrame) -> Finding:
         name, claim, variant, on, change = question
-        subject, rival = having(rows, claim.own_cells(BASE)), having(rows, claim.rival(change))
-        cells = on_equal_terms(rows.loc[subject.index.union(rival.index)])
+        subject, rival = having(rows, claim.subject_filter(BASE)), having(rows, claim.rival(change))
+        cells = with_equal_repeats(rows.loc[subject.index.union(rival.index)])
         subject, rival = (side[side.index.isin(cells.index)] for side in (subject, rival))
         # A hierarchy of one leaf is the flat SVM, so it says nothing of how a hierarchy does.
         is_of_classifiers = any(
@@ -77,7 +269,7 @@ class Examiner:
         )
         collapsed = cells["collapsed"] & is_of_classifiers
         contrast = self._contrast(claim, *(side[~collapsed[side.index]] for side in (subject, rival)))
-        is_void = bool(contrast.leads.empty and collapsed.any())
+        is_collapsed = bool(contrast.differences.empty and collapsed.any())
         return Finding(
             self.config,
             variant,
@@ -86,12 +278,12 @@ class Examiner:
             against="".join(label(value) for [value] in change.values()),
             spec=claim,
             words=self._words(question),
-            contrast=self._contrast(claim, subject, rival) if is_void else contrast,
+            contrast=self._contrast(claim, subject, rival) if is_collapsed else contrast,
             cells=cells,
-            sides=sides_of(methods_in(subject), methods_in(rival), claim.metric),
+            sides=contrast_key(methods_in(subject), methods_in(rival), claim.metric),
             printed=_printed(claim, subject, rival),
             collapsed=float(collapsed.mean()) if len(cells) else 0.0,
-            is_void=is_void,
+            is_collapsed=is_collapsed,
         )
 
     def _contrast(self, claim: ClaimSpec, subject: pd.DataFrame, rival: pd.DataFrame) -> Contrast:
@@ -100,54 +292,62 @@ class Examiner:
             return NO_CONTRAST
         if claim.kind == "finds":
             found = subject[metric].dropna()
-            return Contrast(Estimate(found.mean()), Procedure.EXACT, found.to_frame(ACTUAL))
-        leads = _leads(claim, metric, *self.evidence.pair(subject, rival, metric, claim.over))
+            return Contrast(Estimate(found.mean()), SignificanceTest.EXACT, found.to_frame(ACTUAL))
+        differences = _differences(claim, metric, *self.paired_tests.pair(subject, rival, metric, claim.over))
         if claim.kind == "grows":
-            estimate = _slope_of(leads[ACTUAL])
-            return Contrast(estimate, Procedure.NONE if np.isnan(estimate.p) else Procedure.SLOPE, leads)
-        return self.evidence.judge(leads, pd.concat([subject, rival]), metric, claim.over, claim.relative)
+            estimate = _slope_of(differences[ACTUAL])
+            return Contrast(
+                estimate,
+                SignificanceTest.NONE if np.isnan(estimate.p) else SignificanceTest.SLOPE,
+                differences,
+            )
+        return self.paired_tests.judge(
+            differences, pd.concat([subject, rival]), metric, claim.over, claim.relative
+        )
 
-    def _words(self, question: _Question) -> Phrases:
-        claim, wording = question.claim, self.wording
-        return Phrases(
+    def _words(self, question: _Question) -> FindingText:
+        claim, display_names = question.claim, self.display_names
+        return FindingText(
             claim.text or question.name,
-            "" if question.on is None else wording.value(str(claim.each), question.on),
-            "".join(wording.value(key, value) for key, [value] in question.change.items()),
-            measure_of(claim, claim.metric, wording.term),
+            "" if question.on is None else display_names.value(str(claim.each), question.on),
+            "".join(display_names.value(key, value) for key, [value] in question.change.items()),
+            measure_of(claim, claim.metric, display_names.term),
         )
 
 
-def _leads(claim: ClaimSpec, metric: str, subject: pd.DataFrame, rival: pd.DataFrame) -> pd.DataFrame:
-    leads = sign_of(metric) * (subject - rival)
-    return 100 * leads / rival if claim.relative else leads
+def _differences(claim: ClaimSpec, metric: str, subject: pd.DataFrame, rival: pd.DataFrame) -> pd.DataFrame:
+    differences = sign_of(metric) * (subject - rival)
+    return 100 * differences / rival if claim.relative else differences
 
 
-def _slope_of(leads: pd.Series) -> Estimate:
-    return slope(pd.to_numeric(leads.index, errors="coerce").to_numpy(float), leads.to_numpy())
+def _slope_of(differences: pd.Series) -> Estimate:
+    return slope(pd.to_numeric(differences.index, errors="coerce").to_numpy(float), differences.to_numpy())
 
 
-def _printed(claim: ClaimSpec, subject: pd.DataFrame, rival: pd.DataFrame) -> Printed:
+def _printed(claim: ClaimSpec, subject: pd.DataFrame, rival: pd.DataFrame) -> PublishedEffect:
     """The same effect in the rows of the paper's tables that match our cells."""
-    tables = [table for name in claim.published if (table := printed_beside(name, subject)) is not None]
+    tables = [
+        table for name in claim.published if (table := matching_published_table(name, subject)) is not None
+    ]
     if not tables:
-        return Printed()
-    table = pd.concat(tables, ignore_index=True).rename(columns={"method": "selection"})
+        return PublishedEffect()
+    table = pd.concat(tables, ignore_index=True)
     ours, theirs = (_matching(table, side) for side in (subject, rival))
     if ours.empty:
-        return Printed()
+        return PublishedEffect()
     if claim.kind == "finds":
         exact = list(map(_is_true_set, ours["dataset"], ours["features"]))
-        return Printed(float(np.mean(exact)), measure_of(claim, ""))
+        return PublishedEffect(float(np.mean(exact)), measure_of(claim, ""))
     if "value" not in table:  # it prints the lead itself
-        leads = ours.set_index(table.columns[0])[table.columns[-1]]
-        effect = _slope_of(leads).effect if claim.kind == "grows" else leads.mean()
-        return Printed(effect, measure_of(claim, claim.metric))
+        differences = ours.set_index(table.columns[0])[table.columns[-1]]
+        effect = _slope_of(differences).effect if claim.kind == "grows" else differences.mean()
+        return PublishedEffect(effect, measure_of(claim, claim.metric))
     if theirs.empty or ours.index.isin(theirs.index).any():  # the paper does not tell the two sides apart
-        return Printed()
+        return PublishedEffect()
     metric = claim.metric if (table["metric"] == claim.metric).any() else table["metric"].iloc[0]
     sides = (side[side["metric"] == metric].assign(repeat=0, fold=0) for side in (ours, theirs))
-    values = Evidence().pair(next(sides), next(sides), "value")
-    return Printed(_leads(claim, metric, *values)[ACTUAL].mean(), measure_of(claim, metric))
+    values = PairedTests().pair(next(sides), next(sides), "value")
+    return PublishedEffect(_differences(claim, metric, *values)[ACTUAL].mean(), measure_of(claim, metric))
 
 
 def _matching(table: pd.DataFrame, cells: pd.DataFrame) -> pd.DataFrame:

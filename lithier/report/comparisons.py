@@ -1,18 +1,29 @@
-"""Tables that set values against a baseline: paired tests, and the share of a cost that is saved."""
+"""Tables that compare methods: paired tests, the share of a cost that is saved, and ranks over data sets."""
 
 from collections.abc import Iterator, Sequence
+from itertools import combinations
+from math import comb
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from lithier.config.cell import Dimensions
-from lithier.config.views import TableSpec
-from lithier.report.display import Built, Grid, GridRow, Shown, Style, label, number, p_value
-from lithier.report.evidence import ACTUAL, Contrast, Evidence, methods_in, sides_of, tests_in_words
-from lithier.report.frames import NothingToShow, on_equal_terms
-from lithier.report.pivot import METRIC_KEYS, metrics_of
-from lithier.statistics.significance import paired
+from lithier.config.cells import Dimensions
+from lithier.config.schema import TableSpec
+from lithier.report.display import (
+    DisplayRow,
+    DisplayTable,
+    ReportTable,
+    Style,
+    TableCell,
+    join_with_and,
+    label,
+    number,
+    p_value,
+)
+from lithier.report.frames import METRIC_KEYS, NothingToShow, sign_of, with_equal_repeats
+from lithier.report.t_test import ACTUAL, Contrast, PairedTests, contrast_key, describe_tests, methods_in
+from lithier.statistics.significance import ALPHA, MeanRanks, mean_ranks, paired, signed_ranks
 
 
 class _Comparison(NamedTuple):
@@ -25,44 +36,44 @@ class _Comparison(NamedTuple):
 
 
 def ttest(
-    spec: TableSpec, rows: pd.DataFrame, printed: pd.DataFrame | None, evidence: Evidence, style: Style
-) -> Built:
+    spec: TableSpec, rows: pd.DataFrame, printed: pd.DataFrame | None, paired_tests: PairedTests, style: Style
+) -> ReportTable:
     """Each value against the baseline: by the report's test and, with `pairs`, by a t-test of those too."""
     records, contrasts, sides = [], [], []
-    for metric in metrics_of(spec):
+    for metric in spec.shown_metrics:
         for down, names, subject, rival in _comparisons(spec, rows):
-            contrasts.append(evidence.contrast(subject, rival, metric))
-            sides.append(sides_of(methods_in(subject), methods_in(rival), metric))
+            contrasts.append(paired_tests.contrast(subject, rival, metric))
+            sides.append(contrast_key(methods_in(subject), methods_in(rival), metric))
             own = sound = contrasts[-1].estimate
             if spec.pairs:
-                ours, theirs = evidence.pair(subject, rival, metric, spec.pairs)
+                ours, theirs = paired_tests.pair(subject, rival, metric, spec.pairs)
                 own = paired((ours - theirs)[ACTUAL].to_numpy())
             tests = {"df": own.df, "t": own.t, "p": own.p, "difference": sound.effect}
-            tests |= {"low": sound.low, "high": sound.high, "corrected_p": sound.p}
+            tests |= {"low": sound.low, "high": sound.high, "difference_p": sound.p}
             records.append({**down, **names, "metric": metric, **tests})
     data = _frame(records)
-    data["holm_p"] = evidence.holm(data["corrected_p"], sides)
+    data["holm_p"] = paired_tests.holm(data["difference_p"], sides)
     keys = list(data.columns[: data.columns.get_loc("metric") + 1])
     data = _beside(data, printed, keys, {"t": "published", "p": "published_p"})
     data["test"] = [contrast.test.name.lower() for contrast in contrasts]
     header = [*map(style.name, keys), "df", "t", "p", "difference [95% interval]", "p (Holm)"]
-    grid = Grid(header, [_shown_test(row, keys, style) for _, row in data.iterrows()])
-    return Built(data, grid, _legend_of_tests(spec.pairs, contrasts))
+    grid = DisplayTable(header, [_shown_test(row, keys, style) for _, row in data.iterrows()])
+    return ReportTable(data, grid, _legend_of_tests(spec.pairs, contrasts))
 
 
-def _shown_test(row: pd.Series, keys: Sequence[str], style: Style) -> GridRow:
+def _shown_test(row: pd.Series, keys: Sequence[str], style: Style) -> DisplayRow:
     return [
         *(style.name(row[key]) for key in keys),
-        Shown(number(row["df"], decimals=0)),
-        Shown(number(row["t"]), printed=number(row.get("published", np.nan))),
-        Shown(p_value(row["p"]), printed=number(row.get("published_p", np.nan))),
-        Shown(style.interval(row["difference"], row["low"], row["high"])),
-        Shown(p_value(row["holm_p"])),
+        TableCell(number(row["df"], decimals=0)),
+        TableCell(number(row["t"]), printed=number(row.get("published", np.nan))),
+        TableCell(p_value(row["p"]), printed=number(row.get("published_p", np.nan))),
+        TableCell(style.interval(row["difference"], row["low"], row["high"])),
+        TableCell(p_value(row["holm_p"])),
     ]
 
 
 def _legend_of_tests(pairs: str | None, contrasts: Sequence[Contrast]) -> str:
-    tests = tests_in_words(contrasts)
+    tests = describe_tests(contrasts)
     holm = "Holm's correction is over this table; a row that is also a claim has the claim's p."
     if not pairs:
         return f"The figures are from {tests}. {holm}"
@@ -73,26 +84,30 @@ def _legend_of_tests(pairs: str | None, contrasts: Sequence[Contrast]) -> str:
 
 
 def change(
-    spec: TableSpec, rows: pd.DataFrame, printed: pd.DataFrame | None, evidence: Evidence, style: Style
-) -> Built:
+    spec: TableSpec, rows: pd.DataFrame, printed: pd.DataFrame | None, paired_tests: PairedTests, style: Style
+) -> ReportTable:
     """The percentage of the baseline's cost that each other value saves."""
-    metric = metrics_of(spec)[0]
+    metric = spec.shown_metrics[0]
     saved = "time_reduction_percent" if metric.endswith("_seconds") else "reduction_percent"
     costs, records = [metric, f"baseline_{metric}"], []
     for down, names, subject, rival in _comparisons(spec, rows):
-        ours, theirs = (np.float64(side[ACTUAL].mean()) for side in evidence.pair(subject, rival, metric))
+        ours, theirs = (np.float64(side[ACTUAL].mean()) for side in paired_tests.pair(subject, rival, metric))
         records.append({**down, saved: 100 * (1 - ours / theirs), **names, costs[0]: ours, costs[1]: theirs})
     data = _beside(_frame(records), printed, list(spec.rows), {saved: "published"})
     labels = [*(key for key in spec.rows if key in data), spec.columns[0], "baseline"]
 
-    def shown(row: pd.Series) -> GridRow:
+    def shown(row: pd.Series) -> DisplayRow:
         paper = number(row.get("published", np.nan), decimals=2)
-        sides = (Shown(f"{row[key]:.3g}") for key in costs)
-        return [*(style.name(row[key]) for key in labels), *sides, Shown(f"{row[saved]:.2f}", printed=paper)]
+        sides = (TableCell(f"{row[key]:.3g}") for key in costs)
+        return [
+            *(style.name(row[key]) for key in labels),
+            *sides,
+            TableCell(f"{row[saved]:.2f}", printed=paper),
+        ]
 
     header = [*map(style.name, [*labels, metric]), f"baseline's {style.name(metric)}", "saved, %"]
-    grid = Grid(header, [shown(row) for _, row in data.iterrows()])
-    return Built(data, grid, "A negative saving is a greater cost than the baseline's.")
+    grid = DisplayTable(header, [shown(row) for _, row in data.iterrows()])
+    return ReportTable(data, grid, "A negative saving is a greater cost than the baseline's.")
 
 
 def _comparisons(spec: TableSpec, rows: pd.DataFrame) -> Iterator[_Comparison]:
@@ -101,7 +116,7 @@ def _comparisons(spec: TableSpec, rows: pd.DataFrame) -> Iterator[_Comparison]:
         down, labels = dict(zip(keys, values, strict=True)), group[axis].map(label)
         for baseline in filter(set(labels).__contains__, spec.baseline):
             for name, subject in group[~labels.isin(spec.baseline)].groupby(axis, sort=False):
-                both = on_equal_terms(pd.concat([subject, group[labels == baseline]]))
+                both = with_equal_repeats(pd.concat([subject, group[labels == baseline]]))
                 is_subject = both.index.isin(subject.index)
                 yield _Comparison(
                     down, {"baseline": baseline, axis: name}, both[is_subject], both[~is_subject]
@@ -122,3 +137,78 @@ def _beside(
     if printed is None or not set(shared) <= set(keys) or not names.keys() <= set(printed):
         return data
     return data.merge(printed[[*shared, *names]].rename(columns=names), "left", on=shared)
+
+
+class RankedMethods(NamedTuple):
+    scores: pd.DataFrame  # a row a data set, a column a method
+    ranking: MeanRanks
+    left_out: str  # a sentence on the data sets that take no part
+
+
+def rank_methods(rows: pd.DataFrame, compared: str, metric: str) -> RankedMethods:
+    rows = with_equal_repeats(rows)
+    every, methods = rows["dataset"].unique(), rows[compared].dropna().unique()
+    if compared.partition(".")[0] == "classifier":
+        rows = rows[~rows["collapsed"]]
+    scores = rows.pivot_table(metric, "dataset", compared, sort=False).reindex(columns=methods).dropna()
+    if min(scores.shape) < 2:
+        raise NothingToShow("ranks need two or more methods that all ran on two or more data sets")
+    absent = join_with_and(name for name in every if name not in scores.index)
+    left_out = (
+        f"Left out, as a method did not run there or its hierarchy collapsed: {absent}." if absent else ""
+    )
+    return RankedMethods(scores, mean_ranks(sign_of(metric) * scores.to_numpy()), left_out)
+
+
+def rank_table(
+    spec: TableSpec, rows: pd.DataFrame, printed: pd.DataFrame | None, paired_tests: PairedTests, style: Style
+) -> ReportTable:
+    """Each method's score on each data set and its mean rank. The CSV file has a row for each two methods."""
+    compared, metric = spec.columns[0], spec.shown_metrics[0]
+    scores, ranks, left_out = rank_methods(rows, compared, metric)
+    records = []
+    for a, b in combinations(range(scores.shape[1]), 2):
+        test = signed_ranks((scores.iloc[:, a] - scores.iloc[:, b]).to_numpy())
+        names = {compared: scores.columns[a], "rival": scores.columns[b], "metric": metric, "n": len(scores)}
+        places = {"mean_rank": ranks.ranks[a], "rival_mean_rank": ranks.ranks[b], "friedman_p": ranks.p}
+        tests = {"difference": test.effect, "low": test.low, "high": test.high, "p": test.p}
+        records.append(names | places | tests | {"holm_p": ranks.pairwise[a, b]})
+    shown = [
+        _rank_row(style.name(name), row.to_numpy(), sign_of(metric), style) for name, row in scores.iterrows()
+    ]
+    shown.append(_rank_row("mean rank", ranks.ranks, -1, Style(decimals=2)))
+    grid = DisplayTable([style.name("dataset"), *map(style.name, scores.columns)], shown)
+    legend = (
+        f"The mean {style.name(metric)}; the best of each row is bold. {_rank_tests(scores, ranks, style)}"
+    )
+    return ReportTable(
+        pd.DataFrame(records), grid, f"{legend} {left_out}".strip(), _rank_summary(scores, ranks, style)
+    )
+
+
+def _rank_summary(scores: pd.DataFrame, ranks: MeanRanks, style: Style) -> str:
+    names = list(map(style.name, scores.columns))
+    is_ahead = ranks.differ() & np.less.outer(ranks.ranks, ranks.ranks)
+    wins = join_with_and(f"{names[a]} is better than {names[b]}" for a, b in np.argwhere(is_ahead))
+    return (
+        f"Across {len(scores)} data sets, {wins or f'no two of {join_with_and(names)} differ significantly'}."
+    )
+
+
+def _rank_row(name: str, values: np.ndarray, sign: int, style: Style) -> DisplayRow:
+    merits = (sign * values).round(12)
+    return [name, *map(TableCell, map(style.score, values), merits == merits.max())]
+
+
+def _rank_tests(scores: pd.DataFrame, ranks: MeanRanks, style: Style) -> str:
+    (n_sets, n_methods), names = scores.shape, list(map(style.name, scores.columns))
+    pairs = "; ".join(
+        f"{names[a]} against {names[b]}, {p_value(ranks.pairwise[a, b])}"
+        for a, b in combinations(range(n_methods), 2)
+    )
+    text = f"Wilcoxon's signed-rank test across the {n_sets} data sets gives Holm's p of: {pairs}."
+    if n_methods > 2:
+        text = f"Friedman's test of any difference gives p = {p_value(ranks.p)}. {text}"
+    if comb(n_methods, 2) * 2.0 ** (1 - n_sets) >= ALPHA:
+        text += " With so few data sets, not even a method that wins on each can be significantly better."
+    return text

@@ -1,6 +1,6 @@
 """Figures of fitted models: a class hierarchy, MHCC's cut, a ranking, scores, and selectors side by side."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -13,20 +13,19 @@ from numpy.polynomial import Polynomial
 from lithier import escape
 
 if TYPE_CHECKING:
-    from lithier.experiment.outcome import Drawing, DrawnNode
-    from lithier.selection.columns import Outline
-    from lithier.selection.comparison import Trial
+    from lithier.experiment.results import Drawing, DrawnNode
+    from lithier.selection.check import Trial
+    from lithier.selection.columns import ColumnSelector, RankingSummary
 
 _KEPT, _MARKED = "#0072b2", "#d55e00"
-_MOST_LINES_A_NODE = 12
-_MOST_FEATURES = 40
+_MAX_LINES_PER_NODE = 12
+_MAX_FEATURES = 40
 _BOX_WIDTH = 0.8
 _MARKERS = "os^vDPX*<>"
 
 
-def hierarchy(details: Mapping[str, "Drawing"]) -> Figure:
-    """The drawing under the key `hierarchy`: a box of classes for each node, levels from left to right."""
-    drawing = details["hierarchy"]
+def hierarchy(drawing: "Drawing") -> Figure:
+    """Draw a box of classes for each node, with the levels from left to right."""
     nodes = drawing["nodes"]
     n_levels = max(node["level"] for node in nodes) + 1
     levels = [[node for node in nodes if node["level"] == level] for level in range(n_levels)]
@@ -48,7 +47,7 @@ def hierarchy(details: Mapping[str, "Drawing"]) -> Figure:
 
 
 def _height(node: "DrawnNode") -> int:
-    return min(len(node["classes"]), _MOST_LINES_A_NODE + 1)
+    return min(len(node["classes"]), _MAX_LINES_PER_NODE + 1)
 
 
 def _lay_out(levels: Sequence[Sequence["DrawnNode"]], tallest: float) -> dict[int, tuple[int, float]]:
@@ -82,7 +81,7 @@ def _box(axes: Axes, node: "DrawnNode", names: Sequence[str], top: float) -> Non
         axes.text(x + 0.02, top + height - 0.5, f"and {n_more} more", va="center", size=8)
 
 
-def cut(outline: "Outline") -> Figure:
+def cut(outline: "RankingSummary") -> Figure:
     """The accumulated distances, the polynomial fitted to them, and where the ranking is cut."""
     distances, names, n_kept = outline["distances"], outline["ranking"], outline["n_kept"]
     figure = Figure(figsize=(6.4, 3.6))
@@ -91,16 +90,16 @@ def cut(outline: "Outline") -> Figure:
     axes.plot(x, np.round(distances, 9), "o", color=_KEPT, markersize=4, label="accumulated distance")
     axes.plot(fine, Polynomial(outline["curve"])(fine).round(9), color="grey", label="fitted polynomial")
     axes.axvline(n_kept, color=_MARKED, linestyle="--", label=f"keep {n_kept} of {len(names)}")
-    if len(names) <= _MOST_FEATURES:
+    if len(names) <= _MAX_FEATURES:
         axes.set_xticks(range(1, len(names) + 1), _ticks(names), rotation=40, ha="right", size=8)
     axes.set(xlabel="features, best first", ylabel="bits")
     axes.legend(frameon=False)
     return figure
 
 
-def ranking(outline: "Outline") -> Figure:
+def ranking(outline: "RankingSummary") -> Figure:
     """The ranked features as a hierarchy: each joins the cluster of all that rank above it."""
-    names, n_kept = outline["ranking"][:_MOST_FEATURES], outline["n_kept"]
+    names, n_kept = outline["ranking"][:_MAX_FEATURES], outline["n_kept"]
     figure = Figure(figsize=(max(4, 0.45 * len(names)), 3.2))
     axes, cluster = figure.subplots(), 0.0
     for place in range(1, len(names)):
@@ -114,9 +113,9 @@ def ranking(outline: "Outline") -> Figure:
     return figure
 
 
-def scores(outline: "Outline", best_first: np.ndarray, score_name: str) -> Figure:
+def scores(outline: "RankingSummary", best_first: np.ndarray, score_name: str) -> Figure:
     """A bar for the score of each of the best features."""
-    names, n_kept = outline["ranking"][:_MOST_FEATURES], outline["n_kept"]
+    names, n_kept = outline["ranking"][:_MAX_FEATURES], outline["n_kept"]
     figure = Figure(figsize=(max(4, 0.25 * len(names)), 3.2))
     axes = figure.subplots()
     colours = [_KEPT if place < n_kept else "lightgrey" for place in range(len(names))]
@@ -148,3 +147,11 @@ def comparison(trials: Sequence["Trial"], n_columns: int) -> Figure:
 
 def _ticks(names: Sequence[object]) -> list[str]:
     return [escape.figure(str(name)[:30]) for name in names]
+
+
+def selection(selector: "ColumnSelector") -> Figure:
+    """Draw MHCC's cut, or another method's scores."""
+    outline = selector.outline()
+    if "distances" in outline:
+        return cut(outline)
+    return scores(outline, selector.scores_[selector.ranking_], selector.score_name)

@@ -1,24 +1,66 @@
-"""A table as it is shown, in each format."""
+"""How results are shown: tables in Markdown, LaTeX and CSV, and labels and metrics in words."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from math import isnan
+from pathlib import PurePath
 from typing import Any, NamedTuple
 
 import pandas as pd
 from tabulate import tabulate
 
 from lithier import escape
+from lithier.config.cells import AXES, Cell, Choice, DataChoice
 
-_LATEX_ROWS_A_PAGE = 40
+_LATEX_ROWS_PER_PAGE = 40
 # A character that pdfLaTeX has no definition for is shown by its code; XeLaTeX and LuaLaTeX set it.
 _LATEX_HEAD = r"""% Needs \usepackage{booktabs}.
 \providecommand{\lithierchar}[2]{\ifdefined\Umathchar#1\else
   \ifcsname u8:\detokenize{#1}\endcsname#1\else{[}U+#2{]}\fi\fi}
 """
 _LATEX_FONT = r"\centering\footnotesize\ifdefined\Umathchar\else\fontencoding{T1}\selectfont\fi"
+_TERMS = {
+    "f1": "F1",
+    "micro_f1": "micro F1",
+    "rmse": "RMSE",
+    "n_classes": "classes",
+    "n_train": "training rows",
+    "n_test": "test rows",
+    "n_features": "features kept",
+    "recovered": "share of the true features kept",
+    "noise_kept": "noise columns kept",
+    "evaluations": "SVM evaluations a document",
+    "select_seconds": "seconds to select",
+    "fit_seconds": "seconds to fit",
+    "predict_seconds": "seconds to predict",
+    "dataset": "data set",
+    "delta": "δ",
+    "train_size": "training rows",
+    "per_class": "rows a class",
+}
+_METHODS = {
+    "tfidf": "TF*IDF",
+    "lib": "LIB",
+    "lif": "LIF",
+    "lib_lif": "LIB*LIF",
+    "chi2": "chi-square",
+    "ig": "IG",
+    "lig": "LIG",
+    "mhcc": "MHCC",
+    "hwang": "Hwang",
+    "zhou": "Zhou",
+    "mohammadi": "Mohammadi",
+    "rh": "hierarchy",
+    "wide": "wide hierarchy",
+    "svm": "flat SVM",
+    "libsvm": "one-vs-one SVM",
+    "naive_bayes": "naive Bayes",
+    "bayes_net": "Bayes net",
+    "rcv1": "RCV1",
+}
+_NONE = {"weighting": "no weighting", "selection": "all features"}
 
 
-class Shown(NamedTuple):
+class TableCell(NamedTuple):
     """A value in a table, with its marks. A plain string in its place is a label."""
 
     text: str
@@ -27,14 +69,14 @@ class Shown(NamedTuple):
     printed: str = ""  # the paper's value
 
 
-GridRow = Sequence[Shown | str]
+DisplayRow = Sequence[TableCell | str]
 
 
-class Grid(NamedTuple):
+class DisplayTable(NamedTuple):
     """A header and rows, ready to be set."""
 
     header: Sequence[str]
-    rows: Sequence[GridRow]
+    rows: Sequence[DisplayRow]
 
     def markdown(self) -> str:
         """The table in GitHub's Markdown."""
@@ -44,12 +86,12 @@ class Grid(NamedTuple):
     def latex(self, caption: str, label: str = "") -> str:
         """The table as LaTeX floats, a page of rows each. The first one has the label."""
         pages = [
-            self._latex_page(self.rows[first : first + _LATEX_ROWS_A_PAGE], caption, "" if first else label)
-            for first in range(0, len(self.rows), _LATEX_ROWS_A_PAGE)
+            self._latex_page(self.rows[first : first + _LATEX_ROWS_PER_PAGE], caption, "" if first else label)
+            for first in range(0, len(self.rows), _LATEX_ROWS_PER_PAGE)
         ]
         return _LATEX_HEAD + "\\clearpage\n".join(pages)
 
-    def _latex_page(self, rows: Sequence[GridRow], caption: str, label: str) -> str:
+    def _latex_page(self, rows: Sequence[DisplayRow], caption: str, label: str) -> str:
         header, *lines = (" & ".join(map(_in_latex, row)) + r" \\" for row in [self.header, *rows])
         columns = "".join("l" if isinstance(cell, str) else "r" for cell in rows[0])
         opening = [r"\begin{table}[htbp]", _LATEX_FONT, rf"\caption{{{escape.latex(caption)}}}"]
@@ -59,11 +101,11 @@ class Grid(NamedTuple):
         return "\n".join([*opening, *body, r"\bottomrule", r"\end{tabular}", r"\end{table}", ""])
 
 
-class Built(NamedTuple):
+class ReportTable(NamedTuple):
     """A finished table: what its CSV file holds, what is shown, and how to read that."""
 
     data: pd.DataFrame
-    grid: Grid
+    grid: DisplayTable
     legend: str
     summary: str = ""  # what it shows, if a sentence can say so
 
@@ -88,7 +130,7 @@ class Style(NamedTuple):
         return f"{effect_text} [{low_text}, {high_text}]" if low_text else effect_text
 
 
-def _in_markdown(cell: Shown | str) -> str:
+def _in_markdown(cell: TableCell | str) -> str:
     if isinstance(cell, str):
         return escape.markdown(cell)
     text = escape.markdown(cell.text)
@@ -99,7 +141,7 @@ def _in_markdown(cell: Shown | str) -> str:
     return f"{text} (paper: {escape.markdown(cell.printed)})" if cell.printed else text
 
 
-def _in_latex(cell: Shown | str) -> str:
+def _in_latex(cell: TableCell | str) -> str:
     if isinstance(cell, str):
         return escape.latex(cell)
     text = escape.latex(cell.text)
@@ -150,20 +192,72 @@ def label(value: object) -> str:
     return f"{value:g}" if isinstance(value, float) else str(value)
 
 
-def counted(count: int, noun: str) -> str:
+def pluralize(count: int, noun: str) -> str:
     """A count with its noun.
 
-    >>> counted(1, "repeat"), counted(1200, "cell")
+    >>> pluralize(1, "repeat"), pluralize(1200, "cell")
     ('1 repeat', '1,200 cells')
     """
     return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"
 
 
-def enumeration(items: Iterable[str], comma: str = ",") -> str:
+def join_with_and(items: Iterable[str], comma: str = ",") -> str:
     """A list in a sentence.
 
-    >>> enumeration("abc")
+    >>> join_with_and("abc")
     'a, b and c'
     """
     *first, last = list(items) or [""]
     return f"{f'{comma} '.join(first)} and {last}" if first else last
+
+
+class DisplayNames:
+    """Words for what these cells hold. The config's display names go before ours."""
+
+    def __init__(self, style: Style, cells: Sequence[Cell] = ()) -> None:
+        self.style = style
+        self._choices = {(axis, getattr(c, axis).label): getattr(c, axis) for c in cells for axis in AXES}
+
+    def term(self, name: str) -> str:
+        """A dimension or a metric.
+
+        >>> [DisplayNames(Style()).term(each) for each in ("classifier.delta", "precision_at_1")]
+        ['δ', 'precision at 1']
+        """
+        key = name.rpartition(".")[2]
+        return self.style.names.get(name, _TERMS.get(key, key.replace("_", " ")))
+
+    def value(self, dimension: str, value: object, without: Collection[str] = ()) -> str:
+        """One value of a dimension. The parameters in `without` go unmentioned."""
+        if str(value) in self.style.names:
+            return self.style.name(value)
+        if choice := self._choices.get((dimension, value)):
+            return self._choice(dimension, choice, without)
+        if "." in dimension or dimension == "n_classes":
+            return f"{self.term(dimension)} = {label(value)}"
+        return label(value).replace("_", " ")
+
+    def _choice(self, axis: str, choice: Choice | DataChoice, without: Collection[str]) -> str:
+        """Take a label apart into the name and the parameters that it was made of."""
+        stem, details = choice.label, []
+        for key, value in {"name": choice.name, **choice.parameters}.items():
+            if f"_{key}={value}" in stem:
+                stem = stem.replace(f"_{key}={value}", "", 1)
+                if key not in without:
+                    details.append(self._parameter(key, value))
+        if (delta := choice.parameters.get("delta")) and stem == f"{choice.name}_{delta}":
+            stem, details = choice.name, [self._parameter("delta", delta), *details]
+        if (classes := choice.parameters.get("classes")) and stem.endswith(f"_{classes}"):
+            stem, details = stem.removesuffix(f"_{classes}"), [f"{classes} classes", *details]
+        usual = _NONE.get(axis, stem) if stem == "none" else _METHODS.get(stem, stem.replace("_", " "))
+        name = self.style.names.get(stem, usual)
+        return f"{name} ({', '.join(details)})" if details else name
+
+    def _parameter(self, key: str, value: object) -> str:
+        if key not in ("path", "test") or not isinstance(value, str | list):
+            return f"{self.term(key)} = {label(value)}"
+        # Of a path, only what sets it apart from the other data sets' paths.
+        paths = [PurePath(str(each.parameters.get(key) or value)) for each in self._choices.values()]
+        own = PurePath(value if isinstance(value, str) else value[-1])
+        telling = [part for part in own.parts[1:] if not all(part in path.parts for path in paths)]
+        return " ".join(telling[-2:]) or own.name

@@ -4,12 +4,10 @@ from collections.abc import Collection, Sequence
 
 import pandas as pd
 
-from lithier.config.axes import AXES
-from lithier.config.cell import BASE, Cell
-from lithier.config.views import Filter
-from lithier.datasets.published import published, published_names
-from lithier.experiment.outcome import Outcome
-from lithier.experiment.results import Results
+from lithier.config.cells import AXES, BASE, Cell
+from lithier.config.schema import Filter
+from lithier.datasets.catalogue import published, published_names
+from lithier.experiment.results import CellResult, Results
 
 SPLIT = ["repeat", "fold"]
 METHOD = ["variant", *AXES]  # what cells that differ only in their split have in common
@@ -19,6 +17,8 @@ _MORE_IS_BETTER = (
     *("recovered", "exact", "stability"),
 )
 SCORES = (*_MORE_IS_BETTER, "error", "rmse")  # the other metrics are counts and times
+_PAPERS_TERMS = {"selection": "method", "n_classes": "classes"}  # in the tables of Yacob et al.
+METRIC_KEYS = ("metric", "quantity")
 
 
 class NothingToShow(Exception):
@@ -34,17 +34,16 @@ def for_reports(results: Results) -> pd.DataFrame:
     papers = {label: used.paper or "" for label, used in results.data.items()}
     return frame.assign(
         cell=frame.index,
-        method=frame["selection"],
         paper=frame["dataset"].map(papers),
         for_claims=frame["repeat"] >= results.plan.config.repeats,
         collapsed=[_has_collapsed(*each) for each in results.finished],
     )
 
 
-def _has_collapsed(cell: Cell, outcome: Outcome) -> bool:
+def _has_collapsed(cell: Cell, result: CellResult) -> bool:
     """The paper's hierarchy with one node is the flat SVM. The many-class one may be flat by design."""
     is_the_papers = cell.classifier.name == "rh" or cell.classifier.parameters.get("split") == "documents"
-    return is_the_papers and outcome.measures.get("nodes") == 1
+    return is_the_papers and result.metrics.get("nodes") == 1
 
 
 def sign_of(metric: str) -> int:
@@ -71,7 +70,7 @@ def view(
     return rows
 
 
-def on_equal_terms(rows: pd.DataFrame) -> pd.DataFrame:
+def with_equal_repeats(rows: pd.DataFrame) -> pd.DataFrame:
     """The rows without the repeats that only claims get, unless every method among them has those."""
     if not rows["for_claims"].any() or rows.groupby(METHOD)["for_claims"].any().all():
         return rows
@@ -84,7 +83,19 @@ def averaged_over(rows: pd.DataFrame, shown: Sequence[str]) -> list[str]:
     return [axis for axis in AXES if axis not in shown and groups[axis].nunique().max() > 1]
 
 
-def printed_beside(name: str, rows: pd.DataFrame) -> pd.DataFrame | None:
-    """A printed table, provided that these results are on that paper's data."""
-    is_its_data = (rows["paper"] == name.partition("_")[0]).all()
-    return published(name) if name in published_names() and is_its_data else None
+def matching_published_table(name: str, rows: pd.DataFrame) -> pd.DataFrame | None:
+    """Return a printed table in our terms, provided that these results are on that paper's data."""
+    if name not in published_names() or not (rows["paper"] == name.partition("_")[0]).all():
+        return None
+    return _translated(published(name), {theirs: ours for ours, theirs in _PAPERS_TERMS.items()})
+
+
+def in_papers_terms(data: pd.DataFrame, name: str) -> pd.DataFrame:
+    """Spell a table's columns and quantities as the printed table does, so that the two files line up."""
+    printed = published(name)
+    used = {*printed, *printed.get("quantity", ())}
+    return _translated(data, {ours: theirs for ours, theirs in _PAPERS_TERMS.items() if theirs in used})
+
+
+def _translated(table: pd.DataFrame, terms: dict[str, str]) -> pd.DataFrame:
+    return table.rename(columns=terms).replace({"quantity": terms}) if terms else table

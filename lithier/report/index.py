@@ -2,21 +2,21 @@
 
 import json
 import re
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
 from lithier.escape import markdown
 from lithier.experiment.results import Results
-from lithier.report import charts, verdicts
-from lithier.report.conclusion import conclusion
+from lithier.report import verdicts
+from lithier.report.claims import Finding, as_frame, in_base_variant, judge
 from lithier.report.display import Style, as_csv
-from lithier.report.findings import Finding, as_frame, judge, of_base
-from lithier.report.opening import describe_data, overrides_notice
-from lithier.report.report import Report
+from lithier.report.document import Report, describe_data, overrides_notice
+from lithier.report.figures import effects_plot, render
+from lithier.report.verdicts import conclusion
 
 _MARK = "<!-- Written by `lithier run`; changes are lost at the next run. -->"
-BESIDE_THE_INDEX = ("effects.png", "effects.pdf", "effects.svg", "verdicts.csv")  # where there are claims
+INDEX_FILES = ("effects.png", "effects.pdf", "effects.svg", "verdicts.csv")  # where there are claims
 _PAPERS = {"du2018": "Du et al. 2018", "yacob2012": "Yacob et al. 2012"}
 _QUESTIONS = (
     "Each claim was declared in a config, and gets two answers: whether the effect has the claimed "
@@ -47,23 +47,21 @@ def _families(reports: Sequence[Report]) -> list[list[Report]]:
 
 def index_page(folder: Path) -> str:
     """The name of the index in this folder. A README of the user's own stays."""
-    is_free = not (folder / "README.md").exists() or "README.md" in index_written_before(folder)
+    is_free = not (folder / "README.md").exists() or "README.md" in existing_index_files(folder)
     return "README.md" if is_free else "lithier-results.md"
 
 
-def index_written_before(folder: Path) -> set[str]:
+def existing_index_files(folder: Path) -> set[str]:
     """The files of an index that a run wrote here. Its page bears a mark, and links the others."""
     names = set()
     for name in "README.md", "lithier-results.md":
         if (folder / name).is_file() and (page := (folder / name).read_bytes()).startswith(_MARK.encode()):
-            names |= {name, *(file for file in BESIDE_THE_INDEX if f"({file})".encode() in page)}
+            names |= {name, *(file for file in INDEX_FILES if f"({file})".encode() in page)}
             names |= {"verdicts.csv"} if "effects.png" in names else set()
     return names
 
 
-def index_files(
-    folder: Path, reports: Sequence[Report], commands: Mapping[str, str], missing: Sequence[str]
-) -> dict[str, bytes]:
+def index_files(folder: Path, reports: Sequence[Report], missing: Sequence[str]) -> dict[str, bytes]:
     """The conclusions, the verdicts and their plot, with a link to every study that has a folder here."""
     parts, files = [_MARK, "# Results", overrides_notice(reports[0].results.plan.overrides)], {}
     if missing:
@@ -71,16 +69,16 @@ def index_files(
             markdown(f"These configs could not run, so nothing here is from them: {', '.join(missing)}.")
         )
     if findings := [finding for report in reports for finding in report.findings]:
-        parts += _verdicts([report for report in reports if of_base(report.findings)])
-        figure = charts.forest(findings)
-        files = {f"effects.{kind}": charts.render(figure, kind) for kind in ("png", "pdf", "svg")}
+        parts += _verdicts([report for report in reports if in_base_variant(report.findings)])
+        figure = effects_plot(findings)
+        files = {f"effects.{kind}": render(figure, kind) for kind in ("png", "pdf", "svg")}
         files["verdicts.csv"] = as_csv(as_frame(findings)).encode()
     if others := list(_other_studies(folder, [report.results.plan.name for report in reports])):
         parts += ["## Further studies", "These were run by commands of their own.", "\n".join(others)]
     parts += [
         "## Tables and figures",
         "A config that is run alone gives the same effects, but a smaller family for Holm's correction.",
-        *(_contents(report, commands[report.results.plan.name]) for report in reports),
+        *map(_contents, reports),
     ]
     return {index_page(folder): ("\n\n".join(filter(None, parts)) + "\n").encode(), **files}
 
@@ -113,8 +111,8 @@ def _other_studies(folder: Path, ours: Collection[str]) -> Iterator[str]:
                 yield f"- **[{markdown(title)}](<{name}/report.md>)** {markdown(about)}".strip()
 
 
-def _contents(report: Report, command: str) -> str:
+def _contents(report: Report) -> str:
     name = report.results.plan.name
     links = [f"- [{markdown(title)}](<{name}/{file}>)" for file, title in report.titles.items()]
     heading = f"### [{markdown(report.config.title or name)}](<{name}/report.md>)"
-    return "\n".join([heading, "", f"    {command}", "", *links])
+    return "\n".join([heading, "", f"    {report.results.plan.command}", "", *links])

@@ -1,51 +1,71 @@
-"""Build any declared table from the results, and those that a report has unasked."""
+"""Build a config's tables: means with their spreads, the features that were kept, and what tuning chose."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from itertools import combinations
 
+import numpy as np
 import pandas as pd
 
-from lithier.config.axes import AXES, METHOD_AXES
-from lithier.config.views import Metric, TableSpec
-from lithier.datasets.published import published_names
+from lithier.config.cells import AXES, METHOD_AXES
+from lithier.config.schema import Metric, TableSpec
+from lithier.datasets.catalogue import published_names
 from lithier.experiment.results import Results
-from lithier.report.comparisons import change, ttest
-from lithier.report.display import Built, Grid, Shown, Style, label
-from lithier.report.evidence import Evidence
-from lithier.report.feature_sets import feature_sets
-from lithier.report.frames import NothingToShow, on_equal_terms, printed_beside, view
-from lithier.report.pivot import METRIC_KEYS, metrics_of, pivot
-from lithier.report.ranks import rank_table
+from lithier.report.comparisons import change, rank_table, ttest
+from lithier.report.display import (
+    DisplayRow,
+    DisplayTable,
+    ReportTable,
+    Style,
+    TableCell,
+    join_with_and,
+    label,
+    number,
+)
+from lithier.report.frames import (
+    METRIC_KEYS,
+    SCORES,
+    SPLIT,
+    NothingToShow,
+    averaged_over,
+    in_papers_terms,
+    matching_published_table,
+    sign_of,
+    view,
+    with_equal_repeats,
+)
+from lithier.report.t_test import Contrast, PairedTests, contrast_key, describe_tests, methods_in
+from lithier.statistics.significance import ALPHA
 
-KINDS: dict[str, Callable[[TableSpec, pd.DataFrame, pd.DataFrame | None, Evidence, Style], Built]] = {
-    "pivot": pivot,
-    "ttest": ttest,
-    "change": change,
-    "features": feature_sets,
-    "ranks": rank_table,
-}
 _BY_CLASS = ["precision", "recall", "f1"]
+_KEY_ORDER = ("variant", "dataset", "n_classes", "features", "weighting", "selection", "classifier")
+_COMPARED = (*METHOD_AXES, "variant")
+_PRINTED = {"features": "published", "n_features": "published_n_features"}
+_EMPTY, _UNLISTED = "no feature is kept", "no set to list: the columns are new ones, or terms"
 
 
 def build_table(
-    name: str, spec: TableSpec, frame: pd.DataFrame, results: Results, evidence: Evidence, style: Style
-) -> tuple[str, Built]:
+    name: str, spec: TableSpec, frame: pd.DataFrame, results: Results, paired_tests: PairedTests, style: Style
+) -> tuple[str, ReportTable]:
     """The table and its file's name, which is the paper's only if the data is."""
     shown = [*spec.rows, *spec.columns, *filter(None, [spec.pairs])]
-    measured = ["n_features"] if spec.kind == "features" else metrics_of(spec)
+    measured = ["n_features"] if spec.kind == "features" else spec.shown_metrics
     dimensions = [key for key in shown if key not in (*METRIC_KEYS, "class")]
     rows = view(frame, spec.where, shown, [*dimensions, *measured])
     if "class" in shown:
         if spec.kind != "pivot" or not set(measured) <= set(_BY_CLASS):
             raise NothingToShow("only a pivot of precision, recall or f1 can go by class")
         rows = _by_class(rows, results)
-    printed = printed_beside(spec.published or name, rows)
+    printed = matching_published_table(spec.published or name, rows)
     if printed is None and (spec.published or name) in published_names():
         name = name.removeprefix((spec.published or name).partition("_")[0] + "_")
     elif printed is not None and spec.kind == "pivot" and "value" not in printed:
         printed = None
     if spec.decimals is not None:
         style = style._replace(decimals=spec.decimals)
-    return name, KINDS[spec.kind](spec, rows, printed, evidence, style)
+    table = KINDS[spec.kind](spec, rows, printed, paired_tests, style)
+    if printed is not None:
+        table = table._replace(data=in_papers_terms(table.data, spec.published or name))
+    return name, table
 
 
 def default_table(frame: pd.DataFrame) -> TableSpec:
@@ -58,21 +78,21 @@ def default_table(frame: pd.DataFrame) -> TableSpec:
     return TableSpec(title="Scores", rows=[*down, "metric"], columns=[across], metrics=metrics)
 
 
-def tuned_choices(frame: pd.DataFrame, style: Style) -> Built | None:
+def tuned_choices(frame: pd.DataFrame, style: Style) -> ReportTable | None:
     """How often `tune` chose each value; None if nothing is tuned."""
     tuned = [column for column in frame if column.startswith("tuned.")]
     if not tuned:
         return None
     axes = {column.split(".")[1] for column in tuned}
     keys = [key for key in ("variant", *AXES) if frame[key].nunique() > 1 or key in axes]
-    long = on_equal_terms(frame).melt(keys, tuned, "parameter").dropna(subset="value")
+    long = with_equal_repeats(frame).melt(keys, tuned, "parameter").dropna(subset="value")
     long = long.assign(parameter=long["parameter"].str.removeprefix("tuned."), value=long["value"].map(label))
     lines = long.groupby([*keys, "parameter"], sort=False)["value"]
     data = pd.concat({key: values.value_counts() for key, values in lines}, names=[*keys, "parameter"])
     data = data.reset_index(name="splits")
-    rows = [[*map(style.name, row[:-2]), row[-2], Shown(str(row[-1]))] for row in data.to_numpy()]
+    rows = [[*map(style.name, row[:-2]), row[-2], TableCell(str(row[-1]))] for row in data.to_numpy()]
     legend = "In how many splits each value won the cross-validation inside the training part."
-    return Built(data, Grid(list(map(style.name, data)), rows), legend)
+    return ReportTable(data, DisplayTable(list(map(style.name, data)), rows), legend)
 
 
 def _by_class(rows: pd.DataFrame, results: Results) -> pd.DataFrame:
@@ -80,3 +100,212 @@ def _by_class(rows: pd.DataFrame, results: Results) -> pd.DataFrame:
     parts = {i: pd.DataFrame(results.finished[i][1].by_class) for i in rows["cell"]}
     scores = pd.concat(parts).droplevel(1).rename(columns={"names": "class"})
     return rows.drop(columns=[*_BY_CLASS, "cell"]).join(scores, how="inner").reset_index(drop=True)
+
+
+def pivot(
+    spec: TableSpec, rows: pd.DataFrame, printed: pd.DataFrame | None, paired_tests: PairedTests, style: Style
+) -> ReportTable:
+    """The mean and spread over the splits. Where the columns are methods, each row's best is marked."""
+    rows, shown = with_equal_repeats(rows), [*spec.rows, *spec.columns]
+    by_metric = "quantity" if "quantity" in shown else "metric"
+    printed_keys = [] if printed is None else [key for key in printed if key in (*rows, by_metric)]
+    keys = sorted({*shown, by_metric, *printed_keys}, key=lambda key: (_place(key), key))
+    long = _a_row_a_value(rows, keys, spec.shown_metrics, by_metric)
+    splits = long.groupby(list(dict.fromkeys([*keys, *SPLIT])), sort=False)["value"].mean().reset_index()
+    data = splits.groupby(keys, sort=False)["value"].agg(value="mean", sd="std", n="size").reset_index()
+    if printed is not None:
+        beside = printed.rename(columns={"value": "published"})[[*printed_keys, "published"]]
+        data = data.merge(beside, "left", on=printed_keys)
+    data["best"] = data["worse"] = False
+    contrasts = []
+    if spec.columns and all(key.partition(".")[0] in _COMPARED for key in spec.columns):
+        cells = dict(iter(long.groupby(keys, sort=False)))
+        for _, line in data.groupby([key for key in keys if key not in spec.columns], sort=False):
+            columns = [rows.loc[cells[key].index] for key in line[keys].itertuples(index=False, name=None)]
+            contrasts += _mark(data, line, line[by_metric].iloc[0], columns, paired_tests)
+    grid = _pivot_grid(data, _down_the_side(spec, data, keys, by_metric), spec.columns, by_metric, style)
+    return ReportTable(data, grid, _pivot_legend(data, averaged_over(rows, keys), contrasts))
+
+
+def _place(key: str) -> int:
+    """Where a key stands among the CSV file's columns: as in the printed tables, with the metric last."""
+    if key in _KEY_ORDER:
+        return _KEY_ORDER.index(key)
+    return len(_KEY_ORDER) + 1 if key in METRIC_KEYS else len(_KEY_ORDER)
+
+
+def _a_row_a_value(rows: pd.DataFrame, keys: list[str], metrics: list[str], by_metric: str) -> pd.DataFrame:
+    dimensions = [key for key in {*keys, *SPLIT} if key != by_metric]
+    # Not `melt`, since `n_classes` may be both a dimension and a metric.
+    long = pd.concat(
+        rows[dimensions].assign(**{by_metric: metric, "value": rows[metric]}) for metric in metrics
+    )
+    return long.dropna(subset=["value", *keys]).sort_index(kind="stable")
+
+
+def _down_the_side(spec: TableSpec, data: pd.DataFrame, keys: list[str], by_metric: str) -> list[str]:
+    """The table's rows; before them any printed key that varies, and after them the metric if need be."""
+    shown, down = [*spec.rows, *spec.columns], list(spec.rows)
+    if by_metric not in shown and (len(spec.shown_metrics) > 1 or not down):
+        down.append(by_metric)
+    left_out = [key for key in keys if key not in (*down, *shown)]
+    return [key for key in left_out if data.groupby(shown or keys)[key].nunique().max() > 1] + down
+
+
+def _mark(
+    data: pd.DataFrame,
+    line: pd.DataFrame,
+    metric: str,
+    columns: Sequence[pd.DataFrame],
+    paired_tests: PairedTests,
+) -> list[Contrast]:
+    """Mark a line's best, and those significantly worse. As the data picks the best, all pairs are tested."""
+    if len(line) < 2 or not (metric in SCORES or metric.endswith("_seconds")):
+        return []
+    merit = (sign_of(metric) * line["value"]).round(12).to_numpy()
+    data.loc[line.index, "best"] = merit == merit.max()
+    if line["n"].max() == 1 and "cell" not in columns[0]:  # one split of scores by class has no test
+        return []
+    values, methods = (
+        [paired_tests.means(each, metric, SPLIT) for each in columns],
+        list(map(methods_in, columns)),
+    )
+    pairs = list(combinations(range(len(line)), 2))
+    contrasts = [
+        paired_tests.judge(values[a] - values[b], pd.concat([columns[a], columns[b]]), metric, None)
+        for a, b in pairs
+    ]
+    sides = [contrast_key(methods[a], methods[b], metric) for a, b in pairs]
+    for both, p in zip(pairs, paired_tests.holm([each.estimate.p for each in contrasts], sides), strict=True):
+        if p < ALPHA and merit.argmax() in both:
+            data.loc[line.index[min(both, key=merit.__getitem__)], "worse"] = True
+    return contrasts
+
+
+def _pivot_grid(
+    data: pd.DataFrame, down: list[str], across: list[str], by_metric: str, style: Style
+) -> DisplayTable:
+    cells: dict[tuple, dict[tuple, TableCell]] = {}
+    for _, row in data.astype(object).iterrows():
+        cells.setdefault(tuple(row[down]), {})[tuple(row[across])] = _mean_cell(row, row[by_metric], style)
+    columns = list(dict.fromkeys(column for row in cells.values() for column in row))
+    header = [", ".join(map(style.name, column)) or "value" for column in columns]
+    rows: list[DisplayRow] = [
+        [*map(style.name, key), *(cells[key].get(column, TableCell("")) for column in columns)]
+        for key in _nested(list(cells))
+    ]
+    return DisplayTable([*map(style.name, down), *header], rows)
+
+
+def _nested(keys: list[tuple]) -> list[tuple]:
+    """In the order of first appearance, but with the keys that start alike together."""
+    prefixes = dict.fromkeys(key[: i + 1] for key in keys for i in range(len(key)))
+    places = {prefix: place for place, prefix in enumerate(prefixes)}
+    return sorted(keys, key=lambda key: [places[key[: i + 1]] for i in range(len(key))])
+
+
+def _mean_cell(row: pd.Series, metric: str, style: Style) -> TableCell:
+    mean, spread, printed = (
+        _figure(row.get(key, np.nan), metric, style) for key in ("value", "sd", "published")
+    )
+    return TableCell(f"{mean} ± {spread}" if spread else mean, row["best"], row["worse"], printed)
+
+
+def _figure(value: float, metric: str, style: Style) -> str:
+    if metric in SCORES or np.isnan(value):
+        return style.score(value)
+    return f"{value:.3g}" if metric.endswith("_seconds") else f"{value:.1f}".removesuffix(".0")
+
+
+def _pivot_legend(data: pd.DataFrame, averaged: Sequence[str], contrasts: Sequence[Contrast]) -> str:
+    sentences = []
+    if data["n"].max() > 1:
+        counts = " to ".join(map(str, sorted({data["n"].min(), data["n"].max()})))
+        sentences.append(f"Mean ± standard deviation over {counts} splits.")
+    if averaged:
+        sentences.append(f"Averaged over {' and '.join(averaged)}.")
+    if data["best"].any():
+        sentences.append("The best of each row is bold.")
+    if data["worse"].any():
+        sentences.append(
+            f"† is significantly worse than it, by {describe_tests(contrasts)}, with Holm's correction over "
+            "the row's pairs; a pair that is also a claim has the claim's p."
+        )
+    return " ".join(sentences)
+
+
+def feature_sets(
+    spec: TableSpec, rows: pd.DataFrame, printed: pd.DataFrame | None, paired_tests: PairedTests, style: Style
+) -> ReportTable:
+    """The first split's kept set of each method, beside the paper's if there is one."""
+    keys = [key for key in [*spec.rows, *spec.columns] if key != "features"] or ["dataset", "selection"]
+    firsts = rows.dropna(subset="n_features").drop_duplicates(keys).reset_index(drop=True)
+    data = firsts[[*keys, "n_features"]].assign(features=firsts.get("kept"))
+    legend = _order(firsts[data["features"].notna() & (firsts["selection"] != "none")], style)
+    if rows[SPLIT].to_numpy().any():
+        legend += " These are the sets of the first split."
+    if printed is not None and {"dataset", "selection", "features"} <= set(data) & set(printed):
+        data = data.merge(printed.rename(columns=_PRINTED), "left", on=["dataset", "selection"])
+        data = data[[*keys, "n_features", "features", *_PRINTED.values()]]
+        data["overlap"] = list(map(_jaccard, data["features"], data["published"]))
+        legend += " The overlap is the number of features in both sets over the number in either."
+    data["ranked"] = firsts.get("ranked")
+    data["note"] = list(map(_note, data["features"], data["n_features"]))
+    if "selection" in keys:
+        data["features"] = data["features"].mask(firsts["selection"] == "none", "")  # as the paper leaves it
+    header = [*map(style.name, keys), "kept", "features"]
+    if "published" in data:
+        header += ["paper: kept", "paper: features", "overlap"]
+    return ReportTable(
+        data, DisplayTable(header, [_feature_set_row(row, keys, style) for _, row in data.iterrows()]), legend
+    )
+
+
+def _order(sets: pd.DataFrame, style: Style) -> str:
+    """What the order of the listed features means. Not every selector ranks them."""
+    ranked = sets["ranked"].astype(bool) if "ranked" in sets else pd.Series(False, sets.index)
+    if not ranked.any():
+        return "Features are numbered from 1, and listed in the order of the columns."
+    if ranked.all():
+        return "Features are numbered from 1, best first."
+    unranked = join_with_and(map(style.name, sets.loc[~ranked, "selection"].unique()))
+    return f"Features are numbered from 1, best first; but for {unranked}, in the order of the columns."
+
+
+def _note(features: object, n_features: int) -> str:
+    if n_features == 0:
+        return _EMPTY
+    return "" if isinstance(features, str) else _UNLISTED
+
+
+def _feature_set_row(row: pd.Series, keys: Sequence[str], style: Style) -> DisplayRow:
+    features = f"({row['note']})" if row["note"] else row["features"]
+    ours: DisplayRow = [
+        *(style.name(row[key]) for key in keys),
+        TableCell(label(row["n_features"])),
+        features,
+    ]
+    if "published" not in row:
+        return ours
+    if pd.isna(row["published"]):
+        return [*ours, TableCell(""), "", TableCell("")]
+    overlap = TableCell(number(row["overlap"], decimals=2))
+    return [*ours, TableCell(label(row["published_n_features"])), row["published"], overlap]
+
+
+def _jaccard(ours: object, theirs: object) -> float:
+    if not isinstance(ours, str) or not isinstance(theirs, str) or not theirs:
+        return np.nan
+    first, second = set(ours.split()), set(theirs.split())
+    return len(first & second) / len(first | second)
+
+
+KINDS: dict[
+    str, Callable[[TableSpec, pd.DataFrame, pd.DataFrame | None, PairedTests, Style], ReportTable]
+] = {
+    "pivot": pivot,
+    "ttest": ttest,
+    "change": change,
+    "features": feature_sets,
+    "ranks": rank_table,
+}

@@ -7,19 +7,16 @@ from typing import Any
 
 import numpy as np
 
-from lithier.parameters import Count, Share
-from lithier.selection.check import recall_weights
-from lithier.selection.columns import Ranking, best_first
-from lithier.selection.conditional import ConditionalSelector
-from lithier.selection.forest import FEWEST_ROWS, N_FOLDS, Sample, copies, take_rows
-from lithier.selection.partners import best_evidence, count_partners, search
-from lithier.selection.typed_column import Column
+from lithier.registry import Count, Share
+from lithier.selection.columns import Column, Ranking, best_first
+from lithier.selection.conditional import ConditionalSelector, best_evidence, count_partners, search_partners
+from lithier.selection.forest import MIN_ROWS, N_FOLDS, ForestSample, copies, recall_weights, take_rows
 
 _GROWTH = 1.4  # of the set at each step; with smaller steps, one more often passes by luck
 _TOLERANCE = 0.005  # two forests on the same columns differ by as much
 _CLEAR_LEAD = 3  # standard errors
 # A small table is cross-validated again, to even out the luck of the folds and the forests.
-_MOST_REPEATS, _ROWS_TO_TEST, _COLUMNS_TO_RANK = 4, 2000, 500
+_MAX_REPEATS, _ROWS_TO_TEST, _COLUMNS_TO_RANK = 4, 2000, 500
 
 
 class AutoSelector(ConditionalSelector):
@@ -58,7 +55,7 @@ class AutoSelector(ConditionalSelector):
         rows, width = _first_of_each(copies(columns, len(classes))), len(columns)
         once = take_rows(columns, rows) if len(rows) < len(classes) else columns
         ranking = super()._select(once, classes[rows])
-        size = int(ranking.n_kept) if len(classes) >= FEWEST_ROWS else width
+        size = int(ranking.n_kept) if len(classes) >= MIN_ROWS else width
         if size < width:
             loses = self._judge(columns, classes, ranking.order[:size])
             while size < width and loses(size):
@@ -73,8 +70,8 @@ class AutoSelector(ConditionalSelector):
         self, columns: Sequence[Column], classes: np.ndarray, significant: np.ndarray
     ) -> Callable[[int], bool]:
         """A test of whether the forest does worse on so many of the best columns than on all."""
-        sample, width = Sample(columns, classes), len(columns)
-        n_repeats = np.clip(min(_ROWS_TO_TEST // len(classes), _COLUMNS_TO_RANK // width), 1, _MOST_REPEATS)
+        sample, width = ForestSample(columns, classes), len(columns)
+        n_repeats = np.clip(min(_ROWS_TO_TEST // len(classes), _COLUMNS_TO_RANK // width), 1, _MAX_REPEATS)
         folds = [tests for seed in range(n_repeats) for tests in sample.folds(N_FOLDS, seed)]
         # A wide table is screened harder in the folds. The significant columns stay partners, or a pair that
         # tells nothing alone would be found on the whole table and missed here.
@@ -86,7 +83,7 @@ class AutoSelector(ConditionalSelector):
             """Each column's place. A ranking that had seen the test rows would flatter its first columns."""
             trains = ~folds[fold]
             rows = sample.rows[trains][_first_of_each(sample.groups[trains])]
-            findings = search(take_rows(columns, rows), classes[rows], n_partners, self.n_jobs, also)
+            findings = search_partners(take_rows(columns, rows), classes[rows], n_partners, self.n_jobs, also)
             return np.argsort(best_first(best_evidence(findings)))
 
         @cache

@@ -1,8 +1,9 @@
-"""Check a selection: does a random forest do as well on the kept columns as on all?"""
+"""Check a selection: does a random forest do as well on the kept columns as on all? Also compare methods."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import combinations, compress
+from time import perf_counter
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,15 +11,17 @@ import pandas as pd
 from scipy import sparse
 from sklearn.base import clone
 
-from lithier.errors import LithierError
-from lithier.selection.columns import typed_columns
-from lithier.selection.forest import FEWEST_ROWS, N_FOLDS, Sample
-from lithier.selection.target import class_codes
+from lithier.errors import LithierError, warn
+from lithier.registry import Kind, of_kind
+from lithier.selection.columns import ColumnSelector, class_codes, typed_columns
+from lithier.selection.forest import MIN_ROWS, N_FOLDS, ForestSample, recall_weights
+from lithier.selection.logistic import LogisticSelector, count_coefficients
 
 _LARGE_LOSS, _SMALL_LOSS = 0.05, 0.01
+_MAX_COEFFICIENTS = 200  # beyond this, the logistic regressions would take longer than all the rest
 
 
-class Checked(NamedTuple):
+class CheckResult(NamedTuple):
     """What the check found. Accuracies are over the `rows` that it used, each tested once."""
 
     all: float  # the accuracy with all columns, but ids
@@ -48,13 +51,7 @@ class Checked(NamedTuple):
         return self.loses_accuracy or lost_recall > max(_LARGE_LOSS, 2 * self.recall_standard_error)
 
 
-def recall_weights(classes: np.ndarray) -> np.ndarray:
-    """A weight for each row, such that those of the right answers sum to the mean recall of the classes."""
-    sizes = np.bincount(classes)
-    return 1 / (sizes[classes] * np.count_nonzero(sizes))
-
-
-def check_selection(selector: Any, X: Any, y: Any, n_jobs: int | None = -1) -> Checked:
+def check_selection(selector: Any, X: Any, y: Any, n_jobs: int | None = -1) -> CheckResult:
     """Cross-validate a random forest on all columns of `X`, and on those that `selector` keeps.
 
     The selector may be any with `get_support`, fitted to this table or not yet. A copy of it is fitted inside
@@ -67,7 +64,7 @@ def check_selection(selector: Any, X: Any, y: Any, n_jobs: int | None = -1) -> C
     >>> checked.kept, checked.times_kept.tolist()
     (1.0, [0, 5])
     """
-    folds = Folds(X, y, getattr(selector, "categorical", None), n_jobs)
+    folds = SelectionChecker(X, y, getattr(selector, "categorical", None), n_jobs)
     fitted = selector if _has_seen_columns(selector, X) else clone(selector).fit(X, y)
     return folds.score(folds.select(selector), fitted.get_support())
 
@@ -78,19 +75,19 @@ def _has_seen_columns(selector: Any, X: Any) -> bool:
     return getattr(selector, "n_features_in_", None) == np.shape(X)[1]
 
 
-class Folds:
+class SelectionChecker:
     """One table's folds. Selectors that are checked on them share the forests of the sets that they share."""
 
     def __init__(self, X: Any, y: Any, categorical: Any = None, n_jobs: int | None = -1) -> None:
         if sparse.issparse(X):
             raise LithierError("The check takes a DataFrame or a dense array. Give it X.toarray().")
         frame, classes = pd.DataFrame(X, copy=False), class_codes(np.ravel(y))
-        if len(frame) != len(classes) or len(frame) < FEWEST_ROWS:
-            raise LithierError(f"The check needs at least {FEWEST_ROWS} rows, and a class for each.")
+        if len(frame) != len(classes) or len(frame) < MIN_ROWS:
+            raise LithierError(f"The check needs at least {MIN_ROWS} rows, and a class for each.")
         columns = typed_columns(frame, categorical)
         is_id = np.array([column.is_id() for column in columns], bool)
         self._usable = ~is_id & [not column.is_constant() for column in columns]
-        self._sample = sample = Sample([*compress(columns, self._usable)], classes)
+        self._sample = sample = ForestSample([*compress(columns, self._usable)], classes)
         self._frame, self._folds, self._n_jobs = frame.take(sample.rows), sample.folds(N_FOLDS, 0), n_jobs
         # Within a fold ids do not count the rows, and would pass for numbers.
         for place in np.flatnonzero(is_id):
@@ -102,13 +99,13 @@ class Folds:
         with warnings.catch_warnings(action="ignore"):  # they are given once, for the whole table
             return [self._select(selector, ~tests) for tests in self._folds]
 
-    def score(self, masks: Sequence[np.ndarray], final: np.ndarray) -> Checked:
+    def score(self, masks: Sequence[np.ndarray], final: np.ndarray) -> CheckResult:
         """Score each fold's mask, and the whole table's, beside all columns."""
         with_all, with_kept, with_final = map(
             self._is_right, ([self._usable] * N_FOLDS, masks, [final] * N_FOLDS)
         )
         losses, weights = with_all.astype(int) - with_kept, recall_weights(self._sample.classes)
-        return Checked(
+        return CheckResult(
             all=float(with_all.mean()),
             kept=float(with_kept.mean()),
             standard_error=float(losses.std() / np.sqrt(len(losses))),
@@ -140,3 +137,54 @@ class Folds:
 def _overlap(one: np.ndarray, other: np.ndarray) -> float:
     either = np.count_nonzero(one | other)
     return np.count_nonzero(one & other) / either if either else 1.0
+
+
+class Trial(NamedTuple):
+    """One method's result on the whole table, and its check."""
+
+    method: str
+    selected: list[str]
+    seconds: float  # to select, without the check
+    checked: CheckResult
+
+
+def make_selector(method: str, n_jobs: int, **settings: Any) -> ColumnSelector:
+    """The column selector of this name in the registry. One that has no use for `n_jobs` goes without."""
+    selector = of_kind(Kind.COLUMN_SELECTOR)[method].load()(**settings)
+    return selector.set_params(n_jobs=n_jobs) if "n_jobs" in selector.get_params() else selector
+
+
+def all_selectors(n_jobs: int) -> dict[str, ColumnSelector]:
+    """Each column selector at its defaults, and `conditional` also with `smallest`, by name."""
+    selectors = {method: make_selector(method, n_jobs) for method in of_kind(Kind.COLUMN_SELECTOR)}
+    return selectors | {"conditional --smallest": make_selector("conditional", n_jobs, smallest=True)}
+
+
+def compare_selectors(
+    selectors: dict[str, ColumnSelector], frame: pd.DataFrame, labels: np.ndarray, n_jobs: int
+) -> Iterator[Trial]:
+    """Each selector's trial, all on the same folds. One that cannot take the table is named in a warning."""
+    folds = SelectionChecker(frame, labels, n_jobs=n_jobs)
+    for method, selector in selectors.items():
+        try:
+            _refuse_if_slow(selector, frame, labels)
+            masks = folds.select(selector)  # first, so that loading compiled code is not timed
+            start = perf_counter()
+            selector.fit(frame, labels)
+            seconds = perf_counter() - start
+        except LithierError as error:
+            warn(f"{method} is left out. {error}")
+            continue
+        selected = frame.columns[selector.ranking_[: selector.n_features_]].tolist()
+        yield Trial(method, selected, seconds, folds.score(masks, selector.support_))
+
+
+def _refuse_if_slow(selector: ColumnSelector, frame: pd.DataFrame, labels: np.ndarray) -> None:
+    if not isinstance(selector, LogisticSelector):
+        return
+    columns = [each for each in typed_columns(frame) if not (each.is_id() or each.is_constant())]
+    if (n_coefficients := count_coefficients(columns, len(set(labels)))) > _MAX_COEFFICIENTS:
+        raise LithierError(
+            f"It has {n_coefficients:,} coefficients here, and past {_MAX_COEFFICIENTS} it is too slow to "
+            "compare. --method runs it alone."
+        )

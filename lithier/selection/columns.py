@@ -1,4 +1,4 @@
-"""What the selectors of table columns share: their input, and the form of their result."""
+"""What the selectors of table columns share: typed columns as input, and a ranking as their result."""
 
 from collections.abc import Sequence
 from numbers import Integral
@@ -10,14 +10,51 @@ from pandas.api.types import infer_dtype
 from sklearn.base import BaseEstimator
 from sklearn.feature_selection import SelectorMixin
 from sklearn.utils import Tags
+from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d, validate_data
 
-from lithier.errors import LithierError, some, suggest, warn
-from lithier.selection.mdl import mdl_cuts
-from lithier.selection.target import class_codes
-from lithier.selection.typed_column import Column, are_distinct_whole_numbers
+from lithier.errors import LithierError, quoted_list, suggest, warn
+from lithier.formats.labels import CLASSES_ONLY_ADVICE
+from lithier.formats.values import MIN_ROWS_FOR_ID, NEARLY_ALL, are_distinct_whole_numbers, is_numeric_id
+from lithier.selection.bins import binned, mdl_cuts
 
 _NUMERIC = ("integer", "floating", "mixed-integer-float", "decimal", "empty")
+
+
+class Column(NamedTuple):
+    """`values` are floats with NaN for the missing, or a category's codes, where missing has a code too."""
+
+    name: Any
+    values: np.ndarray
+    is_category: bool
+
+    @staticmethod
+    def of(name: Any, cells: pd.Series, is_category: bool) -> "Column":
+        """Type a frame's column. Infinity counts as missing."""
+        if is_category:
+            # Codes in order of appearance would tell the class, in a table that is sorted by it.
+            codes, _ = pd.factorize(cells.astype(str).where(cells.notna()), sort=True, use_na_sentinel=False)
+            return Column(name, codes, True)
+        values = cells.to_numpy(float, na_value=np.nan)
+        if np.isinf(values).any():
+            values = np.where(np.isinf(values), np.nan, values)
+        return Column(name, values, False)
+
+    def is_constant(self) -> bool:
+        """Whether all rows have the same value, or all have none."""
+        if np.isnan(self.values[0]):
+            return bool(np.isnan(self.values).all())
+        return bool((self.values == self.values[0]).all())
+
+    def is_id(self) -> bool:
+        """Whether nearly every row has a category of its own, or a number that serves as its name."""
+        if not self.is_category:
+            return is_numeric_id(str(self.name), self.values)
+        sizes = np.bincount(self.values)
+        n_rows, n_others = len(self.values), len(self.values) - sizes.max()  # the commonest may be a blank
+        if len(sizes) < MIN_ROWS_FOR_ID:
+            return len(sizes) == n_rows > 3
+        return bool(n_others >= n_rows / 2 and len(sizes) - 1 >= NEARLY_ALL * n_others)
 
 
 class Ranking(NamedTuple):
@@ -39,7 +76,7 @@ class Ranking(NamedTuple):
         return Ranking(np.concatenate([ranked[self.order], others]), scores, self.n_kept)
 
 
-class Outline(TypedDict):
+class RankingSummary(TypedDict):
     """What a figure of a selection needs. It is plain JSON, so that the runner can cache it."""
 
     ranking: list[str | int]  # the columns' names, or their numbers from 1
@@ -92,7 +129,7 @@ class ColumnSelector(SelectorMixin, BaseEstimator):
             _warn_of_a_possible_id(columns[self.ranking_[0]])
         return self
 
-    def outline(self) -> Outline:
+    def outline(self) -> RankingSummary:
         """What a figure of the result needs, as JSON."""
         names = getattr(self, "feature_names_in_", np.arange(1, self.n_features_in_ + 1))
         return {"ranking": names[self.ranking_].tolist(), "n_kept": self.n_features_}
@@ -106,7 +143,7 @@ class ColumnSelector(SelectorMixin, BaseEstimator):
             return self._rank(np.column_stack([bins[place] for place in usable]), classes).among(usable, rest)
         if columns:
             warn(
-                f"Every column ({some(column.name for column in columns)}) has one bin, so none is kept. "
+                f"Every column ({quoted_list(column.name for column in columns)}) has one bin, so none is kept. "
                 "If their numbers stand for categories, say so: --categorical all, or categorical='all'."
             )
         return Ranking.of_nothing().among(usable, rest)
@@ -146,15 +183,6 @@ def typed_columns(frame: pd.DataFrame, categorical: Any = None) -> list[Column]:
     return [Column.of(name, cells, flag) for (name, cells), flag in zip(frame.items(), mask, strict=True)]
 
 
-def binned(values: np.ndarray, cuts: np.ndarray, dtype: type = int) -> np.ndarray:
-    """Each value's bin, from 0. A value on a cut falls below it, and NaN has the bin after the last."""
-    bins: np.ndarray = np.zeros(len(values), dtype)
-    for cut in cuts:  # with few cuts, several times as fast as a binary search for each value
-        bins += values > cut
-    bins[np.isnan(values)] = len(cuts) + 1
-    return bins
-
-
 def best_first(scores: np.ndarray) -> np.ndarray:
     """The positions by falling score. Ties go to the earlier one."""
     return np.argsort(-scores, kind="stable")
@@ -179,9 +207,9 @@ def _categorical_mask(frame: pd.DataFrame, categorical: Any) -> np.ndarray:
 
 def _name_those_set_aside(ids: pd.Index, constants: pd.Index) -> None:
     if len(ids):
-        warn(f"Set aside: {some(ids)}, with another value in nearly every row, as an id has.")
+        warn(f"Set aside: {quoted_list(ids)}, with another value in nearly every row, as an id has.")
     if len(constants):
-        warn(f"Set aside: {some(constants)}, with the same value in every row.")
+        warn(f"Set aside: {quoted_list(constants)}, with the same value in every row.")
 
 
 def _warn_of_a_possible_id(best: Column) -> None:
@@ -190,3 +218,14 @@ def _warn_of_a_possible_id(best: Column) -> None:
             f"The best column, {best.name!r}, is another whole number in nearly every row. "
             "If it is an id, drop it."
         )
+
+
+def class_codes(y: np.ndarray) -> np.ndarray:
+    """Each row's class as a code from 0, in the sorted order of the classes."""
+    if y.dtype.kind == "f" and np.isfinite(y).all() and (y % 1).any():
+        raise LithierError(f"y is continuous. {CLASSES_ONLY_ADVICE}")
+    check_classification_targets(y)
+    codes, names = pd.factorize(y, sort=True)
+    if len(names) < 2:
+        raise LithierError(f"There is only one class, {quoted_list(names)}; selection needs at least two.")
+    return codes

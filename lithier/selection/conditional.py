@@ -1,18 +1,138 @@
-"""Keep every column that tells of the class, alone or together with others."""
+"""Keep every column that carries information on the class, alone or together with other columns."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Callable, Sequence
+from itertools import combinations
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.stats import false_discovery_control
+from sklearn.tree import ExtraTreeClassifier
 
 from lithier.errors import LithierError, warn
-from lithier.parameters import Count, Share
-from lithier.selection.columns import ColumnSelector, Ranking, best_first
-from lithier.selection.forest import Sample
-from lithier.selection.partners import Findings, Partners, best_evidence, count_partners, search
-from lithier.selection.redundancy import without_redundant
-from lithier.selection.typed_column import Column
+from lithier.registry import Count, Share
+from lithier.selection.bins import Quantiles, binned
+from lithier.selection.columns import Column, ColumnSelector, Ranking, best_first
+from lithier.selection.forest import ForestSample
+from lithier.selection.independence import BinnedTable
+from lithier.threads import thread_map
+
+Partners = tuple[int, ...]
+ConditionalTest = Callable[
+    [Sequence[Partners]], np.ndarray
+]  # the evidence for every column, given each set of partners
+_MIN_PARTNERS = 20
+_N_LEADERS = 8  # each pair of this many best columns is tried
+_N_FAMILIES = 3  # alone, given one column, and given two
+_TESTS_PER_BATCH = 1 << 20  # bounds the memory of results that wait to be merged
+_TASKS_PER_BATCH = 16  # with a task for each test, threads would mostly wait for the interpreter
+_MIN_ROWS_FOR_THREADS = 20_000  # to bin columns in, for the same reason
+_N_TREES = 64
+_STANDARD_ERRORS = 1.0  # a rise within this is chance; at 2, tables of weak columns lose twice as much
+
+
+class Resolution(NamedTuple):
+    """How finely columns are seen. A categorical column's rarest values are pooled to fit."""
+
+    n_bins: int
+    n_categories: int
+
+
+# Coarse bins need the fewest rows and fine ones see more shapes. The finest are for columns alone.
+_RESOLUTIONS = (Resolution(2, 4), Resolution(4, 16), Resolution(16, 256))
+
+
+class BestTests(NamedTuple):
+    """For each column, its best test in one family: the evidence, -ln p, and the columns that were given.
+
+    p is already multiplied by the number of tests in the family and by the number of families. So each family
+    has an equal share of the error, and a column that tells alone does not pay for the many tests of pairs.
+    """
+
+    evidence: np.ndarray
+    partners: list[Partners]
+
+
+def count_partners(width: int, screen_above: int) -> int:
+    """All columns; or of a wider table, as many as take the same number of tests."""
+    return min(width, max(screen_above**2 // width, _MIN_PARTNERS))
+
+
+def best_evidence(findings: Sequence[BestTests]) -> np.ndarray:
+    """Each column's evidence in its best family."""
+    return np.max([family.evidence for family in findings], axis=0)
+
+
+def search_partners(
+    columns: Sequence[Column],
+    classes: np.ndarray,
+    n_partners: int,
+    n_jobs: int | None,
+    also: Sequence[int] = (),
+) -> tuple[BestTests, BestTests, BestTests]:
+    """Test each column alone, given each of the `n_partners` best alone, and given pairs of the very best.
+
+    The columns in `also` are partners however little they tell alone.
+    """
+    by_column = thread_map(_codes, columns, n_jobs if len(classes) >= _MIN_ROWS_FOR_THREADS else 1)
+    tables = [BinnedTable(codes, classes) for codes in np.stack(by_column, axis=1)]
+    coarse = _distinct(tables[:-1])
+    alone = _best_of([()], _distinct(tables), _by_rows, n_jobs)
+
+    partners = dict.fromkeys([*best_first(alone.evidence)[:n_partners], *also])
+    singles = [(int(column),) for column in partners]
+    given_one = _best_of(singles, coarse, _by_bit_sets, n_jobs)
+    leaders = best_first(np.maximum(alone.evidence, given_one.evidence))[:_N_LEADERS]
+    pairs = list(combinations(leaders.tolist(), 2))
+    return alone, given_one, _best_of(pairs, coarse, _by_rows, n_jobs)
+
+
+def _by_rows(table: BinnedTable) -> ConditionalTest:
+    return lambda family: np.array([table.evidence(given) for given in family])
+
+
+def _by_bit_sets(table: BinnedTable) -> ConditionalTest:
+    bits = table.bit_sets()
+    return lambda family: table.evidence_given_each(bits, [partner for (partner,) in family])
+
+
+def _best_of(
+    family: Sequence[Partners],
+    tables: Sequence[BinnedTable],
+    test_on: Callable[[BinnedTable], ConditionalTest],
+    n_jobs: int | None,
+) -> BestTests:
+    n_columns = len(tables[0].codes)
+    best, chosen = np.full(n_columns, -np.inf), np.zeros(n_columns, int)
+    if not family:
+        return BestTests(best, [()] * n_columns)
+    step = max(1, _TESTS_PER_BATCH // n_columns)
+    for test in map(test_on, tables):
+        for start in range(0, len(family), step):
+            given = family[start : start + step]
+            size = -(-len(given) // _TASKS_PER_BATCH)
+            tasks = [given[first : first + size] for first in range(0, len(given), size)]
+            # Rounded, so that equal columns tie whatever the order of their sums.
+            batch = np.round(np.concatenate(thread_map(test, tasks, n_jobs)), 6)
+            chosen = np.where(batch.max(axis=0) > best, start + batch.argmax(axis=0), chosen)
+            best = np.maximum(best, batch.max(axis=0))
+    n_tests = _N_FAMILIES * len(family) * len(tables)
+    return BestTests(best - np.log(n_tests), [family[place] for place in chosen])
+
+
+def _codes(column: Column) -> list[np.ndarray]:
+    """The column at each resolution, a byte a row."""
+    values = column.values
+    if column.is_category:
+        ranks = np.argsort(best_first(np.bincount(values)))  # the commonest category first
+        return [ranks.clip(max=each.n_categories - 1).astype(np.uint8)[values] for each in _RESOLUTIONS]
+    quantiles = Quantiles(values)
+    return [binned(values, quantiles.cuts(each.n_bins), np.uint8) for each in _RESOLUTIONS]
+
+
+def _distinct(tables: Sequence[BinnedTable]) -> list[BinnedTable]:
+    """Where every column has few values, a finer table is the same one, and must not count as more tests."""
+    finer = zip(tables[1:], tables, strict=False)
+    return [tables[0], *(table for table, before in finer if not np.array_equal(table.codes, before.codes))]
 
 
 class ConditionalSelector(ColumnSelector):
@@ -77,7 +197,7 @@ class ConditionalSelector(ColumnSelector):
                 f"first: each column is tested alone and given the {n_partners:,} best. "
                 "Two columns that tell nothing alone may be missed."
             )
-        findings = search(columns, classes, n_partners, self.n_jobs)
+        findings = search_partners(columns, classes, n_partners, self.n_jobs)
         evidence = best_evidence(findings)
         order, p_values = best_first(evidence), np.exp(-evidence.clip(0))
         significant = order[: np.count_nonzero(false_discovery_control(p_values) <= self.fdr)]
@@ -88,11 +208,11 @@ class ConditionalSelector(ColumnSelector):
 
     def _prune(self, columns: Sequence[Column], classes: np.ndarray, significant: np.ndarray) -> np.ndarray:
         if self.smallest:
-            return without_redundant(Sample(columns, classes), significant, self.n_jobs)
+            return without_redundant(ForestSample(columns, classes), significant, self.n_jobs)
         return significant
 
     def _explain(
-        self, findings: Sequence[Findings], p_values: np.ndarray, significant: np.ndarray, kept: np.ndarray
+        self, findings: Sequence[BestTests], p_values: np.ndarray, significant: np.ndarray, kept: np.ndarray
     ) -> None:
         """Fill the attributes that say why, by the columns' positions in the whole table."""
         places = self._candidates
@@ -107,7 +227,7 @@ class ConditionalSelector(ColumnSelector):
 
 
 def _strongest_partners(
-    findings: Sequence[Findings], column: int, relevant: set[int], matters_alone: bool
+    findings: Sequence[BestTests], column: int, relevant: set[int], matters_alone: bool
 ) -> Partners:
     """The best test's partners. An irrelevant column can join them by luck, so such tests come last."""
     tests = sorted(findings, key=lambda family: -family.evidence[column])
@@ -115,3 +235,59 @@ def _strongest_partners(
     if not matters_alone:
         choices = [partners for partners in choices if partners]
     return next((partners for partners in choices if relevant.issuperset(partners)), choices[0])
+
+
+def without_redundant(sample: ForestSample, columns: np.ndarray, n_jobs: int | None) -> np.ndarray:
+    """Return those of the columns that are needed. They come best first, and the worst are dropped first.
+
+    A block of columns is dropped if the error then stays level with the lowest so far, so small losses cannot
+    add up. Otherwise its halves are tried, which takes few forests where few of many columns are needed.
+
+    The error is a forest's, on rows that it did not see. A chi-square test given all other columns would run
+    out of rows beyond five or so, and bins would hide that one column is nearly a copy of another.
+    """
+    if len(columns) < 2:
+        return columns
+    X, y = sample.ranks[columns].T.astype(np.float32), sample.classes
+    bags = [
+        ~sample.folds(3, seed)[seed % 3] for seed in range(_N_TREES)
+    ]  # two thirds of the rows for each tree
+    kept = sorted(np.unique(X, axis=1, return_index=True)[1].tolist())  # an exact copy needs no trial
+    lowest, blocks = _out_of_bag_errors(X[:, kept], y, bags, n_jobs), _halves(kept)
+    while blocks:
+        block = blocks.pop()
+        if rest := [column for column in kept if column not in block]:
+            errors = _out_of_bag_errors(X[:, rest], y, bags, n_jobs)
+            rise = errors - lowest
+            if rise.mean() <= _STANDARD_ERRORS * rise.std() / np.sqrt(len(rise)):
+                kept, lowest = rest, min(lowest, errors, key=np.mean)
+                continue
+        blocks += _halves(block)
+    return columns[kept]
+
+
+def _halves(block: list[int]) -> list[list[int]]:
+    middle = len(block) // 2
+    return [block[:middle], block[middle:]] if middle else []
+
+
+def _out_of_bag_errors(
+    X: np.ndarray, y: np.ndarray, bags: Sequence[np.ndarray], n_jobs: int | None
+) -> np.ndarray:
+    """Each row's Brier score, by the votes of the extremely randomised trees that did not train on it.
+
+    Every call has the same rows for each tree, so that two sets of columns differ by little else. Every
+    column is a candidate at each split, so that a copy does not help merely by being drawn more often.
+    """
+
+    def vote(seed: int) -> tuple[np.ndarray, np.ndarray]:
+        seen = bags[seed]
+        tree = ExtraTreeClassifier(max_features=None, random_state=seed).fit(X[seen], y[seen])
+        return np.flatnonzero(~seen), tree.predict(X[~seen])
+
+    votes = np.zeros((len(y), y.max() + 1))
+    for rows, predicted in thread_map(vote, range(_N_TREES), n_jobs):
+        votes[rows, predicted] += 1
+    shares = votes / votes.sum(axis=1, keepdims=True).clip(1)
+    shares[np.arange(len(y)), y] -= 1
+    return (shares**2).sum(axis=1)

@@ -8,24 +8,22 @@ tree is compiled, grown only where a test row goes, and never stored.
 from collections.abc import Sequence
 
 import numpy as np
-import pandas as pd
 
 from lithier.compiled import kernel
-from lithier.compiled.instructions import lowest_one
-from lithier.selection.typed_column import Column
-from lithier.statistics.splits import copies_of_rows, fold_numbers
+from lithier.compiled.intrinsics import lowest_one
+from lithier.selection.columns import Column
+from lithier.statistics.splits import copies_of_rows, make_folds
 from lithier.threads import thread_map
 
 N_FOLDS = 5
-FEWEST_ROWS = 2 * N_FOLDS
-MOST_ROWS = 5000
-_N_BATCHES, _TREES_A_BATCH = 4, 10
-_COLUMNS_AT_A_GLANCE = 10  # of most wide tables, these already tell all rows apart
+MIN_ROWS = 2 * N_FOLDS
+MAX_ROWS = 5000
+_N_BATCHES, _TREES_PER_BATCH = 4, 10
 _WORD = 64  # ranks in a word of a bit set
 
 
-class Sample:
-    """Up to about `MOST_ROWS` rows of a table.
+class ForestSample:
+    """Up to about `MAX_ROWS` rows of a table.
 
     The columns must hold no id, which would hide that two rows are copies.
     """
@@ -38,8 +36,7 @@ class Sample:
 
     def folds(self, n_folds: int, seed: int) -> list[np.ndarray]:
         """A mask of test rows for each stratified fold. Copies of a row are in one fold."""
-        numbers = fold_numbers(self.classes, n_folds, np.random.default_rng(seed), self.groups, test_all=True)
-        return [numbers == fold for fold in range(n_folds)]
+        return make_folds(self.classes, n_folds, np.random.default_rng(seed), self.groups, test_all=True)
 
     def is_right(
         self, tests: np.ndarray, columns: np.ndarray, n_jobs: int | None, seed: int = 0
@@ -54,7 +51,7 @@ class Sample:
 
 
 def sample_rows(classes: np.ndarray) -> np.ndarray:
-    """The rows, shuffled and then grouped by class. Of a long table, about `MOST_ROWS` of them.
+    """The rows, shuffled and then grouped by class. Of a long table, about `MAX_ROWS` of them.
 
     Each class keeps its share, and a rare one a row for each fold. The draw is the same every time.
     """
@@ -62,7 +59,7 @@ def sample_rows(classes: np.ndarray) -> np.ndarray:
     rows = shuffled[np.argsort(classes[shuffled], kind="stable")]
     sizes = np.bincount(classes)
     place_in_class = np.arange(len(rows)) - np.repeat(np.cumsum(sizes) - sizes, sizes)
-    quotas = np.round(sizes * MOST_ROWS / len(rows)).clip(N_FOLDS)
+    quotas = np.round(sizes * MAX_ROWS / len(rows)).clip(N_FOLDS)
     return rows[place_in_class < quotas[classes[rows]]]
 
 
@@ -72,11 +69,8 @@ def take_rows(columns: Sequence[Column], rows: np.ndarray) -> list[Column]:
 
 
 def copies(columns: Sequence[Column], n_rows: int) -> np.ndarray:
-    """A group for each row, shared by its copies."""
-    values = [column.values for column in columns]
-    if not pd.DataFrame(dict(enumerate(values[:_COLUMNS_AT_A_GLANCE]))).duplicated().any():
-        return np.arange(n_rows)
-    return copies_of_rows(pd.DataFrame(dict(enumerate(values)), copy=False))
+    """Return a group number for each row, which its copies share."""
+    return copies_of_rows([column.values for column in columns], n_rows)
 
 
 def _ranks(columns: Sequence[Column], n_rows: int) -> np.ndarray:
@@ -99,7 +93,7 @@ def _votes(
     columns, n_tried = np.arange(n_columns), int(np.sqrt(n_columns))
     counts, scratch = np.zeros(n_classes, np.int64), _scratch(n_rows, n_classes)
     tested = test.astype(np.uint32)
-    for _ in range(_TREES_A_BATCH):
+    for _ in range(_TREES_PER_BATCH):
         weights = np.zeros(n_rows, np.int64)
         for _ in range(len(train)):
             weights[train[np.random.randint(len(train))]] += 1
@@ -206,3 +200,9 @@ def _partition(rows: np.ndarray, ranks: np.ndarray, cut: np.int64) -> int:
         rows[place], rows[n_below] = rows[n_below], row
         n_below += ranks[row] <= cut
     return n_below
+
+
+def recall_weights(classes: np.ndarray) -> np.ndarray:
+    """A weight for each row, such that those of the right answers sum to the mean recall of the classes."""
+    sizes = np.bincount(classes)
+    return 1 / (sizes[classes] * np.count_nonzero(sizes))

@@ -11,7 +11,7 @@ import numpy as np
 from scipy.special import chdtrc, gammaln, xlogy
 
 from lithier.compiled import kernel
-from lithier.compiled.instructions import count_ones
+from lithier.compiled.intrinsics import count_ones
 
 _WORD = 64  # rows in a word of a bit set
 

@@ -12,11 +12,10 @@ from sklearn.linear_model import LogisticRegression
 from tqdm import tqdm
 
 from lithier.errors import LithierError
-from lithier.parameters import Share
-from lithier.selection.columns import ColumnSelector, Ranking
-from lithier.selection.typed_column import Column
+from lithier.registry import Share
+from lithier.selection.columns import Column, ColumnSelector, Ranking
 
-_MOST_COEFFICIENTS = 1500  # there is a fit for each column, and each step of one is cubic in this
+_MAX_COEFFICIENTS = 1500  # there is a fit for each column, and each step of one is cubic in this
 _NO_PENALTY = 1e8  # finite, so that the fit ends where classes separate
 
 
@@ -80,14 +79,14 @@ def _widths(columns: Sequence[Column]) -> np.ndarray:
 
 def _refuse_too_many_coefficients(columns: Sequence[Column], n_classes: int) -> None:
     n_coefficients, widths = count_coefficients(columns, n_classes), _widths(columns)
-    if n_coefficients > _MOST_COEFFICIENTS:
+    if n_coefficients > _MAX_COEFFICIENTS:
         widest = columns[int(widths.argmax())]
         cause = f"{len(columns):,} columns and {n_classes:,} classes"
         if widest.is_category and widths.max() > widths.sum() / 2:
             cause += f", with {widths.max() + 1:,} categories in {widest.name!r},"
         raise LithierError(
             f"A logistic regression on {cause} has {n_coefficients:,} coefficients, past the limit of "
-            f"{_MOST_COEFFICIENTS:,}. The method 'conditional' takes such tables."
+            f"{_MAX_COEFFICIENTS:,}. The method 'conditional' takes such tables."
         )
 
 

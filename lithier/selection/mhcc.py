@@ -7,11 +7,9 @@ import numpy as np
 from numpy.polynomial import Polynomial
 
 from lithier.errors import LithierError, suggest
-from lithier.parameters import Count
-from lithier.selection.columns import ColumnSelector, Outline, Ranking, best_first, binned
-from lithier.selection.contingency import Contingency
-from lithier.selection.cuts import Quantiles, width_cuts
-from lithier.selection.typed_column import Column
+from lithier.registry import Count
+from lithier.selection.bins import Contingency, Quantiles, binned, width_cuts
+from lithier.selection.columns import Column, ColumnSelector, Ranking, RankingSummary, best_first
 
 
 class MHCCSelector(ColumnSelector):
@@ -63,7 +61,7 @@ class MHCCSelector(ColumnSelector):
         self.order = order
         self.differences = differences
 
-    def outline(self) -> Outline:
+    def outline(self) -> RankingSummary:
         """What a figure of the ranking and of its cut needs, as JSON."""
         return super().outline() | {"distances": self.distances_.tolist(), "curve": self.curve_.tolist()}
 

@@ -1,13 +1,23 @@
-"""The scores of predicted classes. `evaluate`, the runner and the bootstrap all compute them here."""
+"""Scores of predictions. `evaluate`, a study's cells and the bootstrap all compute them here."""
 
-from typing import NamedTuple
+from __future__ import annotations
+
+from collections.abc import Collection, Sequence
+from statistics import NormalDist
+from typing import Any, NamedTuple, TypeAlias, TypedDict
 
 import numpy as np
-from scipy import sparse
+import scipy
+
+from lithier.codes import factorize
+
+Indicators: TypeAlias = "scipy.sparse.csr_matrix"  # a row for each document, with a 1 for each of its classes
+
+_N_BINS = 15
 
 
 class Scores(NamedTuple):
-    """Precision, recall and F1 are means over the classes. With several weightings, each is an array."""
+    """What a paired test can compare. Precision, recall and F1 are means over the classes."""
 
     accuracy: float
     precision: float
@@ -15,7 +25,29 @@ class Scores(NamedTuple):
     f1: float
 
 
-class Tallies(NamedTuple):
+class ScoresByClass(TypedDict):
+    """The scores of each class that some document has or was given. `support` is how many have it."""
+
+    names: list[str]
+    precision: list[float]
+    recall: list[float]
+    f1: list[float]
+    support: list[int]
+
+
+class ScoreReport(NamedTuple):
+    """All scores of one set of predictions."""
+
+    accuracy: float  # with several labels a document, the share of exactly right sets
+    precision: float
+    recall: float
+    f1: float
+    micro_f1: float
+    precision_at: dict[int, float]  # for k = 1, 3 and 5; empty without a ranking
+    by_class: ScoresByClass
+
+
+class ClassCounts(NamedTuple):
     """For each class, the weight of the documents that have it, that were given it, and that did both."""
 
     true: np.ndarray
@@ -23,32 +55,10 @@ class Tallies(NamedTuple):
     right: np.ndarray
 
     @staticmethod
-    def of(truth: np.ndarray, prediction: np.ndarray, weight: np.ndarray | None = None) -> "Tallies":
-        """Count class codes. `weight` has a row a document, and may have a column for each weighting."""
-        weight = np.ones(len(truth)) if weight is None else weight
-        shape = int(max(truth.max(), prediction.max())) + 1, len(truth)
-
-        def total(codes: np.ndarray, counted: np.ndarray) -> np.ndarray:
-            documents = np.flatnonzero(counted)
-            members = np.ones(len(documents), weight.dtype), (codes[documents], documents)
-            return sparse.csr_matrix(members, shape) @ weight
-
-        every = np.ones(len(truth), bool)
-        return Tallies(total(truth, every), total(prediction, every), total(truth, truth == prediction))
-
-    @staticmethod
-    def of_sets(
-        truth: sparse.csr_matrix, prediction: sparse.csr_matrix, weight: np.ndarray | None = None
-    ) -> "Tallies":
-        """Count indicator matrices, for documents that may have several classes."""
-        parts = truth, prediction, truth.multiply(prediction)
+    def of(truth: Indicators, predicted: Indicators, weight: np.ndarray | None = None) -> ClassCounts:
+        """Count the documents. `weight` has a row for each, and may have a column for each resample."""
         weight = np.ones(truth.shape[0]) if weight is None else weight
-        return Tallies(*(part.T @ weight for part in parts))
-
-    @property
-    def present(self) -> np.ndarray:
-        """Which classes some document has or was given. Means run over these alone."""
-        return self.true + self.predicted > 0
+        return ClassCounts(*(part.T @ weight for part in (truth, predicted, truth.multiply(predicted))))
 
     def by_class(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Each class's precision, recall and F1; 0 where one is undefined."""
@@ -58,35 +68,125 @@ class Tallies(NamedTuple):
             _share(2 * self.right, self.true + self.predicted),
         )
 
-    def scores(self) -> Scores:
-        """Accuracy, and the means over the classes that are present.
 
-        >>> [round(float(each), 3) for each in Tallies.of(np.array([0, 0, 1]), np.array([0, 1, 1])).scores()]
-        [0.667, 0.75, 0.75, 0.667]
-        """
-        n_present = np.maximum(self.present.sum(axis=0), 1)
-        means = (each.sum(axis=0) / n_present for each in self.by_class())
-        return Scores(self.right.sum(axis=0) / self.true.sum(axis=0), *means)
+def score_predictions(
+    truth: Indicators, predicted: Indicators, classes: Sequence[str], ranked: np.ndarray | None = None
+) -> ScoreReport:
+    """Score predicted classes. `ranked` has each document's best classes, and -1 where it has no more.
 
-    def micro_f1(self) -> float:
-        """The F1 of all pairs of a document and a class together."""
-        return float(2 * self.right.sum() / (self.true.sum() + self.predicted.sum()))
+    As in scikit-learn, the means are over the classes that some document has or was given.
+
+    >>> report = score_predictions(indicators([0, 0, 1], 2), indicators([0, 1, 1], 2), ["a", "b"])
+    >>> [round(score, 3) for score in report[:4]]
+    [0.667, 0.75, 0.75, 0.667]
+    """
+    counts = ClassCounts.of(truth, predicted)
+    present = np.flatnonzero(counts.true + counts.predicted)
+    precision, recall, f1 = (scores[present] for scores in counts.by_class())
+    right = None if ranked is None else hits(truth, ranked[:, :5])
+    return ScoreReport(
+        accuracy=float(np.mean((truth != predicted).getnnz(axis=1) == 0)),
+        precision=float(precision.sum() / max(len(present), 1)),
+        recall=float(recall.sum() / max(len(present), 1)),
+        f1=float(f1.sum() / max(len(present), 1)),
+        micro_f1=float(2 * counts.right.sum() / max(counts.true.sum() + counts.predicted.sum(), 1)),
+        precision_at={
+            k: float(right[:, :k].sum() / (k * len(right))) for k in (1, 3, 5) if right is not None
+        },
+        by_class=ScoresByClass(
+            names=[classes[code] for code in present.tolist()],
+            precision=precision.tolist(),
+            recall=recall.tolist(),
+            f1=f1.tolist(),
+            support=counts.true[present].astype(int).tolist(),
+        ),
+    )
 
 
-def exact_sets(truth: sparse.csr_matrix, prediction: sparse.csr_matrix) -> float:
-    """The share of documents that were given all of their classes and no other."""
-    return float(np.mean((truth != prediction).getnnz(axis=1) == 0))
+def indicators(codes: Sequence[int] | np.ndarray, n_classes: int, sizes: Any = None) -> Indicators:
+    """Build an indicator matrix from class codes: one for each row, or `sizes[i]` for row i."""
+    starts = np.arange(len(codes) + 1) if sizes is None else np.append(0, np.cumsum(sizes))
+    arrays = np.ones(len(codes), int), np.asarray(codes, int), starts
+    return scipy.sparse.csr_matrix(arrays, shape=(len(starts) - 1, n_classes))
 
 
-def hits(truth: sparse.csr_matrix, ranked: np.ndarray) -> np.ndarray:
+def indicators_of_sets(label_sets: Sequence[Collection[Any]]) -> tuple[Indicators, list[Any]]:
+    """Return the indicator matrix of sets of labels, and its classes, which are sorted."""
+    distinct = [set(labels) for labels in label_sets]
+    codes, classes = factorize([label for labels in distinct for label in labels], sort=True)
+    return indicators(codes, len(classes), list(map(len, distinct))).sorted_indices(), classes
+
+
+def hits(truth: Indicators, ranked: np.ndarray) -> np.ndarray:
     """Which places of each document's ranking hold one of its classes. A place that is -1 does not."""
     return (truth[np.arange(len(ranked))[:, None], ranked.clip(0)].toarray() > 0) & (ranked >= 0)
 
 
-def precision_at(k: int, truth: sparse.csr_matrix, ranked: np.ndarray) -> float:
-    """The share of true classes among each document's first k. A place that is -1 or lacking is a miss."""
-    return float(hits(truth, ranked[:, :k]).sum() / (k * len(ranked)))
-
-
 def _share(part: np.ndarray, whole: np.ndarray) -> np.ndarray:
     return np.divide(part, whole, out=np.zeros_like(part), where=whole > 0)
+
+
+class Predictions(NamedTuple):
+    """A row a test document. `truth` and `label` are positions in `classes`, which is sorted."""
+
+    documents: np.ndarray  # each one's row in its data set, from 0: the same in every repeat
+    truth: np.ndarray
+    label: np.ndarray
+    classes: list[str]
+
+    @staticmethod
+    def of(documents: np.ndarray, truth: np.ndarray, label: np.ndarray) -> Predictions:
+        """From the names of the true and the predicted classes."""
+        codes, classes = factorize([*truth.tolist(), *label.tolist()], sort=True)
+        return Predictions(documents, codes[: len(truth)], codes[len(truth) :], classes).compact()
+
+    def compact(self) -> Predictions:
+        """The same, in the narrowest types that hold it, as a study keeps thousands of these."""
+        truth, label = np.array([self.truth, self.label], np.min_scalar_type(len(self.classes)))
+        return Predictions(self.documents.astype(np.uint32), truth, label, self.classes)
+
+    def as_indicators(self) -> tuple[Indicators, Indicators]:
+        """Return the true and the predicted classes as indicator matrices."""
+        return indicators(self.truth, len(self.classes)), indicators(self.label, len(self.classes))
+
+    def scores(self, weight: np.ndarray | None = None, separator: str | None = None) -> Scores:
+        """The scores that a paired test compares. `weight` has a row a document, and a column a weighting.
+
+        Means run over the true classes, which are the same for every method. A class counts by the mean
+        weight of its documents, or no weighting could vary one that has a single document. With a
+        `separator`, each class is a set of labels, and the means are over single labels.
+        """
+        truth, predicted = self.as_indicators()
+        counts = ClassCounts.of(truth, predicted, weight)
+        accuracy = counts.right.sum(axis=0) / counts.true.sum(axis=0)
+        if separator is not None:
+            members, _ = indicators_of_sets([set(name.split(separator)) - {""} for name in self.classes])
+            truth, predicted = members[self.truth], members[self.label]
+            counts = ClassCounts.of(truth, predicted, weight)
+        shares = (counts.true.T / truth.getnnz(axis=0).clip(1)).T
+        means = ((scores * shares).sum(axis=0) / shares.sum(axis=0) for scores in counts.by_class())
+        return Scores(accuracy, *means)
+
+
+def wilson(
+    share: np.ndarray | float, n: np.ndarray | int, confidence: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """Wilson's two-sided interval for a share of n trials.
+
+    >>> [round(float(end), 3) for end in wilson(0.9, 100, 0.95)]
+    [0.826, 0.945]
+    """
+    z = NormalDist().inv_cdf((1 + confidence) / 2)
+    middle, reach = share + z**2 / (2 * n), z * np.sqrt(share * (1 - share) / n + z**2 / (4 * n**2))
+    return (middle - reach) / (1 + z**2 / n), (middle + reach) / (1 + z**2 / n)
+
+
+def thresholds_by_tenths(scores: np.ndarray) -> np.ndarray:
+    """The scores that all rows reach, that nine tenths of them reach, and so on to one tenth."""
+    return np.quantile(scores, 1 - np.arange(10, 0, -1) / 10, method="lower")
+
+
+def calibration_error(probabilities: np.ndarray, right: np.ndarray) -> float:
+    """The mean gap between probability and share right, over 15 bins of equal width, by their rows."""
+    bins = np.minimum((probabilities * _N_BINS).astype(int), _N_BINS - 1)
+    return float(np.abs(np.bincount(bins, probabilities - right)).sum() / len(right))

@@ -10,21 +10,24 @@ import numpy as np
 import pandas as pd
 
 from lithier import escape
-from lithier.errors import LithierError, some, suggest
-from lithier.formats.labels import label_sets, respellings, warn_of_lists
-from lithier.formats.reader import Source, open_table
+from lithier.errors import LithierError, quoted_list, suggest
+from lithier.formats.labels import label_sets, match_spelling, spelling_changes, warn_of_lists
+from lithier.formats.reader import open_table
+from lithier.formats.source import Source
 from lithier.formats.table import cell_of, clean
-from lithier.statistics.bootstrap import count_differing, documents_and_repeats, reweighted_scores
-from lithier.statistics.metrics import Scores
-from lithier.statistics.predictions import Predictions
-from lithier.statistics.significance import allowing_for_unseen
+from lithier.statistics.metrics import Predictions, Scores
+from lithier.statistics.significance import (
+    count_differing,
+    paired_test,
+    reweighted_scores,
+)
 
 METRICS = {"accuracy": "accuracy", "macro_f1": "f1"}
 _COLUMNS = ["id", "truth", "label"]
-_OPTIONAL_COLUMNS = ["repeat", "copy_of"]
+_OPTIONAL_COLUMNS = ["repeat", "fold", "copy_of"]
 _KEY = ["repeat", "id"]
 
-Given: TypeAlias = str | PathLike | pd.DataFrame | Source
+PredictionSource: TypeAlias = str | PathLike | pd.DataFrame | Source
 
 
 class Comparison(NamedTuple):
@@ -58,11 +61,13 @@ class _Side(NamedTuple):
         return f"{self.name}, {self.unit} {self.rows['place'][key]}"
 
 
-def compare(a: Given, b: Given, metric: str = "accuracy", label_separator: str | None = None) -> Comparison:
+def compare(
+    a: PredictionSource, b: PredictionSource, metric: str = "accuracy", label_separator: str | None = None
+) -> Comparison:
     """Test the difference between two classifiers on the same documents, as `lithier compare` does.
 
     `a` and `b` are files or data frames with the columns `id`, `truth` and `label`, and `repeat` if the
-    documents were tested more than once. `metric` is `accuracy` or `macro_f1`. The test is the
+    documents were tested more than once. Scores are averaged over any `fold`. `metric` is `accuracy` or `macro_f1`. The test is the
     documents-and-repeats bootstrap; with one repeat, its result holds for the two models as trained.
     With `label_separator`, a cell holds a set of labels.
     """
@@ -70,31 +75,27 @@ def compare(a: Given, b: Given, metric: str = "accuracy", label_separator: str |
         raise LithierError(f"There is no metric {metric!r}. {suggest(metric, METRICS)}")
     separator = label_separator or None
     first, second = _read(a, "A", separator), _read(b, "B", separator)
-    second = _spelt_like(first, second)
+    second = _agreeing_with(first, second)
     _check_same_documents(first, second)
     second = second._replace(rows=second.rows.reindex(first.rows.index))
     _check_same_truths(first, second)
     if separator is None:
         warn_of_lists(first.rows["truth"].unique(), first.name)
-    repeats = _by_repeat(first.rows, second.rows)
-    paired, field = [each for pair in repeats for each in pair], Scores._fields.index(METRICS[metric])
-    actual = np.reshape([each.scores(None, separator)[field] for each in paired], (-1, 2))
-    drawn = reweighted_scores(paired, separator)[:, field]
-    n_tested = max(len(each.truth) for each in paired)
-    estimate = documents_and_repeats(
-        actual[:, 0] - actual[:, 1],
-        (drawn[::2] - drawn[1::2]).mean(axis=0),
-        n_tested,
-        count_differing(repeats, metric),
-    )
-    estimate = allowing_for_unseen(estimate, n_tested)
+    splits = _by_split(first.rows, second.rows)
+    paired, field = list(chain(*splits.values())), Scores._fields.index(METRICS[metric])
+    actual = np.reshape([predictions.scores(None, separator)[field] for predictions in paired], (-1, 2))
+    resampled = reweighted_scores(paired, separator)[:, field]
+    differences = np.column_stack([actual[:, 0] - actual[:, 1], resampled[::2] - resampled[1::2]])
+    repeats, folds = map(np.array, zip(*splits, strict=True))
+    n_tested = max(len(predictions.truth) for predictions in paired) * len(set(folds))
+    estimate = paired_test(differences, repeats, n_tested, count_differing(splits.values(), metric))
     tested = {name: value for name, value in estimate._asdict().items() if name in Comparison._fields}
     score_a, score_b = actual.mean(axis=0).tolist()
     n_documents = first.rows.index.get_level_values("id").nunique()
-    return Comparison(metric, score_a, score_b, **tested, documents=n_documents, repeats=len(repeats))
+    return Comparison(metric, score_a, score_b, **tested, documents=n_documents, repeats=len(set(repeats)))
 
 
-def _read(given: Given, name: str, separator: str | None) -> _Side:
+def _read(given: PredictionSource, name: str, separator: str | None) -> _Side:
     if isinstance(given, pd.DataFrame):
         rows, unit = _of_frame(given, name), "row"
     else:
@@ -107,7 +108,7 @@ def _read(given: Given, name: str, separator: str | None) -> _Side:
         between = separator if column in ("truth", "label") else None
         codes, names = pd.factorize(rows[column])
         rows[column] = np.array([_one_spelling(each, between) for each in names], object)[codes]
-    rows["label"] = _respelt(rows["label"], like=rows["truth"])
+    rows["label"] = match_spelling(rows["label"].tolist(), like=rows["truth"].unique())
     side = _Side(name, unit, (rows if has_repeats else rows.assign(repeat="0")).set_index(_KEY), has_repeats)
     _check_rows(side, separator)
     return side
@@ -119,15 +120,13 @@ def _one_spelling(cell: str, separator: str | None) -> str:
     return (separator or "").join(sorted(map(escape.unguarded, names)))
 
 
-def _respelt(cells: pd.Series, like: pd.Series) -> pd.Series:
-    spellings = respellings(cells.unique(), like.unique())
-    return cells.map(lambda cell: spellings.get(cell, cell)) if spellings else cells
-
-
-def _spelt_like(first: _Side, second: _Side) -> _Side:
+def _agreeing_with(first: _Side, second: _Side) -> _Side:
     """The second side, with 4.0 or 4 as the first has it."""
-    spelt = {column: _respelt(second.rows[column], first.rows["truth"]) for column in ("truth", "label")}
-    ids = respellings(second.rows.index.unique("id"), like=first.rows.index.unique("id"))
+    spelt = {
+        column: match_spelling(second.rows[column].tolist(), first.rows["truth"].unique())
+        for column in ("truth", "label")
+    }
+    ids = spelling_changes(second.rows.index.unique("id"), like=first.rows.index.unique("id"))
     return second._replace(rows=second.rows.assign(**spelt).rename(index=ids, level="id"))
 
 
@@ -144,7 +143,9 @@ def _of_file(source: Source) -> pd.DataFrame:
 
 def _of_frame(frame: pd.DataFrame, name: str) -> pd.DataFrame:
     if lacking := [column for column in _COLUMNS if column not in frame]:
-        raise LithierError(f"{name} has no column {lacking[0]!r}. It has {some(frame.columns, most=30)}.")
+        raise LithierError(
+            f"{name} has no column {lacking[0]!r}. It has {quoted_list(frame.columns, most=30)}."
+        )
     columns = {
         column: ["" if pd.isna(value) else str(cell_of(value)) for value in frame[column].tolist()]
         for column in [*_COLUMNS, *_OPTIONAL_COLUMNS]
@@ -169,8 +170,8 @@ def _check_rows(side: _Side, separator: str | None) -> None:
     )
     if labels and truths.keys().isdisjoint(labels):
         raise LithierError(
-            f"{side.name}: none of the labels ({some(labels, most=3)}) is any document's truth "
-            f"({some(truths, most=3)}). Write the classes alike in both columns."
+            f"{side.name}: none of the labels ({quoted_list(labels, most=3)}) is any document's truth "
+            f"({quoted_list(truths, most=3)}). Write the classes alike in both columns."
         )
 
 
@@ -194,8 +195,10 @@ def _check_same_truths(first: _Side, second: _Side) -> None:
         raise LithierError(f"The truth of {first.document(key)} is both {' and '.join(said)}.")
 
 
-def _by_repeat(first: pd.DataFrame, second: pd.DataFrame) -> list[list[Predictions]]:
-    """For each repeat, both sides' predictions."""
+def _by_split(first: pd.DataFrame, second: pd.DataFrame) -> dict[tuple[str, str], list[Predictions]]:
+    """Return both sides' predictions by repeat and fold. Folds count only if both sides have the same."""
+    if "fold" not in first or "fold" not in second or not first["fold"].equals(second["fold"]):
+        first = first.assign(fold="0")
     # In the order of their classes, the weights are summed as they lie in memory, which is faster.
     order = first.reset_index().sort_values(["truth", *_KEY]).index
     first, second = first.iloc[order], second.iloc[order]
@@ -204,13 +207,13 @@ def _by_repeat(first: pd.DataFrame, second: pd.DataFrame) -> list[list[Predictio
         if "copy_of" in side:
             ids = np.where(side["copy_of"] == "", ids, side["copy_of"].str.removesuffix(".0"))
     documents, truth = _document_numbers(ids), first["truth"].to_numpy()
-    return [
-        [
+    return {
+        split: [
             Predictions.of(documents[rows], truth[rows], side["label"].to_numpy()[rows])
             for side in (first, second)
         ]
-        for rows in first.groupby("repeat").indices.values()
-    ]
+        for split, rows in first.groupby(["repeat", "fold"]).indices.items()
+    }
 
 
 def _document_numbers(ids: np.ndarray) -> np.ndarray:

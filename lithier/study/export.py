@@ -1,28 +1,110 @@
-"""A run's predictions and confusion matrices, as CSV."""
+"""The file in which a run keeps each cell's predictions, and their export as CSV.
 
+The file is a compressed NumPy archive. `index` is JSON: the format's version, each cell's dimensions and test
+set, and the names of all classes. Cells that share their test documents share `documents_N` and `truth_N`,
+and `labels_N` has a row for each of them. Where some documents are copies of earlier rows, `originals_N` has
+the first copy of each.
+"""
+
+import io
+import json
+import zipfile
+import zlib
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from lithier import escape
-from lithier.config.axes import AXES
+from lithier.config.cells import AXES, Dimensions
 from lithier.errors import LithierError, suggest
-from lithier.report import kept_predictions
+from lithier.experiment.results import FORMAT_VERSION, Results
 from lithier.report.display import label
-from lithier.report.kept_predictions import KeptCell
+from lithier.statistics.metrics import Predictions
 
+PREDICTIONS_FILE = "predictions.npz"
 _METHOD = (*AXES, "variant")
 
 
-def chosen_cells(folder: Path, conditions: Sequence[str]) -> list[KeptCell]:
+class StoredCell(NamedTuple):
+    """A cell as the file has it. Its `classes` are those of the whole run."""
+
+    dimensions: Dimensions
+    predictions: Predictions
+    originals: np.ndarray  # of its documents
+
+
+def pack_predictions(results: Results) -> bytes | None:
+    """The file's content; None if no cell has predictions."""
+    kept = [(cell, result, result.predictions) for cell, result in results.finished if result.predictions]
+    if not kept:
+        return None
+    classes = sorted({name for _, _, predictions in kept for name in predictions.classes})
+    codes, narrow = {name: code for code, name in enumerate(classes)}, np.min_scalar_type(len(classes))
+    numbers: dict[bytes, int] = {}
+    arrays: dict[str, np.ndarray] = {}
+    labels: list[list[np.ndarray]] = []
+    cells = []
+    for cell, result, (documents, truth, predicted, names) in kept:
+        recoded = np.array([codes[name] for name in names], narrow)
+        originals = results.data[cell.dataset.label].originals[documents].astype(documents.dtype)
+        test_set = documents.tobytes() + recoded[truth].tobytes() + originals.tobytes()
+        number = numbers.setdefault(test_set, len(numbers))
+        if number == len(labels):
+            labels.append([])
+            arrays |= {f"documents_{number}": documents, f"truth_{number}": recoded[truth]}
+            if (originals != documents).any():
+                arrays[f"originals_{number}"] = originals
+        tuned = {f"tuned.{key}": value for key, value in result.tuned.items()}
+        dimensions = {**cell.dimensions(), "n_classes": result.metrics["n_classes"], **tuned}
+        cells.append({"dimensions": dimensions, "test_set": number, "row": len(labels[number])})
+        labels[number].append(recoded[predicted])
+    arrays |= {f"labels_{number}": np.array(rows) for number, rows in enumerate(labels)}
+    index = json.dumps({"format_version": FORMAT_VERSION, "classes": classes, "cells": cells})
+    content = io.BytesIO()
+    np.savez_compressed(content, allow_pickle=False, index=np.frombuffer(index.encode(), np.uint8), **arrays)
+    return content.getvalue()
+
+
+def read_predictions(folder: Path) -> list[StoredCell]:
+    """The cells of the run that was written to this folder."""
+    path = folder / PREDICTIONS_FILE
+    if not path.is_file():
+        raise LithierError(
+            f"{folder} has no {PREDICTIONS_FILE}. Name the folder of one config's results, and run that config "
+            "again if the file is not there. Under `protocol: yacob2012` there are no predictions."
+        )
+    try:
+        with np.load(path) as stored:
+            return list(_unpacked(dict(stored), path))
+    except LithierError:
+        raise
+    except (ValueError, KeyError, IndexError, TypeError, EOFError, zipfile.BadZipFile, zlib.error) as error:
+        raise LithierError(f"{path} is damaged. Run its config again.") from error
+
+
+def _unpacked(arrays: dict[str, np.ndarray], path: Path) -> Iterator[StoredCell]:
+    index = json.loads(arrays["index"].tobytes())
+    if index["format_version"] > FORMAT_VERSION:
+        raise LithierError(f"{path} was written by a newer lithier. Upgrade, or run its config again.")
+    for cell in index["cells"]:
+        documents, truth, labels = (
+            arrays[f"{key}_{cell['test_set']}"] for key in ("documents", "truth", "labels")
+        )
+        predictions = Predictions(documents, truth, labels[cell["row"]], index["classes"])
+        yield StoredCell(
+            cell["dimensions"], predictions, arrays.get(f"originals_{cell['test_set']}", documents)
+        )
+
+
+def chosen_cells(folder: Path, conditions: Sequence[str]) -> list[StoredCell]:
     """The run's cells that fit each `DIMENSION=VALUE`. Several values of one dimension are alternatives."""
-    cells, wanted = kept_predictions.read(folder), dict[str, list[str]]()
+    cells, wanted = read_predictions(folder), dict[str, list[str]]()
     for condition in conditions:
         key, equals, value = condition.partition("=")
         if not equals:
             raise LithierError(f"--where {condition}: write it as DIMENSION=VALUE, as in classifier=svm.")
-        key = "selection" if key == "method" else key
         _check_exists(key, value, cells)
         wanted.setdefault(key, []).append(value)
     cells = [cell for cell in cells if all(_spellings(cell, key) & set(wanted[key]) for key in wanted)]
@@ -31,11 +113,11 @@ def chosen_cells(folder: Path, conditions: Sequence[str]) -> list[KeptCell]:
     return cells
 
 
-def _spellings(cell: KeptCell, key: str) -> set[str]:
+def _spellings(cell: StoredCell, key: str) -> set[str]:
     return {str(cell.dimensions[key]), label(cell.dimensions[key])} if key in cell.dimensions else set()
 
 
-def _check_exists(key: str, value: str, cells: Sequence[KeptCell]) -> None:
+def _check_exists(key: str, value: str, cells: Sequence[StoredCell]) -> None:
     if not any(key in cell.dimensions for cell in cells):
         known = dict.fromkeys(name for cell in cells for name in cell.dimensions)
         raise LithierError(f"The results have no {key!r}. {suggest(key, known)}")
@@ -44,7 +126,7 @@ def _check_exists(key: str, value: str, cells: Sequence[KeptCell]) -> None:
         raise LithierError(f"No cell has the {key} {value!r}. {suggest(value, values)}")
 
 
-def prediction_lines(cells: Sequence[KeptCell]) -> Iterator[str]:
+def prediction_lines(cells: Sequence[StoredCell]) -> Iterator[str]:
     """The header, and then each cell's lines: one for each test document, whose `id` is its row from 1.
 
     If any document is a copy of an earlier one, `copy_of` has the id of the first.
@@ -63,7 +145,7 @@ def prediction_lines(cells: Sequence[KeptCell]) -> Iterator[str]:
         yield "".join(lines)
 
 
-def confusion_lines(cells: Sequence[KeptCell]) -> Iterator[str]:
+def confusion_lines(cells: Sequence[StoredCell]) -> Iterator[str]:
     """The header, and then each method's confusion matrix over all its splits: a line an entry above 0."""
     keys, classes = _varying(cells), cells[0].predictions.classes
     yield escape.csv_line([*keys, "truth", "label", "count"])
@@ -77,5 +159,5 @@ def confusion_lines(cells: Sequence[KeptCell]) -> Iterator[str]:
             yield escape.csv_line([*method, classes[truth], classes[given], int(count)])
 
 
-def _varying(cells: Sequence[KeptCell]) -> list[str]:
+def _varying(cells: Sequence[StoredCell]) -> list[str]:
     return [key for key in _METHOD if len({cell.dimensions[key] for cell in cells}) > 1]

@@ -1,21 +1,29 @@
-"""Write results folders, whole or not at all, and replace nothing in them but what lithier wrote."""
+"""Write results folders with their manifests, whole or not at all, and replace only what lithier wrote."""
 
 import hashlib
 import json
 import os
+import platform
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from lithier.config import own_files
-from lithier.config.data_keys import OwnData
+from lithier import __version__
+from lithier.config.cells import AXES, Choice, DataChoice
+from lithier.config.data_keys import FileData, held_out_source, training_sources
+from lithier.config.imported import Parameters
 from lithier.config.plan import Plan
+from lithier.config.yaml_file import as_written, listed
 from lithier.errors import LithierError, warn
-from lithier.experiment.manifest import manifest
+from lithier.experiment.cache import LIBRARIES, code_digest
+from lithier.experiment.results import FORMAT_VERSION, Results, hardware
 from lithier.files import check_not_an_input, check_writable, shipped, write_all
-from lithier.report.index import BESIDE_THE_INDEX, index_page, index_written_before
-from lithier.report.report import Report, expected_files
+from lithier.report.document import Report, expected_files
+from lithier.report.index import INDEX_FILES, existing_index_files, index_page
+from lithier.study.export import PREDICTIONS_FILE, pack_predictions
+from lithier.text.encoder_files import EncoderId
 
 _MANIFEST = "manifest.json"
 
@@ -24,7 +32,9 @@ def check_folder(folder: Path, plan: Plan) -> None:
     """Before any work, refuse a folder that the plan's results could not go into without a loss."""
     check_writable(folder)
     before = _manifest_in(folder)
-    _check_replaceable(folder, [_MANIFEST, *expected_files(plan.config)], _written_before(folder), [plan])
+    _check_replaceable(
+        folder, [_MANIFEST, PREDICTIONS_FILE, *expected_files(plan.config)], _written_before(folder), [plan]
+    )
     if not before:
         return
     config_file = _config_file(plan, folder)
@@ -40,8 +50,8 @@ def check_folder(folder: Path, plan: Plan) -> None:
 
 def check_index(folder: Path, plans: Sequence[Plan]) -> None:
     """The same for the index of several plans."""
-    names = [index_page(folder), *(BESIDE_THE_INDEX if any(plan.config.claims for plan in plans) else ())]
-    _check_replaceable(folder, names, index_written_before(folder), plans)
+    names = [index_page(folder), *(INDEX_FILES if any(plan.config.claims for plan in plans) else ())]
+    _check_replaceable(folder, names, existing_index_files(folder), plans)
 
 
 def check_stage_file(path: Path, plan: Plan) -> None:
@@ -62,7 +72,7 @@ def write_results(
         for folder, report in reports.items()
     ]
     if index:
-        folders.append((*index, index_written_before(index[0])))
+        folders.append((*index, existing_index_files(index[0])))
     for folder, files, ours in folders:
         _check_replaceable(folder, files, ours, plans)
     write_all(
@@ -91,15 +101,15 @@ def _check_replaceable(
 
 def _inputs(plan: Plan) -> list[Path]:
     choices = {id(cell.dataset): cell.dataset.keys for cell in plan.cells}.values()
-    own = [keys for keys in choices if isinstance(keys, OwnData)]
-    sources = [
-        each for keys in own for each in (*own_files.training_sources(keys), own_files.testing_source(keys))
-    ]
+    own = [keys for keys in choices if isinstance(keys, FileData)]
+    sources = [each for keys in own for each in (*training_sources(keys), held_out_source(keys))]
     return [source.path for source in sources if source]
 
 
 def _with_manifest(report: Report, folder: Path) -> Mapping[str, bytes]:
     files, results = report.files(), report.results
+    if predictions := pack_predictions(results):
+        files[PREDICTIONS_FILE] = predictions
     record = manifest(results) | {
         "config_file": _config_file(results.plan, folder),
         "summary": report.summary,
@@ -144,3 +154,53 @@ def _config_file(plan: Plan, folder: Path) -> str | None:
 
 def _described(name: str, overrides: Sequence[str] | None) -> str:
     return f"{name} with {', '.join(overrides)}" if overrides else f"{name} as it is written"
+
+
+def manifest(results: Results) -> dict[str, object]:
+    """The content of `manifest.json`, but for its list of files."""
+    plan = results.plan
+    resolved = {axis: [_resolved(choice) for choice in plan.choices(axis)] for axis in AXES}
+    return {
+        "format_version": FORMAT_VERSION,
+        "name": plan.name,
+        "config": plan.config.model_dump(exclude=set(AXES)) | resolved,
+        "overrides": list(plan.overrides),
+        "seeds": {
+            "seed": plan.config.seed,
+            "of_repeats": [[plan.config.seed, i] for i in range(plan.config.max_repeats)],
+        },
+        "data": {
+            label: {
+                "description": used.description,
+                "documents": len(used.originals),
+                "sha256": used.checksums,
+            }
+            for label, used in results.data.items()
+        },
+        "encoders": [_shareable(identity) for identity in results.encoders],
+        "left_out": results.left_out,
+        "cells": {"finished": len(results.finished), "failed": len(results.failures)},
+        "versions": {
+            "lithier": __version__,
+            "code": code_digest(),
+            "python": platform.python_version(),
+            **{library: version(library) for library in LIBRARIES},
+        },
+        "hardware": hardware(),
+    }
+
+
+def _shareable(encoder: EncoderId) -> dict[str, str | None]:
+    """A folder goes by its own name, without the path to it."""
+    return (encoder if encoder.revision else encoder._replace(name=Path(encoder.name).name))._asdict()
+
+
+def _resolved(choice: Choice | DataChoice) -> Parameters:
+    """Files go by their names and checksums, so that a manifest can be shared."""
+    values = {"name": choice.name, "as": choice.label, **as_written(choice.parameters)}
+    if isinstance(choice, Choice):
+        return values | {"candidates": choice.candidates} if choice.candidates else values
+    for key in "path", "test":
+        if values.get(key):
+            values[key] = ", ".join(Path(path).name for path in listed(values[key]))
+    return values

@@ -1,77 +1,99 @@
-"""Which blocks of features texts become. `train`, `TextVectorizer` and the runner all learn them here."""
+"""From texts to a matrix of features: count the terms, weight them, select some, and scale the rows.
+
+`lithier train`, `TextVectorizer` and a study's cells all call `FeatureSettings.count` and `fit_features`.
+"""
+
+from __future__ import annotations
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from typing import Annotated, Any, NamedTuple
 
-from scipy import sparse
+import numpy as np
+import scipy
+from annotated_types import Ge, Le
 
+from lithier.compiled import kernel
+from lithier.compiled.sparse import CsrArrays, as_csr_arrays, as_matrix, stack
 from lithier.errors import LithierError
-from lithier.parameters import Count, Positive
-from lithier.text.blocks import Extractor
-from lithier.text.categories import Categories
-from lithier.text.embeddings.block import Embedding
-from lithier.text.embeddings.files import Identity, identify
-from lithier.text.inputs import Inputs
-from lithier.text.ngrams import Ngrams, count_ngrams
+from lithier.registry import Count, Positive
+from lithier.text.blocks import Block, Categories, Extractor
+from lithier.text.embeddings import Embedding
+from lithier.text.encoder_files import EncoderId, identify
+from lithier.text.inputs import Inputs, batches
+from lithier.text.ngrams import CHARACTERS_PER_BATCH, Ngrams, Vocabulary, count_ngrams
+from lithier.text.weighting import Norm, TermWeights, Weighting
+from lithier.text.words import UNSPACED_SCRIPTS
+from lithier.threads import thread_map, thread_stream
 
 Sizes = tuple[int, int]  # the shortest and the longest n-gram
-Learned = tuple[Extractor, sparse.csr_matrix]  # with what it extracts from the training rows
 ENGLISH_ENCODER = "Xenova/all-MiniLM-L6-v2"
 EMBEDDING_WEIGHT = 1.4  # the best on validation parts: see docs/benchmarks/embeddings.md
+_ENTRIES_PER_BATCH = 100_000
+Counted = tuple[Extractor, CsrArrays]  # an extractor, with its output for the training rows
 
 
 @dataclass(frozen=True)
-class Features:
+class FeatureSettings:
     """For each text, blocks of word and character n-grams and any embedding; for each category, one."""
 
     words: Sizes | None = (1, 2)
     characters: Sizes | None = (3, 5)
     max_terms: int = 500_000
-    encoder: Identity | str | None = None  # a name is looked up when the blocks are learned
+    encoder: EncoderId | str | None = None  # a name is looked up when the blocks are learned
     embedding_weight: float = EMBEDDING_WEIGHT
-    fewest_to_name: int = 1  # a term that fewer different texts hold is known by its hash alone
+    min_texts_to_store_term: int = 1  # a term that fewer different texts hold is known by its hash alone
 
-    def learn(self, inputs: Inputs, n_jobs: int | None) -> list[Learned]:
-        """Fit each block to the training rows. One that would have no feature is left out."""
+    def count(self, inputs: Inputs, n_jobs: int | None) -> list[Counted]:
+        """Fit each block's extractor to the training rows, and apply it. Blocks with no feature are dropped."""
         kinds = [kind for kind in (_ngrams(False, self.words), _ngrams(True, self.characters)) if kind]
-        learned: list[Learned] = []
+        counted: list[Counted] = []
         for column in range(inputs.n_texts) if kinds else ():
-            learned += count_ngrams(inputs, column, kinds, self.max_terms, self.fewest_to_name, n_jobs)
+            counted += count_ngrams(
+                inputs, column, kinds, self.max_terms, self.min_texts_to_store_term, n_jobs
+            )
         if self.encoder:
             encoder = identify(self.encoder) if isinstance(self.encoder, str) else self.encoder
-            blocks = Embedding.of(inputs, encoder, self.embedding_weight, n_jobs)
-            learned += [(block, block.extract(inputs)) for block in blocks]
-        for column in range(inputs.n_texts, len(inputs.columns)):
-            categories = Categories.of(inputs, column, self.fewest_to_name)
-            learned.append((categories, categories.extract(inputs)))
-        if not any(matrix.nnz for _, matrix in learned):
+            embeddings = Embedding.of(inputs, encoder, self.embedding_weight, n_jobs)
+            counted += [(embedding, embedding.extract(inputs)) for embedding in embeddings]
+        counted += count_categories(inputs, self.min_texts_to_store_term)
+        if not any(len(counts.values) for _, counts in counted):
             raise LithierError("The texts hold no words to learn from.")
-        return [(extractor, matrix) for extractor, matrix in learned if len(extractor)]
+        return [(extractor, counts) for extractor, counts in counted if len(extractor)]
 
 
-def bag_of_words() -> Features:
-    """The papers' features: a count of each word. One that training never met counts in a text's length."""
-    return Features((1, 1), None, sys.maxsize)
+def count_categories(inputs: Inputs, min_texts_to_store_term: int = 1) -> list[Counted]:
+    """Fit and apply an extractor for each column of categories."""
+    columns = range(inputs.n_texts, len(inputs.columns))
+    extractors = [Categories.of(inputs, column, min_texts_to_store_term) for column in columns]
+    return [(extractor, extractor.extract(inputs)) for extractor in extractors]
 
 
-def words(longest: Count = 2, max_terms: Count = 500_000) -> Features:
+def bag_of_words(ngrams: Annotated[int, Ge(1), Le(5)] = 1) -> FeatureSettings:
+    """The papers' features: a count of each word, or of each run of up to `ngrams` words. A word that
+    training never met counts in a text's length.
+    """
+    return FeatureSettings((1, ngrams), None, sys.maxsize)
+
+
+def words(longest: Count = 2, max_terms: Count = 500_000) -> FeatureSettings:
     """Runs of up to `longest` words: the features of `lithier train --no-characters`."""
-    return Features((1, longest), None, max_terms)
+    return FeatureSettings((1, longest), None, max_terms)
 
 
-def words_and_characters(longest: Count = 2, max_terms: Count = 500_000) -> Features:
+def words_and_characters(longest: Count = 2, max_terms: Count = 500_000) -> FeatureSettings:
     """Those, and the character 3-5-grams within words: the features of `lithier train`."""
-    return Features((1, longest), (3, 5), max_terms)
+    return FeatureSettings((1, longest), (3, 5), max_terms)
 
 
 def embeddings(
     model: str = ENGLISH_ENCODER, weight: Positive = EMBEDDING_WEIGHT, ngrams: bool = True
-) -> Features:
+) -> FeatureSettings:
     """A sentence encoder's vector, beside words and characters unless `ngrams` is false: the features of
     `lithier train --embeddings`.
     """
-    features = Features(encoder=model, embedding_weight=weight)
+    features = FeatureSettings(encoder=model, embedding_weight=weight)
     return features if ngrams else replace(features, words=None, characters=None)
 
 
@@ -81,3 +103,182 @@ def _ngrams(of_characters: bool, sizes: Sequence[int] | None) -> Ngrams | None:
     if len(sizes) != 2 or not 1 <= sizes[0] <= sizes[1] <= 10:
         raise LithierError(f"N-gram sizes are a shortest and a longest from 1 to 10, not {sizes!r}.")
     return Ngrams(of_characters, int(sizes[0]), int(sizes[1]))
+
+
+def fit_features(
+    counted: Sequence[Counted],
+    weighting: Weighting,
+    n_jobs: int | None,
+    labels: Any = None,
+    select: Callable[[FeatureSpace], np.ndarray] | None = None,
+    by_block: bool = True,
+) -> tuple[FeatureSpace, scipy.sparse.csr_matrix]:
+    """Fit the weighting to the training counts. Return the fitted features and the training matrix.
+
+    `labels` are for a weighting that is supervised. `select` is given the weighted features, and returns the
+    numbers of the terms to keep. See `FeatureSpace` for `by_block`.
+    """
+
+    def fit_block(pair: Counted) -> Block:
+        extractor, counts = pair
+        return Block(extractor, weighting.fit(as_matrix(counts), labels) if extractor.gives_counts else None)
+
+    space = FeatureSpace(thread_map(fit_block, counted, n_jobs), weighting.norm, by_block, weighting.absent)
+    if select:
+        space = space.keeping(select(space))
+    return space, space.combine([counts for _, counts in counted], n_jobs)
+
+
+class FeatureSpace(NamedTuple):
+    """The fitted features: everything that turns a row of inputs into a row of the matrix."""
+
+    blocks: Sequence[Block]
+    norm: Norm = "l2"
+    by_block: bool = True  # under l2, scale each block before the whole row. The papers scale the row alone.
+    absent: bool = False  # see `Weighting`
+
+    @property
+    def extractors(self) -> list[Extractor]:
+        """Each block's extractor."""
+        return [block.extractor for block in self.blocks]
+
+    @property
+    def n_features(self) -> int:
+        """The number of features before any selection."""
+        return sum(map(len, self.extractors))
+
+    def prepare(self, inputs: Inputs, n_jobs: int | None) -> None:
+        """Let each block see all the rows, before they are read in batches."""
+        for block in self.blocks:
+            block.extractor.prepare(inputs, n_jobs)
+
+    def transform(self, inputs: Inputs, n_jobs: int | None) -> scipy.sparse.csr_matrix:
+        """The features of any rows."""
+        self.prepare(inputs, n_jobs)
+        spans = batches(inputs.sizes(), CHARACTERS_PER_BATCH)
+        parts = thread_map(lambda span: self.read(inputs.take(span))[0], spans, n_jobs)
+        return as_matrix(stack(parts, sum(len(part.values) for part in parts)))
+
+    def read(self, inputs: Inputs) -> tuple[CsrArrays, np.ndarray]:
+        """The features of one batch of rows, and whether each row has a word that training met."""
+        extracted = [block.extractor.extract(inputs) for block in self.blocks]
+        return self._combine(extracted), self._has_word(inputs, [rows.sizes() > 0 for rows in extracted])
+
+    def combine(self, counts: Sequence[CsrArrays], n_jobs: int | None = 1) -> scipy.sparse.csr_matrix:
+        """Turn each block's counts into the final matrix."""
+        # Batches save memory, but only `TermWeights` is known to keep each row's entries and ignore the others.
+        if self.absent or not all(isinstance(block.weights, TermWeights | None) for block in self.blocks):
+            return as_matrix(self._combine(counts))
+        sizes = np.sum([block.sizes() for block in counts], axis=0)
+        parts = thread_stream(
+            lambda span: self._combine([block.part(span) for block in counts]),
+            batches(sizes, _ENTRIES_PER_BATCH),
+            n_jobs,
+        )
+        return as_matrix(stack(parts, sizes.sum()))
+
+    def keeping(self, terms: np.ndarray) -> FeatureSpace:
+        """Return the space with only these terms, which are sorted and numbered across all blocks."""
+        blocks, first = [], 0
+        for block in self.blocks:
+            end = first + len(block.extractor)
+            kept = terms[(first <= terms) & (terms < end)] - first
+            blocks.append(block._replace(kept=kept if len(kept) < end - first else None))
+            first = end
+        return self._replace(blocks=blocks)
+
+    def locate(self, feature: int) -> tuple[Extractor, int]:
+        """The extractor that a feature comes from, and its number there."""
+        for extractor in self.extractors:
+            if feature < len(extractor):
+                return extractor, feature
+            feature -= len(extractor)
+        raise IndexError(feature)
+
+    def term(self, feature: int) -> str:
+        """A feature's name, for people."""
+        extractor, number = self.locate(feature)
+        return extractor.term(number)
+
+    def _has_word(self, inputs: Inputs, found: Sequence[np.ndarray]) -> np.ndarray:
+        """Say which rows have a known word, given those in which each block `found` anything.
+
+        In a script without spaces between words, a known part of a word is enough.
+        """
+        pairs = zip(self.extractors, found, strict=True)
+        vocabularies = [(extractor, rows) for extractor, rows in pairs if isinstance(extractor, Vocabulary)]
+        of_words = [rows for vocabulary, rows in vocabularies if not vocabulary.ngrams.of_characters]
+        if not of_words:
+            return np.logical_or.reduce(found)
+        has_word = np.logical_or.reduce(of_words)
+        for vocabulary, rows in vocabularies:
+            for row in np.flatnonzero(rows & ~has_word):
+                has_word[row] = bool(UNSPACED_SCRIPTS.search(inputs.columns[vocabulary.column][row]))
+        return has_word
+
+    def _combine(self, counts: Sequence[CsrArrays]) -> CsrArrays:
+        parts = [block.weigh(rows, self.absent) for block, rows in zip(self.blocks, counts, strict=True)]
+        if self.by_block and self.norm == "l2":
+            return _scale_by_block(parts, [extractor.length for extractor in self.extractors])
+        return _scale_whole_rows(parts, self.norm)
+
+
+def _scale_whole_rows(parts: Sequence[CsrArrays], norm: Norm) -> CsrArrays:
+    """Join the blocks, and then scale each row to a norm of 1."""
+    matrix = scipy.sparse.hstack([as_matrix(part) for part in parts], format="csr")
+    matrix.eliminate_zeros()
+    rows = as_csr_arrays(matrix)
+    if norm in (None, "none"):
+        return rows
+    values, row = rows.values, rows.row_of_entry()
+    norms = np.sqrt(np.bincount(row, values * values)) if norm == "l2" else np.bincount(row, abs(values))
+    return rows._replace(values=(values / np.where(norms > 0, norms, 1)[row]).astype(np.float32))
+
+
+def _scale_by_block(parts: Sequence[CsrArrays], lengths: Sequence[float]) -> CsrArrays:
+    """Scale each block's rows to its length, join the blocks, and scale the whole rows to length 1."""
+    room, n_columns = sum(len(part.values) for part in parts), sum(part.n_columns for part in parts)
+    whole = CsrArrays.allocate(len(parts[0].starts) - 1, room, n_columns)
+    for part in parts:
+        np.add(whole.starts, part.starts, out=whole.starts)
+    ends, shift = whole.starts[:-1].copy(), 0
+    for part, length in zip(parts, lengths, strict=True):
+        _append(part, float(length), shift, whole, ends)
+        shift += part.n_columns
+    _to_unit_length(whole)
+    return whole.trimmed()
+
+
+@kernel
+def _append(part: CsrArrays, length: float, shift: int, whole: CsrArrays, ends: np.ndarray) -> None:
+    """Put each row of a block, at this length and with its columns shifted, at the end of that row so far."""
+    for row in range(len(ends)):
+        first, size, end = part.starts[row], part.starts[row + 1] - part.starts[row], ends[row]
+        factor = _factor(part.values, first, first + size, length)
+        for i in range(size):
+            whole.columns[end + i] = part.columns[first + i] + shift
+        for i in range(size):
+            whole.values[end + i] = part.values[first + i] * factor
+        ends[row] += size
+
+
+@kernel
+def _to_unit_length(rows: CsrArrays) -> None:
+    """Scale each row to length 1 in place, and close it up over any entries of 0."""
+    first = end = np.uint64(0)
+    for row in range(len(rows.starts) - 1):
+        factor = _factor(rows.values, first, rows.starts[row + 1], 1.0)
+        for at in range(first, rows.starts[row + 1]):
+            value = rows.values[at] * factor
+            rows.columns[end], rows.values[end] = rows.columns[at], value
+            end += np.uint64(value != 0)
+        first, rows.starts[row + 1] = rows.starts[row + 1], end
+
+
+@kernel(inline="always")
+def _factor(values: np.ndarray, first: np.uint64, end: np.uint64, length: float) -> np.float32:
+    """What brings the values first..end to this length."""
+    square = 0.0
+    for at in range(first, end):
+        square += np.float64(values[at]) ** 2
+    return np.float32(length / np.sqrt(square) if square > 0 else 1.0)

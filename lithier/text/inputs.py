@@ -7,8 +7,7 @@ from itertools import pairwise
 import numpy as np
 
 from lithier.errors import LithierError
-from lithier.text.splitting import Words, split_words
-from lithier.text.words import Tokeniser
+from lithier.text.words import Tokeniser, TokenizedTexts, split_words
 
 MAX_TEXT_LENGTH = 10_000_000
 
@@ -19,7 +18,7 @@ class Inputs:
 
     columns: Sequence[list[str]]
     n_texts: int = 1
-    _words: dict[tuple[int, Tokeniser], Words] = field(
+    _words: dict[tuple[int, Tokeniser], TokenizedTexts] = field(
         default_factory=dict, init=False, repr=False, compare=False
     )
 
@@ -27,6 +26,11 @@ class Inputs:
     def of_texts(texts: Iterable[str]) -> "Inputs":
         """One column of texts."""
         return Inputs([as_texts(texts)])
+
+    @staticmethod
+    def of_columns(columns: Iterable[Iterable[str]], n_texts: int) -> "Inputs":
+        """Check and wrap several columns, the first `n_texts` of which hold free text."""
+        return Inputs([as_texts(column) for column in columns], n_texts)
 
     def __len__(self) -> int:
         return len(self.columns[0])
@@ -37,18 +41,18 @@ class Inputs:
             return Inputs([column[rows] for column in self.columns], self.n_texts)
         return Inputs([[column[row] for row in rows.tolist()] for column in self.columns], self.n_texts)
 
-    def words(self, column: int, tokeniser: Tokeniser) -> Words:
+    def words(self, column: int, tokeniser: Tokeniser) -> TokenizedTexts:
         """A column of texts, cut into words once for all the blocks that read it."""
         if (column, tokeniser) not in self._words:
             self._words[column, tokeniser] = split_words(self.columns[column], tokeniser)
         return self._words[column, tokeniser]
 
-    def wordings(self) -> list[str]:
+    def normalized_texts(self) -> list[str]:
         """Each row's words, case-folded, with spaces between them: what tells whether texts are copies."""
         columns = (split_words(column, Tokeniser.SECOND).texts() for column in self.columns[: self.n_texts])
         return list(map("".join, zip(*columns, strict=True)))
 
-    def are_empty(self) -> np.ndarray:
+    def empty_rows(self) -> np.ndarray:
         """Whether each row has nothing but spaces, in all columns."""
         return np.array([not "".join(row).strip() for row in zip(*self.columns, strict=True)], bool)
 

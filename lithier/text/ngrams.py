@@ -1,26 +1,177 @@
-"""A vocabulary of word or character n-grams, and the counting of them in texts."""
+"""Learn a vocabulary of word or character n-grams, and count them in texts.
+
+No n-gram is made into a string: each is a span of code points, known by a 64-bit hash. Among a million
+terms, the chance that any two share a hash is about 3 in 100 million.
+"""
 
 from __future__ import annotations
 
 import sys
 from collections.abc import Callable, Sequence
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
-import scipy
 
 from lithier.compiled import kernel
-from lithier.compiled.hashing import fetch_keys, find_slot, slots_of
-from lithier.compiled.instructions import count_ones, lowest_one
-from lithier.compiled.rows import Rows, as_matrix, stack
+from lithier.compiled.hashing import SEED, extend, fetch_keys, find_slot, number, slots_of
+from lithier.compiled.intrinsics import count_ones, lowest_one
+from lithier.compiled.sparse import CsrArrays, stack
 from lithier.text.blocks import Extractor
-from lithier.text.census import take_census
 from lithier.text.inputs import Inputs, batches
-from lithier.text.spans import SPAN, Ngrams, find_spans
-from lithier.text.splitting import Words
+from lithier.text.words import SPACE, Tokeniser, TokenizedTexts
 from lithier.threads import thread_map, thread_stream
 
-CHARACTERS_A_BATCH = 50_000  # so that what is made of a batch stays in the processor's cache
+SPAN = np.dtype([("key", "u8"), ("begin", "u4"), ("size", "u4")], align=True)  # `begin` is within the text
+# `different` counts the holders whose words are not those of an earlier text.
+_TERM = np.dtype(
+    [("holders", "u4"), ("different", "u4"), ("last_holder", "u4"), ("begin", "u8"), ("size", "u4")]
+)
+CHARACTERS_PER_BATCH = 50_000  # so that what is made of a batch stays in the processor's cache
+
+
+class Ngrams(NamedTuple):
+    """Which n-grams: of words, or of the characters within a word and the space on each side of it."""
+
+    of_characters: bool
+    shortest: int
+    longest: int
+    tokeniser: Tokeniser = Tokeniser.SECOND
+
+    def max_count(self, sizes: np.ndarray) -> np.ndarray:
+        """The most n-grams that texts with so many code points can hold."""
+        return (sizes if self.of_characters else sizes // 2) * (self.longest - self.shortest + 1)
+
+
+@kernel(inline="always")
+def find_spans(words: TokenizedTexts, text: int, ngrams: Ngrams, spans: np.ndarray) -> np.uint64:
+    """Put a text's n-grams in `spans`, by where they begin and then by size, and say how many there are."""
+    codes = words.codes[words.starts[text] : words.starts[text + 1]]
+    n_codes, found, one = np.uint64(len(codes)), np.uint64(0), np.uint64(1)
+    for begin in range(n_codes - one):
+        if not (ngrams.of_characters or codes[begin] == SPACE):
+            continue
+        key, units = extend(SEED, codes[begin]), 1 if ngrams.of_characters else 0
+        if units >= ngrams.shortest:
+            spans[found].key, spans[found].begin, spans[found].size = key, begin, 1
+            found += one
+        at = begin + one
+        while units < ngrams.longest and at < n_codes:
+            key, closes_word = extend(key, codes[at]), codes[at] == SPACE
+            at += one
+            if ngrams.of_characters or closes_word:
+                units += 1
+                if units >= ngrams.shortest:
+                    spans[found].key, spans[found].begin, spans[found].size = key, begin, at - begin
+                    found += one
+                if ngrams.of_characters and closes_word:
+                    break
+    return found
+
+
+class Terms(NamedTuple):
+    """N-grams, in the order in which they first occur."""
+
+    keys: np.ndarray  # their hashes
+    spellings: str  # their texts, end to end
+    lengths: np.ndarray  # 0 for one that is known by its hash alone
+
+
+def learn_terms(words: TokenizedTexts, ngrams: Ngrams, max_terms: int, min_texts_to_store_term: int) -> Terms:
+    """The `max_terms` n-grams that most texts hold. Only those in so many different texts are spelt out."""
+    keys, terms = _all_terms(words, ngrams)
+    if len(keys) > max_terms:
+        kept = _commonest(keys, terms["holders"], max_terms)
+        keys, terms = keys[kept], terms[kept]
+    lengths = np.where(terms["different"] >= min_texts_to_store_term, terms["size"], 0).astype(np.int64)
+    codes = _spell(words.codes, terms["begin"].astype(np.int64), lengths)
+    return Terms(keys.copy(), str(codes.data, "utf-32-le"), lengths)
+
+
+def _all_terms(words: TokenizedTexts, ngrams: Ngrams) -> tuple[np.ndarray, np.ndarray]:
+    """The key and the record of every distinct n-gram. The table grows whenever the kernel finds it full."""
+    longest = int(ngrams.max_count(words.sizes().max()))
+    spans, keys, terms = np.empty(longest, SPAN), np.empty(0, np.uint64), np.empty(0, _TERM)
+    is_original = np.zeros(len(words.starts) - 1, np.uint32)
+    is_original[number(_hash_texts(words))[1]] = 1
+    text = 0
+    while text < len(words.starts) - 1:
+        n_terms, room = len(keys), max(4 * len(keys), len(keys) + longest, 2**17)
+        keys, terms = _with_room(keys, room), _with_room(terms, room)
+        text, n_terms = _enter(
+            words, is_original, text, ngrams, spans, slots_of(keys[:n_terms], room), keys, terms, n_terms
+        )
+        keys, terms = keys[:n_terms], terms[:n_terms]
+    return keys, terms
+
+
+def _with_room(array: np.ndarray, size: int) -> np.ndarray:
+    larger = np.empty(size, array.dtype)
+    larger[: len(array)] = array
+    return larger
+
+
+def _commonest(keys: np.ndarray, holders: np.ndarray, n: int) -> np.ndarray:
+    """Marks `n` terms. Ties go by hash: position would favour the classes at the top of a sorted file."""
+    least = np.partition(holders, -n)[-n]
+    above, tied = holders > least, holders == least
+    last = n - np.count_nonzero(above) - 1
+    return above | (tied & (keys <= np.partition(keys[tied], last)[last]))
+
+
+@kernel
+def _hash_texts(words: TokenizedTexts) -> np.ndarray:
+    hashes = np.empty(len(words.starts) - 1, np.uint64)
+    for text in range(len(hashes)):
+        key = SEED
+        for at in range(words.starts[text], words.starts[text + 1]):
+            key = extend(key, words.codes[at])
+        hashes[text] = key
+    return hashes
+
+
+@kernel
+def _enter(
+    words: TokenizedTexts,
+    is_original: np.ndarray,
+    first: int,
+    ngrams: Ngrams,
+    spans: np.ndarray,
+    slots: np.ndarray,
+    keys: np.ndarray,
+    terms: np.ndarray,
+    n_terms: int,
+) -> tuple[int, int]:
+    """Enter the n-grams of texts from `first` on, while they fit. Gives the next text and `n_terms`."""
+    for text in range(first, len(words.starts) - 1):
+        n_spans = find_spans(words, text, ngrams, spans)
+        if n_terms + np.int64(n_spans) > len(keys):
+            return text, n_terms
+        fetch_keys(slots, keys, spans[:n_spans])
+        for i in range(n_spans):
+            slot = find_slot(slots, keys, spans[i].key)
+            if not slots[slot]:
+                keys[n_terms], term = spans[i].key, terms[n_terms]
+                term.holders, term.different, term.last_holder = 1, 1, text
+                term.begin, term.size = words.starts[text] + spans[i].begin, spans[i].size
+                n_terms += 1
+                slots[slot] = n_terms
+            term = terms[np.uint32(slots[slot] - 1)]
+            term.holders += 1 if term.last_holder != text else 0
+            term.different += is_original[text] if term.last_holder != text else 0
+            term.last_holder = text
+    return len(words.starts) - 1, n_terms
+
+
+@kernel
+def _spell(codes: np.ndarray, begins: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+    """These spans of the code points, end to end."""
+    spelt, end = np.empty(lengths.sum(), np.uint32), 0
+    for term in range(len(begins)):
+        for at in range(begins[term], begins[term] + lengths[term]):
+            spelt[end] = codes[at]
+            end += 1
+    return spelt
 
 
 class Vocabulary(Extractor):
@@ -57,23 +208,19 @@ class Vocabulary(Extractor):
 
     def terms_in(self, inputs: Inputs) -> Callable[[int], str]:
         """The rows spell their own n-grams, even those that the vocabulary knows by their hashes alone."""
-        census = take_census(inputs.words(self.column, self.ngrams.tokeniser), self.ngrams, sys.maxsize, 1)
+        census = learn_terms(inputs.words(self.column, self.ngrams.tokeniser), self.ngrams, sys.maxsize, 1)
         found = Vocabulary(self.column, self.ngrams, *census)
         places = {key: place for place, key in enumerate(census.keys.tolist())}
         return lambda feature: found.term(places[int(self.keys[feature])])
 
-    def extract(self, inputs: Inputs) -> scipy.sparse.csr_matrix:
-        """How often each text holds each known n-gram."""
-        return as_matrix(self.rows(inputs))
-
-    def rows(self, inputs: Inputs) -> Rows:
-        """The same as the kernels take it."""
+    def extract(self, inputs: Inputs) -> CsrArrays:
+        """Count the known n-grams in each text."""
         return self.count(inputs.words(self.column, self.ngrams.tokeniser))
 
-    def count(self, words: Words) -> Rows:
+    def count(self, words: TokenizedTexts) -> CsrArrays:
         """The same, of texts that are already cut into words."""
-        most = self.ngrams.most_in(words.sizes())
-        counts = Rows.with_room(len(most), np.minimum(most, len(self)).sum(), len(self))
+        most = self.ngrams.max_count(words.sizes())
+        counts = CsrArrays.allocate(len(most), np.minimum(most, len(self)).sum(), len(self))
         _count(words, self.ngrams, np.empty(most.max(), SPAN), self._slots, self.keys, counts)
         return counts.trimmed()
 
@@ -83,31 +230,38 @@ def count_ngrams(
     column: int,
     kinds: Sequence[Ngrams],
     max_terms: int,
-    fewest_to_name: int,
+    min_texts_to_store_term: int,
     n_jobs: int | None,
-) -> list[tuple[Vocabulary, scipy.sparse.csr_matrix]]:
+) -> list[tuple[Vocabulary, CsrArrays]]:
     """For each kind of n-gram, the vocabulary of a column of texts and its counts."""
     texts = Inputs([inputs.columns[column]])  # so that the caller's inputs do not keep the words
     words = [texts.words(0, kind.tokeniser) for kind in kinds]
 
     def learn(i: int) -> Vocabulary:
-        return Vocabulary(column, kinds[i], *take_census(words[i], kinds[i], max_terms, fewest_to_name))
+        return Vocabulary(
+            column, kinds[i], *learn_terms(words[i], kinds[i], max_terms, min_texts_to_store_term)
+        )
 
     vocabularies = thread_map(learn, range(len(kinds)), n_jobs)
     return [(each, _count_all(each, own, n_jobs)) for each, own in zip(vocabularies, words, strict=True)]
 
 
-def _count_all(vocabulary: Vocabulary, words: Words, n_jobs: int | None) -> scipy.sparse.csr_matrix:
-    def count(span: slice) -> Rows:
+def _count_all(vocabulary: Vocabulary, words: TokenizedTexts, n_jobs: int | None) -> CsrArrays:
+    def count(span: slice) -> CsrArrays:
         return vocabulary.count(words._replace(starts=words.starts[span.start : span.stop + 1]))
 
-    room = np.minimum(vocabulary.ngrams.most_in(words.sizes()), len(vocabulary)).sum()
-    return as_matrix(stack(thread_stream(count, batches(words.sizes(), CHARACTERS_A_BATCH), n_jobs), room))
+    room = np.minimum(vocabulary.ngrams.max_count(words.sizes()), len(vocabulary)).sum()
+    return stack(thread_stream(count, batches(words.sizes(), CHARACTERS_PER_BATCH), n_jobs), room)
 
 
 @kernel
 def _count(
-    words: Words, ngrams: Ngrams, spans: np.ndarray, slots: np.ndarray, keys: np.ndarray, counts: Rows
+    words: TokenizedTexts,
+    ngrams: Ngrams,
+    spans: np.ndarray,
+    slots: np.ndarray,
+    keys: np.ndarray,
+    counts: CsrArrays,
 ) -> None:
     """Fill `counts` with how often each text holds each known n-gram, the terms in rising order.
 

@@ -1,87 +1,204 @@
-"""Term weights: TF*IDF and the Least Information weights of Du et al. 2018."""
+"""Du et al.'s formulas: term weights (eq. 6-9) and the scores that select terms (eq. 10-11).
 
-from typing import Any, Self
+`LeastInformationTransformer` documents the weights. The arguments of `tfidf`, `lib`, `lif`, `lib_lif` and
+`unweighted` are the keys that a config gives those weightings.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple, Protocol
 
 import numpy as np
-from scipy import sparse
-from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
-from sklearn.preprocessing import normalize
-from sklearn.utils import Tags
-from sklearn.utils.validation import check_is_fitted, validate_data
+import scipy
 
-from lithier.text.information import TermWeights, check_scheme
+from lithier.compiled import kernel
+from lithier.compiled.sparse import CsrArrays
+from lithier.errors import LithierError, suggest
+
+SCHEMES = ("tfidf", "lib", "lif", "lib_lif")
+Norm = Literal["l2", "l1", "none", None]
+Divergence = Callable[[np.ndarray, np.ndarray], np.ndarray]
+# Terms are scored in blocks of this many class-by-term cells, which bounds memory with many classes.
+_BLOCK_CELLS = 1 << 22
 
 
-class LeastInformationTransformer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
-    """Turn term counts into weights (Du et al. 2018, eq. 7-9).
+def least_information(p: np.ndarray) -> np.ndarray:
+    """g(p) = p (1 - ln p), with g(0) = 0 (eq. 6)."""
+    return p * (1 - np.log(np.where(p > 0, p, 1)))
 
-    With N training documents of total length L, a term that is in n_t of them F_t times in all, and tf
-    times in a document of length L_d, weighs:
 
-    - ``"tfidf"``: tf ln(N / n_t)
-    - ``"lib"``: 1 - g(n_t / N)
-    - ``"lif"``: g(tf / L_d) - g(F_t / L), which can be negative
-    - ``"lib_lif"``: lib * lif
+class FittedWeighting(Protocol):
+    """`TermWeights`, or a study's imported transformer."""
 
-    The paper gives an absent term -g(.). Here it weighs 0, which keeps the matrix sparse;
-    `absent_weights` has the printed values. A term that no training document holds weighs 0 too.
+    def weigh(self, counts: CsrArrays) -> CsrArrays:
+        """Return the weights of these counts."""
 
-    Parameters
-    ----------
-    scheme : one of the four names above.
-    norm : ``"l2"``, ``"l1"`` or None; how each row is scaled.
-    sublinear_tf : for ``"tfidf"``, use 1 + ln tf in place of tf.
-    shifted : for ``"lib_lif"``, use (lib + 1)(lif + 1), the form known from retrieval.
 
-    >>> LeastInformationTransformer("lib", norm=None).fit_transform([[2, 1], [0, 3]]).toarray().round(3)
-    array([[0.153, 0.   ],
-           [0.   , 0.   ]])
+class TermWeights(NamedTuple):
+    """A collection's statistics by term, and how to weigh by them. Counts store each present term once."""
+
+    idf: np.ndarray
+    document_information: np.ndarray
+    token_information: np.ndarray
+    scheme: str
+    sublinear_tf: bool
+    shifted: bool = False
+
+    @staticmethod
+    def of(
+        counts: scipy.sparse.csr_matrix, scheme: str, sublinear_tf: bool, shifted: bool = False
+    ) -> TermWeights:
+        """The statistics of these training documents."""
+        holders, occurrences = _totals(counts.indices, counts.data, counts.shape[1])
+        document_share = holders / counts.shape[0]
+        return TermWeights(
+            -np.log(np.where(document_share > 0, document_share, 1)).astype(counts.dtype),
+            least_information(document_share).astype(counts.dtype),
+            least_information(occurrences / (occurrences.sum() or 1)).astype(counts.dtype),
+            scheme,
+            bool(sublinear_tf),
+            shifted,
+        )
+
+    def weigh(self, counts: CsrArrays) -> CsrArrays:
+        """Replace each stored count by its weight."""
+        return counts._replace(
+            values=self.present(counts.starts.view(np.int64), counts.columns, counts.values)
+        )
+
+    def absent(self) -> np.ndarray:
+        """The weight that the paper gives each term where it is absent."""
+        if self.scheme == "tfidf":
+            return np.zeros_like(self.idf)
+        return self._combine(-self.document_information, -self.token_information)
+
+    def present(self, starts: np.ndarray, terms: np.ndarray, tf: np.ndarray) -> np.ndarray:
+        """The weight of each entry, from the three arrays of a CSR matrix of counts."""
+        terms = terms.astype(np.intp)
+        if self.scheme == "tfidf":
+            return (1 + np.log(tf) if self.sublinear_tf else tf) * self.idf.take(terms)
+        filled = np.flatnonzero(sizes := starts[1:] - starts[:-1])
+        lengths = np.add.reduceat(tf, starts[filled]).repeat(sizes[filled])
+        in_collection = self.document_information.take(terms)
+        lif = least_information(tf / lengths) - self.token_information.take(terms)
+        return self._combine(1 - in_collection, lif) * (in_collection > 0)
+
+    def _combine(self, lib: np.ndarray, lif: np.ndarray) -> np.ndarray:
+        if self.scheme == "lib_lif":
+            return (lib + 1) * (lif + 1) if self.shifted else lib * lif
+        return lib if self.scheme == "lib" else lif
+
+
+@kernel
+def _totals(terms: np.ndarray, counts: np.ndarray, n_terms: int) -> tuple[np.ndarray, np.ndarray]:
+    """How many entries each term has, and their sum. `np.bincount` would copy both at twice the size."""
+    holders, occurrences = np.zeros(n_terms), np.zeros(n_terms)
+    for i in range(len(terms)):
+        holders[np.uint64(terms[i])] += 1
+        occurrences[np.uint64(terms[i])] += counts[i]
+    return holders, occurrences
+
+
+def check_scheme(scheme: str) -> None:
+    """Refuse a name that is not one of `SCHEMES`."""
+    if scheme not in SCHEMES:
+        raise LithierError(f"Unknown scheme {scheme!r}. {suggest(str(scheme), SCHEMES)}")
+
+
+@dataclass(frozen=True)
+class Weighting:
+    """How to weight term counts, and how to scale the rows once terms have been selected."""
+
+    scheme: str | None  # None leaves the counts as they are
+    sublinear_tf: bool = False
+    shifted: bool = False
+    norm: Norm = "l2"
+    absent: bool = False  # whether a term that a document lacks gets the paper's weight instead of 0
+
+    def fit(self, counts: scipy.sparse.csr_matrix, labels: Any) -> FittedWeighting | None:
+        """Learn the collection's statistics from the training counts."""
+        return TermWeights.of(counts, self.scheme, self.sublinear_tf, self.shifted) if self.scheme else None
+
+
+def tfidf(norm: Norm = "l2", sublinear_tf: bool = False) -> Weighting:
+    """TF*IDF. `norm` scales the rows after selection."""
+    return Weighting("tfidf", sublinear_tf, norm=norm)
+
+
+def lib(norm: Norm = "l2", absent: bool = False) -> Weighting:
+    """Least Information, binary. `absent` gives absent terms the paper's weights, in a dense matrix."""
+    return Weighting("lib", norm=norm, absent=absent)
+
+
+def lif(norm: Norm = "l2", absent: bool = False) -> Weighting:
+    """Least Information, frequency."""
+    return Weighting("lif", norm=norm, absent=absent)
+
+
+def lib_lif(norm: Norm = "l2", absent: bool = False, shifted: bool = False) -> Weighting:
+    """The product of LIB and LIF; `shifted` adds 1 to each factor."""
+    return Weighting("lib_lif", shifted=shifted, norm=norm, absent=absent)
+
+
+def unweighted(norm: Norm = "none") -> Weighting:
+    """No weighting: the counts, or an imported transformer's columns, as they are."""
+    return Weighting(None, norm=norm)
+
+
+def chi_square(X: Any, y: Any) -> np.ndarray:
+    """scikit-learn's chi-square statistic on the 0/1 matrix of presence."""
+
+    def pearson(seen: np.ndarray, expected: np.ndarray) -> np.ndarray:
+        return (seen - expected) ** 2 / expected
+
+    return _score(X, y, pearson, count_absence=False) * len(y)
+
+
+def information_gain(X: Any, y: Any) -> np.ndarray:
+    """The mutual information, in nats, of each term's presence and the class (Du et al. 2018, eq. 10).
+
+    >>> information_gain([[1, 1], [0, 1]], ["a", "b"]).round(3)
+    array([0.693, 0.   ])
     """
+    return _score(X, y, scipy.special.rel_entr)
 
-    def __init__(
-        self,
-        scheme: str = "lib_lif",
-        norm: str | None = "l2",
-        sublinear_tf: bool = False,
-        shifted: bool = False,
-    ) -> None:
-        self.scheme = scheme
-        self.norm = norm
-        self.sublinear_tf = sublinear_tf
-        self.shifted = shifted
 
-    def fit(self, X: Any, y: Any = None) -> Self:
-        """Learn in how many documents, and how often in all, each term occurs."""
-        check_scheme(self.scheme)
-        counts = self._counts(X, reset=True)
-        self.weights_ = TermWeights.of(counts, self.scheme, self.sublinear_tf, self.shifted)
-        return self
+def least_information_gain(X: Any, y: Any) -> np.ndarray:
+    """The sum over classes, and over present and absent, of |g(joint) - g(product of marginals)|.
 
-    def transform(self, X: Any) -> sparse.csr_matrix:
-        """Return the weights of these counts, as a sparse matrix even if they were dense."""
-        check_is_fitted(self)
-        weights = self.weights_.weigh(self._counts(X, reset=False))
-        return normalize(weights, self.norm, copy=False) if self.norm else weights
+    This is eq. 11 of Du et al. 2018, whose last "=" is read as "+".
 
-    def absent_weights(self) -> np.ndarray:
-        """What equations 8 and 9 give each term in a document that lacks it."""
-        check_is_fitted(self)
-        return self.weights_.absent()
+    >>> least_information_gain([[1, 1], [0, 1]], ["a", "b"]).round(3)
+    array([1.693, 0.   ])
+    """
+    return _score(X, y, lambda joint, product: abs(least_information(joint) - least_information(product)))
 
-    def _counts(self, X: Any, reset: bool) -> sparse.csr_matrix:
-        """X with one stored entry for each term that is present."""
-        floats = [np.float64, np.float32]
-        X = validate_data(self, X, reset=reset, accept_sparse="csr", dtype=floats, ensure_non_negative=True)
-        counts = X if isinstance(X, sparse.csr_matrix) else sparse.csr_matrix(X)
-        if not (counts.has_canonical_format and counts.data.all()):
-            counts = counts.copy()
-            counts.sum_duplicates()
-            counts.eliminate_zeros()
-        return counts
 
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = True
-        tags.input_tags.positive_only = True
-        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
-        return tags
+def _score(X: Any, y: Any, divergence: Divergence, count_absence: bool = True) -> np.ndarray:
+    counts, class_sizes = _class_by_term(X, y)
+    n_documents = class_sizes.sum()
+    priors = class_sizes / n_documents
+    holders = np.asarray(counts.sum(axis=0)).ravel()
+    varying = np.flatnonzero((holders > 0) & (holders < n_documents))
+    scores = np.zeros(len(holders))
+    step = max(1, _BLOCK_CELLS // len(class_sizes))
+    for start in range(0, len(varying), step):
+        terms = varying[start : start + step]
+        present = counts[:, terms].toarray()
+        for cells in (present, class_sizes - present) if count_absence else (present,):
+            parts = divergence(cells / n_documents, priors * (cells.sum(axis=0) / n_documents))
+            # Sorted, so that terms with the same counts in other classes tie to the last bit.
+            scores[terms] += np.sort(parts, axis=0).sum(axis=0)
+    return scores
+
+
+def _class_by_term(X: Any, y: Any) -> tuple[scipy.sparse.csc_matrix, np.ndarray]:
+    """Count the documents of each class that hold each term. Also return the class sizes, as a column."""
+    X = scipy.sparse.csr_matrix(X if scipy.sparse.issparse(X) else np.asarray(X, float))
+    codes = np.unique(np.ravel(y), return_inverse=True)[1]
+    if X.shape[0] != len(codes) or not np.isfinite(X.data).all():
+        raise LithierError(f"X must hold finite numbers, in a row for each of the {len(codes):,} labels.")
+    members = scipy.sparse.csr_matrix((np.ones(len(codes)), (codes, np.arange(len(codes)))))
+    return (members @ (X != 0)).tocsc(), np.bincount(codes)[:, None]

@@ -5,8 +5,8 @@ from scipy.stats import norm
 from sklearn.datasets import load_iris
 from sklearn.naive_bayes import CategoricalNB, GaussianNB
 
-from lithier.baselines.bayes import BayesNet, NaiveBayes
-from lithier.baselines.java_random import JavaRandom
+from lithier.baselines.classifiers import BayesNet, NaiveBayes
+from lithier.baselines.network import JavaRandom
 
 
 def test_the_generator_gives_javas_numbers():

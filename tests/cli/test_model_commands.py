@@ -11,7 +11,7 @@ import pytest
 
 from lithier import LithierError, TextClassifier
 from lithier.hierarchy.graph import link
-from lithier.model.breakdowns import errors_by_level
+from lithier.model.evaluation import errors_by_level
 from lithier.model.explanation import Explainer
 from lithier.text.inputs import Inputs
 
@@ -67,8 +67,8 @@ def test_abstaining_top_k_and_terms(lithier, model, write, tmp_path):
 
 def test_the_terms_shares_add_up_to_the_margin():
     model = TextClassifier().fit(["red wine", "tax law"], ["a", "b"]).model_
-    search = model.search(Inputs([["red wine"]]), 1, 1)
-    [terms] = Explainer(model).drivers(Inputs([["red wine"]]), search.routes, 99)
+    search = model.predict(Inputs([["red wine"]]))
+    [terms] = Explainer(model).top_terms(Inputs([["red wine"]]), search.routes, 99)
     margin = sum(share for _, share in terms) + model.weights.biases[0]
     assert np.exp(-((1 - margin) ** 2)) == pytest.approx(search.routes.scores[0, 0], abs=1e-5)
 
@@ -154,14 +154,25 @@ def test_quick_commands_import_nothing_slow(model, predicts, heavy):
     assert "click" in imports and not re.search(heavy, imports)
 
 
+@pytest.mark.parametrize(
+    "flags", ["", "--cv 2 --levels 1 --suspects suspects.csv --features-per-class 5", "--label-separator o"]
+)
+def test_training_and_evaluating_import_neither_scikit_learn_nor_pandas(corpus, tmp_path, flags):
+    path = corpus(per_class=1000)  # long enough for the paths that large files take
+    for arguments in ["train", path, "--model", "m", *flags.split()], ["evaluate", "m", path]:
+        command = [sys.executable, "-X", "importtime", "-m", "lithier", *map(str, arguments)]
+        imports = subprocess.run(command, cwd=tmp_path, text=True, capture_output=True, check=True).stderr
+        assert "numba" in imports and not re.search("sklearn|pandas", imports)
+
+
 def test_real_texts_are_classified_about_as_well_as_by_liblinear(real_data):
     from sklearn.model_selection import train_test_split
     from sklearn.pipeline import make_pipeline
     from sklearn.svm import LinearSVC
 
     from lithier import TextVectorizer
-    from lithier.formats.labelled import read_texts
-    from lithier.formats.reader import Source
+    from lithier.formats.corpus import read_texts
+    from lithier.formats.source import Source
 
     data = read_texts(Source(real_data("text/clinc150/train.jsonl.gz")))
     train, test, known, held_out = train_test_split(data.texts, data.labels, train_size=4000, random_state=0)
@@ -203,7 +214,8 @@ def test_a_models_own_class_is_not_split_as_a_list(lithier, corpus, tmp_path):
     assert json.loads(lithier("evaluate", tmp_path / "m", path, "--json").stdout)["accuracy"] == 1
 
 
-def test_a_kept_column_named_guess_stays_so_under_a_threshold(lithier, model, write):
+def test_a_kept_column_named_guess_gives_way_to_the_models(lithier, model, write):
     path = write("new.csv", "text,guess\nown0x1,mine\n")
-    result = lithier("predict", model, path, "--keep", "guess", "--threshold", 0.1, "--format", "jsonl")
-    assert records(result)[0]["guess"] == "mine"
+    result = lithier("predict", model, path, "--keep", "guess", "--threshold", 1, "--format", "jsonl")
+    [record] = records(result)
+    assert (record["input_guess"], record["guess"]) == ("mine", "sport")

@@ -9,8 +9,8 @@ import time
 import pytest
 
 from lithier import LithierError
+from lithier.cli import stopping_on_signals
 from lithier.cli.options import check_output
-from lithier.cli.signals import stopping_on_signals
 from lithier.files import atomic, check_cache_writable
 
 

@@ -14,10 +14,11 @@ from sklearn.feature_selection import chi2
 from sklearn.preprocessing import normalize
 
 from lithier.config.plan import make_plan
-from lithier.experiment import fetch, stages, text_vectors
-from lithier.experiment.partition import make_split
-from lithier.experiment.shared_stages import SharedStages
+from lithier.experiment import fetch, stages
+from lithier.experiment.split import make_split
+from lithier.experiment.vectorize import Vectorizer
 from lithier.files import shipped
+from lithier.selection.terms import TermSelector
 
 GRID = """\
 dataset: {path: corpus.csv}
@@ -71,37 +72,37 @@ def test_a_data_file_edited_in_place_runs_again(run, texts):
 
 def test_shared_stages_run_once(run, monkeypatch):
     calls = []
-    for module, name in (stages, "make_split"), (text_vectors, "_by_presence"):
+    for module, name in (stages, "make_split"), (TermSelector, "fit"):
         original = getattr(module, name)
         monkeypatch.setattr(module, name, lambda *args, name=name, f=original: calls.append(name) or f(*args))
     run(GRID)
-    assert calls == ["make_split", "_by_presence"] * 3
+    assert calls == ["make_split", "fit"] * 3
 
 
-def shared_stages(cell):
-    dataset = fetch.with_word_counts(fetch.load(cell.dataset), cell.dataset)
-    return SharedStages(dataset, make_split(dataset, cell))
+def vectorizer_of(cell):
+    dataset = fetch.with_word_counts(fetch.load_dataset(cell.dataset), [cell])
+    return Vectorizer(dataset, make_split(dataset, cell))
 
 
 def test_weights_and_selection_see_the_training_part_alone(write, texts):
     [cell] = make_plan(
         str(write("a.yaml", "dataset: {path: corpus.csv}\nselection: {name: chi2, k: 10}"))
     ).cells
-    shared = shared_stages(cell)
+    shared = vectorizer_of(cell)
     train, test, frame = shared.split.train, shared.split.test, pd.read_csv(texts)
     counter = CountVectorizer(vocabulary=dict.fromkeys(" ".join(frame["text"]).split()).keys())
     known, held_out = (counter.transform(frame["text"][part.rows]).toarray() for part in (train, test))
     kept = np.sort(np.argsort(-np.nan_to_num(chi2(known > 0, train.labels)[0]).round(9), kind="stable")[:10])
     expected = normalize(held_out[:, kept] * np.log(len(known) / (known[:, kept] > 0).sum(axis=0)))
     assert not set(train.rows) & set(test.rows)
-    assert shared.vectors(cell).test.toarray() == pytest.approx(expected, abs=1e-6)
+    assert shared.vectorize(cell).test.toarray() == pytest.approx(expected, abs=1e-6)
 
 
 def test_absent_terms_get_their_printed_weights(write):
     [cell] = make_plan(
         str(write("a.yaml", "dataset: {path: corpus.csv}\nweighting: {name: lib, absent: true, norm: none}"))
     ).cells
-    weights = shared_stages(cell).vectors(cell).train
+    weights = vectorizer_of(cell).vectorize(cell).train
     share = (weights > 0).mean(axis=0)
     assert weights == pytest.approx((weights > 0) - share * (1 - np.log(share)), abs=1e-6)
 
@@ -185,18 +186,25 @@ def test_files_of_an_earlier_run_go_and_the_users_stay(run, write):
     assert sorted(path.name for path in (run(GRID).out / "tables").glob("*.csv")) == [mine.name, "scores.csv"]
 
 
-@pytest.mark.parametrize("version", [1, 2])
-def test_a_stored_config_still_gives_its_columns(lithier, tmp_path, version):
+@pytest.mark.parametrize("version", [1, 2, 3])
+def test_a_stored_config_still_gives_its_results(lithier, tmp_path, version):
     assert lithier("run", STORED / f"config_v{version}.yaml", "--out", tmp_path, "-j", 1).exit_code == 0
-    stored = pd.read_csv(STORED / f"runs_v{version}.csv")
-    pd.testing.assert_frame_equal(pd.read_csv(tmp_path / "runs.csv")[stored.columns], stored, atol=0.03)
+    stored, runs = pd.read_csv(STORED / f"runs_v{version}.csv"), pd.read_csv(tmp_path / "runs.csv")
+    if version < 3:  # the changelog's steps
+        stored = stored.drop(columns="classes")
+        if "kept" in runs:
+            runs["features"] = runs["kept"].fillna(
+                runs["features"].where(lambda name: name != "bag_of_words")
+            )
+    pd.testing.assert_frame_equal(runs[stored.columns], stored, atol=0.03)
 
 
-def test_stored_predictions_still_give_their_runs_accuracy(lithier, write):
-    folder = write("run/predictions.npz", (STORED / "predictions_v2.npz").read_bytes()).parent
-    conditions = "--where", "dataset=news", "--where", "features=words", "--where", "classifier=svm"
+@pytest.mark.parametrize(("version", "features"), [(2, "words"), (3, "bag_of_words_ngrams=2")])
+def test_stored_predictions_still_give_their_runs_accuracy(lithier, write, version, features):
+    folder = write("run/predictions.npz", (STORED / f"predictions_v{version}.npz").read_bytes()).parent
+    conditions = "--where", "dataset=news", "--where", f"features={features}", "--where", "classifier=svm"
     exported = pd.read_csv(io.StringIO(lithier("export", folder, *conditions).stdout))
-    runs = pd.read_csv(STORED / "runs_v2.csv").query("features == 'words' and classifier == 'svm'")
+    runs = pd.read_csv(STORED / f"runs_v{version}.csv").query("features == @features and classifier == 'svm'")
     assert [(exported["truth"] == exported["label"]).mean()] == pytest.approx(runs["accuracy"].tolist())
 
 

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 from openpyxl import load_workbook
 
-from lithier.cli import select_output
 from lithier.files import shipped
-from lithier.selection.check import Checked
+from lithier.report import selection
+from lithier.selection.check import CheckResult
 
 MONK3 = shipped("data", "uci", "monk3.csv")
 AWKWARD = "id;=cmd;noise;class\r\n" + "".join(
@@ -260,6 +260,6 @@ def test_a_table_of_codes_can_have_a_continuous_target_or_many_small_classes(lit
 
 
 def test_a_loss_within_its_error_is_said_to_be_so():
-    checked = Checked(0.6, 0.5, 0.08, 0.5, 40, None, 1, 0.6, 0.5, 0.08)
-    assert "on 40 rows may be chance" in select_output._describe_loss("mhcc", checked)
-    assert "chance" not in select_output._describe_loss("mhcc", checked._replace(standard_error=0.02))
+    checked = CheckResult(0.6, 0.5, 0.08, 0.5, 40, None, 1, 0.6, 0.5, 0.08)
+    assert "on 40 rows may be chance" in selection._describe_loss("mhcc", checked)
+    assert "chance" not in selection._describe_loss("mhcc", checked._replace(standard_error=0.02))

@@ -8,7 +8,8 @@ import pandas as pd
 import pytest
 from openpyxl import load_workbook
 
-from lithier.formats.reader import Source, open_table
+from lithier.formats.reader import open_table
+from lithier.formats.source import Source
 
 GUARDED = ["-Kq7", "+31 6 1234", "@ann", "=1+1", "'=2", "''-x", "'tis", "-4"]
 

@@ -12,8 +12,8 @@ from lithier.threads import count_threads
 
 SPANS = """
 import numpy as np
-from lithier.text.spans import SPAN, Ngrams, find_spans
-from lithier.text.splitting import split_words
+from lithier.text.ngrams import SPAN, Ngrams, find_spans
+from lithier.text.words import split_words
 from lithier.text.words import Tokeniser
 
 spans = np.zeros(1, SPAN)

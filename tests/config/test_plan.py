@@ -8,8 +8,7 @@ import yaml
 
 from lithier import LithierError
 from lithier.config.json_schema import json_schema
-from lithier.config.loading import shipped_configs
-from lithier.config.plan import make_plan
+from lithier.config.plan import make_plan, shipped_configs
 
 ROOT = Path(__file__).parents[2]
 DATA = "dataset: newsgroups\n"

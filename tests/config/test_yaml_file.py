@@ -1,14 +1,14 @@
 import pytest
 
 from lithier import LithierError
-from lithier.config.loading import read
+from lithier.config.plan import read_config
 from lithier.config.yaml_file import parse
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_a_config_as_windows_saves_it_or_a_web_page_gives_it(write, encoding):
     content = "dataset:\r\n\u00a0\u00a0-\u00a0name:\u00a0été\r\n".encode(encoding)
-    assert read(write("a.yaml", content)) == {"dataset": [{"name": "été"}]}
+    assert read_config(write("a.yaml", content)) == {"dataset": [{"name": "été"}]}
 
 
 @pytest.mark.parametrize(

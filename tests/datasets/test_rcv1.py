@@ -7,15 +7,15 @@ import numpy as np
 import pytest
 
 from lithier import LithierError
-from lithier.datasets import rcv1, rcv1_files
+from lithier.datasets import download, rcv1
+from lithier.datasets.download import RemoteFile, find_files
 from lithier.datasets.rcv1 import POOL, load_rcv1
-from lithier.datasets.rcv1_files import Remote, find_files
-from lithier.datasets.sampling import draw
-from lithier.statistics.splits import fold_numbers, holdout
+from lithier.experiment.split import draw
+from lithier.statistics.splits import holdout, make_folds
 
 TOKENS = ".I 7\n.W\nbank bank\nrate\n\n.I 9\n.W\nrate oil\n\n"
 QRELS = "C11 7 1\nCCAT 7 1\nM11 9 1\nC11 9 1\n"
-REMOTES = (Remote("q", "official.qrels", 2), Remote("t", "official_tokens.dat", 2, "0" * 64))
+REMOTES = (RemoteFile("q", "official.qrels", 2), RemoteFile("t", "official_tokens.dat", 2, "0" * 64))
 
 
 @pytest.fixture
@@ -40,8 +40,8 @@ def mirror(tmp_path, write, monkeypatch):
     with ThreadingHTTPServer(("127.0.0.1", 0), partial(Handler, directory=tmp_path / "site")) as server:
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         address = f"http://127.0.0.1:{server.server_port}"
-        monkeypatch.setattr(rcv1_files, "OFFICIAL", REMOTES)
-        monkeypatch.setattr(rcv1_files, "MIRRORS", (f"{address}/good/",))
+        monkeypatch.setattr(download, "OFFICIAL", REMOTES)
+        monkeypatch.setattr(download, "MIRRORS", (f"{address}/good/",))
         monkeypatch.setenv("no_proxy", "127.0.0.1")
         monkeypatch.delenv("LITHIER_OFFLINE")
         yield address
@@ -91,7 +91,7 @@ def test_faulty_files_are_named(write, tokens, qrels, message):
 
 
 def test_official_files_are_used_only_when_all_are_there(tiny_rcv1):
-    for remote in rcv1_files.OFFICIAL:
+    for remote in download.OFFICIAL:
         assert [path.name for path in find_files(tiny_rcv1).tokens] == ["tiny_tokens.dat"]
         (tiny_rcv1 / f"{remote.name}.gz").touch()
     assert find_files(tiny_rcv1).official and len(find_files(tiny_rcv1).tokens) == 5
@@ -135,7 +135,7 @@ def test_offline_one_message_says_which_files_go_where(lithier, tmp_path):
     result = lithier("run", "rcv1_delta", "--out", tmp_path / "out")
     assert result.exit_code == 1 and result.stderr.count("Error") == 1 and not (tmp_path / "out").exists()
     assert str(tmp_path / "lithier-data" / "rcv1") in result.stderr
-    assert all(remote.name in result.stderr for remote in rcv1_files.OFFICIAL)
+    assert all(remote.name in result.stderr for remote in download.OFFICIAL)
 
 
 def test_a_draw_takes_the_rarest_topic_first_and_no_document_twice(write):
@@ -148,8 +148,8 @@ def test_a_draw_takes_the_rarest_topic_first_and_no_document_twice(write):
 def test_splits_are_stratified_and_a_single_example_trains():
     labels = np.array(["a"] * 10 + ["b"] * 20 + ["c"], object)
     assert labels[holdout(labels, 0.7, np.random.default_rng(0))].tolist() == ["a"] * 3 + ["b"] * 6
-    folds = fold_numbers(labels, 5, np.random.default_rng(0))
-    assert all(labels[folds == fold].tolist() == ["a"] * 2 + ["b"] * 4 for fold in range(5))
+    folds = make_folds(labels, 5, np.random.default_rng(0))
+    assert all(labels[folds[fold]].tolist() == ["a"] * 2 + ["b"] * 4 for fold in range(5))
 
 
 def test_the_real_sample_gives_the_reference_level(real_data, run, monkeypatch):

@@ -9,6 +9,7 @@ import pytest
 from scipy import sparse
 
 from lithier.files import shipped
+from lithier.selection.columns import typed_columns
 from lithier.statistics.splits import copies_of_rows, copies_of_texts, copies_of_vectors
 
 MEMORY = "classifier: {name: sklearn.neighbors.KNeighborsClassifier, n_neighbors: 1}\n"
@@ -38,6 +39,10 @@ def test_random_labels_score_at_chance(run, write, header, cells, split):
     runs = result.table()
     assert "160 in data.csv" in (result.out / "report.md").read_text()
     assert runs["accuracy"].mean() < 0.45 and not runs["n_test_copies"].any()
+
+
+def copies_in(frame):
+    return copies_of_rows([column.values for column in typed_columns(frame)], len(frame))
 
 
 def test_tuning_keeps_copies_together_and_a_fixed_test_file_says_how_many_cross(run, write):
@@ -71,35 +76,35 @@ def test_which_texts_are_copies():
 @pytest.mark.parametrize("name", ["iris", "monk2"])
 def test_a_table_has_equal_rows_by_nature_until_it_is_repeated(name):
     frame = pd.read_csv(shipped("data", "uci", f"{name}.csv")).drop(columns="class")
-    assert len(set(copies_of_rows(frame))) == len(frame)
-    assert len(set(copies_of_rows(pd.concat([frame] * 3)))) == len(frame.drop_duplicates())
+    assert len(set(copies_in(frame))) == len(frame)
+    assert len(set(copies_in(pd.concat([frame] * 3)))) == len(frame.drop_duplicates())
     few_categories = pd.DataFrame(np.random.default_rng(0).integers(3, size=(500, 3)))
-    assert len(set(copies_of_rows(few_categories))) == 500
-    assert len(set(copies_of_rows(few_categories[[0] * 12].set_axis(range(12), axis=1)))) == 500
+    assert len(set(copies_in(few_categories))) == 500
+    assert len(set(copies_in(few_categories[[0] * 12].set_axis(range(12), axis=1)))) == 500
 
 
 @pytest.mark.parametrize("n_rows", [150, 600])
 def test_indicators_of_categories_are_equal_by_nature_too(n_rows):
     categories = pd.DataFrame(np.random.default_rng(0).integers(6, size=(n_rows, 2))).astype(str)
-    assert len(set(copies_of_rows(pd.get_dummies(categories)))) == n_rows
+    assert len(set(copies_in(pd.get_dummies(categories)))) == n_rows
 
 
 def test_a_common_case_among_rows_that_all_differ_is_no_copy():
     random = np.random.default_rng(0)
     usage = random.random((500, 3)) * (random.random((500, 1)) < 0.4)
     frame = pd.DataFrame(usage).assign(plan=random.integers(3, size=500))
-    assert len(set(copies_of_rows(frame))) == 500
+    assert len(set(copies_in(frame))) == 500
 
 
 def test_copies_are_found_among_small_categories_and_in_uneven_numbers():
     random = np.random.default_rng(0)
     small = pd.DataFrame(random.integers(3, size=(300, 5)))
-    assert len(set(copies_of_rows(pd.concat([small] * 3)))) == len(small.drop_duplicates())
+    assert len(set(copies_in(pd.concat([small] * 3)))) == len(small.drop_duplicates())
     for rows in random.random((100, 2)), random.integers(2, size=(100, 30)):
         uneven = pd.DataFrame(np.repeat(rows, random.integers(1, 6, 100), axis=0)).assign(constant=0)
-        assert len(set(copies_of_rows(uneven))) == 100
+        assert len(set(copies_in(uneven))) == 100
     design = pd.DataFrame(list(product([0, 1], repeat=4)) * 3)
-    assert len(set(copies_of_rows(design))) == 48
+    assert len(set(copies_in(design))) == 48
 
 
 def test_equal_vectors_are_copies_unless_they_are_empty():

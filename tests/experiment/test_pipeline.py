@@ -15,8 +15,8 @@ from lithier import LithierError
 from lithier.config.plan import make_plan
 from lithier.errors import LithierWarning
 from lithier.experiment import fetch
-from lithier.experiment.partition import make_split
-from lithier.experiment.shared_stages import SharedStages
+from lithier.experiment.split import make_split
+from lithier.experiment.vectorize import Vectorizer
 
 FIXED = "dataset: {path: train.csv, test: test.csv}\n"
 
@@ -102,11 +102,11 @@ def test_nested_estimators_and_the_features_axis_in_results(run, corpus):
           - {name: sklearn.calibration.CalibratedClassifierCV, cv: 2, estimator: {name: svm, C: 2}}
           - {name: sklearn.multiclass.OneVsRestClassifier, estimator: lithier.TextClassifier}
         """
-    runs = run(config).table()[["features", "weighting", "accuracy"]].fillna({"features": ""})
+    runs = run(config).table()[["features", "weighting", "accuracy"]]
     assert runs[["features", "weighting"]].to_numpy().tolist() == [
         ["words", "tfidf"],
         ["words_and_characters", "tfidf"],
-        ["", "none"],
+        ["none", "none"],
     ]
     assert runs["accuracy"].min() > 0.7
 
@@ -223,9 +223,9 @@ def test_a_users_selector_shows_its_set_and_runs_again_when_a_helper_is_edited(
             sys.modules.pop(name, None)
         return result
 
-    assert run_with([3, 1]).table()["features"][0] == "2 4"
+    assert run_with([3, 1]).table()["kept"][0] == "2 4"
     assert "1 cached" in run_with([3, 1]).stderr
-    assert run_with([2, 0]).table()["features"][0] == "1 3"
+    assert run_with([2, 0]).table()["kept"][0] == "1 3"
     assert "Bare keeps no feature of iris" in run_with([]).stderr
 
 
@@ -285,5 +285,5 @@ def test_an_imported_weighting_is_scaled_only_on_request(write, key, length):
     write("texts.csv", "text,label\n" + "".join(f"{w * 2} {w * 2} {w * 2},{w in 'abc'}\n" for w in "abcdef"))
     weighting = f"{{name: sklearn.feature_extraction.text.TfidfTransformer, norm: null, use_idf: false{key}}}"
     [cell] = make_plan(write("study.yaml", f"dataset: {{path: texts.csv}}\nweighting: {weighting}")).cells
-    dataset = fetch.with_word_counts(fetch.load(cell.dataset), cell.dataset)
-    assert set(SharedStages(dataset, make_split(dataset, cell)).vectors(cell).train.data) == {length}
+    dataset = fetch.with_word_counts(fetch.load_dataset(cell.dataset), [cell])
+    assert set(Vectorizer(dataset, make_split(dataset, cell)).vectorize(cell).train.data) == {length}

@@ -4,7 +4,8 @@ import pytest
 from lithier import LithierError
 from lithier.errors import LithierWarning
 from lithier.formats.feature_table import read_features
-from lithier.formats.reader import Source, open_table
+from lithier.formats.reader import open_table
+from lithier.formats.source import Source
 from lithier.formats.writer import write_columns
 
 HEAD = """% a note

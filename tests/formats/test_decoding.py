@@ -9,9 +9,9 @@ from openpyxl import Workbook
 
 from lithier import LithierError
 from lithier.errors import LithierWarning
-from lithier.formats import decoding, streams
-from lithier.formats.labelled import read_texts
-from lithier.formats.reader import Source
+from lithier.formats import source
+from lithier.formats.corpus import read_texts
+from lithier.formats.source import Source
 
 ROWS = {
     "gbk": [("这家餐厅的菜很好吃，服务也很周到", "满意"), ("等了两个小时还没有上菜，太失望了", "不满")],
@@ -65,17 +65,16 @@ def test_a_folder_names_each_encoding_once(write, tmp_path):
 @pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r"])
 @pytest.mark.parametrize("size", [1, 2, 3, 7])
 def test_chunks_hold_whole_lines_wherever_the_blocks_are_cut(write, monkeypatch, line_end, size):
-    monkeypatch.setattr(streams, "BLOCK_BYTES", size)
+    monkeypatch.setattr(source, "BLOCK_BYTES", size)
     lines = [text + line_end for text in ("été", "", "日本語", "x")] + ["last"]
-    with decoding.open_chunks(Source(write("a.txt", "".join(lines)))) as chunks:
+    with source.open_chunks(Source(write("a.txt", "".join(lines)))) as chunks:
         assert [pair for chunk in chunks for pair in chunk.numbered()] == list(enumerate(lines, 1))
 
 
 @pytest.fixture
 def low_limit(monkeypatch):
-    for module in (streams, decoding):
-        monkeypatch.setattr(module, "MOST_BYTES", 100_000)
-    monkeypatch.setattr(streams, "BLOCK_BYTES", 10_000)
+    monkeypatch.setattr(source, "MAX_BYTES", 100_000)
+    monkeypatch.setattr(source, "BLOCK_BYTES", 10_000)
 
 
 @pytest.mark.parametrize(("name", "pack"), [("a.csv.gz", gzip.compress), ("a.csv.xz", lzma.compress)])
@@ -106,7 +105,7 @@ def test_a_workbook_that_unpacks_too_far_is_refused(write, low_limit):
 def test_lines_of_ascii_do_not_drown_one_word(write, word):
     content = f"Nr,{word},Preis,class\n" + "".join(f"{n},{n * 7 % 9},{n * 31 % 97},a\n" for n in range(300))
     with pytest.warns(LithierWarning, match=f"read as cp1252: line 1 then has '{word}'"):
-        assert decoding.read_text(write("a.csv", content.encode("cp1252"))) == content
+        assert source.read_text(write("a.csv", content.encode("cp1252"))) == content
 
 
 @pytest.mark.filterwarnings("ignore:.*is not UTF-8")
@@ -117,4 +116,4 @@ def test_lines_of_ascii_do_not_drown_one_word(write, word):
 @pytest.mark.parametrize("n_rows", [3, 30_000])
 def test_the_sample_shows_these_wherever_it_is_cut(write, encoding, text, n_rows):
     content = as_csv([(text, "a")] * n_rows)
-    assert decoding.read_text(write("a.csv", content.encode(encoding))) == content
+    assert source.read_text(write("a.csv", content.encode(encoding))) == content

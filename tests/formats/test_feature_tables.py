@@ -7,7 +7,7 @@ from openpyxl import Workbook
 
 from lithier import LithierError
 from lithier.formats.feature_table import read_features
-from lithier.formats.reader import Source
+from lithier.formats.source import Source
 from lithier.formats.writer import write_columns
 
 

@@ -4,10 +4,10 @@ import pytest
 
 from lithier import LithierError
 from lithier.errors import LithierWarning
+from lithier.formats.corpus import read_texts
 from lithier.formats.feature_table import read_features
-from lithier.formats.labelled import read_texts
-from lithier.formats.layout import Layout
-from lithier.formats.reader import Source
+from lithier.formats.source import Source
+from lithier.formats.table import Layout
 
 
 def labelled(write, labels):

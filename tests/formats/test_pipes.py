@@ -5,8 +5,9 @@ from pathlib import Path
 
 import pytest
 
-from lithier.formats.labelled import read_texts
-from lithier.formats.reader import Source, open_table
+from lithier.formats.corpus import read_texts
+from lithier.formats.reader import open_table
+from lithier.formats.source import Source
 
 pytestmark = pytest.mark.filterwarnings("ignore::lithier.errors.LithierWarning")
 PATIENCE = 30  # seconds, after which a reader that is waiting for more has failed

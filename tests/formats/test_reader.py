@@ -12,10 +12,11 @@ from openpyxl import Workbook
 
 from lithier import LithierError
 from lithier.errors import LithierWarning
+from lithier.formats.corpus import read_texts
 from lithier.formats.feature_table import read_features
-from lithier.formats.labelled import read_texts
-from lithier.formats.layout import Layout
-from lithier.formats.reader import Source, open_table
+from lithier.formats.reader import open_table
+from lithier.formats.source import Source
+from lithier.formats.table import Layout
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*is not UTF-8")
 

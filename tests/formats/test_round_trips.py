@@ -15,13 +15,12 @@ from openpyxl import Workbook, load_workbook
 from sklearn.datasets import dump_svmlight_file
 
 from lithier import LithierError
-from lithier.formats import fields, streams
-from lithier.formats.column_types import bare_numbers
-from lithier.formats.decoding import Chunk
-from lithier.formats.reader import Source, open_table
-from lithier.formats.regular import split_regular
-from lithier.formats.stored_rows import StoredRows
+from lithier.formats import delimited, source
+from lithier.formats.feature_table import plain_numbers
+from lithier.formats.reader import open_table
+from lithier.formats.source import Chunk, Source
 from lithier.formats.svmlight import read_svmlight
+from lithier.formats.table import StoredRows
 from lithier.formats.writer import write_columns
 
 pytestmark = pytest.mark.filterwarnings("ignore::lithier.errors.LithierWarning")
@@ -124,8 +123,7 @@ def test_svmlight_is_read_whole(tmp_path, rows, zero_based):
 def test_rows_and_lines_are_the_same_however_the_text_is_cut(write, monkeypatch, rows, size, delimiter):
     path = write("a.csv", f"sep={delimiter}\n" + as_csv(rows, delimiter=delimiter))
     lines = np.cumsum([3] + [1 + text.count("\n") for _, text, _ in rows])[:-1]
-    monkeypatch.setattr(streams, "BLOCK_BYTES", size)
-    monkeypatch.setattr(fields, "_FEWEST_CHARACTERS_FOR_PANDAS", 1)
+    monkeypatch.setattr(source, "BLOCK_BYTES", size)
     with open_table(Source(path)) as table:
         assert list(table.rows) == list(zip(lines, rows, strict=True))
 
@@ -134,25 +132,29 @@ def test_rows_and_lines_are_the_same_however_the_text_is_cut(write, monkeypatch,
 @given(
     st.lists(st.sampled_from(["a", ",", ",", '"', '"b,\n"', '""', "\n", "\r\n", "\r", " ", "\\"]), min_size=1)
 )
-def test_pandas_gets_only_text_that_it_splits_as_the_careful_way_does(pieces):
-    text = "".join(pieces) + "\n"
-    if regular := split_regular(Chunk(1, text), ","):
-        block, rest = regular
-        done = Chunk(1, text.removesuffix(rest.text))
-        assert list(block) == list(fields.Splitter(",", "").records(done, is_last=True))
+def test_reading_a_run_of_records_gives_what_looking_at_each_one_does(pieces):
+    def outcome(splitter):
+        try:
+            return list(splitter.records(Chunk(1, "a,b\n" + "".join(pieces) + "\n"), is_last=True))
+        except LithierError as error:
+            return str(error)
+
+    careful = delimited.Splitter(",", "")
+    careful._may_be_odd, careful._is_odd = (lambda text: True), (lambda line, n_lines: True)
+    assert outcome(delimited.Splitter(",", "")) == outcome(careful)
 
 
 @given(st.lists(st.text('a é#,"\\\n', max_size=4), min_size=2, max_size=4), st.integers(1, 3))
 def test_a_wide_table_is_split_into_the_cells_that_were_written(cells, n_rows):
     rows, text = [cells * 60] * n_rows, io.StringIO()
     csv.writer(text).writerows(rows)
-    block, _ = split_regular(Chunk(1, text.getvalue()), ",")
+    block = next(delimited.Splitter(",", "").grid([Chunk(1, text.getvalue())]))
     assert [row.cells for row in block] == rows
 
 
 @given(st.floats().map(repr) | st.text("0159+-.eE", max_size=5) | st.sampled_from(["?", "NA", "9" * 30]))
 def test_a_long_column_has_the_numbers_of_a_short_one(cell):
-    short, long = bare_numbers([cell, "1.5"]), bare_numbers([cell, "1.5"] * 1500)
+    short, long = plain_numbers([cell, "1.5"]), plain_numbers([cell, "1.5"] * 1500)
     if short is None:
         assert long is None
     else:

@@ -2,9 +2,10 @@ import pytest
 
 from lithier import LithierError
 from lithier.errors import LithierWarning
+from lithier.formats.corpus import is_corpus
 from lithier.formats.feature_table import read_features
-from lithier.formats.labelled import is_corpus
-from lithier.formats.reader import Source, format_of
+from lithier.formats.reader import format_of
+from lithier.formats.source import Source
 from lithier.formats.svmlight import read_svmlight
 
 TRAIN = "# a note\n+1 1:0.5 3:2\n-1 qid:4 2:-1 # another\n"

@@ -8,9 +8,10 @@ from openpyxl.chart import BarChart
 
 from lithier import LithierError
 from lithier.errors import LithierWarning
+from lithier.formats.corpus import read_texts
 from lithier.formats.feature_table import read_features
-from lithier.formats.labelled import read_texts
-from lithier.formats.reader import Source, open_table
+from lithier.formats.reader import open_table
+from lithier.formats.source import Source
 
 pytestmark = pytest.mark.filterwarnings("ignore::lithier.errors.LithierWarning")
 

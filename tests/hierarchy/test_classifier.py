@@ -5,11 +5,10 @@ from sklearn.preprocessing import normalize
 from sklearn.svm import LinearSVC
 
 from lithier import LithierError, RelaxedHierarchyClassifier
-from lithier.compiled.rows import as_rows
+from lithier.compiled.sparse import as_csr_arrays
 from lithier.errors import LithierWarning
-from lithier.hierarchy import document_split
-from lithier.hierarchy.document_split import relax
-from lithier.hierarchy.two_means import two_means
+from lithier.hierarchy import building
+from lithier.hierarchy.building import relax, two_means
 
 
 def topics(n_classes, per_class=15, seed=0):
@@ -94,15 +93,13 @@ def test_equation_5_worked_by_hand():
 
 def test_two_means_ends_with_each_row_at_its_nearer_centre():
     X = topics(8)[0]
-    second, dense = two_means(as_rows(X), np.random.default_rng(0)), X.toarray()
+    second, dense = two_means(as_csr_arrays(X), np.random.default_rng(0)), X.toarray()
     distances = [((dense - dense[side].mean(axis=0)) ** 2).sum(axis=1) for side in (~second, second)]
     assert (second == (distances[1] < distances[0])).all()
 
 
 def test_nodes_with_one_class_set_are_one_node(monkeypatch):
-    monkeypatch.setattr(
-        document_split, "_split", lambda _, node, *__: [node[:-1], node[1:]] * (len(node) > 1)
-    )
+    monkeypatch.setattr(building, "_split_node", lambda _, node, *__: [node[:-1], node[1:]] * (len(node) > 1))
     graph = RelaxedHierarchyClassifier(split="documents").fit(*topics(6)).graph_
     assert graph.n_nodes == 6 + 5 + 4 + 3 + 2 + 1  # as a tree it would have 63
 

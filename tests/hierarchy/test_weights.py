@@ -5,10 +5,10 @@ from sklearn.preprocessing import normalize
 from sklearn.svm import LinearSVC
 
 from lithier import RelaxedHierarchyClassifier
-from lithier.compiled.rows import as_matrix, as_rows
+from lithier.compiled.sparse import as_csr_arrays, as_matrix
 from lithier.hierarchy.graph import link
-from lithier.hierarchy.merging import take_merged
-from lithier.hierarchy.routing import route
+from lithier.hierarchy.search import route
+from lithier.hierarchy.training import take_merged
 from lithier.hierarchy.weights import from_matrix
 
 
@@ -21,7 +21,7 @@ def test_dense_and_listed_runs_give_back_the_matrix_and_its_margins(n_svms):
     weights = from_matrix(matrix, biases, graph.svm_starts)
     assert len(weights.values) and (len(weights.dense) or n_svms == 3)
     assert (weights.matrix() != matrix).nnz == 0
-    routes = route(as_rows(X), graph, weights, 1, n_svms, 1)
+    routes = route(as_csr_arrays(X), graph, weights, 1, n_svms, 1)
     assert routes.margins == pytest.approx(
         np.take_along_axis(X @ dense + biases, routes.classes, 1), abs=1e-4
     )
@@ -30,7 +30,7 @@ def test_dense_and_listed_runs_give_back_the_matrix_and_its_margins(n_svms):
 def test_merging_worked_by_hand():
     # Columns 0 and 1 are as 3 to -4. Column 2 has their rows, in other proportions; 3 and 4 are in most rows.
     X = np.array([[3, -4, 1, 1, 1], [6, -8, 5, 1, 1], [0, 0, 0, 1, 1], [0, 0, 0, 0, 0]])
-    rows, columns = take_merged(as_rows(X), np.arange(4))
+    rows, columns = take_merged(as_csr_arrays(X), np.arange(4))
     assert as_matrix(rows).toarray()[:2] == pytest.approx(np.array([[5, 1, 1, 1], [10, 5, 1, 1]]))
     assert columns.columns.tolist() == [0, 0, 1, 2, 3]
     assert columns.shares == pytest.approx([0.6, -0.8, 1, 1, 1])
@@ -38,7 +38,7 @@ def test_merging_worked_by_hand():
 
 def test_a_stored_zero_is_no_value():
     X = sparse.csr_matrix(([0.0, 2, 0, 3], [0, 1, 2, 0], [0, 3, 4]), shape=(2, 3))
-    rows, columns = take_merged(as_rows(X), np.arange(2))
+    rows, columns = take_merged(as_csr_arrays(X), np.arange(2))
     assert columns.features.tolist() == [0, 1] and as_matrix(rows).toarray().tolist() == [[0, 2], [3, 0]]
 
 

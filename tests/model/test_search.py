@@ -3,16 +3,17 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from scipy import sparse
 
 from lithier import LithierError, RelaxedHierarchyClassifier, TextClassifier
+from lithier.compiled.sparse import as_csr_arrays
+from lithier.formats.table import Layout
 from lithier.model import array_file
-from lithier.model.memory import check_memory
-from lithier.model.search import search
+from lithier.model.model import Model
+from lithier.model.training import check_memory
 from lithier.text.blocks import Extractor
-from lithier.text.feature_space import FeatureSpace
-from lithier.text.features import Features
+from lithier.text.features import FeatureSettings, fit_features
 from lithier.text.inputs import Inputs
+from lithier.text.weighting import Weighting
 
 STORED = Path(__file__).parents[1] / "stored"
 
@@ -26,14 +27,7 @@ class Waves(Extractor):
         return 384
 
     def extract(self, inputs):
-        return sparse.csr_matrix(
-            np.sin(np.outer(list(map(len, inputs.columns[0])), np.arange(1, 385))), dtype="f4"
-        )
-
-
-class WithWaves(Features):
-    def learn(self, inputs, n_jobs):
-        return [*super().learn(inputs, n_jobs), (Waves(), Waves().extract(inputs))]
+        return as_csr_arrays(np.sin(np.outer(list(map(len, inputs.columns[0])), np.arange(1, 385))))
 
 
 def test_the_search_of_several_columns_and_a_dense_block_is_that_of_the_training_matrix():
@@ -42,9 +36,13 @@ def test_the_search_of_several_columns_and_a_dense_block_is_that_of_the_training
     inputs = Inputs(
         [texts, [f"note{label % 3}" for label in y], [str(i % 7) for i in range(3000)]], n_texts=2
     )
-    space, matrix = FeatureSpace.fit(WithWaves(), "lib_lif", False, inputs, 2)
+    space, matrix = fit_features(
+        [*FeatureSettings().count(inputs, 2), (Waves(), Waves().extract(inputs))], Weighting("lib_lif"), 2
+    )
     model = RelaxedHierarchyClassifier(leaf_size=8).fit(matrix, y)
-    found = search(space, model.graph_, model.weights_, inputs, model.beam, 3, 2)
+    found = Model(
+        space, model.graph_, model.weights_, model.classes_, {"beam": model.beam}, Layout()
+    ).predict(inputs, 3, 2)
     assert (found.routes.classes[:, 0] == y).mean() > 0.99 and found.has_word.all()
     assert all(np.array_equal(*pair) for pair in zip(found.routes, model.route(matrix, 3), strict=True))
 
@@ -59,8 +57,8 @@ def test_a_model_keeps_the_tokeniser_that_it_was_trained_with(tmp_path):
 
 def test_arrays_are_aligned_views_of_a_file_that_any_zip_tool_reads(tmp_path):
     arrays = {name: np.arange(len(name), dtype=np.uint64) for name in ("a", "bbb", "c" * 37)}
-    array_file.write(tmp_path / "m", {}, arrays)
-    with array_file.opened(tmp_path / "m") as (_, stored), np.load(tmp_path / "m") as by_numpy:
+    array_file.write_array_file(tmp_path / "m", {}, arrays)
+    with array_file.open_array_file(tmp_path / "m") as (_, stored), np.load(tmp_path / "m") as by_numpy:
         for name, array in arrays.items():
             assert stored[name].tolist() == by_numpy[name].tolist() == array.tolist()
             assert stored[name].ctypes.data % 64 == 0 and not stored[name].flags.owndata

@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -10,9 +11,9 @@ from sklearn.calibration import CalibratedClassifierCV
 from sklearn.multiclass import OneVsRestClassifier
 
 from lithier import LithierError, TextClassifier
-from lithier.model import archive
-from lithier.model.cross_validation import Folds
-from lithier.model.labels import Labels
+from lithier.hierarchy.labels import Labels
+from lithier.model import storage
+from lithier.model.cross_validation import folds_of_texts
 from lithier.model.taxonomy import Taxonomy
 from lithier.text.inputs import Inputs
 
@@ -54,7 +55,8 @@ def test_probabilities_need_a_cross_validation_and_then_sum_to_one(tmp_path):
 
 def test_duplicates_share_a_fold_and_classes_are_spread():
     texts = [*TEXTS, *(text.upper() + "!" for text in TEXTS)]
-    folds = Folds.of(Inputs([texts]), Labels.of(LABELS * 2, 60), 5, np.random.RandomState(0)).of_row
+    masks, _ = folds_of_texts(Inputs([texts]), Labels.of_single(LABELS * 2), 5, np.random.RandomState(0))
+    folds = np.argmax(masks, axis=0)
     assert (folds[:30] == folds[30:]).all()
     assert (pd.crosstab(folds, np.array(LABELS * 2)) == 4).all(axis=None)
 
@@ -66,8 +68,11 @@ def test_duplicates_do_not_flatter_the_cross_validation():
 
 def test_texts_that_differ_only_in_their_numbers_do_not_flatter_it_either():
     random = np.random.default_rng(0)
-    wordings = ["".join(random.choice(list("abcdefghijkl"), 8)) for _ in range(100)]
-    texts = [f"{wording}, no. {random.integers(10**6)} of INV{i}x" for i, wording in enumerate(wordings * 3)]
+    normalized_texts = ["".join(random.choice(list("abcdefghijkl"), 8)) for _ in range(100)]
+    texts = [
+        f"{wording}, no. {random.integers(10**6)} of INV{i}x"
+        for i, wording in enumerate(normalized_texts * 3)
+    ]
     found = TextClassifier(cv=5).fit(texts, random.integers(4, size=100).tolist() * 3).validation_
     assert found.accuracy < 0.45
     assert found.high - found.low > 0.13  # as of 100 texts, and not of 300
@@ -105,7 +110,7 @@ def test_each_column_is_a_block_of_its_own_and_is_found_by_name():
 def test_which_class_a_title_trains():
     tree = Taxonomy.of_parents({"a1": "a", "a2": "a", "a1x": "a1", "b1": "b"})
     titles = {code: code.upper() for code in ("a", "a1", "a2", "a1x", "b", "b1")}
-    assert tree.titled_classes(titles, ["a1"]) == [("A1", "a1"), ("A2", "a2"), ("A1X", "a1"), ("B1", "b1")]
+    assert tree.title_examples(titles, ["a1"]) == [("A1", "a1"), ("A2", "a2"), ("A1X", "a1"), ("B1", "b1")]
 
 
 @pytest.mark.parametrize(
@@ -131,7 +136,7 @@ def test_a_mistake_is_named(settings, labels, message):
 @pytest.mark.parametrize("classes", [["c0", "c1", "c2", "extra"], ["c0", "c1", "c1"]])
 def test_a_file_with_extra_or_repeated_classes_is_refused(tmp_path, classes):
     model = TextClassifier().fit(TEXTS, LABELS).model_
-    archive.save(tmp_path / "m", model._replace(classes=np.array(classes, object)))
+    storage.save_model(tmp_path / "m", replace(model, classes=np.array(classes, object)))
     with pytest.raises(LithierError, match="damaged"):
         TextClassifier.load(tmp_path / "m")
 

@@ -4,23 +4,23 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from lithier.config.views import ClaimSpec
+from lithier.config.schema import ClaimSpec
 from lithier.report import sensitivity, verdicts
-from lithier.report.charts import forest
-from lithier.report.claims import Examiner
-from lithier.report.conclusion import conclusion
-from lithier.report.display import Style
-from lithier.report.evidence import Evidence
-from lithier.report.findings import Printed, as_frame, judge
-from lithier.report.wording import Wording
+from lithier.report.claims import ClaimEvaluator, PublishedEffect, as_frame, judge
+from lithier.report.display import DisplayNames, Style
+from lithier.report.figures import effects_plot
+from lithier.report.t_test import PairedTests
+from lithier.report.verdicts import conclusion
 
 WOBBLE = np.array([-0.002, 0.002] * 5)
 
 
 def judged(*frames, **claim):
     spec = ClaimSpec.model_validate({"subject": {"classifier": "a"}, "against": {"classifier": "b"}, **claim})
-    examiner = Examiner("config", pd.concat(frames, ignore_index=True), Evidence(), Wording(Style()))
-    return judge(examiner.measure({"claim": spec}))
+    evaluator = ClaimEvaluator(
+        "config", pd.concat(frames, ignore_index=True), PairedTests(), DisplayNames(Style())
+    )
+    return judge(evaluator.measure({"claim": spec}))
 
 
 def verdict(*frames, **claim):
@@ -123,16 +123,16 @@ def test_a_claim_can_compare_variants(results):
 )
 def test_our_effect_beside_the_papers(results, printed, size, share):
     [found] = judged(results(a=0.804 + WOBBLE, b=[0.8] * 10))
-    row = as_frame([replace(found, printed=Printed(printed, "f1"))]).iloc[0]
+    row = as_frame([replace(found, printed=PublishedEffect(printed, "f1"))]).iloc[0]
     assert (row["published_effect"], row["share_reaching"], row["negligible"]) == (size, share, True)
-    assert replace(found, printed=Printed(printed, "rmse")).published_effect == ""
+    assert replace(found, printed=PublishedEffect(printed, "rmse")).published_effect == ""
 
 
 def test_the_conclusion_says_it_in_words(results):
     [found] = judged(results(a=0.8 + WOBBLE, b=[0.8] * 10), text="A wins")
-    assert conclusion([replace(found, printed=Printed(0.023, "f1"))]).endswith(
+    assert conclusion([replace(found, printed=PublishedEffect(0.023, "f1"))]).endswith(
         "*A wins*. The effect is +0.00 points of F1 (-0.35 to +0.35), which is negligible; "
-        "the paper reports +2.30, reached by 0 of our 10 runs, and ours is smaller."
+        "the paper reports +2.30, reached by 0 of our 10 runs, and our effect is smaller."
     )
 
 
@@ -153,7 +153,7 @@ def test_across_data_sets_the_test_is_wilcoxons_and_the_legend_says_so(results):
 
 def test_a_long_claim_is_wrapped_whole_in_the_figure(results):
     text = "a claim that goes on and on " * 4
-    shown = forest(judged(results(a=[0.9, 0.8], b=[0.7, 0.7]), text=text)).axes[0].get_yticklabels()[0]
+    shown = effects_plot(judged(results(a=[0.9, 0.8], b=[0.7, 0.7]), text=text)).axes[0].get_yticklabels()[0]
     assert "\n" in shown.get_text() and shown.get_text().split() == text.split()
 
 
@@ -164,8 +164,8 @@ def test_which_variant_turns_a_verdict_and_which_shifts_an_effect(results):
         results("same", a=ahead[::-1], b=behind),
         results("turned", a=behind, b=ahead),
     )
-    assert sensitivity.turned_verdicts(findings) == "- claim: supported, but contradicted with turned."
-    shifts = sensitivity.shifts_of(findings, Evidence())
+    assert sensitivity.changed_verdicts(findings) == "- claim: supported, but contradicted with turned."
+    shifts = sensitivity.shifts_of(findings, PairedTests())
     assert shifts[2].contrast.estimate.effect == pytest.approx(-0.2)
     assert (
         sensitivity.shifts_in_words(shifts, Style())

@@ -10,8 +10,8 @@ from matplotlib.figure import Figure
 from scipy import stats
 
 from lithier.errors import LithierWarning
-from lithier.report import fonts
-from lithier.report.charts import render
+from lithier.report import figures
+from lithier.report.figures import render
 
 TWO = "dataset: {name: diabetes}\nclassifier: [svm, naive_bayes]\n"
 CLAIM = "claims: {c: {subject: {classifier: svm}, against: {classifier: naive_bayes}}}\n"
@@ -47,7 +47,7 @@ def test_a_config_of_the_first_release_writes_every_column_that_it_did(run):
         "published published_measure holm_p test_verdict verdict",
         "sensitivity": "variant claim on against effect low high holm_p verdict",
         "scores": "dataset classifier metric value sd n best worse",
-        "tests": "dataset baseline classifier metric df t p difference low high corrected_p holm_p",
+        "tests": "dataset baseline classifier metric df t p difference low high difference_p holm_p",
     }
     for name, columns in released.items():
         assert " ".join(result.table(f"tables/{name}")).startswith(columns)
@@ -62,9 +62,11 @@ def test_a_table_gets_the_corrected_t_and_the_bootstrap_if_asked(run):
     config = f"{TWO}{CLAIM}{SVG}repeats: 4"
     result = run(config, "--set", "report.test=bootstrap")
     found, scores = result.table("tables/verdicts").iloc[0], result.table().groupby("classifier")["f1"]
-    leads = scores.get_group("svm").to_numpy() - scores.get_group("naive_bayes").to_numpy()
+    differences = scores.get_group("svm").to_numpy() - scores.get_group("naive_bayes").to_numpy()
     assert found["test"] == "bootstrap" and "documents-and-repeats" in text(result, "tables/verdicts.md")
-    assert (found["effect"], found["se_repeats"]) == pytest.approx((leads.mean(), stats.sem(leads)))
+    assert (found["effect"], found["se_repeats"]) == pytest.approx(
+        (differences.mean(), stats.sem(differences))
+    )
     assert 0.005 < found["se_documents"] < 0.03
     result = run(config)
     assert result.table("tables/verdicts")["df"][0] == 3 and "bootstrap" not in text(result)
@@ -124,10 +126,10 @@ def test_a_table_of_kept_sets_says_what_it_cannot_list(run):
           - {name: sklearn.feature_selection.SelectKBest, k: 2}
           - {name: sklearn.decomposition.PCA, n_components: 2}
           - {name: hwang, k: 99}
-        tables: {kept: {kind: features}, unranked: {kind: features, where: {method: SelectKBest}}}
+        tables: {kept: {kind: features}, unranked: {kind: features, where: {selection: SelectKBest}}}
         """
     result = run(config)
-    kept = result.table("tables/kept").set_index("method")
+    kept = result.table("tables/kept").set_index("selection")
     assert kept["features"]["SelectKBest"] == "3 4" and "no set to list" in kept["note"]["PCA"]
     assert "(no feature is kept)" in text(result) and "but for SelectKBest" in text(result, "tables/kept.md")
     assert "best first" not in text(result, "tables/unranked.md")
@@ -189,9 +191,9 @@ def only_matplotlibs_fonts(monkeypatch):
     """As if the one installed font were STIX, which has the Japanese の that the usual font lacks."""
     stix = font_manager.findfont("STIXGeneral", fallback_to_default=False)
     monkeypatch.setattr(font_manager, "findSystemFonts", lambda: [stix])
-    fonts._fonts_for.cache_clear()
+    figures._fonts_for.cache_clear()
     yield
-    fonts._fonts_for.cache_clear()
+    figures._fonts_for.cache_clear()
 
 
 def figure_with(label):
@@ -209,11 +211,12 @@ def test_characters_that_no_font_has_are_named(only_matplotlibs_fonts):
         render(figure_with("好评"))
 
 
-def test_a_sensitivity_study_leaves_its_verdicts_to_the_csv_files(run):
+def test_a_sensitivity_study_gives_effects_and_no_verdicts(run):
     config = f"{TWO}{CLAIM}repeats: 3\nvariants: {{small: {{dataset.train_share: 0.5}}}}\n"
     result = run(config + "report: {sensitivity: true, figure_formats: svg}")
-    assert result.table("tables/verdicts")["variant"].tolist() == ["base", "small"]
-    assert result.table("tables/sensitivity")["verdict"].notna().all() and "Verdicts" not in text(result)
+    effects = result.table("tables/sensitivity")
+    assert effects["variant"].tolist() == ["base", "small"] and "verdict" not in effects
+    assert not (result.out / "tables/verdicts.csv").exists() and "Verdicts" not in text(result)
 
 
 def test_a_relative_margin_has_its_unit_and_a_stored_bare_one_keeps_its_meaning(run):

@@ -7,9 +7,9 @@ from sklearn.ensemble import RandomForestClassifier
 from sklearn.feature_selection import SelectKBest
 
 from lithier import LithierError, MHCCSelector, check_selection
-from lithier.selection.check import Checked
+from lithier.selection.check import CheckResult
 from lithier.selection.columns import typed_columns
-from lithier.selection.forest import N_FOLDS, Sample, sample_rows
+from lithier.selection.forest import N_FOLDS, ForestSample, sample_rows
 
 
 def test_the_selection_never_sees_the_rows_that_judge_it():
@@ -44,7 +44,7 @@ def test_a_sample_keeps_the_shares_of_classes_and_the_rare_ones():
     [(0.84, 0.1, True), (0.87, 0.02, False), (0.87, 0.01, True), (0.895, 0.001, False), (0.99, 0.01, False)],
 )
 def test_clearly_worse_is_a_large_loss_or_a_sure_one(kept, standard_error, is_worse):
-    checked = Checked(0.9, kept, standard_error, 0.9, 100, np.zeros(1), 1, 0.9, 0.9, 0)
+    checked = CheckResult(0.9, kept, standard_error, 0.9, 100, np.zeros(1), 1, 0.9, 0.9, 0)
     assert checked.is_clearly_worse is is_worse
 
 
@@ -63,7 +63,7 @@ def test_a_table_of_a_few_different_rows_is_checked_on_them():
 
 def test_the_forest_is_as_accurate_as_scikit_learns_by_any_number_of_threads():
     X, y = load_digits(return_X_y=True)
-    sample, columns = Sample(typed_columns(pd.DataFrame(X)), y), np.ones(64, bool)
+    sample, columns = ForestSample(typed_columns(pd.DataFrame(X)), y), np.ones(64, bool)
     tests = ~sample.folds(N_FOLDS, 0)[0]
     ours, theirs = sample.is_right(tests, columns, 1), RandomForestClassifier(40, random_state=0)
     theirs.fit(X[sample.rows[~tests]], sample.classes[~tests])

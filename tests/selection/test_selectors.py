@@ -7,13 +7,12 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 
 from lithier import HwangSelector, LithierError, MHCCSelector, MohammadiSelector, ZhouSelector
-from lithier.datasets.published import printed_features
+from lithier.datasets.catalogue import printed_features
 from lithier.errors import LithierWarning
 from lithier.files import shipped
 from lithier.registry import Kind, of_kind, on_axis
-from lithier.selection.contingency import Contingency
+from lithier.selection.bins import Contingency, mdl_cuts
 from lithier.selection.logistic import LogisticSelector
-from lithier.selection.mdl import mdl_cuts
 
 EIGHT = ["iris", "thyroid", "diabetes", "breast_cancer", "wine", "monk1", "monk2", "monk3"]
 

@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from lithier.statistics.bootstrap import documents_and_repeats, reweighted_scores
-from lithier.statistics.predictions import Predictions
+from lithier.statistics.metrics import Predictions
+from lithier.statistics.significance import documents_and_repeats, reweighted_scores
 
 
 def predictions(documents, right):

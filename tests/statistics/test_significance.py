@@ -5,8 +5,14 @@ from hypothesis import strategies as st
 from scipy import stats
 from statsmodels.stats.multitest import multipletests
 
-from lithier.statistics.across_sets import ranking, signed_ranks
-from lithier.statistics.significance import holm, paired, reach_of_one_run, slope
+from lithier.statistics.significance import (
+    holm,
+    mean_ranks,
+    paired,
+    prediction_half_width,
+    signed_ranks,
+    slope,
+)
 
 
 def test_the_plain_test_is_scipys_and_the_corrected_one_worked_by_hand():
@@ -29,7 +35,7 @@ def test_a_level_line_has_no_slope():
 def test_the_prediction_interval_is_the_textbooks():
     runs = np.array([1.0, 2, 4, 5])
     expected = stats.t.ppf(0.975, 3) * runs.std(ddof=1) * np.sqrt(1 + 1 / 4)
-    assert reach_of_one_run(paired(runs), runs) == pytest.approx(expected)
+    assert prediction_half_width(paired(runs), runs) == pytest.approx(expected)
 
 
 def test_signed_ranks_on_the_example_of_rs_manual():
@@ -43,10 +49,10 @@ def test_signed_ranks_on_the_example_of_rs_manual():
 
 def test_a_ranking_worked_by_hand():
     merits = np.arange(1, 8)[:, None] * [3, 1, 2]  # the same order on each of seven sets
-    found = ranking(merits)
+    found = mean_ranks(merits)
     assert found.ranks.tolist() == [1, 3, 2] and found.p == pytest.approx(np.exp(-7))
     assert found.pairwise[0, 1] == pytest.approx(3 * 2 / 2**7) and found.differ()[0, 1]
-    assert not ranking(np.ones((7, 3))).differ().any()
+    assert not mean_ranks(np.ones((7, 3))).differ().any()
 
 
 def test_signed_ranks_are_exact_with_ties_and_zeros_and_the_interval_agrees():

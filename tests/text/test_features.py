@@ -17,11 +17,12 @@ from lithier import (
     information_gain,
     least_information_gain,
 )
-from lithier.selection.terms import TermSelector, chi_square
+from lithier.compiled.sparse import as_matrix
+from lithier.selection.terms import TermSelector
 from lithier.text.inputs import MAX_TEXT_LENGTH, Inputs
 from lithier.text.ngrams import Ngrams, count_ngrams
-from lithier.text.splitting import split_words
-from lithier.text.words import Tokeniser, spaced_words
+from lithier.text.weighting import chi_square
+from lithier.text.words import Tokeniser, spaced_words, split_words
 
 # N = 4 documents of L = 12 tokens. Term 0 is in 2 of them, 4 times; the first document has 3 of its 4.
 COUNTS = np.array([[3, 1, 0], [1, 0, 1], [0, 2, 1], [0, 0, 3]])
@@ -136,7 +137,9 @@ def test_ngrams_are_counted_as_scikit_learn_counts_them(texts, of_characters):
     oracle = CountVectorizer(ngram_range=(2, 3), **analyzer).fit(texts)
     terms = [vocabulary[i] if of_characters else vocabulary[i].strip() for i in range(len(vocabulary))]
     assert sorted(terms) == sorted(oracle.vocabulary_)
-    assert (counts != oracle.transform(texts)[:, [oracle.vocabulary_[term] for term in terms]]).nnz == 0
+    assert (
+        as_matrix(counts) != oracle.transform(texts)[:, [oracle.vocabulary_[term] for term in terms]]
+    ).nnz == 0
 
 
 def test_vectors_do_not_depend_on_batches_or_threads():
@@ -148,11 +151,11 @@ def test_vectors_do_not_depend_on_batches_or_threads():
     assert np.allclose(whole.multiply(whole).sum(axis=1), 1)
 
 
-def test_a_census_that_outgrows_its_table_keeps_every_term_in_order():
+def test_a_vocabulary_that_outgrows_its_table_keeps_every_term_in_order():
     texts = [" ".join(f"w{text}x{word}" for word in range(500)) + " w0x0" for text in range(300)]
     [(vocabulary, counts)] = count_ngrams(Inputs([texts]), 0, [Ngrams(False, 1, 1)], 10**6, 1, 2)
     assert vocabulary.spellings.split() == list(dict.fromkeys(" ".join(texts).split()))
-    assert counts.sum() == 300 * 501 and counts[:, 0].sum() == 301
+    assert counts.values.sum() == 300 * 501 and as_matrix(counts)[:, 0].sum() == 301
 
 
 def test_the_commonest_terms_are_kept():

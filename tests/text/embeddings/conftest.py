@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from lithier import LithierError
-from lithier.text.embeddings import vectors
-from lithier.text.embeddings.encoder import Encoder, opened
-from lithier.text.embeddings.files import identify
+from lithier.text import embeddings
+from lithier.text.embeddings import Encoder, load_encoder
+from lithier.text.encoder_files import identify
 from lithier.text.features import ENGLISH_ENCODER
 
 # Each word's vector. Synonyms share one, which n-grams could not know.
@@ -23,8 +23,8 @@ WORDS = {
 def fresh_process(monkeypatch):
     """No test finds the encoders or vectors of another."""
     monkeypatch.delenv("LITHIER_ENCODER", raising=False)
-    opened.cache_clear()
-    vectors.forget()
+    load_encoder.cache_clear()
+    embeddings.forget()
 
 
 @pytest.fixture

@@ -12,9 +12,9 @@ import pytest
 
 from lithier import LithierError, TextClassifier
 from lithier.experiment import workers
-from lithier.text.embeddings import vectors
-from lithier.text.embeddings.encoder import opened
-from lithier.text.embeddings.files import identify
+from lithier.text import embeddings
+from lithier.text.embeddings import load_encoder
+from lithier.text.encoder_files import identify
 from lithier.text.inputs import Inputs
 
 SYNONYMS = "logger\nchef\nmagistrate\n"
@@ -28,8 +28,8 @@ def train(lithier, jobs, tmp_path):
         path = tmp_path / "model.lithier"
         result = lithier("train", jobs, "--model", path, "--text", "text", "--embeddings", encoder, *options)
         assert result.exit_code == 0, result.output
-        opened.cache_clear()
-        vectors.forget()
+        load_encoder.cache_clear()
+        embeddings.forget()
         return path
 
     return call
@@ -110,7 +110,7 @@ classifier: [svm, {name: lithier.TextClassifier, embeddings: tiny}]
 
 def test_a_study_encodes_once_and_its_workers_never(run, tiny, jobs, encoded, monkeypatch):
     def as_another_process(task, store, work=workers.work):
-        vectors.forget()
+        embeddings.forget()
         return work(pickle.loads(pickle.dumps(task)), store)
 
     tiny()
@@ -120,7 +120,7 @@ def test_a_study_encodes_once_and_its_workers_never(run, tiny, jobs, encoded, mo
 
 
 def test_cached_cells_are_of_one_encoder(run, tiny, jobs, encoded):
-    tiny(), run(STUDY), vectors.forget(), encoded.clear()
+    tiny(), run(STUDY), embeddings.forget(), encoded.clear()
     assert "6 cached" in run(STUDY).stderr and not encoded
     tiny(words={"[UNK]": (1, 0, 0, 0)})
     assert "0 cached" in run(STUDY).stderr and encoded

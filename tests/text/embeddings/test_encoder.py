@@ -3,16 +3,16 @@ import pytest
 
 from lithier import LithierError
 from lithier.files import checksum
-from lithier.text.embeddings import vectors
-from lithier.text.embeddings.encoder import opened
-from lithier.text.embeddings.files import Identity, identify
+from lithier.text import embeddings
+from lithier.text.embeddings import load_encoder
+from lithier.text.encoder_files import EncoderId, identify
 
 POOLING, GENERAL = "1_Pooling/config.json", "config_sentence_transformers.json"
 PROMPT = {"prompts": {"a": "judge "}, "default_prompt_name": "a"}
 
 
 def encode(model, texts, n_jobs=1):
-    return opened(identify(model)).encode(texts, n_jobs)
+    return load_encoder(identify(model)).encode(texts, n_jobs)
 
 
 @pytest.mark.parametrize(
@@ -58,7 +58,7 @@ def test_empty_broken_and_endless_texts(tiny):
 
 @pytest.mark.parametrize("mixes", [False, True])
 def test_texts_share_a_batch_unless_the_network_would_mix_them(tiny, mixes):
-    encoder, texts = opened(identify(tiny(mixes=mixes))), ["cook", "sea cook", "judge", "sea"]
+    encoder, texts = load_encoder(identify(tiny(mixes=mixes))), ["cook", "sea cook", "judge", "sea"]
     [batches] = encoder.batches(texts)
     assert [batch.rows for batch in batches] == ([[0], [2], [3], [1]] if mixes else [[0, 2, 3], [1]])
     assert np.array_equal(encoder.encode(texts, 2), [encoder.encode([text], 1)[0] for text in texts])
@@ -69,7 +69,7 @@ def test_a_real_vector_does_not_depend_on_its_batch(real, file):
     texts = [
         f"{verb} {thing}" for verb in ("felling", "cut", "sell") for thing in ("trees", "hair", "old cars")
     ]
-    encoder = opened(identify(real(file)))
+    encoder = load_encoder(identify(real(file)))
     assert encoder.mixes_texts == bool(file)
     apart = [encoder.encode([text], 1)[0] for text in texts]
     np.testing.assert_allclose(encoder.encode(texts, 2), apart, atol=1e-6)
@@ -95,24 +95,24 @@ def test_an_encoder_that_would_be_run_wrongly_is_refused(tiny, files, said):
 def test_a_stored_models_encoder_runs_as_it_did_in_training(tiny):
     folder = tiny(files={GENERAL: {"truncate_dim": 2}})
     stored = checksum(folder / file for file in ("tokenizer.json", GENERAL, "onnx/model.onnx"))
-    assert opened(Identity(str(folder), None, "onnx/model.onnx", stored)).width == 4
+    assert load_encoder(EncoderId(str(folder), None, "onnx/model.onnx", stored)).width == 4
 
 
 def test_a_token_that_the_network_lacks_gets_a_message(tiny, write):
     tokeniser = (tiny() / "tokenizer.json").read_text()
     folder = write("tiny/tokenizer.json", tokeniser.replace('"cook": 3', '"cook": 30')).parent
     with pytest.raises(LithierError, match="cannot be run"):
-        vectors.vectors_of(identify(folder), ["cook"], 1)
+        embeddings.vectors_of(identify(folder), ["cook"], 1)
 
 
 def test_memory_is_bounded_but_holds_the_latest_call(tiny, encoded, monkeypatch):
-    monkeypatch.setattr(vectors, "_MOST_REMEMBERED", 2)
+    monkeypatch.setattr(embeddings, "_MAX_REMEMBERED", 2)
     identity = identify(tiny())
     for texts in "abca", "cb", "ad", "ab":
-        vectors.vectors_of(identity, list(texts), 1)
+        embeddings.vectors_of(identity, list(texts), 1)
     assert "".join(encoded) == "abcdb"
 
 
 def test_two_encoders_do_not_share_vectors(tiny):
     one, other = identify(tiny()), identify(tiny("other", words={"[UNK]": (1, 0, 0, 0)}))
-    assert [vectors.vectors_of(each, ["cook"], 1)[0].argmax() for each in (one, other)] == [1, 0]
+    assert [embeddings.vectors_of(each, ["cook"], 1)[0].argmax() for each in (one, other)] == [1, 0]

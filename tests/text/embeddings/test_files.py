@@ -12,8 +12,8 @@ import pytest
 
 from lithier import LithierError
 from lithier.files import checksum
-from lithier.text.embeddings.encoder import opened
-from lithier.text.embeddings.files import folder_of, identify
+from lithier.text.embeddings import load_encoder
+from lithier.text.encoder_files import folder_of, identify
 
 COMMIT = "c0ffee" + "0" * 34
 
@@ -82,7 +82,7 @@ def test_a_download_takes_no_code_and_happens_once(hub, tmp_path):
     assert identity == ("owner/tiny", COMMIT, "onnx/model.onnx", identify(tmp_path / "published").checksum)
     assert "tokenizer.json" in hub.asked and "modeling.py" not in hub.asked
     hub.asked.clear()
-    assert identify("owner/tiny") == identity and opened(identity).width == 4 and not hub.asked
+    assert identify("owner/tiny") == identity and load_encoder(identity).width == 4 and not hub.asked
 
 
 def test_another_machine_gets_the_recorded_revision(hub, tmp_path):
@@ -139,7 +139,7 @@ def test_weights_under_any_name_are_downloaded(hub, split, tmp_path):
     identity = identify("owner/tiny")
     assert "onnx/weights[1].bin" in hub.asked and identity.checksum == identify(split).checksum
     shutil.rmtree(tmp_path / "hub")
-    assert opened(identity).encode(["cook"], 1).tolist() == [[0, 1, 0, 0]]
+    assert load_encoder(identity).encode(["cook"], 1).tolist() == [[0, 1, 0, 0]]
 
 
 def test_weights_under_any_name_are_in_the_checksum(split):
@@ -161,7 +161,7 @@ def test_weights_load_from_the_hub_clients_shared_blob_folders(split, tmp_path):
     for number, path in enumerate(sorted((split / "onnx").iterdir())):
         (blob := tmp_path / "blobs" / f"{number:02}" / "hash").parent.mkdir(parents=True)
         path.symlink_to(path.rename(blob))
-    assert opened(identify(split)).encode(["cook"], 1).tolist() == [[0, 1, 0, 0]]
+    assert load_encoder(identify(split)).encode(["cook"], 1).tolist() == [[0, 1, 0, 0]]
 
 
 def test_a_repository_with_another_graph_has_it_named(hub, tiny):
@@ -170,7 +170,7 @@ def test_a_repository_with_another_graph_has_it_named(hub, tiny):
     hub.publish(folder)
     with pytest.raises(LithierError, match=r"Add one of 'onnx/model_quantized\.onnx' to its name"):
         identify("owner/tiny")
-    assert opened(identify("owner/tiny/onnx/model_quantized.onnx")).width == 4
+    assert load_encoder(identify("owner/tiny/onnx/model_quantized.onnx")).width == 4
 
 
 def test_offline_asks_nothing(hub, monkeypatch):
@@ -187,7 +187,7 @@ def test_a_failed_download_is_one_message_and_is_taken_up_again(hub):
     with pytest.raises(LithierError, match="could not be downloaded"):
         identify("owner/tiny")
     hub.lost = None
-    assert opened(identify("owner/tiny")).width == 4
+    assert load_encoder(identify("owner/tiny")).width == 4
 
 
 def test_a_folder_says_what_it_lacks(tiny, tmp_path):

@@ -1,0 +1,74 @@
+"""The reference of the Python API, from the signatures and docstrings of what `lithier` exports."""
+
+import inspect
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import is_dataclass
+from textwrap import fill
+from typing import Any, get_type_hints
+
+import lithier
+from lithier.selection.columns import ColumnSelector
+
+_ENTRY = re.compile(r"(?m)^(\w[\w, ]*) : ")
+_HEAD = """# Python API
+
+Written from the docstrings by `make docs`. Import each name from `lithier`, which also has `__version__`.
+Every estimator follows scikit-learn's conventions, so it has `get_params`, and a transformer `fit_transform`.
+[The classifier](classifier.md#from-python), [selecting features](selection.md#from-python) and
+[configs](configs.md#from-python) show their use."""
+
+
+def api_page() -> str:
+    exports = {name: getattr(lithier, name) for name in sorted(lithier.__all__)}
+    contents = ", ".join(f"[`{name}`](#{name.lower()})" for name in exports)
+    sections = [part for name, export in exports.items() for part in _export(name, export)]
+    shared = ["## What the column selectors share", _markdown(ColumnSelector), *_methods(ColumnSelector)]
+    return "\n\n".join([_HEAD, contents, *sections, *shared]) + "\n"
+
+
+def _export(name: str, export: Any) -> Iterator[str]:
+    yield f"## `{name}`"
+    if not (isinstance(export, type) and issubclass(export, Exception)):
+        call = fill(name + _signature(export), 110, subsequent_indent="    ")
+        yield f"```python\n{call}\n```"
+    yield _markdown(export)
+    if isinstance(export, type):
+        yield from _methods(export)
+    elif is_dataclass(result := get_type_hints(export)["return"]) or hasattr(result, "_fields"):
+        names = ", ".join(f"`{field}`" for field in get_type_hints(result))
+        yield f"The result has {names}. {_markdown(result)}"
+        yield from _methods(result)
+
+
+def _methods(kind: type) -> list[str]:
+    """List the public methods and properties that the class itself defines."""
+    lines = []
+    for name in filter(lambda name: not name.startswith("_"), vars(kind)):
+        member = getattr(kind, name)
+        if isinstance(member, property) or inspect.isroutine(member):
+            call = name if isinstance(member, property) else name + _signature(member)
+            lines.append(f"- `{call}`: {' '.join(_markdown(member).split())}")
+    return ["\n".join(lines)] if lines else []
+
+
+def _signature(function: Callable[..., Any]) -> str:
+    """Spell the parameters with their defaults, and without their types."""
+    parameters = inspect.signature(function).parameters.values()
+    bare = [
+        parameter.replace(annotation=parameter.empty) for parameter in parameters if parameter.name != "self"
+    ]
+    return str(inspect.Signature(bare))
+
+
+def _markdown(documented: Any) -> str:
+    """Convert a docstring in NumPy's style."""
+    paragraphs = []
+    for paragraph in inspect.getdoc(documented).replace("``", "`").split("\n\n"):
+        if paragraph.startswith(">>>"):
+            paragraph = f"```pycon\n{paragraph}\n```"
+        elif section := re.fullmatch(r"(\w+)\n-+\n(.*)", paragraph, re.DOTALL):
+            entries = _ENTRY.sub(lambda entry: f"- `{entry[1].replace(', ', '`, `')}`: ", section[2])
+            paragraph = f"**{section[1]}**\n\n{entries}"
+        paragraphs.append(paragraph)
+    return "\n\n".join(paragraphs)

@@ -1,0 +1,130 @@
+"""The papers' other classifiers, with WEKA's defaults. A function's arguments are its keys in a config."""
+
+from collections.abc import Iterator
+from typing import Any, Self
+
+import numpy as np
+from scipy import sparse
+from scipy.special import softmax
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.metrics.pairwise import linear_kernel
+from sklearn.svm import SVC
+from sklearn.utils import Tags
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from lithier.baselines.network import NetworkClassifier
+from lithier.registry import Count, Positive
+from lithier.selection.bins import mdl_cuts
+
+
+class WekaForest(RandomForestClassifier):
+    """scikit-learn's forest with WEKA's number of candidates a split, which no `max_features` spells."""
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Grow the trees, each split choosing among floor(log2 features) + 1 features."""
+        self.max_features = np.shape(X)[1].bit_length()
+        return super().fit(X, y, sample_weight)
+
+
+def libsvm(C: Positive = 1.0, precomputed: bool = False) -> SVC:
+    """libsvm's one-vs-one SVM with a linear kernel. `precomputed` fits the same model several times sooner,
+    in memory that grows with the square of the rows; it is not for timing.
+    """
+    return SVC(C=C, kernel=linear_kernel if precomputed else "linear")
+
+
+def random_forest(trees: Count = 100) -> RandomForestClassifier:
+    """A random forest with floor(log2 features) + 1 candidates a split."""
+    return WekaForest(trees, criterion="entropy")
+
+
+def network(epochs: Count = 500, max_hidden: Count | None = None) -> NetworkClassifier:
+    """The network of Yacob et al.'s Table V."""
+    return NetworkClassifier(epochs, max_hidden)
+
+
+class _Bayes(ClassifierMixin, BaseEstimator):
+    def fit(self, X: Any, y: Any) -> Self:
+        X, y = validate_data(self, X, y, accept_sparse="csc", dtype=np.float64)
+        check_classification_targets(y)
+        self.classes_, classes, sizes = np.unique(y, return_inverse=True, return_counts=True)
+        self._learn(sparse.csc_matrix(X), classes, sizes)
+        return self
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        check_is_fitted(self)
+        X = validate_data(self, X, reset=False, accept_sparse="csc", dtype=np.float64)
+        return softmax(self._log_joint(sparse.csc_matrix(X)), axis=1)
+
+    def predict(self, X: Any) -> np.ndarray:
+        best = self.predict_proba(X).argmax(axis=1)
+        return self.classes_[best]
+
+    def _learn(self, X: sparse.csc_matrix, classes: np.ndarray, sizes: np.ndarray) -> None:
+        raise NotImplementedError
+
+    def _log_joint(self, X: sparse.csc_matrix) -> np.ndarray:
+        raise NotImplementedError
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
+
+
+class NaiveBayes(_Bayes):
+    """Gaussian naive Bayes.
+
+    A standard deviation is at least a sixth of the mean gap between the column's values.
+    """
+
+    def _learn(self, X: sparse.csc_matrix, classes: np.ndarray, sizes: np.ndarray) -> None:
+        averaging = sparse.csr_matrix((1 / sizes[classes], (classes, np.arange(len(classes)))))
+        self.means_ = (averaging @ X).toarray()
+        variances = (averaging @ X.power(2)).toarray() - self.means_**2
+        distinct = [
+            np.union1d(values, [0] if len(rows) < len(classes) else []) for rows, values in _columns(X)
+        ]
+        gaps = np.array([np.ptp(each) / (len(each) - 1) if len(each) > 1 else 1 for each in distinct])
+        self.variances_ = np.maximum(variances, (gaps / 6) ** 2)
+        self.log_priors_ = np.log((sizes + 1) / (sizes + 1).sum())
+
+    def _log_joint(self, X: sparse.csc_matrix) -> np.ndarray:
+        # The square is expanded, so that zeros cost nothing.
+        of_zeros = (self.means_**2 / self.variances_ + np.log(self.variances_)).sum(axis=1)
+        of_values = X.power(2) @ (1 / self.variances_).T - 2 * (X @ (self.means_ / self.variances_).T)
+        return self.log_priors_ - (of_zeros + of_values) / 2
+
+
+class BayesNet(_Bayes):
+    """Naive Bayes over MDL bins, with half a count added to each: a net whose one parent is the class."""
+
+    def _learn(self, X: sparse.csc_matrix, classes: np.ndarray, sizes: np.ndarray) -> None:
+        self.cuts_, self.log_shares_ = [], []
+        for rows, values in _columns(X):
+            # A class's zeros stand as one value with their number as its weight.
+            zeros = sizes - np.bincount(classes[rows], minlength=len(sizes))
+            owners = np.concatenate([classes[rows], np.flatnonzero(zeros)])
+            weights = np.concatenate([np.ones(len(rows)), zeros[zeros > 0]])
+            values = np.pad(values, (0, len(owners) - len(rows)))
+            cuts = mdl_cuts(values, owners, weights)
+            counts = np.full((len(cuts) + 1, len(sizes)), 0.5)
+            np.add.at(counts, (np.searchsorted(cuts, values), owners), weights)
+            self.cuts_.append(cuts)
+            self.log_shares_.append(np.log(counts / counts.sum(axis=0)))
+        self.log_priors_ = np.log((sizes + 0.5) / (sizes + 0.5).sum())
+
+    def _log_joint(self, X: sparse.csc_matrix) -> np.ndarray:
+        of_zeros, of_values = self.log_priors_.copy(), np.zeros((X.shape[0], len(self.classes_)))
+        for (rows, values), cuts, shares in zip(_columns(X), self.cuts_, self.log_shares_, strict=True):
+            of_zero = shares[np.searchsorted(cuts, 0)]
+            of_zeros += of_zero
+            of_values[rows] += shares[np.searchsorted(cuts, values)] - of_zero
+        return of_zeros + of_values
+
+
+def _columns(X: sparse.csc_matrix) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """The rows and values stored in each column."""
+    return zip(np.split(X.indices, X.indptr[1:-1]), np.split(X.data, X.indptr[1:-1]), strict=True)

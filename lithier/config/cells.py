@@ -1,0 +1,130 @@
+"""A cell is one combination of methods on one split of one data set. It has a choice on each axis."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+from lithier.config import imported
+from lithier.config.data_keys import NamedData
+from lithier.config.imported import Parameters
+from lithier.config.schema import Filter, Timing, Tuning
+from lithier.datasets.dataset import DataKind
+from lithier.registry import on_axis
+
+METHOD_AXES = ("features", "weighting", "selection", "classifier")
+AXES = ("dataset", *METHOD_AXES)
+TUNED = "tuned"  # stands for a parameter's value until the training part has chosen it
+BASE = "base"  # the variant that changes nothing
+Dimensions = Mapping[str, str | int | float]
+_NOT_DIMENSIONS = (
+    "path",
+    "test",
+    "pool",
+    "categorical",
+    "relevant",
+    "optional",
+    "encoding",
+    "format",
+    "header",
+)
+
+
+@dataclass(frozen=True)
+class Choice:
+    """A method with every parameter resolved, and the label by which tables and claims refer to it."""
+
+    name: str
+    parameters: Parameters
+    label: str
+    candidates: tuple[Parameters, ...] = ()  # under `tune`, the values that the tuned parameters may take
+
+    def build(self, axis: str) -> Any:
+        """A new, unfitted estimator."""
+        if imported.is_import_path(self.name):
+            own = [imported.RESCALE] if axis == "weighting" else []
+            parameters = {key: value for key, value in self.parameters.items() if key not in own}
+            return imported.instantiate(self.name, parameters)
+        return on_axis(axis)[self.name].load()(**self.parameters)
+
+    def build_for_cell(self, axis: str, seed: int) -> Any:
+        """Build the estimator, with the cell's seed as every `random_state` that the config leaves unset.
+
+        lithier's own estimators get one thread, since the cells already run side by side.
+        """
+        estimator = self.build(axis)
+        is_ours = self.name.startswith("lithier.") or not imported.is_import_path(self.name)
+        for key, value in estimator.get_params().items() if hasattr(estimator, "get_params") else ():
+            is_unset = self.parameters.get(key) is None
+            if key.endswith("random_state") and (value is None or (key == "random_state" and is_unset)):
+                estimator.set_params(**{key: seed})
+            if key == "n_jobs" and is_unset and is_ours:
+                estimator.set_params(n_jobs=1)
+        return estimator
+
+    def candidate_choices(self) -> list["Choice"]:
+        """A choice for each candidate, or this one alone if nothing is tuned."""
+        each = [
+            replace(self, parameters={**self.parameters, **one}, candidates=()) for one in self.candidates
+        ]
+        return each or [self]
+
+
+@dataclass(frozen=True)
+class DataChoice:
+    """A data set, with how it is drawn and split. `parameters` are its `keys`, as results list them."""
+
+    name: str
+    parameters: Parameters
+    label: str
+    keys: NamedData
+    kind: DataKind
+
+
+NONE = Choice("none", {}, "none")  # on an axis that does not apply to a cell
+
+
+class Cell(NamedTuple):
+    """All that a row of results depends on, but for the data and the code."""
+
+    dataset: DataChoice
+    features: Choice
+    weighting: Choice
+    selection: Choice
+    classifier: Choice
+    variant: str
+    repeat: int
+    fold: int
+    seed: int
+    timing: Timing | None
+    tuning: Tuning
+
+    @property
+    def is_tuned(self) -> bool:
+        """Whether any of the cell's methods has parameters under `tune`."""
+        return any(getattr(self, axis).candidates for axis in METHOD_AXES)
+
+    def dimensions(self) -> Dimensions:
+        """What tells this cell's row of results from the others."""
+        labels = {axis: getattr(self, axis).label for axis in AXES}
+        parameters = {
+            f"{axis}.{key}": as_dimension(value)
+            for axis in AXES
+            for key, value in getattr(self, axis).parameters.items()
+            if axis != "dataset" or (value is not None and key not in _NOT_DIMENSIONS)
+        }
+        return {**labels, "variant": self.variant, "repeat": self.repeat, "fold": self.fold, **parameters}
+
+    def __str__(self) -> str:
+        return ", ".join(f"{key}={value}" for key, value in self.dimensions().items())
+
+
+def as_dimension(value: Any) -> str | int | float:
+    """A parameter's value as a table can hold it."""
+    if value is None:
+        return "none"
+    return value if isinstance(value, str | int | float) else str(value)
+
+
+def fits(dimensions: Dimensions, wanted: Filter) -> bool:
+    """Whether each dimension that the filter names has one of its values."""
+    return all(dimensions.get(key) in [*values, *map(str, values)] for key, values in wanted.items())

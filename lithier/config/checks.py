@@ -1,0 +1,97 @@
+"""Mistakes that no single key shows, found before anything runs."""
+
+from collections.abc import Collection, Iterator, Sequence
+
+from lithier.config.cells import AXES, BASE, TUNED, Dimensions, fits
+from lithier.config.schema import KEYS_OF_DIMENSIONS, Config, Filter
+from lithier.config.yaml_file import YamlMapping
+from lithier.datasets.catalogue import published_names
+from lithier.errors import LithierError, suggest
+
+_TAKEN_BY_CLAIMS = ("tables", "verdicts"), ("tables", "sensitivity"), ("figures", "effects")
+
+
+def check_names(
+    config: Config, written: YamlMapping, cells: Sequence[Dimensions], replaced: Sequence[Dimensions]
+) -> None:
+    """Every dimension, label and printed table that the config refers to must exist.
+
+    No claim may set a cell against itself. Names may also be of the `replaced` cells, which do not run.
+    """
+    _check_dimensions(config, written, [*cells, *replaced])
+    _check_labels(config, written, [*cells, *replaced])
+    _check_printed_tables(config, written)
+    _check_claims(config, written, cells)
+
+
+def _check_dimensions(config: Config, written: YamlMapping, cells: Sequence[Dimensions]) -> None:
+    tuned = {f"tuned.{key}" for cell in cells for key, value in cell.items() if value == TUNED and "." in key}
+    known = sorted({*(key for cell in cells for key in cell), *tuned, "n_classes"})
+    for path, names in _dimensions_used(config):
+        in_layout = path[0] == "tables" and path[-1] in ("rows", "columns")
+        allowed = [*known, "metric", "quantity", "class"] if in_layout else known
+        for name in names:
+            if name not in allowed:
+                place = written.location_of(path)
+                raise LithierError(f"{place}: results have no {name!r}. {suggest(name, allowed)}")
+
+
+def _check_labels(config: Config, written: YamlMapping, cells: Sequence[Dimensions]) -> None:
+    labels = {axis: list(dict.fromkeys(str(cell[axis]) for cell in cells)) for axis in (*AXES, "variant")}
+    for path, wanted in _dimensions_used(config):
+        if not isinstance(wanted, dict) or path[0] == "only":
+            continue
+        for axis in filter(labels.__contains__, wanted):
+            if absent := sorted(set(map(str, wanted[axis])) - set(labels[axis])):
+                hint = suggest(absent[0], labels[axis])
+                raise LithierError(
+                    f"{written.location_of(path)}: no cell has the {axis} {absent[0]!r}. {hint}"
+                )
+
+
+def _check_printed_tables(config: Config, written: YamlMapping) -> None:
+    named = [("tables", name, table.published) for name, table in config.tables.items() if table.published]
+    named += [("claims", name, table) for name, claim in config.claims.items() for table in claim.published]
+    for section, name, table in named:
+        if table not in published_names():
+            place, hint = written.location_of([section, name, "published"]), suggest(table, published_names())
+            raise LithierError(f"{place}: there is no printed table {table!r}. {hint}")
+
+
+def _check_claims(config: Config, written: YamlMapping, cells: Sequence[Dimensions]) -> None:
+    for section, name in _TAKEN_BY_CLAIMS:
+        if config.claims and name in getattr(config, section):
+            place = written.location_of([section, name])
+            raise LithierError(f"{place}: the claims use the name {name!r}. Choose another.")
+    for name, claim in config.claims.items():
+        for change in claim.changes():
+            if _share_a_cell([claim.where, claim.subject_filter(BASE), claim.rival(change)], cells):
+                [(dimension, [value])] = change.items()
+                raise LithierError(
+                    f"{written.location_of(['claims', name, 'against'])}: the claim {name!r} sets a cell "
+                    f"against itself, since its subject also fits the rival, {dimension} {value}. "
+                    f"Give the subject a {dimension} that is not among the rivals."
+                )
+
+
+def _share_a_cell(filters: Sequence[Filter], cells: Sequence[Dimensions]) -> bool:
+    """Whether one cell fits them all. Only a result tells `n_classes`, so any value may turn up."""
+    counts = [set(map(str, each["n_classes"])) for each in filters if "n_classes" in each]
+    if counts and not set.intersection(*counts):
+        return False
+    others = [{key: values for key, values in each.items() if key != "n_classes"} for each in filters]
+    return any(all(fits(cell, each) for each in others) for cell in cells)
+
+
+def _dimensions_used(config: Config) -> Iterator[tuple[list[str], Collection[str]]]:
+    """The path of each key that names dimensions, with its filter or its list of them."""
+    for each in config.only:
+        yield ["only"], each
+    if config.timing:
+        yield ["timing", "where"], config.timing.where
+    for section in "tables", "figures", "claims":
+        for name, spec in getattr(config, section).items():
+            for key in KEYS_OF_DIMENSIONS:
+                value = getattr(spec, key, None)
+                if value and (key != "x" or spec.kind in ("lines", "critical_difference")):
+                    yield [section, name, key], [value] if isinstance(value, str) else value

@@ -1,0 +1,288 @@
+"""Expand what a config has under each axis into single choices, and combine those that go together.
+
+An axis that does not apply to a cell is `none` there.
+"""
+
+import inspect
+import json
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from itertools import product
+from math import prod
+from pathlib import Path
+from typing import Any, NamedTuple, TypeVar
+
+from pydantic import BaseModel, create_model
+from sklearn.utils import get_tags
+
+from lithier.config import imported
+from lithier.config.cells import METHOD_AXES, NONE, TUNED, Choice, DataChoice
+from lithier.config.data_keys import LIST_VALUED_KEYS, FileData, NamedData, kind_of
+from lithier.config.imported import Parameters
+from lithier.config.schema import Strict
+from lithier.config.yaml_file import ResolvedPath, YamlMapping, as_written, listed, validate
+from lithier.datasets.catalogue import CATALOGUE
+from lithier.datasets.dataset import DataKind
+from lithier.errors import LithierError, suggest
+from lithier.registry import Kind, Method, of_kind, on_axis
+
+MAX_CANDIDATES = 1000
+_SET_BY_THE_RUNNER = ("categorical", "n_jobs")
+AnyChoice = TypeVar("AnyChoice", Choice, DataChoice)
+BAG_OF_WORDS = "bag_of_words"
+Combination = tuple[Choice, Choice, Choice, Choice]  # features, weighting, selection and classifier
+
+
+def _keys_of(method: Method) -> type[BaseModel]:
+    fields: dict[str, Any] = {}
+    for name, argument in inspect.signature(method.load(), eval_str=True).parameters.items():
+        if name not in _SET_BY_THE_RUNNER:
+            kind = Any if argument.annotation is argument.empty else argument.annotation
+            fields[name] = kind, ... if argument.default is argument.empty else argument.default
+    return create_model(method.name, __base__=Strict, __doc__=method.description(), **fields)
+
+
+KEYS: dict[str, dict[str, type[BaseModel]]] = {
+    "dataset": {**dict.fromkeys(CATALOGUE, NamedData), "file": FileData},
+    **{axis: {name: _keys_of(method) for name, method in on_axis(axis).items()} for axis in METHOD_AXES},
+}
+
+
+def parse_entries(axis: str, written: Any, place: str) -> list[YamlMapping]:
+    """What was written under an axis, as mappings that each have one known name."""
+    found = []
+    for entry in listed(written):
+        if not isinstance(entry, YamlMapping):
+            entry = YamlMapping({"name": "none" if entry is None else entry}, place)
+        if "name" not in entry and "path" not in entry:
+            needed = "a `name` or a `path`" if axis == "dataset" else "a `name`"
+            raise LithierError(f"{entry.place}: {axis} needs {needed}.")
+        for name in listed(entry.get("name", "file")):
+            found.append(entry.having("name", name, entry.location_of(["name"])))
+            _check_name(axis, found[-1])
+    if not found:
+        raise LithierError(f"{place}: {axis} is an empty list.")
+    return found
+
+
+def accepts_key(axis: str, entry: YamlMapping, key: str) -> bool:
+    """Whether the entry's method or data set has such a key."""
+    if key in ("name", "as") or (key == "tune" and axis != "dataset"):
+        return True
+    if imported.is_import_path(entry["name"]):
+        return (axis, key) == ("weighting", imported.RESCALE) or imported.takes(entry["name"], key)
+    return key in KEYS[axis][entry["name"]].model_fields
+
+
+def values_of(entry: YamlMapping) -> dict[str, list]:
+    """The values that each key runs through."""
+    values = {}
+    for key, value in entry.items():
+        is_one_value = key in LIST_VALUED_KEYS or imported.is_one_list_of_steps(key, value)
+        values[key] = [value] if is_one_value else listed(value)
+        if not values[key]:
+            raise LithierError(f"{entry.location_of([key])}: {key} is an empty list.")
+    return values
+
+
+def count_combinations(entry: YamlMapping) -> int:
+    """How many combinations of values the entry has."""
+    return prod(map(len, values_of(entry).values()))
+
+
+def method_choices(axis: str, written: Sequence[YamlMapping]) -> list[Choice]:
+    """Each distinct method on an axis."""
+    return _told_apart([_method(axis, one) for entry in written for one in _combinations(entry)])
+
+
+def data_choices(written: Sequence[YamlMapping]) -> list[DataChoice]:
+    """Each distinct data set and way to draw from it."""
+    return _told_apart([_data(one) for entry in written for one in _combinations(entry)])
+
+
+def _combinations(entry: YamlMapping) -> Iterator[YamlMapping]:
+    values = values_of(entry)
+    for combination in product(*values.values()):
+        yield YamlMapping(zip(values, combination, strict=True), entry.place, entry.places)
+
+
+def _data(given: YamlMapping) -> DataChoice:
+    name, shown_as = given.pop("name"), given.pop("as", None)
+    keys = validate(FileData if name == "file" else NamedData, given, "dataset")
+    if isinstance(keys, FileData):
+        stem, kind = Path(listed(keys.path)[0]).name.partition(".")[0] or name, kind_of(keys)
+    else:
+        stem, kind = name, CATALOGUE[name].kind
+    label = f"{stem}_{keys.classes}" if keys.classes else stem
+    return DataChoice(name, keys.model_dump(), label if shown_as is None else str(shown_as), keys, kind)
+
+
+def _method(axis: str, given: YamlMapping) -> Choice:
+    name, shown_as = given.pop("name"), given.pop("as", None)
+    tried = list(_tried(given))
+    resolved = [
+        _resolved(axis, name, YamlMapping(given | one, given.place, given.places | one.places))
+        for one in tried
+    ]
+    parameters = {**resolved[0], **dict.fromkeys(tried[0], TUNED)}
+    candidates = tuple({key: each[key] for key in tried[0]} for each in resolved) if tried[0] else ()
+    label = _label(name, parameters) if shown_as is None else str(shown_as)
+    return Choice(name, parameters, label, candidates)
+
+
+def _tried(given: YamlMapping) -> Iterator[YamlMapping]:
+    """Take `tune` out of an entry, and give each combination of its values; without it, an empty one."""
+    place, tune = given.location_of(["tune"]), given.pop("tune", YamlMapping())
+    if not isinstance(tune, YamlMapping):
+        raise LithierError(f"{place}: `tune` takes parameters and their values, as in `{{C: [0.1, 1]}}`.")
+    if count_combinations(tune) > MAX_CANDIDATES:
+        raise LithierError(
+            f"{place}: `tune` has {count_combinations(tune):,} candidates; the limit is {MAX_CANDIDATES:,}."
+        )
+    return _combinations(tune)
+
+
+def _resolved(axis: str, name: str, given: YamlMapping) -> Parameters:
+    """The parameters, checked, and for a registered method with its defaults."""
+    if not imported.is_import_path(name):
+        paths = {key: value for key, value in given.items() if isinstance(value, ResolvedPath)}
+        return validate(KEYS[axis][name], given, axis).model_dump() | paths
+    if axis == "weighting" and (norm := given.get(imported.RESCALE)) not in ("l2", "l1", "none", None):
+        raise LithierError(
+            f"{given.location_of([imported.RESCALE])}: rescale is l2, l1 or none, not {norm!r}."
+        )
+    with _errors_at(given.place):
+        Choice(name, given, name).build(axis)
+    return dict(given)
+
+
+def _label(name: str, parameters: Parameters) -> str:
+    if name == "printed":
+        return parameters["method"]
+    if imported.is_import_path(name):
+        return name.rpartition(".")[2]
+    return f"{name}_{parameters['delta']}" if parameters.get("delta") else name
+
+
+def _told_apart(choices: Sequence[AnyChoice]) -> list[AnyChoice]:
+    """The distinct choices, each labelled also by whatever sets it apart from its namesakes."""
+    distinct = {
+        json.dumps([each.label, _settings(each)], sort_keys=True, default=str): each for each in choices
+    }
+    namesakes: dict[str, list[Parameters]] = {}
+    for choice in distinct.values():
+        namesakes.setdefault(choice.label, []).append(_settings(choice))
+    differing = {label: _differing(group) for label, group in namesakes.items()}
+
+    def labelled(choice: AnyChoice) -> AnyChoice:
+        values = as_written(_settings(choice))
+        marks: list[str] = [f"{key}={values[key]}" for key in differing[choice.label] if key in values]
+        return replace(choice, label="_".join([choice.label, *marks]))
+
+    return [labelled(choice) for choice in distinct.values()]
+
+
+def _settings(choice: Choice | DataChoice) -> Parameters:
+    return {"name": choice.name, **choice.parameters}
+
+
+def _differing(settings: Sequence[Parameters]) -> list[str]:
+    keys = dict.fromkeys(key for values in settings for key in values)
+    return [key for key in keys if len({repr(values.get(key, ...)) for values in settings}) > 1]
+
+
+def _check_name(axis: str, entry: YamlMapping) -> None:
+    name, place = entry["name"], entry.location_of(["name"])
+    if isinstance(name, str) and imported.is_import_path(name) and axis != "dataset":
+        with _errors_at(place):
+            imported.estimator_class(name)
+    elif not isinstance(name, str) or name not in KEYS[axis]:
+        own = " For a file of your own, give `path`." if axis == "dataset" else ""
+        raise LithierError(f"{place}: there is no {axis} {name!r}. {suggest(str(name), KEYS[axis])}{own}")
+
+
+@contextmanager
+def _errors_at(place: str) -> Iterator[None]:
+    try:
+        yield
+    except LithierError as error:
+        raise LithierError(f"{place}: {error}") from error
+
+
+class Methods(NamedTuple):
+    """The choices on each axis, and whether the config names a weighting or leaves it to the default."""
+
+    features: Sequence[Choice]
+    weightings: Sequence[Choice]
+    selections: Sequence[Choice]
+    classifiers: Sequence[Choice]
+    names_a_weighting: bool
+
+    def on(self, dataset: DataChoice) -> list[Combination]:
+        """The combinations that run on a data set. A method that cannot take its kind of data is an error."""
+        self._check(dataset)
+        of_texts = [each for each in self.classifiers if takes_texts(each)]
+        of_columns = [each for each in self.classifiers if each not in of_texts]
+        if of_texts and dataset.kind is not DataKind.TEXTS:
+            raise LithierError(
+                f"{of_texts[0].label} takes texts, and {dataset.label} is {dataset.kind.value}."
+            )
+        return [
+            (*front, selection, classifier)
+            for front, selection, classifier in product(self._fronts(dataset), self.selections, of_columns)
+        ] + [(NONE, NONE, NONE, classifier) for classifier in of_texts]
+
+    def _fronts(self, dataset: DataChoice) -> Iterator[tuple[Choice, Choice]]:
+        """Each kind of features with each weighting. The default weighting is for counts alone."""
+        if dataset.kind is DataKind.TABLE:
+            yield NONE, NONE
+            return
+        for features in [NONE] if dataset.kind is DataKind.MATRIX else self.features:
+            are_counts = features is not NONE and not imported.is_import_path(features.name)
+            for weighting in self.weightings if are_counts or self.names_a_weighting else [NONE]:
+                yield features, weighting
+
+    def _check(self, dataset: DataChoice) -> None:
+        what = f"{dataset.label} is {dataset.kind.value}"
+        for features in self.features:
+            if dataset.kind is DataKind.COUNTS and features.name != BAG_OF_WORDS:
+                raise LithierError(f"{what}, without the texts that {features.label} needs.")
+            if dataset.kind is DataKind.COUNTS and features.parameters["ngrams"] != 1:
+                raise LithierError(f"{what}, without the texts that `ngrams` needs.")
+        for_terms, for_columns = of_kind(Kind.TERM_SELECTOR), of_kind(Kind.COLUMN_SELECTOR)
+        is_table = dataset.kind is DataKind.TABLE
+        for selection in self.selections:
+            if (
+                selection.name in (for_terms if is_table else for_columns)
+                and dataset.kind is not DataKind.MATRIX
+            ):
+                fitting = ", ".join(for_columns if is_table else for_terms)
+                raise LithierError(
+                    f"{what}, which {selection.name} cannot select from. Use one of: {fitting}."
+                )
+            paper = CATALOGUE[dataset.name].paper if dataset.name in CATALOGUE else None
+            if selection.name == "printed" and paper != "yacob2012":
+                raise LithierError(f"the paper prints no features for {dataset.label}.")
+        if dataset.keys.protocol and not (is_table and all(c.name == "network" for c in self.classifiers)):
+            raise LithierError("that protocol takes a table of features and `classifier: network`.")
+        if dataset.keys.noise_columns and not is_table:
+            raise LithierError(f"{what}, and `noise_columns` is for a table of features.")
+
+
+def takes_texts(classifier: Choice) -> bool:
+    """Whether a classifier makes its own features from texts, as `TextClassifier` does."""
+    return _reads_texts(classifier.candidate_choices()[0].build("classifier"))
+
+
+def _reads_texts(estimator: Any) -> bool:
+    """A pipeline, an ensemble or a wrapper reads what the first estimator inside it reads."""
+    for key in imported.NAMED_STEPS:
+        if isinstance(steps := getattr(estimator, key, None), list) and steps:
+            return _reads_texts(steps[0][1])
+    if hasattr(inner := getattr(estimator, "estimator", None), "fit"):
+        return _reads_texts(inner)
+    if not hasattr(estimator, "__sklearn_tags__"):
+        return False
+    tags = get_tags(estimator).input_tags
+    return tags.string and not tags.two_d_array

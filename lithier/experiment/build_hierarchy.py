@@ -1,0 +1,43 @@
+"""The build-hierarchy stage: build a hierarchical classifier's graph, and record its shape."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from lithier.experiment.results import CellMetrics, Drawing, DrawnNode
+from lithier.experiment.train import Problem
+from lithier.hierarchy.estimator import RelaxedHierarchyClassifier
+from lithier.hierarchy.graph import Graph
+
+_MAX_NODES = 40
+
+
+def build_graph(problem: Problem) -> Graph | None:
+    """Return the classifier's untrained hierarchy, or None if it is of another kind."""
+    if not isinstance(problem.classifier, RelaxedHierarchyClassifier):
+        return None
+    return problem.classifier.build(problem.train, problem.labels)
+
+
+def shape_of(graph: Graph) -> CellMetrics:
+    """Return the metrics that describe a hierarchy."""
+    shape = graph.summary()
+    return CellMetrics(nodes=shape["nodes"], depth=shape["depth"], largest_leaf=shape["largest_leaf"])
+
+
+def drawing_of(graph: Graph, names: Sequence[str], titles: Mapping[str, str]) -> Drawing:
+    """The top of the graph: as many whole levels as a figure can hold, and at least two."""
+    depths = np.array([len(path) for path in graph.paths()])
+    n_levels = max(2, int(np.searchsorted(np.bincount(depths).cumsum(), _MAX_NODES, side="right")) - 1)
+    nodes = [
+        DrawnNode(
+            node=node,
+            level=int(depths[node]) - 1,
+            classes=graph.classes(node).tolist(),
+            shared=graph.shared_classes(node).tolist(),
+            children=graph.children(node).tolist(),
+        )
+        for node in np.flatnonzero(depths <= n_levels).tolist()
+    ]
+    titled = [f"{name} {titles.get(name, '')}".strip() for name in names]
+    return Drawing(names=titled, nodes=nodes, n_nodes=graph.n_nodes)

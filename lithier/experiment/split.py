@@ -1,0 +1,150 @@
+"""Draw a cell's classes and rows, and split them for training and testing. Compared cells share the split."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from lithier.config.cells import Cell
+from lithier.datasets.dataset import Dataset
+from lithier.errors import LithierError, quoted_list
+from lithier.statistics.splits import holdout, make_folds, rows_by_class
+from lithier.text.inputs import Inputs
+
+# Each use of random numbers has a stream of its own, so that adding one changes no other.
+_ESTIMATORS, NOISE_STREAM, _TRAIN_SIZE = 1, 2, 3
+
+
+class Sample(NamedTuple):
+    """Rows of a data set, with a class name each or, where rows have several, a row of indicators each."""
+
+    rows: np.ndarray
+    labels: np.ndarray | sparse.csr_matrix
+
+    def part(self, chosen: np.ndarray) -> "Sample":
+        """The rows where `chosen` is true."""
+        return Sample(self.rows[chosen], self.labels[chosen])
+
+    def strata(self) -> np.ndarray:
+        """What a split keeps in proportion: the classes, or nothing where rows have several."""
+        return np.zeros(len(self.rows), int) if sparse.issparse(self.labels) else self.labels
+
+
+@dataclass(frozen=True)
+class Split:
+    """The training and the test rows. Under the protocol of Yacob et al., all rows are in both."""
+
+    kind: str  # holdout, folds, fixed, or the protocol's name
+    train: Sample
+    test: Sample
+    classes: list[str]  # where rows have several labels, the names of the indicators
+    seed: int  # for the estimators
+
+    def inner_splits(self, n_folds: int, groups: np.ndarray) -> Iterator["Split"]:
+        """A cross-validation of the training part alone. `groups` are those of the data set."""
+        random = np.random.default_rng(self.seed)
+        for is_test in make_folds(self.train.strata(), n_folds, random, groups[self.train.rows]):
+            if is_test.any():
+                yield replace(self, train=self.train.part(~is_test), test=self.train.part(is_test))
+
+
+def split_key(cell: Cell) -> str:
+    """Equal for cells that have the same split."""
+    data = cell.dataset
+    return repr([data.name, data.keys, data.keys.specifies_split, cell.seed, cell.repeat, cell.fold])
+
+
+def make_split(dataset: Dataset, cell: Cell) -> Split:
+    """The cell's split, which follows from the config's seed and the numbers of its repeat and fold."""
+    keys, random = cell.dataset.keys, np.random.default_rng([cell.seed, cell.repeat])
+    classes = class_pool(dataset, keys.pool, keys.classes)
+    if dataset.multilabel:
+        classes = sorted(classes[i] for i in random.permutation(len(classes))[: keys.classes])
+        sample = draw_with_all_labels(dataset, classes)
+    else:
+        sample = draw(dataset, classes, keys.classes, keys.per_class, keys.single_topic, random)
+    seed = int(_stream(cell, _ESTIMATORS).integers(2**31))
+    if keys.protocol:
+        return Split(keys.protocol, sample, sample, classes, seed)
+
+    groups = dataset.groups[sample.rows]
+    if dataset.n_train:
+        kind, is_test = "fixed", sample.rows >= dataset.n_train
+    elif keys.folds:
+        kind, is_test = "folds", make_folds(sample.strata(), keys.folds, random, groups)[cell.fold]
+    else:
+        kind, is_test = "holdout", holdout(sample.strata(), keys.train_share, random, groups)
+    if not is_test.any():
+        raise LithierError("No row is left for testing. Draw more rows of each class.")
+    train = sample.part(~is_test)
+    if keys.train_size:
+        train = train.part(first_rows(train.strata(), keys.train_size, _stream(cell, _TRAIN_SIZE)))
+    return Split(kind, train, sample.part(is_test), classes, seed)
+
+
+def _stream(cell: Cell, use: int) -> np.random.Generator:
+    return np.random.default_rng([cell.seed, cell.repeat, cell.fold, use])
+
+
+def class_pool(dataset: Dataset, pool: Sequence[str] | None, n_classes: int | None) -> list[str]:
+    """The classes to draw from: the config's, or the data set's own pool, or all."""
+    names = list(dict.fromkeys(pool or dataset.pool or sorted(dataset.members)))
+    if absent := [name for name in names if name not in dataset.members]:
+        raise LithierError(
+            f"No document has the class {quoted_list(absent)}. The data has {quoted_list(dataset.members)}."
+        )
+    if (n_classes or 2) > len(names):
+        raise LithierError(
+            f"{n_classes or 2} classes are needed, and there are only {len(names)} to draw from."
+        )
+    return names
+
+
+def draw(
+    dataset: Dataset,
+    pool: Sequence[str],
+    n_classes: int | None,
+    per_class: int | None,
+    single_topic: bool,
+    random: np.random.Generator,
+) -> Sample:
+    """Take the first classes of the shuffled pool, and then documents: rarest class first, none twice."""
+    classes = [pool[i] for i in random.permutation(len(pool))[:n_classes]]
+    n_rows = dataset.n_rows
+    free = np.ones(n_rows, bool)
+    if single_topic:
+        free = np.bincount(np.concatenate([dataset.members[name] for name in pool]), minlength=n_rows) == 1
+    labels = np.full(n_rows, None, object)
+    for name in sorted(classes, key=lambda name: (len(dataset.members[name]), name)):
+        rows = random.permutation(dataset.members[name][free[dataset.members[name]]])
+        fixed_test = rows >= (dataset.n_train or n_rows)
+        rows = np.concatenate([rows[~fixed_test][:per_class], rows[fixed_test]])
+        labels[rows], free[rows] = name, False
+    rows = np.flatnonzero(labels.astype(bool))
+    return Sample(rows, labels[rows])
+
+
+def draw_with_all_labels(dataset: Dataset, classes: Sequence[str]) -> Sample:
+    """Every row that has any of the classes, with an indicator for each of them.
+
+    A corpus may also have texts to which no label applies. They stay, as a model can be wrong on them.
+    """
+    rows = np.concatenate([dataset.members[name] for name in classes])
+    codes = np.repeat(np.arange(len(classes)), [len(dataset.members[name]) for name in classes])
+    indicators = sparse.csr_matrix(
+        (np.ones(len(rows), np.int8), (rows, codes)), (dataset.n_rows, len(classes))
+    )
+    if isinstance(dataset.X, Inputs):
+        labelled = np.concatenate(list(dataset.members.values()))
+        rows = np.append(rows, np.setdiff1d(np.arange(dataset.n_rows), labelled))
+    return Sample(np.unique(rows), indicators[np.unique(rows)])
+
+
+def first_rows(labels: np.ndarray, size: int, random: np.random.Generator) -> np.ndarray:
+    """True for `size` rows, in which the classes keep their shares. A larger size only adds rows."""
+    turns = np.zeros(len(labels))
+    for rows in rows_by_class(labels).values():
+        turns[random.permutation(rows)] = (np.arange(len(rows)) + random.random() / len(rows)) / len(rows)
+    return np.argsort(np.argsort(turns, kind="stable")) < size

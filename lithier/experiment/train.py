@@ -1,0 +1,52 @@
+"""The train stage: set up a cell's classifier, and fit it."""
+
+from typing import Any, NamedTuple
+
+from scipy import sparse
+from sklearn.base import clone
+from sklearn.dummy import DummyClassifier
+
+from lithier.compiled.sparse import MAX_DENSE_VALUES, to_dense
+from lithier.config.cells import Cell
+from lithier.datasets.dataset import Dataset
+from lithier.experiment.split import Split
+from lithier.experiment.vectorize import Vectors, densify_if_needed
+from lithier.hierarchy.graph import Graph
+from lithier.model.estimator import TextClassifier
+
+
+class Problem(NamedTuple):
+    """An unfitted classifier, and its rows and labels in the form that it takes."""
+
+    classifier: Any
+    train: Any
+    labels: Any
+    test: Any
+
+
+def make_problem(cell: Cell, vectors: Vectors, dataset: Dataset, split: Split) -> Problem:
+    """Build the cell's classifier, and put its rows and labels in the form that it takes."""
+    if vectors.metrics.get("n_features") == 0:
+        classifier = DummyClassifier(strategy="most_frequent")
+    else:
+        classifier = cell.classifier.build_for_cell("classifier", split.seed)
+    if isinstance(classifier, TextClassifier) and dataset.layout.category:
+        classifier.set_params(category=dataset.layout.category)
+    labels = split.train.labels
+    if not sparse.issparse(labels):
+        labels = labels.astype(str)
+    elif labels.shape[0] * labels.shape[1] <= MAX_DENSE_VALUES:  # few estimators take sparse indicators
+        labels = to_dense(labels)
+    train, test = (densify_if_needed(classifier, part) for part in (vectors.train, vectors.test))
+    return Problem(classifier, train, labels, test)
+
+
+def train(problem: Problem, graph: Graph | None = None) -> None:
+    """Fit the classifier, on the hierarchy from the stage before if it has one."""
+    problem.classifier.fit(problem.train, problem.labels, **({"graph": graph} if graph else {}))
+
+
+def warm_up(problem: Problem) -> None:
+    """Fit a copy of one of lithier's own classifiers, so that a timed fit does not load their kernels."""
+    if hasattr(problem.classifier, "predict_top_k"):
+        clone(problem.classifier).fit(problem.train, problem.labels)

@@ -1,0 +1,153 @@
+"""What a cell's text stands for: a number as people type it, a date, a missing value or an id."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+from contextlib import suppress
+from datetime import UTC, datetime
+from typing import NamedTuple
+
+import numpy as np
+
+from lithier.formats.table import TypedCell
+
+_MISSING = re.compile(
+    r"(?i)|\?|[-–—.]|n/?a|n\.a\.|nan|null|none|missing|[+-]?inf(inity)?"
+    r"|#(n/a|div/0!|value!|ref!|name\?|num!|null!)"
+)
+_UNIT = re.compile(r"[$€£¥₹%]")
+_NEGATIVE = re.compile(r"\((.+)\)|(.+)-")
+_ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d([T ].+)?")
+# A time of day or a duration, with whole days before it as Python and pandas print them.
+_TIME = re.compile(
+    r"(?:(-?\d{1,9}) days?,? )?([+-]?)(\d{1,9}):([0-5]\d)(?::([0-5]\d(?:[.,]\d+)?))?(?: ?([AP])M)?", re.I
+)
+# Left to guess, pandas would read 01/02 and 13/02 in one column in two ways, and two-digit years by today's.
+_DAYS = ("%d/%m/%Y", "%m/%d/%Y", "%d/%m/%y", "%m/%d/%y", "%d-%m-%Y", "%m-%d-%Y", "%d.%m.%Y", "%Y/%m/%d")
+_WITH_NAMES = ("%d %b %Y", "%d %B %Y", "%d-%b-%Y", "%d-%b-%y", "%b %d, %Y", "%B %d, %Y")
+_TIMES = ("", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p")
+_ID_NAME = re.compile(r"(?i:(.*[\W_])?(id|uuid|guid))|.*[a-z](Id|ID)")
+_POSSIBLE_ID_NAME = re.compile(
+    r"(?i).*(id|index)|id[\W_].*|(row|case|record)?[\W_]?(n[or]\.?|num|number)?|unnamed: 0|column1"
+)
+_SERIAL_NAME = re.compile(
+    r"(?i:.*(number|nummer|#)|(.*[\W_])?(n[or]\.?|num|key|serial))|.*[a-z](No|Nr|Num|Key)"
+)
+MIN_ROWS_FOR_ID = 10
+NEARLY_ALL = 0.9
+_LARGEST_EXACT_NUMBER = 2**53  # past it, different ids fall on one float
+
+
+def _style(decimal: str, thousands: str) -> re.Pattern[str]:
+    whole = rf"(\d+|[1-9]\d{{0,2}}([{thousands} '’]\d{{2,3}})*[{thousands} '’]\d{{3}})"
+    return re.compile(rf"[+-]?({whole}([{decimal}]\d*)?|[{decimal}]\d+)([eE][+-]?\d+)?")
+
+
+_WITH_POINT, _WITH_COMMA = _style(".", ","), _style(",", ".")
+
+
+class ParsedNumber(NamedTuple):
+    """A cell's number if the decimal mark is a point, and if it is a comma; None where it is no number."""
+
+    point: float | None
+    comma: float | None
+
+
+def is_missing(cell: str) -> bool:
+    """Whether the cell is one of the ways to write that there is no number."""
+    return bool(_MISSING.fullmatch(cell.strip()))
+
+
+def parse_number(cell: str) -> ParsedNumber:
+    """The cell as a number, in both conventions. An ISO date, a time or a duration is a number of days.
+
+    >>> parse_number("1,234"), parse_number("(1.234,5)")
+    (ParsedNumber(point=1234.0, comma=1.234), ParsedNumber(point=None, comma=-1234.5))
+    >>> parse_number("6:00 PM").point, parse_number("36:00:00").point
+    (0.75, 1.5)
+    """
+    if isinstance(cell, TypedCell) and type(cell.value) in (int, float):
+        return ParsedNumber(float(cell), float(cell))
+    text = _UNIT.sub("", unicodedata.normalize("NFKC", cell)).replace("−", "-").strip()
+    if _ISO_DATE.fullmatch(text):
+        with suppress(ValueError, OverflowError):
+            return ParsedNumber(*[_days(datetime.fromisoformat(text))] * 2)
+    if time := _TIME.fullmatch(text):
+        return ParsedNumber(*[_days_of_time(*time.groups(""))] * 2)
+    if negative := _NEGATIVE.fullmatch(text):
+        text = "-" + (negative[1] or negative[2]).strip()
+    return ParsedNumber(
+        float(re.sub("[, '’]", "", text)) if _WITH_POINT.fullmatch(text) else None,
+        float(re.sub("[. '’]", "", text).replace(",", ".")) if _WITH_COMMA.fullmatch(text) else None,
+    )
+
+
+def _days(moment: datetime) -> float:
+    return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp() / 86_400
+
+
+def _days_of_time(days: str, sign: str, hours: str, minutes: str, seconds: str, half: str) -> float:
+    hour = int(hours) % 12 + (12 if half.upper() == "P" else 0) if half else int(hours)
+    n_seconds = hour * 3600 + int(minutes) * 60 + float(seconds.replace(",", ".") or 0)
+    return int(days or 0) + (-n_seconds if sign == "-" else n_seconds) / 86_400
+
+
+def date_interpretations(cells: Sequence[str]) -> list[dict[str, float]]:
+    """Each way in which all of the cells are dates, day first before month first.
+
+    >>> len(date_interpretations(["01/02/2024"])), len(date_interpretations(["01/02/2024", "13/02/2024"]))
+    (2, 1)
+    """
+
+    import pandas as pd  # slow to import, and only tables of features need it
+
+    if not all(sum(map(str.isdigit, cell)) >= 3 for cell in cells):  # pandas takes "now" for a date
+        return []
+    texts, readings = pd.Index([cell.strip() for cell in cells], object), []
+    for pattern in (day + time for day in (*_DAYS, *_WITH_NAMES) for time in _TIMES):
+        with suppress(ValueError):
+            seconds = pd.to_datetime(texts, format=pattern, cache=False).as_unit("s").astype("int64")
+            days = dict(zip(cells, (seconds / 86_400).tolist(), strict=True))
+            if days not in readings:
+                readings.append(days)
+    return readings
+
+
+def is_id_name(name: str) -> bool:
+    """Whether the name is one such as `id`, `ticket_id` or `userId`."""
+    return bool(_ID_NAME.fullmatch(name))
+
+
+def may_be_id_name(name: str) -> bool:
+    """Whether ids are often so named, but measures may be too: `userid`, `index`, `No.`, or no name."""
+    return bool(_POSSIBLE_ID_NAME.fullmatch(name))
+
+
+def may_be_serial_name(name: str) -> bool:
+    """Whether serial numbers are so named, as `order_no` is. So is `atomic_number`, so it is a mere hint."""
+    return bool(_SERIAL_NAME.fullmatch(name))
+
+
+def is_numeric_id(name: str, values: np.ndarray) -> bool:
+    """Whether these are whole numbers, nearly each once, that count the rows from 0 or 1 or are named as ids.
+
+    A few blank cells, and a few rows that were repeated or deleted, do not hide an id.
+    """
+    known = values[np.isfinite(values)]
+    if len(known) < MIN_ROWS_FOR_ID:
+        return False
+    if is_id_name(name):
+        return are_distinct_whole_numbers(values) or bool(known.min() > _LARGEST_EXACT_NUMBER)
+    # A run that starts elsewhere, as years do, is a measure unless its name says otherwise.
+    may_count_rows = known.min() in (0, 1) or may_be_serial_name(name)
+    counts_rows = may_count_rows and np.mean(np.diff(known) == 1) >= NEARLY_ALL
+    once_counted_rows = may_be_id_name(name) and np.ptp(known) < 2 * len(known)  # perhaps since shuffled
+    return bool(counts_rows or once_counted_rows) and are_distinct_whole_numbers(values)
+
+
+def are_distinct_whole_numbers(values: np.ndarray) -> bool:
+    """Whether nearly every row that has a number has a whole one of its own, too often for chance."""
+    known = values[np.isfinite(values)]
+    if len(known) < max(MIN_ROWS_FOR_ID, len(values) / 2) or (known % 1).any():
+        return False
+    return len(np.unique(known)) >= NEARLY_ALL * len(known)

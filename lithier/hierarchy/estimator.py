@@ -1,0 +1,167 @@
+"""The relaxed hierarchy as a scikit-learn classifier, and its presets for configs.
+
+The arguments of `rh`, `wide` and `svm` are the keys that a config gives those classifiers.
+"""
+
+from functools import partial
+from typing import Any, Literal, Self
+
+import numpy as np
+from scipy import sparse
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils import Tags
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from lithier.compiled.sparse import as_csr_arrays
+from lithier.hierarchy.building import build_hierarchy
+from lithier.hierarchy.graph import Graph
+from lithier.hierarchy.labels import Documents, Labels
+from lithier.hierarchy.search import (
+    MAX_RANKED,
+    Routes,
+    choose_labels,
+    decision_values,
+    label_matrix,
+    route,
+    top_labels,
+)
+from lithier.hierarchy.settings import HierarchySettings, check_count
+from lithier.hierarchy.training import train_hierarchy
+from lithier.registry import Count, Positive, Seed, Share
+
+
+class RelaxedHierarchyClassifier(ClassifierMixin, BaseEstimator, HierarchySettings):
+    """A graph of class sets, learned from the data, with linear SVMs at its nodes (Du et al. 2018).
+
+    A class whose documents do not clearly belong down one branch is put down several, so that an early
+    mistake need not block it. A path scores exp(-sum max(0, 1 - margin)^2) and a class its best path.
+    Scores lie in [0, 1] and rank classes and documents by confidence; they are not probabilities.
+    It is fastest on rows of unit length, as `LeastInformationTransformer` gives them.
+
+    For several labels a row, give `fit` a matrix of 0 and 1 with a column a class, dense or sparse.
+
+    The paper's classifier is ``split="documents", beam=1, prune=0, C=1``.
+
+    Parameters
+    ----------
+    delta : in (0, 1]. Smaller values share more classes between branches; 1 shares none.
+    split : ``"classes"`` makes one wide node over balanced groups of similar classes, and past 64 groups
+        another level. ``"documents"`` splits each node in two by 2-means on its documents. ``"none"`` gives
+        a flat one-vs-rest SVM.
+    beam : how many nodes of each level a document may visit.
+    C : the SVMs' cost of a margin error.
+    prune : weights of this size or less are dropped, where rows have unit length; with longer or shorter rows
+        the size follows that of the weights. Above 0 it also allows shortcuts that cost about as little:
+        weights are kept in 8 bits, features that a node's rows hold in like proportions are trained as one,
+        and the solver stops on its mean step, not its largest. 0 gives the exact SVMs.
+    leaf_size : for ``"classes"``, the most classes in a group before relaxing.
+    max_nodes : for ``"documents"``, the size at which the remaining nodes become leaves.
+    shared : for ``"documents"``, ``"drop"`` leaves a class that goes down both branches out of the SVM,
+        and ``"both"`` trains on it with both labels, as the paper reads literally.
+    features_per_class : if given, each node keeps this many features for each of its classes, chosen by
+        information gain. The paper leaves this to future work.
+    tol, max_passes : when the solver stops. If the passes run out on rows longer than 1 in at most 1,000
+        columns, as on an unscaled table, liblinear's primal solver finds the same SVM.
+    n_jobs : threads; -1 uses all cores. The model is the same for any number.
+    random_state : seeds the clustering and the solver's order of rows.
+
+    Attributes
+    ----------
+    classes_ : the labels, or an indicator matrix's column numbers; `graph_` refers to them by position.
+    label_sets_ : a `LabelSets` if `y` was an indicator matrix, and else None.
+    graph_ : the hierarchy, a `Graph`.
+    weights_ : the SVMs' weights and biases.
+
+    >>> X, y = [[1, 0, 0], [0, 1, 0], [0, 0, 1]], ["a", "b", "c"]
+    >>> RelaxedHierarchyClassifier().fit(X, y).predict([[0, 0.9, 0.1]]).tolist()
+    ['b']
+    """
+
+    def build(self, X: Any, y: Any) -> Graph:
+        """Return the untrained hierarchy, which `fit` accepts, so that the two steps can be timed apart."""
+        return build_hierarchy(Documents.of(*self._validate(X, y)), self, self.draw_seed())
+
+    def fit(self, X: Any, y: Any, graph: Graph | None = None) -> Self:
+        """Build the hierarchy, unless one from `build` is given, and train its SVMs."""
+        self.graph_, self.weights_ = train_hierarchy(*self._validate(X, y), self, graph)
+        return self
+
+    def predict(self, X: Any) -> Any:
+        """Return each row's best label; or an indicator matrix, if `fit` was given one."""
+        check_is_fitted(self, "weights_")
+        if not (sets := self.label_sets_):
+            return self.classes_[self.route(X).classes[:, 0]]
+        routes = self.route(X, sets.most)
+        matrix = label_matrix(routes, choose_labels(routes, sets), len(self.classes_))
+        return (matrix if sets.form == "sparse" else matrix.toarray()).astype(self._label_dtype)
+
+    def decision_function(self, X: Any) -> np.ndarray:
+        """Each row's margin for each class; for two exclusive classes one value, positive for the second.
+
+        In a flat model it is the SVM's margin, and a longer path gets the margin that would score as it does.
+        Classes that the beam did not reach, or that rank below the best 256, share a value under the rest.
+        """
+        routes = self.route(X, MAX_RANKED)
+        return decision_values(routes, len(self.classes_), exclusive=not self.label_sets_)
+
+    def predict_top_k(self, X: Any, k: int = 5) -> tuple[np.ndarray, np.ndarray]:
+        """Each row's k best labels and their scores; None and 0 where the beam reached fewer than k."""
+        routes = self.route(X, k)
+        return top_labels(routes, self.classes_, k)
+
+    def route(self, X: Any, k: int = 1) -> Routes:
+        """The search in full: class positions, scores, the leaves reached and the SVMs evaluated."""
+        check_is_fitted(self, "weights_")
+        check_count("k", k)
+        check_count("beam", self.beam)
+        rows = as_csr_arrays(validate_data(self, X, reset=False, accept_sparse="csr", dtype=np.float32))
+        return route(rows, self.graph_, self.weights_, self.beam, min(k, len(self.classes_)), self.n_jobs)
+
+    def _validate(self, X: Any, y: Any) -> tuple[sparse.csr_matrix, Labels]:
+        self.check_parameters()
+        shape = y.shape if hasattr(y, "shape") else np.asarray(y).shape
+        several = len(shape) == 2 and shape[1] > 1
+        X, y = validate_data(self, X, y, accept_sparse="csr", dtype=np.float32, multi_output=several)
+        if sparse.issparse(X) and not X.has_canonical_format:
+            X = X.copy()
+            X.sum_duplicates()
+        labels = Labels.of_indicators(y) if several else Labels.of_single(y)
+        check_classification_targets(labels.classes.repeat(3))  # once each, they would pass for a regression
+        self.classes_, self.label_sets_, self._label_dtype = labels.classes, labels.sets, y.dtype
+        return X, labels
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        tags.classifier_tags.multi_label = True
+        return tags
+
+
+# The paper's SVMs are solved to the end; the many-class path stops sooner and prunes.
+_as_in_the_paper = partial(RelaxedHierarchyClassifier, beam=1, prune=0, max_passes=100, n_jobs=1)
+
+
+def rh(
+    delta: Share = 0.6, C: Positive = 1.0, shared: Literal["drop", "both"] = "drop", max_nodes: Count = 2000
+) -> RelaxedHierarchyClassifier:
+    """The relaxed hierarchy of Du et al.: split by documents, one path, no pruning."""
+    return _as_in_the_paper(delta, split="documents", C=C, shared=shared, max_nodes=max_nodes)
+
+
+def wide(
+    delta: Share = 0.6,
+    C: Positive = 2.0,
+    beam: Count = 4,
+    features_per_class: Count | None = None,
+    random_state: Seed | None = None,
+) -> RelaxedHierarchyClassifier:
+    """The many-class hierarchy of `lithier train`. Without a `random_state` it gets the cell's seed."""
+    return RelaxedHierarchyClassifier(
+        delta, C=C, beam=beam, features_per_class=features_per_class, n_jobs=1, random_state=random_state
+    )
+
+
+def svm(C: Positive = 1.0) -> RelaxedHierarchyClassifier:
+    """A flat one-vs-rest linear SVM, with the hierarchy's solver."""
+    return _as_in_the_paper(split="none", C=C)

@@ -1,0 +1,250 @@
+"""Predict by a compiled beam search down the graph, and turn its rankings into margins or sets of labels."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from lithier.compiled import kernel
+from lithier.compiled.intrinsics import LANES, count_ones, largest, load, maximum, prefetch, splat, store
+from lithier.compiled.sparse import CsrArrays
+from lithier.hierarchy.graph import Graph
+from lithier.hierarchy.labels import LabelSets
+from lithier.hierarchy.weights import FEATURES_PER_WORD, Weights
+from lithier.statistics.metrics import Indicators, indicators
+from lithier.threads import thread_map
+
+_ENTRIES_PER_BATCH = 10_000
+_EXCESS = 1e-9  # what a path gains for each unit by which a margin passes 1
+_MAX_EXCESS = 1e3
+_HIT = np.dtype([("start", "u4"), ("size", "u4"), ("factor", "f4")], align=True)
+_PLACE = np.dtype([("item", "i8"), ("total", "f8"), ("source", "i8")], align=True)
+MAX_RANKED = 256  # how many classes to search for, where a margin for every class is wanted
+MIN_MARGIN_IN_SET = -0.1  # chosen on validation data: docs/benchmarks/labels.md
+
+
+class Routes(NamedTuple):
+    """A row a document, best class first. Places that the beam left unfilled hold class -1 and score 0."""
+
+    classes: np.ndarray
+    scores: np.ndarray
+    leaves: np.ndarray  # the leaf in which each class was scored
+    evaluations: np.ndarray  # how many SVMs each document met
+    margins: np.ndarray  # the margin of a single SVM that would rank as the path does; -inf if unfilled
+
+
+class _Scratch(NamedTuple):
+    """One thread's working space. The kernels allocate nothing, so numba need count no references."""
+
+    levels: np.ndarray  # the best nodes of this level, and of the next
+    margins: np.ndarray  # of one node's branches
+    margins_in_lanes: np.ndarray  # the same memory, in rows of LANES
+    hits: np.ndarray  # a row's features that a node uses: all, those with dense runs, and the others
+
+
+def route(rows: CsrArrays, graph: Graph, weights: Weights, beam: int, k: int, n_jobs: int | None) -> Routes:
+    """The `k` best classes of each row, when it may visit `beam` nodes of each level."""
+    n_rows = len(rows.starts) - 1
+    best, evaluations = np.empty((n_rows, k), _PLACE), np.zeros(n_rows, np.int64)
+    step = -(-n_rows // min(1 + len(rows.values) // _ENTRIES_PER_BATCH, 16))
+    longest, width = int(rows.sizes().max()), padded_branch_count(graph.svm_starts)
+
+    def search(first: int) -> None:
+        levels, margins = np.empty((2, min(int(beam), graph.n_nodes)), _PLACE), np.zeros(width, np.float32)
+        scratch = _Scratch(levels, margins, margins.reshape(-1, LANES), np.empty((3, longest + 1), _HIT))
+        _search(rows, first, min(first + step, n_rows), graph, weights, scratch, best, evaluations)
+
+    thread_map(search, range(0, n_rows, step), n_jobs)
+    totals = best["total"]
+    losses = np.maximum(-totals, 0)
+    margins = np.where(totals > 0, 1 + totals / _EXCESS, 1 - np.sqrt(losses))
+    return Routes(best["item"].copy(), np.exp(-losses), best["source"].copy(), evaluations, margins)
+
+
+def padded_branch_count(svm_starts: np.ndarray) -> int:
+    """The number of SVMs in the widest node, rounded up to whole rows of lanes."""
+    return -(-int((svm_starts[1:] - svm_starts[:-1]).max(initial=1)) // LANES) * LANES
+
+
+@kernel(_nrt=False)
+def _search(
+    rows: CsrArrays,
+    first: int,
+    end: int,
+    graph: Graph,
+    weights: Weights,
+    scratch: _Scratch,
+    best: np.ndarray,
+    evaluations: np.ndarray,
+) -> None:
+    """Rank the classes of rows first..end in `best`. A path sums its `_gain`s; a class takes its best."""
+    for row in range(first, end):
+        ranking, level, below = best[row], scratch.levels[0], scratch.levels[1]
+        _clear(ranking)
+        _clear(level)
+        level[0].item, level[0].total = 0, 0.0
+        while level[0].item >= 0:
+            _clear(below)
+            for place in range(len(level)):
+                node, total = level[place].item, level[place].total
+                # But for a tiny excess, totals only fall, so a node behind the k-th class cannot catch up.
+                if node < 0 or total + _EXCESS * _MAX_EXCESS <= ranking[-1].total:
+                    break
+                evaluations[row] += graph.svm_starts[node + 1] - graph.svm_starts[node]
+                _score_branches(rows, row, node, weights, scratch)
+                branches = graph.child_nodes[graph.child_starts[node] : graph.child_starts[node + 1]]
+                target = below
+                if not len(branches):
+                    branches = graph.class_codes[graph.class_starts[node] : graph.class_starts[node + 1]]
+                    target = ranking
+                _offer_all(target, branches, scratch, total, node)
+            level, below = below, level
+
+
+@kernel(inline="always")
+def _score_branches(rows: CsrArrays, row: int, node: int, weights: Weights, scratch: _Scratch) -> None:
+    """Put the row's margin for each of the node's branches in `scratch.margins`, and -inf in spare lanes."""
+    margins, first = scratch.margins, weights.svm_starts[node]
+    n_svms = weights.svm_starts[node + 1] - first
+    n_lane_rows = max(1, (n_svms + LANES - 1) // LANES)
+    store(scratch.margins_in_lanes, n_lane_rows - 1, splat(-np.inf))
+    for branch in range(np.uint64(n_svms)):
+        margins[branch] = weights.biases[np.uint64(first) + branch]
+    n_hits = _find_hits(rows, row, weights.bitmaps[node], weights.entries, scratch.hits[0])
+    n_dense, n_listed = _sort_hits(n_hits, weights, scratch.hits)
+    dense, listed = scratch.hits[1], scratch.hits[2]
+    for lane_row in range(n_lane_rows):
+        sums = load(scratch.margins_in_lanes, lane_row)
+        for i in range(n_dense):
+            sums = sums + load(weights.dense, dense[i].start + lane_row) * splat(dense[i].factor)
+        store(scratch.margins_in_lanes, lane_row, sums)
+    for i in range(n_listed):
+        start, factor = np.uint64(listed[i].start), listed[i].factor
+        for at in range(start, start + listed[i].size):
+            margins[weights.branches[at]] += factor * np.float32(weights.values[at])
+    if n_svms == 0:  # a single branch, which costs nothing
+        margins[0] = 1
+    elif n_svms == 1:
+        margins[1] = -margins[0]
+
+
+@kernel(inline="always")
+def _find_hits(
+    rows: CsrArrays, row: int, bitmap: np.ndarray, entries: np.ndarray, hits: np.ndarray
+) -> np.uint64:
+    """List the entry and value of each of the row's features that is in the bitmap, and say how many are.
+
+    The processor cannot foresee which are. So this loop and the next write first and decide after, and each
+    fetches what the following one will read.
+    """
+    n_hits = np.uint64(0)
+    for at in range(rows.starts[row], rows.starts[row + 1]):
+        word = np.uint64(rows.columns[at] // FEATURES_PER_WORD)
+        bit = np.uint64(rows.columns[at] % FEATURES_PER_WORD)
+        used = np.uint64(bitmap[word, 0])
+        entry = bitmap[word, 1] + count_ones(used & ((np.uint64(1) << bit) - np.uint64(1)))
+        prefetch(entries, entry)
+        hits[n_hits].start, hits[n_hits].factor = entry, rows.values[at]
+        n_hits += (used >> bit) & np.uint64(1)
+    return n_hits
+
+
+@kernel(inline="always")
+def _sort_hits(n_hits: np.uint64, weights: Weights, hits: np.ndarray) -> tuple[np.uint64, np.uint64]:
+    """Deal `hits[0]` into dense runs, in `hits[1]`, and listed ones, in `hits[2]`; count each kind."""
+    n_dense = n_listed = np.uint64(0)
+    for i in range(n_hits):
+        entry = weights.entries[hits[0, i].start]
+        start, size, factor = entry.start, entry.size, hits[0, i].factor * entry.scale
+        hits[1, n_dense].start, hits[1, n_dense].factor = start, factor
+        hits[2, n_listed].start, hits[2, n_listed].size, hits[2, n_listed].factor = start, size, factor
+        is_dense = np.uint64(size == 0)
+        prefetch(weights.dense, start * is_dense)
+        prefetch(weights.branches, start * (np.uint64(1) - is_dense))
+        prefetch(weights.values, start * (np.uint64(1) - is_dense))
+        n_dense += is_dense
+        n_listed += np.uint64(1) - is_dense
+    return n_dense, n_listed
+
+
+@kernel(inline="always")
+def _offer_all(ranking: np.ndarray, branches: np.ndarray, scratch: _Scratch, total: float, node: int) -> None:
+    """Offer a node's branches. Most fall under the margin that the ranking's last place asks for."""
+    least = _least_margin(total - ranking[-1].total)
+    if len(ranking) == 1:  # only the best can win
+        peaks = splat(least)
+        for lane_row in range((len(branches) + LANES - 1) // LANES):
+            peaks = maximum(peaks, load(scratch.margins_in_lanes, lane_row))
+        least = largest(peaks)
+    for branch in range(np.uint64(len(branches))):
+        if scratch.margins[branch] >= least:
+            _offer(ranking, branches[branch], total + _gain(scratch.margins[branch]), node)
+            least = max(least, _least_margin(total - ranking[-1].total))
+
+
+@kernel(inline="always")
+def _least_margin(lead: float) -> np.float32:
+    """Under this margin, a branch loses more than its node's lead."""
+    return np.float32(1 - 1e-4 - np.sqrt(max(lead, 0.0)) * (1 + 1e-4))
+
+
+@kernel(inline="always")
+def _gain(margin: float) -> float:
+    """Minus the squared hinge loss. The small second term ranks margins above 1, which would all tie."""
+    shortfall = max(0.0, 1.0 - margin)
+    return -shortfall * shortfall + _EXCESS * min(max(0.0, margin - 1.0), _MAX_EXCESS)
+
+
+@kernel(inline="always")
+def _clear(ranking: np.ndarray) -> None:
+    """Empty every place."""
+    for place in range(len(ranking)):
+        ranking[place].item, ranking[place].total, ranking[place].source = -1, -np.inf, -1
+
+
+@kernel(inline="always")
+def _offer(ranking: np.ndarray, item: int, total: float, source: int) -> None:
+    """Put an item into a ranking that is sorted by total, and in which no item stands twice."""
+    place = 0
+    while place < len(ranking) - 1 and ranking[place].item != item and ranking[place].item >= 0:
+        place += 1
+    if total > ranking[place].total:
+        while place > 0 and ranking[place - 1].total < total:
+            ranking[place] = ranking[place - 1]
+            place -= 1
+        ranking[place].item, ranking[place].total, ranking[place].source = item, total, source
+
+
+def decision_values(routes: Routes, n_classes: int, exclusive: bool = True) -> np.ndarray:
+    """Each row's margin for each class, as scikit-learn's `decision_function` gives them.
+
+    A class that the search did not reach gets 1 less than the worst that it did. For two classes that
+    exclude each other there is one value a row, positive for the second.
+    """
+    reached = routes.classes >= 0
+    floors = routes.margins.min(axis=1, where=reached, initial=np.inf) - 1
+    values = np.repeat(floors[:, None], n_classes, axis=1)
+    values[np.nonzero(reached)[0], routes.classes[reached]] = routes.margins[reached]
+    return (values[:, 1] - values[:, 0]) / 2 if exclusive and n_classes == 2 else values
+
+
+def choose_labels(routes: Routes, sets: LabelSets | None) -> np.ndarray:
+    """Mark the predicted classes in each row's ranking: the best one, or with `sets` the first few.
+
+    A set is no larger than the largest in training, and is empty only if some training row had no label.
+    """
+    if not sets:
+        return np.broadcast_to(np.arange(routes.classes.shape[1]) == 0, routes.classes.shape)
+    chosen = routes.margins >= MIN_MARGIN_IN_SET
+    chosen[:, 0] |= sets.fewest > 0
+    chosen[:, sets.most :] = False
+    return chosen
+
+
+def label_matrix(routes: Routes, chosen: np.ndarray, n_classes: int) -> Indicators:
+    """Return the chosen classes of each row as an indicator matrix."""
+    return indicators(routes.classes[chosen], n_classes, chosen.sum(axis=1)).sorted_indices()
+
+
+def top_labels(routes: Routes, classes: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
+    """Return each row's k best labels and their scores, with None and 0 where the search reached fewer."""
+    return np.append(classes.astype(object), [None])[routes.classes[:, :k]], routes.scores[:, :k]

@@ -1,0 +1,239 @@
+"""`TextClassifier`: training and prediction as a scikit-learn estimator, over lists and data frames."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+from os import PathLike
+from pathlib import Path
+from typing import Any, Self, TypeAlias
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils import Tags
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted
+
+from lithier.errors import LithierError, quoted_list
+from lithier.formats.table import Layout
+from lithier.hierarchy.labels import Labels
+from lithier.hierarchy.search import MAX_RANKED, decision_values, label_matrix, top_labels
+from lithier.hierarchy.settings import check_count
+from lithier.model.model import Answers, Model, NotCalibrated
+from lithier.model.storage import load_model, save_model
+from lithier.model.training import TrainingSettings, train_model
+from lithier.text.inputs import Inputs
+
+TextInput: TypeAlias = Iterable[str] | pd.DataFrame
+
+
+_COLLECTIONS = (list, tuple, set, frozenset, np.ndarray)
+
+
+class TextClassifier(ClassifierMixin, BaseEstimator, TrainingSettings):
+    """Sort texts of any script into many classes. This is what `lithier train` fits and saves.
+
+    X is a list of texts, or a DataFrame, each of whose columns gets features of its own. y has a label for
+    each row. For several labels a row, give lists of labels or a matrix of 0 and 1; `predict` then returns
+    the same form.
+
+    Parameters
+    ----------
+    words, characters, scheme, sublinear_tf, max_terms : as in `TextVectorizer`.
+    delta, beam, C, prune, features_per_class, n_jobs, random_state : as in `RelaxedHierarchyClassifier`.
+    category : the names of a DataFrame's columns that hold short codes, and not texts.
+    embeddings : a sentence encoder, whose vector for each text joins the features: a name on the Hugging Face
+        Hub, such as ``"Xenova/all-MiniLM-L6-v2"``, or a folder. It needs the `embeddings` extra.
+    embedding_weight : the length of that vector, where the words and the characters each have length 1.
+    cv : the folds of a cross-validation, for `predict_proba`, `predict(precision=)` and `validation_`.
+    taxonomy : a tree of codes: a file of codes, parents and titles, or a mapping of each code to its parent.
+    levels : a tree by prefixes instead; with ``(2, 4)``, 54 and 5411 are the ancestors of 541110.
+    max_memory : in GB; a job that would need more is refused at once. By default, what is free.
+
+    Attributes
+    ----------
+    classes_ : the labels.
+    model_ : the fitted features, hierarchy and weights.
+    validation_ : with `cv`, the `accuracy` with its `low` and `high` ends, `coverage` and `suspects`.
+
+    >>> model = TextClassifier().fit(["tree feller", "tax adviser"], ["forestry", "finance"])
+    >>> model.predict(["felling trees"]).tolist()
+    ['forestry']
+    """
+
+    def fit(self, X: TextInput, y: Any) -> Self:
+        """Train on the rows. With `cv`, that many more models are trained to calibrate this one."""
+        layout = _layout_of(X, self.category)
+        inputs = _inputs_of(X, layout)
+        self.model_, validation = train_model(inputs, _labels_of(y, len(inputs)), layout, self)
+        if validation:
+            self.validation_ = validation
+        elif hasattr(self, "validation_"):
+            del self.validation_
+        return self
+
+    @property
+    def classes_(self) -> np.ndarray:
+        """The labels, sorted; for a matrix of labels, the numbers of its columns."""
+        return self.model_.classes
+
+    def predict(self, X: TextInput, precision: float | None = None) -> Any:
+        """Return each row's best label, or its set of labels.
+
+        With `precision`, a label that is not sure enough gives way to an ancestor that is, or else to None.
+        """
+        answers = self._answers(X, precision=precision)
+        if not (sets := self.model_.sets):
+            return self.classes_[answers.routes.classes[:, 0]] if precision is None else answers.labels()
+        if sets.form == "lists":
+            return answers.label_sets()
+        matrix = label_matrix(answers.routes, answers.steps >= 0, len(self.classes_))
+        return matrix if sets.form == "sparse" else matrix.toarray()
+
+    def score(self, X: TextInput, y: Any, sample_weight: Any = None) -> float:
+        """Return the share of rows that get their label or, with several labels a row, exactly their set."""
+        check_is_fitted(self, "model_")
+        sets = self.model_.sets
+        if not sets or sets.form != "lists":
+            return super().score(X, y, sample_weight)
+        right = [set(given) == set(true) for given, true in zip(self.predict(X), y, strict=True)]
+        return float(np.average(right, weights=sample_weight))
+
+    def predict_top_k(self, X: TextInput, k: int = 5) -> tuple[np.ndarray, np.ndarray]:
+        """Return each row's k best labels and their scores; None and 0 where the beam reached fewer."""
+        check_count("k", k)
+        routes = self._answers(X, k).routes
+        return top_labels(routes, self.classes_, k)
+
+    def decision_function(self, X: TextInput) -> np.ndarray:
+        """Return each row's margin for each class, as `RelaxedHierarchyClassifier` does."""
+        routes = self._answers(X, MAX_RANKED).routes
+        return decision_values(routes, len(self.classes_), exclusive=not self.model_.sets)
+
+    @property
+    def predict_proba(self) -> Callable[[TextInput], np.ndarray]:
+        """`predict_proba(X)` returns each row's probability for each class. It exists only with `cv`.
+
+        With one label a row, the chance that none of the ranked classes is right is spread over the others.
+        """
+        if not (self.model_.calibration if hasattr(self, "model_") else self.cv):
+            raise NotCalibrated
+        return self._probabilities
+
+    def save(self, path: str | PathLike) -> None:
+        """Write one file of JSON and arrays, atomically."""
+        save_model(Path(path), self._model())
+
+    @classmethod
+    def load(cls, path: str | PathLike) -> Self:
+        """Read a saved model. No code in the file is run, and every index in it is checked."""
+        model = load_model(Path(path))
+        known = cls().get_params()
+        classifier = cls(**{name: value for name, value in model.parameters.items() if name in known})
+        if model.taxonomy and model.taxonomy.parents:
+            classifier.taxonomy = dict(model.taxonomy.parents)
+        classifier.model_ = model
+        return classifier
+
+    def _model(self) -> Model:
+        """Return the model with the beam as it is now, since that may be changed after training."""
+        check_is_fitted(self, "model_")
+        check_count("beam", self.beam)
+        return replace(self.model_, parameters=self.model_.parameters | {"beam": self.beam})
+
+    def _answers(self, X: TextInput, k: int = 1, precision: float | None = None) -> Answers:
+        model = self._model()
+        thresholds = None if precision is None else model.thresholds(precision)
+        return model.predict(_inputs_of(X, model.layout), k, self.n_jobs).accepting(thresholds)
+
+    def _probabilities(self, X: TextInput) -> np.ndarray:
+        answers = self._answers(X)
+        routes, ranked = answers.routes, answers.probabilities
+        reached = routes.classes >= 0
+        probabilities = np.zeros((len(ranked), len(self.classes_)))
+        if not self.model_.sets:
+            # No class that was not ranked may pass one that was, so what is then left over goes to all alike.
+            left, n_others = 1 - ranked.sum(axis=1), len(self.classes_) - reached.sum(axis=1)
+            each = np.minimum(left / np.maximum(n_others, 1), np.where(reached, ranked, 1).min(axis=1))
+            probabilities += each[:, None]
+            ranked = ranked + ((left - each * n_others) / reached.sum(axis=1))[:, None]
+        probabilities[np.nonzero(reached)[0], routes.classes[reached]] = ranked[reached]
+        return probabilities
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.string = True
+        tags.input_tags.two_d_array = False
+        return tags
+
+
+def _layout_of(X: TextInput, category: str | Sequence[str] | None) -> Layout:
+    """A frame's columns are texts, but for those named as categories. A plain list is one column of texts."""
+    categories = (category,) if isinstance(category, str) else tuple(map(str, category or ()))
+    if not isinstance(X, pd.DataFrame):
+        if categories:
+            raise LithierError("With `category`, give the rows as a DataFrame that has those columns.")
+        return Layout(("text",), label="label")
+    texts = tuple(str(name) for name in X.columns if str(name) not in categories)
+    if not texts:
+        raise LithierError("The rows need a column of texts beside the categories.")
+    return Layout(texts, categories, "label")
+
+
+def _inputs_of(X: TextInput, layout: Layout) -> Inputs:
+    """The columns of the layout, by name. In a frame, a missing cell is an empty text."""
+    if not isinstance(X, pd.DataFrame):
+        if len(layout.inputs) > 1:
+            raise LithierError(f"Give the rows as a DataFrame with the columns {quoted_list(layout.inputs)}.")
+        return Inputs.of_texts(X)
+    frame = X.rename(columns=str)
+    names = list(frame.columns) if frame.shape[1] == len(layout.inputs) == 1 else layout.inputs
+    if wrong := [name for name in names if list(frame.columns).count(name) != 1]:
+        raise LithierError(
+            f"The rows need one column {quoted_list(wrong)}. They have {quoted_list(frame.columns)}."
+        )
+    return Inputs.of_columns((map(_as_text, frame[name].tolist()) for name in names), len(layout.text))
+
+
+def _as_text(cell: Any) -> str:
+    if isinstance(cell, str):
+        return cell
+    if pd.isna(cell):
+        return ""
+    # One missing cell turns a column of whole numbers into floats, and the code 7 must stay 7.
+    return str(int(cell)) if isinstance(cell, float) and cell.is_integer() else str(cell)
+
+
+def _labels_of(y: Any, n_texts: int) -> Labels:
+    """Encode a label for each text, a collection of labels for each text, or a matrix of 0 and 1."""
+    wrong_form = LithierError(f"There are {n_texts:,} texts, and each needs one label, or a list of them.")
+    is_array = hasattr(y, "ndim")
+    rows = y if is_array else np.asarray(list(y), object)
+    if not rows.ndim or rows.shape[0] != n_texts:
+        raise wrong_form
+    if sparse.issparse(rows):
+        return Labels.of_indicators(rows)
+    if rows.ndim == 1 and _are_lists_of_one_length(rows):
+        rows, is_array = np.asarray([list(row) for row in rows], object), False  # as a list of lists is
+    rows = np.asarray(rows)
+    if rows.ndim == 2 and rows.shape[1] > 1 and ((rows == 0) | (rows == 1)).all():
+        return Labels.of_indicators(rows.astype(np.int8))
+    if is_array and rows.shape[1:] == (1,):  # a column, as `frame[["label"]]` is
+        rows = rows[:, 0]
+    elif all(isinstance(row, _COLLECTIONS) for row in rows):
+        return Labels.of_lists(rows.tolist())
+    types = set(map(type, rows))
+    if pd.isna(rows).any() or any(issubclass(kind, _COLLECTIONS) for kind in types):
+        raise wrong_form
+    is_text = any(issubclass(kind, str) for kind in types)
+    if rows.dtype == object or is_text:
+        rows = rows.astype(object) if is_text else np.asarray(rows.tolist())
+    labels = Labels.of_single(rows)
+    check_classification_targets(labels.classes.repeat(3))  # once each, they would pass for a regression
+    return labels
+
+
+def _are_lists_of_one_length(cells: Any) -> bool:
+    return (
+        all(isinstance(cell, list | tuple | np.ndarray) for cell in cells) and len(set(map(len, cells))) == 1
+    )

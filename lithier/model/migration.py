@@ -1,0 +1,51 @@
+"""Bring a model file of an earlier format version up to date. No other code knows those formats."""
+
+import numpy as np
+import scipy
+
+from lithier.formats.table import Layout
+from lithier.hierarchy.graph import svm_starts
+from lithier.hierarchy.weights import from_matrix
+from lithier.model.array_file import Arrays, Header, floats, integers, require
+from lithier.text.words import Tokeniser
+
+
+def upgrade_model(header: Header, arrays: Arrays) -> tuple[Header, Arrays]:
+    """Return a file's header and arrays in the current format."""
+    version = header["format_version"]
+    if version == 1:
+        header, arrays = _header_from_version_1(header), _arrays_from_version_1(arrays)
+    if version <= 2:
+        header = _header_from_version_2(header)
+    return header, arrays
+
+
+def _header_from_version_1(header: Header) -> Header:
+    """Version 1 had one column of texts, blocks of n-grams alone, and the first tokeniser."""
+    text, label = header["columns"]
+    same_for_all = {"kind": "ngrams", "column": 0, "tokeniser": Tokeniser.FIRST}
+    blocks = [{**settings, **same_for_all} for settings in header["blocks"]]
+    layout = Layout((text,), label=label)._asdict()
+    return header | {"layout": layout, "blocks": blocks, "sets": None, "taxonomy": None}
+
+
+def _arrays_from_version_1(arrays: Arrays) -> Arrays:
+    """In version 1 two branches always shared an SVM, and the weights were one matrix, a row a feature."""
+    starts = svm_starts(integers(arrays, "child_starts", 2**31), integers(arrays, "class_starts", 2**31))
+    require((np.diff(starts) >= 0).all(), "class_starts")
+    n_svms = int(starts[-1])
+    biases = floats(arrays, "biases", n_svms)
+    sizes, svms = integers(arrays, "sizes", n_svms + 1), integers(arrays, "svms", n_svms)
+    require(sizes.sum() == len(svms), "sizes")
+    stored = floats(arrays, "weights", len(svms)), svms, np.append(0, np.cumsum(sizes))
+    matrix = scipy.sparse.csr_matrix(stored, shape=(len(sizes), n_svms))
+    require(matrix.has_canonical_format, "svms")
+    return {**arrays, **from_matrix(matrix, biases, starts)._asdict()}
+
+
+def _header_from_version_2(header: Header) -> Header:
+    """Up to version 2, the scheme `tfidf` was sublinear."""
+    parameters = dict(header["parameters"])
+    sublinear = {"sublinear_tf": parameters.get("scheme") == "tfidf"}
+    blocks = [{**settings, "sublinear_tf": True} for settings in header["blocks"]]
+    return header | {"parameters": parameters | sublinear, "blocks": blocks}

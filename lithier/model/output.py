@@ -1,0 +1,195 @@
+"""The tables that a model writes: the rows of `lithier predict`, and the suspects of `lithier train`."""
+
+from collections import Counter
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property, partial
+from pathlib import Path
+from typing import IO, TYPE_CHECKING, Any
+
+import numpy as np
+
+from lithier import escape
+from lithier.errors import warn
+from lithier.formats.corpus import LabelledTexts
+from lithier.formats.table import Layout, Table
+from lithier.model.model import Answers, Model
+from lithier.text.inputs import Inputs
+
+if TYPE_CHECKING:  # predicting does not need them, and they are slow to import
+    from lithier.model.cross_validation import Suspect
+    from lithier.model.explanation import Explainer
+
+OutputColumn = Callable[[Answers], list[Any]]
+
+_ROWS_PER_BATCH, _SCORES_PER_BATCH, _CHARACTERS_PER_BATCH = 20_000, 200_000, 1_000_000
+_TERMS_SHOWN = 5
+_MIN_ROWS_TO_SEE_DRIFT, _DRIFT = 200, 0.02
+
+
+@dataclass
+class PredictionWriter:
+    """Labels a table batch by batch, and writes CSV, TSV or JSON Lines. The fields are `predict`'s flags."""
+
+    model: Model
+    output_format: str = "csv"
+    top_k: int = 1
+    precision: float | None = None
+    min_score: float = 0.0
+    explain: bool = False
+    n_jobs: int = -1
+
+    def __post_init__(self) -> None:
+        self.top_k = min(self.top_k, len(self.model.classes))
+        self._thresholds = None if self.precision is None else self.model.thresholds(self.precision)
+        self._flags = Counter[str]()
+        self._n_answers, self._summed_probability = 0, 0.0
+
+    def write(self, table: Table, inputs: Sequence[int], carried: Sequence[int], stream: IO[str]) -> None:
+        """Write a line for each row. The model reads the columns `inputs`, and `carried` are copied."""
+        columns, carried = self._columns(), list(dict.fromkeys(carried))
+        names = [*_carried_names([table.columns[column] for column in carried], taken=columns), *columns]
+        is_json, line = self.output_format == "jsonl", partial(self._line, names, stream.isatty())
+        if not is_json:
+            stream.write(line(names))
+        for batch in table.batches(
+            min(_ROWS_PER_BATCH, 1 + _SCORES_PER_BATCH // self.top_k), _CHARACTERS_PER_BATCH
+        ):
+            texts = Inputs.of_columns(
+                (batch.columns[column] for column in inputs), len(self.model.layout.text)
+            )
+            answers = self.model.predict(texts, self.top_k, self.n_jobs)
+            answers = answers.accepting(self._thresholds, self.min_score)
+            self._count(answers)
+            cells = [batch.columns[column] for column in carried] + [
+                make(answers) for make in columns.values()
+            ]
+            stream.write("".join(map(line, zip(*cells, strict=True))))
+            stream.flush()
+
+    def warn_of_flags_and_drift(self) -> None:
+        """Say how many rows were flagged, and whether the texts seem harder than those of training."""
+        if self._flags:
+            warn(f"Flagged rows: {', '.join(f'{count:,} {flag}' for flag, count in self._flags.items())}.")
+        if self.model.out_of_fold and self._n_answers >= _MIN_ROWS_TO_SEE_DRIFT:
+            known, seen = (
+                self.model.out_of_fold.probabilities[:, 0],
+                self._summed_probability / self._n_answers,
+            )
+            if seen < known.mean() - max(_DRIFT, 3 * known.std() / np.sqrt(self._n_answers)):
+                warn(
+                    f"The mean probability is {seen:.3f}, against {known.mean():.3f} in cross-validation. "
+                    "These texts differ from those of training, so a precision may not hold. Check a sample."
+                )
+
+    def _count(self, answers: Answers) -> None:
+        self._flags.update(filter(None, answers.flags().tolist()))
+        if self.model.calibration:
+            self._n_answers += int(answers.chosen.sum())
+            self._summed_probability += float(answers.probabilities[answers.chosen].sum())
+
+    def _line(self, names: Sequence[str], to_terminal: bool, cells: Sequence[Any]) -> str:
+        if self.output_format == "jsonl":
+            values = (getattr(cell, "value", cell) for cell in cells)  # a stored number stays one
+            return escape.json_text(dict(zip(names, values, strict=True))) + "\n"
+        if to_terminal:
+            cells = [escape.terminal(cell) if isinstance(cell, str) else cell for cell in cells]
+        return escape.csv_line(cells, "\t" if self.output_format == "tsv" else ",")
+
+    def _columns(self) -> dict[str, OutputColumn]:
+        """Return the function that makes each column, in order. JSON has lists where CSV has plain cells."""
+        is_json = self.output_format == "jsonl"
+        columns: dict[str, OutputColumn] = {
+            "label": lambda answers: answers.labels().tolist(),
+            "score": lambda answers: _rounded(answers.routes.scores[:, 0]),
+        }
+        if self.model.calibration:
+            columns["probability"] = lambda answers: _rounded(answers.label_probabilities())
+        of_each_rank = list(columns)
+        columns["flag"] = lambda answers: answers.flags().tolist()
+        if self.model.sets:
+            columns["labels"] = Answers.label_sets if is_json else self._joined_labels
+        if is_json and self.top_k > 1:
+            columns["top"] = partial(self._top, of_each_rank)
+        for rank in range(1, 1 if is_json else self.top_k):
+            columns |= {f"{key}_{rank + 1}": partial(_at_rank, key, rank) for key in of_each_rank}
+        if self.explain:
+            columns["terms"] = self._terms
+        if self.precision is not None or self.min_score > 0:
+            columns["guess"] = lambda answers: answers.guesses().tolist()
+        return columns
+
+    def _joined_labels(self, answers: Answers) -> list[str]:
+        return [_joined(labels, self.model.layout) for labels in answers.label_sets()]
+
+    def _top(self, keys: Sequence[str], answers: Answers) -> list[list[dict[str, Any]]]:
+        def records(rank: int) -> Iterator[dict[str, Any]]:
+            rows = zip(*(_at_rank(key, rank, answers) for key in keys), strict=True)
+            return (dict(zip(keys, row, strict=True)) for row in rows)
+
+        rows = zip(*map(records, range(self.top_k)), strict=True)
+        return [[record for record in row if record["label"] is not None] for row in rows]
+
+    def _terms(self, answers: Answers) -> list[Any]:
+        rows = self._explainer.top_terms(answers.inputs, answers.routes, _TERMS_SHOWN)
+        if self.output_format == "jsonl":
+            return [[{"term": term, "weight": round(weight, 4)} for term, weight in row] for row in rows]
+        return ["; ".join(term for term, _ in row) for row in rows]
+
+    @cached_property
+    def _explainer(self) -> "Explainer":
+        from lithier.model.explanation import Explainer
+
+        return Explainer(self.model)
+
+
+def _at_rank(key: str, rank: int, answers: Answers) -> list[Any]:
+    """Return each row's label, score or probability at one rank; None where the search reached fewer."""
+    codes = answers.routes.classes[:, rank]
+    if key == "label":
+        return answers.model.ancestors.names[codes].tolist()
+    values = _rounded((answers.routes.scores if key == "score" else answers.probabilities)[:, rank])
+    return [value if code >= 0 else None for value, code in zip(values, codes.tolist(), strict=True)]
+
+
+def write_suspects(
+    path: Path, suspects: Sequence["Suspect"], data: LabelledTexts, files: Sequence[str] | None
+) -> None:
+    """Write the training rows whose label may be wrong. With several files, `files` names each row's own."""
+    from lithier.formats.writer import write_rows
+
+    header = ["row", "label", "suggested", "probability", "label_probability"]
+    header += _carried_names(data.layout.inputs, taken=[*header, "file"])
+    lines = []
+    for row, suggested, probability, label_probability in suspects:
+        label = _joined(data.label_sets[row] if data.label_sets else [data.labels[row]], data.layout)
+        cells: list[Any] = [
+            data.rows[row],
+            label,
+            suggested,
+            round(probability, 6),
+            round(label_probability, 6),
+        ]
+        cells += [column[row] for column in data.columns]
+        lines.append([*cells, files[row]] if files else cells)
+    write_rows(path, [*header, "file"] if files else header, lines)
+
+
+def _joined(labels: Sequence[Any], layout: Layout) -> str:
+    return (layout.label_separator or ";").join(map(str, labels))
+
+
+def _rounded(values: np.ndarray) -> list[float]:
+    return [round(value, 6) for value in values.tolist()]
+
+
+def _carried_names(names: Collection[str], taken: Collection[str]) -> list[str]:
+    """The names of columns that are carried from the input, with `input_` before any that is taken."""
+    used, renamed = {*taken, *names}, []
+    for name in names:
+        if name in taken:
+            while name in used:
+                name = f"input_{name}"
+            used.add(name)
+        renamed.append(name)
+    return renamed

@@ -1,0 +1,297 @@
+"""Save a model to its file, and load it again.
+
+The kernels trust every index, so loading checks them all. `migration` first brings an older file up to date.
+"""
+
+from __future__ import annotations
+
+import math
+from dataclasses import asdict, replace
+from os import PathLike, fspath
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from lithier.compiled.intrinsics import LANES
+from lithier.errors import LithierError, quoted_list
+from lithier.formats.table import Layout
+from lithier.hierarchy.graph import Graph, svm_starts
+from lithier.hierarchy.labels import LabelSets
+from lithier.hierarchy.search import padded_branch_count
+from lithier.hierarchy.weights import ENTRY, FEATURES_PER_WORD, Weights
+from lithier.model import array_file
+from lithier.model.array_file import Arrays, Header, floats, integers, open_array_file, require
+from lithier.model.calibration import Calibration, OutOfFoldAnswers
+from lithier.model.migration import upgrade_model
+from lithier.model.model import Model
+from lithier.model.taxonomy import Taxonomy
+from lithier.text.blocks import Block, Categories
+from lithier.text.embeddings import Embedding, load_encoder
+from lithier.text.encoder_files import EncoderId
+from lithier.text.features import FeatureSpace
+from lithier.text.ngrams import Ngrams, Vocabulary
+from lithier.text.weighting import SCHEMES, TermWeights
+from lithier.text.words import Tokeniser
+
+_OF_WEIGHTS = ("bitmaps", "entries", "dense", "branches", "values", "biases")
+_STATISTICS = ("idf", "document_information", "token_information")
+
+
+def save_model(path: Path, model: Model) -> None:
+    """Write the model as one file, atomically."""
+    classes = model.classes.tolist()
+    if model.classes.dtype.kind in "mM" or not _are_labels(classes):
+        raise LithierError(
+            f"A model file holds labels that are strings or numbers, not {quoted_list(model.classes, most=1)}. "
+            "Turn the labels into strings, and train again."
+        )
+    blocks, arrays = [], model.graph._asdict()
+    arrays |= {name: getattr(model.weights, name) for name in _OF_WEIGHTS}
+    for number, block in enumerate(model.space.blocks):
+        settings, own = _store_block(block)
+        blocks.append({"column": block.extractor.column, **settings})
+        arrays |= {f"block{number}/{name}": array for name, array in own.items()}
+    header = {
+        "parameters": {key: _as_json(value) for key, value in model.parameters.items()},
+        "layout": model.layout._asdict(),
+        "classes": classes,
+        "blocks": blocks,
+        "sets": model.sets and model.sets._asdict(),
+        "taxonomy": model.taxonomy and asdict(model.taxonomy),
+    }
+    if model.calibration and model.out_of_fold:
+        arrays |= {
+            "calibration/margins": model.calibration.margins,
+            "calibration/log_odds": model.calibration.log_odds,
+        }
+        arrays |= {f"calibration/{name}": array for name, array in model.out_of_fold._asdict().items()}
+    array_file.write_array_file(path, header, arrays)
+
+
+def load_model(path: Path, to_predict: bool = True) -> Model:
+    """Read a model. No code in the file is run, and whatever the kernels would trust is checked.
+
+    To predict, a model with embeddings needs its encoder, which is found and checked now.
+    """
+    with open_array_file(path) as stored:
+        header, arrays = upgrade_model(*stored)
+        classes = header["classes"]
+        layout = _layout(header["layout"])
+        blocks = [
+            _restore_block(settings, _inside(arrays, f"block{number}/"), layout)
+            for number, settings in enumerate(header["blocks"])
+        ]
+        parameters = {
+            key: tuple(value) if isinstance(value, list) else value
+            for key, value in dict(header["parameters"]).items()
+        }
+        require(blocks and type(parameters["beam"]) is int and parameters["beam"] >= 1, "settings")
+        require(_are_labels(classes), "classes")
+        space = FeatureSpace(blocks)
+        graph = _restore_graph(arrays, len(classes))
+        weights = _restore_weights(arrays, space.n_features, graph.svm_starts)
+        require(len(set(classes)) == len(classes) == len(graph.classes(0)), "classes")
+        labels = np.array(classes, object if isinstance(classes[0], str) else None)
+        sets, taxonomy = _sets(header["sets"]), _taxonomy(header["taxonomy"])
+        require(not (sets and taxonomy), "taxonomy")
+        for extractor in space.extractors:
+            if to_predict and isinstance(extractor, Embedding):
+                require(load_encoder(extractor.identity).width == len(extractor), "width of the embedding")
+        model = Model(space, graph, weights, labels, parameters, layout, sets, taxonomy)
+        return _calibrated(model, curve) if (curve := _inside(arrays, "calibration/")) else model
+
+
+def _store_block(block: Block) -> tuple[Header, Arrays]:
+    extractor, weights = block.extractor, block.weights
+    if isinstance(extractor, Categories):
+        return {"kind": "categories", "values": extractor.values}, {}
+    if isinstance(extractor, Embedding):
+        encoder = extractor.identity._asdict()
+        return {
+            "kind": "embedding",
+            "encoder": encoder,
+            "width": len(extractor),
+            "length": extractor.length,
+        }, {}
+    assert isinstance(extractor, Vocabulary) and isinstance(weights, TermWeights)
+    settings, arrays = _store_ngrams(extractor, weights)
+    return {"kind": "ngrams", **settings}, arrays
+
+
+def _restore_block(settings: Header, arrays: Arrays, layout: Layout) -> Block:
+    column = settings["column"]
+    require(type(column) is int and 0 <= column < len(layout.inputs), "column")
+    if settings["kind"] == "categories":
+        return Block(Categories(column, list(_strings(settings["values"]))))
+    require(settings["kind"] in ("ngrams", "embedding") and column < len(layout.text), "kind of block")
+    if settings["kind"] == "embedding":
+        return Block(_embedding(settings))
+    return _restore_ngrams(settings, arrays, column)
+
+
+def _embedding(settings: Header) -> Embedding:
+    encoder, width, length = EncoderId(**settings["encoder"]), settings["width"], float(settings["length"])
+    name, revision, graph, checksum = encoder
+    _strings([name, revision or "", graph, checksum])
+    require(graph and not Path(graph).anchor and ".." not in Path(graph).parts, "encoder")
+    require(type(width) is int and 0 < width < 2**31 and 0 < length < np.inf, "embedding")
+    return Embedding(settings["column"], encoder, width, length)
+
+
+def _layout(stored: Header) -> Layout:
+    separator = stored["label_separator"]
+    require(stored["text"] and (separator is None or isinstance(separator, str)), "layout")
+    label = _strings(stored["label"]) if isinstance(stored["label"], list) else str(stored["label"])
+    return Layout(_strings(stored["text"]), _strings(stored["category"]), label, separator)
+
+
+def _sets(stored: Header | None) -> LabelSets | None:
+    if stored is None:
+        return None
+    sets = LabelSets(**stored)
+    require(type(sets.most) is int and 0 <= sets.fewest <= sets.most > 0, "sizes of sets")
+    return sets
+
+
+def _taxonomy(stored: Header | None) -> Taxonomy | None:
+    if stored is None:
+        return None
+    if stored["levels"]:
+        return Taxonomy.of_levels(stored["levels"])
+    parents = dict(stored["parents"])
+    return Taxonomy.of_parents(dict(zip(parents, _strings(list(parents.values())), strict=True)))
+
+
+def _calibrated(model: Model, arrays: Arrays) -> Model:
+    curve = np.array([arrays["margins"], arrays["log_odds"]], float)
+    require(
+        curve.ndim == 2 and curve.size and np.isfinite(curve).all() and (np.diff(curve) > 0).all(), "curve"
+    )
+    record = OutOfFoldAnswers(np.array(arrays["probabilities"], np.float32), np.array(arrays["right"], bool))
+    n_steps = model.ancestors.nodes.shape[1]
+    require(
+        record.probabilities.shape == record.right.shape and record.right.shape[1:] == (n_steps,), "record"
+    )
+    return replace(model, calibration=Calibration(curve[0], curve[1], not model.sets), out_of_fold=record)
+
+
+def _strings(stored: Any) -> tuple[str, ...]:
+    require(isinstance(stored, list | tuple) and all(isinstance(each, str) for each in stored), "names")
+    return tuple(stored)
+
+
+def _are_labels(classes: Any) -> bool:
+    return isinstance(classes, list) and all(isinstance(name, str | int | float) for name in classes)
+
+
+def _inside(arrays: Arrays, folder: str) -> Arrays:
+    return {name.removeprefix(folder): arrays[name] for name in arrays if name.startswith(folder)}
+
+
+def _as_json(value: Any) -> Any:
+    """A parameter in plain types. A random generator has done its work, and is not kept."""
+    if isinstance(value, list | tuple):
+        return [_as_json(each) for each in value]
+    if isinstance(value, PathLike):
+        return fspath(value)
+    if isinstance(value, np.generic):
+        return value.item()
+    return value if isinstance(value, str | int | float) else None
+
+
+def _store_ngrams(vocabulary: Vocabulary, weights: TermWeights) -> tuple[Header, Arrays]:
+    """The settings and the arrays that hold a block of n-grams."""
+    spellings = np.frombuffer(vocabulary.spellings.encode(), np.uint8)
+    arrays = {"keys": vocabulary.keys, "lengths": _narrow(vocabulary.lengths), "spellings": spellings}
+    arrays |= {name: getattr(weights, name) for name in _STATISTICS}
+    return {
+        "scheme": weights.scheme,
+        "sublinear_tf": weights.sublinear_tf,
+        **vocabulary.ngrams._asdict(),
+    }, arrays
+
+
+def _restore_ngrams(settings: Header, arrays: Arrays, column: int) -> Block:
+    """A block of n-grams."""
+    tokeniser = Tokeniser(settings["tokeniser"])
+    ngrams = Ngrams(
+        bool(settings["of_characters"]), int(settings["shortest"]), int(settings["longest"]), tokeniser
+    )
+    keys, spellings = arrays["keys"], arrays["spellings"].tobytes().decode()
+    lengths = integers(arrays, "lengths", len(spellings) + 1)
+    require(1 <= ngrams.shortest <= ngrams.longest <= 10 and settings["scheme"] in SCHEMES, "n-gram settings")
+    require(
+        keys.dtype == np.uint64 and keys.shape == lengths.shape != (0,) and lengths.sum() == len(spellings),
+        "terms",
+    )
+    idf, of_documents, of_tokens = (floats(arrays, name, len(keys)) for name in _STATISTICS)
+    return Block(
+        Vocabulary(column, ngrams, keys, spellings, lengths),
+        TermWeights(idf, of_documents, of_tokens, settings["scheme"], bool(settings["sublinear_tf"])),
+    )
+
+
+def _narrow(counts: np.ndarray) -> np.ndarray:
+    return counts.astype(np.min_scalar_type(counts.max(initial=0)))
+
+
+def _restore_graph(arrays: Arrays, n_classes: int) -> Graph:
+    """Read the graph, and check its indices."""
+    n_nodes = len(arrays["child_starts"]) - 1
+    child_nodes = integers(arrays, "child_nodes", n_nodes)
+    class_codes = integers(arrays, "class_codes", n_classes)
+    child_starts = _starts(arrays, "child_starts", n_nodes, len(child_nodes), fewest=0)
+    class_starts = _starts(arrays, "class_starts", n_nodes, len(class_codes), fewest=1)
+    parents = np.repeat(np.arange(n_nodes), np.diff(child_starts))
+    require((child_nodes > parents).all(), "child_nodes")  # or a search might never end
+    graph = Graph(
+        child_starts, child_nodes, class_starts, class_codes, svm_starts(child_starts, class_starts)
+    )
+    stored = integers(arrays, "svm_starts", graph.n_branches.sum() + 1)
+    require(len(stored) == n_nodes + 1, "svm_starts")
+    graph = graph.with_svm_per_branch(np.diff(stored) == graph.n_branches)
+    require(np.array_equal(graph.svm_starts, stored), "svm_starts")
+    return graph
+
+
+def _restore_weights(arrays: Arrays, n_features: int, svm_starts: np.ndarray) -> Weights:
+    """The weights of a graph whose nodes have these SVMs. The large arrays are not copied."""
+    entries, dense, branches, values = (arrays[name] for name in ("entries", "dense", "branches", "values"))
+    require(entries.dtype == ENTRY and entries.ndim == 1 and np.isfinite(entries["scale"]).all(), "entries")
+    require(
+        values.dtype in (np.int8, np.float32) and values.ndim == 1 and np.isfinite(values).all(), "values"
+    )
+    require(dense.dtype == values.dtype and dense.shape[1:] == (LANES,) and np.isfinite(dense).all(), "dense")
+    require(branches.dtype in (np.uint8, np.uint16, np.uint32) and branches.shape == values.shape, "branches")
+    require(branches.max(initial=0) < padded_branch_count(svm_starts), "branches")
+    node_sizes = _count_entries(arrays["bitmaps"], len(svm_starts) - 1, n_features)
+    require(node_sizes.sum() == len(entries), "entries")
+    for own, n_svms in zip(np.split(entries, np.cumsum(node_sizes)[:-1]), np.diff(svm_starts), strict=True):
+        ends, is_dense = own["start"].astype(np.int64) + own["size"], own["size"] == 0
+        limits = np.where(is_dense, len(dense) - math.ceil(n_svms / LANES), len(values))
+        require((ends <= limits).all() and (n_svms or not len(own)), "entries")
+    biases = floats(arrays, "biases", svm_starts[-1])
+    return Weights(arrays["bitmaps"], entries, dense, branches, values, biases, svm_starts, n_features)
+
+
+def _count_entries(bitmaps: np.ndarray, n_nodes: int, n_features: int) -> np.ndarray:
+    """How many entries each node has, if the bitmaps number them without a gap."""
+    n_words = -(-n_features // FEATURES_PER_WORD)
+    require(bitmaps.dtype == np.uint32 and bitmaps.shape == (n_nodes, n_words, 2), "bitmaps")
+    in_last_word = n_features - FEATURES_PER_WORD * (n_words - 1)
+    require(int(bitmaps[:, -1, 0].max()) < 2**in_last_word, "bitmaps")
+    ends = [0]
+    for bitmap in bitmaps:
+        sizes = np.bitwise_count(bitmap[:, 0])
+        totals = ends[-1] + np.cumsum(sizes, dtype=np.int64)
+        require(np.array_equal(bitmap[:, 1], totals - sizes), "bitmaps")
+        ends.append(totals[-1])
+    return np.diff(ends)
+
+
+def _starts(arrays: Arrays, name: str, n_nodes: int, total: int, fewest: int) -> np.ndarray:
+    starts = integers(arrays, name, total + 1)
+    require(len(starts) == n_nodes + 1 > 1 and starts[0] == 0 and starts[-1] == total, name)
+    require((np.diff(starts) >= fewest).all(), name)
+    return starts

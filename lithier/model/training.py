@@ -1,0 +1,190 @@
+"""Train a text classifier. `lithier train` and `TextClassifier.fit` both call `train_model`.
+
+Nothing here imports scikit-learn or pandas, which take longer to load than most models take to fit.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, fields, replace
+from numbers import Integral, Real
+from os import PathLike, fspath
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import psutil
+
+from lithier.errors import LithierError, warn
+from lithier.formats.table import Layout
+from lithier.hierarchy.labels import Labels
+from lithier.hierarchy.settings import HierarchySettings, random_generator
+from lithier.hierarchy.training import train_hierarchy
+from lithier.model.cross_validation import Validation, cross_validate, folds_of_texts
+from lithier.model.model import Model
+from lithier.model.taxonomy import Taxonomy, read_taxonomy
+from lithier.text.embeddings import load_encoder
+from lithier.text.encoder_files import EncoderId, identify
+from lithier.text.features import EMBEDDING_WEIGHT, FeatureSettings, fit_features
+from lithier.text.inputs import Inputs
+from lithier.text.weighting import Weighting, check_scheme
+
+_NOT_STORED = ("n_jobs", "max_memory", "taxonomy")  # these belong to one machine; the tree itself is stored
+_MIN_TEXTS_TO_STORE_TERM = (
+    3  # a term in fewer different texts, such as a name or a password, is stored as a hash
+)
+# Peak bytes for each character of text, a little above what `make scale` shows for a million texts.
+_WITH_CHARACTERS, _WITH_WORDS_ALONE = 65, 30
+# In text with no spaces every character n-gram may be new, and each costs a place in the census.
+_MORE_IF_UNSPACED, _LONGEST_WORD = 190, 30
+# The vocabulary and the weights grow fastest at first.
+_MORE_AT_FIRST, _FIRST_CHARACTERS = 70, 5_000_000
+_BYTES_A_DENSE_VALUE = 32
+
+
+@dataclass(
+    eq=False, repr=False, kw_only=True
+)  # `TextClassifier` has scikit-learn's methods for the first two
+class TrainingSettings:
+    """How to train a model. `TextClassifier` documents each setting."""
+
+    words: tuple[int, int] | None = FeatureSettings.words
+    characters: tuple[int, int] | None = FeatureSettings.characters
+    scheme: str = "lib_lif"
+    sublinear_tf: bool = False
+    max_terms: int = FeatureSettings.max_terms
+    category: Sequence[str] | None = None
+    embeddings: str | PathLike | None = None
+    embedding_weight: float = EMBEDDING_WEIGHT
+    delta: float = HierarchySettings.delta
+    beam: int = HierarchySettings.beam
+    C: float = HierarchySettings.C
+    prune: float = HierarchySettings.prune
+    features_per_class: int | None = None
+    cv: int | None = None
+    taxonomy: str | PathLike | Mapping[str, str] | None = None
+    levels: Sequence[int] | None = None
+    max_memory: float | None = None
+    n_jobs: int | None = -1
+    random_state: Any = 0
+
+
+def train_model(
+    inputs: Inputs, labels: Labels, layout: Layout, settings: TrainingSettings
+) -> tuple[Model, Validation | None]:
+    """Train a model. With `settings.cv`, also cross-validate it, and return what that found."""
+    hierarchy, features = _hierarchy_settings(settings), _feature_settings(settings)
+    check_scheme(settings.scheme)
+    weighting = Weighting(settings.scheme, settings.sublinear_tf)
+    n_dense = (
+        load_encoder(features.encoder).width * inputs.n_texts
+        if isinstance(features.encoder, EncoderId)
+        else 0
+    )
+    check_memory(inputs, settings.characters is not None, settings.max_memory, n_dense)
+    folds = _folds(inputs, labels, settings)
+    taxonomy, titles = _code_tree(labels, settings)
+    if titles:
+        inputs, labels = _with_titles(inputs, labels, titles)
+    names = sorted(field.name for field in fields(TrainingSettings) if field.name not in _NOT_STORED)
+    parameters = {name: getattr(settings, name) for name in names}
+
+    def fit(inputs: Inputs, labels: Labels) -> Model:
+        space, matrix = fit_features(features.count(inputs, settings.n_jobs), weighting, settings.n_jobs)
+        graph, weights = train_hierarchy(matrix, labels, hierarchy)
+        return Model(space, graph, weights, labels.classes, parameters, layout, labels.sets)
+
+    model = replace(fit(inputs, labels), taxonomy=taxonomy)
+    return cross_validate(model, fit, inputs, labels, *folds, settings.n_jobs) if folds else (model, None)
+
+
+def _hierarchy_settings(settings: TrainingSettings) -> HierarchySettings:
+    shared = ("delta", "beam", "C", "prune", "features_per_class", "n_jobs", "random_state")
+    hierarchy = HierarchySettings(**{name: getattr(settings, name) for name in shared})
+    hierarchy.check_parameters()
+    return hierarchy
+
+
+def _feature_settings(settings: TrainingSettings) -> FeatureSettings:
+    name, weight, encoder = settings.embeddings, settings.embedding_weight, None
+    if name is not None:
+        if not isinstance(name, str | PathLike) or not name:
+            raise LithierError(f"embeddings must be an encoder's name or folder, not {name!r}.")
+        if not isinstance(weight, Real) or not 0 < float(weight) < np.inf:
+            raise LithierError(f"embedding_weight must be above 0, not {weight!r}.")
+        if settings.features_per_class:
+            warn("features_per_class ranks features by their presence, so it drops an embedding's first.")
+        encoder = identify(name)
+    return FeatureSettings(
+        settings.words, settings.characters, settings.max_terms, encoder, weight, _MIN_TEXTS_TO_STORE_TERM
+    )
+
+
+def _folds(inputs: Inputs, labels: Labels, settings: TrainingSettings) -> tuple[list[np.ndarray], int] | None:
+    if settings.cv is None:
+        return None
+    if not isinstance(settings.cv, Integral) or settings.cv < 2:
+        raise LithierError(f"cv must be a whole number of 2 or more, not {settings.cv!r}.")
+    return folds_of_texts(inputs, labels, int(settings.cv), random_generator(settings.random_state))
+
+
+def _code_tree(labels: Labels, settings: TrainingSettings) -> tuple[Taxonomy | None, list[tuple[str, str]]]:
+    """Return the tree of codes, if there is one, and its titles with the classes that they train."""
+    titles: dict[str, str] = {}
+    if settings.taxonomy is not None and settings.levels is not None:
+        raise LithierError("Give the tree of codes by a taxonomy or by levels, not both.")
+    if settings.levels is not None:
+        tree = Taxonomy.of_levels(np.ravel(settings.levels).tolist())
+    elif isinstance(settings.taxonomy, Mapping):
+        pairs = settings.taxonomy.items()
+        tree = Taxonomy.of_parents({str(code): str(parent) for code, parent in pairs if _is_code(parent)})
+    elif settings.taxonomy is not None:
+        tree, titles = read_taxonomy(Path(fspath(settings.taxonomy)))
+    else:
+        return None, []
+    if labels.sets:
+        raise LithierError("A tree of codes goes with one label a text. Leave it out.")
+    names = dict.fromkeys(map(str, labels.classes))
+    tree.warn_of_unknown_labels(names)
+    return tree, tree.title_examples(titles, names)
+
+
+def _is_code(parent: object) -> bool:
+    """A top code's parent is None, or a missing value from a data frame."""
+    return isinstance(parent, str | Real) and parent == parent
+
+
+def _with_titles(inputs: Inputs, labels: Labels, titles: Sequence[tuple[str, str]]) -> tuple[Inputs, Labels]:
+    """Add a training row for each title, with the title in the first column and nothing in the others."""
+    if labels.classes.dtype != object:
+        raise LithierError("To train on a taxonomy's titles, give the labels as strings, as its codes are.")
+    texts, codes = zip(*titles, strict=True)
+    first, *others = inputs.columns
+    columns = [[*first, *texts], *(column + [""] * len(texts) for column in others)]
+    return Inputs(columns, inputs.n_texts), Labels.of_single([*labels.classes[labels.y], *codes])
+
+
+def check_memory(inputs: Inputs, with_characters: bool, limit_gb: float | None, n_dense: int = 0) -> None:
+    """Raise if training would take more than the limit, which by default is what is free.
+
+    `n_dense` is how many dense values each row has besides, as from an embedding.
+    """
+    n_characters = int(inputs.sizes().sum())
+    if with_characters:
+        for_texts = n_characters * _WITH_CHARACTERS + _count_unspaced(inputs) * _MORE_IF_UNSPACED
+    else:
+        for_texts = n_characters * _WITH_WORDS_ALONE
+    for_texts += min(n_characters, _FIRST_CHARACTERS) * _MORE_AT_FIRST
+    needed = (for_texts + len(inputs) * n_dense * _BYTES_A_DENSE_VALUE) / 2**30
+    allowed = psutil.virtual_memory().available / 2**30 if limit_gb is None else limit_gb
+    if needed > allowed:
+        remedy = ", or --no-characters, which needs far less" if with_characters else ""
+        raise LithierError(
+            f"Training on {n_characters:,} characters needs about {needed:.3g} GB of memory, and "
+            f"{allowed:.3g} GB is {'free' if limit_gb is None else 'allowed'}. "
+            f"Use fewer or shorter texts{remedy}; or raise --max-memory."
+        )
+
+
+def _count_unspaced(inputs: Inputs) -> int:
+    """About how many characters lie in runs that are too long to be words."""
+    texts = (text for column in inputs.columns[: inputs.n_texts] for text in column)
+    return sum(max(0, len(text) - _LONGEST_WORD * (text.count(" ") + 1)) for text in texts)

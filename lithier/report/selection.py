@@ -1,0 +1,180 @@
+"""What `lithier select` says of a selection or of a comparison of methods: as text, as JSON and as a figure."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from lithier import escape
+from lithier.errors import warn
+from lithier.formats.feature_table import FeatureTable
+from lithier.selection.check import CheckResult, Trial
+from lithier.selection.columns import ColumnSelector
+from lithier.selection.forest import N_FOLDS
+
+
+def selection_as_text(
+    method: str, selector: ColumnSelector, data: FeatureTable, checked: CheckResult | None
+) -> str:
+    """Show the ranking as a table, and say what was kept and how that fared in the check."""
+    columns = _ranking_table(selector, data, checked)
+    rows = [[rank, *(cells[j] for cells in columns.values())] for rank, j in enumerate(selector.ranking_, 1)]
+    lines = [
+        escape.terminal_table(["rank", *columns], rows),
+        f"\n{method} keeps {selector.n_features_} of {selector.n_features_in_} columns "
+        f"for {data.target!r}, on {len(data.frame):,} rows.",
+    ]
+    if n_added := len(getattr(selector, "added_", ())):
+        lines.append(
+            f"It had to widen the set from {selector.n_features_ - n_added} significant columns to "
+            f"{selector.n_features_}, so as to lose nothing."
+        )
+    if checked:
+        lines += [
+            f"A random forest scores {checked.kept:.1%} with the kept columns and {checked.all:.1%} with all.",
+            f"Its mean recall of the classes is {checked.recall_kept:.1%} and {checked.recall_all:.1%}.",
+            _how_checked(checked, data),
+        ]
+    return "\n".join(lines)
+
+
+def warn_of_loss(method: str, selector: ColumnSelector, checked: CheckResult) -> None:
+    """Warn if some usable columns were dropped, and the kept ones do clearly worse than all."""
+    n_set_aside = len(selector.ids_) + len(selector.constants_)
+    if checked.is_clearly_worse and selector.n_features_ + n_set_aside < selector.n_features_in_:
+        warn(f"{_describe_loss(method, checked)} {_what_to_try(method, selector)}")
+
+
+def selection_as_json(
+    method: str, selector: ColumnSelector, data: FeatureTable, checked: CheckResult | None
+) -> dict[str, object]:
+    """Return what `select --json` prints."""
+    names = data.frame.columns
+    ranking = names[selector.ranking_].tolist()
+    result: dict[str, object] = {
+        "method": method,
+        "target": data.target,
+        "rows": len(data.frame),
+        "ranking": ranking,
+        "selected": ranking[: selector.n_features_],
+        "scores": dict(zip(ranking, selector.scores_[selector.ranking_].tolist(), strict=True)),
+        "categorical": [name for name in ranking if data.frame[name].dtype == "category"],
+        "ids": names[selector.ids_].tolist(),
+        "constants": names[selector.constants_].tolist(),
+        "check": None,
+    }
+    if checked:
+        times_kept = dict(zip(ranking, checked.times_kept[selector.ranking_].tolist(), strict=True))
+        result["check"] = checked._asdict() | {
+            "times_kept": times_kept,
+            "clearly_worse": checked.is_clearly_worse,
+        }
+    if hasattr(selector, "partners_"):
+        result["partners"] = {
+            names[j]: names[list(given)].tolist() for j, given in selector.partners_.items()
+        }
+        result["redundant"] = names[selector.redundant_].tolist()
+    if hasattr(selector, "added_"):
+        result["added"] = names[selector.added_].tolist()
+    return result
+
+
+def _ranking_table(
+    selector: ColumnSelector, data: FeatureTable, checked: CheckResult | None
+) -> dict[str, Sequence[object]]:
+    """Each heading's cells, in the order of the table's columns."""
+    read_as = ["categories" if dtype == "category" else "numbers" for dtype in data.frame.dtypes]
+    for places, kind in (selector.ids_, "an id"), (selector.constants_, "a constant"):
+        for place in places:
+            read_as[place] = kind
+    cells: dict[str, Sequence[object]] = {
+        "column": data.frame.columns.tolist(),
+        "read as": read_as,
+        selector.score_name: selector.scores_.tolist(),
+        "kept": ["yes" if is_kept else "" for is_kept in selector.support_],
+    }
+    if checked:
+        cells["in folds"] = [f"{times} of {N_FOLDS}" if times else "" for times in checked.times_kept]
+    if hasattr(selector, "partners_"):
+        cells["matters"] = [_how_it_matters(selector, place) for place in range(len(read_as))]
+    return cells
+
+
+def _how_it_matters(selector: Any, place: int) -> str:
+    if place in selector.redundant_:
+        return "but is redundant"
+    if place in getattr(selector, "added_", ()):
+        return "added to lose nothing"
+    if place not in selector.partners_:
+        return ""
+    partners = " and ".join(selector.feature_names_in_[list(selector.partners_[place])])
+    if not partners:
+        return "alone"
+    return f"alone, and more with {partners}" if selector.matters_alone_[place] else f"with {partners}"
+
+
+def _how_checked(checked: CheckResult, data: FeatureTable) -> str:
+    sample = f" on a sample of {checked.rows:,} rows" if checked.rows < len(data.frame) else ""
+    return f"That is by {N_FOLDS}-fold cross-validation{sample}, selecting anew inside each fold."
+
+
+def _describe_loss(method: str, checked: CheckResult) -> str:
+    if not checked.loses_accuracy:
+        return (
+            f"The kept columns lose {100 * (checked.recall_all - checked.recall_kept):.1f} points of mean "
+            f"recall ({checked.recall_kept:.1%} against {checked.recall_all:.1%} with all), which accuracy "
+            "hides where a class is rare."
+        )
+    worse = min(checked.kept, checked.final)
+    points = 100 * (checked.all - worse)
+    loss = f"{points:.1f} points of accuracy ({worse:.1%} against {checked.all:.1%} with all)"
+    if checked.all - worse < 2 * checked.standard_error:
+        loss += f", which on {checked.rows:,} rows may be chance"
+    if checked.final >= checked.all:
+        return f"{method} is unreliable here: this set holds up, but its sets in the folds lose {loss}."
+    if checked.final < checked.kept:
+        return f"The columns kept on the whole table lose {loss}."
+    return f"The kept columns lose {loss}."
+
+
+def _what_to_try(method: str, selector: ColumnSelector) -> str:
+    if method == "auto":
+        return "Try a higher --fdr, or --compare to see every method; or keep all columns."
+    if selector.get_params().get("smallest"):
+        return "Try it without --smallest, or --compare to see every method."
+    return "Try --method auto, or --compare to see every method."
+
+
+def comparison_as_text(trials: Sequence[Trial], data: FeatureTable) -> str:
+    """Show a row for each method, under one for all columns."""
+    checked = trials[0].checked
+    rows = [["all columns", data.frame.shape[1], checked.all, "", "", ""], *map(_trial_as_row, trials)]
+    return (
+        escape.terminal_table(["method", "columns", "accuracy", "stability", "seconds", ""], rows)
+        + f"\n\nAccuracy is a random forest's. {_how_checked(checked, data)}"
+        + "\nStability is the overlap of two folds' sets, from 0 to 1."
+    )
+
+
+def comparison_as_json(trials: Sequence[Trial], data: FeatureTable) -> dict[str, object]:
+    """Return what `select --compare --json` prints."""
+    checked, (n_rows, n_columns) = trials[0].checked, data.frame.shape
+    table = {"target": data.target, "rows": n_rows, "columns": n_columns}
+    methods = [_trial_as_json(trial) for trial in trials]
+    return table | {"check": {"all": checked.all, "rows": checked.rows}, "methods": methods}
+
+
+def _trial_as_json(trial: Trial) -> dict[str, object]:
+    return {
+        "method": trial.method,
+        "size": len(trial.selected),
+        "accuracy": trial.checked.kept,
+        "stability": trial.checked.stability,
+        "seconds": trial.seconds,
+        "clearly_worse": trial.checked.is_clearly_worse,
+        "selected": trial.selected,
+    }
+
+
+def _trial_as_row(trial: Trial) -> list[object]:
+    checked = trial.checked
+    remark = "clearly worse" if checked.is_clearly_worse else ""
+    return [trial.method, len(trial.selected), checked.kept, checked.stability, trial.seconds, remark]

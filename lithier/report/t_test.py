@@ -1,0 +1,239 @@
+"""The t-test stage: test the difference between two groups of cells. Tables and claims both do it here."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from enum import Enum
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from lithier.config.cells import AXES
+from lithier.datasets.dataset import DataKind
+from lithier.experiment.results import Results
+from lithier.report.display import join_with_and
+from lithier.report.frames import METHOD, SPLIT
+from lithier.statistics.metrics import Predictions, Scores
+from lithier.statistics.significance import (
+    DRAWS,
+    Estimate,
+    count_differing,
+    holm,
+    paired,
+    paired_test,
+    reweighted_scores,
+    signed_ranks,
+)
+
+ACTUAL = 0  # in a frame of values, the column of the real ones; the bootstrap's draws follow it
+ContrastKey = tuple[
+    str, frozenset[frozenset[tuple]]
+]  # a metric, and the two groups of methods that it compares
+
+
+class BootstrapScores:
+    """Scores every cell once, when the first is asked for. `test` is the config's `report.test`.
+
+    On a table of features the bootstrap's intervals cover too little, as docs/methods.md shows. So there it
+    is left to a single or fixed split, which has no other test, unless `test` asks for it.
+    """
+
+    def __init__(self, results: Results, test: str | None) -> None:
+        self._results, self._test = results, test
+        cells = [cell for cell, _ in results.finished]
+        self._tables = {cell.dataset.label for cell in cells if cell.dataset.kind is DataKind.TABLE}
+
+    def of(self, rows: pd.DataFrame, metric: str, with_draws: bool) -> np.ndarray | None:
+        """The metric as [row, column]: the actual value, and any draws. None if predictions do not tell it.
+
+        Where a document has several labels, its prediction tells only whether the whole set was right.
+        """
+        if metric == "error":
+            accuracy = self.of(rows, "accuracy", with_draws)
+            return None if accuracy is None else 1 - accuracy
+        is_multilabel = any(self._results.data[name].multilabel for name in rows["dataset"].unique())
+        if metric not in Scores._fields or "cell" not in rows or (is_multilabel and metric != "accuracy"):
+            return None
+        places = rows["cell"].to_numpy(), Scores._fields.index(metric)
+        actual = self._actual[places][:, None]
+        return np.hstack([actual, self._drawn[places]]) if with_draws and self._suit(rows) else actual
+
+    def count_differing(self, rows: pd.DataFrame, metric: str) -> int:
+        """On how many documents the methods in these rows ever differ."""
+        splits = defaultdict(list)
+        for place in rows["cell"].unique():
+            if predictions := self._predictions.get(place):
+                cell = self._results.finished[place][0]
+                splits[cell.repeat, cell.fold, predictions.documents.tobytes()].append(predictions)
+        return count_differing(splits.values(), metric)
+
+    def _suit(self, rows: pd.DataFrame) -> bool:
+        if self._test:
+            return self._test == "bootstrap"
+        of_tables = rows[rows["dataset"].isin(self._tables)]
+        return (rows["split"] == "fixed").any() or len(of_tables.drop_duplicates(SPLIT)) <= 1
+
+    @cached_property
+    def _predictions(self) -> dict[int, Predictions]:
+        """By the cell's place. Copies are one document, and so share a weight."""
+        data = self._results.data
+        return {
+            place: found._replace(documents=data[cell.dataset.label].originals[found.documents])
+            for place, (cell, result) in enumerate(self._results.finished)
+            if (found := result.predictions)
+        }
+
+    @cached_property
+    def _actual(self) -> np.ndarray:
+        scores = np.full((len(self._results.finished), len(Scores._fields)), np.nan)
+        for place, predictions in self._predictions.items():
+            scores[place] = predictions.scores()
+        return scores
+
+    @cached_property
+    def _drawn(self) -> np.ndarray:
+        scores = np.full((len(self._results.finished), len(Scores._fields), DRAWS), np.nan, np.float32)
+        if self._predictions:
+            scores[list(self._predictions)] = reweighted_scores(list(self._predictions.values()))
+        return scores
+
+
+class SignificanceTest(Enum):
+    """How a difference was tested. The column `test` has the name in small letters, and legends the value."""
+
+    BOOTSTRAP = "the documents-and-repeats bootstrap"
+    BOOTSTRAP_OF_ONE_SPLIT = (
+        "the bootstrap over the test documents (of one split, so it holds for that training set)"
+    )
+    CORRECTED_T = "the corrected resampled t-test over the splits"
+    PAIRED_T = "a paired t-test"
+    SIGNED_RANKS = "Wilcoxon's signed-rank test across the data sets"
+    SLOPE = "a t-test of the slope"
+    EXACT = "an exact comparison"
+    NONE = "no test, for lack of splits that are drawn anew"
+
+
+class Contrast(NamedTuple):
+    """A tested difference. `differences` has a row for each pair of a subject's and a rival's values."""
+
+    estimate: Estimate
+    test: SignificanceTest
+    differences: pd.DataFrame
+
+    @property
+    def runs(self) -> np.ndarray:
+        """The difference in each single run, which is a repeat; none unless the pairs are splits."""
+        if "repeat" not in self.differences.index.names:
+            return np.empty(0)
+        return self.differences[ACTUAL].groupby("repeat").mean().to_numpy()
+
+    def describe_test(self) -> str:
+        """The test in words, with what it paired if that is not the splits."""
+        if self.test is SignificanceTest.PAIRED_T:
+            return f"{self.test.value} over the values of {self.differences.index.name}"
+        return self.test.value
+
+
+NO_CONTRAST = Contrast(Estimate(np.nan), SignificanceTest.NONE, pd.DataFrame({ACTUAL: []}))
+
+
+@dataclass
+class PairedTests:
+    """Tests differences in a frame of results. Without `bootstrap`, splits get the corrected t-test."""
+
+    bootstrap: BootstrapScores | None = None
+    holm_of_claims: dict[ContrastKey, float] = field(default_factory=dict)
+
+    def contrast(
+        self, subject: pd.DataFrame, rival: pd.DataFrame, metric: str, over: str | None = None
+    ) -> Contrast:
+        """The subject minus the rival, paired by split or else by the values of the dimension `over`."""
+        ours, theirs = self.pair(subject, rival, metric, over)
+        return self.judge(ours - theirs, pd.concat([subject, rival]), metric, over)
+
+    def pair(
+        self, subject: pd.DataFrame, rival: pd.DataFrame, metric: str, over: str | None = None
+    ) -> tuple[pd.DataFrame, pd.DataFrame]:
+        """Both sides' values for each split or each value of `over`, of the cells that have a partner."""
+        by = [over] if over else SPLIT
+        shared = [axis for axis in AXES if axis in subject and set(subject[axis]) & set(rival[axis])]
+        partners = list(dict.fromkeys([*by, *SPLIT, *shared]))
+        # Only a test of splits uses the draws.
+        ours, theirs = (self.means(side, metric, partners, with_draws=not over) for side in (subject, rival))
+        ours, theirs = ours.align(theirs, "inner")
+        return ours.groupby(by, sort=False).mean(), theirs.groupby(by, sort=False).mean()
+
+    def means(self, rows: pd.DataFrame, metric: str, by: list[str], with_draws: bool = True) -> pd.DataFrame:
+        """The metric's mean in each group of rows: the real one, and then one for each of the draws."""
+        rows = rows[rows[metric].notna()]
+        values = self.bootstrap.of(rows, metric, with_draws) if self.bootstrap else None
+        if values is None:
+            values = rows[metric].to_numpy(float)[:, None]
+        return pd.DataFrame(values, rows.index).groupby([rows[key] for key in by], sort=False).mean()
+
+    def judge(
+        self,
+        differences: pd.DataFrame,
+        rows: pd.DataFrame,
+        metric: str,
+        over: str | None,
+        relative: bool = False,
+    ) -> Contrast:
+        """Test differences of `means` by the best test that their cells, `rows`, allow."""
+        differences = differences[np.isfinite(differences[ACTUAL])]
+        actual = differences[ACTUAL].to_numpy()
+        if over == "dataset":
+            estimate, test = signed_ranks(actual), SignificanceTest.SIGNED_RANKS
+        elif over:
+            estimate, test = paired(actual), SignificanceTest.PAIRED_T
+        else:
+            estimate, test = self._test_splits(differences, rows, metric, relative)
+        return Contrast(estimate, SignificanceTest.NONE if np.isnan(estimate.p) else test, differences)
+
+    def _test_splits(
+        self, differences: pd.DataFrame, rows: pd.DataFrame, metric: str, relative: bool
+    ) -> tuple[Estimate, SignificanceTest]:
+        values, repeats = differences.to_numpy(), differences.index.get_level_values("repeat").to_numpy()
+        n_tested = _n_tested(rows) if len(values) and "n_test" in rows else 0  # a printed table has no sizes
+        is_share = metric in (*Scores._fields, "error") and not relative and n_tested > 0
+        if self.bootstrap and values.shape[1] > 1 and len(values) and np.isfinite(values).all():
+            n_differing = self.bootstrap.count_differing(rows, metric)
+            is_one_split = len(set(repeats)) == 1 or (rows["split"] == "fixed").all()
+            test = SignificanceTest.BOOTSTRAP_OF_ONE_SPLIT if is_one_split else SignificanceTest.BOOTSTRAP
+            return paired_test(values, repeats, n_tested, n_differing, is_share=is_share), test
+        estimate = paired_test(values[:, :1], repeats, n_tested, overlap=_overlap(rows), is_share=is_share)
+        return estimate, SignificanceTest.CORRECTED_T
+
+    def holm(self, p: Sequence[float], sides: Sequence[ContrastKey]) -> np.ndarray:
+        """Holm's p within a table. A contrast that is also a claim keeps the claim's, and so its verdict."""
+        return np.array([self.holm_of_claims.get(*each) for each in zip(sides, holm(p), strict=True)])
+
+
+def methods_in(rows: pd.DataFrame) -> frozenset[tuple]:
+    """The methods that these rows are splits of."""
+    return frozenset(zip(*(rows[key] for key in METHOD if key in rows), strict=True))
+
+
+def contrast_key(subject: frozenset[tuple], rival: frozenset[tuple], metric: str) -> ContrastKey:
+    """What makes two contrasts the same one, whichever way round and on however many splits."""
+    return "accuracy" if metric == "error" else metric, frozenset([subject, rival])
+
+
+def describe_tests(contrasts: Iterable[Contrast]) -> str:
+    """The tests that were really run, for a legend."""
+    run = dict.fromkeys(each.describe_test() for each in contrasts if each.test is not SignificanceTest.NONE)
+    return join_with_and(run) or SignificanceTest.NONE.value
+
+
+def _n_tested(rows: pd.DataFrame) -> int:
+    """How many documents a repeat tests."""
+    return int(rows["n_test"].max()) * rows["fold"].nunique()
+
+
+def _overlap(rows: pd.DataFrame) -> float:
+    """The mean n_test / n_train; NaN where the splits are not drawn anew, and so give no test."""
+    if not rows["split"].isin(["holdout", "folds"]).all():
+        return np.nan
+    return float((rows["n_test"] / rows["n_train"]).mean())

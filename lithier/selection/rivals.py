@@ -1,0 +1,101 @@
+"""The three selectors that Yacob et al. compare MHCC with: those of Hwang, Zhou and Mohammadi."""
+
+from typing import Any
+
+import numpy as np
+from scipy.special import chdtrc
+
+from lithier.registry import Share
+from lithier.selection.bins import Contingency
+from lithier.selection.columns import ColumnSelector, Ranking, best_first
+
+_SIGNIFICANCE = 0.05
+
+
+class HwangSelector(ColumnSelector):
+    """Keep the features whose gain ratio is above the mean plus `k` standard deviations.
+
+    A reconstruction from Yacob et al.'s account, which gives no k. `scores_` are the gain ratios.
+    """
+
+    score_name = "gain ratio"
+
+    def __init__(self, categorical: Any = None, k: float = 0.0) -> None:
+        self.categorical = categorical
+        self.k = k
+
+    def _rank(self, bins: np.ndarray, classes: np.ndarray) -> Ranking:
+        ratios = Contingency(bins, classes).gain_ratio()
+        of_all = np.pad(ratios, (0, len(self._candidates) - len(ratios)))  # a column with one bin scores 0
+        threshold = of_all.mean() + self.k * of_all.std()
+        return Ranking(best_first(ratios), ratios, np.count_nonzero(ratios > threshold + 1e-12))
+
+
+class ZhouSelector(ColumnSelector):
+    """Keep the features of a multiway tree that splits by symmetrical tau while tau is significant.
+
+    A reconstruction from Yacob et al.'s account. The root is always split. The method itself ranks nothing,
+    so a feature's score is the sum of tau over its nodes, each weighted by its share of the rows.
+    """
+
+    score_name = "weighted tau"
+
+    def _rank(self, bins: np.ndarray, classes: np.ndarray) -> Ranking:
+        scores, used = np.zeros(bins.shape[1]), np.zeros(bins.shape[1], bool)
+        nodes = [np.arange(len(classes))]
+        while nodes:
+            rows = nodes.pop()
+            table = Contingency(bins[rows], classes[rows])
+            taus, n_values = table.symmetrical_tau(), table.n_values()
+            best, n_classes = int(taus.argmax()), len(np.unique(classes[rows]))
+            statistic = (len(rows) - 1) * (n_classes - 1) * taus[best]
+            freedom = (n_values[best] - 1) * (n_classes - 1)
+            if len(rows) == len(classes) or (freedom and chdtrc(freedom, statistic) < _SIGNIFICANCE):
+                used[best] = True
+                scores[best] += taus[best] * len(rows) / len(classes)
+                nodes += branches(rows, bins[rows, best])
+        used_first = best_first(np.where(used, scores, -1))  # the root is used even if its tau is 0
+        return Ranking(used_first, scores, used.sum())
+
+
+def branches(rows: np.ndarray, values: np.ndarray) -> list[np.ndarray]:
+    """The rows of each child of a node that splits on these values, one child for each value."""
+    return [rows[values == value] for value in np.unique(values)]
+
+
+class MohammadiSelector(ColumnSelector):
+    """Keep the fewest features that hold `share` of the importance in a full multiway Gini tree.
+
+    A node's importance is the rise in balanced training error when its subtree becomes a leaf. `scores_`
+    are the features' shares of the total. A reconstruction from Yacob et al.'s account.
+    """
+
+    score_name = "share of importance"
+
+    def __init__(self, categorical: Any = None, share: Share = 0.95) -> None:
+        self.categorical = categorical
+        self.share = share
+
+    def _rank(self, bins: np.ndarray, classes: np.ndarray) -> Ranking:
+        class_sizes, importance = np.bincount(classes), np.zeros(bins.shape[1])
+
+        def subtree_error(rows: np.ndarray) -> float:
+            shares = np.bincount(classes[rows], minlength=len(class_sizes)) / class_sizes
+            as_leaf = shares.sum() - shares.max()
+            if np.count_nonzero(shares) == 1:
+                return 0.0
+            table = Contingency(bins[rows], classes[rows])
+            gains = np.where(table.n_values() > 1, table.gini_gain(), -1)
+            if gains.max() < 0:
+                return as_leaf
+            best = int(gains.argmax())
+            error = sum(map(subtree_error, branches(rows, bins[rows, best])))
+            importance[best] += as_leaf - error
+            return error
+
+        subtree_error(np.arange(len(classes)))
+        if importance.sum() < 1e-12:
+            return Ranking(np.arange(len(importance)), np.zeros(len(importance)), 0)
+        scores = (importance / importance.sum()).round(12)
+        order = best_first(scores)
+        return Ranking(order, scores, min(1 + np.sum(scores[order].cumsum() < self.share - 1e-9), len(order)))

@@ -1,0 +1,172 @@
+"""Run a study and then report on it. `lithier run` and `lithier.run` both call `run_study`."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass, field
+from functools import partial
+from os import PathLike
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import pandas as pd
+from joblib import cpu_count
+
+from lithier.config.plan import Plan, make_plan
+from lithier.datasets.dataset import MissingData
+from lithier.errors import LithierError, quoted_list, warn
+from lithier.experiment.cache import Cache
+from lithier.experiment.results import Results
+from lithier.experiment.runner import run_plan
+from lithier.experiment.workers import Finished, LocalWorkers, Workers, connect
+from lithier.files import cache_home, check_cache_writable, write_text
+from lithier.report.display import as_csv
+from lithier.report.document import Report
+from lithier.report.index import index_files, index_page, make_reports
+from lithier.study.folders import check_folder, check_index, check_stage_file, write_results
+
+NamedProgress = Callable[[str, Iterator[Finished], int, int], Iterable[Finished]]  # first the plan's name
+_MAX_FAILURES_SHOWN = 10
+
+
+@dataclass(frozen=True)
+class Study:
+    """The results of a config, as the frames that `runs.csv` and `tables/verdicts.csv` hold."""
+
+    runs: pd.DataFrame
+    verdicts: pd.DataFrame  # empty if the config has no claims
+
+
+def run(
+    config: str | PathLike | Mapping[str, Any],
+    out: str | PathLike | None = None,
+    *,
+    overrides: Sequence[str] = (),
+    jobs: int | None = None,
+    force: bool = False,
+    scheduler: str | None = None,
+) -> Study:
+    """Run a config, as `lithier run` does, and return its runs and verdicts.
+
+    `config` is a YAML file, the name of a shipped config, or the mapping that such a file would hold. The
+    report is written only if `out` names a folder. `overrides` are the `KEY=VALUE`s of `--set`, and the other
+    arguments are the flags of their names. If a cell fails, `LithierError` is raised once the others are
+    cached and written.
+    """
+    plan = make_plan(config, overrides)
+    folders = {} if out is None else {plan.name: Path(out)}
+    study = run_study([plan], folders, RunOptions(jobs, scheduler, force=force))
+    study.raise_for_problems()
+    verdicts = study.reports[0].tests
+    return Study(study.results[0].frame(), pd.DataFrame() if verdicts is None else verdicts)
+
+
+class RunOptions(NamedTuple):
+    """The flags of `lithier run` that say where and how far the cells run."""
+
+    jobs: int | None = None
+    scheduler: str | None = None
+    until: str = "t-test"
+    force: bool = False
+
+
+@dataclass
+class StudyRun:
+    """What came of running some plans."""
+
+    results: list[Results] = field(default_factory=list)
+    missing: dict[str, str] = field(default_factory=dict)  # why a plan could not run, by its name
+    reports: list[Report] = field(default_factory=list)
+    written: list[Path] = field(default_factory=list)  # the files to point the user to
+
+    def raise_for_problems(self) -> None:
+        """Raise one error for all missing data and failed cells, if there are any."""
+        problems = [
+            f"{', '.join(name for name, own in self.missing.items() if own == cause)} did not run. {cause}"
+            for cause in dict.fromkeys(self.missing.values())
+        ]
+        if failures := [f"{cell}\n    {error}" for each in self.results for cell, error in each.failures]:
+            heading = f"{len(failures)} cell(s) failed, among them:"
+            problems.append("\n  ".join([heading, *failures[:_MAX_FAILURES_SHOWN]]))
+        if problems:
+            raise LithierError("\n".join(problems))
+
+
+def results_folders(plans: Sequence[Plan], out: Path | None) -> dict[str, Path]:
+    """Return each plan's folder by its name: `out` itself for a single plan, or else a folder inside it."""
+    names = [plan.name for plan in plans]
+    if len(set(names)) < len(names):
+        raise LithierError(f"Two configs would write to one folder: {quoted_list(names)}. Rename one.")
+    return {name: out if out and len(plans) == 1 else (out or Path("results")) / name for name in names}
+
+
+def _silently(name: str, finished: Iterator[Finished], n_cached: int, n_cells: int) -> Iterable[Finished]:
+    return finished
+
+
+def run_study(
+    plans: Sequence[Plan],
+    folders: Mapping[str, Path],
+    options: RunOptions,
+    progress: NamedProgress = _silently,
+) -> StudyRun:
+    """Check the folders, run the plans, judge their claims, and write the reports.
+
+    With no `folders`, nothing is written. Several plans also get an index, in the folder above theirs.
+    """
+    has_reports = options.until in ("evaluate", "t-test")
+    index_folder = folders[plans[0].name].parent if has_reports and len(folders) > 1 else None
+    for plan in plans if folders else ():
+        if has_reports:
+            check_folder(folders[plan.name], plan)
+        elif options.until != "fetch":
+            check_stage_file(folders[plan.name] / f"{options.until}.csv", plan)
+    if index_folder:
+        check_index(index_folder, plans)
+
+    study = _run_plans(plans, options, progress)
+    # A plan in which every cell failed leaves its earlier report as it is.
+    finished = [results for results in study.results if results.finished]
+    if has_reports:
+        study.reports = make_reports(finished, with_tests=options.until == "t-test")
+        if folders and study.reports:
+            study.written = _write_reports(study, folders, index_folder)
+        for note in (note for report in study.reports for note in report.notes):
+            warn(note)
+    elif folders:  # under the stage's name, to spare the files of a full run
+        for results in finished:
+            study.written.append(folders[results.plan.name] / f"{options.until}.csv")
+            write_text(study.written[-1], as_csv(results.frame()))
+    return study
+
+
+def _run_plans(plans: Sequence[Plan], options: RunOptions, progress: NamedProgress) -> StudyRun:
+    """Run each plan in turn. One whose data is missing does not stop the others."""
+    check_cache_writable()
+    study, cache = StudyRun(), Cache(cache_home())
+    with _workers(options) as workers:
+        for plan in plans:
+            try:
+                shown = partial(progress, plan.name)
+                study.results.append(run_plan(plan, workers, cache, options.until, options.force, shown))
+            except MissingData as error:
+                study.missing[plan.name] = str(error)
+    for results in study.results:
+        for message in results.warnings + [f"{name} is absent, and left out." for name in results.left_out]:
+            warn(message)
+    return study
+
+
+def _write_reports(study: StudyRun, folders: Mapping[str, Path], index_folder: Path | None) -> list[Path]:
+    reports = {folders[report.results.plan.name]: report for report in study.reports}
+    pages = [folder / "report.md" for folder in reports]
+    if not index_folder:
+        write_results(reports)
+        return pages
+    write_results(reports, (index_folder, index_files(index_folder, study.reports, list(study.missing))))
+    return [*pages, index_folder / index_page(index_folder)]
+
+
+def _workers(options: RunOptions) -> AbstractContextManager[Workers]:
+    if options.scheduler:
+        return connect(options.scheduler)
+    return nullcontext(LocalWorkers(options.jobs or cpu_count()))

@@ -1,0 +1,273 @@
+"""Sentence embeddings from a frozen encoder on ONNX Runtime, as one more block of features.
+
+A process encodes each distinct text once, and a text's vector does not depend on its batch.
+"""
+
+from __future__ import annotations
+
+import hashlib
+import os
+import posixpath
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import lru_cache
+from itertools import chain
+from pathlib import Path
+from types import ModuleType
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from lithier.compiled.sparse import CsrArrays
+from lithier.errors import LithierError, quoted_list
+from lithier.text.blocks import Extractor
+from lithier.text.encoder_files import POOLINGS, EncoderId, EncoderSettings, folder_of, weight_files
+from lithier.text.inputs import Inputs
+from lithier.threads import thread_stream
+
+# Past this many vectors, only those of the latest call are kept. So all folds of a training set find theirs,
+# however large it is, and a stream of texts to label takes bounded memory.
+_MAX_REMEMBERED = 100_000
+_DIGEST_BYTES = 16
+_remembered: dict[bytes, np.ndarray] = {}  # by the digest of the encoder and the text
+_TOKENS_PER_BATCH = 512  # more is no quicker, as a layer's output then leaves the processor's cache
+_TEXTS_SORTED_AT_ONCE = 20_000
+_MAX_CHARACTERS_PER_TOKEN = 100  # so that no time goes on the part of a long text that is cut anyway
+_POOLED_OUTPUT = "sentence_embedding"
+_PROBES = ("the tree", "of money", "a day in the sea", "no law on the war")
+
+
+class Embedding(Extractor):
+    """A feature for each dimension of a frozen encoder. `length` is its weight beside the other blocks."""
+
+    def __init__(self, column: int, identity: EncoderId, width: int, length: float) -> None:
+        self.column, self.identity, self.width, self.length = column, identity, width, length
+
+    @staticmethod
+    def of(inputs: Inputs, identity: EncoderId, length: float, n_jobs: int | None) -> list[Embedding]:
+        """A block for each column of texts, which are encoded now."""
+        width = len(vectors_of(identity, texts_of(inputs), n_jobs)[0])
+        return [Embedding(column, identity, width, length) for column in range(inputs.n_texts)]
+
+    def __len__(self) -> int:
+        return self.width
+
+    def prepare(self, inputs: Inputs, n_jobs: int | None) -> None:
+        """Encode the texts of all rows and columns together, which fills the encoder's batches."""
+        vectors_of(self.identity, texts_of(inputs), n_jobs)
+
+    def extract(self, inputs: Inputs) -> CsrArrays:
+        """Return each text's vector. An empty text gives an empty row."""
+        vectors = np.array(vectors_of(self.identity, inputs.columns[self.column], n_jobs=1))
+        filled = vectors.any(axis=1)
+        starts = np.append(0, np.cumsum(filled) * self.width).astype(np.uint64)
+        columns = np.tile(np.arange(self.width, dtype=np.uint32), filled.sum())
+        return CsrArrays(starts, columns, vectors[filled].ravel(), self.width)
+
+    def term(self, feature: int) -> str:
+        """One name for all dimensions, since none means anything alone."""
+        return "(embedding)"
+
+
+def texts_of(inputs: Inputs) -> list[str]:
+    """Every cell that holds free text."""
+    return [*chain.from_iterable(inputs.columns[: inputs.n_texts])]
+
+
+class EncodedTexts(NamedTuple):
+    """The vectors of some texts, in a form that is quick to send to a worker."""
+
+    identity: EncoderId
+    digests: np.ndarray  # a row of bytes for each vector
+    vectors: np.ndarray
+
+    @staticmethod
+    def of(identity: EncoderId, texts: Sequence[str], n_jobs: int | None) -> EncodedTexts:
+        """Encode the texts here."""
+        found = _found(identity, dict(zip(_digests(identity, texts), texts, strict=True)), n_jobs)
+        digests = np.frombuffer(b"".join(found), np.uint8).reshape(-1, _DIGEST_BYTES)
+        return EncodedTexts(identity, digests, np.array([*found.values()]))
+
+
+def remember(encoded: Iterable[EncodedTexts]) -> None:
+    """Let this process use vectors that were made elsewhere. For those texts it needs no encoder."""
+    pairs = (zip(np.asarray(each.digests), np.asarray(each.vectors), strict=True) for each in encoded)
+    _remember({bytes(digest): vector for own in pairs for digest, vector in own})
+
+
+def vectors_of(identity: EncoderId, texts: Sequence[str], n_jobs: int | None) -> list[np.ndarray]:
+    """Each text's vector. Only those that this process does not remember are encoded."""
+    digests = _digests(identity, texts)
+    found = _found(identity, dict(zip(digests, texts, strict=True)), n_jobs)
+    return [found[digest] for digest in digests]
+
+
+def forget() -> None:
+    """Let go of every remembered vector."""
+    _remembered.clear()
+
+
+def _found(identity: EncoderId, texts: dict[bytes, str], n_jobs: int | None) -> dict[bytes, np.ndarray]:
+    found = {digest: vector for digest in texts if (vector := _remembered.get(digest)) is not None}
+    if new := [digest for digest in texts if digest not in found]:
+        encoded = encode(identity, [texts[digest] for digest in new], n_jobs)
+        found.update(zip(new, map(np.copy, encoded), strict=True))  # a view would keep all the others alive
+        _remember(found)
+    return found
+
+
+def _remember(vectors: dict[bytes, np.ndarray]) -> None:
+    if len(_remembered) > _MAX_REMEMBERED:
+        forget()
+    _remembered.update(vectors)
+
+
+def _digests(identity: EncoderId, texts: Sequence[str]) -> list[bytes]:
+    spelled = ((identity.checksum + text).encode(errors="surrogatepass") for text in texts)
+    return [hashlib.blake2b(each, digest_size=_DIGEST_BYTES).digest() for each in spelled]
+
+
+class Batch(NamedTuple):
+    """Texts with the same number of tokens, so that none is padded."""
+
+    rows: list[int]
+    tokens: np.ndarray  # by text and place
+
+
+class Encoder:
+    """A tokeniser and a network. Each batch runs on one thread, so their number does not change a vector."""
+
+    def __init__(self, folder: Path, graph: str) -> None:
+        self.settings = EncoderSettings.read(folder)
+        self._tokeniser, self._session = _tokeniser(self.settings), open_session(folder, graph)
+        outputs = [each.name for each in self._session.get_outputs()]
+        self._output = _POOLED_OUTPUT if _POOLED_OUTPUT in outputs else outputs[0]
+        self._inputs = [each.name for each in self._session.get_inputs()]
+        if self.settings.later_layers and self._output != _POOLED_OUTPUT:
+            raise LithierError(f"its ONNX file lacks the layers {quoted_list(self.settings.later_layers)}")
+        self.width, self.mixes_texts = self._probe()
+
+    def encode(self, texts: Sequence[str], n_jobs: int | None) -> np.ndarray:
+        """A float32 row of length 1 for each text, and of zeros for an empty one."""
+        from tqdm import tqdm
+
+        vectors = np.zeros((len(texts), self.width), np.float32)
+        with tqdm(desc="encoding", total=len(texts), unit="text", delay=1, leave=False, disable=None) as bar:
+            for batches in self.batches(texts):
+                encoded = thread_stream(lambda batch: self._run(batch.tokens), batches, n_jobs)
+                for batch, own in zip(batches, encoded, strict=True):
+                    vectors[batch.rows] = own
+                    bar.update(len(own))
+        return vectors
+
+    def batches(self, texts: Sequence[str]) -> Iterator[list[Batch]]:
+        """The batches of each run of texts. A network that mixes texts gets one at a time."""
+        for first in range(0, len(texts), _TEXTS_SORTED_AT_ONCE):
+            by_length = defaultdict(list)
+            for row, text in enumerate(texts[first : first + _TEXTS_SORTED_AT_ONCE], first):
+                if text.strip() and (tokens := self._tokens(text)):
+                    by_length[len(tokens)].append((row, np.array(tokens, np.int64)))
+            batches = []
+            for length, members in by_length.items():
+                size = 1 if self.mixes_texts else max(1, _TOKENS_PER_BATCH // length)
+                for at in range(0, len(members), size):
+                    rows, arrays = zip(*members[at : at + size], strict=True)
+                    batches.append(Batch([*rows], np.array(arrays)))
+            yield batches
+
+    def feed(self, tokens: np.ndarray) -> dict[str, np.ndarray]:
+        """What the network asks for, of a batch's tokens."""
+        known = {
+            "input_ids": tokens,
+            "attention_mask": np.ones_like(tokens),
+            "token_type_ids": np.zeros_like(tokens),
+            "position_ids": np.ones_like(tokens).cumsum(axis=1) - 1,
+        }
+        return {name: known[name] for name in self._inputs if name in known}
+
+    def _tokens(self, text: str) -> list[int]:
+        text = self.settings.prompt + text.strip()[: self.settings.longest * _MAX_CHARACTERS_PER_TOKEN]
+        text = text.encode(errors="replace").decode()  # the tokeniser refuses half a surrogate pair
+        return self._tokeniser.encode(text.lower() if self.settings.lower_case else text).ids
+
+    def _run(self, tokens: np.ndarray) -> np.ndarray:
+        vectors = self._session.run([self._output], self.feed(tokens))[0].astype(np.float32, copy=False)
+        if self._output != _POOLED_OUTPUT:
+            if vectors.ndim != 3:
+                raise LithierError(f"its output {self._output!r} is not a vector for each token")
+            vectors = POOLINGS[self.settings.pooling](vectors)
+        return vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(1e-12)
+
+    def _probe(self) -> tuple[int, bool]:
+        """The width of a vector, and whether it changes with the other texts of the batch.
+
+        It does in most 8-bit networks, which round each layer's input to the range of the whole batch.
+        """
+        texts = [self._tokens(text) for text in _PROBES]
+        tokens = np.array([np.resize(each, max(map(len, texts))) for each in texts], np.int64)
+        together, apart = self._run(tokens), np.vstack([self._run(each[None]) for each in tokens])
+        return together.shape[1], not np.allclose(together, apart, rtol=0, atol=1e-6)
+
+
+@lru_cache(maxsize=2)
+def load_encoder(identity: EncoderId) -> Encoder:
+    """The encoder, checked against its checksum and ready to run."""
+    folder = folder_of(identity)
+    with _faults_of(identity):
+        return Encoder(folder, identity.graph)
+
+
+def encode(identity: EncoderId, texts: Sequence[str], n_jobs: int | None) -> np.ndarray:
+    """As `Encoder.encode`, with one message for a network that fails on these texts."""
+    encoder = load_encoder(identity)
+    with _faults_of(identity):
+        return encoder.encode(texts, n_jobs)
+
+
+@contextmanager
+def _faults_of(identity: EncoderId) -> Iterator[None]:
+    try:
+        yield
+    except MemoryError:
+        raise
+    except Exception as error:  # ONNX Runtime's and the tokeniser's errors have no narrower base
+        cause = str(error).strip().partition("\n")[0].rstrip(".")
+        raise LithierError(
+            f"The encoder {identity.name} cannot be run: {cause}. Use another, or export this one again."
+        ) from error
+
+
+def runtime_version() -> str:
+    """Of ONNX Runtime, on which a vector's last bits depend."""
+    return _runtime().__version__
+
+
+def _runtime() -> ModuleType:
+    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # or it would report its use to its makers
+    import onnxruntime
+
+    return onnxruntime
+
+
+def _tokeniser(settings: EncoderSettings) -> Any:
+    from tokenizers import Tokenizer
+
+    tokeniser = Tokenizer.from_str(settings.tokeniser)
+    # Version 1 has this step. Transformers, which a user may have beside us, still needs version 0.
+    return tokeniser.compile() if hasattr(tokeniser, "compile") else tokeniser
+
+
+def open_session(folder: Path, graph: str) -> Any:
+    """ONNX Runtime's session for a file. A run takes one thread, and several may go on at once."""
+    options = _runtime().SessionOptions()
+    options.intra_op_num_threads = 1
+    options.log_severity_level = 4  # errors are raised, and need not be printed too
+    # ONNX Runtime opens no weights through a link to another folder, as the Hub's client keeps them.
+    # Handing them over takes more memory, so it is done only then.
+    files = weight_files(folder, graph)
+    if files and any((folder / file).resolve() != folder.resolve() / file for file in [graph, *files]):
+        contents = [np.fromfile(folder / file, np.uint8) for file in files]
+        locations = [posixpath.relpath(file, posixpath.dirname(graph) or ".") for file in files]
+        options.add_external_initializers_from_files_in_memory(locations, contents, [*map(len, contents)])
+    return _runtime().InferenceSession(folder / graph, options, providers=["CPUExecutionProvider"])

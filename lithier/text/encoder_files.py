@@ -1,0 +1,341 @@
+"""Find a sentence encoder's files, in a folder or on the Hugging Face Hub, and read their settings.
+
+The layout is that of sentence-transformers. The `embeddings` extra is imported only where it is used.
+"""
+
+import glob
+import json
+import mmap
+import os
+import posixpath
+import re
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from importlib.util import find_spec
+from pathlib import Path, PurePosixPath
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from lithier.errors import LithierError, quoted_list
+from lithier.files import checksum
+
+_FULL_WEIGHTS = ("onnx/model.onnx", "model.onnx")  # where sentence-transformers and Optimum put them
+_LIBRARIES = ("onnxruntime", "tokenizers", "huggingface_hub")
+# In onnx.proto, a tensor's `external_data` has the key "location", and then a value with its length.
+_LOCATION = re.compile(rb"\x0a\x08location\x12([\x80-\xff]?[\x00-\x7f])")
+TOKENISER = "tokenizer.json"
+SETTINGS_FILES = (
+    "config.json",
+    "config_sentence_transformers.json",
+    "modules.json",
+    "sentence_bert_config.json",
+    "tokenizer_config.json",
+    "*_Pooling/config.json",
+)
+_LONGEST_IF_UNSTATED = 512
+# From an array by text, token and dimension. Vectors end at unit length, so no mode need divide.
+POOLINGS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
+    "cls": lambda tokens: tokens[:, 0],
+    "max": lambda tokens: tokens.max(axis=1),
+    "mean": lambda tokens: tokens.sum(axis=1),
+    "mean_sqrt_len_tokens": lambda tokens: tokens.sum(axis=1),
+    "weightedmean": lambda tokens: (tokens * np.arange(1, tokens.shape[1] + 1)[:, None]).sum(axis=1),
+    "lasttoken": lambda tokens: tokens[:, -1],
+}
+_OLDER_NAMES = {
+    "cls_token": "cls",
+    "max_tokens": "max",
+    "mean_tokens": "mean",
+    "weightedmean_tokens": "weightedmean",
+}
+
+
+class EncoderId(NamedTuple):
+    """What a model file records of the encoder that it needs."""
+
+    name: str  # on the Hub, or a folder's absolute path
+    revision: str | None  # the Hub's commit; None for a folder
+    graph: str  # the ONNX file, within the folder
+    checksum: str  # of the graph, its weights, the tokeniser and the settings
+
+
+def identify(model: str | os.PathLike) -> EncoderId:
+    """The encoder that a user means: a folder or `owner/model[@revision]`, or an ONNX file within either."""
+    _check_extra()
+    path = Path(model).expanduser()
+    if path.exists():
+        folder, graphs = _in_folder(path.absolute())
+        name, revision = str(folder), None
+        names = [
+            each.relative_to(folder).as_posix() for each in [*folder.glob("*.onnx"), *folder.glob("onnx/*")]
+        ]
+    else:
+        name, asked, graphs = _on_hub(os.fspath(model))
+        folder = _download(name, asked, graphs)
+        revision, names = folder.name, file_names(name, folder.name)
+    graph = _first_graph(name, folder, graphs, names)
+    if absent := [file for file in weight_files(folder, graph) if not (folder / file).is_file()]:
+        raise LithierError(f"The encoder {name} lacks {quoted_list(absent)}, where {graph} has its weights.")
+    check_supported_settings(name, folder)
+    return EncoderId(name, revision, graph, checksum(_encoder_files(folder, graph)))
+
+
+def folder_of(identity: EncoderId) -> Path:
+    """Where the very encoder that was identified is now. LITHIER_ENCODER names a copy of it elsewhere."""
+    _check_extra()
+    if copy := os.environ.get("LITHIER_ENCODER"):
+        folder = Path(copy).expanduser()
+        if _holds(folder, identity):
+            return folder
+    if identity.revision:
+        # The checksum shows that a folder is whole, whichever program filled it.
+        found = cached(identity.name, identity.revision, _patterns([identity.graph]))
+        if found and _holds(found, identity):
+            return found
+        folder = _download(identity.name, identity.revision, [identity.graph])
+    else:
+        folder = Path(identity.name)
+    if _holds(folder, identity):
+        return folder
+    state = "has changed since training" if (folder / identity.graph).is_file() else "is missing"
+    other = f", and LITHIER_ENCODER ({copy}) holds no copy of it" if copy else ""
+    raise LithierError(
+        f"The model's encoder, {folder / identity.graph}, {state}{other}. Put the original back, set "
+        "LITHIER_ENCODER to a folder that holds it, or train again."
+    )
+
+
+def _check_extra() -> None:
+    if not all(map(find_spec, _LIBRARIES)):
+        raise LithierError(
+            "Embeddings need ONNX Runtime and a tokeniser. Install lithier with its `embeddings` extra: "
+            "in its folder, pip install '.[embeddings]'."
+        )
+
+
+def _in_folder(path: Path) -> tuple[Path, list[str]]:
+    """The encoder's folder, and the graphs that may be meant."""
+    if path.is_dir():
+        return path, [*_FULL_WEIGHTS]
+    folder = path.parents[1] if path.parent.name == "onnx" else path.parent
+    return folder, [path.relative_to(folder).as_posix()]
+
+
+def _on_hub(model: str) -> tuple[str, str | None, list[str]]:
+    """The repository, any revision, and the graphs that may be meant.
+
+    >>> _on_hub("owner/model/onnx/small.onnx@v2")
+    ('owner/model', 'v2', ['onnx/small.onnx'])
+    """
+    name, _, revision = model.partition("@")
+    parts = PurePosixPath(name).parts
+    if len(parts) > 2 and name.endswith(".onnx") and parts[0] not in ("/", ".."):
+        return "/".join(parts[:2]), revision or None, ["/".join(parts[2:])]
+    return name, revision or None, [*_FULL_WEIGHTS]
+
+
+def _download(repository: str, revision: str | None, graphs: list[str]) -> Path:
+    """The revision's folder. Only a graph can say which files hold its weights, so those come second."""
+    folder = snapshot(repository, revision, _patterns(graphs))
+    weights = [glob.escape(file) for graph in graphs for file in weight_files(folder, graph)]
+    return snapshot(repository, folder.name, weights) if weights else folder
+
+
+def _patterns(graphs: list[str]) -> list[str]:
+    """The tokeniser, the settings, and the graphs with the files named after them. None of these is code."""
+    return [TOKENISER, *SETTINGS_FILES, *(f"{glob.escape(graph)}*" for graph in graphs)]
+
+
+def weight_files(folder: Path, graph: str) -> list[str]:
+    """The files within the folder in which the graph says that it has weights."""
+    path, places = folder / graph, set()
+    if not path.is_file() or not path.stat().st_size:
+        return []
+    with path.open("rb") as stream, mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ) as content:
+        for end, varint in [(found.end(), found[1]) for found in _LOCATION.finditer(content)]:
+            length = sum((byte & 0x7F) << 7 * place for place, byte in enumerate(varint))
+            location = content[end : end + length].decode(errors="replace")
+            places.add(posixpath.normpath(posixpath.join(posixpath.dirname(graph), location)))
+    # ONNX Runtime refuses weights outside the graph's folder.
+    return sorted(place for place in places if not place.startswith(("/", "../")))
+
+
+def _first_graph(name: str, folder: Path, graphs: list[str], file_names: list[str]) -> str:
+    graph = next((each for each in graphs if (folder / each).is_file()), None)
+    if graph is None:
+        others = sorted(file for file in file_names if file.endswith(".onnx"))
+        remedy = (
+            f"Add one of {quoted_list(others)} to its name"
+            if others
+            else "Use a model that is exported to ONNX"
+        )
+        raise LithierError(f"The encoder {name} has no {' or '.join(graphs)}. {remedy}.")
+    if not (folder / TOKENISER).is_file():
+        raise LithierError(
+            f"The encoder {name} has no {TOKENISER}. Save the model's tokeniser in its folder."
+        )
+    return graph
+
+
+def _holds(folder: Path, identity: EncoderId) -> bool:
+    if not (folder / identity.graph).is_file():
+        return False
+    files, named = _encoder_files(folder, identity.graph), _named_files(folder, identity.graph)
+    if not all(path.is_file() for path in files):
+        return False
+    # The checksum in a model of format 2 covers only the weights that are named after the graph.
+    return checksum(files) == identity.checksum or (named != files and checksum(named) == identity.checksum)
+
+
+def _encoder_files(folder: Path, graph: str) -> list[Path]:
+    """All that makes the encoder, in the order of its checksum."""
+    named = _named_files(folder, graph)
+    return named + [folder / file for file in weight_files(folder, graph) if folder / file not in named]
+
+
+def _named_files(folder: Path, graph: str) -> list[Path]:
+    return [path for pattern in _patterns([graph]) for path in sorted(folder.glob(pattern)) if path.is_file()]
+
+
+def snapshot(repository: str, revision: str | None, patterns: Sequence[str]) -> Path:
+    """The revision's folder, with every file that matches. The Hub is asked only if they are not here."""
+    from huggingface_hub import snapshot_download
+
+    folder = cached(repository, revision, patterns)
+    if folder and file_names(repository, folder.name):
+        return folder
+    is_offline = os.environ.get("LITHIER_OFFLINE", "0") not in ("", "0")
+    if not is_offline:
+        try:
+            folder = Path(snapshot_download(repository, revision=revision, allow_patterns=[*patterns]))
+        except Exception as error:  # the client has no one class for what the network and the disk may do
+            cause = str(error).strip().partition("\n")[0].rstrip(".")
+            raise LithierError(
+                f"The encoder {repository} is no folder, and could not be downloaded from the Hugging Face "
+                f"Hub ({cause}). Check the name and the connection; a private model needs HF_TOKEN."
+            ) from error
+    if not folder:
+        raise LithierError(
+            f"The encoder {repository} is not on this machine, and LITHIER_OFFLINE forbids downloads. "
+            "Unset it for one run, or use a folder that holds the encoder."
+        )
+    # Where the Hub is out of reach, its client returns whatever another program has left in the cache.
+    if not file_names(repository, folder.name):
+        obstacle = "LITHIER_OFFLINE forbids downloads" if is_offline else "the Hub cannot be reached"
+        raise LithierError(
+            f"The Hugging Face cache may hold only part of the encoder {repository}, without settings such "
+            f"as its pooling, and {obstacle}. Run once with the Hub, or use a folder that holds the encoder."
+        )
+    return folder
+
+
+def cached(repository: str, revision: str | None, patterns: Sequence[str]) -> Path | None:
+    """The revision's folder in the cache, unless it is absent or is known to lack a file that matches."""
+    from huggingface_hub import snapshot_download
+    from huggingface_hub.errors import HFValidationError, LocalEntryNotFoundError
+
+    try:
+        return Path(
+            snapshot_download(
+                repository, revision=revision, allow_patterns=[*patterns], local_files_only=True
+            )
+        )
+    except HFValidationError as error:
+        raise LithierError(
+            f"The encoder {repository} is no folder, and no name on the Hugging Face Hub (owner/model)."
+        ) from error
+    except LocalEntryNotFoundError:
+        return None
+
+
+def file_names(repository: str, commit: str) -> list[str]:
+    """All files that the commit has on the Hub, by the list that a download leaves in the cache, if any."""
+    from huggingface_hub import get_cached_repo_tree
+    from huggingface_hub.errors import CachedRepoTreeNotFoundError
+
+    with suppress(CachedRepoTreeNotFoundError):
+        return [file.path for file in get_cached_repo_tree(repository, revision=commit)]
+    return []
+
+
+class EncoderSettings(NamedTuple):
+    """All that turns a text into tokens, and the tokens' vectors into one."""
+
+    tokeniser: str  # as JSON; it cuts a text at `longest`, and pads none
+    longest: int  # in tokens
+    lower_case: bool
+    prompt: str  # goes before every text
+    pooling: str
+    later_layers: list[str]  # after the pooling; only a graph that includes them can be run
+
+    @staticmethod
+    def read(folder: Path) -> "EncoderSettings":
+        """Where the files are silent, a text has up to 512 tokens, whose vectors are averaged."""
+        tokeniser, own = _json(folder / TOKENISER), _json(folder / "sentence_bert_config.json")
+        prompts = _json(folder / "config_sentence_transformers.json")
+        layers = [module["type"].rpartition(".")[2] for module in _json(folder / "modules.json")]
+        longest = own.get("max_seq_length") or _longest(folder, tokeniser)
+        cut = {"max_length": longest, "strategy": "LongestFirst", "direction": "Right", "stride": 0}
+        return EncoderSettings(
+            json.dumps(tokeniser | {"truncation": cut, "padding": None}),
+            longest,
+            bool(own.get("do_lower_case")),
+            prompts.get("prompts", {}).get(prompts.get("default_prompt_name"), ""),
+            _pooling(folder),
+            [layer for layer in layers if layer not in ("Transformer", "Pooling", "Normalize")],
+        )
+
+
+def check_supported_settings(name: str, folder: Path) -> None:
+    """Refuse a new encoder whose vectors would not be those that its files describe.
+
+    A stored model's encoder is not asked, as the model was fitted to the vectors that it gets.
+    """
+    try:
+        general, pooling = _json(folder / "config_sentence_transformers.json"), _pooling_file(folder)
+        modules = _json(folder / "modules.json")
+        lacks_pooling = not pooling and any(module["type"].endswith(".Pooling") for module in modules)
+        has_prompt = general.get("prompts", {}).get(general.get("default_prompt_name"))
+        faults = {
+            "has no 1_Pooling/config.json, though its modules.json lists a pooling": lacks_pooling,
+            "sets truncate_dim, which lithier does not follow": general.get("truncate_dim"),
+            "has a default prompt and include_prompt: false, which lithier does not follow": (
+                has_prompt and not pooling.get("include_prompt", True)
+            ),
+        }
+    except (AttributeError, LookupError, TypeError, ValueError) as error:
+        raise LithierError(f"The encoder {name} has settings that cannot be read: {error}.") from error
+    for fault, is_there in faults.items():
+        if is_there:
+            raise LithierError(f"The encoder {name} {fault}. Use another, or mend a copy of its folder.")
+
+
+def _longest(folder: Path, tokeniser: dict[str, Any]) -> int:
+    """The least of the limits that the tokeniser and the network state."""
+    limits = (
+        (tokeniser.get("truncation") or {}).get("max_length"),
+        _json(folder / "tokenizer_config.json").get("model_max_length"),
+        _json(folder / "config.json").get("max_position_embeddings"),
+    )
+    stated = [int(limit) for limit in limits if limit and 0 < limit < 1e9]  # 1e30 stands for no limit
+    return min(stated, default=_LONGEST_IF_UNSTATED)
+
+
+def _pooling(folder: Path) -> str:
+    """Newer files name the mode, and older ones have a flag for each."""
+    stated = _pooling_file(folder)
+    flags = [key.removeprefix("pooling_mode_") for key in stated if "pooling_mode_" in key and stated[key]]
+    named = stated.get("pooling_mode") or [_OLDER_NAMES.get(flag, flag) for flag in flags] or "mean"
+    modes = [named] if isinstance(named, str) else named
+    if len(modes) > 1 or modes[0] not in POOLINGS:
+        raise LithierError(f"it pools by {quoted_list(modes)}, and lithier by one of {quoted_list(POOLINGS)}")
+    return modes[0]
+
+
+def _pooling_file(folder: Path) -> Any:
+    return _json(min(folder.glob("*_Pooling/config.json"), default=folder / "1_Pooling/config.json"))
+
+
+def _json(path: Path) -> Any:
+    return json.loads(path.read_bytes()) if path.is_file() else {}

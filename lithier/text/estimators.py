@@ -1,0 +1,160 @@
+"""The text features as scikit-learn transformers."""
+
+from collections.abc import Iterable
+from typing import Any, Self
+
+import numpy as np
+from scipy import sparse
+from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
+from sklearn.preprocessing import normalize
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from lithier.text.features import FeatureSettings, fit_features
+from lithier.text.inputs import Inputs
+from lithier.text.weighting import TermWeights, Weighting, check_scheme
+
+
+class TextVectorizer(TransformerMixin, BaseEstimator):
+    """Weigh the word and character n-grams of texts in any script.
+
+    Words and characters are two blocks of columns. Each is weighted and scaled to unit length by itself,
+    and then the whole row is.
+
+    Parameters
+    ----------
+    words, characters : the shortest and longest n-gram, or None for none. Character n-grams stay within
+        a word and the space on each side of it.
+    scheme, sublinear_tf : the weighting, as in `LeastInformationTransformer`.
+    max_terms : the most n-grams in a block; those in most documents are kept.
+    n_jobs : threads; -1 uses all cores.
+
+    >>> vectorizer = TextVectorizer(characters=None).fit(["Tree feller", "Tree surgeon"])
+    >>> vectorizer.get_feature_names_out().tolist()
+    ['tree', 'tree feller', 'feller', 'tree surgeon', 'surgeon']
+    """
+
+    def __init__(
+        self,
+        words: tuple[int, int] | None = (1, 2),
+        characters: tuple[int, int] | None = (3, 5),
+        scheme: str = "lib_lif",
+        max_terms: int = 500_000,
+        n_jobs: int | None = -1,
+        sublinear_tf: bool = False,
+    ) -> None:
+        self.words = words
+        self.characters = characters
+        self.scheme = scheme
+        self.max_terms = max_terms
+        self.n_jobs = n_jobs
+        self.sublinear_tf = sublinear_tf
+
+    def fit(self, X: Iterable[str], y: Any = None) -> Self:
+        """Learn the n-grams of the texts, and their weights."""
+        self.fit_transform(X)
+        return self
+
+    def fit_transform(self, X: Iterable[str], y: Any = None) -> sparse.csr_matrix:
+        """Learn from the texts, and return their features."""
+        check_scheme(self.scheme)
+        counted = FeatureSettings(self.words, self.characters, self.max_terms).count(
+            Inputs.of_texts(X), self.n_jobs
+        )
+        self.space_, matrix = fit_features(counted, Weighting(self.scheme, self.sublinear_tf), self.n_jobs)
+        return matrix
+
+    def transform(self, X: Iterable[str]) -> sparse.csr_matrix:
+        """Return a row of unit length for each text. One with no known n-gram gets an empty row."""
+        check_is_fitted(self)
+        return self.space_.transform(Inputs.of_texts(X), self.n_jobs)
+
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        """An n-gram of characters is in brackets, in which a space marks a word's edge."""
+        check_is_fitted(self)
+        return np.array(list(map(self.space_.term, range(self.space_.n_features))), dtype=object)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.string = True
+        tags.input_tags.two_d_array = False
+        return tags
+
+
+class LeastInformationTransformer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
+    """Turn term counts into weights (Du et al. 2018, eq. 7-9).
+
+    With N training documents of total length L, a term that is in n_t of them F_t times in all, and tf
+    times in a document of length L_d, weighs:
+
+    - ``"tfidf"``: tf ln(N / n_t)
+    - ``"lib"``: 1 - g(n_t / N)
+    - ``"lif"``: g(tf / L_d) - g(F_t / L), which can be negative
+    - ``"lib_lif"``: lib * lif
+
+    The paper gives an absent term -g(.). Here it weighs 0, which keeps the matrix sparse;
+    `absent_weights` has the printed values. A term that no training document holds weighs 0 too.
+
+    Parameters
+    ----------
+    scheme : one of the four names above.
+    norm : ``"l2"``, ``"l1"`` or None; how each row is scaled.
+    sublinear_tf : for ``"tfidf"``, use 1 + ln tf in place of tf.
+    shifted : for ``"lib_lif"``, use (lib + 1)(lif + 1), the form known from retrieval.
+
+    >>> LeastInformationTransformer("lib", norm=None).fit_transform([[2, 1], [0, 3]]).toarray().round(3)
+    array([[0.153, 0.   ],
+           [0.   , 0.   ]])
+    """
+
+    def __init__(
+        self,
+        scheme: str = "lib_lif",
+        norm: str | None = "l2",
+        sublinear_tf: bool = False,
+        shifted: bool = False,
+    ) -> None:
+        self.scheme = scheme
+        self.norm = norm
+        self.sublinear_tf = sublinear_tf
+        self.shifted = shifted
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Learn in how many documents, and how often in all, each term occurs."""
+        check_scheme(self.scheme)
+        counts = self._counts(X, reset=True)
+        self.weights_ = TermWeights.of(counts, self.scheme, self.sublinear_tf, self.shifted)
+        return self
+
+    def transform(self, X: Any) -> sparse.csr_matrix:
+        """Return the weights of these counts, as a sparse matrix even if they were dense."""
+        check_is_fitted(self)
+        counts = self._counts(X, reset=False)
+        values = self.weights_.present(counts.indptr, counts.indices, counts.data)
+        arrays = values.astype(counts.dtype, copy=False), counts.indices.copy(), counts.indptr.copy()
+        weights = sparse.csr_matrix(arrays, counts.shape)
+        weights.eliminate_zeros()
+        return normalize(weights, self.norm, copy=False) if self.norm else weights
+
+    def absent_weights(self) -> np.ndarray:
+        """What equations 8 and 9 give each term in a document that lacks it."""
+        check_is_fitted(self)
+        return self.weights_.absent()
+
+    def _counts(self, X: Any, reset: bool) -> sparse.csr_matrix:
+        """X with one stored entry for each term that is present."""
+        floats = [np.float64, np.float32]
+        X = validate_data(self, X, reset=reset, accept_sparse="csr", dtype=floats, ensure_non_negative=True)
+        counts = X if isinstance(X, sparse.csr_matrix) else sparse.csr_matrix(X)
+        if not (counts.has_canonical_format and counts.data.all()):
+            counts = counts.copy()
+            counts.sum_duplicates()
+            counts.eliminate_zeros()
+        return counts
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        tags.input_tags.positive_only = True
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        return tags
