@@ -16,6 +16,9 @@ variants:
   printed_sets:
     selection: {name: printed, method: &four [zhou, hwang, mohammadi, mhcc]}
 
+report:
+  names: {selection: method, n_classes: classes}  # as the paper heads them
+
 tables:
   yacob2012_table2:
     title: "Table II: the data sets"

@@ -82,7 +82,7 @@ def score_predictions(
     """
     counts = ClassCounts.of(truth, predicted)
     present = np.flatnonzero(counts.true + counts.predicted)
-    precision, recall, f1 = (scores[present] for scores in counts.by_class())
+    precision, recall, f1 = counts.by_class()
     right = None if ranked is None else hits(truth, ranked[:, :5])
     return ScoreReport(
         accuracy=float(np.mean((truth != predicted).getnnz(axis=1) == 0)),
@@ -95,9 +95,9 @@ def score_predictions(
         },
         by_class=ScoresByClass(
             names=[classes[code] for code in present.tolist()],
-            precision=precision.tolist(),
-            recall=recall.tolist(),
-            f1=f1.tolist(),
+            precision=precision[present].tolist(),
+            recall=recall[present].tolist(),
+            f1=f1[present].tolist(),
             support=counts.true[present].astype(int).tolist(),
         ),
     )
