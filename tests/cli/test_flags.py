@@ -180,6 +180,12 @@ def test_id_names_the_column_that_is_carried(output, model, write):
     assert output("predict", model, path, "--id", "reference").startswith("reference,label,score,flag\nA-7,")
 
 
+def test_keep_empty_gives_a_row_for_each_empty_one(output, model, write):
+    arguments = ["predict", model, write("new.csv", "id,text\n1,oak\n,\n2,tax\n"), "--format", "jsonl"]
+    for flags, expected in ([], [None, None]), (["--keep-empty"], [None, "empty", None]):
+        assert [json.loads(line)["flag"] for line in output(*arguments, *flags).splitlines()] == expected
+
+
 def test_columns_under_other_names_are_given_again(output, write, tmp_path):
     rows = [[word, channel, f"{word} {channel}"] for word in ("oak", "tax") for channel in ("web", "post")]
     train = write("train.csv", as_csv([["text", "channel", "label"], *rows * 3]))
