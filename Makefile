@@ -2,6 +2,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
+# Tests run in a process for each core, so BLAS gets one thread in each.
+PARALLEL := --numprocesses logical --maxprocesses 4 --dist worksteal
 PAPERS := rcv1_delta rcv1_libsvm rcv1_weighting rcv1_selection rcv1_timing mhcc mhcc_extended
 STUDIES := travel selectors rcv1_multilabel
 MEASUREMENTS := calibrate precision reading scale validate
@@ -15,12 +17,12 @@ demo: install
 install: .venv/.installed
 
 test: .venv/.dev
-	$(BIN)/python -m pytest
+	OMP_NUM_THREADS=1 $(BIN)/python -m pytest $(PARALLEL)
 
 # The tests, with each dependency at the lower bound that pyproject.toml gives it.
 # The JSON Schema in configs/ is spelt as the pinned pydantic spells it, so it is not compared.
 test-lowest: .venv/lowest/.installed
-	.venv/lowest/bin/python -m pytest -k "not test_generated_files"
+	OMP_NUM_THREADS=1 .venv/lowest/bin/python -m pytest $(PARALLEL) -k "not test_generated_files"
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

@@ -17,6 +17,11 @@ settings.load_profile("seeded")
 CORPORA = os.environ.get("LITHIER_DATA") and Path(os.environ["LITHIER_DATA"]).resolve()
 
 
+def pytest_make_parametrize_id(val, argname):
+    """Compressed bytes hold the time, and pytest-xdist needs the same ids in each process."""
+    return argname if isinstance(val, bytes) else None
+
+
 @pytest.fixture(autouse=True)
 def isolated(tmp_path, monkeypatch):
     """No test downloads, or touches the user's own folders."""

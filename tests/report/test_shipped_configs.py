@@ -34,7 +34,7 @@ def sets(*overrides):
 
 @pytest.mark.parametrize("name", sorted({*CONFIGS, *SUBSETS}))
 def test_each_runs_and_its_tables_have_the_printed_columns_and_labels(lithier, tiny_rcv1, tmp_path, name):
-    result = lithier("run", name, "--out", tmp_path / "out", *sets(*SUBSETS[name], ONE_FORMAT))
+    result = lithier("run", name, "--out", tmp_path / "out", "-j", 1, *sets(*SUBSETS[name], ONE_FORMAT))
     assert result.exit_code == 0 and "is left out:" not in result.stderr, result.output
     assert "not run" not in (tmp_path / "out/report.md").read_text("utf-8")
     check_declared_tables(yaml.safe_load(CONFIGS[name].read_text("utf-8")), tmp_path / "out")
@@ -181,7 +181,9 @@ def check_table_v(table):
 
 
 def test_other_data_never_stands_beside_the_papers_numbers(lithier, tmp_path):
-    changes = sets("dataset={name: newsgroups, classes: 3, per_class: 10, as: rcv1_10}", "repeats=2")
+    changes = sets(
+        "dataset={name: newsgroups, classes: 3, per_class: 10, as: rcv1_10}", "repeats=2", ONE_FORMAT
+    )
     assert lithier("run", "rcv1_delta", "--out", tmp_path, "-j", 1, *changes).exit_code == 0
     assert not list(tmp_path.glob("tables/du2018*")) and "published" not in pd.read_csv(
         tmp_path / "tables/table2.csv"
@@ -189,14 +191,17 @@ def test_other_data_never_stands_beside_the_papers_numbers(lithier, tmp_path):
     assert pd.read_csv(tmp_path / "tables/verdicts.csv")["published"].isna().all()
 
 
-def test_without_rcv1_the_rest_is_finished_and_indexed(lithier, tmp_path):
-    result = lithier("run", "rcv1_delta", "mhcc", "--out", tmp_path, "-j", 1, *sets("repeats=1"))
+def test_without_rcv1_the_rest_is_finished_and_indexed(lithier, write, tmp_path, monkeypatch):
+    config = yaml.safe_load(CONFIGS["mhcc"].read_text("utf-8"))
+    quick = config | {"classifier": {"name": "network", "epochs": 1}, "figures": {}}
+    monkeypatch.chdir(write("configs/mhcc.yaml", yaml.safe_dump(quick)).parent)
+    result = lithier("run", "rcv1_delta", "mhcc.yaml", "--out", tmp_path, "-j", 1, *sets("repeats=1"))
     assert result.exit_code == 1 and "rcv1_delta did not run" in result.stderr
     index = (tmp_path / "README.md").read_text("utf-8")
     assert (
         "could not run" in index
         and "mhcc/tables/yacob2012_table5.csv" in index
-        and "lithier run mhcc" in index
+        and "lithier run mhcc.yaml" in index
     )
 
 
