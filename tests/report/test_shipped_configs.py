@@ -65,12 +65,14 @@ def test_each_runs_and_its_tables_have_the_printed_columns_and_labels(lithier, t
 
 def check_declared_tables(config, out):
     """Each table is written in every format, with the rows and values that follow from runs.csv."""
-    runs = pd.read_csv(out / "runs.csv").assign(method=lambda frame: frame["selection"])
+    runs = pd.read_csv(out / "runs.csv")
     repeats = json.loads((out / "manifest.json").read_text("utf-8"))["config"]["repeats"]
     report, latex = ((out / file).read_text("utf-8") for file in ("report.md", "tables.tex"))
     assert config["tables"]
     for name, spec in config["tables"].items():
         table = pd.read_csv(out / f"tables/{name}.csv")
+        if name.startswith("yacob2012"):  # these have the paper's names
+            table = table.rename(columns={"method": "selection"}).replace("classes", "n_classes")
         assert (out / f"tables/{name}.md").read_text("utf-8").split("\n\n")[-1].strip() in report, name
         assert f"tables/{name}.csv" in report and f"{{tab:{name}}}" in latex, name
         assert (out / f"tables/{name}.tex").read_text("utf-8").strip() in latex, name
@@ -142,9 +144,9 @@ def check_change(table, spec, cells):
 
 
 def check_features(table, spec, cells):
-    table, cells = (frame.set_index(["dataset", "method"]) for frame in (table, cells))
+    table, cells = (frame.set_index(["dataset", "selection"]) for frame in (table, cells))
     assert table["n_features"].to_dict() == cells["n_features"].to_dict()
-    ours, kept = (frame["features"].drop("none", level=1, errors="ignore") for frame in (table, cells))
+    ours, kept = (sets.drop("none", level=1, errors="ignore") for sets in (table["features"], cells["kept"]))
     assert ours.fillna("").to_dict() == kept.fillna("").to_dict()
 
 
