@@ -26,15 +26,15 @@ COMMANDS = (
     *("run", "compare", "export", "init", "list", "fetch"),
     *("train", "predict", "evaluate", "inspect", "select"),
 )
-_SECONDS_BETWEEN_TRIES = 0.02
+_SECONDS_BETWEEN_INTERRUPTS = 0.02
 
 
 class _Commands(click.Group):
-    """Imports only the command that is called, and turns a user's mistake into one message."""
+    """A command group that imports commands lazily, and reports a user's mistake as one message."""
 
     def main(self, *arguments: Any, **options: Any) -> Any:
         if isinstance(sys.stdout, io.TextIOWrapper):
-            # A pipe on Windows has a code page that lacks most letters. Those are spelt out, as on stderr.
+            # A pipe on Windows has a code page that lacks most letters. Escape those, as stderr does.
             sys.stdout.reconfigure(errors="backslashreplace")
         return super().main(*arguments, **options)
 
@@ -75,14 +75,14 @@ def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
 @click.version_option(__version__, prog_name="lithier")
 def main() -> None:
     """Run classification experiments, sort texts into many classes, and select features."""
-    atexit.register(gc.freeze)  # or the last collection spends half a second on the libraries' objects
+    atexit.register(gc.freeze)  # otherwise garbage collection takes half a second at exit
 
 
 @contextmanager
 def stopping_on_signals() -> Iterator[None]:
-    """Turn either signal into a KeyboardInterrupt, and raise it again for as long as the work goes on.
+    """Turn SIGINT and SIGTERM into a KeyboardInterrupt, and raise it repeatedly until the block exits.
 
-    One is not enough: Python drops an exception that arises in a finaliser or a callback from C, and some
+    Once is not enough: Python drops an exception raised in a finaliser or a callback from C, and some
     libraries turn it into an ImportError, or swallow it, while they are imported.
     """
     received: list[int] = []
@@ -90,21 +90,23 @@ def stopping_on_signals() -> Iterator[None]:
     def stop(number: int, _frame: Any) -> None:
         if not received:
             received.append(number)
-            _thread.start_new_thread(insist, ())  # `threading` takes locks, which a handler must not
+            _thread.start_new_thread(
+                repeat_interrupt, ()
+            )  # `threading` takes locks, which a handler must not
         if number == signal.SIGINT or not _is_stopping():
             raise KeyboardInterrupt
 
-    def insist() -> None:
-        time.sleep(_SECONDS_BETWEEN_TRIES)
+    def repeat_interrupt() -> None:
+        time.sleep(_SECONDS_BETWEEN_INTERRUPTS)
         while signal.getsignal(signal.SIGTERM) is stop:
             _thread.interrupt_main(signal.SIGTERM)
-            time.sleep(_SECONDS_BETWEEN_TRIES)
+            time.sleep(_SECONDS_BETWEEN_INTERRUPTS)
 
-    before = {number: signal.signal(number, stop) for number in _signals_to_handle()}
+    old_handlers = {number: signal.signal(number, stop) for number in _signals_to_handle()}
     try:
         yield
     finally:
-        for number, handler in before.items():
+        for number, handler in old_handlers.items():
             signal.signal(number, handler)
         if received:
             raise KeyboardInterrupt
@@ -119,7 +121,7 @@ def _signals_to_handle() -> list[signal.Signals]:
 
 
 def _is_stopping() -> bool:
-    """Whether the code that is running is tidying up after an interrupt, which must not be cut short."""
+    """Return whether the running code is cleaning up after an interrupt, and so must not be interrupted."""
     error = sys.exception()
     while error is not None and not isinstance(error, KeyboardInterrupt | GeneratorExit):
         error = error.__context__

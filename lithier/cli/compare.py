@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     type=click.Choice(["accuracy", "macro_f1"]),
     default="accuracy",
     show_default=True,
-    help="What is compared.",
+    help="The score to compare.",
 )
 @options.label_separator
 @options.as_json
@@ -31,33 +31,33 @@ def command(
 ) -> None:
     """Test whether the predictions in A are better than those in B.
 
-    Both are tables with the columns id, truth and label, and repeat if documents were tested more than once:
-    from `lithier export`, or from any other tool.
+    Both are tables with the columns id, truth and label, plus repeat if documents were tested more than once.
+    They can come from `lithier export` or from any other tool.
     """
     from lithier.study.compare import compare
 
-    found = compare(source(a), source(b), metric, label_separator)
+    result = compare(source(a), source(b), metric, label_separator)
     if as_json:
-        options.print_json(found._asdict())
+        options.print_json(result._asdict())
     else:
-        click.echo(_readable(found, a, b))
+        click.echo(_format_comparison(result, a, b))
 
 
-def _readable(found: "Comparison", a: Path, b: Path) -> str:
+def _format_comparison(result: "Comparison", a: Path, b: Path) -> str:
     scores = escape.terminal_table(
-        ["", "file", found.metric], [("A", str(a), found.a), ("B", str(b), found.b)]
+        ["", "file", result.metric], [("A", str(a), result.a), ("B", str(b), result.b)]
     )
-    interval = "no interval" if isnan(found.low) else f"95% interval {found.low:+.4f} to {found.high:+.4f}"
-    p = "p < 0.0001" if found.p < 0.0001 else f"p = {found.p:.4f}"
-    basis = f"By the bootstrap over {found.documents:,} documents"
-    if found.repeats > 1:
-        basis += f" and {found.repeats:,} repeats."
+    interval = "no interval" if isnan(result.low) else f"95% interval {result.low:+.4f} to {result.high:+.4f}"
+    p = "p < 0.0001" if result.p < 0.0001 else f"p = {result.p:.4f}"
+    basis = f"By the bootstrap over {result.documents:,} documents"
+    if result.repeats > 1:
+        basis += f" and {result.repeats:,} repeats."
     else:
         basis += ". With one repeat, this holds for the two models as they were trained."
-    return f"{scores}\n\nA - B = {found.effect:+.4f} ({interval}, {p}). {_verdict(found)}\n{basis}"
+    return f"{scores}\n\nA - B = {result.effect:+.4f} ({interval}, {p}). {_verdict(result)}\n{basis}"
 
 
-def _verdict(found: "Comparison") -> str:
-    if found.low > 0:
+def _verdict(result: "Comparison") -> str:
+    if result.low > 0:
         return "A is better."
-    return "B is better." if found.high < 0 else "Neither is shown to be better."
+    return "B is better." if result.high < 0 else "Neither is shown to be better."

@@ -44,17 +44,17 @@ def command(
     from lithier.text.inputs import Inputs
 
     model = load_model(model_path)
-    named, classes = options.matching(model.layout, named), set(map(str, model.classes))
+    named, classes = options.check_columns(model.layout, named), set(map(str, model.classes))
     data = read_texts(source(file)._replace(part="test"), named, model.layout, classes)
     inputs = Inputs.of_columns(data.columns, len(data.layout.text))
     scores = evaluate(model, inputs, data.label_sets or list(zip(data.labels)), top_k, jobs or -1)
     if as_json:
         options.print_json(scores)
     else:
-        click.echo(_readable(scores))
+        click.echo(_format_scores(scores))
 
 
-def _readable(scores: Evaluation) -> str:
+def _format_scores(scores: Evaluation) -> str:
     names = {
         "n": "texts",
         "accuracy": "exact sets" if "micro_f1" in scores else "accuracy",
@@ -70,7 +70,7 @@ def _readable(scores: Evaluation) -> str:
     ]
     names |= {key: key.replace("_", " ") for key in [*shown, *(f"precision_at_{k}" for k in (1, 3, 5))]}
     totals = [(name, scores.get(key)) for key, name in names.items() if key in scores]
-    classes = sorted(scores["per_class"], key=lambda each: -each["support"])
+    classes = sorted(scores["per_class"], key=lambda row: -row["support"])
     more = f", the {_MAX_CLASSES_SHOWN} largest (--json has all)" if len(classes) > _MAX_CLASSES_SHOWN else ""
     sections: dict[str, Sequence[Mapping[str, object]] | None] = {
         "Accuracy at each level of the code tree (1 is the top)": scores.get("accuracy_by_level"),

@@ -16,15 +16,15 @@ from lithier.errors import LithierError
     "conditions",
     metavar="KEY=VALUE",
     multiple=True,
-    help="Only these cells, as in classifier=svm.",
+    help="Export only the matching cells, as in classifier=svm; may be repeated.",
 )
 @click.option("--confusions", is_flag=True, help="Write the confusion matrices instead.")
 @click.option("--out", type=options.FILE, help="The CSV file to write.  [default: standard output]")
 def command(folder: Path, conditions: Sequence[str], confusions: bool, out: Path | None) -> None:
     """Write a run's predictions, or its confusion matrices, as CSV.
 
-    FOLDER is where `lithier run` wrote a config's report. Choose one method on one data set with --where, and
-    the file is one that `lithier compare` takes.
+    FOLDER is where `lithier run` wrote a config's report. To get a file for `lithier compare`, choose one
+    method and one data set with --where.
     """
     from lithier.files import atomic
     from lithier.study.export import PREDICTIONS_FILE, chosen_cells, confusion_lines, prediction_lines

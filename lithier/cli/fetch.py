@@ -10,10 +10,14 @@ from lithier.errors import LithierError, suggest
 @click.command("fetch")
 @click.argument("dataset")
 @click.option(
-    "--mirror", "mirrors", metavar="URL", multiple=True, help="Download from under this address alone."
+    "--mirror",
+    "mirrors",
+    metavar="URL",
+    multiple=True,
+    help="Download only from this base URL; may be repeated.",
 )
 def command(dataset: str, mirrors: Sequence[str]) -> None:
-    """Download what is missing of a data set into LITHIER_DATA, and check it."""
+    """Download a data set's missing files into LITHIER_DATA, and check them."""
     from lithier.datasets.catalogue import CATALOGUE, load_named, location
     from lithier.datasets.download import fetch_rcv1
 

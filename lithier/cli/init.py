@@ -30,9 +30,9 @@ def command(
     force: bool,
     source: options.SourceOf,
 ) -> None:
-    """Write a commented config for your corpus or table, which runs as it is.
+    """Write a commented, ready-to-run config for your corpus or table.
 
-    Without a FILE, it is an example on embedded data.
+    Without a FILE, write an example that uses embedded data.
     """
     from lithier.config.template import example, template
     from lithier.files import write_text

@@ -18,11 +18,16 @@ if TYPE_CHECKING:
 @click.command("inspect")
 @click.argument("model_path", metavar="MODEL", type=options.FILE)
 @click.option(
-    "--format", "output_format", type=click.Choice(["text", "json", "dot"]), default="text", show_default=True
+    "--format",
+    "output_format",
+    type=click.Choice(["text", "json", "dot"]),
+    default="text",
+    show_default=True,
+    help="The output format; dot is for Graphviz.",
 )
 @options.as_json
 @click.option(
-    "--terms", type=click.IntRange(0), default=5, show_default=True, help="Top terms to show for a branch."
+    "--terms", type=click.IntRange(0), default=5, show_default=True, help="Top terms to show per branch."
 )
 def command(model_path: Path, output_format: str, as_json: bool, terms: int) -> None:
     """Show a model's hierarchy, with class names and top terms."""
@@ -33,16 +38,16 @@ def command(model_path: Path, output_format: str, as_json: bool, terms: int) -> 
     if as_json or output_format == "json":
         options.print_json(model)
     elif output_format == "dot":
-        click.echo("\n".join(_dot(model)).encode())
+        click.echo("\n".join(_dot_lines(model)).encode())
     else:
-        click.echo("\n".join(map(escape.terminal, _text(model))))
+        click.echo("\n".join(map(escape.terminal, _text_lines(model))))
 
 
-def _text(model: Description) -> Iterator[str]:
+def _text_lines(model: Description) -> Iterator[str]:
     nodes = model["hierarchy"]
     shared = {name for node in nodes for name in node["shared"]}
 
-    def below(node: Node, indent: str) -> Iterator[str]:
+    def subtree_lines(node: Node, indent: str) -> Iterator[str]:
         for branch in node["branches"]:
             terms = ", ".join(branch["terms"])
             if "class" in branch:
@@ -51,17 +56,17 @@ def _text(model: Description) -> Iterator[str]:
             else:
                 child = nodes[branch["node"]]
                 yield f"{indent}group {child['node']} ({len(child['classes'])} classes): {terms}"
-                yield from below(child, indent + "    ")
+                yield from subtree_lines(child, indent + "    ")
 
     legend = f" * marks the {len(shared):,} classes in several groups." if shared else ""
     yield (
         f"{len(model['classes']):,} classes, {model['nodes']:,} node(s), {model['features']:,} features, "
         f"{model['weights']:,} weights.{legend}"
     )
-    yield from below(nodes[0], "")
+    yield from subtree_lines(nodes[0], "")
 
 
-def _dot(model: Description) -> Iterator[str]:
+def _dot_lines(model: Description) -> Iterator[str]:
     numbers = {name: number for number, name in enumerate(model["classes"])}
     yield from ["digraph hierarchy {", "  rankdir=LR;"]
     for name, number in numbers.items():

@@ -24,6 +24,6 @@ def command(schema: bool) -> None:
             name: entry.description if is_present(name) else f"{entry.description} [absent]"
             for name, entry in CATALOGUE.items()
         },
-        **{axis: {name: each.description() for name, each in on_axis(axis).items()} for axis in AXES[1:]},
+        **{axis: {name: method.description() for name, method in on_axis(axis).items()} for axis in AXES[1:]},
     }
     click.echo("\n\n".join(tabulate(rows.items(), [heading, ""]) for heading, rows in sections.items()))

@@ -14,30 +14,31 @@ from lithier.formats.table import Layout
 
 if TYPE_CHECKING:
     from lithier.formats.source import Source
-SourceOf = Callable[..., "Source"]  # takes a path, and further fields of `Source` by name
+SourceOf = Callable[..., "Source"]  # takes a path, and other fields of `Source` as keywords
 INPUT = click.Path(exists=True, allow_dash=True, path_type=Path)
 FILE = click.Path(dir_okay=False, path_type=Path)
-jobs = click.option("--jobs", "-j", type=click.IntRange(1), help="Threads.  [default: all cores]")
+jobs = click.option(
+    "--jobs", "-j", type=click.IntRange(1), help="The number of threads.  [default: all cores]"
+)
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 text = click.option(
     "--text",
     metavar="COL",
     multiple=True,
-    help="The column of texts; give it again for each further one.  [default: the obvious one]",
+    help="The column of texts; repeat it for several columns.  [default: detected]",
 )
 category = click.option(
-    "--category", metavar="COL", multiple=True, help="A column of short codes to read too; may be repeated."
+    "--category", metavar="COL", multiple=True, help="A categorical column to use too; may be repeated."
 )
 _label = click.option(
     "--label",
     metavar="COL",
     multiple=True,
     callback=lambda context, option, names: names if len(names) > 1 else next(iter(names), None),
-    help="The column of labels; or, given several times, a column of 0 and 1 for each label.  "
-    "[default: the obvious one]",
+    help="The column of labels; or, if repeated, one 0/1 column per label.  [default: detected]",
 )
 label_separator = click.option(
-    "--label-separator", metavar="SEP", help="What stands between labels, where a text may have several."
+    "--label-separator", metavar="SEP", help="The separator between labels, if a text can have several."
 )
 categorical = click.option(
     "--categorical",
@@ -45,12 +46,12 @@ categorical = click.option(
     callback=lambda context, option, text: (
         text if text == "all" else list(filter(None, (text or "").split(",")))
     ),
-    help="Columns, with commas between, whose numbers are categories.",
+    help="Comma-separated columns whose numbers are categories, or all.",
 )
 
 
 def reading(command: Callable) -> Callable:
-    """Add the options on how to read a file. The command gets `source`, which applies them to a path."""
+    """Add the options for reading a file. The command gets `source`, which applies them to a path."""
 
     @wraps(command)
     def with_source(
@@ -69,7 +70,7 @@ def reading(command: Callable) -> Callable:
             default=None,
             help="Whether the first row names the columns.  [default: unless it looks like data]",
         ),
-        click.option("--input-format", type=formats, help="The file's format.  [default: by its name]"),
+        click.option("--input-format", type=formats, help="The file's format.  [default: from its name]"),
         click.option("--sheet", help="The sheet of a workbook.  [default: the first with a table]"),
         click.option("--encoding", help="The text encoding.  [default: detected]"),
     ):
@@ -77,17 +78,8 @@ def reading(command: Callable) -> Callable:
     return decorated
 
 
-def check_output(output: Path | None, *inputs: Path) -> None:
-    """Before the work starts, refuse an output file that is also an input or that cannot be written."""
-    if output is None or str(output) == "-":
-        return
-    check_not_an_input(output, inputs)
-    if output.is_file() or not output.exists():  # a pipe or a device is written in place
-        check_writable(output.resolve().parent)
-
-
 def columns(command: Callable) -> Callable:
-    """Add all four options. The command gets their values as one `Layout`, called `named`."""
+    """Add --text, --category, --label and --label-separator. The command gets them as a `Layout`, `named`."""
 
     @wraps(command)
     def with_layout(**values: Any) -> None:
@@ -96,18 +88,27 @@ def columns(command: Callable) -> Callable:
     return text(category(_label(label_separator(with_layout))))
 
 
-def matching(trained_on: Layout, named: Layout) -> Layout:
-    """The named columns, provided that they stand one for one in the places of a model's own."""
-    for flag, own, given in (
+def check_columns(trained_on: Layout, named: Layout) -> Layout:
+    """Return the named columns, after checking that there are as many as the model was trained on."""
+    for flag, expected, given in (
         ("--text", trained_on.text, named.text),
         ("--category", trained_on.category, named.category),
     ):
-        if given and len(given) != len(own):
-            has = f"{len(own)} such column(s): {quoted_list(own)}" if own else "no such column"
+        if given and len(given) != len(expected):
+            has = f"{len(expected)} such column(s): {quoted_list(expected)}" if expected else "no such column"
             raise LithierError(f"{flag} is given {len(given)} time(s), and the model reads {has}.")
     return named
 
 
+def check_output(output: Path | None, *inputs: Path) -> None:
+    """Raise an error, before any work starts, if the output file is also an input or cannot be written."""
+    if output is None or str(output) == "-":
+        return
+    check_not_an_input(output, inputs)
+    if output.is_file() or not output.exists():  # a pipe or a device is written in place
+        check_writable(output.resolve().parent)
+
+
 def print_json(value: Any) -> None:
-    """Print JSON, which is UTF-8 whatever the terminal's encoding."""
+    """Print JSON as UTF-8, whatever the terminal's encoding."""
     click.echo(escape.json_text(value, indent=1).encode())

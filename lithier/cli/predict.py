@@ -23,24 +23,24 @@ _FORMATS = {"": "csv", ".csv": "csv", ".txt": "csv", ".tsv": "tsv", ".jsonl": "j
 @options.text
 @options.category
 @click.option(
-    "--id", "id_name", metavar="COL", help="The id column to carry through.  [default: the obvious one]"
+    "--id", "id_name", metavar="COL", help="The id column to copy to the output.  [default: detected]"
 )
-@click.option("--keep", metavar="COL", multiple=True, help="Carry this column through too.")
-@click.option("--keep-empty", is_flag=True, help="Give a row out for each empty row of a table, too.")
+@click.option("--keep", metavar="COL", multiple=True, help="Copy this column to the output too.")
+@click.option("--keep-empty", is_flag=True, help="Also write an output row for each empty row of a table.")
 @click.option("--top-k", type=click.IntRange(1), default=1, metavar="N", help="Give the N best labels.")
 @click.option(
     "--precision",
     type=click.FloatRange(0, 1, min_open=True),
     metavar="P",
-    help="Accept as many rows as keep this precision, and flag the rest. Needs a model trained with --cv.",
+    help="Accept as many rows as possible at this precision, and flag the rest. Needs `train --cv`.",
 )
-@click.option("--threshold", type=click.FloatRange(0, 1), default=0.0, help="Give no label under this score.")
+@click.option("--threshold", type=click.FloatRange(0, 1), default=0.0, help="Give no label below this score.")
 @click.option("--explain", is_flag=True, help="Show the terms that drove each prediction.")
 @click.option(
     "--format",
     "output_format",
     type=click.Choice(["csv", "tsv", "jsonl"]),
-    help="[default: csv, or by --out]",
+    help="The output format.  [default: from the name of --out, or csv]",
 )
 @click.option("--out", type=options.FILE, help="Write here instead of to standard output.")
 @options.jobs
@@ -62,12 +62,12 @@ def command(
     jobs: int | None,
     source: options.SourceOf,
 ) -> None:
-    """Label texts: one row out for each row in, in order.
+    """Label texts, writing one output row per input row, in order.
 
-    FILE is anything that `train` reads, or plain lines. Without it, or as -, it is standard input, where each
-    line is answered as it arrives.
+    FILE is anything that `train` reads, or plain lines. If it is omitted or -, standard input is read, and
+    each line is labelled as it arrives.
     """
-    gc.disable()  # collecting among the libraries' new objects would take a tenth of the start-up
+    gc.disable()  # garbage collection during the imports would take a tenth of the start-up time
     click.get_current_context().call_on_close(gc.enable)
     from lithier.formats.corpus import id_column, input_columns
     from lithier.formats.reader import open_table
@@ -76,23 +76,23 @@ def command(
     from lithier.model.storage import load_model
 
     options.check_output(out, file, model_path)
-    output_format = output_format or _format_of(out)
+    output_format = output_format or _format_from_suffix(out)
     model = load_model(model_path)
-    named = options.matching(model.layout, Layout(text, category))
+    named = options.check_columns(model.layout, Layout(text, category))
     writer = PredictionWriter(model, output_format, top_k, precision, threshold, explain, jobs or -1)
     gc.freeze()
     gc.enable()
-    # A model of one column also takes plain lines, unless the first of them is a header that it knows.
+    # A one-column model also accepts plain lines, unless the first line is a known column name.
     headers = None if text or len(model.layout.inputs) > 1 else [*model.layout.text, *TEXT_NAMES]
     rows = source(file)._replace(part="test", keep_empty=keep_empty)
-    with open_table(rows, headers) as table, _output(out) as stream:
+    with open_table(rows, headers) as table, _open_output(out) as stream:
         texts, categories = input_columns(table, named, model.layout)
         carried = [table.find(id_name) if id_name else id_column(table), *map(table.find, keep)]
         writer.write(table, texts + categories, [column for column in carried if column is not None], stream)
     writer.warn_of_flags_and_drift()
 
 
-def _format_of(out: Path | None) -> str:
+def _format_from_suffix(out: Path | None) -> str:
     suffix = out.suffix.lower() if out else ""
     if suffix not in _FORMATS:
         raise LithierError(f"{out}: end the name with .csv, .tsv or .jsonl, or give --format.")
@@ -100,7 +100,7 @@ def _format_of(out: Path | None) -> str:
 
 
 @contextmanager
-def _output(path: Path | None) -> Iterator[IO[str]]:
+def _open_output(path: Path | None) -> Iterator[IO[str]]:
     from lithier.files import atomic
 
     if path is None or str(path) == "-":

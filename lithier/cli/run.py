@@ -22,10 +22,12 @@ STAGES = ("fetch", "vectorize", "build-hierarchy", "train", "evaluate", "t-test"
 @click.option(
     "--out",
     type=click.Path(file_okay=False, path_type=Path),
-    help="The folder to write to; with several configs, each gets one inside it.  [default: results/NAME]",
+    help="The output folder; with several configs, each gets a subfolder.  [default: results/NAME]",
 )
 @click.option("--jobs", "-j", type=click.IntRange(1), help="Worker processes.  [default: all cores]")
-@click.option("--set", "overrides", metavar="KEY=VALUE", multiple=True, help="Change a key, as in repeats=2.")
+@click.option(
+    "--set", "overrides", metavar="KEY=VALUE", multiple=True, help="Override a config key, as in repeats=2."
+)
 @click.option("--until", type=click.Choice(STAGES), default=STAGES[-1], help="Stop after this stage.")
 @click.option("--dry-run", is_flag=True, help="Check the config and show its grid; run nothing.")
 @click.option("--force", is_flag=True, help="Compute cached cells again.")
@@ -50,9 +52,9 @@ def command(
     plans = [make_plan(config, overrides) for config in configs]
     folders = results_folders(plans, out)
     if dry_run:
-        click.echo("\n\n".join(map(_grid_of, plans)))
+        click.echo("\n\n".join(map(_format_grid, plans)))
         return
-    study = run_study(plans, folders, RunOptions(jobs, scheduler, until, force), _bar)
+    study = run_study(plans, folders, RunOptions(jobs, scheduler, until, force), _progress_bar)
     for results in study.results if until == "fetch" else ():
         click.echo("\n".join(f"{name}: {data.description}" for name, data in results.data.items()))
     for path in study.written:
@@ -60,7 +62,7 @@ def command(
     study.raise_for_problems()
 
 
-def _grid_of(plan: Plan) -> str:
+def _format_grid(plan: Plan) -> str:
     from lithier.config.cells import AXES
 
     config = plan.config
@@ -73,7 +75,7 @@ def _grid_of(plan: Plan) -> str:
     return "\n".join([f"{plan.name}: {len(plan.cells)} cells", *listed])
 
 
-def _bar(name: str, finished: Iterator[Finished], n_cached: int, n_cells: int) -> Iterable[Finished]:
+def _progress_bar(name: str, finished: Iterator[Finished], n_cached: int, n_cells: int) -> Iterable[Finished]:
     from tqdm import tqdm
 
     click.echo(f"{name}: {n_cells} cells, {n_cached} cached", err=True)

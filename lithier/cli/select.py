@@ -15,21 +15,21 @@ if TYPE_CHECKING:
     from lithier.selection.check import CheckResult
     from lithier.selection.columns import ColumnSelector
 
-_PLOTS = (".png", ".svg", ".pdf")
+_PLOT_SUFFIXES = (".png", ".svg", ".pdf")
 _METHODS_OF_SETTING = {"tolerance": ["mhcc"], "fdr": ["auto", "conditional"], "smallest": ["conditional"]}
 
 
 @click.command("select")
 @click.argument("file", type=options.INPUT)
-@click.option("--target", metavar="COL", help="The class column.  [default: the obvious one, or the last]")
+@click.option("--target", metavar="COL", help="The class column.  [default: detected, or else the last]")
 @options.categorical
 @click.option(
     "--method",
     type=click.Choice(list(of_kind(Kind.COLUMN_SELECTOR))),
-    help="auto adds columns to conditional's until a forest loses nothing.  [default: auto]",
+    help="The selector; auto extends conditional's set until a forest loses nothing.  [default: auto]",
 )
 @click.option(
-    "--tolerance", type=float, help="For mhcc: a slope of at most this counts as level.  [default: 0]"
+    "--tolerance", type=float, help="For mhcc: the largest slope that counts as flat.  [default: 0]"
 )
 @click.option(
     "--fdr",
@@ -46,9 +46,11 @@ _METHODS_OF_SETTING = {"tolerance": ["mhcc"], "fdr": ["auto", "conditional"], "s
 @options.jobs
 @options.as_json
 @click.option(
-    "--plot", type=options.FILE, help="Draw the cut, the scores or the comparison, as .png, .svg or .pdf."
+    "--plot", type=options.FILE, help="Draw the cut-off, the scores or the comparison, as .png, .svg or .pdf."
 )
-@click.option("--out", type=options.FILE, help="Write the kept columns and the class, each cell as it was.")
+@click.option(
+    "--out", type=options.FILE, help="Write the kept columns and the class, with their values unchanged."
+)
 @options.reading
 def command(
     file: Path,
@@ -64,7 +66,7 @@ def command(
     source: options.SourceOf,
     **settings: Any,
 ) -> None:
-    """Rank a table's columns by what they tell of its class, choose how many to keep, and check the choice.
+    """Rank a table's columns by relevance to the class, choose how many to keep, and check the choice.
 
     FILE is CSV, TSV, JSON Lines, xlsx, ARFF, svmlight or Parquet, compressed or not.
     """
@@ -74,22 +76,22 @@ def command(
     settings = {name: value for name, value in settings.items() if value is not None}
     if compare and (method or settings or out or not check):
         raise LithierError(
-            "--compare checks every method at its defaults, so it goes with none of "
-            "--method, --tolerance, --fdr, --smallest, --out and --no-check."
+            "--compare checks every method at its defaults, so it cannot be combined with "
+            "--method, --tolerance, --fdr, --smallest, --out or --no-check."
         )
     method, n_jobs = method or "auto", jobs or -1
-    _refuse_settings_of_other_methods(method, settings)
-    _refuse_bad_outputs(file, plot, out)
+    _check_settings(method, settings)
+    _check_outputs(file, plot, out)
     data = read_features(source(file), target, categorical)
     if not out:
-        data.rows.clear()  # only --out needs the cells as they were spelt
+        data.rows.clear()  # only --out needs the original text of the cells
     if compare:
-        _compare(data, n_jobs, as_json, plot)
+        _compare_methods(data, n_jobs, as_json, plot)
         return
-    selector = _fit(method, settings, data, n_jobs)
-    checked = _check(selector, data, n_jobs) if check else None
+    selector = _fit_selector(method, settings, data, n_jobs)
+    checked = _cross_validate(selector, data, n_jobs) if check else None
     if out:
-        _write(out, selector, data)
+        _write_kept_columns(out, selector, data)
     if plot:
         from lithier.report import diagrams, figures  # Matplotlib is slow to import
 
@@ -102,24 +104,26 @@ def command(
         warn_of_loss(method, selector, checked)
 
 
-def _refuse_settings_of_other_methods(method: str, settings: dict[str, Any]) -> None:
+def _check_settings(method: str, settings: dict[str, Any]) -> None:
     for name in settings:
         if method not in (methods := _METHODS_OF_SETTING[name]):
-            raise LithierError(f"--{name} goes with --method {' or '.join(methods)} alone.")
+            raise LithierError(f"--{name} applies only to --method {' or '.join(methods)}.")
 
 
-def _refuse_bad_outputs(file: Path, plot: Path | None, out: Path | None) -> None:
+def _check_outputs(file: Path, plot: Path | None, out: Path | None) -> None:
     from lithier.formats.writer import output_format
 
     options.check_output(out, file)
     options.check_output(plot, file)
     if out:
         output_format(out)
-    if plot and plot.suffix.lower() not in _PLOTS:
-        raise LithierError(f"{plot}: end the name with one of {', '.join(_PLOTS)}.")
+    if plot and plot.suffix.lower() not in _PLOT_SUFFIXES:
+        raise LithierError(f"{plot}: end the name with one of {', '.join(_PLOT_SUFFIXES)}.")
 
 
-def _fit(method: str, settings: dict[str, Any], data: "FeatureTable", n_jobs: int) -> "ColumnSelector":
+def _fit_selector(
+    method: str, settings: dict[str, Any], data: "FeatureTable", n_jobs: int
+) -> "ColumnSelector":
     from lithier.selection.check import make_selector
 
     selector = make_selector(method, n_jobs, **settings).fit(data.frame, data.labels)
@@ -128,7 +132,7 @@ def _fit(method: str, settings: dict[str, Any], data: "FeatureTable", n_jobs: in
     return selector
 
 
-def _check(selector: "ColumnSelector", data: "FeatureTable", n_jobs: int) -> "CheckResult | None":
+def _cross_validate(selector: "ColumnSelector", data: "FeatureTable", n_jobs: int) -> "CheckResult | None":
     from lithier.selection.check import check_selection
     from lithier.selection.forest import MIN_ROWS
 
@@ -138,7 +142,7 @@ def _check(selector: "ColumnSelector", data: "FeatureTable", n_jobs: int) -> "Ch
     return check_selection(selector, data.frame, data.labels, n_jobs)
 
 
-def _write(out: Path, selector: "ColumnSelector", data: "FeatureTable") -> None:
+def _write_kept_columns(out: Path, selector: "ColumnSelector", data: "FeatureTable") -> None:
     from lithier.formats.writer import write_columns
 
     names = [*data.frame.columns[selector.support_], data.target]
@@ -146,7 +150,7 @@ def _write(out: Path, selector: "ColumnSelector", data: "FeatureTable") -> None:
     write_columns(out, data.table, data.rows, names, categorical)
 
 
-def _compare(data: "FeatureTable", n_jobs: int, as_json: bool, plot: Path | None) -> None:
+def _compare_methods(data: "FeatureTable", n_jobs: int, as_json: bool, plot: Path | None) -> None:
     from tqdm import tqdm
 
     from lithier.report.selection import comparison_as_json, comparison_as_text
@@ -154,9 +158,11 @@ def _compare(data: "FeatureTable", n_jobs: int, as_json: bool, plot: Path | None
 
     selectors = all_selectors(n_jobs)
     running = compare_selectors(selectors, data.frame, data.labels, n_jobs)
-    with warnings.catch_warnings(record=True) as said:
+    with warnings.catch_warnings(record=True) as caught:
         trials = list(tqdm(running, "methods", len(selectors), leave=False, disable=None))
-    for message in dict.fromkeys(str(each.message) for each in said):  # the methods share most of them
+    for message in dict.fromkeys(
+        str(warning.message) for warning in caught
+    ):  # the methods repeat most warnings
         warn(message)
     if plot:
         from lithier.report import diagrams, figures  # Matplotlib is slow to import

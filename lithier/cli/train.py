@@ -18,11 +18,13 @@ if TYPE_CHECKING:
     from lithier.model.cross_validation import Validation
 
 
-def _lengths(context: click.Context, option: click.Parameter, text: str | None) -> tuple[int, ...] | None:
+def _parse_lengths(
+    context: click.Context, option: click.Parameter, text: str | None
+) -> tuple[int, ...] | None:
     if text is None:
         return None
     try:
-        return tuple(int(each) for each in text.split(","))
+        return tuple(int(length) for length in text.split(","))
     except ValueError as error:
         raise click.BadParameter(f"{text!r} is not a list of whole numbers, such as 2,4.") from error
 
@@ -45,10 +47,13 @@ def _lengths(context: click.Context, option: click.Parameter, text: str | None) 
 @click.option(
     "--taxonomy",
     type=click.Path(exists=True, dir_okay=False, path_type=Path),
-    help="A tree of codes: a table of code, parent and, optionally, title.",
+    help="A code hierarchy: a table with the columns code, parent and, optionally, title.",
 )
 @click.option(
-    "--levels", metavar="N,N", callback=_lengths, help="A tree of codes by their prefixes' lengths."
+    "--levels",
+    metavar="N,N",
+    callback=_parse_lengths,
+    help="A code hierarchy given by prefix lengths, as in 2,4.",
 )
 @click.option(
     "--embeddings",
@@ -56,23 +61,25 @@ def _lengths(context: click.Context, option: click.Parameter, text: str | None) 
     help="Add a sentence encoder's vectors: slower, and more accurate on short texts. A folder, or a name "
     "on the Hugging Face Hub, such as Xenova/all-MiniLM-L6-v2 for English.",
 )
-@click.option("--embedding-weight", type=float, help="How much they count beside the words.  [default: 1.4]")
+@click.option(
+    "--embedding-weight", type=float, help="The embeddings' weight relative to the words.  [default: 1.4]"
+)
 @click.option(
     "--delta",
     type=float,
-    help="In (0, 1]; a smaller one puts more classes in several groups.  [default: 0.6]",
+    help="In (0, 1]; a smaller value puts more classes in several groups.  [default: 0.6]",
 )
 @click.option("--beam", type=int, help="How many groups a text may visit.  [default: 4]")
 @click.option("--cost", "C", type=float, help="The SVMs' C.  [default: 2]")
 @click.option("--prune", type=float, help="Drop weights of this size or less.  [default: 0.02]")
-@click.option("--features-per-class", type=int, help="Keep only this many features a class at each node.")
+@click.option("--features-per-class", type=int, help="Keep only this many features per class at each node.")
+@click.option("--no-characters", is_flag=True, help="Use only words: faster and smaller, but less accurate.")
 @click.option(
-    "--no-characters", is_flag=True, help="Use words alone: quicker and smaller, and less accurate."
+    "--max-memory", type=float, metavar="GB", help="Refuse a job that needs more.  [default: the free memory]"
 )
 @click.option(
-    "--max-memory", type=float, metavar="GB", help="Refuse a job that needs more.  [default: what is free]"
+    "--seed", "random_state", type=click.IntRange(0, 2**32 - 1), help="The random seed.  [default: 0]"
 )
-@click.option("--seed", "random_state", type=click.IntRange(0, 2**32 - 1), help="[default: 0]")
 @options.jobs
 @options.reading
 def command(
@@ -88,7 +95,7 @@ def command(
     """Train a text classifier.
 
     Each FILE is a table (CSV, TSV, JSON Lines, xlsx, Parquet or ARFF, compressed or not), a file in
-    fastText's format, or a folder with a folder of texts for each class.
+    fastText's format, or a folder with one subfolder of texts per class.
     """
     from lithier.formats.corpus import check_training_texts, join_corpora, read_corpora
     from lithier.hierarchy.labels import Labels
@@ -104,9 +111,7 @@ def command(
         given["characters"] = None
     _check_outputs(path, suspects, [*files, *filter(None, [given.get("taxonomy")])], "cv" in given)
     if given.get("embeddings"):
-        load_encoder(
-            identify(given["embeddings"])
-        )  # so that any fault with it shows before the files are read
+        load_encoder(identify(given["embeddings"]))  # fail early, before the files are read
     elif "embedding_weight" in given:
         raise LithierError(
             "--embedding-weight is the weight of an encoder's vectors. Add --embeddings MODEL."
@@ -119,13 +124,14 @@ def command(
     settings = TrainingSettings(category=data.layout.category or None, n_jobs=jobs or -1, **given)
     model, validation = train_model(inputs, labels, data.layout, settings)
     save_model(path, model)
-    echo = partial(click.echo, err=str(suspects) == "-")  # standard output then holds the table alone
+    echo = partial(click.echo, err=str(suspects) == "-")  # keep standard output for the table
     echo(
-        f"Trained on {len(inputs):,} texts ({quoted_list(data.layout.inputs)}) in {len(model.classes):,} classes "
+        f"Trained on {len(inputs):,} texts ({quoted_list(data.layout.inputs)}) "
+        f"in {len(model.classes):,} classes "
         f"({quoted_list(data.layout.label_columns)}), and wrote {path} ({path.stat().st_size / 1e6:.1f} MB)."
     )
     if validation:
-        echo(_readable(validation, several_labels=bool(data.label_sets)))
+        echo(_format_validation(validation, several_labels=bool(data.label_sets)))
     if validation and suspects:
         origins = [str(file) for file, part in zip(files, parts, strict=True) for _ in part.rows]
         write_suspects(suspects, validation.suspects, data, origins if len(files) > 1 else None)
@@ -139,7 +145,7 @@ def _check_outputs(model: Path, suspects: Path | None, inputs: Sequence[Path], v
     from lithier.model.array_file import check_replaceable
 
     if str(model) == "-":
-        raise LithierError("A model is not written to standard output. Give --model a file's name.")
+        raise LithierError("A model cannot be written to standard output. Give --model a file name.")
     if suspects:
         output_format(suspects, ".csv")
     if suspects and not validates:
@@ -151,7 +157,7 @@ def _check_outputs(model: Path, suspects: Path | None, inputs: Sequence[Path], v
     check_replaceable(model)
 
 
-def _readable(validation: Validation, several_labels: bool) -> str:
+def _format_validation(validation: Validation, several_labels: bool) -> str:
     measure = "precision at 1" if several_labels else "accuracy"
     return (
         f"Cross-validated {measure}: {validation.accuracy:.4f} "
