@@ -1,1 +1,1 @@
-"""A study from its configs to its files: what `lithier run` and `lithier.run` both do."""
+"""Run studies from their configs to their output files, and compare and export predictions."""

@@ -1,4 +1,4 @@
-"""Test whether one classifier's predictions are better than another's, whatever made them."""
+"""Test whether one classifier's predictions are better than another's, whichever tool made them."""
 
 import re
 from itertools import chain
@@ -47,18 +47,18 @@ class Comparison(NamedTuple):
     repeats: int
 
 
-class _Side(NamedTuple):
+class _PredictionTable(NamedTuple):
     name: str
-    unit: str  # what a `place` counts
-    rows: pd.DataFrame  # indexed by repeat and id, with `truth`, `label` and the `place` that a message names
+    unit: str  # what `position` counts: "line" or "row"
+    rows: pd.DataFrame  # indexed by repeat and id, with `truth`, `label` and, for messages, `position`
     has_repeats: bool
 
     def document(self, key: tuple[str, str]) -> str:
         repeat, name = key
         return f"the id {name!r} of repeat {repeat}" if self.has_repeats else f"the id {name!r}"
 
-    def place(self, key: tuple[str, str]) -> str:
-        return f"{self.name}, {self.unit} {self.rows['place'][key]}"
+    def location(self, key: tuple[str, str]) -> str:
+        return f"{self.name}, {self.unit} {self.rows['position'][key]}"
 
 
 def compare(
@@ -67,21 +67,21 @@ def compare(
     """Test the difference between two classifiers on the same documents, as `lithier compare` does.
 
     `a` and `b` are files or data frames with the columns `id`, `truth` and `label`, and `repeat` if the
-    documents were tested more than once. Scores are averaged over any `fold`. `metric` is `accuracy` or `macro_f1`. The test is the
-    documents-and-repeats bootstrap; with one repeat, its result holds for the two models as trained.
-    With `label_separator`, a cell holds a set of labels.
+    documents were tested more than once. Scores are averaged over any `fold`. `metric` is `accuracy` or
+    `macro_f1`. The test is the documents-and-repeats bootstrap; with one repeat, its result applies only to
+    the two models as trained. With `label_separator`, a cell contains a set of labels.
     """
     if metric not in METRICS:
         raise LithierError(f"There is no metric {metric!r}. {suggest(metric, METRICS)}")
     separator = label_separator or None
-    first, second = _read(a, "A", separator), _read(b, "B", separator)
-    second = _agreeing_with(first, second)
+    first, second = _read_predictions(a, "A", separator), _read_predictions(b, "B", separator)
+    second = _match_spellings(first, second)
     _check_same_documents(first, second)
     second = second._replace(rows=second.rows.reindex(first.rows.index))
     _check_same_truths(first, second)
     if separator is None:
         warn_of_lists(first.rows["truth"].unique(), first.name)
-    splits = _by_split(first.rows, second.rows)
+    splits = _group_by_split(first.rows, second.rows)
     paired, field = list(chain(*splits.values())), Scores._fields.index(METRICS[metric])
     actual = np.reshape([predictions.scores(None, separator)[field] for predictions in paired], (-1, 2))
     resampled = reweighted_scores(paired, separator)[:, field]
@@ -95,75 +95,77 @@ def compare(
     return Comparison(metric, score_a, score_b, **tested, documents=n_documents, repeats=len(set(repeats)))
 
 
-def _read(given: PredictionSource, name: str, separator: str | None) -> _Side:
+def _read_predictions(given: PredictionSource, name: str, separator: str | None) -> _PredictionTable:
     if isinstance(given, pd.DataFrame):
-        rows, unit = _of_frame(given, name), "row"
+        rows, unit = _rows_from_frame(given, name), "row"
     else:
         source = given if isinstance(given, Source) else Source(Path(given))
-        rows, unit, name = _of_file(source), "line", source.name
+        rows, unit, name = _rows_from_file(source), "line", source.name
     if rows.empty:
         raise LithierError(f"{name} has no rows.")
     has_repeats = "repeat" in rows and rows["repeat"].nunique() > 1
-    for column in rows.columns.drop("place"):
+    for column in rows.columns.drop("position"):
         between = separator if column in ("truth", "label") else None
         codes, names = pd.factorize(rows[column])
-        rows[column] = np.array([_one_spelling(each, between) for each in names], object)[codes]
+        rows[column] = np.array([_normalize_cell(cell, between) for cell in names], object)[codes]
     rows["label"] = match_spelling(rows["label"].tolist(), like=rows["truth"].unique())
-    side = _Side(name, unit, (rows if has_repeats else rows.assign(repeat="0")).set_index(_KEY), has_repeats)
+    side = _PredictionTable(
+        name, unit, (rows if has_repeats else rows.assign(repeat="0")).set_index(_KEY), has_repeats
+    )
     _check_rows(side, separator)
     return side
 
 
-def _one_spelling(cell: str, separator: str | None) -> str:
-    """A frame that pandas read from an export still has the guards against spreadsheets."""
-    names = label_sets([cell], separator)[cell] if separator else [clean(cell)]
-    return (separator or "").join(sorted(map(escape.unguarded, names)))
-
-
-def _agreeing_with(first: _Side, second: _Side) -> _Side:
-    """The second side, with 4.0 or 4 as the first has it."""
-    spelt = {
-        column: match_spelling(second.rows[column].tolist(), first.rows["truth"].unique())
-        for column in ("truth", "label")
-    }
-    ids = spelling_changes(second.rows.index.unique("id"), like=first.rows.index.unique("id"))
-    return second._replace(rows=second.rows.assign(**spelt).rename(index=ids, level="id"))
-
-
-def _of_file(source: Source) -> pd.DataFrame:
+def _rows_from_file(source: Source) -> pd.DataFrame:
     with open_table(source) as table:
-        places = {column: table.find(column) for column in _COLUMNS}
+        positions = {column: table.find(column) for column in _COLUMNS}
         for column in _OPTIONAL_COLUMNS:
-            if (place := table.first_of([column])) is not None:
-                places[column] = place
-        block = table.read(list(places.values()))
-    columns = dict(zip(places, block.columns, strict=True))
-    return pd.DataFrame(columns, dtype=object).assign(place=np.asarray(block.lines))
+            if (position := table.first_of([column])) is not None:
+                positions[column] = position
+        block = table.read(list(positions.values()))
+    columns = dict(zip(positions, block.columns, strict=True))
+    return pd.DataFrame(columns, dtype=object).assign(position=np.asarray(block.lines))
 
 
-def _of_frame(frame: pd.DataFrame, name: str) -> pd.DataFrame:
-    if lacking := [column for column in _COLUMNS if column not in frame]:
+def _rows_from_frame(frame: pd.DataFrame, name: str) -> pd.DataFrame:
+    if missing := [column for column in _COLUMNS if column not in frame]:
         raise LithierError(
-            f"{name} has no column {lacking[0]!r}. It has {quoted_list(frame.columns, most=30)}."
+            f"{name} has no column {missing[0]!r}. It has {quoted_list(frame.columns, most=30)}."
         )
     columns = {
         column: ["" if pd.isna(value) else str(cell_of(value)) for value in frame[column].tolist()]
         for column in [*_COLUMNS, *_OPTIONAL_COLUMNS]
         if column in frame
     }
-    return pd.DataFrame(columns, dtype=object).assign(place=np.arange(1, len(frame) + 1))
+    return pd.DataFrame(columns, dtype=object).assign(position=np.arange(1, len(frame) + 1))
 
 
-def _check_rows(side: _Side, separator: str | None) -> None:
-    """An empty label is a document that was given no class, and so a mistake of the classifier's alone."""
+def _normalize_cell(cell: str, separator: str | None) -> str:
+    """Return a cell in canonical form, without the formula escapes that pandas keeps from an export."""
+    names = label_sets([cell], separator)[cell] if separator else [clean(cell)]
+    return (separator or "").join(sorted(map(escape.unguarded, names)))
+
+
+def _match_spellings(first: _PredictionTable, second: _PredictionTable) -> _PredictionTable:
+    """Return the second table with its numbers written as in the first, such as 4.0 or 4."""
+    respelled = {
+        column: match_spelling(second.rows[column].tolist(), first.rows["truth"].unique())
+        for column in ("truth", "label")
+    }
+    ids = spelling_changes(second.rows.index.unique("id"), like=first.rows.index.unique("id"))
+    return second._replace(rows=second.rows.assign(**respelled).rename(index=ids, level="id"))
+
+
+def _check_rows(side: _PredictionTable, separator: str | None) -> None:
+    """Check the ids, truths and labels. An empty label is allowed: it means that no class was predicted."""
     if (twice := side.rows.index.duplicated()).any():
         raise LithierError(
-            f"{side.name} has {side.document(side.rows.index[twice][0])} twice. A file holds one method "
-            "on one data set, with a column `repeat` if documents are tested again. "
+            f"{side.name} has {side.document(side.rows.index[twice][0])} twice. A file must contain "
+            "one method on one data set, with a column `repeat` if documents are tested again. "
             "See `lithier export --where`."
         )
     if separator is None and (unknown := side.rows["truth"] == "").any():  # a set of labels may be empty
-        raise LithierError(f"{side.place(unknown.idxmax())}: the truth is empty.")
+        raise LithierError(f"{side.location(unknown.idxmax())}: the truth is empty.")
     truths, labels = (
         dict.fromkeys(chain(*label_sets(side.rows[column], separator).values()))
         for column in ("truth", "label")
@@ -175,31 +177,31 @@ def _check_rows(side: _Side, separator: str | None) -> None:
         )
 
 
-def _check_same_documents(first: _Side, second: _Side) -> None:
+def _check_same_documents(first: _PredictionTable, second: _PredictionTable) -> None:
     if first.has_repeats != second.has_repeats:
-        own, other = (first, second) if first.has_repeats else (second, first)
-        raise LithierError(f"{own.name} has several repeats, and {other.name} has one.")
-    for own, other in (first, second), (second, first):
-        if (absent := ~own.rows.index.isin(other.rows.index)).any():
-            key = own.rows.index[absent][0]
+        table, other = (first, second) if first.has_repeats else (second, first)
+        raise LithierError(f"{table.name} has several repeats, and {other.name} has one.")
+    for table, other in (first, second), (second, first):
+        if (absent := ~table.rows.index.isin(other.rows.index)).any():
+            key = table.rows.index[absent][0]
             raise LithierError(
-                f"{own.place(key)}: {own.document(key)} is not in {other.name}. "
+                f"{table.location(key)}: {table.document(key)} is not in {other.name}. "
                 "Both must test the same documents."
             )
 
 
-def _check_same_truths(first: _Side, second: _Side) -> None:
+def _check_same_truths(first: _PredictionTable, second: _PredictionTable) -> None:
     if (differing := first.rows["truth"] != second.rows["truth"]).any():
         key = differing.idxmax()
-        said = (f"{side.rows['truth'][key]!r} ({side.place(key)})" for side in (first, second))
-        raise LithierError(f"The truth of {first.document(key)} is both {' and '.join(said)}.")
+        truths = (f"{side.rows['truth'][key]!r} ({side.location(key)})" for side in (first, second))
+        raise LithierError(f"The truth of {first.document(key)} is both {' and '.join(truths)}.")
 
 
-def _by_split(first: pd.DataFrame, second: pd.DataFrame) -> dict[tuple[str, str], list[Predictions]]:
+def _group_by_split(first: pd.DataFrame, second: pd.DataFrame) -> dict[tuple[str, str], list[Predictions]]:
     """Return both sides' predictions by repeat and fold. Folds count only if both sides have the same."""
     if "fold" not in first or "fold" not in second or not first["fold"].equals(second["fold"]):
         first = first.assign(fold="0")
-    # In the order of their classes, the weights are summed as they lie in memory, which is faster.
+    # Sorting by class makes the bootstrap sum its weights in memory order, which is faster.
     order = first.reset_index().sort_values(["truth", *_KEY]).index
     first, second = first.iloc[order], second.iloc[order]
     ids = first.index.get_level_values("id").to_numpy(object)
@@ -217,7 +219,7 @@ def _by_split(first: pd.DataFrame, second: pd.DataFrame) -> dict[tuple[str, str]
 
 
 def _document_numbers(ids: np.ndarray) -> np.ndarray:
-    """An export's ids are rows from 1. They keep their numbers, and so the weights that their study had."""
+    """Number the documents. An export's ids are row numbers from 1, and are kept to get the same weights."""
     codes, names = pd.factorize(ids, sort=True)
     are_rows = all(re.fullmatch("[1-9][0-9]{0,8}", name) for name in names)
     return names.astype(int)[codes] - 1 if are_rows else codes

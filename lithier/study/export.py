@@ -1,9 +1,9 @@
-"""The file in which a run keeps each cell's predictions, and their export as CSV.
+"""Store each cell's predictions in a file, and export them as CSV.
 
 The file is a compressed NumPy archive. `index` is JSON: the format's version, each cell's dimensions and test
 set, and the names of all classes. Cells that share their test documents share `documents_N` and `truth_N`,
-and `labels_N` has a row for each of them. Where some documents are copies of earlier rows, `originals_N` has
-the first copy of each.
+and `labels_N` has one row per cell. If some documents are copies of earlier rows, `originals_N` gives
+the first copy of each document.
 """
 
 import io
@@ -24,30 +24,30 @@ from lithier.report.display import label
 from lithier.statistics.metrics import Predictions
 
 PREDICTIONS_FILE = "predictions.npz"
-_METHOD = (*AXES, "variant")
+_METHOD_KEYS = (*AXES, "variant")
 
 
 class StoredCell(NamedTuple):
-    """A cell as the file has it. Its `classes` are those of the whole run."""
+    """A cell as stored in the file. Its class names are those of the whole run."""
 
     dimensions: Dimensions
     predictions: Predictions
-    originals: np.ndarray  # of its documents
+    originals: np.ndarray  # the first copy of each test document
 
 
 def pack_predictions(results: Results) -> bytes | None:
-    """The file's content; None if no cell has predictions."""
+    """Return the content of the predictions file, or None if no cell has predictions."""
     kept = [(cell, result, result.predictions) for cell, result in results.finished if result.predictions]
     if not kept:
         return None
     classes = sorted({name for _, _, predictions in kept for name in predictions.classes})
-    codes, narrow = {name: code for code, name in enumerate(classes)}, np.min_scalar_type(len(classes))
+    codes, dtype = {name: code for code, name in enumerate(classes)}, np.min_scalar_type(len(classes))
     numbers: dict[bytes, int] = {}
     arrays: dict[str, np.ndarray] = {}
     labels: list[list[np.ndarray]] = []
     cells = []
     for cell, result, (documents, truth, predicted, names) in kept:
-        recoded = np.array([codes[name] for name in names], narrow)
+        recoded = np.array([codes[name] for name in names], dtype)
         originals = results.data[cell.dataset.label].originals[documents].astype(documents.dtype)
         test_set = documents.tobytes() + recoded[truth].tobytes() + originals.tobytes()
         number = numbers.setdefault(test_set, len(numbers))
@@ -68,23 +68,24 @@ def pack_predictions(results: Results) -> bytes | None:
 
 
 def read_predictions(folder: Path) -> list[StoredCell]:
-    """The cells of the run that was written to this folder."""
+    """Read the cells of the run that was written to this folder."""
     path = folder / PREDICTIONS_FILE
     if not path.is_file():
         raise LithierError(
-            f"{folder} has no {PREDICTIONS_FILE}. Name the folder of one config's results, and run that config "
-            "again if the file is not there. Under `protocol: yacob2012` there are no predictions."
+            f"{folder} has no {PREDICTIONS_FILE}. Name the folder of one config's results, and run that "
+            "config again if the file is not there. "
+            "Under `protocol: yacob2012` there are no predictions."
         )
     try:
         with np.load(path) as stored:
-            return list(_unpacked(dict(stored), path))
+            return list(_unpack_cells(dict(stored), path))
     except LithierError:
         raise
     except (ValueError, KeyError, IndexError, TypeError, EOFError, zipfile.BadZipFile, zlib.error) as error:
         raise LithierError(f"{path} is damaged. Run its config again.") from error
 
 
-def _unpacked(arrays: dict[str, np.ndarray], path: Path) -> Iterator[StoredCell]:
+def _unpack_cells(arrays: dict[str, np.ndarray], path: Path) -> Iterator[StoredCell]:
     index = json.loads(arrays["index"].tobytes())
     if index["format_version"] > FORMAT_VERSION:
         raise LithierError(f"{path} was written by a newer lithier. Upgrade, or run its config again.")
@@ -99,7 +100,7 @@ def _unpacked(arrays: dict[str, np.ndarray], path: Path) -> Iterator[StoredCell]
 
 
 def chosen_cells(folder: Path, conditions: Sequence[str]) -> list[StoredCell]:
-    """The run's cells that fit each `DIMENSION=VALUE`. Several values of one dimension are alternatives."""
+    """Return the cells that match every `DIMENSION=VALUE`. Values of the same dimension are alternatives."""
     cells, wanted = read_predictions(folder), dict[str, list[str]]()
     for condition in conditions:
         key, equals, value = condition.partition("=")
@@ -127,27 +128,27 @@ def _check_exists(key: str, value: str, cells: Sequence[StoredCell]) -> None:
 
 
 def prediction_lines(cells: Sequence[StoredCell]) -> Iterator[str]:
-    """The header, and then each cell's lines: one for each test document, whose `id` is its row from 1.
+    """Yield the CSV header, then each cell's lines: one per test document, whose `id` is its row from 1.
 
     If any document is a copy of an earlier one, `copy_of` has the id of the first.
     """
-    keys = [*_varying(cells), "repeat", "fold"]
+    keys = [*_varying_axes(cells), "repeat", "fold"]
     has_copies = any((cell.originals != cell.predictions.documents).any() for cell in cells)
     yield escape.csv_line([*keys, "id", "truth", "label", *["copy_of"] * has_copies])
     names = [escape.csv_line([name]).removesuffix("\n") for name in cells[0].predictions.classes]
-    for dimensions, (documents, truth, given, _), originals in cells:
+    for dimensions, (documents, truth, predicted, _), originals in cells:
         start = escape.csv_line(dimensions[key] for key in keys).removesuffix("\n")
-        columns = (each.tolist() for each in (documents + 1, truth, given, originals + 1))
+        columns = (array.tolist() for array in (documents + 1, truth, predicted, originals + 1))
         lines = []
-        for row, true, said, original in zip(*columns, strict=True):
+        for row, true_code, predicted_code, original in zip(*columns, strict=True):
             end = f",{original if original != row else ''}" if has_copies else ""
-            lines.append(f"{start},{row},{names[true]},{names[said]}{end}\n")
+            lines.append(f"{start},{row},{names[true_code]},{names[predicted_code]}{end}\n")
         yield "".join(lines)
 
 
 def confusion_lines(cells: Sequence[StoredCell]) -> Iterator[str]:
-    """The header, and then each method's confusion matrix over all its splits: a line an entry above 0."""
-    keys, classes = _varying(cells), cells[0].predictions.classes
+    """Yield the CSV header, then each method's confusions over all splits, one line per non-zero count."""
+    keys, classes = _varying_axes(cells), cells[0].predictions.classes
     yield escape.csv_line([*keys, "truth", "label", "count"])
     methods: dict[tuple, list[np.ndarray]] = {}
     for dimensions, predictions, _ in cells:
@@ -155,9 +156,9 @@ def confusion_lines(cells: Sequence[StoredCell]) -> Iterator[str]:
         methods.setdefault(tuple(dimensions[key] for key in keys), []).append(entries)
     for method, splits in methods.items():
         for entry, count in zip(*np.unique(np.concatenate(splits), return_counts=True), strict=True):
-            truth, given = divmod(int(entry), len(classes))
-            yield escape.csv_line([*method, classes[truth], classes[given], int(count)])
+            truth, predicted = divmod(int(entry), len(classes))
+            yield escape.csv_line([*method, classes[truth], classes[predicted], int(count)])
 
 
-def _varying(cells: Sequence[StoredCell]) -> list[str]:
-    return [key for key in _METHOD if len({cell.dimensions[key] for cell in cells}) > 1]
+def _varying_axes(cells: Sequence[StoredCell]) -> list[str]:
+    return [key for key in _METHOD_KEYS if len({cell.dimensions[key] for cell in cells}) > 1]

@@ -1,4 +1,4 @@
-"""Write results folders with their manifests, whole or not at all, and replace only what lithier wrote."""
+"""Write results folders and their manifests atomically, replacing only files that lithier wrote."""
 
 import hashlib
 import json
@@ -29,97 +29,103 @@ _MANIFEST = "manifest.json"
 
 
 def check_folder(folder: Path, plan: Plan) -> None:
-    """Before any work, refuse a folder that the plan's results could not go into without a loss."""
+    """Raise an error, before any work, if the plan's results would overwrite unrelated files."""
     check_writable(folder)
-    before = _manifest_in(folder)
+    previous = _read_manifest(folder)
     _check_replaceable(
-        folder, [_MANIFEST, PREDICTIONS_FILE, *expected_files(plan.config)], _written_before(folder), [plan]
+        folder, [_MANIFEST, PREDICTIONS_FILE, *expected_files(plan.config)], _previous_files(folder), [plan]
     )
-    if not before:
+    if not previous:
         return
-    config_file = _config_file(plan, folder)
-    if before["name"] == plan.name and before.get("config_file", config_file) != config_file:
+    config_file = _config_fingerprint(plan, folder)
+    if previous["name"] == plan.name and previous.get("config_file", config_file) != config_file:
         raise LithierError(
-            f"{folder} holds the results of another config that is named {plan.name} too. "
+            f"{folder} contains the results of another config that is named {plan.name} too. "
             "Rename one of them, give --out another folder, or delete this one."
         )
-    old, new = _described(before["name"], before.get("overrides")), _described(plan.name, plan.overrides)
+    old, new = (
+        _describe_run(previous["name"], previous.get("overrides")),
+        _describe_run(plan.name, plan.overrides),
+    )
     if old != new:
-        warn(f"{folder} holds the results of {old}, and those of {new} replace them. See --out.")
+        warn(f"{folder} contains the results of {old}, and those of {new} replace them. See --out.")
 
 
 def check_index(folder: Path, plans: Sequence[Plan]) -> None:
-    """The same for the index of several plans."""
+    """Raise an error if the index of several plans would overwrite unrelated files in the folder."""
     names = [index_page(folder), *(INDEX_FILES if any(plan.config.claims for plan in plans) else ())]
     _check_replaceable(folder, names, existing_index_files(folder), plans)
 
 
 def check_stage_file(path: Path, plan: Plan) -> None:
-    """The same for what `--until` writes. No manifest lists that, so it is known by its header."""
+    """Raise an error if the output of `--until` would overwrite an unrelated file.
+
+    No manifest lists that output, so an earlier one is recognised by its header.
+    """
     check_writable(path.parent)
     header = path.read_bytes().partition(b"\n")[0] if path.is_file() else b""
-    is_ours = header.startswith(b"dataset,") and b",variant,repeat,fold," in header
-    _check_replaceable(path.parent, [path.name], [path.name] if is_ours else [], [plan])
+    is_stage_file = header.startswith(b"dataset,") and b",variant,repeat,fold," in header
+    _check_replaceable(path.parent, [path.name], [path.name] if is_stage_file else [], [plan])
 
 
 def write_results(
     reports: Mapping[Path, Report], index: tuple[Path, Mapping[str, bytes]] | None = None
 ) -> None:
-    """Write each report into its folder, and any index into its own. Files of earlier runs give way."""
+    """Write each report, and any index, into its folder. Files of earlier runs are replaced or removed."""
     plans = [report.results.plan for report in reports.values()]
     folders = [
-        (folder, _with_manifest(report, folder), _written_before(folder))
+        (folder, _files_with_manifest(report, folder), _previous_files(folder))
         for folder, report in reports.items()
     ]
     if index:
         folders.append((*index, existing_index_files(index[0])))
-    for folder, files, ours in folders:
-        _check_replaceable(folder, files, ours, plans)
+    for folder, files, replaceable in folders:
+        _check_replaceable(folder, files, replaceable, plans)
     write_all(
         {folder / name: content for folder, files, _ in folders for name, content in files.items()},
         stale=[
             folder / name
-            for folder, files, ours in folders
-            for name in ours - files.keys()
+            for folder, files, replaceable in folders
+            for name in replaceable - files.keys()
             if (folder / name).is_file()
         ],
     )
 
 
 def _check_replaceable(
-    folder: Path, names: Iterable[str], ours: Collection[str], plans: Sequence[Plan]
+    folder: Path, names: Iterable[str], replaceable: Collection[str], plans: Sequence[Plan]
 ) -> None:
-    inputs = {path for plan in plans for path in _inputs(plan)}
-    for name in dict.fromkeys([*names, *ours]):
+    inputs = {path for plan in plans for path in _input_paths(plan)}
+    for name in dict.fromkeys([*names, *replaceable]):
         check_not_an_input(folder / name, inputs)
-        if name not in ours and (folder / name).exists():
+        if name not in replaceable and (folder / name).exists():
             raise LithierError(
                 f"{folder / name} is there already, and no run of lithier is known to have written it. "
                 "Move it, or give --out another folder."
             )
 
 
-def _inputs(plan: Plan) -> list[Path]:
+def _input_paths(plan: Plan) -> list[Path]:
     choices = {id(cell.dataset): cell.dataset.keys for cell in plan.cells}.values()
-    own = [keys for keys in choices if isinstance(keys, FileData)]
-    sources = [each for keys in own for each in (*training_sources(keys), held_out_source(keys))]
+    file_keys = [keys for keys in choices if isinstance(keys, FileData)]
+    sources = [source for keys in file_keys for source in (*training_sources(keys), held_out_source(keys))]
     return [source.path for source in sources if source]
 
 
-def _with_manifest(report: Report, folder: Path) -> Mapping[str, bytes]:
+def _files_with_manifest(report: Report, folder: Path) -> Mapping[str, bytes]:
     files, results = report.files(), report.results
     if predictions := pack_predictions(results):
         files[PREDICTIONS_FILE] = predictions
     record = manifest(results) | {
-        "config_file": _config_file(results.plan, folder),
+        "config_file": _config_fingerprint(results.plan, folder),
         "summary": report.summary,
         "files": sorted(files),
     }
     return {**files, _MANIFEST: (json.dumps(record, indent=1, default=str) + "\n").encode()}
 
 
-def _manifest_in(folder: Path) -> dict[str, Any] | None:
-    """None where there is none, or it is some other program's."""
+def _read_manifest(folder: Path) -> dict[str, Any] | None:
+    """Return the folder's manifest, or None if there is none or another program wrote it."""
     with suppress(OSError, ValueError, KeyError, TypeError):
         record = json.loads((folder / _MANIFEST).read_text("utf-8"))
         if (
@@ -131,35 +137,35 @@ def _manifest_in(folder: Path) -> dict[str, Any] | None:
     return None
 
 
-def _written_before(folder: Path) -> set[str]:
-    """The files of an earlier run that are still there. Anything else in the folder is the user's."""
-    if not (record := _manifest_in(folder)):
+def _previous_files(folder: Path) -> set[str]:
+    """Return the files of an earlier run that still exist. Anything else in the folder is the user's."""
+    if not (record := _read_manifest(folder)):
         return set()
     present = {path.relative_to(folder).as_posix() for path in [*folder.glob("*"), *folder.glob("*/*")]}
     return present & {_MANIFEST, *record["files"]}
 
 
-def _config_file(plan: Plan, folder: Path) -> str | None:
-    """What tells the config's file from its namesakes, without its path, as a manifest is to be shared.
+def _config_fingerprint(plan: Plan, folder: Path) -> str | None:
+    """Identify the config file among others of the same name, without revealing its path in the manifest.
 
-    It is of the way from the folder to the file, so the two can move together.
+    The hash is of the relative path from the folder to the file, so the two can be moved together.
     """
     if plan.path is None:
         return None
     if (path := plan.path.resolve()).parent == shipped("configs").resolve():
         return "shipped"
-    way = os.path.relpath(path, folder.resolve()) if path.anchor == folder.resolve().anchor else path
-    return hashlib.sha256(os.fsencode(Path(way).as_posix())).hexdigest()[:16]
+    relative = os.path.relpath(path, folder.resolve()) if path.anchor == folder.resolve().anchor else path
+    return hashlib.sha256(os.fsencode(Path(relative).as_posix())).hexdigest()[:16]
 
 
-def _described(name: str, overrides: Sequence[str] | None) -> str:
+def _describe_run(name: str, overrides: Sequence[str] | None) -> str:
     return f"{name} with {', '.join(overrides)}" if overrides else f"{name} as it is written"
 
 
 def manifest(results: Results) -> dict[str, object]:
-    """The content of `manifest.json`, but for its list of files."""
+    """Return the content of `manifest.json`, except for its list of files."""
     plan = results.plan
-    resolved = {axis: [_resolved(choice) for choice in plan.choices(axis)] for axis in AXES}
+    resolved = {axis: [_choice_record(choice) for choice in plan.choices(axis)] for axis in AXES}
     return {
         "format_version": FORMAT_VERSION,
         "name": plan.name,
@@ -177,7 +183,7 @@ def manifest(results: Results) -> dict[str, object]:
             }
             for label, used in results.data.items()
         },
-        "encoders": [_shareable(identity) for identity in results.encoders],
+        "encoders": [_encoder_record(identity) for identity in results.encoders],
         "left_out": results.left_out,
         "cells": {"finished": len(results.finished), "failed": len(results.failures)},
         "versions": {
@@ -190,13 +196,13 @@ def manifest(results: Results) -> dict[str, object]:
     }
 
 
-def _shareable(encoder: EncoderId) -> dict[str, str | None]:
-    """A folder goes by its own name, without the path to it."""
+def _encoder_record(encoder: EncoderId) -> dict[str, str | None]:
+    """Describe an encoder for the manifest. A local folder is recorded by name, without its path."""
     return (encoder if encoder.revision else encoder._replace(name=Path(encoder.name).name))._asdict()
 
 
-def _resolved(choice: Choice | DataChoice) -> Parameters:
-    """Files go by their names and checksums, so that a manifest can be shared."""
+def _choice_record(choice: Choice | DataChoice) -> Parameters:
+    """Describe a choice for the manifest. Files are recorded by name, so that the manifest can be shared."""
     values = {"name": choice.name, "as": choice.label, **as_written(choice.parameters)}
     if isinstance(choice, Choice):
         return values | {"candidates": choice.candidates} if choice.candidates else values

@@ -24,13 +24,15 @@ from lithier.report.document import Report
 from lithier.report.index import index_files, index_page, make_reports
 from lithier.study.folders import check_folder, check_index, check_stage_file, write_results
 
-NamedProgress = Callable[[str, Iterator[Finished], int, int], Iterable[Finished]]  # first the plan's name
+NamedProgress = Callable[
+    [str, Iterator[Finished], int, int], Iterable[Finished]
+]  # takes the plan's name first
 _MAX_FAILURES_SHOWN = 10
 
 
 @dataclass(frozen=True)
 class Study:
-    """The results of a config, as the frames that `runs.csv` and `tables/verdicts.csv` hold."""
+    """The results of a config: the contents of `runs.csv` and `tables/verdicts.csv` as data frames."""
 
     runs: pd.DataFrame
     verdicts: pd.DataFrame  # empty if the config has no claims
@@ -47,10 +49,10 @@ def run(
 ) -> Study:
     """Run a config, as `lithier run` does, and return its runs and verdicts.
 
-    `config` is a YAML file, the name of a shipped config, or the mapping that such a file would hold. The
-    report is written only if `out` names a folder. `overrides` are the `KEY=VALUE`s of `--set`, and the other
-    arguments are the flags of their names. If a cell fails, `LithierError` is raised once the others are
-    cached and written.
+    `config` is a YAML file, the name of a shipped config, or a mapping with the same content as such a file.
+    The report is written only if `out` names a folder. `overrides` are the `KEY=VALUE`s of `--set`, and the
+    other arguments match the flags of the same names. If a cell fails, `LithierError` is raised after the
+    other cells are cached and written.
     """
     plan = make_plan(config, overrides)
     folders = {} if out is None else {plan.name: Path(out)}
@@ -71,7 +73,7 @@ class RunOptions(NamedTuple):
 
 @dataclass
 class StudyRun:
-    """What came of running some plans."""
+    """The outcome of running one or more plans."""
 
     results: list[Results] = field(default_factory=list)
     missing: dict[str, str] = field(default_factory=dict)  # why a plan could not run, by its name
@@ -81,10 +83,12 @@ class StudyRun:
     def raise_for_problems(self) -> None:
         """Raise one error for all missing data and failed cells, if there are any."""
         problems = [
-            f"{', '.join(name for name, own in self.missing.items() if own == cause)} did not run. {cause}"
+            f"{', '.join(name for name, why in self.missing.items() if why == cause)} did not run. {cause}"
             for cause in dict.fromkeys(self.missing.values())
         ]
-        if failures := [f"{cell}\n    {error}" for each in self.results for cell, error in each.failures]:
+        if failures := [
+            f"{cell}\n    {error}" for results in self.results for cell, error in results.failures
+        ]:
             heading = f"{len(failures)} cell(s) failed, among them:"
             problems.append("\n  ".join([heading, *failures[:_MAX_FAILURES_SHOWN]]))
         if problems:
@@ -99,7 +103,7 @@ def results_folders(plans: Sequence[Plan], out: Path | None) -> dict[str, Path]:
     return {name: out if out and len(plans) == 1 else (out or Path("results")) / name for name in names}
 
 
-def _silently(name: str, finished: Iterator[Finished], n_cached: int, n_cells: int) -> Iterable[Finished]:
+def _no_progress(name: str, finished: Iterator[Finished], n_cached: int, n_cells: int) -> Iterable[Finished]:
     return finished
 
 
@@ -107,11 +111,11 @@ def run_study(
     plans: Sequence[Plan],
     folders: Mapping[str, Path],
     options: RunOptions,
-    progress: NamedProgress = _silently,
+    progress: NamedProgress = _no_progress,
 ) -> StudyRun:
     """Check the folders, run the plans, judge their claims, and write the reports.
 
-    With no `folders`, nothing is written. Several plans also get an index, in the folder above theirs.
+    With no `folders`, nothing is written. Several plans also get an index, in their parent folder.
     """
     has_reports = options.until in ("evaluate", "t-test")
     index_folder = folders[plans[0].name].parent if has_reports and len(folders) > 1 else None
@@ -132,7 +136,7 @@ def run_study(
             study.written = _write_reports(study, folders, index_folder)
         for note in (note for report in study.reports for note in report.notes):
             warn(note)
-    elif folders:  # under the stage's name, to spare the files of a full run
+    elif folders:  # named after the stage, so that a full run's files are kept
         for results in finished:
             study.written.append(folders[results.plan.name] / f"{options.until}.csv")
             write_text(study.written[-1], as_csv(results.frame()))
@@ -140,14 +144,16 @@ def run_study(
 
 
 def _run_plans(plans: Sequence[Plan], options: RunOptions, progress: NamedProgress) -> StudyRun:
-    """Run each plan in turn. One whose data is missing does not stop the others."""
+    """Run each plan in turn. A plan whose data is missing does not stop the others."""
     check_cache_writable()
     study, cache = StudyRun(), Cache(cache_home())
-    with _workers(options) as workers:
+    with _start_workers(options) as workers:
         for plan in plans:
             try:
-                shown = partial(progress, plan.name)
-                study.results.append(run_plan(plan, workers, cache, options.until, options.force, shown))
+                plan_progress = partial(progress, plan.name)
+                study.results.append(
+                    run_plan(plan, workers, cache, options.until, options.force, plan_progress)
+                )
             except MissingData as error:
                 study.missing[plan.name] = str(error)
     for results in study.results:
@@ -166,7 +172,7 @@ def _write_reports(study: StudyRun, folders: Mapping[str, Path], index_folder: P
     return [*pages, index_folder / index_page(index_folder)]
 
 
-def _workers(options: RunOptions) -> AbstractContextManager[Workers]:
+def _start_workers(options: RunOptions) -> AbstractContextManager[Workers]:
     if options.scheduler:
         return connect(options.scheduler)
     return nullcontext(LocalWorkers(options.jobs or cpu_count()))
