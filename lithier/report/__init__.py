@@ -1,1 +1,1 @@
-"""From a results frame to tables, tests, figures and documents."""
+"""Turn a frame of results into tables, tests, figures and documents."""

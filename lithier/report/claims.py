@@ -30,14 +30,14 @@ CONSISTENT, SMALLER, LARGER = "consistent", "smaller", "larger"
 
 
 class PublishedEffect(NamedTuple):
-    """The paper's effect, and what it is measured in there."""
+    """The paper's effect, and the measure that the paper gives it in."""
 
     effect: float = nan
     measure: str = ""
 
 
 class FindingText(NamedTuple):
-    """The parts of a finding as a reader is told them."""
+    """The parts of a finding, worded for the report."""
 
     claim: str
     on: str
@@ -61,7 +61,7 @@ class Finding:
     sides: ContrastKey
     printed: PublishedEffect
     collapsed: float  # the share of the cells in which the hierarchy is one leaf
-    is_collapsed: bool  # whether that leaves nothing to compare
+    is_collapsed: bool  # whether no cell is left to compare without those
     holm_p: float = nan
     verdict: str = ""  # of the whole claim, once it is judged
 
@@ -72,31 +72,33 @@ class Finding:
 
     @property
     def title(self) -> str:
-        """The claim in words, with what it is asked of."""
+        """The claim in words, with the value of `each` that it is tested on."""
         return f"{self.words.claim}: {self.words.on}" if self.on else self.words.claim
 
     @property
     def measure(self) -> str:
-        """What the effect is measured in."""
+        """The measure that the effect is given in."""
         return measure_of(self.spec, self.spec.metric)
 
     @property
     def margin(self) -> float:
-        """The effect that counts as none. The default is for scores and percentages, not for seconds."""
+        """The largest negligible effect. The default applies to scores and percentages, not to seconds."""
         spec = self.spec
-        has_one = spec.metric in SCORES or spec.relative or "margin" in spec.model_fields_set
-        return spec.margin_of_effect if spec.kind == "no_worse" or (spec.kind == "beats" and has_one) else nan
+        has_margin = spec.metric in SCORES or spec.relative or "margin" in spec.model_fields_set
+        return (
+            spec.margin_of_effect if spec.kind == "no_worse" or (spec.kind == "beats" and has_margin) else nan
+        )
 
     @property
     def negligible(self) -> bool | None:
-        """Whether the whole interval lies within the margin; None without either."""
+        """Whether the whole interval lies within the margin; None if either is missing."""
         if isnan(self.margin) or isnan(self.estimate.low):
             return None
         return bool(-self.margin < self.estimate.low and self.estimate.high < self.margin)
 
     @property
     def test_verdict(self) -> str:
-        """The verdict against this rival alone."""
+        """The verdict against only this rival."""
         if self.contrast.differences.empty:
             return NOT_RUN
         estimate = self.estimate
@@ -113,7 +115,7 @@ class Finding:
 
     @property
     def comparable(self) -> float:
-        """The paper's effect if it is in our measure, and else NaN."""
+        """The paper's effect if it is in the same measure as ours, and otherwise NaN."""
         return self.printed.effect if self.printed.measure == self.measure else nan
 
     @property
@@ -122,12 +124,14 @@ class Finding:
         effect = self.estimate.effect
         if self.spec.kind == "finds":
             return effect, effect
-        reach = nan if isnan(self.estimate.low) else prediction_half_width(self.estimate, self.contrast.runs)
-        return effect - reach, effect + reach
+        half_width = (
+            nan if isnan(self.estimate.low) else prediction_half_width(self.estimate, self.contrast.runs)
+        )
+        return effect - half_width, effect + half_width
 
     @property
     def published_effect(self) -> str:
-        """How our effect stands to the paper's; empty where the two cannot be compared."""
+        """How our effect compares with the paper's; empty if the two cannot be compared."""
         low, high = self.one_run
         if isnan(self.comparable) or isnan(low):
             return ""
@@ -137,7 +141,7 @@ class Finding:
 
     @property
     def runs_reaching(self) -> int | None:
-        """How many of our single runs favour the claim at least as much as the paper's figure does."""
+        """The number of our runs that favour the claim at least as much as the paper's effect does."""
         runs = self.contrast.runs
         return (
             int(np.sum(runs >= self.comparable - NOISE)) if len(runs) and not isnan(self.comparable) else None
@@ -145,7 +149,7 @@ class Finding:
 
 
 def measure_of(claim: ClaimSpec, metric: str, term: Callable[[str], str] = str) -> str:
-    """What a claim's effect is measured in. `term` puts the metric and the dimension into words."""
+    """Return the measure of a claim's effect. `term` gives the display name of a metric or dimension."""
     if claim.kind == "finds":
         return "share of sets found exactly"
     measure = f"{term(metric)} saved, %" if claim.relative else term(metric)
@@ -153,7 +157,7 @@ def measure_of(claim: ClaimSpec, metric: str, term: Callable[[str], str] = str) 
 
 
 def grouped(findings: Iterable[Finding], key: Callable[[Finding], Hashable]) -> list[list[Finding]]:
-    """The findings in groups of equal key, in the order of first appearance."""
+    """Group the findings by key, in order of first appearance."""
     groups: dict[Hashable, list[Finding]] = {}
     for finding in findings:
         groups.setdefault(key(finding), []).append(finding)
@@ -161,42 +165,42 @@ def grouped(findings: Iterable[Finding], key: Callable[[Finding], Hashable]) -> 
 
 
 def by_claim(findings: Iterable[Finding]) -> list[list[Finding]]:
-    """The findings in the groups that each get one verdict."""
-    return grouped(findings, lambda each: (each.config, each.variant, each.claim, each.on))
+    """Group the findings so that each group gets one verdict."""
+    return grouped(findings, lambda finding: (finding.config, finding.variant, finding.claim, finding.on))
 
 
 def in_base_variant(findings: Iterable[Finding]) -> list[Finding]:
-    """Those of the grid itself, without its variants."""
+    """Return the findings of the base grid, without those of its variants."""
     return [finding for finding in findings if finding.variant == BASE]
 
 
 def judge(findings: Sequence[Finding]) -> list[Finding]:
-    """Add Holm's p and the verdicts. The tests of one variant are one family."""
+    """Add Holm-adjusted p-values and verdicts. The tests of one variant form one family."""
     judged = []
-    for family in grouped(findings, lambda each: each.variant):
-        adjusted = holm([nan if each.is_collapsed else each.estimate.p for each in family])
-        corrected = [replace(each, holm_p=float(p)) for each, p in zip(family, adjusted, strict=True)]
+    for family in grouped(findings, lambda finding: finding.variant):
+        adjusted = holm([nan if finding.is_collapsed else finding.estimate.p for finding in family])
+        corrected = [replace(finding, holm_p=float(p)) for finding, p in zip(family, adjusted, strict=True)]
         for rivals in by_claim(corrected):
-            verdict = _of_all({each.test_verdict for each in rivals})
-            judged += [replace(each, verdict=verdict) for each in rivals]
+            verdict = _combine_verdicts({finding.test_verdict for finding in rivals})
+            judged += [replace(finding, verdict=verdict) for finding in rivals]
     return judged
 
 
-def _of_all(verdicts: set[str]) -> str:
-    """A claim must hold against each rival."""
+def _combine_verdicts(verdicts: set[str]) -> str:
+    """Combine the verdicts against each rival. A claim is supported only if it holds against all of them."""
     if CONTRADICTED in verdicts:
         return CONTRADICTED
     return verdicts.pop() if len(verdicts) == 1 else INCONCLUSIVE
 
 
 def as_frame(findings: Iterable[Finding]) -> pd.DataFrame:
-    """The findings as `verdicts.csv` has them. docs/claims.md explains the columns."""
-    return pd.DataFrame(list(map(_row, findings)))
+    """Return the findings as the frame for `verdicts.csv`. docs/claims.md explains the columns."""
+    return pd.DataFrame(list(map(_as_record, findings)))
 
 
-def _row(finding: Finding) -> dict[str, object]:
-    def fields(owner: object, names: str) -> dict[str, object]:
-        return {name: getattr(owner, name) for name in names.split()}
+def _as_record(finding: Finding) -> dict[str, object]:
+    def fields(source: object, names: str) -> dict[str, object]:
+        return {name: getattr(source, name) for name in names.split()}
 
     runs, reaching = len(finding.contrast.runs), finding.runs_reaching
     return {
@@ -218,19 +222,19 @@ def _row(finding: Finding) -> dict[str, object]:
     }
 
 
-class _Question(NamedTuple):
+class _ClaimTest(NamedTuple):
     """One test that a claim asks for."""
 
     name: str
     claim: ClaimSpec
     variant: str
     on: object  # the value of `each`, or None
-    change: Filter  # what sets the rival apart
+    change: Filter  # how the rival differs from the subject
 
 
 @dataclass(frozen=True)
 class ClaimEvaluator:
-    """Puts the claims of one config to its frame of results."""
+    """An evaluator of one config's claims on its frame of results."""
 
     config: str
     frame: pd.DataFrame
@@ -238,15 +242,15 @@ class ClaimEvaluator:
     display_names: DisplayNames
 
     def measure(self, claims: dict[str, ClaimSpec]) -> list[Finding]:
-        """A finding for each rival of each claim in each variant, not yet judged."""
+        """Return a finding per variant, claim and rival, without verdicts."""
         return [
             finding
             for variant in self.frame["variant"].unique()
             for name, claim in claims.items()
-            for finding in self._findings(name, claim, variant)
+            for finding in self._measure_claim(name, claim, variant)
         ]
 
-    def _findings(self, name: str, claim: ClaimSpec, variant: str) -> Iterator[Finding]:
+    def _measure_claim(self, name: str, claim: ClaimSpec, variant: str) -> Iterator[Finding]:
         compares_variants = "variant" in claim.subject or "variant" in claim.against
         if variant not in ([BASE] if compares_variants else claim.where.get("variant", [variant])):
             return
@@ -254,21 +258,21 @@ class ClaimEvaluator:
         rows = having(rows, claim.where)
         values = rows[claim.each].dropna().unique().tolist() if claim.each in rows else []
         for on in values or [None]:
-            own = rows if on is None else rows[rows[claim.each] == on]
+            selected = rows if on is None else rows[rows[claim.each] == on]
             for change in claim.changes() or [{}]:
-                yield self._finding(_Question(name, claim, variant, on, change), own)
+                yield self._measure_test(_ClaimTest(name, claim, variant, on, change), selected)
 
-    def _finding(self, question: _Question, rows: pd.DataFrame) -> Finding:
-        name, claim, variant, on, change = question
+    def _measure_test(self, test: _ClaimTest, rows: pd.DataFrame) -> Finding:
+        name, claim, variant, on, change = test
         subject, rival = having(rows, claim.subject_filter(BASE)), having(rows, claim.rival(change))
         cells = with_equal_repeats(rows.loc[subject.index.union(rival.index)])
         subject, rival = (side[side.index.isin(cells.index)] for side in (subject, rival))
         # A hierarchy of one leaf is the flat SVM, so it says nothing of how a hierarchy does.
-        is_of_classifiers = any(
+        compares_classifiers = any(
             key.partition(".")[0] == "classifier" for key in claim.subject | claim.against
         )
-        collapsed = cells["collapsed"] & is_of_classifiers
-        contrast = self._contrast(claim, *(side[~collapsed[side.index]] for side in (subject, rival)))
+        collapsed = cells["collapsed"] & compares_classifiers
+        contrast = self._compare(claim, *(side[~collapsed[side.index]] for side in (subject, rival)))
         is_collapsed = bool(contrast.differences.empty and collapsed.any())
         return Finding(
             self.config,
@@ -277,16 +281,16 @@ class ClaimEvaluator:
             on="" if on is None else label(on),
             against="".join(label(value) for [value] in change.values()),
             spec=claim,
-            words=self._words(question),
-            contrast=self._contrast(claim, subject, rival) if is_collapsed else contrast,
+            words=self._describe(test),
+            contrast=self._compare(claim, subject, rival) if is_collapsed else contrast,
             cells=cells,
             sides=contrast_key(methods_in(subject), methods_in(rival), claim.metric),
-            printed=_printed(claim, subject, rival),
+            printed=_published_effect(claim, subject, rival),
             collapsed=float(collapsed.mean()) if len(cells) else 0.0,
             is_collapsed=is_collapsed,
         )
 
-    def _contrast(self, claim: ClaimSpec, subject: pd.DataFrame, rival: pd.DataFrame) -> Contrast:
+    def _compare(self, claim: ClaimSpec, subject: pd.DataFrame, rival: pd.DataFrame) -> Contrast:
         metric = "exact" if claim.kind == "finds" else claim.metric
         if metric not in subject or subject[metric].isna().all() or rival[metric].isna().all():
             return NO_CONTRAST
@@ -305,12 +309,12 @@ class ClaimEvaluator:
             differences, pd.concat([subject, rival]), metric, claim.over, claim.relative
         )
 
-    def _words(self, question: _Question) -> FindingText:
-        claim, display_names = question.claim, self.display_names
+    def _describe(self, test: _ClaimTest) -> FindingText:
+        claim, display_names = test.claim, self.display_names
         return FindingText(
-            claim.text or question.name,
-            "" if question.on is None else display_names.value(str(claim.each), question.on),
-            "".join(display_names.value(key, value) for key, [value] in question.change.items()),
+            claim.text or test.name,
+            "" if test.on is None else display_names.value(str(claim.each), test.on),
+            "".join(display_names.value(key, value) for key, [value] in test.change.items()),
             measure_of(claim, claim.metric, display_names.term),
         )
 
@@ -324,33 +328,35 @@ def _slope_of(differences: pd.Series) -> Estimate:
     return slope(pd.to_numeric(differences.index, errors="coerce").to_numpy(float), differences.to_numpy())
 
 
-def _printed(claim: ClaimSpec, subject: pd.DataFrame, rival: pd.DataFrame) -> PublishedEffect:
-    """The same effect in the rows of the paper's tables that match our cells."""
+def _published_effect(claim: ClaimSpec, subject: pd.DataFrame, rival: pd.DataFrame) -> PublishedEffect:
+    """Compute the claim's effect from the rows of the paper's tables that match our cells."""
     tables = [
         table for name in claim.published if (table := matching_published_table(name, subject)) is not None
     ]
     if not tables:
         return PublishedEffect()
     table = pd.concat(tables, ignore_index=True)
-    ours, theirs = (_matching(table, side) for side in (subject, rival))
-    if ours.empty:
+    subject_rows, rival_rows = (_matching_rows(table, side) for side in (subject, rival))
+    if subject_rows.empty:
         return PublishedEffect()
     if claim.kind == "finds":
-        exact = list(map(_is_true_set, ours["dataset"], ours["features"]))
+        exact = list(map(_is_true_set, subject_rows["dataset"], subject_rows["features"]))
         return PublishedEffect(float(np.mean(exact)), measure_of(claim, ""))
-    if "value" not in table:  # it prints the lead itself
-        differences = ours.set_index(table.columns[0])[table.columns[-1]]
+    if "value" not in table:  # the table gives the difference directly
+        differences = subject_rows.set_index(table.columns[0])[table.columns[-1]]
         effect = _slope_of(differences).effect if claim.kind == "grows" else differences.mean()
         return PublishedEffect(effect, measure_of(claim, claim.metric))
-    if theirs.empty or ours.index.isin(theirs.index).any():  # the paper does not tell the two sides apart
+    if (
+        rival_rows.empty or subject_rows.index.isin(rival_rows.index).any()
+    ):  # the paper does not separate the two
         return PublishedEffect()
     metric = claim.metric if (table["metric"] == claim.metric).any() else table["metric"].iloc[0]
-    sides = (side[side["metric"] == metric].assign(repeat=0, fold=0) for side in (ours, theirs))
+    sides = (side[side["metric"] == metric].assign(repeat=0, fold=0) for side in (subject_rows, rival_rows))
     values = PairedTests().pair(next(sides), next(sides), "value")
     return PublishedEffect(_differences(claim, metric, *values)[ACTUAL].mean(), measure_of(claim, metric))
 
 
-def _matching(table: pd.DataFrame, cells: pd.DataFrame) -> pd.DataFrame:
+def _matching_rows(table: pd.DataFrame, cells: pd.DataFrame) -> pd.DataFrame:
     keys = [key for key in ("dataset", "n_classes", "weighting", "selection", "classifier") if key in table]
     return having(table, {key: cells[key].unique().tolist() for key in keys})
 

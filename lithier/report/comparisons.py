@@ -27,9 +27,9 @@ from lithier.statistics.significance import ALPHA, MeanRanks, mean_ranks, paired
 
 
 class _Comparison(NamedTuple):
-    """One row of such a table."""
+    """One row of a `ttest` or `change` table."""
 
-    down: Dimensions  # the values of the table's `rows`
+    row_values: Dimensions  # the values of the table's `rows`
     names: Dimensions  # the baseline, and what is compared with it
     subject: pd.DataFrame
     rival: pd.DataFrame
@@ -38,30 +38,35 @@ class _Comparison(NamedTuple):
 def ttest(
     spec: TableSpec, rows: pd.DataFrame, printed: pd.DataFrame | None, paired_tests: PairedTests, style: Style
 ) -> ReportTable:
-    """Each value against the baseline: by the report's test and, with `pairs`, by a t-test of those too."""
+    """Test each value against the baseline, by the report's test and, with `pairs`, also by a t-test."""
     records, contrasts, sides = [], [], []
     for metric in spec.shown_metrics:
-        for down, names, subject, rival in _comparisons(spec, rows):
+        for row_values, names, subject, rival in _comparisons(spec, rows):
             contrasts.append(paired_tests.contrast(subject, rival, metric))
             sides.append(contrast_key(methods_in(subject), methods_in(rival), metric))
-            own = sound = contrasts[-1].estimate
+            shown_test = report_test = contrasts[-1].estimate
             if spec.pairs:
-                ours, theirs = paired_tests.pair(subject, rival, metric, spec.pairs)
-                own = paired((ours - theirs)[ACTUAL].to_numpy())
-            tests = {"df": own.df, "t": own.t, "p": own.p, "difference": sound.effect}
-            tests |= {"low": sound.low, "high": sound.high, "difference_p": sound.p}
-            records.append({**down, **names, "metric": metric, **tests})
-    data = _frame(records)
+                subject_values, rival_values = paired_tests.pair(subject, rival, metric, spec.pairs)
+                shown_test = paired((subject_values - rival_values)[ACTUAL].to_numpy())
+            tests = {
+                "df": shown_test.df,
+                "t": shown_test.t,
+                "p": shown_test.p,
+                "difference": report_test.effect,
+            }
+            tests |= {"low": report_test.low, "high": report_test.high, "difference_p": report_test.p}
+            records.append({**row_values, **names, "metric": metric, **tests})
+    data = _records_to_frame(records)
     data["holm_p"] = paired_tests.holm(data["difference_p"], sides)
     keys = list(data.columns[: data.columns.get_loc("metric") + 1])
-    data = _beside(data, printed, keys, {"t": "published", "p": "published_p"})
+    data = _merge_published(data, printed, keys, {"t": "published", "p": "published_p"})
     data["test"] = [contrast.test.name.lower() for contrast in contrasts]
     header = [*map(style.name, keys), "df", "t", "p", "difference [95% interval]", "p (Holm)"]
-    grid = DisplayTable(header, [_shown_test(row, keys, style) for _, row in data.iterrows()])
-    return ReportTable(data, grid, _legend_of_tests(spec.pairs, contrasts))
+    grid = DisplayTable(header, [_test_row(row, keys, style) for _, row in data.iterrows()])
+    return ReportTable(data, grid, _tests_legend(spec.pairs, contrasts))
 
 
-def _shown_test(row: pd.Series, keys: Sequence[str], style: Style) -> DisplayRow:
+def _test_row(row: pd.Series, keys: Sequence[str], style: Style) -> DisplayRow:
     return [
         *(style.name(row[key]) for key in keys),
         TableCell(number(row["df"], decimals=0)),
@@ -72,7 +77,7 @@ def _shown_test(row: pd.Series, keys: Sequence[str], style: Style) -> DisplayRow
     ]
 
 
-def _legend_of_tests(pairs: str | None, contrasts: Sequence[Contrast]) -> str:
+def _tests_legend(pairs: str | None, contrasts: Sequence[Contrast]) -> str:
     tests = describe_tests(contrasts)
     holm = "Holm's correction is over this table; a row that is also a claim has the claim's p."
     if not pairs:
@@ -86,17 +91,27 @@ def _legend_of_tests(pairs: str | None, contrasts: Sequence[Contrast]) -> str:
 def change(
     spec: TableSpec, rows: pd.DataFrame, printed: pd.DataFrame | None, paired_tests: PairedTests, style: Style
 ) -> ReportTable:
-    """The percentage of the baseline's cost that each other value saves."""
+    """Tabulate the percentage of the baseline's cost that each other value saves."""
     metric = spec.shown_metrics[0]
     saved = "time_reduction_percent" if metric.endswith("_seconds") else "reduction_percent"
     costs, records = [metric, f"baseline_{metric}"], []
-    for down, names, subject, rival in _comparisons(spec, rows):
-        ours, theirs = (np.float64(side[ACTUAL].mean()) for side in paired_tests.pair(subject, rival, metric))
-        records.append({**down, saved: 100 * (1 - ours / theirs), **names, costs[0]: ours, costs[1]: theirs})
-    data = _beside(_frame(records), printed, list(spec.rows), {saved: "published"})
+    for row_values, names, subject, rival in _comparisons(spec, rows):
+        subject_values, rival_values = (
+            np.float64(side[ACTUAL].mean()) for side in paired_tests.pair(subject, rival, metric)
+        )
+        records.append(
+            {
+                **row_values,
+                saved: 100 * (1 - subject_values / rival_values),
+                **names,
+                costs[0]: subject_values,
+                costs[1]: rival_values,
+            }
+        )
+    data = _merge_published(_records_to_frame(records), printed, list(spec.rows), {saved: "published"})
     labels = [*(key for key in spec.rows if key in data), spec.columns[0], "baseline"]
 
-    def shown(row: pd.Series) -> DisplayRow:
+    def display_row(row: pd.Series) -> DisplayRow:
         paper = number(row.get("published", np.nan), decimals=2)
         sides = (TableCell(f"{row[key]:.3g}") for key in costs)
         return [
@@ -106,33 +121,33 @@ def change(
         ]
 
     header = [*map(style.name, [*labels, metric]), f"baseline's {style.name(metric)}", "saved, %"]
-    grid = DisplayTable(header, [shown(row) for _, row in data.iterrows()])
+    grid = DisplayTable(header, [display_row(row) for _, row in data.iterrows()])
     return ReportTable(data, grid, "A negative saving is a greater cost than the baseline's.")
 
 
 def _comparisons(spec: TableSpec, rows: pd.DataFrame) -> Iterator[_Comparison]:
     axis, keys = spec.columns[0], [key for key in spec.rows if key not in METRIC_KEYS]
     for values, group in rows.groupby(keys, sort=False) if keys else [((), rows)]:
-        down, labels = dict(zip(keys, values, strict=True)), group[axis].map(label)
+        row_values, labels = dict(zip(keys, values, strict=True)), group[axis].map(label)
         for baseline in filter(set(labels).__contains__, spec.baseline):
             for name, subject in group[~labels.isin(spec.baseline)].groupby(axis, sort=False):
                 both = with_equal_repeats(pd.concat([subject, group[labels == baseline]]))
                 is_subject = both.index.isin(subject.index)
                 yield _Comparison(
-                    down, {"baseline": baseline, axis: name}, both[is_subject], both[~is_subject]
+                    row_values, {"baseline": baseline, axis: name}, both[is_subject], both[~is_subject]
                 )
 
 
-def _frame(records: Sequence[Dimensions]) -> pd.DataFrame:
+def _records_to_frame(records: Sequence[Dimensions]) -> pd.DataFrame:
     if not records:
         raise NothingToShow("its baseline, or anything to compare with it, was not run")
     return pd.DataFrame(records)
 
 
-def _beside(
+def _merge_published(
     data: pd.DataFrame, printed: pd.DataFrame | None, keys: list[str], names: dict[str, str]
 ) -> pd.DataFrame:
-    """The data with the printed columns `names`, renamed, if the printed table has the same layout."""
+    """Add the published columns `names`, renamed, if the published table has the same layout."""
     shared = [] if printed is None else [key for key in printed if key not in ("df", *names)]
     if printed is None or not set(shared) <= set(keys) or not names.keys() <= set(printed):
         return data
@@ -140,20 +155,23 @@ def _beside(
 
 
 class RankedMethods(NamedTuple):
-    scores: pd.DataFrame  # a row a data set, a column a method
+    """The methods' scores per data set, and their mean ranks."""
+
+    scores: pd.DataFrame  # one row per data set, one column per method
     ranking: MeanRanks
-    left_out: str  # a sentence on the data sets that take no part
+    left_out: str  # a sentence that names the excluded data sets
 
 
 def rank_methods(rows: pd.DataFrame, compared: str, metric: str) -> RankedMethods:
+    """Rank the values of `compared` over the data sets on which all of them ran."""
     rows = with_equal_repeats(rows)
-    every, methods = rows["dataset"].unique(), rows[compared].dropna().unique()
+    datasets, methods = rows["dataset"].unique(), rows[compared].dropna().unique()
     if compared.partition(".")[0] == "classifier":
         rows = rows[~rows["collapsed"]]
     scores = rows.pivot_table(metric, "dataset", compared, sort=False).reindex(columns=methods).dropna()
     if min(scores.shape) < 2:
         raise NothingToShow("ranks need two or more methods that all ran on two or more data sets")
-    absent = join_with_and(name for name in every if name not in scores.index)
+    absent = join_with_and(name for name in datasets if name not in scores.index)
     left_out = (
         f"Left out, as a method did not run there or its hierarchy collapsed: {absent}." if absent else ""
     )
@@ -163,24 +181,27 @@ def rank_methods(rows: pd.DataFrame, compared: str, metric: str) -> RankedMethod
 def rank_table(
     spec: TableSpec, rows: pd.DataFrame, printed: pd.DataFrame | None, paired_tests: PairedTests, style: Style
 ) -> ReportTable:
-    """Each method's score on each data set and its mean rank. The CSV file has a row for each two methods."""
+    """Tabulate each method's score per data set, and its mean rank. The CSV has one row per method pair."""
     compared, metric = spec.columns[0], spec.shown_metrics[0]
     scores, ranks, left_out = rank_methods(rows, compared, metric)
     records = []
     for a, b in combinations(range(scores.shape[1]), 2):
         test = signed_ranks((scores.iloc[:, a] - scores.iloc[:, b]).to_numpy())
         names = {compared: scores.columns[a], "rival": scores.columns[b], "metric": metric, "n": len(scores)}
-        places = {"mean_rank": ranks.ranks[a], "rival_mean_rank": ranks.ranks[b], "friedman_p": ranks.p}
+        mean_rank_columns = {
+            "mean_rank": ranks.ranks[a],
+            "rival_mean_rank": ranks.ranks[b],
+            "friedman_p": ranks.p,
+        }
         tests = {"difference": test.effect, "low": test.low, "high": test.high, "p": test.p}
-        records.append(names | places | tests | {"holm_p": ranks.pairwise[a, b]})
+        records.append(names | mean_rank_columns | tests | {"holm_p": ranks.pairwise[a, b]})
     shown = [
         _rank_row(style.name(name), row.to_numpy(), sign_of(metric), style) for name, row in scores.iterrows()
     ]
     shown.append(_rank_row("mean rank", ranks.ranks, -1, Style(decimals=2)))
     grid = DisplayTable([style.name("dataset"), *map(style.name, scores.columns)], shown)
-    legend = (
-        f"The mean {style.name(metric)}; the best of each row is bold. {_rank_tests(scores, ranks, style)}"
-    )
+    tests_text = _describe_rank_tests(scores, ranks, style)
+    legend = f"The mean {style.name(metric)}; the best of each row is bold. {tests_text}"
     return ReportTable(
         pd.DataFrame(records), grid, f"{legend} {left_out}".strip(), _rank_summary(scores, ranks, style)
     )
@@ -196,11 +217,11 @@ def _rank_summary(scores: pd.DataFrame, ranks: MeanRanks, style: Style) -> str:
 
 
 def _rank_row(name: str, values: np.ndarray, sign: int, style: Style) -> DisplayRow:
-    merits = (sign * values).round(12)
-    return [name, *map(TableCell, map(style.score, values), merits == merits.max())]
+    signed_values = (sign * values).round(12)
+    return [name, *map(TableCell, map(style.score, values), signed_values == signed_values.max())]
 
 
-def _rank_tests(scores: pd.DataFrame, ranks: MeanRanks, style: Style) -> str:
+def _describe_rank_tests(scores: pd.DataFrame, ranks: MeanRanks, style: Style) -> str:
     (n_sets, n_methods), names = scores.shape, list(map(style.name, scores.columns))
     pairs = "; ".join(
         f"{names[a]} against {names[b]}, {p_value(ranks.pairwise[a, b])}"

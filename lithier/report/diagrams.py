@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from lithier.selection.check import Trial
     from lithier.selection.columns import ColumnSelector, RankingSummary
 
-_KEPT, _MARKED = "#0072b2", "#d55e00"
+_KEPT_COLOUR, _MARK_COLOUR = "#0072b2", "#d55e00"
 _MAX_LINES_PER_NODE = 12
 _MAX_FEATURES = 40
 _BOX_WIDTH = 0.8
@@ -35,7 +35,7 @@ def hierarchy(drawing: "Drawing") -> Figure:
     middles = _lay_out(levels, tallest)
     for node in nodes:
         x, y = middles[node["node"]]
-        _box(axes, node, drawing["names"], y - _height(node) / 2)
+        _draw_box(axes, node, drawing["names"], y - _height(node) / 2)
         for child_x, child_y in (middles[child] for child in node["children"] if child in middles):
             axes.plot([x + _BOX_WIDTH, child_x], [y, child_y], color="grey", linewidth=0.8, zorder=0)
     note = "* goes down more than one branch."
@@ -51,89 +51,89 @@ def _height(node: "DrawnNode") -> int:
 
 
 def _lay_out(levels: Sequence[Sequence["DrawnNode"]], tallest: float) -> dict[int, tuple[int, float]]:
-    """The middle of each node's left edge. A level's nodes are spread evenly, each near its parents."""
+    """Return the middle of each node's left edge. Nodes are spread evenly per level, near their parents."""
     middles: dict[int, tuple[int, float]] = {}
     nodes = [node for level in levels for node in level]
 
-    def near_parents(node: "DrawnNode") -> float:
-        parents = [middles[each["node"]][1] for each in nodes if node["node"] in each["children"]]
+    def mean_parent_y(node: "DrawnNode") -> float:
+        parents = [middles[parent["node"]][1] for parent in nodes if node["node"] in parent["children"]]
         return float(np.mean(parents)) if parents else 0.0
 
     for x, level in enumerate(levels):
         gap = (tallest - sum(map(_height, level))) / len(level)
         top = gap / 2
-        for node in sorted(level, key=near_parents):
+        for node in sorted(level, key=mean_parent_y):
             middles[node["node"]] = x, top + _height(node) / 2
             top += _height(node) + gap
     return middles
 
 
-def _box(axes: Axes, node: "DrawnNode", names: Sequence[str], top: float) -> None:
+def _draw_box(axes: Axes, node: "DrawnNode", names: Sequence[str], top: float) -> None:
     x, height, fill = node["level"], _height(node), "white" if node["children"] else "#eef4f8"
     axes.add_patch(Rectangle((x, top - 0.2), _BOX_WIDTH, height + 0.4, facecolor=fill, edgecolor="grey"))
     codes = node["classes"] if len(node["classes"]) == height else node["classes"][: height - 1]
     for line, code in enumerate(codes):
         text, colour = escape.figure(names[code][:30]), "black"
         if code in node["shared"]:
-            text, colour = f"{text} *", _MARKED
+            text, colour = f"{text} *", _MARK_COLOUR
         axes.text(x + 0.02, top + line + 0.5, text, va="center", size=8, color=colour)
     if n_more := len(node["classes"]) - len(codes):
         axes.text(x + 0.02, top + height - 0.5, f"and {n_more} more", va="center", size=8)
 
 
 def cut(outline: "RankingSummary") -> Figure:
-    """The accumulated distances, the polynomial fitted to them, and where the ranking is cut."""
+    """Plot MHCC's accumulated distances, the polynomial fitted to them, and the cut-off."""
     distances, names, n_kept = outline["distances"], outline["ranking"], outline["n_kept"]
     figure = Figure(figsize=(6.4, 3.6))
     axes = figure.subplots()
     x, fine = np.arange(1, len(distances) + 1), np.linspace(1, max(len(distances), 1), 200)
-    axes.plot(x, np.round(distances, 9), "o", color=_KEPT, markersize=4, label="accumulated distance")
+    axes.plot(x, np.round(distances, 9), "o", color=_KEPT_COLOUR, markersize=4, label="accumulated distance")
     axes.plot(fine, Polynomial(outline["curve"])(fine).round(9), color="grey", label="fitted polynomial")
-    axes.axvline(n_kept, color=_MARKED, linestyle="--", label=f"keep {n_kept} of {len(names)}")
+    axes.axvline(n_kept, color=_MARK_COLOUR, linestyle="--", label=f"keep {n_kept} of {len(names)}")
     if len(names) <= _MAX_FEATURES:
-        axes.set_xticks(range(1, len(names) + 1), _ticks(names), rotation=40, ha="right", size=8)
+        axes.set_xticks(range(1, len(names) + 1), _tick_labels(names), rotation=40, ha="right", size=8)
     axes.set(xlabel="features, best first", ylabel="bits")
     axes.legend(frameon=False)
     return figure
 
 
 def ranking(outline: "RankingSummary") -> Figure:
-    """The ranked features as a hierarchy: each joins the cluster of all that rank above it."""
+    """Draw the ranked features as a dendrogram: each joins the cluster of all those ranked above it."""
     names, n_kept = outline["ranking"][:_MAX_FEATURES], outline["n_kept"]
     figure = Figure(figsize=(max(4, 0.45 * len(names)), 3.2))
     axes, cluster = figure.subplots(), 0.0
-    for place in range(1, len(names)):
-        colour = _KEPT if place < n_kept else "lightgrey"
-        axes.plot([cluster, cluster, place, place], [place - 1, place, place, 0], color=colour)
-        cluster = (cluster + place) / 2
-    axes.axhline(min(n_kept, len(names)) - 0.5, color=_MARKED, linestyle="--", label=f"keep {n_kept}")
-    axes.set_xticks(range(len(names)), _ticks(names), rotation=40, ha="right", size=8)
+    for rank in range(1, len(names)):
+        colour = _KEPT_COLOUR if rank < n_kept else "lightgrey"
+        axes.plot([cluster, cluster, rank, rank], [rank - 1, rank, rank, 0], color=colour)
+        cluster = (cluster + rank) / 2
+    axes.axhline(min(n_kept, len(names)) - 0.5, color=_MARK_COLOUR, linestyle="--", label=f"keep {n_kept}")
+    axes.set_xticks(range(len(names)), _tick_labels(names), rotation=40, ha="right", size=8)
     axes.set(ylim=(0, len(names)), yticks=[], xlabel="features, best first")
     axes.legend(frameon=False, loc="upper left")
     return figure
 
 
 def scores(outline: "RankingSummary", best_first: np.ndarray, score_name: str) -> Figure:
-    """A bar for the score of each of the best features."""
+    """Draw a bar chart of the best features' scores."""
     names, n_kept = outline["ranking"][:_MAX_FEATURES], outline["n_kept"]
     figure = Figure(figsize=(max(4, 0.25 * len(names)), 3.2))
     axes = figure.subplots()
-    colours = [_KEPT if place < n_kept else "lightgrey" for place in range(len(names))]
+    colours = [_KEPT_COLOUR if rank < n_kept else "lightgrey" for rank in range(len(names))]
     axes.bar(range(len(names)), best_first[: len(names)], color=colours)
-    axes.set_xticks(range(len(names)), _ticks(names), rotation=40, ha="right", size=8)
+    axes.set_xticks(range(len(names)), _tick_labels(names), rotation=40, ha="right", size=8)
     title = f"keep {n_kept:,} of {len(outline['ranking']):,}"
     axes.set(title=title, xlabel="features, best first", ylabel=score_name)
     return figure
 
 
 def comparison(trials: Sequence["Trial"], n_columns: int) -> Figure:
-    """Each method's checked accuracy against the number of columns that it keeps, beside all `n_columns`."""
+    """Plot each method's cross-validated accuracy against the number of columns that it keeps."""
     figure = Figure(figsize=(6.4, 4))
     axes = figure.subplots()
     axes.axhline(trials[0].checked.all, color="grey", linestyle="--", label=f"all {n_columns:,} columns")
-    for place, trial in enumerate(trials):
-        size, marker = len(trial.selected), _MARKERS[place % len(_MARKERS)]
-        # Hollow, as methods that keep the same set fall on one spot.
+    for index, trial in enumerate(trials):
+        size, marker = len(trial.selected), _MARKERS[index % len(_MARKERS)]
+        # Hollow markers, since methods that keep the same set overlap.
         axes.plot(size, trial.checked.kept, marker, fillstyle="none", ms=9, label=f"{trial.method} ({size})")
     axes.set_xscale("symlog", linthresh=1, linscale=0.3)  # a method may keep none
     ticks = [step * 10**power for power in range(7) for step in (1, 2, 5) if step * 10**power <= n_columns]
@@ -145,13 +145,13 @@ def comparison(trials: Sequence["Trial"], n_columns: int) -> Figure:
     return figure
 
 
-def _ticks(names: Sequence[object]) -> list[str]:
-    return [escape.figure(str(name)[:30]) for name in names]
-
-
 def selection(selector: "ColumnSelector") -> Figure:
-    """Draw MHCC's cut, or another method's scores."""
+    """Draw MHCC's cut-off, or another method's scores."""
     outline = selector.outline()
     if "distances" in outline:
         return cut(outline)
     return scores(outline, selector.scores_[selector.ranking_], selector.score_name)
+
+
+def _tick_labels(names: Sequence[object]) -> list[str]:
+    return [escape.figure(str(name)[:30]) for name in names]

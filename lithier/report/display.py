@@ -1,4 +1,4 @@
-"""How results are shown: tables in Markdown, LaTeX and CSV, and labels and metrics in words."""
+"""Format results for display: tables in Markdown, LaTeX and CSV, and names for labels and metrics."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from math import isnan
@@ -12,7 +12,7 @@ from lithier import escape
 from lithier.config.cells import AXES, Cell, Choice, DataChoice
 
 _LATEX_ROWS_PER_PAGE = 40
-# A character that pdfLaTeX has no definition for is shown by its code; XeLaTeX and LuaLaTeX set it.
+# A character that pdfLaTeX does not define is shown as its code point; XeLaTeX and LuaLaTeX typeset it.
 _LATEX_HEAD = r"""% Needs \usepackage{booktabs}.
 \providecommand{\lithierchar}[2]{\ifdefined\Umathchar#1\else
   \ifcsname u8:\detokenize{#1}\endcsname#1\else{[}U+#2{]}\fi\fi}
@@ -28,14 +28,14 @@ _TERMS = {
     "n_features": "features kept",
     "recovered": "share of the true features kept",
     "noise_kept": "noise columns kept",
-    "evaluations": "SVM evaluations a document",
+    "evaluations": "SVM evaluations per document",
     "select_seconds": "seconds to select",
     "fit_seconds": "seconds to fit",
     "predict_seconds": "seconds to predict",
     "dataset": "data set",
     "delta": "δ",
     "train_size": "training rows",
-    "per_class": "rows a class",
+    "per_class": "rows per class",
 }
 _METHODS = {
     "tfidf": "TF*IDF",
@@ -57,15 +57,15 @@ _METHODS = {
     "bayes_net": "Bayes net",
     "rcv1": "RCV1",
 }
-_NONE = {"weighting": "no weighting", "selection": "all features"}
+_NAMES_OF_NONE = {"weighting": "no weighting", "selection": "all features"}
 
 
 class TableCell(NamedTuple):
-    """A value in a table, with its marks. A plain string in its place is a label."""
+    """A value in a table, with its marks. Labels are plain strings instead."""
 
     text: str
     best: bool = False
-    worse: bool = False  # significantly so, than the best
+    worse: bool = False  # significantly worse than the best
     printed: str = ""  # the paper's value
 
 
@@ -73,18 +73,18 @@ DisplayRow = Sequence[TableCell | str]
 
 
 class DisplayTable(NamedTuple):
-    """A header and rows, ready to be set."""
+    """A header and rows, ready to be rendered."""
 
     header: Sequence[str]
     rows: Sequence[DisplayRow]
 
     def markdown(self) -> str:
-        """The table in GitHub's Markdown."""
-        header, *rows = ([_in_markdown(cell) for cell in row] for row in [self.header, *self.rows])
+        """Return the table in GitHub's Markdown."""
+        header, *rows = ([_cell_as_markdown(cell) for cell in row] for row in [self.header, *self.rows])
         return tabulate(rows, header, "github", disable_numparse=True)
 
     def latex(self, caption: str, label: str = "") -> str:
-        """The table as LaTeX floats, a page of rows each. The first one has the label."""
+        """Return the table as LaTeX floats, one per page of rows. The first one has the label."""
         pages = [
             self._latex_page(self.rows[first : first + _LATEX_ROWS_PER_PAGE], caption, "" if first else label)
             for first in range(0, len(self.rows), _LATEX_ROWS_PER_PAGE)
@@ -92,7 +92,7 @@ class DisplayTable(NamedTuple):
         return _LATEX_HEAD + "\\clearpage\n".join(pages)
 
     def _latex_page(self, rows: Sequence[DisplayRow], caption: str, label: str) -> str:
-        header, *lines = (" & ".join(map(_in_latex, row)) + r" \\" for row in [self.header, *rows])
+        header, *lines = (" & ".join(map(_cell_as_latex, row)) + r" \\" for row in [self.header, *rows])
         columns = "".join("l" if isinstance(cell, str) else "r" for cell in rows[0])
         opening = [r"\begin{table}[htbp]", _LATEX_FONT, rf"\caption{{{escape.latex(caption)}}}"]
         if label:
@@ -101,36 +101,7 @@ class DisplayTable(NamedTuple):
         return "\n".join([*opening, *body, r"\bottomrule", r"\end{tabular}", r"\end{table}", ""])
 
 
-class ReportTable(NamedTuple):
-    """A finished table: what its CSV file holds, what is shown, and how to read that."""
-
-    data: pd.DataFrame
-    grid: DisplayTable
-    legend: str
-    summary: str = ""  # what it shows, if a sentence can say so
-
-
-class Style(NamedTuple):
-    """The config's display names, and the decimals of a score."""
-
-    names: Mapping[str, str] = {}
-    decimals: int = 4
-
-    def name(self, value: object) -> str:
-        """A label, dimension or metric, by its display name if it has one."""
-        return self.names.get(str(value), self.names.get(label(value), label(value)))
-
-    def score(self, value: float, signed: bool = False) -> str:
-        """A score, or a difference of scores."""
-        return number(value, signed, self.decimals)
-
-    def interval(self, effect: float, low: float, high: float) -> str:
-        """An effect, with its interval if it has one."""
-        effect_text, low_text, high_text = (self.score(each, signed=True) for each in (effect, low, high))
-        return f"{effect_text} [{low_text}, {high_text}]" if low_text else effect_text
-
-
-def _in_markdown(cell: TableCell | str) -> str:
+def _cell_as_markdown(cell: TableCell | str) -> str:
     if isinstance(cell, str):
         return escape.markdown(cell)
     text = escape.markdown(cell.text)
@@ -141,7 +112,7 @@ def _in_markdown(cell: TableCell | str) -> str:
     return f"{text} (paper: {escape.markdown(cell.printed)})" if cell.printed else text
 
 
-def _in_latex(cell: TableCell | str) -> str:
+def _cell_as_latex(cell: TableCell | str) -> str:
     if isinstance(cell, str):
         return escape.latex(cell)
     text = escape.latex(cell.text)
@@ -152,8 +123,37 @@ def _in_latex(cell: TableCell | str) -> str:
     return rf"\shortstack[r]{{{text}\\(paper: {escape.latex(cell.printed)})}}" if cell.printed else text
 
 
+class ReportTable(NamedTuple):
+    """A finished table: the data for its CSV file, the table to display, and its legend."""
+
+    data: pd.DataFrame
+    grid: DisplayTable
+    legend: str
+    summary: str = ""  # the main result in one sentence, if there is one
+
+
+class Style(NamedTuple):
+    """The config's display names, and the decimals of a score."""
+
+    names: Mapping[str, str] = {}
+    decimals: int = 4
+
+    def name(self, value: object) -> str:
+        """Return the display name of a label, dimension or metric."""
+        return self.names.get(str(value), self.names.get(label(value), label(value)))
+
+    def score(self, value: float, signed: bool = False) -> str:
+        """Format a score, or a difference of scores."""
+        return number(value, signed, self.decimals)
+
+    def interval(self, effect: float, low: float, high: float) -> str:
+        """Format an effect, with its interval if it has one."""
+        effect_text, low_text, high_text = (self.score(value, signed=True) for value in (effect, low, high))
+        return f"{effect_text} [{low_text}, {high_text}]" if low_text else effect_text
+
+
 def latex_document(tables: Iterable[str]) -> str:
-    """A document that shows the tables, each on a page wide enough for it."""
+    """Return a LaTeX document that shows each table on a page that is wide enough for it."""
     preamble = r"""\documentclass{article}
 \usepackage{booktabs}
 \usepackage[paperwidth=42cm,paperheight=42cm,margin=1.5cm]{geometry}
@@ -163,7 +163,7 @@ def latex_document(tables: Iterable[str]) -> str:
 
 
 def as_csv(frame: pd.DataFrame) -> str:
-    """The frame with ten significant digits, and with no cell that a spreadsheet would run."""
+    """Return the frame as CSV, with ten significant digits and with spreadsheet formulas escaped."""
 
     def cell(value: Any) -> Any:
         if not isinstance(value, float):
@@ -175,7 +175,7 @@ def as_csv(frame: pd.DataFrame) -> str:
 
 
 def number(value: float, signed: bool = False, decimals: int = 4) -> str:
-    """A number with so many decimals, or at most two if it is large. NaN is left empty."""
+    """Format a number with the given decimals, or at most two if it is large. NaN gives an empty string."""
     if isnan(value):
         return ""
     sign = "+" if signed else ""
@@ -183,17 +183,17 @@ def number(value: float, signed: bool = False, decimals: int = 4) -> str:
 
 
 def p_value(p: float) -> str:
-    """A p-value, to four decimals."""
+    """Format a p-value to four decimals."""
     return "<0.0001" if p < 0.0001 else number(p)
 
 
 def label(value: object) -> str:
-    """A dimension's value as text, with no needless zeros."""
+    """Format a dimension's value, without trailing zeros."""
     return f"{value:g}" if isinstance(value, float) else str(value)
 
 
 def pluralize(count: int, noun: str) -> str:
-    """A count with its noun.
+    """Return a count with its noun.
 
     >>> pluralize(1, "repeat"), pluralize(1200, "cell")
     ('1 repeat', '1,200 cells')
@@ -202,7 +202,7 @@ def pluralize(count: int, noun: str) -> str:
 
 
 def join_with_and(items: Iterable[str], comma: str = ",") -> str:
-    """A list in a sentence.
+    """Join items as a list in a sentence.
 
     >>> join_with_and("abc")
     'a, b and c'
@@ -212,52 +212,54 @@ def join_with_and(items: Iterable[str], comma: str = ",") -> str:
 
 
 class DisplayNames:
-    """Words for what these cells hold. The config's display names go before ours."""
+    """Display names for the dimensions and values of some cells. The config's names take precedence."""
 
     def __init__(self, style: Style, cells: Sequence[Cell] = ()) -> None:
         self.style = style
         self._choices = {(axis, getattr(c, axis).label): getattr(c, axis) for c in cells for axis in AXES}
 
     def term(self, name: str) -> str:
-        """A dimension or a metric.
+        """Return the display name of a dimension or a metric.
 
-        >>> [DisplayNames(Style()).term(each) for each in ("classifier.delta", "precision_at_1")]
+        >>> [DisplayNames(Style()).term(name) for name in ("classifier.delta", "precision_at_1")]
         ['δ', 'precision at 1']
         """
         key = name.rpartition(".")[2]
         return self.style.names.get(name, _TERMS.get(key, key.replace("_", " ")))
 
     def value(self, dimension: str, value: object, without: Collection[str] = ()) -> str:
-        """One value of a dimension. The parameters in `without` go unmentioned."""
+        """Return the display name of a dimension's value, omitting the parameters in `without`."""
         if str(value) in self.style.names:
             return self.style.name(value)
         if choice := self._choices.get((dimension, value)):
-            return self._choice(dimension, choice, without)
+            return self._describe_choice(dimension, choice, without)
         if "." in dimension or dimension == "n_classes":
             return f"{self.term(dimension)} = {label(value)}"
         return label(value).replace("_", " ")
 
-    def _choice(self, axis: str, choice: Choice | DataChoice, without: Collection[str]) -> str:
-        """Take a label apart into the name and the parameters that it was made of."""
+    def _describe_choice(self, axis: str, choice: Choice | DataChoice, without: Collection[str]) -> str:
+        """Describe a choice by splitting its label into the method's name and its parameters."""
         stem, details = choice.label, []
         for key, value in {"name": choice.name, **choice.parameters}.items():
             if f"_{key}={value}" in stem:
                 stem = stem.replace(f"_{key}={value}", "", 1)
                 if key not in without:
-                    details.append(self._parameter(key, value))
+                    details.append(self._describe_parameter(key, value))
         if (delta := choice.parameters.get("delta")) and stem == f"{choice.name}_{delta}":
-            stem, details = choice.name, [self._parameter("delta", delta), *details]
+            stem, details = choice.name, [self._describe_parameter("delta", delta), *details]
         if (classes := choice.parameters.get("classes")) and stem.endswith(f"_{classes}"):
             stem, details = stem.removesuffix(f"_{classes}"), [f"{classes} classes", *details]
-        usual = _NONE.get(axis, stem) if stem == "none" else _METHODS.get(stem, stem.replace("_", " "))
+        usual = (
+            _NAMES_OF_NONE.get(axis, stem) if stem == "none" else _METHODS.get(stem, stem.replace("_", " "))
+        )
         name = self.style.names.get(stem, usual)
         return f"{name} ({', '.join(details)})" if details else name
 
-    def _parameter(self, key: str, value: object) -> str:
+    def _describe_parameter(self, key: str, value: object) -> str:
         if key not in ("path", "test") or not isinstance(value, str | list):
             return f"{self.term(key)} = {label(value)}"
-        # Of a path, only what sets it apart from the other data sets' paths.
-        paths = [PurePath(str(each.parameters.get(key) or value)) for each in self._choices.values()]
-        own = PurePath(value if isinstance(value, str) else value[-1])
-        telling = [part for part in own.parts[1:] if not all(part in path.parts for path in paths)]
-        return " ".join(telling[-2:]) or own.name
+        # Show only the parts of a path that distinguish it from the other data sets' paths.
+        paths = [PurePath(str(choice.parameters.get(key) or value)) for choice in self._choices.values()]
+        last_path = PurePath(value if isinstance(value, str) else value[-1])
+        distinctive = [part for part in last_path.parts[1:] if not all(part in path.parts for path in paths)]
+        return " ".join(distinctive[-2:]) or last_path.name

@@ -1,4 +1,4 @@
-"""One config's report: `report.md`, and every table and figure beside it."""
+"""Build one config's report: `report.md`, and its tables and figures."""
 
 import json
 from collections.abc import Iterator, Sequence
@@ -31,28 +31,29 @@ from lithier.report.tables import build_table, default_table, tuned_choices
 from lithier.report.verdicts import conclusion, summary, tally
 
 _MAX_ITEMS_LISTED = 50
-_SPLITS = {
+
+_MAX_DATA_SETS = 20
+_SPLIT_NAMES = {
     "holdout": "holdout",
     "folds": "cross-validation",
     "fixed": "fixed",
     "yacob2012": "the paper's: selection on all rows",
 }
-_MAX_DATA_SETS = 20
 
 
 class Report:
-    """Made in two steps, as claims are judged together with other configs': `measure`, then `compose`."""
+    """A config's report. It takes two steps, `measure` and `compose`, as configs are judged together."""
 
     def __init__(self, results: Results) -> None:
         self.results, self.config = results, results.plan.config
         self.findings: list[Finding] = []  # the judged claims
-        self.summary = ""  # what came out, in a sentence or two
+        self.summary = ""  # the main result, in a sentence or two
         self.titles: dict[str, str] = {}  # of the tables and figures, by file
         self.notes: list[str] = []
         self._frame = for_reports(results)
         self._style = Style(self.config.report.names, self.config.report.decimals)
-        self._wording = DisplayNames(self._style, [cell for cell, _ in results.finished])
-        self._evidence = PairedTests(BootstrapScores(results, self.config.report.test))
+        self._display_names = DisplayNames(self._style, [cell for cell, _ in results.finished])
+        self._paired_tests = PairedTests(BootstrapScores(results, self.config.report.test))
         self._files: dict[str, bytes] = {}
         self._figures: dict[str, Figure] = {}  # rendered only if the report is written
         self._sections: list[str] = []
@@ -60,17 +61,19 @@ class Report:
 
     @property
     def tests(self) -> pd.DataFrame | None:
-        """The judged claims as `verdicts.csv` has them; None if there are none."""
+        """The judged claims as the frame for `verdicts.csv`; None if there are none."""
         return as_frame(self.findings) if self.findings else None
 
     def measure(self) -> list[Finding]:
-        """The config's claims, not yet judged."""
-        evaluator = ClaimEvaluator(self.results.plan.name, self._frame, self._evidence, self._wording)
+        """Return the findings for the config's claims, without verdicts."""
+        evaluator = ClaimEvaluator(
+            self.results.plan.name, self._frame, self._paired_tests, self._display_names
+        )
         return evaluator.measure(self.config.claims)
 
     def compose(self, family: Sequence[Finding], with_tests: bool) -> None:
-        """Make the sections. `family` is all the findings that were judged together, ours among them."""
-        self.findings = [each for each in family if each.config == self.results.plan.name]
+        """Build the sections. `family` is all findings that were judged together, including this report's."""
+        self.findings = [finding for finding in family if finding.config == self.results.plan.name]
         if self.findings:
             self._add_verdicts(family)
         elif with_tests and self.config.claims and self.config.report.sensitivity:
@@ -79,10 +82,10 @@ class Report:
         self._add_figures()
 
     def files(self) -> dict[str, bytes]:
-        """The content of each file, by its path in the results folder."""
+        """Return the content of each file, by its path in the results folder."""
         files = self._files | {
             "runs.csv": as_csv(self.results.frame()).encode(),
-            "report.md": self._text().encode(),
+            "report.md": self._as_markdown().encode(),
         }
         for name, figure in self._figures.items():
             files |= {f"{name}.{kind}": render(figure, kind) for kind in self.config.report.figure_formats}
@@ -90,18 +93,20 @@ class Report:
             files["tables.tex"] = latex_document(self._latex).encode()
         return files
 
-    def _text(self) -> str:
+    def _as_markdown(self) -> str:
         parts = [
             opening(self.results, self._frame, tally(self.findings), self._style),
-            _listed("Failed cells", [f"{cell}: {error}" for cell, error in self.results.failures]),
+            _list_section("Failed cells", [f"{cell}: {error}" for cell, error in self.results.failures]),
             *self._sections,
-            _listed("Notes", [*self.results.warnings, *self.notes]),
+            _list_section("Notes", [*self.results.warnings, *self.notes]),
         ]
         return "\n\n".join(filter(None, parts)) + "\n"
 
     def _add_verdicts(self, family: Sequence[Finding]) -> None:
         findings, base = self.findings, in_base_variant(self.findings)
-        self._evidence.holm_of_claims = {each.sides: each.holm_p for each in findings if not each.spec.over}
+        self._paired_tests.holm_of_claims = {
+            finding.sides: finding.holm_p for finding in findings if not finding.spec.over
+        }
         self.notes += verdicts.notes(findings)
         if base:
             self.summary = summary(findings)
@@ -122,7 +127,7 @@ class Report:
             self._add_variants(sensitivity.verdicts_by_variant(findings, self._style))
 
     def _add_shifts(self, findings: Sequence[Finding]) -> None:
-        shifts = sensitivity.shifts_of(findings, self._evidence)
+        shifts = sensitivity.shifts_of(findings, self._paired_tests)
         self.notes += verdicts.notes(findings)
         self.summary = sensitivity.shifts_summary(shifts)
         self._sections += ["## Which effects depend on which choice", markdown(self.summary)]
@@ -137,9 +142,9 @@ class Report:
     def _add_tables(self, with_tests: bool) -> None:
         for name, spec in (self.config.tables or {"scores": default_table(self._frame)}).items():
             if with_tests or spec.kind != "ttest":
-                with self._noting(f"The table {name}"):
+                with self._note_if_empty(f"The table {name}"):
                     file, built = build_table(
-                        name, spec, self._frame, self.results, self._evidence, self._style
+                        name, spec, self._frame, self.results, self._paired_tests, self._style
                     )
                     if file != name:
                         self.notes.append(f"{name} is written as {file}: this is not the paper's data.")
@@ -149,18 +154,18 @@ class Report:
 
     def _add_figures(self) -> None:
         for name, spec in self.config.figures.items():
-            with self._noting(f"The figure {name}"):
+            with self._note_if_empty(f"The figure {name}"):
                 self._add_figure(name, spec, self._draw(spec))
         rows = self._frame[self._frame["variant"] == BASE]
         has_sizes = "dataset.train_size" in rows and rows["dataset.train_size"].nunique(dropna=False) > 1
         if has_sizes and "f1" in rows and "learning_curve" not in self.config.figures:
             spec = FigureSpec(title="Learning curve", note="The bars are standard errors over the splits.")
-            self._add_figure("learning_curve", spec, learning_curve(rows, self._wording))
+            self._add_figure("learning_curve", spec, learning_curve(rows, self._display_names))
 
     def _draw(self, spec: FigureSpec) -> Figure:
         if spec.kind in ("lines", "critical_difference"):
             shown, draw = [spec.x, *spec.lines], lines_plot if spec.kind == "lines" else critical_difference
-            return draw(spec, view(self._frame, spec.where, shown, [*shown, spec.y]), self._wording)
+            return draw(spec, view(self._frame, spec.where, shown, [*shown, spec.y]), self._display_names)
         for cell in view(self._frame, spec.where, [])["cell"]:
             result = self.results.finished[cell][1]
             if spec.kind == "hierarchy" and result.hierarchy:
@@ -197,14 +202,14 @@ class Report:
             self._sections.append(f"![{markdown(title)}]({file}.{images[0]})")
 
     @contextmanager
-    def _noting(self, what: str) -> Iterator[None]:
+    def _note_if_empty(self, what: str) -> Iterator[None]:
         try:
             yield
         except NothingToShow as reason:
             self.notes.append(f"{what} is left out: {reason}.")
 
 
-def _listed(heading: str, items: list[str]) -> str:
+def _list_section(heading: str, items: list[str]) -> str:
     lines = [f"- {markdown(item)}" for item in items[:_MAX_ITEMS_LISTED]]
     if len(items) > len(lines):
         lines.append(f"- And {len(items) - len(lines)} more.")
@@ -212,7 +217,7 @@ def _listed(heading: str, items: list[str]) -> str:
 
 
 def expected_files(config: Config) -> list[str]:
-    """The files that a report of this config has, as far as that is known before it runs."""
+    """Return the files that this config's report will have, as far as they are known before it runs."""
     has_verdicts = config.claims and not config.report.sensitivity
     tables = [*(config.tables or ["scores"]), *(["verdicts"] if has_verdicts else [])]
     figures = [*config.figures, *(["effects"] if has_verdicts else [])]
@@ -224,12 +229,14 @@ def expected_files(config: Config) -> list[str]:
 
 
 def opening(results: Results, frame: pd.DataFrame, tally: str, style: Style) -> str:
-    """In Markdown. What `--set` changed comes first, as the description speaks of the unchanged config."""
+    """Return the report's opening in Markdown. Overrides come first, since the description ignores them."""
     plan = results.plan
-    facts = {"Run": _what_was_run(results), "Data": f"{describe_data(results)}."}
+    facts = {"Run": _describe_run(results), "Data": f"{describe_data(results)}."}
     if results.left_out:
         facts["Left out, as their files are absent"] = ", ".join(results.left_out)
-    if copies := " ".join(filter(None, [_copies_together(results, frame), _copies_across(frame)])):
+    if copies := " ".join(
+        filter(None, [_describe_grouped_copies(results, frame), _describe_leaked_copies(frame)])
+    ):
         facts["Copies"] = copies
     if results.failures:
         facts["Failed"] = f"{pluralize(len(results.failures), 'cell')}, which no table includes."
@@ -242,32 +249,32 @@ def opening(results: Results, frame: pd.DataFrame, tally: str, style: Style) -> 
         overrides_notice(plan.overrides),
         markdown(plan.config.description.strip()),
         "\n".join(f"- **{name}:** {markdown(fact)}" for name, fact in facts.items()),
-        _by_data_set(frame[frame["variant"] == BASE], style),
+        _data_set_table(frame[frame["variant"] == BASE], style),
     ]
     return "\n\n".join(filter(None, parts))
 
 
 def overrides_notice(overrides: Sequence[str]) -> str:
-    """A line that says what `--set` changed; empty if nothing."""
+    """Return a line that says what `--set` changed, or an empty string."""
     return f"> **Changed on the command line:** {markdown(', '.join(overrides))}" if overrides else ""
 
 
 def describe_data(*study: Results) -> str:
-    """Each data set's description, once."""
+    """Join the descriptions of the data sets, without duplicates."""
     return "; ".join(dict.fromkeys(used.description for results in study for used in results.data.values()))
 
 
-def _what_was_run(results: Results) -> str:
+def _describe_run(results: Results) -> str:
     plan, config = results.plan, results.plan.config
     labels = {axis: [choice.label for choice in plan.choices(axis)] for axis in METHOD_AXES}
-    methods = "; ".join(f"{axis} {', '.join(own)}" for axis, own in labels.items() if own != ["none"])
+    methods = "; ".join(f"{axis} {', '.join(names)}" for axis, names in labels.items() if names != ["none"])
     text = f"{pluralize(len(results.finished), 'cell')}; {pluralize(config.repeats, 'repeat')} of {methods}."
     if config.claims and config.max_repeats > config.repeats:
         text += f" The cells that claims compare have {config.max_repeats} repeats."
     return text
 
 
-def _copies_together(results: Results, frame: pd.DataFrame) -> str:
+def _describe_grouped_copies(results: Results, frame: pd.DataFrame) -> str:
     drawn = map(results.data.__getitem__, frame.loc[frame["split"] != "fixed", "dataset"].unique())
     counts = {
         used.description: len(used.originals) - len(np.unique(used.originals))
@@ -278,39 +285,47 @@ def _copies_together(results: Results, frame: pd.DataFrame) -> str:
     return f"Rows that copy an earlier one stay on its side of each split: {found}." if found else ""
 
 
-def _copies_across(frame: pd.DataFrame) -> str:
+def _describe_leaked_copies(frame: pd.DataFrame) -> str:
     if "n_test_copies" not in frame or (cells := frame[frame["n_test_copies"] > 0]).empty:
         return ""
     most = cells.loc[cells.groupby("dataset", sort=False)["n_test_copies"].idxmax()]
     counts = (f"{cell.n_test_copies:,.0f} of {cell.n_test:,} in {cell.dataset}" for cell in most.itertuples())
     return (
-        "A given split, or a paper's, may part the copies of a row, which flatters the scores. The most test "
+        "A given split, or a paper's, may separate copies of a row, which inflates the scores. The most test "
         f"rows with a copy in training are {', '.join(counts)}."
     )
 
 
-def _by_data_set(frame: pd.DataFrame, style: Style) -> str:
+def _data_set_table(frame: pd.DataFrame, style: Style) -> str:
     if frame.empty:
         return ""
     metric = "f1" if "f1" in frame else "rmse"
     data_sets = list(frame.dropna(subset=metric).groupby("dataset", sort=False))[:_MAX_DATA_SETS]
     header = ["data set", "classes", "rows drawn", "split", "test rows", f"best mean {style.name(metric)}"]
-    rows = [[style.name(name), *_sizes(cells), _best(cells, metric, style)] for name, cells in data_sets]
+    rows = [
+        [style.name(name), *_size_columns(cells), _best_score(cells, metric, style)]
+        for name, cells in data_sets
+    ]
     return DisplayTable(header, rows).markdown()
 
 
-def _sizes(cells: pd.DataFrame) -> DisplayRow:
-    split = _SPLITS[cells["split"].iloc[0]]
-    return [_span(cells["n_classes"]), _span(cells["instances"]), split, _span(cells["n_test"])]
+def _size_columns(cells: pd.DataFrame) -> DisplayRow:
+    split = _SPLIT_NAMES[cells["split"].iloc[0]]
+    return [
+        _format_range(cells["n_classes"]),
+        _format_range(cells["instances"]),
+        split,
+        _format_range(cells["n_test"]),
+    ]
 
 
-def _best(cells: pd.DataFrame, metric: str, style: Style) -> str:
+def _best_score(cells: pd.DataFrame, metric: str, style: Style) -> str:
     varying = [axis for axis in METHOD_AXES if cells[axis].nunique() > 1] or ["classifier"]
     means = with_equal_repeats(cells).groupby(varying, sort=False)[metric].mean().reset_index()
     best = means.loc[(sign_of(metric) * means[metric]).idxmax()]
     return f"{style.score(best[metric])} ({', '.join(map(style.name, best[varying]))})"
 
 
-def _span(counts: pd.Series) -> str:
+def _format_range(counts: pd.Series) -> str:
     least, most = counts.min(), counts.max()
     return f"{least:,} to {most:,}" if most > least else f"{least:,}"

@@ -1,4 +1,4 @@
-"""Pick rows from the frame of results, and find the paper's numbers for them."""
+"""Select rows from the frame of results, and find the published numbers for them."""
 
 from collections.abc import Collection, Sequence
 
@@ -10,7 +10,7 @@ from lithier.datasets.catalogue import published, published_names
 from lithier.experiment.results import CellResult, Results
 
 SPLIT = ["repeat", "fold"]
-METHOD = ["variant", *AXES]  # what cells that differ only in their split have in common
+METHOD = ["variant", *AXES]  # the columns shared by cells that differ only in their split
 _MORE_IS_BETTER = (
     *("accuracy", "precision", "recall", "f1", "micro_f1"),
     *("precision_at_1", "precision_at_3", "precision_at_5"),
@@ -26,9 +26,9 @@ class NothingToShow(Exception):
 
 
 def for_reports(results: Results) -> pd.DataFrame:
-    """The frame of results, with the columns that only reports need.
+    """Return the frame of results, with the columns that only reports need.
 
-    `cell` is the row's place in `results.finished`, and `for_claims` marks the repeats that only claims get.
+    `cell` is the row's index in `results.finished`, and `for_claims` marks the repeats that only claims get.
     """
     frame = results.frame()
     papers = {label: used.paper or "" for label, used in results.data.items()}
@@ -36,23 +36,23 @@ def for_reports(results: Results) -> pd.DataFrame:
         cell=frame.index,
         paper=frame["dataset"].map(papers),
         for_claims=frame["repeat"] >= results.plan.config.repeats,
-        collapsed=[_has_collapsed(*each) for each in results.finished],
+        collapsed=[_has_collapsed(cell, result) for cell, result in results.finished],
     )
 
 
 def _has_collapsed(cell: Cell, result: CellResult) -> bool:
-    """The paper's hierarchy with one node is the flat SVM. The many-class one may be flat by design."""
+    """Return whether the paper's hierarchy is one node, a flat SVM. The wide one may be flat by design."""
     is_the_papers = cell.classifier.name == "rh" or cell.classifier.parameters.get("split") == "documents"
     return is_the_papers and result.metrics.get("nodes") == 1
 
 
 def sign_of(metric: str) -> int:
-    """1 where more is better, and -1 for errors, times and sizes."""
+    """Return 1 if higher is better, and -1 for errors, times and sizes."""
     return 1 if metric in _MORE_IS_BETTER else -1
 
 
 def having(frame: pd.DataFrame, wanted: Filter) -> pd.DataFrame:
-    """The rows that fit a filter."""
+    """Return the rows that match a filter."""
     for key, values in wanted.items():
         frame = frame[frame[key].isin([*values, *map(str, values)])] if key in frame else frame[:0]
     return frame
@@ -61,41 +61,41 @@ def having(frame: pd.DataFrame, wanted: Filter) -> pd.DataFrame:
 def view(
     frame: pd.DataFrame, where: Filter, shown: Collection[str], needed: Collection[str] = ()
 ) -> pd.DataFrame:
-    """The rows of a table or figure. Variants stay out unless it mentions them."""
+    """Return the rows for a table or figure. Variants are excluded unless it mentions them."""
     rows = having(frame, where if "variant" in shown else {"variant": [BASE], **where})
-    if lacking := [name for name in needed if name not in rows or rows[name].isna().all()]:
-        raise NothingToShow(f"no cell that it covers has {lacking[0]!r}")
+    if missing := [name for name in needed if name not in rows or rows[name].isna().all()]:
+        raise NothingToShow(f"no cell that it covers has {missing[0]!r}")
     if rows.empty:
         raise NothingToShow("no cell fits its `where`")
     return rows
 
 
 def with_equal_repeats(rows: pd.DataFrame) -> pd.DataFrame:
-    """The rows without the repeats that only claims get, unless every method among them has those."""
+    """Drop the extra repeats that only claims get, unless every method in the rows has them."""
     if not rows["for_claims"].any() or rows.groupby(METHOD)["for_claims"].any().all():
         return rows
     return rows[~rows["for_claims"]]
 
 
 def averaged_over(rows: pd.DataFrame, shown: Sequence[str]) -> list[str]:
-    """The axes that still vary once the shown dimensions are fixed."""
+    """Return the axes that still vary once the shown dimensions are fixed."""
     groups = rows.assign(_all=0).groupby([name for name in shown if name in rows] or "_all", dropna=False)
     return [axis for axis in AXES if axis not in shown and groups[axis].nunique().max() > 1]
 
 
 def matching_published_table(name: str, rows: pd.DataFrame) -> pd.DataFrame | None:
-    """Return a printed table in our terms, provided that these results are on that paper's data."""
+    """Return a published table with our column names, if these results are on that paper's data."""
     if name not in published_names() or not (rows["paper"] == name.partition("_")[0]).all():
         return None
-    return _translated(published(name), {theirs: ours for ours, theirs in _PAPERS_TERMS.items()})
+    return _rename_terms(published(name), {theirs: ours for ours, theirs in _PAPERS_TERMS.items()})
 
 
 def in_papers_terms(data: pd.DataFrame, name: str) -> pd.DataFrame:
-    """Spell a table's columns and quantities as the printed table does, so that the two files line up."""
+    """Rename a table's columns and quantities as in the published table, so that the two files line up."""
     printed = published(name)
     used = {*printed, *printed.get("quantity", ())}
-    return _translated(data, {ours: theirs for ours, theirs in _PAPERS_TERMS.items() if theirs in used})
+    return _rename_terms(data, {ours: theirs for ours, theirs in _PAPERS_TERMS.items() if theirs in used})
 
 
-def _translated(table: pd.DataFrame, terms: dict[str, str]) -> pd.DataFrame:
+def _rename_terms(table: pd.DataFrame, terms: dict[str, str]) -> pd.DataFrame:
     return table.rename(columns=terms).replace({"quantity": terms}) if terms else table

@@ -1,4 +1,4 @@
-"""The reports of configs that ran together, and the page that draws them to a conclusion."""
+"""Build the reports of configs that ran together, and the index page with their conclusions."""
 
 import json
 import re
@@ -16,9 +16,14 @@ from lithier.report.figures import effects_plot, render
 from lithier.report.verdicts import conclusion
 
 _MARK = "<!-- Written by `lithier run`; changes are lost at the next run. -->"
-INDEX_FILES = ("effects.png", "effects.pdf", "effects.svg", "verdicts.csv")  # where there are claims
-_PAPERS = {"du2018": "Du et al. 2018", "yacob2012": "Yacob et al. 2012"}
-_QUESTIONS = (
+INDEX_FILES = (
+    "effects.png",
+    "effects.pdf",
+    "effects.svg",
+    "verdicts.csv",
+)  # written only if there are claims
+_PAPER_TITLES = {"du2018": "Du et al. 2018", "yacob2012": "Yacob et al. 2012"}
+_INTRODUCTION = (
     "Each claim was declared in a config, and gets two answers: whether the effect has the claimed "
     "direction, and how its size stands to the published one. An inconclusive verdict does not show that "
     "there is no effect; the interval, in brackets, says how large a one is ruled out. "
@@ -27,7 +32,7 @@ _QUESTIONS = (
 
 
 def make_reports(study: Sequence[Results], with_tests: bool = True) -> list[Report]:
-    """A report for each of the results, which must have finished cells."""
+    """Build a report for each `Results`, all of which must have finished cells."""
     reports = list(map(Report, study))
     for members in _families(reports):
         judged = [report for report in members if with_tests and not report.config.report.sensitivity]
@@ -38,7 +43,7 @@ def make_reports(study: Sequence[Results], with_tests: bool = True) -> list[Repo
 
 
 def _families(reports: Sequence[Report]) -> list[list[Report]]:
-    """The claims of configs that name one paper are one family for Holm's correction."""
+    """Group the reports by paper. The claims of one group form one family for Holm's correction."""
     families: dict[object, list[Report]] = {}
     for report in reports:
         families.setdefault(report.config.paper or report, []).append(report)
@@ -46,13 +51,13 @@ def _families(reports: Sequence[Report]) -> list[list[Report]]:
 
 
 def index_page(folder: Path) -> str:
-    """The name of the index in this folder. A README of the user's own stays."""
+    """Return the file name for the index in this folder. A user's README is not overwritten."""
     is_free = not (folder / "README.md").exists() or "README.md" in existing_index_files(folder)
     return "README.md" if is_free else "lithier-results.md"
 
 
 def existing_index_files(folder: Path) -> set[str]:
-    """The files of an index that a run wrote here. Its page bears a mark, and links the others."""
+    """Return the files of an earlier index in this folder: a page with our marker, and the files it links."""
     names = set()
     for name in "README.md", "lithier-results.md":
         if (folder / name).is_file() and (page := (folder / name).read_bytes()).startswith(_MARK.encode()):
@@ -62,14 +67,14 @@ def existing_index_files(folder: Path) -> set[str]:
 
 
 def index_files(folder: Path, reports: Sequence[Report], missing: Sequence[str]) -> dict[str, bytes]:
-    """The conclusions, the verdicts and their plot, with a link to every study that has a folder here."""
+    """Return the index files: conclusions, verdicts and their plot, and links to the folder's studies."""
     parts, files = [_MARK, "# Results", overrides_notice(reports[0].results.plan.overrides)], {}
     if missing:
         parts.append(
             markdown(f"These configs could not run, so nothing here is from them: {', '.join(missing)}.")
         )
     if findings := [finding for report in reports for finding in report.findings]:
-        parts += _verdicts([report for report in reports if in_base_variant(report.findings)])
+        parts += _verdict_sections([report for report in reports if in_base_variant(report.findings)])
         figure = effects_plot(findings)
         files = {f"effects.{kind}": render(figure, kind) for kind in ("png", "pdf", "svg")}
         files["verdicts.csv"] = as_csv(as_frame(findings)).encode()
@@ -78,17 +83,17 @@ def index_files(folder: Path, reports: Sequence[Report], missing: Sequence[str])
     parts += [
         "## Tables and figures",
         "A config that is run alone gives the same effects, but a smaller family for Holm's correction.",
-        *map(_contents, reports),
+        *map(_contents_section, reports),
     ]
     return {index_page(folder): ("\n\n".join(filter(None, parts)) + "\n").encode(), **files}
 
 
-def _verdicts(reports: Sequence[Report]) -> list[str]:
-    """First each family's conclusion, then the plot of them all, then each one's table."""
+def _verdict_sections(reports: Sequence[Report]) -> list[str]:
+    """Return each family's conclusion, then the plot of all effects, then each family's table."""
     conclusions, tables = [], []
     for members in _families(reports):
         first = members[0]
-        heading = markdown(_PAPERS.get(first.config.paper or "", first.results.plan.name))
+        heading = markdown(_PAPER_TITLES.get(first.config.paper or "", first.results.plan.name))
         findings: list[Finding] = [finding for report in members for finding in report.findings]
         data = describe_data(*(report.results for report in members))
         conclusions += [f"## Conclusion: {heading}", markdown(f"Data: {data}."), conclusion(findings)]
@@ -96,22 +101,22 @@ def _verdicts(reports: Sequence[Report]) -> list[str]:
         grid = verdicts.verdict_grid(findings, Style(first.config.report.names, first.config.report.decimals))
         tables += [f"## Verdicts: {heading}", f"{legend} [CSV](verdicts.csv)", grid.markdown()]
     plot = ["## The effects", "[PDF](effects.pdf), [SVG](effects.svg)", "![A forest plot](effects.png)"]
-    return [_QUESTIONS, *conclusions, *plot, *tables]
+    return [_INTRODUCTION, *conclusions, *plot, *tables]
 
 
-def _other_studies(folder: Path, ours: Collection[str]) -> Iterator[str]:
-    """A line for each other folder that holds a report, with what that found."""
+def _other_studies(folder: Path, current_names: Collection[str]) -> Iterator[str]:
+    """Yield a line for each other report in the folder, with its summary."""
     for path in sorted(folder.glob("*/manifest.json")):
         with suppress(OSError, ValueError, KeyError, TypeError):  # a manifest of something else
             manifest, name = json.loads(path.read_text("utf-8")), path.parent.name
-            if name not in ours and "report.md" in manifest["files"]:
+            if name not in current_names and "report.md" in manifest["files"]:
                 title, description = manifest["config"]["title"] or name, manifest["config"]["description"]
                 opening = re.split(r"(?<!et al)\.(?:\s|$)", description.strip())[0]
-                about = f"{opening}. {manifest.get('summary', '')}".removeprefix(". ")
-                yield f"- **[{markdown(title)}](<{name}/report.md>)** {markdown(about)}".strip()
+                blurb = f"{opening}. {manifest.get('summary', '')}".removeprefix(". ")
+                yield f"- **[{markdown(title)}](<{name}/report.md>)** {markdown(blurb)}".strip()
 
 
-def _contents(report: Report) -> str:
+def _contents_section(report: Report) -> str:
     name = report.results.plan.name
     links = [f"- [{markdown(title)}](<{name}/{file}>)" for file, title in report.titles.items()]
     heading = f"### [{markdown(report.config.title or name)}](<{name}/report.md>)"

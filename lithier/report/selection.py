@@ -1,4 +1,4 @@
-"""What `lithier select` says of a selection or of a comparison of methods: as text, as JSON and as a figure."""
+"""Format the output of `lithier select`, for one selection or a comparison of methods, as text or JSON."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -14,7 +14,7 @@ from lithier.selection.forest import N_FOLDS
 def selection_as_text(
     method: str, selector: ColumnSelector, data: FeatureTable, checked: CheckResult | None
 ) -> str:
-    """Show the ranking as a table, and say what was kept and how that fared in the check."""
+    """Format the ranking as a table, followed by what was kept and how it scored in the check."""
     columns = _ranking_table(selector, data, checked)
     rows = [[rank, *(cells[j] for cells in columns.values())] for rank, j in enumerate(selector.ranking_, 1)]
     lines = [
@@ -29,9 +29,10 @@ def selection_as_text(
         )
     if checked:
         lines += [
-            f"A random forest scores {checked.kept:.1%} with the kept columns and {checked.all:.1%} with all.",
+            f"A random forest scores {checked.kept:.1%} with the kept columns "
+            f"and {checked.all:.1%} with all.",
             f"Its mean recall of the classes is {checked.recall_kept:.1%} and {checked.recall_all:.1%}.",
-            _how_checked(checked, data),
+            _describe_check(checked, data),
         ]
     return "\n".join(lines)
 
@@ -40,7 +41,7 @@ def warn_of_loss(method: str, selector: ColumnSelector, checked: CheckResult) ->
     """Warn if some usable columns were dropped, and the kept ones do clearly worse than all."""
     n_set_aside = len(selector.ids_) + len(selector.constants_)
     if checked.is_clearly_worse and selector.n_features_ + n_set_aside < selector.n_features_in_:
-        warn(f"{_describe_loss(method, checked)} {_what_to_try(method, selector)}")
+        warn(f"{_describe_loss(method, checked)} {_suggest_next_step(method, selector)}")
 
 
 def selection_as_json(
@@ -80,11 +81,11 @@ def selection_as_json(
 def _ranking_table(
     selector: ColumnSelector, data: FeatureTable, checked: CheckResult | None
 ) -> dict[str, Sequence[object]]:
-    """Each heading's cells, in the order of the table's columns."""
+    """Return the cells under each heading, in the order of the data's columns."""
     read_as = ["categories" if dtype == "category" else "numbers" for dtype in data.frame.dtypes]
-    for places, kind in (selector.ids_, "an id"), (selector.constants_, "a constant"):
-        for place in places:
-            read_as[place] = kind
+    for columns, kind in (selector.ids_, "an id"), (selector.constants_, "a constant"):
+        for column in columns:
+            read_as[column] = kind
     cells: dict[str, Sequence[object]] = {
         "column": data.frame.columns.tolist(),
         "read as": read_as,
@@ -94,26 +95,26 @@ def _ranking_table(
     if checked:
         cells["in folds"] = [f"{times} of {N_FOLDS}" if times else "" for times in checked.times_kept]
     if hasattr(selector, "partners_"):
-        cells["matters"] = [_how_it_matters(selector, place) for place in range(len(read_as))]
+        cells["matters"] = [_describe_relevance(selector, column) for column in range(len(read_as))]
     return cells
 
 
-def _how_it_matters(selector: Any, place: int) -> str:
-    if place in selector.redundant_:
+def _describe_relevance(selector: Any, column: int) -> str:
+    if column in selector.redundant_:
         return "but is redundant"
-    if place in getattr(selector, "added_", ()):
+    if column in getattr(selector, "added_", ()):
         return "added to lose nothing"
-    if place not in selector.partners_:
+    if column not in selector.partners_:
         return ""
-    partners = " and ".join(selector.feature_names_in_[list(selector.partners_[place])])
+    partners = " and ".join(selector.feature_names_in_[list(selector.partners_[column])])
     if not partners:
         return "alone"
-    return f"alone, and more with {partners}" if selector.matters_alone_[place] else f"with {partners}"
+    return f"alone, and more with {partners}" if selector.matters_alone_[column] else f"with {partners}"
 
 
-def _how_checked(checked: CheckResult, data: FeatureTable) -> str:
+def _describe_check(checked: CheckResult, data: FeatureTable) -> str:
     sample = f" on a sample of {checked.rows:,} rows" if checked.rows < len(data.frame) else ""
-    return f"That is by {N_FOLDS}-fold cross-validation{sample}, selecting anew inside each fold."
+    return f"That is by {N_FOLDS}-fold cross-validation{sample}, selecting again inside each fold."
 
 
 def _describe_loss(method: str, checked: CheckResult) -> str:
@@ -135,7 +136,7 @@ def _describe_loss(method: str, checked: CheckResult) -> str:
     return f"The kept columns lose {loss}."
 
 
-def _what_to_try(method: str, selector: ColumnSelector) -> str:
+def _suggest_next_step(method: str, selector: ColumnSelector) -> str:
     if method == "auto":
         return "Try a higher --fdr, or --compare to see every method; or keep all columns."
     if selector.get_params().get("smallest"):
@@ -144,12 +145,12 @@ def _what_to_try(method: str, selector: ColumnSelector) -> str:
 
 
 def comparison_as_text(trials: Sequence[Trial], data: FeatureTable) -> str:
-    """Show a row for each method, under one for all columns."""
+    """Format a table with a row for all columns, followed by one row per method."""
     checked = trials[0].checked
     rows = [["all columns", data.frame.shape[1], checked.all, "", "", ""], *map(_trial_as_row, trials)]
     return (
         escape.terminal_table(["method", "columns", "accuracy", "stability", "seconds", ""], rows)
-        + f"\n\nAccuracy is a random forest's. {_how_checked(checked, data)}"
+        + f"\n\nAccuracy is a random forest's. {_describe_check(checked, data)}"
         + "\nStability is the overlap of two folds' sets, from 0 to 1."
     )
 

@@ -1,4 +1,4 @@
-"""How a config's variants change its claims: their verdicts, or else their effects."""
+"""Report how a config's variants change the verdicts or the effects of its claims."""
 
 from collections.abc import Callable, Sequence
 from math import nan
@@ -25,7 +25,7 @@ _COLUMNS = ["variant", "claim", "on", "against", "effect", "low", "high"]
 
 
 class Shift(NamedTuple):
-    """An effect under one variant, and by how much it differs from the base's on the same repeats."""
+    """An effect under one variant, and its difference from the base variant's effect on the same repeats."""
 
     finding: Finding
     contrast: Contrast
@@ -38,55 +38,58 @@ class Shift(NamedTuple):
 
 
 def verdicts_by_variant(findings: Sequence[Finding], style: Style) -> ReportTable:
-    """Each test's effect and verdict under each variant."""
-    base = {(each.claim, each.on): each.verdict for each in in_base_variant(findings)}
+    """Tabulate each test's effect and verdict under each variant."""
+    base = {(finding.claim, finding.on): finding.verdict for finding in in_base_variant(findings)}
 
-    def shown(finding: Finding) -> TableCell:
+    def make_cell(finding: Finding) -> TableCell:
         text = f"{style.score(finding.estimate.effect, signed=True)} {finding.verdict}"
         return TableCell(text, best=finding.verdict != base.get((finding.claim, finding.on)))
 
     legend = "Each variant is a family of its own. A verdict that differs from the base's is bold."
     data = as_frame(findings)[[*_COLUMNS, "holm_p", "verdict"]]
-    return ReportTable(data, _grid(findings, shown, style), legend)
+    return ReportTable(data, _variant_grid(findings, make_cell, style), legend)
 
 
 def changed_verdicts(findings: Sequence[Finding]) -> str:
-    """In Markdown, which verdicts turn on which variant."""
-    lines, steady = [], []
+    """Return a Markdown list of the verdicts that each variant changes."""
+    lines, unchanged = [], []
     for first, *others in grouped(
-        (claim[0] for claim in by_claim(findings)), lambda each: (each.claim, each.on)
+        (claim[0] for claim in by_claim(findings)), lambda finding: (finding.claim, finding.on)
     ):
-        turned = grouped(
-            (each for each in others if each.verdict != first.verdict), lambda each: each.verdict
+        changed = grouped(
+            (finding for finding in others if finding.verdict != first.verdict),
+            lambda finding: finding.verdict,
         )
-        changes = [f"{same[0].verdict} with {', '.join(each.variant for each in same)}" for same in turned]
+        changes = [
+            f"{group[0].verdict} with {', '.join(finding.variant for finding in group)}" for group in changed
+        ]
         if changes:
             lines.append(f"{first.title}: {first.verdict}, but {'; '.join(changes)}.")
         else:
-            steady.append(f"{first.title} ({first.verdict})")
-    if steady:
-        lines.append(f"The same under every variant: {'; '.join(steady)}.")
+            unchanged.append(f"{first.title} ({first.verdict})")
+    if unchanged:
+        lines.append(f"The same under every variant: {'; '.join(unchanged)}.")
     return "\n".join(f"- {markdown(line)}" for line in lines)
 
 
 def shifts_of(findings: Sequence[Finding], paired_tests: PairedTests) -> list[Shift]:
-    """Test each variant's effects against the base's. All those tests are one family."""
-    base = {_test_of(each): each for each in in_base_variant(findings)}
-    contrasts = [_shift(each, base.get(_test_of(each)), paired_tests) for each in findings]
-    return list(map(Shift, findings, contrasts, holm([each.estimate.p for each in contrasts])))
+    """Test each variant's effects against the base variant's. All these tests form one family."""
+    base = {_test_key(finding): finding for finding in in_base_variant(findings)}
+    contrasts = [_test_shift(finding, base.get(_test_key(finding)), paired_tests) for finding in findings]
+    return list(map(Shift, findings, contrasts, holm([contrast.estimate.p for contrast in contrasts])))
 
 
-def _test_of(finding: Finding) -> tuple[str, str, str]:
+def _test_key(finding: Finding) -> tuple[str, str, str]:
     return finding.claim, finding.on, finding.against
 
 
-def _shift(finding: Finding, base: Finding | None, paired_tests: PairedTests) -> Contrast:
+def _test_shift(finding: Finding, base: Finding | None, paired_tests: PairedTests) -> Contrast:
     if base is None or finding.spec.kind in ("finds", "grows") or finding.is_collapsed or base.is_collapsed:
         return NO_CONTRAST
     if finding.contrast.differences.empty or base.contrast.differences.empty:
         return NO_CONTRAST
     differences = finding.contrast.differences - base.contrast.differences
-    if not (differences[ACTUAL].abs() > NOISE).any():  # the variant does not touch these cells
+    if not (differences[ACTUAL].abs() > NOISE).any():  # the variant does not affect these cells
         return NO_CONTRAST
     claim = finding.spec
     return paired_tests.judge(
@@ -95,13 +98,13 @@ def _shift(finding: Finding, base: Finding | None, paired_tests: PairedTests) ->
 
 
 def shifts_table(shifts: Sequence[Shift], style: Style) -> ReportTable:
-    """Each effect under each variant, in bold where that shifts it."""
+    """Tabulate each effect under each variant, in bold where the shift is significant."""
     findings = [shift.finding for shift in shifts]
-    moved = {id(shift.finding) for shift in shifts if shift.is_significant}
+    shifted = {id(shift.finding) for shift in shifts if shift.is_significant}
 
-    def shown(finding: Finding) -> TableCell:
+    def make_cell(finding: Finding) -> TableCell:
         text = "collapsed" if finding.is_collapsed else style.interval(*finding.estimate[:3])
-        return TableCell(text, best=id(finding) in moved)
+        return TableCell(text, best=id(finding) in shifted)
 
     tests = [(*shift.contrast.estimate[:3], shift.holm_p) for shift in shifts]
     tested = pd.DataFrame(tests, columns=["shift", "shift_low", "shift_high", "shift_holm_p"])
@@ -112,41 +115,43 @@ def shifts_table(shifts: Sequence[Shift], style: Style) -> ReportTable:
         f"significantly from the base's, by {describe_tests(shift.contrast for shift in shifts)} with Holm's "
         "correction over the table."
     )
-    return ReportTable(data, _grid(findings, shown, style), legend)
+    return ReportTable(data, _variant_grid(findings, make_cell, style), legend)
 
 
 def shifts_summary(shifts: Sequence[Shift]) -> str:
-    """Which variants matter at all, in plain text."""
+    """Say in plain text which variants shift any effect."""
     variants = dict.fromkeys(shift.finding.variant for shift in shifts if shift.finding.variant != BASE)
-    moving = dict.fromkeys(shift.finding.variant for shift in shifts if shift.is_significant)
-    text = f"Of {pluralize(len(variants), 'variant')}, {len(moving)} shift an effect significantly"
-    return f"{text}: {join_with_and(moving)}." if moving else f"{text}."
+    shifting = dict.fromkeys(shift.finding.variant for shift in shifts if shift.is_significant)
+    text = f"Of {pluralize(len(variants), 'variant')}, {len(shifting)} shift an effect significantly"
+    return f"{text}: {join_with_and(shifting)}." if shifting else f"{text}."
 
 
 def shifts_in_words(shifts: Sequence[Shift], style: Style) -> str:
-    """In Markdown, a line for each effect."""
+    """Return a Markdown list with one line per effect."""
     lines = []
     for base in in_base_variant(shift.finding for shift in shifts):
-        own = [shift for shift in shifts if _test_of(shift.finding) == _test_of(base)]
-        moved = [
+        test_shifts = [shift for shift in shifts if _test_key(shift.finding) == _test_key(base)]
+        shifted = [
             f"{style.score(shift.finding.estimate.effect, signed=True)} with {shift.finding.variant}"
-            for shift in own
+            for shift in test_shifts
             if shift.is_significant
         ]
         line = f"{base.title}, against {base.words.rival}: {style.score(base.estimate.effect, signed=True)}"
-        line += f", but {join_with_and(moved)}." if moved else ", and no variant shifts it significantly."
-        if void := [shift.finding.variant for shift in own if shift.finding.is_collapsed]:
-            line += f" With {join_with_and(void)} the hierarchy collapses."
+        line += f", but {join_with_and(shifted)}." if shifted else ", and no variant shifts it significantly."
+        if collapsed := [shift.finding.variant for shift in test_shifts if shift.finding.is_collapsed]:
+            line += f" With {join_with_and(collapsed)} the hierarchy collapses."
         lines.append(f"- {markdown(line)}")
     return "\n".join(lines)
 
 
-def _grid(findings: Sequence[Finding], shown: Callable[[Finding], TableCell], style: Style) -> DisplayTable:
-    variants = list(dict.fromkeys(each.variant for each in findings))
+def _variant_grid(
+    findings: Sequence[Finding], make_cell: Callable[[Finding], TableCell], style: Style
+) -> DisplayTable:
+    variants = list(dict.fromkeys(finding.variant for finding in findings))
     rows: list[DisplayRow] = []
-    for same in grouped(findings, _test_of):
-        cells = {each.variant: shown(each) for each in same}
+    for group in grouped(findings, _test_key):
+        cells = {finding.variant: make_cell(finding) for finding in group}
         rows.append(
-            [same[0].title, same[0].words.rival, *(cells.get(name, TableCell("")) for name in variants)]
+            [group[0].title, group[0].words.rival, *(cells.get(name, TableCell("")) for name in variants)]
         )
     return DisplayTable(["claim", "against", *map(style.name, variants)], rows)

@@ -1,4 +1,4 @@
-"""The t-test stage: test the difference between two groups of cells. Tables and claims both do it here."""
+"""The t-test stage: test the difference between two groups of cells, for both tables and claims."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -27,17 +27,15 @@ from lithier.statistics.significance import (
     signed_ranks,
 )
 
-ACTUAL = 0  # in a frame of values, the column of the real ones; the bootstrap's draws follow it
-ContrastKey = tuple[
-    str, frozenset[frozenset[tuple]]
-]  # a metric, and the two groups of methods that it compares
+ACTUAL = 0  # in a frame of values, the column of observed values; the bootstrap draws follow it
+ContrastKey = tuple[str, frozenset[frozenset[tuple]]]  # a metric, and the two groups of methods compared
 
 
 class BootstrapScores:
-    """Scores every cell once, when the first is asked for. `test` is the config's `report.test`.
+    """The observed and bootstrapped scores of all cells, computed on first use. `test` is `report.test`.
 
-    On a table of features the bootstrap's intervals cover too little, as docs/methods.md shows. So there it
-    is left to a single or fixed split, which has no other test, unless `test` asks for it.
+    On a table of features the bootstrap's intervals have too little coverage, as docs/methods.md shows. So
+    unless `test` asks for it, it is used there only for a single or fixed split, which has no other test.
     """
 
     def __init__(self, results: Results, test: str | None) -> None:
@@ -46,9 +44,9 @@ class BootstrapScores:
         self._tables = {cell.dataset.label for cell in cells if cell.dataset.kind is DataKind.TABLE}
 
     def of(self, rows: pd.DataFrame, metric: str, with_draws: bool) -> np.ndarray | None:
-        """The metric as [row, column]: the actual value, and any draws. None if predictions do not tell it.
+        """Return the metric per row: the observed value, then any draws. None if predictions do not give it.
 
-        Where a document has several labels, its prediction tells only whether the whole set was right.
+        For multilabel data, a stored prediction shows only whether the whole label set was right.
         """
         if metric == "error":
             accuracy = self.of(rows, "accuracy", with_draws)
@@ -56,44 +54,48 @@ class BootstrapScores:
         is_multilabel = any(self._results.data[name].multilabel for name in rows["dataset"].unique())
         if metric not in Scores._fields or "cell" not in rows or (is_multilabel and metric != "accuracy"):
             return None
-        places = rows["cell"].to_numpy(), Scores._fields.index(metric)
-        actual = self._actual[places][:, None]
-        return np.hstack([actual, self._drawn[places]]) if with_draws and self._suit(rows) else actual
+        indices = rows["cell"].to_numpy(), Scores._fields.index(metric)
+        actual = self._observed[indices][:, None]
+        return (
+            np.hstack([actual, self._bootstrapped[indices]])
+            if with_draws and self._can_bootstrap(rows)
+            else actual
+        )
 
     def count_differing(self, rows: pd.DataFrame, metric: str) -> int:
-        """On how many documents the methods in these rows ever differ."""
+        """Count the documents on which the methods in these rows differ in any split."""
         splits = defaultdict(list)
-        for place in rows["cell"].unique():
-            if predictions := self._predictions.get(place):
-                cell = self._results.finished[place][0]
+        for index in rows["cell"].unique():
+            if predictions := self._predictions.get(index):
+                cell = self._results.finished[index][0]
                 splits[cell.repeat, cell.fold, predictions.documents.tobytes()].append(predictions)
         return count_differing(splits.values(), metric)
 
-    def _suit(self, rows: pd.DataFrame) -> bool:
+    def _can_bootstrap(self, rows: pd.DataFrame) -> bool:
         if self._test:
             return self._test == "bootstrap"
-        of_tables = rows[rows["dataset"].isin(self._tables)]
-        return (rows["split"] == "fixed").any() or len(of_tables.drop_duplicates(SPLIT)) <= 1
+        table_rows = rows[rows["dataset"].isin(self._tables)]
+        return (rows["split"] == "fixed").any() or len(table_rows.drop_duplicates(SPLIT)) <= 1
 
     @cached_property
     def _predictions(self) -> dict[int, Predictions]:
-        """By the cell's place. Copies are one document, and so share a weight."""
+        """The predictions by cell index. Copies count as one document, and so share a bootstrap weight."""
         data = self._results.data
         return {
-            place: found._replace(documents=data[cell.dataset.label].originals[found.documents])
-            for place, (cell, result) in enumerate(self._results.finished)
-            if (found := result.predictions)
+            index: predictions._replace(documents=data[cell.dataset.label].originals[predictions.documents])
+            for index, (cell, result) in enumerate(self._results.finished)
+            if (predictions := result.predictions)
         }
 
     @cached_property
-    def _actual(self) -> np.ndarray:
+    def _observed(self) -> np.ndarray:
         scores = np.full((len(self._results.finished), len(Scores._fields)), np.nan)
-        for place, predictions in self._predictions.items():
-            scores[place] = predictions.scores()
+        for index, predictions in self._predictions.items():
+            scores[index] = predictions.scores()
         return scores
 
     @cached_property
-    def _drawn(self) -> np.ndarray:
+    def _bootstrapped(self) -> np.ndarray:
         scores = np.full((len(self._results.finished), len(Scores._fields), DRAWS), np.nan, np.float32)
         if self._predictions:
             scores[list(self._predictions)] = reweighted_scores(list(self._predictions.values()))
@@ -101,7 +103,7 @@ class BootstrapScores:
 
 
 class SignificanceTest(Enum):
-    """How a difference was tested. The column `test` has the name in small letters, and legends the value."""
+    """How a difference was tested. The column `test` shows the name in lower case, and legends the value."""
 
     BOOTSTRAP = "the documents-and-repeats bootstrap"
     BOOTSTRAP_OF_ONE_SPLIT = (
@@ -112,7 +114,7 @@ class SignificanceTest(Enum):
     SIGNED_RANKS = "Wilcoxon's signed-rank test across the data sets"
     SLOPE = "a t-test of the slope"
     EXACT = "an exact comparison"
-    NONE = "no test, for lack of splits that are drawn anew"
+    NONE = "no test, for lack of randomly drawn splits"
 
 
 class Contrast(NamedTuple):
@@ -124,13 +126,13 @@ class Contrast(NamedTuple):
 
     @property
     def runs(self) -> np.ndarray:
-        """The difference in each single run, which is a repeat; none unless the pairs are splits."""
+        """The difference in each run, that is, each repeat; empty unless the pairs are splits."""
         if "repeat" not in self.differences.index.names:
             return np.empty(0)
         return self.differences[ACTUAL].groupby("repeat").mean().to_numpy()
 
     def describe_test(self) -> str:
-        """The test in words, with what it paired if that is not the splits."""
+        """Describe the test, and what it paired if not the splits."""
         if self.test is SignificanceTest.PAIRED_T:
             return f"{self.test.value} over the values of {self.differences.index.name}"
         return self.test.value
@@ -141,7 +143,7 @@ NO_CONTRAST = Contrast(Estimate(np.nan), SignificanceTest.NONE, pd.DataFrame({AC
 
 @dataclass
 class PairedTests:
-    """Tests differences in a frame of results. Without `bootstrap`, splits get the corrected t-test."""
+    """Paired tests on a frame of results. Without `bootstrap`, splits get the corrected t-test."""
 
     bootstrap: BootstrapScores | None = None
     holm_of_claims: dict[ContrastKey, float] = field(default_factory=dict)
@@ -149,24 +151,26 @@ class PairedTests:
     def contrast(
         self, subject: pd.DataFrame, rival: pd.DataFrame, metric: str, over: str | None = None
     ) -> Contrast:
-        """The subject minus the rival, paired by split or else by the values of the dimension `over`."""
-        ours, theirs = self.pair(subject, rival, metric, over)
-        return self.judge(ours - theirs, pd.concat([subject, rival]), metric, over)
+        """Test the subject minus the rival, paired by split or else by the values of the dimension `over`."""
+        subject_values, rival_values = self.pair(subject, rival, metric, over)
+        return self.judge(subject_values - rival_values, pd.concat([subject, rival]), metric, over)
 
     def pair(
         self, subject: pd.DataFrame, rival: pd.DataFrame, metric: str, over: str | None = None
     ) -> tuple[pd.DataFrame, pd.DataFrame]:
-        """Both sides' values for each split or each value of `over`, of the cells that have a partner."""
+        """Return both sides' values per split or per value of `over`, from the cells that have a partner."""
         by = [over] if over else SPLIT
         shared = [axis for axis in AXES if axis in subject and set(subject[axis]) & set(rival[axis])]
         partners = list(dict.fromkeys([*by, *SPLIT, *shared]))
         # Only a test of splits uses the draws.
-        ours, theirs = (self.means(side, metric, partners, with_draws=not over) for side in (subject, rival))
-        ours, theirs = ours.align(theirs, "inner")
-        return ours.groupby(by, sort=False).mean(), theirs.groupby(by, sort=False).mean()
+        subject_values, rival_values = (
+            self.means(side, metric, partners, with_draws=not over) for side in (subject, rival)
+        )
+        subject_values, rival_values = subject_values.align(rival_values, "inner")
+        return subject_values.groupby(by, sort=False).mean(), rival_values.groupby(by, sort=False).mean()
 
     def means(self, rows: pd.DataFrame, metric: str, by: list[str], with_draws: bool = True) -> pd.DataFrame:
-        """The metric's mean in each group of rows: the real one, and then one for each of the draws."""
+        """Return the metric's mean per group of rows: the observed value, then one per bootstrap draw."""
         rows = rows[rows[metric].notna()]
         values = self.bootstrap.of(rows, metric, with_draws) if self.bootstrap else None
         if values is None:
@@ -207,33 +211,37 @@ class PairedTests:
         return estimate, SignificanceTest.CORRECTED_T
 
     def holm(self, p: Sequence[float], sides: Sequence[ContrastKey]) -> np.ndarray:
-        """Holm's p within a table. A contrast that is also a claim keeps the claim's, and so its verdict."""
-        return np.array([self.holm_of_claims.get(*each) for each in zip(sides, holm(p), strict=True)])
+        """Return Holm-adjusted p-values for a table. A contrast that is also a claim keeps the claim's."""
+        return np.array(
+            [self.holm_of_claims.get(key, adjusted) for key, adjusted in zip(sides, holm(p), strict=True)]
+        )
 
 
 def methods_in(rows: pd.DataFrame) -> frozenset[tuple]:
-    """The methods that these rows are splits of."""
+    """Return the distinct methods in these rows, ignoring the splits."""
     return frozenset(zip(*(rows[key] for key in METHOD if key in rows), strict=True))
 
 
 def contrast_key(subject: frozenset[tuple], rival: frozenset[tuple], metric: str) -> ContrastKey:
-    """What makes two contrasts the same one, whichever way round and on however many splits."""
+    """Return a key that identifies a contrast, regardless of its direction and number of splits."""
     return "accuracy" if metric == "error" else metric, frozenset([subject, rival])
 
 
 def describe_tests(contrasts: Iterable[Contrast]) -> str:
-    """The tests that were really run, for a legend."""
-    run = dict.fromkeys(each.describe_test() for each in contrasts if each.test is not SignificanceTest.NONE)
+    """Name the tests that were actually run, for a legend."""
+    run = dict.fromkeys(
+        contrast.describe_test() for contrast in contrasts if contrast.test is not SignificanceTest.NONE
+    )
     return join_with_and(run) or SignificanceTest.NONE.value
 
 
 def _n_tested(rows: pd.DataFrame) -> int:
-    """How many documents a repeat tests."""
+    """Return the number of documents tested in one repeat."""
     return int(rows["n_test"].max()) * rows["fold"].nunique()
 
 
 def _overlap(rows: pd.DataFrame) -> float:
-    """The mean n_test / n_train; NaN where the splits are not drawn anew, and so give no test."""
+    """Return the mean n_test / n_train, or NaN if the splits are not random and so allow no test."""
     if not rows["split"].isin(["holdout", "folds"]).all():
         return np.nan
     return float((rows["n_test"] / rows["n_train"]).mean())
