@@ -1,4 +1,4 @@
-"""From a plan's cells to their results. The stages are modules, and `stages` takes a cell through them.
+"""Run a plan's cells. Each stage is a module, and `stages` takes a cell through them.
 
 fetch → split → vectorize → build_hierarchy → train → evaluate. The last stage, t-test, is `report.t_test`.
 """

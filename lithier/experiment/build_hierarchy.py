@@ -26,7 +26,7 @@ def shape_of(graph: Graph) -> CellMetrics:
 
 
 def drawing_of(graph: Graph, names: Sequence[str], titles: Mapping[str, str]) -> Drawing:
-    """The top of the graph: as many whole levels as a figure can hold, and at least two."""
+    """Return the top of the graph for a figure: as many whole levels as fit, and at least two."""
     depths = np.array([len(path) for path in graph.paths()])
     n_levels = max(2, int(np.searchsorted(np.bincount(depths).cumsum(), _MAX_NODES, side="right")) - 1)
     nodes = [

@@ -1,4 +1,4 @@
-"""Finished cells, stored under a hash of everything that they depend on: parameters, seed, data and code."""
+"""The cache of finished cells, keyed by a hash of their parameters, seed, data and code."""
 
 import ast
 import hashlib
@@ -28,19 +28,19 @@ from lithier.statistics.metrics import Predictions
 from lithier.text.embeddings import runtime_version
 from lithier.text.encoder_files import EncoderId
 
-_PLACES = ("path", "test", "optional")  # of a data file, the content counts and the place does not
+_LOCATION_KEYS = ("path", "test", "optional")  # a data file's content matters, but not its location
 LIBRARIES = ("numpy", "scipy", "scikit-learn", "pandas", "numba")
-_NOT_IN_CELLS = ("cli", "study", "report", "_shipped")
+_PACKAGES_NOT_RUN_BY_CELLS = ("cli", "study", "report", "_shipped")
 
 
 @dataclass(frozen=True)
 class Cache:
-    """A file a cell: a checksum, the outcome as a line of JSON, and the compressed predictions."""
+    """A folder with one file per cell: a checksum, the result as a JSON line, and compressed predictions."""
 
     folder: Path
 
     def get(self, key: str) -> CellResult | None:
-        """The stored outcome; None where it is absent or damaged, so that the cell runs again."""
+        """Return the stored result, or None if it is missing or damaged, so that the cell runs again."""
         try:
             digest, _, content = self._path(key).read_bytes().partition(b"\n")
         except OSError:
@@ -48,7 +48,7 @@ class Cache:
         return _deserialize(content) if digest.decode("latin-1") == _hash(key.encode() + content) else None
 
     def put(self, key: str, result: CellResult) -> None:
-        """Store an outcome, unless it is a failure."""
+        """Store a result, unless it is a failure."""
         if result.error is None:
             content = _serialize(result)
             with atomic(self._path(key)) as scratch:
@@ -59,10 +59,10 @@ class Cache:
 
 
 def key_of(cell: Cell, dataset: Dataset, encoders: Iterable[EncoderId]) -> str:
-    """The hash of the cell's parameters, seed, data, code and sentence encoders."""
-    drawn = {key: value for key, value in cell.dataset.parameters.items() if key not in _PLACES}
+    """Return the hash of the cell's parameters, seed, data, code and sentence encoders."""
+    drawn = {key: value for key, value in cell.dataset.parameters.items() if key not in _LOCATION_KEYS}
     identity = {
-        **{axis: _identity(getattr(cell, axis)) for axis in METHOD_AXES},
+        **{axis: _method_identity(getattr(cell, axis)) for axis in METHOD_AXES},
         "dataset": [
             cell.dataset.name,
             drawn,
@@ -73,17 +73,17 @@ def key_of(cell: Cell, dataset: Dataset, encoders: Iterable[EncoderId]) -> str:
         "labels": [cell.dataset.label, cell.selection.label],  # warnings name them
         "split": [cell.seed, cell.repeat, cell.fold],
         "code": code_digest(),
-        "encoders": [[each.checksum, runtime_version()] for each in encoders],
+        "encoders": [[encoder.checksum, runtime_version()] for encoder in encoders],
         "timing": cell.timing and [cell.timing.documents, cell.timing.runs, hardware()],
         "tuning": cell.is_tuned and cell.tuning.model_dump(),
     }
     return _hash(json.dumps(identity, sort_keys=True, default=str).encode())
 
 
-def _identity(choice: Choice) -> list[object]:
-    """A method's parameters, with the code that they import and the taxonomy that they name."""
+def _method_identity(choice: Choice) -> list[object]:
+    """Return a method's parameters, with digests of the code and taxonomies that they refer to."""
     settings = {"name": choice.name, **choice.parameters}, *choice.candidates
-    items = [item for each in settings for item in each.items()]
+    items = [item for parameters in settings for item in parameters.items()]
     code = sorted(imported_digest(path) for key, value in items for path in imported.paths_in(key, value))
     files = [file for key, value in items for file in taxonomies_in(key, value)]
     return [settings, code, [checksum([file]) for file in files]]
@@ -112,25 +112,27 @@ def _hash(content: bytes) -> str:
 
 @cache
 def code_digest() -> str:
-    """Of lithier's source that cells run, the printed feature sets, and the numerical libraries' versions."""
+    """Hash the lithier source that cells run, the published tables, and the numerical libraries' versions."""
     package = Path(__file__).parents[1]
     sources = [
-        path for path in package.rglob("*.py") if path.relative_to(package).parts[0] not in _NOT_IN_CELLS
+        path
+        for path in package.rglob("*.py")
+        if path.relative_to(package).parts[0] not in _PACKAGES_NOT_RUN_BY_CELLS
     ]
     paths = [*sorted(sources, key=Path.as_posix), *sorted(shipped("data", "published").glob("*.csv"))]
     content = "".join([*(path.read_text("utf-8") for path in paths), *map(version, LIBRARIES)])
-    return hashlib.sha256(content.encode()).hexdigest()[:40]
+    return _hash(content.encode())
 
 
 def imported_digest(path: str) -> list[str]:
-    """Of the code behind an import path: the module that it names, and the one that defines the object."""
+    """Hash the code behind an import path: the module that it names, and the one that defines the object."""
     modules = path.rpartition(".")[0], imported_object(path).__module__
     return [_module_digest(sys.modules[name]) for name in modules]
 
 
-@cache  # a module is run once in a process, so later edits of its files do not count there
+@cache  # a module is imported once per process, so later edits to its files have no effect
 def _module_digest(module: ModuleType) -> str:
-    """An installed package has a version. The user's own code has none, so all that it imports is read."""
+    """Return a module's version and checksum. For a user's module, the checksum covers its imports too."""
     package = module.__name__.partition(".")[0]
     release, file = getattr(sys.modules[package], "__version__", ""), getattr(module, "__file__", None)
     if not file or package == "lithier":
@@ -138,27 +140,29 @@ def _module_digest(module: ModuleType) -> str:
     files = [Path(file)]
     if not _is_installed(files[0]):
         root = files[0].parents[module.__name__.count(".") + hasattr(module, "__path__")]
-        roots = [root, *(Path(each) for each in sys.path if not _is_installed(Path(each)))]
-        for each in files:  # grows as it is walked
-            files += [found for found in dict.fromkeys(_files_imported_by(each, roots)) if found not in files]
+        roots = [root, *(Path(entry) for entry in sys.path if not _is_installed(Path(entry)))]
+        for source in files:  # the list grows during the loop
+            files += [
+                found for found in dict.fromkeys(_files_imported_by(source, roots)) if found not in files
+            ]
     return f"{release} {checksum(files)}"
 
 
 def _files_imported_by(file: Path, roots: list[Path]) -> Iterator[Path]:
-    """The source files that any import statement of this one may run, inside functions too."""
+    """Yield the source files that this file may import, including from inside functions."""
     with suppress(SyntaxError, ValueError):  # a compiled module has no statements to read
         for node in ast.walk(ast.parse(file.read_bytes())):
             if isinstance(node, ast.Import):
                 for alias in node.names:
-                    yield from _files_along(alias.name, roots)
+                    yield from _files_for_module(alias.name, roots)
             elif isinstance(node, ast.ImportFrom):
                 folders = file.parents[node.level - 1 : node.level] if node.level else roots
                 for alias in node.names:
-                    yield from _files_along(f"{node.module or ''}.{alias.name}", list(folders))
+                    yield from _files_for_module(f"{node.module or ''}.{alias.name}", list(folders))
 
 
-def _files_along(name: str, roots: list[Path]) -> Iterator[Path]:
-    """To import `a.b` is to run `a/__init__.py` and then `a/b.py`."""
+def _files_for_module(name: str, roots: list[Path]) -> Iterator[Path]:
+    """Yield the files that an import runs: for `a.b`, these are `a/__init__.py` and `a/b.py`."""
     parts = [part for part in name.split(".") if part.isidentifier()]
     for folder in roots if parts[:1] != ["lithier"] else ():
         for part in parts:

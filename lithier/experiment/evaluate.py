@@ -1,4 +1,4 @@
-"""The evaluate stage: a fitted classifier's predictions for the test rows, and their scores."""
+"""The evaluate stage: predict the test rows with a fitted classifier, and score the predictions."""
 
 from itertools import pairwise
 from statistics import median
@@ -17,11 +17,11 @@ from lithier.experiment.train import Problem
 from lithier.hierarchy.estimator import RelaxedHierarchyClassifier
 from lithier.statistics.metrics import Predictions, ScoresByClass, score_predictions
 
-_BETWEEN_LABELS = ";"
+_LABEL_SEPARATOR = ";"
 
 
 class Scored(NamedTuple):
-    """The scores over all classes and of each, and what they were computed from."""
+    """The overall and per-class scores, and the predictions that they were computed from."""
 
     metrics: CellMetrics
     by_class: ScoresByClass
@@ -33,10 +33,10 @@ def evaluate(problem: Problem, split: Split) -> Scored:
     classifier, rows, truth = problem.classifier, split.test.rows, split.test.labels
     if sparse.issparse(truth):
         predicted = sparse.csr_matrix(classifier.predict(problem.test))
-        ranked = _ranked(classifier, problem.test, 5, np.ravel(split.train.labels.sum(axis=0)) > 0)
+        ranked = _top_classes(classifier, problem.test, 5, np.ravel(split.train.labels.sum(axis=0)) > 0)
         report = score_predictions(truth, predicted, split.classes, ranked)
         predictions = Predictions.of(
-            rows, _named_sets(truth, split.classes), _named_sets(predicted, split.classes)
+            rows, _label_set_names(truth, split.classes), _label_set_names(predicted, split.classes)
         )
     else:
         predictions = Predictions.of(rows, truth, np.ravel(classifier.predict(problem.test)).astype(str))
@@ -50,13 +50,15 @@ def evaluate(problem: Problem, split: Split) -> Scored:
     )
     if sparse.issparse(truth):
         metrics["micro_f1"] = report.micro_f1
-    if at := report.precision_at:
-        metrics |= CellMetrics(precision_at_1=at[1], precision_at_3=at[3], precision_at_5=at[5])
+    if precision_at := report.precision_at:
+        metrics |= CellMetrics(
+            precision_at_1=precision_at[1], precision_at_3=precision_at[3], precision_at_5=precision_at[5]
+        )
     return Scored(metrics, report.by_class, predictions)
 
 
 def count_evaluations(problem: Problem) -> CellMetrics:
-    """Count the SVMs that a test document meets, on average."""
+    """Return the mean number of SVMs evaluated per test document."""
     classifier = problem.classifier
     if isinstance(classifier, RelaxedHierarchyClassifier):
         return CellMetrics(evaluations=float(classifier.route(problem.test).evaluations.mean()))
@@ -66,30 +68,30 @@ def count_evaluations(problem: Problem) -> CellMetrics:
 
 
 def time_prediction(problem: Problem, split: Split, timing: Timing) -> float:
-    """Return the median seconds to predict some test rows. A quick call is repeated for a fifth of a second."""
+    """Return the median seconds to predict some test rows. A quick call is repeated for 0.2 seconds."""
     rows = np.random.default_rng(split.seed).permutation(len(split.test.rows))[: timing.documents]
     timed = _safe_indexing(problem.test, rows)
     timings = (Timer(lambda: problem.classifier.predict(timed)).autorange() for _ in range(timing.runs))
     return median(seconds / n_calls for n_calls, seconds in timings)
 
 
-def _ranked(classifier: Any, X: Any, k: int, learned: np.ndarray) -> np.ndarray | None:
-    """Each row's best classes, -1 where it has fewer; None if the classifier does not rank them."""
+def _top_classes(classifier: Any, X: Any, k: int, is_trained: np.ndarray) -> np.ndarray | None:
+    """Return each row's `k` best classes, padded with -1, or None if the classifier cannot rank classes."""
     if hasattr(classifier, "predict_top_k"):
         labels = classifier.predict_top_k(X, k)[0]
         return np.where(np.equal(labels, np.array(None)), -1, labels).astype(int)
     for method in "decision_function", "predict_proba":
         if hasattr(classifier, method):
             scores = getattr(classifier, method)(X)
-            if isinstance(scores, list):  # a forest gives the chances of 0 and of 1 for each class
-                scores = np.column_stack([1 - each[:, 0] for each in scores])
+            if isinstance(scores, list):  # a forest gives the probabilities of 0 and 1 per class
+                scores = np.column_stack([1 - class_scores[:, 0] for class_scores in scores])
             # One-vs-rest gives a class without examples the score 0, which would rank it above most others.
-            return np.argsort(-np.where(learned, scores, -np.inf), axis=1, kind="stable")[:, :k]
+            return np.argsort(-np.where(is_trained, scores, -np.inf), axis=1, kind="stable")[:, :k]
     return None
 
 
-def _named_sets(matrix: sparse.csr_matrix, classes: list[str]) -> np.ndarray:
+def _label_set_names(matrix: sparse.csr_matrix, classes: list[str]) -> np.ndarray:
     names = np.array(classes, object)[matrix.sorted_indices().indices]
     return np.array(
-        [_BETWEEN_LABELS.join(names[first:end]) for first, end in pairwise(matrix.indptr)], object
+        [_LABEL_SEPARATOR.join(names[first:end]) for first, end in pairwise(matrix.indptr)], object
     )

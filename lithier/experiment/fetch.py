@@ -23,12 +23,12 @@ from lithier.statistics.splits import copies_of_rows, copies_of_texts, copies_of
 from lithier.text.features import bag_of_words
 from lithier.text.inputs import Inputs
 
-_ONLY_FOR_DRAWING = NamedData.model_fields.keys() - {"categorical", "multilabel"}
-_WIDEST_TABLE = 200  # a narrower svmlight file may have equal rows by nature, as a table may
+_SAMPLING_KEYS = NamedData.model_fields.keys() - {"categorical", "multilabel"}
+_MAX_TABLE_COLUMNS = 200  # in a narrower svmlight file, as in a table, rows may be equal by chance
 
 
 def fetch(results: Results) -> dict[str, Dataset]:
-    """The data sets by `source_key`. What there is to say of them goes into the results."""
+    """Return the data sets by `source_key`, and record their descriptions and warnings in `results`."""
     datasets: dict[str, Dataset] = {}
     choices = {id(cell.dataset): cell.dataset for cell in results.plan.cells}
     with warnings.catch_warnings(record=True, action="default") as caught:
@@ -41,7 +41,7 @@ def fetch(results: Results) -> dict[str, Dataset]:
                     raise
                 results.left_out = list(dict.fromkeys([*results.left_out, choice.label]))
                 continue
-            _check_draw(choice, dataset)
+            _check_sampling(choice, dataset)
             results.data[choice.label] = DatasetInfo(
                 dataset.description,
                 dataset.checksums,
@@ -51,109 +51,30 @@ def fetch(results: Results) -> dict[str, Dataset]:
             )
     if not datasets:
         raise MissingData(f"None of the data sets is there: {', '.join(results.left_out)}.")
-    results.warnings += [str(each.message) for each in caught or ()]
+    results.warnings += [str(warning.message) for warning in caught or ()]
     return datasets
 
 
 def source_key(choice: DataChoice) -> str:
-    """Equal for choices that differ only in how they draw from the same data."""
-    reading = {key: value for key, value in choice.parameters.items() if key not in _ONLY_FOR_DRAWING}
+    """Return a key that is equal for choices that differ only in how they sample the same data."""
+    reading = {key: value for key, value in choice.parameters.items() if key not in _SAMPLING_KEYS}
     return json.dumps([choice.name, reading, choice.keys.specifies_split])
 
 
 def load_dataset(choice: DataChoice) -> Dataset:
-    """The data set behind a choice."""
+    """Load the data set for a choice."""
     keys = choice.keys
     if isinstance(keys, FileData):
-        dataset = _load_own(keys, choice.kind)
+        dataset = _load_user_files(keys, choice.kind)
     else:
         dataset = load_named(choice.name, _categorical(keys), with_test=not keys.specifies_split)
-    dataset = _with_copies_found(dataset, _paper_of(choice) is not None)
+    dataset = _mark_ids_and_copies(dataset, _paper_of(choice) is not None)
     if keys.multilabel:
         return with_all_labels(choice.name, dataset, keeps_its_split=not keys.specifies_split)
     return replace(dataset, multilabel=False) if keys.multilabel is False else dataset
 
 
-def _paper_of(choice: DataChoice) -> str | None:
-    """The paper whose data set this is, if any."""
-    return CATALOGUE[choice.name].paper if choice.name in CATALOGUE else None
-
-
-def with_word_counts(dataset: Dataset, cells: Iterable[Cell]) -> Dataset:
-    """Add the bags of words that these cells ask for, so that they are counted once for all splits.
-
-    Every term is counted. A split uses only those of its training part, so no test row chooses a feature.
-    """
-    if not isinstance(dataset.X, Inputs):
-        return dataset
-    bags = (
-        bag
-        for cell in cells
-        if cell.features.name == BAG_OF_WORDS
-        for bag in cell.features.candidate_choices()
-    )
-    word_counts = {
-        ngrams: [as_matrix(counts) for _, counts in bag_of_words(ngrams).count(dataset.X, n_jobs=-1)]
-        for ngrams in {bag.parameters["ngrams"] for bag in bags}
-    }
-    return replace(dataset, word_counts=word_counts)
-
-
-def _check_draw(choice: DataChoice, dataset: Dataset) -> None:
-    """Refuse a draw that cannot be made, and name any ids, and the classes too small for the split."""
-    keys = choice.keys
-    pool = class_pool(dataset, keys.pool, keys.classes)
-    if dataset.multilabel and (keys.per_class or keys.single_topic):
-        raise LithierError(f"{choice.label}: `per_class` and `single_topic` are for one label a row.")
-    if dataset.ids:
-        warn(
-            f"{choice.label}: {quoted_list(dataset.table.columns[list(dataset.ids)])} is set aside as an id."
-        )
-    if dataset.n_train:
-        if unseen := [name for name in pool if np.min(dataset.members[name]) >= dataset.n_train]:
-            warn(
-                f"{choice.label}: the test labels {quoted_list(unseen)} are not in training, and count as errors."
-            )
-    elif not dataset.multilabel:
-        groups = dataset.groups
-        sizes = {name: len(np.unique(groups[dataset.members[name]])) for name in pool}
-        _check_sizes(choice.label, sizes, keys.folds or 1)
-
-
-def _with_copies_found(dataset: Dataset, is_a_papers: bool) -> Dataset:
-    ids: tuple[int, ...] = ()
-    if isinstance(dataset.X, Inputs):
-        groups = copies_of_texts(dataset.X.normalized_texts())
-    elif isinstance(dataset.X, pd.DataFrame):
-        columns = typed_columns(dataset.X)
-        ids = tuple(index for index, column in enumerate(columns) if column.is_id())
-        others = [column.values for index, column in enumerate(columns) if index not in ids]
-        groups = copies_of_rows(others, dataset.n_rows)
-    elif dataset.X.shape[1] <= _WIDEST_TABLE:
-        groups = copies_of_rows(list(dataset.X.toarray().T), dataset.n_rows)
-    else:
-        groups = copies_of_vectors(dataset.X)
-    _, firsts, places = np.unique(groups, return_index=True, return_inverse=True)
-    return replace(dataset, ids=ids, originals=firsts[places], is_split_as_published=is_a_papers)
-
-
-def _check_sizes(label: str, sizes: dict[str, int], n_folds: int) -> None:
-    if single := [name for name, size in sizes.items() if size == 1]:
-        warn(
-            f"{label}: the classes {quoted_list(single)} have one example each, copies aside, kept for training."
-        )
-    if sum(size for size in sizes.values() if size > 1) < n_folds:
-        raise LithierError(
-            f"{label} has too few rows to fill {n_folds} test part(s), as copies of a row stay together. "
-            "Add different rows to each class."
-        )
-    if small := [name for name, size in sizes.items() if 1 < size < n_folds]:
-        warn(
-            f"{label}: the classes {quoted_list(small)} have fewer different examples than the {n_folds} folds."
-        )
-
-
-def _load_own(keys: FileData, kind: DataKind) -> Dataset:
+def _load_user_files(keys: FileData, kind: DataKind) -> Dataset:
     training, test = training_sources(keys), held_out_source(keys)
     if kind is DataKind.TEXTS:
         return load_texts(training, test, named_columns(keys))
@@ -172,3 +93,85 @@ def _load_own(keys: FileData, kind: DataKind) -> Dataset:
 
 def _categorical(keys: NamedData) -> list[str] | Literal["all"] | None:
     return "all" if keys.categorical == ["all"] else keys.categorical
+
+
+def _mark_ids_and_copies(dataset: Dataset, is_from_paper: bool) -> Dataset:
+    ids: tuple[int, ...] = ()
+    if isinstance(dataset.X, Inputs):
+        groups = copies_of_texts(dataset.X.normalized_texts())
+    elif isinstance(dataset.X, pd.DataFrame):
+        columns = typed_columns(dataset.X)
+        ids = tuple(index for index, column in enumerate(columns) if column.is_id())
+        others = [column.values for index, column in enumerate(columns) if index not in ids]
+        groups = copies_of_rows(others, dataset.n_rows)
+    elif dataset.X.shape[1] <= _MAX_TABLE_COLUMNS:
+        groups = copies_of_rows(list(dataset.X.toarray().T), dataset.n_rows)
+    else:
+        groups = copies_of_vectors(dataset.X)
+    _, first_rows, inverse = np.unique(groups, return_index=True, return_inverse=True)
+    return replace(dataset, ids=ids, originals=first_rows[inverse], is_split_as_published=is_from_paper)
+
+
+def _paper_of(choice: DataChoice) -> str | None:
+    """Return the paper that the data set belongs to, if any."""
+    return CATALOGUE[choice.name].paper if choice.name in CATALOGUE else None
+
+
+def with_word_counts(dataset: Dataset, cells: Iterable[Cell]) -> Dataset:
+    """Add the bags of words that these cells ask for, so that they are counted once for all splits.
+
+    Every term is counted. A split uses only those of its training part, so no test row affects the features.
+    """
+    if not isinstance(dataset.X, Inputs):
+        return dataset
+    bags = (
+        bag
+        for cell in cells
+        if cell.features.name == BAG_OF_WORDS
+        for bag in cell.features.candidate_choices()
+    )
+    word_counts = {
+        ngrams: [as_matrix(counts) for _, counts in bag_of_words(ngrams).count(dataset.X, n_jobs=-1)]
+        for ngrams in {bag.parameters["ngrams"] for bag in bags}
+    }
+    return replace(dataset, word_counts=word_counts)
+
+
+def _check_sampling(choice: DataChoice, dataset: Dataset) -> None:
+    """Raise an error if the sample cannot be drawn. Warn of id columns and of classes too small to split."""
+    keys = choice.keys
+    pool = class_pool(dataset, keys.pool, keys.classes)
+    if dataset.multilabel and (keys.per_class or keys.single_topic):
+        raise LithierError(f"{choice.label}: `per_class` and `single_topic` are for one label per row.")
+    if dataset.ids:
+        warn(
+            f"{choice.label}: {quoted_list(dataset.table.columns[list(dataset.ids)])} is set aside as an id."
+        )
+    if dataset.n_train:
+        if unseen := [name for name in pool if np.min(dataset.members[name]) >= dataset.n_train]:
+            warn(
+                f"{choice.label}: the test labels {quoted_list(unseen)} are not in training, "
+                "and count as errors."
+            )
+    elif not dataset.multilabel:
+        groups = dataset.groups
+        sizes = {name: len(np.unique(groups[dataset.members[name]])) for name in pool}
+        _check_sizes(choice.label, sizes, keys.folds or 1)
+
+
+def _check_sizes(label: str, sizes: dict[str, int], n_folds: int) -> None:
+    if single := [name for name, size in sizes.items() if size == 1]:
+        warn(
+            f"{label}: the classes {quoted_list(single)} have one example each, "
+            "copies aside, kept for training."
+        )
+    if sum(size for size in sizes.values() if size > 1) < n_folds:
+        raise LithierError(
+            f"{label} has too few rows to fill {n_folds} test part(s), as copies of a row stay together. "
+            "Add different rows to each class."
+        )
+    if small := [name for name, size in sizes.items() if 1 < size < n_folds]:
+        warn(
+            f"{label}: the classes {quoted_list(small)} have fewer different examples "
+            f"than the {n_folds} folds."
+        )

@@ -1,4 +1,4 @@
-"""What each cell gives, and the one frame of all cells that reports read."""
+"""The result of each cell, and the data frame of all results that reports read."""
 
 import platform
 import re
@@ -23,7 +23,7 @@ FORMAT_VERSION = 3  # of a folder of results
 
 
 class CellMetrics(TypedDict, total=False):
-    """A cell's row of results. It has what applies to the cell; docs/configs.md gives the meanings."""
+    """A cell's row of results, with only the metrics that apply. docs/configs.md gives their meanings."""
 
     split: str
     n_classes: int
@@ -34,7 +34,7 @@ class CellMetrics(TypedDict, total=False):
     n_test_copies: int  # the test rows that have a copy in training
     n_features: int
     kept: str  # the numbers of the kept columns, from 1
-    ranked: bool  # whether those stand best first
+    ranked: bool  # whether `kept` is ordered best first
     recovered: float
     spurious: int
     exact: int
@@ -78,31 +78,31 @@ class Drawing(TypedDict):
 
 @dataclass
 class CellResult:
-    """Filled in stage by stage. A cell that failed has an `error` and nothing else."""
+    """A cell's result, filled in stage by stage. A cell that failed has only an `error`."""
 
     metrics: CellMetrics = field(default_factory=CellMetrics)
     tuned: Dimensions = field(default_factory=dict)  # the chosen values, by keys such as `classifier.C`
-    hierarchy: Drawing | None = None  # of the first split alone, for figures
+    hierarchy: Drawing | None = None  # only for the first split, for figures
     outline: Mapping[str, Any] | None = None  # likewise, from `ColumnSelector.outline`
     by_class: ScoresByClass | None = None
-    predictions: Predictions | None = None  # where rows have several labels, a class is a whole set of them
+    predictions: Predictions | None = None  # for multilabel data, each label set counts as one class
     warnings: list[str] = field(default_factory=list)
     error: str | None = None
 
 
 class DatasetInfo(NamedTuple):
-    """What a report and a manifest say of a data set."""
+    """The facts about a data set that reports and manifests give."""
 
     description: str
     checksums: dict[str, str]
-    paper: str | None  # whose printed numbers may stand beside results on it
+    paper: str | None  # the paper whose published numbers apply to this data set
     multilabel: bool
     originals: np.ndarray  # for each row, the first of its copies
 
 
 @dataclass
 class Results:
-    """All that came of running a plan."""
+    """The outcome of running a plan."""
 
     plan: Plan
     data: dict[str, DatasetInfo] = field(default_factory=dict)  # by label
@@ -113,7 +113,7 @@ class Results:
     failures: list[tuple[Cell, str]] = field(default_factory=list)
 
     def frame(self) -> pd.DataFrame:
-        """A row for each finished cell, indexed by its place in `finished`.
+        """Return a frame with one row per finished cell, indexed by its position in `finished`.
 
         Its columns are the axes' labels, `variant`, `repeat` and `fold`; the `CellMetrics`, and `stability`;
         the parameters, as in `classifier.delta`; and what `tune` chose, as in `tuned.classifier.C`.
@@ -131,11 +131,11 @@ class Results:
 
 
 def _stability(kept: Sequence[str]) -> np.ndarray:
-    """For each split's kept set, its mean Jaccard overlap with the others. Two empty sets agree."""
-    sets = [np.array(each.split(), int) for each in kept]
+    """Return each kept set's mean Jaccard overlap with the others. Two empty sets count as equal."""
+    sets = [np.array(numbers.split(), int) for numbers in kept]
     if len(sets) < 2:
         return np.full(len(sets), np.nan)
-    sizes, columns = np.array([len(each) for each in sets]), np.concatenate(sets)
+    sizes, columns = np.array([len(indices) for indices in sets]), np.concatenate(sets)
     arrays = np.ones(len(columns)), columns, np.cumsum([0, *sizes])
     members = sparse.csr_matrix(arrays, shape=(len(sets), columns.max(initial=0) + 1))
     in_both = (members @ members.T).toarray()
@@ -145,7 +145,7 @@ def _stability(kept: Sequence[str]) -> np.ndarray:
 
 
 class Hardware(TypedDict):
-    """As a manifest and a benchmark page give it."""
+    """A description of a machine, for manifests and benchmark pages."""
 
     system: str
     processor: str
@@ -155,7 +155,7 @@ class Hardware(TypedDict):
 
 @cache
 def hardware() -> Hardware:
-    """This machine."""
+    """Describe this machine."""
     linux = Path("/proc/cpuinfo")
     name = re.search(r"model name\s*: (.*)", linux.read_text()) if linux.exists() else None
     return Hardware(

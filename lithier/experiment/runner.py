@@ -23,7 +23,7 @@ from lithier.text.embeddings import EncodedTexts, texts_of
 from lithier.text.encoder_files import EncoderId, identify
 from lithier.text.inputs import Inputs
 
-Progress = Callable[[Iterator[Finished], int, int], Iterable[Finished]]  # also told the cached and all cells
+Progress = Callable[[Iterator[Finished], int, int], Iterable[Finished]]  # (results, n_cached, n_cells)
 
 
 def run_plan(
@@ -39,42 +39,42 @@ def run_plan(
     keys = [key_of(cell, datasets[source_key(cell.dataset)], encoders.of(cell).values()) for cell in cells]
     distinct = dict(zip(keys, cells, strict=True))
     store = cache if until in ("evaluate", "t-test") else None  # a cell stopped early is not finished
-    cell_results = {key: found for key in distinct if store and not force and (found := store.get(key))}
+    cell_results = {key: cached for key in distinct if store and not force and (cached := store.get(key))}
     waiting = {key: cell for key, cell in distinct.items() if key not in cell_results}
-    datasets = _with_shared_work(datasets, waiting.values(), encoders)
+    datasets = _precompute_features(datasets, waiting.values(), encoders)
 
-    def computed() -> Iterator[Finished]:
-        for timed, team in (False, workers), (True, LocalWorkers(1)):  # nothing runs beside a timed cell
-            own = {key: cell for key, cell in waiting.items() if timed == bool(cell.timing)}
-            yield from team.run(make_tasks(own, datasets, until, team.n_tasks), store)
+    def run_waiting() -> Iterator[Finished]:
+        for timed, pool in (False, workers), (True, LocalWorkers(1)):  # nothing runs beside a timed cell
+            batch = {key: cell for key, cell in waiting.items() if timed == bool(cell.timing)}
+            yield from pool.run(make_tasks(batch, datasets, until, pool.n_tasks), store)
 
-    cell_results.update(progress(computed(), len(cell_results), len(distinct)))
+    cell_results.update(progress(run_waiting(), len(cell_results), len(distinct)))
     for cell, key in zip(cells, keys, strict=True):
         if error := cell_results[key].error:
             results.failures.append((cell, error))
         else:
             results.finished.append((cell, cell_results[key]))
-    of_cells = (message for _, result in results.finished for message in result.warnings)
-    results.warnings = list(dict.fromkeys([*results.warnings, *of_cells]))
+    cell_warnings = (message for _, result in results.finished for message in result.warnings)
+    results.warnings = list(dict.fromkeys([*results.warnings, *cell_warnings]))
     return results
 
 
 class Encoders:
-    """The encoders that a plan's cells name. All are found at once, so that a missing one stops the run."""
+    """The sentence encoders that a plan's cells name. They are located up front, to fail early."""
 
     def __init__(self, cells: Iterable[Cell]) -> None:
         choices = {id(choice): choice for cell in cells for choice in (cell.features, cell.classifier)}
-        self._names = {key: _names_in(choice) for key, choice in choices.items()}
-        names = dict.fromkeys(name for own in self._names.values() for name in own)
+        self._names = {key: _encoder_names(choice) for key, choice in choices.items()}
+        names = dict.fromkeys(name for choice_names in self._names.values() for name in choice_names)
         self.identities = {name: identify(name) for name in names}
 
     def of(self, cell: Cell) -> dict[str, EncoderId]:
-        """A cell's encoders, by the names that it gives them."""
+        """Return a cell's encoders, keyed by the names that it uses for them."""
         names = self._names[id(cell.features)] + self._names[id(cell.classifier)]
         return {name: self.identities[name] for name in names}
 
     def with_vectors(self, dataset: Dataset, cells: Sequence[Cell]) -> Dataset:
-        """The data set with the vectors of the rows that these cells draw from it."""
+        """Return the data set with embeddings of the rows that these cells use."""
         encoded = {}
         for name, identity in self.identities.items():
             rows = _rows_drawn(dataset, [cell for cell in cells if name in self.of(cell)])
@@ -83,35 +83,42 @@ class Encoders:
         return replace(dataset, encoded=encoded)
 
 
-def _with_shared_work(
+def _precompute_features(
     datasets: dict[str, Dataset], cells: Iterable[Cell], encoders: Encoders
 ) -> dict[str, Dataset]:
-    """The cells' data sets, with what is the same for every split: bags of words, and embeddings."""
+    """Return the cells' data sets, with the features that all splits share: bags of words and embeddings."""
     by_source = defaultdict(list)
     for cell in cells:
         by_source[source_key(cell.dataset)].append(cell)
     return {
-        source: with_word_counts(encoders.with_vectors(datasets[source], its_cells), its_cells)
-        for source, its_cells in by_source.items()
+        source: with_word_counts(encoders.with_vectors(datasets[source], source_cells), source_cells)
+        for source, source_cells in by_source.items()
     }
 
 
-def _names_in(choice: Choice) -> list[str]:
-    """On the `features` axis, or in a `TextClassifier` however deeply it is wrapped."""
+def _encoder_names(choice: Choice) -> list[str]:
+    """Return the encoders named on the `features` axis, or by a `TextClassifier` at any depth."""
     if choice.name == "embeddings":
-        return [each.parameters["model"] for each in choice.candidate_choices()]
+        return [candidate.parameters["model"] for candidate in choice.candidate_choices()]
     if not imported.is_import_path(choice.name):
         return []
-    built = [imported.instantiate(each.name, each.parameters) for each in choice.candidate_choices()]
-    inner = [part for each in built if hasattr(each, "get_params") for part in each.get_params().values()]
-    ours = [each for each in built + inner if isinstance(each, TextClassifier)]
-    return [os.fspath(each.embeddings) for each in ours if each.embeddings]
+    built = [
+        imported.instantiate(candidate.name, candidate.parameters) for candidate in choice.candidate_choices()
+    ]
+    inner = [
+        part
+        for estimator in built
+        if hasattr(estimator, "get_params")
+        for part in estimator.get_params().values()
+    ]
+    text_classifiers = [estimator for estimator in built + inner if isinstance(estimator, TextClassifier)]
+    return [os.fspath(estimator.embeddings) for estimator in text_classifiers if estimator.embeddings]
 
 
 def _rows_drawn(dataset: Dataset, cells: Sequence[Cell]) -> np.ndarray:
     drawn = np.zeros(dataset.n_rows, bool)
     for cell in {split_key(cell): cell for cell in cells}.values():
-        with suppress(LithierError):  # the cell will report that
+        with suppress(LithierError):  # the cell itself will report the error
             split = make_split(dataset, cell)
             drawn[split.train.rows] = drawn[split.test.rows] = True
     return np.flatnonzero(drawn)

@@ -13,22 +13,22 @@ from lithier.errors import LithierError, quoted_list
 from lithier.statistics.splits import holdout, make_folds, rows_by_class
 from lithier.text.inputs import Inputs
 
-# Each use of random numbers has a stream of its own, so that adding one changes no other.
-_ESTIMATORS, NOISE_STREAM, _TRAIN_SIZE = 1, 2, 3
+# Each use of random numbers has a separate stream, so that adding one does not change the others.
+_ESTIMATOR_STREAM, NOISE_STREAM, _TRAIN_SIZE_STREAM = 1, 2, 3
 
 
 class Sample(NamedTuple):
-    """Rows of a data set, with a class name each or, where rows have several, a row of indicators each."""
+    """Rows of a data set, with one class name per row or, for multilabel data, an indicator matrix."""
 
     rows: np.ndarray
     labels: np.ndarray | sparse.csr_matrix
 
     def part(self, chosen: np.ndarray) -> "Sample":
-        """The rows where `chosen` is true."""
+        """Return the rows where `chosen` is true."""
         return Sample(self.rows[chosen], self.labels[chosen])
 
     def strata(self) -> np.ndarray:
-        """What a split keeps in proportion: the classes, or nothing where rows have several."""
+        """Return the labels to stratify by: the classes, or a constant for multilabel data."""
         return np.zeros(len(self.rows), int) if sparse.issparse(self.labels) else self.labels
 
 
@@ -39,11 +39,11 @@ class Split:
     kind: str  # holdout, folds, fixed, or the protocol's name
     train: Sample
     test: Sample
-    classes: list[str]  # where rows have several labels, the names of the indicators
+    classes: list[str]  # for multilabel data, the names of the indicator columns
     seed: int  # for the estimators
 
     def inner_splits(self, n_folds: int, groups: np.ndarray) -> Iterator["Split"]:
-        """A cross-validation of the training part alone. `groups` are those of the data set."""
+        """Yield cross-validation splits of the training part. `groups` covers the whole data set."""
         random = np.random.default_rng(self.seed)
         for is_test in make_folds(self.train.strata(), n_folds, random, groups[self.train.rows]):
             if is_test.any():
@@ -51,13 +51,13 @@ class Split:
 
 
 def split_key(cell: Cell) -> str:
-    """Equal for cells that have the same split."""
+    """Return a key that is equal for cells that have the same split."""
     data = cell.dataset
     return repr([data.name, data.keys, data.keys.specifies_split, cell.seed, cell.repeat, cell.fold])
 
 
 def make_split(dataset: Dataset, cell: Cell) -> Split:
-    """The cell's split, which follows from the config's seed and the numbers of its repeat and fold."""
+    """Return the cell's split, which is determined by the config's seed, the repeat and the fold."""
     keys, random = cell.dataset.keys, np.random.default_rng([cell.seed, cell.repeat])
     classes = class_pool(dataset, keys.pool, keys.classes)
     if dataset.multilabel:
@@ -65,7 +65,7 @@ def make_split(dataset: Dataset, cell: Cell) -> Split:
         sample = draw_with_all_labels(dataset, classes)
     else:
         sample = draw(dataset, classes, keys.classes, keys.per_class, keys.single_topic, random)
-    seed = int(_stream(cell, _ESTIMATORS).integers(2**31))
+    seed = int(_random_stream(cell, _ESTIMATOR_STREAM).integers(2**31))
     if keys.protocol:
         return Split(keys.protocol, sample, sample, classes, seed)
 
@@ -80,16 +80,18 @@ def make_split(dataset: Dataset, cell: Cell) -> Split:
         raise LithierError("No row is left for testing. Draw more rows of each class.")
     train = sample.part(~is_test)
     if keys.train_size:
-        train = train.part(first_rows(train.strata(), keys.train_size, _stream(cell, _TRAIN_SIZE)))
+        train = train.part(
+            subsample_mask(train.strata(), keys.train_size, _random_stream(cell, _TRAIN_SIZE_STREAM))
+        )
     return Split(kind, train, sample.part(is_test), classes, seed)
 
 
-def _stream(cell: Cell, use: int) -> np.random.Generator:
+def _random_stream(cell: Cell, use: int) -> np.random.Generator:
     return np.random.default_rng([cell.seed, cell.repeat, cell.fold, use])
 
 
 def class_pool(dataset: Dataset, pool: Sequence[str] | None, n_classes: int | None) -> list[str]:
-    """The classes to draw from: the config's, or the data set's own pool, or all."""
+    """Return the classes to draw from: the config's pool, or the data set's, or else all classes."""
     names = list(dict.fromkeys(pool or dataset.pool or sorted(dataset.members)))
     if absent := [name for name in names if name not in dataset.members]:
         raise LithierError(
@@ -110,26 +112,28 @@ def draw(
     single_topic: bool,
     random: np.random.Generator,
 ) -> Sample:
-    """Take the first classes of the shuffled pool, and then documents: rarest class first, none twice."""
+    """Draw classes from the pool, and then their documents, rarest class first and without replacement."""
     classes = [pool[i] for i in random.permutation(len(pool))[:n_classes]]
     n_rows = dataset.n_rows
-    free = np.ones(n_rows, bool)
+    is_available = np.ones(n_rows, bool)
     if single_topic:
-        free = np.bincount(np.concatenate([dataset.members[name] for name in pool]), minlength=n_rows) == 1
+        is_available = (
+            np.bincount(np.concatenate([dataset.members[name] for name in pool]), minlength=n_rows) == 1
+        )
     labels = np.full(n_rows, None, object)
     for name in sorted(classes, key=lambda name: (len(dataset.members[name]), name)):
-        rows = random.permutation(dataset.members[name][free[dataset.members[name]]])
+        rows = random.permutation(dataset.members[name][is_available[dataset.members[name]]])
         fixed_test = rows >= (dataset.n_train or n_rows)
         rows = np.concatenate([rows[~fixed_test][:per_class], rows[fixed_test]])
-        labels[rows], free[rows] = name, False
+        labels[rows], is_available[rows] = name, False
     rows = np.flatnonzero(labels.astype(bool))
     return Sample(rows, labels[rows])
 
 
 def draw_with_all_labels(dataset: Dataset, classes: Sequence[str]) -> Sample:
-    """Every row that has any of the classes, with an indicator for each of them.
+    """Return every row that has any of the classes, with one indicator column per class.
 
-    A corpus may also have texts to which no label applies. They stay, as a model can be wrong on them.
+    Texts that have no label at all are kept too, since a model can be wrong about them.
     """
     rows = np.concatenate([dataset.members[name] for name in classes])
     codes = np.repeat(np.arange(len(classes)), [len(dataset.members[name]) for name in classes])
@@ -142,9 +146,11 @@ def draw_with_all_labels(dataset: Dataset, classes: Sequence[str]) -> Sample:
     return Sample(np.unique(rows), indicators[np.unique(rows)])
 
 
-def first_rows(labels: np.ndarray, size: int, random: np.random.Generator) -> np.ndarray:
-    """True for `size` rows, in which the classes keep their shares. A larger size only adds rows."""
-    turns = np.zeros(len(labels))
+def subsample_mask(labels: np.ndarray, size: int, random: np.random.Generator) -> np.ndarray:
+    """Return a mask for a stratified sample of `size` rows. A larger size only adds rows."""
+    priorities = np.zeros(len(labels))
     for rows in rows_by_class(labels).values():
-        turns[random.permutation(rows)] = (np.arange(len(rows)) + random.random() / len(rows)) / len(rows)
-    return np.argsort(np.argsort(turns, kind="stable")) < size
+        priorities[random.permutation(rows)] = (np.arange(len(rows)) + random.random() / len(rows)) / len(
+            rows
+        )
+    return np.argsort(np.argsort(priorities, kind="stable")) < size

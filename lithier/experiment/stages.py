@@ -21,22 +21,22 @@ from lithier.experiment.train import make_problem, train, warm_up
 from lithier.experiment.vectorize import Memo, Vectorizer
 from lithier.text.embeddings import remember
 
-# Warnings are caught for the whole process, so the threads of a Dask worker must take turns.
+# Warning filters are process-wide, so the threads of a Dask worker must not run cells concurrently.
 _ONE_CELL_AT_A_TIME = threading.Lock()
 
 
 def run_cells(dataset: Dataset, cells: Iterable[Cell], until: str) -> Iterator[CellResult]:
-    """Each cell's outcome. Neighbours share their common stages, and a cell that fails spares the others."""
+    """Yield each cell's result. Consecutive cells share common stages, and a failure stops no other cell."""
     memo = Memo()
     remember(dataset.encoded.values())
     with threadpool_limits(1):  # BLAS sums in an order that depends on its number of threads
         for cell in cells:
             with _ONE_CELL_AT_A_TIME:
-                result = _guarded(dataset, cell, until, memo)
+                result = _run_cell(dataset, cell, until, memo)
             yield result
 
 
-def _guarded(dataset: Dataset, cell: Cell, until: str, memo: Memo) -> CellResult:
+def _run_cell(dataset: Dataset, cell: Cell, until: str, memo: Memo) -> CellResult:
     result = CellResult()
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("default")
@@ -45,31 +45,31 @@ def _guarded(dataset: Dataset, cell: Cell, until: str, memo: Memo) -> CellResult
             vectorizer = memo.get(
                 "split", split_key(cell), lambda: Vectorizer(dataset, make_split(dataset, cell))
             )
-            for stage in _stages(vectorizer, cell, result):
+            for stage in _run_stages(vectorizer, cell, result):
                 if stage == until:
                     break
         except LithierError as error:
             return CellResult(error=str(error))
         except Exception as error:
             return CellResult(error=f"{type(error).__name__}: {error}")
-    result.warnings = list(dict.fromkeys(str(each.message) for each in caught))
+    result.warnings = list(dict.fromkeys(str(warning.message) for warning in caught))
     return result
 
 
-def _stages(vectorizer: Vectorizer, cell: Cell, result: CellResult) -> Iterator[str]:
-    """Fill in the outcome, giving each stage's name as it ends."""
+def _run_stages(vectorizer: Vectorizer, cell: Cell, result: CellResult) -> Iterator[str]:
+    """Fill in the result, yielding each stage's name when it ends."""
     dataset, split = vectorizer.dataset, vectorizer.split
     is_first_split = cell.repeat == cell.fold == 0
     if cell.is_tuned:
         cell, result.tuned = tune(dataset, split, cell)
     vectors = vectorizer.vectorize(cell)
-    result.metrics |= _sizes(split, dataset.originals) | vectors.metrics
+    result.metrics |= _split_sizes(split, dataset.originals) | vectors.metrics
     result.outline = vectors.outline if is_first_split else None
     if cell.timing and vectors.select_seconds is not None:
         result.metrics["select_seconds"] = vectors.select_seconds
     yield "vectorize"
 
-    if cell.dataset.keys.protocol:  # its folds train and test in one go
+    if cell.dataset.keys.protocol:  # the protocol's cross-validation both trains and tests
         yield "build-hierarchy"
         result.metrics["rmse"] = pooled_rmse(vectors.train, split.train.labels, **cell.classifier.parameters)
         return
@@ -95,7 +95,7 @@ def _stages(vectorizer: Vectorizer, cell: Cell, result: CellResult) -> Iterator[
         result.metrics["predict_seconds"] = time_prediction(problem, split, cell.timing)
 
 
-def _sizes(split: Split, originals: np.ndarray) -> CellMetrics:
+def _split_sizes(split: Split, originals: np.ndarray) -> CellMetrics:
     train, test = split.train, split.test
     n_classes = len(split.classes) if train.labels.ndim == 2 else len({*train.labels, *test.labels})
     sizes = CellMetrics(
@@ -111,13 +111,13 @@ def _sizes(split: Split, originals: np.ndarray) -> CellMetrics:
 
 
 def tune(dataset: Dataset, split: Split, cell: Cell) -> tuple[Cell, Dimensions]:
-    """The cell with its best combination of candidates, and their values. No test row is seen."""
+    """Return the cell with its best candidates, and the chosen values. No test row is used."""
     combinations = product(*(getattr(cell, axis).candidate_choices() for axis in METHOD_AXES))
-    candidates = [cell._replace(**dict(zip(METHOD_AXES, each, strict=True))) for each in combinations]
+    candidates = [cell._replace(**dict(zip(METHOD_AXES, choices, strict=True))) for choices in combinations]
     scores = []
     for inner in split.inner_splits(cell.tuning.folds, dataset.groups):
         vectorizer = Vectorizer(dataset, inner)
-        scores.append([_score(vectorizer, candidate) for candidate in candidates])
+        scores.append([_score_candidate(vectorizer, candidate) for candidate in candidates])
     if not scores:
         raise LithierError("`tune` needs a class with two or more different training rows.")
     best = candidates[int(np.mean(scores, axis=0).round(12).argmax())]
@@ -129,7 +129,7 @@ def tune(dataset: Dataset, split: Split, cell: Cell) -> tuple[Cell, Dimensions]:
     }
 
 
-def _score(vectorizer: Vectorizer, cell: Cell) -> float:
+def _score_candidate(vectorizer: Vectorizer, cell: Cell) -> float:
     problem = make_problem(cell, vectorizer.vectorize(cell), vectorizer.dataset, vectorizer.split)
     train(problem)
     return evaluate(problem, vectorizer.split).metrics[cell.tuning.metric]

@@ -42,11 +42,11 @@ def make_problem(cell: Cell, vectors: Vectors, dataset: Dataset, split: Split) -
 
 
 def train(problem: Problem, graph: Graph | None = None) -> None:
-    """Fit the classifier, on the hierarchy from the stage before if it has one."""
+    """Fit the classifier, using the hierarchy from the build-hierarchy stage if there is one."""
     problem.classifier.fit(problem.train, problem.labels, **({"graph": graph} if graph else {}))
 
 
 def warm_up(problem: Problem) -> None:
-    """Fit a copy of one of lithier's own classifiers, so that a timed fit does not load their kernels."""
+    """Fit a copy of a lithier classifier, so that loading its kernels is not part of the timed fit."""
     if hasattr(problem.classifier, "predict_top_k"):
         clone(problem.classifier).fit(problem.train, problem.labels)

@@ -1,6 +1,6 @@
 """The vectorize stage: turn a split's rows into the two matrices that a classifier gets.
 
-Everything is fitted on the training part alone. Texts go through `fit_features`, as in `lithier train`.
+Everything is fitted only on the training part. Texts go through `fit_features`, as in `lithier train`.
 """
 
 import warnings
@@ -37,7 +37,7 @@ from lithier.text.inputs import Inputs
 from lithier.text.weighting import Weighting
 
 Result = TypeVar("Result")
-_MAX_INDICATORS = 200  # of a column; its rarest categories share the last
+_MAX_INDICATORS = 200  # per column; its rarest categories share the last indicator
 
 
 class Vectors(NamedTuple):
@@ -51,26 +51,26 @@ class Vectors(NamedTuple):
 
 
 class Memo:
-    """Each slot holds its latest result alone, which is enough, as cells come in the grid's order."""
+    """A cache of the latest result per slot. That is enough, since cells arrive in grid order."""
 
     def __init__(self) -> None:
         self._slots: dict[str, tuple[str, Any, list[warnings.WarningMessage]]] = {}
 
     def get(self, slot: str, key: object, compute: Callable[[], Result]) -> Result:
-        """The result for this key. Its warnings are given again, since each cell is cached by itself."""
+        """Return the result for this key. Its warnings are repeated, since each cell is cached separately."""
         if slot not in self._slots or self._slots[slot][0] != repr(key):
-            self._slots.pop(slot, None)  # to make room
+            self._slots.pop(slot, None)  # free its memory first
             with warnings.catch_warnings(record=True) as caught:
                 self._slots[slot] = repr(key), compute(), caught
         _, result, caught = self._slots[slot]
-        for each in caught:
-            warnings.warn(each.message, stacklevel=2)
+        for warning in caught:
+            warnings.warn(warning.message, stacklevel=2)
         return result
 
 
 @dataclass(frozen=True)
 class Vectorizer:
-    """Vectorizes one split, once for all the cells that have the same features, weighting and selection."""
+    """A vectorizer for one split. Cells with the same features, weighting and selection share its work."""
 
     dataset: Dataset
     split: Split
@@ -90,7 +90,7 @@ class Vectorizer:
 
 
 def densify_if_needed(estimator: Any, matrix: Any) -> Any:
-    """The matrix, made dense if it is sparse and the estimator takes no sparse one."""
+    """Return the matrix, converted to dense if the estimator does not accept sparse input."""
     if not sparse.issparse(matrix) or not hasattr(estimator, "__sklearn_tags__"):
         return matrix
     return matrix if get_tags(estimator).input_tags.sparse else to_dense(matrix)
@@ -102,12 +102,14 @@ def _text_vectors(dataset: Dataset, split: Split, cell: Cell, memo: Memo) -> Vec
         return Vectors(
             _raw_texts(dataset, split.train.rows), _raw_texts(dataset, split.test.rows), CellMetrics()
         )
-    counted, test_counts = memo.get("counts", cell.features, lambda: _count(dataset, split, cell.features))
+    counted, test_counts = memo.get(
+        "counts", cell.features, lambda: _count_features(dataset, split, cell.features)
+    )
     train_counts, labels = [counts for _, counts in counted], split.train.labels
-    weighting, selector = _weighting(cell, split.seed, counted), _term_selector(cell, split)
+    weighting, selector = _build_weighting(cell, split.seed, counted), _build_term_selector(cell, split)
     metrics = CellMetrics(attributes=sum(counts.n_columns for counts in train_counts))
     terms = np.flatnonzero(np.concatenate([as_matrix(counts).getnnz(axis=0) for counts in train_counts]))
-    # A selector sees sparse rows that are scaled as a whole, and ready-made features as they are.
+    # A selector gets sparse rows normalised across all blocks, or ready-made features unchanged.
     norm = None if cell.dataset.kind is DataKind.MATRIX else weighting.norm
     seconds = None
 
@@ -119,7 +121,7 @@ def _text_vectors(dataset: Dataset, split: Split, cell: Cell, memo: Memo) -> Vec
         test = selector.transform(densify_if_needed(selector, space.combine(test_counts)))
         return Vectors(train, test, metrics | CellMetrics(n_features=train.shape[1]), perf_counter() - start)
 
-    def supported(matrix: sparse.csr_matrix) -> np.ndarray:
+    def selected_terms(matrix: sparse.csr_matrix) -> np.ndarray:
         return terms[selector.fit(densify_if_needed(selector, matrix), labels).get_support()]
 
     def select(space: FeatureSpace) -> np.ndarray:
@@ -127,10 +129,10 @@ def _text_vectors(dataset: Dataset, split: Split, cell: Cell, memo: Memo) -> Vec
         start = perf_counter()
         if isinstance(selector, TermSelector):  # it works on presence, so every weighting shares its result
             terms = memo.get(
-                repr(cell.selection), cell.features, lambda: supported(_joined(train_counts)[:, terms])
+                repr(cell.selection), cell.features, lambda: selected_terms(_hstack(train_counts)[:, terms])
             )
         elif selector is not None:
-            terms = supported(
+            terms = selected_terms(
                 FeatureSpace(space.blocks, norm, by_block=False).keeping(terms).combine(train_counts)
             )
         seconds = None if selector is None else perf_counter() - start
@@ -144,38 +146,42 @@ def _text_vectors(dataset: Dataset, split: Split, cell: Cell, memo: Memo) -> Vec
         train, test = to_dense(train), to_dense(test)
     metrics["n_features"] = len(terms)
     if selector is not None and cell.dataset.kind is DataKind.MATRIX:
-        metrics |= _kept_measures(terms, ranked=False)
+        metrics |= _kept_metrics(terms, ranked=False)
     return Vectors(train, test, metrics, seconds)
 
 
-def _count(dataset: Dataset, split: Split, features: Choice) -> tuple[list[Counted], list[CsrArrays]]:
+def _count_features(
+    dataset: Dataset, split: Split, features: Choice
+) -> tuple[list[Counted], list[CsrArrays]]:
     """Apply the `features` axis. Return each block with its training counts, and each block's test counts."""
     if not isinstance(dataset.X, Inputs):
         return _split_rows([dataset.X], split)
     if features.name == BAG_OF_WORDS:
         return _split_rows(dataset.word_counts[features.parameters["ngrams"]], split)
     train, test = dataset.X.take(split.train.rows), dataset.X.take(split.test.rows)
-    maker = features.build_for_cell("features", split.seed)
-    if isinstance(maker, FeatureSettings):
-        if isinstance(maker.encoder, str):  # a cluster's worker has the vectors, and may lack the encoder
-            maker = replace(maker, encoder=dataset.encoded[maker.encoder].identity)
-        counted = maker.count(train, n_jobs=1)
+    featurizer = features.build_for_cell("features", split.seed)
+    if isinstance(featurizer, FeatureSettings):
+        if isinstance(
+            featurizer.encoder, str
+        ):  # a cluster's worker has the vectors, and may lack the encoder
+            featurizer = replace(featurizer, encoder=dataset.encoded[featurizer.encoder].identity)
+        counted = featurizer.count(train, n_jobs=1)
         return counted, [extractor.extract(test) for extractor, _ in counted]
     counted, test_counts, categories = [], [], count_categories(train)
     for column in range(train.n_texts):
-        transformer = clone(maker)
-        counted.append(_given(transformer.fit_transform(train.columns[column], split.train.labels)))
+        transformer = clone(featurizer)
+        counted.append(_as_block(transformer.fit_transform(train.columns[column], split.train.labels)))
         test_counts.append(_as_counts(transformer.transform(test.columns[column])))
     return counted + categories, test_counts + [extractor.extract(test) for extractor, _ in categories]
 
 
 def _split_rows(blocks: Sequence[sparse.csr_matrix], split: Split) -> tuple[list[Counted], list[CsrArrays]]:
-    counted = [_given(block[split.train.rows]) for block in blocks]
+    counted = [_as_block(block[split.train.rows]) for block in blocks]
     return counted, [_as_counts(block[split.test.rows]) for block in blocks]
 
 
 class _GivenColumns(Extractor):
-    """Stands in for the extractor of a block that comes as a matrix."""
+    """A placeholder extractor for a block that is given as a matrix."""
 
     gives_counts = True
 
@@ -186,7 +192,7 @@ class _GivenColumns(Extractor):
         return self.width
 
 
-def _given(matrix: Any) -> Counted:
+def _as_block(matrix: Any) -> Counted:
     return _GivenColumns(matrix.shape[1]), _as_counts(matrix)
 
 
@@ -198,12 +204,12 @@ def _as_counts(matrix: Any) -> CsrArrays:
     return as_csr_arrays(counts)
 
 
-def _joined(blocks: Sequence[CsrArrays]) -> sparse.csr_matrix:
+def _hstack(blocks: Sequence[CsrArrays]) -> sparse.csr_matrix:
     return sparse.hstack([as_matrix(block) for block in blocks], format="csr")
 
 
 def _raw_texts(dataset: Dataset, rows: np.ndarray) -> list[str] | pd.DataFrame:
-    """A list of texts, or a frame if the corpus has several columns."""
+    """Return the texts as a list, or as a frame if the corpus has several columns."""
     columns = dataset.X.take(rows).columns
     return (
         columns[0]
@@ -212,7 +218,7 @@ def _raw_texts(dataset: Dataset, rows: np.ndarray) -> list[str] | pd.DataFrame:
     )
 
 
-def _weighting(cell: Cell, seed: int, counted: Sequence[Counted]) -> Weighting:
+def _build_weighting(cell: Cell, seed: int, counted: Sequence[Counted]) -> Weighting:
     built = cell.weighting.build_for_cell("weighting", seed)
     if not isinstance(built, Weighting):  # its output stays as it is, unless the config asks for scaling
         return _ImportedWeighting(None, norm=cell.weighting.parameters.get(RESCALE), transformer=built)
@@ -244,11 +250,13 @@ class _ImportedWeighting(Weighting):
         return as_csr_arrays(weights)
 
 
-def _term_selector(cell: Cell, split: Split) -> Any:
+def _build_term_selector(cell: Cell, split: Split) -> Any:
     selector = cell.selection.build_for_cell("selection", split.seed)
     if selector is not None and sparse.issparse(split.train.labels):
-        raise LithierError("Features are selected for one label a text. Use `selection: none`.")
-    if mutual_info_classif == getattr(selector, "score_func", None):  # it takes these as arguments alone
+        raise LithierError("Features are selected for one label per text. Use `selection: none`.")
+    if mutual_info_classif == getattr(
+        selector, "score_func", None
+    ):  # its options can only be passed as arguments
         if cell.selection.name == "mutual_information":
             selector.score_func = lambda X, y: mutual_info_classif(X != 0, y)
         else:
@@ -257,12 +265,16 @@ def _term_selector(cell: Cell, split: Split) -> Any:
 
 
 def _table_vectors(dataset: Dataset, split: Split, cell: Cell, memo: Memo) -> Vectors:
-    """The cell's matrices, and which columns they are from."""
-    frame = memo.get("table", None, lambda: _with_noise(dataset.table, cell))
+    """Select and encode a table's columns, and record which ones were kept."""
+    frame = memo.get("table", None, lambda: _add_noise_columns(dataset.table, cell))
     train, test, labels = frame.iloc[split.train.rows], frame.iloc[split.test.rows], split.train.labels
-    # In a file that is sorted by class, an id would tell the class.
+    # In a file that is sorted by class, an id would leak the class.
     usable = np.setdiff1d(np.arange(frame.shape[1]), dataset.ids).astype(int)
-    selector, start, outline = _column_selector(cell, split, frame.dtypes.iloc[usable]), perf_counter(), None
+    selector, start, outline = (
+        _build_column_selector(cell, split, frame.dtypes.iloc[usable]),
+        perf_counter(),
+        None,
+    )
     if isinstance(selector, str):
         kept = np.array(printed_features(cell.dataset.name, selector))
     elif isinstance(selector, ColumnSelector):
@@ -274,9 +286,9 @@ def _table_vectors(dataset: Dataset, split: Split, cell: Cell, memo: Memo) -> Ve
     elif hasattr(selector, "get_support"):
         kept = usable[selector.fit(_imputed_codes(train.iloc[:, usable]), labels).get_support()]
     else:
-        return _transformed(selector, train, test, labels, dataset, usable)
+        return _apply_transformer(selector, train, test, labels, dataset, usable)
     seconds = None if selector is None else perf_counter() - start
-    metrics = _selection_measures(kept, isinstance(selector, ColumnSelector), frame.shape[1], dataset)
+    metrics = _selection_metrics(kept, isinstance(selector, ColumnSelector), frame.shape[1], dataset)
     train, test = train.iloc[:, np.sort(kept)], test.iloc[:, np.sort(kept)]
     numbers = (
         (_raw_numbers(train), _raw_numbers(test)) if cell.dataset.keys.protocol else _encode(train, test)
@@ -284,8 +296,8 @@ def _table_vectors(dataset: Dataset, split: Split, cell: Cell, memo: Memo) -> Ve
     return Vectors(numbers[0], numbers[1], metrics, seconds, outline)
 
 
-def _with_noise(frame: pd.DataFrame, cell: Cell) -> pd.DataFrame:
-    """A shuffled copy has a real column's values and tells nothing of the class."""
+def _add_noise_columns(frame: pd.DataFrame, cell: Cell) -> pd.DataFrame:
+    """Add shuffled copies of random columns, which have realistic values but no information on the class."""
     random = np.random.default_rng([cell.seed, cell.repeat, 0, NOISE_STREAM])
     copies = {
         f"shuffled copy {number}": frame.iloc[random.permutation(len(frame)), column].array
@@ -296,9 +308,11 @@ def _with_noise(frame: pd.DataFrame, cell: Cell) -> pd.DataFrame:
     return pd.concat([frame, pd.DataFrame(copies, frame.index)], axis=1) if copies else frame
 
 
-def _column_selector(cell: Cell, split: Split, types: pd.Series) -> Any:
+def _build_column_selector(cell: Cell, split: Split, types: pd.Series) -> Any:
     selector = cell.selection.build_for_cell("selection", split.seed)
-    if mutual_info_classif == getattr(selector, "score_func", None):  # it takes these as arguments alone
+    if mutual_info_classif == getattr(
+        selector, "score_func", None
+    ):  # its options can only be passed as arguments
         discrete = (types == "category").to_numpy()
         selector.score_func = partial(
             mutual_info_classif, discrete_features=discrete, random_state=split.seed
@@ -306,7 +320,7 @@ def _column_selector(cell: Cell, split: Split, types: pd.Series) -> Any:
     return selector
 
 
-def _transformed(
+def _apply_transformer(
     transformer: Any,
     train: pd.DataFrame,
     test: pd.DataFrame,
@@ -314,23 +328,23 @@ def _transformed(
     dataset: Dataset,
     usable: np.ndarray,
 ) -> Vectors:
-    """Through a transformer that does not say what it keeps. A category is kept if any indicator of it is."""
+    """Apply a transformer without `get_support`. A category counts as kept if any of its indicators is."""
     numbers, start = _encode(train.iloc[:, usable], test.iloc[:, usable]), perf_counter()
     transformed = transformer.fit_transform(numbers.train, labels)
     seconds = perf_counter() - start
-    passed = _columns_passed_on(transformer, numbers.train, transformed)
+    passed = _infer_kept_columns(transformer, numbers.train, transformed)
     if passed is None:
         metrics = CellMetrics(attributes=train.shape[1], n_features=transformed.shape[1])
     else:
-        metrics = _selection_measures(
+        metrics = _selection_metrics(
             usable[np.unique(numbers.sources[passed])], False, train.shape[1], dataset
         )
     return Vectors(transformed, transformer.transform(numbers.test), metrics, seconds)
 
 
-def _selection_measures(kept: np.ndarray, ranked: bool, n_columns: int, dataset: Dataset) -> CellMetrics:
+def _selection_metrics(kept: np.ndarray, ranked: bool, n_columns: int, dataset: Dataset) -> CellMetrics:
     metrics, n_real = (
-        CellMetrics(attributes=n_columns) | _kept_measures(kept, ranked),
+        CellMetrics(attributes=n_columns) | _kept_metrics(kept, ranked),
         dataset.table.shape[1],
     )
     if dataset.relevant:
@@ -346,15 +360,20 @@ def _selection_measures(kept: np.ndarray, ranked: bool, n_columns: int, dataset:
     return metrics
 
 
-def _columns_passed_on(transformer: Any, X: np.ndarray, transformed: Any) -> np.ndarray | None:
-    """Which columns of X a fitted transformer keeps, or None if it makes new ones.
+def _kept_metrics(kept: np.ndarray, ranked: bool) -> CellMetrics:
+    """Return a selector's metrics, given the positions of the columns that it kept."""
+    return CellMetrics(n_features=len(kept), kept=" ".join(map(str, kept + 1)), ranked=ranked)
+
+
+def _infer_kept_columns(transformer: Any, X: np.ndarray, transformed: Any) -> np.ndarray | None:
+    """Return the columns of X that a fitted transformer keeps, or None if it makes new ones.
 
     Selectors such as ReliefF and Boruta have no `get_support`. So the transformer is given rows in which
-    each column holds its own number, and what comes out is checked against what it made of X.
+    each column contains its index, and the columns found that way are checked against its output for X.
     """
     try:
         numbers = np.asarray(transformer.transform(np.tile(np.arange(X.shape[1], dtype=float), (2, 1))))[0]
-    except (ValueError, IndexError):  # it takes no such rows, or gives no array
+    except (ValueError, IndexError):  # it rejects such rows, or returns no array
         return None
     if not np.isin(numbers, np.arange(X.shape[1])).all():
         return None
@@ -363,7 +382,7 @@ def _columns_passed_on(transformer: Any, X: np.ndarray, transformed: Any) -> np.
 
 
 class _EncodedTable(NamedTuple):
-    """The training and the test rows, and for each of their columns the table's column that it is from."""
+    """The encoded training and test rows, and the table column that each encoded column comes from."""
 
     train: np.ndarray
     test: np.ndarray
@@ -371,7 +390,7 @@ class _EncodedTable(NamedTuple):
 
 
 def _raw_numbers(frame: pd.DataFrame) -> np.ndarray:
-    """A number a column: a category that is no number stands as its code."""
+    """Convert each column to numbers. A non-numeric category becomes its code."""
 
     def numbers(column: pd.Series) -> pd.Series:
         try:
@@ -383,13 +402,13 @@ def _raw_numbers(frame: pd.DataFrame) -> np.ndarray:
 
 
 def _imputed_codes(frame: pd.DataFrame) -> np.ndarray:
-    """A number a column, none missing, as scikit-learn's selectors need."""
+    """Convert each column to numbers and impute missing values, as scikit-learn's selectors need."""
     codes = frame.apply(lambda column: column.cat.codes + 1 if column.dtype == "category" else column)
     return SimpleImputer(strategy="median", keep_empty_features=True).fit_transform(codes.to_numpy(float))
 
 
 def _encode(train: pd.DataFrame, test: pd.DataFrame) -> _EncodedTable:
-    """Numbers with medians for the missing, scaled to [0, 1]; and after them categories as indicators."""
+    """Impute numeric columns by median and scale them to [0, 1], then append one-hot encoded categories."""
     is_category = (train.dtypes == "category").to_numpy()
     parts = [_EncodedTable(np.zeros((len(train), 0)), np.zeros((len(test), 0)), np.zeros(0, int))]
     if (numeric := np.flatnonzero(~is_category)).size:
@@ -402,9 +421,4 @@ def _encode(train: pd.DataFrame, test: pd.DataFrame) -> _EncodedTable:
         parts.append(
             _EncodedTable(fitted, encoder.transform(test.iloc[:, [column]]), np.full(fitted.shape[1], column))
         )
-    return _EncodedTable(*(np.hstack(each) for each in zip(*parts, strict=True)))
-
-
-def _kept_measures(kept: np.ndarray, ranked: bool) -> CellMetrics:
-    """A selector's result, from the positions of the columns that it kept."""
-    return CellMetrics(n_features=len(kept), kept=" ".join(map(str, kept + 1)), ranked=ranked)
+    return _EncodedTable(*(np.hstack(arrays) for arrays in zip(*parts, strict=True)))

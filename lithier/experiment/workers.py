@@ -1,4 +1,4 @@
-"""Hand groups of cells to processes on this machine, or to a Dask cluster.
+"""Run groups of cells in processes on this machine, or on a Dask cluster.
 
 A cluster needs lithier on every machine, and no shared disk.
 """
@@ -30,12 +30,12 @@ from lithier.experiment.stages import run_cells
 Finished = tuple[str, CellResult]
 _CONNECT_SECONDS = 8
 _WAIT_FOR_WORKERS_SECONDS = 60
-_TASKS_PER_WORKER = 4  # a task that is lost with its worker should be a small one
-_MAX_SENDINGS = 4
+_TASKS_PER_WORKER = 4  # keeps tasks small, so that little is lost if a worker dies
+_MAX_ATTEMPTS = 4
 
 
 class Task(NamedTuple):
-    """Cells that one worker runs in a row."""
+    """Cells that one worker runs in sequence."""
 
     dataset: Dataset
     cells: dict[str, Cell]  # by cache key
@@ -43,20 +43,20 @@ class Task(NamedTuple):
 
 
 class Workers(Protocol):
-    """Whatever runs tasks: local processes, or a cluster."""
+    """The interface for running tasks, on local processes or on a cluster."""
 
     @property
     def n_tasks(self) -> int:
-        """How many tasks it takes to keep them busy."""
+        """The number of tasks needed to keep the workers busy."""
 
     def run(self, tasks: Sequence[Task], store: Cache | None) -> Iterator[Finished]:
-        """Each cell's outcome, in any order, once it is in the store."""
+        """Yield each cell's result, in any order, after storing it."""
 
 
 def make_tasks(
-    cells: Mapping[str, Cell], datasets: Mapping[str, Dataset], until: str, fewest: int
+    cells: Mapping[str, Cell], datasets: Mapping[str, Dataset], until: str, min_tasks: int
 ) -> list[Task]:
-    """A task a split, so that shared stages run once; finer only where workers would stand idle."""
+    """Make one task per split, so that shared stages run once. Split further only to reach `min_tasks`."""
     groupings: list[Callable[[Cell], object]] = [
         lambda _: "",
         lambda cell: (cell.features, cell.weighting, cell.selection),
@@ -67,7 +67,7 @@ def make_tasks(
         for key, cell in cells.items():
             task = Task(datasets[source_key(cell.dataset)], {}, until)
             groups.setdefault(f"{split_key(cell)} {within_split(cell)}", task).cells[key] = cell
-        if len(groups) >= fewest:
+        if len(groups) >= min_tasks:
             break
     return list(groups.values())
 
@@ -83,35 +83,37 @@ def work(task: Task, store: Cache | None) -> Iterator[Finished]:
 
 
 class LocalWorkers(NamedTuple):
-    """This many processes on this machine."""
+    """A pool of `n_tasks` processes on this machine."""
 
     n_tasks: int
 
     def run(self, tasks: Sequence[Task], store: Cache | None) -> Iterator[Finished]:
-        """Each cell's outcome, in any order, once it is in the store."""
+        """Yield each cell's result, in any order, after storing it."""
         if min(self.n_tasks, len(tasks)) <= 1:
             for task in tasks:
                 yield from work(task, store)
             return
         parallel = Parallel(self.n_tasks, return_as="generator_unordered", batch_size=1)
         try:
-            for finished in parallel(delayed(_work_apart)(task, store, os.getpid()) for task in tasks):
+            for finished in parallel(
+                delayed(_work_in_subprocess)(task, store, os.getpid()) for task in tasks
+            ):
                 yield from finished
         except BrokenProcessPool as error:
             raise LithierError(
-                "A worker was ended from outside, most likely for lack of memory. "
+                "A worker was killed, most likely for lack of memory. "
                 "The finished cells are kept; run again, with fewer --jobs."
             ) from error
 
 
-def _work_apart(task: Task, store: Cache | None, parent: int) -> list[Finished]:
-    _end_with(parent)
+def _work_in_subprocess(task: Task, store: Cache | None, parent: int) -> list[Finished]:
+    _exit_with_parent(parent)
     return list(work(task, store))
 
 
 @cache
-def _end_with(parent: int) -> None:
-    """A parent that is killed outright cannot end its workers, so they watch for it."""
+def _exit_with_parent(parent: int) -> None:
+    """Exit when the parent process dies, since a killed parent cannot stop its workers."""
 
     def watch() -> None:
         while psutil.pid_exists(parent) and os.getppid() == first_parent:
@@ -119,7 +121,7 @@ def _end_with(parent: int) -> None:
         os._exit(1)
 
     first_parent = os.getppid()
-    if parent != os.getpid():  # joblib runs tasks in place where it cannot start processes
+    if parent != os.getpid():  # joblib runs tasks in the parent if it cannot start processes
         threading.Thread(target=watch, daemon=True).start()
 
 
@@ -130,18 +132,18 @@ class Cluster(NamedTuple):
 
     @property
     def n_tasks(self) -> int:
-        """How many tasks it takes to keep the workers busy. Each runs one cell at a time."""
+        """The number of tasks needed to keep the workers busy. Each worker runs one cell at a time."""
         return _TASKS_PER_WORKER * max(1, len(self.client.nthreads()))
 
     def run(self, tasks: Sequence[Task], store: Cache | None) -> Iterator[Finished]:
-        """Each cell's outcome, in any order, once it is in the store."""
-        for key, result in self._outcomes(tasks, _MAX_SENDINGS):
+        """Yield each cell's result, in any order, after storing it."""
+        for key, result in self._run_with_retries(tasks, _MAX_ATTEMPTS):
             if store:
                 store.put(key, result)
             yield key, result
 
-    def _outcomes(self, tasks: Sequence[Task], sendings_left: int) -> Iterator[Finished]:
-        """Dask reruns a lost worker's tasks, but cancels them if their data went too. Those are sent anew."""
+    def _run_with_retries(self, tasks: Sequence[Task], attempts_left: int) -> Iterator[Finished]:
+        """Run the tasks, resubmitting those that Dask cancels because their data was lost with a worker."""
         from distributed import as_completed
 
         pending, cancelled = self._submit(tasks), []
@@ -150,20 +152,21 @@ class Cluster(NamedTuple):
             try:
                 yield from future.result()
             except Exception as error:
-                if isinstance(error, CancelledError) and sendings_left > 1:
+                if isinstance(error, CancelledError) and attempts_left > 1:
                     cancelled.append(task)
                 else:
                     cause = f"The cluster could not run it: {type(error).__name__}: {error}"
                     yield from ((key, CellResult(error=cause)) for key in task.cells)
         if cancelled:
             _wait_for_a_worker(self.client)
-            yield from self._outcomes(cancelled, sendings_left - 1)
+            yield from self._run_with_retries(cancelled, attempts_left - 1)
 
     def _submit(self, tasks: Sequence[Task]) -> dict[Any, Task]:
         _require_lithier(self.client)  # again, as workers may have joined
         datasets = {id(task.dataset): task.dataset for task in tasks}
         sent = {
-            key: self.client.scatter([each], broadcast=True, hash=False)[0] for key, each in datasets.items()
+            key: self.client.scatter([dataset], broadcast=True, hash=False)[0]
+            for key, dataset in datasets.items()
         }
         return {
             self.client.submit(
@@ -175,7 +178,7 @@ class Cluster(NamedTuple):
 
 @contextmanager
 def connect(address: str) -> Iterator[Cluster]:
-    """The cluster of the scheduler at this address, once it has a worker."""
+    """Connect to the scheduler at this address, and wait until it has a worker."""
     try:
         from distributed import Client
     except ImportError as error:
@@ -204,7 +207,10 @@ def _wait_for_a_worker(client: Any) -> None:
 
 
 def _require_lithier(client: Any) -> None:
-    """Dask unpickles a task on the scheduler and on the worker. The probe is one that needs no lithier."""
+    """Check that the scheduler and all workers can import lithier, since both unpickle tasks.
+
+    The probe is a standard-library function, so it can be unpickled without lithier.
+    """
     probe = f"{__name__}:__name__"
     answers = client.run(resolve_name, probe, on_error="return")
     try:
@@ -213,7 +219,8 @@ def _require_lithier(client: Any) -> None:
         answers[client.scheduler.address] = error
     if errors := {address: answer for address, answer in answers.items() if isinstance(answer, Exception)}:
         raise LithierError(
-            f"lithier cannot be imported at {quoted_list(errors, most=3)} ({next(iter(errors.values()))}). Install "
+            f"lithier cannot be imported at {quoted_list(errors, most=3)} "
+            f"({next(iter(errors.values()))}). Install "
             "this version, with its `cluster` extra, for the scheduler and every worker, and restart them."
         )
 
