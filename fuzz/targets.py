@@ -100,7 +100,7 @@ def _read_config(content: bytes, folder: Path) -> None:
     """The last line is given as a --set too. The config is not planned, which would import what it names."""
     (folder / "config.yaml").write_bytes(content)
     last_line = content.decode(errors="replace").rstrip().rpartition("\n")[2]
-    plan.overridden(plan.read_config(folder / "config.yaml"), [last_line.removeprefix("#")])
+    plan.apply_overrides(plan.read_config(folder / "config.yaml"), [last_line.removeprefix("#")])
 
 
 def _read_rcv1(content: bytes, folder: Path) -> None:

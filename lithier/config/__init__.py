@@ -1,1 +1,1 @@
-"""From a YAML file to a validated list of cells."""
+"""Read a YAML config, validate it, and expand it into a list of cells."""

@@ -1,4 +1,4 @@
-"""A cell is one combination of methods on one split of one data set. It has a choice on each axis."""
+"""The cell: one combination of methods on one split of one data set, with one choice per axis."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -13,7 +13,7 @@ from lithier.registry import on_axis
 
 METHOD_AXES = ("features", "weighting", "selection", "classifier")
 AXES = ("dataset", *METHOD_AXES)
-TUNED = "tuned"  # stands for a parameter's value until the training part has chosen it
+TUNED = "tuned"  # placeholder for a parameter's value until tuning has chosen it
 BASE = "base"  # the variant that changes nothing
 Dimensions = Mapping[str, str | int | float]
 _NOT_DIMENSIONS = (
@@ -39,39 +39,40 @@ class Choice:
     candidates: tuple[Parameters, ...] = ()  # under `tune`, the values that the tuned parameters may take
 
     def build(self, axis: str) -> Any:
-        """A new, unfitted estimator."""
+        """Return a new, unfitted estimator."""
         if imported.is_import_path(self.name):
-            own = [imported.RESCALE] if axis == "weighting" else []
-            parameters = {key: value for key, value in self.parameters.items() if key not in own}
+            lithier_keys = [imported.RESCALE] if axis == "weighting" else []
+            parameters = {key: value for key, value in self.parameters.items() if key not in lithier_keys}
             return imported.instantiate(self.name, parameters)
         return on_axis(axis)[self.name].load()(**self.parameters)
 
     def build_for_cell(self, axis: str, seed: int) -> Any:
         """Build the estimator, with the cell's seed as every `random_state` that the config leaves unset.
 
-        lithier's own estimators get one thread, since the cells already run side by side.
+        lithier's own estimators get one thread, since the cells already run in parallel.
         """
         estimator = self.build(axis)
-        is_ours = self.name.startswith("lithier.") or not imported.is_import_path(self.name)
+        is_builtin = self.name.startswith("lithier.") or not imported.is_import_path(self.name)
         for key, value in estimator.get_params().items() if hasattr(estimator, "get_params") else ():
             is_unset = self.parameters.get(key) is None
             if key.endswith("random_state") and (value is None or (key == "random_state" and is_unset)):
                 estimator.set_params(**{key: seed})
-            if key == "n_jobs" and is_unset and is_ours:
+            if key == "n_jobs" and is_unset and is_builtin:
                 estimator.set_params(n_jobs=1)
         return estimator
 
     def candidate_choices(self) -> list["Choice"]:
-        """A choice for each candidate, or this one alone if nothing is tuned."""
-        each = [
-            replace(self, parameters={**self.parameters, **one}, candidates=()) for one in self.candidates
+        """Return one choice per tuning candidate, or only this choice if nothing is tuned."""
+        choices = [
+            replace(self, parameters={**self.parameters, **values}, candidates=())
+            for values in self.candidates
         ]
-        return each or [self]
+        return choices or [self]
 
 
 @dataclass(frozen=True)
 class DataChoice:
-    """A data set, with how it is drawn and split. `parameters` are its `keys`, as results list them."""
+    """A data set, with how it is sampled and split. `parameters` are its `keys`, as results list them."""
 
     name: str
     parameters: Parameters
@@ -84,7 +85,7 @@ NONE = Choice("none", {}, "none")  # on an axis that does not apply to a cell
 
 
 class Cell(NamedTuple):
-    """All that a row of results depends on, but for the data and the code."""
+    """Everything that a row of results depends on, except for the data and the code."""
 
     dataset: DataChoice
     features: Choice
@@ -104,7 +105,7 @@ class Cell(NamedTuple):
         return any(getattr(self, axis).candidates for axis in METHOD_AXES)
 
     def dimensions(self) -> Dimensions:
-        """What tells this cell's row of results from the others."""
+        """Return the values that identify this cell's row of results."""
         labels = {axis: getattr(self, axis).label for axis in AXES}
         parameters = {
             f"{axis}.{key}": as_dimension(value)
@@ -119,12 +120,12 @@ class Cell(NamedTuple):
 
 
 def as_dimension(value: Any) -> str | int | float:
-    """A parameter's value as a table can hold it."""
+    """Convert a parameter's value to a string or a number, for the frame of results."""
     if value is None:
         return "none"
     return value if isinstance(value, str | int | float) else str(value)
 
 
 def fits(dimensions: Dimensions, wanted: Filter) -> bool:
-    """Whether each dimension that the filter names has one of its values."""
+    """Return whether the dimensions match the filter: each one that it names has one of the listed values."""
     return all(dimensions.get(key) in [*values, *map(str, values)] for key, values in wanted.items())

@@ -1,4 +1,4 @@
-"""Mistakes that no single key shows, found before anything runs."""
+"""Check a config for mistakes that involve several keys, before anything runs."""
 
 from collections.abc import Collection, Iterator, Sequence
 
@@ -8,15 +8,15 @@ from lithier.config.yaml_file import YamlMapping
 from lithier.datasets.catalogue import published_names
 from lithier.errors import LithierError, suggest
 
-_TAKEN_BY_CLAIMS = ("tables", "verdicts"), ("tables", "sensitivity"), ("figures", "effects")
+_RESERVED_BY_CLAIMS = ("tables", "verdicts"), ("tables", "sensitivity"), ("figures", "effects")
 
 
 def check_names(
     config: Config, written: YamlMapping, cells: Sequence[Dimensions], replaced: Sequence[Dimensions]
 ) -> None:
-    """Every dimension, label and printed table that the config refers to must exist.
+    """Check that every dimension, label and published table that the config refers to exists.
 
-    No claim may set a cell against itself. Names may also be of the `replaced` cells, which do not run.
+    No claim may compare a cell with itself. Names may also refer to the `replaced` cells, which do not run.
     """
     _check_dimensions(config, written, [*cells, *replaced])
     _check_labels(config, written, [*cells, *replaced])
@@ -32,8 +32,8 @@ def _check_dimensions(config: Config, written: YamlMapping, cells: Sequence[Dime
         allowed = [*known, "metric", "quantity", "class"] if in_layout else known
         for name in names:
             if name not in allowed:
-                place = written.location_of(path)
-                raise LithierError(f"{place}: results have no {name!r}. {suggest(name, allowed)}")
+                location = written.location_of(path)
+                raise LithierError(f"{location}: results have no {name!r}. {suggest(name, allowed)}")
 
 
 def _check_labels(config: Config, written: YamlMapping, cells: Sequence[Dimensions]) -> None:
@@ -54,15 +54,18 @@ def _check_printed_tables(config: Config, written: YamlMapping) -> None:
     named += [("claims", name, table) for name, claim in config.claims.items() for table in claim.published]
     for section, name, table in named:
         if table not in published_names():
-            place, hint = written.location_of([section, name, "published"]), suggest(table, published_names())
-            raise LithierError(f"{place}: there is no printed table {table!r}. {hint}")
+            location, hint = (
+                written.location_of([section, name, "published"]),
+                suggest(table, published_names()),
+            )
+            raise LithierError(f"{location}: there is no printed table {table!r}. {hint}")
 
 
 def _check_claims(config: Config, written: YamlMapping, cells: Sequence[Dimensions]) -> None:
-    for section, name in _TAKEN_BY_CLAIMS:
+    for section, name in _RESERVED_BY_CLAIMS:
         if config.claims and name in getattr(config, section):
-            place = written.location_of([section, name])
-            raise LithierError(f"{place}: the claims use the name {name!r}. Choose another.")
+            location = written.location_of([section, name])
+            raise LithierError(f"{location}: the claims use the name {name!r}. Choose another.")
     for name, claim in config.claims.items():
         for change in claim.changes():
             if _share_a_cell([claim.where, claim.subject_filter(BASE), claim.rival(change)], cells):
@@ -75,18 +78,18 @@ def _check_claims(config: Config, written: YamlMapping, cells: Sequence[Dimensio
 
 
 def _share_a_cell(filters: Sequence[Filter], cells: Sequence[Dimensions]) -> bool:
-    """Whether one cell fits them all. Only a result tells `n_classes`, so any value may turn up."""
-    counts = [set(map(str, each["n_classes"])) for each in filters if "n_classes" in each]
+    """Return whether some cell matches all filters. `n_classes` is not known yet, so any value may occur."""
+    counts = [set(map(str, wanted["n_classes"])) for wanted in filters if "n_classes" in wanted]
     if counts and not set.intersection(*counts):
         return False
-    others = [{key: values for key, values in each.items() if key != "n_classes"} for each in filters]
-    return any(all(fits(cell, each) for each in others) for cell in cells)
+    others = [{key: values for key, values in wanted.items() if key != "n_classes"} for wanted in filters]
+    return any(all(fits(cell, wanted) for wanted in others) for cell in cells)
 
 
 def _dimensions_used(config: Config) -> Iterator[tuple[list[str], Collection[str]]]:
-    """The path of each key that names dimensions, with its filter or its list of them."""
-    for each in config.only:
-        yield ["only"], each
+    """Yield the path of each key that names dimensions, with its filter or list of dimensions."""
+    for wanted in config.only:
+        yield ["only"], wanted
     if config.timing:
         yield ["timing", "where"], config.timing.where
     for section in "tables", "figures", "claims":

@@ -1,4 +1,4 @@
-"""The keys under `dataset`, and what they say of a user's files: where they are and how to read them."""
+"""The keys under `dataset`, and the file locations and reading options that they specify."""
 
 from pathlib import Path
 from typing import Annotated, Literal, Self
@@ -20,36 +20,36 @@ LIST_VALUED_KEYS = ("pool", "categorical", "relevant")
 
 
 class NamedData(Strict):
-    """A set that `lithier list` names."""
+    """A data set that `lithier list` names."""
 
     classes: TwoOrMore | None = None
-    """Draw this many classes, anew in each repeat."""
+    """Draw this many classes at random in each repeat."""
     pool: Names | None = None
-    """The classes to draw from. This list is no axis."""
+    """The classes to draw from. This list is one value, not a grid axis."""
     per_class: Count | None = None
-    """Draw at most this many rows of each class."""
+    """Draw at most this many rows per class."""
     single_topic: bool = False
-    """Use only documents that carry exactly one of the pool's classes."""
+    """Use only documents that have exactly one of the pool's classes."""
     multilabel: bool | None = None
-    """Predict all of a document's classes. A file whose texts have several labels implies it."""
+    """Predict all of a document's classes. Implied if a file's texts have several labels."""
     train_share: float = Field(0.7, gt=0, lt=1)
-    """The share of each class that trains, in a holdout split."""
+    """The share of each class that is used for training, in a holdout split."""
     folds: TwoOrMore | None = None
     """Use stratified cross-validation with this many folds instead."""
     protocol: Literal["yacob2012"] | None = None
-    """Follow that paper instead: select on all rows, then cross-validate its `network` for the RMSE."""
+    """Follow that paper's protocol instead: select on all rows, then cross-validate its `network`'s RMSE."""
     train_size: TwoOrMore | None = None
     """Train on at most this many rows of the training part. A list gives a learning curve."""
     categorical: Names | None = None
-    """`all`, or the columns whose numbers stand for categories. This list is no axis."""
+    """`all`, or the columns whose numbers are categories. This list is one value, not a grid axis."""
     noise_columns: Annotated[int, Field(ge=0, le=100_000)] | None = None
-    """For a table of features: add this many shuffled copies of its columns, anew in each repeat."""
+    """For a table of features: add this many shuffled copies of its columns, redrawn in each repeat."""
     optional: bool = False
-    """If the files are absent, leave the set out and say so."""
+    """If the files are missing, skip the data set with a warning."""
 
     @property
     def specifies_split(self) -> bool:
-        """Whether the config says how to split, in place of any split that the data comes with."""
+        """Whether the config says how to split, overriding any split that the data comes with."""
         return bool(self.folds or self.protocol) or "train_share" in self.model_fields_set
 
     @model_validator(mode="after")
@@ -64,53 +64,53 @@ class FileData(NamedData):
     """Your own corpus or table. Giving `path` implies this name. It also takes the keys above."""
 
     path: OneOrSeveral
-    """The file, or a folder with a folder a class; relative to the config. `[[a, b]]` joins corpora."""
+    """The file, or a folder with a subfolder per class; relative to the config. `[[a, b]]` joins corpora."""
     test: Name | None = None
-    """A second file, which makes a fixed split."""
+    """A test file, which gives a fixed split."""
     text: OneOrSeveral | None = None
     """For a corpus: the column of texts, or several as `[[subject, body]]`."""
     category: OneOrSeveral | None = None
-    """For a corpus: a column of short codes, or several as `[[channel, region]]`."""
+    """For a corpus: a categorical column, or several as `[[channel, region]]`."""
     label: OneOrSeveral | None = None
-    """For a corpus: the column of classes, or a column of 0 and 1 for each label, as `[[roof, lift]]`."""
+    """For a corpus: the column of classes, or one 0/1 column per label, as `[[roof, lift]]`."""
     label_separator: Name | None = None
-    """For a corpus: what stands between the labels in a cell, where a text may have several."""
+    """For a corpus: the separator between the labels in a cell, if a text can have several."""
     ngrams: SkipJsonSchema[Annotated[int, Field(ge=1, le=5)] | None] = None  # see `migration.upgrade_cell`
     target: Name | None = None
     """For a table of features: the column of classes."""
     relevant: Names | None = None
-    """For a table of features: the true features, if you know them. This list is no axis."""
+    """For a table of features: the true features, if known. This list is one value, not a grid axis."""
     format: Name | None = None
-    """The file's format, as `--input-format` names it, where its name does not tell."""
+    """The file's format, as in `--input-format`, if the file name does not show it."""
     header: bool | None = None
-    """Whether the first row names the columns, where that is not plain to see."""
+    """Whether the first row names the columns; by default this is detected."""
     encoding: Name | None = None
-    """The text encoding, where the detected one is wrong."""
+    """The text encoding, if the detected one is wrong."""
     sheet: Name | None = None
     """The sheet of a workbook."""
 
 
 def training_sources(keys: FileData) -> list[Source]:
-    """The files under `path`."""
-    return [_source(keys, path) for path in _several(keys.path)]
+    """Return the files under `path`."""
+    return [_make_source(keys, path) for path in _as_tuple(keys.path)]
 
 
 def held_out_source(keys: FileData) -> Source | None:
-    """The file under `test`, or the test half of a folder that comes split."""
+    """Return the file under `test`, or the test part of a folder that is already split."""
     if keys.test:
-        return _source(keys, keys.test)._replace(part="test")
+        return _make_source(keys, keys.test)._replace(part="test")
     first = training_sources(keys)[0]
     return first._replace(part="test") if is_split_folder(first.path) and not keys.specifies_split else None
 
 
 def named_columns(keys: FileData) -> Layout:
-    """The columns of a corpus that the config names."""
+    """Return the columns of a corpus that the config names."""
     label = tuple(keys.label) if isinstance(keys.label, list) else keys.label
-    return Layout(_several(keys.text), _several(keys.category), label, keys.label_separator)
+    return Layout(_as_tuple(keys.text), _as_tuple(keys.category), label, keys.label_separator)
 
 
 def kind_of(keys: FileData) -> DataKind:
-    """Whether the file is a corpus or a table: by the keys where they tell, or else by its first rows."""
+    """Return the file's kind of data: from the keys if they imply it, or else from its first rows."""
     source = training_sources(keys)[0]
     if keys.text or keys.category or isinstance(keys.label, list):
         return DataKind.TEXTS
@@ -125,9 +125,9 @@ def kind_of(keys: FileData) -> DataKind:
     return DataKind.TEXTS if is_corpus(source) else DataKind.TABLE
 
 
-def _source(keys: FileData, path: str) -> Source:
+def _make_source(keys: FileData, path: str) -> Source:
     return Source(Path(path), keys.encoding, keys.sheet, keys.format, header=keys.header)
 
 
-def _several(names: str | list[str] | None) -> tuple[str, ...]:
+def _as_tuple(names: str | list[str] | None) -> tuple[str, ...]:
     return (names,) if isinstance(names, str) else tuple(names or ())

@@ -1,4 +1,4 @@
-"""Expand what a config has under each axis into single choices, and combine those that go together.
+"""Expand a config's entries on each axis into single choices, and combine the compatible ones.
 
 An axis that does not apply to a cell is `none` there.
 """
@@ -34,7 +34,7 @@ BAG_OF_WORDS = "bag_of_words"
 Combination = tuple[Choice, Choice, Choice, Choice]  # features, weighting, selection and classifier
 
 
-def _keys_of(method: Method) -> type[BaseModel]:
+def _keys_model(method: Method) -> type[BaseModel]:
     fields: dict[str, Any] = {}
     for name, argument in inspect.signature(method.load(), eval_str=True).parameters.items():
         if name not in _SET_BY_THE_RUNNER:
@@ -45,29 +45,39 @@ def _keys_of(method: Method) -> type[BaseModel]:
 
 KEYS: dict[str, dict[str, type[BaseModel]]] = {
     "dataset": {**dict.fromkeys(CATALOGUE, NamedData), "file": FileData},
-    **{axis: {name: _keys_of(method) for name, method in on_axis(axis).items()} for axis in METHOD_AXES},
+    **{axis: {name: _keys_model(method) for name, method in on_axis(axis).items()} for axis in METHOD_AXES},
 }
 
 
-def parse_entries(axis: str, written: Any, place: str) -> list[YamlMapping]:
-    """What was written under an axis, as mappings that each have one known name."""
-    found = []
+def parse_entries(axis: str, written: Any, location: str) -> list[YamlMapping]:
+    """Parse the value of an axis into mappings that each have one known name."""
+    entries = []
     for entry in listed(written):
         if not isinstance(entry, YamlMapping):
-            entry = YamlMapping({"name": "none" if entry is None else entry}, place)
+            entry = YamlMapping({"name": "none" if entry is None else entry}, location)
         if "name" not in entry and "path" not in entry:
             needed = "a `name` or a `path`" if axis == "dataset" else "a `name`"
-            raise LithierError(f"{entry.place}: {axis} needs {needed}.")
+            raise LithierError(f"{entry.location}: {axis} needs {needed}.")
         for name in listed(entry.get("name", "file")):
-            found.append(entry.having("name", name, entry.location_of(["name"])))
-            _check_name(axis, found[-1])
-    if not found:
-        raise LithierError(f"{place}: {axis} is an empty list.")
-    return found
+            entries.append(entry.with_key("name", name, entry.location_of(["name"])))
+            _check_name(axis, entries[-1])
+    if not entries:
+        raise LithierError(f"{location}: {axis} is an empty list.")
+    return entries
+
+
+def _check_name(axis: str, entry: YamlMapping) -> None:
+    name, location = entry["name"], entry.location_of(["name"])
+    if isinstance(name, str) and imported.is_import_path(name) and axis != "dataset":
+        with _errors_at(location):
+            imported.estimator_class(name)
+    elif not isinstance(name, str) or name not in KEYS[axis]:
+        hint = " For a file of your own, give `path`." if axis == "dataset" else ""
+        raise LithierError(f"{location}: there is no {axis} {name!r}. {suggest(str(name), KEYS[axis])}{hint}")
 
 
 def accepts_key(axis: str, entry: YamlMapping, key: str) -> bool:
-    """Whether the entry's method or data set has such a key."""
+    """Return whether the entry's method or data set has such a key."""
     if key in ("name", "as") or (key == "tune" and axis != "dataset"):
         return True
     if imported.is_import_path(entry["name"]):
@@ -76,7 +86,7 @@ def accepts_key(axis: str, entry: YamlMapping, key: str) -> bool:
 
 
 def values_of(entry: YamlMapping) -> dict[str, list]:
-    """The values that each key runs through."""
+    """Return the list of values that each key takes in the grid."""
     values = {}
     for key, value in entry.items():
         is_one_value = key in LIST_VALUED_KEYS or imported.is_one_list_of_steps(key, value)
@@ -87,27 +97,29 @@ def values_of(entry: YamlMapping) -> dict[str, list]:
 
 
 def count_combinations(entry: YamlMapping) -> int:
-    """How many combinations of values the entry has."""
+    """Count the combinations of values in an entry."""
     return prod(map(len, values_of(entry).values()))
 
 
 def method_choices(axis: str, written: Sequence[YamlMapping]) -> list[Choice]:
-    """Each distinct method on an axis."""
-    return _told_apart([_method(axis, one) for entry in written for one in _combinations(entry)])
+    """Return each distinct method on an axis."""
+    return _with_unique_labels(
+        [_method_choice(axis, values) for entry in written for values in _combinations(entry)]
+    )
 
 
 def data_choices(written: Sequence[YamlMapping]) -> list[DataChoice]:
-    """Each distinct data set and way to draw from it."""
-    return _told_apart([_data(one) for entry in written for one in _combinations(entry)])
+    """Return each distinct combination of a data set and its sampling options."""
+    return _with_unique_labels([_data_choice(values) for entry in written for values in _combinations(entry)])
 
 
 def _combinations(entry: YamlMapping) -> Iterator[YamlMapping]:
     values = values_of(entry)
     for combination in product(*values.values()):
-        yield YamlMapping(zip(values, combination, strict=True), entry.place, entry.places)
+        yield YamlMapping(zip(values, combination, strict=True), entry.location, entry.key_locations)
 
 
-def _data(given: YamlMapping) -> DataChoice:
+def _data_choice(given: YamlMapping) -> DataChoice:
     name, shown_as = given.pop("name"), given.pop("as", None)
     keys = validate(FileData if name == "file" else NamedData, given, "dataset")
     if isinstance(keys, FileData):
@@ -118,33 +130,40 @@ def _data(given: YamlMapping) -> DataChoice:
     return DataChoice(name, keys.model_dump(), label if shown_as is None else str(shown_as), keys, kind)
 
 
-def _method(axis: str, given: YamlMapping) -> Choice:
+def _method_choice(axis: str, given: YamlMapping) -> Choice:
     name, shown_as = given.pop("name"), given.pop("as", None)
-    tried = list(_tried(given))
+    tried = list(_pop_tuning_grid(given))
     resolved = [
-        _resolved(axis, name, YamlMapping(given | one, given.place, given.places | one.places))
-        for one in tried
+        _resolve_parameters(
+            axis,
+            name,
+            YamlMapping(given | values, given.location, given.key_locations | values.key_locations),
+        )
+        for values in tried
     ]
     parameters = {**resolved[0], **dict.fromkeys(tried[0], TUNED)}
-    candidates = tuple({key: each[key] for key in tried[0]} for each in resolved) if tried[0] else ()
-    label = _label(name, parameters) if shown_as is None else str(shown_as)
+    candidates = (
+        tuple({key: parameter_set[key] for key in tried[0]} for parameter_set in resolved) if tried[0] else ()
+    )
+    label = _default_label(name, parameters) if shown_as is None else str(shown_as)
     return Choice(name, parameters, label, candidates)
 
 
-def _tried(given: YamlMapping) -> Iterator[YamlMapping]:
-    """Take `tune` out of an entry, and give each combination of its values; without it, an empty one."""
-    place, tune = given.location_of(["tune"]), given.pop("tune", YamlMapping())
+def _pop_tuning_grid(given: YamlMapping) -> Iterator[YamlMapping]:
+    """Remove `tune` from an entry, and yield each combination of its values, or one empty combination."""
+    location, tune = given.location_of(["tune"]), given.pop("tune", YamlMapping())
     if not isinstance(tune, YamlMapping):
-        raise LithierError(f"{place}: `tune` takes parameters and their values, as in `{{C: [0.1, 1]}}`.")
+        raise LithierError(f"{location}: `tune` takes parameters and their values, as in `{{C: [0.1, 1]}}`.")
     if count_combinations(tune) > MAX_CANDIDATES:
         raise LithierError(
-            f"{place}: `tune` has {count_combinations(tune):,} candidates; the limit is {MAX_CANDIDATES:,}."
+            f"{location}: `tune` has {count_combinations(tune):,} candidates; "
+            f"the limit is {MAX_CANDIDATES:,}."
         )
     return _combinations(tune)
 
 
-def _resolved(axis: str, name: str, given: YamlMapping) -> Parameters:
-    """The parameters, checked, and for a registered method with its defaults."""
+def _resolve_parameters(axis: str, name: str, given: YamlMapping) -> Parameters:
+    """Validate the parameters, and add the defaults of a registered method."""
     if not imported.is_import_path(name):
         paths = {key: value for key, value in given.items() if isinstance(value, ResolvedPath)}
         return validate(KEYS[axis][name], given, axis).model_dump() | paths
@@ -152,12 +171,12 @@ def _resolved(axis: str, name: str, given: YamlMapping) -> Parameters:
         raise LithierError(
             f"{given.location_of([imported.RESCALE])}: rescale is l2, l1 or none, not {norm!r}."
         )
-    with _errors_at(given.place):
+    with _errors_at(given.location):
         Choice(name, given, name).build(axis)
     return dict(given)
 
 
-def _label(name: str, parameters: Parameters) -> str:
+def _default_label(name: str, parameters: Parameters) -> str:
     if name == "printed":
         return parameters["method"]
     if imported.is_import_path(name):
@@ -165,15 +184,16 @@ def _label(name: str, parameters: Parameters) -> str:
     return f"{name}_{parameters['delta']}" if parameters.get("delta") else name
 
 
-def _told_apart(choices: Sequence[AnyChoice]) -> list[AnyChoice]:
-    """The distinct choices, each labelled also by whatever sets it apart from its namesakes."""
+def _with_unique_labels(choices: Sequence[AnyChoice]) -> list[AnyChoice]:
+    """Drop duplicate choices, and extend equal labels with the parameters in which the choices differ."""
     distinct = {
-        json.dumps([each.label, _settings(each)], sort_keys=True, default=str): each for each in choices
+        json.dumps([choice.label, _settings(choice)], sort_keys=True, default=str): choice
+        for choice in choices
     }
-    namesakes: dict[str, list[Parameters]] = {}
+    by_label: dict[str, list[Parameters]] = {}
     for choice in distinct.values():
-        namesakes.setdefault(choice.label, []).append(_settings(choice))
-    differing = {label: _differing(group) for label, group in namesakes.items()}
+        by_label.setdefault(choice.label, []).append(_settings(choice))
+    differing = {label: _differing_keys(group) for label, group in by_label.items()}
 
     def labelled(choice: AnyChoice) -> AnyChoice:
         values = as_written(_settings(choice))
@@ -187,27 +207,17 @@ def _settings(choice: Choice | DataChoice) -> Parameters:
     return {"name": choice.name, **choice.parameters}
 
 
-def _differing(settings: Sequence[Parameters]) -> list[str]:
+def _differing_keys(settings: Sequence[Parameters]) -> list[str]:
     keys = dict.fromkeys(key for values in settings for key in values)
     return [key for key in keys if len({repr(values.get(key, ...)) for values in settings}) > 1]
 
 
-def _check_name(axis: str, entry: YamlMapping) -> None:
-    name, place = entry["name"], entry.location_of(["name"])
-    if isinstance(name, str) and imported.is_import_path(name) and axis != "dataset":
-        with _errors_at(place):
-            imported.estimator_class(name)
-    elif not isinstance(name, str) or name not in KEYS[axis]:
-        own = " For a file of your own, give `path`." if axis == "dataset" else ""
-        raise LithierError(f"{place}: there is no {axis} {name!r}. {suggest(str(name), KEYS[axis])}{own}")
-
-
 @contextmanager
-def _errors_at(place: str) -> Iterator[None]:
+def _errors_at(location: str) -> Iterator[None]:
     try:
         yield
     except LithierError as error:
-        raise LithierError(f"{place}: {error}") from error
+        raise LithierError(f"{location}: {error}") from error
 
 
 class Methods(NamedTuple):
@@ -220,21 +230,23 @@ class Methods(NamedTuple):
     names_a_weighting: bool
 
     def on(self, dataset: DataChoice) -> list[Combination]:
-        """The combinations that run on a data set. A method that cannot take its kind of data is an error."""
+        """Return the combinations for a data set. Raise an error if a method cannot take its kind of data."""
         self._check(dataset)
-        of_texts = [each for each in self.classifiers if takes_texts(each)]
-        of_columns = [each for each in self.classifiers if each not in of_texts]
-        if of_texts and dataset.kind is not DataKind.TEXTS:
+        text_classifiers = [choice for choice in self.classifiers if takes_texts(choice)]
+        matrix_classifiers = [choice for choice in self.classifiers if choice not in text_classifiers]
+        if text_classifiers and dataset.kind is not DataKind.TEXTS:
             raise LithierError(
-                f"{of_texts[0].label} takes texts, and {dataset.label} is {dataset.kind.value}."
+                f"{text_classifiers[0].label} takes texts, and {dataset.label} is {dataset.kind.value}."
             )
         return [
-            (*front, selection, classifier)
-            for front, selection, classifier in product(self._fronts(dataset), self.selections, of_columns)
-        ] + [(NONE, NONE, NONE, classifier) for classifier in of_texts]
+            (*features_and_weighting, selection, classifier)
+            for features_and_weighting, selection, classifier in product(
+                self._features_and_weightings(dataset), self.selections, matrix_classifiers
+            )
+        ] + [(NONE, NONE, NONE, classifier) for classifier in text_classifiers]
 
-    def _fronts(self, dataset: DataChoice) -> Iterator[tuple[Choice, Choice]]:
-        """Each kind of features with each weighting. The default weighting is for counts alone."""
+    def _features_and_weightings(self, dataset: DataChoice) -> Iterator[tuple[Choice, Choice]]:
+        """Yield each pair of features and weighting. The default weighting applies only to counts."""
         if dataset.kind is DataKind.TABLE:
             yield NONE, NONE
             return
@@ -271,12 +283,12 @@ class Methods(NamedTuple):
 
 
 def takes_texts(classifier: Choice) -> bool:
-    """Whether a classifier makes its own features from texts, as `TextClassifier` does."""
+    """Return whether a classifier extracts features from texts itself, as `TextClassifier` does."""
     return _reads_texts(classifier.candidate_choices()[0].build("classifier"))
 
 
 def _reads_texts(estimator: Any) -> bool:
-    """A pipeline, an ensemble or a wrapper reads what the first estimator inside it reads."""
+    """Return whether an estimator takes texts. For a meta-estimator, ask the first estimator inside it."""
     for key in imported.NAMED_STEPS:
         if isinstance(steps := getattr(estimator, key, None), list) and steps:
             return _reads_texts(steps[0][1])

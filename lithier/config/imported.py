@@ -1,4 +1,4 @@
-"""Any scikit-learn estimator, by its import path. Importing it runs its module's code."""
+"""Build any scikit-learn estimator from its import path. Importing it runs its module's code."""
 
 import inspect
 from collections.abc import Iterator, Mapping
@@ -11,16 +11,16 @@ from lithier.registry import on_axis
 Parameters = Mapping[str, Any]  # an estimator's arguments, as the config gives them
 
 NAMED_STEPS = ("steps", "estimators", "transformer_list")  # where scikit-learn takes (name, estimator) pairs
-RESCALE = "rescale"  # lithier's own key beside those of an imported weighting: the norm that rows then get
+RESCALE = "rescale"  # a key that lithier adds to an imported weighting: the norm to scale rows to
 
 
 def is_import_path(name: str) -> bool:
-    """Whether a name is an import path, and not that of a registered method."""
+    """Return whether a name is an import path rather than a registered method."""
     return "." in name
 
 
 def estimator_class(path: str) -> type:
-    """The class at an import path."""
+    """Return the estimator class at an import path."""
     found = imported_object(path)
     if not (isinstance(found, type) and hasattr(found, "fit") and hasattr(found, "get_params")):
         raise LithierError(f"{path} is not a scikit-learn estimator.")
@@ -28,7 +28,7 @@ def estimator_class(path: str) -> type:
 
 
 def takes(path: str, key: str) -> bool:
-    """Whether the estimator has such a parameter. One of a nested estimator shows only once that is built."""
+    """Return whether the estimator has this parameter. Nested parameters are checked when it is built."""
     parameters = inspect.signature(estimator_class(path)).parameters
     if "__" in key and not parameters.keys().isdisjoint(NAMED_STEPS):
         return True
@@ -37,19 +37,19 @@ def takes(path: str, key: str) -> bool:
 
 def instantiate(path: str, parameters: Parameters) -> Any:
     """Build the estimator, and any that its parameters describe."""
-    kind = estimator_class(path)
-    signature = inspect.signature(kind).parameters
+    cls = estimator_class(path)
+    signature = inspect.signature(cls).parameters
     for key in parameters:
         if not takes(path, key):
             raise LithierError(f"{path} has no parameter {key!r}. {suggest(key, signature)}")
-    own = {key: _value(key, value) for key, value in parameters.items() if "__" not in key}
-    nested = {key: _value(key, value) for key, value in parameters.items() if "__" in key}
+    direct = {key: _build_value(key, value) for key, value in parameters.items() if "__" not in key}
+    nested = {key: _build_value(key, value) for key, value in parameters.items() if "__" in key}
     try:
-        estimator = kind(**own)
+        estimator = cls(**direct)
         # YAML has no tuples, and scikit-learn insists on one for `ngram_range` and the like.
-        tuples = {key for key in own if key in signature and isinstance(signature[key].default, tuple)}
-        tuples |= {key for key, now in estimator.get_params().items() if isinstance(now, tuple)}
-        given = own | nested
+        tuples = {key for key in direct if key in signature and isinstance(signature[key].default, tuple)}
+        tuples |= {key for key, current in estimator.get_params().items() if isinstance(current, tuple)}
+        given = direct | nested
         as_tuples = {key: tuple(given[key]) for key in tuples if isinstance(given.get(key), list)}
         return estimator.set_params(**nested | as_tuples)
     except (TypeError, ValueError, AttributeError) as error:
@@ -57,48 +57,48 @@ def instantiate(path: str, parameters: Parameters) -> Any:
 
 
 def is_one_list_of_steps(key: str, value: Any) -> bool:
-    """Whether a list holds the steps of one pipeline or ensemble, and so is no axis."""
+    """Return whether a list contains the steps of one pipeline or ensemble, and so is not a grid axis."""
     if key not in NAMED_STEPS or not isinstance(value, list):
         return False
     return all(_is_estimator(step) or _is_path(step) or _is_named_step(step) for step in value)
 
 
 def paths_in(key: str, value: Any) -> Iterator[str]:
-    """The import paths in a parameter's value, at any depth."""
+    """Yield the import paths in a parameter's value, at any depth."""
     if _is_path(value) and (key in ("name", "score_func", *NAMED_STEPS) or key.endswith("estimator")):
         yield value
     elif isinstance(value, list):
-        for each in value:
-            yield from paths_in(key, each)
+        for item in value:
+            yield from paths_in(key, item)
     elif _is_estimator(value):
-        for inner, each in value.items():
-            yield from paths_in(inner, each)
+        for inner_key, item in value.items():
+            yield from paths_in(inner_key, item)
 
 
 def imported_object(path: str) -> Any:
-    """Whatever stands at an import path."""
+    """Import and return the object at an import path."""
     module, _, name = path.rpartition(".")
     try:
         namespace = import_module(module)
     except (ImportError, TypeError, ValueError) as error:
         raise LithierError(f"{path} cannot be imported: {error}. Install it, or set PYTHONPATH.") from error
     if not hasattr(namespace, name):
-        public = [each for each in dir(namespace) if not each.startswith("_")]
+        public = [attribute for attribute in dir(namespace) if not attribute.startswith("_")]
         raise LithierError(f"{module} has no {name!r}. {suggest(name, public)}")
     return getattr(namespace, name)
 
 
-def _value(key: str, value: Any) -> Any:
+def _build_value(key: str, value: Any) -> Any:
     if is_one_list_of_steps(key, value):
-        return _named_steps(value)
+        return _build_steps(value)
     if _is_estimator(value) or (key.endswith("estimator") and _is_path(value)):
-        return _nested(value)
+        return _build_nested(value)
     if key.endswith("score_func") and isinstance(value, str):
         return imported_object(value)
     return dict(value) if isinstance(value, dict) else value
 
 
-def _nested(written: str | Parameters) -> Any:
+def _build_nested(written: str | Parameters) -> Any:
     parameters = {"name": written} if isinstance(written, str) else dict(written)
     name = parameters.pop("name")
     if is_import_path(name):
@@ -109,11 +109,11 @@ def _nested(written: str | Parameters) -> Any:
         raise LithierError(f"{name}: {error}") from error
 
 
-def _named_steps(written: list) -> list[tuple[str, Any]]:
-    """A step that is not written `[name, estimator]` is named by its class in lower case."""
+def _build_steps(written: list) -> list[tuple[str, Any]]:
+    """Build (name, estimator) pairs. A step without a name gets its class name in lower case."""
     steps: dict[str, Any] = {}
     for number, step in enumerate(written, 1):
-        estimator = _nested(step[1] if _is_named_step(step) else step)
+        estimator = _build_nested(step[1] if _is_named_step(step) else step)
         name = step[0] if _is_named_step(step) else type(estimator).__name__.lower()
         steps[f"{name}-{number}" if name in steps else name] = estimator
     return list(steps.items())

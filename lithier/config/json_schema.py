@@ -13,40 +13,40 @@ Schema = dict[str, Any]
 
 
 def json_schema() -> str:
-    """The schema as JSON, with every method of the registry."""
+    """Return the schema as JSON, with every method of the registry."""
     schema = {"$schema": "https://json-schema.org/draft/2020-12/schema", **Config.model_json_schema()}
     for axis in AXES:
-        schema["$defs"][axis] = {"anyOf": list(_entries(axis))}
-        schema["properties"][axis] |= _or_list({"$ref": f"#/$defs/{axis}"})
+        schema["$defs"][axis] = {"anyOf": list(_entry_schemas(axis))}
+        schema["properties"][axis] |= _allow_list({"$ref": f"#/$defs/{axis}"})
     return json.dumps(schema, indent=1, ensure_ascii=False) + "\n"
 
 
-def _entries(axis: str) -> Iterable[Schema]:
+def _entry_schemas(axis: str) -> Iterable[Schema]:
     yield {"enum": [name for name in KEYS[axis] if name != "file"]}
-    alike: dict[str, list[str]] = {}  # names with the same keys can share a list
+    names_by_keys: dict[str, list[str]] = {}  # names with the same keys can share a list
     for name, model in KEYS[axis].items():
-        alike.setdefault(repr(model.model_fields), []).append(name)
-    for names in alike.values():
-        own = KEYS[axis][names[0]].model_json_schema()
+        names_by_keys.setdefault(repr(model.model_fields), []).append(name)
+    for names in names_by_keys.values():
+        method_schema = KEYS[axis][names[0]].model_json_schema()
         keys = {
-            key: each if key in LIST_VALUED_KEYS else _or_list(each)
-            for key, each in own["properties"].items()
+            key: key_schema if key in LIST_VALUED_KEYS else _allow_list(key_schema)
+            for key, key_schema in method_schema["properties"].items()
         }
         if axis != "dataset":
             keys["tune"] = {"type": "object", "propertyNames": {"enum": list(keys)}}
-        required = own.get("required", [])
+        required = method_schema.get("required", [])
         yield {
             "type": "object",
-            "properties": {"name": _or_list({"enum": names}), "as": {"type": "string"}, **keys},
+            "properties": {"name": _allow_list({"enum": names}), "as": {"type": "string"}, **keys},
             "required": required if names == ["file"] else [*required, "name"],
             "additionalProperties": False,
         }
     if axis != "dataset":
         path = {"type": "string", "pattern": r"\.", "description": "A scikit-learn estimator's import path."}
-        yield from (path, {"type": "object", "properties": {"name": _or_list(path)}, "required": ["name"]})
+        yield from (path, {"type": "object", "properties": {"name": _allow_list(path)}, "required": ["name"]})
 
 
-def _or_list(schema: Schema) -> Schema:
+def _allow_list(schema: Schema) -> Schema:
     described: Schema = {key: schema[key] for key in ("description", "default") if key in schema}
     bare = {key: value for key, value in schema.items() if key not in (*described, "title")}
     return {"anyOf": [bare, {"type": "array", "items": bare, "minItems": 1}], **described}

@@ -1,4 +1,4 @@
-"""Bring a config that was written for an earlier release up to date. No other code knows the old spellings."""
+"""Upgrade a config that was written for an earlier release. No other code knows the old key names."""
 
 from collections.abc import Mapping
 from contextlib import suppress
@@ -19,13 +19,13 @@ _KEYS_OF_METRICS = ("metrics", "metric", "y")
 
 
 def upgrade_config(written: YamlMapping) -> YamlMapping:
-    """Return the config with today's names of dimensions and metrics, and relative margins in percent."""
+    """Return the config with the current names of dimensions and metrics, and relative margins in percent."""
     upgraded = {key: _upgrade_section(key, value) for key, value in written.items()}
-    return YamlMapping(upgraded, written.place, written.places)
+    return YamlMapping(upgraded, written.location, written.key_locations)
 
 
 def upgrade_cell(cell: Cell) -> Cell:
-    """Move `dataset.ngrams` to `bag_of_words`. Doing so cell by cell keeps every label as it was."""
+    """Move `dataset.ngrams` to `bag_of_words`. Doing so cell by cell leaves every label unchanged."""
     if not (ngrams := cell.dataset.parameters.get("ngrams")) or cell.features.name != BAG_OF_WORDS:
         return cell
     return cell._replace(features=replace(cell.features, parameters={"ngrams": ngrams}))
@@ -33,16 +33,16 @@ def upgrade_cell(cell: Cell) -> Cell:
 
 def _upgrade_section(key: str, value: Any) -> Any:
     if key == "only":
-        return _renamed(value, _DIMENSIONS)
+        return _rename(value, _DIMENSIONS)
     if not isinstance(value, YamlMapping):
         return value
     if key in ("tables", "figures", "claims"):
         return YamlMapping(
-            {name: _upgrade_spec(spec) for name, spec in value.items()}, value.place, value.places
+            {name: _upgrade_spec(spec) for name, spec in value.items()}, value.location, value.key_locations
         )
     if key == "report" and isinstance(names := value.get("names"), YamlMapping):
-        return value.having(
-            "names", _renamed(names, _DIMENSIONS | _METRICS) | names, value.location_of(["names"])
+        return value.with_key(
+            "names", _rename(names, _DIMENSIONS | _METRICS) | names, value.location_of(["names"])
         )
     return _upgrade_spec(value) if key == "timing" else value
 
@@ -50,23 +50,23 @@ def _upgrade_section(key: str, value: Any) -> Any:
 def _upgrade_spec(spec: Any) -> Any:
     if not isinstance(spec, YamlMapping):
         return spec
-    upgraded = YamlMapping(spec, spec.place, spec.places)
+    upgraded = YamlMapping(spec, spec.location, spec.key_locations)
     for keys, names in (KEYS_OF_DIMENSIONS, _DIMENSIONS), (_KEYS_OF_METRICS, _METRICS):
-        upgraded.update({key: _renamed(spec[key], names) for key in keys if key in spec})
-    # A bare relative margin was a share below 1, and a percentage from there on.
-    with suppress(KeyError, TypeError, ValueError):  # it has none, or the schema will say what is wrong
+        upgraded.update({key: _rename(spec[key], names) for key in keys if key in spec})
+    # A relative margin without % used to be a fraction if below 1, and otherwise a percentage.
+    with suppress(KeyError, TypeError, ValueError):  # no margin, or one that the schema will reject
         if TypeAdapter(bool).validate_python(spec["relative"]) and (margin := float(spec["margin"])) > 0:
             upgraded["margin"] = percent = f"{100 * margin if margin < 1 else margin:g}%"
             warn(f"The relative margin {margin:g} is read as {percent}. Write {percent} there.")
     return upgraded
 
 
-def _renamed(value: Any, names: Mapping[str, str]) -> Any:
+def _rename(value: Any, names: Mapping[str, str]) -> Any:
     """Rename a name, each name in a list, or the keys of a filter."""
     if isinstance(value, list):
-        return [_renamed(item, names) for item in value]
+        return [_rename(item, names) for item in value]
     if isinstance(value, YamlMapping):
         return YamlMapping(
-            {names.get(key, key): item for key, item in value.items()}, value.place, value.places
+            {names.get(key, key): item for key, item in value.items()}, value.location, value.key_locations
         )
     return names.get(value, value) if isinstance(value, str) else value

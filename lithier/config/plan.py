@@ -32,8 +32,8 @@ from lithier.formats.source import read_text
 
 MAX_CELLS = 100_000
 OVERRIDE = "--set "
-_OF_DATA = ("path", "test")
-_OF_METHODS = ("taxonomy", "embeddings", "model")  # these are taken as paths only where one exists
+_DATA_PATH_KEYS = ("path", "test")
+_METHOD_PATH_KEYS = ("taxonomy", "embeddings", "model")  # treated as paths only if the path exists
 
 
 @dataclass(frozen=True)
@@ -55,39 +55,41 @@ class Plan:
         )
 
     def choices(self, axis: str, variant: str = BASE) -> list[Choice | DataChoice]:
-        """The distinct choices on an axis."""
+        """Return the distinct choices on an axis."""
         chosen = (getattr(cell, axis) for cell in self.cells if cell.variant == variant)
         return list({choice.label: choice for choice in chosen}.values())
 
 
 def make_plan(config: str | PathLike | Mapping[str, Any], overrides: Sequence[str] = ()) -> Plan:
-    """Read and expand a config: a file, the name of a shipped one, or the mapping that a file would hold."""
+    """Read and expand a config, given as a file, the name of a shipped config, or a mapping."""
     if isinstance(config, Mapping):
         path = Path("config")
-        written = parse(json.dumps(config, default=_as_yaml, ensure_ascii=False), "config", by_line=False)
+        written = parse(
+            json.dumps(config, default=_to_plain_value, ensure_ascii=False), "config", by_line=False
+        )
     else:
         path = find_config(fspath(config))
         written = read_config(path)
-    current = upgrade_config(overridden(written, overrides))
-    checked, cells = _expanded(current, path)
-    # What referred to a method or a data set that --set has replaced is left out, and is no mistake.
+    current = upgrade_config(apply_overrides(written, overrides))
+    checked, cells = _expand(current, path)
+    # References to a method or data set that --set has replaced are skipped, and are not errors.
     replaced = _cells_as_written(written, path) if overrides else []
-    check_names(checked, current, *([cell.dimensions() for cell in each] for each in (cells, replaced)))
+    check_names(checked, current, *([cell.dimensions() for cell in group] for group in (cells, replaced)))
     if isinstance(config, Mapping):
         return Plan(path.stem, checked, cells, overrides, None, path.stem)
     return Plan(path.stem, checked, cells, overrides, path, fspath(config))
 
 
 def _cells_as_written(written: YamlMapping, path: Path) -> list[Cell]:
-    """None where the config runs only once it is changed."""
+    """Return the config's cells without `--set`, or no cells if it is valid only with the overrides."""
     with suppress(LithierError), warnings.catch_warnings(action="ignore"):
-        return _expanded(upgrade_config(written), path)[1]
+        return _expand(upgrade_config(written), path)[1]
     return []
 
 
-def _expanded(written: YamlMapping, path: Path) -> tuple[Config, list[Cell]]:
+def _expand(written: YamlMapping, path: Path) -> tuple[Config, list[Cell]]:
     config = validate(Config, written)
-    variants = _variants(written, config)
+    variants = _apply_variants(written, config)
     if (n_cells := config.max_repeats * sum(map(_count_cells, variants.values()))) > MAX_CELLS:
         raise LithierError(
             f"{path} expands to {n_cells:,} cells, and the limit is {MAX_CELLS:,}. Shorten a list."
@@ -95,7 +97,7 @@ def _expanded(written: YamlMapping, path: Path) -> tuple[Config, list[Cell]]:
     cells = [
         cell
         for variant, changes in variants.items()
-        for cell in _cells(changes, variant, config, path)
+        for cell in _make_cells(changes, variant, config, path)
         if _is_wanted(cell, config)
     ]
     if not cells:
@@ -103,22 +105,22 @@ def _expanded(written: YamlMapping, path: Path) -> tuple[Config, list[Cell]]:
     return config, cells
 
 
-def _variants(written: YamlMapping, config: Config) -> dict[str, YamlMapping]:
+def _apply_variants(written: YamlMapping, config: Config) -> dict[str, YamlMapping]:
     variants = {BASE: written}
     for name in config.variants:
         variants[name] = written
         for key, value in written["variants"][name].items():
-            place = written.location_of(["variants", name, key])
+            location = written.location_of(["variants", name, key])
             if name == BASE or key.partition(".")[0] not in AXES:
                 raise LithierError(
-                    f"{place}: a variant changes {', '.join(AXES)}, and is not named {BASE!r}."
+                    f"{location}: a variant changes {', '.join(AXES)}, and is not named {BASE!r}."
                 )
-            variants[name] = with_key_set(variants[name], key, value, place)
+            variants[name] = with_key_set(variants[name], key, value, location)
     return variants
 
 
 def _count_cells(written: YamlMapping) -> int:
-    """The number of cells in one repeat, without making them."""
+    """Count the cells in one repeat, without building them."""
 
     def n_splits(entry: YamlMapping) -> int:
         folds = values_of(entry).get("folds", [1])
@@ -129,15 +131,15 @@ def _count_cells(written: YamlMapping) -> int:
     return sum(map(n_splits, axis_entries(written, "dataset"))) * n_methods
 
 
-def _cells(written: YamlMapping, variant: str, config: Config, path: Path) -> Iterator[Cell]:
-    def located(axis: str) -> list[YamlMapping]:
-        return [with_paths_located(entry, path.parent, axis) for entry in axis_entries(written, axis)]
+def _make_cells(written: YamlMapping, variant: str, config: Config, path: Path) -> Iterator[Cell]:
+    def entries(axis: str) -> list[YamlMapping]:
+        return [resolve_paths(entry, path.parent, axis) for entry in axis_entries(written, axis)]
 
     features, weightings, selections, classifiers = (
-        method_choices(axis, located(axis)) for axis in METHOD_AXES
+        method_choices(axis, entries(axis)) for axis in METHOD_AXES
     )
     methods = Methods(features, weightings, selections, classifiers, "weighting" in written)
-    for dataset in data_choices(located("dataset")):
+    for dataset in data_choices(entries("dataset")):
         try:
             combinations = methods.on(dataset)
         except LithierError as error:
@@ -152,13 +154,13 @@ def _cells(written: YamlMapping, variant: str, config: Config, path: Path) -> It
 
 
 def _is_wanted(cell: Cell, config: Config) -> bool:
-    if config.only and not any(fits(cell.dimensions(), each) for each in config.only):
+    if config.only and not any(fits(cell.dimensions(), wanted) for wanted in config.only):
         return False
-    return cell.repeat < config.repeats or any(_uses(claim, cell) for claim in config.claims.values())
+    return cell.repeat < config.repeats or any(_may_compare(claim, cell) for claim in config.claims.values())
 
 
-def _uses(claim: ClaimSpec, cell: Cell) -> bool:
-    """Whether a claim may compare the cell. What only a result tells, such as `n_classes`, rules out none."""
+def _may_compare(claim: ClaimSpec, cell: Cell) -> bool:
+    """Return whether a claim may compare the cell. `n_classes` is not known yet, so it excludes no cell."""
     known = cell.dimensions()
     sides = [claim.subject, *map(claim.rival, claim.changes())]
     return any(
@@ -167,22 +169,22 @@ def _uses(claim: ClaimSpec, cell: Cell) -> bool:
     )
 
 
-def _as_yaml(value: Any) -> Any:
-    """A path or a NumPy value in a config that was given as a mapping."""
+def _to_plain_value(value: Any) -> Any:
+    """Convert a path or a NumPy value in a config that was given as a mapping."""
     if isinstance(value, PathLike):
         return fspath(value)
     if hasattr(value, "tolist"):
         return value.tolist()
-    raise LithierError(f"A config holds names, numbers, lists and mappings, not {value!r}.")
+    raise LithierError(f"A config can contain names, numbers, lists and mappings, not {value!r}.")
 
 
 def shipped_configs() -> dict[str, Path]:
-    """The configs that come with lithier, by name."""
+    """Return the configs that come with lithier, by name."""
     return {path.stem: path for path in sorted(shipped("configs").glob("*.yaml"))}
 
 
 def find_config(name: str) -> Path:
-    """The file of that name, or else the shipped config."""
+    """Return the file of that name, or else the shipped config."""
     if Path(name).is_file():
         return Path(name)
     configs = shipped_configs()
@@ -193,104 +195,106 @@ def find_config(name: str) -> Path:
 
 
 def read_config(path: Path) -> YamlMapping:
-    """The mapping that a config file holds."""
+    """Read a config file as a mapping."""
     written = parse(read_text(path), str(path))
     if not isinstance(written, YamlMapping):
         raise LithierError(
-            f"{path} must hold keys, such as `dataset: newsgroups`. `lithier init` writes a config."
+            f"{path} must contain keys, such as `dataset: newsgroups`. `lithier init` writes a config."
         )
     return written
 
 
-def overridden(written: YamlMapping, overrides: Sequence[str]) -> YamlMapping:
-    """A copy with each `KEY=VALUE` of `--set` applied. A new `repeats` holds for the claims' cells too."""
+def apply_overrides(written: YamlMapping, overrides: Sequence[str]) -> YamlMapping:
+    """Return a copy with each `KEY=VALUE` of `--set` applied. A new `repeats` applies to claims too."""
     keys = {override.partition("=")[0].strip() for override in overrides}
     if "repeats" in keys and "claim_repeats" not in keys:
-        written = written.having("claim_repeats", None, OVERRIDE)
+        written = written.with_key("claim_repeats", None, OVERRIDE)
     for override in overrides:
         key, equals, text = override.partition("=")
         if not equals:
             raise LithierError(f"{OVERRIDE}{override}: expected KEY=VALUE, as in classifier.delta=0.6.")
-        place = OVERRIDE + override
-        written = with_key_set(written, key.strip(), parse(text, place, by_line=False), place)
+        location = OVERRIDE + override
+        written = with_key_set(written, key.strip(), parse(text, location, by_line=False), location)
     return written
 
 
-def with_key_set(written: YamlMapping, key: str, value: Any, place: str) -> YamlMapping:
-    """A copy with one dotted key set. Under an axis, it is set in each entry that takes it."""
+def with_key_set(written: YamlMapping, key: str, value: Any, location: str) -> YamlMapping:
+    """Return a copy with one dotted key set. Under an axis, it is set in each entry that accepts it."""
     head, _, rest = key.partition(".")
     if not rest:
-        return written.having(head, value, place)
+        return written.with_key(head, value, location)
     if head not in AXES:
         inner = written.get(head)
-        return written.having(
+        return written.with_key(
             head,
-            with_key_set(inner if isinstance(inner, YamlMapping) else YamlMapping(), rest, value, place),
-            place,
+            with_key_set(inner if isinstance(inner, YamlMapping) else YamlMapping(), rest, value, location),
+            location,
         )
-    found = axis_entries(written, head)
+    entries = axis_entries(written, head)
     if key == "dataset.path":
-        found = [entry.having("name", "file", place) for entry in found]
-    # If none takes it, all get it, and validation names the nearest key.
-    takers = [accepts_key(head, entry, rest) for entry in found]
-    found = [
-        _one_split(entry, rest).having(rest, value, place) if taken or not any(takers) else entry
-        for entry, taken in zip(found, takers, strict=True)
+        entries = [entry.with_key("name", "file", location) for entry in entries]
+    # If no entry accepts the key, set it in all of them, so that validation suggests the nearest key.
+    accepts = [accepts_key(head, entry, rest) for entry in entries]
+    entries = [
+        _without_old_split(entry, rest).with_key(rest, value, location)
+        if accepted or not any(accepts)
+        else entry
+        for entry, accepted in zip(entries, accepts, strict=True)
     ]
-    return written.having(head, found, written.location_of([head]))
+    return written.with_key(head, entries, written.location_of([head]))
+
+
+def _without_old_split(entry: YamlMapping, key: str) -> YamlMapping:
+    """Remove the entry's split options if `key` sets a new one."""
+    ways = ("train_share", "folds", "test")
+    kept = {name: value for name, value in entry.items() if key not in ways or name not in ways}
+    return YamlMapping(kept, entry.location, entry.key_locations)
 
 
 def axis_entries(written: YamlMapping, axis: str) -> list[YamlMapping]:
-    """The entries under an axis, or its default."""
+    """Return the entries under an axis, or its default."""
     default = [] if axis == "dataset" else Config.model_fields[axis].default
     return parse_entries(axis, written.get(axis, default), written.location_of([axis]))
 
 
-def _one_split(entry: YamlMapping, key: str) -> YamlMapping:
-    """A new way to split replaces the old one."""
-    ways = ("train_share", "folds", "test")
-    kept = {name: value for name, value in entry.items() if key not in ways or name not in ways}
-    return YamlMapping(kept, entry.place, entry.places)
+def resolve_paths(entry: YamlMapping, folder: Path, axis: str) -> YamlMapping:
+    """Resolve an entry's paths against `folder`, or against the working directory if `--set` gave them."""
+    keys = _DATA_PATH_KEYS if axis == "dataset" else _METHOD_PATH_KEYS
 
-
-def with_paths_located(entry: YamlMapping, folder: Path, axis: str) -> YamlMapping:
-    """With paths that hold from anywhere. One typed on the command line is relative to where it was typed."""
-    keys = _OF_DATA if axis == "dataset" else _OF_METHODS
-
-    def located(key: str, value: Any, base: Path) -> Any:
+    def resolve(key: str, value: Any, base: Path) -> Any:
         if isinstance(value, list):
-            return [located(key, each, base) for each in value]
+            return [resolve(key, item, base) for item in value]
         if isinstance(value, YamlMapping):
-            return of_mapping(value, base)
-        if not isinstance(value, str) or _own_name(key) not in keys:
+            return resolve_mapping(value, base)
+        if not isinstance(value, str) or _unprefixed(key) not in keys:
             return value
         path = base / Path(value).expanduser()
         if axis == "dataset":
             return str(path)
         return ResolvedPath.of(str(path), value) if path.exists() else value
 
-    def of_mapping(mapping: YamlMapping, base: Path) -> YamlMapping:
+    def resolve_mapping(mapping: YamlMapping, base: Path) -> YamlMapping:
         values = {
-            key: located(str(key), value, Path() if mapping.location_of([key]).startswith(OVERRIDE) else base)
+            key: resolve(str(key), value, Path() if mapping.location_of([key]).startswith(OVERRIDE) else base)
             for key, value in mapping.items()
         }
-        return YamlMapping(values, mapping.place, mapping.places)
+        return YamlMapping(values, mapping.location, mapping.key_locations)
 
-    return of_mapping(entry, folder)
+    return resolve_mapping(entry, folder)
 
 
 def taxonomies_in(key: str, value: Any) -> Iterator[Path]:
-    """The files of code trees that a parameter names, however deeply."""
+    """Yield the taxonomy files that a parameter names, at any depth."""
     if isinstance(value, list):
-        for each in value:
-            yield from taxonomies_in(key, each)
+        for item in value:
+            yield from taxonomies_in(key, item)
     elif isinstance(value, dict):
-        for inner, each in value.items():
-            yield from taxonomies_in(str(inner), each)
-    elif isinstance(value, str) and _own_name(key) == "taxonomy" and Path(value).is_file():
+        for inner_key, item in value.items():
+            yield from taxonomies_in(str(inner_key), item)
+    elif isinstance(value, str) and _unprefixed(key) == "taxonomy" and Path(value).is_file():
         yield Path(value)
 
 
-def _own_name(key: str) -> str:
-    """A parameter's name without those of the estimators around it, as in `estimator__taxonomy`."""
+def _unprefixed(key: str) -> str:
+    """Return a parameter's name without the prefixes of enclosing estimators, as in `estimator__taxonomy`."""
     return key.rpartition("__")[2]

@@ -28,7 +28,7 @@ FigureFormats = Annotated[
 
 
 class Strict(BaseModel):
-    """Keys that are fixed once read, among which an unknown one is an error."""
+    """An immutable group of config keys, in which an unknown key is an error."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, use_attribute_docstrings=True, allow_inf_nan=False)
 
@@ -53,14 +53,14 @@ Values = Annotated[list[str | int | float | bool], BeforeValidator(_as_values, j
 Filter = dict[str, Values]
 
 
-def _checked_margin(written: Any) -> Any:
+def _validate_margin(written: Any) -> Any:
     with suppress(ValueError):
         if 0 < float(str(written).removesuffix("%")) < math.inf:
             return written if str(written).endswith("%") else float(written)
     raise ValueError("it should be a number above 0, or with `relative` a percentage such as 5%")
 
 
-Margin = Annotated[float | str, BeforeValidator(_checked_margin)]
+Margin = Annotated[float | str, BeforeValidator(_validate_margin)]
 
 
 class ReportSpec(Strict):
@@ -69,22 +69,22 @@ class ReportSpec(Strict):
     test: Literal["bootstrap", "corrected_t"] | None = None
     """The test of scores. By default the bootstrap, but the corrected t-test for the splits of a table."""
     sensitivity: bool = False
-    """Give the claims no verdicts, and test instead whether each variant shifts their effects."""
+    """Instead of giving the claims verdicts, test whether each variant shifts their effects."""
     names: dict[Name, Name] = {}
-    """What to show for a label, a dimension or a metric, as in `{rh_0.6: Ours}`; not in CSV files."""
+    """Display names for labels, dimensions or metrics, as in `{rh_0.6: Ours}`; not used in CSV files."""
     decimals: Decimals = 4
-    """How many decimals a score is shown with."""
+    """The number of decimals shown for a score."""
     figure_formats: FigureFormats = Field(default=["png", "pdf", "svg"], min_length=1)
     """The formats in which each figure is written."""
 
 
 class View(Strict):
-    """What tables and figures have in common."""
+    """The keys that tables and figures share."""
 
     title: Name | None = None
     """The heading; by default the name."""
     note: Name = ""
-    """A paragraph under it."""
+    """A paragraph under the heading."""
     where: Filter = {}
     """Use only the cells with these values, as in `{weighting: [lib, lif]}`."""
 
@@ -95,9 +95,9 @@ class TableSpec(View):
     kind: Literal["pivot", "ttest", "change", "features", "ranks"] = "pivot"
     """Means; paired tests; the percentage of a metric saved; the kept features; or ranks over data sets."""
     rows: Names = []
-    """What tells the rows apart: dimensions, `metric`, or `class` for scores by class."""
+    """What the rows vary by: dimensions, `metric`, or `class` for per-class scores."""
     columns: Names = []
-    """What tells the columns apart. A `ttest`, `change` or `ranks` table compares along its one column."""
+    """What the columns vary by. A `ttest`, `change` or `ranks` table compares along its one dimension."""
     metrics: Metrics = []
     """By default precision, recall and f1 if `metric` is a row or column, and otherwise f1."""
     baseline: Names = []
@@ -105,9 +105,9 @@ class TableSpec(View):
     pairs: Name | None = None
     """For `ttest`: pair the means over this dimension's values, as Du et al. do, instead of the splits."""
     published: Name | None = None
-    """The printed table to show beside ours; by default the one of this table's name."""
+    """The published table to show beside the results; by default the one with this table's name."""
     decimals: Decimals | None = None
-    """How many decimals a score is shown with; by default `report.decimals`."""
+    """The number of decimals shown for a score; by default `report.decimals`."""
     caption: Name | None = None
     """The caption in LaTeX, as plain text; by default the title and the legend."""
     label: Annotated[str, Field(pattern=r"^[A-Za-z0-9:._-]+$")] | None = None
@@ -119,10 +119,10 @@ class TableSpec(View):
             raise ValueError(f"a {self.kind} table needs one dimension as `columns`, and a `baseline`")
         if self.kind == "ranks" and (len(self.columns) != 1 or self.rows or "dataset" in self.columns):
             raise ValueError("a ranks table needs one dimension as `columns`; its rows are the data sets")
-        if wrong := {"metric", "quantity", "class"}.intersection(self._only_dimensions()):
+        if wrong := {"metric", "quantity", "class"}.intersection(self._dimension_only_keys()):
             raise ValueError(f"a {self.kind} table cannot have `{min(wrong)}` there")
         if len({*self.rows, *self.columns}) < len(self.rows) + len(self.columns):
-            raise ValueError("a dimension can stand only once among the rows and columns")
+            raise ValueError("a dimension can appear only once among the rows and columns")
         return self
 
     @property
@@ -131,8 +131,8 @@ class TableSpec(View):
         by_metric = {"metric", "quantity"} & {*self.rows, *self.columns}
         return list(self.metrics) or (["precision", "recall", "f1"] if by_metric else ["f1"])
 
-    def _only_dimensions(self) -> list[str | None]:
-        """The places in which only a dimension of the cells can stand."""
+    def _dimension_only_keys(self) -> list[str | None]:
+        """Return the names that must be dimensions of the cells, and not `metric`, `quantity` or `class`."""
         if self.kind == "pivot":
             return []
         return [*self.rows, *self.columns] if self.kind == "features" else [*self.columns, self.pairs]
@@ -146,9 +146,9 @@ class FigureSpec(View):
     x: Name = "classifier.delta"
     """For `lines`: the horizontal axis. For `critical_difference`: the dimension that is ranked."""
     y: Metric = "f1"
-    """For those two: the metric."""
+    """For `lines` and `critical_difference`: the metric."""
     lines: Names = []
-    """For `lines`: the dimensions that get a line each."""
+    """For `lines`: the dimensions whose values each get a line."""
     log: bool = False
     """For `lines`: a logarithmic vertical axis."""
 
@@ -159,25 +159,25 @@ class ClaimSpec(Strict):
     text: Name | None = None
     """The claim in words; by default its name."""
     kind: Literal["beats", "no_worse", "grows", "finds"] = "beats"
-    """Better than each rival; within `margin` of each; a lead that rises with `over`; the true features."""
+    """Better than each rival; at most `margin` worse; a lead that grows with `over`; or the true features."""
     subject: Filter = Field(min_length=1)
     """The cells that the claim is about, as in `{classifier: rh_0.6}`."""
     against: Filter = {}
     """One dimension and its rivals, as in `{classifier: [rh_0.8, rh_1.0]}`. Each rival is one test."""
     metric: Metric = "f1"
-    """What is compared. For errors, times and sizes, less is better."""
+    """The metric to compare. For errors, times and sizes, lower is better."""
     where: Filter = {}
     """Use only these cells. Dimensions that still vary are averaged within each split."""
     each: Name | None = None
-    """A dimension whose values each get a verdict of their own."""
+    """A dimension whose values each get a separate verdict."""
     over: Name | None = None
     """Pair on this dimension's values instead of the splits. `dataset` gives Wilcoxon's test across sets."""
     relative: bool = False
     """Measure the effect as the percentage of the rival's value that is saved."""
     margin: Margin = 0.01
-    """The difference that still counts as none. With `relative` it is written as `5%`; 1% by default."""
+    """The largest negligible difference. With `relative` it is written as `5%`, and is 1% by default."""
     published: Names = []
-    """The printed tables that give the paper's effect."""
+    """The published tables that give the paper's effect."""
 
     @property
     def margin_of_effect(self) -> float:
@@ -187,15 +187,18 @@ class ClaimSpec(Strict):
         return 100 * self.margin if self.relative else self.margin
 
     def subject_filter(self, base: str) -> Filter:
-        """The subject. Against a variant, it is the variant `base` unless it names another."""
+        """Return the subject's filter. If the rivals are variants, its variant defaults to `base`."""
         return {"variant": [base], **self.subject} if "variant" in self.against else self.subject
 
     def changes(self) -> list[Filter]:
-        """What sets each rival apart from the subject: one dimension and one value."""
+        """Return, for each rival, the dimension and value in which it differs from the subject."""
         return [{dimension: [value]} for dimension, values in self.against.items() for value in values]
 
     def rival(self, change: Filter) -> Filter:
-        """The subject with one thing changed. A label fixes its parameters, so the two never go together."""
+        """Return the subject's filter with one change applied.
+
+        A label determines its parameters, so changing either one drops the other from the filter.
+        """
 
         def clashes(key: str) -> bool:
             return any(key.partition(".")[0] == other or key == other.partition(".")[0] for other in change)
@@ -221,9 +224,9 @@ class Timing(Strict):
     """How times are measured."""
 
     documents: Count = 500
-    """How many test documents the prediction is timed on."""
+    """The number of test documents on which prediction is timed."""
     runs: Count = 3
-    """How many timings the median is taken of."""
+    """The number of timings, of which the median is reported."""
     where: Filter = {}
     """Time only these cells. They run after the others."""
 
@@ -232,48 +235,48 @@ class Tuning(Strict):
     """How the parameters under a method's `tune` are chosen, inside each training part."""
 
     folds: int = Field(default=3, ge=2)
-    """The folds of the cross-validation that judges each candidate."""
+    """The number of cross-validation folds used to score each candidate."""
     metric: Literal["accuracy", "precision", "recall", "f1"] = "f1"
-    """What the best candidate has most of. A tie goes to the one that is listed first."""
+    """The metric to maximise. A tie goes to the candidate that is listed first."""
 
 
 class Config(Strict):
-    """A study: a grid of cells, and what to show of them."""
+    """A study: a grid of cells, and how to report their results."""
 
     title: Name | None = None
     """The report's heading; by default the file's name."""
     description: Name = ""
-    """A paragraph under it."""
+    """A paragraph under the heading."""
     paper: Literal["du2018", "yacob2012"] | None = None
     """The paper that is tested. Configs of one paper that run together share Holm's correction."""
     dataset: Any
     """The data: a name, a mapping, or a list of either."""
     features: Any = "bag_of_words"
-    """How the texts of a corpus become columns."""
+    """How features are extracted from the texts of a corpus."""
     weighting: Any = "tfidf"
-    """How terms are weighted. Tables are not; nor, by default, are imported features or svmlight files."""
+    """The term weighting. Not applied to tables, nor by default to imported features or svmlight files."""
     selection: Any = "none"
     """How features are selected."""
     classifier: Any = "rh"
-    """What is trained."""
+    """The classifier to train."""
     repeats: Count = 1
-    """How many times the data is drawn and split anew."""
+    """How many times the data is sampled and split."""
     claim_repeats: Count | None = None
-    """More repeats for the cells that claims compare. `--set repeats=N` drops it."""
+    """A larger number of repeats for the cells that claims compare. `--set repeats=N` cancels it."""
     seed: int = Field(0, ge=0)
-    """With the repeat's number, it gives every random choice."""
+    """The random seed. Together with the repeat's number, it determines every random choice."""
     timing: Timing | None = None
     """Measure times, one cell at a time on one thread. `{}` takes the defaults."""
     tuning: Tuning = Tuning()
-    """How the candidates under a method's `tune` are judged."""
+    """How the candidates under a method's `tune` are scored."""
     variants: dict[str, dict[str, Any]] = {}
-    """Named sets of changes, each run beside the grid itself, as in `{few: {selection.k: 500}}`."""
+    """Named sets of changes, each run in addition to the base grid, as in `{few: {selection.k: 500}}`."""
     only: list[Filter] = []
-    """Run only the cells that fit one of these filters."""
+    """Run only the cells that match one of these filters."""
     report: ReportSpec = ReportSpec()
     """How the results are tested and shown."""
     tables: dict[FileName, TableSpec] = {}
-    """The tables by name; by default one of the main scores."""
+    """The tables by name; by default a single table of the main scores."""
     figures: dict[FileName, FigureSpec] = {}
     """The figures by name."""
     claims: dict[str, ClaimSpec] = {}
@@ -281,5 +284,5 @@ class Config(Strict):
 
     @property
     def max_repeats(self) -> int:
-        """How many repeats the cells that claims compare get."""
+        """The number of repeats for the cells that claims compare."""
         return max(self.repeats, self.claim_repeats or 0)

@@ -1,4 +1,4 @@
-"""A commented config to start from, fitted to a file."""
+"""Write a commented starter config for a user's file."""
 
 import json
 import os
@@ -18,7 +18,7 @@ from lithier.formats.table import Layout
 _FOLDS = 5
 _MAX_ROWS_TO_CROSS_VALIDATE = 20_000
 _MAX_CLASSES_FOR_THE_PAPERS_SPLIT = 30
-_REMARKS = {
+_COMMENTS = {
     "path": "  # relative to this file",
     "categorical": "  # the columns whose numbers stand for categories, or all",
 }
@@ -32,7 +32,7 @@ dataset:
 {dataset}
   # One way to split: `folds: 5`, `train_share: 0.7`, or `test:` and a second file.
   {split}
-repeats: {repeats}  # each repeat splits anew; the tests pair the splits
+repeats: {repeats}  # each repeat draws new splits; the tests pair the splits
 
 {study.methods}
 tables:
@@ -52,7 +52,7 @@ claims:
 {study.claims}"""
 
 
-class _Study(NamedTuple):
+class _StudyParts(NamedTuple):
     """The parts of the config that differ between a corpus and a table."""
 
     methods: str
@@ -64,7 +64,7 @@ class _Study(NamedTuple):
     claims: str
 
 
-def _of_texts(n_classes: int) -> _Study:
+def _text_study(n_classes: int) -> _StudyParts:
     if n_classes <= _MAX_CLASSES_FOR_THE_PAPERS_SPLIT:
         rivals = "{name: rh, delta: [0.6, 1.0]}  # the hierarchy of Du et al.\n  - svm"
     else:
@@ -80,7 +80,7 @@ classifier:
   # Any scikit-learn estimator, by its import path. Such a config runs that code.
   # - {{name: sklearn.linear_model.RidgeClassifier, alpha: [0.1, 1]}}
 """
-    return _Study(
+    return _StudyParts(
         methods,
         rows="weighting",
         compared="classifier",
@@ -96,7 +96,7 @@ classifier:
     )
 
 
-_OF_TABLES = _Study(
+_TABLE_STUDY = _StudyParts(
     methods="""\
 selection: [none, mhcc, hwang, zhou, mohammadi]
 classifier:
@@ -117,7 +117,7 @@ classifier:
     against: {selection: none}
 """,
 )
-_OF_MATRICES = _OF_TABLES._replace(
+_MATRIX_STUDY = _TABLE_STUDY._replace(
     methods="""\
 weighting: {name: none, norm: l2}  # the file's values, in rows of unit length
 classifier: {name: wide, delta: [0.6, 1.0]}
@@ -134,16 +134,16 @@ classifier: {name: wide, delta: [0.6, 1.0]}
 
 
 def example() -> str:
-    """A config for the embedded newsgroups."""
+    """Return a config for the embedded newsgroups."""
     keys = {"name": "newsgroups", "classes": 5, "per_class": 200}
-    return _filled("newsgroups", keys, _of_texts(5), f"folds: {_FOLDS}", repeats=2)
+    return _fill_template("newsgroups", keys, _text_study(5), f"folds: {_FOLDS}", repeats=2)
 
 
 def template(
     source: Source, folder: Path, named: Layout, target: str | None, categorical: list[str] | Literal["all"]
 ) -> str:
-    """A config in `folder` for a user's file. The whole file is read, so that its faults show now."""
-    keys: dict[str, object] = {"path": _path_from(folder, source.path)}
+    """Return a config in `folder` for a user's file. The whole file is read, so that errors surface now."""
+    keys: dict[str, object] = {"path": _relative_path(folder, source.path)}
     if not target and format_of(source) == "svmlight":
         matrix = read_svmlight([source])
         if categorical:
@@ -152,20 +152,20 @@ def template(
             matrix.check_classes(source.name)
         sizes = Counter(matrix.labels)
         study = (
-            _OF_MATRICES._replace(metrics="micro_f1, f1, precision_at_1")
+            _MATRIX_STUDY._replace(metrics="micro_f1, f1, precision_at_1")
             if matrix.label_sets
-            else _OF_MATRICES
+            else _MATRIX_STUDY
         )
     elif named.inputs or len(named.label_columns) > 1 or (not target and is_corpus(source)):
         texts = read_texts(source, named)
         sizes = count_classes(texts.all_labels, str(source.path), str(texts.layout.label))
-        study = _of_texts(len(sizes))
-        keys |= {key: _one_value(names) for key, names in texts.layout._asdict().items() if names}
+        study = _text_study(len(sizes))
+        keys |= {key: _columns_value(names) for key, names in texts.layout._asdict().items() if names}
         if texts.label_sets:
             study = study._replace(metrics="micro_f1, f1, precision_at_1")
     else:
         table = read_features(source, target or next(iter(named.label_columns), None), categorical)
-        study, sizes = _OF_TABLES, Counter(table.labels)
+        study, sizes = _TABLE_STUDY, Counter(table.labels)
         keys |= {"target": table.target, "categorical": categorical}
     reading = {key: getattr(source, key) for key in ("format", "header", "encoding", "sheet")}
     keys |= {key: value for key, value in reading.items() if value is not None}
@@ -175,25 +175,27 @@ def template(
         split, repeats = "train_share: 0.7", 5
     else:
         split, repeats = f"folds: {max(2, min(_FOLDS, max(sizes.values())))}", 2
-    return _filled(source.path.name, keys, study, split, repeats)
+    return _fill_template(source.path.name, keys, study, split, repeats)
 
 
-def _path_from(folder: Path, path: Path) -> str:
+def _relative_path(folder: Path, path: Path) -> str:
     try:
         return Path(os.path.relpath(path.absolute(), folder.resolve())).as_posix()
     except ValueError:  # on Windows, no relative path leads to another drive
         return path.absolute().as_posix()
 
 
-def _one_value(names: str | tuple[str, ...]) -> object:
-    """Several columns stand in a list inside a list, since a plain list would be an axis."""
+def _columns_value(names: str | tuple[str, ...]) -> object:
+    """Return column names as one config value. Several are nested, since a plain list is a grid axis."""
     if isinstance(names, str):
         return names
     return names[0] if len(names) == 1 else [list(names)]
 
 
-def _filled(title: str, keys: Mapping[str, object], study: _Study, split: str, repeats: int) -> str:
-    dataset = "\n".join(f"  {key}: {_quoted(value)}{_REMARKS.get(key, '')}" for key, value in keys.items())
+def _fill_template(
+    title: str, keys: Mapping[str, object], study: _StudyParts, split: str, repeats: int
+) -> str:
+    dataset = "\n".join(f"  {key}: {_quoted(value)}{_COMMENTS.get(key, '')}" for key, value in keys.items())
     return _CONFIG.format(title=_quoted(title), dataset=dataset, split=split, repeats=repeats, study=study)
 
 
