@@ -1,1 +1,1 @@
-"""The data of experiments: RCV1, the embedded sets and users' own, and how samples are drawn from them."""
+"""The data sets of experiments: RCV1, the embedded sets, and users' files."""

@@ -1,4 +1,4 @@
-"""The data sets that a config can name, and the papers' tables as printed."""
+"""The data sets that a config can name, and the papers' published tables."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -18,7 +18,7 @@ _MADELON = "f28 f48 f64 f105 f128 f153 f241 f281 f318 f336 f338 f378 f433 f442 f
 
 
 class CatalogueEntry(NamedTuple):
-    """A named data set. `file` is under `data/` if it is embedded, and else under LITHIER_DATA."""
+    """A named data set. `file` is under `data/` if it is embedded, and otherwise under LITHIER_DATA."""
 
     description: str
     file: str
@@ -26,7 +26,7 @@ class CatalogueEntry(NamedTuple):
     kind: DataKind = DataKind.TABLE
     categorical: bool = False
     relevant: str = ""
-    paper: str | None = None  # the paper whose printed numbers may stand beside results on it
+    paper: str | None = None  # the paper whose published numbers apply to this data set
     test: str | None = None  # the file of a fixed test part
 
 
@@ -74,20 +74,20 @@ CATALOGUE = {
 
 
 def location(name: str) -> Path:
-    """Where a set's file or folder is looked for."""
+    """Return the expected path of a data set's file or folder."""
     entry = CATALOGUE[name]
     return (shipped("data") if entry.embedded else data_home()) / entry.file
 
 
 def is_present(name: str) -> bool:
-    """Whether a set's files are on this machine."""
+    """Return whether a data set's files are on this machine."""
     return bool(find_files(location(name))) if name == "rcv1" else location(name).exists()
 
 
 def load_named(
     name: str, categorical: list[str] | Literal["all"] | None = None, with_test: bool = True
 ) -> Dataset:
-    """Load a set. Of one that comes split, `with_test=False` loads the training part alone."""
+    """Load a named data set. If it has a fixed split, `with_test=False` loads only the training part."""
     entry, path = CATALOGUE[name], location(name)
     if name == "rcv1":
         return load_rcv1(path)
@@ -104,7 +104,7 @@ def load_named(
 
 
 def with_all_labels(name: str, dataset: Dataset, keeps_its_split: bool) -> Dataset:
-    """The set as a task of predicting all of a row's classes. RCV1, if whole, then has its official split."""
+    """Return the data set as a multilabel task. The complete RCV1 then gets its official split."""
     dataset = replace(dataset, multilabel=True, pool=())
     files = find_files(location(name)) if name == "rcv1" else None
     if keeps_its_split and files and files.official and dataset.n_rows == N_DOCUMENTS:
@@ -113,19 +113,19 @@ def with_all_labels(name: str, dataset: Dataset, keeps_its_split: bool) -> Datas
 
 
 def published_names() -> list[str]:
-    """The names of the printed tables, such as `du2018_table2`."""
+    """Return the names of the published tables, such as `du2018_table2`."""
     return sorted(path.stem for path in shipped("data", "published").glob("*.csv"))
 
 
 def published(name: str) -> pd.DataFrame:
-    """One printed table."""
+    """Load a published table."""
     return pd.read_csv(
         shipped("data", "published", f"{name}.csv"), dtype={"features": str}, keep_default_na=False
     )
 
 
 def printed_features(dataset: str, method: str) -> list[int]:
-    """The positions, from 0, of the features that Yacob et al. print."""
+    """Return the zero-based positions of the features that Yacob et al. report."""
     sets = pd.concat([published("yacob2012_table3"), published("yacob2012_table4")]).set_index(
         ["dataset", "method"]
     )
@@ -133,5 +133,5 @@ def printed_features(dataset: str, method: str) -> list[int]:
 
 
 def printed(method: Literal["zhou", "hwang", "mohammadi", "mhcc"]) -> str:
-    """On the eight sets of Yacob et al., the features that the paper prints for a method."""
+    """The features that Yacob et al. report for a method, on their eight data sets."""
     return method

@@ -1,4 +1,4 @@
-"""A data set in the one form that experiments take, and how to load one from a user's files."""
+"""The data set class that experiments use, and the functions that load one from a user's files."""
 
 import hashlib
 from collections.abc import Collection, Sequence
@@ -30,7 +30,7 @@ class MissingData(LithierError):
 
 
 class DataKind(Enum):
-    """What a data set's rows are. The value is how a message names it."""
+    """The kind of rows in a data set. The value is its name in messages."""
 
     TEXTS = "a corpus"
     COUNTS = "a corpus of term counts"
@@ -46,19 +46,17 @@ class Dataset:
     members: dict[str, np.ndarray]  # each class's rows; a row can be in several
     checksums: dict[str, str]  # by file name
     description: str
-    n_train: int | None = None  # with a fixed split, the test rows follow this many
+    n_train: int | None = None  # with a fixed split, the number of training rows, which come first
     pool: tuple[str, ...] = ()  # the classes to draw from, if not all
     titles: dict[str, str] = field(default_factory=dict)  # longer names of classes
     relevant: tuple[str, ...] = ()  # the true features, where they are known
     multilabel: bool = False  # whether a row's classes are all to be predicted
     layout: Layout = UNNAMED  # the names of the columns of raw texts
-    ids: tuple[int, ...] = ()  # the columns of a table that only name its rows
+    ids: tuple[int, ...] = ()  # the id columns of a table
     originals: np.ndarray = field(default_factory=lambda: np.arange(0))  # each row's first copy, once fetched
-    is_split_as_published: bool = False  # whether copies may be parted, as they were in a paper
-    word_counts: dict[int, list[sparse.csr_matrix]] = field(
-        default_factory=dict
-    )  # bags of words, by `ngrams`
-    encoded: dict[str, EncodedTexts] = field(default_factory=dict)  # their vectors too, by the encoder's name
+    is_split_as_published: bool = False  # whether a split may separate copies, as a paper's did
+    word_counts: dict[int, list[sparse.csr_matrix]] = field(default_factory=dict)  # by `ngrams`
+    encoded: dict[str, EncodedTexts] = field(default_factory=dict)  # embeddings, by encoder name
 
     @property
     def table(self) -> pd.DataFrame:
@@ -68,7 +66,7 @@ class Dataset:
 
     @property
     def groups(self) -> np.ndarray:
-        """A number for each row. Rows with equal numbers stay on one side of a split."""
+        """The group number of each row. Rows of one group stay on the same side of a split."""
         return np.arange(self.n_rows) if self.is_split_as_published else self.originals
 
     @property
@@ -78,14 +76,14 @@ class Dataset:
 
 
 def rows_by_label(label_sets: Sequence[Sequence[str]]) -> dict[str, np.ndarray]:
-    """The rows of each class, where a row may have several."""
+    """Return the rows of each class, for multilabel data."""
     rows = np.repeat(np.arange(len(label_sets)), [len(labels) for labels in label_sets])
-    places = rows_by_class([label for labels in label_sets for label in labels])
-    return {name: rows[own] for name, own in places.items()}
+    positions_by_class = rows_by_class([label for labels in label_sets for label in labels])
+    return {name: rows[positions] for name, positions in positions_by_class.items()}
 
 
 def load_texts(training: Sequence[Source], test: Source | None, named: Layout) -> Dataset:
-    """A corpus, with its raw texts."""
+    """Load a corpus, with its raw texts."""
     sources = [*training, test] if test else training
     checksums, parts = _checksums(sources), read_corpora(sources, named)
     corpus = join_corpora(parts)
@@ -108,7 +106,7 @@ def load_texts(training: Sequence[Source], test: Source | None, named: Layout) -
 def load_table(
     training: Source, test: Source | None, target: str | None, categorical: Collection[str] | Literal["all"]
 ) -> Dataset:
-    """A table of typed columns."""
+    """Load a table of typed columns."""
     checksums = _checksums([training, test] if test else [training])
     table = read_features(training, target, categorical, test)
     n_train = table.n_train if test else None
@@ -118,7 +116,7 @@ def load_table(
 
 
 def load_matrix(training: Source, test: Source | None, is_categorical: bool) -> Dataset:
-    """The ready-made features of an svmlight file, whose labels may be said to be categories."""
+    """Load an svmlight file. With `is_categorical`, its labels are taken as classes without a check."""
     sources = [training, test] if test else [training]
     checksums, table = _checksums(sources), read_svmlight(sources)
     if not is_categorical:
@@ -143,12 +141,12 @@ def _checksums(sources: Sequence[Source]) -> dict[str, str]:
             raise MissingData(f"{path} does not exist.")
         if name in checksums:
             name += " (test)" if source.part == "test" else f" ({len(checksums) + 1})"
-        checksums[name] = _of_folder(path) if path.is_dir() else checksum([path])
+        checksums[name] = _folder_checksum(path) if path.is_dir() else checksum([path])
     return checksums
 
 
-def _of_folder(folder: Path) -> str:
-    """The files' places count too, as they are the labels."""
+def _folder_checksum(folder: Path) -> str:
+    """Hash a folder's files and their relative paths, since the paths are the labels."""
     listing = [(path.relative_to(folder).as_posix(), checksum([path])) for path in files_in(folder)]
     return hashlib.sha256(ascii(listing).encode()).hexdigest()
 

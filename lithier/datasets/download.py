@@ -1,4 +1,4 @@
-"""Find the files of RCV1-v2, or download them from the first mirror that gives them whole."""
+"""Find the files of RCV1-v2, or download them from the first mirror that has them complete."""
 
 import gzip
 import hashlib
@@ -30,7 +30,7 @@ class RemoteFile(NamedTuple):
     folder: str
     name: str
     n_documents: int
-    sha256: str | None = None  # of the uncompressed file, and known from one third party alone
+    sha256: str | None = None  # of the uncompressed file; known from only one third party
     elsewhere: tuple[str, ...] = ()
 
 
@@ -54,7 +54,7 @@ OFFICIAL = (
 
 
 class Rcv1Files(NamedTuple):
-    """The files that a folder has of the corpus, and whether they are the official ones."""
+    """The RCV1 files in a folder, and whether they are the official ones."""
 
     tokens: list[Path]
     qrels: list[Path]
@@ -62,12 +62,12 @@ class Rcv1Files(NamedTuple):
 
 
 def find_files(folder: Path) -> Rcv1Files | None:
-    """The official files if all are there, or else any other token and qrels files; never a mixture."""
-    present = _present(folder)
+    """Return the official files if all are present, or else any other token and qrels files; never a mix."""
+    present = _files_by_name(folder)
     if all(remote.name in present for remote in OFFICIAL):
         qrels, *tokens = (present[remote.name] for remote in OFFICIAL)
         return Rcv1Files(tokens, [qrels], official=True)
-    others = {name: path for name, path in present.items() if all(name != each.name for each in OFFICIAL)}
+    others = {name: path for name, path in present.items() if all(name != remote.name for remote in OFFICIAL)}
     tokens = [path for name, path in others.items() if "tokens" in name and name.endswith(".dat")]
     all_qrels = [path for name, path in others.items() if name.endswith(".qrels")]
     topic_qrels = [path for path in all_qrels if "topics" in path.name] or all_qrels
@@ -76,16 +76,16 @@ def find_files(folder: Path) -> Rcv1Files | None:
 
 def fetch_rcv1(folder: Path, mirrors: Sequence[str] = ()) -> Rcv1Files:
     """Download the official files that are missing, from the given mirrors or else the known ones."""
-    missing = [remote for remote in OFFICIAL if remote.name not in _present(folder)]
+    missing = [remote for remote in OFFICIAL if remote.name not in _files_by_name(folder)]
     bases = [base.rstrip("/") + "/" for base in mirrors or MIRRORS]
     for done, remote in enumerate(missing):
         urls = [f"{base}{remote.folder}/{remote.name}.gz" for base in bases]
         try:
             if os.environ.get("LITHIER_OFFLINE", "0") not in ("", "0"):
                 raise LithierError("LITHIER_OFFLINE forbids downloads.")
-            _download(remote, urls if mirrors else [*urls, *remote.elsewhere], folder)
+            _download_official(remote, urls if mirrors else [*urls, *remote.elsewhere], folder)
         except LithierError as error:
-            wanted = "".join(f"\n  {bases[0]}{each.folder}/{each.name}.gz" for each in missing[done:])
+            wanted = "".join(f"\n  {bases[0]}{file.folder}/{file.name}.gz" for file in missing[done:])
             raise MissingData(
                 f"RCV1 is not complete in {folder}. {error}\n"
                 f"Put these files there, gzipped or not, or point LITHIER_DATA at a folder whose rcv1/ "
@@ -94,19 +94,19 @@ def fetch_rcv1(folder: Path, mirrors: Sequence[str] = ()) -> Rcv1Files:
     if missing and not (folder / TOPIC_NAMES).exists():
         with suppress(LithierError):  # without it, figures show the topics' codes
             urls = [f"{base}a02-orig-topics-hierarchy/{TOPIC_NAMES}" for base in bases]
-            download(urls, folder / TOPIC_NAMES, _check_names)
-    qrels, *tokens = (_present(folder)[remote.name] for remote in OFFICIAL)
+            download(urls, folder / TOPIC_NAMES, _check_topic_names)
+    qrels, *tokens = (_files_by_name(folder)[remote.name] for remote in OFFICIAL)
     return Rcv1Files(tokens, [qrels], official=True)
 
 
-def _present(folder: Path) -> dict[str, Path]:
+def _files_by_name(folder: Path) -> dict[str, Path]:
     paths = sorted(
         folder.glob("[!.]*"), key=lambda path: (path.name.removesuffix(".gz"), path.suffix != ".gz")
     )
     return {path.name.removesuffix(".gz"): path for path in paths}
 
 
-def _download(remote: RemoteFile, urls: Sequence[str], folder: Path) -> None:
+def _download_official(remote: RemoteFile, urls: Sequence[str], folder: Path) -> None:
     def check(path: Path) -> None:
         digest, ids = hashlib.sha256(), set()
         with gzip.open(path) as lines:
@@ -119,18 +119,18 @@ def _download(remote: RemoteFile, urls: Sequence[str], folder: Path) -> None:
         if len(ids) != remote.n_documents:
             raise LithierError(f"it has {len(ids):,} documents, not {remote.n_documents:,}")
         if remote.sha256:
-            warn(f"{remote.name} is whole, but its checksum is not the one on record.")
+            warn(f"{remote.name} is complete, but its checksum is not the one on record.")
 
     download(urls, folder / f"{remote.name}.gz", check)
 
 
-def _check_names(path: Path) -> None:
+def _check_topic_names(path: Path) -> None:
     if b"child-description" not in path.read_bytes():
         raise LithierError("it names no topics")
 
 
 def download(urls: Sequence[str], path: Path, check: Callable[[Path], None]) -> None:
-    """Nothing takes the name `path` until `check` has passed it."""
+    """Download from the first URL that works. The file is moved to `path` only after it passes `check`."""
     import pooch  # slow to import
     from requests import HTTPError, RequestException
     from tqdm import tqdm
@@ -140,7 +140,7 @@ def download(urls: Sequence[str], path: Path, check: Callable[[Path], None]) -> 
         bar = tqdm(
             desc=path.name, unit="B", unit_scale=True, total=1, leave=False, disable=not sys.stderr.isatty()
         )
-        # As it is stored, so that the size on the bar is the size that arrives.
+        # Ask for no transfer compression, so that the progress bar's total matches the bytes received.
         fetch = pooch.HTTPDownloader(
             not bar.disable and bar,
             1 << 16,
@@ -151,7 +151,7 @@ def download(urls: Sequence[str], path: Path, check: Callable[[Path], None]) -> 
             with bar, atomic(path) as scratch:
                 fetch(url, str(scratch), None)
                 if path.suffix == ".gz":
-                    _pack_again(scratch)
+                    _ensure_gzipped(scratch)
                 check(scratch)
             return
         except HTTPError as error:
@@ -163,8 +163,8 @@ def download(urls: Sequence[str], path: Path, check: Callable[[Path], None]) -> 
     raise LithierError("The download failed:" + "".join(f"\n  {failure}" for failure in failures))
 
 
-def _pack_again(path: Path) -> None:
-    """Some servers call a .gz file's own compression its Content-Encoding, and it is unpacked on the way."""
+def _ensure_gzipped(path: Path) -> None:
+    """Compress the file again if it was decompressed in transit, as when a server sets Content-Encoding."""
     content = path.read_bytes()
     if not content.startswith(b"\x1f\x8b"):
         path.write_bytes(gzip.compress(content, compresslevel=6))

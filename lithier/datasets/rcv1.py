@@ -1,4 +1,4 @@
-"""RCV1-v2 from the LYRL2004 token and qrels files: parsed once, as a stream, and cached."""
+"""Load RCV1-v2 from the LYRL2004 token and qrels files, which are parsed once, as a stream, and cached."""
 
 import re
 import zipfile
@@ -30,10 +30,10 @@ _ID = re.compile(r"[0-9]{1,18}")
 
 
 def load_rcv1(folder: Path) -> Dataset:
-    """The counts and topics of the files in this folder, which are downloaded if it has none."""
+    """Load the term counts and topics from this folder, downloading the files if it has none."""
     files = find_files(folder) or fetch_rcv1(folder)
     paths = [*files.tokens, *files.qrels]
-    arrays = _cached(files, cache_home() / "rcv1" / f"{checksum([Path(__file__), *paths])[:32]}.npz")
+    arrays = _load_or_parse(files, cache_home() / "rcv1" / f"{checksum([Path(__file__), *paths])[:32]}.npz")
     counts = sparse.csr_matrix((arrays["counts"], arrays["terms"], arrays["starts"]))
     members = dict(
         zip(arrays["topics"].tolist(), np.split(arrays["members"], arrays["ends"][:-1]), strict=True)
@@ -44,12 +44,14 @@ def load_rcv1(folder: Path) -> Dataset:
         description = f"RCV1-v2 (Lewis et al. 2004), all {N_DOCUMENTS:,} documents"
     elif files.official or n_documents >= N_DOCUMENTS:
         description = f"{n_documents:,} documents in RCV1-v2's format, which are not the official corpus"
-        warn(f"{folder} holds {description}.")
+        warn(f"{folder} contains {description}.")
     checksums = {path.name: checksum([path]) for path in paths}
-    return Dataset(counts, members, checksums, description, pool=POOL, titles=_titles(folder / TOPIC_NAMES))
+    return Dataset(
+        counts, members, checksums, description, pool=POOL, titles=_read_titles(folder / TOPIC_NAMES)
+    )
 
 
-def _cached(files: Rcv1Files, path: Path) -> dict[str, np.ndarray]:
+def _load_or_parse(files: Rcv1Files, path: Path) -> dict[str, np.ndarray]:
     with suppress(OSError, ValueError, EOFError, zipfile.BadZipFile), np.load(path) as stored:
         return dict(stored)
     ids, counts = _read_tokens(files.tokens)
@@ -69,7 +71,7 @@ def _cached(files: Rcv1Files, path: Path) -> dict[str, np.ndarray]:
 
 def _read_tokens(paths: Sequence[Path]) -> tuple[pd.Index, sparse.csr_matrix]:
     numbers: dict[str, int] = defaultdict(count().__next__)
-    documents = (document for path in paths for document in _documents(path))
+    documents = (document for path in paths for document in _read_documents(path))
     ids, parts = [], []
     while batch := list(islice(documents, _DOCUMENTS_PER_BATCH)):
         ids += [number for number, _ in batch]
@@ -77,25 +79,25 @@ def _read_tokens(paths: Sequence[Path]) -> tuple[pd.Index, sparse.csr_matrix]:
         starts = np.cumsum([0, *(len(stems) for _, stems in batch)], dtype=np.int32)
         part = sparse.csr_matrix((np.ones(len(terms), np.uint16), terms, starts), (len(batch), 2**31 - 1))
         part.sum_duplicates()
-        parts.append(part.copy())  # without the room that the duplicates took
+        parts.append(part.copy())  # the copy frees the memory of the duplicates
     index = pd.Index(ids)
     if not numbers:
-        raise LithierError(f"{paths[0]} holds no documents.")
+        raise LithierError(f"{paths[0]} contains no documents.")
     if index.has_duplicates:
-        raise LithierError(f"The document {index[index.duplicated()][0]} is twice in {paths[0].parent}.")
+        raise LithierError(f"The document {index[index.duplicated()][0]} occurs twice in {paths[0].parent}.")
     return index, sparse.vstack(parts, format="csr")
 
 
-def _lines(path: Path) -> Iterator[tuple[int, list[str]]]:
-    """The words of each line that has any, after the line's number."""
+def _read_lines(path: Path) -> Iterator[tuple[int, list[str]]]:
+    """Yield the line number and the words of each non-empty line."""
     with open_chunks(Source(path)) as chunks:
         for chunk in chunks:
             yield from ((number, words) for number, line in chunk.numbered() if (words := line.split()))
 
 
-def _documents(path: Path) -> Iterator[tuple[int, list[str]]]:
+def _read_documents(path: Path) -> Iterator[tuple[int, list[str]]]:
     number, stems = None, list[str]()
-    for line, words in _lines(path):
+    for line, words in _read_lines(path):
         if words[0] == ".I" and len(words) == 2 and _ID.fullmatch(words[1]):
             if number is not None:
                 yield number, stems
@@ -111,19 +113,19 @@ def _documents(path: Path) -> Iterator[tuple[int, list[str]]]:
 def _read_qrels(paths: Sequence[Path], ids: pd.Index) -> dict[str, np.ndarray]:
     listed: dict[str, array[int]] = defaultdict(lambda: array("q"))
     for path in paths:
-        for line, words in _lines(path):
+        for line, words in _read_lines(path):
             if len(words) != 3 or not _ID.fullmatch(words[1]):
                 raise LithierError(f"{path}, line {line}: expected a topic, an id and 1, as in 'E11 2286 1'.")
             if words[2] != "0":
                 listed[words[0]].append(int(words[1]))
-    found = {topic: np.unique(ids.get_indexer(np.array(each))) for topic, each in listed.items()}
+    found = {topic: np.unique(ids.get_indexer(np.array(topic_ids))) for topic, topic_ids in listed.items()}
     members = {topic: rows[rows >= 0] for topic, rows in sorted(found.items()) if rows[-1] >= 0}
     if not members:
         raise LithierError(f"{paths[0]} gives a topic to none of the documents in the token files.")
     return members
 
 
-def _titles(path: Path) -> dict[str, str]:
+def _read_titles(path: Path) -> dict[str, str]:
     text = read_text(path) if path.exists() else ""
     return {
         code: title.strip().capitalize()
