@@ -152,7 +152,7 @@ def listed(value: Any) -> Any:
 
 
 def validate(model: type[Validated], values: YamlMapping, what: str = "") -> Validated:
-    """Validate the values against the model. Report the first error and its location, under the key `what`."""
+    """Validate the values with the model. Report the first error and its location, under the key `what`."""
     try:
         return model.model_validate(values)
     except ValidationError as errors:

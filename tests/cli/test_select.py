@@ -181,7 +181,8 @@ def test_compare_names_a_method_that_it_leaves_out(lithier, write):
 )
 def test_flags_that_would_do_nothing_are_refused(lithier, flags):
     result = lithier("select", MONK3, *flags)
-    assert result.exit_code == 1 and f"{flags[0]} " in result.stderr and "goes with" in result.stderr
+    assert result.exit_code == 1 and f"{flags[0]} " in result.stderr
+    assert "applies only to" in result.stderr or "cannot be combined with" in result.stderr
 
 
 @pytest.mark.parametrize("price", ["{}.5", "{},25", "{}00"])

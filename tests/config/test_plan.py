@@ -100,7 +100,7 @@ def test_a_variant_changes_one_thing_and_only_filters(plan):
         ("dataset: [iris\nrepeats: 1", "line 2: invalid YAML"),
         ("dataset: !!python/name:os.getcwd", "invalid YAML"),
         ("dataset: &a [*a]", "alias inside its own anchor"),
-        ("", "must hold keys"),
+        ("", "must contain keys"),
     ],
 )
 def test_a_mistake_gets_its_place_and_mend(plan, text, message):

@@ -15,9 +15,9 @@ def test_a_config_as_windows_saves_it_or_a_web_page_gives_it(write, encoding):
     ("text", "message"),
     [
         ("a:\n\tb: 1", "line 2.*Indent with spaces"),
-        ("a: 1\nb: !!int x", "line 2: 'x' is no int"),
-        ("a: !!timestamp x", "is no timestamp"),
-        ("a: " + "9" * 5000, "is no int"),
+        ("a: 1\nb: !!int x", "line 2: 'x' is not a valid int"),
+        ("a: !!timestamp x", "is not a valid timestamp"),
+        ("a: " + "9" * 5000, "is not a valid int"),
         (r'a: "\UFFFFFFFF"', "invalid YAML"),
     ],
 )

@@ -79,7 +79,7 @@ def test_parsing_happens_once_unless_the_cache_is_damaged(tiny_rcv1, tmp_path, m
     ("tokens", "qrels", "message"),
     [
         ("<html>", QRELS, "line 1"),
-        (TOKENS * 2, QRELS, "7 is twice"),
+        (TOKENS * 2, QRELS, "7 occurs twice"),
         (TOKENS, "C11 x 1", "line 1"),
         (TOKENS, "C11 1 1", "none of"),
     ],
