@@ -39,7 +39,7 @@ class _Commands(click.Group):
         return super().main(*arguments, **options)
 
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(COMMANDS)
+        return [*COMMANDS]  # importing the command `list` hides the built-in here
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         return import_module(f"lithier.cli.{cmd_name}").command if cmd_name in COMMANDS else None

@@ -9,12 +9,11 @@ from typing import TYPE_CHECKING
 import click
 
 from lithier import escape
+from lithier.experiment import STAGES
 
 if TYPE_CHECKING:
     from lithier.config.plan import Plan
     from lithier.experiment.workers import Finished
-
-STAGES = ("fetch", "vectorize", "build-hierarchy", "train", "evaluate", "t-test")
 
 
 @click.command("run")

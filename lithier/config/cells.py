@@ -8,6 +8,7 @@ from lithier.config import imported
 from lithier.config.data_keys import NamedData
 from lithier.config.imported import Parameters
 from lithier.config.schema import Filter, Timing, Tuning
+from lithier.datasets.catalogue import CATALOGUE
 from lithier.datasets.dataset import DataKind
 from lithier.registry import on_axis
 
@@ -79,6 +80,11 @@ class DataChoice:
     label: str
     keys: NamedData
     kind: DataKind
+
+    @property
+    def paper(self) -> str | None:
+        """The paper that this data set belongs to, if any."""
+        return CATALOGUE[self.name].paper if self.name in CATALOGUE else None
 
 
 NONE = Choice("none", {}, "none")  # on an axis that does not apply to a cell

@@ -13,7 +13,7 @@ from math import prod
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
-from pydantic import BaseModel, create_model
+from pydantic import BaseModel, ConfigDict, create_model
 from sklearn.utils import get_tags
 
 from lithier.config import imported
@@ -34,13 +34,17 @@ BAG_OF_WORDS = "bag_of_words"
 Combination = tuple[Choice, Choice, Choice, Choice]  # features, weighting, selection and classifier
 
 
+class _MethodKeys(Strict):
+    model_config = ConfigDict(use_attribute_docstrings=False)  # searching for the source would take a second
+
+
 def _keys_model(method: Method) -> type[BaseModel]:
     fields: dict[str, Any] = {}
     for name, argument in inspect.signature(method.load(), eval_str=True).parameters.items():
         if name not in _SET_BY_THE_RUNNER:
             kind = Any if argument.annotation is argument.empty else argument.annotation
             fields[name] = kind, ... if argument.default is argument.empty else argument.default
-    return create_model(method.name, __base__=Strict, __doc__=method.description(), **fields)
+    return create_model(method.name, __base__=_MethodKeys, __doc__=method.description(), **fields)
 
 
 KEYS: dict[str, dict[str, type[BaseModel]]] = {
@@ -273,8 +277,7 @@ class Methods(NamedTuple):
                 raise LithierError(
                     f"{what}, which {selection.name} cannot select from. Use one of: {fitting}."
                 )
-            paper = CATALOGUE[dataset.name].paper if dataset.name in CATALOGUE else None
-            if selection.name == "printed" and paper != "yacob2012":
+            if selection.name == "printed" and dataset.paper != "yacob2012":
                 raise LithierError(f"the paper prints no features for {dataset.label}.")
         if dataset.keys.protocol and not (is_table and all(c.name == "network" for c in self.classifiers)):
             raise LithierError("that protocol takes a table of features and `classifier: network`.")

@@ -2,3 +2,5 @@
 
 fetch → split → vectorize → build_hierarchy → train → evaluate. The last stage, t-test, is `report.t_test`.
 """
+
+STAGES = ("fetch", "vectorize", "build-hierarchy", "train", "evaluate", "t-test")

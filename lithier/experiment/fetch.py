@@ -13,7 +13,7 @@ from lithier.compiled.sparse import as_matrix
 from lithier.config.cells import Cell, DataChoice
 from lithier.config.data_keys import FileData, NamedData, held_out_source, named_columns, training_sources
 from lithier.config.grid import BAG_OF_WORDS
-from lithier.datasets.catalogue import CATALOGUE, load_named, with_all_labels
+from lithier.datasets.catalogue import load_named, with_all_labels
 from lithier.datasets.dataset import DataKind, Dataset, MissingData, load_matrix, load_table, load_texts
 from lithier.errors import LithierError, quoted_list, warn
 from lithier.experiment.results import DatasetInfo, Results
@@ -45,7 +45,7 @@ def fetch(results: Results) -> dict[str, Dataset]:
             results.data[choice.label] = DatasetInfo(
                 dataset.description,
                 dataset.checksums,
-                _paper_of(choice),
+                choice.paper,
                 dataset.multilabel,
                 dataset.originals,
             )
@@ -68,7 +68,7 @@ def load_dataset(choice: DataChoice) -> Dataset:
         dataset = _load_user_files(keys, choice.kind)
     else:
         dataset = load_named(choice.name, _categorical(keys), with_test=not keys.specifies_split)
-    dataset = _mark_ids_and_copies(dataset, _paper_of(choice) is not None)
+    dataset = _mark_ids_and_copies(dataset, choice.paper is not None)
     if keys.multilabel:
         return with_all_labels(choice.name, dataset, keeps_its_split=not keys.specifies_split)
     return replace(dataset, multilabel=False) if keys.multilabel is False else dataset
@@ -110,11 +110,6 @@ def _mark_ids_and_copies(dataset: Dataset, is_from_paper: bool) -> Dataset:
         groups = copies_of_vectors(dataset.X)
     _, first_rows, inverse = np.unique(groups, return_index=True, return_inverse=True)
     return replace(dataset, ids=ids, originals=first_rows[inverse], is_split_as_published=is_from_paper)
-
-
-def _paper_of(choice: DataChoice) -> str | None:
-    """Return the paper that the data set belongs to, if any."""
-    return CATALOGUE[choice.name].paper if choice.name in CATALOGUE else None
 
 
 def with_word_counts(dataset: Dataset, cells: Iterable[Cell]) -> Dataset:

@@ -11,13 +11,13 @@ from matplotlib.ticker import PercentFormatter
 from numpy.polynomial import Polynomial
 
 from lithier import escape
+from lithier.report.figures import BLUE, ORANGE
 
 if TYPE_CHECKING:
     from lithier.experiment.results import Drawing, DrawnNode
     from lithier.selection.check import Trial
     from lithier.selection.columns import ColumnSelector, RankingSummary
 
-_KEPT_COLOUR, _MARK_COLOUR = "#0072b2", "#d55e00"
 _MAX_LINES_PER_NODE = 12
 _MAX_FEATURES = 40
 _BOX_WIDTH = 0.8
@@ -75,7 +75,7 @@ def _draw_box(axes: Axes, node: "DrawnNode", names: Sequence[str], top: float) -
     for line, code in enumerate(codes):
         text, colour = escape.figure(names[code][:30]), "black"
         if code in node["shared"]:
-            text, colour = f"{text} *", _MARK_COLOUR
+            text, colour = f"{text} *", ORANGE
         axes.text(x + 0.02, top + line + 0.5, text, va="center", size=8, color=colour)
     if n_more := len(node["classes"]) - len(codes):
         axes.text(x + 0.02, top + height - 0.5, f"and {n_more} more", va="center", size=8)
@@ -87,9 +87,9 @@ def cut(outline: "RankingSummary") -> Figure:
     figure = Figure(figsize=(6.4, 3.6))
     axes = figure.subplots()
     x, fine = np.arange(1, len(distances) + 1), np.linspace(1, max(len(distances), 1), 200)
-    axes.plot(x, np.round(distances, 9), "o", color=_KEPT_COLOUR, markersize=4, label="accumulated distance")
+    axes.plot(x, np.round(distances, 9), "o", color=BLUE, markersize=4, label="accumulated distance")
     axes.plot(fine, Polynomial(outline["curve"])(fine).round(9), color="grey", label="fitted polynomial")
-    axes.axvline(n_kept, color=_MARK_COLOUR, linestyle="--", label=f"keep {n_kept} of {len(names)}")
+    axes.axvline(n_kept, color=ORANGE, linestyle="--", label=f"keep {n_kept} of {len(names)}")
     if len(names) <= _MAX_FEATURES:
         axes.set_xticks(range(1, len(names) + 1), _tick_labels(names), rotation=40, ha="right", size=8)
     axes.set(xlabel="features, best first", ylabel="bits")
@@ -103,10 +103,10 @@ def ranking(outline: "RankingSummary") -> Figure:
     figure = Figure(figsize=(max(4, 0.45 * len(names)), 3.2))
     axes, cluster = figure.subplots(), 0.0
     for rank in range(1, len(names)):
-        colour = _KEPT_COLOUR if rank < n_kept else "lightgrey"
+        colour = BLUE if rank < n_kept else "lightgrey"
         axes.plot([cluster, cluster, rank, rank], [rank - 1, rank, rank, 0], color=colour)
         cluster = (cluster + rank) / 2
-    axes.axhline(min(n_kept, len(names)) - 0.5, color=_MARK_COLOUR, linestyle="--", label=f"keep {n_kept}")
+    axes.axhline(min(n_kept, len(names)) - 0.5, color=ORANGE, linestyle="--", label=f"keep {n_kept}")
     axes.set_xticks(range(len(names)), _tick_labels(names), rotation=40, ha="right", size=8)
     axes.set(ylim=(0, len(names)), yticks=[], xlabel="features, best first")
     axes.legend(frameon=False, loc="upper left")
@@ -118,7 +118,7 @@ def scores(outline: "RankingSummary", best_first: np.ndarray, score_name: str) -
     names, n_kept = outline["ranking"][:_MAX_FEATURES], outline["n_kept"]
     figure = Figure(figsize=(max(4, 0.25 * len(names)), 3.2))
     axes = figure.subplots()
-    colours = [_KEPT_COLOUR if rank < n_kept else "lightgrey" for rank in range(len(names))]
+    colours = [BLUE if rank < n_kept else "lightgrey" for rank in range(len(names))]
     axes.bar(range(len(names)), best_first[: len(names)], color=colours)
     axes.set_xticks(range(len(names)), _tick_labels(names), rotation=40, ha="right", size=8)
     title = f"keep {n_kept:,} of {len(outline['ranking']):,}"

@@ -33,14 +33,14 @@ from lithier.report.comparisons import rank_methods
 from lithier.report.display import DisplayNames, label
 from lithier.report.frames import SPLIT, with_equal_repeats
 
-_BLUE, _ORANGE = "#0072b2", "#d55e00"
+BLUE, ORANGE = "#0072b2", "#d55e00"
 # The lengths have no common factor, so no two of the first 140 lines look alike.
 _MARKERS, _DASHES = "os^Dv*P", ("-", "--", ":", "-.")
-_COLOURS = (_BLUE, _ORANGE, "black", "#009e73", "#cc79a7")
+_COLOURS = (BLUE, ORANGE, "black", "#009e73", "#cc79a7")
 LineStyle = Mapping[str, Any]  # the keyword arguments of a Matplotlib line
 _VERDICT_STYLES: dict[str, LineStyle] = {
-    SUPPORTED: {"marker": "o", "color": _BLUE},
-    CONTRADICTED: {"marker": "s", "color": _ORANGE},
+    SUPPORTED: {"marker": "o", "color": BLUE},
+    CONTRADICTED: {"marker": "s", "color": ORANGE},
     INCONCLUSIVE: {"marker": "o", "color": "dimgrey", "markerfacecolor": "white"},
 }
 _PAPER_STYLE: LineStyle = {"marker": "x", "color": "black", "linestyle": ""}

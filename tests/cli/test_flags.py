@@ -4,7 +4,6 @@ import csv
 import io
 import json
 import threading
-from importlib.metadata import version
 from random import Random
 
 import jsonschema
@@ -14,7 +13,7 @@ import pandas as pd
 import pytest
 import yaml
 
-from lithier import ConditionalSelector, TextClassifier
+from lithier import ConditionalSelector, TextClassifier, __version__
 
 # Twelve rows of texts and labels, which are also predictions for `compare` and a table for `select`.
 HEADER = ["id", "text", "truth", "label"]
@@ -282,5 +281,6 @@ def test_list_prints_the_schema_of_configs(output):
 
 
 def test_version_and_help(output):
-    assert version("lithier") in output("--version").split()
+    assert __version__ in output("--version").split()
+    assert output("--help") == output("--help") and "select" in output("--help")
     assert output("train", "-h") == output("train", "--help") and "--model" in output("train", "-h")

@@ -218,4 +218,4 @@ def test_a_kept_column_named_guess_gives_way_to_the_models(lithier, model, write
     path = write("new.csv", "text,guess\nown0x1,mine\n")
     result = lithier("predict", model, path, "--keep", "guess", "--threshold", 1, "--format", "jsonl")
     [record] = records(result)
-    assert (record["input_guess"], record["guess"]) == ("mine", "sport")
+    assert (record["input_guess"], record["guess"]) == ("mine", LABELS[0])

@@ -80,7 +80,8 @@ def check_declared_tables(config, out):
         assert len(cells) and len(table), name
         CHECKS[spec.get("kind", "pivot")](table, spec, cells)
     if "claims" in config:
-        assert set(pd.read_csv(out / "tables/verdicts.csv")["claim"]) == set(config["claims"])
+        name = "sensitivity" if config.get("report", {}).get("sensitivity") else "verdicts"
+        assert set(pd.read_csv(out / f"tables/{name}.csv")["claim"]) == set(config["claims"])
 
 
 def listed(spec, key):
