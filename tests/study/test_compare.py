@@ -69,11 +69,11 @@ def test_the_first_difference_is_named(lithier, write, other, message):
     assert result.exit_code == 1 and message in result.stderr
 
 
-@pytest.mark.parametrize("copies", [1, 3])
-def test_exports_give_the_runs_scores_and_its_claims_test(run, lithier, write, tmp_path, copies):
+@pytest.mark.parametrize(("copies", "split"), [(1, []), (3, []), (1, ["--set", "dataset.folds=4"])])
+def test_exports_give_the_runs_scores_and_its_claims_test(run, lithier, write, tmp_path, copies, split):
     header, *rows = shipped("data", "uci", "wine.csv").read_text().splitlines()
     write("wine.csv", "\n".join([header, *rows * copies]))
-    result = run(STUDY)
+    result = run(STUDY, *split)
     for name in "svm", "bayes_net":
         lithier("export", result.out, "--where", f"classifier={name}", "--out", tmp_path / f"{name}.csv")
     found = compare(tmp_path / "svm.csv", tmp_path / "bayes_net.csv", "macro_f1")
