@@ -1,4 +1,4 @@
-"""Turn values into whole numbers, without pandas, which training does not import."""
+"""Encode values as integers without pandas, which training does not import."""
 
 from collections.abc import Sequence
 from typing import Any

@@ -1,4 +1,4 @@
-"""What the user is told when the mistake is theirs to mend."""
+"""The error and warning types for problems in the user's input, and helpers for their messages."""
 
 import warnings
 from collections.abc import Iterable
@@ -10,11 +10,11 @@ class LithierError(ValueError):
 
 
 class LithierWarning(UserWarning):
-    """Something in the input that the user should know of, though the work goes on."""
+    """A problem in the input that the user should know about, but that does not stop the work."""
 
 
 def suggest(word: str, choices: Iterable[str]) -> str:
-    """A sentence that offers the nearest choice, or else lists them all.
+    """Return a sentence that suggests the closest choice, or else lists all choices.
 
     >>> suggest("detla", ["beam", "delta"])
     "Did you mean 'delta'?"
@@ -25,12 +25,12 @@ def suggest(word: str, choices: Iterable[str]) -> str:
 
 
 def warn(message: str) -> None:
-    """Give a `LithierWarning`, which the command line prints on standard error."""
+    """Issue a `LithierWarning`, which the command line prints on standard error."""
     warnings.warn(message, LithierWarning, stacklevel=3)
 
 
 def quoted_list(names: Iterable[object], most: int = 8) -> str:
-    """The first few names, quoted, and how many more there are.
+    """Quote the first few names, and say how many more there are.
 
     >>> quoted_list("abc", most=2)
     "'a', 'b' and 1 more"

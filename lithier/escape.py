@@ -1,4 +1,4 @@
-"""Users' text stays text: one function for each place where it is shown."""
+"""Escape users' text, with one function per output format, so that it is never run or read as markup."""
 
 import json
 import math
@@ -10,7 +10,7 @@ PLAIN_NUMBER = re.compile(r"[+-]?(\d++\.?\d*|\.\d+)([eE][+-]?\d+)?")
 _NEEDS_QUOTES = re.compile(r'["\t\r\n]')
 MAY_HAVE_GUARD = re.compile(r"'[-=+@\t\r]")
 # Beyond ASCII's controls: the C1 controls, line separators, and the marks that reorder the text after them.
-_UNSEEN = r"\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff"
+_INVISIBLE = r"\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff"
 _LATEX = {character: "\\" + character for character in "&%$#_{}"} | {
     "\\": r"\textbackslash{}",
     "~": r"\textasciitilde{}",
@@ -30,31 +30,34 @@ _LATEX = {character: "\\" + character for character in "&%$#_{}"} | {
 
 
 def csv_cell(text: str) -> str:
-    """Put an apostrophe before a cell that a spreadsheet would run.
+    """Put an apostrophe before a cell that a spreadsheet would run as a formula.
 
-    A cell that already looks guarded gets one more, so that `unguarded` gives back every cell exactly.
+    A cell that already looks guarded gets one more, so that `unguarded` restores every cell exactly.
 
     >>> csv_cell("=SUM(A1)"), csv_cell("-1"), csv_cell("'@home")
     ("'=SUM(A1)", '-1', "''@home")
     """
-    return "'" + text if _would_run(text.lstrip("'")) else text
+    return "'" + text if _is_formula(text.lstrip("'")) else text
 
 
 def unguarded(cell: str) -> str:
-    """The text that `csv_cell` wrote as this cell.
+    """Undo `csv_cell`: return the text that it wrote as this cell.
 
     >>> unguarded("'=SUM(A1)"), unguarded("'tis")
     ('=SUM(A1)', "'tis")
     """
-    return cell[1:] if cell.startswith("'") and _would_run(cell.lstrip("'")) else cell
+    return cell[1:] if cell.startswith("'") and _is_formula(cell.lstrip("'")) else cell
 
 
-def _would_run(text: str) -> bool:
+def _is_formula(text: str) -> bool:
     return text.startswith(("=", "+", "-", "@", "\t", "\r")) and not PLAIN_NUMBER.fullmatch(text)
 
 
 def csv_line(cells: Iterable[object], delimiter: str = ",", guard: Callable[[str], str] = csv_cell) -> str:
-    """A line of CSV. The csv module would leave a lone carriage return unquoted, as lines end in \\n."""
+    """Format one line of CSV.
+
+    The csv module would leave a lone carriage return unquoted, because our lines end in \\n.
+    """
     texts = [guard(cell) if isinstance(cell, str) else "" if cell is None else str(cell) for cell in cells]
     quoted = (
         '"' + text.replace('"', '""') + '"' if delimiter in text or _NEEDS_QUOTES.search(text) else text
@@ -64,26 +67,26 @@ def csv_line(cells: Iterable[object], delimiter: str = ",", guard: Callable[[str
 
 
 def terminal(text: str) -> str:
-    """One line, with control characters spelt out so that none can move the cursor or set a colour."""
-    return re.sub(rf"[\x00-\x1f{_UNSEEN}]", lambda match: repr(match[0])[1:-1], text)
+    """Escape control characters, so that the text stays on one line and cannot control the terminal."""
+    return re.sub(rf"[\x00-\x1f{_INVISIBLE}]", lambda match: repr(match[0])[1:-1], text)
 
 
 def terminal_table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> str:
-    """A table in plain text. Text stays as it is, even where it looks like a number."""
+    """Format a plain-text table. Strings are not reformatted, even if they look like numbers."""
     from tabulate import tabulate
 
     def cell(value: Any) -> str:
         return f"{value:.4f}" if isinstance(value, float) else terminal(str(value))
 
-    listed = list(rows)
-    alignment = ["left" if isinstance(value, str) else "right" for value in listed[0]] if listed else None
+    all_rows = list(rows)
+    alignment = ["left" if isinstance(value, str) else "right" for value in all_rows[0]] if all_rows else None
     return tabulate(
-        [list(map(cell, row)) for row in listed], header, disable_numparse=True, colalign=alignment
+        [list(map(cell, row)) for row in all_rows], header, disable_numparse=True, colalign=alignment
     )
 
 
 def json_text(value: Any, indent: int | None = None) -> str:
-    r"""Valid JSON that is safe on a terminal: null for NaN and infinity, and control characters as escapes.
+    r"""Return valid JSON that is safe on a terminal: NaN and infinity become null, controls are escaped.
 
     >>> print(json_text({"é": [float("nan"), "\x9b"]}))
     {"é": [null, "\u009b"]}
@@ -91,32 +94,32 @@ def json_text(value: Any, indent: int | None = None) -> str:
     try:
         text = json.dumps(value, ensure_ascii=False, allow_nan=False, indent=indent, default=str)
     except ValueError:
-        text = json.dumps(_finite(value), ensure_ascii=False, indent=indent, default=str)
-    return re.sub(f"[{_UNSEEN}]", lambda match: f"\\u{ord(match[0]):04x}", text)
+        text = json.dumps(_without_nan(value), ensure_ascii=False, indent=indent, default=str)
+    return re.sub(f"[{_INVISIBLE}]", lambda match: f"\\u{ord(match[0]):04x}", text)
 
 
-def _finite(value: Any) -> Any:
+def _without_nan(value: Any) -> Any:
     if isinstance(value, dict):
-        return {key: _finite(item) for key, item in value.items()}
+        return {key: _without_nan(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
-        return [_finite(item) for item in value]
+        return [_without_nan(item) for item in value]
     return None if isinstance(value, float) and not math.isfinite(value) else value
 
 
 def markdown(text: str) -> str:
-    """One line in which nothing is markup, in a table or outside one."""
+    """Escape text as one line of Markdown without markup, for use inside or outside a table."""
     # An underscore between letters or digits is no emphasis, so names such as rh_0.6 stay readable.
     return re.sub(r"[\\`*\[\]<>|$&~#]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", terminal(text))
 
 
 def latex(text: str) -> str:
-    """For the tables of `report.display`, which define `\\lithierchar` and use the T1 encoding."""
+    """Escape text for the LaTeX tables of `report.display`, which define `\\lithierchar` and use T1."""
 
-    def other(character: str) -> str:
+    def escape_non_ascii(character: str) -> str:
         return character if character.isascii() else rf"\lithierchar{{{character}}}{{{ord(character):04X}}}"
 
-    spelt = "".join(_LATEX.get(character) or other(character) for character in terminal(text))
-    return re.sub(r"([-',])(?=\1)", r"\1{}", spelt)  # or TeX joins them into a dash or a quotation mark
+    escaped = "".join(_LATEX.get(character) or escape_non_ascii(character) for character in terminal(text))
+    return re.sub(r"([-',])(?=\1)", r"\1{}", escaped)  # or TeX joins them into a dash or a quotation mark
 
 
 def figure(text: str) -> str:
@@ -125,5 +128,5 @@ def figure(text: str) -> str:
 
 
 def dot(text: str) -> str:
-    """The inside of a double-quoted Graphviz label."""
+    """Escape text for use inside a double-quoted Graphviz label."""
     return terminal(text).replace("\\", "\\\\").replace('"', '\\"').replace("&", "&amp;")

@@ -1,4 +1,4 @@
-"""Where lithier keeps things, and the one way in which it writes them."""
+"""The folders that lithier uses, and atomic writing of files."""
 
 import hashlib
 import os
@@ -16,25 +16,25 @@ from lithier.errors import LithierError
 
 
 def shipped(*parts: str) -> Path:
-    """A path under `configs/` or `data/`: inside the package in a wheel, beside it in a checkout."""
+    """Return a path under `configs/` or `data/`: inside the package in a wheel, beside it in a checkout."""
     package = Path(__file__).parent
     in_wheel = package / "_shipped"
     return (in_wheel if in_wheel.is_dir() else package.parent).joinpath(*parts)
 
 
 def data_home() -> Path:
-    """Where corpora are looked for and downloaded to."""
+    """Return the folder in which corpora are looked for, and to which they are downloaded."""
     return Path(os.environ.get("LITHIER_DATA") or user_data_path("lithier")).expanduser()
 
 
 def cache_home() -> Path:
-    """Where finished cells and parsed corpora are kept."""
+    """Return the folder in which finished cells and parsed corpora are cached."""
     return Path(os.environ.get("LITHIER_CACHE") or user_cache_path("lithier")).expanduser()
 
 
 def check_writable(folder: Path, remedy: str = "Write to another folder.") -> None:
-    """Refuse a folder that no file could be made in, before any work is spent on what was to go there."""
-    nearest = next(each for each in (folder, *folder.absolute().parents) if os.path.exists(each))  # noqa: PTH110
+    """Raise an error if no file can be created in the folder. Call this before doing expensive work."""
+    nearest = next(path for path in (folder, *folder.absolute().parents) if os.path.exists(path))  # noqa: PTH110
     try:
         tempfile.TemporaryFile(dir=nearest).close()
     except OSError as error:
@@ -42,7 +42,7 @@ def check_writable(folder: Path, remedy: str = "Write to another folder.") -> No
 
 
 def check_not_an_input(output: Path, inputs: Iterable[Path]) -> None:
-    """Refuse to replace an input: a file by any name, standard input as `-`, or a file in an input folder."""
+    """Raise an error if `output` is an input file (by any name), standard input or in an input folder."""
     for path in inputs if output.is_file() else ():
         with suppress(OSError):  # it is not there, or standard input is no file
             status = os.fstat(sys.stdin.fileno()) if str(path) == "-" else path.stat()
@@ -51,22 +51,22 @@ def check_not_an_input(output: Path, inputs: Iterable[Path]) -> None:
 
 
 def check_cache_writable() -> None:
-    """Refuse a cache folder that cannot be written, naming the variable that moves it."""
+    """Raise an error that names LITHIER_CACHE if the cache folder is not writable."""
     check_writable(cache_home(), "Set LITHIER_CACHE to a folder that can be written.")
 
 
 @contextmanager
 def atomic(path: Path) -> Iterator[Path]:
-    """Yield a scratch path that replaces `path` once the block has ended well, and is removed otherwise.
+    """Yield a temporary path that replaces `path` if the block succeeds, and is removed otherwise.
 
-    A file that is replaced keeps its mode, and nobody else can read the new content before it has that.
+    A replaced file keeps its mode. Until the new content has that mode, only its owner can read it.
     """
     if path.exists() and not path.is_file():  # a pipe or a device must not be replaced
         yield path
         return
     path = path.resolve() if path.is_symlink() else path
     path.parent.mkdir(parents=True, exist_ok=True)
-    scratch = _beside(path)
+    scratch = _temporary_sibling(path)
     try:
         if replaces := path.exists():
             scratch.touch(0o600)
@@ -83,19 +83,19 @@ def atomic(path: Path) -> Iterator[Path]:
 
 
 def write_text(path: Path, text: str) -> None:
-    """Write UTF-8 with its line ends as they are, all or nothing."""
+    """Write UTF-8 text atomically, without translating line endings."""
     with atomic(path) as scratch:
         scratch.write_text(text, encoding="utf-8", newline="")
 
 
 def write_all(contents: Mapping[Path, bytes], stale: Collection[Path] = ()) -> None:
-    """Write these files and remove the stale ones; or, after an error or Ctrl-C, leave all as they were."""
+    """Write these files and remove the stale ones. After an error or Ctrl-C, restore all of them."""
     paths = [*map(Path.resolve, contents), *stale]
-    backups = {path: _beside(path) for path in paths if path.is_file()}
+    backups = {path: _temporary_sibling(path) for path in paths if path.is_file()}
     new = [path for path in paths if not path.exists()]
-    with ExitStack() as tidying:
+    with ExitStack() as cleanup:
         for path, backup in backups.items():
-            tidying.callback(backup.unlink, missing_ok=True)
+            cleanup.callback(backup.unlink, missing_ok=True)
             backup.touch(0o600)
             shutil.copyfile(path, backup)
             _copy_mode(path, backup)
@@ -118,12 +118,12 @@ def _copy_mode(source: Path, target: Path) -> None:
         shutil.copymode(source, target)
 
 
-def _beside(path: Path) -> Path:
+def _temporary_sibling(path: Path) -> Path:
     return path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}.part")
 
 
 def checksum(paths: Iterable[Path]) -> str:
-    """The SHA-256 of one file, or of several files' checksums in order."""
+    """Return the SHA-256 of one file, or of several files' checksums in order."""
     digests = []
     for path in paths:
         with path.open("rb") as stream:

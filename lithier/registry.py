@@ -1,4 +1,4 @@
-"""Every method that has a name, and the types of methods' parameters.
+"""The registry of named methods, and the types of their parameters.
 
 Configs, their schema, `lithier list`, `select --method` and the reference all read `METHODS`. Each entry
 points at an estimator class, or at a function that returns one. Its typed arguments are the method's keys in
@@ -20,7 +20,7 @@ Seed = Annotated[int, Ge(0), Le(2**32 - 1)]
 
 
 class Kind(Enum):
-    """What a method does. The first word of the value is the config axis that it stands on."""
+    """What a method does. The first word of the value is the config axis that it belongs to."""
 
     FEATURES = "features"
     WEIGHTING = "weighting"
@@ -37,18 +37,18 @@ class Kind(Enum):
 
 
 class Method(NamedTuple):
-    """One line of the registry. `target` is `module:name`, inside this package."""
+    """One entry of the registry. `target` is `module:name`, relative to this package."""
 
     name: str
     kind: Kind
     target: str
 
     def load(self) -> Callable[..., Any]:
-        """The class or function that makes the estimator."""
+        """Import and return the class or function that creates the estimator."""
         return resolve_name(f"lithier.{self.target}")
 
     def description(self) -> str:
-        """The first paragraph of the docstring, on one line."""
+        """Return the first paragraph of the docstring, on one line."""
         return " ".join(str(self.load().__doc__).partition("\n\n")[0].split())
 
 
@@ -88,10 +88,10 @@ METHODS = (
 
 
 def on_axis(axis: str) -> dict[str, Method]:
-    """The methods that a config can name under this key, by name."""
+    """Return the methods that a config can name under this key, by name."""
     return {method.name: method for method in METHODS if method.kind.axis == axis}
 
 
 def of_kind(kind: Kind) -> dict[str, Method]:
-    """The methods of one kind, by name."""
+    """Return the methods of one kind, by name."""
     return {method.name: method for method in METHODS if method.kind is kind}

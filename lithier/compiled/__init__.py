@@ -1,6 +1,6 @@
-"""The one way in which lithier compiles a loop: with numba, free of the GIL, and cached on disk.
+"""The `kernel` decorator, which compiles a function with numba, releases the GIL and caches on disk.
 
-The modules beside this one hold what the kernels of `text` and `hierarchy` are built from.
+The other modules of this package contain the building blocks of the kernels in `text` and `hierarchy`.
 """
 
 import hashlib
@@ -13,8 +13,8 @@ from typing import Any
 from numba import njit
 from numba.core import caching, event, runtime
 
-_ONCE = "lithier is compiling its kernels, which takes some seconds, once after an install."
-_EVERY_TIME = (
+_NOTICE_CACHED = "lithier is compiling its kernels, which takes some seconds, once after an install."
+_NOTICE_UNCACHED = (
     "lithier is compiling its kernels, and has no folder to keep them in. "
     "Set NUMBA_CACHE_DIR to one that can be written, and later runs will start sooner."
 )
@@ -27,17 +27,17 @@ def kernel(function: Callable[..., Any] | None = None, **options: Any) -> Any:
         return partial(kernel, **options)
     compiled = njit(nogil=True, no_cfunc_wrapper=True, **options)(function)
     try:
-        compiled._cache, _notices[compiled] = _Cache(function), _ONCE
+        compiled._cache, _notices[compiled] = _Cache(function), _NOTICE_CACHED
     except RuntimeError:  # neither the install nor the user's home can be written
-        _notices[compiled] = _EVERY_TIME
+        _notices[compiled] = _NOTICE_UNCACHED
     return compiled
 
 
 class _Cache(caching.FunctionCache):
-    """The cache of `cache=True`, which would import numba's whole compiler first: a third of a second.
+    """Like numba's `cache=True`, but without importing its whole compiler, which takes a third of a second.
 
-    numba watches only a kernel's own file, though the helpers and constants that it imports are compiled into
-    it. So the cache's files are named after all those sources.
+    numba watches only a kernel's own file, although imported helpers and constants are compiled into the
+    kernel. So the cache files are named after a digest of all those sources.
     """
 
     def __init__(self, function: Callable[..., Any]) -> None:
@@ -60,20 +60,20 @@ def _digest_of_sources(package: Path) -> str:
 
 
 @cache
-def _say_once(notice: str) -> None:
+def _print_once(notice: str) -> None:
     if sys.__stderr__:
         print(notice, file=sys.__stderr__)
 
 
-class _Announcer(event.Listener):
-    """Explains the wait. numba tells it of each function that is not in the cache."""
+class _CompilationListener(event.Listener):
+    """Tells the user why a run is slow to start. numba notifies it of each function that is not cached."""
 
     def on_start(self, compiling: event.Event) -> None:
         if notice := _notices.get(compiling.data["dispatcher"]):
-            _say_once(notice)
+            _print_once(notice)
 
     def on_end(self, compiling: event.Event) -> None:
         pass
 
 
-event.register("numba:compile", _Announcer())
+event.register("numba:compile", _CompilationListener())

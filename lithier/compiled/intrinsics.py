@@ -1,8 +1,8 @@
-"""Processor instructions for which numba has no name, and a vector of sixteen float32 values.
+"""Processor instructions that numba does not expose, and a vector type of sixteen float32 values.
 
 With that vector, sixteen SVMs take each step in one instruction. LLVM maps it onto the processor's SIMD
-registers, where it would not keep a plain loop's running sums. All this works only inside kernels, and
-checks no bounds.
+registers, which it would not do for the running sums of a plain loop. The intrinsics work only inside
+kernels, and check no bounds.
 """
 
 import operator
@@ -20,7 +20,7 @@ _VECTOR = ir.VectorType(ir.FloatType(), LANES)
 
 @intrinsic
 def prefetch(_: Any, array: Any, index: Any) -> Any:
-    """Start to bring `array[index]` into the cache. An index past the end is harmless."""
+    """Start loading `array[index]` into the cache. An index past the end is harmless."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         view = context.make_array(signature.args[0])(context, builder, arguments[0])
@@ -37,13 +37,13 @@ def prefetch(_: Any, array: Any, index: Any) -> Any:
 
 @intrinsic
 def count_ones(_: Any, bits: Any) -> Any:
-    """How many bits of a uint64 are set."""
+    """Count the set bits of a uint64."""
     return types.uint64(types.uint64), lambda context, builder, signature, values: builder.ctpop(values[0])
 
 
 @intrinsic
 def lowest_one(_: Any, bits: Any) -> Any:
-    """The place of the lowest set bit of a uint64 that is not 0."""
+    """Return the position of the lowest set bit of a non-zero uint64."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return builder.cttz(arguments[0], ir.IntType(1)(1))
@@ -66,7 +66,7 @@ class _Model(models.PrimitiveModel):
 
 
 def zeros(n_rows: int) -> np.ndarray:
-    """An n_rows x LANES array in which each row fills one cache line, not halves of two."""
+    """Return an n_rows x LANES array of zeros, aligned so that each row fills exactly one cache line."""
     buffer = np.zeros((n_rows + 1) * LANES, np.float32)
     skip = (LANES - buffer.ctypes.data // 4 % LANES) % LANES
     return buffer[skip : skip + n_rows * LANES].reshape(n_rows, LANES)
@@ -82,7 +82,7 @@ def _shuffle(builder: Any, vector: Any, order: list[int]) -> Any:
     return builder.shuffle_vector(vector, vector, ir.Constant(ir.VectorType(ir.IntType(32), LANES), order))
 
 
-def _spread(builder: Any, value: Any) -> Any:
+def _broadcast(builder: Any, value: Any) -> Any:
     first = builder.insert_element(ir.Constant(_VECTOR, None), value, ir.IntType(32)(0))
     return _shuffle(builder, first, [0] * LANES)
 
@@ -93,7 +93,7 @@ def _larger(builder: Any, left: Any, right: Any) -> Any:
 
 @intrinsic
 def load(_: Any, array: Any, row: Any) -> Any:
-    """A row of a contiguous array with LANES columns, of float32 or int8."""
+    """Load a row of a contiguous float32 or int8 array with LANES columns."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         values = builder.load(_row_address(context, builder, signature, arguments), align=1)
@@ -114,17 +114,17 @@ def store(_: Any, array: Any, row: Any, values: Any) -> Any:
 
 @intrinsic
 def splat(_: Any, value: Any) -> Any:
-    """The same value in every lane."""
+    """Return a vector with `value` in every lane."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return _spread(builder, arguments[0])
+        return _broadcast(builder, arguments[0])
 
     return _lanes(types.float32), emit
 
 
 @intrinsic
 def largest(_: Any, values: Any) -> Any:
-    """The largest value in any lane."""
+    """Return the largest value in any lane."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         vector = arguments[0]
@@ -138,11 +138,11 @@ def largest(_: Any, values: Any) -> Any:
 
 @intrinsic
 def beyond(_: Any, values: Any, size: Any) -> Any:
-    """A bit for each lane, set where its value is further from 0 than `size`."""
+    """Return a bit mask of the lanes whose absolute value exceeds `size`."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         sizes = _larger(builder, arguments[0], builder.fneg(arguments[0]))
-        are_beyond = builder.fcmp_ordered(">", sizes, _spread(builder, arguments[1]))
+        are_beyond = builder.fcmp_ordered(">", sizes, _broadcast(builder, arguments[1]))
         return builder.zext(builder.bitcast(are_beyond, ir.IntType(LANES)), ir.IntType(64))
 
     return types.uint64(_lanes, types.float32), emit
@@ -156,15 +156,12 @@ def _lanewise(instruction: Callable[..., Any]) -> Any:
     return apply
 
 
-def _define(symbol: Callable[..., Any], instruction: Callable[..., Any]) -> None:
+def _overload_operator(symbol: Callable[..., Any], instruction: Callable[..., Any]) -> None:
     apply = _lanewise(instruction)
     overload(symbol)(lambda a, b: (lambda a, b: apply(a, b)) if a == b == _lanes else None)
 
 
 maximum = _lanewise(_larger)  # the larger of two values, lane by lane
-
-_define(operator.add, ir.IRBuilder.fadd)
-
-_define(operator.sub, ir.IRBuilder.fsub)
-
-_define(operator.mul, ir.IRBuilder.fmul)
+_overload_operator(operator.add, ir.IRBuilder.fadd)
+_overload_operator(operator.sub, ir.IRBuilder.fsub)
+_overload_operator(operator.mul, ir.IRBuilder.fmul)

@@ -1,7 +1,7 @@
-"""A sparse matrix in the one form that the kernels take, so that each is compiled once.
+"""The sparse matrix format that all kernels take, so that each is compiled only once.
 
-Predicting needs no other form, and SciPy's takes a tenth of a second to import. So the modules that `predict`
-loads write `scipy.sparse`, which SciPy imports on first use.
+Prediction needs no other format, and `scipy.sparse` takes a tenth of a second to import. So the modules that
+`predict` loads only `import scipy`, which imports `scipy.sparse` on first use.
 """
 
 from __future__ import annotations
@@ -19,7 +19,7 @@ MAX_DENSE_VALUES = 200_000_000
 
 
 class CsrArrays(NamedTuple):
-    """CSR arrays. They are unsigned so that numba emits no test for negative indices."""
+    """The arrays of a CSR matrix. Indices are unsigned, so that numba emits no test for negative ones."""
 
     starts: np.ndarray  # uint64
     columns: np.ndarray  # uint32
@@ -27,23 +27,26 @@ class CsrArrays(NamedTuple):
     n_columns: int
 
     @staticmethod
-    def allocate(n_rows: int, room: int, n_columns: int) -> CsrArrays:
-        """Empty rows for a kernel to fill. Room that stays unused costs no memory.
+    def allocate(n_rows: int, capacity: int, n_columns: int) -> CsrArrays:
+        """Allocate empty rows for a kernel to fill. Unused capacity costs no memory.
 
-        Large arrays are made here and not in kernels, since NumPy asks the system for huge pages, which are
-        far quicker to fill. There is one spare place, so that a loop can write first and decide after.
+        Large arrays are allocated here and not in kernels, because NumPy asks the system for huge pages,
+        which are much faster to fill. There is one spare entry, so that a loop can write first and decide
+        afterwards.
         """
         starts = np.zeros(n_rows + 1, np.uint64)
-        return CsrArrays(starts, np.empty(room + 1, np.uint32), np.empty(room + 1, np.float32), n_columns)
+        return CsrArrays(
+            starts, np.empty(capacity + 1, np.uint32), np.empty(capacity + 1, np.float32), n_columns
+        )
 
     def trimmed(self) -> CsrArrays:
-        """The same rows, without the room after the last."""
+        """Return the rows without the unused capacity at the end."""
         return CsrArrays(
             self.starts, self.columns[: self.starts[-1]], self.values[: self.starts[-1]], self.n_columns
         )
 
     def sizes(self) -> np.ndarray:
-        """How many entries each row has."""
+        """Return the number of entries in each row."""
         return (self.starts[1:] - self.starts[:-1]).view(np.int64)
 
     def row_of_entry(self) -> np.ndarray:
@@ -51,14 +54,14 @@ class CsrArrays(NamedTuple):
         return np.repeat(np.arange(len(self.starts) - 1), self.sizes())
 
     def part(self, span: slice) -> CsrArrays:
-        """A run of neighbouring rows, which shares their memory."""
+        """Return a slice of consecutive rows, without copying their entries."""
         starts = self.starts[span.start : span.stop + 1]
         entries = slice(starts[0], starts[-1])
         return CsrArrays(starts - starts[0], self.columns[entries], self.values[entries], self.n_columns)
 
 
 def as_csr_arrays(matrix: Any) -> CsrArrays:
-    """Any matrix as `CsrArrays`, which share its memory where they can."""
+    """Convert any matrix to `CsrArrays`, sharing memory where possible."""
     matrix = matrix.tocsr() if scipy.sparse.issparse(matrix) else scipy.sparse.csr_matrix(matrix)
     return CsrArrays(
         matrix.indptr.astype(np.uint64),
@@ -69,7 +72,7 @@ def as_csr_arrays(matrix: Any) -> CsrArrays:
 
 
 def as_matrix(rows: CsrArrays) -> scipy.sparse.csr_matrix:
-    """`CsrArrays` as a SciPy matrix, which shares their memory."""
+    """Convert `CsrArrays` to a SciPy matrix that shares their memory."""
     arrays = rows.values, rows.columns.view(np.int32), rows.starts.view(np.int64)
     return scipy.sparse.csr_matrix(arrays, shape=(len(rows.starts) - 1, rows.n_columns))
 
@@ -83,9 +86,9 @@ def to_dense(matrix: scipy.sparse.csr_matrix) -> np.ndarray:
     return matrix.toarray()
 
 
-def stack(parts: Iterable[CsrArrays], room: int) -> CsrArrays:
-    """The parts, with at most `room` entries in all, under each other. Each is let go once it is copied."""
-    columns, values = np.empty(room, np.uint32), np.empty(room, np.float32)
+def stack(parts: Iterable[CsrArrays], capacity: int) -> CsrArrays:
+    """Stack the parts vertically, releasing each once it is copied. `capacity` bounds the total entries."""
+    columns, values = np.empty(capacity, np.uint32), np.empty(capacity, np.float32)
     starts, end = [np.zeros(1, np.uint64)], 0
     for part in parts:
         first, end = end, end + len(part.values)
@@ -97,12 +100,12 @@ def stack(parts: Iterable[CsrArrays], room: int) -> CsrArrays:
 
 
 def count_entries(rows: CsrArrays, chosen: np.ndarray) -> int:
-    """How many entries the chosen rows have in all."""
+    """Count the entries of the chosen rows."""
     return int((rows.starts[chosen + 1] - rows.starts[chosen]).sum())
 
 
 def take(rows: CsrArrays, chosen: np.ndarray) -> tuple[CsrArrays, np.ndarray]:
-    """The chosen rows over the columns that they use, and which columns those are."""
+    """Return the chosen rows without their unused columns, and the indices of the columns kept."""
     taken = CsrArrays.allocate(len(chosen), count_entries(rows, chosen), 0)
     used = _renumber(rows, chosen, taken)
     return taken._replace(n_columns=len(used)).trimmed(), used
@@ -110,18 +113,18 @@ def take(rows: CsrArrays, chosen: np.ndarray) -> tuple[CsrArrays, np.ndarray]:
 
 @kernel
 def _renumber(rows: CsrArrays, chosen: np.ndarray, taken: CsrArrays) -> np.ndarray:
-    """Copy the chosen rows to `taken`, numbering columns as they come, and give each number's column."""
+    """Copy the chosen rows to `taken`, renumbering columns as they appear. Return the original columns."""
     numbers = np.zeros(rows.n_columns, np.uint32)  # plus one
     used = np.empty(min(rows.n_columns + 1, len(taken.columns)), np.uint32)
     n_used = end = np.uint64(0)
     for i in range(len(chosen)):
-        for at in range(rows.starts[chosen[i]], rows.starts[chosen[i] + 1]):
-            column = rows.columns[at]
-            # Whether a column is new cannot be foreseen, so no branch depends on it.
+        for entry in range(rows.starts[chosen[i]], rows.starts[chosen[i] + 1]):
+            column = rows.columns[entry]
+            # Whether a column is new is unpredictable, so avoid branching on it.
             is_new, used[n_used] = np.uint64(numbers[column] == 0), column
             n_used += is_new
             numbers[column] += n_used * is_new
-            taken.columns[end], taken.values[end] = numbers[column] - 1, rows.values[at]
+            taken.columns[end], taken.values[end] = numbers[column] - 1, rows.values[entry]
             end += np.uint64(1)
         taken.starts[i + 1] = end
     return used[:n_used]
