@@ -20,7 +20,7 @@ from lithier.selection.bins import mdl_cuts
 
 
 class WekaForest(RandomForestClassifier):
-    """scikit-learn's forest with WEKA's number of candidates a split, which no `max_features` spells."""
+    """scikit-learn's forest with WEKA's number of features per split, which `max_features` cannot express."""
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Grow the trees, each split choosing among floor(log2 features) + 1 features."""
@@ -29,19 +29,19 @@ class WekaForest(RandomForestClassifier):
 
 
 def libsvm(C: Positive = 1.0, precomputed: bool = False) -> SVC:
-    """libsvm's one-vs-one SVM with a linear kernel. `precomputed` fits the same model several times sooner,
-    in memory that grows with the square of the rows; it is not for timing.
+    """Use libsvm's one-vs-one SVM with a linear kernel. `precomputed` fits the same model several times
+    faster, with memory that is quadratic in the number of samples; do not use it for timings.
     """
     return SVC(C=C, kernel=linear_kernel if precomputed else "linear")
 
 
 def random_forest(trees: Count = 100) -> RandomForestClassifier:
-    """A random forest with floor(log2 features) + 1 candidates a split."""
+    """Use a random forest with floor(log2 features) + 1 candidate features per split."""
     return WekaForest(trees, criterion="entropy")
 
 
 def network(epochs: Count = 500, max_hidden: Count | None = None) -> NetworkClassifier:
-    """The network of Yacob et al.'s Table V."""
+    """Use the neural network of Yacob et al.'s Table V."""
     return NetworkClassifier(epochs, max_hidden)
 
 
@@ -87,44 +87,44 @@ class NaiveBayes(_Bayes):
         distinct = [
             np.union1d(values, [0] if len(rows) < len(classes) else []) for rows, values in _columns(X)
         ]
-        gaps = np.array([np.ptp(each) / (len(each) - 1) if len(each) > 1 else 1 for each in distinct])
+        gaps = np.array([np.ptp(column) / (len(column) - 1) if len(column) > 1 else 1 for column in distinct])
         self.variances_ = np.maximum(variances, (gaps / 6) ** 2)
         self.log_priors_ = np.log((sizes + 1) / (sizes + 1).sum())
 
     def _log_joint(self, X: sparse.csc_matrix) -> np.ndarray:
         # The square is expanded, so that zeros cost nothing.
-        of_zeros = (self.means_**2 / self.variances_ + np.log(self.variances_)).sum(axis=1)
-        of_values = X.power(2) @ (1 / self.variances_).T - 2 * (X @ (self.means_ / self.variances_).T)
-        return self.log_priors_ - (of_zeros + of_values) / 2
+        zero_terms = (self.means_**2 / self.variances_ + np.log(self.variances_)).sum(axis=1)
+        nonzero_terms = X.power(2) @ (1 / self.variances_).T - 2 * (X @ (self.means_ / self.variances_).T)
+        return self.log_priors_ - (zero_terms + nonzero_terms) / 2
 
 
 class BayesNet(_Bayes):
-    """Naive Bayes over MDL bins, with half a count added to each: a net whose one parent is the class."""
+    """Naive Bayes on MDL bins, with 0.5 added to each count: a net in which the class is the only parent."""
 
     def _learn(self, X: sparse.csc_matrix, classes: np.ndarray, sizes: np.ndarray) -> None:
         self.cuts_, self.log_shares_ = [], []
         for rows, values in _columns(X):
-            # A class's zeros stand as one value with their number as its weight.
+            # Represent a class's zeros by a single value, weighted by their number.
             zeros = sizes - np.bincount(classes[rows], minlength=len(sizes))
-            owners = np.concatenate([classes[rows], np.flatnonzero(zeros)])
+            value_classes = np.concatenate([classes[rows], np.flatnonzero(zeros)])
             weights = np.concatenate([np.ones(len(rows)), zeros[zeros > 0]])
-            values = np.pad(values, (0, len(owners) - len(rows)))
-            cuts = mdl_cuts(values, owners, weights)
+            values = np.pad(values, (0, len(value_classes) - len(rows)))
+            cuts = mdl_cuts(values, value_classes, weights)
             counts = np.full((len(cuts) + 1, len(sizes)), 0.5)
-            np.add.at(counts, (np.searchsorted(cuts, values), owners), weights)
+            np.add.at(counts, (np.searchsorted(cuts, values), value_classes), weights)
             self.cuts_.append(cuts)
             self.log_shares_.append(np.log(counts / counts.sum(axis=0)))
         self.log_priors_ = np.log((sizes + 0.5) / (sizes + 0.5).sum())
 
     def _log_joint(self, X: sparse.csc_matrix) -> np.ndarray:
-        of_zeros, of_values = self.log_priors_.copy(), np.zeros((X.shape[0], len(self.classes_)))
-        for (rows, values), cuts, shares in zip(_columns(X), self.cuts_, self.log_shares_, strict=True):
-            of_zero = shares[np.searchsorted(cuts, 0)]
-            of_zeros += of_zero
-            of_values[rows] += shares[np.searchsorted(cuts, values)] - of_zero
-        return of_zeros + of_values
+        zero_terms, nonzero_terms = self.log_priors_.copy(), np.zeros((X.shape[0], len(self.classes_)))
+        for (rows, values), cuts, log_shares in zip(_columns(X), self.cuts_, self.log_shares_, strict=True):
+            zero_term = log_shares[np.searchsorted(cuts, 0)]
+            zero_terms += zero_term
+            nonzero_terms[rows] += log_shares[np.searchsorted(cuts, values)] - zero_term
+        return zero_terms + nonzero_terms
 
 
 def _columns(X: sparse.csc_matrix) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """The rows and values stored in each column."""
+    """Iterate over the row indices and values stored in each column."""
     return zip(np.split(X.indices, X.indptr[1:-1]), np.split(X.data, X.indptr[1:-1]), strict=True)

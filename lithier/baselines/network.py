@@ -1,6 +1,7 @@
-"""The network and the cross-validation behind Yacob et al.'s Table V, as WEKA's defaults have them.
+"""The neural network and cross-validation of Yacob et al.'s Table V, with WEKA's defaults.
 
-The table's digits depend on the exact order of rows and initial weights, so Java's generator is here too.
+The table's digits depend on the exact row order and initial weights, so Java's random number generator is
+reimplemented here.
 """
 
 from collections.abc import Iterator
@@ -19,6 +20,53 @@ _N_FOLDS = 10
 _MULTIPLIER, _MASK = 0x5DEECE66D, (1 << 48) - 1
 
 
+def pooled_rmse(X: np.ndarray, labels: np.ndarray, **network: Any) -> float:
+    """Return the network's RMSE, pooled over ten folds.
+
+    Numeric labels are treated as regression targets, as in the paper, so the error is then in their units.
+    """
+    X = X if X.size else np.zeros((len(X), 1))
+    try:
+        y, nominal = labels.astype(float), False
+    except ValueError:
+        y, nominal = np.unique(labels, return_inverse=True)[1], True
+    errors = []
+    for train, test in folds(y, nominal):
+        if nominal:
+            model = NetworkClassifier(**network).fit(X[train], y[train])
+            residuals = np.eye(y.max() + 1)[y[test]]
+            residuals[:, model.classes_] -= model.predict_proba(X[test])
+        else:
+            residuals = y[test] - NetworkRegressor(**network).fit(X[train], y[train]).predict(X[test])
+        errors.append(residuals.ravel())
+    return float(np.sqrt(np.mean(np.concatenate(errors) ** 2)))
+
+
+def folds(y: np.ndarray, nominal: bool) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Yield the training and test rows of each of the ten folds, in WEKA's order."""
+    random = JavaRandom(1)
+    order = random.shuffled(np.arange(len(y)))
+    if nominal:
+        grouped = _group_by_class(order.tolist(), y)
+        order = np.concatenate([grouped[start::_N_FOLDS] for start in range(_N_FOLDS)]).astype(int)
+    parts = np.array_split(order, _N_FOLDS)
+    for fold, test in enumerate(parts):
+        yield random.shuffled(np.concatenate(parts[:fold] + parts[fold + 1 :])), test
+
+
+def _group_by_class(order: list[int], y: np.ndarray) -> list[int]:
+    """Group the rows by class with WEKA's swaps. A stable sort would give a different order."""
+    position = 1
+    while position < len(order):
+        current = y[order[position - 1]]
+        for other in range(position, len(order)):
+            if y[order[other]] == current:
+                order[position], order[other] = order[other], order[position]
+                position += 1
+        position += 1
+    return order
+
+
 class _Range(NamedTuple):
     """Scales columns to [-1, 1] by their training range; a missing value becomes 0."""
 
@@ -35,7 +83,7 @@ class _Range(NamedTuple):
 
 
 class _Network(BaseEstimator):
-    """There are (inputs + outputs) // 2 sigmoid hidden units, or `max_hidden` if that is fewer."""
+    """A network with (inputs + outputs) // 2 sigmoid hidden units, or `max_hidden` if that is fewer."""
 
     def __init__(self, epochs: int = 500, max_hidden: int | None = None, seed: int = 0) -> None:
         self.epochs = epochs
@@ -72,38 +120,38 @@ class _Network(BaseEstimator):
 
 
 class NetworkClassifier(ClassifierMixin, _Network):
-    """A sigmoid output for each class, trained on 0/1 targets."""
+    """A network with one sigmoid output per class, trained on 0/1 targets."""
 
     def fit(self, X: Any, y: Any) -> Self:
-        """Train on rows of numbers, in which NaN is a missing value."""
+        """Train on a numeric matrix, in which NaN marks a missing value."""
         X, y = validate_data(self, X, y, dtype=np.float64, ensure_all_finite="allow-nan")
         check_classification_targets(y)
         self.classes_, classes = np.unique(y, return_inverse=True)
         return self._train(X, np.eye(len(self.classes_))[classes], linear=False)
 
     def predict_proba(self, X: Any) -> np.ndarray:
-        """Each class's output, scaled so that a row's sum to 1."""
+        """Return each class's output, scaled so that each row sums to 1."""
         outputs = self._outputs(X, linear=False).clip(1e-300)
         return outputs / outputs.sum(axis=1, keepdims=True)
 
     def predict(self, X: Any) -> np.ndarray:
-        """The class with the largest output."""
+        """Return the class with the largest output."""
         best = self.predict_proba(X).argmax(axis=1)
         return self.classes_[best]
 
 
 class NetworkRegressor(RegressorMixin, _Network):
-    """One linear output, trained on the target scaled to [-1, 1]."""
+    """A network with one linear output, trained on the target scaled to [-1, 1]."""
 
     def fit(self, X: Any, y: Any) -> Self:
-        """Train on rows of numbers, in which NaN is a missing value."""
+        """Train on a numeric matrix, in which NaN marks a missing value."""
         X, y = validate_data(self, X, y, dtype=np.float64, ensure_all_finite="allow-nan", y_numeric=True)
         targets = y.astype(float)[:, None]
         self.target_range_ = _Range.of(targets)
         return self._train(X, self.target_range_.scale(targets), linear=True)
 
     def predict(self, X: Any) -> np.ndarray:
-        """The output, in the target's own units."""
+        """Return the output, in the target's own units."""
         return self._outputs(X, linear=True)[:, 0] * self.target_range_.half + self.target_range_.middle
 
 
@@ -111,7 +159,7 @@ class NetworkRegressor(RegressorMixin, _Network):
 def _descend(
     inputs: np.ndarray, targets: np.ndarray, first: np.ndarray, second: np.ndarray, linear: bool, epochs: int
 ) -> None:
-    """Backpropagation of the squared error, a row at a time. Row 0 of a layer holds its biases."""
+    """Backpropagate the squared error, one sample at a time. Row 0 of a layer contains its biases."""
     hidden, outputs = np.empty(first.shape[1]), np.empty(second.shape[1])
     hidden_deltas, output_deltas = np.empty(len(hidden)), np.empty(len(outputs))
     first_steps, second_steps = np.zeros(first.shape), np.zeros(second.shape)
@@ -123,17 +171,17 @@ def _descend(
                 slope = 1.0 if linear else outputs[k] * (1 - outputs[k])
                 output_deltas[k] = (targets[row, k] - outputs[k]) * slope
             for j in range(len(hidden)):
-                blame = 0.0
+                error = 0.0
                 for k in range(len(outputs)):
-                    blame += output_deltas[k] * second[j + 1, k]
-                hidden_deltas[j] = blame * hidden[j] * (1 - hidden[j])
+                    error += output_deltas[k] * second[j + 1, k]
+                hidden_deltas[j] = error * hidden[j] * (1 - hidden[j])
             _step(hidden, output_deltas, second, second_steps)
             _step(inputs[row], hidden_deltas, first, first_steps)
 
 
 @kernel
 def _predict(inputs: np.ndarray, first: np.ndarray, second: np.ndarray, linear: bool) -> np.ndarray:
-    """The outputs for each row of inputs, through both layers."""
+    """Return the outputs for each row of inputs, through both layers."""
     hidden, outputs = np.empty(first.shape[1]), np.empty((len(inputs), second.shape[1]))
     for row in range(len(inputs)):
         _layer(inputs[row], first, False, hidden)
@@ -167,58 +215,14 @@ def _step(inputs: np.ndarray, deltas: np.ndarray, weights: np.ndarray, steps: np
             weights[i, j] += steps[i, j]
 
 
-def pooled_rmse(X: np.ndarray, labels: np.ndarray, **network: Any) -> float:
-    """Labels that are numbers are regressed on, as the paper did, so the error is then in their units."""
-    X = X if X.size else np.zeros((len(X), 1))
-    try:
-        y, nominal = labels.astype(float), False
-    except ValueError:
-        y, nominal = np.unique(labels, return_inverse=True)[1], True
-    errors = []
-    for train, test in folds(y, nominal):
-        if nominal:
-            model = NetworkClassifier(**network).fit(X[train], y[train])
-            wrong = np.eye(y.max() + 1)[y[test]]
-            wrong[:, model.classes_] -= model.predict_proba(X[test])
-        else:
-            wrong = y[test] - NetworkRegressor(**network).fit(X[train], y[train]).predict(X[test])
-        errors.append(wrong.ravel())
-    return float(np.sqrt(np.mean(np.concatenate(errors) ** 2)))
-
-
-def folds(y: np.ndarray, nominal: bool) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """The training and test rows of each of the ten folds, in the order in which WEKA deals them."""
-    random = JavaRandom(1)
-    order = random.shuffled(np.arange(len(y)))
-    if nominal:
-        grouped = _grouped(order.tolist(), y)
-        order = np.concatenate([grouped[start::_N_FOLDS] for start in range(_N_FOLDS)]).astype(int)
-    parts = np.array_split(order, _N_FOLDS)
-    for fold, test in enumerate(parts):
-        yield random.shuffled(np.concatenate(parts[:fold] + parts[fold + 1 :])), test
-
-
-def _grouped(order: list[int], y: np.ndarray) -> list[int]:
-    """Rows of a class together. A stable sort would order them otherwise than these swaps do."""
-    place = 1
-    while place < len(order):
-        current = y[order[place - 1]]
-        for other in range(place, len(order)):
-            if y[order[other]] == current:
-                order[place], order[other] = order[other], order[place]
-                place += 1
-        place += 1
-    return order
-
-
 class JavaRandom:
-    """Gives the numbers that Java's generator gives from the same seed."""
+    """A random number generator that gives the same numbers as Java's for the same seed."""
 
     def __init__(self, seed: int) -> None:
         self._state = (seed ^ _MULTIPLIER) & _MASK
 
     def next_int(self, bound: int) -> int:
-        """A whole number from 0 to below the bound."""
+        """Return an integer in [0, bound)."""
         if bound & (bound - 1) == 0:
             return (bound * self._next(31)) >> 31
         while True:
@@ -227,11 +231,11 @@ class JavaRandom:
                 return bits % bound
 
     def next_double(self) -> float:
-        """A number from 0 to below 1."""
+        """Return a float in [0, 1)."""
         return ((self._next(26) << 27) + self._next(27)) / (1 << 53)
 
     def shuffled(self, items: np.ndarray) -> np.ndarray:
-        """A copy in random order, made by swaps from the last place to the second."""
+        """Return a shuffled copy, made by swaps from the last position down to the second."""
         order = list(range(len(items)))
         for last in range(len(order) - 1, 0, -1):
             other = self.next_int(last + 1)

@@ -1,1 +1,1 @@
-"""Scores of predictions, and tests of the differences between them. Arrays in, numbers out."""
+"""Metrics, significance tests and train/test splits, as plain functions of arrays."""

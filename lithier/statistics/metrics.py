@@ -11,13 +11,13 @@ import scipy
 
 from lithier.codes import factorize
 
-Indicators: TypeAlias = "scipy.sparse.csr_matrix"  # a row for each document, with a 1 for each of its classes
+Indicators: TypeAlias = "scipy.sparse.csr_matrix"  # one row per document, with a 1 for each of its classes
 
 _N_BINS = 15
 
 
 class Scores(NamedTuple):
-    """What a paired test can compare. Precision, recall and F1 are means over the classes."""
+    """The scores that a paired test can compare. Precision, recall and F1 are macro averages."""
 
     accuracy: float
     precision: float
@@ -26,7 +26,7 @@ class Scores(NamedTuple):
 
 
 class ScoresByClass(TypedDict):
-    """The scores of each class that some document has or was given. `support` is how many have it."""
+    """The scores of each true or predicted class. `support` is its number of true documents."""
 
     names: list[str]
     precision: list[float]
@@ -38,7 +38,7 @@ class ScoresByClass(TypedDict):
 class ScoreReport(NamedTuple):
     """All scores of one set of predictions."""
 
-    accuracy: float  # with several labels a document, the share of exactly right sets
+    accuracy: float  # for multi-label data, the share of exactly right label sets
     precision: float
     recall: float
     f1: float
@@ -48,7 +48,7 @@ class ScoreReport(NamedTuple):
 
 
 class ClassCounts(NamedTuple):
-    """For each class, the weight of the documents that have it, that were given it, and that did both."""
+    """Per class, the total weight of its true, its predicted and its correctly predicted documents."""
 
     true: np.ndarray
     predicted: np.ndarray
@@ -56,12 +56,12 @@ class ClassCounts(NamedTuple):
 
     @staticmethod
     def of(truth: Indicators, predicted: Indicators, weight: np.ndarray | None = None) -> ClassCounts:
-        """Count the documents. `weight` has a row for each, and may have a column for each resample."""
+        """Count the documents. `weight` has one row per document, and may have one column per resample."""
         weight = np.ones(truth.shape[0]) if weight is None else weight
         return ClassCounts(*(part.T @ weight for part in (truth, predicted, truth.multiply(predicted))))
 
     def by_class(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Each class's precision, recall and F1; 0 where one is undefined."""
+        """Return each class's precision, recall and F1; 0 where one is undefined."""
         return (
             _share(self.right, self.predicted),
             _share(self.right, self.true),
@@ -72,9 +72,9 @@ class ClassCounts(NamedTuple):
 def score_predictions(
     truth: Indicators, predicted: Indicators, classes: Sequence[str], ranked: np.ndarray | None = None
 ) -> ScoreReport:
-    """Score predicted classes. `ranked` has each document's best classes, and -1 where it has no more.
+    """Score the predicted classes. `ranked` contains each document's best classes, padded with -1.
 
-    As in scikit-learn, the means are over the classes that some document has or was given.
+    As in scikit-learn, the macro averages are over the classes that are true or predicted at least once.
 
     >>> report = score_predictions(indicators([0, 0, 1], 2), indicators([0, 1, 1], 2), ["a", "b"])
     >>> [round(score, 3) for score in report[:4]]
@@ -118,7 +118,7 @@ def indicators_of_sets(label_sets: Sequence[Collection[Any]]) -> tuple[Indicator
 
 
 def hits(truth: Indicators, ranked: np.ndarray) -> np.ndarray:
-    """Which places of each document's ranking hold one of its classes. A place that is -1 does not."""
+    """Mark the ranks at which a document's ranking has one of its true classes. A -1 is never a hit."""
     return (truth[np.arange(len(ranked))[:, None], ranked.clip(0)].toarray() > 0) & (ranked >= 0)
 
 
@@ -127,7 +127,7 @@ def _share(part: np.ndarray, whole: np.ndarray) -> np.ndarray:
 
 
 class Predictions(NamedTuple):
-    """A row a test document. `truth` and `label` are positions in `classes`, which is sorted."""
+    """One entry per test document. `truth` and `label` are indices into `classes`, which is sorted."""
 
     documents: np.ndarray  # each one's row in its data set, from 0: the same in every repeat
     truth: np.ndarray
@@ -136,12 +136,12 @@ class Predictions(NamedTuple):
 
     @staticmethod
     def of(documents: np.ndarray, truth: np.ndarray, label: np.ndarray) -> Predictions:
-        """From the names of the true and the predicted classes."""
+        """Encode the names of the true and the predicted classes."""
         codes, classes = factorize([*truth.tolist(), *label.tolist()], sort=True)
         return Predictions(documents, codes[: len(truth)], codes[len(truth) :], classes).compact()
 
     def compact(self) -> Predictions:
-        """The same, in the narrowest types that hold it, as a study keeps thousands of these."""
+        """Return a copy with the narrowest possible dtypes, because a study keeps thousands of these."""
         truth, label = np.array([self.truth, self.label], np.min_scalar_type(len(self.classes)))
         return Predictions(self.documents.astype(np.uint32), truth, label, self.classes)
 
@@ -150,11 +150,13 @@ class Predictions(NamedTuple):
         return indicators(self.truth, len(self.classes)), indicators(self.label, len(self.classes))
 
     def scores(self, weight: np.ndarray | None = None, separator: str | None = None) -> Scores:
-        """The scores that a paired test compares. `weight` has a row a document, and a column a weighting.
+        """Return the scores that a paired test compares.
 
-        Means run over the true classes, which are the same for every method. A class counts by the mean
-        weight of its documents, or no weighting could vary one that has a single document. With a
-        `separator`, each class is a set of labels, and the means are over single labels.
+        `weight` has one row per document and one column per resample.
+
+        Averages are over the true classes, which are the same for every method. Each class is weighted by the
+        mean weight of its documents; otherwise resampling could not vary a class with a single document. With
+        a `separator`, each class is a set of labels, and the averages are over single labels.
         """
         truth, predicted = self.as_indicators()
         counts = ClassCounts.of(truth, predicted, weight)
@@ -171,22 +173,25 @@ class Predictions(NamedTuple):
 def wilson(
     share: np.ndarray | float, n: np.ndarray | int, confidence: float
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Wilson's two-sided interval for a share of n trials.
+    """Return Wilson's two-sided interval for a proportion of n trials.
 
     >>> [round(float(end), 3) for end in wilson(0.9, 100, 0.95)]
     [0.826, 0.945]
     """
     z = NormalDist().inv_cdf((1 + confidence) / 2)
-    middle, reach = share + z**2 / (2 * n), z * np.sqrt(share * (1 - share) / n + z**2 / (4 * n**2))
-    return (middle - reach) / (1 + z**2 / n), (middle + reach) / (1 + z**2 / n)
+    middle, half_width = share + z**2 / (2 * n), z * np.sqrt(share * (1 - share) / n + z**2 / (4 * n**2))
+    return (middle - half_width) / (1 + z**2 / n), (middle + half_width) / (1 + z**2 / n)
 
 
 def thresholds_by_tenths(scores: np.ndarray) -> np.ndarray:
-    """The scores that all rows reach, that nine tenths of them reach, and so on to one tenth."""
+    """Return the score thresholds that keep 100%, 90%, ..., 10% of the rows."""
     return np.quantile(scores, 1 - np.arange(10, 0, -1) / 10, method="lower")
 
 
 def calibration_error(probabilities: np.ndarray, right: np.ndarray) -> float:
-    """The mean gap between probability and share right, over 15 bins of equal width, by their rows."""
+    """Return the expected calibration error: the mean gap between probability and accuracy in 15 bins.
+
+    The bins have equal width, and are weighted by their number of rows.
+    """
     bins = np.minimum((probabilities * _N_BINS).astype(int), _N_BINS - 1)
     return float(np.abs(np.bincount(bins, probabilities - right)).sum() / len(right))

@@ -1,7 +1,7 @@
-"""Split rows into training and test parts, with the copies of a text or a row on one side.
+"""Split rows into training and test parts, keeping all copies of a text or row on the same side.
 
-A model that is tested on a copy of a training row shows its memory, not its skill. So every split takes
-`groups`, and rows with equal group numbers stay together. docs/configs.md says what counts as a copy.
+Testing on a copy of a training row measures memorisation, not generalisation. So every split takes `groups`,
+and rows with equal group numbers stay together. docs/configs.md says what counts as a copy.
 """
 
 from __future__ import annotations
@@ -18,9 +18,9 @@ from lithier.codes import factorize, mix_bits
 
 _WORD_WITH_DIGIT = re.compile(r"(?<!\S)[^\s\d]*+\d\S*")
 _MIN_DIFFERENT = 10
-_COLUMNS_AT_A_GLANCE = 10
-_USUAL_REPEATS = 10  # of a row; copying seldom makes as many
-# Rows are equal by nature up to so many times as often as by chance, and so many rows more.
+_COLUMNS_IN_QUICK_CHECK = 10
+_USUAL_REPEATS = 10  # a row that occurs this often is rarely the result of copying
+# Repeats count as natural up to this multiple of the number expected by chance, plus this many rows.
 _TIMES_CHANCE, _ROWS_OVER_CHANCE = 1.5, 3
 
 
@@ -50,7 +50,10 @@ def make_folds(
 def holdout(
     labels: np.ndarray, train_share: float, random: np.random.Generator, groups: np.ndarray | None = None
 ) -> np.ndarray:
-    """True for the test rows. Each class keeps a group for training, and gives one if it has two."""
+    """Return a mask of the test rows of a stratified split.
+
+    Each class keeps at least one group for training, and has at least one tested if it has two.
+    """
     group_of_row, classes = _groups_by_class(labels, groups)
     is_test = np.zeros(sum(map(len, classes)), bool)
     for members in classes:
@@ -67,58 +70,58 @@ def rows_by_class(labels: Sequence[str] | np.ndarray) -> dict[str, np.ndarray]:
 
 
 def copies_of_texts(texts: Sequence[str]) -> np.ndarray:
-    """A group for each text, shared by those that have the same words, or differ only in their numbers.
+    """Return a group number per text, shared by texts that have the same words except for numbers.
 
-    The texts are words with spaces between them. A number is a word of digits, or a word with a digit that
-    no other text has, such as an invoice's reference. Empty texts are copies of nothing.
+    The texts are space-separated words. A number is a word of digits, or a word with a digit that no other
+    text contains, such as an invoice reference. Each empty text is a group of its own.
     """
     exact, distinct = factorize(texts)
-    holders = Counter(word for text in distinct for word in set(_WORD_WITH_DIGIT.findall(text)))
-    numbers = {word for word, count in holders.items() if count == 1 or word.isdecimal()}
+    document_frequencies = Counter(word for text in distinct for word in set(_WORD_WITH_DIGIT.findall(text)))
+    numbers = {word for word, count in document_frequencies.items() if count == 1 or word.isdecimal()}
     normalized_texts = [
         " ".join(word for word in text.split() if word not in numbers) or text for text in distinct
     ]
     by_wording, different = factorize(normalized_texts)
-    # Where hardly anything else tells texts apart, as in "error 404", their numbers are what they say.
+    # If little else distinguishes the texts, as in "error 404", the numbers are the content.
     groups = by_wording[exact] if len(different) >= _MIN_DIFFERENT else exact
-    return _set_apart(groups, np.array([not text.strip() for text in distinct], bool)[exact])
+    return _split_off_rows(groups, np.array([not text.strip() for text in distinct], bool)[exact])
 
 
 def copies_of_rows(columns: Sequence[np.ndarray], n_rows: int) -> np.ndarray:
-    """Give equal rows of a table one group, unless the table has equal rows by nature.
+    """Return a group number per table row, shared by equal rows unless the table repeats rows naturally.
 
-    Each column holds numbers, or the codes of categories.
+    Each column contains numbers or category codes.
     """
     # In most wide tables the first few columns already tell all rows apart.
-    if _equal_rows(columns[:_COLUMNS_AT_A_GLANCE], n_rows).max() + 1 == n_rows:
+    if _number_distinct_rows(columns[:_COLUMNS_IN_QUICK_CHECK], n_rows).max() + 1 == n_rows:
         return np.arange(n_rows)
-    groups = _equal_rows(columns, n_rows)
-    if _are_equal_by_nature(columns, groups):
+    groups = _number_distinct_rows(columns, n_rows)
+    if _are_repeats_natural(columns, groups):
         return np.arange(n_rows)
-    # A row that is far commoner than the others, such as one of zeros, is a case that recurs.
+    # A row that is far more common than the others, such as all zeros, is a recurring case and not a copy.
     sizes = np.bincount(groups)
-    return _set_apart(groups, sizes[groups] >= _USUAL_REPEATS * np.median(sizes))
+    return _split_off_rows(groups, sizes[groups] >= _USUAL_REPEATS * np.median(sizes))
 
 
 def copies_of_vectors(matrix: scipy.sparse.csr_matrix) -> np.ndarray:
-    """A group for each row of term counts or weights, shared by equal rows that are not empty."""
+    """Return a group number per row of term counts or weights, shared by equal non-empty rows."""
     projected = matrix @ np.random.default_rng(0).random(matrix.shape[1])
-    return _set_apart(factorize(projected)[0], matrix.getnnz(axis=1) == 0)
+    return _split_off_rows(factorize(projected)[0], matrix.getnnz(axis=1) == 0)
 
 
 def _groups_by_class(labels: np.ndarray, groups: np.ndarray | None) -> tuple[np.ndarray, list[np.ndarray]]:
-    """Each row's group, numbered from 0, and each class's groups. A group has the class of its first row."""
+    """Return each row's group, from 0, and each class's groups. A group's first row sets its class."""
     group_of_row = np.arange(len(labels)) if groups is None else factorize(groups)[0]
     first_rows = np.unique(group_of_row, return_index=True)[1]
     return group_of_row, list(rows_by_class(np.asarray(labels)[first_rows]).values())
 
 
-def _set_apart(groups: np.ndarray, is_alone: np.ndarray) -> np.ndarray:
-    """The groups, numbered from 0, with one for each of the marked rows."""
+def _split_off_rows(groups: np.ndarray, is_alone: np.ndarray) -> np.ndarray:
+    """Give each marked row a group of its own, and renumber the groups from 0."""
     return factorize(np.where(is_alone, -1 - np.arange(len(groups)), groups))[0]
 
 
-def _equal_rows(columns: Sequence[np.ndarray], n_rows: int) -> np.ndarray:
+def _number_distinct_rows(columns: Sequence[np.ndarray], n_rows: int) -> np.ndarray:
     """Number the distinct rows, by a hash of each. Missing values equal each other."""
     hashes = np.zeros(n_rows, np.uint64)
     for values in columns:
@@ -127,8 +130,8 @@ def _equal_rows(columns: Sequence[np.ndarray], n_rows: int) -> np.ndarray:
     return factorize(hashes)[0]
 
 
-def _are_equal_by_nature(columns: Sequence[np.ndarray], groups: np.ndarray) -> bool:
-    """Whether rows repeat because there are few cases, as in a table of few small categories."""
+def _are_repeats_natural(columns: Sequence[np.ndarray], groups: np.ndarray) -> bool:
+    """Return whether rows repeat because few are possible, as in a table of a few small categories."""
     sizes = np.bincount(groups)
     n_repeats = len(groups) - len(sizes)
     if n_repeats <= _ROWS_OVER_CHANCE or len(sizes) < _MIN_DIFFERENT:
@@ -140,10 +143,13 @@ def _are_equal_by_nature(columns: Sequence[np.ndarray], groups: np.ndarray) -> b
         return False
     if sizes.mean() >= _USUAL_REPEATS:
         return True
-    # Shuffling one half of the columns against the other undoes any copying. Shuffling each by itself would
-    # also undo what holds neighbours together, as it does a category's indicators.
+    # Shuffling one half of the columns against the other undoes any copying. Shuffling each column separately
+    # would also break dependencies between neighbours, such as a category's indicators.
     information = np.cumsum([scipy.special.entr(count / len(groups)).sum() for count in counts])
     middle = int(np.abs(information - information[-1] / 2).argmin()) + 1
-    left, right = _equal_rows(columns[:middle], len(groups)), _equal_rows(columns[middle:], len(groups))
+    left, right = (
+        _number_distinct_rows(columns[:middle], len(groups)),
+        _number_distinct_rows(columns[middle:], len(groups)),
+    )
     n_different = len(np.unique(left * len(groups) + np.random.default_rng(0).permutation(right)))
     return n_repeats <= _TIMES_CHANCE * (len(groups) - n_different) + _ROWS_OVER_CHANCE
