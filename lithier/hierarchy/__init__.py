@@ -1,1 +1,1 @@
-"""The relaxed class hierarchy: one graph, solver and prediction kernel for every way to split."""
+"""The relaxed class hierarchy. All ways of splitting share one graph type, solver and search."""

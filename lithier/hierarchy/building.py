@@ -19,11 +19,11 @@ from lithier.hierarchy.labels import Documents, IndexLists
 from lithier.hierarchy.settings import HierarchySettings
 from lithier.threads import thread_map
 
-# A node's cost grows with its rows times its children. So past 2**6 groups there is another level.
+# A node's cost grows with its rows times its children, so beyond 2**6 groups another level is added.
 _MAX_HALVINGS = 6
-# A group whose centre holds the commonest words can be nearest to most documents. So that it stays small,
-# a group takes at most as many guests as it has members, or this many.
-_ROOM_FOR_GUESTS = 100
+# A group whose centre contains the most common words can be nearest to most documents. To keep it small,
+# relaxing adds at most as many classes as it has members, or this many if that is more.
+_ADDED_CLASSES_ALLOWED = 100
 _ROWS_PER_BATCH = 5000
 _MAX_ROUNDS = 100
 _MAX_BALANCED_ROUNDS = 19  # a few rows can swap sides for ever
@@ -57,32 +57,32 @@ def split_by_documents(documents: Documents, delta: float, max_nodes: int, seed:
 
 
 def _split_node(documents: Documents, node: ClassSet, delta: float, seed: int) -> list[ClassSet]:
-    chosen, places = documents.of_classes(node)
+    chosen, class_of_row = documents.of_classes(node)
     if len(node) == 1 or not len(chosen):
         return []
-    # Seeded by the class set, so that hierarchies at different deltas cluster a common node alike.
+    # Seeded by the class set, so that hierarchies with different deltas cluster a common node identically.
     second = two_means(take(documents.rows, chosen)[0], np.random.default_rng([seed, *node]))
-    sizes = np.bincount(places, minlength=len(node)).clip(1)
-    leanings = np.bincount(places, np.where(second, 1, -1), len(node)) / sizes  # eq. 4
+    sizes = np.bincount(class_of_row, minlength=len(node)).clip(1)
+    leanings = np.bincount(class_of_row, np.where(second, 1, -1), len(node)) / sizes  # eq. 4
     return relax(node, leanings, delta)
 
 
 def relax(node: ClassSet, leanings: np.ndarray, delta: float) -> list[ClassSet]:
-    """The two children of eq. 5, or none if one of them would be the node itself.
+    """Return the two children of eq. 5, or none if one of them would be the node itself.
 
     >>> relax((0, 1, 2), np.array([-0.8, 0.2, 0.6]), delta=0.6)
     [(0, 1), (1, 2)]
     """
-    reach = 1 - delta + 1e-12  # a class exactly on the boundary goes both ways, whatever the rounding
-    left = tuple(code for code, leaning in zip(node, leanings, strict=True) if leaning <= reach)
-    right = tuple(code for code, leaning in zip(node, leanings, strict=True) if leaning >= -reach)
+    limit = 1 - delta + 1e-12  # a class exactly on the boundary goes both ways, whatever the rounding
+    left = tuple(code for code, leaning in zip(node, leanings, strict=True) if leaning <= limit)
+    right = tuple(code for code, leaning in zip(node, leanings, strict=True) if leaning >= -limit)
     return [] if node in (left, right) else [left, right]
 
 
 def split_by_classes(
     documents: Documents, delta: float, leaf_size: int, seed: int, n_jobs: int | None
 ) -> Graph:
-    """A graph whose leaves have at most `leaf_size` classes each, and those that relaxing adds."""
+    """Build a graph whose leaves have at most `leaf_size` classes, plus those that relaxing adds."""
     root = tuple(range(documents.n_classes))
     if len(root) <= leaf_size:
         return link({root: []})
@@ -100,12 +100,12 @@ def split_by_classes(
         )
         children.update({node: [] for node in level})
     graph = link(children)
-    # A class may lie in both of two groups, and one signed SVM could not say yes to both.
+    # A class may be in both of two groups, and a single shared SVM could not accept it for both.
     return graph.with_svm_per_branch(np.diff(graph.child_starts) > 0)
 
 
 def _plan_levels(n_classes: int, leaf_size: int) -> list[int]:
-    """How often each level halves its nodes' classes.
+    """Return how many times each level halves its nodes' classes.
 
     >>> _plan_levels(1000, 100), _plan_levels(10_000, 100), _plan_levels(100_000, 100)
     ([4], [4, 3], [5, 5])
@@ -123,16 +123,16 @@ class _Splitter:
     n_jobs: int | None
 
     def split(self, node: ClassSet, n_halvings: int) -> list[ClassSet]:
-        """A node's children, or none if one of them would be the node itself."""
+        """Return a node's children, or none if one of them would be the node itself."""
         groups = [np.array(node)]
         for _ in range(n_halvings):
-            groups = [half for pair in thread_map(self._halves, groups, self.n_jobs) for half in pair]
+            groups = [half for pair in thread_map(self._halve, groups, self.n_jobs) for half in pair]
         if self.delta < 1:
             groups = self._relax(np.array(node), groups)
         children = list(dict.fromkeys(tuple(group.tolist()) for group in groups))
         return [] if node in children else children
 
-    def _halves(self, group: np.ndarray) -> list[np.ndarray]:
+    def _halve(self, group: np.ndarray) -> list[np.ndarray]:
         if len(group) == 1:
             return [group]
         random = np.random.default_rng([self.seed, len(group), group[0]])
@@ -142,61 +142,68 @@ class _Splitter:
         return [group[~second], group[second]]
 
     def _relax(self, classes: np.ndarray, groups: list[np.ndarray]) -> list[np.ndarray]:
-        """Eq. 5 for many children: a class also joins each group nearest to delta / 2 of its documents."""
+        """Apply eq. 5 to many children: a class also joins each group nearest to delta / 2 of its rows."""
         members = IndexLists(np.cumsum([0, *map(len, groups)]), np.concatenate(groups))
-        centres = _by_column(_unit_sums(self.centroids, members))
-        chosen, places = self.documents.of_classes(classes)
+        centres = _to_dense_blocks(_unit_sums(self.centroids, members))
+        chosen, class_of_row = self.documents.of_classes(classes)
         batches = np.array_split(chosen, 1 + len(chosen) // _ROWS_PER_BATCH)
         nearest = np.concatenate(
             thread_map(
-                lambda batch: _nearest(self.documents.rows, batch, centres, len(groups)), batches, self.n_jobs
+                lambda batch: _nearest_centres(self.documents.rows, batch, centres, len(groups)),
+                batches,
+                self.n_jobs,
             )
         )
-        ballots = (nearest * len(classes) + places)[nearest >= 0]
-        votes = np.bincount(ballots, minlength=len(groups) * len(classes)).reshape(len(groups), -1)
-        shares = votes / np.bincount(places, minlength=len(classes)).clip(1)
-        return [self._widen(group, classes, own) for group, own in zip(groups, shares, strict=True)]
+        pairs = (nearest * len(classes) + class_of_row)[nearest >= 0]
+        votes = np.bincount(pairs, minlength=len(groups) * len(classes)).reshape(len(groups), -1)
+        shares = votes / np.bincount(class_of_row, minlength=len(classes)).clip(1)
+        return [
+            self._widen(group, classes, group_shares)
+            for group, group_shares in zip(groups, shares, strict=True)
+        ]
 
     def _widen(self, group: np.ndarray, classes: np.ndarray, shares: np.ndarray) -> np.ndarray:
-        """The group with its guests, given the share of each class's documents that are nearest to it."""
-        guests = np.flatnonzero((shares > max(self.delta / 2 - 1e-9, 0)) & ~np.isin(classes, group))
-        keenest = guests[np.argsort(-shares[guests], kind="stable")[: max(len(group), _ROOM_FOR_GUESTS)]]
-        return np.union1d(group, classes[keenest])
+        """Add classes to the group, given the share of each class's documents that are nearest to it."""
+        candidates = np.flatnonzero((shares > max(self.delta / 2 - 1e-9, 0)) & ~np.isin(classes, group))
+        added = candidates[
+            np.argsort(-shares[candidates], kind="stable")[: max(len(group), _ADDED_CLASSES_ALLOWED)]
+        ]
+        return np.union1d(group, classes[added])
 
 
 def _unit_sums(rows: CsrArrays, groups: IndexLists) -> CsrArrays:
-    """A row for each group: the sum of its members' rows, at unit length."""
+    """Return one row per group: the sum of its members' rows, scaled to unit length."""
     sums = CsrArrays.allocate(len(groups.starts) - 1, count_entries(rows, groups.members), rows.n_columns)
-    _add_up(rows, groups, sums)
+    _fill_unit_sums(rows, groups, sums)
     return sums.trimmed()
 
 
 @kernel
-def _add_up(rows: CsrArrays, groups: IndexLists, unit_sums: CsrArrays) -> None:
-    """Fill `unit_sums`. Each is made in a dense row, of which only the columns met are read and cleared."""
+def _fill_unit_sums(rows: CsrArrays, groups: IndexLists, unit_sums: CsrArrays) -> None:
+    """Fill `unit_sums`, using a dense row of which only the touched columns are read and cleared."""
     starts, columns, values, _ = unit_sums
     sums, seen = np.zeros(rows.n_columns, np.float32), np.zeros(rows.n_columns, np.bool_)
     end = np.uint64(0)
     for group in range(len(starts) - 1):
         for row in groups.members[groups.starts[group] : groups.starts[group + 1]]:
-            for at in range(rows.starts[row], rows.starts[row + 1]):
-                column = rows.columns[at]
+            for entry in range(rows.starts[row], rows.starts[row + 1]):
+                column = rows.columns[entry]
                 columns[end] = column
                 end += np.uint64(not seen[column])
                 seen[column] = True
-                sums[column] += rows.values[at]
+                sums[column] += rows.values[entry]
         square = 1e-30
-        for at in range(starts[group], end):
-            square += sums[columns[at]] ** 2
+        for entry in range(starts[group], end):
+            square += sums[columns[entry]] ** 2
         factor = 1 / np.sqrt(square)
-        for at in range(starts[group], end):
-            values[at] = sums[columns[at]] * factor
-            sums[columns[at]], seen[columns[at]] = 0, False
+        for entry in range(starts[group], end):
+            values[entry] = sums[columns[entry]] * factor
+            sums[columns[entry]], seen[columns[entry]] = 0, False
         starts[group + 1] = end
 
 
-def _by_column(centres: CsrArrays) -> np.ndarray:
-    """The centres as a dense array, by block of sixteen centres, column, and centre within the block."""
+def _to_dense_blocks(centres: CsrArrays) -> np.ndarray:
+    """Return the centres as a dense array with axes [block of sixteen centres, column, centre in block]."""
     n_centres = len(centres.starts) - 1
     dense = np.zeros((-(-n_centres // LANES), centres.n_columns, LANES), np.float32)
     for centre in range(n_centres):
@@ -206,14 +213,14 @@ def _by_column(centres: CsrArrays) -> np.ndarray:
 
 
 @kernel
-def _nearest(rows: CsrArrays, chosen: np.ndarray, centres: np.ndarray, n_centres: int) -> np.ndarray:
-    """For each chosen row, the centre closest in angle; -1 for an empty row, which is near to none."""
+def _nearest_centres(rows: CsrArrays, chosen: np.ndarray, centres: np.ndarray, n_centres: int) -> np.ndarray:
+    """Return the centre closest in angle to each chosen row, or -1 for an empty row."""
     nearest, products = np.empty(len(chosen), np.int64), np.empty((len(centres), LANES), np.float32)
     for i, row in enumerate(chosen):
         for block in range(len(centres)):
-            sums, own = splat(0), centres[block]
-            for at in range(rows.starts[row], rows.starts[row + 1]):
-                sums = sums + load(own, rows.columns[at]) * splat(rows.values[at])
+            sums, block_centres = splat(0), centres[block]
+            for entry in range(rows.starts[row], rows.starts[row + 1]):
+                sums = sums + load(block_centres, rows.columns[entry]) * splat(rows.values[entry])
             store(products, block, sums)
         best = 0
         for centre in range(n_centres):
@@ -224,19 +231,21 @@ def _nearest(rows: CsrArrays, chosen: np.ndarray, centres: np.ndarray, n_centres
 
 
 def two_means(rows: CsrArrays, random: np.random.Generator) -> np.ndarray:
-    """Lloyd's algorithm from a k-means++ start; True for the rows of the second cluster."""
+    """Run Lloyd's 2-means from a k-means++ start, and return a mask of the second cluster."""
     n_rows = len(rows.starts) - 1
     squares = _project(rows._replace(values=rows.values**2), np.ones(rows.n_columns, np.float32))
     first = _dense_row(rows, int(random.integers(n_rows)))
-    distances = squares.astype(float) - 2 * _project(rows, first.astype(np.float32)) + _square(first)
+    distances = squares.astype(float) - 2 * _project(rows, first.astype(np.float32)) + _squared_norm(first)
     distances[distances <= 1e-5 * squares] = 0  # rounding error, between identical rows
-    in_second, sums = np.zeros(n_rows, bool), _all_in_first(rows)
+    in_second, sums = np.zeros(n_rows, bool), _initial_sums(rows)
     if not distances.any():
         return in_second
     second = _dense_row(rows, int(random.choice(n_rows, p=distances / distances.sum())))
     for _ in range(_MAX_ROUNDS):
-        midpoint = (_square(second) - _square(first)) / 2
-        moved = _move(rows, in_second, _project(rows, (second - first).astype(np.float32)) > midpoint, sums)
+        midpoint = (_squared_norm(second) - _squared_norm(first)) / 2
+        moved = _reassign(
+            rows, in_second, _project(rows, (second - first).astype(np.float32)) > midpoint, sums
+        )
         n_second = np.count_nonzero(in_second)
         if not moved or n_second in (0, n_rows):
             break
@@ -246,18 +255,18 @@ def two_means(rows: CsrArrays, random: np.random.Generator) -> np.ndarray:
 
 @kernel
 def balanced_two_means(rows: CsrArrays, start: np.ndarray) -> np.ndarray:
-    """Two halves of rows of unit length, each as close in angle to its own centre as can be found.
+    """Split unit-length rows into two equal halves, each as close in angle to its centre as can be found.
 
-    `start` and the result are True for the second half. The whole loop is one kernel, so that threads which
-    halve different groups do not queue for the GIL between rounds.
+    `start` and the result are masks of the second half. The whole loop is one kernel, so that threads that
+    halve different groups do not wait for the GIL between rounds.
     """
     n_rows = len(start)
-    in_second, wanted, sums = np.zeros(n_rows, np.bool_), np.empty(n_rows, np.bool_), _all_in_first(rows)
-    _move(rows, in_second, start, sums)
+    in_second, wanted, sums = np.zeros(n_rows, np.bool_), np.empty(n_rows, np.bool_), _initial_sums(rows)
+    _reassign(rows, in_second, start, sums)
     for _ in range(_MAX_BALANCED_ROUNDS):
         for rank, row in enumerate(np.argsort(_leanings(rows, in_second, sums), kind="mergesort")):
             wanted[row] = rank >= n_rows // 2
-        if not _move(rows, in_second, wanted, sums):
+        if not _reassign(rows, in_second, wanted, sums):
             break
     return in_second
 
@@ -268,8 +277,8 @@ def _dense_row(rows: CsrArrays, row: int) -> np.ndarray:
 
 
 @kernel(fastmath=True)
-def _square(vector: np.ndarray) -> float:
-    """The squared length. Not by `@`: BLAS sums in an order that depends on its number of threads."""
+def _squared_norm(vector: np.ndarray) -> float:
+    """Return the squared norm. `@` is avoided, because BLAS's order of summation depends on its threads."""
     total = 0.0
     for i in range(len(vector)):
         total += vector[i] * vector[i]
@@ -278,23 +287,23 @@ def _square(vector: np.ndarray) -> float:
 
 @kernel(fastmath=True)
 def _project(rows: CsrArrays, direction: np.ndarray) -> np.ndarray:
-    """Each row's product with a dense float32 vector."""
+    """Return each row's product with a dense float32 vector."""
     projections = np.empty(len(rows.starts) - 1, np.float32)
     for row in range(len(projections)):
         total = np.float32(0)
-        for at in range(rows.starts[row], rows.starts[row + 1]):
-            total += rows.values[at] * direction[rows.columns[at]]
+        for entry in range(rows.starts[row], rows.starts[row + 1]):
+            total += rows.values[entry] * direction[rows.columns[entry]]
         projections[row] = total
     return projections
 
 
 @kernel(fastmath=True)
 def _leanings(rows: CsrArrays, second: np.ndarray, sums: np.ndarray) -> np.ndarray:
-    """How much closer in angle each row, of unit length, is to the second centre than to the first.
+    """Return how much closer in angle each unit-length row is to the second centre than to the first.
 
-    A row's own share of its centre is left out. Its rare terms would otherwise hold it where it started.
+    A row's contribution to its own centre is left out, or its rare terms would keep it where it started.
     """
-    scales = 1 / (np.sqrt(_square(sums[0])) + 1e-12), 1 / (np.sqrt(_square(sums[1])) + 1e-12)
+    scales = 1 / (np.sqrt(_squared_norm(sums[0])) + 1e-12), 1 / (np.sqrt(_squared_norm(sums[1])) + 1e-12)
     direction = np.empty(rows.n_columns, np.float32)
     for column in range(len(direction)):
         direction[column] = sums[1, column] * scales[1] - sums[0, column] * scales[0]
@@ -305,23 +314,23 @@ def _leanings(rows: CsrArrays, second: np.ndarray, sums: np.ndarray) -> np.ndarr
 
 
 @kernel
-def _all_in_first(rows: CsrArrays) -> np.ndarray:
-    """The two clusters' sums, as dense rows, while the second is empty."""
+def _initial_sums(rows: CsrArrays) -> np.ndarray:
+    """Return the two clusters' sums, as dense rows, while the second is empty."""
     sums = np.zeros((2, rows.n_columns))
-    for at in range(len(rows.values)):
-        sums[0, rows.columns[at]] += rows.values[at]
+    for entry in range(len(rows.values)):
+        sums[0, rows.columns[entry]] += rows.values[entry]
     return sums
 
 
 @kernel
-def _move(rows: CsrArrays, in_second: np.ndarray, wanted: np.ndarray, sums: np.ndarray) -> int:
-    """Put each row in the cluster wanted, keeping `in_second` and `sums` up to date. Says how many moved."""
+def _reassign(rows: CsrArrays, in_second: np.ndarray, wanted: np.ndarray, sums: np.ndarray) -> int:
+    """Move each row to its `wanted` cluster, updating `in_second` and `sums`. Return how many moved."""
     moved = 0
     for row in range(len(wanted)):
         if in_second[row] != wanted[row]:
             moved += 1
-            for at in range(rows.starts[row], rows.starts[row + 1]):
-                sums[int(in_second[row]), rows.columns[at]] -= rows.values[at]
-                sums[int(wanted[row]), rows.columns[at]] += rows.values[at]
+            for entry in range(rows.starts[row], rows.starts[row + 1]):
+                sums[int(in_second[row]), rows.columns[entry]] -= rows.values[entry]
+                sums[int(wanted[row]), rows.columns[entry]] += rows.values[entry]
             in_second[row] = wanted[row]
     return moved

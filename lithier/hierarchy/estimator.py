@@ -37,39 +37,39 @@ class RelaxedHierarchyClassifier(ClassifierMixin, BaseEstimator, HierarchySettin
     A class whose documents do not clearly belong down one branch is put down several, so that an early
     mistake need not block it. A path scores exp(-sum max(0, 1 - margin)^2) and a class its best path.
     Scores lie in [0, 1] and rank classes and documents by confidence; they are not probabilities.
-    It is fastest on rows of unit length, as `LeastInformationTransformer` gives them.
+    It is fastest on rows of unit length, such as `LeastInformationTransformer` returns.
 
-    For several labels a row, give `fit` a matrix of 0 and 1 with a column a class, dense or sparse.
+    For multi-label data, give `fit` a dense or sparse 0/1 matrix with one column per class.
 
     The paper's classifier is ``split="documents", beam=1, prune=0, C=1``.
 
     Parameters
     ----------
     delta : in (0, 1]. Smaller values share more classes between branches; 1 shares none.
-    split : ``"classes"`` makes one wide node over balanced groups of similar classes, and past 64 groups
-        another level. ``"documents"`` splits each node in two by 2-means on its documents. ``"none"`` gives
-        a flat one-vs-rest SVM.
+    split : ``"classes"`` makes one wide node over balanced groups of similar classes, and adds another
+        level beyond 64 groups. ``"documents"`` splits each node in two by 2-means on its documents.
+        ``"none"`` gives a flat one-vs-rest SVM.
     beam : how many nodes of each level a document may visit.
     C : the SVMs' cost of a margin error.
-    prune : weights of this size or less are dropped, where rows have unit length; with longer or shorter rows
-        the size follows that of the weights. Above 0 it also allows shortcuts that cost about as little:
-        weights are kept in 8 bits, features that a node's rows hold in like proportions are trained as one,
-        and the solver stops on its mean step, not its largest. 0 gives the exact SVMs.
-    leaf_size : for ``"classes"``, the most classes in a group before relaxing.
-    max_nodes : for ``"documents"``, the size at which the remaining nodes become leaves.
+    prune : weights of at most this size are dropped. The value is for rows of unit length, and is rescaled
+        for longer or shorter rows. Above 0 it also enables approximations that lose about as little: weights
+        are stored in 8 bits, features that are proportional within a node's rows are trained as one, and
+        the solver stops on its mean step instead of its largest. 0 gives the exact SVMs.
+    leaf_size : for ``"classes"``, the maximum number of classes in a group before relaxing.
+    max_nodes : for ``"documents"``, the number of nodes at which the remaining nodes become leaves.
     shared : for ``"documents"``, ``"drop"`` leaves a class that goes down both branches out of the SVM,
         and ``"both"`` trains on it with both labels, as the paper reads literally.
     features_per_class : if given, each node keeps this many features for each of its classes, chosen by
         information gain. The paper leaves this to future work.
-    tol, max_passes : when the solver stops. If the passes run out on rows longer than 1 in at most 1,000
-        columns, as on an unscaled table, liblinear's primal solver finds the same SVM.
-    n_jobs : threads; -1 uses all cores. The model is the same for any number.
+    tol, max_passes : the solver's stopping criteria. If it runs out of passes on data with row norms above 1
+        and at most 1,000 columns, such as an unscaled table, liblinear's primal solver finds the same SVM.
+    n_jobs : the number of threads; -1 uses all cores. The model is the same for any number.
     random_state : seeds the clustering and the solver's order of rows.
 
     Attributes
     ----------
     classes_ : the labels, or an indicator matrix's column numbers; `graph_` refers to them by position.
-    label_sets_ : a `LabelSets` if `y` was an indicator matrix, and else None.
+    label_sets_ : a `LabelSets` if `y` was an indicator matrix, otherwise None.
     graph_ : the hierarchy, a `Graph`.
     weights_ : the SVMs' weights and biases.
 
@@ -79,7 +79,7 @@ class RelaxedHierarchyClassifier(ClassifierMixin, BaseEstimator, HierarchySettin
     """
 
     def build(self, X: Any, y: Any) -> Graph:
-        """Return the untrained hierarchy, which `fit` accepts, so that the two steps can be timed apart."""
+        """Return the untrained hierarchy, which `fit` accepts, so that the steps can be timed separately."""
         return build_hierarchy(Documents.of(*self._validate(X, y)), self, self.draw_seed())
 
     def fit(self, X: Any, y: Any, graph: Graph | None = None) -> Self:
@@ -97,21 +97,22 @@ class RelaxedHierarchyClassifier(ClassifierMixin, BaseEstimator, HierarchySettin
         return (matrix if sets.form == "sparse" else matrix.toarray()).astype(self._label_dtype)
 
     def decision_function(self, X: Any) -> np.ndarray:
-        """Each row's margin for each class; for two exclusive classes one value, positive for the second.
+        """Return each row's margin per class; for two exclusive classes, one value, positive for the second.
 
-        In a flat model it is the SVM's margin, and a longer path gets the margin that would score as it does.
-        Classes that the beam did not reach, or that rank below the best 256, share a value under the rest.
+        In a flat model this is the SVM's margin. A longer path gets the margin that would give a single SVM
+        the same score. Classes that the beam did not reach, or that rank below the best 256, share a value
+        below all others.
         """
         routes = self.route(X, MAX_RANKED)
         return decision_values(routes, len(self.classes_), exclusive=not self.label_sets_)
 
     def predict_top_k(self, X: Any, k: int = 5) -> tuple[np.ndarray, np.ndarray]:
-        """Each row's k best labels and their scores; None and 0 where the beam reached fewer than k."""
+        """Return each row's k best labels and their scores, with None and 0 if the beam reached fewer."""
         routes = self.route(X, k)
         return top_labels(routes, self.classes_, k)
 
     def route(self, X: Any, k: int = 1) -> Routes:
-        """The search in full: class positions, scores, the leaves reached and the SVMs evaluated."""
+        """Return the full search result: class indices, scores, leaves reached and SVMs evaluated."""
         check_is_fitted(self, "weights_")
         check_count("k", k)
         check_count("beam", self.beam)
@@ -121,13 +122,13 @@ class RelaxedHierarchyClassifier(ClassifierMixin, BaseEstimator, HierarchySettin
     def _validate(self, X: Any, y: Any) -> tuple[sparse.csr_matrix, Labels]:
         self.check_parameters()
         shape = y.shape if hasattr(y, "shape") else np.asarray(y).shape
-        several = len(shape) == 2 and shape[1] > 1
-        X, y = validate_data(self, X, y, accept_sparse="csr", dtype=np.float32, multi_output=several)
+        is_multilabel = len(shape) == 2 and shape[1] > 1
+        X, y = validate_data(self, X, y, accept_sparse="csr", dtype=np.float32, multi_output=is_multilabel)
         if sparse.issparse(X) and not X.has_canonical_format:
             X = X.copy()
             X.sum_duplicates()
-        labels = Labels.of_indicators(y) if several else Labels.of_single(y)
-        check_classification_targets(labels.classes.repeat(3))  # once each, they would pass for a regression
+        labels = Labels.of_indicators(y) if is_multilabel else Labels.of_single(y)
+        check_classification_targets(labels.classes.repeat(3))  # all-unique labels would look like regression
         self.classes_, self.label_sets_, self._label_dtype = labels.classes, labels.sets, y.dtype
         return X, labels
 
@@ -138,14 +139,14 @@ class RelaxedHierarchyClassifier(ClassifierMixin, BaseEstimator, HierarchySettin
         return tags
 
 
-# The paper's SVMs are solved to the end; the many-class path stops sooner and prunes.
+# The paper's SVMs are solved exactly; the many-class preset stops earlier and prunes.
 _as_in_the_paper = partial(RelaxedHierarchyClassifier, beam=1, prune=0, max_passes=100, n_jobs=1)
 
 
 def rh(
     delta: Share = 0.6, C: Positive = 1.0, shared: Literal["drop", "both"] = "drop", max_nodes: Count = 2000
 ) -> RelaxedHierarchyClassifier:
-    """The relaxed hierarchy of Du et al.: split by documents, one path, no pruning."""
+    """Use the relaxed hierarchy of Du et al.: split by documents, one path, no pruning."""
     return _as_in_the_paper(delta, split="documents", C=C, shared=shared, max_nodes=max_nodes)
 
 
@@ -156,12 +157,12 @@ def wide(
     features_per_class: Count | None = None,
     random_state: Seed | None = None,
 ) -> RelaxedHierarchyClassifier:
-    """The many-class hierarchy of `lithier train`. Without a `random_state` it gets the cell's seed."""
+    """Use the many-class hierarchy of `lithier train`. Without a `random_state` it gets the cell's seed."""
     return RelaxedHierarchyClassifier(
         delta, C=C, beam=beam, features_per_class=features_per_class, n_jobs=1, random_state=random_state
     )
 
 
 def svm(C: Positive = 1.0) -> RelaxedHierarchyClassifier:
-    """A flat one-vs-rest linear SVM, with the hierarchy's solver."""
+    """Use a flat one-vs-rest linear SVM, trained with the hierarchy's solver."""
     return _as_in_the_paper(split="none", C=C)

@@ -9,10 +9,11 @@ ClassSet = tuple[int, ...]
 
 
 class Graph(NamedTuple):
-    """Node 0 is the root, and a child has a higher number than its parents.
+    """A graph of class sets. Node 0 is the root, and a child has a higher number than its parents.
 
-    A node's branches are its children or, in a leaf, its classes. It has an SVM a branch, or one fewer:
-    two branches that exclude each other share an SVM (positive for the first), and a single one needs none.
+    A node's branches are its children or, in a leaf, its classes. It has one SVM per branch, or one fewer:
+    two branches that exclude each other share an SVM (positive for the first), and a single branch needs
+    none.
     """
 
     child_starts: np.ndarray
@@ -23,52 +24,52 @@ class Graph(NamedTuple):
 
     @property
     def n_nodes(self) -> int:
-        """How many nodes there are, with the root and the leaves."""
+        """The number of nodes, including the root and the leaves."""
         return len(self.child_starts) - 1
 
     @property
     def n_branches(self) -> np.ndarray:
-        """How many branches each node has."""
+        """The number of branches of each node."""
         n_children = np.diff(self.child_starts)
         return np.where(n_children > 0, n_children, np.diff(self.class_starts))
 
     def with_svm_per_branch(self, nodes: np.ndarray) -> "Graph":
-        """The same shape, in which the nodes that are marked True share no SVM between two branches."""
+        """Return a copy in which the nodes marked True have one SVM per branch, even with two branches."""
         return self._replace(svm_starts=_starts(np.where(nodes, self.n_branches, np.diff(self.svm_starts))))
 
     def children(self, node: int) -> np.ndarray:
-        """The nodes directly below this one; none for a leaf."""
+        """Return the nodes directly below this one; none for a leaf."""
         return self.child_nodes[self.child_starts[node] : self.child_starts[node + 1]]
 
     def classes(self, node: int) -> np.ndarray:
-        """The classes at or below a node, in rising order."""
+        """Return the classes at or below a node, in ascending order."""
         return self.class_codes[self.class_starts[node] : self.class_starts[node + 1]]
 
     def branches(self, node: int) -> list[np.ndarray]:
-        """The classes down each branch."""
+        """Return the classes under each branch."""
         return [self.classes(child) for child in self.children(node)] or list(self.classes(node)[:, None])
 
     def placements(self, node: int) -> tuple[np.ndarray, np.ndarray]:
-        """The same as pairs: the classes of each branch in turn, and that branch's number beside each."""
+        """Return the node's (class, branch number) pairs as two arrays, ordered by branch."""
         if not len(self.children(node)):
             return self.classes(node), np.arange(len(self.classes(node)))
         branches = self.branches(node)
         return np.concatenate(branches), np.repeat(range(len(branches)), list(map(len, branches)))
 
     def shared_classes(self, node: int) -> np.ndarray:
-        """The classes that go down more than one branch."""
+        """Return the classes that go down more than one branch."""
         codes, counts = np.unique(self.placements(node)[0], return_counts=True)
         return codes[counts > 1]
 
     def svm(self, node: int, branch: int) -> tuple[int, int]:
-        """The SVM that scores a branch, and the sign of its margin; the sign is 0 where there is none."""
+        """Return the SVM that scores a branch, and the sign of its margin (0 if there is no SVM)."""
         first, end = self.svm_starts[node : node + 2]
         if end - first > 1:
             return first + branch, 1
         return (first, 1 - 2 * branch) if end > first else (0, 0)
 
     def paths(self) -> list[list[int]]:
-        """For each node, a longest path to it from the root."""
+        """Return, for each node, a longest path to it from the root."""
         paths = [[0]] * self.n_nodes
         for node in range(self.n_nodes):
             for child in self.children(node):
@@ -76,14 +77,14 @@ class Graph(NamedTuple):
         return paths
 
     def summary(self) -> dict[str, int]:
-        """The number of nodes, the depth and the classes in the largest leaf, as columns for a report."""
+        """Return the number of nodes, the depth and the size of the largest leaf, for a report."""
         leaf_sizes = np.diff(self.class_starts)[np.diff(self.child_starts) == 0]
         depth = max(map(len, self.paths())) - 1
         return {"nodes": self.n_nodes, "depth": depth, "largest_leaf": int(leaf_sizes.max())}
 
 
 def link(children: Mapping[ClassSet, Sequence[ClassSet]]) -> Graph:
-    """The graph in which each class set has these children, which must be smaller sets."""
+    """Build the graph in which each class set has the given children, which must be smaller sets."""
     nodes = sorted(children, key=len, reverse=True)
     number = {node: i for i, node in enumerate(nodes)}
     child_starts = _starts([len(children[node]) for node in nodes])
@@ -98,7 +99,7 @@ def link(children: Mapping[ClassSet, Sequence[ClassSet]]) -> Graph:
 
 
 def svm_starts(child_starts: np.ndarray, class_starts: np.ndarray) -> np.ndarray:
-    """Where each node's SVMs start, if every pair of branches shares one."""
+    """Return the index of each node's first SVM, assuming that a node with two branches has one SVM."""
     n_children = np.diff(child_starts)
     n_branches = np.where(n_children > 0, n_children, np.diff(class_starts))
     return _starts(np.where(n_branches > 2, n_branches, n_branches - 1))

@@ -17,7 +17,7 @@ MAX_CLASSES = 100_000
 
 
 class LabelSets(NamedTuple):
-    """Where rows have several labels: how many a training row had, and the form that they were given in."""
+    """For multi-label data, the fewest and most labels of a training row, and the form they were given in."""
 
     fewest: int
     most: int
@@ -25,7 +25,7 @@ class LabelSets(NamedTuple):
 
 
 class Labels(NamedTuple):
-    """`y` has each row's position in `classes` or, where rows have several labels, an indicator matrix."""
+    """Encoded labels. `y` is each row's index in `classes` or, for multi-label data, an indicator matrix."""
 
     classes: np.ndarray
     y: Any
@@ -38,7 +38,7 @@ class Labels(NamedTuple):
             codes, classes = factorize(labels, sort=True)
         except TypeError as error:
             raise LithierError("The labels must be all strings or all numbers.") from error
-        return _checked(Labels(np.array(classes, getattr(labels, "dtype", object)), codes))
+        return _check_class_count(Labels(np.array(classes, getattr(labels, "dtype", object)), codes))
 
     @staticmethod
     def of_lists(label_sets: Sequence[Collection[Any]]) -> Labels:
@@ -50,24 +50,28 @@ class Labels(NamedTuple):
 
     @staticmethod
     def of_indicators(matrix: Any) -> Labels:
-        """Take a dense or sparse matrix of 0 and 1. The classes are the numbers of its columns."""
-        wanted = "A matrix of labels must hold 0 and 1, with a column for each label, and some 1."
+        """Encode a dense or sparse 0/1 matrix. The classes are its column numbers."""
+        message = (
+            "A matrix of labels must contain only 0 and 1, with one column per label and at least one 1."
+        )
         if matrix.dtype.kind not in "biuf":
-            raise LithierError(wanted)
+            raise LithierError(message)
         y = scipy.sparse.csr_matrix(matrix, dtype=np.float32, copy=True)
         y.sum_duplicates()
         y.eliminate_zeros()
         if not y.nnz or (y.data != 1).any():
-            raise LithierError(wanted)
+            raise LithierError(message)
         sizes, form = np.diff(y.indptr), "sparse" if scipy.sparse.issparse(matrix) else "dense"
-        return _checked(Labels(np.arange(y.shape[1]), y, LabelSets(int(sizes.min()), int(sizes.max()), form)))
+        return _check_class_count(
+            Labels(np.arange(y.shape[1]), y, LabelSets(int(sizes.min()), int(sizes.max()), form))
+        )
 
     def among(self, ranked: np.ndarray) -> np.ndarray:
-        """Mark the positions in each row's ranking that hold one of its labels."""
+        """Mark the positions in each row's ranking that contain one of its labels."""
         return hits(self.y, ranked) if self.sets else ranked == self.y[:, None]
 
 
-def _checked(labels: Labels) -> Labels:
+def _check_class_count(labels: Labels) -> Labels:
     classes = labels.classes
     if len(classes) < 2:
         raise LithierError(f"There is only one class, {str(classes[0])!r}; training needs at least two.")
@@ -80,32 +84,32 @@ def _checked(labels: Labels) -> Labels:
 
 
 class IndexLists(NamedTuple):
-    """Lists of numbers, end to end."""
+    """Lists of indices, concatenated in `members`. List i begins at `starts[i]`."""
 
     starts: np.ndarray
     members: np.ndarray
 
     @staticmethod
-    def from_assignments(owners: np.ndarray, n_groups: int) -> IndexLists:
-        """For each group, the places in `owners` that name it."""
-        sizes = np.bincount(owners, minlength=n_groups)
-        return IndexLists(np.append(0, np.cumsum(sizes)), np.argsort(owners, kind="stable"))
+    def from_assignments(assignments: np.ndarray, n_groups: int) -> IndexLists:
+        """List, for each group, the positions in `assignments` that are assigned to it."""
+        sizes = np.bincount(assignments, minlength=n_groups)
+        return IndexLists(np.append(0, np.cumsum(sizes)), np.argsort(assignments, kind="stable"))
 
     def of(self, groups: Sequence[int] | np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The members of these groups, and for each member its group's place among them.
+        """Return the members of these groups, and for each member the position of its group in `groups`.
 
         >>> IndexLists.from_assignments(np.array([1, 0, 1, 2]), 3).of([2, 1])
         (array([3, 0, 2]), array([0, 1, 1]))
         """
         groups = np.asarray(groups, np.int64)
         sizes = self.starts[groups + 1] - self.starts[groups]
-        places = np.repeat(np.arange(len(groups)), sizes)
+        positions = np.repeat(np.arange(len(groups)), sizes)
         shifts = self.starts[groups] - (np.cumsum(sizes) - sizes)
-        return self.members[np.arange(len(places)) + shifts[places]], places
+        return self.members[np.arange(len(positions)) + shifts[positions]], positions
 
 
 class Documents(NamedTuple):
-    """Rows that have the same labels are of one *kind*. With one label a row, the kinds are the classes."""
+    """The training rows, indexed by label set. For single-label data, the label sets are the classes."""
 
     rows: CsrArrays
     rows_by_label_set: IndexLists
@@ -116,12 +120,14 @@ class Documents(NamedTuple):
         """Index the rows of a matrix by their labels."""
         rows, y, n_classes = as_csr_arrays(matrix), labels.y, len(labels.classes)
         if not labels.sets:
-            one_each = IndexLists.from_assignments(np.arange(n_classes), n_classes)
-            return Documents(rows, IndexLists.from_assignments(y, n_classes), one_each)
+            identity = IndexLists.from_assignments(np.arange(n_classes), n_classes)
+            return Documents(rows, IndexLists.from_assignments(y, n_classes), identity)
         numbers: dict[bytes, int] = {}
         label_sets = np.split(y.indices, y.indptr[1:-1])
-        kinds = np.array([numbers.setdefault(labels.tobytes(), len(numbers)) for labels in label_sets])
-        rows_by_label_set = IndexLists.from_assignments(kinds, len(numbers))
+        label_set_of_row = np.array(
+            [numbers.setdefault(labels.tobytes(), len(numbers)) for labels in label_sets]
+        )
+        rows_by_label_set = IndexLists.from_assignments(label_set_of_row, len(numbers))
         by_class = y[rows_by_label_set.members[rows_by_label_set.starts[:-1]]].tocsc()
         return Documents(
             rows, rows_by_label_set, IndexLists(by_class.indptr.astype(np.int64), by_class.indices)
@@ -129,23 +135,22 @@ class Documents(NamedTuple):
 
     @property
     def n_classes(self) -> int:
-        """How many classes there are, with any that no row has."""
+        """The number of classes, including any that no row has."""
         return len(self.label_sets_by_class.starts) - 1
 
     @property
     def n_label_sets(self) -> int:
-        """How many distinct sets of labels there are."""
+        """The number of distinct label sets."""
         return len(self.rows_by_label_set.starts) - 1
 
     def class_sizes(self) -> np.ndarray:
-        """How many rows have each class."""
-        kinds, codes = self.label_sets_by_class.of(np.arange(self.n_classes))
-        return np.bincount(codes, np.diff(self.rows_by_label_set.starts)[kinds], self.n_classes).astype(
-            np.int64
-        )
+        """Return the number of rows of each class."""
+        label_sets, codes = self.label_sets_by_class.of(np.arange(self.n_classes))
+        sizes = np.diff(self.rows_by_label_set.starts)[label_sets]
+        return np.bincount(codes, sizes, self.n_classes).astype(np.int64)
 
     def of_classes(self, classes: Sequence[int] | np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The rows of each class in turn, and for each row that class's place among them."""
-        kinds, class_places = self.label_sets_by_class.of(classes)
-        chosen, kind_places = self.rows_by_label_set.of(kinds)
-        return chosen, class_places[kind_places]
+        """Return the rows of each class in turn, and for each row the position of its class in `classes`."""
+        label_sets, class_positions = self.label_sets_by_class.of(classes)
+        chosen, label_set_positions = self.rows_by_label_set.of(label_sets)
+        return chosen, class_positions[label_set_positions]

@@ -14,26 +14,26 @@ from lithier.statistics.metrics import Indicators, indicators
 from lithier.threads import thread_map
 
 _ENTRIES_PER_BATCH = 10_000
-_EXCESS = 1e-9  # what a path gains for each unit by which a margin passes 1
+_EXCESS = 1e-9  # a path's gain per unit of margin above 1
 _MAX_EXCESS = 1e3
 _HIT = np.dtype([("start", "u4"), ("size", "u4"), ("factor", "f4")], align=True)
-_PLACE = np.dtype([("item", "i8"), ("total", "f8"), ("source", "i8")], align=True)
+_CANDIDATE = np.dtype([("item", "i8"), ("total", "f8"), ("source", "i8")], align=True)
 MAX_RANKED = 256  # how many classes to search for, where a margin for every class is wanted
 MIN_MARGIN_IN_SET = -0.1  # chosen on validation data: docs/benchmarks/labels.md
 
 
 class Routes(NamedTuple):
-    """A row a document, best class first. Places that the beam left unfilled hold class -1 and score 0."""
+    """Search results: one row per document, best class first. Unfilled ranks have class -1 and score 0."""
 
     classes: np.ndarray
     scores: np.ndarray
     leaves: np.ndarray  # the leaf in which each class was scored
-    evaluations: np.ndarray  # how many SVMs each document met
+    evaluations: np.ndarray  # the number of SVMs evaluated for each document
     margins: np.ndarray  # the margin of a single SVM that would rank as the path does; -inf if unfilled
 
 
 class _Scratch(NamedTuple):
-    """One thread's working space. The kernels allocate nothing, so numba need count no references."""
+    """One thread's working memory. The kernels allocate nothing, so numba needs no reference counting."""
 
     levels: np.ndarray  # the best nodes of this level, and of the next
     margins: np.ndarray  # of one node's branches
@@ -42,14 +42,17 @@ class _Scratch(NamedTuple):
 
 
 def route(rows: CsrArrays, graph: Graph, weights: Weights, beam: int, k: int, n_jobs: int | None) -> Routes:
-    """The `k` best classes of each row, when it may visit `beam` nodes of each level."""
+    """Find the `k` best classes of each row, visiting at most `beam` nodes per level."""
     n_rows = len(rows.starts) - 1
-    best, evaluations = np.empty((n_rows, k), _PLACE), np.zeros(n_rows, np.int64)
+    best, evaluations = np.empty((n_rows, k), _CANDIDATE), np.zeros(n_rows, np.int64)
     step = -(-n_rows // min(1 + len(rows.values) // _ENTRIES_PER_BATCH, 16))
     longest, width = int(rows.sizes().max()), padded_branch_count(graph.svm_starts)
 
     def search(first: int) -> None:
-        levels, margins = np.empty((2, min(int(beam), graph.n_nodes)), _PLACE), np.zeros(width, np.float32)
+        levels, margins = (
+            np.empty((2, min(int(beam), graph.n_nodes)), _CANDIDATE),
+            np.zeros(width, np.float32),
+        )
         scratch = _Scratch(levels, margins, margins.reshape(-1, LANES), np.empty((3, longest + 1), _HIT))
         _search(rows, first, min(first + step, n_rows), graph, weights, scratch, best, evaluations)
 
@@ -61,7 +64,7 @@ def route(rows: CsrArrays, graph: Graph, weights: Weights, beam: int, k: int, n_
 
 
 def padded_branch_count(svm_starts: np.ndarray) -> int:
-    """The number of SVMs in the widest node, rounded up to whole rows of lanes."""
+    """Return the number of SVMs in the widest node, rounded up to whole rows of lanes."""
     return -(-int((svm_starts[1:] - svm_starts[:-1]).max(initial=1)) // LANES) * LANES
 
 
@@ -84,9 +87,9 @@ def _search(
         level[0].item, level[0].total = 0, 0.0
         while level[0].item >= 0:
             _clear(below)
-            for place in range(len(level)):
-                node, total = level[place].item, level[place].total
-                # But for a tiny excess, totals only fall, so a node behind the k-th class cannot catch up.
+            for rank in range(len(level)):
+                node, total = level[rank].item, level[rank].total
+                # Totals only fall, up to a tiny excess, so a node behind the k-th class cannot catch up.
                 if node < 0 or total + _EXCESS * _MAX_EXCESS <= ranking[-1].total:
                     break
                 evaluations[row] += graph.svm_starts[node + 1] - graph.svm_starts[node]
@@ -119,8 +122,8 @@ def _score_branches(rows: CsrArrays, row: int, node: int, weights: Weights, scra
         store(scratch.margins_in_lanes, lane_row, sums)
     for i in range(n_listed):
         start, factor = np.uint64(listed[i].start), listed[i].factor
-        for at in range(start, start + listed[i].size):
-            margins[weights.branches[at]] += factor * np.float32(weights.values[at])
+        for position in range(start, start + listed[i].size):
+            margins[weights.branches[position]] += factor * np.float32(weights.values[position])
     if n_svms == 0:  # a single branch, which costs nothing
         margins[0] = 1
     elif n_svms == 1:
@@ -131,26 +134,26 @@ def _score_branches(rows: CsrArrays, row: int, node: int, weights: Weights, scra
 def _find_hits(
     rows: CsrArrays, row: int, bitmap: np.ndarray, entries: np.ndarray, hits: np.ndarray
 ) -> np.uint64:
-    """List the entry and value of each of the row's features that is in the bitmap, and say how many are.
+    """List the entry and value of each of the row's features that is in the bitmap. Return their number.
 
-    The processor cannot foresee which are. So this loop and the next write first and decide after, and each
-    fetches what the following one will read.
+    Membership is unpredictable. So this loop and `_sort_hits` write first and decide afterwards instead of
+    branching, and each prefetches what the next step reads.
     """
     n_hits = np.uint64(0)
-    for at in range(rows.starts[row], rows.starts[row + 1]):
-        word = np.uint64(rows.columns[at] // FEATURES_PER_WORD)
-        bit = np.uint64(rows.columns[at] % FEATURES_PER_WORD)
+    for position in range(rows.starts[row], rows.starts[row + 1]):
+        word = np.uint64(rows.columns[position] // FEATURES_PER_WORD)
+        bit = np.uint64(rows.columns[position] % FEATURES_PER_WORD)
         used = np.uint64(bitmap[word, 0])
         entry = bitmap[word, 1] + count_ones(used & ((np.uint64(1) << bit) - np.uint64(1)))
         prefetch(entries, entry)
-        hits[n_hits].start, hits[n_hits].factor = entry, rows.values[at]
+        hits[n_hits].start, hits[n_hits].factor = entry, rows.values[position]
         n_hits += (used >> bit) & np.uint64(1)
     return n_hits
 
 
 @kernel(inline="always")
 def _sort_hits(n_hits: np.uint64, weights: Weights, hits: np.ndarray) -> tuple[np.uint64, np.uint64]:
-    """Deal `hits[0]` into dense runs, in `hits[1]`, and listed ones, in `hits[2]`; count each kind."""
+    """Split `hits[0]` into dense runs (`hits[1]`) and listed runs (`hits[2]`). Return both counts."""
     n_dense = n_listed = np.uint64(0)
     for i in range(n_hits):
         entry = weights.entries[hits[0, i].start]
@@ -168,57 +171,57 @@ def _sort_hits(n_hits: np.uint64, weights: Weights, hits: np.ndarray) -> tuple[n
 
 @kernel(inline="always")
 def _offer_all(ranking: np.ndarray, branches: np.ndarray, scratch: _Scratch, total: float, node: int) -> None:
-    """Offer a node's branches. Most fall under the margin that the ranking's last place asks for."""
-    least = _least_margin(total - ranking[-1].total)
+    """Offer a node's branches to the ranking, skipping those whose margin cannot beat its last entry."""
+    min_margin = _min_margin(total - ranking[-1].total)
     if len(ranking) == 1:  # only the best can win
-        peaks = splat(least)
+        peaks = splat(min_margin)
         for lane_row in range((len(branches) + LANES - 1) // LANES):
             peaks = maximum(peaks, load(scratch.margins_in_lanes, lane_row))
-        least = largest(peaks)
+        min_margin = largest(peaks)
     for branch in range(np.uint64(len(branches))):
-        if scratch.margins[branch] >= least:
+        if scratch.margins[branch] >= min_margin:
             _offer(ranking, branches[branch], total + _gain(scratch.margins[branch]), node)
-            least = max(least, _least_margin(total - ranking[-1].total))
+            min_margin = max(min_margin, _min_margin(total - ranking[-1].total))
 
 
 @kernel(inline="always")
-def _least_margin(lead: float) -> np.float32:
-    """Under this margin, a branch loses more than its node's lead."""
+def _min_margin(lead: float) -> np.float32:
+    """Return the margin below which a branch loses more than its node's lead."""
     return np.float32(1 - 1e-4 - np.sqrt(max(lead, 0.0)) * (1 + 1e-4))
 
 
 @kernel(inline="always")
 def _gain(margin: float) -> float:
-    """Minus the squared hinge loss. The small second term ranks margins above 1, which would all tie."""
+    """Return minus the squared hinge loss. The small second term breaks ties among margins above 1."""
     shortfall = max(0.0, 1.0 - margin)
     return -shortfall * shortfall + _EXCESS * min(max(0.0, margin - 1.0), _MAX_EXCESS)
 
 
 @kernel(inline="always")
 def _clear(ranking: np.ndarray) -> None:
-    """Empty every place."""
-    for place in range(len(ranking)):
-        ranking[place].item, ranking[place].total, ranking[place].source = -1, -np.inf, -1
+    """Empty the ranking."""
+    for rank in range(len(ranking)):
+        ranking[rank].item, ranking[rank].total, ranking[rank].source = -1, -np.inf, -1
 
 
 @kernel(inline="always")
 def _offer(ranking: np.ndarray, item: int, total: float, source: int) -> None:
-    """Put an item into a ranking that is sorted by total, and in which no item stands twice."""
-    place = 0
-    while place < len(ranking) - 1 and ranking[place].item != item and ranking[place].item >= 0:
-        place += 1
-    if total > ranking[place].total:
-        while place > 0 and ranking[place - 1].total < total:
-            ranking[place] = ranking[place - 1]
-            place -= 1
-        ranking[place].item, ranking[place].total, ranking[place].source = item, total, source
+    """Insert an item into a ranking that is sorted by total and contains each item at most once."""
+    rank = 0
+    while rank < len(ranking) - 1 and ranking[rank].item != item and ranking[rank].item >= 0:
+        rank += 1
+    if total > ranking[rank].total:
+        while rank > 0 and ranking[rank - 1].total < total:
+            ranking[rank] = ranking[rank - 1]
+            rank -= 1
+        ranking[rank].item, ranking[rank].total, ranking[rank].source = item, total, source
 
 
 def decision_values(routes: Routes, n_classes: int, exclusive: bool = True) -> np.ndarray:
-    """Each row's margin for each class, as scikit-learn's `decision_function` gives them.
+    """Return each row's margin for each class, as scikit-learn's `decision_function` does.
 
-    A class that the search did not reach gets 1 less than the worst that it did. For two classes that
-    exclude each other there is one value a row, positive for the second.
+    A class that the search did not reach gets the worst reached margin minus 1. For two exclusive classes
+    there is one value per row, positive for the second class.
     """
     reached = routes.classes >= 0
     floors = routes.margins.min(axis=1, where=reached, initial=np.inf) - 1

@@ -57,10 +57,10 @@ def random_generator(random_state: Any) -> np.random.RandomState:
 
 
 def check_count(name: str, value: Any) -> None:
-    """Refuse a parameter that is not a whole number of 1 or more."""
+    """Raise an error unless the parameter is an integer of at least 1."""
     _require(isinstance(value, Integral) and int(value) >= 1, name, value, "a whole number of 1 or more")
 
 
-def _require(holds: bool, name: str, value: Any, wanted: str) -> None:
-    if not holds:
-        raise LithierError(f"{name} must be {wanted}, not {value!r}.")
+def _require(is_valid: bool, name: str, value: Any, expected: str) -> None:
+    if not is_valid:
+        raise LithierError(f"{name} must be {expected}, not {value!r}.")

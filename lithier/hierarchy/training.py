@@ -1,7 +1,7 @@
 """Train the SVMs of every node, in threads. The result does not depend on the number of threads.
 
-Unless the SVMs are to be exact, the solver gets one column for all the features that a node's rows hold in
-the same proportions: see `take_merged`.
+Unless the SVMs must be exact, features that are proportional within a node's rows are merged into one column
+for the solver: see `take_merged`.
 """
 
 from dataclasses import dataclass
@@ -24,8 +24,8 @@ from lithier.text.weighting import information_gain
 from lithier.threads import count_threads, thread_map
 
 _MAX_COLUMNS_FOR_PRIMAL = 1000
-_STEPS = 8  # a value is compared as a whole number of such parts of its column's first
-_ROUNDER = np.float32(3 << 22)  # adding this to a float32 leaves no room for a fraction
+_STEPS = 8  # values are compared in steps of 1/8 of their column's first value
+_ROUNDER = np.float32(3 << 22)  # adding this to a float32 rounds away its fraction
 _PROFILE = np.dtype([("hash", "u8"), ("first", "f4"), ("size", "u4")], align=True)
 
 
@@ -46,7 +46,7 @@ def train_hierarchy(
         float(settings.C),
         float(settings.tol),
         int(settings.max_passes),
-        exact=bool(settings.prune == 0 or scale != 1),  # the shortcuts are made for rows of unit length
+        exact=bool(settings.prune == 0 or scale != 1),  # the approximations assume rows of unit length
         primal_if_slow=scale != 1 and length > 1 and matrix.shape[1] <= _MAX_COLUMNS_FOR_PRIMAL,
     )
     floor = float(settings.prune) * scale
@@ -60,16 +60,16 @@ def train_hierarchy(
 
 
 def _scale_of_weights(length: float) -> float:
-    """How large weights come out where the longest row has this length, against rows of unit length.
+    """Return the expected size of the weights, relative to unit-length rows, given the largest row norm.
 
-    Long rows reach their margins with small weights. Short rows fall short, and each adds little to a weight.
+    Long rows reach their margins with small weights. Short rows miss them, and each adds little to a weight.
     """
     return 1.0 if length == 0 or round(length, 3) == 1 else min(length, 1 / length)
 
 
 @dataclass(frozen=True)
 class Trainer:
-    """One fit. The settings are those of `RelaxedHierarchyClassifier`, whose `prune` gives the floor."""
+    """The state of one fit. The settings are as in `RelaxedHierarchyClassifier`; `prune` gives `floor`."""
 
     documents: Documents
     graph: Graph
@@ -80,17 +80,17 @@ class Trainer:
     seed: int
 
     def train(self, n_jobs: int | None) -> Weights:
-        """The weights of every node. A node that is most of the work gets all threads, and any other one."""
+        """Train every node. A large node gets all threads, and the others get one each."""
         graph, biases = self.graph, np.zeros(self.graph.svm_starts[-1], np.float32)
         is_large = self._large_nodes(count_threads(n_jobs))
         large, small = np.flatnonzero(is_large).tolist(), np.flatnonzero(~is_large).tolist()
         trained = [self._train_node(node, biases, n_jobs) for node in large]
         trained += thread_map(lambda node: self._train_node(node, biases, 1), small, n_jobs)
-        in_order = [trained[place] for place in np.argsort(large + small)]
+        in_order = [trained[i] for i in np.argsort(large + small)]
         return join(in_order, biases, graph.svm_starts, self.documents.rows.n_columns)
 
     def _large_nodes(self, n_threads: int) -> np.ndarray:
-        """Marks the nodes that have more than one thread's share of the work, and blocks to share out."""
+        """Mark the nodes that exceed one thread's share of the work and have several blocks of SVMs."""
         graph = self.graph
         n_blocks = -(-np.diff(graph.svm_starts) // LANES)
         n_rows = np.add.reduceat(self.documents.class_sizes()[graph.class_codes], graph.class_starts[:-1])
@@ -102,40 +102,45 @@ class Trainer:
         first, end = self.graph.svm_starts[node : node + 2].tolist()
         if first == end:
             return NodeWeights.empty(rounded=self.floor > 0)
-        kinds, signs = self._signed_labels(node) if end - first == 1 else self._labels(node)
-        chosen, places = self.documents.rows_by_label_set.of(kinds)
-        rows, columns = self._rows(node, chosen, signs.argmax(axis=1)[places])
+        label_sets, signs = self._shared_svm_labels(node) if end - first == 1 else self._labels(node)
+        chosen, label_set_of_row = self.documents.rows_by_label_set.of(label_sets)
+        rows, columns = self._solver_input(node, chosen, signs.argmax(axis=1)[label_set_of_row])
         floors = np.float32(self.floor) / columns.largest_shares(rows.n_columns)
 
         def train_block(svm: int) -> WeightEntries:
-            width, lanes = min(LANES, end - svm), np.zeros((len(kinds), LANES), np.float32)
+            width, lanes = min(LANES, end - svm), np.zeros((len(label_sets), LANES), np.float32)
             lanes[:, :width] = signs[:, svm - first : svm - first + width]
-            weights = solve(rows, places, lanes, self.solver, (self.seed + svm) % 2**32)
+            weights = solve(rows, label_set_of_row, lanes, self.solver, (self.seed + svm) % 2**32)
             biases[svm : svm + width] = weights[-1, :width]
             return WeightEntries(*prune(weights, floors, svm - first))
 
         blocks = thread_map(train_block, range(first, end, LANES), n_jobs)
-        listed = WeightEntries(*map(np.concatenate, zip(*blocks, strict=True)))
-        return pack(listed, columns, end - first, rounded=self.floor > 0)
+        entries = WeightEntries(*map(np.concatenate, zip(*blocks, strict=True)))
+        return pack(entries, columns, end - first, rounded=self.floor > 0)
 
     def _labels(self, node: int) -> tuple[np.ndarray, np.ndarray]:
-        """The kinds of row that the node trains on, and the label of each, 1 or -1, for each branch."""
+        """Return the label sets that the node trains on, and their label (1 or -1) for each branch."""
         classes, branches = self.graph.placements(node)
-        holders, places = self.documents.label_sets_by_class.of(classes)
+        containing, positions = self.documents.label_sets_by_class.of(classes)
         # The root has every row, even one with no label.
-        kinds = np.arange(self.documents.n_label_sets) if node == 0 else np.unique(holders)
-        signs = np.full((len(kinds), branches[-1] + 1), -1, np.int8)
-        signs[np.searchsorted(kinds, holders), branches[places]] = 1
-        return kinds, signs
+        label_sets = np.arange(self.documents.n_label_sets) if node == 0 else np.unique(containing)
+        signs = np.full((len(label_sets), branches[-1] + 1), -1, np.int8)
+        signs[np.searchsorted(label_sets, containing), branches[positions]] = 1
+        return label_sets, signs
 
-    def _signed_labels(self, node: int) -> tuple[np.ndarray, np.ndarray]:
-        """The same for two branches with one SVM. A class that goes down both comes twice, or not at all."""
+    def _shared_svm_labels(self, node: int) -> tuple[np.ndarray, np.ndarray]:
+        """Return the classes and labels of a node whose two branches share one SVM.
+
+        A class that goes down both branches appears twice, or not at all.
+        """
         classes, branches = self.graph.placements(node)
         kept = ~np.isin(classes, self.graph.shared_classes(node) if self.shared == "drop" else [])
         return classes[kept], np.array([[1, -1], [-1, 1]])[branches[kept]]
 
-    def _rows(self, node: int, chosen: np.ndarray, branches: np.ndarray) -> tuple[CsrArrays, ColumnMap]:
-        """What the solver is given of the chosen rows, which go down these branches."""
+    def _solver_input(
+        self, node: int, chosen: np.ndarray, branches: np.ndarray
+    ) -> tuple[CsrArrays, ColumnMap]:
+        """Return the solver's input for the chosen rows, which go down the given branches."""
         if not self.features_per_class:
             return self._take(self.documents.rows, chosen)
         rows, features = take(self.documents.rows, chosen)
@@ -156,34 +161,34 @@ class Trainer:
 def take_merged(rows: CsrArrays, chosen: np.ndarray) -> tuple[CsrArrays, ColumnMap]:
     """Return the chosen rows over merged columns, and the map from those columns back to the features.
 
-    Within a node many character n-grams occur in one word alone, and most word pairs in one text. If columns
-    are a·v, b·v, ..., an SVM's weights for them are in the ratio a : b : ..., and the one column
+    Within a node, many character n-grams occur in only one word, and most word pairs in only one text. If
+    columns are a·v, b·v, ..., an SVM's weights for them are in the ratio a : b : ..., and the single column
     sqrt(a² + b² + ...)·v gives the same margins at the same cost. The proportions need only agree to a few
-    percent, so a column that most rows hold, whose information lies in its exact values, is never merged.
+    percent, so a column that most rows contain, whose information lies in its exact values, is never merged.
     """
     rows, features = take(rows, chosen)
     profiles = np.zeros(len(features), _PROFILE)
-    _profile(rows, profiles)
+    _profile_columns(rows, profiles)
     present = np.flatnonzero(profiles["size"])  # a matrix may store zeros
     profiles, firsts = profiles[present], profiles["first"][present]
     is_common = profiles["size"] > len(chosen) / 2
     columns, leaders = number(np.where(is_common, present.astype(np.uint64), profiles["hash"]))
     lengths = np.sqrt(np.bincount(columns, firsts.astype(float) ** 2))
-    # A merged column is the first of its features, stretched; the others are left out.
-    targets, stretches = np.zeros(len(features), np.uint32), np.zeros(len(features), np.float32)
-    targets[present], stretches[present[leaders]] = columns, lengths / firsts[leaders]
-    _rewrite(rows, targets, stretches)
+    # A merged column is the first of its features, rescaled; the others are left out.
+    targets, factors = np.zeros(len(features), np.uint32), np.zeros(len(features), np.float32)
+    targets[present], factors[present[leaders]] = columns, lengths / firsts[leaders]
+    _merge_columns(rows, targets, factors)
     shares = (firsts / lengths[columns]).astype(np.float32)
     return rows._replace(n_columns=len(leaders)).trimmed(), ColumnMap(features[present], columns, shares)
 
 
 @kernel(error_model="numpy")
-def _profile(rows: CsrArrays, profiles: np.ndarray) -> None:
+def _profile_columns(rows: CsrArrays, profiles: np.ndarray) -> None:
     """Record each column's first value, its number of rows, and a hash of its rows and proportions."""
     for row in range(len(rows.starts) - 1):
         row_key = extend(SEED, row)
-        for at in range(rows.starts[row], rows.starts[row + 1]):
-            profile, value = profiles[rows.columns[at]], rows.values[at]
+        for entry in range(rows.starts[row], rows.starts[row + 1]):
+            profile, value = profiles[rows.columns[entry]], rows.values[entry]
             if value != 0:
                 first = profile.first + value * np.float32(profile.size == 0)  # a branch here would be slow
                 steps = np.float32(value / first * np.float32(_STEPS) + _ROUNDER)
@@ -192,13 +197,13 @@ def _profile(rows: CsrArrays, profiles: np.ndarray) -> None:
 
 
 @kernel
-def _rewrite(rows: CsrArrays, targets: np.ndarray, stretches: np.ndarray) -> None:
-    """Move each column to its target and stretch it, in place, closing the rows up over what becomes 0."""
+def _merge_columns(rows: CsrArrays, targets: np.ndarray, factors: np.ndarray) -> None:
+    """Move each column to its target and rescale it, in place, removing the entries that become 0."""
     first = end = np.uint64(0)
     for row in range(len(rows.starts) - 1):
-        for at in range(first, rows.starts[row + 1]):
-            column = rows.columns[at]
-            value = rows.values[at] * stretches[column]
+        for entry in range(first, rows.starts[row + 1]):
+            column = rows.columns[entry]
+            value = rows.values[entry] * factors[column]
             rows.columns[end], rows.values[end] = targets[column], value
             end += np.uint64(value != 0)
         first, rows.starts[row + 1] = rows.starts[row + 1], end
