@@ -1,1 +1,1 @@
-"""From texts to term counts, and from counts to weights."""
+"""Text features: tokenising, n-gram counts, term weights and embeddings."""

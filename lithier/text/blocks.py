@@ -1,4 +1,4 @@
-"""Blocks of features. Each column of the input becomes one or more blocks, which stand side by side.
+"""Blocks of features. Each input column becomes one or more blocks, which are joined side by side.
 
 The extractors of n-grams and of embeddings are in `ngrams` and `embeddings`.
 """
@@ -21,29 +21,29 @@ _HASH_MARK = "SHA-256:"  # values are case-folded, so none starts with this
 
 
 class Extractor:
-    """Turns one column of the inputs into a matrix. It has been fitted, and has a fixed width."""
+    """A fitted transformer that turns one input column into a matrix of fixed width."""
 
     gives_counts: ClassVar[bool] = False  # whether a term weighting applies to the matrix
-    length: float = 1.0  # to which the block is scaled, before the whole row is scaled to 1
+    length: float = 1.0  # the norm to which the block is scaled, before the whole row is scaled to 1
     column: int
 
     def __len__(self) -> int:
-        """The number of features."""
+        """Return the number of features."""
         raise NotImplementedError
 
     def prepare(self, inputs: Inputs, n_jobs: int | None) -> None:
-        """Do for all rows at once whatever is dear to do batch by batch. Most extractors have nothing."""
+        """Precompute expensive features, such as embeddings, for all rows at once."""
 
     def extract(self, inputs: Inputs) -> CsrArrays:
         """Return a row of counts or features for each input row."""
         raise NotImplementedError
 
     def term(self, feature: int) -> str:
-        """A feature's name, for people; empty where too few training texts held it for it to be kept."""
+        """Return a feature's readable name, which is empty if it was too rare in training to be stored."""
         raise NotImplementedError
 
     def terms_in(self, inputs: Inputs) -> Callable[[int], str]:
-        """As `term`, for the features of these rows, none of which then lacks a name."""
+        """Return a function like `term` that can name every feature of these rows, even the rare ones."""
         return self.term
 
 
@@ -68,7 +68,7 @@ class Block(NamedTuple):
 
 
 class Categories(Extractor):
-    """A feature for each value that training met, whatever its letter case and the space around it."""
+    """One feature per value seen in training, ignoring letter case and surrounding space."""
 
     def __init__(self, column: int, values: list[str]) -> None:
         self.column, self.values = column, values
@@ -76,10 +76,12 @@ class Categories(Extractor):
 
     @staticmethod
     def of(inputs: Inputs, column: int, min_texts_to_store_term: int) -> Categories:
-        """The values in a column, as hashes where too few different rows hold them. An empty cell is none."""
-        holders = Counter(_plain(row[column]) for row in set(zip(*inputs.columns, strict=True)))
+        """Learn a column's non-empty values. Those in too few distinct rows are stored as hashes."""
+        frequencies = Counter(_normalise(row[column]) for row in set(zip(*inputs.columns, strict=True)))
         values = (
-            value if n >= min_texts_to_store_term else _hashed(value) for value, n in holders.items() if value
+            value if n >= min_texts_to_store_term else _hash_value(value)
+            for value, n in frequencies.items()
+            if value
         )
         return Categories(column, sorted(values))
 
@@ -87,8 +89,8 @@ class Categories(Extractor):
         return len(self.values)
 
     def extract(self, inputs: Inputs) -> CsrArrays:
-        """Return a 1 for each row's value. A value that training never met gives an empty row."""
-        features = np.array([self._feature(_plain(cell)) for cell in inputs.columns[self.column]])
+        """Return a 1 for each row's value. A value not seen in training gives an empty row."""
+        features = np.array([self._feature(_normalise(cell)) for cell in inputs.columns[self.column]])
         known = features >= 0
         starts = np.cumsum([0, *known]).astype(np.uint64)
         return CsrArrays(
@@ -96,21 +98,23 @@ class Categories(Extractor):
         )
 
     def term(self, feature: int) -> str:
-        """The value."""
+        """Return the category's value, or "" if only its hash is stored."""
         return "" if self.values[feature].startswith(_HASH_MARK) else self.values[feature]
 
     def terms_in(self, inputs: Inputs) -> Callable[[int], str]:
-        """The values as the rows have them."""
-        values = map(_plain, set(inputs.columns[self.column]))
+        """Return a function that names features by the values in these rows."""
+        values = map(_normalise, set(inputs.columns[self.column]))
         return {self._feature(value): value for value in values}.__getitem__
 
     def _feature(self, value: str) -> int:
-        return self._features[value] if value in self._features else self._features.get(_hashed(value), -1)
+        return (
+            self._features[value] if value in self._features else self._features.get(_hash_value(value), -1)
+        )
 
 
-def _hashed(value: str) -> str:
+def _hash_value(value: str) -> str:
     return _HASH_MARK + hashlib.sha256(value.encode(errors="surrogatepass")).hexdigest()[:16]
 
 
-def _plain(cell: str) -> str:
+def _normalise(cell: str) -> str:
     return unicodedata.normalize("NFKC", cell).strip().casefold()

@@ -26,14 +26,14 @@ from lithier.text.encoder_files import POOLINGS, EncoderId, EncoderSettings, fol
 from lithier.text.inputs import Inputs
 from lithier.threads import thread_stream
 
-# Past this many vectors, only those of the latest call are kept. So all folds of a training set find theirs,
-# however large it is, and a stream of texts to label takes bounded memory.
+# Beyond this many vectors, only those of the latest call are kept. So all folds of a training set hit the
+# cache, however large the set is, and labelling a stream of texts takes bounded memory.
 _MAX_REMEMBERED = 100_000
 _DIGEST_BYTES = 16
 _remembered: dict[bytes, np.ndarray] = {}  # by the digest of the encoder and the text
-_TOKENS_PER_BATCH = 512  # more is no quicker, as a layer's output then leaves the processor's cache
+_TOKENS_PER_BATCH = 512  # more is no faster, because a layer's output then exceeds the processor's cache
 _TEXTS_SORTED_AT_ONCE = 20_000
-_MAX_CHARACTERS_PER_TOKEN = 100  # so that no time goes on the part of a long text that is cut anyway
+_MAX_CHARACTERS_PER_TOKEN = 100  # so that no time is spent on text that is truncated anyway
 _POOLED_OUTPUT = "sentence_embedding"
 _PROBES = ("the tree", "of money", "a day in the sea", "no law on the war")
 
@@ -46,7 +46,7 @@ class Embedding(Extractor):
 
     @staticmethod
     def of(inputs: Inputs, identity: EncoderId, length: float, n_jobs: int | None) -> list[Embedding]:
-        """A block for each column of texts, which are encoded now."""
+        """Encode the texts now, and return one block per text column."""
         width = len(vectors_of(identity, texts_of(inputs), n_jobs)[0])
         return [Embedding(column, identity, width, length) for column in range(inputs.n_texts)]
 
@@ -66,12 +66,12 @@ class Embedding(Extractor):
         return CsrArrays(starts, columns, vectors[filled].ravel(), self.width)
 
     def term(self, feature: int) -> str:
-        """One name for all dimensions, since none means anything alone."""
+        """Return the same name for all dimensions, since none has a meaning of its own."""
         return "(embedding)"
 
 
 def texts_of(inputs: Inputs) -> list[str]:
-    """Every cell that holds free text."""
+    """Return all cells of the free-text columns."""
     return [*chain.from_iterable(inputs.columns[: inputs.n_texts])]
 
 
@@ -84,31 +84,33 @@ class EncodedTexts(NamedTuple):
 
     @staticmethod
     def of(identity: EncoderId, texts: Sequence[str], n_jobs: int | None) -> EncodedTexts:
-        """Encode the texts here."""
-        found = _found(identity, dict(zip(_digests(identity, texts), texts, strict=True)), n_jobs)
+        """Encode the texts in this process."""
+        found = _look_up_or_encode(identity, dict(zip(_digests(identity, texts), texts, strict=True)), n_jobs)
         digests = np.frombuffer(b"".join(found), np.uint8).reshape(-1, _DIGEST_BYTES)
         return EncodedTexts(identity, digests, np.array([*found.values()]))
 
 
 def remember(encoded: Iterable[EncodedTexts]) -> None:
-    """Let this process use vectors that were made elsewhere. For those texts it needs no encoder."""
-    pairs = (zip(np.asarray(each.digests), np.asarray(each.vectors), strict=True) for each in encoded)
-    _remember({bytes(digest): vector for own in pairs for digest, vector in own})
+    """Cache vectors that were computed elsewhere, so that this process needs no encoder for those texts."""
+    pairs = (zip(np.asarray(part.digests), np.asarray(part.vectors), strict=True) for part in encoded)
+    _remember({bytes(digest): vector for digest, vector in chain.from_iterable(pairs)})
 
 
 def vectors_of(identity: EncoderId, texts: Sequence[str], n_jobs: int | None) -> list[np.ndarray]:
-    """Each text's vector. Only those that this process does not remember are encoded."""
+    """Return each text's vector. Only texts that this process has not cached are encoded."""
     digests = _digests(identity, texts)
-    found = _found(identity, dict(zip(digests, texts, strict=True)), n_jobs)
+    found = _look_up_or_encode(identity, dict(zip(digests, texts, strict=True)), n_jobs)
     return [found[digest] for digest in digests]
 
 
 def forget() -> None:
-    """Let go of every remembered vector."""
+    """Clear the cache of vectors."""
     _remembered.clear()
 
 
-def _found(identity: EncoderId, texts: dict[bytes, str], n_jobs: int | None) -> dict[bytes, np.ndarray]:
+def _look_up_or_encode(
+    identity: EncoderId, texts: dict[bytes, str], n_jobs: int | None
+) -> dict[bytes, np.ndarray]:
     found = {digest: vector for digest in texts if (vector := _remembered.get(digest)) is not None}
     if new := [digest for digest in texts if digest not in found]:
         encoded = encode(identity, [texts[digest] for digest in new], n_jobs)
@@ -124,45 +126,45 @@ def _remember(vectors: dict[bytes, np.ndarray]) -> None:
 
 
 def _digests(identity: EncoderId, texts: Sequence[str]) -> list[bytes]:
-    spelled = ((identity.checksum + text).encode(errors="surrogatepass") for text in texts)
-    return [hashlib.blake2b(each, digest_size=_DIGEST_BYTES).digest() for each in spelled]
+    keys = ((identity.checksum + text).encode(errors="surrogatepass") for text in texts)
+    return [hashlib.blake2b(key, digest_size=_DIGEST_BYTES).digest() for key in keys]
 
 
 class Batch(NamedTuple):
     """Texts with the same number of tokens, so that none is padded."""
 
     rows: list[int]
-    tokens: np.ndarray  # by text and place
+    tokens: np.ndarray  # one row per text
 
 
 class Encoder:
-    """A tokeniser and a network. Each batch runs on one thread, so their number does not change a vector."""
+    """A tokeniser and a network. Each batch runs on one thread, so the thread count changes no vector."""
 
     def __init__(self, folder: Path, graph: str) -> None:
         self.settings = EncoderSettings.read(folder)
         self._tokeniser, self._session = _tokeniser(self.settings), open_session(folder, graph)
-        outputs = [each.name for each in self._session.get_outputs()]
+        outputs = [node.name for node in self._session.get_outputs()]
         self._output = _POOLED_OUTPUT if _POOLED_OUTPUT in outputs else outputs[0]
-        self._inputs = [each.name for each in self._session.get_inputs()]
+        self._inputs = [node.name for node in self._session.get_inputs()]
         if self.settings.later_layers and self._output != _POOLED_OUTPUT:
             raise LithierError(f"its ONNX file lacks the layers {quoted_list(self.settings.later_layers)}")
         self.width, self.mixes_texts = self._probe()
 
     def encode(self, texts: Sequence[str], n_jobs: int | None) -> np.ndarray:
-        """A float32 row of length 1 for each text, and of zeros for an empty one."""
+        """Return one float32 row of unit length per text, and zeros for an empty text."""
         from tqdm import tqdm
 
         vectors = np.zeros((len(texts), self.width), np.float32)
         with tqdm(desc="encoding", total=len(texts), unit="text", delay=1, leave=False, disable=None) as bar:
             for batches in self.batches(texts):
                 encoded = thread_stream(lambda batch: self._run(batch.tokens), batches, n_jobs)
-                for batch, own in zip(batches, encoded, strict=True):
-                    vectors[batch.rows] = own
-                    bar.update(len(own))
+                for batch, batch_vectors in zip(batches, encoded, strict=True):
+                    vectors[batch.rows] = batch_vectors
+                    bar.update(len(batch_vectors))
         return vectors
 
     def batches(self, texts: Sequence[str]) -> Iterator[list[Batch]]:
-        """The batches of each run of texts. A network that mixes texts gets one at a time."""
+        """Yield the batches of each chunk of texts. If texts affect each other, batches have size 1."""
         for first in range(0, len(texts), _TEXTS_SORTED_AT_ONCE):
             by_length = defaultdict(list)
             for row, text in enumerate(texts[first : first + _TEXTS_SORTED_AT_ONCE], first):
@@ -171,13 +173,13 @@ class Encoder:
             batches = []
             for length, members in by_length.items():
                 size = 1 if self.mixes_texts else max(1, _TOKENS_PER_BATCH // length)
-                for at in range(0, len(members), size):
-                    rows, arrays = zip(*members[at : at + size], strict=True)
+                for start in range(0, len(members), size):
+                    rows, arrays = zip(*members[start : start + size], strict=True)
                     batches.append(Batch([*rows], np.array(arrays)))
             yield batches
 
     def feed(self, tokens: np.ndarray) -> dict[str, np.ndarray]:
-        """What the network asks for, of a batch's tokens."""
+        """Return the network's inputs for a batch of tokens."""
         known = {
             "input_ids": tokens,
             "attention_mask": np.ones_like(tokens),
@@ -200,33 +202,33 @@ class Encoder:
         return vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(1e-12)
 
     def _probe(self) -> tuple[int, bool]:
-        """The width of a vector, and whether it changes with the other texts of the batch.
+        """Return the vector width, and whether a vector depends on the other texts in its batch.
 
         It does in most 8-bit networks, which round each layer's input to the range of the whole batch.
         """
         texts = [self._tokens(text) for text in _PROBES]
-        tokens = np.array([np.resize(each, max(map(len, texts))) for each in texts], np.int64)
-        together, apart = self._run(tokens), np.vstack([self._run(each[None]) for each in tokens])
+        tokens = np.array([np.resize(ids, max(map(len, texts))) for ids in texts], np.int64)
+        together, apart = self._run(tokens), np.vstack([self._run(ids[None]) for ids in tokens])
         return together.shape[1], not np.allclose(together, apart, rtol=0, atol=1e-6)
 
 
 @lru_cache(maxsize=2)
 def load_encoder(identity: EncoderId) -> Encoder:
-    """The encoder, checked against its checksum and ready to run."""
+    """Load the encoder, after verifying its checksum."""
     folder = folder_of(identity)
-    with _faults_of(identity):
+    with _reporting_errors(identity):
         return Encoder(folder, identity.graph)
 
 
 def encode(identity: EncoderId, texts: Sequence[str], n_jobs: int | None) -> np.ndarray:
-    """As `Encoder.encode`, with one message for a network that fails on these texts."""
+    """Call `Encoder.encode`, turning any failure of the network into a `LithierError`."""
     encoder = load_encoder(identity)
-    with _faults_of(identity):
+    with _reporting_errors(identity):
         return encoder.encode(texts, n_jobs)
 
 
 @contextmanager
-def _faults_of(identity: EncoderId) -> Iterator[None]:
+def _reporting_errors(identity: EncoderId) -> Iterator[None]:
     try:
         yield
     except MemoryError:
@@ -239,12 +241,12 @@ def _faults_of(identity: EncoderId) -> Iterator[None]:
 
 
 def runtime_version() -> str:
-    """Of ONNX Runtime, on which a vector's last bits depend."""
+    """Return the version of ONNX Runtime, on which a vector's last bits depend."""
     return _runtime().__version__
 
 
 def _runtime() -> ModuleType:
-    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # or it would report its use to its makers
+    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # or it would send usage data
     import onnxruntime
 
     return onnxruntime
@@ -254,17 +256,17 @@ def _tokeniser(settings: EncoderSettings) -> Any:
     from tokenizers import Tokenizer
 
     tokeniser = Tokenizer.from_str(settings.tokeniser)
-    # Version 1 has this step. Transformers, which a user may have beside us, still needs version 0.
+    # Version 1 needs this step. Version 0 is supported because Transformers, if installed, requires it.
     return tokeniser.compile() if hasattr(tokeniser, "compile") else tokeniser
 
 
 def open_session(folder: Path, graph: str) -> Any:
-    """ONNX Runtime's session for a file. A run takes one thread, and several may go on at once."""
+    """Open an ONNX Runtime session. Each run uses one thread, and several runs may be concurrent."""
     options = _runtime().SessionOptions()
     options.intra_op_num_threads = 1
     options.log_severity_level = 4  # errors are raised, and need not be printed too
-    # ONNX Runtime opens no weights through a link to another folder, as the Hub's client keeps them.
-    # Handing them over takes more memory, so it is done only then.
+    # ONNX Runtime does not follow links to weights in another folder, which is how the Hub's client stores
+    # them. Passing the weights in memory takes more memory, so it is done only in that case.
     files = weight_files(folder, graph)
     if files and any((folder / file).resolve() != folder.resolve() / file for file in [graph, *files]):
         contents = [np.fromfile(folder / file, np.uint8) for file in files]

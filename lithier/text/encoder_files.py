@@ -34,7 +34,7 @@ SETTINGS_FILES = (
     "*_Pooling/config.json",
 )
 _LONGEST_IF_UNSTATED = 512
-# From an array by text, token and dimension. Vectors end at unit length, so no mode need divide.
+# Each takes an array [text, token, dimension]. Vectors are normalised later, so a mean need not divide.
 POOLINGS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
     "cls": lambda tokens: tokens[:, 0],
     "max": lambda tokens: tokens.max(axis=1),
@@ -61,42 +61,43 @@ class EncoderId(NamedTuple):
 
 
 def identify(model: str | os.PathLike) -> EncoderId:
-    """The encoder that a user means: a folder or `owner/model[@revision]`, or an ONNX file within either."""
+    """Identify an encoder, given as a folder, as `owner/model[@revision]`, or as an ONNX file in either."""
     _check_extra()
     path = Path(model).expanduser()
     if path.exists():
-        folder, graphs = _in_folder(path.absolute())
+        folder, graphs = _parse_local_path(path.absolute())
         name, revision = str(folder), None
         names = [
-            each.relative_to(folder).as_posix() for each in [*folder.glob("*.onnx"), *folder.glob("onnx/*")]
+            onnx_file.relative_to(folder).as_posix()
+            for onnx_file in [*folder.glob("*.onnx"), *folder.glob("onnx/*")]
         ]
     else:
-        name, asked, graphs = _on_hub(os.fspath(model))
-        folder = _download(name, asked, graphs)
+        name, asked_revision, graphs = _parse_hub_name(os.fspath(model))
+        folder = _download(name, asked_revision, graphs)
         revision, names = folder.name, file_names(name, folder.name)
     graph = _first_graph(name, folder, graphs, names)
-    if absent := [file for file in weight_files(folder, graph) if not (folder / file).is_file()]:
-        raise LithierError(f"The encoder {name} lacks {quoted_list(absent)}, where {graph} has its weights.")
+    if missing := [file for file in weight_files(folder, graph) if not (folder / file).is_file()]:
+        raise LithierError(f"The encoder {name} lacks {quoted_list(missing)}, where {graph} has its weights.")
     check_supported_settings(name, folder)
     return EncoderId(name, revision, graph, checksum(_encoder_files(folder, graph)))
 
 
 def folder_of(identity: EncoderId) -> Path:
-    """Where the very encoder that was identified is now. LITHIER_ENCODER names a copy of it elsewhere."""
+    """Return the folder that now contains exactly this encoder. LITHIER_ENCODER can name a copy."""
     _check_extra()
     if copy := os.environ.get("LITHIER_ENCODER"):
         folder = Path(copy).expanduser()
-        if _holds(folder, identity):
+        if _contains_encoder(folder, identity):
             return folder
     if identity.revision:
-        # The checksum shows that a folder is whole, whichever program filled it.
+        # The checksum shows that a folder is complete, whichever program filled it.
         found = cached(identity.name, identity.revision, _patterns([identity.graph]))
-        if found and _holds(found, identity):
+        if found and _contains_encoder(found, identity):
             return found
         folder = _download(identity.name, identity.revision, [identity.graph])
     else:
         folder = Path(identity.name)
-    if _holds(folder, identity):
+    if _contains_encoder(folder, identity):
         return folder
     state = "has changed since training" if (folder / identity.graph).is_file() else "is missing"
     other = f", and LITHIER_ENCODER ({copy}) holds no copy of it" if copy else ""
@@ -114,18 +115,18 @@ def _check_extra() -> None:
         )
 
 
-def _in_folder(path: Path) -> tuple[Path, list[str]]:
-    """The encoder's folder, and the graphs that may be meant."""
+def _parse_local_path(path: Path) -> tuple[Path, list[str]]:
+    """Return the encoder's folder, and the candidate ONNX graphs."""
     if path.is_dir():
         return path, [*_FULL_WEIGHTS]
     folder = path.parents[1] if path.parent.name == "onnx" else path.parent
     return folder, [path.relative_to(folder).as_posix()]
 
 
-def _on_hub(model: str) -> tuple[str, str | None, list[str]]:
-    """The repository, any revision, and the graphs that may be meant.
+def _parse_hub_name(model: str) -> tuple[str, str | None, list[str]]:
+    """Return the repository, the revision if any, and the candidate ONNX graphs.
 
-    >>> _on_hub("owner/model/onnx/small.onnx@v2")
+    >>> _parse_hub_name("owner/model/onnx/small.onnx@v2")
     ('owner/model', 'v2', ['onnx/small.onnx'])
     """
     name, _, revision = model.partition("@")
@@ -136,33 +137,33 @@ def _on_hub(model: str) -> tuple[str, str | None, list[str]]:
 
 
 def _download(repository: str, revision: str | None, graphs: list[str]) -> Path:
-    """The revision's folder. Only a graph can say which files hold its weights, so those come second."""
+    """Download a revision and return its folder. Weights come second, as the graph names their files."""
     folder = snapshot(repository, revision, _patterns(graphs))
     weights = [glob.escape(file) for graph in graphs for file in weight_files(folder, graph)]
     return snapshot(repository, folder.name, weights) if weights else folder
 
 
 def _patterns(graphs: list[str]) -> list[str]:
-    """The tokeniser, the settings, and the graphs with the files named after them. None of these is code."""
+    """Return glob patterns for the tokeniser, settings, graphs and files named after them. None is code."""
     return [TOKENISER, *SETTINGS_FILES, *(f"{glob.escape(graph)}*" for graph in graphs)]
 
 
 def weight_files(folder: Path, graph: str) -> list[str]:
-    """The files within the folder in which the graph says that it has weights."""
-    path, places = folder / graph, set()
+    """Return the files in the folder that the graph names as its external weights."""
+    path, files = folder / graph, set()
     if not path.is_file() or not path.stat().st_size:
         return []
     with path.open("rb") as stream, mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ) as content:
         for end, varint in [(found.end(), found[1]) for found in _LOCATION.finditer(content)]:
-            length = sum((byte & 0x7F) << 7 * place for place, byte in enumerate(varint))
+            length = sum((byte & 0x7F) << 7 * i for i, byte in enumerate(varint))
             location = content[end : end + length].decode(errors="replace")
-            places.add(posixpath.normpath(posixpath.join(posixpath.dirname(graph), location)))
+            files.add(posixpath.normpath(posixpath.join(posixpath.dirname(graph), location)))
     # ONNX Runtime refuses weights outside the graph's folder.
-    return sorted(place for place in places if not place.startswith(("/", "../")))
+    return sorted(file for file in files if not file.startswith(("/", "../")))
 
 
 def _first_graph(name: str, folder: Path, graphs: list[str], file_names: list[str]) -> str:
-    graph = next((each for each in graphs if (folder / each).is_file()), None)
+    graph = next((file for file in graphs if (folder / file).is_file()), None)
     if graph is None:
         others = sorted(file for file in file_names if file.endswith(".onnx"))
         remedy = (
@@ -178,7 +179,7 @@ def _first_graph(name: str, folder: Path, graphs: list[str], file_names: list[st
     return graph
 
 
-def _holds(folder: Path, identity: EncoderId) -> bool:
+def _contains_encoder(folder: Path, identity: EncoderId) -> bool:
     if not (folder / identity.graph).is_file():
         return False
     files, named = _encoder_files(folder, identity.graph), _named_files(folder, identity.graph)
@@ -189,7 +190,7 @@ def _holds(folder: Path, identity: EncoderId) -> bool:
 
 
 def _encoder_files(folder: Path, graph: str) -> list[Path]:
-    """All that makes the encoder, in the order of its checksum."""
+    """Return all files of the encoder, in the order in which they are checksummed."""
     named = _named_files(folder, graph)
     return named + [folder / file for file in weight_files(folder, graph) if folder / file not in named]
 
@@ -199,7 +200,7 @@ def _named_files(folder: Path, graph: str) -> list[Path]:
 
 
 def snapshot(repository: str, revision: str | None, patterns: Sequence[str]) -> Path:
-    """The revision's folder, with every file that matches. The Hub is asked only if they are not here."""
+    """Return the revision's folder with all matching files. The Hub is contacted only if they are missing."""
     from huggingface_hub import snapshot_download
 
     folder = cached(repository, revision, patterns)
@@ -209,18 +210,18 @@ def snapshot(repository: str, revision: str | None, patterns: Sequence[str]) -> 
     if not is_offline:
         try:
             folder = Path(snapshot_download(repository, revision=revision, allow_patterns=[*patterns]))
-        except Exception as error:  # the client has no one class for what the network and the disk may do
+        except Exception as error:  # the client has no common base class for network and disk errors
             cause = str(error).strip().partition("\n")[0].rstrip(".")
             raise LithierError(
-                f"The encoder {repository} is no folder, and could not be downloaded from the Hugging Face "
-                f"Hub ({cause}). Check the name and the connection; a private model needs HF_TOKEN."
+                f"The encoder {repository} is not a folder, and could not be downloaded from the Hugging "
+                f"Face Hub ({cause}). Check the name and the connection; a private model needs HF_TOKEN."
             ) from error
     if not folder:
         raise LithierError(
             f"The encoder {repository} is not on this machine, and LITHIER_OFFLINE forbids downloads. "
             "Unset it for one run, or use a folder that holds the encoder."
         )
-    # Where the Hub is out of reach, its client returns whatever another program has left in the cache.
+    # If the Hub is unreachable, its client returns whatever another program has left in the cache.
     if not file_names(repository, folder.name):
         obstacle = "LITHIER_OFFLINE forbids downloads" if is_offline else "the Hub cannot be reached"
         raise LithierError(
@@ -231,7 +232,7 @@ def snapshot(repository: str, revision: str | None, patterns: Sequence[str]) -> 
 
 
 def cached(repository: str, revision: str | None, patterns: Sequence[str]) -> Path | None:
-    """The revision's folder in the cache, unless it is absent or is known to lack a file that matches."""
+    """Return the revision's cached folder, unless it is missing or known to lack a matching file."""
     from huggingface_hub import snapshot_download
     from huggingface_hub.errors import HFValidationError, LocalEntryNotFoundError
 
@@ -243,14 +244,14 @@ def cached(repository: str, revision: str | None, patterns: Sequence[str]) -> Pa
         )
     except HFValidationError as error:
         raise LithierError(
-            f"The encoder {repository} is no folder, and no name on the Hugging Face Hub (owner/model)."
+            f"The encoder {repository} is neither a folder nor a name on the Hugging Face Hub (owner/model)."
         ) from error
     except LocalEntryNotFoundError:
         return None
 
 
 def file_names(repository: str, commit: str) -> list[str]:
-    """All files that the commit has on the Hub, by the list that a download leaves in the cache, if any."""
+    """Return the commit's files on the Hub, from the list that a download leaves in the cache, if any."""
     from huggingface_hub import get_cached_repo_tree
     from huggingface_hub.errors import CachedRepoTreeNotFoundError
 
@@ -260,9 +261,9 @@ def file_names(repository: str, commit: str) -> list[str]:
 
 
 class EncoderSettings(NamedTuple):
-    """All that turns a text into tokens, and the tokens' vectors into one."""
+    """The settings for tokenising a text and for pooling the tokens' vectors."""
 
-    tokeniser: str  # as JSON; it cuts a text at `longest`, and pads none
+    tokeniser: str  # as JSON; it truncates at `longest`, and does not pad
     longest: int  # in tokens
     lower_case: bool
     prompt: str  # goes before every text
@@ -271,33 +272,36 @@ class EncoderSettings(NamedTuple):
 
     @staticmethod
     def read(folder: Path) -> "EncoderSettings":
-        """Where the files are silent, a text has up to 512 tokens, whose vectors are averaged."""
-        tokeniser, own = _json(folder / TOKENISER), _json(folder / "sentence_bert_config.json")
-        prompts = _json(folder / "config_sentence_transformers.json")
-        layers = [module["type"].rpartition(".")[2] for module in _json(folder / "modules.json")]
-        longest = own.get("max_seq_length") or _longest(folder, tokeniser)
-        cut = {"max_length": longest, "strategy": "LongestFirst", "direction": "Right", "stride": 0}
+        """Read the settings. By default a text has up to 512 tokens, whose vectors are averaged."""
+        tokeniser, config = _read_json(folder / TOKENISER), _read_json(folder / "sentence_bert_config.json")
+        prompts = _read_json(folder / "config_sentence_transformers.json")
+        layers = [module["type"].rpartition(".")[2] for module in _read_json(folder / "modules.json")]
+        longest = config.get("max_seq_length") or _max_tokens(folder, tokeniser)
+        truncation = {"max_length": longest, "strategy": "LongestFirst", "direction": "Right", "stride": 0}
         return EncoderSettings(
-            json.dumps(tokeniser | {"truncation": cut, "padding": None}),
+            json.dumps(tokeniser | {"truncation": truncation, "padding": None}),
             longest,
-            bool(own.get("do_lower_case")),
+            bool(config.get("do_lower_case")),
             prompts.get("prompts", {}).get(prompts.get("default_prompt_name"), ""),
-            _pooling(folder),
+            _pooling_mode(folder),
             [layer for layer in layers if layer not in ("Transformer", "Pooling", "Normalize")],
         )
 
 
 def check_supported_settings(name: str, folder: Path) -> None:
-    """Refuse a new encoder whose vectors would not be those that its files describe.
+    """Raise an error if lithier would not compute the vectors that a new encoder's files describe.
 
-    A stored model's encoder is not asked, as the model was fitted to the vectors that it gets.
+    A stored model's encoder is not checked, because the model was fitted to the vectors that it gets.
     """
     try:
-        general, pooling = _json(folder / "config_sentence_transformers.json"), _pooling_file(folder)
-        modules = _json(folder / "modules.json")
+        general, pooling = (
+            _read_json(folder / "config_sentence_transformers.json"),
+            _read_pooling_config(folder),
+        )
+        modules = _read_json(folder / "modules.json")
         lacks_pooling = not pooling and any(module["type"].endswith(".Pooling") for module in modules)
         has_prompt = general.get("prompts", {}).get(general.get("default_prompt_name"))
-        faults = {
+        problems = {
             "has no 1_Pooling/config.json, though its modules.json lists a pooling": lacks_pooling,
             "sets truncate_dim, which lithier does not follow": general.get("truncate_dim"),
             "has a default prompt and include_prompt: false, which lithier does not follow": (
@@ -306,25 +310,25 @@ def check_supported_settings(name: str, folder: Path) -> None:
         }
     except (AttributeError, LookupError, TypeError, ValueError) as error:
         raise LithierError(f"The encoder {name} has settings that cannot be read: {error}.") from error
-    for fault, is_there in faults.items():
-        if is_there:
-            raise LithierError(f"The encoder {name} {fault}. Use another, or mend a copy of its folder.")
+    for problem, applies in problems.items():
+        if applies:
+            raise LithierError(f"The encoder {name} {problem}. Use another, or fix a copy of its folder.")
 
 
-def _longest(folder: Path, tokeniser: dict[str, Any]) -> int:
-    """The least of the limits that the tokeniser and the network state."""
+def _max_tokens(folder: Path, tokeniser: dict[str, Any]) -> int:
+    """Return the smallest of the token limits that the tokeniser and the network declare."""
     limits = (
         (tokeniser.get("truncation") or {}).get("max_length"),
-        _json(folder / "tokenizer_config.json").get("model_max_length"),
-        _json(folder / "config.json").get("max_position_embeddings"),
+        _read_json(folder / "tokenizer_config.json").get("model_max_length"),
+        _read_json(folder / "config.json").get("max_position_embeddings"),
     )
     stated = [int(limit) for limit in limits if limit and 0 < limit < 1e9]  # 1e30 stands for no limit
     return min(stated, default=_LONGEST_IF_UNSTATED)
 
 
-def _pooling(folder: Path) -> str:
-    """Newer files name the mode, and older ones have a flag for each."""
-    stated = _pooling_file(folder)
+def _pooling_mode(folder: Path) -> str:
+    """Return the pooling mode. Newer files name it, and older ones have one flag per mode."""
+    stated = _read_pooling_config(folder)
     flags = [key.removeprefix("pooling_mode_") for key in stated if "pooling_mode_" in key and stated[key]]
     named = stated.get("pooling_mode") or [_OLDER_NAMES.get(flag, flag) for flag in flags] or "mean"
     modes = [named] if isinstance(named, str) else named
@@ -333,9 +337,9 @@ def _pooling(folder: Path) -> str:
     return modes[0]
 
 
-def _pooling_file(folder: Path) -> Any:
-    return _json(min(folder.glob("*_Pooling/config.json"), default=folder / "1_Pooling/config.json"))
+def _read_pooling_config(folder: Path) -> Any:
+    return _read_json(min(folder.glob("*_Pooling/config.json"), default=folder / "1_Pooling/config.json"))
 
 
-def _json(path: Path) -> Any:
+def _read_json(path: Path) -> Any:
     return json.loads(path.read_bytes()) if path.is_file() else {}

@@ -16,18 +16,18 @@ from lithier.text.weighting import TermWeights, Weighting, check_scheme
 
 
 class TextVectorizer(TransformerMixin, BaseEstimator):
-    """Weigh the word and character n-grams of texts in any script.
+    """Convert texts of any script to weighted word and character n-grams.
 
-    Words and characters are two blocks of columns. Each is weighted and scaled to unit length by itself,
-    and then the whole row is.
+    Words and characters are two blocks of columns. Each block is weighted and scaled to unit length, and then
+    the whole row is scaled to unit length.
 
     Parameters
     ----------
     words, characters : the shortest and longest n-gram, or None for none. Character n-grams stay within
         a word and the space on each side of it.
     scheme, sublinear_tf : the weighting, as in `LeastInformationTransformer`.
-    max_terms : the most n-grams in a block; those in most documents are kept.
-    n_jobs : threads; -1 uses all cores.
+    max_terms : the maximum number of n-grams per block; those of highest document frequency are kept.
+    n_jobs : the number of threads; -1 uses all cores.
 
     >>> vectorizer = TextVectorizer(characters=None).fit(["Tree feller", "Tree surgeon"])
     >>> vectorizer.get_feature_names_out().tolist()
@@ -65,12 +65,12 @@ class TextVectorizer(TransformerMixin, BaseEstimator):
         return matrix
 
     def transform(self, X: Iterable[str]) -> sparse.csr_matrix:
-        """Return a row of unit length for each text. One with no known n-gram gets an empty row."""
+        """Return one row of unit length per text. A text with no known n-gram gets an empty row."""
         check_is_fitted(self)
         return self.space_.transform(Inputs.of_texts(X), self.n_jobs)
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
-        """An n-gram of characters is in brackets, in which a space marks a word's edge."""
+        """Return the n-grams. Character n-grams are in brackets, where a space marks a word boundary."""
         check_is_fitted(self)
         return np.array(list(map(self.space_.term, range(self.space_.n_features))), dtype=object)
 
@@ -84,16 +84,16 @@ class TextVectorizer(TransformerMixin, BaseEstimator):
 class LeastInformationTransformer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     """Turn term counts into weights (Du et al. 2018, eq. 7-9).
 
-    With N training documents of total length L, a term that is in n_t of them F_t times in all, and tf
-    times in a document of length L_d, weighs:
+    Given N training documents of total length L, a term with document frequency n_t and total count F_t,
+    which occurs tf times in a document of length L_d, has this weight, where g(p) = p (1 - ln p):
 
     - ``"tfidf"``: tf ln(N / n_t)
     - ``"lib"``: 1 - g(n_t / N)
     - ``"lif"``: g(tf / L_d) - g(F_t / L), which can be negative
     - ``"lib_lif"``: lib * lif
 
-    The paper gives an absent term -g(.). Here it weighs 0, which keeps the matrix sparse;
-    `absent_weights` has the printed values. A term that no training document holds weighs 0 too.
+    The paper gives an absent term the weight -g(.). Here it is 0, which keeps the matrix sparse;
+    `absent_weights` returns the paper's values. A term not seen in training also has weight 0.
 
     Parameters
     ----------
@@ -120,7 +120,7 @@ class LeastInformationTransformer(OneToOneFeatureMixin, TransformerMixin, BaseEs
         self.shifted = shifted
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        """Learn in how many documents, and how often in all, each term occurs."""
+        """Learn each term's document frequency and total count."""
         check_scheme(self.scheme)
         counts = self._counts(X, reset=True)
         self.weights_ = TermWeights.of(counts, self.scheme, self.sublinear_tf, self.shifted)
@@ -137,12 +137,12 @@ class LeastInformationTransformer(OneToOneFeatureMixin, TransformerMixin, BaseEs
         return normalize(weights, self.norm, copy=False) if self.norm else weights
 
     def absent_weights(self) -> np.ndarray:
-        """What equations 8 and 9 give each term in a document that lacks it."""
+        """Return the weight that equations 8 and 9 give each term in a document that lacks it."""
         check_is_fitted(self)
         return self.weights_.absent()
 
     def _counts(self, X: Any, reset: bool) -> sparse.csr_matrix:
-        """X with one stored entry for each term that is present."""
+        """Validate X, and return it as a CSR matrix with one stored entry per term that is present."""
         floats = [np.float64, np.float32]
         X = validate_data(self, X, reset=reset, accept_sparse="csr", dtype=floats, ensure_non_negative=True)
         counts = X if isinstance(X, sparse.csr_matrix) else sparse.csr_matrix(X)

@@ -36,22 +36,26 @@ Counted = tuple[Extractor, CsrArrays]  # an extractor, with its output for the t
 
 @dataclass(frozen=True)
 class FeatureSettings:
-    """For each text, blocks of word and character n-grams and any embedding; for each category, one."""
+    """Which blocks to build: word and character n-grams and any embedding per text, and one per category."""
 
     words: Sizes | None = (1, 2)
     characters: Sizes | None = (3, 5)
     max_terms: int = 500_000
     encoder: EncoderId | str | None = None  # a name is looked up when the blocks are learned
     embedding_weight: float = EMBEDDING_WEIGHT
-    min_texts_to_store_term: int = 1  # a term that fewer different texts hold is known by its hash alone
+    min_texts_to_store_term: int = 1  # a term in fewer distinct texts is stored only as a hash
 
     def count(self, inputs: Inputs, n_jobs: int | None) -> list[Counted]:
-        """Fit each block's extractor to the training rows, and apply it. Blocks with no feature are dropped."""
-        kinds = [kind for kind in (_ngrams(False, self.words), _ngrams(True, self.characters)) if kind]
+        """Fit and apply each block's extractor to the training rows. Blocks without features are dropped."""
+        ngram_types = [
+            ngrams
+            for ngrams in (_parse_ngram_sizes(False, self.words), _parse_ngram_sizes(True, self.characters))
+            if ngrams
+        ]
         counted: list[Counted] = []
-        for column in range(inputs.n_texts) if kinds else ():
+        for column in range(inputs.n_texts) if ngram_types else ():
             counted += count_ngrams(
-                inputs, column, kinds, self.max_terms, self.min_texts_to_store_term, n_jobs
+                inputs, column, ngram_types, self.max_terms, self.min_texts_to_store_term, n_jobs
             )
         if self.encoder:
             encoder = identify(self.encoder) if isinstance(self.encoder, str) else self.encoder
@@ -71,33 +75,33 @@ def count_categories(inputs: Inputs, min_texts_to_store_term: int = 1) -> list[C
 
 
 def bag_of_words(ngrams: Annotated[int, Ge(1), Le(5)] = 1) -> FeatureSettings:
-    """The papers' features: a count of each word, or of each run of up to `ngrams` words. A word that
-    training never met counts in a text's length.
+    """Count each word, or each n-gram of up to `ngrams` words, as the papers do. A word not seen in training
+    counts towards a text's length.
     """
     return FeatureSettings((1, ngrams), None, sys.maxsize)
 
 
 def words(longest: Count = 2, max_terms: Count = 500_000) -> FeatureSettings:
-    """Runs of up to `longest` words: the features of `lithier train --no-characters`."""
+    """Count n-grams of up to `longest` words: the features of `lithier train --no-characters`."""
     return FeatureSettings((1, longest), None, max_terms)
 
 
 def words_and_characters(longest: Count = 2, max_terms: Count = 500_000) -> FeatureSettings:
-    """Those, and the character 3-5-grams within words: the features of `lithier train`."""
+    """Count word n-grams and the character 3-5-grams within words: the features of `lithier train`."""
     return FeatureSettings((1, longest), (3, 5), max_terms)
 
 
 def embeddings(
     model: str = ENGLISH_ENCODER, weight: Positive = EMBEDDING_WEIGHT, ngrams: bool = True
 ) -> FeatureSettings:
-    """A sentence encoder's vector, beside words and characters unless `ngrams` is false: the features of
-    `lithier train --embeddings`.
+    """Use a sentence encoder's vector, plus word and character n-grams unless `ngrams` is false: the features
+    of `lithier train --embeddings`.
     """
     features = FeatureSettings(encoder=model, embedding_weight=weight)
     return features if ngrams else replace(features, words=None, characters=None)
 
 
-def _ngrams(of_characters: bool, sizes: Sequence[int] | None) -> Ngrams | None:
+def _parse_ngram_sizes(of_characters: bool, sizes: Sequence[int] | None) -> Ngrams | None:
     if sizes is None:
         return None
     if len(sizes) != 2 or not 1 <= sizes[0] <= sizes[1] <= 10:
@@ -134,7 +138,7 @@ class FeatureSpace(NamedTuple):
 
     blocks: Sequence[Block]
     norm: Norm = "l2"
-    by_block: bool = True  # under l2, scale each block before the whole row. The papers scale the row alone.
+    by_block: bool = True  # under l2, scale each block before the whole row; the papers scale only the row
     absent: bool = False  # see `Weighting`
 
     @property
@@ -148,25 +152,25 @@ class FeatureSpace(NamedTuple):
         return sum(map(len, self.extractors))
 
     def prepare(self, inputs: Inputs, n_jobs: int | None) -> None:
-        """Let each block see all the rows, before they are read in batches."""
+        """Precompute each block's expensive features for all rows, before they are read in batches."""
         for block in self.blocks:
             block.extractor.prepare(inputs, n_jobs)
 
     def transform(self, inputs: Inputs, n_jobs: int | None) -> scipy.sparse.csr_matrix:
-        """The features of any rows."""
+        """Return the feature matrix of the inputs."""
         self.prepare(inputs, n_jobs)
         spans = batches(inputs.sizes(), CHARACTERS_PER_BATCH)
         parts = thread_map(lambda span: self.read(inputs.take(span))[0], spans, n_jobs)
         return as_matrix(stack(parts, sum(len(part.values) for part in parts)))
 
     def read(self, inputs: Inputs) -> tuple[CsrArrays, np.ndarray]:
-        """The features of one batch of rows, and whether each row has a word that training met."""
+        """Return the features of one batch, and whether each row has a word seen in training."""
         extracted = [block.extractor.extract(inputs) for block in self.blocks]
         return self._combine(extracted), self._has_word(inputs, [rows.sizes() > 0 for rows in extracted])
 
     def combine(self, counts: Sequence[CsrArrays], n_jobs: int | None = 1) -> scipy.sparse.csr_matrix:
         """Turn each block's counts into the final matrix."""
-        # Batches save memory, but only `TermWeights` is known to keep each row's entries and ignore the others.
+        # Batches save memory, but only `TermWeights` is known to keep the entries and treat rows separately.
         if self.absent or not all(isinstance(block.weights, TermWeights | None) for block in self.blocks):
             return as_matrix(self._combine(counts))
         sizes = np.sum([block.sizes() for block in counts], axis=0)
@@ -188,7 +192,7 @@ class FeatureSpace(NamedTuple):
         return self._replace(blocks=blocks)
 
     def locate(self, feature: int) -> tuple[Extractor, int]:
-        """The extractor that a feature comes from, and its number there."""
+        """Return the extractor that a feature comes from, and the feature's index within it."""
         for extractor in self.extractors:
             if feature < len(extractor):
                 return extractor, feature
@@ -196,12 +200,12 @@ class FeatureSpace(NamedTuple):
         raise IndexError(feature)
 
     def term(self, feature: int) -> str:
-        """A feature's name, for people."""
+        """Return a feature's readable name."""
         extractor, number = self.locate(feature)
         return extractor.term(number)
 
     def _has_word(self, inputs: Inputs, found: Sequence[np.ndarray]) -> np.ndarray:
-        """Say which rows have a known word, given those in which each block `found` anything.
+        """Mark the rows that have a known word. `found` marks, per block, the rows with any feature.
 
         In a script without spaces between words, a known part of a word is enough.
         """
@@ -237,24 +241,24 @@ def _scale_whole_rows(parts: Sequence[CsrArrays], norm: Norm) -> CsrArrays:
 
 def _scale_by_block(parts: Sequence[CsrArrays], lengths: Sequence[float]) -> CsrArrays:
     """Scale each block's rows to its length, join the blocks, and scale the whole rows to length 1."""
-    room, n_columns = sum(len(part.values) for part in parts), sum(part.n_columns for part in parts)
-    whole = CsrArrays.allocate(len(parts[0].starts) - 1, room, n_columns)
+    capacity, n_columns = sum(len(part.values) for part in parts), sum(part.n_columns for part in parts)
+    whole = CsrArrays.allocate(len(parts[0].starts) - 1, capacity, n_columns)
     for part in parts:
         np.add(whole.starts, part.starts, out=whole.starts)
     ends, shift = whole.starts[:-1].copy(), 0
     for part, length in zip(parts, lengths, strict=True):
-        _append(part, float(length), shift, whole, ends)
+        _append_block(part, float(length), shift, whole, ends)
         shift += part.n_columns
     _to_unit_length(whole)
     return whole.trimmed()
 
 
 @kernel
-def _append(part: CsrArrays, length: float, shift: int, whole: CsrArrays, ends: np.ndarray) -> None:
-    """Put each row of a block, at this length and with its columns shifted, at the end of that row so far."""
+def _append_block(part: CsrArrays, length: float, shift: int, whole: CsrArrays, ends: np.ndarray) -> None:
+    """Append a block's rows to `whole`, scaled to `length` and with their columns shifted by `shift`."""
     for row in range(len(ends)):
         first, size, end = part.starts[row], part.starts[row + 1] - part.starts[row], ends[row]
-        factor = _factor(part.values, first, first + size, length)
+        factor = _scale_factor(part.values, first, first + size, length)
         for i in range(size):
             whole.columns[end + i] = part.columns[first + i] + shift
         for i in range(size):
@@ -264,21 +268,21 @@ def _append(part: CsrArrays, length: float, shift: int, whole: CsrArrays, ends: 
 
 @kernel
 def _to_unit_length(rows: CsrArrays) -> None:
-    """Scale each row to length 1 in place, and close it up over any entries of 0."""
+    """Scale each row to unit length in place, and remove the entries that are 0."""
     first = end = np.uint64(0)
     for row in range(len(rows.starts) - 1):
-        factor = _factor(rows.values, first, rows.starts[row + 1], 1.0)
-        for at in range(first, rows.starts[row + 1]):
-            value = rows.values[at] * factor
-            rows.columns[end], rows.values[end] = rows.columns[at], value
+        factor = _scale_factor(rows.values, first, rows.starts[row + 1], 1.0)
+        for entry in range(first, rows.starts[row + 1]):
+            value = rows.values[entry] * factor
+            rows.columns[end], rows.values[end] = rows.columns[entry], value
             end += np.uint64(value != 0)
         first, rows.starts[row + 1] = rows.starts[row + 1], end
 
 
 @kernel(inline="always")
-def _factor(values: np.ndarray, first: np.uint64, end: np.uint64, length: float) -> np.float32:
-    """What brings the values first..end to this length."""
+def _scale_factor(values: np.ndarray, first: np.uint64, end: np.uint64, length: float) -> np.float32:
+    """Return the factor that scales `values[first:end]` to this length."""
     square = 0.0
-    for at in range(first, end):
-        square += np.float64(values[at]) ** 2
+    for entry in range(first, end):
+        square += np.float64(values[entry]) ** 2
     return np.float32(length / np.sqrt(square) if square > 0 else 1.0)

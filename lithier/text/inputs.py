@@ -1,4 +1,4 @@
-"""What a text classifier reads of each row: one or more texts, and any categories."""
+"""The input of a text classifier: for each row, one or more texts and any categories."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
@@ -14,7 +14,7 @@ MAX_TEXT_LENGTH = 10_000_000
 
 @dataclass(frozen=True)
 class Inputs:
-    """Columns of equal length. The first `n_texts` hold free text, and the others short coded fields."""
+    """Columns of equal length. The first `n_texts` contain free text, and the others categories."""
 
     columns: Sequence[list[str]]
     n_texts: int = 1
@@ -24,45 +24,45 @@ class Inputs:
 
     @staticmethod
     def of_texts(texts: Iterable[str]) -> "Inputs":
-        """One column of texts."""
+        """Check and wrap one column of texts."""
         return Inputs([as_texts(texts)])
 
     @staticmethod
     def of_columns(columns: Iterable[Iterable[str]], n_texts: int) -> "Inputs":
-        """Check and wrap several columns, the first `n_texts` of which hold free text."""
+        """Check and wrap several columns, the first `n_texts` of which contain free text."""
         return Inputs([as_texts(column) for column in columns], n_texts)
 
     def __len__(self) -> int:
         return len(self.columns[0])
 
     def take(self, rows: slice | np.ndarray) -> "Inputs":
-        """These rows of every column."""
+        """Return these rows of every column."""
         if isinstance(rows, slice):
             return Inputs([column[rows] for column in self.columns], self.n_texts)
         return Inputs([[column[row] for row in rows.tolist()] for column in self.columns], self.n_texts)
 
     def words(self, column: int, tokeniser: Tokeniser) -> TokenizedTexts:
-        """A column of texts, cut into words once for all the blocks that read it."""
+        """Return a column of texts split into words. It is split only once for all blocks that read it."""
         if (column, tokeniser) not in self._words:
             self._words[column, tokeniser] = split_words(self.columns[column], tokeniser)
         return self._words[column, tokeniser]
 
     def normalized_texts(self) -> list[str]:
-        """Each row's words, case-folded, with spaces between them: what tells whether texts are copies."""
+        """Return each row's case-folded words, separated by spaces. This form is used to detect copies."""
         columns = (split_words(column, Tokeniser.SECOND).texts() for column in self.columns[: self.n_texts])
         return list(map("".join, zip(*columns, strict=True)))
 
     def empty_rows(self) -> np.ndarray:
-        """Whether each row has nothing but spaces, in all columns."""
+        """Mark the rows that contain only white space in all columns."""
         return np.array([not "".join(row).strip() for row in zip(*self.columns, strict=True)], bool)
 
     def sizes(self) -> np.ndarray:
-        """How many characters each row has in all."""
+        """Return the total number of characters in each row."""
         return np.sum([np.fromiter(map(len, column), np.int64) for column in self.columns], axis=0)
 
 
 def as_texts(X: Iterable[str]) -> list[str]:
-    """The texts as a list. Anything but strings within the limit of length is refused."""
+    """Return the texts as a list. Raise an error unless all are strings within the length limit."""
     texts = list(X)
     if (
         isinstance(X, str)
@@ -81,7 +81,7 @@ def as_texts(X: Iterable[str]) -> list[str]:
 
 
 def batches(sizes: np.ndarray, budget: int) -> list[slice]:
-    """Runs of neighbours whose sizes come to about the budget. An empty one counts for a little."""
+    """Return slices of consecutive rows whose sizes sum to about `budget`. Empty rows count a little."""
     numbers = np.cumsum(sizes + 2) // budget
     cuts = np.flatnonzero(numbers[1:] != numbers[:-1]) + 1
     return [slice(*ends) for ends in pairwise([0, *cuts.tolist(), len(sizes)])]

@@ -1,7 +1,7 @@
 """Learn a vocabulary of word or character n-grams, and count them in texts.
 
-No n-gram is made into a string: each is a span of code points, known by a 64-bit hash. Among a million
-terms, the chance that any two share a hash is about 3 in 100 million.
+N-grams are never built as strings: each is a span of code points, identified by a 64-bit hash. Among a
+million terms, the chance that any two share a hash is about 3 in 100 million.
 """
 
 from __future__ import annotations
@@ -23,15 +23,13 @@ from lithier.text.words import SPACE, Tokeniser, TokenizedTexts
 from lithier.threads import thread_map, thread_stream
 
 SPAN = np.dtype([("key", "u8"), ("begin", "u4"), ("size", "u4")], align=True)  # `begin` is within the text
-# `different` counts the holders whose words are not those of an earlier text.
-_TERM = np.dtype(
-    [("holders", "u4"), ("different", "u4"), ("last_holder", "u4"), ("begin", "u8"), ("size", "u4")]
-)
-CHARACTERS_PER_BATCH = 50_000  # so that what is made of a batch stays in the processor's cache
+# `df` is the document frequency. `distinct_df` leaves out texts that have the same words as an earlier one.
+_TERM = np.dtype([("df", "u4"), ("distinct_df", "u4"), ("last_text", "u4"), ("begin", "u8"), ("size", "u4")])
+CHARACTERS_PER_BATCH = 50_000  # so that a batch's intermediate arrays stay in the processor's cache
 
 
 class Ngrams(NamedTuple):
-    """Which n-grams: of words, or of the characters within a word and the space on each side of it."""
+    """A type of n-gram: of words, or of the characters within a word and the space on each side of it."""
 
     of_characters: bool
     shortest: int
@@ -39,143 +37,44 @@ class Ngrams(NamedTuple):
     tokeniser: Tokeniser = Tokeniser.SECOND
 
     def max_count(self, sizes: np.ndarray) -> np.ndarray:
-        """The most n-grams that texts with so many code points can hold."""
+        """Return the maximum number of n-grams in texts with these numbers of code points."""
         return (sizes if self.of_characters else sizes // 2) * (self.longest - self.shortest + 1)
 
 
-@kernel(inline="always")
-def find_spans(words: TokenizedTexts, text: int, ngrams: Ngrams, spans: np.ndarray) -> np.uint64:
-    """Put a text's n-grams in `spans`, by where they begin and then by size, and say how many there are."""
-    codes = words.codes[words.starts[text] : words.starts[text + 1]]
-    n_codes, found, one = np.uint64(len(codes)), np.uint64(0), np.uint64(1)
-    for begin in range(n_codes - one):
-        if not (ngrams.of_characters or codes[begin] == SPACE):
-            continue
-        key, units = extend(SEED, codes[begin]), 1 if ngrams.of_characters else 0
-        if units >= ngrams.shortest:
-            spans[found].key, spans[found].begin, spans[found].size = key, begin, 1
-            found += one
-        at = begin + one
-        while units < ngrams.longest and at < n_codes:
-            key, closes_word = extend(key, codes[at]), codes[at] == SPACE
-            at += one
-            if ngrams.of_characters or closes_word:
-                units += 1
-                if units >= ngrams.shortest:
-                    spans[found].key, spans[found].begin, spans[found].size = key, begin, at - begin
-                    found += one
-                if ngrams.of_characters and closes_word:
-                    break
-    return found
+def count_ngrams(
+    inputs: Inputs,
+    column: int,
+    ngram_types: Sequence[Ngrams],
+    max_terms: int,
+    min_texts_to_store_term: int,
+    n_jobs: int | None,
+) -> list[tuple[Vocabulary, CsrArrays]]:
+    """Return the vocabulary and the counts of a text column, for each type of n-gram."""
+    texts = Inputs([inputs.columns[column]])  # so that the caller's inputs do not keep the words
+    words = [texts.words(0, ngram_type.tokeniser) for ngram_type in ngram_types]
 
-
-class Terms(NamedTuple):
-    """N-grams, in the order in which they first occur."""
-
-    keys: np.ndarray  # their hashes
-    spellings: str  # their texts, end to end
-    lengths: np.ndarray  # 0 for one that is known by its hash alone
-
-
-def learn_terms(words: TokenizedTexts, ngrams: Ngrams, max_terms: int, min_texts_to_store_term: int) -> Terms:
-    """The `max_terms` n-grams that most texts hold. Only those in so many different texts are spelt out."""
-    keys, terms = _all_terms(words, ngrams)
-    if len(keys) > max_terms:
-        kept = _commonest(keys, terms["holders"], max_terms)
-        keys, terms = keys[kept], terms[kept]
-    lengths = np.where(terms["different"] >= min_texts_to_store_term, terms["size"], 0).astype(np.int64)
-    codes = _spell(words.codes, terms["begin"].astype(np.int64), lengths)
-    return Terms(keys.copy(), str(codes.data, "utf-32-le"), lengths)
-
-
-def _all_terms(words: TokenizedTexts, ngrams: Ngrams) -> tuple[np.ndarray, np.ndarray]:
-    """The key and the record of every distinct n-gram. The table grows whenever the kernel finds it full."""
-    longest = int(ngrams.max_count(words.sizes().max()))
-    spans, keys, terms = np.empty(longest, SPAN), np.empty(0, np.uint64), np.empty(0, _TERM)
-    is_original = np.zeros(len(words.starts) - 1, np.uint32)
-    is_original[number(_hash_texts(words))[1]] = 1
-    text = 0
-    while text < len(words.starts) - 1:
-        n_terms, room = len(keys), max(4 * len(keys), len(keys) + longest, 2**17)
-        keys, terms = _with_room(keys, room), _with_room(terms, room)
-        text, n_terms = _enter(
-            words, is_original, text, ngrams, spans, slots_of(keys[:n_terms], room), keys, terms, n_terms
+    def learn(i: int) -> Vocabulary:
+        return Vocabulary(
+            column, ngram_types[i], *learn_terms(words[i], ngram_types[i], max_terms, min_texts_to_store_term)
         )
-        keys, terms = keys[:n_terms], terms[:n_terms]
-    return keys, terms
+
+    vocabularies = thread_map(learn, range(len(ngram_types)), n_jobs)
+    return [
+        (vocabulary, _count_all(vocabulary, split, n_jobs))
+        for vocabulary, split in zip(vocabularies, words, strict=True)
+    ]
 
 
-def _with_room(array: np.ndarray, size: int) -> np.ndarray:
-    larger = np.empty(size, array.dtype)
-    larger[: len(array)] = array
-    return larger
+def _count_all(vocabulary: Vocabulary, words: TokenizedTexts, n_jobs: int | None) -> CsrArrays:
+    def count(span: slice) -> CsrArrays:
+        return vocabulary.count(words._replace(starts=words.starts[span.start : span.stop + 1]))
 
-
-def _commonest(keys: np.ndarray, holders: np.ndarray, n: int) -> np.ndarray:
-    """Marks `n` terms. Ties go by hash: position would favour the classes at the top of a sorted file."""
-    least = np.partition(holders, -n)[-n]
-    above, tied = holders > least, holders == least
-    last = n - np.count_nonzero(above) - 1
-    return above | (tied & (keys <= np.partition(keys[tied], last)[last]))
-
-
-@kernel
-def _hash_texts(words: TokenizedTexts) -> np.ndarray:
-    hashes = np.empty(len(words.starts) - 1, np.uint64)
-    for text in range(len(hashes)):
-        key = SEED
-        for at in range(words.starts[text], words.starts[text + 1]):
-            key = extend(key, words.codes[at])
-        hashes[text] = key
-    return hashes
-
-
-@kernel
-def _enter(
-    words: TokenizedTexts,
-    is_original: np.ndarray,
-    first: int,
-    ngrams: Ngrams,
-    spans: np.ndarray,
-    slots: np.ndarray,
-    keys: np.ndarray,
-    terms: np.ndarray,
-    n_terms: int,
-) -> tuple[int, int]:
-    """Enter the n-grams of texts from `first` on, while they fit. Gives the next text and `n_terms`."""
-    for text in range(first, len(words.starts) - 1):
-        n_spans = find_spans(words, text, ngrams, spans)
-        if n_terms + np.int64(n_spans) > len(keys):
-            return text, n_terms
-        fetch_keys(slots, keys, spans[:n_spans])
-        for i in range(n_spans):
-            slot = find_slot(slots, keys, spans[i].key)
-            if not slots[slot]:
-                keys[n_terms], term = spans[i].key, terms[n_terms]
-                term.holders, term.different, term.last_holder = 1, 1, text
-                term.begin, term.size = words.starts[text] + spans[i].begin, spans[i].size
-                n_terms += 1
-                slots[slot] = n_terms
-            term = terms[np.uint32(slots[slot] - 1)]
-            term.holders += 1 if term.last_holder != text else 0
-            term.different += is_original[text] if term.last_holder != text else 0
-            term.last_holder = text
-    return len(words.starts) - 1, n_terms
-
-
-@kernel
-def _spell(codes: np.ndarray, begins: np.ndarray, lengths: np.ndarray) -> np.ndarray:
-    """These spans of the code points, end to end."""
-    spelt, end = np.empty(lengths.sum(), np.uint32), 0
-    for term in range(len(begins)):
-        for at in range(begins[term], begins[term] + lengths[term]):
-            spelt[end] = codes[at]
-            end += 1
-    return spelt
+    capacity = np.minimum(vocabulary.ngrams.max_count(words.sizes()), len(vocabulary)).sum()
+    return stack(thread_stream(count, batches(words.sizes(), CHARACTERS_PER_BATCH), n_jobs), capacity)
 
 
 class Vocabulary(Extractor):
-    """The known n-grams of one kind: their hashes, and end to end the texts of those that have a name."""
+    """The known n-grams of one type: their hashes, and the concatenated texts of those stored by name."""
 
     gives_counts = True
 
@@ -202,56 +101,27 @@ class Vocabulary(Extractor):
         return np.cumsum(self.lengths, dtype=np.int64)
 
     def term(self, feature: int) -> str:
-        """The n-gram. One of characters is in brackets, in which a space marks a word's edge."""
+        """Return the n-gram. A character n-gram is in brackets, where a space marks a word boundary."""
         spelling = self[feature]
         return f"[{spelling}]" if spelling and self.ngrams.of_characters else spelling[1:-1]
 
     def terms_in(self, inputs: Inputs) -> Callable[[int], str]:
-        """The rows spell their own n-grams, even those that the vocabulary knows by their hashes alone."""
-        census = learn_terms(inputs.words(self.column, self.ngrams.tokeniser), self.ngrams, sys.maxsize, 1)
-        found = Vocabulary(self.column, self.ngrams, *census)
-        places = {key: place for place, key in enumerate(census.keys.tolist())}
-        return lambda feature: found.term(places[int(self.keys[feature])])
+        """Return a function that names n-grams from these rows, even those stored only as hashes."""
+        terms = learn_terms(inputs.words(self.column, self.ngrams.tokeniser), self.ngrams, sys.maxsize, 1)
+        vocabulary = Vocabulary(self.column, self.ngrams, *terms)
+        indices = {key: index for index, key in enumerate(terms.keys.tolist())}
+        return lambda feature: vocabulary.term(indices[int(self.keys[feature])])
 
     def extract(self, inputs: Inputs) -> CsrArrays:
         """Count the known n-grams in each text."""
         return self.count(inputs.words(self.column, self.ngrams.tokeniser))
 
     def count(self, words: TokenizedTexts) -> CsrArrays:
-        """The same, of texts that are already cut into words."""
+        """Count the known n-grams in texts that are already split into words."""
         most = self.ngrams.max_count(words.sizes())
         counts = CsrArrays.allocate(len(most), np.minimum(most, len(self)).sum(), len(self))
         _count(words, self.ngrams, np.empty(most.max(), SPAN), self._slots, self.keys, counts)
         return counts.trimmed()
-
-
-def count_ngrams(
-    inputs: Inputs,
-    column: int,
-    kinds: Sequence[Ngrams],
-    max_terms: int,
-    min_texts_to_store_term: int,
-    n_jobs: int | None,
-) -> list[tuple[Vocabulary, CsrArrays]]:
-    """For each kind of n-gram, the vocabulary of a column of texts and its counts."""
-    texts = Inputs([inputs.columns[column]])  # so that the caller's inputs do not keep the words
-    words = [texts.words(0, kind.tokeniser) for kind in kinds]
-
-    def learn(i: int) -> Vocabulary:
-        return Vocabulary(
-            column, kinds[i], *learn_terms(words[i], kinds[i], max_terms, min_texts_to_store_term)
-        )
-
-    vocabularies = thread_map(learn, range(len(kinds)), n_jobs)
-    return [(each, _count_all(each, own, n_jobs)) for each, own in zip(vocabularies, words, strict=True)]
-
-
-def _count_all(vocabulary: Vocabulary, words: TokenizedTexts, n_jobs: int | None) -> CsrArrays:
-    def count(span: slice) -> CsrArrays:
-        return vocabulary.count(words._replace(starts=words.starts[span.start : span.stop + 1]))
-
-    room = np.minimum(vocabulary.ngrams.max_count(words.sizes()), len(vocabulary)).sum()
-    return stack(thread_stream(count, batches(words.sizes(), CHARACTERS_PER_BATCH), n_jobs), room)
 
 
 @kernel
@@ -263,7 +133,7 @@ def _count(
     keys: np.ndarray,
     counts: CsrArrays,
 ) -> None:
-    """Fill `counts` with how often each text holds each known n-gram, the terms in rising order.
+    """Fill `counts` with each text's count of each known n-gram, with the terms in ascending order.
 
     Nothing is sorted. A term sets its bit in `marks`, and that word's bit in `summary`; reading the bits
     back gives each term once and in order.
@@ -293,3 +163,140 @@ def _count(
                     counts.columns[end], counts.values[end], tallies[term] = term, tallies[term], 0
                     end += one
         counts.starts[text + 1] = end
+
+
+class Terms(NamedTuple):
+    """N-grams, in the order in which they first occur."""
+
+    keys: np.ndarray  # their hashes
+    spellings: str  # their texts, concatenated
+    lengths: np.ndarray  # 0 for an n-gram that is stored only as a hash
+
+
+def learn_terms(words: TokenizedTexts, ngrams: Ngrams, max_terms: int, min_texts_to_store_term: int) -> Terms:
+    """Return the `max_terms` n-grams of highest document frequency.
+
+    Those in fewer than `min_texts_to_store_term` distinct texts are stored only as hashes.
+    """
+    keys, terms = _all_terms(words, ngrams)
+    if len(keys) > max_terms:
+        kept = _most_frequent(keys, terms["df"], max_terms)
+        keys, terms = keys[kept], terms[kept]
+    lengths = np.where(terms["distinct_df"] >= min_texts_to_store_term, terms["size"], 0).astype(np.int64)
+    codes = _join_spans(words.codes, terms["begin"].astype(np.int64), lengths)
+    return Terms(keys.copy(), str(codes.data, "utf-32-le"), lengths)
+
+
+def _all_terms(words: TokenizedTexts, ngrams: Ngrams) -> tuple[np.ndarray, np.ndarray]:
+    """Return the hash and record of every distinct n-gram. The table grows whenever it is full."""
+    longest = int(ngrams.max_count(words.sizes().max()))
+    spans, keys, terms = np.empty(longest, SPAN), np.empty(0, np.uint64), np.empty(0, _TERM)
+    is_original = np.zeros(len(words.starts) - 1, np.uint32)
+    is_original[number(_hash_texts(words))[1]] = 1
+    text = 0
+    while text < len(words.starts) - 1:
+        n_terms, capacity = len(keys), max(4 * len(keys), len(keys) + longest, 2**17)
+        keys, terms = _grow(keys, capacity), _grow(terms, capacity)
+        text, n_terms = _add_terms(
+            words, is_original, text, ngrams, spans, slots_of(keys[:n_terms], capacity), keys, terms, n_terms
+        )
+        keys, terms = keys[:n_terms], terms[:n_terms]
+    return keys, terms
+
+
+def _grow(array: np.ndarray, size: int) -> np.ndarray:
+    larger = np.empty(size, array.dtype)
+    larger[: len(array)] = array
+    return larger
+
+
+def _most_frequent(keys: np.ndarray, df: np.ndarray, n: int) -> np.ndarray:
+    """Mark the `n` most frequent terms.
+
+    Ties are broken by hash, because position would favour the classes at the top of a sorted file.
+    """
+    least = np.partition(df, -n)[-n]
+    above, tied = df > least, df == least
+    last = n - np.count_nonzero(above) - 1
+    return above | (tied & (keys <= np.partition(keys[tied], last)[last]))
+
+
+@kernel
+def _hash_texts(words: TokenizedTexts) -> np.ndarray:
+    hashes = np.empty(len(words.starts) - 1, np.uint64)
+    for text in range(len(hashes)):
+        key = SEED
+        for position in range(words.starts[text], words.starts[text + 1]):
+            key = extend(key, words.codes[position])
+        hashes[text] = key
+    return hashes
+
+
+@kernel
+def _add_terms(
+    words: TokenizedTexts,
+    is_original: np.ndarray,
+    first: int,
+    ngrams: Ngrams,
+    spans: np.ndarray,
+    slots: np.ndarray,
+    keys: np.ndarray,
+    terms: np.ndarray,
+    n_terms: int,
+) -> tuple[int, int]:
+    """Add the n-grams of the texts from `first` on, while they fit. Return the next text and `n_terms`."""
+    for text in range(first, len(words.starts) - 1):
+        n_spans = find_spans(words, text, ngrams, spans)
+        if n_terms + np.int64(n_spans) > len(keys):
+            return text, n_terms
+        fetch_keys(slots, keys, spans[:n_spans])
+        for i in range(n_spans):
+            slot = find_slot(slots, keys, spans[i].key)
+            if not slots[slot]:
+                keys[n_terms], term = spans[i].key, terms[n_terms]
+                term.df, term.distinct_df, term.last_text = 1, 1, text
+                term.begin, term.size = words.starts[text] + spans[i].begin, spans[i].size
+                n_terms += 1
+                slots[slot] = n_terms
+            term = terms[np.uint32(slots[slot] - 1)]
+            term.df += 1 if term.last_text != text else 0
+            term.distinct_df += is_original[text] if term.last_text != text else 0
+            term.last_text = text
+    return len(words.starts) - 1, n_terms
+
+
+@kernel
+def _join_spans(codes: np.ndarray, begins: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+    """Concatenate these spans of the code points."""
+    joined, end = np.empty(lengths.sum(), np.uint32), 0
+    for term in range(len(begins)):
+        for position in range(begins[term], begins[term] + lengths[term]):
+            joined[end] = codes[position]
+            end += 1
+    return joined
+
+
+@kernel(inline="always")
+def find_spans(words: TokenizedTexts, text: int, ngrams: Ngrams, spans: np.ndarray) -> np.uint64:
+    """Write a text's n-grams to `spans`, ordered by start and then by size, and return their number."""
+    codes = words.codes[words.starts[text] : words.starts[text + 1]]
+    n_codes, found, one = np.uint64(len(codes)), np.uint64(0), np.uint64(1)
+    for begin in range(n_codes - one):
+        if not (ngrams.of_characters or codes[begin] == SPACE):
+            continue
+        key, units = extend(SEED, codes[begin]), 1 if ngrams.of_characters else 0
+        if units >= ngrams.shortest:
+            spans[found].key, spans[found].begin, spans[found].size = key, begin, 1
+            found += one
+        position = begin + one
+        while units < ngrams.longest and position < n_codes:
+            key, closes_word = extend(key, codes[position]), codes[position] == SPACE
+            position += one
+            if ngrams.of_characters or closes_word:
+                units += 1
+                if units >= ngrams.shortest:
+                    spans[found].key, spans[found].begin, spans[found].size = key, begin, position - begin
+                    found += one
+                if ngrams.of_characters and closes_word:
+                    break
+    return found

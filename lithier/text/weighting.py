@@ -25,7 +25,7 @@ _BLOCK_CELLS = 1 << 22
 
 
 def least_information(p: np.ndarray) -> np.ndarray:
-    """g(p) = p (1 - ln p), with g(0) = 0 (eq. 6)."""
+    """Return g(p) = p (1 - ln p), with g(0) = 0 (eq. 6)."""
     return p * (1 - np.log(np.where(p > 0, p, 1)))
 
 
@@ -37,7 +37,7 @@ class FittedWeighting(Protocol):
 
 
 class TermWeights(NamedTuple):
-    """A collection's statistics by term, and how to weigh by them. Counts store each present term once."""
+    """A collection's statistics per term, and the weighting scheme. Counts must store each term only once."""
 
     idf: np.ndarray
     document_information: np.ndarray
@@ -50,9 +50,9 @@ class TermWeights(NamedTuple):
     def of(
         counts: scipy.sparse.csr_matrix, scheme: str, sublinear_tf: bool, shifted: bool = False
     ) -> TermWeights:
-        """The statistics of these training documents."""
-        holders, occurrences = _totals(counts.indices, counts.data, counts.shape[1])
-        document_share = holders / counts.shape[0]
+        """Compute the statistics of these training documents."""
+        document_frequencies, occurrences = _totals(counts.indices, counts.data, counts.shape[1])
+        document_share = document_frequencies / counts.shape[0]
         return TermWeights(
             -np.log(np.where(document_share > 0, document_share, 1)).astype(counts.dtype),
             least_information(document_share).astype(counts.dtype),
@@ -69,13 +69,13 @@ class TermWeights(NamedTuple):
         )
 
     def absent(self) -> np.ndarray:
-        """The weight that the paper gives each term where it is absent."""
+        """Return the weight that the paper gives each term where it is absent."""
         if self.scheme == "tfidf":
             return np.zeros_like(self.idf)
         return self._combine(-self.document_information, -self.token_information)
 
     def present(self, starts: np.ndarray, terms: np.ndarray, tf: np.ndarray) -> np.ndarray:
-        """The weight of each entry, from the three arrays of a CSR matrix of counts."""
+        """Return the weight of each entry, from the three arrays of a CSR matrix of counts."""
         terms = terms.astype(np.intp)
         if self.scheme == "tfidf":
             return (1 + np.log(tf) if self.sublinear_tf else tf) * self.idf.take(terms)
@@ -93,16 +93,16 @@ class TermWeights(NamedTuple):
 
 @kernel
 def _totals(terms: np.ndarray, counts: np.ndarray, n_terms: int) -> tuple[np.ndarray, np.ndarray]:
-    """How many entries each term has, and their sum. `np.bincount` would copy both at twice the size."""
-    holders, occurrences = np.zeros(n_terms), np.zeros(n_terms)
+    """Return each term's number of entries and their sum. `np.bincount` would copy both at twice the size."""
+    document_frequencies, occurrences = np.zeros(n_terms), np.zeros(n_terms)
     for i in range(len(terms)):
-        holders[np.uint64(terms[i])] += 1
+        document_frequencies[np.uint64(terms[i])] += 1
         occurrences[np.uint64(terms[i])] += counts[i]
-    return holders, occurrences
+    return document_frequencies, occurrences
 
 
 def check_scheme(scheme: str) -> None:
-    """Refuse a name that is not one of `SCHEMES`."""
+    """Raise an error if the name is not one of `SCHEMES`."""
     if scheme not in SCHEMES:
         raise LithierError(f"Unknown scheme {scheme!r}. {suggest(str(scheme), SCHEMES)}")
 
@@ -123,66 +123,70 @@ class Weighting:
 
 
 def tfidf(norm: Norm = "l2", sublinear_tf: bool = False) -> Weighting:
-    """TF*IDF. `norm` scales the rows after selection."""
+    """Weight terms by TF*IDF. `norm` scales the rows after selection."""
     return Weighting("tfidf", sublinear_tf, norm=norm)
 
 
 def lib(norm: Norm = "l2", absent: bool = False) -> Weighting:
-    """Least Information, binary. `absent` gives absent terms the paper's weights, in a dense matrix."""
+    """Weight terms by Least Information Binary (LIB). `absent` gives absent terms the paper's weights, in a
+    dense matrix.
+    """
     return Weighting("lib", norm=norm, absent=absent)
 
 
 def lif(norm: Norm = "l2", absent: bool = False) -> Weighting:
-    """Least Information, frequency."""
+    """Weight terms by Least Information Frequency (LIF)."""
     return Weighting("lif", norm=norm, absent=absent)
 
 
 def lib_lif(norm: Norm = "l2", absent: bool = False, shifted: bool = False) -> Weighting:
-    """The product of LIB and LIF; `shifted` adds 1 to each factor."""
+    """Weight terms by the product of LIB and LIF; `shifted` adds 1 to each factor."""
     return Weighting("lib_lif", shifted=shifted, norm=norm, absent=absent)
 
 
 def unweighted(norm: Norm = "none") -> Weighting:
-    """No weighting: the counts, or an imported transformer's columns, as they are."""
+    """Leave the counts, or an imported transformer's columns, unweighted."""
     return Weighting(None, norm=norm)
 
 
 def chi_square(X: Any, y: Any) -> np.ndarray:
-    """scikit-learn's chi-square statistic on the 0/1 matrix of presence."""
+    """Return scikit-learn's chi-square statistic on the 0/1 matrix of term presence."""
 
     def pearson(seen: np.ndarray, expected: np.ndarray) -> np.ndarray:
         return (seen - expected) ** 2 / expected
 
-    return _score(X, y, pearson, count_absence=False) * len(y)
+    return _score_terms(X, y, pearson, count_absence=False) * len(y)
 
 
 def information_gain(X: Any, y: Any) -> np.ndarray:
-    """The mutual information, in nats, of each term's presence and the class (Du et al. 2018, eq. 10).
+    """Return the mutual information, in nats, of each term's presence and the class (Du et al. 2018, eq. 10).
 
     >>> information_gain([[1, 1], [0, 1]], ["a", "b"]).round(3)
     array([0.693, 0.   ])
     """
-    return _score(X, y, scipy.special.rel_entr)
+    return _score_terms(X, y, scipy.special.rel_entr)
 
 
 def least_information_gain(X: Any, y: Any) -> np.ndarray:
-    """The sum over classes, and over present and absent, of |g(joint) - g(product of marginals)|.
+    """Return each term's sum of |g(joint) - g(product of marginals)| over classes, present and absent.
 
     This is eq. 11 of Du et al. 2018, whose last "=" is read as "+".
 
     >>> least_information_gain([[1, 1], [0, 1]], ["a", "b"]).round(3)
     array([1.693, 0.   ])
     """
-    return _score(X, y, lambda joint, product: abs(least_information(joint) - least_information(product)))
+    return _score_terms(
+        X, y, lambda joint, product: abs(least_information(joint) - least_information(product))
+    )
 
 
-def _score(X: Any, y: Any, divergence: Divergence, count_absence: bool = True) -> np.ndarray:
+def _score_terms(X: Any, y: Any, divergence: Divergence, count_absence: bool = True) -> np.ndarray:
     counts, class_sizes = _class_by_term(X, y)
     n_documents = class_sizes.sum()
     priors = class_sizes / n_documents
-    holders = np.asarray(counts.sum(axis=0)).ravel()
-    varying = np.flatnonzero((holders > 0) & (holders < n_documents))
-    scores = np.zeros(len(holders))
+    document_frequencies = np.asarray(counts.sum(axis=0)).ravel()
+    varying = np.flatnonzero((document_frequencies > 0) & (document_frequencies < n_documents))
+    scores = np.zeros(len(document_frequencies))
     step = max(1, _BLOCK_CELLS // len(class_sizes))
     for start in range(0, len(varying), step):
         terms = varying[start : start + step]
@@ -195,10 +199,10 @@ def _score(X: Any, y: Any, divergence: Divergence, count_absence: bool = True) -
 
 
 def _class_by_term(X: Any, y: Any) -> tuple[scipy.sparse.csc_matrix, np.ndarray]:
-    """Count the documents of each class that hold each term. Also return the class sizes, as a column."""
+    """Count the documents of each class that contain each term. Also return the class sizes as a column."""
     X = scipy.sparse.csr_matrix(X if scipy.sparse.issparse(X) else np.asarray(X, float))
     codes = np.unique(np.ravel(y), return_inverse=True)[1]
     if X.shape[0] != len(codes) or not np.isfinite(X.data).all():
-        raise LithierError(f"X must hold finite numbers, in a row for each of the {len(codes):,} labels.")
+        raise LithierError(f"X must contain finite numbers, in one row for each of {len(codes):,} labels.")
     members = scipy.sparse.csr_matrix((np.ones(len(codes)), (codes, np.arange(len(codes)))))
     return (members @ (X != 0)).tocsc(), np.bincount(codes)[:, None]

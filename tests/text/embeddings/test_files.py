@@ -181,7 +181,7 @@ def test_offline_asks_nothing(hub, monkeypatch):
 
 
 def test_a_failed_download_is_one_message_and_is_taken_up_again(hub):
-    with pytest.raises(LithierError, match=r"owner/other is no folder, and could not be downloaded.*404"):
+    with pytest.raises(LithierError, match=r"owner/other is not a folder, and could not be downloaded.*404"):
         identify("owner/other")
     hub.lost = "tokenizer.json"
     with pytest.raises(LithierError, match="could not be downloaded"):
@@ -199,7 +199,7 @@ def test_a_folder_says_what_it_lacks(tiny, tmp_path):
     (folder / "tokenizer.json").unlink()
     with pytest.raises(LithierError, match=r"has no tokenizer\.json"):
         identify(small)
-    with pytest.raises(LithierError, match="is no folder, and no name"):
+    with pytest.raises(LithierError, match="is neither a folder nor a name"):
         identify(tmp_path / "absent")
 
 
