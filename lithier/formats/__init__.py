@@ -1,1 +1,1 @@
-"""Users' files, as people really save them: one reader for every command and for configs."""
+"""Read and write users' files. Every command and config uses these readers."""

@@ -22,8 +22,8 @@ from lithier.formats.table import LABEL_NAMES, TEXT_NAMES, UNNAMED, Layout, Tabl
 from lithier.formats.values import is_id_name
 
 _WORD = re.compile(r"[\u3040-\u9fff]|[\u0e00-\u0eff]{2,4}|[^\W\d_]{2,}")
-_IN_ALL_PREDICTIONS = {"label", "score", "flag"}
-_PREDICTED = ("label", "labels", "guess")
+_PREDICT_OUTPUT_COLUMNS = {"label", "score", "flag"}
+_ANSWER_COLUMNS = ("label", "labels", "guess")
 
 
 class LabelledTexts(NamedTuple):
@@ -34,7 +34,7 @@ class LabelledTexts(NamedTuple):
     layout: Layout
     label_sets: list[tuple[str, ...]] | None  # None unless texts may have several labels
     rows: list[int]  # each text's number among the file's rows, from 1, counting those without a label
-    has_names: bool = True  # whether the names in `layout` are the file's own
+    has_names: bool = True  # whether the names in `layout` come from the file
 
     @property
     def texts(self) -> list[str]:
@@ -47,30 +47,50 @@ class LabelledTexts(NamedTuple):
         return list(chain(*self.label_sets)) if self.label_sets else self.labels
 
     def with_spellings(self, new: dict[str, str]) -> "LabelledTexts":
-        """With these labels in their new spellings."""
+        """Return a copy with these labels respelled."""
         if not new:
             return self
         sets = self.label_sets and [tuple(map(new.get, labels, labels)) for labels in self.label_sets]
         return self._replace(labels=list(map(new.get, self.labels, self.labels)), label_sets=sets)
 
 
+def read_corpora(sources: Sequence[Source], named: Layout) -> list[LabelledTexts]:
+    """Read each file's texts from the same columns, and make the spelling of whole numbers consistent."""
+    parts = [read_texts(sources[0], named)]
+    reference = 0  # the first file that names its columns
+    for source in sources[1:]:
+        parts.append(read_texts(source, named, parts[reference].layout))
+        if not parts[reference].has_names:
+            reference = len(parts) - 1
+        elif parts[-1].has_names:
+            _check_same_columns(parts[reference].layout, parts[-1].layout, sources[reference], source)
+    if len(parts) == 1:
+        return parts
+    for column in range(len(parts[0].layout.text), len(parts[0].columns)):
+        for part, new in zip(parts, _common_spellings([part.columns[column] for part in parts]), strict=True):
+            part.columns[column] = list(map(new.get, part.columns[column], part.columns[column]))
+    return list(
+        map(LabelledTexts.with_spellings, parts, _common_spellings([part.all_labels for part in parts]))
+    )
+
+
 def read_texts(
     source: Source, named: Layout = UNNAMED, trained_on: Layout = UNNAMED, classes: Collection[str] = ()
 ) -> LabelledTexts:
-    """Read the columns that the user `named`, or else those that a model was `trained_on`, or the obvious.
+    """Read the columns that the user `named`, else those that a model was `trained_on`, else guess them.
 
-    A cell that is one of that model's `classes` is one label, however much it looks like a list.
+    A cell that is one of that model's `classes` is one label, even if it looks like a list.
     """
     with open_table(source._replace(whole=True)) as table:
-        layout = _layout(table, named, trained_on, is_test=source.part == "test")
+        layout = _resolve_layout(table, named, trained_on, is_test=source.part == "test")
         block = table.read([table.columns.index(name) for name in (*layout.inputs, *layout.label_columns)])
-    columns, of_labels = block.columns[: len(layout.inputs)], block.columns[len(layout.inputs) :]
-    if len(of_labels) > 1:
+    columns, label_cells = block.columns[: len(layout.inputs)], block.columns[len(layout.inputs) :]
+    if len(label_cells) > 1:
         spellings = {fold(name): name for name in classes}  # columns are found whatever their letter case
         names = [spellings.get(fold(name), name) for name in layout.label_columns]
-        cells, sets = indicated_labels(names, of_labels, block.lines, table.source)
+        cells, sets = indicated_labels(names, label_cells, block.lines, table.source)
     else:
-        cells, sets = of_labels[0], labelled_cells(of_labels[0], layout.label_separator, classes)
+        cells, sets = label_cells[0], labelled_cells(label_cells[0], layout.label_separator, classes)
     kept = labelled_rows(cells, sets, block.lines, table.source)
     rows = list(range(1, len(cells) + 1))
     if len(kept) < len(cells):
@@ -95,26 +115,8 @@ def read_texts(
     return data
 
 
-def read_corpora(sources: Sequence[Source], named: Layout) -> list[LabelledTexts]:
-    """Each file's texts, from the same columns, and with whole numbers in the same spelling."""
-    parts = [read_texts(sources[0], named)]
-    at_model = 0  # the first file that names its columns
-    for source in sources[1:]:
-        parts.append(read_texts(source, named, parts[at_model].layout))
-        if not parts[at_model].has_names:
-            at_model = len(parts) - 1
-        elif parts[-1].has_names:
-            _check_same_columns(parts[at_model].layout, parts[-1].layout, sources[at_model], source)
-    if len(parts) == 1:
-        return parts
-    for place in range(len(parts[0].layout.text), len(parts[0].columns)):
-        for part, new in zip(parts, _agreeing([part.columns[place] for part in parts]), strict=True):
-            part.columns[place] = list(map(new.get, part.columns[place], part.columns[place]))
-    return list(map(LabelledTexts.with_spellings, parts, _agreeing([part.all_labels for part in parts])))
-
-
 def join_corpora(parts: Sequence[LabelledTexts]) -> LabelledTexts:
-    """The parts' rows, one after another. If a text of any part has several labels, all get label sets."""
+    """Concatenate the parts' rows. If a text of any part has several labels, all get label sets."""
     if len(parts) == 1:
         return parts[0]
     label_sets = None
@@ -130,7 +132,7 @@ def join_corpora(parts: Sequence[LabelledTexts]) -> LabelledTexts:
 
 
 def check_training_texts(data: LabelledTexts, source: str) -> None:
-    """Refuse a corpus of one class, and warn of classes with one example and of empty texts."""
+    """Raise an error for a corpus with one class. Warn of classes with one example, and of empty texts."""
     sizes = count_classes(data.all_labels, source, str(data.layout.label))
     if single := [name for name, size in sizes.items() if size == 1]:
         warn(f"{len(single):,} class(es) have one example, which is kept: {quoted_list(single, most=5)}.")
@@ -139,8 +141,8 @@ def check_training_texts(data: LabelledTexts, source: str) -> None:
         warn(f"{n_empty:,} text(s) are empty.")
 
 
-def _agreeing(columns: Sequence[Sequence[str]]) -> list[dict[str, str]]:
-    """The `spelling_changes` of each file's column. 4.0 gives way to 4, whichever file comes first."""
+def _common_spellings(columns: Sequence[Sequence[str]]) -> list[dict[str, str]]:
+    """Return the `spelling_changes` of each file's column. 4.0 becomes 4, whichever file comes first."""
     distinct = list(map(set, columns))
     return [
         {
@@ -154,44 +156,52 @@ def _agreeing(columns: Sequence[Sequence[str]]) -> list[dict[str, str]]:
 
 
 def _check_same_columns(first: Layout, later: Layout, first_source: Source, later_source: Source) -> None:
-    for what, flag, ours, theirs in (
+    for what, flag, first_names, later_names in (
         ("texts", "--text", first.text, later.text),
         ("labels", "--label", first.label_columns, later.label_columns),
     ):
-        if list(map(fold, ours)) != list(map(fold, theirs)):
+        if list(map(fold, first_names)) != list(map(fold, later_names)):
             raise LithierError(
-                f"The {what} would come from {quoted_list(ours)} in {first_source.name}, and from {quoted_list(theirs)} in "
-                f"{later_source.name}. Name a column that both have with {flag}, or give the two one name."
+                f"The {what} would come from {quoted_list(first_names)} in {first_source.name}, and from "
+                f"{quoted_list(later_names)} in {later_source.name}. "
+                f"Name a column that both have with {flag}, or give the two one name."
             )
 
 
-def _layout(table: Table, named: Layout, trained_on: Layout, is_test: bool) -> Layout:
-    """The columns to read, as the table spells them."""
+def _resolve_layout(table: Table, named: Layout, trained_on: Layout, is_test: bool) -> Layout:
+    """Return the columns to read, as the table spells them."""
     labels = named.label_columns or ([table.target] if table.target else [])
-    several = trained_on.label_columns
-    if not labels and len(several) > 1 and any(table.first_of([name]) is not None for name in several):
-        labels = several
-    at_labels = list(map(table.find, labels))
-    if not at_labels and set(table.columns) >= _IN_ALL_PREDICTIONS:
-        at_labels = _truth_among_predictions(table, trained_on, is_test)
-    at_texts, at_categories = input_columns(table, named, trained_on, taken=at_labels)
-    at_labels = at_labels or [_label_column(table, trained_on.label_columns, at_texts + at_categories)]
-    places = [*at_texts, *at_categories, *at_labels]
-    if len(set(places)) < len(places):
-        twice = table.columns[max(places, key=places.count)]
+    trained_labels = trained_on.label_columns
+    if (
+        not labels
+        and len(trained_labels) > 1
+        and any(table.first_of([name]) is not None for name in trained_labels)
+    ):
+        labels = trained_labels
+    label_positions = list(map(table.find, labels))
+    if not label_positions and set(table.columns) >= _PREDICT_OUTPUT_COLUMNS:
+        label_positions = _find_true_labels(table, trained_on, is_test)
+    text_positions, category_positions = input_columns(table, named, trained_on, taken=label_positions)
+    label_positions = label_positions or [
+        _find_label_column(table, trained_on.label_columns, text_positions + category_positions)
+    ]
+    positions = [*text_positions, *category_positions, *label_positions]
+    if len(set(positions)) < len(positions):
+        twice = table.columns[max(positions, key=positions.count)]
         raise LithierError(
             f"{table.source}: {twice!r} is given twice, where each text, category and label must be a "
             f"column of its own. {table.found()}"
         )
     texts, categories, labels = (
-        tuple(table.columns[place] for place in part) for part in (at_texts, at_categories, at_labels)
+        tuple(table.columns[i] for i in part)
+        for part in (text_positions, category_positions, label_positions)
     )
     separator = named.label_separator or trained_on.label_separator
     return Layout(texts, categories, labels if len(labels) > 1 else labels[0], separator)
 
 
-def _truth_among_predictions(table: Table, trained_on: Layout, is_test: bool) -> list[int]:
-    """In the output of `predict`, `label` is the model's own answer, which it must not be scored against."""
+def _find_true_labels(table: Table, trained_on: Layout, is_test: bool) -> list[int]:
+    """Find the true labels in the output of `predict`, whose `label` column is the model's own answer."""
     if not is_test:  # a person corrects `label` for training, unless a kept column is the truth
         if "input_label" in table.columns:
             raise LithierError(
@@ -200,7 +210,7 @@ def _truth_among_predictions(table: Table, trained_on: Layout, is_test: bool) ->
             )
         return []
     kept = [f"input_{name}" for name in (*trained_on.label_columns, "label")]
-    answers = [place for place, name in enumerate(table.columns) if name in _PREDICTED]
+    answers = [i for i, name in enumerate(table.columns) if name in _ANSWER_COLUMNS]
     position = table.first_of([*kept, *trained_on.label_columns], answers)
     if position is None:
         raise LithierError(
@@ -213,38 +223,38 @@ def _truth_among_predictions(table: Table, trained_on: Layout, is_test: bool) ->
 def input_columns(
     table: Table, named: Layout, trained_on: Layout, taken: Sequence[int] = ()
 ) -> tuple[list[int], list[int]]:
-    """The positions of the columns of texts, and of those of categories."""
+    """Return the positions of the text columns, and those of the category columns."""
     categories = [table.find(name) for name in named.category or trained_on.category]
     if named.text or len(trained_on.text) > 1:
         return [table.find(name) for name in named.text or trained_on.text], categories
-    return [_text_column(table, trained_on, [*taken, *categories])], categories
+    return [_find_text_column(table, trained_on, [*taken, *categories])], categories
 
 
-def _text_column(table: Table, trained_on: Layout, taken: Sequence[int]) -> int:
+def _find_text_column(table: Table, trained_on: Layout, taken: Sequence[int]) -> int:
     was_unnamed = all(re.fullmatch(r"column\d+", name) for name in trained_on.text)
     position = table.first_of([*trained_on.text, *(TEXT_NAMES if was_unnamed else ())], taken)
     if position is not None:
         return position
     if trained_on.text and table.names_may_be_data:  # with a row lost, every answer would be one line off
         raise LithierError(
-            f"{table.source}: the first row, {quoted_list(table.columns, most=4)}, may be names or data, and lacks "
-            f"{trained_on.text[0]!r}. Give --header or --no-header."
+            f"{table.source}: the first row, {quoted_list(table.columns, most=4)}, may be names or data, "
+            f"and lacks {trained_on.text[0]!r}. Give --header or --no-header."
         )
     label = table.first_of([*trained_on.label_columns, *LABEL_NAMES])
-    aside = {*taken, label, id_column(table)} if len(table.columns) > 1 else set()
-    others = [place for place in range(len(table.columns)) if place not in aside]
+    excluded = {*taken, label, id_column(table)} if len(table.columns) > 1 else set()
+    others = [i for i in range(len(table.columns)) if i not in excluded]
     if len(others) == 1:
         return others[0]
     sample = table.peek()
     if trained_on.text and table.has_names:
-        possible = [place for place in others if _may_be_texts(table.columns[place], sample[place])]
+        possible = [i for i in others if _may_be_texts(table.columns[i], sample[i])]
         if len(possible) != 1:
             raise LithierError(
                 f"{table.source} has no column {trained_on.text[0]!r}, which held the texts in training. "
                 f"Name the column of texts with --text. {table.found()}"
             )
         return possible[0]
-    letters = {place: sum(map(str.isalpha, "".join(sample[place]))) for place in others}
+    letters = {i: sum(map(str.isalpha, "".join(sample[i]))) for i in others}
     ranked = sorted(letters, key=letters.__getitem__, reverse=True)
     if not ranked or letters[ranked[0]] <= 1.5 * letters[ranked[1]]:
         raise LithierError(f"{table.source}: name the column of texts with --text. {table.found()}")
@@ -252,35 +262,35 @@ def _text_column(table: Table, trained_on: Layout, taken: Sequence[int]) -> int:
 
 
 def _may_be_texts(name: str, cells: Sequence[str]) -> bool:
-    """Any column may, but one of numbers or of a few single words that repeat."""
+    """Return whether a column may contain texts, and not only numbers or a few repeated single words."""
     distinct = set(cells)
     most_words = max((len(_WORD.findall(cell)) for cell in distinct), default=0)
     return fold(name) in TEXT_NAMES or most_words > 1 or (most_words == 1 and len(distinct) > len(cells) / 2)
 
 
-def _label_column(table: Table, likely: Sequence[str], taken: Sequence[int]) -> int:
+def _find_label_column(table: Table, likely: Sequence[str], taken: Sequence[int]) -> int:
     position = table.first_of([*likely, *LABEL_NAMES], taken)
     if position is not None:
         return position
-    others = [place for place in range(len(table.columns)) if place not in taken]
+    others = [i for i in range(len(table.columns)) if i not in taken]
     if len(others) > 1:
         sample = table.peek()
-        others = [place for place in others if 1 < len(set(sample[place])) < len(sample[place])]
+        others = [i for i in others if 1 < len(set(sample[i])) < len(sample[i])]
     if len(others) != 1:
         raise LithierError(f"{table.source}: name the column of labels with --label. {table.found()}")
     return others[0]
 
 
 def id_column(table: Table) -> int | None:
-    """The position of the column named `id`, or else of the first with a name such as `ticket_id`."""
+    """Return the position of the column named `id`, or else of the first with a name such as `ticket_id`."""
     exact = table.first_of(["id"])
     if exact is not None:
         return exact
-    return next((place for place, name in enumerate(table.columns) if is_id_name(name)), None)
+    return next((i for i, name in enumerate(table.columns) if is_id_name(name)), None)
 
 
 def is_corpus(source: Source) -> bool:
-    """Whether the file holds texts, rather than a table of features."""
+    """Return whether the file contains texts, rather than a table of features."""
     with warnings.catch_warnings(action="ignore"):
         if format_of(source) == "svmlight":
             return False

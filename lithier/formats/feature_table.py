@@ -1,4 +1,4 @@
-"""Read a table as a class column and features, deciding which hold numbers, dates or categories."""
+"""Read a table as a class column and features, inferring which are numbers, dates or categories."""
 
 import io
 import re
@@ -39,7 +39,7 @@ _MIN_CELLS_FOR_PANDAS = 2000  # it parses three times as fast as Python, but is 
 
 
 class FeatureTable(NamedTuple):
-    """`frame` has float and category columns. `table` and `rows` are the file as it was."""
+    """A table of features. `frame` has float and category columns; `table` and `rows` are the raw file."""
 
     frame: pd.DataFrame
     labels: np.ndarray
@@ -62,7 +62,7 @@ class _Part(NamedTuple):
         cells = self.rows.column(self.table.find(name))
         return cells if len(self.kept) == len(cells) else [cells[row] for row in self.kept]
 
-    def place(self, row: int) -> str:
+    def location(self, row: int) -> str:
         return f"{self.table.source}, line {self.rows.lines[self.kept[row]]}"
 
 
@@ -72,18 +72,18 @@ def read_features(
     categorical: Collection[str] | Literal["all"] = (),
     test: Source | None = None,
 ) -> FeatureTable:
-    """A test file's rows follow the others, and are typed with them, so that both are read alike.
+    """Read a table of features. A test file's rows are appended, and their types are inferred together.
 
-    A class column that holds a quantity is refused, unless it is named as `categorical`.
+    A continuous class column raises an error, unless it is named in `categorical`.
     """
     train = _read_part(source, target)
     table, n_train = train.table, len(train.labels)
     sizes = count_classes(train.labels, table.source, train.target)
     named = [] if categorical == "all" else [table.columns[table.find(name)] for name in categorical]
     if train.target not in table.nominal.union(named):
-        place = f"{table.source}: the class column {train.target!r}"
+        description = f"{table.source}: the class column {train.target!r}"
         override = "name the column in --categorical, or under `categorical` in a config"
-        refuse_continuous(train.labels, place, override, among_codes=categorical == "all")
+        refuse_continuous(train.labels, description, override, among_codes=categorical == "all")
     if len(sizes) > max(MIN_ROWS_FOR_ID, n_train / 2):
         many = f"{table.source}: the column {train.target!r} has {len(sizes):,} values in {n_train:,} rows."
         if not (target or table.target or train.target in table.nominal.union(named)):
@@ -104,27 +104,27 @@ def read_features(
         )
 
     def location_of(row: int) -> str:
-        return tested.place(row - n_train) if tested and row >= n_train else train.place(row)
+        return tested.location(row - n_train) if tested and row >= n_train else train.location(row)
 
-    frame = TypeInference(table, cells_of, location_of).frame(_features(table, train.target), categories)
+    frame = TypeInference(table, cells_of, location_of).frame(_feature_names(table, train.target), categories)
     labels = np.array(train.labels + test_labels, object)
     return FeatureTable(frame, labels, train.target, table, train.rows, n_train)
 
 
 def _read_part(source: Source, target: str | None) -> _Part:
     with open_table(source._replace(whole=True)) as table:
-        at_target = _target(table, target or table.target)
+        target_column = _find_target(table, target or table.target)
         rows = StoredRows(table)
-    cells = rows.column(at_target)
+    cells = rows.column(target_column)
     sets = labelled_cells(cells)
     if several := next((cell for cell, labels in sets.items() if len(labels) != 1), None):
         line = rows.lines[cells.index(several)]
         raise LithierError(f"{table.source}, line {line}: a row has {len(sets[several])} labels. Keep one.")
     kept = labelled_rows(cells, sets, rows.lines, table.source)
-    return _Part(table, rows, table.columns[at_target], kept, [sets[cells[row]][0] for row in kept])
+    return _Part(table, rows, table.columns[target_column], kept, [sets[cells[row]][0] for row in kept])
 
 
-def _target(table: Table, name: str | None) -> int:
+def _find_target(table: Table, name: str | None) -> int:
     if len(table.columns) < 2:
         raise LithierError(f"{table.source} needs a class column and at least one more. {table.found()}")
     if name:
@@ -141,19 +141,20 @@ def _target(table: Table, name: str | None) -> int:
     return last
 
 
-def _features(table: Table, target: str) -> list[str]:
+def _feature_names(table: Table, target: str) -> list[str]:
     others = [name for name in table.columns if name != target]
-    if aside := [name for name in others if name in table.not_features]:
+    if excluded := [name for name in others if name in table.not_features]:
         warn(
-            f"{table.source}: {quoted_list(aside)} are left out, as the file declares that they are no features."
+            f"{table.source}: {quoted_list(excluded)} are left out, as the file declares that they are not "
+            "features."
         )
-    if len(aside) == len(others):
+    if len(excluded) == len(others):
         raise LithierError(f"{table.source} has no column of features. {table.found()}")
     return [name for name in others if name not in table.not_features]
 
 
 class _Column(NamedTuple):
-    """A column's distinct cells, with what each would be as a number."""
+    """A column's distinct cells, each also parsed as a number."""
 
     name: str
     codes: np.ndarray
@@ -168,23 +169,23 @@ class _Column(NamedTuple):
         )
 
     def votes_for_comma(self) -> int:
-        """Cells that are numbers only with a decimal comma, less those that are only with a point."""
-        return sum((each.point is None) - (each.comma is None) for each in self.readings if each)
+        """Count the cells that parse only with a decimal comma, minus those that parse only with a point."""
+        return sum((number.point is None) - (number.comma is None) for number in self.readings if number)
 
     def first_row(self, is_wanted: Sequence[bool]) -> int:
-        """The first row whose cell is one of the wanted distinct cells."""
+        """Return the first row whose cell is one of the wanted distinct cells."""
         return int(np.array(is_wanted)[self.codes].argmax())
 
 
 class TypeInference(NamedTuple):
-    """Types the columns of one table."""
+    """Infers the types of one table's columns."""
 
     table: Table
     cells_of: Callable[[str], Sequence[str]]  # a column's cells, by its name
     location_of: Callable[[int], str]  # a row's file and line, for warnings
 
     def frame(self, names: Sequence[str], categorical: Collection[str]) -> pd.DataFrame:
-        """Float and category columns. Those of a table settle together what its decimal mark is."""
+        """Return float and category columns. The table's columns vote on its decimal mark."""
         typed: dict[str, pd.Series] = {}
         undecided, votes = [], 0
         for name in names:
@@ -196,41 +197,43 @@ class TypeInference(NamedTuple):
             if numbers is not None and (not has_points or _has_decimal_point(cells)):
                 typed[name] = self._numbers_or_ids(name, numbers)
                 votes -= 1 if has_points else 0
-            elif own_votes := (column := _Column.of(name, cells)).votes_for_comma():
-                typed[name] = self._converted(column, own_votes)
-                votes += 1 if own_votes > 0 else -1
+            elif column_votes := (column := _Column.of(name, cells)).votes_for_comma():
+                typed[name] = self._convert(column, column_votes)
+                votes += 1 if column_votes > 0 else -1
             else:
                 undecided.append(column)
-        typed |= {column.name: self._converted(column, votes) for column in undecided}
+        typed |= {column.name: self._convert(column, votes) for column in undecided}
         return pd.DataFrame({name: typed[name] for name in names}, copy=False)
 
-    def _converted(self, column: _Column, votes_for_comma: int) -> pd.Series:
+    def _convert(self, column: _Column, votes_for_comma: int) -> pd.Series:
         if votes_for_comma:
             has_comma = votes_for_comma > 0
         else:
             has_comma = self.table.delimiter == ";" and any("," in cell for cell in column.cells)
-        numbers = [np.nan if each is None else each[int(has_comma)] for each in column.readings]
+        numbers = [np.nan if reading is None else reading[int(has_comma)] for reading in column.readings]
         is_word = [number is None for number in numbers]
         values = np.array(numbers, float)[column.codes]
         n_words, n_numbers = np.array(is_word)[column.codes].sum(), np.isfinite(values).sum()
         if n_words and (n_numbers < 2 or n_words > max(1, n_numbers / 10)):
             return self._dates_or_categories(column, column.first_row(is_word), n_numbers >= n_words)
         if n_words:
-            what = f"is no number; {n_words:,} such cell(s) count as missing. See --categorical."
-            self._tell(column, column.first_row(is_word), what)
+            what = f"is not a number; {n_words:,} such cell(s) count as missing. See --categorical."
+            self._warn(column, column.first_row(is_word), what)
         if not votes_for_comma:
-            self._tell_of_two_readings(column, values)
+            self._check_ambiguous_numbers(column, values)
         return self._numbers_or_ids(column.name, values)
 
-    def _tell_of_two_readings(self, column: _Column, values: np.ndarray) -> None:
-        differs = [bool(each and None not in each and each.point != each.comma) for each in column.readings]
+    def _check_ambiguous_numbers(self, column: _Column, values: np.ndarray) -> None:
+        differs = [
+            bool(number and None not in number and number.point != number.comma) for number in column.readings
+        ]
         if not any(differs):
             return
         row = column.first_row(differs)
         # Beside commas or tabs, a point is decimal. Beside semicolons, either mark may be.
         if self.table.delimiter == ";":
-            both = np.array([each for each in column.readings if each and None not in each]).T
-            self._refuse_two_orders(
+            both = np.array([number for number in column.readings if number and None not in number]).T
+            self._refuse_if_order_differs(
                 column,
                 row,
                 both,
@@ -238,29 +241,29 @@ class TypeInference(NamedTuple):
                 "without marks between thousands",
             )
         if "," in column.cells[column.codes[row]] or self.table.delimiter == ";":
-            self._tell(column, row, f"can be read in two ways; it is {values[row]:g} here.")
+            self._warn(column, row, f"can be read in two ways; it is {values[row]:g} here.")
 
-    def _refuse_two_orders(
-        self, column: _Column, row: int, readings: np.ndarray, ways: str, mend: str
+    def _refuse_if_order_differs(
+        self, column: _Column, row: int, readings: np.ndarray, ways: str, remedy: str
     ) -> None:
-        """A wrong reading does little harm as long as it leaves the rows in their order."""
+        """Raise an error if the readings order the rows differently; if not, a wrong one matters little."""
         if len({np.argsort(numbers, kind="stable").tobytes() for numbers in readings}) > 1:
             what = f"can be read in two ways, {ways}, and no other cell settles it."
-            raise LithierError(f"{self._about(column, row)} {what} Write the column {mend}.")
+            raise LithierError(f"{self._describe_cell(column, row)} {what} Write the column {remedy}.")
 
     def _dates_or_categories(self, column: _Column, first_word: int, is_mostly_numbers: bool) -> pd.Series:
-        present = [cell for cell, each in zip(column.cells, column.readings, strict=True) if each]
+        present = [cell for cell, reading in zip(column.cells, column.readings, strict=True) if reading]
         if dates := date_interpretations(present):
             if len(dates) > 1:
-                days = np.array([list(each.values()) for each in dates])
-                self._refuse_two_orders(
+                days = np.array([list(reading.values()) for reading in dates])
+                self._refuse_if_order_differs(
                     column, first_word, days, "with the day or the month first", "as 2024-01-31"
                 )
                 what = "is read with the day first. If that is wrong, write dates as 2024-01-31."
-                self._tell(column, first_word, what)
+                self._warn(column, first_word, what)
             return pd.Series(np.array([dates[0].get(cell, np.nan) for cell in column.cells])[column.codes])
         if is_mostly_numbers:
-            self._tell(column, first_word, "is no number, so the whole column is read as categories.")
+            self._warn(column, first_word, "is not a number, so the whole column is read as categories.")
         return self._categories(column.name, self.cells_of(column.name))
 
     def _numbers_or_ids(self, name: str, values: np.ndarray) -> pd.Series:
@@ -273,22 +276,22 @@ class TypeInference(NamedTuple):
 
     def _categories(self, name: str, cells: Sequence[str]) -> pd.Series:
         codes, distinct = factorize(cells)
-        names = [None if each in ("", "?") else each for each in map(clean, distinct)]
+        names = [None if value in ("", "?") else value for value in map(clean, distinct)]
         if not any(isinstance(cell, TypedCell) for cell in distinct):
             warn_of_similar_values(filter(None, names), f"{self.table.source}: in the column {name!r},")
         return pd.Series(np.array(names, object)[codes], dtype="category")
 
-    def _tell(self, column: _Column, row: int, what: str) -> None:
-        warn(f"{self._about(column, row)} {what}")
+    def _warn(self, column: _Column, row: int, what: str) -> None:
+        warn(f"{self._describe_cell(column, row)} {what}")
 
-    def _about(self, column: _Column, row: int) -> str:
+    def _describe_cell(self, column: _Column, row: int) -> str:
         return (
             f"{self.location_of(row)}: {column.cells[column.codes[row]][:40]!r} in the column {column.name!r}"
         )
 
 
 def plain_numbers(cells: Sequence[str]) -> np.ndarray | None:
-    """The numbers of a column that a program wrote, quickly; None if any cell needs a `parse_number`.
+    """Parse a column of machine-written numbers quickly. Return None if any cell needs `parse_number`.
 
     >>> plain_numbers(["1e3", "?"]), plain_numbers(["1_000"])
     (array([1000.,   nan]), None)
@@ -305,10 +308,10 @@ def plain_numbers(cells: Sequence[str]) -> np.ndarray | None:
 
 
 def _has_decimal_point(cells: Sequence[str]) -> bool:
-    """Whether a bare number has a point that must be decimal, as in 1.5 but not 1.500."""
+    """Return whether a bare number has a point that must be decimal, as in 1.5 but not 1.500."""
     return any("." in cell and parse_number(cell).comma is None for cell in cells)
 
 
 def _has_points(cells: Sequence[str]) -> bool:
-    """Whether a number is spelt with a point. One that its file stores as a number is not spelt at all."""
+    """Return whether any cell is written with a point. Cells that the file stores as numbers do not count."""
     return "." in "".join(cells) and any("." in cell and not isinstance(cell, TypedCell) for cell in cells)

@@ -1,4 +1,4 @@
-"""From the cells of a column to labels, and to sets of labels."""
+"""Parse the cells of a label column into labels or sets of labels, and check them."""
 
 import ast
 import json
@@ -12,20 +12,19 @@ import numpy as np
 
 from lithier.errors import LithierError, quoted_list, warn
 from lithier.escape import PLAIN_NUMBER
-from lithier.formats.table import TypedCell, clean, fold
+from lithier.formats.table import QUOTED_STRING, TypedCell, clean, fold
 
 LabelSet = tuple[str, ...]
 _LIST_SEPARATORS = ";|,/+ "
-_SELDOM_IN_PER_LABEL = ";|"
+_RARE_INSIDE_LABELS = ";|"
 _WHOLE_NUMBER = re.compile(r"(0|-?[1-9][0-9]*)(\.0)?")
 _INDICATORS = {"0": 0, "0.": 0, "0.0": 0, "false": 0, "1": 1, "1.": 1, "1.0": 1, "true": 1}
 # A list, tuple, set or array, as JSON, Python or NumPy prints it. NumPy puts no commas between the items.
-_STRING = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
 _NUMBER = r"-?[0-9]++(?:\.[0-9]*+)?"
-_ITEM = rf"(?:np\.\w++\()?({_STRING}|{_NUMBER}|[Tt]rue|[Ff]alse|None|null|nan)(?:\)(?=.))?"
+_ITEM = rf"(?:np\.\w++\()?({QUOTED_STRING}|{_NUMBER}|[Tt]rue|[Ff]alse|None|null|nan)(?:\)(?=.))?"
 _ITEMS = rf"\s*+(?:{_ITEM}(?:[,\s]++|(?=.$)))*+"
 _COLLECTION = re.compile(rf"\[{_ITEMS}\]|\{{{_ITEMS}\}}|\((?=\)|.*,){_ITEMS}\)|set\(\)", re.DOTALL)
-_MAX_NUMBERED_CLASSES = 20  # with more, it takes many rows a value to show that they are classes
+_MAX_NUMBERED_CLASSES = 20  # with more, it takes many rows per value to show that they are classes
 _MIN_ROWS_PER_CLASS = 5
 CLASSES_ONLY_ADVICE = "lithier works with classes only, so group the values into a few classes first."
 
@@ -33,14 +32,14 @@ CLASSES_ONLY_ADVICE = "lithier works with classes only, so group the values into
 def label_sets(
     cells: Iterable[str], separator: str | None = None, classes: Container[str] = ()
 ) -> dict[str, LabelSet]:
-    """The labels in each distinct cell. Only an empty cell has none, and one of `classes` is never split.
+    """Return the labels in each distinct cell. Only an empty cell has none; one of `classes` is never split.
 
     >>> list(label_sets(["['a' 'b']", "[red]", ""]).values())
     [('a', 'b'), ('[red]',), ()]
     """
     distinct = dict.fromkeys(cells)
     whole = {cell for cell in distinct if classes and clean(cell) in classes}
-    lists = _lists([cell for cell in distinct if cell not in whole])
+    lists = _parse_lists([cell for cell in distinct if cell not in whole])
     sets = {}
     for cell in distinct:
         parts = lists.get(cell, cell.split(separator) if separator and cell not in whole else [cell])
@@ -51,37 +50,39 @@ def label_sets(
 def labelled_cells(
     cells: Iterable[str], separator: str | None = None, classes: Container[str] = ()
 ) -> dict[str, LabelSet]:
-    """The labels of each distinct cell that is not missing.
+    """Return the labels of each distinct cell that is not missing.
 
-    In a column of lists of 0 and 1 that have one length, the labels are the positions of the ones. A list of
-    zeros is not missing: it says that no label applies.
+    In a column of 0/1 lists of equal length, the labels are the positions of the ones. A list of zeros is not
+    missing: it means that no label applies.
 
     >>> labelled_cells(["[1, 0, 1]", "[0, 0, 0]", ""])
     {'[1, 0, 1]': ('0', '2'), '[0, 0, 0]': ()}
     """
     given = [cell for cell in dict.fromkeys(cells) if clean(cell)]
-    lists = _lists([cell for cell in given if clean(cell) not in classes])
+    lists = _parse_lists([cell for cell in given if clean(cell) not in classes])
     rows = {cell: [_INDICATORS.get(item.lower()) for item in items] for cell, items in lists.items() if items}
     widths = set(map(len, rows.values()))
     are_indicators = len(lists) == len(given) and len(widths) == 1 and widths != {1}
     if are_indicators and not any(None in row for row in rows.values()):
-        return {cell: tuple(str(at) for at, one in enumerate(row) if one) for cell, row in rows.items()}
+        return {cell: tuple(str(i) for i, one in enumerate(row) if one) for cell, row in rows.items()}
     return {cell: labels for cell, labels in label_sets(given, separator, classes).items() if labels}
 
 
 def indicated_labels(
     names: Sequence[str], columns: Sequence[Sequence[str]], lines: Sequence[int], source: str
 ) -> tuple[list[str], dict[str, LabelSet]]:
-    """From a column of 0 and 1 for each label: one cell for each row, and the `labelled_cells` of those."""
+    """Combine one 0/1 column per label into one cell per row. Return those cells and their labels."""
     digits = []
     for name, column in zip(names, columns, strict=True):
-        spelt = {cell: _INDICATORS.get(fold(cell)) if clean(cell) else "-" for cell in dict.fromkeys(column)}
-        if other := next((cell for cell, digit in spelt.items() if digit is None), None):
+        digit_of = {
+            cell: _INDICATORS.get(fold(cell)) if clean(cell) else "-" for cell in dict.fromkeys(column)
+        }
+        if other := next((cell for cell, digit in digit_of.items() if digit is None), None):
             raise LithierError(
                 f"{source}, line {lines[column.index(other)]}: the column {name!r} holds {other[:40]!r}. "
                 "Give --label once, or else once for each column of 0 and 1 that stands for a label."
             )
-        digits.append([str(spelt[cell]) for cell in column])
+        digits.append([str(digit_of[cell]) for cell in column])
     cells = list(map("".join, zip(*digits, strict=True)))
     return cells, {
         cell: tuple(name for name, digit in zip(names, cell, strict=True) if digit == "1")
@@ -90,40 +91,40 @@ def indicated_labels(
     }
 
 
-def _lists(cells: Collection[str]) -> dict[str, list[str]]:
-    """The items of each cell that is a list."""
+def _parse_lists(cells: Collection[str]) -> dict[str, list[str]]:
+    """Return the items of each cell that is a list."""
     lists: dict[str, list[str]] = {}
-    of_numbers = {}
+    number_lists = {}
     for cell in cells:
         if isinstance(cell, TypedCell) and isinstance(cell.value, list):
             lists[cell] = [str(item) for item in cell.value if item is not None]
         elif _COLLECTION.fullmatch(text := cell.strip()):
             items = [item for item in re.findall(_ITEM, text) if item not in ("None", "null", "nan")]
             if items and not any(item[0] in "'\"" for item in items):
-                of_numbers[cell] = items
+                number_lists[cell] = items
             else:
-                lists[cell] = list(map(_unquoted, items))
+                lists[cell] = list(map(_unquote, items))
     # [0, 5] is also how a range is written, so numbers in brackets are lists only in a column of such lists.
-    others = (clean(cell) for cell in cells if cell not in lists and cell not in of_numbers)
-    if of_numbers and all(re.fullmatch(f"({_NUMBER})?", cell) for cell in others):
-        return lists if _are_ranges(of_numbers.values()) else lists | of_numbers
+    others = (clean(cell) for cell in cells if cell not in lists and cell not in number_lists)
+    if number_lists and all(re.fullmatch(f"({_NUMBER})?", cell) for cell in others):
+        return lists if _are_ranges(number_lists.values()) else lists | number_lists
     return lists
 
 
 def _are_ranges(lists: Collection[list[str]]) -> bool:
-    """Whether each is a rising pair of numbers, and no two overlap."""
+    """Return whether each list is an ascending pair of numbers, and no two overlap."""
     if not all(len(items) == 2 and all(re.fullmatch(_NUMBER, item) for item in items) for items in lists):
         return False
     pairs = sorted({(float(low), float(high)) for low, high in lists})
     return all(low < high for low, high in pairs) and all(one[1] <= two[0] for one, two in pairwise(pairs))
 
 
-def _unquoted(item: str) -> str:
+def _unquote(item: str) -> str:
     if item[0] not in "'\"":
         return item
     for parse in (json.loads, ast.literal_eval) if "\\" in item else ():  # their escapes differ
         try:
-            with warnings.catch_warnings(action="ignore"):  # of a backslash that escapes nothing
+            with warnings.catch_warnings(action="ignore"):  # about a backslash that escapes nothing
                 return str(parse(item)).encode(errors="replace").decode()
         except (ValueError, SyntaxError):
             continue
@@ -131,7 +132,7 @@ def _unquoted(item: str) -> str:
 
 
 def spelling_changes(labels: Iterable[str], like: Iterable[str]) -> dict[str, str]:
-    """The new spelling of each label that must change to agree with the labels of another file.
+    """Return the new spelling of each label that must change to agree with the labels of another file.
 
     One empty cell makes pandas write a whole column as 4.0 for 4. So where one side writes all its whole
     numbers with `.0` and the other none, they are the same labels. A side that has both forms means both.
@@ -139,12 +140,14 @@ def spelling_changes(labels: Iterable[str], like: Iterable[str]) -> dict[str, st
     >>> spelling_changes(["4.0", "2.10"], like=["4", "5"]), spelling_changes(["4"], like=["4.0", "5"])
     ({'4.0': '4'}, {})
     """
-    ours, theirs = (list(filter(None, map(_WHOLE_NUMBER.fullmatch, set(side)))) for side in (labels, like))
-    our_endings, their_endings = ({number[2] or "" for number in side} for side in (ours, theirs))
-    if len(our_endings) != 1 or len(their_endings) != 1 or our_endings == their_endings:
+    numbers, reference = (
+        list(filter(None, map(_WHOLE_NUMBER.fullmatch, set(side)))) for side in (labels, like)
+    )
+    endings, reference_endings = ({number[2] or "" for number in side} for side in (numbers, reference))
+    if len(endings) != 1 or len(reference_endings) != 1 or endings == reference_endings:
         return {}
-    (ending,) = their_endings
-    return {number[0]: number[1] + ending for number in ours}
+    (ending,) = reference_endings
+    return {number[0]: number[1] + ending for number in numbers}
 
 
 def match_spelling(cells: Sequence[str], like: Iterable[str]) -> list[str]:
@@ -155,10 +158,10 @@ def match_spelling(cells: Sequence[str], like: Iterable[str]) -> list[str]:
 def labelled_rows(
     cells: Sequence[str], sets: dict[str, LabelSet], lines: Sequence[int], source: str
 ) -> Sequence[int]:
-    """The positions of the rows whose cell is among the `labelled_cells`. The others get a warning."""
+    """Return the positions of the rows whose cell is in `sets`, and warn about the others."""
     if not any(sets.values()):
         raise LithierError(f"{source} has no rows{' with a label' if cells else ''}.")
-    warn_of_similar_values((label for each in sets.values() for label in each), f"{source}: the labels")
+    warn_of_similar_values((label for labels in sets.values() for label in labels), f"{source}: the labels")
     if sets.keys() >= set(cells):
         return range(len(cells))
     kept = [row for row, cell in enumerate(cells) if cell in sets]
@@ -168,16 +171,17 @@ def labelled_rows(
 
 
 def check_shared_labels(labels: Collection[str], classes: Collection[str], source: str) -> None:
-    """Refuse test labels of which none is a class. Their score of 0 would say nothing of the model."""
+    """Raise an error if no test label is a class. A score of 0 would say nothing about the model."""
     if set(labels).isdisjoint(classes):
         raise LithierError(
-            f"{source}: none of the labels, such as {quoted_list(dict.fromkeys(labels), most=3)}, is among those of "
-            f"training, such as {quoted_list(dict.fromkeys(classes), most=3)}. Check the column, and their spelling."
+            f"{source}: none of the labels, such as {quoted_list(dict.fromkeys(labels), most=3)}, is among "
+            f"those of training, such as {quoted_list(dict.fromkeys(classes), most=3)}. "
+            "Check the column, and their spelling."
         )
 
 
 def warn_of_similar_values(values: Iterable[str], what: str) -> None:
-    """Name the first two values that differ only in letter case, or in a last `.` or `.0`."""
+    """Warn about the first two values that differ only in letter case, or in a trailing `.` or `.0`."""
     first: dict[str, str] = {}
     for value in dict.fromkeys(values):
         other = first.setdefault(re.sub(r"(?<=\w)\.0?$", "", fold(value)), value)
@@ -187,10 +191,10 @@ def warn_of_similar_values(values: Iterable[str], what: str) -> None:
 
 
 def warn_of_lists(labels: Iterable[str], source: str) -> None:
-    """Name --label-separator if the distinct labels look like lists of labels."""
+    """Suggest --label-separator in a warning if the distinct labels look like lists of labels."""
     distinct = list(labels)
     for separator in _LIST_SEPARATORS:
-        if example := _list_among(distinct, separator):
+        if example := _find_list_label(distinct, separator):
             warn(
                 f"{source}: labels such as {example[:60]!r} look like lists, and each counts as one class. "
                 f"If a text can have several labels, give --label-separator {separator!r}."
@@ -198,11 +202,11 @@ def warn_of_lists(labels: Iterable[str], source: str) -> None:
             return
 
 
-def _list_among(labels: Sequence[str], separator: str) -> str | None:
-    """A label that is a list, if most of those with this separator seem to be.
+def _find_list_label(labels: Sequence[str], separator: str) -> str | None:
+    """Return a label that is a list, if most of those with this separator seem to be.
 
-    An item of a list may stand anywhere: first, later or alone. The parts of a name such as "Smith, John" or
-    of a path such as "Sport/Tennis" keep their places.
+    An item of a list can appear anywhere: first, later or alone. The parts of a name such as "Smith, John" or
+    of a path such as "Sport/Tennis" keep their positions.
     """
     split = {label: [part.strip() for part in label.split(separator)] for label in labels}
     compounds = {label: parts for label, parts in split.items() if len(parts) > 1}
@@ -213,13 +217,13 @@ def _list_among(labels: Sequence[str], separator: str) -> str | None:
     lists = [
         label
         for label, parts in compounds.items()
-        if movable.intersection(parts) and (separator in _SELDOM_IN_PER_LABEL or items.issuperset(parts))
+        if movable.intersection(parts) and (separator in _RARE_INSIDE_LABELS or items.issuperset(parts))
     ]
     return lists[0] if lists and len(lists) >= len(compounds) / 2 else None
 
 
 def count_classes(labels: Iterable[str], source: str, column: str) -> Counter[str]:
-    """The size of each class. There must be two classes."""
+    """Return the size of each class. Raise an error if there are fewer than two classes."""
     sizes = Counter(labels)
     if len(sizes) < 2:
         raise LithierError(
@@ -228,26 +232,28 @@ def count_classes(labels: Iterable[str], source: str, column: str) -> Counter[st
     return sizes
 
 
-def refuse_continuous(labels: Collection[str], place: str, override: str, among_codes: bool = False) -> None:
-    """Refuse a file's labels if they are a quantity, such as a price, and not the names of classes.
+def refuse_continuous(
+    labels: Collection[str], description: str, override: str, among_codes: bool = False
+) -> None:
+    """Raise an error if a file's labels are a quantity, such as a price, and not the names of classes.
 
-    `place` names the column in the message, and `override` says how to insist that they are classes.
-    In a table whose numbers are said to be codes, they are refused only if few of them repeat.
+    `description` names the column in the message, and `override` says how to insist that they are classes.
+    With `among_codes` (the table's numbers are declared as codes), they are rejected only if few repeat.
     """
     values = [label.replace(",", ".").strip() for label in set(labels)]
     numbers = np.array([value for value in values if PLAIN_NUMBER.fullmatch(value)], float)
     if len(numbers) < 0.9 * len(values):  # a few cells may be words for a missing value
         return
     is_many, has_fractions = len(values) > _MAX_NUMBERED_CLASSES, (numbers != np.floor(numbers)).any()
-    rows_a_value = len(labels) / len(values)
+    rows_per_value = len(labels) / len(values)
     run_from_one = not has_fractions and numbers.min() in (0, 1) and np.ptp(numbers) < len(values)
-    if rows_a_value < 2:
+    if rows_per_value < 2:
         is_quantity = is_many or has_fractions
     else:
-        is_thin = rows_a_value < _MIN_ROWS_PER_CLASS and not run_from_one
+        is_thin = rows_per_value < _MIN_ROWS_PER_CLASS and not run_from_one
         is_quantity = is_many and (has_fractions or is_thin) and not among_codes
     if is_quantity:
         raise LithierError(
-            f"{place} is continuous: it holds {len(values):,} different numbers in {len(labels):,} rows. "
-            f"{CLASSES_ONLY_ADVICE} If each number does name a class, {override}."
+            f"{description} is continuous: it holds {len(values):,} different numbers in {len(labels):,} "
+            f"rows. {CLASSES_ONLY_ADVICE} If each number does name a class, {override}."
         )

@@ -1,4 +1,4 @@
-"""Parquet, through the optional pyarrow."""
+"""Read and write Parquet, through the optional pyarrow."""
 
 import io
 import re
@@ -22,24 +22,24 @@ _PANDAS_INDEX = re.compile(r"__index_level_\d+__")
 
 
 def holds_parquet(folder: Path) -> bool:
-    """Whether the folder is one table in Parquet parts, as Spark, Dask and pyarrow write it."""
+    """Return whether the folder is one table in Parquet parts, as Spark, Dask and pyarrow write it."""
     are_parquet = (part.suffix.lower() in PARQUET_SUFFIXES for part in _parts(folder))
     return next(are_parquet, False) and all(are_parquet)
 
 
 def read_parquet(source: Source) -> Table:
-    """The table of a file, or of a folder of parts."""
+    """Read a Parquet file, or a folder of parts."""
     return _read_folder(source) if source.path.is_dir() else _read_file(source)
 
 
 def _parts(folder: Path) -> Iterator[Path]:
-    """The files inside, without the writer's own notes, such as _SUCCESS and .part-0.crc."""
+    """Iterate over the files inside, except for the writer's metadata, such as _SUCCESS and .part-0.crc."""
     inside = (path.relative_to(folder) for path in folder.rglob("*") if path.is_file())
     return (path for path in inside if not any(name[0] in "._" and "=" not in name for name in path.parts))
 
 
 def _read_folder(source: Source) -> Table:
-    """The parts' rows in turn. A folder named `key=value` gives its parts a column, as text."""
+    """Read the parts' rows in turn. A folder named `key=value` adds a text column to its parts."""
     parts = sorted(_parts(source.path))
     if len({match[0].lower() for part in parts if (match := _SPLIT.match(part.parts[0]))}) > 1:
         raise LithierError(
@@ -58,16 +58,16 @@ def _read_folder(source: Source) -> Table:
     def blocks() -> Iterator[RowBlock]:
         line = 1
         for table, keys in chain([(first, first_keys)], map(read, parts[1:])):
-            own_names = [*table.columns, *keys]
-            if sorted(own_names) != sorted(names):
+            part_names = [*table.columns, *keys]
+            if sorted(part_names) != sorted(names):
                 raise LithierError(
-                    f"{table.source} has the columns {quoted_list(own_names)}, and {first.source} has "
+                    f"{table.source} has the columns {quoted_list(part_names)}, and {first.source} has "
                     f"{quoted_list(names)}. The Parquet files of a folder must be parts of one table."
                 )
             for block in filter(None, table.blocks):
                 columns = [*block.columns, *([value] * len(block) for value in keys.values())]
                 yield RowBlock(
-                    range(line, line + len(block)), [columns[own_names.index(name)] for name in names]
+                    range(line, line + len(block)), [columns[part_names.index(name)] for name in names]
                 )
                 line += len(block)
 
@@ -75,30 +75,30 @@ def _read_folder(source: Source) -> Table:
 
 
 def _read_file(source: Source) -> Table:
-    """The file's table, without the unnamed index that pandas adds. Its lines are the rows' numbers."""
-    arrow, content = _pyarrow(source.name), read_bytes(source)
-    with _faults(source.name):
+    """Read one file, without the unnamed index that pandas adds. Row numbers serve as line numbers."""
+    arrow, content = _import_pyarrow(source.name), read_bytes(source)
+    with _reporting_damage(source.name):
         file = arrow.parquet.ParquetFile(io.BytesIO(content))
         groups = map(file.metadata.row_group, range(file.metadata.num_row_groups))
         n_bytes = sum(group.total_byte_size for group in groups)
         fields = {
-            at: field for at, field in enumerate(file.schema_arrow) if not _PANDAS_INDEX.match(field.name)
+            i: field for i, field in enumerate(file.schema_arrow) if not _PANDAS_INDEX.match(field.name)
         }
         names = distinct_names([field.name for field in fields.values()], source.name)
-    room = unpacked_size_limit(len(content))
-    if max(n_bytes, file.metadata.num_rows * len(names)) > room:
+    limit = unpacked_size_limit(len(content))
+    if max(n_bytes, file.metadata.num_rows * len(names)) > limit:
         raise too_large(source.name)
     if not names:
         raise LithierError(f"{source.name} is empty.")
 
     def blocks() -> Iterator[RowBlock]:
         first, n_unpacked = 1, 0
-        with _faults(source.name):
+        with _reporting_damage(source.name):
             for batch in file.iter_batches(ROWS_PER_BLOCK):
                 n_unpacked += batch.nbytes  # a repeated value is stored once, so the file understates this
-                if n_unpacked > room:
+                if n_unpacked > limit:
                     raise too_large(f"{source.name}, line {first}")
-                columns = [list(map(_cell, batch.column(at).to_pylist())) for at in fields]
+                columns = [list(map(_to_cell, batch.column(i).to_pylist())) for i in fields]
                 yield RowBlock(range(first, first + len(batch)), columns)
                 first += len(batch)
 
@@ -108,8 +108,8 @@ def _read_file(source: Source) -> Table:
 
 
 def parquet_bytes(names: Sequence[str], columns: Sequence[Sequence[str]]) -> bytes:
-    """A Parquet file of these columns: of their values where they are of one type, or else of their text."""
-    arrow, content = _pyarrow("The output"), io.BytesIO()
+    """Return a Parquet file of these columns: their values if they have one type, or else their text."""
+    arrow, content = _import_pyarrow("The output"), io.BytesIO()
 
     def array(cells: Sequence[str]) -> Any:
         try:
@@ -121,7 +121,7 @@ def parquet_bytes(names: Sequence[str], columns: Sequence[Sequence[str]]) -> byt
     return content.getvalue()
 
 
-def _pyarrow(source: str) -> Any:
+def _import_pyarrow(source: str) -> Any:
     try:
         import pyarrow.parquet
     except ImportError as error:
@@ -132,7 +132,7 @@ def _pyarrow(source: str) -> Any:
 
 
 @contextmanager
-def _faults(source: str) -> Iterator[None]:
+def _reporting_damage(source: str) -> Iterator[None]:
     try:
         yield
     except LithierError:
@@ -141,7 +141,7 @@ def _faults(source: str) -> Iterator[None]:
         raise LithierError(f"{source} is damaged, or not a Parquet file ({str(error)[:200]}).") from error
 
 
-def _cell(value: Any) -> str:
+def _to_cell(value: Any) -> str:
     if isinstance(value, bytes):  # older writers do not mark their strings as text
         return value.decode(errors="backslashreplace")
     if value is None or value != value or isinstance(value, str | int | list | dict):

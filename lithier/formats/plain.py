@@ -1,4 +1,4 @@
-"""Texts that come without a header: plain lines, fastText's format, and a folder a class."""
+"""Read texts that have no header: plain lines, fastText's format, and one folder per class."""
 
 import re
 from collections.abc import Iterator
@@ -9,14 +9,14 @@ from lithier.errors import warn
 from lithier.formats.source import Chunk, Source, is_split_folder, part_folder, read_text
 from lithier.formats.table import Row, RowBlock, Table, TypedCell, in_blocks
 
-# fastText splits words at ASCII white space alone, so a label may hold any other.
+# fastText splits words only at ASCII white space, so a label may contain any other.
 FASTTEXT_LABEL = re.compile(r"(?<![^\s,])__label__((?:(?!,__label__)[^\s\0])+),?", re.ASCII)
 _LABEL_BEFORE_COMMA = re.compile(r"(?<![^\s,])__label__([^\s\0,]+),?", re.ASCII)
-_LITTER = ("Thumbs.db", "desktop.ini", "__MACOSX")
+_SYSTEM_FILES = ("Thumbs.db", "desktop.ini", "__MACOSX")
 
 
 def read_lines(chunks: Iterator[Chunk], source: Source) -> Table:
-    """A text on each line."""
+    """Read one text per line."""
 
     def block_of(chunk: Chunk) -> RowBlock:
         texts = [line.rstrip("\r\n") for line in chunk.lines()]
@@ -26,7 +26,7 @@ def read_lines(chunks: Iterator[Chunk], source: Source) -> Table:
 
 
 def read_fasttext(chunks: Iterator[Chunk], source: Source) -> Table:
-    """A text on each line, with `__label__` before each of its labels. Several give a cell with a list."""
+    """Read one text per line, with `__label__` before each label. Several labels give a list cell."""
     first = next(chunks, Chunk(1, ""))
     pattern = _LABEL_BEFORE_COMMA if _commas_end_labels(first, source.name) else FASTTEXT_LABEL
 
@@ -45,7 +45,7 @@ def read_fasttext(chunks: Iterator[Chunk], source: Source) -> Table:
 
 
 def _commas_end_labels(chunk: Chunk, source: str) -> bool:
-    """Whether every line goes on as `__label__a,the text` does, which fastText itself would misread."""
+    """Return whether every line is like `__label__a,the text`, which fastText itself would misread."""
     labelled = [(number, line) for number, line in chunk.numbered() if FASTTEXT_LABEL.search(line)]
     if not labelled or not all("," in FASTTEXT_LABEL.findall(line)[-1] for _, line in labelled):
         return False
@@ -60,7 +60,7 @@ def _commas_end_labels(chunk: Chunk, source: str) -> bool:
 
 
 def read_folder(source: Source) -> Table:
-    """A text in each file, labelled by the folder that it lies in at the top."""
+    """Read one text per file, labelled by the top-level folder that contains it."""
     folder = source.path
     if is_split_folder(folder):
         folder = part_folder(folder, source.part) or folder
@@ -77,9 +77,9 @@ def read_folder(source: Source) -> Table:
 
 
 def files_in(folder: Path) -> list[Path]:
-    """The files at any depth, without those that operating systems leave."""
+    """Return the files at any depth, except for hidden files and those of operating systems."""
 
-    def is_litter(path: Path) -> bool:
-        return any(part.startswith(".") or part in _LITTER for part in path.relative_to(folder).parts)
+    def is_system_file(path: Path) -> bool:
+        return any(part.startswith(".") or part in _SYSTEM_FILES for part in path.relative_to(folder).parts)
 
-    return sorted(path for path in folder.rglob("*") if path.is_file() and not is_litter(path))
+    return sorted(path for path in folder.rglob("*") if path.is_file() and not is_system_file(path))

@@ -1,4 +1,4 @@
-"""Open any of the formats as a `Table`."""
+"""Detect a file's format, and open it as a `Table`."""
 
 import re
 from collections.abc import Callable, Collection, Iterator, Sequence
@@ -11,10 +11,8 @@ from lithier.formats.delimited import DELIMITERS, read_delimited
 from lithier.formats.json_lines import read_records
 from lithier.formats.parquet import PARQUET_SUFFIXES, holds_parquet, read_parquet
 from lithier.formats.plain import FASTTEXT_LABEL, read_fasttext, read_folder, read_lines
-from lithier.formats.source import Chunk, Source, inner_path, is_split_folder, open_chunks
+from lithier.formats.source import Chunk, Source, inner_path, open_chunks
 from lithier.formats.table import Table, count_usual_names, fold
-
-__all__ = ["SUFFIXES", "Source", "format_of", "is_split_folder", "open_table"]
 
 
 def _read_workbook(source: Source) -> Table:
@@ -50,7 +48,7 @@ SUFFIXES = {
     **dict.fromkeys([".svm", ".svmlight", ".libsvm"], "svmlight"),
     ".arff": "arff",
 }
-_NOT_READ = (".xls", ".xlsb", ".ods", ".numbers", ".feather", ".pdf", ".docx", ".tar")
+_UNSUPPORTED_SUFFIXES = (".xls", ".xlsb", ".ods", ".numbers", ".feather", ".pdf", ".docx", ".tar")
 _SAMPLE_LINES = 1000  # ARFF files can open with pages of comments
 _MAX_TITLE_LINES = 10
 _SVMLIGHT_ROW = re.compile(r"[-+.,\d]*+(\s++qid:\d++)?(\s++\d++:[-+.\deE]++){1,9}+\s*+($|#|\d+:)")
@@ -58,40 +56,43 @@ _SVMLIGHT_ROW = re.compile(r"[-+.,\d]*+(\s++qid:\d++)?(\s++\d++:[-+.\deE]++){1,9
 
 @contextmanager
 def open_table(source: Source, headers: Collection[str] | None = None) -> Iterator[Table]:
-    """Given `headers`, a file of no known format is plain lines unless its first line has such a column."""
+    """Open a file of any supported format as a table.
+
+    With `headers`, a file of unknown format is read as plain lines, unless its header has one of those names.
+    """
     named = _named_format(source)
     if named in _OTHER_READERS:
         yield _OTHER_READERS[named](source)
         return
     with open_chunks(source) as chunks:
         first = next(chunks, Chunk(1, ""))
-        reader = _TEXT_READERS[named or _format_in(first, headers if source.header is None else None)]
+        reader = _TEXT_READERS[named or _detect_format(first, headers if source.header is None else None)]
         yield reader(chain([first], chunks), source)
 
 
 def format_of(source: Source) -> str:
-    """The format in which a file of labelled rows will be read, such as `csv` or `svmlight`."""
+    """Return the format in which a file of labelled rows will be read, such as `csv` or `svmlight`."""
     if named := _named_format(source):
         return named
     with open_chunks(source) as chunks:
-        return _format_in(next(chunks, Chunk(1, "")), None)
+        return _detect_format(next(chunks, Chunk(1, "")), None)
 
 
 def _named_format(source: Source) -> str | None:
-    """The format that the user or the file's name gives."""
+    """Return the format that the user or the file's name gives."""
     if source.path.is_dir():
         return "parquet" if holds_parquet(source.path) else "folder"
     formats = [*_TEXT_READERS, "xlsx", "parquet"]
     if source.format and source.format not in formats:
         raise LithierError(f"There is no format {source.format!r}. {suggest(source.format, formats)}")
     suffix = inner_path(source.path).suffix.lower()
-    if not source.format and suffix in _NOT_READ:
+    if not source.format and suffix in _UNSUPPORTED_SUFFIXES:
         raise LithierError(f"{source.name}: {suffix} files are not read. Save it as CSV, xlsx or JSON Lines.")
     return source.format or SUFFIXES.get(suffix)
 
 
-def _format_in(chunk: Chunk, headers: Collection[str] | None) -> str:
-    """The format that a file's first lines show."""
+def _detect_format(chunk: Chunk, headers: Collection[str] | None) -> str:
+    """Detect the format from a file's first lines."""
     lines = [line.strip() for line in chunk.first_lines(_SAMPLE_LINES) if line.strip()] or [""]
     if re.match(r'\s*+(\[\s*+)?\{\s*+"[^"]*+"\s*+:', chunk.text):
         return "jsonl"
@@ -102,13 +103,13 @@ def _format_in(chunk: Chunk, headers: Collection[str] | None) -> str:
     uncommented = [line for line in lines if not line.startswith(("%", "#"))] or [""]
     if uncommented[0].lower().startswith("@relation"):
         return "arff"
-    # The first line may hold only counts or a label; a table of times has names there.
+    # The first line may contain only counts or a label; a table of times has names there.
     has_pairs = any(_SVMLIGHT_ROW.match(line) for line in uncommented[:5])
     return "svmlight" if has_pairs and re.match(r"[-+.\d]", uncommented[0]) else "csv"
 
 
 def _has_header(lines: Sequence[str], headers: Collection[str]) -> bool:
-    """Whether the first line is a header with one of these names, or a plainer one stands under a title."""
+    """Return whether the first line, or an unambiguous line below a title, has one of these names."""
     for number, line in enumerate(lines[:_MAX_TITLE_LINES]):
         cells = {fold(cell.strip().strip('"')) for cell in re.split(f"[{DELIMITERS}]", line)}
         if (

@@ -1,4 +1,4 @@
-"""From a path to text: through any compression, within a size limit, or from a pipe as it arrives."""
+"""Read a path or a pipe as text: decompress it, enforce size limits and detect its encoding."""
 
 import bz2
 import codecs
@@ -39,7 +39,7 @@ _FOREIGN_WORD = re.compile(r"[A-Za-z]{0,15}[^\x00-\x7f]\w{0,15}")
 
 
 class Source(NamedTuple):
-    """A path, and what the user or the command has said of how to read it."""
+    """A path, and the options for reading it."""
 
     path: Path
     encoding: str | None = None
@@ -52,7 +52,7 @@ class Source(NamedTuple):
 
     @property
     def name(self) -> str:
-        """What messages call it."""
+        """The name to use in messages."""
         return "standard input" if self.path == STDIN else str(self.path)
 
     @property
@@ -62,14 +62,14 @@ class Source(NamedTuple):
 
 
 def is_split_folder(path: Path) -> bool:
-    """Whether this folder holds a training folder, with a folder for each class, and a test folder."""
+    """Return whether this folder contains a training folder, with one folder per class, and a test folder."""
     train = part_folder(path, "train")
-    return bool(train and part_folder(path, "test") and any(each.is_dir() for each in train.iterdir()))
+    return bool(train and part_folder(path, "test") and any(child.is_dir() for child in train.iterdir()))
 
 
 def part_folder(path: Path, part: str) -> Path | None:
-    """The folder inside `path` that is named as this part, such as `train` or `news-Train`."""
-    inside = sorted(each for each in path.iterdir() if each.is_dir()) if path.is_dir() else []
+    """Return the folder inside `path` that is named as this part, such as `train` or `news-Train`."""
+    inside = sorted(child for child in path.iterdir() if child.is_dir()) if path.is_dir() else []
     for name in _PART_NAMES[part]:
         for folder in inside:
             if re.fullmatch(rf"(?i)(.*[-_. ])?({name})", folder.name):
@@ -78,12 +78,12 @@ def part_folder(path: Path, part: str) -> Path | None:
 
 
 def is_compressed(path: Path) -> bool:
-    """Whether the name says that the file is compressed."""
+    """Return whether the name says that the file is compressed."""
     return path.suffix.lower() in (*OPENERS, ".zip")
 
 
 def inner_path(path: Path) -> Path:
-    """The name of what a compressed file holds; any other path as it is."""
+    """Return the name of the file inside a compressed file, and any other path as it is."""
     if path.suffix.lower() == ".zip":
         with _archive_errors(path), zipfile.ZipFile(path) as archive:
             return Path(_only_member(archive))
@@ -92,7 +92,7 @@ def inner_path(path: Path) -> Path:
 
 @contextmanager
 def open_bytes(path: Path) -> Iterator[IO[bytes]]:
-    """The bytes of a file or of standard input, unpacked as they are read."""
+    """Open a file or standard input as bytes, decompressing them as they are read."""
     with _archive_errors(path), ExitStack() as stack:
         if path == STDIN:
             yield sys.stdin.buffer
@@ -104,43 +104,44 @@ def open_bytes(path: Path) -> Iterator[IO[bytes]]:
 
 
 def read_bytes(source: Source) -> bytes:
-    """All of a file's bytes, for the formats that cannot be read from start to end."""
+    """Read a whole file, for formats that need random access."""
     with open_bytes(source.path) as stream:
         return b"".join(blocks_of(stream, source))
 
 
 def unpacked_size_limit(n_packed: int) -> int:
-    """How many bytes a compressed file or workbook of this size may unpack to."""
+    """Return the maximum unpacked size, in bytes, of a compressed file or workbook of this size."""
     return max(MAX_BYTES, _MAX_RATIO * n_packed)
 
 
-def too_large(place: str) -> LithierError:
-    """The error for a file that passes `unpacked_size_limit`."""
+def too_large(location: str) -> LithierError:
+    """Return the error for a file that exceeds `unpacked_size_limit`."""
     return LithierError(
-        f"{place}: the file unpacks past the limit, which is {MAX_BYTES // 10**6} MB or {_MAX_RATIO} times "
-        "its own size, whichever is more. If it is sound, give its table as an uncompressed CSV file."
+        f"{location}: the file unpacks past the limit, which is {MAX_BYTES // 10**6} MB or {_MAX_RATIO} "
+        "times its own size, whichever is more. If it is sound, give its table as an uncompressed CSV file."
     )
 
 
 def blocks_of(stream: IO[bytes], source: Source) -> Iterator[bytes]:
-    """The stream's bytes in blocks. A compressed file is refused on the way if it unpacks too far."""
+    """Yield the stream's bytes in blocks. Raise an error if a compressed file exceeds the size limit."""
     blocks = iter(partial(stream.read, BLOCK_BYTES), b"")
     if not is_compressed(source.path):
         yield from blocks
         return
-    room, line = unpacked_size_limit(source.path.stat().st_size), 1
+    remaining, line = unpacked_size_limit(source.path.stat().st_size), 1
     for block in blocks:
-        room -= len(block)
-        if room < 0:
+        remaining -= len(block)
+        if remaining < 0:
             raise too_large(f"{source.name}, line {line}")
         line += block.count(b"\n")
         yield block
 
 
 def pipe_blocks(stream: IO[bytes]) -> Iterator[bytes]:
-    """Each time, all that has come down a pipe so far. It waits only while nothing has.
+    """Yield everything that has arrived on a pipe so far, waiting only when nothing has.
 
-    A pipe holds little, so a thread keeps emptying it: a fast writer then gives blocks as large as a file's.
+    A pipe's buffer is small, so a thread keeps draining it: a fast writer then gives blocks as large as a
+    file's.
     """
     arrived: Queue[bytes | OSError] = Queue(BLOCK_BYTES // _PIPE_BYTES)
     Thread(target=_drain, args=(os.dup(stream.fileno()), arrived), daemon=True).start()
@@ -186,45 +187,45 @@ def _archive_errors(path: Path) -> Iterator[None]:
     try:
         yield
     except (*BROKEN_ARCHIVE, OSError, NotImplementedError) as error:
-        # bz2's complaint is an OSError without a number.
+        # bz2 raises an OSError without an errno.
         if getattr(error, "errno", None) or not is_compressed(path):
             raise
         raise LithierError(f"{path} is damaged, or not what its name says ({error}).") from error
 
 
 class Chunk(NamedTuple):
-    """Whole lines of a file, with their ends as they are."""
+    """Whole lines of a file, with their original line endings."""
 
     first_line: int
     text: str
 
     def lines(self) -> list[str]:
-        """The lines, which end at a line feed, a carriage return or both."""
+        """Return the lines, which end at a line feed, a carriage return or both."""
         return io.StringIO(self.text, newline="").readlines()
 
     def first_lines(self, most: int) -> list[str]:
-        """The first few lines, without splitting the rest."""
+        """Return the first few lines, without splitting the rest."""
         return [line[0] for line in islice(_LINE.finditer(self.text), most)]
 
     def numbered(self) -> Iterator[tuple[int, str]]:
-        """Each line after its number in the file."""
+        """Iterate over (line number, line) pairs."""
         return enumerate(self.lines(), self.first_line)
 
 
 @contextmanager
 def open_chunks(source: Source, named: set[str] | None = None) -> Iterator[Iterator[Chunk]]:
-    """A file's text; from a live pipe, each chunk as soon as it has arrived.
+    """Open a file as chunks of text. From a live pipe, each chunk comes as soon as it has arrived.
 
-    An encoding that had to be guessed gets a warning, unless it is among those already `named`.
+    A guessed encoding causes a warning, unless it is among those already `named`.
     """
     with open_bytes(source.path) as stream:
         if source.is_live and not stream.seekable():
             blocks = pipe_blocks(stream)
             first = next(blocks, b"")
-            encoding, blocks = source.encoding or _detect([first]), chain([first], blocks)
+            encoding, blocks = source.encoding or _detect_encoding([first]), chain([first], blocks)
         else:
-            encoding, blocks = _survey(
-                stream if _can_rewind(stream, source) else _held(stream, source), source
+            encoding, blocks = _scan_file(
+                stream if _can_rewind(stream, source) else _read_into_memory(stream, source), source
             )
         chunks = _whole_lines(blocks, _codec(encoding), source.name)
         is_guess = not source.encoding and not encoding.startswith(("utf", "ascii"))
@@ -232,13 +233,13 @@ def open_chunks(source: Source, named: set[str] | None = None) -> Iterator[Itera
 
 
 def read_text(path: Path, encoding: str | None = None, named: set[str] | None = None) -> str:
-    """All of a file's text."""
+    """Read a whole file as text."""
     with open_chunks(Source(path, encoding, whole=True), named) as chunks:
         return "".join(chunk.text for chunk in chunks)
 
 
-def _detect(blocks: Iterable[bytes]) -> str:
-    # With the code pages of DOS and old Macs in the running, short Windows files are taken for those.
+def _detect_encoding(blocks: Iterable[bytes]) -> str:
+    # If the code pages of DOS and old Macs were candidates, short Windows files would be mistaken for them.
     found = chardet.detect(
         _lines_beyond_ascii(blocks),
         max_bytes=_SAMPLE_BYTES,
@@ -249,7 +250,7 @@ def _detect(blocks: Iterable[bytes]) -> str:
 
 
 def _lines_beyond_ascii(blocks: Iterable[bytes]) -> bytes:
-    """The first lines that are not plain ASCII. The others would drown what these tell of the encoding."""
+    """Return the first non-ASCII lines. The others would dilute the evidence for the encoding."""
     sample, unfinished = bytearray(), b""
     for block in blocks:
         text = unfinished + block
@@ -272,14 +273,14 @@ def _can_rewind(stream: IO[bytes], source: Source) -> bool:
     return source.path.is_file() if is_compressed(source.path) else stream.seekable()
 
 
-def _held(stream: IO[bytes], source: Source) -> IO[bytes]:
+def _read_into_memory(stream: IO[bytes], source: Source) -> IO[bytes]:
     return io.BytesIO(b"".join(blocks_of(stream, source)))
 
 
-def _survey(stream: IO[bytes], source: Source) -> tuple[str, Iterator[bytes]]:
-    """A file's encoding and its blocks, after a first pass that refuses one that unpacks too far."""
+def _scan_file(stream: IO[bytes], source: Source) -> tuple[str, Iterator[bytes]]:
+    """Return a file's encoding and its blocks, after a first pass that checks its unpacked size."""
     start, first_pass = stream.tell(), blocks_of(stream, source)
-    encoding = source.encoding or _detect(first_pass)
+    encoding = source.encoding or _detect_encoding(first_pass)
     if is_compressed(source.path):
         deque(first_pass, maxlen=0)
     stream.seek(start)
@@ -323,7 +324,7 @@ def _whole_lines(blocks: Iterable[bytes], codec: str, name: str) -> Iterator[Chu
 def _with_warning(
     chunks: Iterator[Chunk], encoding: str, name: str, named: set[str] | None
 ) -> Iterator[Chunk]:
-    """The chunks as they are. The first word beyond ASCII is shown, so that a wrong guess can be seen."""
+    """Yield the chunks, and warn with the first non-ASCII word, so that a wrong guess can be spotted."""
     named = set() if named is None else named
     for chunk in chunks:
         if encoding not in named and not chunk.text.isascii():

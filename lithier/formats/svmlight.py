@@ -1,4 +1,4 @@
-"""The sparse format of SVMlight and LIBSVM, and the Extreme Classification repository's form of it."""
+"""Read the sparse format of SVMlight and LIBSVM, and the Extreme Classification repository's variant."""
 
 import io
 import re
@@ -15,9 +15,8 @@ from lithier.formats.labels import refuse_continuous
 from lithier.formats.source import Chunk, Source, open_chunks
 from lithier.formats.table import RowBlock, Table, TypedCell, cell_of
 
-_COUNTS = re.compile(
-    r"\s*(\d{1,18})[ \t]+(\d{1,18})[ \t]+\d+[ \t]*(?=[\r\n])"
-)  # of rows, features and labels
+# A first line with the numbers of rows, features and labels.
+_COUNTS = re.compile(r"\s*(\d{1,18})[ \t]+(\d{1,18})[ \t]+\d+[ \t]*(?=[\r\n])")
 _MAX_FEATURES = 10_000_000
 _MAX_DENSE_CELLS = 50_000_000
 
@@ -34,10 +33,10 @@ class SparseTable(NamedTuple):
     @property
     def columns(self) -> list[str]:
         """The name of each column, which is its index in the files."""
-        return [str(self.first_index + place) for place in range(self.matrix.shape[1])]
+        return [str(self.first_index + i) for i in range(self.matrix.shape[1])]
 
     def check_classes(self, source: str) -> None:
-        """Refuse labels that are a quantity, as the same format also serves for regression."""
+        """Raise an error if the labels are continuous, since the format is also used for regression."""
         if self.label_sets:
             return
         labels = self.labels[: self.n_train]
@@ -48,48 +47,50 @@ class SparseTable(NamedTuple):
 
 
 class _Part(NamedTuple):
-    matrix: sparse.csr_matrix  # whose columns are the file's indices as they stand
+    matrix: sparse.csr_matrix  # its columns are the file's indices, unshifted
     label_sets: list[tuple[str, ...]]
     is_zero_based: bool
 
 
 def read_svmlight(sources: Sequence[Source]) -> SparseTable:
-    """One file, or a training and a test file, which share one index base and width."""
+    """Read one file, or a training and a test file, which then share their index base and width."""
     parts = []
     for source in sources:
         with open_chunks(source._replace(whole=True)) as chunks:
-            parts.append(_part(chunks, source.name))
+            parts.append(_read_part(chunks, source.name))
     first_index = 0 if any(part.is_zero_based for part in parts) else 1
     width = max(part.matrix.shape[1] for part in parts)
     for part in parts:
         part.matrix.resize(part.matrix.shape[0], width)
     matrix = sparse.vstack([part.matrix for part in parts], format="csr")[:, first_index:]
-    sets = [each for part in parts for each in part.label_sets]
-    label_sets = sets if any(len(each) > 1 for each in sets) else None
-    return SparseTable(matrix, [each[0] for each in sets], label_sets, len(parts[0].label_sets), first_index)
+    sets = [labels for part in parts for labels in part.label_sets]
+    label_sets = sets if any(len(labels) > 1 for labels in sets) else None
+    return SparseTable(
+        matrix, [labels[0] for labels in sets], label_sets, len(parts[0].label_sets), first_index
+    )
 
 
 def svmlight_table(chunks: Iterator[Chunk], source: Source) -> Table:
-    """The file as a dense table: a column for each index that occurs, named by it, and then `label`."""
-    part = _part(chunks, source.name)
+    """Read the file as a dense table: one column per index that occurs, named by it, and then `label`."""
+    part = _read_part(chunks, source.name)
     used, n_rows = np.unique(part.matrix.indices), len(part.label_sets)
     if n_rows * len(used) > _MAX_DENSE_CELLS:
         raise LithierError(
             f"{source.name} has {n_rows:,} rows and {len(used):,} features, past the limit of "
             f"{_MAX_DENSE_CELLS:,} cells for a dense table. `lithier run` keeps it sparse."
         )
-    columns = [_cells(column) for column in part.matrix[:, used].T.tocsr()]
-    labels = [TypedCell.of(",".join(each), list(each)) if each[1:] else each[0] for each in part.label_sets]
+    columns = [_column_cells(column) for column in part.matrix[:, used].T.tocsr()]
+    labels = [TypedCell.of(",".join(row), list(row)) if row[1:] else row[0] for row in part.label_sets]
     block = RowBlock(range(1, n_rows + 1), [*columns, labels])
     return Table(source.name, [*map(str, used), "label"], iter([block]), target="label")
 
 
-def _cells(column: sparse.csr_matrix) -> list[str]:
+def _column_cells(column: sparse.csr_matrix) -> list[str]:
     values, codes = np.unique(column.toarray().ravel(), return_inverse=True)
     return np.array([cell_of(value) for value in values.tolist()], object)[codes].tolist()
 
 
-def _part(chunks: Iterator[Chunk], source: str) -> _Part:
+def _read_part(chunks: Iterator[Chunk], source: str) -> _Part:
     first = next(chunks, Chunk(1, ""))
     counts = _COUNTS.match(first.text)
     if counts:
@@ -105,7 +106,7 @@ def _part(chunks: Iterator[Chunk], source: str) -> _Part:
         raise LithierError(f"{source} has no rows with a label and features, such as '1 3:0.5 7:2'.")
     if not np.isfinite(matrix.data).all():
         row = np.searchsorted(matrix.indptr, np.isfinite(matrix.data).argmin(), "right")
-        raise LithierError(f"{source}: row {row:,} has a value that is no finite number.")
+        raise LithierError(f"{source}: row {row:,} has a value that is not a finite number.")
     if n_unlabelled := len(targets) - len(labelled):
         warn(f"{source}: {n_unlabelled:,} row(s) have no label and are left out.")
     matrix.resize(len(targets), width)
@@ -121,8 +122,8 @@ def _load(chunks: Iterator[Chunk], source: str) -> tuple[sparse.csr_matrix, list
     except (ValueError, OverflowError) as error:
         line = content.count(b"\n", 0, stream.tell() - 1) + 1
         raise LithierError(
-            f"{source}, line {line}: expected labels and then index:value pairs by rising index, "
+            f"{source}, line {line}: expected labels and then index:value pairs by ascending index, "
             f"such as '1 3:0.5 7:2' ({str(error)[:200]})."
         ) from error
-    # Built anew, so that its indices are 32 bits wide where they fit, as liblinear needs.
+    # Rebuilt, so that its indices are 32 bits wide where they fit, as liblinear needs.
     return sparse.csr_matrix((matrix.data, matrix.indices, matrix.indptr), matrix.shape), targets

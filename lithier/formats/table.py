@@ -1,4 +1,4 @@
-"""A table as every format gives it: named columns and a stream of rows. Also the usual names of columns."""
+"""The `Table` that every reader returns: named columns and a stream of rows. Also the usual column names."""
 
 import re
 import unicodedata
@@ -11,8 +11,10 @@ from typing import Any, NamedTuple
 from lithier.errors import LithierError, quoted_list, suggest
 
 ROWS_PER_BLOCK = 5000
-_UNSEEN = "\0\u200b\ufeff"  # padding, and spaces without width
-_JOINT = "\0"
+# A string in single or double quotes, with backslash escapes.
+QUOTED_STRING = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
+_INVISIBLE = "\0\u200b\ufeff"  # padding, and zero-width spaces
+_CELL_SEPARATOR = "\0"
 TEXT_NAMES = (
     *("text", "content", "body", "document", "sentence", "description", "message", "review", "comment"),
     *("utterance", "query", "question", "abstract", "tweet", "title"),
@@ -28,7 +30,7 @@ class TypedCell(str):
 
     @staticmethod
     def of(text: str, value: Any) -> "TypedCell":
-        """A cell that reads as `text` and is written back as `value`."""
+        """Create a cell that reads as `text` and is written back as `value`."""
         cell = TypedCell(text)
         cell.value = value
         return cell
@@ -43,14 +45,14 @@ class Row(NamedTuple):
 
 @dataclass(frozen=True)
 class RowBlock:
-    """Rows of one width, held by column: a list for each of a million rows costs more than parsing them."""
+    """Rows of equal width, stored by column, because a list per row costs more than parsing the row."""
 
     lines: Sequence[int]
     columns: list[list[str]]
 
     @staticmethod
     def of(rows: Sequence[Row]) -> "RowBlock":
-        """These rows, by column."""
+        """Transpose rows into a block."""
         by_column = zip(*(row.cells for row in rows), strict=True)
         return RowBlock([row.line for row in rows], list(map(list, by_column)))
 
@@ -66,17 +68,17 @@ class RowBlock:
 
 @dataclass
 class Table:
-    """An open table. Its rows can be taken once: as `blocks`, as `rows`, in `batches` or by `read`."""
+    """An open table. Its rows can be consumed once: as `blocks`, as `rows`, in `batches` or by `read`."""
 
     source: str
     columns: list[str]
     blocks: Iterator[RowBlock]
     delimiter: str = ""
-    # What the file itself declares of its columns:
-    nominal: frozenset[str] = frozenset()  # those that hold categories
+    # What the file itself declares about its columns:
+    nominal: frozenset[str] = frozenset()  # those that contain categories
     target: str | None = None  # the class
     not_features: frozenset[str] = frozenset()
-    has_names: bool = True  # False if the file does not name its columns, so that the reader has
+    has_names: bool = True  # False if the file does not name its columns, so the reader made up names
     names_may_be_data: bool = False  # whether the header could as well be the first row
 
     @property
@@ -85,29 +87,28 @@ class Table:
         return chain.from_iterable(self.blocks)
 
     def batches(self, most_rows: int, most_characters: int) -> Iterator[RowBlock]:
-        """Yield the rows in blocks that end at either limit. No row is held back while a pipe is waited for."""
+        """Yield the rows in blocks that end at either limit. No row is delayed by waiting for a pipe."""
         for block in self.blocks:
             start = size = 0
-            for end, row_size in enumerate(
-                map(sum, zip(*(map(len, cells) for cells in block.columns), strict=True)), 1
-            ):
+            row_sizes = map(sum, zip(*(map(len, cells) for cells in block.columns), strict=True))
+            for end, row_size in enumerate(row_sizes, 1):
                 size += row_size
                 if end - start >= most_rows or size >= most_characters or end == len(block):
                     yield block[start:end]
                     start, size = end, 0
 
-    def read(self, places: Sequence[int]) -> RowBlock:
-        """The columns at these positions, whole."""
+    def read(self, positions: Sequence[int]) -> RowBlock:
+        """Read all rows of the columns at these positions."""
         lines = array("q")
-        columns: list[list[str]] = [[] for _ in places]
+        columns: list[list[str]] = [[] for _ in positions]
         for block in filter(None, self.blocks):
             lines.extend(block.lines)
-            for column, place in zip(columns, places, strict=True):
-                column += block.columns[place]
+            for column, position in zip(columns, positions, strict=True):
+                column += block.columns[position]
         return RowBlock(lines, columns)
 
     def peek(self) -> list[list[str]]:
-        """The first cells of each column, which stay in the table. Of a pipe, those that have arrived."""
+        """Return each column's first cells without consuming them; of a pipe, those that have arrived."""
         first = next(filter(None, self.blocks), None)
         if first is None:
             return [[] for _ in self.columns]
@@ -115,7 +116,7 @@ class Table:
         return first[:ROWS_PER_BLOCK].columns
 
     def find(self, name: str) -> int:
-        """The position of the column that the user named."""
+        """Return the position of the column that the user named."""
         position = self.columns.index(name) if name in self.columns else self.first_of([name])
         if position is None:
             nearest = suggest(name, self.columns)
@@ -124,42 +125,42 @@ class Table:
         return position
 
     def first_of(self, names: Iterable[str], taken: Sequence[int | None] = ()) -> int | None:
-        """The position of the first of these names that is a column, whatever its letter case."""
+        """Return the position of the first of these names that is a column, ignoring letter case."""
         positions = {
             fold(column): i for i, column in reversed(list(enumerate(self.columns))) if i not in taken
         }
         return next((positions[fold(name)] for name in names if fold(name) in positions), None)
 
     def found(self) -> str:
-        """A sentence that lists the columns, for the end of a message."""
+        """Return a sentence that lists the columns, for the end of a message."""
         return f"The columns found are {quoted_list(self.columns, most=30)}."
 
 
 def in_blocks(rows: Iterable[Row]) -> Iterator[list[Row]]:
-    """The rows in lists of a few thousand."""
+    """Yield the rows in lists of `ROWS_PER_BLOCK`."""
     rest = iter(rows)
     while block := list(islice(rest, ROWS_PER_BLOCK)):
         yield block
 
 
 def clean(cell: str) -> str:
-    """A name or a label without the differences that nobody can see."""
-    return unicodedata.normalize("NFC", cell.strip().strip(_UNSEEN).strip().replace("\u00a0", " "))
+    """Normalise a name or label, removing invisible differences."""
+    return unicodedata.normalize("NFC", cell.strip().strip(_INVISIBLE).strip().replace("\u00a0", " "))
 
 
 def fold(name: str) -> str:
-    """A name as it is compared, whatever its letter case and the space around it."""
+    """Normalise a name for comparison, ignoring letter case and surrounding space."""
     return unicodedata.normalize("NFKC", name).strip().casefold()
 
 
 def cell_of(value: Any) -> str:
-    """The cell for a number, truth value or the like; a whole number is spelt without a decimal point."""
+    """Return the cell for a number, boolean or the like. A whole number is written without a point."""
     is_whole = isinstance(value, float) and value.is_integer()
     return TypedCell.of(str(int(value)), int(value)) if is_whole else TypedCell.of(str(value), value)
 
 
 class StoredRows:
-    """The cells of a CSV file are joined into long strings, since a string for each takes 60 bytes more."""
+    """All rows of a table. CSV cells are joined into long strings, which saves 60 bytes per cell."""
 
     def __init__(self, table: Table) -> None:
         self.lines = array("q")
@@ -172,11 +173,11 @@ class StoredRows:
     def __len__(self) -> int:
         return len(self.lines)
 
-    def column(self, place: int) -> list[str]:
-        """The cells of one column, each as it was read."""
+    def column(self, position: int) -> list[str]:
+        """Return the cells of one column, each as it was read."""
         cells: list[str] = []
-        for piece in self._pieces[place]:
-            cells += piece.split(_JOINT) if isinstance(piece, str) else piece
+        for piece in self._pieces[position]:
+            cells += piece.split(_CELL_SEPARATOR) if isinstance(piece, str) else piece
         return cells
 
     def clear(self) -> None:
@@ -185,8 +186,8 @@ class StoredRows:
 
 
 def _joined(cells: list[str]) -> str | list[str]:
-    joined = _JOINT.join(cells)
-    return joined if joined.count(_JOINT) == len(cells) - 1 else cells
+    joined = _CELL_SEPARATOR.join(cells)
+    return joined if joined.count(_CELL_SEPARATOR) == len(cells) - 1 else cells
 
 
 class Layout(NamedTuple):
@@ -195,7 +196,7 @@ class Layout(NamedTuple):
     text: tuple[str, ...] = ()
     category: tuple[str, ...] = ()
     label: str | tuple[str, ...] | None = None  # several are columns of 0 and 1, each named for its label
-    label_separator: str | None = None  # what stands between the labels in a cell, if a text may have several
+    label_separator: str | None = None  # what separates the labels in a cell, if a text may have several
 
     @property
     def inputs(self) -> tuple[str, ...]:
@@ -212,11 +213,11 @@ UNNAMED = Layout()
 
 
 def count_usual_names(cells: Iterable[str]) -> int:
-    """How many different usual names are among these cells."""
+    """Count the distinct usual column names among these cells."""
     return len({fold(cell.strip().strip('"')) for cell in cells} & {*TEXT_NAMES, *LABEL_NAMES, "id"})
 
 
 def looks_like_column_name(cell: str) -> bool:
-    """Whether the cell is a word or two that end as the names of columns do, such as `job title`."""
+    """Return whether the cell is one or two words that end in a usual column name, such as `job title`."""
     words = re.split(r"[\s_]+", fold(cell))
     return len(words) <= 2 and words[-1] in (*TEXT_NAMES, *LABEL_NAMES, *_OTHER_NAMES)

@@ -1,4 +1,4 @@
-"""What a cell's text stands for: a number as people type it, a date, a missing value or an id."""
+"""Interpret a cell's text as a number in everyday notation, a date, a missing value or an id."""
 
 import re
 import unicodedata
@@ -22,7 +22,8 @@ _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d([T ].+)?")
 _TIME = re.compile(
     r"(?:(-?\d{1,9}) days?,? )?([+-]?)(\d{1,9}):([0-5]\d)(?::([0-5]\d(?:[.,]\d+)?))?(?: ?([AP])M)?", re.I
 )
-# Left to guess, pandas would read 01/02 and 13/02 in one column in two ways, and two-digit years by today's.
+# Without a format, pandas would read 01/02 and 13/02 in one column differently, and two-digit years relative
+# to today.
 _DAYS = ("%d/%m/%Y", "%m/%d/%Y", "%d/%m/%y", "%m/%d/%y", "%d-%m-%Y", "%m-%d-%Y", "%d.%m.%Y", "%Y/%m/%d")
 _WITH_NAMES = ("%d %b %Y", "%d %B %Y", "%d-%b-%Y", "%d-%b-%y", "%b %d, %Y", "%B %d, %Y")
 _TIMES = ("", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p")
@@ -35,31 +36,31 @@ _SERIAL_NAME = re.compile(
 )
 MIN_ROWS_FOR_ID = 10
 NEARLY_ALL = 0.9
-_LARGEST_EXACT_NUMBER = 2**53  # past it, different ids fall on one float
+_LARGEST_EXACT_NUMBER = 2**53  # beyond it, different ids map to the same float
 
 
-def _style(decimal: str, thousands: str) -> re.Pattern[str]:
+def _number_pattern(decimal: str, thousands: str) -> re.Pattern[str]:
     whole = rf"(\d+|[1-9]\d{{0,2}}([{thousands} '’]\d{{2,3}})*[{thousands} '’]\d{{3}})"
     return re.compile(rf"[+-]?({whole}([{decimal}]\d*)?|[{decimal}]\d+)([eE][+-]?\d+)?")
 
 
-_WITH_POINT, _WITH_COMMA = _style(".", ","), _style(",", ".")
+_WITH_POINT, _WITH_COMMA = _number_pattern(".", ","), _number_pattern(",", ".")
 
 
 class ParsedNumber(NamedTuple):
-    """A cell's number if the decimal mark is a point, and if it is a comma; None where it is no number."""
+    """A cell's value with a decimal point and with a decimal comma; None where it is not a number."""
 
     point: float | None
     comma: float | None
 
 
 def is_missing(cell: str) -> bool:
-    """Whether the cell is one of the ways to write that there is no number."""
+    """Return whether the cell is one of the usual spellings of a missing number."""
     return bool(_MISSING.fullmatch(cell.strip()))
 
 
 def parse_number(cell: str) -> ParsedNumber:
-    """The cell as a number, in both conventions. An ISO date, a time or a duration is a number of days.
+    """Parse the cell in both decimal conventions. An ISO date, a time or a duration is a number of days.
 
     >>> parse_number("1,234"), parse_number("(1.234,5)")
     (ParsedNumber(point=1234.0, comma=1.234), ParsedNumber(point=None, comma=-1234.5))
@@ -93,7 +94,7 @@ def _days_of_time(days: str, sign: str, hours: str, minutes: str, seconds: str, 
 
 
 def date_interpretations(cells: Sequence[str]) -> list[dict[str, float]]:
-    """Each way in which all of the cells are dates, day first before month first.
+    """Return each way to read all the cells as dates, day first before month first.
 
     >>> len(date_interpretations(["01/02/2024"])), len(date_interpretations(["01/02/2024", "13/02/2024"]))
     (2, 1)
@@ -114,22 +115,22 @@ def date_interpretations(cells: Sequence[str]) -> list[dict[str, float]]:
 
 
 def is_id_name(name: str) -> bool:
-    """Whether the name is one such as `id`, `ticket_id` or `userId`."""
+    """Return whether the name is one such as `id`, `ticket_id` or `userId`."""
     return bool(_ID_NAME.fullmatch(name))
 
 
 def may_be_id_name(name: str) -> bool:
-    """Whether ids are often so named, but measures may be too: `userid`, `index`, `No.`, or no name."""
+    """Return whether the name may be an id's or a measurement's: `userid`, `index`, `No.`, or no name."""
     return bool(_POSSIBLE_ID_NAME.fullmatch(name))
 
 
 def may_be_serial_name(name: str) -> bool:
-    """Whether serial numbers are so named, as `order_no` is. So is `atomic_number`, so it is a mere hint."""
+    """Return whether the name suggests a serial number, like `order_no` (but also `atomic_number`)."""
     return bool(_SERIAL_NAME.fullmatch(name))
 
 
 def is_numeric_id(name: str, values: np.ndarray) -> bool:
-    """Whether these are whole numbers, nearly each once, that count the rows from 0 or 1 or are named as ids.
+    """Return whether these are nearly unique integers that count the rows from 0 or 1, or are named as ids.
 
     A few blank cells, and a few rows that were repeated or deleted, do not hide an id.
     """
@@ -146,7 +147,7 @@ def is_numeric_id(name: str, values: np.ndarray) -> bool:
 
 
 def are_distinct_whole_numbers(values: np.ndarray) -> bool:
-    """Whether nearly every row that has a number has a whole one of its own, too often for chance."""
+    """Return whether the non-missing values are integers that are nearly all distinct, in enough rows."""
     known = values[np.isfinite(values)]
     if len(known) < max(MIN_ROWS_FOR_ID, len(values) / 2) or (known % 1).any():
         return False

@@ -1,4 +1,4 @@
-"""Excel workbooks."""
+"""Read Excel workbooks."""
 
 import io
 import re
@@ -28,21 +28,22 @@ _ESCAPE = re.compile(r"_x(00[01][0-9A-Fa-f]|005[Ff])_")  # of a control characte
 
 
 def read_workbook(source: Source) -> Table:
-    """The table on the sheet that the user named, or else on the first that holds one."""
+    """Read the sheet that the user named, or else the first that contains a table."""
     content = read_bytes(source)
-    with _faults(source.name):
-        if sum(
-            part.file_size for part in zipfile.ZipFile(io.BytesIO(content)).infolist()
-        ) > unpacked_size_limit(len(content)):
+    with _reporting_damage(source.name):
+        parts = zipfile.ZipFile(io.BytesIO(content)).infolist()
+        if sum(part.file_size for part in parts) > unpacked_size_limit(len(content)):
             raise too_large(source.name)
-        with warnings.catch_warnings(action="ignore"):  # of styles and extensions, which are not read
+        with warnings.catch_warnings(action="ignore"):  # about styles and extensions, which are not read
             book = load_workbook(io.BytesIO(content), read_only=True, data_only=True)
     sheet = _data_sheet(book, source.name) if source.sheet is None else _named_sheet(book, source)
-    return table_from_grid(in_blocks(_with_merged(_rows(sheet, source.name), sheet, source.name)), source)
+    return table_from_grid(
+        in_blocks(_fill_merged_cells(_read_rows(sheet, source.name), sheet, source.name)), source
+    )
 
 
 @contextmanager
-def _faults(source: str) -> Iterator[None]:
+def _reporting_damage(source: str) -> Iterator[None]:
     try:
         yield
     except (LithierError, MemoryError):
@@ -56,22 +57,24 @@ def _named_sheet(book: Any, source: Source) -> Any:
     wanted = fold(source.sheet or "")
     if wanted not in sheets:
         is_chart = wanted in map(fold, book.sheetnames)
-        fault = (
+        problem = (
             f"has only a chart on the sheet {source.sheet!r}"
             if is_chart
             else f"has no sheet {source.sheet!r}"
         )
         titles = quoted_list(sheet.title for sheet in book.worksheets)
-        raise LithierError(f"{source.name} {fault}. Its sheets of cells are {titles or 'none'}.")
+        raise LithierError(f"{source.name} {problem}. Its sheets of cells are {titles or 'none'}.")
     return sheets[wanted]
 
 
 def _data_sheet(book: Any, source: str) -> Any:
-    """The first sheet that holds a table, passing over covers and notes."""
+    """Return the first sheet that contains a table, skipping covers and notes."""
     sheets = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"] or book.worksheets
     if not sheets:
         raise LithierError(f"{source} has no sheet of cells.")
-    sizes = [sum(sum(map(bool, row.cells)) for row in islice(_rows(sheet, source), 50)) for sheet in sheets]
+    sizes = [
+        sum(sum(map(bool, row.cells)) for row in islice(_read_rows(sheet, source), 50)) for sheet in sheets
+    ]
     tables = [sheet for sheet, size in zip(sheets, sizes, strict=True) if size >= max(sizes) / 3]
     if len(tables) > 1:
         others = quoted_list(sheet.title for sheet in tables[1:])
@@ -79,11 +82,11 @@ def _data_sheet(book: Any, source: str) -> Any:
     return tables[0]
 
 
-def _rows(sheet: Any, source: str) -> Iterator[Row]:
-    """The sheet's rows, without the empty ones at its end, which formatting alone leaves."""
+def _read_rows(sheet: Any, source: str) -> Iterator[Row]:
+    """Yield the sheet's rows, without the trailing empty ones that formatting leaves."""
     sheet.reset_dimensions()  # some programs record a wrong size
     n_cells, last_filled = 0, 0
-    with _faults(source):
+    with _reporting_damage(source):
         for number, cells in enumerate(sheet.iter_rows(), 1):
             n_cells += len(cells)
             if number > _MAX_ROWS or n_cells > _MAX_CELLS:
@@ -91,7 +94,7 @@ def _rows(sheet: Any, source: str) -> Iterator[Row]:
                     f"{source}, line {number}: the sheet is past the limit of {_MAX_ROWS:,} rows "
                     f"or {_MAX_CELLS:,} cells. Save its table as CSV."
                 )
-            texts = ["" if cell.value is None else _text(cell) for cell in cells]
+            texts = ["" if cell.value is None else _cell_text(cell) for cell in cells]
             while texts and not texts[-1]:
                 texts.pop()
             if texts:
@@ -100,26 +103,26 @@ def _rows(sheet: Any, source: str) -> Iterator[Row]:
                 last_filled = number
 
 
-def _with_merged(rows: Iterator[Row], sheet: Any, source: str) -> Iterator[Row]:
-    """The rows, with a cell that is merged over several of them in each that is not otherwise empty."""
+def _fill_merged_cells(rows: Iterator[Row], sheet: Any, source: str) -> Iterator[Row]:
+    """Yield the rows, copying a vertically merged cell into each non-empty row that it spans."""
     starts = defaultdict(list)
-    # They are listed after the rows, and openpyxl gives them only if it holds the whole sheet in memory.
-    with _faults(source), sheet._get_source() as xml:
+    # Merged cells are listed after the rows, and openpyxl reads them only with the whole sheet in memory.
+    with _reporting_damage(source), sheet._get_source() as xml:
         for column, first, last in _MERGED.findall(xml.read()):
             starts[int(first)].append((column_index_from_string(column.decode()) - 1, int(last)))
-    reaching: dict[int, tuple[int, str]] = {}  # by place: the last row of the range, and its cell
+    reaching: dict[int, tuple[int, str]] = {}  # by column: the last row of the range, and its cell
     for row in rows:
-        reaching = {place: merged for place, merged in reaching.items() if merged[0] >= row.line}
-        for place, (_, cell) in reaching.items() if row.cells else ():
-            row.cells.extend([""] * (place + 1 - len(row.cells)))
-            row.cells[place] = row.cells[place] or cell
-        for place, last_row in starts.get(row.line, ()):
-            if place < len(row.cells):
-                reaching[place] = last_row, row.cells[place]
+        reaching = {position: merged for position, merged in reaching.items() if merged[0] >= row.line}
+        for position, (_, cell) in reaching.items() if row.cells else ():
+            row.cells.extend([""] * (position + 1 - len(row.cells)))
+            row.cells[position] = row.cells[position] or cell
+        for position, last_row in starts.get(row.line, ()):
+            if position < len(row.cells):
+                reaching[position] = last_row, row.cells[position]
         yield row
 
 
-def _text(cell: Any) -> str:
+def _cell_text(cell: Any) -> str:
     value = cell.value
     if cell.data_type == "e":  # such as #N/A, where a formula found no value
         return ""
@@ -128,7 +131,7 @@ def _text(cell: Any) -> str:
     if isinstance(value, bool):
         return TypedCell.of(str(value).upper(), value)
     if isinstance(value, int | float):
-        return TypedCell.of(_as_shown(value, cell.number_format or ""), value)
+        return TypedCell.of(_format_as_shown(value, cell.number_format or ""), value)
     if isinstance(value, datetime) and value.year == 1900 and not re.search("(?i)[dy]", cell.number_format):
         value = timedelta(to_excel(value))  # a duration of a day or more, in a format for times of day
     if isinstance(value, datetime) and value.time() == time():
@@ -136,8 +139,8 @@ def _text(cell: Any) -> str:
     return TypedCell.of(str(value), value)
 
 
-def _as_shown(number: float, number_format: str) -> str:
-    """With the zeros that its format adds, since codes such as 001 and 10.50 are often stored as numbers.
+def _format_as_shown(number: float, number_format: str) -> str:
+    """Format a number with the zeros that Excel shows, since codes such as 001 are often stored as numbers.
 
     Digits that the format hides are kept.
     """

@@ -1,4 +1,4 @@
-"""Write a table in the format that the file's name says, each cell as it was."""
+"""Write a table in the format that the file's name indicates, preserving each cell."""
 
 import io
 import math
@@ -34,7 +34,7 @@ _NOT_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 
 def output_format(path: Path, default: str = "") -> str:
-    """The suffix that says how this file is to be written, or the `default` for a name without one."""
+    """Return the suffix that says how this file is to be written, or the `default` for a name without one."""
     suffix = (path.with_suffix("") if is_compressed(path) else path).suffix.lower() or default
     if suffix != ".txt" and SUFFIXES.get(suffix) in (None, "svmlight"):
         raise LithierError(f"{path}: end the name with .csv, .tsv, .jsonl, .xlsx, .parquet or .arff.")
@@ -43,7 +43,7 @@ def output_format(path: Path, default: str = "") -> str:
 
 def write_rows(path: Path, names: Iterable[str], rows: Iterable[Iterable[object]]) -> None:
     """Write texts, numbers and missing values. A name without a suffix is CSV, and `-` is standard output."""
-    block = RowBlock.of([Row(line, list(map(_cell, row))) for line, row in enumerate(rows, 2)])
+    block = RowBlock.of([Row(line, list(map(_to_cell, row))) for line, row in enumerate(rows, 2)])
     table = Table(str(path), distinct_names(list(names), str(path)), iter([block]))
     write_columns(path, table, StoredRows(table), table.columns)
 
@@ -52,30 +52,30 @@ def write_columns(
     path: Path, table: Table, rows: StoredRows, names: Sequence[str], categorical: Collection[str] = ()
 ) -> None:
     """Write the named columns, in the table's order. ARFF declares the `categorical` ones as nominal."""
-    columns = {table.columns[place]: rows.column(place) for place in sorted(map(table.columns.index, names))}
+    columns = {table.columns[i]: rows.column(i) for i in sorted(map(table.columns.index, names))}
     suffix = output_format(path, ".csv")
     match SUFFIXES.get(suffix):
         case "xlsx":
-            content = _workbook(columns)
+            content = _to_workbook(columns)
         case "parquet":
             content = parquet_bytes(list(columns), list(columns.values()))
         case "jsonl":
-            content = _records(columns, as_array=suffix == ".json").encode()
+            content = _to_json(columns, as_array=suffix == ".json").encode()
         case "arff":
-            content = _arff(columns, table, rows, table.nominal.union(categorical)).encode()
+            content = _to_arff(columns, table, rows, table.nominal.union(categorical)).encode()
         case _:
-            own = table.delimiter if table.delimiter in list(DELIMITERS[1:]) else ","
+            delimiter = table.delimiter if table.delimiter in list(DELIMITERS[1:]) else ","
             to_terminal = path == STDIN and sys.stdout.isatty()
-            content = _delimited(columns, own if suffix == ".csv" else "\t", to_terminal).encode()
+            content = _to_delimited(columns, delimiter if suffix == ".csv" else "\t", to_terminal).encode()
     if path == STDIN:
         sys.stdout.flush()
         sys.stdout.buffer.write(content)
         sys.stdout.buffer.flush()
     else:
-        _write_packed(path, content)
+        _write_compressed(path, content)
 
 
-def _write_packed(path: Path, content: bytes) -> None:
+def _write_compressed(path: Path, content: bytes) -> None:
     with atomic(path) as scratch:
         if path.suffix.lower() == ".zip":
             with zipfile.ZipFile(scratch, "w", zipfile.ZIP_DEFLATED) as archive:
@@ -85,7 +85,7 @@ def _write_packed(path: Path, content: bytes) -> None:
                 stream.write(content)
 
 
-def _cell(value: Any) -> str:
+def _to_cell(value: Any) -> str:
     if isinstance(value, str):
         return value
     if value is None or value != value:
@@ -97,16 +97,16 @@ def _value(cell: str) -> Any:
     return getattr(cell, "value", cell)
 
 
-def _delimited(columns: CellsByColumn, delimiter: str, to_terminal: bool) -> str:
+def _to_delimited(columns: CellsByColumn, delimiter: str, to_terminal: bool) -> str:
     rows: list[Iterable[str]] = [columns, *zip(*columns.values(), strict=True)]
     return "".join(
-        escape.csv_line(map(escape.terminal, row) if to_terminal else row, delimiter, _guarded)
+        escape.csv_line(map(escape.terminal, row) if to_terminal else row, delimiter, _guard_formula)
         for row in rows
     )
 
 
-def _guarded(cell: str) -> str:
-    """A number stays one in any of its spellings, such as -1,5 or -3%, and so does a missing one."""
+def _guard_formula(cell: str) -> str:
+    """Guard a cell against being run as a formula, unless it is a number (-1,5 or -3%) or a missing value."""
     guarded = escape.csv_cell(cell)
     is_number = (
         guarded != cell and cell[0] in "+-" and (is_missing(cell) or parse_number(cell) != (None, None))
@@ -114,20 +114,20 @@ def _guarded(cell: str) -> str:
     return cell if is_number else guarded
 
 
-def _records(columns: CellsByColumn, as_array: bool) -> str:
+def _to_json(columns: CellsByColumn, as_array: bool) -> str:
     records = [
         dict(zip(columns, map(_value, row), strict=True)) for row in zip(*columns.values(), strict=True)
     ]
     return "".join(escape.json_text(line) + "\n" for line in ([records] if as_array else records))
 
 
-def _workbook(columns: CellsByColumn) -> bytes:
+def _to_workbook(columns: CellsByColumn) -> bytes:
     from openpyxl import Workbook  # slow to import
 
     book, content = Workbook(), io.BytesIO()
-    for place, (name, cells) in enumerate(columns.items(), 1):
+    for column, (name, cells) in enumerate(columns.items(), 1):
         for line, text in enumerate([name, *cells], 1):
-            cell = book.active.cell(line, place, _excel_value(text))
+            cell = book.active.cell(line, column, _excel_value(text))
             if isinstance(cell.value, str):
                 cell.data_type = "s"  # not a formula, whatever it starts with
             elif _PADDED_NUMBER.fullmatch(text):
@@ -137,27 +137,27 @@ def _workbook(columns: CellsByColumn) -> bytes:
 
 
 def _excel_value(text: str) -> Any:
-    """The cell's own value if Excel can hold that exactly, or else its text."""
+    """Return the cell's typed value if Excel can store it exactly, or else its text."""
     value = _value(text)
     if isinstance(value, int | float) and abs(value) < 10**_MAX_DIGITS_IN_EXCEL:
         return value
     if isinstance(value, date | time | timedelta) and getattr(value, "tzinfo", None) is None:
         return value
-    spelt = re.sub(r"\r|_(?=x[0-9A-Fa-f]{4}[_\r])", lambda match: f"_x{ord(match[0]):04X}_", str(text))
+    escaped = re.sub(r"\r|_(?=x[0-9A-Fa-f]{4}[_\r])", lambda match: f"_x{ord(match[0]):04X}_", str(text))
     if _NOT_XML.search(text):
         raise LithierError(f"xlsx cannot hold the cell {text[:40]!r}. Write CSV or JSON Lines.")
-    if len(spelt) > _MAX_CHARACTERS_IN_EXCEL:
+    if len(escaped) > _MAX_CHARACTERS_IN_EXCEL:
         raise LithierError(f"The cell {text[:40]!r} is too long for xlsx. Write CSV or JSON Lines.")
-    return spelt or None
+    return escaped or None
 
 
-def _arff(columns: CellsByColumn, table: Table, rows: StoredRows, categorical: Collection[str]) -> str:
-    """ARFF has one way to write a number, so numbers are written as they were read, not as spelt."""
+def _to_arff(columns: CellsByColumn, table: Table, rows: StoredRows, categorical: Collection[str]) -> str:
+    """Format the columns as ARFF. It has one notation for numbers, so their parsed values are written."""
     from lithier.formats.feature_table import TypeInference  # imports pandas
 
-    with warnings.catch_warnings(action="ignore"):  # they were given when the table was read
-        typist = TypeInference(table, lambda name: rows.column(table.columns.index(name)), str)
-        frame = typist.frame(table.columns, categorical)
+    with warnings.catch_warnings(action="ignore"):  # they were issued when the table was read
+        inference = TypeInference(table, lambda name: rows.column(table.columns.index(name)), str)
+        frame = inference.frame(table.columns, categorical)
     attributes, data = [], []
     for name, cells in columns.items():
         if frame[name].dtype == "category":

@@ -85,7 +85,7 @@ def test_the_date_format_that_arff_declares_is_used(write, pattern, dates):
         read_features(Source(write("a.arff", head + "soon,1,a\n")))
 
 
-@pytest.mark.filterwarnings("ignore:.*are no features")
+@pytest.mark.filterwarnings("ignore:.*are not features")
 @pytest.mark.parametrize(("name", "delimiter"), [("a.tab", "\t"), ("a.csv", ",")])
 def test_oranges_header_of_one_line(write, name, delimiter):
     content = "C#depth,cD#plant,m#note,i#copy,D#bed,C# level\n1,fern,x,0,1,1\n2,moss,y,1,2,1\n"
