@@ -1,1 +1,1 @@
-"""A trained text classifier, and the file that holds it."""
+"""The text classifier: its training, predictions, calibration, evaluation and file format."""

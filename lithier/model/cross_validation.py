@@ -20,7 +20,7 @@ _MAX_ROWS_TO_CALIBRATE = 100_000
 
 
 class Suspect(NamedTuple):
-    """A training text whose label may be wrong, with the chances that each label is right."""
+    """A training text that may be mislabelled, with the probabilities of the suggested and given labels."""
 
     row: int  # from 0
     suggested: object
@@ -38,7 +38,7 @@ class Coverage(NamedTuple):
 
 @dataclass(frozen=True)
 class Validation:
-    """What a cross-validation found. With several labels a text, `accuracy` is that of the best label."""
+    """The results of a cross-validation. For multi-label data, `accuracy` is that of the best label."""
 
     accuracy: float
     low: float  # of the 95% interval
@@ -50,7 +50,7 @@ class Validation:
 def folds_of_texts(
     inputs: Inputs, labels: Labels, n_folds: int, random: np.random.RandomState
 ) -> tuple[list[np.ndarray], int]:
-    """Return each fold's test mask, and the number of different texts. Copies of a text share a fold."""
+    """Return each fold's test mask, and the number of distinct texts. Copies of a text share a fold."""
     groups = copies_of_texts(inputs.normalized_texts())
     if (n_different := int(groups.max()) + 1) < n_folds:
         raise LithierError(f"{n_folds} folds need as many different texts, and there are {n_different}.")
@@ -67,7 +67,7 @@ def cross_validate(
     n_different: int,
     n_jobs: int | None,
 ) -> tuple[Model, Validation]:
-    """Return the model with its calibration and out-of-fold answers, and what the cross-validation found.
+    """Return the model with its calibration and out-of-fold answers, and the validation results.
 
     The folds cover the first rows. Any rows after them, such as a taxonomy's titles, train in every fold.
     """
@@ -84,14 +84,14 @@ def cross_validate(
     if labels.sets:
         right_by_step, has_label = right[answers.chosen][:, None], labels.y.getnnz(axis=1) > 0
     else:
-        right_by_step, has_label = model.ancestors.holds(routes.classes[:, 0], labels.y), True
+        right_by_step, has_label = model.ancestors.contains(routes.classes[:, 0], labels.y), True
     acceptable = ~answers.is_empty[np.nonzero(answers.chosen)[0]]
     probabilities = answers.probabilities_by_step.astype(np.float32)
     out_of_fold = OutOfFoldAnswers(probabilities[acceptable], right_by_step[acceptable])
 
     accuracy = float(right[:, 0].mean())
     low, high = wilson(accuracy, n_different, 0.95)
-    suspects = _suspects(answers, right, was_learned & (answers.chosen[:, 0] | has_label))
+    suspects = _find_suspects(answers, right, was_learned & (answers.chosen[:, 0] | has_label))
     validation = Validation(accuracy, float(low), float(high), _coverage_table(out_of_fold), suspects)
     return replace(model, out_of_fold=out_of_fold.subsampled()), validation
 
@@ -99,7 +99,7 @@ def cross_validate(
 def _predict_out_of_fold(
     fit: Fit, inputs: Inputs, labels: Labels, folds: list[np.ndarray], n_jobs: int | None
 ) -> tuple[Routes, np.ndarray]:
-    """Return each row's ranking, and whether the model that ranked it had met the row's class."""
+    """Return each row's ranking, and whether the model that ranked it saw the row's class in training."""
     n_rows, all_classes = len(folds[0]), np.arange(len(labels.classes))
     shape = n_rows, min(max(N_RANKED, labels.sets.most if labels.sets else 1), len(all_classes))
     classes, scores, margins = np.full(shape, -1), np.zeros(shape), np.full(shape, -np.inf)
@@ -118,28 +118,30 @@ def _predict_out_of_fold(
         ranks = slice(found.classes.shape[1])
         classes[test, ranks] = np.where(found.classes >= 0, codes.classes[found.classes], -1)
         scores[test, ranks], margins[test, ranks] = found.scores, found.margins
-    # The leaves and the work of one fold's hierarchy mean nothing in another's.
+    # Leaves and evaluation counts are not comparable between the folds' hierarchies.
     return Routes(classes, scores, np.full(shape, -1), np.zeros(n_rows, int), margins), was_learned
 
 
-def _suspects(answers: Answers, right: np.ndarray, can_be_checked: np.ndarray) -> list[Suspect]:
+def _find_suspects(answers: Answers, right: np.ndarray, can_be_checked: np.ndarray) -> list[Suspect]:
     """List the rows whose best class is not their label, by how many times likelier that class is."""
     probabilities, ranked = answers.probabilities, answers.routes.classes
     best = probabilities[:, 0]
-    least = np.where(ranked >= 0, probabilities, 1).min(axis=1)  # bounds a label that was not ranked
-    of_label = np.where(right.any(axis=1), (probabilities * right).max(axis=1), least / 2)
+    smallest = np.where(ranked >= 0, probabilities, 1).min(axis=1)  # bounds a label that was not ranked
+    label_probability = np.where(right.any(axis=1), (probabilities * right).max(axis=1), smallest / 2)
     rows = np.flatnonzero(~right[:, 0] & can_be_checked)
-    rows = rows[np.argsort(of_label[rows] / best[rows], kind="stable")]
-    columns = rows, answers.model.classes[ranked[rows, 0]], best[rows], of_label[rows]
+    rows = rows[np.argsort(label_probability[rows] / best[rows], kind="stable")]
+    columns = rows, answers.model.classes[ranked[rows, 0]], best[rows], label_probability[rows]
     return [Suspect(*values) for values in zip(*(column.tolist() for column in columns), strict=True)]
 
 
-def _coverage_table(record: OutOfFoldAnswers) -> list[Coverage]:
-    probabilities, right = record.probabilities[:, 0], record.right[:, 0]
+def _coverage_table(out_of_fold: OutOfFoldAnswers) -> list[Coverage]:
+    probabilities, right = out_of_fold.probabilities[:, 0], out_of_fold.right[:, 0]
     if not len(right):  # every predicted set was empty
         return []
     thresholds = np.unique(thresholds_by_tenths(probabilities))
     return [
-        Coverage(float(least), float(np.mean(kept := probabilities >= least)), float(right[kept].mean()))
-        for least in thresholds
+        Coverage(
+            float(threshold), float(np.mean(kept := probabilities >= threshold)), float(right[kept].mean())
+        )
+        for threshold in thresholds
     ]

@@ -25,36 +25,33 @@ from lithier.model.training import TrainingSettings, train_model
 from lithier.text.inputs import Inputs
 
 TextInput: TypeAlias = Iterable[str] | pd.DataFrame
-
-
 _COLLECTIONS = (list, tuple, set, frozenset, np.ndarray)
 
 
 class TextClassifier(ClassifierMixin, BaseEstimator, TrainingSettings):
-    """Sort texts of any script into many classes. This is what `lithier train` fits and saves.
+    """Classify texts of any script into many classes. This is what `lithier train` fits and saves.
 
-    X is a list of texts, or a DataFrame, each of whose columns gets features of its own. y has a label for
-    each row. For several labels a row, give lists of labels or a matrix of 0 and 1; `predict` then returns
-    the same form.
+    X is a list of texts, or a DataFrame in which each column gets its own features. y has one label per row.
+    For multi-label data, give lists of labels or a 0/1 matrix; `predict` then returns the same form.
 
     Parameters
     ----------
     words, characters, scheme, sublinear_tf, max_terms : as in `TextVectorizer`.
     delta, beam, C, prune, features_per_class, n_jobs, random_state : as in `RelaxedHierarchyClassifier`.
-    category : the names of a DataFrame's columns that hold short codes, and not texts.
-    embeddings : a sentence encoder, whose vector for each text joins the features: a name on the Hugging Face
-        Hub, such as ``"Xenova/all-MiniLM-L6-v2"``, or a folder. It needs the `embeddings` extra.
-    embedding_weight : the length of that vector, where the words and the characters each have length 1.
-    cv : the folds of a cross-validation, for `predict_proba`, `predict(precision=)` and `validation_`.
+    category : the names of a DataFrame's columns that contain categories (short codes) instead of texts.
+    embeddings : a sentence encoder, whose vector for each text is added to the features: a name on the
+        Hugging Face Hub, such as ``"Xenova/all-MiniLM-L6-v2"``, or a folder. Needs the `embeddings` extra.
+    embedding_weight : the norm of that vector; the word and the character features each have norm 1.
+    cv : the number of cross-validation folds, for `predict_proba`, `predict(precision=)` and `validation_`.
     taxonomy : a tree of codes: a file of codes, parents and titles, or a mapping of each code to its parent.
     levels : a tree by prefixes instead; with ``(2, 4)``, 54 and 5411 are the ancestors of 541110.
-    max_memory : in GB; a job that would need more is refused at once. By default, what is free.
+    max_memory : in GB; training that would need more raises an error at once. Default: what is free.
 
     Attributes
     ----------
     classes_ : the labels.
     model_ : the fitted features, hierarchy and weights.
-    validation_ : with `cv`, the `accuracy` with its `low` and `high` ends, `coverage` and `suspects`.
+    validation_ : with `cv`, the `accuracy` with its interval (`low`, `high`), `coverage` and `suspects`.
 
     >>> model = TextClassifier().fit(["tree feller", "tax adviser"], ["forestry", "finance"])
     >>> model.predict(["felling trees"]).tolist()
@@ -62,10 +59,10 @@ class TextClassifier(ClassifierMixin, BaseEstimator, TrainingSettings):
     """
 
     def fit(self, X: TextInput, y: Any) -> Self:
-        """Train on the rows. With `cv`, that many more models are trained to calibrate this one."""
-        layout = _layout_of(X, self.category)
-        inputs = _inputs_of(X, layout)
-        self.model_, validation = train_model(inputs, _labels_of(y, len(inputs)), layout, self)
+        """Train the model. With `cv`, that many additional models are trained to calibrate it."""
+        layout = _infer_layout(X, self.category)
+        inputs = _extract_inputs(X, layout)
+        self.model_, validation = train_model(inputs, _encode_labels(y, len(inputs)), layout, self)
         if validation:
             self.validation_ = validation
         elif hasattr(self, "validation_"):
@@ -80,7 +77,8 @@ class TextClassifier(ClassifierMixin, BaseEstimator, TrainingSettings):
     def predict(self, X: TextInput, precision: float | None = None) -> Any:
         """Return each row's best label, or its set of labels.
 
-        With `precision`, a label that is not sure enough gives way to an ancestor that is, or else to None.
+        With `precision`, a row gets the most specific code (its label or an ancestor) that meets the
+        precision, or else None.
         """
         answers = self._answers(X, precision=precision)
         if not (sets := self.model_.sets):
@@ -91,7 +89,7 @@ class TextClassifier(ClassifierMixin, BaseEstimator, TrainingSettings):
         return matrix if sets.form == "sparse" else matrix.toarray()
 
     def score(self, X: TextInput, y: Any, sample_weight: Any = None) -> float:
-        """Return the share of rows that get their label or, with several labels a row, exactly their set."""
+        """Return the accuracy; for multi-label data, the share of rows whose label set is exactly right."""
         check_is_fitted(self, "model_")
         sets = self.model_.sets
         if not sets or sets.form != "lists":
@@ -100,7 +98,7 @@ class TextClassifier(ClassifierMixin, BaseEstimator, TrainingSettings):
         return float(np.average(right, weights=sample_weight))
 
     def predict_top_k(self, X: TextInput, k: int = 5) -> tuple[np.ndarray, np.ndarray]:
-        """Return each row's k best labels and their scores; None and 0 where the beam reached fewer."""
+        """Return each row's k best labels and their scores, with None and 0 if the beam reached fewer."""
         check_count("k", k)
         routes = self._answers(X, k).routes
         return top_labels(routes, self.classes_, k)
@@ -114,7 +112,7 @@ class TextClassifier(ClassifierMixin, BaseEstimator, TrainingSettings):
     def predict_proba(self) -> Callable[[TextInput], np.ndarray]:
         """`predict_proba(X)` returns each row's probability for each class. It exists only with `cv`.
 
-        With one label a row, the chance that none of the ranked classes is right is spread over the others.
+        For single-label data, the probability that no ranked class is right is spread over the other classes.
         """
         if not (self.model_.calibration if hasattr(self, "model_") else self.cv):
             raise NotCalibrated
@@ -136,7 +134,7 @@ class TextClassifier(ClassifierMixin, BaseEstimator, TrainingSettings):
         return classifier
 
     def _model(self) -> Model:
-        """Return the model with the beam as it is now, since that may be changed after training."""
+        """Return the model with the current `beam`, which may be changed after training."""
         check_is_fitted(self, "model_")
         check_count("beam", self.beam)
         return replace(self.model_, parameters=self.model_.parameters | {"beam": self.beam})
@@ -144,7 +142,7 @@ class TextClassifier(ClassifierMixin, BaseEstimator, TrainingSettings):
     def _answers(self, X: TextInput, k: int = 1, precision: float | None = None) -> Answers:
         model = self._model()
         thresholds = None if precision is None else model.thresholds(precision)
-        return model.predict(_inputs_of(X, model.layout), k, self.n_jobs).accepting(thresholds)
+        return model.predict(_extract_inputs(X, model.layout), k, self.n_jobs).accepting(thresholds)
 
     def _probabilities(self, X: TextInput) -> np.ndarray:
         answers = self._answers(X)
@@ -152,11 +150,13 @@ class TextClassifier(ClassifierMixin, BaseEstimator, TrainingSettings):
         reached = routes.classes >= 0
         probabilities = np.zeros((len(ranked), len(self.classes_)))
         if not self.model_.sets:
-            # No class that was not ranked may pass one that was, so what is then left over goes to all alike.
-            left, n_others = 1 - ranked.sum(axis=1), len(self.classes_) - reached.sum(axis=1)
-            each = np.minimum(left / np.maximum(n_others, 1), np.where(reached, ranked, 1).min(axis=1))
-            probabilities += each[:, None]
-            ranked = ranked + ((left - each * n_others) / reached.sum(axis=1))[:, None]
+            # An unranked class must not outscore a ranked one, so any excess is shared equally by the ranked.
+            remainder, n_others = 1 - ranked.sum(axis=1), len(self.classes_) - reached.sum(axis=1)
+            per_other = np.minimum(
+                remainder / np.maximum(n_others, 1), np.where(reached, ranked, 1).min(axis=1)
+            )
+            probabilities += per_other[:, None]
+            ranked = ranked + ((remainder - per_other * n_others) / reached.sum(axis=1))[:, None]
         probabilities[np.nonzero(reached)[0], routes.classes[reached]] = ranked[reached]
         return probabilities
 
@@ -167,8 +167,8 @@ class TextClassifier(ClassifierMixin, BaseEstimator, TrainingSettings):
         return tags
 
 
-def _layout_of(X: TextInput, category: str | Sequence[str] | None) -> Layout:
-    """A frame's columns are texts, but for those named as categories. A plain list is one column of texts."""
+def _infer_layout(X: TextInput, category: str | Sequence[str] | None) -> Layout:
+    """Treat a frame's columns as texts, except for those named in `category`. A list is one text column."""
     categories = (category,) if isinstance(category, str) else tuple(map(str, category or ()))
     if not isinstance(X, pd.DataFrame):
         if categories:
@@ -180,8 +180,8 @@ def _layout_of(X: TextInput, category: str | Sequence[str] | None) -> Layout:
     return Layout(texts, categories, "label")
 
 
-def _inputs_of(X: TextInput, layout: Layout) -> Inputs:
-    """The columns of the layout, by name. In a frame, a missing cell is an empty text."""
+def _extract_inputs(X: TextInput, layout: Layout) -> Inputs:
+    """Extract the layout's columns by name. In a frame, a missing cell is an empty text."""
     if not isinstance(X, pd.DataFrame):
         if len(layout.inputs) > 1:
             raise LithierError(f"Give the rows as a DataFrame with the columns {quoted_list(layout.inputs)}.")
@@ -204,7 +204,7 @@ def _as_text(cell: Any) -> str:
     return str(int(cell)) if isinstance(cell, float) and cell.is_integer() else str(cell)
 
 
-def _labels_of(y: Any, n_texts: int) -> Labels:
+def _encode_labels(y: Any, n_texts: int) -> Labels:
     """Encode a label for each text, a collection of labels for each text, or a matrix of 0 and 1."""
     wrong_form = LithierError(f"There are {n_texts:,} texts, and each needs one label, or a list of them.")
     is_array = hasattr(y, "ndim")
@@ -214,7 +214,7 @@ def _labels_of(y: Any, n_texts: int) -> Labels:
     if sparse.issparse(rows):
         return Labels.of_indicators(rows)
     if rows.ndim == 1 and _are_lists_of_one_length(rows):
-        rows, is_array = np.asarray([list(row) for row in rows], object), False  # as a list of lists is
+        rows, is_array = np.asarray([list(row) for row in rows], object), False  # like a list of lists
     rows = np.asarray(rows)
     if rows.ndim == 2 and rows.shape[1] > 1 and ((rows == 0) | (rows == 1)).all():
         return Labels.of_indicators(rows.astype(np.int8))
@@ -229,7 +229,7 @@ def _labels_of(y: Any, n_texts: int) -> Labels:
     if rows.dtype == object or is_text:
         rows = rows.astype(object) if is_text else np.asarray(rows.tolist())
     labels = Labels.of_single(rows)
-    check_classification_targets(labels.classes.repeat(3))  # once each, they would pass for a regression
+    check_classification_targets(labels.classes.repeat(3))  # all-unique labels would look like regression
     return labels
 
 

@@ -45,7 +45,7 @@ class LevelErrors(TypedDict):
 
 
 class LevelAccuracy(TypedDict):
-    """The accuracy at one level of the code tree, over the texts whose true code is that deep."""
+    """The accuracy at one level of the taxonomy, over the texts whose true code is at least that deep."""
 
     level: int
     texts: int
@@ -53,7 +53,7 @@ class LevelAccuracy(TypedDict):
 
 
 class ScoreCoverage(TypedDict):
-    """What `predict --threshold` would answer, and how well."""
+    """The coverage and accuracy of `predict --threshold` at one threshold."""
 
     threshold: float
     coverage: float
@@ -61,7 +61,7 @@ class ScoreCoverage(TypedDict):
 
 
 class AskedPrecision(TypedDict):
-    """What `predict --precision` would accept, and how well. `by_ancestors` is part of `coverage`."""
+    """The coverage and precision of `predict --precision`. `by_ancestors` is part of `coverage`."""
 
     asked: float
     coverage: float
@@ -108,9 +108,14 @@ class Evaluation(TypedDict, total=False):
 def evaluate(
     model: Model, inputs: Inputs, label_sets: Sequence[Sequence[str]], k: int, n_jobs: int = -1
 ) -> Evaluation:
-    """A label that training never met counts as an error. Macro means run over true and predicted classes."""
+    """Score the model on labelled texts.
+
+    A label not seen in training counts as an error. Macro averages are over the true and predicted classes.
+    """
     if not model.sets and any(len(labels) > 1 for labels in label_sets):
-        raise LithierError("Some texts have several labels, and this model was trained on one a text.")
+        raise LithierError(
+            "Some texts have several labels, and this model was trained on one label per text."
+        )
     # The classes are the model's own, and then those that only the test labels have.
     codes, names = factorize([*map(str, model.classes.tolist()), *chain.from_iterable(label_sets)])
     truth = indicators(codes[len(model.classes) :], len(names), list(map(len, label_sets)))
@@ -139,7 +144,7 @@ def evaluate(
             precision_at_5=report.precision_at[5],
         )
     else:
-        scores |= _of_one_label(model, answers, truth.indices, names)
+        scores |= _single_label_scores(model, answers, truth.indices, names)
     if model.calibration and chosen.any():
         scores["calibration_error"] = calibration_error(answers.probabilities[chosen], right[chosen])
         scores["mean_probability"] = float(answers.probabilities[chosen].mean())
@@ -160,13 +165,14 @@ def _class_rows(scores: ScoresByClass) -> list[ClassScores]:
 def _warn_of_unseen(n_unseen: int, unseen: Sequence[str], has_word: np.ndarray) -> None:
     if n_unseen:
         warn(
-            f"{n_unseen:,} text(s) have labels that training never met, and count as errors: {quoted_list(unseen)}."
+            f"{n_unseen:,} text(s) have labels not seen in training, and count as errors: "
+            f"{quoted_list(unseen)}."
         )
     if not has_word.all():
         warn(f"{np.sum(~has_word):,} text(s) are empty or have no known word.")
 
 
-def _of_one_label(model: Model, answers: Answers, true: np.ndarray, names: list[str]) -> Evaluation:
+def _single_label_scores(model: Model, answers: Answers, true: np.ndarray, names: list[str]) -> Evaluation:
     best = answers.routes.classes[:, 0]
     wrong = best != true
     confusions = Counter(zip(true[wrong].tolist(), best[wrong].tolist(), strict=True))
@@ -174,25 +180,28 @@ def _of_one_label(model: Model, answers: Answers, true: np.ndarray, names: list[
         errors_by_level=errors_by_level(model.graph, true[wrong], answers.routes.leaves[wrong, 0]),
         coverage=coverage_by_score(answers.routes.scores[:, 0], ~wrong),
         confusions=[
-            Confusion(true=names[own], predicted=names[other], count=count)
-            for (own, other), count in confusions.most_common(_N_CONFUSIONS)
+            Confusion(true=names[true_code], predicted=names[best_code], count=count)
+            for (true_code, best_code), count in confusions.most_common(_N_CONFUSIONS)
         ],
     )
     if model.taxonomy:
-        pairs = [(names[own], names[other]) for own, other in zip(true, best, strict=True)]
+        pairs = [
+            (names[true_code], names[best_code]) for true_code, best_code in zip(true, best, strict=True)
+        ]
         scores["accuracy_by_level"] = accuracy_by_level(model.taxonomy, pairs)
     return scores
 
 
 def errors_by_level(graph: Graph, true: np.ndarray, leaves: np.ndarray) -> list[LevelErrors]:
-    """Where each error was made: at the last node on its path that still held the true class.
+    """Count the errors by level. An error is made at the last node on its path that has the true class.
 
-    The root is level 1. A label that the model lacks is lost at level 0. An error above a leaf is what the
+    The root is level 1. A label that the model lacks counts at level 0. An error above a leaf is what the
     paper calls blocking.
     """
-    paths, held = graph.paths(), [set(graph.classes(node).tolist()) for node in range(graph.n_nodes)]
+    paths, node_classes = graph.paths(), [set(graph.classes(node).tolist()) for node in range(graph.n_nodes)]
     levels = Counter(
-        sum(code in held[node] for node in paths[leaf]) for code, leaf in zip(true, leaves, strict=True)
+        sum(code in node_classes[node] for node in paths[leaf])
+        for code, leaf in zip(true, leaves, strict=True)
     )
     return [
         LevelErrors(level=level, errors=levels[level], share=levels[level] / max(len(true), 1))
@@ -201,7 +210,7 @@ def errors_by_level(graph: Graph, true: np.ndarray, leaves: np.ndarray) -> list[
 
 
 def accuracy_by_level(taxonomy: Taxonomy, pairs: Sequence[tuple[str, str]]) -> list[LevelAccuracy]:
-    """From pairs of a true and a predicted code. The top of the tree is level 1."""
+    """Return the accuracy per taxonomy level, from (true, predicted) codes. The top is level 1."""
     texts, right = Counter[int](), Counter[int]()
     for (true, predicted), count in Counter(pairs).items():
         above_prediction = taxonomy.lineage(predicted)
@@ -214,7 +223,7 @@ def accuracy_by_level(taxonomy: Taxonomy, pairs: Sequence[tuple[str, str]]) -> l
 
 
 def coverage_by_score(scores: np.ndarray, right: np.ndarray) -> list[ScoreCoverage]:
-    """At thresholds that answer about a tenth fewer rows each."""
+    """Return the coverage and accuracy at thresholds that each accept about a tenth fewer rows."""
     thresholds = np.floor(thresholds_by_tenths(scores) * 1e4) / 1e4
     return [
         ScoreCoverage(threshold=threshold, coverage=float(kept.mean()), accuracy=float(right[kept].mean()))
@@ -226,13 +235,15 @@ def coverage_by_score(scores: np.ndarray, right: np.ndarray) -> list[ScoreCovera
 def asked_precisions(
     model: Model, answers: Answers, right: np.ndarray, label_sets: Sequence[Sequence[str]]
 ) -> list[AskedPrecision]:
-    """At the usual precisions that the model can reach. `right` marks the true places of rankings."""
-    ancestors, held = model.ancestors, right[answers.chosen][:, None]
+    """Score each of the common precisions that the model can reach. `right` marks the correct ranks."""
+    ancestors, right_by_step = model.ancestors, right[answers.chosen][:, None]
     if model.taxonomy:
         above_truth = [model.taxonomy.lineage(labels[0]) for labels in label_sets]
         above_best = ancestors.nodes[answers.routes.classes[:, 0]].tolist()
         pairs = zip(above_best, above_truth, strict=True)
-        held = np.array([[str(ancestors.names[node]) in true for node in nodes] for nodes, true in pairs])
+        right_by_step = np.array(
+            [[str(ancestors.names[node]) in true for node in nodes] for nodes, true in pairs]
+        )
     rows = []
     for asked in _PRECISIONS:
         with suppress(LithierError):
@@ -243,7 +254,9 @@ def asked_precisions(
                     asked=asked,
                     coverage=len(accepted) / len(steps),
                     by_ancestors=float(np.mean(steps > 0)),
-                    precision=float(held[accepted, steps[accepted]].mean()) if len(accepted) else None,
+                    precision=float(right_by_step[accepted, steps[accepted]].mean())
+                    if len(accepted)
+                    else None,
                 )
             )
     return rows

@@ -43,7 +43,7 @@ class Description(TypedDict):
 
 
 class Explainer:
-    """Reads a model's weights by SVM, which prediction itself never needs."""
+    """Explains a model from its weights arranged by SVM, a layout that prediction does not need."""
 
     def __init__(self, model: Model) -> None:
         self._model, self._graph = model, model.graph
@@ -51,13 +51,13 @@ class Explainer:
 
     @cached_property
     def _weights(self) -> sparse.csr_matrix:
-        """A row an SVM."""
+        """The weights, with one row per SVM."""
         weights = self._model.weights.matrix().T.tocsr()
         weights.eliminate_zeros()
         return weights
 
     def top_terms(self, inputs: Inputs, routes: Routes, n_terms: int) -> Iterator[list[tuple[str, float]]]:
-        """For each row, the words, phrases and categories that add most to the margins on its best path.
+        """Yield, per row, the words, phrases and categories that add most to the margins on its best path.
 
         All of an embedding's dimensions count as one term.
         """
@@ -71,11 +71,11 @@ class Explainer:
                 by_block[extractor][names[extractor](number)] += share
             readable: Counter = Counter()
             for extractor, terms in by_block.items():
-                readable.update(self._readable(extractor, terms, inputs.columns[extractor.column][row]))
+                readable.update(self._readable_terms(extractor, terms, inputs.columns[extractor.column][row]))
             yield [(term, share) for term, share in readable.most_common(n_terms) if share > 0]
 
     def describe(self, n_terms: int) -> Description:
-        """The hierarchy, with each branch's most telling words."""
+        """Describe the hierarchy, with the highest-weighted words of each branch."""
         shape = self._graph.summary()
         return Description(
             classes=self._model.classes.tolist(),
@@ -85,11 +85,11 @@ class Explainer:
             depth=shape["depth"],
             largest_leaf=shape["largest_leaf"],
             parameters=self._model.parameters,
-            hierarchy=[self._node(node, n_terms) for node in range(self._graph.n_nodes)],
+            hierarchy=[self._describe_node(node, n_terms) for node in range(self._graph.n_nodes)],
         )
 
     def _path_signs(self, code: int, leaf: int) -> sparse.csr_matrix:
-        """One row, with the sign of each SVM's margin on the path to a class."""
+        """Return one row, with the sign of each SVM's margin on the path to a class."""
         path = self._paths[leaf]
         taken = [self._graph.children(node) == child for node, child in pairwise(path)]
         taken.append(self._graph.classes(leaf) == code)
@@ -99,26 +99,26 @@ class Explainer:
         )
         return sparse.csr_matrix((signs, ([0] * len(svms), svms)), (1, self._weights.shape[0]), np.float32)
 
-    def _readable(self, extractor: Extractor, terms: Counter, cell: str) -> Mapping[str, float]:
+    def _readable_terms(self, extractor: Extractor, terms: Counter, cell: str) -> Mapping[str, float]:
         if isinstance(extractor, Categories):
             column = self._model.layout.inputs[extractor.column]
             return {f"{column}={value}": share for value, share in terms.items()}
         if isinstance(extractor, Vocabulary) and extractor.ngrams.of_characters:
-            return _by_word(terms, spaced_words(cell, extractor.ngrams.tokeniser).split())
+            return _attribute_to_words(terms, spaced_words(cell, extractor.ngrams.tokeniser).split())
         return terms
 
-    def _node(self, node: int, n_terms: int) -> Node:
+    def _describe_node(self, node: int, n_terms: int) -> Node:
         graph, names = self._graph, self._model.classes
         classes, branches = names[graph.classes(node)].tolist(), list[Branch]()
         for branch, child in enumerate(graph.children(node).tolist()):
-            branches.append({"node": child, "terms": self._top_terms(node, branch, n_terms)})
+            branches.append({"node": child, "terms": self._branch_terms(node, branch, n_terms)})
         for branch, name in enumerate(() if branches else classes):
-            branches.append({"class": name, "terms": self._top_terms(node, branch, n_terms)})
+            branches.append({"class": name, "terms": self._branch_terms(node, branch, n_terms)})
         return Node(
             node=node, classes=classes, shared=names[graph.shared_classes(node)].tolist(), branches=branches
         )
 
-    def _top_terms(self, node: int, branch: int, n_terms: int) -> list[str]:
+    def _branch_terms(self, node: int, branch: int, n_terms: int) -> list[str]:
         svm, sign = self._graph.svm(node, branch)
         words = self._weights[svm, : len(self._model.space.blocks[0].extractor)] * sign
         best = words.indices[np.argsort(-words.data, kind="stable")[: np.count_nonzero(words.data > 0)]]
@@ -126,16 +126,16 @@ class Explainer:
         return list(dict.fromkeys(islice(named, n_terms)))
 
 
-def _by_word(pieces: Mapping[str, float], words: list[str]) -> Mapping[str, float]:
-    """Nobody reads character n-grams, so each one's share goes to the words that hold it."""
-    sizes, holders = {len(piece) - 2 for piece in pieces}, defaultdict(list)
+def _attribute_to_words(ngrams: Mapping[str, float], words: list[str]) -> Mapping[str, float]:
+    """Divide each character n-gram's contribution among the words that contain it, for readability."""
+    sizes, words_by_ngram = {len(ngram) - 2 for ngram in ngrams}, defaultdict(list)
     for word in dict.fromkeys(words):
         padded = f" {word} "
-        held = {f"[{padded[at : at + size]}]" for size in sizes for at in range(len(padded) + 1 - size)}
-        for piece in held & pieces.keys():
-            holders[piece].append(word)
+        in_word = {f"[{padded[i : i + size]}]" for size in sizes for i in range(len(padded) + 1 - size)}
+        for ngram in in_word & ngrams.keys():
+            words_by_ngram[ngram].append(word)
     shares: dict[str, float] = defaultdict(float)
-    for piece in sorted(holders):
-        for word in holders[piece]:
-            shares[word] += pieces[piece] / len(holders[piece])
+    for ngram in sorted(words_by_ngram):
+        for word in words_by_ngram[ngram]:
+            shares[word] += ngrams[ngram] / len(words_by_ngram[ngram])
     return shares

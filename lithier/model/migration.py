@@ -21,7 +21,7 @@ def upgrade_model(header: Header, arrays: Arrays) -> tuple[Header, Arrays]:
 
 
 def _header_from_version_1(header: Header) -> Header:
-    """Version 1 had one column of texts, blocks of n-grams alone, and the first tokeniser."""
+    """Upgrade a version 1 header: one text column, only n-gram blocks, and the first tokeniser."""
     text, label = header["columns"]
     same_for_all = {"kind": "ngrams", "column": 0, "tokeniser": Tokeniser.FIRST}
     blocks = [{**settings, **same_for_all} for settings in header["blocks"]]
@@ -30,7 +30,7 @@ def _header_from_version_1(header: Header) -> Header:
 
 
 def _arrays_from_version_1(arrays: Arrays) -> Arrays:
-    """In version 1 two branches always shared an SVM, and the weights were one matrix, a row a feature."""
+    """Upgrade version 1 arrays: two branches always shared an SVM, and weights were one matrix by feature."""
     starts = svm_starts(integers(arrays, "child_starts", 2**31), integers(arrays, "class_starts", 2**31))
     require((np.diff(starts) >= 0).all(), "class_starts")
     n_svms = int(starts[-1])
@@ -44,7 +44,7 @@ def _arrays_from_version_1(arrays: Arrays) -> Arrays:
 
 
 def _header_from_version_2(header: Header) -> Header:
-    """Up to version 2, the scheme `tfidf` was sublinear."""
+    """Upgrade a version 2 header, in which the scheme `tfidf` was always sublinear."""
     parameters = dict(header["parameters"])
     sublinear = {"sublinear_tf": parameters.get("scheme") == "tfidf"}
     blocks = [{**settings, "sublinear_tf": True} for settings in header["blocks"]]

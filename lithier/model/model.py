@@ -23,7 +23,7 @@ from lithier.threads import thread_map
 
 
 class NotCalibrated(LithierError, AttributeError):
-    """Probabilities were asked of a model that has none. To `hasattr`, it has no `predict_proba`."""
+    """Probabilities were requested from an uncalibrated model. `hasattr` then finds no `predict_proba`."""
 
     def __init__(self, *_: object) -> None:
         super().__init__(
@@ -34,7 +34,7 @@ class NotCalibrated(LithierError, AttributeError):
 
 @dataclass(frozen=True, eq=False)
 class Model:
-    """Everything that a model file holds. `train_model` makes one."""
+    """Everything that a model file contains. `train_model` creates one."""
 
     space: FeatureSpace
     graph: Graph
@@ -42,7 +42,7 @@ class Model:
     classes: np.ndarray
     parameters: dict[str, Any]  # the `TrainingSettings` that it was trained with
     layout: Layout  # the columns that it was trained on
-    sets: LabelSets | None = None  # None where a text has one label
+    sets: LabelSets | None = None  # None for single-label data
     taxonomy: Taxonomy | None = None
     calibration: Calibration | None = None  # this and the next come from a cross-validation
     out_of_fold: OutOfFoldAnswers | None = None
@@ -57,19 +57,19 @@ class Model:
             return *route(features, self.graph, self.weights, beam, k, n_jobs=1), has_word
 
         self.space.prepare(inputs, n_jobs)
-        found = thread_map(predict_batch, batches(inputs.sizes(), CHARACTERS_PER_BATCH), n_jobs)
-        *routes, has_word = map(np.concatenate, zip(*found, strict=True))
+        results = thread_map(predict_batch, batches(inputs.sizes(), CHARACTERS_PER_BATCH), n_jobs)
+        *routes, has_word = map(np.concatenate, zip(*results, strict=True))
         return Answers(self, inputs, Routes(*routes), has_word)
 
     def thresholds(self, precision: float) -> np.ndarray:
-        """Return the least probability at which a class, and each ancestor in turn, keeps this precision."""
+        """Return the minimum probability at which a class, then each ancestor, meets this precision."""
         if self.out_of_fold is None:
             raise NotCalibrated
         return self.out_of_fold.thresholds(precision)
 
     @cached_property
     def ancestors(self) -> Ancestors:
-        """Each class's ancestors in the code tree."""
+        """Each class's ancestors in the taxonomy."""
         return Ancestors.of(self.classes.tolist(), self.taxonomy)
 
 
@@ -83,22 +83,22 @@ class Answers:
     model: Model
     inputs: Inputs
     routes: Routes  # the ranked classes and their scores
-    has_word: np.ndarray  # whether the row has a word that training met
+    has_word: np.ndarray  # whether the row has a word seen in training
     thresholds: np.ndarray | None = None  # this and the next say what is accepted: see `accepting`
     min_score: float = 0.0
 
     def accepting(self, thresholds: np.ndarray | None, min_score: float = 0.0) -> Answers:
-        """Accept only answers that reach the model's `thresholds` for some precision, and this score."""
+        """Return a copy that accepts only answers that reach `thresholds` (see `Model`) and `min_score`."""
         return replace(self, thresholds=thresholds, min_score=min_score)
 
     @cached_property
     def is_empty(self) -> np.ndarray:
-        """Whether each row has nothing but spaces."""
+        """Whether each row contains only white space."""
         return self.inputs.empty_rows()
 
     @cached_property
     def chosen(self) -> np.ndarray:
-        """Which ranks are predicted: the first alone, or each label of a set."""
+        """Which ranks are predicted: only the first, or each label of a set."""
         return choose_labels(self.routes, self.model.sets)
 
     @cached_property
@@ -110,7 +110,7 @@ class Answers:
 
     @cached_property
     def probabilities_by_step(self) -> np.ndarray:
-        """A row for each predicted label, in order: its probability, and then those of its ancestors."""
+        """One row per predicted label, in order: its probability, and then those of its ancestors."""
         if self.model.sets:
             return self.probabilities[self.chosen][:, None]
         return self.model.ancestors.probabilities(self.routes.classes, self.probabilities)
@@ -149,7 +149,7 @@ class Answers:
         return self.probabilities_by_step[np.arange(len(self.steps)), self.steps[:, 0].clip(0)]
 
     def flags(self) -> np.ndarray:
-        """Return the first reason for a person to look at each row, or None."""
+        """Return the first reason why each row needs manual review, or None."""
         step = self.steps[:, 0]
         reasons = {
             "empty": self.is_empty,

@@ -46,40 +46,37 @@ class PredictionWriter:
         self._n_answers, self._summed_probability = 0, 0.0
 
     def write(self, table: Table, inputs: Sequence[int], carried: Sequence[int], stream: IO[str]) -> None:
-        """Write a line for each row. The model reads the columns `inputs`, and `carried` are copied."""
+        """Write one line per row. The model reads the `inputs` columns; the `carried` columns are copied."""
         columns, carried = self._columns(), list(dict.fromkeys(carried))
         names = [*_carried_names([table.columns[column] for column in carried], taken=columns), *columns]
-        is_json, line = self.output_format == "jsonl", partial(self._line, names, stream.isatty())
+        is_json, line = self.output_format == "jsonl", partial(self._format_line, names, stream.isatty())
         if not is_json:
             stream.write(line(names))
-        for batch in table.batches(
-            min(_ROWS_PER_BATCH, 1 + _SCORES_PER_BATCH // self.top_k), _CHARACTERS_PER_BATCH
-        ):
+        batch_size = min(_ROWS_PER_BATCH, 1 + _SCORES_PER_BATCH // self.top_k)
+        for batch in table.batches(batch_size, _CHARACTERS_PER_BATCH):
             texts = Inputs.of_columns(
                 (batch.columns[column] for column in inputs), len(self.model.layout.text)
             )
             answers = self.model.predict(texts, self.top_k, self.n_jobs)
             answers = answers.accepting(self._thresholds, self.min_score)
             self._count(answers)
-            cells = [batch.columns[column] for column in carried] + [
-                make(answers) for make in columns.values()
-            ]
+            cells = [batch.columns[column] for column in carried]
+            cells += [make(answers) for make in columns.values()]
             stream.write("".join(map(line, zip(*cells, strict=True))))
             stream.flush()
 
     def warn_of_flags_and_drift(self) -> None:
-        """Say how many rows were flagged, and whether the texts seem harder than those of training."""
+        """Warn about flagged rows, and if the texts seem harder than the training texts."""
         if self._flags:
             warn(f"Flagged rows: {', '.join(f'{count:,} {flag}' for flag, count in self._flags.items())}.")
         if self.model.out_of_fold and self._n_answers >= _MIN_ROWS_TO_SEE_DRIFT:
-            known, seen = (
-                self.model.out_of_fold.probabilities[:, 0],
-                self._summed_probability / self._n_answers,
-            )
-            if seen < known.mean() - max(_DRIFT, 3 * known.std() / np.sqrt(self._n_answers)):
+            expected = self.model.out_of_fold.probabilities[:, 0]
+            observed = self._summed_probability / self._n_answers
+            if observed < expected.mean() - max(_DRIFT, 3 * expected.std() / np.sqrt(self._n_answers)):
                 warn(
-                    f"The mean probability is {seen:.3f}, against {known.mean():.3f} in cross-validation. "
-                    "These texts differ from those of training, so a precision may not hold. Check a sample."
+                    f"The mean probability is {observed:.3f}, against {expected.mean():.3f} in "
+                    "cross-validation. These texts differ from those of training, so a precision may not "
+                    "hold. Check a sample."
                 )
 
     def _count(self, answers: Answers) -> None:
@@ -88,7 +85,7 @@ class PredictionWriter:
             self._n_answers += int(answers.chosen.sum())
             self._summed_probability += float(answers.probabilities[answers.chosen].sum())
 
-    def _line(self, names: Sequence[str], to_terminal: bool, cells: Sequence[Any]) -> str:
+    def _format_line(self, names: Sequence[str], to_terminal: bool, cells: Sequence[Any]) -> str:
         if self.output_format == "jsonl":
             values = (getattr(cell, "value", cell) for cell in cells)  # a stored number stays one
             return escape.json_text(dict(zip(names, values, strict=True))) + "\n"
@@ -105,14 +102,14 @@ class PredictionWriter:
         }
         if self.model.calibration:
             columns["probability"] = lambda answers: _rounded(answers.label_probabilities())
-        of_each_rank = list(columns)
+        per_rank_keys = list(columns)
         columns["flag"] = lambda answers: answers.flags().tolist()
         if self.model.sets:
             columns["labels"] = Answers.label_sets if is_json else self._joined_labels
         if is_json and self.top_k > 1:
-            columns["top"] = partial(self._top, of_each_rank)
+            columns["top"] = partial(self._top, per_rank_keys)
         for rank in range(1, 1 if is_json else self.top_k):
-            columns |= {f"{key}_{rank + 1}": partial(_at_rank, key, rank) for key in of_each_rank}
+            columns |= {f"{key}_{rank + 1}": partial(_at_rank, key, rank) for key in per_rank_keys}
         if self.explain:
             columns["terms"] = self._terms
         if self.precision is not None or self.min_score > 0:
@@ -120,7 +117,7 @@ class PredictionWriter:
         return columns
 
     def _joined_labels(self, answers: Answers) -> list[str]:
-        return [_joined(labels, self.model.layout) for labels in answers.label_sets()]
+        return [_join_labels(labels, self.model.layout) for labels in answers.label_sets()]
 
     def _top(self, keys: Sequence[str], answers: Answers) -> list[list[dict[str, Any]]]:
         def records(rank: int) -> Iterator[dict[str, Any]]:
@@ -155,14 +152,14 @@ def _at_rank(key: str, rank: int, answers: Answers) -> list[Any]:
 def write_suspects(
     path: Path, suspects: Sequence["Suspect"], data: LabelledTexts, files: Sequence[str] | None
 ) -> None:
-    """Write the training rows whose label may be wrong. With several files, `files` names each row's own."""
+    """Write the training rows whose label may be wrong. With several files, `files` names each row's file."""
     from lithier.formats.writer import write_rows
 
     header = ["row", "label", "suggested", "probability", "label_probability"]
     header += _carried_names(data.layout.inputs, taken=[*header, "file"])
     lines = []
     for row, suggested, probability, label_probability in suspects:
-        label = _joined(data.label_sets[row] if data.label_sets else [data.labels[row]], data.layout)
+        label = _join_labels(data.label_sets[row] if data.label_sets else [data.labels[row]], data.layout)
         cells: list[Any] = [
             data.rows[row],
             label,
@@ -175,7 +172,7 @@ def write_suspects(
     write_rows(path, [*header, "file"] if files else header, lines)
 
 
-def _joined(labels: Sequence[Any], layout: Layout) -> str:
+def _join_labels(labels: Sequence[Any], layout: Layout) -> str:
     return (layout.label_separator or ";").join(map(str, labels))
 
 
@@ -184,7 +181,7 @@ def _rounded(values: np.ndarray) -> list[float]:
 
 
 def _carried_names(names: Collection[str], taken: Collection[str]) -> list[str]:
-    """The names of columns that are carried from the input, with `input_` before any that is taken."""
+    """Name the columns copied from the input, prefixing `input_` to any name that is already taken."""
     used, renamed = {*taken, *names}, []
     for name in names:
         if name in taken:

@@ -34,7 +34,7 @@ from lithier.text.ngrams import Ngrams, Vocabulary
 from lithier.text.weighting import SCHEMES, TermWeights
 from lithier.text.words import Tokeniser
 
-_OF_WEIGHTS = ("bitmaps", "entries", "dense", "branches", "values", "biases")
+_WEIGHT_ARRAYS = ("bitmaps", "entries", "dense", "branches", "values", "biases")
 _STATISTICS = ("idf", "document_information", "token_information")
 
 
@@ -43,15 +43,16 @@ def save_model(path: Path, model: Model) -> None:
     classes = model.classes.tolist()
     if model.classes.dtype.kind in "mM" or not _are_labels(classes):
         raise LithierError(
-            f"A model file holds labels that are strings or numbers, not {quoted_list(model.classes, most=1)}. "
+            "A model file holds labels that are strings or numbers, "
+            f"not {quoted_list(model.classes, most=1)}. "
             "Turn the labels into strings, and train again."
         )
     blocks, arrays = [], model.graph._asdict()
-    arrays |= {name: getattr(model.weights, name) for name in _OF_WEIGHTS}
+    arrays |= {name: getattr(model.weights, name) for name in _WEIGHT_ARRAYS}
     for number, block in enumerate(model.space.blocks):
-        settings, own = _store_block(block)
+        settings, block_arrays = _store_block(block)
         blocks.append({"column": block.extractor.column, **settings})
-        arrays |= {f"block{number}/{name}": array for name, array in own.items()}
+        arrays |= {f"block{number}/{name}": array for name, array in block_arrays.items()}
     header = {
         "parameters": {key: _as_json(value) for key, value in model.parameters.items()},
         "layout": model.layout._asdict(),
@@ -70,16 +71,16 @@ def save_model(path: Path, model: Model) -> None:
 
 
 def load_model(path: Path, to_predict: bool = True) -> Model:
-    """Read a model. No code in the file is run, and whatever the kernels would trust is checked.
+    """Read a model. No code in the file is run, and everything that the kernels rely on is checked.
 
-    To predict, a model with embeddings needs its encoder, which is found and checked now.
+    With `to_predict`, the encoder of a model with embeddings is also loaded and checked now.
     """
     with open_array_file(path) as stored:
         header, arrays = upgrade_model(*stored)
         classes = header["classes"]
-        layout = _layout(header["layout"])
+        layout = _restore_layout(header["layout"])
         blocks = [
-            _restore_block(settings, _inside(arrays, f"block{number}/"), layout)
+            _restore_block(settings, _arrays_under(arrays, f"block{number}/"), layout)
             for number, settings in enumerate(header["blocks"])
         ]
         parameters = {
@@ -93,13 +94,15 @@ def load_model(path: Path, to_predict: bool = True) -> Model:
         weights = _restore_weights(arrays, space.n_features, graph.svm_starts)
         require(len(set(classes)) == len(classes) == len(graph.classes(0)), "classes")
         labels = np.array(classes, object if isinstance(classes[0], str) else None)
-        sets, taxonomy = _sets(header["sets"]), _taxonomy(header["taxonomy"])
+        sets, taxonomy = _restore_label_sets(header["sets"]), _restore_taxonomy(header["taxonomy"])
         require(not (sets and taxonomy), "taxonomy")
         for extractor in space.extractors:
             if to_predict and isinstance(extractor, Embedding):
                 require(load_encoder(extractor.identity).width == len(extractor), "width of the embedding")
         model = Model(space, graph, weights, labels, parameters, layout, sets, taxonomy)
-        return _calibrated(model, curve) if (curve := _inside(arrays, "calibration/")) else model
+        return (
+            _restore_calibration(model, curve) if (curve := _arrays_under(arrays, "calibration/")) else model
+        )
 
 
 def _store_block(block: Block) -> tuple[Header, Arrays]:
@@ -119,89 +122,8 @@ def _store_block(block: Block) -> tuple[Header, Arrays]:
     return {"kind": "ngrams", **settings}, arrays
 
 
-def _restore_block(settings: Header, arrays: Arrays, layout: Layout) -> Block:
-    column = settings["column"]
-    require(type(column) is int and 0 <= column < len(layout.inputs), "column")
-    if settings["kind"] == "categories":
-        return Block(Categories(column, list(_strings(settings["values"]))))
-    require(settings["kind"] in ("ngrams", "embedding") and column < len(layout.text), "kind of block")
-    if settings["kind"] == "embedding":
-        return Block(_embedding(settings))
-    return _restore_ngrams(settings, arrays, column)
-
-
-def _embedding(settings: Header) -> Embedding:
-    encoder, width, length = EncoderId(**settings["encoder"]), settings["width"], float(settings["length"])
-    name, revision, graph, checksum = encoder
-    _strings([name, revision or "", graph, checksum])
-    require(graph and not Path(graph).anchor and ".." not in Path(graph).parts, "encoder")
-    require(type(width) is int and 0 < width < 2**31 and 0 < length < np.inf, "embedding")
-    return Embedding(settings["column"], encoder, width, length)
-
-
-def _layout(stored: Header) -> Layout:
-    separator = stored["label_separator"]
-    require(stored["text"] and (separator is None or isinstance(separator, str)), "layout")
-    label = _strings(stored["label"]) if isinstance(stored["label"], list) else str(stored["label"])
-    return Layout(_strings(stored["text"]), _strings(stored["category"]), label, separator)
-
-
-def _sets(stored: Header | None) -> LabelSets | None:
-    if stored is None:
-        return None
-    sets = LabelSets(**stored)
-    require(type(sets.most) is int and 0 <= sets.fewest <= sets.most > 0, "sizes of sets")
-    return sets
-
-
-def _taxonomy(stored: Header | None) -> Taxonomy | None:
-    if stored is None:
-        return None
-    if stored["levels"]:
-        return Taxonomy.of_levels(stored["levels"])
-    parents = dict(stored["parents"])
-    return Taxonomy.of_parents(dict(zip(parents, _strings(list(parents.values())), strict=True)))
-
-
-def _calibrated(model: Model, arrays: Arrays) -> Model:
-    curve = np.array([arrays["margins"], arrays["log_odds"]], float)
-    require(
-        curve.ndim == 2 and curve.size and np.isfinite(curve).all() and (np.diff(curve) > 0).all(), "curve"
-    )
-    record = OutOfFoldAnswers(np.array(arrays["probabilities"], np.float32), np.array(arrays["right"], bool))
-    n_steps = model.ancestors.nodes.shape[1]
-    require(
-        record.probabilities.shape == record.right.shape and record.right.shape[1:] == (n_steps,), "record"
-    )
-    return replace(model, calibration=Calibration(curve[0], curve[1], not model.sets), out_of_fold=record)
-
-
-def _strings(stored: Any) -> tuple[str, ...]:
-    require(isinstance(stored, list | tuple) and all(isinstance(each, str) for each in stored), "names")
-    return tuple(stored)
-
-
-def _are_labels(classes: Any) -> bool:
-    return isinstance(classes, list) and all(isinstance(name, str | int | float) for name in classes)
-
-
-def _inside(arrays: Arrays, folder: str) -> Arrays:
-    return {name.removeprefix(folder): arrays[name] for name in arrays if name.startswith(folder)}
-
-
-def _as_json(value: Any) -> Any:
-    """A parameter in plain types. A random generator has done its work, and is not kept."""
-    if isinstance(value, list | tuple):
-        return [_as_json(each) for each in value]
-    if isinstance(value, PathLike):
-        return fspath(value)
-    if isinstance(value, np.generic):
-        return value.item()
-    return value if isinstance(value, str | int | float) else None
-
-
 def _store_ngrams(vocabulary: Vocabulary, weights: TermWeights) -> tuple[Header, Arrays]:
-    """The settings and the arrays that hold a block of n-grams."""
+    """Return the settings and arrays that store a block of n-grams."""
     spellings = np.frombuffer(vocabulary.spellings.encode(), np.uint8)
     arrays = {"keys": vocabulary.keys, "lengths": _narrow(vocabulary.lengths), "spellings": spellings}
     arrays |= {name: getattr(weights, name) for name in _STATISTICS}
@@ -212,8 +134,23 @@ def _store_ngrams(vocabulary: Vocabulary, weights: TermWeights) -> tuple[Header,
     }, arrays
 
 
+def _narrow(counts: np.ndarray) -> np.ndarray:
+    return counts.astype(np.min_scalar_type(counts.max(initial=0)))
+
+
+def _restore_block(settings: Header, arrays: Arrays, layout: Layout) -> Block:
+    column = settings["column"]
+    require(type(column) is int and 0 <= column < len(layout.inputs), "column")
+    if settings["kind"] == "categories":
+        return Block(Categories(column, list(_check_strings(settings["values"]))))
+    require(settings["kind"] in ("ngrams", "embedding") and column < len(layout.text), "kind of block")
+    if settings["kind"] == "embedding":
+        return Block(_restore_embedding(settings))
+    return _restore_ngrams(settings, arrays, column)
+
+
 def _restore_ngrams(settings: Header, arrays: Arrays, column: int) -> Block:
-    """A block of n-grams."""
+    """Restore a block of n-grams from its settings and arrays."""
     tokeniser = Tokeniser(settings["tokeniser"])
     ngrams = Ngrams(
         bool(settings["of_characters"]), int(settings["shortest"]), int(settings["longest"]), tokeniser
@@ -225,15 +162,65 @@ def _restore_ngrams(settings: Header, arrays: Arrays, column: int) -> Block:
         keys.dtype == np.uint64 and keys.shape == lengths.shape != (0,) and lengths.sum() == len(spellings),
         "terms",
     )
-    idf, of_documents, of_tokens = (floats(arrays, name, len(keys)) for name in _STATISTICS)
+    idf, document_information, token_information = (floats(arrays, name, len(keys)) for name in _STATISTICS)
     return Block(
         Vocabulary(column, ngrams, keys, spellings, lengths),
-        TermWeights(idf, of_documents, of_tokens, settings["scheme"], bool(settings["sublinear_tf"])),
+        TermWeights(
+            idf, document_information, token_information, settings["scheme"], bool(settings["sublinear_tf"])
+        ),
     )
 
 
-def _narrow(counts: np.ndarray) -> np.ndarray:
-    return counts.astype(np.min_scalar_type(counts.max(initial=0)))
+def _restore_embedding(settings: Header) -> Embedding:
+    encoder, width, length = EncoderId(**settings["encoder"]), settings["width"], float(settings["length"])
+    name, revision, graph, checksum = encoder
+    _check_strings([name, revision or "", graph, checksum])
+    require(graph and not Path(graph).anchor and ".." not in Path(graph).parts, "encoder")
+    require(type(width) is int and 0 < width < 2**31 and 0 < length < np.inf, "embedding")
+    return Embedding(settings["column"], encoder, width, length)
+
+
+def _restore_layout(stored: Header) -> Layout:
+    separator = stored["label_separator"]
+    require(stored["text"] and (separator is None or isinstance(separator, str)), "layout")
+    label = _check_strings(stored["label"]) if isinstance(stored["label"], list) else str(stored["label"])
+    return Layout(_check_strings(stored["text"]), _check_strings(stored["category"]), label, separator)
+
+
+def _restore_label_sets(stored: Header | None) -> LabelSets | None:
+    if stored is None:
+        return None
+    sets = LabelSets(**stored)
+    require(type(sets.most) is int and 0 <= sets.fewest <= sets.most > 0, "sizes of sets")
+    return sets
+
+
+def _restore_taxonomy(stored: Header | None) -> Taxonomy | None:
+    if stored is None:
+        return None
+    if stored["levels"]:
+        return Taxonomy.of_levels(stored["levels"])
+    parents = dict(stored["parents"])
+    return Taxonomy.of_parents(dict(zip(parents, _check_strings(list(parents.values())), strict=True)))
+
+
+def _restore_calibration(model: Model, arrays: Arrays) -> Model:
+    curve = np.array([arrays["margins"], arrays["log_odds"]], float)
+    require(
+        curve.ndim == 2 and curve.size and np.isfinite(curve).all() and (np.diff(curve) > 0).all(), "curve"
+    )
+    out_of_fold = OutOfFoldAnswers(
+        np.array(arrays["probabilities"], np.float32), np.array(arrays["right"], bool)
+    )
+    n_steps = model.ancestors.nodes.shape[1]
+    require(
+        out_of_fold.probabilities.shape == out_of_fold.right.shape
+        and out_of_fold.right.shape[1:] == (n_steps,),
+        "record",
+    )
+    return replace(
+        model, calibration=Calibration(curve[0], curve[1], not model.sets), out_of_fold=out_of_fold
+    )
 
 
 def _restore_graph(arrays: Arrays, n_classes: int) -> Graph:
@@ -241,8 +228,8 @@ def _restore_graph(arrays: Arrays, n_classes: int) -> Graph:
     n_nodes = len(arrays["child_starts"]) - 1
     child_nodes = integers(arrays, "child_nodes", n_nodes)
     class_codes = integers(arrays, "class_codes", n_classes)
-    child_starts = _starts(arrays, "child_starts", n_nodes, len(child_nodes), fewest=0)
-    class_starts = _starts(arrays, "class_starts", n_nodes, len(class_codes), fewest=1)
+    child_starts = _restore_starts(arrays, "child_starts", n_nodes, len(child_nodes), fewest=0)
+    class_starts = _restore_starts(arrays, "class_starts", n_nodes, len(class_codes), fewest=1)
     parents = np.repeat(np.arange(n_nodes), np.diff(child_starts))
     require((child_nodes > parents).all(), "child_nodes")  # or a search might never end
     graph = Graph(
@@ -256,7 +243,7 @@ def _restore_graph(arrays: Arrays, n_classes: int) -> Graph:
 
 
 def _restore_weights(arrays: Arrays, n_features: int, svm_starts: np.ndarray) -> Weights:
-    """The weights of a graph whose nodes have these SVMs. The large arrays are not copied."""
+    """Read the weights of a graph with these SVMs, and check their indices. Large arrays are not copied."""
     entries, dense, branches, values = (arrays[name] for name in ("entries", "dense", "branches", "values"))
     require(entries.dtype == ENTRY and entries.ndim == 1 and np.isfinite(entries["scale"]).all(), "entries")
     require(
@@ -267,16 +254,20 @@ def _restore_weights(arrays: Arrays, n_features: int, svm_starts: np.ndarray) ->
     require(branches.max(initial=0) < padded_branch_count(svm_starts), "branches")
     node_sizes = _count_entries(arrays["bitmaps"], len(svm_starts) - 1, n_features)
     require(node_sizes.sum() == len(entries), "entries")
-    for own, n_svms in zip(np.split(entries, np.cumsum(node_sizes)[:-1]), np.diff(svm_starts), strict=True):
-        ends, is_dense = own["start"].astype(np.int64) + own["size"], own["size"] == 0
+    by_node = np.split(entries, np.cumsum(node_sizes)[:-1])
+    for node_entries, n_svms in zip(by_node, np.diff(svm_starts), strict=True):
+        ends, is_dense = (
+            node_entries["start"].astype(np.int64) + node_entries["size"],
+            node_entries["size"] == 0,
+        )
         limits = np.where(is_dense, len(dense) - math.ceil(n_svms / LANES), len(values))
-        require((ends <= limits).all() and (n_svms or not len(own)), "entries")
+        require((ends <= limits).all() and (n_svms or not len(node_entries)), "entries")
     biases = floats(arrays, "biases", svm_starts[-1])
     return Weights(arrays["bitmaps"], entries, dense, branches, values, biases, svm_starts, n_features)
 
 
 def _count_entries(bitmaps: np.ndarray, n_nodes: int, n_features: int) -> np.ndarray:
-    """How many entries each node has, if the bitmaps number them without a gap."""
+    """Count each node's entries, checking that the bitmaps number them without gaps."""
     n_words = -(-n_features // FEATURES_PER_WORD)
     require(bitmaps.dtype == np.uint32 and bitmaps.shape == (n_nodes, n_words, 2), "bitmaps")
     in_last_word = n_features - FEATURES_PER_WORD * (n_words - 1)
@@ -290,8 +281,32 @@ def _count_entries(bitmaps: np.ndarray, n_nodes: int, n_features: int) -> np.nda
     return np.diff(ends)
 
 
-def _starts(arrays: Arrays, name: str, n_nodes: int, total: int, fewest: int) -> np.ndarray:
+def _restore_starts(arrays: Arrays, name: str, n_nodes: int, total: int, fewest: int) -> np.ndarray:
     starts = integers(arrays, name, total + 1)
     require(len(starts) == n_nodes + 1 > 1 and starts[0] == 0 and starts[-1] == total, name)
     require((np.diff(starts) >= fewest).all(), name)
     return starts
+
+
+def _check_strings(stored: Any) -> tuple[str, ...]:
+    require(isinstance(stored, list | tuple) and all(isinstance(item, str) for item in stored), "names")
+    return tuple(stored)
+
+
+def _are_labels(classes: Any) -> bool:
+    return isinstance(classes, list) and all(isinstance(name, str | int | float) for name in classes)
+
+
+def _arrays_under(arrays: Arrays, folder: str) -> Arrays:
+    return {name.removeprefix(folder): arrays[name] for name in arrays if name.startswith(folder)}
+
+
+def _as_json(value: Any) -> Any:
+    """Convert a parameter to JSON types. A random generator is no longer needed, and becomes None."""
+    if isinstance(value, list | tuple):
+        return [_as_json(item) for item in value]
+    if isinstance(value, PathLike):
+        return fspath(value)
+    if isinstance(value, np.generic):
+        return value.item()
+    return value if isinstance(value, str | int | float) else None

@@ -28,21 +28,18 @@ from lithier.text.inputs import Inputs
 from lithier.text.weighting import Weighting, check_scheme
 
 _NOT_STORED = ("n_jobs", "max_memory", "taxonomy")  # these belong to one machine; the tree itself is stored
-_MIN_TEXTS_TO_STORE_TERM = (
-    3  # a term in fewer different texts, such as a name or a password, is stored as a hash
-)
+# A term in fewer distinct texts, such as a name or a password, is stored only as a hash.
+_MIN_TEXTS_TO_STORE_TERM = 3
 # Peak bytes for each character of text, a little above what `make scale` shows for a million texts.
-_WITH_CHARACTERS, _WITH_WORDS_ALONE = 65, 30
-# In text with no spaces every character n-gram may be new, and each costs a place in the census.
+_WITH_CHARACTERS, _WITH_WORDS_ONLY = 65, 30
+# In text without spaces every character n-gram may be new, and each takes up an entry in the vocabulary.
 _MORE_IF_UNSPACED, _LONGEST_WORD = 190, 30
 # The vocabulary and the weights grow fastest at first.
 _MORE_AT_FIRST, _FIRST_CHARACTERS = 70, 5_000_000
-_BYTES_A_DENSE_VALUE = 32
+_BYTES_PER_DENSE_VALUE = 32
 
 
-@dataclass(
-    eq=False, repr=False, kw_only=True
-)  # `TextClassifier` has scikit-learn's methods for the first two
+@dataclass(eq=False, repr=False, kw_only=True)  # `TextClassifier` gets scikit-learn's eq and repr
 class TrainingSettings:
     """How to train a model. `TextClassifier` documents each setting."""
 
@@ -70,7 +67,7 @@ class TrainingSettings:
 def train_model(
     inputs: Inputs, labels: Labels, layout: Layout, settings: TrainingSettings
 ) -> tuple[Model, Validation | None]:
-    """Train a model. With `settings.cv`, also cross-validate it, and return what that found."""
+    """Train a model. With `settings.cv`, also cross-validate it and return the validation results."""
     hierarchy, features = _hierarchy_settings(settings), _feature_settings(settings)
     check_scheme(settings.scheme)
     weighting = Weighting(settings.scheme, settings.sublinear_tf)
@@ -80,8 +77,8 @@ def train_model(
         else 0
     )
     check_memory(inputs, settings.characters is not None, settings.max_memory, n_dense)
-    folds = _folds(inputs, labels, settings)
-    taxonomy, titles = _code_tree(labels, settings)
+    folds = _make_folds(inputs, labels, settings)
+    taxonomy, titles = _load_taxonomy(labels, settings)
     if titles:
         inputs, labels = _with_titles(inputs, labels, titles)
     names = sorted(field.name for field in fields(TrainingSettings) if field.name not in _NOT_STORED)
@@ -118,7 +115,9 @@ def _feature_settings(settings: TrainingSettings) -> FeatureSettings:
     )
 
 
-def _folds(inputs: Inputs, labels: Labels, settings: TrainingSettings) -> tuple[list[np.ndarray], int] | None:
+def _make_folds(
+    inputs: Inputs, labels: Labels, settings: TrainingSettings
+) -> tuple[list[np.ndarray], int] | None:
     if settings.cv is None:
         return None
     if not isinstance(settings.cv, Integral) or settings.cv < 2:
@@ -126,7 +125,9 @@ def _folds(inputs: Inputs, labels: Labels, settings: TrainingSettings) -> tuple[
     return folds_of_texts(inputs, labels, int(settings.cv), random_generator(settings.random_state))
 
 
-def _code_tree(labels: Labels, settings: TrainingSettings) -> tuple[Taxonomy | None, list[tuple[str, str]]]:
+def _load_taxonomy(
+    labels: Labels, settings: TrainingSettings
+) -> tuple[Taxonomy | None, list[tuple[str, str]]]:
     """Return the tree of codes, if there is one, and its titles with the classes that they train."""
     titles: dict[str, str] = {}
     if settings.taxonomy is not None and settings.levels is not None:
@@ -141,14 +142,14 @@ def _code_tree(labels: Labels, settings: TrainingSettings) -> tuple[Taxonomy | N
     else:
         return None, []
     if labels.sets:
-        raise LithierError("A tree of codes goes with one label a text. Leave it out.")
+        raise LithierError("A tree of codes needs one label per text. Leave it out.")
     names = dict.fromkeys(map(str, labels.classes))
     tree.warn_of_unknown_labels(names)
     return tree, tree.title_examples(titles, names)
 
 
 def _is_code(parent: object) -> bool:
-    """A top code's parent is None, or a missing value from a data frame."""
+    """Return whether a parent is given. A top-level code has None, or a data frame's missing value."""
     return isinstance(parent, str | Real) and parent == parent
 
 
@@ -163,17 +164,17 @@ def _with_titles(inputs: Inputs, labels: Labels, titles: Sequence[tuple[str, str
 
 
 def check_memory(inputs: Inputs, with_characters: bool, limit_gb: float | None, n_dense: int = 0) -> None:
-    """Raise if training would take more than the limit, which by default is what is free.
+    """Raise an error if training would need more memory than the limit (by default, the free memory).
 
-    `n_dense` is how many dense values each row has besides, as from an embedding.
+    `n_dense` is the number of additional dense values per row, such as those of an embedding.
     """
     n_characters = int(inputs.sizes().sum())
     if with_characters:
         for_texts = n_characters * _WITH_CHARACTERS + _count_unspaced(inputs) * _MORE_IF_UNSPACED
     else:
-        for_texts = n_characters * _WITH_WORDS_ALONE
+        for_texts = n_characters * _WITH_WORDS_ONLY
     for_texts += min(n_characters, _FIRST_CHARACTERS) * _MORE_AT_FIRST
-    needed = (for_texts + len(inputs) * n_dense * _BYTES_A_DENSE_VALUE) / 2**30
+    needed = (for_texts + len(inputs) * n_dense * _BYTES_PER_DENSE_VALUE) / 2**30
     allowed = psutil.virtual_memory().available / 2**30 if limit_gb is None else limit_gb
     if needed > allowed:
         remedy = ", or --no-characters, which needs far less" if with_characters else ""
@@ -185,6 +186,6 @@ def check_memory(inputs: Inputs, with_characters: bool, limit_gb: float | None, 
 
 
 def _count_unspaced(inputs: Inputs) -> int:
-    """About how many characters lie in runs that are too long to be words."""
+    """Estimate the number of characters in runs that are too long to be words."""
     texts = (text for column in inputs.columns[: inputs.n_texts] for text in column)
     return sum(max(0, len(text) - _LONGEST_WORD * (text.count(" ") + 1)) for text in texts)

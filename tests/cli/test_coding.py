@@ -161,7 +161,7 @@ def test_a_code_with_a_title_and_no_example_is_predicted(lithier, train, write):
     [
         ("11,1\n1,2\n2,1\n", "line 3: the code '1' is its own ancestor (1 → 2 → 1)"),
         ("1,\n11,1\n21,2\n", "line 4: the parent '2' is no code"),
-        ("1,\n2,\n11,1\n11,2\n", "line 5: the code '11' has had the parent '1'"),
+        ("1,\n2,\n11,1\n11,2\n", "line 5: the code '11' already has the parent '1'"),
     ],
 )
 def test_a_fault_in_a_taxonomy_gets_its_line(train, write, tree, message):

@@ -94,7 +94,7 @@ def test_evaluation_worked_by_hand(lithier, model, write):
     assert scores["confusions"][0] == {"true": "1", "predicted": "001", "count": 1}
     assert [(each["level"], each["share"]) for each in scores["errors_by_level"]] == [(0, 0.5), (1, 0.5)]
     assert (scores["coverage"][0]["coverage"], scores["coverage"][0]["accuracy"]) == (1, 3 / 5)
-    assert "never met" in result.stderr and "'new'" in result.stderr
+    assert "not seen in training" in result.stderr and "'new'" in result.stderr
     assert "\n001 " in lithier("evaluate", model, path).stdout
 
 

@@ -121,7 +121,7 @@ def test_which_class_a_title_trains():
         ({"cv": 2}, ["a"] * 29 + ["b"], "two classes need two different texts"),
         ({"levels": [0]}, LABELS, "lengths of prefixes"),
         ({"levels": [1], "taxonomy": {}}, LABELS, "not both"),
-        ({"levels": [1]}, [["a", "b"]] * 30, "one label a text"),
+        ({"levels": [1]}, [["a", "b"]] * 30, "one label per text"),
         ({"taxonomy": {"a": "b", "b": "a"}}, LABELS, "its own ancestor"),
         ({"category": ["x"]}, LABELS, "as a DataFrame"),
         ({}, LABELS[1:], "each needs one label"),
