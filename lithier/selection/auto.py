@@ -1,4 +1,4 @@
-"""The default of `select`: the significant columns, and as many more as it takes to lose nothing."""
+"""The default selector of `select`: the significant columns, plus any more that accuracy needs."""
 
 from collections.abc import Callable, Sequence
 from functools import cache
@@ -12,30 +12,30 @@ from lithier.selection.columns import Column, Ranking, best_first
 from lithier.selection.conditional import ConditionalSelector, best_evidence, count_partners, search_partners
 from lithier.selection.forest import MIN_ROWS, N_FOLDS, ForestSample, copies, recall_weights, take_rows
 
-_GROWTH = 1.4  # of the set at each step; with smaller steps, one more often passes by luck
-_TOLERANCE = 0.005  # two forests on the same columns differ by as much
+_GROWTH = 1.4  # the set's growth per step; with smaller steps, a set more often passes by chance
+_TOLERANCE = 0.005  # two forests on the same columns differ by about this much
 _CLEAR_LEAD = 3  # standard errors
-# A small table is cross-validated again, to even out the luck of the folds and the forests.
+# A small table is cross-validated repeatedly, to average out the noise of the folds and the forests.
 _MAX_REPEATS, _ROWS_TO_TEST, _COLUMNS_TO_RANK = 4, 2000, 500
 
 
 class AutoSelector(ConditionalSelector):
-    """Keep `conditional`'s columns, and go on down its ranking until a random forest loses nothing by it.
+    """Keep `conditional`'s columns, and add more from its ranking until a random forest loses no accuracy.
 
-    The forest is cross-validated on the first columns of the ranking, which is made anew inside each fold,
-    and on all columns. While they lose over half a point of accuracy, or of the mean recall of the classes,
-    40% more are taken. A table of under 10 rows cannot be checked, and keeps all. The tests count a row
-    and its copies once.
+    The forest is cross-validated on the top columns of the ranking, which is recomputed inside each fold, and
+    on all columns. While the top columns lose more than half a point of accuracy or of macro recall, 40% more
+    are added. A table with fewer than 10 rows cannot be checked, and keeps all columns. The significance
+    tests count a row and its copies once.
 
     Parameters
     ----------
-    categorical, fdr, screen_above, n_jobs : see `ConditionalSelector`, which also has the other attributes.
+    categorical, fdr, screen_above, n_jobs : see `ConditionalSelector`, also for the other attributes.
 
     Attributes
     ----------
-    added_ : the positions of the columns that are not significant, and were kept to lose nothing.
+    added_ : the positions of the columns that are not significant, but were kept for accuracy.
 
-    No test of up to three columns sees the parity of four:
+    No test of up to three columns detects the parity of four:
 
     >>> X = np.random.default_rng(0).integers(2, size=(400, 4))
     >>> y = X.sum(axis=1) % 2
@@ -53,11 +53,11 @@ class AutoSelector(ConditionalSelector):
 
     def _select(self, columns: Sequence[Column], classes: np.ndarray) -> Ranking:
         rows, width = _first_of_each(copies(columns, len(classes))), len(columns)
-        once = take_rows(columns, rows) if len(rows) < len(classes) else columns
-        ranking = super()._select(once, classes[rows])
+        deduplicated = take_rows(columns, rows) if len(rows) < len(classes) else columns
+        ranking = super()._select(deduplicated, classes[rows])
         size = int(ranking.n_kept) if len(classes) >= MIN_ROWS else width
         if size < width:
-            loses = self._judge(columns, classes, ranking.order[:size])
+            loses = self._make_loss_test(columns, classes, ranking.order[:size])
             while size < width and loses(size):
                 size = min(width, max(size + 1, ceil(size * _GROWTH)))
         self.added_ = self._candidates[ranking.order[ranking.n_kept : size]]
@@ -66,38 +66,40 @@ class AutoSelector(ConditionalSelector):
     def _prune(self, columns: Sequence[Column], classes: np.ndarray, significant: np.ndarray) -> np.ndarray:
         return significant
 
-    def _judge(
+    def _make_loss_test(
         self, columns: Sequence[Column], classes: np.ndarray, significant: np.ndarray
     ) -> Callable[[int], bool]:
-        """A test of whether the forest does worse on so many of the best columns than on all."""
+        """Return a test of whether the forest does worse on the `size` best columns than on all."""
         sample, width = ForestSample(columns, classes), len(columns)
         n_repeats = np.clip(min(_ROWS_TO_TEST // len(classes), _COLUMNS_TO_RANK // width), 1, _MAX_REPEATS)
-        folds = [tests for seed in range(n_repeats) for tests in sample.folds(N_FOLDS, seed)]
-        # A wide table is screened harder in the folds. The significant columns stay partners, or a pair that
-        # tells nothing alone would be found on the whole table and missed here.
+        folds = [is_test for seed in range(n_repeats) for is_test in sample.folds(N_FOLDS, seed)]
+        # A wide table is screened more strictly in the folds. The significant columns stay partners, or a
+        # pair that is uninformative separately would be found on the whole table but missed here.
         n_partners = count_partners(width, min(self.screen_above, _COLUMNS_TO_RANK))
         also = significant[:n_partners].tolist()
 
         @cache
-        def places(fold: int) -> np.ndarray:
-            """Each column's place. A ranking that had seen the test rows would flatter its first columns."""
-            trains = ~folds[fold]
-            rows = sample.rows[trains][_first_of_each(sample.groups[trains])]
+        def ranks(fold: int) -> np.ndarray:
+            """Rank the columns on only a fold's training rows, or the test would be optimistic."""
+            is_train = ~folds[fold]
+            rows = sample.rows[is_train][_first_of_each(sample.groups[is_train])]
             findings = search_partners(take_rows(columns, rows), classes[rows], n_partners, self.n_jobs, also)
             return np.argsort(best_first(best_evidence(findings)))
 
         @cache
         def is_right(fold: int, size: int) -> np.ndarray:
-            return sample.is_right(folds[fold], places(fold) < size, self.n_jobs, seed=fold).astype(int)
+            return sample.is_right(folds[fold], ranks(fold) < size, self.n_jobs, seed=fold).astype(int)
 
         def gains(size: int, n_folds: int) -> np.ndarray:
-            """Each tested row's part in the gain over all columns: of accuracy, and of mean recall."""
+            """Return each tested row's part of the gain over all columns, in accuracy and macro recall."""
             gained = np.concatenate([is_right(fold, size) - is_right(fold, width) for fold in range(n_folds)])
-            tested = np.concatenate([sample.classes[tests] for tests in folds[:n_folds]])
+            tested = np.concatenate([sample.classes[is_test] for is_test in folds[:n_folds]])
             return np.array([gained / len(gained), gained * recall_weights(tested)])
 
         def loses(size: int) -> bool:
-            first = gains(size, 1)  # among much noise one fold settles it, and there folds cost most
+            first = gains(
+                size, 1
+            )  # with many noise columns, where folds are most expensive, one fold is enough
             if (first.sum(axis=1) > _CLEAR_LEAD * np.linalg.norm(first, axis=1)).all():
                 return False
             return bool(gains(size, len(folds)).sum(axis=1).min() < -_TOLERANCE)
@@ -106,5 +108,5 @@ class AutoSelector(ConditionalSelector):
 
 
 def _first_of_each(groups: np.ndarray) -> np.ndarray:
-    """A row of each group, in order. The tests would take a row's copies for further evidence."""
+    """Return the first row of each group, in order. The tests would count copies as extra evidence."""
     return np.sort(np.unique(groups, return_index=True)[1])

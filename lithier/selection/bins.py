@@ -1,4 +1,4 @@
-"""Cut numeric columns into bins, and measure how binned columns go with the class."""
+"""Discretise numeric columns, and measure the association of binned columns with the class."""
 
 import math
 
@@ -7,7 +7,7 @@ from scipy.special import xlogy
 
 
 def binned(values: np.ndarray, cuts: np.ndarray, dtype: type = int) -> np.ndarray:
-    """Each value's bin, from 0. A value on a cut falls below it, and NaN has the bin after the last."""
+    """Return each value's bin, from 0. A value on a cut goes below it, and NaN gets an extra last bin."""
     bins: np.ndarray = np.zeros(len(values), dtype)
     for cut in cuts:  # with few cuts, several times as fast as a binary search for each value
         bins += values > cut
@@ -19,13 +19,13 @@ class Quantiles:
     """A column, sorted once so that it can be cut into several numbers of bins. NaN is ignored."""
 
     def __init__(self, values: np.ndarray) -> None:
-        self._rising = np.sort(values[~np.isnan(values)])
-        self._changes = np.flatnonzero(self._rising[1:] != self._rising[:-1]) + 1
+        self._sorted = np.sort(values[~np.isnan(values)])
+        self._changes = np.flatnonzero(self._sorted[1:] != self._sorted[:-1]) + 1
 
     def cuts(self, n_bins: int) -> np.ndarray:
-        """Rising cut points for at most `n_bins` bins, as near to equal in rows as ties allow.
+        """Return ascending cut points for at most `n_bins` bins, as equal in size as ties allow.
 
-        Each cut is the largest value of its bin. It moves to the nearest place where the value changes, so a
+        Each cut is the largest value of its bin. It moves to the nearest point where the value changes, so a
         column that is mostly one value is still cut.
 
         >>> Quantiles(np.array([1.0, 2, 3, 4, 5, 6])).cuts(3).tolist()
@@ -35,15 +35,15 @@ class Quantiles:
         """
         changes = self._changes
         if len(changes) >= n_bins:
-            wanted = np.arange(1, n_bins) * len(self._rising) / n_bins
+            wanted = np.arange(1, n_bins) * len(self._sorted) / n_bins
             after = np.searchsorted(changes, np.ceil(wanted).astype(int)).clip(max=len(changes) - 1)
             below, above = changes[(after - 1).clip(0)], changes[after]
             changes = np.unique(np.where(wanted - below <= above - wanted, below, above))
-        return self._rising[changes - 1]
+        return self._sorted[changes - 1]
 
 
 def width_cuts(values: np.ndarray, n_bins: int) -> np.ndarray:
-    """Rising cut points for `n_bins` bins of equal width. NaN is ignored.
+    """Return ascending cut points for `n_bins` bins of equal width. NaN is ignored.
 
     >>> width_cuts(np.array([0.0, 1, 9]), 3).tolist()
     [3.0, 6.0]
@@ -52,15 +52,15 @@ def width_cuts(values: np.ndarray, n_bins: int) -> np.ndarray:
 
 
 def mdl_cuts(values: np.ndarray, classes: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
-    """The cut points, rising. `classes` are codes from 0, and NaN values are ignored.
+    """Return ascending cut points by the MDL criterion. `classes` are codes from 0, and NaN is ignored.
 
     >>> mdl_cuts(np.arange(8.0), np.array([0, 0, 0, 0, 1, 1, 1, 1])).tolist()
     [3.5]
     """
     known = ~np.isnan(values)
-    distinct, places = np.unique(values[known], return_inverse=True)
+    distinct, value_codes = np.unique(values[known], return_inverse=True)
     n_classes = int(classes.max()) + 1
-    cells = places * n_classes + classes[known]
+    cells = value_codes * n_classes + classes[known]
     counts = np.bincount(cells, None if weights is None else weights[known], len(distinct) * n_classes)
     below = np.vstack([np.zeros(n_classes), counts.reshape(-1, n_classes).cumsum(axis=0)])
     cuts, spans = [], [(0, len(distinct))]
@@ -74,25 +74,25 @@ def mdl_cuts(values: np.ndarray, classes: np.ndarray, weights: np.ndarray | None
 
 
 def _accepted_cut(cumulative: np.ndarray) -> int:
-    """How many distinct values lie below the best cut, or 0 if that cut does not pay for itself."""
+    """Return the number of distinct values below the best cut, or 0 if MDL rejects that cut."""
     whole, left = cumulative[-1], cumulative[:-1]
     right = whole - left
     costs = _bits(left) + _bits(right)
     best = int(np.argmax(costs <= costs.min() + 1e-9))
     parts = np.array([whole, left[best], right[best]])
-    n, kinds, entropies = whole.sum(), np.count_nonzero(parts, axis=1), _bits(parts) / parts.sum(axis=1)
-    price = math.log2(n - 1) + math.log2(3 ** int(kinds[0]) - 2) - (kinds * entropies) @ [1, -1, -1]
-    return best + 1 if entropies[0] - costs[best] / n > max(price / n, 1e-12) else 0
+    n, n_classes, entropies = whole.sum(), np.count_nonzero(parts, axis=1), _bits(parts) / parts.sum(axis=1)
+    penalty = math.log2(n - 1) + math.log2(3 ** int(n_classes[0]) - 2) - (n_classes * entropies) @ [1, -1, -1]
+    return best + 1 if entropies[0] - costs[best] / n > max(penalty / n, 1e-12) else 0
 
 
 def _bits(counts: np.ndarray) -> np.ndarray:
-    """Each row's entropy times its total."""
+    """Return each row's entropy times its total."""
     totals = counts.sum(axis=1)
     return (xlogy(totals, totals) - xlogy(counts, counts).sum(axis=1)) / math.log(2)
 
 
 class Contingency:
-    """The joint shares of bin and class, the columns' tables stacked one below another."""
+    """Each column's joint distribution of bin and class, with the columns' tables stacked vertically."""
 
     def __init__(self, bins: np.ndarray, classes: np.ndarray) -> None:
         sizes = bins.max(axis=0) + 1
@@ -101,44 +101,44 @@ class Contingency:
         cells = (bins + self._starts) * n_classes + classes[:, None]
         counts = np.bincount(cells.ravel(), minlength=sizes.sum() * n_classes)
         self._joint = counts.reshape(-1, n_classes) / len(classes)
-        self._of_bin = self._joint.sum(axis=1)
-        self._of_class = np.bincount(classes) / len(classes)
+        self._bin_shares = self._joint.sum(axis=1)
+        self._class_shares = np.bincount(classes) / len(classes)
 
     def n_values(self) -> np.ndarray:
-        """How many of each column's bins hold a row."""
-        return self._by_column((self._of_bin > 0).astype(int))
+        """Return the number of non-empty bins in each column."""
+        return self._sum_by_column((self._bin_shares > 0).astype(int))
 
     def gini_gain(self) -> np.ndarray:
-        """The fall in Gini impurity when the rows are split by the column, a branch for each bin."""
-        return self._settled(self._purity_given_bin() - (self._of_class**2).sum())
+        """Return the decrease in Gini impurity when the rows are split by the column, one branch per bin."""
+        return self._round(self._purity_given_bin() - (self._class_shares**2).sum())
 
     def mutual_information(self) -> np.ndarray:
-        """What the column tells of the class, in bits."""
-        joint = self._by_column(_entropy_terms(self._joint).sum(axis=1))
-        return self._settled(self._bin_entropy() + _entropy_terms(self._of_class).sum() - joint)
+        """Return each column's mutual information with the class, in bits."""
+        joint = self._sum_by_column(_entropy_terms(self._joint).sum(axis=1))
+        return self._round(self._bin_entropy() + _entropy_terms(self._class_shares).sum() - joint)
 
     def gain_ratio(self) -> np.ndarray:
-        """The mutual information as a share of the column's own entropy."""
-        return self._settled(_ratio(self.mutual_information(), self._bin_entropy()))
+        """Return the mutual information as a share of the column's own entropy."""
+        return self._round(_ratio(self.mutual_information(), self._bin_entropy()))
 
     def symmetrical_tau(self) -> np.ndarray:
-        """The share of errors saved in guessing the class from the bin and the bin from the class."""
-        given_class = self._by_column(_ratio(self._joint**2, self._of_class).sum(axis=1))
-        chance = self._by_column(self._of_bin**2) + (self._of_class**2).sum()
-        return self._settled(_ratio(given_class + self._purity_given_bin() - chance, 2 - chance))
+        """Return the share of errors saved in guessing the class from the bin and the bin from the class."""
+        given_class = self._sum_by_column(_ratio(self._joint**2, self._class_shares).sum(axis=1))
+        chance = self._sum_by_column(self._bin_shares**2) + (self._class_shares**2).sum()
+        return self._round(_ratio(given_class + self._purity_given_bin() - chance, 2 - chance))
 
     def _purity_given_bin(self) -> np.ndarray:
-        return self._by_column(_ratio((self._joint**2).sum(axis=1), self._of_bin))
+        return self._sum_by_column(_ratio((self._joint**2).sum(axis=1), self._bin_shares))
 
     def _bin_entropy(self) -> np.ndarray:
-        return self._by_column(_entropy_terms(self._of_bin))
+        return self._sum_by_column(_entropy_terms(self._bin_shares))
 
-    def _by_column(self, of_bins: np.ndarray) -> np.ndarray:
-        return np.add.reduceat(of_bins, self._starts)
+    def _sum_by_column(self, per_bin: np.ndarray) -> np.ndarray:
+        return np.add.reduceat(per_bin, self._starts)
 
     @staticmethod
-    def _settled(scores: np.ndarray) -> np.ndarray:
-        """Without rounding noise, so that equal scores tie."""
+    def _round(scores: np.ndarray) -> np.ndarray:
+        """Remove rounding noise, so that equal scores tie."""
         return scores.round(12).clip(0)
 
 

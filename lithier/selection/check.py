@@ -22,22 +22,25 @@ _MAX_COEFFICIENTS = 200  # beyond this, the logistic regressions would take long
 
 
 class CheckResult(NamedTuple):
-    """What the check found. Accuracies are over the `rows` that it used, each tested once."""
+    """The scores of a check. Accuracies are over the `rows` that it used, each tested once."""
 
-    all: float  # the accuracy with all columns, but ids
+    all: float  # the accuracy with all columns except for ids
     kept: float  # the accuracy with the columns that the selector kept in each fold
     standard_error: float  # of the difference between the two
-    final: float  # the accuracy with the columns kept on the whole table: flattered, as they saw every row
+    final: float  # the accuracy with the columns selected on the whole table, which is optimistic
     rows: int
     times_kept: np.ndarray  # for each column, the number of folds that kept it
     stability: float  # the mean Jaccard overlap of two folds' sets
-    recall_all: float  # the first three again, for the mean recall of the classes
+    recall_all: float  # like the first three, but for macro recall
     recall_kept: float
     recall_standard_error: float
 
     @property
     def loses_accuracy(self) -> bool:
-        """Whether the folds' sets lose over 1 point and two standard errors, or they or the final set over 5.
+        """Whether the selection loses accuracy.
+
+        It does if the folds' sets lose more than 1 point and two standard errors, or if they or the final set
+        lose more than 5 points.
 
         The final set counts because an unstable method may do well in the folds and badly on the whole.
         """
@@ -46,7 +49,7 @@ class CheckResult(NamedTuple):
 
     @property
     def is_clearly_worse(self) -> bool:
-        """Whether it `loses_accuracy`, or over 5 points and two standard errors of mean recall."""
+        """Whether it `loses_accuracy`, or more than 5 points and two standard errors of macro recall."""
         lost_recall = self.recall_all - self.recall_kept
         return self.loses_accuracy or lost_recall > max(_LARGE_LOSS, 2 * self.recall_standard_error)
 
@@ -54,9 +57,8 @@ class CheckResult(NamedTuple):
 def check_selection(selector: Any, X: Any, y: Any, n_jobs: int | None = -1) -> CheckResult:
     """Cross-validate a random forest on all columns of `X`, and on those that `selector` keeps.
 
-    The selector may be any with `get_support`, fitted to this table or not yet. A copy of it is fitted inside
-    each of 5 folds, and never sees the rows that judge it, nor their copies. Of a longer table about 5,000
-    rows are used.
+    The selector can be any with `get_support`, fitted or not. A clone of it is fitted inside each of 5 folds,
+    and never sees the test rows or their copies. A longer table is subsampled to about 5,000 rows.
 
     >>> from lithier import MHCCSelector
     >>> X = np.random.default_rng(0).integers(2, size=(100, 2))
@@ -76,7 +78,7 @@ def _has_seen_columns(selector: Any, X: Any) -> bool:
 
 
 class SelectionChecker:
-    """One table's folds. Selectors that are checked on them share the forests of the sets that they share."""
+    """The folds of one table. Forests are cached, so selectors that keep the same columns share them."""
 
     def __init__(self, X: Any, y: Any, categorical: Any = None, n_jobs: int | None = -1) -> None:
         if sparse.issparse(X):
@@ -89,18 +91,18 @@ class SelectionChecker:
         self._usable = ~is_id & [not column.is_constant() for column in columns]
         self._sample = sample = ForestSample([*compress(columns, self._usable)], classes)
         self._frame, self._folds, self._n_jobs = frame.take(sample.rows), sample.folds(N_FOLDS, 0), n_jobs
-        # Within a fold ids do not count the rows, and would pass for numbers.
-        for place in np.flatnonzero(is_id):
-            self._frame.isetitem(place, np.zeros(len(sample.rows)))
+        # Within a fold, ids no longer count the rows, and would be mistaken for ordinary numbers.
+        for position in np.flatnonzero(is_id):
+            self._frame.isetitem(position, np.zeros(len(sample.rows)))
         self._hits: dict[tuple[int, bytes], np.ndarray] = {}
 
     def select(self, selector: Any) -> list[np.ndarray]:
-        """The mask of columns that a copy of the selector keeps on each fold's training rows."""
-        with warnings.catch_warnings(action="ignore"):  # they are given once, for the whole table
-            return [self._select(selector, ~tests) for tests in self._folds]
+        """Return, per fold, the mask of the columns that a clone of the selector keeps."""
+        with warnings.catch_warnings(action="ignore"):  # they are issued once, for the whole table
+            return [self._select(selector, ~is_test) for is_test in self._folds]
 
     def score(self, masks: Sequence[np.ndarray], final: np.ndarray) -> CheckResult:
-        """Score each fold's mask, and the whole table's, beside all columns."""
+        """Score each fold's mask and the whole table's mask against all columns."""
         with_all, with_kept, with_final = map(
             self._is_right, ([self._usable] * N_FOLDS, masks, [final] * N_FOLDS)
         )
@@ -112,29 +114,29 @@ class SelectionChecker:
             final=float(with_final.mean()),
             rows=len(losses),
             times_kept=np.sum(masks, axis=0),
-            stability=float(np.mean([_overlap(*pair) for pair in combinations(masks, 2)])),
+            stability=float(np.mean([_jaccard(*pair) for pair in combinations(masks, 2)])),
             recall_all=float(weights @ with_all),
             recall_kept=float(weights @ with_kept),
             recall_standard_error=float(np.linalg.norm(weights * losses)),
         )
 
-    def _select(self, selector: Any, trains: np.ndarray) -> np.ndarray:
-        classes = self._sample.classes[trains]
+    def _select(self, selector: Any, is_train: np.ndarray) -> np.ndarray:
+        classes = self._sample.classes[is_train]
         if np.ptp(classes) == 0:
             return np.zeros_like(self._usable)
-        return clone(selector).fit(self._frame[trains], classes).get_support()
+        return clone(selector).fit(self._frame[is_train], classes).get_support()
 
     def _is_right(self, masks: Sequence[np.ndarray]) -> np.ndarray:
-        """For each row, whether a forest on its fold's columns of the other folds' rows gets its class."""
+        """Return whether each row is predicted correctly, out of fold, from its fold's columns."""
         is_right = np.zeros(len(self._frame), bool)
-        for fold, (tests, mask) in enumerate(zip(self._folds, masks, strict=True)):
+        for fold, (is_test, mask) in enumerate(zip(self._folds, masks, strict=True)):
             if (key := (fold, mask.tobytes())) not in self._hits:
-                self._hits[key] = self._sample.is_right(tests, mask[self._usable], self._n_jobs)
-            is_right[tests] = self._hits[key]
+                self._hits[key] = self._sample.is_right(is_test, mask[self._usable], self._n_jobs)
+            is_right[is_test] = self._hits[key]
         return is_right
 
 
-def _overlap(one: np.ndarray, other: np.ndarray) -> float:
+def _jaccard(one: np.ndarray, other: np.ndarray) -> float:
     either = np.count_nonzero(one | other)
     return np.count_nonzero(one & other) / either if either else 1.0
 
@@ -149,13 +151,13 @@ class Trial(NamedTuple):
 
 
 def make_selector(method: str, n_jobs: int, **settings: Any) -> ColumnSelector:
-    """The column selector of this name in the registry. One that has no use for `n_jobs` goes without."""
+    """Create the registry's column selector of this name, with `n_jobs` if it takes that."""
     selector = of_kind(Kind.COLUMN_SELECTOR)[method].load()(**settings)
     return selector.set_params(n_jobs=n_jobs) if "n_jobs" in selector.get_params() else selector
 
 
 def all_selectors(n_jobs: int) -> dict[str, ColumnSelector]:
-    """Each column selector at its defaults, and `conditional` also with `smallest`, by name."""
+    """Return each column selector at its defaults, and `conditional` also with `smallest`, by name."""
     selectors = {method: make_selector(method, n_jobs) for method in of_kind(Kind.COLUMN_SELECTOR)}
     return selectors | {"conditional --smallest": make_selector("conditional", n_jobs, smallest=True)}
 
@@ -163,7 +165,7 @@ def all_selectors(n_jobs: int) -> dict[str, ColumnSelector]:
 def compare_selectors(
     selectors: dict[str, ColumnSelector], frame: pd.DataFrame, labels: np.ndarray, n_jobs: int
 ) -> Iterator[Trial]:
-    """Each selector's trial, all on the same folds. One that cannot take the table is named in a warning."""
+    """Yield each selector's trial on the same folds. Skip with a warning any that rejects the table."""
     folds = SelectionChecker(frame, labels, n_jobs=n_jobs)
     for method, selector in selectors.items():
         try:
@@ -182,7 +184,7 @@ def compare_selectors(
 def _refuse_if_slow(selector: ColumnSelector, frame: pd.DataFrame, labels: np.ndarray) -> None:
     if not isinstance(selector, LogisticSelector):
         return
-    columns = [each for each in typed_columns(frame) if not (each.is_id() or each.is_constant())]
+    columns = [column for column in typed_columns(frame) if not (column.is_id() or column.is_constant())]
     if (n_coefficients := count_coefficients(columns, len(set(labels)))) > _MAX_COEFFICIENTS:
         raise LithierError(
             f"It has {n_coefficients:,} coefficients here, and past {_MAX_COEFFICIENTS} it is too slow to "

@@ -1,4 +1,4 @@
-"""What the selectors of table columns share: typed columns as input, and a ranking as their result."""
+"""The base class of column selectors, with their input (typed columns) and their result (a ranking)."""
 
 from collections.abc import Sequence
 from numbers import Integral
@@ -22,7 +22,7 @@ _NUMERIC = ("integer", "floating", "mixed-integer-float", "decimal", "empty")
 
 
 class Column(NamedTuple):
-    """`values` are floats with NaN for the missing, or a category's codes, where missing has a code too."""
+    """A typed column. `values` are floats with NaN for missing, or category codes with one for missing."""
 
     name: Any
     values: np.ndarray
@@ -30,9 +30,9 @@ class Column(NamedTuple):
 
     @staticmethod
     def of(name: Any, cells: pd.Series, is_category: bool) -> "Column":
-        """Type a frame's column. Infinity counts as missing."""
+        """Convert a frame's column. Infinity counts as missing."""
         if is_category:
-            # Codes in order of appearance would tell the class, in a table that is sorted by it.
+            # Codes in order of appearance would leak the class in a table that is sorted by class.
             codes, _ = pd.factorize(cells.astype(str).where(cells.notna()), sort=True, use_na_sentinel=False)
             return Column(name, codes, True)
         values = cells.to_numpy(float, na_value=np.nan)
@@ -41,13 +41,13 @@ class Column(NamedTuple):
         return Column(name, values, False)
 
     def is_constant(self) -> bool:
-        """Whether all rows have the same value, or all have none."""
+        """Return whether all rows have the same value, or all are missing."""
         if np.isnan(self.values[0]):
             return bool(np.isnan(self.values).all())
         return bool((self.values == self.values[0]).all())
 
     def is_id(self) -> bool:
-        """Whether nearly every row has a category of its own, or a number that serves as its name."""
+        """Return whether nearly every row has a unique category, or a number that identifies it."""
         if not self.is_category:
             return is_numeric_id(str(self.name), self.values)
         sizes = np.bincount(self.values)
@@ -58,7 +58,7 @@ class Column(NamedTuple):
 
 
 class Ranking(NamedTuple):
-    """Columns best first, a score for each column, and how many of the first are kept."""
+    """Columns best first, a score for each column, and the number of top columns that are kept."""
 
     order: np.ndarray
     scores: np.ndarray
@@ -66,18 +66,21 @@ class Ranking(NamedTuple):
 
     @staticmethod
     def of_nothing() -> "Ranking":
-        """The ranking of no columns."""
+        """Return the ranking of no columns."""
         return Ranking(np.zeros(0, int), np.zeros(0), 0)
 
     def among(self, ranked: np.ndarray, others: np.ndarray) -> "Ranking":
-        """The same in a wider table, where its columns stand at `ranked`. `others` follow, and score 0."""
+        """Embed the ranking in a wider table, in which its columns are at `ranked`.
+
+        The `others` are ranked last, with a score of 0.
+        """
         scores = np.zeros(len(ranked) + len(others))
         scores[ranked] = self.scores
         return Ranking(np.concatenate([ranked[self.order], others]), scores, self.n_kept)
 
 
 class RankingSummary(TypedDict):
-    """What a figure of a selection needs. It is plain JSON, so that the runner can cache it."""
+    """The data for a figure of a selection. It is plain JSON, so that the runner can cache it."""
 
     ranking: list[str | int]  # the columns' names, or their numbers from 1
     n_kept: int
@@ -88,16 +91,16 @@ class RankingSummary(TypedDict):
 class ColumnSelector(SelectorMixin, BaseEstimator):
     """A selector for arrays and DataFrames with numeric, categorical and missing values.
 
-    Ids and constant columns are set aside first, with a warning, so they bear on no other column's fate.
-    The other numeric columns are cut into bins by MDL, and missing values form a bin. A column with one bin
-    is never kept. Ties go to the earlier column.
+    Ids and constant columns are set aside first, with a warning, so they do not affect other columns. The
+    other numeric columns are discretised by MDL, and missing values form a bin. A column with one bin is
+    never kept. Ties go to the earlier column.
 
-    A subclass writes `_rank`, which is given the bins; or `_select`, to see the columns as they are.
+    A subclass implements `_rank`, which is given the bins, or `_select`, which is given the raw columns.
 
     Parameters
     ----------
     categorical : ``"all"``, or names, positions or a mask of the columns whose numbers stand for
-        categories. A column that does not hold numbers is categorical anyway.
+        categories. A column that is not numeric is always categorical.
 
     Attributes
     ----------
@@ -113,15 +116,15 @@ class ColumnSelector(SelectorMixin, BaseEstimator):
         self.categorical = categorical
 
     def fit(self, X: Any, y: Any) -> Self:
-        """Rank the columns of `X` by what they tell of the classes `y`, and choose how many to keep."""
+        """Rank the columns of `X` by their information about the classes `y`, and choose how many to keep."""
         frame, classes = self._validate(X, y)
         columns = typed_columns(frame, self.categorical)
         self.constants_ = np.flatnonzero([column.is_constant() for column in columns])
         self.ids_ = np.flatnonzero([column.is_id() for column in columns])
-        _name_those_set_aside(frame.columns[self.ids_], frame.columns[self.constants_])
+        _warn_of_columns_set_aside(frame.columns[self.ids_], frame.columns[self.constants_])
         set_aside = np.concatenate([self.ids_, self.constants_])
         self._candidates = np.setdiff1d(np.arange(len(columns)), set_aside)
-        ranking = self._select([columns[place] for place in self._candidates], classes)
+        ranking = self._select([columns[i] for i in self._candidates], classes)
         self.ranking_, self.scores_, n_kept = ranking.among(self._candidates, set_aside)
         self.n_features_ = int(n_kept)
         self.support_ = np.isin(np.arange(len(columns)), self.ranking_[: self.n_features_])
@@ -130,26 +133,29 @@ class ColumnSelector(SelectorMixin, BaseEstimator):
         return self
 
     def outline(self) -> RankingSummary:
-        """What a figure of the result needs, as JSON."""
+        """Return the data for a figure of the result, as JSON."""
         names = getattr(self, "feature_names_in_", np.arange(1, self.n_features_in_ + 1))
         return {"ranking": names[self.ranking_].tolist(), "n_kept": self.n_features_}
 
     def _select(self, columns: Sequence[Column], classes: np.ndarray) -> Ranking:
         """Rank the columns that were not set aside. `classes` are codes from 0."""
-        bins = [each.values if each.is_category else self._bin(each.values, classes) for each in columns]
-        varies = np.array([np.ptp(each) > 0 for each in bins], bool)
+        bins = [
+            column.values if column.is_category else self._bin(column.values, classes) for column in columns
+        ]
+        varies = np.array([np.ptp(codes) > 0 for codes in bins], bool)
         usable, rest = np.flatnonzero(varies), np.flatnonzero(~varies)
         if usable.size:
-            return self._rank(np.column_stack([bins[place] for place in usable]), classes).among(usable, rest)
+            return self._rank(np.column_stack([bins[i] for i in usable]), classes).among(usable, rest)
         if columns:
             warn(
-                f"Every column ({quoted_list(column.name for column in columns)}) has one bin, so none is kept. "
-                "If their numbers stand for categories, say so: --categorical all, or categorical='all'."
+                f"Every column ({quoted_list(column.name for column in columns)}) has one bin, so none is "
+                "kept. If their numbers stand for categories, say so: --categorical all, or "
+                "categorical='all'."
             )
         return Ranking.of_nothing().among(usable, rest)
 
     def _rank(self, bins: np.ndarray, classes: np.ndarray) -> Ranking:
-        """Rank the columns of `bins`, which hold codes from 0, at least two different ones each."""
+        """Rank the columns of `bins`. Each contains codes from 0, with at least two distinct ones."""
         raise NotImplementedError
 
     def _bin(self, values: np.ndarray, classes: np.ndarray) -> np.ndarray:
@@ -164,7 +170,7 @@ class ColumnSelector(SelectorMixin, BaseEstimator):
         if len(y) != len(X) or not X.size or pd.isna(y).any():
             raise LithierError(f"X has the shape {X.shape}, and y must have a class for each of its rows.")
         if not isinstance(X, pd.DataFrame):
-            X = pd.DataFrame(np.asfortranarray(X), copy=False)  # each column in one piece of memory
+            X = pd.DataFrame(np.asfortranarray(X), copy=False)  # makes each column contiguous
         return X, class_codes(y)
 
     def _get_support_mask(self) -> np.ndarray:
@@ -178,13 +184,13 @@ class ColumnSelector(SelectorMixin, BaseEstimator):
 
 
 def typed_columns(frame: pd.DataFrame, categorical: Any = None) -> list[Column]:
-    """The frame's columns as numbers or categories. `categorical` is as in `ColumnSelector`."""
+    """Return the frame's columns as numbers or categories. `categorical` is as in `ColumnSelector`."""
     mask = _categorical_mask(frame, categorical)
     return [Column.of(name, cells, flag) for (name, cells), flag in zip(frame.items(), mask, strict=True)]
 
 
 def best_first(scores: np.ndarray) -> np.ndarray:
-    """The positions by falling score. Ties go to the earlier one."""
+    """Return the positions by descending score. Ties go to the earlier position."""
     return np.argsort(-scores, kind="stable")
 
 
@@ -205,9 +211,9 @@ def _categorical_mask(frame: pd.DataFrame, categorical: Any) -> np.ndarray:
     return mask
 
 
-def _name_those_set_aside(ids: pd.Index, constants: pd.Index) -> None:
+def _warn_of_columns_set_aside(ids: pd.Index, constants: pd.Index) -> None:
     if len(ids):
-        warn(f"Set aside: {quoted_list(ids)}, with another value in nearly every row, as an id has.")
+        warn(f"Set aside: {quoted_list(ids)}, with a different value in nearly every row, as an id has.")
     if len(constants):
         warn(f"Set aside: {quoted_list(constants)}, with the same value in every row.")
 
@@ -215,13 +221,13 @@ def _name_those_set_aside(ids: pd.Index, constants: pd.Index) -> None:
 def _warn_of_a_possible_id(best: Column) -> None:
     if not best.is_category and are_distinct_whole_numbers(best.values):
         warn(
-            f"The best column, {best.name!r}, is another whole number in nearly every row. "
+            f"The best column, {best.name!r}, is a different whole number in nearly every row. "
             "If it is an id, drop it."
         )
 
 
 def class_codes(y: np.ndarray) -> np.ndarray:
-    """Each row's class as a code from 0, in the sorted order of the classes."""
+    """Return each row's class as a code from 0, in the sorted order of the classes."""
     if y.dtype.kind == "f" and np.isfinite(y).all() and (y % 1).any():
         raise LithierError(f"y is continuous. {CLASSES_ONLY_ADVICE}")
     check_classification_targets(y)

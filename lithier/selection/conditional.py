@@ -16,149 +16,66 @@ from lithier.selection.forest import ForestSample
 from lithier.selection.independence import BinnedTable
 from lithier.threads import thread_map
 
-Partners = tuple[int, ...]
-ConditionalTest = Callable[
-    [Sequence[Partners]], np.ndarray
-]  # the evidence for every column, given each set of partners
+Partners = tuple[int, ...]  # the columns that a test conditions on
+# Returns the evidence for every column, given each set of partners.
+ConditionalTest = Callable[[Sequence[Partners]], np.ndarray]
 _MIN_PARTNERS = 20
 _N_LEADERS = 8  # each pair of this many best columns is tried
 _N_FAMILIES = 3  # alone, given one column, and given two
 _TESTS_PER_BATCH = 1 << 20  # bounds the memory of results that wait to be merged
 _TASKS_PER_BATCH = 16  # with a task for each test, threads would mostly wait for the interpreter
-_MIN_ROWS_FOR_THREADS = 20_000  # to bin columns in, for the same reason
+_MIN_ROWS_FOR_THREADS = 20_000  # below this, binning runs in one thread for the same reason
 _N_TREES = 64
-_STANDARD_ERRORS = 1.0  # a rise within this is chance; at 2, tables of weak columns lose twice as much
+_STANDARD_ERRORS = 1.0  # a smaller rise in error is chance; at 2, tables of weak columns lose twice as much
 
 
 class Resolution(NamedTuple):
-    """How finely columns are seen. A categorical column's rarest values are pooled to fit."""
+    """How finely columns are binned. A categorical column's rarest values are pooled to fit."""
 
     n_bins: int
     n_categories: int
 
 
-# Coarse bins need the fewest rows and fine ones see more shapes. The finest are for columns alone.
+# Coarse bins need the fewest rows, and fine ones detect more shapes. The finest are for unconditional tests.
 _RESOLUTIONS = (Resolution(2, 4), Resolution(4, 16), Resolution(16, 256))
 
 
 class BestTests(NamedTuple):
-    """For each column, its best test in one family: the evidence, -ln p, and the columns that were given.
+    """Each column's best test in one family: its evidence, -ln p, and the columns that it conditioned on.
 
     p is already multiplied by the number of tests in the family and by the number of families. So each family
-    has an equal share of the error, and a column that tells alone does not pay for the many tests of pairs.
+    has an equal share of the error rate, and a column that is informative by itself is not penalised for the
+    many tests of pairs.
     """
 
     evidence: np.ndarray
     partners: list[Partners]
 
 
-def count_partners(width: int, screen_above: int) -> int:
-    """All columns; or of a wider table, as many as take the same number of tests."""
-    return min(width, max(screen_above**2 // width, _MIN_PARTNERS))
-
-
-def best_evidence(findings: Sequence[BestTests]) -> np.ndarray:
-    """Each column's evidence in its best family."""
-    return np.max([family.evidence for family in findings], axis=0)
-
-
-def search_partners(
-    columns: Sequence[Column],
-    classes: np.ndarray,
-    n_partners: int,
-    n_jobs: int | None,
-    also: Sequence[int] = (),
-) -> tuple[BestTests, BestTests, BestTests]:
-    """Test each column alone, given each of the `n_partners` best alone, and given pairs of the very best.
-
-    The columns in `also` are partners however little they tell alone.
-    """
-    by_column = thread_map(_codes, columns, n_jobs if len(classes) >= _MIN_ROWS_FOR_THREADS else 1)
-    tables = [BinnedTable(codes, classes) for codes in np.stack(by_column, axis=1)]
-    coarse = _distinct(tables[:-1])
-    alone = _best_of([()], _distinct(tables), _by_rows, n_jobs)
-
-    partners = dict.fromkeys([*best_first(alone.evidence)[:n_partners], *also])
-    singles = [(int(column),) for column in partners]
-    given_one = _best_of(singles, coarse, _by_bit_sets, n_jobs)
-    leaders = best_first(np.maximum(alone.evidence, given_one.evidence))[:_N_LEADERS]
-    pairs = list(combinations(leaders.tolist(), 2))
-    return alone, given_one, _best_of(pairs, coarse, _by_rows, n_jobs)
-
-
-def _by_rows(table: BinnedTable) -> ConditionalTest:
-    return lambda family: np.array([table.evidence(given) for given in family])
-
-
-def _by_bit_sets(table: BinnedTable) -> ConditionalTest:
-    bits = table.bit_sets()
-    return lambda family: table.evidence_given_each(bits, [partner for (partner,) in family])
-
-
-def _best_of(
-    family: Sequence[Partners],
-    tables: Sequence[BinnedTable],
-    test_on: Callable[[BinnedTable], ConditionalTest],
-    n_jobs: int | None,
-) -> BestTests:
-    n_columns = len(tables[0].codes)
-    best, chosen = np.full(n_columns, -np.inf), np.zeros(n_columns, int)
-    if not family:
-        return BestTests(best, [()] * n_columns)
-    step = max(1, _TESTS_PER_BATCH // n_columns)
-    for test in map(test_on, tables):
-        for start in range(0, len(family), step):
-            given = family[start : start + step]
-            size = -(-len(given) // _TASKS_PER_BATCH)
-            tasks = [given[first : first + size] for first in range(0, len(given), size)]
-            # Rounded, so that equal columns tie whatever the order of their sums.
-            batch = np.round(np.concatenate(thread_map(test, tasks, n_jobs)), 6)
-            chosen = np.where(batch.max(axis=0) > best, start + batch.argmax(axis=0), chosen)
-            best = np.maximum(best, batch.max(axis=0))
-    n_tests = _N_FAMILIES * len(family) * len(tables)
-    return BestTests(best - np.log(n_tests), [family[place] for place in chosen])
-
-
-def _codes(column: Column) -> list[np.ndarray]:
-    """The column at each resolution, a byte a row."""
-    values = column.values
-    if column.is_category:
-        ranks = np.argsort(best_first(np.bincount(values)))  # the commonest category first
-        return [ranks.clip(max=each.n_categories - 1).astype(np.uint8)[values] for each in _RESOLUTIONS]
-    quantiles = Quantiles(values)
-    return [binned(values, quantiles.cuts(each.n_bins), np.uint8) for each in _RESOLUTIONS]
-
-
-def _distinct(tables: Sequence[BinnedTable]) -> list[BinnedTable]:
-    """Where every column has few values, a finer table is the same one, and must not count as more tests."""
-    finer = zip(tables[1:], tables, strict=False)
-    return [tables[0], *(table for table, before in finer if not np.array_equal(table.codes, before.codes))]
-
-
 class ConditionalSelector(ColumnSelector):
-    """Keep the columns that tell of the class alone or given others, at a stated false discovery rate.
+    """Keep the columns that are informative alone or given others, at a chosen false discovery rate.
 
-    Each column is cut at its quantiles and tested by chi-square: alone, given each other column, and given
-    each pair of the 8 best. Its p-value is its smallest, corrected for the number of its tests, and Benjamini
-    and Hochberg's rule keeps the significant ones. Columns that repeat each other all stay, unless `smallest`
-    is set. Three or more columns that tell nothing in ones and twos are not found.
+    Each column is binned at its quantiles and tested by chi-square: alone, given each other column, and given
+    each pair of the 8 best. Its p-value is the smallest of these, corrected for its number of tests, and the
+    Benjamini-Hochberg procedure keeps the significant columns. Redundant columns are all kept, unless
+    `smallest` is set. Three or more columns that are uninformative singly and in pairs are not found.
 
     Parameters
     ----------
-    categorical : see `ColumnSelector`, which also has `ranking_` and `support_`.
+    categorical : see `ColumnSelector`, which also documents `ranking_` and `support_`.
     fdr : the expected share of the kept columns that are there by chance.
-    smallest : then drop the columns without which a forest predicts as well.
+    smallest : also drop the columns without which a forest predicts equally well.
     screen_above : on a wider table, the columns are tested only given the `screen_above² / width` that are
         best alone, with a warning.
-    n_jobs : threads; all cores by default. The result does not depend on it.
+    n_jobs : the number of threads; all cores by default. The result does not depend on it.
 
     Attributes
     ----------
     scores_ : -log10 of `p_values_`, which stays finite where they underflow.
     p_values_ : each column's p-value, corrected for its own tests.
     matters_alone_ : the mask of columns that are significant by themselves.
-    partners_ : for each kept column's position, those of the columns given which its evidence is strongest.
-        They are none if it is strongest alone.
+    partners_ : maps each kept column's position to those of the columns that its strongest test conditioned
+        on. They are empty if the column is strongest alone.
     redundant_ : the positions of the significant columns that `smallest` dropped.
 
     >>> X = np.random.default_rng(0).integers(2, size=(200, 6))
@@ -195,7 +112,7 @@ class ConditionalSelector(ColumnSelector):
             warn(
                 f"The table has {len(columns):,} columns, more than {self.screen_above:,}, so it is screened "
                 f"first: each column is tested alone and given the {n_partners:,} best. "
-                "Two columns that tell nothing alone may be missed."
+                "Two columns that are informative only together may be missed."
             )
         findings = search_partners(columns, classes, n_partners, self.n_jobs)
         evidence = best_evidence(findings)
@@ -214,22 +131,22 @@ class ConditionalSelector(ColumnSelector):
     def _explain(
         self, findings: Sequence[BestTests], p_values: np.ndarray, significant: np.ndarray, kept: np.ndarray
     ) -> None:
-        """Fill the attributes that say why, by the columns' positions in the whole table."""
-        places = self._candidates
-        self.p_values_[places] = p_values
-        self.redundant_ = places[significant[~np.isin(significant, kept)]]
-        threshold = self.fdr * len(significant) / len(p_values)  # where Benjamini and Hochberg's rule cut
-        self.matters_alone_[places] = alone = np.exp(-findings[0].evidence.clip(0)) <= threshold
+        """Set the attributes that explain the selection, by the columns' positions in the whole table."""
+        positions = self._candidates
+        self.p_values_[positions] = p_values
+        self.redundant_ = positions[significant[~np.isin(significant, kept)]]
+        threshold = self.fdr * len(significant) / len(p_values)  # the Benjamini-Hochberg cutoff
+        self.matters_alone_[positions] = alone = np.exp(-findings[0].evidence.clip(0)) <= threshold
         relevant = set(significant.tolist())
         for column in kept.tolist():
             partners = _strongest_partners(findings, column, relevant, bool(alone[column]))
-            self.partners_[int(places[column])] = tuple(places[list(partners)].tolist())
+            self.partners_[int(positions[column])] = tuple(positions[list(partners)].tolist())
 
 
 def _strongest_partners(
     findings: Sequence[BestTests], column: int, relevant: set[int], matters_alone: bool
 ) -> Partners:
-    """The best test's partners. An irrelevant column can join them by luck, so such tests come last."""
+    """Return the best test's partners. Tests that include an irrelevant column, by chance, come last."""
     tests = sorted(findings, key=lambda family: -family.evidence[column])
     choices = [family.partners[column] for family in tests]
     if not matters_alone:
@@ -237,21 +154,104 @@ def _strongest_partners(
     return next((partners for partners in choices if relevant.issuperset(partners)), choices[0])
 
 
+def search_partners(
+    columns: Sequence[Column],
+    classes: np.ndarray,
+    n_partners: int,
+    n_jobs: int | None,
+    also: Sequence[int] = (),
+) -> tuple[BestTests, BestTests, BestTests]:
+    """Test each column alone, given each of the `n_partners` best alone, and given pairs of the very best.
+
+    The columns in `also` are partners even if they are uninformative by themselves.
+    """
+    by_column = thread_map(
+        _codes_by_resolution, columns, n_jobs if len(classes) >= _MIN_ROWS_FOR_THREADS else 1
+    )
+    tables = [BinnedTable(codes, classes) for codes in np.stack(by_column, axis=1)]
+    coarse = _distinct_tables(tables[:-1])
+    alone = _best_tests([()], _distinct_tables(tables), _by_rows, n_jobs)
+
+    partners = dict.fromkeys([*best_first(alone.evidence)[:n_partners], *also])
+    singles = [(int(column),) for column in partners]
+    given_one = _best_tests(singles, coarse, _by_bit_sets, n_jobs)
+    leaders = best_first(np.maximum(alone.evidence, given_one.evidence))[:_N_LEADERS]
+    pairs = list(combinations(leaders.tolist(), 2))
+    return alone, given_one, _best_tests(pairs, coarse, _by_rows, n_jobs)
+
+
+def count_partners(width: int, screen_above: int) -> int:
+    """Return the number of partners: all columns, or as many as fit in `screen_above`² tests."""
+    return min(width, max(screen_above**2 // width, _MIN_PARTNERS))
+
+
+def best_evidence(findings: Sequence[BestTests]) -> np.ndarray:
+    """Return each column's evidence in its best family."""
+    return np.max([family.evidence for family in findings], axis=0)
+
+
+def _by_rows(table: BinnedTable) -> ConditionalTest:
+    return lambda family: np.array([table.evidence(given) for given in family])
+
+
+def _by_bit_sets(table: BinnedTable) -> ConditionalTest:
+    bits = table.bit_sets()
+    return lambda family: table.evidence_given_each(bits, [partner for (partner,) in family])
+
+
+def _best_tests(
+    family: Sequence[Partners],
+    tables: Sequence[BinnedTable],
+    test_on: Callable[[BinnedTable], ConditionalTest],
+    n_jobs: int | None,
+) -> BestTests:
+    n_columns = len(tables[0].codes)
+    best, chosen = np.full(n_columns, -np.inf), np.zeros(n_columns, int)
+    if not family:
+        return BestTests(best, [()] * n_columns)
+    step = max(1, _TESTS_PER_BATCH // n_columns)
+    for test in map(test_on, tables):
+        for start in range(0, len(family), step):
+            given = family[start : start + step]
+            size = -(-len(given) // _TASKS_PER_BATCH)
+            tasks = [given[first : first + size] for first in range(0, len(given), size)]
+            # Rounded, so that equal columns tie whatever the order of their sums.
+            batch = np.round(np.concatenate(thread_map(test, tasks, n_jobs)), 6)
+            chosen = np.where(batch.max(axis=0) > best, start + batch.argmax(axis=0), chosen)
+            best = np.maximum(best, batch.max(axis=0))
+    n_tests = _N_FAMILIES * len(family) * len(tables)
+    return BestTests(best - np.log(n_tests), [family[i] for i in chosen])
+
+
+def _codes_by_resolution(column: Column) -> list[np.ndarray]:
+    """Return the column's codes at each resolution, as one byte per row."""
+    values = column.values
+    if column.is_category:
+        ranks = np.argsort(best_first(np.bincount(values)))  # the commonest category first
+        return [ranks.clip(max=level.n_categories - 1).astype(np.uint8)[values] for level in _RESOLUTIONS]
+    quantiles = Quantiles(values)
+    return [binned(values, quantiles.cuts(level.n_bins), np.uint8) for level in _RESOLUTIONS]
+
+
+def _distinct_tables(tables: Sequence[BinnedTable]) -> list[BinnedTable]:
+    """Drop a table that equals the previous one, as with few-valued columns, so no test counts twice."""
+    finer = zip(tables[1:], tables, strict=False)
+    return [tables[0], *(table for table, before in finer if not np.array_equal(table.codes, before.codes))]
+
+
 def without_redundant(sample: ForestSample, columns: np.ndarray, n_jobs: int | None) -> np.ndarray:
-    """Return those of the columns that are needed. They come best first, and the worst are dropped first.
+    """Return the columns that are needed. They are given best first, and the worst are dropped first.
 
-    A block of columns is dropped if the error then stays level with the lowest so far, so small losses cannot
-    add up. Otherwise its halves are tried, which takes few forests where few of many columns are needed.
+    A block of columns is dropped if the error stays level with the lowest so far, so small losses cannot add
+    up. Otherwise its halves are tried, which takes few forests if few of many columns are needed.
 
-    The error is a forest's, on rows that it did not see. A chi-square test given all other columns would run
-    out of rows beyond five or so, and bins would hide that one column is nearly a copy of another.
+    The error is a forest's out-of-bag error. A chi-square test given all other columns would run out of rows
+    beyond about five columns, and bins would hide that one column is nearly a copy of another.
     """
     if len(columns) < 2:
         return columns
     X, y = sample.ranks[columns].T.astype(np.float32), sample.classes
-    bags = [
-        ~sample.folds(3, seed)[seed % 3] for seed in range(_N_TREES)
-    ]  # two thirds of the rows for each tree
+    bags = [~sample.folds(3, seed)[seed % 3] for seed in range(_N_TREES)]  # two thirds of the rows per tree
     kept = sorted(np.unique(X, axis=1, return_index=True)[1].tolist())  # an exact copy needs no trial
     lowest, blocks = _out_of_bag_errors(X[:, kept], y, bags, n_jobs), _halves(kept)
     while blocks:
@@ -274,7 +274,7 @@ def _halves(block: list[int]) -> list[list[int]]:
 def _out_of_bag_errors(
     X: np.ndarray, y: np.ndarray, bags: Sequence[np.ndarray], n_jobs: int | None
 ) -> np.ndarray:
-    """Each row's Brier score, by the votes of the extremely randomised trees that did not train on it.
+    """Return each row's Brier score, from the extremely randomised trees that did not train on it.
 
     Every call has the same rows for each tree, so that two sets of columns differ by little else. Every
     column is a candidate at each split, so that a copy does not help merely by being drawn more often.

@@ -1,8 +1,8 @@
-"""The random forest that judges a set of columns, and the sample of a table that it is given.
+"""The random forest that scores a set of columns, and the sample of a table that it is trained on.
 
-The forest is Breiman's, with scikit-learn's defaults: bootstrap samples, Gini splits among the root of the
-number of columns, and pure leaves. One `select` grows hundreds of forests and asks each one question, so a
-tree is compiled, grown only where a test row goes, and never stored.
+The forest is Breiman's, with scikit-learn's defaults: bootstrap samples, Gini splits among sqrt(columns)
+candidates, and pure leaves. One `select` grows hundreds of forests and predicts with each only once, so a
+tree is grown in compiled code, only where a test row goes, and is never stored.
 """
 
 from collections.abc import Sequence
@@ -25,7 +25,7 @@ _WORD = 64  # ranks in a word of a bit set
 class ForestSample:
     """Up to about `MAX_ROWS` rows of a table.
 
-    The columns must hold no id, which would hide that two rows are copies.
+    The columns must not include an id, which would hide that two rows are copies.
     """
 
     def __init__(self, columns: Sequence[Column], classes: np.ndarray) -> None:
@@ -35,14 +35,14 @@ class ForestSample:
         self.groups = copies(columns, len(self.rows))
 
     def folds(self, n_folds: int, seed: int) -> list[np.ndarray]:
-        """A mask of test rows for each stratified fold. Copies of a row are in one fold."""
+        """Return a mask of test rows for each stratified fold. Copies of a row are in one fold."""
         return make_folds(self.classes, n_folds, np.random.default_rng(seed), self.groups, test_all=True)
 
     def is_right(
-        self, tests: np.ndarray, columns: np.ndarray, n_jobs: int | None, seed: int = 0
+        self, is_test: np.ndarray, columns: np.ndarray, n_jobs: int | None, seed: int = 0
     ) -> np.ndarray:
-        """For each test row, whether a forest on the masked columns of the other rows gets its class."""
-        ranks, train, test = self.ranks[columns], np.flatnonzero(~tests), np.flatnonzero(tests)
+        """Return, per test row, whether a forest trained on the other rows' `columns` predicts it right."""
+        ranks, train, test = self.ranks[columns], np.flatnonzero(~is_test), np.flatnonzero(is_test)
         if not len(ranks):
             return self.classes[test] == np.bincount(self.classes[train]).argmax()
         seeds = range(seed * _N_BATCHES, (seed + 1) * _N_BATCHES)
@@ -51,20 +51,20 @@ class ForestSample:
 
 
 def sample_rows(classes: np.ndarray) -> np.ndarray:
-    """The rows, shuffled and then grouped by class. Of a long table, about `MAX_ROWS` of them.
+    """Return the rows, shuffled and then grouped by class. A long table is sampled to about `MAX_ROWS`.
 
-    Each class keeps its share, and a rare one a row for each fold. The draw is the same every time.
+    Each class keeps its share, and a rare class keeps at least one row per fold. The sample is deterministic.
     """
     shuffled = np.random.default_rng(0).permutation(len(classes))
     rows = shuffled[np.argsort(classes[shuffled], kind="stable")]
     sizes = np.bincount(classes)
-    place_in_class = np.arange(len(rows)) - np.repeat(np.cumsum(sizes) - sizes, sizes)
+    rank_in_class = np.arange(len(rows)) - np.repeat(np.cumsum(sizes) - sizes, sizes)
     quotas = np.round(sizes * MAX_ROWS / len(rows)).clip(N_FOLDS)
-    return rows[place_in_class < quotas[classes[rows]]]
+    return rows[rank_in_class < quotas[classes[rows]]]
 
 
 def take_rows(columns: Sequence[Column], rows: np.ndarray) -> list[Column]:
-    """The columns of these rows alone."""
+    """Return the columns with only these rows."""
     return [column._replace(values=column.values[rows]) for column in columns]
 
 
@@ -73,12 +73,18 @@ def copies(columns: Sequence[Column], n_rows: int) -> np.ndarray:
     return copies_of_rows([column.values for column in columns], n_rows)
 
 
+def recall_weights(classes: np.ndarray) -> np.ndarray:
+    """Return a weight per row, such that the weights of the correct rows sum to the macro recall."""
+    sizes = np.bincount(classes)
+    return 1 / (sizes[classes] * np.count_nonzero(sizes))
+
+
 def _ranks(columns: Sequence[Column], n_rows: int) -> np.ndarray:
-    """A row for each column: its values' dense ranks from 1, and 0 for the missing. Trees see only order."""
+    """Return one row per column: its values' dense ranks from 1, and 0 if missing. Trees need only order."""
     ranks = np.zeros((len(columns), n_rows), np.uint32)
-    for place, column in enumerate(columns):
+    for i, column in enumerate(columns):
         known = ~np.isnan(column.values)
-        ranks[place, known] = np.unique(column.values[known], return_inverse=True)[1] + 1
+        ranks[i, known] = np.unique(column.values[known], return_inverse=True)[1] + 1
     return ranks
 
 
@@ -86,7 +92,7 @@ def _ranks(columns: Sequence[Column], n_rows: int) -> np.ndarray:
 def _votes(
     ranks: np.ndarray, classes: np.ndarray, train: np.ndarray, test: np.ndarray, seed: int
 ) -> np.ndarray:
-    """For each test row and class, the class's share of the row's leaf, summed over a batch of trees."""
+    """Return, per test row and class, the class's share of the row's leaf, summed over a batch of trees."""
     np.random.seed(seed)  # numba gives each thread a stream of its own
     (n_columns, n_rows), n_classes = ranks.shape, classes.max() + 1
     votes = np.zeros((n_rows, n_classes), np.float32)
@@ -135,7 +141,7 @@ def _votes(
 
 @kernel(inline="always")
 def _scratch(n_rows: int, n_classes: int) -> tuple[np.ndarray, ...]:
-    """The space that `_best_cut` works in, and leaves as it found it."""
+    """Allocate the scratch arrays of `_best_cut`, which restores them after use."""
     occupied = np.zeros(n_rows // _WORD + 1, np.uint64)
     return (
         occupied,
@@ -156,12 +162,12 @@ def _best_cut(
     squares: int,
     scratch: tuple[np.ndarray, ...],
 ) -> tuple[float, np.int64]:
-    """The Gini purity of a column's best cut, and the highest rank below the cut. 0 if it does not vary.
+    """Return the Gini purity of a column's best cut (0 if it is constant), and the highest rank below it.
 
-    `counts` are the node's weights by class, `total` their sum and `squares` that of their squares. The rows
-    are sorted by chaining those of each rank, so the cost grows with neither their logarithm nor the classes.
+    `counts` are the node's weights by class, `total` their sum and `squares` the sum of their squares. The
+    rows are sorted by a linked list per rank, so the cost has no factor of log(rows) or of the classes.
     """
-    occupied, last_of_rank, row_before, below = scratch  # the chains hold a row's number plus one, or 0
+    occupied, last_of_rank, row_before, below = scratch  # the lists store a row's number plus one, or 0
     top = np.uint32(0)
     for row in rows:
         rank = ranks[row]
@@ -195,14 +201,8 @@ def _best_cut(
 def _partition(rows: np.ndarray, ranks: np.ndarray, cut: np.int64) -> int:
     """Move the rows whose rank is at most `cut` to the front, and count them."""
     n_below = 0
-    for place in range(len(rows)):
-        row = rows[place]
-        rows[place], rows[n_below] = rows[n_below], row
+    for i in range(len(rows)):
+        row = rows[i]
+        rows[i], rows[n_below] = rows[n_below], row
         n_below += ranks[row] <= cut
     return n_below
-
-
-def recall_weights(classes: np.ndarray) -> np.ndarray:
-    """A weight for each row, such that those of the right answers sum to the mean recall of the classes."""
-    sizes = np.bincount(classes)
-    return 1 / (sizes[classes] * np.count_nonzero(sizes))

@@ -1,7 +1,8 @@
-"""Chi-square tests of whether a column tells of the class among rows that agree in other columns.
+"""Chi-square tests of whether a column and the class are independent, given other columns.
 
-Rows that agree form a stratum. Each stratum has a table of value by class, and the tables' statistics and
-degrees of freedom are summed. A test's result is its evidence, -ln p, since p itself soon underflows.
+Rows that agree in the given columns form a stratum. Each stratum has a table of value by class, and the
+tables' statistics and degrees of freedom are summed. A test returns its evidence, -ln p, since p itself soon
+underflows.
 """
 
 from collections.abc import Sequence
@@ -17,9 +18,9 @@ _WORD = 64  # rows in a word of a bit set
 
 
 class BitSets(NamedTuple):
-    """For each value of each column, the rows that have it, a bit a row."""
+    """For each value of each column, the rows that have it, as one bit per row."""
 
-    words: np.ndarray  # a row a value; the table's rows are grouped by class, each class starting a word
+    words: np.ndarray  # one row per value; table rows are grouped by class, and each class starts a word
     column_starts: np.ndarray  # column j's values are the rows column_starts[j] : column_starts[j + 1]
     class_starts: np.ndarray  # likewise, the words of each class
 
@@ -34,23 +35,23 @@ class BinnedTable:
         self._x_log_x = xlogy(counts, counts)  # looked up, as logarithms would take most of the time
 
     def evidence(self, given: tuple[int, ...] = ()) -> np.ndarray:
-        """The evidence for every column, given these columns. It takes a pass over the rows a column."""
+        """Return the evidence for every column, given these columns. It takes one pass per column."""
         strata = np.zeros(len(self.classes), np.int64)
         for column in given:
             strata = strata * self.sizes[column] + self.codes[column]
         return _evidence(*_test_by_rows(self.codes, self.sizes, strata, self.classes, self._x_log_x))
 
     def bit_sets(self) -> BitSets:
-        """The same table as bit sets, for `evidence_given_each`."""
+        """Return the table as bit sets, for `evidence_given_each`."""
         class_starts = _starts(-(-np.bincount(self.classes) // _WORD))
         column_starts = _starts(self.sizes)
         words = _pack(self.codes, self.classes, column_starts, class_starts)
         return BitSets(words, column_starts, class_starts)
 
     def evidence_given_each(self, bits: BitSets, partners: Sequence[int]) -> np.ndarray:
-        """A row for each partner, the same as `evidence((partner,))`, but counting 64 rows at a step."""
+        """Return `evidence((partner,))` for each partner, counting 64 rows per step."""
         statistics, freedoms = zip(
-            *(_test_by_bits(bits, each, self._x_log_x) for each in partners), strict=True
+            *(_test_by_bits(bits, partner, self._x_log_x) for partner in partners), strict=True
         )
         return _evidence(np.array(statistics), np.array(freedoms))
 
@@ -60,7 +61,7 @@ def _starts(sizes: np.ndarray) -> np.ndarray:
 
 
 def _evidence(statistics: np.ndarray, freedoms: np.ndarray) -> np.ndarray:
-    """-ln p. Where p underflows, the leading term of the tail's expansion stands in for it."""
+    """Return -ln p. Where p underflows, use the leading term of the tail's expansion."""
     p = np.where(freedoms > 0, chdtrc(freedoms.clip(1), statistics.clip(0)), 1.0)
     evidence = -np.log(p.clip(1e-300))
     far = p < 1e-300
@@ -71,11 +72,12 @@ def _evidence(statistics: np.ndarray, freedoms: np.ndarray) -> np.ndarray:
 
 @kernel
 def _statistic(counts: np.ndarray, x_log_x: np.ndarray, by_class: np.ndarray) -> tuple[float, int]:
-    """The statistic and degrees of freedom of `counts[stratum, value, class]`. `by_class` is scratch space.
+    """Return the statistic and degrees of freedom of `counts[stratum, value, class]`.
 
-    It is the smaller of Pearson's statistic and the likelihood ratio's. Each follows chi-square poorly when
-    counts are small, but in different ways: Pearson's soars when a rare value meets a rare class, and the
-    likelihood ratio runs high over many thin strata. Values and classes that a stratum lacks do not count.
+    The statistic is the smaller of Pearson's and the likelihood ratio's. Each follows chi-square poorly when
+    counts are small, but in different ways: Pearson's is inflated when a rare value meets a rare class, and
+    the likelihood ratio over many small strata. Values and classes that a stratum lacks do not count.
+    `by_class` is scratch space.
     """
     n_strata, n_values, n_classes = counts.shape
     pearson, half_ratio, freedom = 0.0, 0.0, 0
@@ -115,7 +117,7 @@ def _statistic(counts: np.ndarray, x_log_x: np.ndarray, by_class: np.ndarray) ->
 def _test_by_rows(
     codes: np.ndarray, sizes: np.ndarray, strata: np.ndarray, classes: np.ndarray, x_log_x: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Each column's statistic and degrees of freedom within `strata`, which has a code for each row."""
+    """Return each column's statistic and degrees of freedom within `strata`, which has a code per row."""
     n_strata, n_classes = strata.max() + 1, classes.max() + 1
     statistics, freedoms = np.zeros(len(codes)), np.zeros(len(codes))
     by_class = np.zeros(n_classes, np.int64)
@@ -131,25 +133,25 @@ def _test_by_rows(
 def _pack(
     codes: np.ndarray, classes: np.ndarray, column_starts: np.ndarray, class_starts: np.ndarray
 ) -> np.ndarray:
-    """The `words` of `BitSets`. The spare bits at the end of a class are 0, so they are never counted."""
-    places, next_place = np.empty(len(classes), np.int64), class_starts * _WORD
+    """Build the `words` of `BitSets`. The spare bits at the end of a class are 0, so they never count."""
+    positions, next_position = np.empty(len(classes), np.int64), class_starts * _WORD
     for row, label in enumerate(classes):
-        places[row] = next_place[label]
-        next_place[label] += 1
+        positions[row] = next_position[label]
+        next_position[label] += 1
     words = np.zeros((column_starts[-1], class_starts[-1]), np.uint64)
     for column in range(len(codes)):
-        for row, place in enumerate(places):
-            bit = np.uint64(1) << np.uint64(place % _WORD)
-            words[column_starts[column] + codes[column, row], place // _WORD] |= bit
+        for row, position in enumerate(positions):
+            bit = np.uint64(1) << np.uint64(position % _WORD)
+            words[column_starts[column] + codes[column, row], position // _WORD] |= bit
     return words
 
 
 @kernel
 def _test_by_bits(bits: BitSets, partner: int, x_log_x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each column's statistic and degrees of freedom within the values of the column `partner`.
+    """Return each column's statistic and degrees of freedom within the values of the column `partner`.
 
-    A cell's count is the number of bits that two sets share within one class's words. These tests are as
-    many as the pairs of columns, and this is what makes them affordable on long tables.
+    A cell's count is the number of bits that two sets share within one class's words. There is one test per
+    pair of columns, and the bit sets make that affordable on long tables.
     """
     words, column_starts, class_starts = bits
     n_columns, n_classes = len(column_starts) - 1, len(class_starts) - 1

@@ -15,16 +15,16 @@ from lithier.errors import LithierError
 from lithier.registry import Share
 from lithier.selection.columns import Column, ColumnSelector, Ranking
 
-_MAX_COEFFICIENTS = 1500  # there is a fit for each column, and each step of one is cubic in this
-_NO_PENALTY = 1e8  # finite, so that the fit ends where classes separate
+_MAX_COEFFICIENTS = 1500  # there is one fit per column, and each step of a fit is cubic in this
+_NO_PENALTY = 1e8  # finite, so that the fit converges even if classes are separable
 
 
 class LogisticSelector(ColumnSelector):
     """Keep the features whose removal from a binary or multinomial logistic regression is significant.
 
-    The test is the likelihood ratio, since Wald's fails where classes separate. Numeric columns are not
-    binned, and their missing values take the median. A categorical column's indicators are tested together.
-    A model of more than 1,500 coefficients is refused.
+    The test is the likelihood ratio, since Wald's fails if classes are separable. Numeric columns are not
+    binned, and their missing values are replaced by the median. A categorical column's indicators are tested
+    together. A model with more than 1,500 coefficients raises an error.
 
     Attributes
     ----------
@@ -40,7 +40,7 @@ class LogisticSelector(ColumnSelector):
 
     def _select(self, columns: Sequence[Column], classes: np.ndarray) -> Ranking:
         self.separated_ = False
-        filled = [_filled(column) for column in columns]
+        filled = [_impute_median(column) for column in columns]
         varies = np.array([not column.is_constant() for column in filled], bool)
         usable, rest = np.flatnonzero(varies), np.flatnonzero(~varies)
         ranking = self._test([filled[j] for j in usable], classes) if usable.size else Ranking.of_nothing()
@@ -49,12 +49,12 @@ class LogisticSelector(ColumnSelector):
     def _test(self, columns: Sequence[Column], classes: np.ndarray) -> Ranking:
         _refuse_too_many_coefficients(columns, classes.max() + 1)
         widths = _widths(columns)
-        design = np.hstack([_inputs(column) for column in columns])
-        owners = np.repeat(np.arange(len(columns)), widths)
+        design = np.hstack([_design_columns(column) for column in columns])
+        source_columns = np.repeat(np.arange(len(columns)), widths)
         with tqdm(desc="regressions", total=len(columns) + 2, delay=1, leave=False, disable=None) as progress:
             likelihoods = []
             for left_out in None, *range(len(columns)):
-                likelihoods.append(_log_likelihood(design[:, owners != left_out], classes))
+                likelihoods.append(_log_likelihood(design[:, source_columns != left_out], classes))
                 progress.update()
             self.separated_ = _separates(design, classes)
         losses = likelihoods[0] - np.array(likelihoods[1:])
@@ -62,14 +62,14 @@ class LogisticSelector(ColumnSelector):
         return Ranking(np.argsort(p, kind="stable"), 1 - p, np.count_nonzero(p < self.alpha))
 
 
-def _filled(column: Column) -> Column:
+def _impute_median(column: Column) -> Column:
     if column.is_category:
         return column
     return column._replace(values=np.nan_to_num(column.values, nan=np.nanmedian(column.values)))
 
 
 def count_coefficients(columns: Sequence[Column], n_classes: int) -> int:
-    """The size of the full model, without its intercepts."""
+    """Return the number of coefficients of the full model, without its intercepts."""
     return int(_widths(columns).sum() * (n_classes - 1))
 
 
@@ -90,8 +90,8 @@ def _refuse_too_many_coefficients(columns: Sequence[Column], n_classes: int) -> 
         )
 
 
-def _inputs(column: Column) -> np.ndarray:
-    """A standardised number, or an indicator for each category but the first."""
+def _design_columns(column: Column) -> np.ndarray:
+    """Return a standardised number, or an indicator for each category except the first."""
     values = column.values
     if column.is_category:
         return (values[:, None] == np.unique(values)[1:]).astype(float)
@@ -101,21 +101,21 @@ def _inputs(column: Column) -> np.ndarray:
 def _log_likelihood(design: np.ndarray, classes: np.ndarray) -> float:
     if not design.size:
         return xlogy(np.bincount(classes), np.bincount(classes) / len(classes)).sum()
-    with warnings.catch_warnings(action="ignore"):  # of separation, which is reported by itself
+    with warnings.catch_warnings(action="ignore"):  # separation is reported elsewhere
         model = LogisticRegression(C=_NO_PENALTY, solver="newton-cholesky", tol=1e-8).fit(design, classes)
     return np.log(model.predict_proba(design)[np.arange(len(classes)), classes].clip(1e-300)).sum()
 
 
 def _separates(design: np.ndarray, classes: np.ndarray) -> bool:
-    """Whether some weights favour no row's rival class, and do favour some row's own."""
+    """Return whether some weights favour no row's wrong class, and favour some row's true class."""
     design = np.column_stack([design, np.ones(len(design))])
     n_classes = classes.max() + 1
     margins = sparse.vstack(
         [
-            sparse.kron(np.eye(n_classes)[[own]] - np.eye(n_classes)[[rival]], design[classes == own])
-            for own in range(n_classes)
-            for rival in range(n_classes)
-            if rival != own
+            sparse.kron(np.eye(n_classes)[[true]] - np.eye(n_classes)[[wrong]], design[classes == true])
+            for true in range(n_classes)
+            for wrong in range(n_classes)
+            if wrong != true
         ]
     )
     best = linprog(-np.ravel(margins.sum(axis=0)), -margins, np.zeros(margins.shape[0]), bounds=(-1, 1))

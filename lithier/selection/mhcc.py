@@ -18,14 +18,14 @@ class MHCCSelector(ColumnSelector):
     The feature of highest Gini gain comes first; the rows in its pure branches are dropped; and so on.
     The signed differences of neighbours' mutual information are accumulated, and a cubic is fitted to them
     over x = 1..n-1. The first x features are kept, x being the first point where the cubic does not rise;
-    if it always rises, all are kept. The paper's discretiser was never published, so MDL stands in for it.
+    if it always rises, all are kept. The paper's discretiser was never published, so MDL is used instead.
 
     Parameters
     ----------
-    categorical : see `ColumnSelector`, which also has `ranking_` and `support_`.
-    tolerance : a slope of at most this many bits a feature counts as not rising.
-    discretiser : how numbers are cut: by MDL, or into `bins` bins of equal counts or of equal widths.
-    degree : the polynomial's.
+    categorical : see `ColumnSelector`, which also documents `ranking_` and `support_`.
+    tolerance : a slope of at most this many bits per feature counts as not rising.
+    discretiser : how numbers are binned: by MDL, or into `bins` bins of equal counts or of equal widths.
+    degree : the degree of the polynomial.
     order : rank and accumulate by Gini gain, as the paper does, or by falling mutual information.
     differences : accumulate them with their signs, as the paper's Table I does, or without, as a Manhattan
         distance would.
@@ -62,7 +62,7 @@ class MHCCSelector(ColumnSelector):
         self.differences = differences
 
     def outline(self) -> RankingSummary:
-        """What a figure of the ranking and of its cut needs, as JSON."""
+        """Return the data for a figure of the ranking and its cutoff, as JSON."""
         return super().outline() | {"distances": self.distances_.tolist(), "curve": self.curve_.tolist()}
 
     def _select(self, columns: Sequence[Column], classes: np.ndarray) -> Ranking:
@@ -97,7 +97,7 @@ class MHCCSelector(ColumnSelector):
 
 
 def gini_order(bins: np.ndarray, classes: np.ndarray) -> np.ndarray:
-    """The columns, each of highest Gini gain on the rows that no pure branch of an earlier one has taken."""
+    """Order the columns greedily by Gini gain, on the rows that are in no earlier column's pure branch."""
     order, waiting = [], list(range(bins.shape[1]))
     while waiting and len(classes):
         order.append(waiting.pop(int(Contingency(bins[:, waiting], classes).gini_gain().argmax())))

@@ -26,8 +26,10 @@ class HwangSelector(ColumnSelector):
 
     def _rank(self, bins: np.ndarray, classes: np.ndarray) -> Ranking:
         ratios = Contingency(bins, classes).gain_ratio()
-        of_all = np.pad(ratios, (0, len(self._candidates) - len(ratios)))  # a column with one bin scores 0
-        threshold = of_all.mean() + self.k * of_all.std()
+        all_ratios = np.pad(
+            ratios, (0, len(self._candidates) - len(ratios))
+        )  # a column with one bin scores 0
+        threshold = all_ratios.mean() + self.k * all_ratios.std()
         return Ranking(best_first(ratios), ratios, np.count_nonzero(ratios > threshold + 1e-12))
 
 
@@ -59,12 +61,12 @@ class ZhouSelector(ColumnSelector):
 
 
 def branches(rows: np.ndarray, values: np.ndarray) -> list[np.ndarray]:
-    """The rows of each child of a node that splits on these values, one child for each value."""
+    """Return the rows of each child of a node that splits on these values, with one child per value."""
     return [rows[values == value] for value in np.unique(values)]
 
 
 class MohammadiSelector(ColumnSelector):
-    """Keep the fewest features that hold `share` of the importance in a full multiway Gini tree.
+    """Keep the fewest features that make up `share` of the importance in a full multiway Gini tree.
 
     A node's importance is the rise in balanced training error when its subtree becomes a leaf. `scores_`
     are the features' shares of the total. A reconstruction from Yacob et al.'s account.

@@ -63,10 +63,10 @@ def keep_all() -> None:
 
 
 def mutual_information(percentile: Percentage = 50) -> SelectPercentile:
-    """scikit-learn's `mutual_info_classif`, keeping the best `percentile`."""
+    """Keep the best `percentile` of the features by scikit-learn's `mutual_info_classif`."""
     return SelectPercentile(mutual_info_classif, percentile=percentile)
 
 
 def forest_importance(trees: Count = 100) -> SelectFromModel:
-    """scikit-learn's `SelectFromModel` on a random forest: the features of more than mean importance."""
+    """Keep the features of above-average importance in a random forest, by `SelectFromModel`."""
     return SelectFromModel(RandomForestClassifier(trees))
