@@ -160,7 +160,7 @@ def test_a_code_with_a_title_and_no_example_is_predicted(lithier, train, write):
     ("tree", "message"),
     [
         ("11,1\n1,2\n2,1\n", "line 3: the code '1' is its own ancestor (1 → 2 → 1)"),
-        ("1,\n11,1\n21,2\n", "line 4: the parent '2' is no code"),
+        ("1,\n11,1\n21,2\n", "line 4: the parent '2' is not a code"),
         ("1,\n2,\n11,1\n11,2\n", "line 5: the code '11' already has the parent '1'"),
     ],
 )
