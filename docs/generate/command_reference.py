@@ -12,9 +12,9 @@ from lithier.escape import markdown
 def command_page() -> str:
     context = click.Context(main, info_name="lithier")
     head = (
-        "# Commands\n\nWritten from `lithier COMMAND --help` by `make docs`. Results go to standard output, and "
-        "progress and\nwarnings to standard error. A mistake in the input ends in one message and a non-zero "
-        "exit status."
+        "# Commands\n\nWritten from `lithier COMMAND --help` by `make docs`. Results go to standard output,\n"
+        "and progress and warnings to standard error. A mistake in the input ends in one message and a\n"
+        "non-zero exit status."
     )
     contents = ", ".join(f"[`{name}`](#lithier-{name})" for name in COMMANDS)
     sections = [_command(main.get_command(context, name), context) for name in COMMANDS]

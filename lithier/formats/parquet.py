@@ -135,7 +135,7 @@ def _import_pyarrow(source: str) -> Any:
 def _reporting_damage(source: str) -> Iterator[None]:
     try:
         yield
-    except LithierError:
+    except (LithierError, MemoryError):
         raise
     except Exception as error:  # pyarrow raises many kinds, and so does turning its values into Python's
         raise LithierError(f"{source} is damaged, or not a Parquet file ({str(error)[:200]}).") from error
