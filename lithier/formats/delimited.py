@@ -6,11 +6,10 @@ leniently.
 
 import csv
 import re
-from array import array
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from itertools import chain, islice
+from itertools import chain
 from typing import Any
 
 from lithier import escape
@@ -68,7 +67,7 @@ def _detect_delimiter(sample: list[str]) -> str:
 def _sample_rows(sample: list[str], delimiter: str) -> list[list[str]]:
     rows = []
     with suppress(LithierError):  # a wrong separator, or the sample's end, breaks the quoting
-        for _, cells in Splitter(delimiter, "").records(Chunk(1, "".join(sample)), is_last=True):
+        for _, cells in chain.from_iterable(Splitter(delimiter, "").blocks(Chunk(1, "".join(sample)), True)):
             if any(map(str.strip, cells)):
                 rows.append(cells)
     return rows
@@ -127,45 +126,66 @@ class Splitter:
         yield self._split_chunk(self._unfinished, is_last=True)
 
     def _split_chunk(self, chunk: Chunk, is_last: bool) -> RowBlock | list[Row]:
-        # One flat list, since the garbage collector would scan a list for each row again and again.
-        numbers, widths, cells = array("q"), [], []
-        for number, record in self.records(chunk, is_last):
-            numbers.append(number)
-            widths.append(len(record))
-            cells += record
+        blocks = list(self.blocks(chunk, is_last))
         if escape.MAY_HAVE_GUARD.search(chunk.text):
-            cells = list(map(escape.unguarded, cells))
-        if len(set(widths)) == 1:
-            return RowBlock(numbers, [cells[column :: widths[0]] for column in range(widths[0])])
-        rest = iter(cells)
-        return [Row(number, list(islice(rest, width))) for number, width in zip(numbers, widths, strict=True)]
+            blocks = [
+                RowBlock(block.lines, [list(map(escape.unguarded, cells)) for cells in block.columns])
+                for block in blocks
+            ]
+        if len(blocks) == 1:
+            return blocks[0]
+        if len({len(block.columns) for block in blocks}) != 1:
+            return list(chain(*blocks))
+        columns = zip(*(block.columns for block in blocks), strict=True)
+        return RowBlock(
+            list(chain(*(block.lines for block in blocks))), [list(chain(*parts)) for parts in columns]
+        )
 
-    def records(self, chunk: Chunk, is_last: bool) -> Iterator[tuple[int, list[str]]]:
-        """Yield each record's line number and cells. A record with an open quote waits for the next chunk."""
+    def blocks(self, chunk: Chunk, is_last: bool) -> Iterator[RowBlock]:
+        """Yield a block for each run of regular records, and one for each irregular record.
+
+        A record with an open quote waits for the next chunk.
+        """
         lines, index, self._broken_until = chunk.lines(), 0, 0
         needs_check = self._may_be_irregular(chunk.text)
         while index < len(lines):
-            if index >= self._broken_until and self.delimiter != SPACES:
-                start, rest = index, map(lines.__getitem__, range(index, len(lines)))
-                reader = csv.reader(rest, delimiter=self.delimiter, strict=True)
-                with suppress(csv.Error):
-                    for cells in reader:
-                        end = start + reader.line_num
-                        if len(cells) != self._width or (
-                            needs_check and self._is_irregular(lines[index], end - index)
-                        ):
-                            break
-                        yield chunk.first_line + index, cells
-                        index = end
-            if index == len(lines) or not (
-                found := self._parse_irregular_record(lines, index, chunk.first_line, is_last)
-            ):
+            starts, cells = self._parse_regular_records(lines, index, needs_check)
+            if cells:
+                columns = [cells[column :: self._width] for column in range(self._width)]
+                yield RowBlock([chunk.first_line + start for start in starts[:-1]], columns)
+            if (index := starts[-1]) == len(lines):
                 break
-            cells, n_lines = found
+            if not (record := self._parse_irregular_record(lines, index, chunk.first_line, is_last)):
+                break
+            cells, n_lines = record
             self._width = max(self._width, len(cells))
-            yield chunk.first_line + index, cells
+            yield RowBlock([chunk.first_line + index], [[cell] for cell in cells or [""]])
             index += n_lines
         self._unfinished = Chunk(chunk.first_line + index, "".join(lines[index:]))
+
+    def _parse_regular_records(
+        self, lines: Sequence[str], first: int, needs_check: bool
+    ) -> tuple[list[int], list[str]]:
+        """Parse from `lines[first]` up to an irregular record. Return where each starts, and all their cells.
+
+        The cells are in one flat list, since the garbage collector would scan a list per row again and again.
+        """
+        starts, cells, width = [first], list[str](), self._width
+        if first < self._broken_until or self.delimiter == SPACES:
+            return starts, cells
+        reader = csv.reader(
+            map(lines.__getitem__, range(first, len(lines))), delimiter=self.delimiter, strict=True
+        )
+        with suppress(csv.Error):
+            for record in reader:
+                end = first + reader.line_num
+                if len(record) != width or (
+                    needs_check and self._is_irregular(lines[starts[-1]], end - starts[-1])
+                ):
+                    break
+                starts.append(end)
+                cells += record
+        return starts, cells
 
     def _may_be_irregular(self, text: str) -> bool:
         """Return whether this text needs `_is_irregular`, which is too slow to call for every row."""

@@ -4,6 +4,7 @@ import csv
 import io
 import json
 import sys
+from unittest.mock import patch
 
 import arff
 import numpy as np
@@ -135,13 +136,14 @@ def test_rows_and_lines_are_the_same_however_the_text_is_cut(write, monkeypatch,
 def test_reading_a_run_of_records_gives_what_looking_at_each_one_does(pieces):
     def outcome(splitter):
         try:
-            return list(splitter.records(Chunk(1, "a,b\n" + "".join(pieces) + "\n"), is_last=True))
+            blocks = splitter.blocks(Chunk(1, "a,b\n" + "".join(pieces) + "\n"), is_last=True)
+            return [row for block in blocks for row in block]
         except LithierError as error:
             return str(error)
 
-    careful = delimited.Splitter(",", "")
-    careful._may_be_odd, careful._is_odd = (lambda text: True), (lambda line, n_lines: True)
-    assert outcome(delimited.Splitter(",", "")) == outcome(careful)
+    with patch.object(delimited.Splitter, "_parse_regular_records", lambda _, __, first, ___: ([first], [])):
+        one_at_a_time = outcome(delimited.Splitter(",", ""))
+    assert outcome(delimited.Splitter(",", "")) == one_at_a_time
 
 
 @given(st.lists(st.text('a é#,"\\\n', max_size=4), min_size=2, max_size=4), st.integers(1, 3))
