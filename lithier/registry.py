@@ -1,8 +1,9 @@
 """The registry of named methods, and the types of their parameters.
 
 Configs, their schema, `lithier list`, `select --method` and the reference all read `METHODS`. Each entry
-points at an estimator class, or at a function that returns one. Its typed arguments are the method's keys in
-a config, and the first paragraph of its docstring describes it. Nothing is imported until it is used.
+points at a class or function that makes an estimator, or the settings of features or a weighting. Its typed
+arguments are the method's keys in a config, and the first paragraph of its docstring describes it. Nothing
+is imported until it is used.
 """
 
 from collections.abc import Callable
@@ -49,7 +50,7 @@ class Method(NamedTuple):
 
     def description(self) -> str:
         """Return the first paragraph of the docstring, on one line."""
-        return " ".join(str(self.load().__doc__).partition("\n\n")[0].split())
+        return " ".join((self.load().__doc__ or "").partition("\n\n")[0].split())
 
 
 METHODS = (

@@ -11,6 +11,7 @@ import lithier
 from lithier.selection.columns import ColumnSelector
 
 _ENTRY = re.compile(r"(?m)^(\w[\w, ]*) : ")
+_IS_OURS = re.compile(r"(?!_|set_\w+_request)")  # public, and not added by scikit-learn
 _HEAD = """# Python API
 
 Written from the docstrings by `make docs`. Import each name from `lithier`, which also has `__version__`.
@@ -23,7 +24,11 @@ def api_page() -> str:
     exports = {name: getattr(lithier, name) for name in sorted(lithier.__all__)}
     contents = ", ".join(f"[`{name}`](#{name.lower()})" for name in exports)
     sections = [part for name, export in exports.items() for part in _export(name, export)]
-    shared = ["## What the column selectors share", _markdown(ColumnSelector), *_methods(ColumnSelector)]
+    shared = [
+        "## `ColumnSelector`, the base of the column selectors",
+        _markdown(ColumnSelector),
+        *_methods(ColumnSelector),
+    ]
     return "\n\n".join([_HEAD, contents, *sections, *shared]) + "\n"
 
 
@@ -37,14 +42,14 @@ def _export(name: str, export: Any) -> Iterator[str]:
         yield from _methods(export)
     elif is_dataclass(result := get_type_hints(export)["return"]) or hasattr(result, "_fields"):
         names = ", ".join(f"`{field}`" for field in get_type_hints(result))
-        yield f"The result has {names}. {_markdown(result)}"
+        yield f"It returns a `{result.__name__}`, with {names}. {_markdown(result)}"
         yield from _methods(result)
 
 
 def _methods(kind: type) -> list[str]:
     """List the public methods and properties that the class itself defines."""
     lines = []
-    for name in filter(lambda name: not name.startswith("_"), vars(kind)):
+    for name in filter(_IS_OURS.match, vars(kind)):
         member = getattr(kind, name)
         if isinstance(member, property) or inspect.isroutine(member):
             call = name if isinstance(member, property) else name + _signature(member)

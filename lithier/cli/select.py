@@ -26,7 +26,7 @@ _METHODS_OF_SETTING = {"tolerance": ["mhcc"], "fdr": ["auto", "conditional"], "s
 @click.option(
     "--method",
     type=click.Choice(list(of_kind(Kind.COLUMN_SELECTOR))),
-    help="The selector; auto extends conditional's set until a forest loses nothing.  [default: auto]",
+    help="auto keeps the significant columns, and any others that a random forest needs.  [default: auto]",
 )
 @click.option(
     "--tolerance", type=float, help="For mhcc: the largest slope that counts as flat.  [default: 0]"

@@ -67,9 +67,9 @@ def _parse_lengths(
 @click.option(
     "--delta",
     type=float,
-    help="In (0, 1]; a smaller value puts more classes in several groups.  [default: 0.6]",
+    help="In (0, 1]; a smaller value lets more classes join several groups of classes.  [default: 0.6]",
 )
-@click.option("--beam", type=int, help="How many groups a text may visit.  [default: 4]")
+@click.option("--beam", type=int, help="How many groups of similar classes a text may visit.  [default: 4]")
 @click.option("--cost", "C", type=float, help="The SVMs' C.  [default: 2]")
 @click.option("--prune", type=float, help="Drop weights of this size or less.  [default: 0.02]")
 @click.option("--features-per-class", type=int, help="Keep only this many features per class at each node.")

@@ -10,17 +10,20 @@ from pydantic import TypeAdapter
 from lithier.config.cells import Cell
 from lithier.config.grid import BAG_OF_WORDS
 from lithier.config.schema import KEYS_OF_DIMENSIONS
-from lithier.config.yaml_file import YamlMapping
-from lithier.errors import warn
+from lithier.config.yaml_file import YamlMapping, listed
+from lithier.errors import LithierError, warn
 
-_DIMENSIONS = {"method": "selection", "dataset.ngrams": "features.ngrams"}
 _METRICS = {"classes": "n_classes"}
 _KEYS_OF_METRICS = ("metrics", "metric", "y")
 
 
 def upgrade_config(written: YamlMapping) -> YamlMapping:
     """Return the config with the current names of dimensions and metrics, and relative margins in percent."""
-    upgraded = {key: _upgrade_section(key, value) for key, value in written.items()}
+    dimensions = {"method": "selection"}
+    features = listed(written.get("features", BAG_OF_WORDS))
+    if all((entry.get("name") if isinstance(entry, dict) else entry) == BAG_OF_WORDS for entry in features):
+        dimensions["dataset.ngrams"] = "features.ngrams"  # other features have only the data set's key
+    upgraded = {key: _upgrade_section(key, value, dimensions) for key, value in written.items()}
     return YamlMapping(upgraded, written.location, written.key_locations)
 
 
@@ -28,30 +31,36 @@ def upgrade_cell(cell: Cell) -> Cell:
     """Move `dataset.ngrams` to `bag_of_words`. Doing so cell by cell leaves every label unchanged."""
     if not (ngrams := cell.dataset.parameters.get("ngrams")) or cell.features.name != BAG_OF_WORDS:
         return cell
+    if cell.features.parameters["ngrams"] not in (1, ngrams):
+        raise LithierError(
+            "`ngrams` is given under both `dataset` and `features`. Delete the one under `dataset`."
+        )
     return cell._replace(features=replace(cell.features, parameters={"ngrams": ngrams}))
 
 
-def _upgrade_section(key: str, value: Any) -> Any:
+def _upgrade_section(key: str, value: Any, dimensions: dict[str, str]) -> Any:
     if key == "only":
-        return _rename(value, _DIMENSIONS)
+        return _rename(value, dimensions)
     if not isinstance(value, YamlMapping):
         return value
     if key in ("tables", "figures", "claims"):
         return YamlMapping(
-            {name: _upgrade_spec(spec) for name, spec in value.items()}, value.location, value.key_locations
+            {name: _upgrade_spec(spec, dimensions) for name, spec in value.items()},
+            value.location,
+            value.key_locations,
         )
     if key == "report" and isinstance(names := value.get("names"), YamlMapping):
         return value.with_key(
-            "names", _rename(names, _DIMENSIONS | _METRICS) | names, value.location_of(["names"])
+            "names", _rename(names, dimensions | _METRICS) | names, value.location_of(["names"])
         )
-    return _upgrade_spec(value) if key == "timing" else value
+    return _upgrade_spec(value, dimensions) if key == "timing" else value
 
 
-def _upgrade_spec(spec: Any) -> Any:
+def _upgrade_spec(spec: Any, dimensions: dict[str, str]) -> Any:
     if not isinstance(spec, YamlMapping):
         return spec
     upgraded = YamlMapping(spec, spec.location, spec.key_locations)
-    for keys, names in (KEYS_OF_DIMENSIONS, _DIMENSIONS), (_KEYS_OF_METRICS, _METRICS):
+    for keys, names in (KEYS_OF_DIMENSIONS, dimensions), (_KEYS_OF_METRICS, _METRICS):
         upgraded.update({key: _rename(spec[key], names) for key in keys if key in spec})
     # A relative margin without % used to be a fraction if below 1, and otherwise a percentage.
     with suppress(KeyError, TypeError, ValueError):  # no margin, or one that the schema will reject

@@ -1,4 +1,4 @@
-"""The result of each cell, and the data frame of all results that reports read."""
+"""What the stages of a cell give, and the one frame of all cells that reports read."""
 
 import platform
 import re
@@ -56,6 +56,21 @@ class CellMetrics(TypedDict, total=False):
     select_seconds: float
     fit_seconds: float
     predict_seconds: float
+
+
+class Vectors(NamedTuple):
+    """The training and the test rows: matrices, or texts for a classifier that makes its own features."""
+
+    train: Any
+    test: Any
+    metrics: CellMetrics
+    select_seconds: float | None = None
+    outline: Mapping[str, Any] | None = None
+
+
+def kept_metrics(kept: np.ndarray, ranked: bool) -> CellMetrics:
+    """Return a selector's metrics, given the positions of the columns that it kept."""
+    return CellMetrics(n_features=len(kept), kept=" ".join(map(str, kept + 1)), ranked=ranked)
 
 
 class DrawnNode(TypedDict):

@@ -9,8 +9,10 @@ from sklearn.dummy import DummyClassifier
 from lithier.compiled.sparse import MAX_DENSE_VALUES, to_dense
 from lithier.config.cells import Cell
 from lithier.datasets.dataset import Dataset
+from lithier.experiment.results import Vectors
 from lithier.experiment.split import Split
-from lithier.experiment.vectorize import Vectors, densify_if_needed
+from lithier.experiment.vectorize import densify_if_needed
+from lithier.hierarchy.estimator import RelaxedHierarchyClassifier
 from lithier.hierarchy.graph import Graph
 from lithier.model.estimator import TextClassifier
 
@@ -48,5 +50,5 @@ def train(problem: Problem, graph: Graph | None = None) -> None:
 
 def warm_up(problem: Problem) -> None:
     """Fit a copy of a lithier classifier, so that loading its kernels is not part of the timed fit."""
-    if hasattr(problem.classifier, "predict_top_k"):
+    if isinstance(problem.classifier, RelaxedHierarchyClassifier | TextClassifier):
         clone(problem.classifier).fit(problem.train, problem.labels)

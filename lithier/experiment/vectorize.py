@@ -1,35 +1,32 @@
 """The vectorize stage: turn a split's rows into the two matrices that a classifier gets.
 
-Everything is fitted only on the training part. Texts go through `fit_features`, as in `lithier train`.
+Everything is fitted on the training part only. Texts go through `fit_features`, as in `lithier train`, and
+tables through `vectorize_table`.
 """
 
 import warnings
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from time import perf_counter
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 from sklearn.base import clone
 from sklearn.feature_selection import mutual_info_classif
-from sklearn.impute import SimpleImputer
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import MinMaxScaler, OneHotEncoder
 from sklearn.utils import get_tags
 
 from lithier.compiled.sparse import CsrArrays, as_csr_arrays, as_matrix, to_dense
 from lithier.config.cells import NONE, Cell, Choice
 from lithier.config.grid import BAG_OF_WORDS
 from lithier.config.imported import RESCALE
-from lithier.datasets.catalogue import printed_features
 from lithier.datasets.dataset import DataKind, Dataset
 from lithier.errors import LithierError, warn
-from lithier.experiment.results import CellMetrics
-from lithier.experiment.split import NOISE_STREAM, Split
-from lithier.selection.columns import ColumnSelector
+from lithier.experiment.results import CellMetrics, Vectors, kept_metrics
+from lithier.experiment.split import Split
+from lithier.experiment.vectorize_table import table_vectors
 from lithier.selection.terms import TermSelector
 from lithier.text.blocks import Extractor
 from lithier.text.features import Counted, FeatureSettings, FeatureSpace, count_categories, fit_features
@@ -37,17 +34,6 @@ from lithier.text.inputs import Inputs
 from lithier.text.weighting import Weighting
 
 Result = TypeVar("Result")
-_MAX_INDICATORS = 200  # per column; its rarest categories share the last indicator
-
-
-class Vectors(NamedTuple):
-    """The training and the test rows: matrices, or texts for a classifier that makes its own features."""
-
-    train: Any
-    test: Any
-    metrics: CellMetrics
-    select_seconds: float | None = None
-    outline: Mapping[str, Any] | None = None
 
 
 class Memo:
@@ -78,9 +64,13 @@ class Vectorizer:
 
     def vectorize(self, cell: Cell) -> Vectors:
         """Return the cell's matrices."""
-        make = _table_vectors if cell.dataset.kind is DataKind.TABLE else _text_vectors
         key = [cell.features, cell.weighting, cell.selection]
-        vectors = self.memo.get("vectors", key, lambda: make(self.dataset, self.split, cell, self.memo))
+        if cell.dataset.kind is DataKind.TABLE:
+            vectors = self.memo.get("vectors", key, partial(table_vectors, self.dataset, self.split, cell))
+        else:
+            vectors = self.memo.get(
+                "vectors", key, partial(_text_vectors, self.dataset, self.split, cell, self.memo)
+            )
         if vectors.metrics.get("n_features") == 0:
             warn(
                 f"{cell.selection.label} keeps no feature of {cell.dataset.label} in at least one split, "
@@ -108,46 +98,52 @@ def _text_vectors(dataset: Dataset, split: Split, cell: Cell, memo: Memo) -> Vec
     train_counts, labels = [counts for _, counts in counted], split.train.labels
     weighting, selector = _build_weighting(cell, split.seed, counted), _build_term_selector(cell, split)
     metrics = CellMetrics(attributes=sum(counts.n_columns for counts in train_counts))
-    terms = np.flatnonzero(np.concatenate([as_matrix(counts).getnnz(axis=0) for counts in train_counts]))
+    seen = np.flatnonzero(np.concatenate([as_matrix(counts).getnnz(axis=0) for counts in train_counts]))
     # A selector gets sparse rows normalised across all blocks, or ready-made features unchanged.
     norm = None if cell.dataset.kind is DataKind.MATRIX else weighting.norm
-    seconds = None
 
     if selector is not None and not hasattr(selector, "get_support"):  # it makes new columns
         weighting = replace(weighting, norm=norm, absent=False)
-        space, train = fit_features(counted, weighting, 1, labels, lambda _: terms, by_block=False)
+        space, train = fit_features(counted, weighting, 1, labels, lambda _: seen, by_block=False)
         start = perf_counter()
         train = selector.fit_transform(densify_if_needed(selector, train), labels)
         test = selector.transform(densify_if_needed(selector, space.combine(test_counts)))
         return Vectors(train, test, metrics | CellMetrics(n_features=train.shape[1]), perf_counter() - start)
 
-    def selected_terms(matrix: sparse.csr_matrix) -> np.ndarray:
-        return terms[selector.fit(densify_if_needed(selector, matrix), labels).get_support()]
+    def supported(matrix: sparse.csr_matrix) -> np.ndarray:
+        return seen[selector.fit(densify_if_needed(selector, matrix), labels).get_support()]
 
     def select(space: FeatureSpace) -> np.ndarray:
-        nonlocal terms, seconds
-        start = perf_counter()
+        if selector is None:
+            return seen
         if isinstance(selector, TermSelector):  # it works on presence, so every weighting shares its result
-            terms = memo.get(
-                repr(cell.selection), cell.features, lambda: selected_terms(_hstack(train_counts)[:, terms])
+            return memo.get(
+                repr(cell.selection), cell.features, lambda: supported(_hstack(train_counts)[:, seen])
             )
-        elif selector is not None:
-            terms = selected_terms(
-                FeatureSpace(space.blocks, norm, by_block=False).keeping(terms).combine(train_counts)
-            )
-        seconds = None if selector is None else perf_counter() - start
-        return terms
+        return supported(FeatureSpace(space.blocks, norm, by_block=False).keeping(seen).combine(train_counts))
 
-    space, train = fit_features(
-        counted, weighting, 1, labels, select, by_block=cell.features.name != BAG_OF_WORDS
-    )
+    selection, by_block = _TimedSelection(select), cell.features.name != BAG_OF_WORDS
+    space, train = fit_features(counted, weighting, 1, labels, selection, by_block)
     test = space.combine(test_counts)
     if weighting.absent:
         train, test = to_dense(train), to_dense(test)
-    metrics["n_features"] = len(terms)
+    metrics["n_features"] = len(selection.terms)
     if selector is not None and cell.dataset.kind is DataKind.MATRIX:
-        metrics |= _kept_metrics(terms, ranked=False)
-    return Vectors(train, test, metrics, seconds)
+        metrics |= kept_metrics(selection.terms, ranked=False)
+    return Vectors(train, test, metrics, None if selector is None else selection.seconds)
+
+
+@dataclass
+class _TimedSelection:
+    """The selection step of `fit_features`, which remembers the terms that it kept and the time it took."""
+
+    select: Callable[[FeatureSpace], np.ndarray]
+
+    def __call__(self, space: FeatureSpace) -> np.ndarray:
+        start = perf_counter()
+        self.terms = self.select(space)
+        self.seconds = perf_counter() - start
+        return self.terms
 
 
 def _count_features(
@@ -262,163 +258,3 @@ def _build_term_selector(cell: Cell, split: Split) -> Any:
         else:
             selector.score_func = partial(mutual_info_classif, random_state=split.seed)
     return selector
-
-
-def _table_vectors(dataset: Dataset, split: Split, cell: Cell, memo: Memo) -> Vectors:
-    """Select and encode a table's columns, and record which ones were kept."""
-    frame = memo.get("table", None, lambda: _add_noise_columns(dataset.table, cell))
-    train, test, labels = frame.iloc[split.train.rows], frame.iloc[split.test.rows], split.train.labels
-    # In a file that is sorted by class, an id would leak the class.
-    usable = np.setdiff1d(np.arange(frame.shape[1]), dataset.ids).astype(int)
-    selector, start, outline = (
-        _build_column_selector(cell, split, frame.dtypes.iloc[usable]),
-        perf_counter(),
-        None,
-    )
-    if isinstance(selector, str):
-        kept = np.array(printed_features(cell.dataset.name, selector))
-    elif isinstance(selector, ColumnSelector):
-        kept, outline = selector.fit(train, labels).ranking_[: selector.n_features_], selector.outline()
-        if getattr(selector, "separated_", False):
-            warn(f"{cell.dataset.label}: classes separate perfectly, so logistic p-values are doubtful.")
-    elif selector is None:
-        kept = usable
-    elif hasattr(selector, "get_support"):
-        kept = usable[selector.fit(_imputed_codes(train.iloc[:, usable]), labels).get_support()]
-    else:
-        return _apply_transformer(selector, train, test, labels, dataset, usable)
-    seconds = None if selector is None else perf_counter() - start
-    metrics = _selection_metrics(kept, isinstance(selector, ColumnSelector), frame.shape[1], dataset)
-    train, test = train.iloc[:, np.sort(kept)], test.iloc[:, np.sort(kept)]
-    numbers = (
-        (_raw_numbers(train), _raw_numbers(test)) if cell.dataset.keys.protocol else _encode(train, test)
-    )
-    return Vectors(numbers[0], numbers[1], metrics, seconds, outline)
-
-
-def _add_noise_columns(frame: pd.DataFrame, cell: Cell) -> pd.DataFrame:
-    """Add shuffled copies of random columns, which have realistic values but no information on the class."""
-    random = np.random.default_rng([cell.seed, cell.repeat, 0, NOISE_STREAM])
-    copies = {
-        f"shuffled copy {number}": frame.iloc[random.permutation(len(frame)), column].array
-        for number, column in enumerate(
-            random.integers(frame.shape[1], size=cell.dataset.keys.noise_columns or 0), 1
-        )
-    }
-    return pd.concat([frame, pd.DataFrame(copies, frame.index)], axis=1) if copies else frame
-
-
-def _build_column_selector(cell: Cell, split: Split, types: pd.Series) -> Any:
-    selector = cell.selection.build_for_cell("selection", split.seed)
-    if mutual_info_classif == getattr(
-        selector, "score_func", None
-    ):  # its options can only be passed as arguments
-        discrete = (types == "category").to_numpy()
-        selector.score_func = partial(
-            mutual_info_classif, discrete_features=discrete, random_state=split.seed
-        )
-    return selector
-
-
-def _apply_transformer(
-    transformer: Any,
-    train: pd.DataFrame,
-    test: pd.DataFrame,
-    labels: np.ndarray,
-    dataset: Dataset,
-    usable: np.ndarray,
-) -> Vectors:
-    """Apply a transformer without `get_support`. A category counts as kept if any of its indicators is."""
-    numbers, start = _encode(train.iloc[:, usable], test.iloc[:, usable]), perf_counter()
-    transformed = transformer.fit_transform(numbers.train, labels)
-    seconds = perf_counter() - start
-    passed = _infer_kept_columns(transformer, numbers.train, transformed)
-    if passed is None:
-        metrics = CellMetrics(attributes=train.shape[1], n_features=transformed.shape[1])
-    else:
-        metrics = _selection_metrics(
-            usable[np.unique(numbers.sources[passed])], False, train.shape[1], dataset
-        )
-    return Vectors(transformed, transformer.transform(numbers.test), metrics, seconds)
-
-
-def _selection_metrics(kept: np.ndarray, ranked: bool, n_columns: int, dataset: Dataset) -> CellMetrics:
-    metrics, n_real = (
-        CellMetrics(attributes=n_columns) | _kept_metrics(kept, ranked),
-        dataset.table.shape[1],
-    )
-    if dataset.relevant:
-        found, relevant = (
-            set(kept.tolist()),
-            set(dataset.table.columns.get_indexer(dataset.relevant).tolist()),
-        )
-        metrics["recovered"] = len(found & relevant) / len(relevant)
-        metrics["spurious"] = len(found - relevant)
-        metrics["exact"] = int(found == relevant)
-    if n_columns > n_real:
-        metrics["noise_kept"] = int(np.count_nonzero(kept >= n_real))
-    return metrics
-
-
-def _kept_metrics(kept: np.ndarray, ranked: bool) -> CellMetrics:
-    """Return a selector's metrics, given the positions of the columns that it kept."""
-    return CellMetrics(n_features=len(kept), kept=" ".join(map(str, kept + 1)), ranked=ranked)
-
-
-def _infer_kept_columns(transformer: Any, X: np.ndarray, transformed: Any) -> np.ndarray | None:
-    """Return the columns of X that a fitted transformer keeps, or None if it makes new ones.
-
-    Selectors such as ReliefF and Boruta have no `get_support`. So the transformer is given rows in which
-    each column contains its index, and the columns found that way are checked against its output for X.
-    """
-    try:
-        numbers = np.asarray(transformer.transform(np.tile(np.arange(X.shape[1], dtype=float), (2, 1))))[0]
-    except (ValueError, IndexError):  # it rejects such rows, or returns no array
-        return None
-    if not np.isin(numbers, np.arange(X.shape[1])).all():
-        return None
-    columns = numbers.astype(int)
-    return columns if np.array_equal(X[:, columns], transformed) else None
-
-
-class _EncodedTable(NamedTuple):
-    """The encoded training and test rows, and the table column that each encoded column comes from."""
-
-    train: np.ndarray
-    test: np.ndarray
-    sources: np.ndarray
-
-
-def _raw_numbers(frame: pd.DataFrame) -> np.ndarray:
-    """Convert each column to numbers. A non-numeric category becomes its code."""
-
-    def numbers(column: pd.Series) -> pd.Series:
-        try:
-            return column.astype(float)
-        except ValueError:
-            return column.cat.codes.where(column.notna())
-
-    return frame.apply(numbers).to_numpy(float)
-
-
-def _imputed_codes(frame: pd.DataFrame) -> np.ndarray:
-    """Convert each column to numbers and impute missing values, as scikit-learn's selectors need."""
-    codes = frame.apply(lambda column: column.cat.codes + 1 if column.dtype == "category" else column)
-    return SimpleImputer(strategy="median", keep_empty_features=True).fit_transform(codes.to_numpy(float))
-
-
-def _encode(train: pd.DataFrame, test: pd.DataFrame) -> _EncodedTable:
-    """Impute numeric columns by median and scale them to [0, 1], then append one-hot encoded categories."""
-    is_category = (train.dtypes == "category").to_numpy()
-    parts = [_EncodedTable(np.zeros((len(train), 0)), np.zeros((len(test), 0)), np.zeros(0, int))]
-    if (numeric := np.flatnonzero(~is_category)).size:
-        scaler = make_pipeline(SimpleImputer(strategy="median", keep_empty_features=True), MinMaxScaler())
-        fitted = scaler.fit_transform(train.iloc[:, numeric])
-        parts.append(_EncodedTable(fitted, scaler.transform(test.iloc[:, numeric]), numeric))
-    for column in np.flatnonzero(is_category):
-        encoder = OneHotEncoder(handle_unknown="ignore", sparse_output=False, max_categories=_MAX_INDICATORS)
-        fitted = encoder.fit_transform(train.iloc[:, [column]])
-        parts.append(
-            _EncodedTable(fitted, encoder.transform(test.iloc[:, [column]]), np.full(fitted.shape[1], column))
-        )
-    return _EncodedTable(*(np.hstack(arrays) for arrays in zip(*parts, strict=True)))

@@ -9,8 +9,8 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from itertools import chain
-from typing import Any
+from itertools import accumulate, chain
+from typing import Any, NamedTuple
 
 from lithier import escape
 from lithier.errors import LithierError
@@ -65,12 +65,10 @@ def _detect_delimiter(sample: list[str]) -> str:
 
 
 def _sample_rows(sample: list[str], delimiter: str) -> list[list[str]]:
-    rows = []
+    records = Records([], [], [])
     with suppress(LithierError):  # a wrong separator, or the sample's end, breaks the quoting
-        for _, cells in chain.from_iterable(Splitter(delimiter, "").blocks(Chunk(1, "".join(sample)), True)):
-            if any(map(str.strip, cells)):
-                rows.append(cells)
-    return rows
+        Splitter(delimiter, "").split(Chunk(1, "".join(sample)), True, records)
+    return [row.cells for row in records.as_rows() if any(map(str.strip, row.cells))]
 
 
 def _score_split(rows: list[list[str]]) -> float:
@@ -106,6 +104,30 @@ def _is_spaced(sample: list[str], has_rival: bool) -> bool:
     return width >= 3 and (n_numeric > 0 or len(rows) >= 10)
 
 
+class Records(NamedTuple):
+    """Records with all their cells in one list, since the garbage collector is slow with a list per row."""
+
+    lines: list[int]  # on which each starts
+    widths: list[int]
+    cells: list[str]
+
+    def as_block(self) -> RowBlock | None:
+        """Return the records by column, or None unless all have one width."""
+        if len(set(self.widths)) != 1:
+            return None
+        return RowBlock(
+            self.lines, [self.cells[column :: self.widths[0]] for column in range(self.widths[0])]
+        )
+
+    def as_rows(self) -> list[Row]:
+        """Return the records as rows."""
+        ends = accumulate(self.widths)
+        return [
+            Row(line, self.cells[end - width : end])
+            for line, width, end in zip(self.lines, self.widths, ends, strict=True)
+        ]
+
+
 class Splitter:
     """Splits the chunks of one file, in order. A quoted cell may run from one chunk into the next."""
 
@@ -126,76 +148,59 @@ class Splitter:
         yield self._split_chunk(self._unfinished, is_last=True)
 
     def _split_chunk(self, chunk: Chunk, is_last: bool) -> RowBlock | list[Row]:
-        blocks = list(self.blocks(chunk, is_last))
+        records = Records([], [], [])
+        self.split(chunk, is_last, records)
         if escape.MAY_HAVE_GUARD.search(chunk.text):
-            blocks = [
-                RowBlock(block.lines, [list(map(escape.unguarded, cells)) for cells in block.columns])
-                for block in blocks
-            ]
-        if len(blocks) == 1:
-            return blocks[0]
-        if len({len(block.columns) for block in blocks}) != 1:
-            return list(chain(*blocks))
-        columns = zip(*(block.columns for block in blocks), strict=True)
-        return RowBlock(
-            list(chain(*(block.lines for block in blocks))), [list(chain(*parts)) for parts in columns]
-        )
+            records.cells[:] = map(escape.unguarded, records.cells)
+        return records.as_block() or records.as_rows()
 
-    def blocks(self, chunk: Chunk, is_last: bool) -> Iterator[RowBlock]:
-        """Yield a block for each run of regular records, and one for each irregular record.
-
-        A record with an open quote waits for the next chunk.
-        """
+    def split(self, chunk: Chunk, is_last: bool, records: Records) -> None:
+        """Add the chunk's records to `records`. One with an open quote waits for the next chunk."""
         lines, index, self._broken_until = chunk.lines(), 0, 0
-        needs_check = self._may_be_irregular(chunk.text)
+        # Looking at every record for the cases of `_is_irregular` would be slow, and most files have none.
+        check_all = self.delimiter == "\t" or self._width == 1 or f'{self.delimiter} "' in chunk.text
         while index < len(lines):
-            starts, cells = self._parse_regular_records(lines, index, needs_check)
-            if cells:
-                columns = [cells[column :: self._width] for column in range(self._width)]
-                yield RowBlock([chunk.first_line + start for start in starts[:-1]], columns)
-            if (index := starts[-1]) == len(lines):
-                break
-            if not (record := self._parse_irregular_record(lines, index, chunk.first_line, is_last)):
+            if index >= self._broken_until and self.delimiter != SPACES:
+                index = self._parse_regular_records(lines, index, chunk.first_line, check_all, records)
+            record = index < len(lines) and self._parse_irregular_record(
+                lines, index, chunk.first_line, is_last
+            )
+            if not record:
                 break
             cells, n_lines = record
             self._width = max(self._width, len(cells))
-            yield RowBlock([chunk.first_line + index], [[cell] for cell in cells or [""]])
+            records.lines.append(chunk.first_line + index)
+            records.widths.append(len(cells))
+            records.cells.extend(cells)
             index += n_lines
         self._unfinished = Chunk(chunk.first_line + index, "".join(lines[index:]))
 
     def _parse_regular_records(
-        self, lines: Sequence[str], first: int, needs_check: bool
-    ) -> tuple[list[int], list[str]]:
-        """Parse from `lines[first]` up to an irregular record. Return where each starts, and all their cells.
-
-        The cells are in one flat list, since the garbage collector would scan a list per row again and again.
-        """
-        starts, cells, width = [first], list[str](), self._width
-        if first < self._broken_until or self.delimiter == SPACES:
-            return starts, cells
-        reader = csv.reader(
-            map(lines.__getitem__, range(first, len(lines))), delimiter=self.delimiter, strict=True
-        )
+        self, lines: Sequence[str], first: int, first_line: int, check_all: bool, records: Records
+    ) -> int:
+        """Add the records from `lines[first]` up to an irregular one, and return the index of its line."""
+        rest = map(lines.__getitem__, range(first, len(lines)))
+        reader, index = csv.reader(rest, delimiter=self.delimiter, strict=True), first
+        numbers, widths, cells = records
         with suppress(csv.Error):
             for record in reader:
                 end = first + reader.line_num
-                if len(record) != width or (
-                    needs_check and self._is_irregular(lines[starts[-1]], end - starts[-1])
-                ):
-                    break
-                starts.append(end)
+                if check_all or len(record) != self._width:
+                    if '"' in lines[index] and self._is_irregular(lines[index:end], record):
+                        break
+                    record = record or [""]  # a blank line
+                    self._width = max(self._width, len(record))
+                numbers.append(first_line + index)
+                widths.append(len(record))
                 cells += record
-        return starts, cells
+                index = end
+        return index
 
-    def _may_be_irregular(self, text: str) -> bool:
-        """Return whether this text needs `_is_irregular`, which is too slow to call for every row."""
-        return self.delimiter == "\t" or self._width == 1 or f'{self.delimiter} "' in text
-
-    def _is_irregular(self, line: str, n_lines: int) -> bool:
-        """Return whether standard parsing may have misread a record that has the right number of cells."""
-        if '"' not in line:
-            return False
-        return n_lines > 1 or self._width == 1 or _has_space_before_quote(line, self.delimiter)
+    def _is_irregular(self, lines: Sequence[str], record: list[str]) -> bool:
+        """Return whether standard parsing may have misread the quotes in a record's lines."""
+        return (
+            record == [""] or self._are_whole_rows(lines) or _has_space_before_quote(lines[0], self.delimiter)
+        )
 
     def _parse_irregular_record(
         self, lines: Sequence[str], index: int, first_line: int, is_last: bool

@@ -54,7 +54,7 @@ class RelaxedHierarchyClassifier(ClassifierMixin, BaseEstimator, HierarchySettin
     prune : weights of at most this size are dropped. The value is for rows of unit length, and is rescaled
         for longer or shorter rows. Above 0 it also enables approximations that lose about as little: weights
         are stored in 8 bits, features that are proportional within a node's rows are trained as one, and
-        the solver stops on its mean step instead of its largest. 0 gives the exact SVMs.
+        on rows of unit length the solver stops on its mean step, not its largest. 0 gives the exact SVMs.
     leaf_size : for ``"classes"``, the maximum number of classes in a group before relaxing.
     max_nodes : for ``"documents"``, the number of nodes at which the remaining nodes become leaves.
     shared : for ``"documents"``, ``"drop"`` leaves a class that goes down both branches out of the SVM,

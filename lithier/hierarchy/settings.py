@@ -46,12 +46,12 @@ class HierarchySettings:
         return int(random_generator(self.random_state).randint(2**31 - 1))
 
 
-def random_generator(random_state: Any) -> np.random.RandomState:
+def random_generator(random_state: Any) -> Any:
     """Return the generator for a `random_state` as scikit-learn takes it: a seed, a generator or None."""
+    if random_state is None or random_state is np.random:
+        return np.random  # its functions draw from NumPy's global generator
     if isinstance(random_state, np.random.RandomState):
         return random_state
-    if random_state is None:  # follows np.random.seed
-        return np.random.RandomState(np.random.randint(2**31 - 1))
     _require(isinstance(random_state, Integral), "random_state", random_state, "a whole number")
     return np.random.RandomState(random_state)
 

@@ -1,6 +1,6 @@
 """Train the SVMs of every node, in threads. The result does not depend on the number of threads.
 
-Unless the SVMs must be exact, features that are proportional within a node's rows are merged into one column
+Unless `prune` is 0, features that are proportional within a node's rows are merged into one column
 for the solver: see `take_merged`.
 """
 

@@ -158,20 +158,6 @@ def join(
     return Weights(bitmaps, entries, dense, branches, values, biases, svm_starts, n_features)
 
 
-def from_matrix(matrix: scipy.sparse.csr_matrix, biases: np.ndarray, svm_starts: np.ndarray) -> Weights:
-    """Convert the output of `Weights.matrix` back to `Weights`, without rounding."""
-    by_svm, nodes = matrix.tocsc(), []
-    by_svm.eliminate_zeros()
-    for first, end in zip(svm_starts[:-1].tolist(), svm_starts[1:].tolist(), strict=True):
-        node_matrix = by_svm[:, first:end].tocoo()
-        features, columns = np.unique(node_matrix.row.astype(np.uint32), return_inverse=True)
-        entries = WeightEntries(
-            columns.astype(np.uint32), node_matrix.col.astype(np.uint32), node_matrix.data
-        )
-        nodes.append(pack(entries, ColumnMap.plain(features), end - first, rounded=False))
-    return join(nodes, biases, svm_starts, matrix.shape[0])
-
-
 @kernel
 def _column_sizes_and_maxima(weights: WeightEntries, n_columns: int) -> tuple[np.ndarray, np.ndarray]:
     """Return the number of weights in each column, and their largest absolute value."""

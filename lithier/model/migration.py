@@ -5,7 +5,7 @@ import scipy
 
 from lithier.formats.table import Layout
 from lithier.hierarchy.graph import svm_starts
-from lithier.hierarchy.weights import from_matrix
+from lithier.hierarchy.weights import ColumnMap, WeightEntries, Weights, join, pack
 from lithier.model.array_file import Arrays, Header, floats, integers, require
 from lithier.text.words import Tokeniser
 
@@ -40,7 +40,23 @@ def _arrays_from_version_1(arrays: Arrays) -> Arrays:
     stored = floats(arrays, "weights", len(svms)), svms, np.append(0, np.cumsum(sizes))
     matrix = scipy.sparse.csr_matrix(stored, shape=(len(sizes), n_svms))
     require(matrix.has_canonical_format, "svms")
-    return {**arrays, **from_matrix(matrix, biases, starts)._asdict()}
+    return {**arrays, **weights_from_matrix(matrix, biases, starts)._asdict()}
+
+
+def weights_from_matrix(
+    matrix: scipy.sparse.csr_matrix, biases: np.ndarray, svm_starts: np.ndarray
+) -> Weights:
+    """Convert the output of `Weights.matrix` back to `Weights`, without rounding."""
+    by_svm, nodes = matrix.tocsc(), []
+    by_svm.eliminate_zeros()
+    for first, end in zip(svm_starts[:-1].tolist(), svm_starts[1:].tolist(), strict=True):
+        node_matrix = by_svm[:, first:end].tocoo()
+        features, columns = np.unique(node_matrix.row.astype(np.uint32), return_inverse=True)
+        entries = WeightEntries(
+            columns.astype(np.uint32), node_matrix.col.astype(np.uint32), node_matrix.data
+        )
+        nodes.append(pack(entries, ColumnMap.plain(features), end - first, rounded=False))
+    return join(nodes, biases, svm_starts, matrix.shape[0])
 
 
 def _header_from_version_2(header: Header) -> Header:

@@ -149,8 +149,11 @@ def _load_taxonomy(
 
 
 def _is_code(parent: object) -> bool:
-    """Return whether a parent is given. A top-level code has None, or a data frame's missing value."""
-    return isinstance(parent, str | Real) and parent == parent
+    """Return whether a parent is given. A top code's is None, or a missing value from a data frame."""
+    try:
+        return parent is not None and bool(parent == parent)
+    except TypeError:  # pandas.NA is neither equal nor unequal to itself
+        return False
 
 
 def _with_titles(inputs: Inputs, labels: Labels, titles: Sequence[tuple[str, str]]) -> tuple[Inputs, Labels]:

@@ -61,7 +61,7 @@ class Finding:
     sides: ContrastKey
     printed: PublishedEffect
     collapsed: float  # the share of the cells in which the hierarchy is one leaf
-    is_collapsed: bool  # whether no cell is left to compare without those
+    all_collapsed: bool  # whether no cell is left to compare without those
     holm_p: float = nan
     verdict: str = ""  # of the whole claim, once it is judged
 
@@ -109,12 +109,12 @@ class Finding:
         else:
             is_significant = self.holm_p < ALPHA
             holds, fails = is_significant and estimate.effect > 0, is_significant and estimate.effect < 0
-        if self.is_collapsed or not (holds or fails):
+        if self.all_collapsed or not (holds or fails):
             return INCONCLUSIVE
         return SUPPORTED if holds else CONTRADICTED
 
     @property
-    def comparable(self) -> float:
+    def comparable_published(self) -> float:
         """The paper's effect if it is in the same measure as ours, and otherwise NaN."""
         return self.printed.effect if self.printed.measure == self.measure else nan
 
@@ -133,18 +133,20 @@ class Finding:
     def published_effect(self) -> str:
         """How our effect compares with the paper's; empty if the two cannot be compared."""
         low, high = self.one_run
-        if isnan(self.comparable) or isnan(low):
+        if isnan(self.comparable_published) or isnan(low):
             return ""
-        if self.comparable > high + NOISE:
+        if self.comparable_published > high + NOISE:
             return SMALLER
-        return LARGER if self.comparable < low - NOISE else CONSISTENT
+        return LARGER if self.comparable_published < low - NOISE else CONSISTENT
 
     @property
     def runs_reaching(self) -> int | None:
         """The number of our runs that favour the claim at least as much as the paper's effect does."""
         runs = self.contrast.runs
         return (
-            int(np.sum(runs >= self.comparable - NOISE)) if len(runs) and not isnan(self.comparable) else None
+            int(np.sum(runs >= self.comparable_published - NOISE))
+            if len(runs) and not isnan(self.comparable_published)
+            else None
         )
 
 
@@ -178,7 +180,7 @@ def judge(findings: Sequence[Finding]) -> list[Finding]:
     """Add Holm-adjusted p-values and verdicts. The tests of one variant form one family."""
     judged = []
     for family in grouped(findings, lambda finding: finding.variant):
-        adjusted = holm([nan if finding.is_collapsed else finding.estimate.p for finding in family])
+        adjusted = holm([nan if finding.all_collapsed else finding.estimate.p for finding in family])
         corrected = [replace(finding, holm_p=float(p)) for finding, p in zip(family, adjusted, strict=True)]
         for rivals in by_claim(corrected):
             verdict = _combine_verdicts({finding.test_verdict for finding in rivals})
@@ -273,7 +275,7 @@ class ClaimEvaluator:
         )
         collapsed = cells["collapsed"] & compares_classifiers
         contrast = self._compare(claim, *(side[~collapsed[side.index]] for side in (subject, rival)))
-        is_collapsed = bool(contrast.differences.empty and collapsed.any())
+        all_collapsed = bool(contrast.differences.empty and collapsed.any())
         return Finding(
             self.config,
             variant,
@@ -282,12 +284,12 @@ class ClaimEvaluator:
             against="".join(label(value) for [value] in change.values()),
             spec=claim,
             words=self._describe(test),
-            contrast=self._compare(claim, subject, rival) if is_collapsed else contrast,
+            contrast=self._compare(claim, subject, rival) if all_collapsed else contrast,
             cells=cells,
             sides=contrast_key(methods_in(subject), methods_in(rival), claim.metric),
             printed=_published_effect(claim, subject, rival),
             collapsed=float(collapsed.mean()) if len(cells) else 0.0,
-            is_collapsed=is_collapsed,
+            all_collapsed=all_collapsed,
         )
 
     def _compare(self, claim: ClaimSpec, subject: pd.DataFrame, rival: pd.DataFrame) -> Contrast:
@@ -305,7 +307,7 @@ class ClaimEvaluator:
                 SignificanceTest.NONE if np.isnan(estimate.p) else SignificanceTest.SLOPE,
                 differences,
             )
-        return self.paired_tests.judge(
+        return self.paired_tests.test_differences(
             differences, pd.concat([subject, rival]), metric, claim.over, claim.relative
         )
 

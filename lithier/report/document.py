@@ -41,6 +41,25 @@ _SPLIT_NAMES = {
 }
 
 
+def make_reports(all_results: Sequence[Results], with_tests: bool = True) -> list["Report"]:
+    """Build a report for each `Results`, all of which must have finished cells."""
+    reports = list(map(Report, all_results))
+    for members in holm_families(reports):
+        judged = [report for report in members if with_tests and not report.config.report.sensitivity]
+        family = judge([finding for report in judged for finding in report.measure()])
+        for report in members:
+            report.compose(family, with_tests)
+    return reports
+
+
+def holm_families(reports: Sequence["Report"]) -> list[list["Report"]]:
+    """Group the reports by paper. The claims of one group form one family for Holm's correction."""
+    families: dict[object, list[Report]] = {}
+    for report in reports:
+        families.setdefault(report.config.paper or report, []).append(report)
+    return list(families.values())
+
+
 class Report:
     """A config's report. It takes two steps, `measure` and `compose`, as configs are judged together."""
 
@@ -60,7 +79,7 @@ class Report:
         self._latex: list[str] = []
 
     @property
-    def tests(self) -> pd.DataFrame | None:
+    def verdicts(self) -> pd.DataFrame | None:
         """The judged claims as the frame for `verdicts.csv`; None if there are none."""
         return as_frame(self.findings) if self.findings else None
 

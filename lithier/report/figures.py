@@ -121,7 +121,7 @@ def effects_plot(findings: Sequence[Finding]) -> Figure:
     measured = [
         finding
         for finding in in_base_variant(findings)
-        if not finding.contrast.differences.empty and not finding.is_collapsed
+        if not finding.contrast.differences.empty and not finding.all_collapsed
     ]
     panels = grouped(measured, lambda finding: finding.measure)
     heights = [len(panel) + 0.6 for panel in panels] or [1]
@@ -145,7 +145,7 @@ def _draw_effects(axes: Axes, findings: Sequence[Finding]) -> None:
             axes.plot(finding.one_run, [row, row], **_ONE_RUN_STYLE)
         axes.plot([low, high], [row, row], color=line_style["color"], linewidth=2)
         axes.plot(effect, row, **line_style)
-        axes.plot(finding.comparable, row, **_PAPER_STYLE)
+        axes.plot(finding.comparable_published, row, **_PAPER_STYLE)
     names = list(map(_effect_label, findings))
     axes.set_yticks(range(len(names)), names, size=8)
     axes.set(ylim=(len(names) - 0.3, -0.7), xlabel=escape.figure(findings[0].words.measure))

@@ -7,11 +7,10 @@ from contextlib import suppress
 from pathlib import Path
 
 from lithier.escape import markdown
-from lithier.experiment.results import Results
 from lithier.report import verdicts
-from lithier.report.claims import Finding, as_frame, in_base_variant, judge
+from lithier.report.claims import Finding, as_frame, in_base_variant
 from lithier.report.display import Style, as_csv
-from lithier.report.document import Report, describe_data, overrides_notice
+from lithier.report.document import Report, describe_data, holm_families, overrides_notice
 from lithier.report.figures import effects_plot, render
 from lithier.report.verdicts import conclusion
 
@@ -29,25 +28,6 @@ _INTRODUCTION = (
     "there is no effect; the interval, in brackets, says how large a one is ruled out. "
     "An effect is positive where it favours the claim, and a point is 0.01 of a score."
 )
-
-
-def make_reports(study: Sequence[Results], with_tests: bool = True) -> list[Report]:
-    """Build a report for each `Results`, all of which must have finished cells."""
-    reports = list(map(Report, study))
-    for members in _families(reports):
-        judged = [report for report in members if with_tests and not report.config.report.sensitivity]
-        family = judge([finding for report in judged for finding in report.measure()])
-        for report in members:
-            report.compose(family, with_tests)
-    return reports
-
-
-def _families(reports: Sequence[Report]) -> list[list[Report]]:
-    """Group the reports by paper. The claims of one group form one family for Holm's correction."""
-    families: dict[object, list[Report]] = {}
-    for report in reports:
-        families.setdefault(report.config.paper or report, []).append(report)
-    return list(families.values())
 
 
 def index_page(folder: Path) -> str:
@@ -91,7 +71,7 @@ def index_files(folder: Path, reports: Sequence[Report], missing: Sequence[str])
 def _verdict_sections(reports: Sequence[Report]) -> list[str]:
     """Return each family's conclusion, then the plot of all effects, then each family's table."""
     conclusions, tables = [], []
-    for members in _families(reports):
+    for members in holm_families(reports):
         first = members[0]
         heading = markdown(_PAPER_TITLES.get(first.config.paper or "", first.results.plan.name))
         findings: list[Finding] = [finding for report in members for finding in report.findings]

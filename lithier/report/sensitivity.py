@@ -84,7 +84,7 @@ def _test_key(finding: Finding) -> tuple[str, str, str]:
 
 
 def _test_shift(finding: Finding, base: Finding | None, paired_tests: PairedTests) -> Contrast:
-    if base is None or finding.spec.kind in ("finds", "grows") or finding.is_collapsed or base.is_collapsed:
+    if base is None or finding.spec.kind in ("finds", "grows") or finding.all_collapsed or base.all_collapsed:
         return NO_CONTRAST
     if finding.contrast.differences.empty or base.contrast.differences.empty:
         return NO_CONTRAST
@@ -92,7 +92,7 @@ def _test_shift(finding: Finding, base: Finding | None, paired_tests: PairedTest
     if not (differences[ACTUAL].abs() > NOISE).any():  # the variant does not affect these cells
         return NO_CONTRAST
     claim = finding.spec
-    return paired_tests.judge(
+    return paired_tests.test_differences(
         differences, pd.concat([finding.cells, base.cells]), claim.metric, claim.over, claim.relative
     )
 
@@ -103,13 +103,13 @@ def shifts_table(shifts: Sequence[Shift], style: Style) -> ReportTable:
     shifted = {id(shift.finding) for shift in shifts if shift.is_significant}
 
     def make_cell(finding: Finding) -> TableCell:
-        text = "collapsed" if finding.is_collapsed else style.interval(*finding.estimate[:3])
+        text = "collapsed" if finding.all_collapsed else style.interval(*finding.estimate[:3])
         return TableCell(text, best=id(finding) in shifted)
 
     tests = [(*shift.contrast.estimate[:3], shift.holm_p) for shift in shifts]
     tested = pd.DataFrame(tests, columns=["shift", "shift_low", "shift_high", "shift_holm_p"])
     data = as_frame(findings)[[*_COLUMNS, "collapsed"]].join(tested)
-    data.loc[[finding.is_collapsed for finding in findings], ["effect", "low", "high"]] = nan
+    data.loc[[finding.all_collapsed for finding in findings], ["effect", "low", "high"]] = nan
     legend = (
         "Effects with their 95% intervals; a positive one favours the claim. One is bold if it differs "
         f"significantly from the base's, by {describe_tests(shift.contrast for shift in shifts)} with Holm's "
@@ -138,7 +138,7 @@ def shifts_in_words(shifts: Sequence[Shift], style: Style) -> str:
         ]
         line = f"{base.title}, against {base.words.rival}: {style.score(base.estimate.effect, signed=True)}"
         line += f", but {join_with_and(shifted)}." if shifted else ", and no variant shifts it significantly."
-        if collapsed := [shift.finding.variant for shift in test_shifts if shift.finding.is_collapsed]:
+        if collapsed := [shift.finding.variant for shift in test_shifts if shift.finding.all_collapsed]:
             line += f" With {join_with_and(collapsed)} the hierarchy collapses."
         lines.append(f"- {markdown(line)}")
     return "\n".join(lines)

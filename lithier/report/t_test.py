@@ -153,7 +153,7 @@ class PairedTests:
     ) -> Contrast:
         """Test the subject minus the rival, paired by split or else by the values of the dimension `over`."""
         subject_values, rival_values = self.pair(subject, rival, metric, over)
-        return self.judge(subject_values - rival_values, pd.concat([subject, rival]), metric, over)
+        return self.test_differences(subject_values - rival_values, pd.concat([subject, rival]), metric, over)
 
     def pair(
         self, subject: pd.DataFrame, rival: pd.DataFrame, metric: str, over: str | None = None
@@ -177,7 +177,7 @@ class PairedTests:
             values = rows[metric].to_numpy(float)[:, None]
         return pd.DataFrame(values, rows.index).groupby([rows[key] for key in by], sort=False).mean()
 
-    def judge(
+    def test_differences(
         self,
         differences: pd.DataFrame,
         rows: pd.DataFrame,

@@ -172,7 +172,9 @@ def _mark_best_and_worse(
     )
     pairs = list(combinations(range(len(line)), 2))
     contrasts = [
-        paired_tests.judge(values[a] - values[b], pd.concat([columns[a], columns[b]]), metric, None)
+        paired_tests.test_differences(
+            values[a] - values[b], pd.concat([columns[a], columns[b]]), metric, None
+        )
         for a, b in pairs
     ]
     sides = [contrast_key(methods[a], methods[b], metric) for a, b in pairs]

@@ -62,12 +62,12 @@ def verdict_grid(findings: Sequence[Finding], style: Style) -> DisplayTable:
 def _finding_cells(finding: Finding, style: Style) -> DisplayRow:
     is_signed = finding.spec.kind != "finds"
     effect_text = style.interval(*finding.estimate[:3]) if is_signed else style.score(finding.estimate.effect)
-    if finding.is_collapsed:
+    if finding.all_collapsed:
         effect_text += ", collapsed"
     elif finding.negligible:
         effect_text += ", negligible"
     printed = style.score(finding.printed.effect, is_signed)
-    if printed and isnan(finding.comparable):
+    if printed and isnan(finding.comparable_published):
         printed += f" ({finding.printed.measure})"
     reaching = (
         "" if finding.runs_reaching is None else f"{finding.runs_reaching} of {len(finding.contrast.runs)}"
@@ -151,7 +151,7 @@ def summary(findings: Sequence[Finding]) -> str:
     sentences = [f"Of {pluralize(len(claims), 'claim')}: {counts}."]
     inconclusive = [claim for claim in claims if claim[0].verdict == INCONCLUSIVE]
     if n_small := sum(
-        all(finding.negligible and not finding.is_collapsed for finding in claim) for claim in inconclusive
+        all(finding.negligible and not finding.all_collapsed for finding in claim) for claim in inconclusive
     ):
         sentences.append(
             f"In {n_small} of the inconclusive, the interval shows that any effect is negligible."
@@ -193,7 +193,7 @@ def _describe_claim(findings: Sequence[Finding]) -> str:
 def _describe_finding(finding: Finding) -> str:
     if finding.contrast.differences.empty:
         return "nothing was run"
-    if finding.is_collapsed:
+    if finding.all_collapsed:
         return "the hierarchy collapsed to one leaf, and so shows nothing"
     if finding.spec.kind == "finds":
         return _describe_exact_sets([finding])
@@ -203,7 +203,7 @@ def _describe_finding(finding: Finding) -> str:
     if finding.negligible:
         text += ", which is negligible"
     if finding.published_effect:
-        text += f"; the paper reports {_format_amount(finding, finding.comparable)}"
+        text += f"; the paper reports {_format_amount(finding, finding.comparable_published)}"
         if finding.runs_reaching is not None:
             text += (
                 f", reached by {finding.runs_reaching} of our {pluralize(len(finding.contrast.runs), 'run')}"
@@ -217,13 +217,15 @@ def _describe_findings(findings: Sequence[Finding]) -> str:
     if findings[0].spec.kind == "finds":
         return _describe_exact_sets(findings)
     measured = [
-        finding for finding in findings if not finding.is_collapsed and not finding.contrast.differences.empty
+        finding
+        for finding in findings
+        if not finding.all_collapsed and not finding.contrast.differences.empty
     ]
     parts = [_describe_effect_range(measured)] if measured else []
-    if printed := [finding.comparable for finding in measured if finding.published_effect]:
+    if printed := [finding.comparable_published for finding in measured if finding.published_effect]:
         published = _format_range(measured[0], printed)
         parts.append(f"the paper reports {published}, and our effect is {_describe_sizes(measured)}")
-    if collapsed := [finding.words.on for finding in findings if finding.is_collapsed]:
+    if collapsed := [finding.words.on for finding in findings if finding.all_collapsed]:
         parts.append(
             f"for {join_with_and(collapsed)} the hierarchy collapsed to one leaf, and so shows nothing"
         )
@@ -253,7 +255,7 @@ def _describe_exact_sets(findings: Sequence[Finding]) -> str:
         f"of our sets, {share([finding.estimate.effect for finding in findings])} are exactly the true ones"
     )
     if all(finding.published_effect for finding in findings):
-        text += f", and of the paper's {share([finding.comparable for finding in findings])}"
+        text += f", and of the paper's {share([finding.comparable_published for finding in findings])}"
     return text
 
 

@@ -22,16 +22,27 @@ _MAX_COEFFICIENTS = 200  # beyond this, the logistic regressions would take long
 
 
 class CheckResult(NamedTuple):
-    """The scores of a check. Accuracies are over the `rows` that it used, each tested once."""
+    """The scores of a check.
 
-    all: float  # the accuracy with all columns except for ids
-    kept: float  # the accuracy with the columns that the selector kept in each fold
-    standard_error: float  # of the difference between the two
-    final: float  # the accuracy with the columns selected on the whole table, which is optimistic
+    Attributes
+    ----------
+    all, kept : the accuracy with all columns except for ids, and with those kept in each fold.
+    standard_error : that of the difference between the two.
+    final : the accuracy with the columns selected on the whole table, which is optimistic.
+    rows : how many rows were tested, each once.
+    times_kept : for each column, the number of folds that kept it.
+    stability : the mean Jaccard overlap of two folds' sets.
+    recall_all, recall_kept, recall_standard_error : like the first three, but for macro recall.
+    """
+
+    all: float
+    kept: float
+    standard_error: float
+    final: float
     rows: int
-    times_kept: np.ndarray  # for each column, the number of folds that kept it
-    stability: float  # the mean Jaccard overlap of two folds' sets
-    recall_all: float  # like the first three, but for macro recall
+    times_kept: np.ndarray
+    stability: float
+    recall_all: float
     recall_kept: float
     recall_standard_error: float
 

@@ -110,6 +110,7 @@ class ColumnSelector(SelectorMixin, BaseEstimator):
     ids_, constants_ : the positions of the columns that were set aside.
     """
 
+    categorical: Any = None
     score_name = "score"  # what `scores_` measure, for the heading in `lithier select`
 
     def __init__(self, categorical: Any = None) -> None:

@@ -20,8 +20,8 @@ from lithier.experiment.runner import run_plan
 from lithier.experiment.workers import Finished, LocalWorkers, Workers, connect
 from lithier.files import cache_home, check_cache_writable, write_text
 from lithier.report.display import as_csv
-from lithier.report.document import Report
-from lithier.report.index import index_files, index_page, make_reports
+from lithier.report.document import Report, make_reports
+from lithier.report.index import index_files, index_page
 from lithier.study.folders import check_folder, check_index, check_stage_file, write_results
 
 NamedProgress = Callable[
@@ -58,7 +58,7 @@ def run(
     folders = {} if out is None else {plan.name: Path(out)}
     study = run_study([plan], folders, RunOptions(jobs, scheduler, force=force))
     study.raise_for_problems()
-    verdicts = study.reports[0].tests
+    verdicts = study.reports[0].verdicts
     return Study(study.results[0].frame(), pd.DataFrame() if verdicts is None else verdicts)
 
 

@@ -53,3 +53,11 @@ def test_ngrams_under_dataset_keep_their_labels_and_scores(run, corpus):
 
 def test_term_counts_have_no_ngrams(run):
     assert "ngrams" in run("dataset: rcv1\nfeatures: {name: bag_of_words, ngrams: 2}", fails=True).stderr
+
+
+def test_ngrams_under_dataset_stay_a_dimension_of_other_features_and_overrule_no_new_key(run, corpus):
+    corpus()
+    config = "dataset: {path: corpus.csv, ngrams: [1, 2]}\nclassifier: svm\n"
+    tables = "features: [bag_of_words, words]\ntables: {t: {rows: dataset.ngrams, columns: features}}"
+    assert len(run(config + tables).table("tables/t")) == 4
+    assert "Delete the one under `dataset`" in run(config, "--set", "features.ngrams=3", fails=True).stderr

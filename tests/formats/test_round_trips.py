@@ -131,19 +131,23 @@ def test_rows_and_lines_are_the_same_however_the_text_is_cut(write, monkeypatch,
 
 @settings(max_examples=400)
 @given(
-    st.lists(st.sampled_from(["a", ",", ",", '"', '"b,\n"', '""', "\n", "\r\n", "\r", " ", "\\"]), min_size=1)
+    st.lists(
+        st.sampled_from(["a", ",", ",", '"', '"b,\n"', '""', "\n", "\r\n", "\r", " ", "\\"]), min_size=1
+    ),
+    st.sampled_from(",\t"),
 )
-def test_reading_a_run_of_records_gives_what_looking_at_each_one_does(pieces):
+def test_reading_a_run_of_records_gives_what_looking_at_each_one_does(pieces, delimiter):
+    text = "".join(pieces).replace(",", delimiter)
+
     def outcome(splitter):
         try:
-            blocks = splitter.blocks(Chunk(1, "a,b\n" + "".join(pieces) + "\n"), is_last=True)
-            return [row for block in blocks for row in block]
+            return list(splitter.grid([Chunk(1, f"a{delimiter}b\n{text}\n")]))
         except LithierError as error:
             return str(error)
 
-    with patch.object(delimited.Splitter, "_parse_regular_records", lambda _, __, first, ___: ([first], [])):
-        one_at_a_time = outcome(delimited.Splitter(",", ""))
-    assert outcome(delimited.Splitter(",", "")) == one_at_a_time
+    with patch.object(delimited.Splitter, "_parse_regular_records", lambda self, lines, first, *_: first):
+        one_at_a_time = outcome(delimited.Splitter(delimiter, ""))
+    assert outcome(delimited.Splitter(delimiter, "")) == one_at_a_time
 
 
 @given(st.lists(st.text('a é#,"\\\n', max_size=4), min_size=2, max_size=4), st.integers(1, 3))

@@ -9,7 +9,7 @@ from lithier.compiled.sparse import as_csr_arrays, as_matrix
 from lithier.hierarchy.graph import link
 from lithier.hierarchy.search import route
 from lithier.hierarchy.training import take_merged
-from lithier.hierarchy.weights import from_matrix
+from lithier.model.migration import weights_from_matrix
 
 
 @pytest.mark.parametrize("n_svms", [3, 16, 17, 300])
@@ -18,7 +18,7 @@ def test_dense_and_listed_runs_give_back_the_matrix_and_its_margins(n_svms):
     dense = random.normal(size=(70, n_svms)) * (random.random((70, n_svms)) < np.linspace(0, 1, 70)[:, None])
     matrix, biases = sparse.csr_matrix(dense, dtype=np.float32), random.normal(size=n_svms).astype(np.float32)
     graph, X = link({tuple(range(n_svms)): []}), sparse.random(20, 70, 0.3, "csr", np.float32, random)
-    weights = from_matrix(matrix, biases, graph.svm_starts)
+    weights = weights_from_matrix(matrix, biases, graph.svm_starts)
     assert len(weights.values) and (len(weights.dense) or n_svms == 3)
     assert (weights.matrix() != matrix).nnz == 0
     routes = route(as_csr_arrays(X), graph, weights, 1, n_svms, 1)

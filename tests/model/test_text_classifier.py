@@ -1,5 +1,6 @@
 import json
 from dataclasses import replace
+from decimal import Decimal
 from pathlib import Path
 
 import numpy as np
@@ -169,3 +170,9 @@ def test_a_parent_may_be_zero_and_a_root_has_a_missing_one():
 def test_lists_of_labels_are_scored_as_sets():
     model = TextClassifier().fit([" ".join(labels) for labels in SETS], SETS)
     assert model.score(["red hot", "cold"], [["hot", "red"], ["blue"]]) == 0.5
+
+
+def test_a_mapping_of_codes_may_have_parents_of_any_type_and_missing_ones():
+    taxonomy = {"c0": Decimal(5), "c1": 5, "c2": "top", "5": pd.NA, "top": np.nan, "other": None}
+    model = TextClassifier(taxonomy=taxonomy).fit(TEXTS, LABELS).model_
+    assert model.taxonomy.parents == {"c0": "5", "c1": "5", "c2": "top"}
