@@ -16,7 +16,7 @@ from measure import PATIENCE, Measured, apart, measure, seconds
 from systems import ON_FEATURES, ON_TEXT, PEERS, Pecos
 from tabulate import tabulate
 
-from lithier.experiment.results import hardware
+from lithier.experiment.machine import hardware
 from lithier.files import write_all
 
 Table = Mapping[str, Mapping[str, Measured]]  # by set and system

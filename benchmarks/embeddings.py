@@ -16,7 +16,7 @@ from tabulate import tabulate
 from threadpoolctl import threadpool_limits
 
 from lithier import TextClassifier
-from lithier.experiment.results import hardware
+from lithier.experiment.machine import hardware
 from lithier.files import atomic, cache_home, checksum, write_text
 from lithier.text.embeddings import (
     EncodedTexts,

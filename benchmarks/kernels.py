@@ -14,7 +14,7 @@ from tabulate import tabulate
 from lithier import RelaxedHierarchyClassifier
 from lithier.compiled.intrinsics import LANES
 from lithier.compiled.sparse import CsrArrays, as_csr_arrays, as_matrix
-from lithier.experiment.results import hardware
+from lithier.experiment.machine import hardware
 from lithier.files import write_text
 from lithier.hierarchy.search import route
 from lithier.hierarchy.solver import SolverSettings, solve

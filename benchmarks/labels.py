@@ -19,7 +19,7 @@ from systems import Hierarchy, NapkinXC, Omikuji, System
 from tabulate import tabulate
 
 from lithier.datasets.rcv1 import load_rcv1
-from lithier.experiment.results import hardware
+from lithier.experiment.machine import hardware
 from lithier.files import data_home, write_text
 from lithier.hierarchy.search import MIN_MARGIN_IN_SET
 

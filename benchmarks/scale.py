@@ -19,7 +19,7 @@ from corpora import read
 from measure import apart, megabytes, seconds
 from tabulate import tabulate
 
-from lithier.experiment.results import hardware
+from lithier.experiment.machine import hardware
 from lithier.files import data_home, write_text
 
 OFFICIAL_SIZE = 804_414

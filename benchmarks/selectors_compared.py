@@ -22,7 +22,7 @@ from threadpoolctl import threadpool_limits
 
 from lithier import ConditionalSelector, MHCCSelector
 from lithier.datasets.catalogue import CATALOGUE, is_present, location
-from lithier.experiment.results import hardware
+from lithier.experiment.machine import hardware
 from lithier.files import write_text
 from lithier.formats.feature_table import read_features
 from lithier.formats.source import Source

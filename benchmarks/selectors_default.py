@@ -18,7 +18,7 @@ from tabulate import tabulate
 
 from lithier import AutoSelector, ConditionalSelector, MHCCSelector
 from lithier.datasets.catalogue import CATALOGUE, is_present, location
-from lithier.experiment.results import hardware
+from lithier.experiment.machine import hardware
 from lithier.files import data_home, write_text
 from lithier.formats.feature_table import read_features
 from lithier.formats.source import Source

@@ -15,7 +15,7 @@ from tabulate import tabulate
 
 from lithier import ConditionalSelector
 from lithier.datasets.catalogue import is_present, location
-from lithier.experiment.results import hardware
+from lithier.experiment.machine import hardware
 from lithier.files import write_text
 
 Table = tuple[np.ndarray | pd.DataFrame, np.ndarray]

@@ -22,7 +22,8 @@ from lithier.config.cells import METHOD_AXES, Cell, Choice
 from lithier.config.imported import imported_object
 from lithier.config.plan import taxonomies_in
 from lithier.datasets.dataset import Dataset
-from lithier.experiment.results import CellResult, hardware
+from lithier.experiment.machine import hardware
+from lithier.experiment.results import CellResult
 from lithier.files import atomic, checksum, shipped
 from lithier.statistics.metrics import Predictions
 from lithier.text.embeddings import runtime_version

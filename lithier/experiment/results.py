@@ -1,17 +1,11 @@
 """What the stages of a cell give, and the one frame of all cells that reports read."""
 
-import platform
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cache
-from pathlib import Path
 from typing import Any, NamedTuple, TypedDict
 
 import numpy as np
 import pandas as pd
-import psutil
-from joblib import cpu_count
 from scipy import sparse
 
 from lithier.config.cells import AXES, Cell, Dimensions
@@ -157,25 +151,3 @@ def _stability(kept: Sequence[str]) -> np.ndarray:
     in_either = sizes + sizes[:, None] - in_both
     overlaps = np.divide(in_both, in_either, out=np.ones_like(in_both), where=in_either > 0)
     return (overlaps.sum(axis=1) - 1) / (len(sets) - 1)
-
-
-class Hardware(TypedDict):
-    """A description of a machine, for manifests and benchmark pages."""
-
-    system: str
-    processor: str
-    cores: int
-    memory_gb: int
-
-
-@cache
-def hardware() -> Hardware:
-    """Describe this machine."""
-    linux = Path("/proc/cpuinfo")
-    name = re.search(r"model name\s*: (.*)", linux.read_text()) if linux.exists() else None
-    return Hardware(
-        system=f"{platform.system()} {platform.machine()}",
-        processor=name[1] if name else platform.processor(),
-        cores=cpu_count(),
-        memory_gb=round(psutil.virtual_memory().total / 2**30),
-    )

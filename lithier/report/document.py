@@ -11,7 +11,8 @@ from matplotlib.figure import Figure
 from lithier.config.cells import BASE, METHOD_AXES
 from lithier.config.schema import Config, FigureSpec, TableSpec
 from lithier.escape import markdown
-from lithier.experiment.results import Results, hardware
+from lithier.experiment.machine import hardware
+from lithier.experiment.results import Results
 from lithier.report import diagrams, sensitivity, verdicts
 from lithier.report.claims import ClaimEvaluator, Finding, as_frame, in_base_variant, judge
 from lithier.report.display import (

@@ -18,7 +18,8 @@ from lithier.config.plan import Plan
 from lithier.config.yaml_file import as_written, listed
 from lithier.errors import LithierError, warn
 from lithier.experiment.cache import LIBRARIES, code_digest
-from lithier.experiment.results import FORMAT_VERSION, Results, hardware
+from lithier.experiment.machine import hardware
+from lithier.experiment.results import FORMAT_VERSION, Results
 from lithier.files import check_not_an_input, check_writable, shipped, write_all
 from lithier.report.document import Report, expected_files
 from lithier.report.index import INDEX_FILES, existing_index_files, index_page
