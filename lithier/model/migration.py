@@ -1,5 +1,7 @@
 """Bring a model file of an earlier format version up to date. No other code knows those formats."""
 
+from __future__ import annotations
+
 import numpy as np
 import scipy
 
