@@ -4,8 +4,8 @@ import ast
 import json
 import re
 import warnings
-from collections import Counter
-from collections.abc import Collection, Container, Iterable, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Container, Iterable, Sequence
 from itertools import pairwise
 
 import numpy as np
@@ -18,6 +18,9 @@ LabelSet = tuple[str, ...]
 _LIST_SEPARATORS = ";|,/+ "
 _RARE_INSIDE_LABELS = ";|"
 _WHOLE_NUMBER = re.compile(r"(0|-?[1-9][0-9]*)(\.0)?")
+CODE_SEPARATORS = ".,-\u2013_/:;|> "
+_INNER_SEPARATORS = re.compile(rf"(?<=[^\W_])[{re.escape(CODE_SEPARATORS)}]++(?=[^\W_])")
+_DECIMAL = re.compile(r"([0-9]+)(?:\.([0-9]+))?")
 _INDICATORS = {"0": 0, "0.": 0, "0.0": 0, "false": 0, "1": 1, "1.": 1, "1.0": 1, "true": 1}
 # A list, tuple, set or array, as JSON, Python or NumPy prints it. NumPy puts no commas between the items.
 _NUMBER = r"-?[0-9]++(?:\.[0-9]*+)?"
@@ -148,6 +151,99 @@ def spelling_changes(labels: Iterable[str], like: Iterable[str]) -> dict[str, st
         return {}
     (ending,) = reference_endings
     return {number[0]: number[1] + ending for number in numbers}
+
+
+def spell_like(labels: Iterable[str], codes: Collection[str]) -> dict[str, str]:
+    """Return the `spelling_changes`, and the code for each label that is a changed form of exactly one code.
+
+    A label may differ in letter case or separators, or lack the zeros that a spreadsheet drops. Raise an error
+    if it fits several codes. Once some label shows a kind of change, that goes for labels that are codes too.
+
+    >>> spell_like(["j450", "110", "1.1", "other"], ["J45.0", "0110", "01.10"])
+    {'j450': 'J45.0', '110': '0110', '1.1': '01.10'}
+    """
+    distinct, known = list(dict.fromkeys(labels)), set(codes)
+    unknown = [label for label in distinct if label not in known]
+    fits: dict[str, set[str]] = defaultdict(set)
+    for fit in _ways_to_fit(unknown, known) if unknown else ():
+        shown = next((label for label in unknown if label not in fits and fit(label)), None)
+        for label in filter(fit, unknown if shown is None else distinct):
+            fits[label] |= fit(label) | ({label} & known)
+            if len(fits[label]) > 1:
+                cause = f"{shown!r} shows that the labels were changed, so " if label in known else ""
+                raise LithierError(
+                    f"{cause or 'Zeros or separators are missing, and '}the label {label!r} could be any of "
+                    f"the codes {quoted_list(sorted(fits[label]))}. Write all labels as the codes are "
+                    "written; in a spreadsheet, keep their column as text."
+                )
+    changes = {label: min(fits[label]) for label in unknown if label in fits}
+    _warn_of_lost_zeros([changes.get(label, label) for label in distinct], known)
+    whole = spelling_changes(distinct, like=known)
+    return {label: whole[label] for label in unknown if label in whole} | changes
+
+
+def _ways_to_fit(labels: Collection[str], codes: Collection[str]) -> list[Callable[[str], set[str]]]:
+    """Return, for each way in which codes get changed, a function from a label to the codes that it fits."""
+    dotted = {code: _dotted(code) for code in codes}
+
+    def way(of_code: Callable[[str], str], of_label: Callable[[str], str] = str) -> Callable[[str], set[str]]:
+        index = defaultdict(set)
+        for code, text in dotted.items():
+            index[of_code(text)].add(code)
+        index.pop("", None)
+        return lambda label: index.get(of_label(_dotted(label)), set())
+
+    def undotted(text: str) -> str:
+        return text.replace(".", "")
+
+    def whole(text: str) -> str:
+        return number[1] if (number := _WHOLE_NUMBER.fullmatch(text)) else text
+
+    # The point of 11.0 or 1.1 may be a spreadsheet's, and then the digits are not those of 110 or 11.
+    decimals = [text for text in map(_dotted, labels) if "." in text and _DECIMAL.fullmatch(text)]
+    are_numbers = not set(dotted.values()).issuperset(map(undotted, decimals)) or all(
+        map(_WHOLE_NUMBER.fullmatch, decimals)
+    )
+    return [
+        way(str),
+        way(undotted),
+        way(_as_number, whole),
+        way(lambda text: text.lstrip("0") if text[:1] == "0" and text.lstrip("0")[:1].isdigit() else ""),
+        way(lambda text: _as_number(undotted(text)), whole),
+        way(str, lambda text: "" if are_numbers and _DECIMAL.fullmatch(text) else undotted(text)),
+    ]
+
+
+def _dotted(code: str) -> str:
+    """Return a code in lower case, with a dot for each separator."""
+    return _INNER_SEPARATORS.sub(".", fold(code)).removesuffix(".")
+
+
+def _as_number(code: str) -> str:
+    """Return what a spreadsheet makes of a code that looks like a number, such as 1.1 of 01.10, or else ""."""
+    match = _DECIMAL.fullmatch(code)
+    return f"{match[1].lstrip('0') or 0}.{match[2] or ''}".rstrip("0").rstrip(".") if match else ""
+
+
+def has_outer_zeros(code: str) -> bool:
+    """Return whether the code looks like a number, and has zeros that a spreadsheet would drop."""
+    return _as_number(code) not in ("", code)
+
+
+def _warn_of_lost_zeros(labels: Collection[str], codes: Collection[str]) -> None:
+    """Warn about a label that is a code, but shorter than the other labels by zeros that another code has."""
+    if any(map(has_outer_zeros, labels)):
+        return
+    longer = [(_as_number(code), code) for code in sorted(filter(has_outer_zeros, codes))]
+    given = set(labels)
+    lengths = set(map(len, given.intersection(codes) - {number for number, _ in longer}))
+    for label, code in longer:
+        if label in given and len(code) in lengths and len(label) not in lengths:
+            warn(
+                f"The label {label!r} is a code, and is taken as it is. But the other labels are as long as "
+                f"{code!r}: if a spreadsheet has dropped its zeros, put them back."
+            )
+            return
 
 
 def match_spelling(cells: Sequence[str], like: Iterable[str]) -> list[str]:

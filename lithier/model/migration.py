@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from itertools import pairwise
+
 import numpy as np
 import scipy
 
@@ -9,6 +11,7 @@ from lithier.formats.table import Layout
 from lithier.hierarchy.graph import svm_starts
 from lithier.hierarchy.weights import ColumnMap, WeightEntries, Weights, join, pack
 from lithier.model.array_file import Arrays, Header, floats, integers, require
+from lithier.model.taxonomy import Taxonomy
 from lithier.text.words import Tokeniser
 
 
@@ -19,6 +22,8 @@ def upgrade_model(header: Header, arrays: Arrays) -> tuple[Header, Arrays]:
         header, arrays = _header_from_version_1(header), _arrays_from_version_1(arrays)
     if version <= 2:
         header = _header_from_version_2(header)
+    if header["taxonomy"] and "titles" not in header["taxonomy"]:
+        header = header | {"taxonomy": _taxonomy_before_titles(header)}
     return header, arrays
 
 
@@ -67,3 +72,24 @@ def _header_from_version_2(header: Header) -> Header:
     sublinear = {"sublinear_tf": parameters.get("scheme") == "tfidf"}
     blocks = [{**settings, "sublinear_tf": True} for settings in header["blocks"]]
     return header | {"parameters": parameters | sublinear, "blocks": blocks}
+
+
+def _taxonomy_before_titles(header: Header) -> Header:
+    """Upgrade a taxonomy that has no titles, and in which a prefix could end in a separator, as `01.` does.
+
+    The model's record has a column for each such prefix, so they are kept, as explicit parents.
+    """
+    stored = {**header["taxonomy"], "titles": {}}
+    if not stored["levels"]:
+        return stored
+    tree = Taxonomy.of_levels(stored["levels"])
+    lineages = [
+        [code, *(code[:length] for length in reversed(tree.levels) if length < len(code))]
+        for code in map(str, header["classes"])
+    ]
+    if all(lineage == tree.lineage(lineage[0]) for lineage in lineages):
+        return stored
+    return stored | {
+        "parents": dict(pair for lineage in lineages for pair in pairwise(lineage)),
+        "levels": [],
+    }

@@ -1,28 +1,32 @@
 """A tree of codes, whose leaves are usually a model's classes."""
 
-from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+import re
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from numbers import Integral
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from lithier.errors import LithierError, quoted_list, warn
-from lithier.formats.reader import open_table
-from lithier.formats.source import Source
-from lithier.formats.table import Table, clean
+from lithier.formats.labels import CODE_SEPARATORS, spell_like
 from lithier.model.calibration import N_RANKED
 
 MAX_DEPTH = 32
+_RANGE = re.compile(r"(\w*\d\w*) ?[-\u2013] ?(\w+)")
 
 
 @dataclass(frozen=True)
 class Taxonomy:
-    """A tree of codes, given by each code's parent or by the lengths of the prefixes that are ancestors."""
+    """A tree of codes, given by each code's parent or by the lengths of the prefixes that are ancestors.
+
+    With both, the parents give the ancestors, and only those of these lengths are kept.
+    """
 
     parents: Mapping[str, str] = field(default_factory=dict)
     levels: tuple[int, ...] = ()  # ascending
+    titles: Mapping[str, str] = field(default_factory=dict)  # of every code of a book, even if it is empty
 
     @staticmethod
     def of_levels(levels: Sequence[int]) -> "Taxonomy":
@@ -32,9 +36,13 @@ class Taxonomy:
         return Taxonomy(levels=tuple(sorted({int(length) for length in levels})))
 
     @staticmethod
-    def of_parents(parents: Mapping[str, str], locations: Mapping[str, str] | None = None) -> "Taxonomy":
+    def of_parents(
+        parents: Mapping[str, str],
+        locations: Mapping[str, str] | None = None,
+        titles: Mapping[str, str] | None = None,
+    ) -> "Taxonomy":
         """Build a tree in which codes without a parent are at the top. `locations` are for error messages."""
-        tree = Taxonomy({code: parent for code, parent in parents.items() if parent})
+        tree = Taxonomy({code: parent for code, parent in parents.items() if parent}, (), dict(titles or {}))
         for code in tree.parents:
             lineage = tree.lineage(code)
             prefix = f"{locations[code]}: " if locations else ""
@@ -45,78 +53,68 @@ class Taxonomy:
                 raise LithierError(f"{prefix}the code {code!r} is past the limit of {MAX_DEPTH} levels.")
         return tree
 
+    def with_levels(self, levels: Sequence[int]) -> "Taxonomy":
+        """Keep only the ancestors whose code has one of these lengths. A range has the length of its ends."""
+        wanted, lengths = Taxonomy.of_levels(levels).levels, set(map(self._length, self._codes))
+        if absent := [length for length in wanted if length not in lengths]:
+            raise LithierError(
+                f"The levels are lengths of codes, and no code of the taxonomy has the length {absent[0]}. "
+                f"Its codes have the length(s) {', '.join(map(str, sorted(lengths))) or 'none'}."
+            )
+        return replace(self, levels=wanted)
+
     def lineage(self, code: str) -> list[str]:
         """Return the code and then its ancestors, nearest first."""
-        codes = [code, *(code[:length] for length in reversed(self.levels) if length < len(code))]
+        if not self.parents and not self.titles:
+            prefixes = (code[:n].rstrip(CODE_SEPARATORS) for n in reversed(self.levels) if n < len(code))
+            return [code, *dict.fromkeys(filter(None, prefixes))]
+        codes = [code]
         while codes[-1] in self.parents and len(codes) <= MAX_DEPTH:
             codes.append(self.parents[codes[-1]])
+        if self.levels:
+            return [code, *(above for above in codes[1:] if self._length(above) in self.levels)]
         return codes
 
-    def title_examples(self, titles: Mapping[str, str], labels: Collection[str]) -> list[tuple[str, str]]:
-        """Return the titles that serve as training texts, each with its class.
+    def is_inner(self, code: str) -> bool:
+        """Return whether the code is another's parent. A tree of prefixes alone lists no parents."""
+        return code in self._inner_codes
 
-        A title trains its own code if that is a label or a leaf. If the tree is deeper than the labels, it
-        trains the label above it. An inner code does not become a class.
-        """
-        inner = set(self.parents.values())
-        lowest = set(labels) - {above for label in labels for above in self.lineage(label)[1:]}
-        examples = []
-        for code, title in titles.items():
-            if label := next((node for node in self.lineage(code) if node in lowest), None):
-                examples.append((title, label))
-            elif code in labels or code not in inner:
-                examples.append((title, code))
-        return examples
+    def spellings(self, labels: Iterable[str]) -> dict[str, str]:
+        """Return the tree's spelling of each label that is not a code, but that exactly one code fits."""
+        return {label: code for label, code in spell_like(labels, self._codes).items() if code in self._codes}
 
     def warn_of_unknown_labels(self, labels: Collection[str]) -> None:
-        """Warn about labels that have no ancestor, and so nothing to fall back to."""
-        inner = set(self.parents.values())
-        if unknown := [label for label in labels if len(self.lineage(label)) == 1 and label not in inner]:
-            warn(f"{len(unknown):,} label(s) have no ancestor in the tree: {quoted_list(unknown, most=5)}.")
-
-
-def read_taxonomy(path: Path) -> tuple[Taxonomy, dict[str, str]]:
-    """Read a table of codes, parents and optional titles. Return the tree, and the titles by code."""
-    parents: dict[str, str] = {}
-    locations: dict[str, str] = {}
-    titles: dict[str, str] = {}
-    with open_table(Source(path)) as table:
-        code_column, parent_column, title_column = _find_columns(table)
-        for line, cells in table.rows:
-            code, parent = clean(cells[code_column]), clean(cells[parent_column])
-            location = f"{table.source}, line {line}"
-            if not code:
-                raise LithierError(f"{location}: the code is empty.")
-            if parents.setdefault(code, parent) != parent:
-                raise LithierError(
-                    f"{location}: the code {code!r} already has the parent {parents[code]!r}. Keep one."
-                )
-            locations.setdefault(code, location)
-            if title_column is not None and cells[title_column].strip():
-                titles.setdefault(code, cells[title_column])
-    if not parents:
-        raise LithierError(f"{path} has no codes.")
-    for code, parent in parents.items():
-        if parent and parent not in parents:
-            raise LithierError(
-                f"{locations[code]}: the parent {parent!r} is not a code in this file. "
-                "Give it a row, with an empty parent if it is at the top."
+        """Warn about labels that have no place in the tree, and so nothing to fall back to."""
+        if unknown := [
+            label for label in labels if label not in self._codes and len(self.lineage(label)) == 1
+        ]:
+            problem = "are not in the code book, and " if self.titles else ""
+            warn(
+                f"{len(unknown):,} label(s) {problem}have no ancestor in the tree: "
+                f"{quoted_list(unknown, most=5)}."
             )
-    return Taxonomy.of_parents(parents, locations), titles
+
+    @cached_property
+    def _inner_codes(self) -> frozenset[str]:
+        return frozenset(self.parents.values())
+
+    @cached_property
+    def _codes(self) -> frozenset[str]:
+        return self._inner_codes.union(self.parents, self.titles)
+
+    def _length(self, code: str) -> int:
+        ends = range_ends(code)
+        return len(ends[0]) if ends and ends[0] != self.parents.get(code) else len(code)  # 01-05 under 01
 
 
-def _find_columns(table: Table) -> tuple[int, int, int | None]:
-    """Find the code, parent and title columns by their usual names, or else take them in that order."""
-    named = [
-        table.first_of(["code", "id", "label"]),
-        table.first_of(["parent", "parent_code", "parent code", "parent_id", "parent id"]),
-        table.first_of(["title", "name", "description"]),
-    ]
-    others = (column for column in range(len(table.columns)) if column not in named)
-    code, parent, title = (next(others, None) if column is None else column for column in named)
-    if code is None or parent is None:
-        raise LithierError(f"{table.source} needs the columns `code` and `parent`. {table.found()}")
-    return code, parent, title if named[2] is not None or len(table.columns) == 3 else None
+def range_ends(code: str) -> tuple[str, str] | None:
+    """Return the ends of a code that can be read as a range.
+
+    >>> range_ends("31-33"), range_ends("A00-A09"), range_ends("11-1011")
+    (('31', '33'), ('A00', 'A09'), None)
+    """
+    match = _RANGE.fullmatch(code)
+    return (match[1], match[2]) if match and len(match[1]) == len(match[2]) and match[1] <= match[2] else None
 
 
 class Ancestors(NamedTuple):

@@ -1,0 +1,202 @@
+"""Give each code of a book its parent: from a column of parents, or from the way the codes are written."""
+
+import re
+from collections import defaultdict
+from collections.abc import Collection, Mapping, Sequence
+from functools import cache
+from itertools import count, pairwise
+from os.path import commonprefix
+
+from lithier.errors import LithierError, quoted_list, warn
+from lithier.formats.labels import CODE_SEPARATORS, spell_like
+from lithier.formats.table import fold
+from lithier.model.code_book_columns import FLAG
+from lithier.model.taxonomy import range_ends
+
+KEEP_ZEROS = "get the book again, and keep its codes as text."
+_PLACEHOLDERS = frozenset(["all", "total", "root", "top", "none", "null", "nan", "na", "n/a", "-", "#", "."])
+_DIGIT = re.compile("[0-9]")
+_LAST_NUMBER = re.compile(r"((?:[0-9]+[.\-/])*)([0-9]{1,18})\.?")
+
+
+def check_parents(codes: Sequence[str], cells: Sequence[str], places: Sequence[str]) -> dict[str, str]:
+    """Return each code's parent, from one cell a row. It is empty at the top, and otherwise a code."""
+    known = set(codes)
+    # Empty cells at the top make pandas write the other parents as 11.0, even where the codes are intact.
+    strangers = [cell for cell in dict.fromkeys(cells) if cell and cell not in known]
+    try:
+        spellings = spell_like(filter(None, cells), known) if strangers else {}
+    except LithierError as error:
+        place = places[cells.index(strangers[0])]
+        raise LithierError(
+            f"{place}: the parent {strangers[0]!r} is not a code in this file. {error}"
+        ) from None
+    missing = [cell for cell in strangers if spellings.get(cell) not in known]
+    placeholders = {cell for cell in missing if fold(cell) in _PLACEHOLDERS}
+    has_top = any(cell in ("", code) for code, cell in zip(codes, cells, strict=True))
+    if len(missing) == 1 and not has_top and re.fullmatch(r"\D{2,}|0+|-1", missing[0]):
+        placeholders = set(missing)
+    parents: dict[str, str] = {}
+    for code, cell, place in zip(codes, cells, places, strict=False):
+        parent = "" if cell in placeholders else spellings.get(cell, cell)
+        if parent and parent not in known:
+            raise LithierError(
+                f"{place}: the parent {cell!r} is not a code in this file. Give it a row, with an empty parent "
+                f"if it is at the top; or give {FLAG} parent= to derive the parents from the codes."
+            )
+        parent = "" if parent == code else parent
+        if parents.setdefault(code, parent) != parent:
+            raise LithierError(
+                f"{place}: the code {code!r} already has the parent {parents[code]!r}. Keep one."
+            )
+    return parents
+
+
+def derive_parents(codes: Sequence[str], source: str) -> dict[str, str]:
+    """Return each code's parent, or "" at the top, from distinct codes in the order of their book.
+
+    >>> derive_parents(["C", "31-33", "311", "311513"], "book.csv")
+    {'C': '', '31-33': 'C', '311': '31-33', '311513': '311'}
+    """
+    sections = _find_sections(codes)
+    others = [code for code in codes if code not in sections]
+    ranges = _find_ranges(others)
+    plain = [code for code in others if code not in ranges]
+    parents = dict.fromkeys(codes, "") | (_by_padding(plain) or _by_prefix(plain, source))
+    if ranges:
+        parents |= _by_range({code: parents[code] for code in others}, ranges, source)
+    if sections:
+        parents |= _by_section(parents, sections, source)
+    return parents
+
+
+def _by_prefix(codes: Collection[str], source: str) -> dict[str, str]:
+    """Give each code the longest code that it starts with, unless that would cut a word or a number."""
+    known, counted = set(codes), _find_counted(codes, source)
+    # A code with children after a separator is a whole part: beside 1.1, the code 12 is not under 1.
+    whole = {code[:n] for code in codes for n in range(1, len(code)) if code[n] in CODE_SEPARATORS}
+
+    def parent_of(code: str) -> str:
+        may_cut = code not in counted and bool(_DIGIT.search(code))
+        for n in range(len(code) - 1, 0, -1):
+            if (prefix := code[:n]) in known:
+                is_at_separator = code[n] in CODE_SEPARATORS.strip() or prefix[-1] in CODE_SEPARATORS
+                if is_at_separator or (may_cut and prefix not in whole):
+                    return prefix
+        return ""
+
+    return {code: parent_of(code) for code in codes}
+
+
+def _find_counted(codes: Collection[str], source: str) -> set[str]:
+    """Return the codes whose last part counts past 9, as in 1.9, 1.10 and 1.11, none of which is under 1.1."""
+    siblings: dict[str, dict[str, str]] = defaultdict(dict)
+    for match in filter(None, map(_LAST_NUMBER.fullmatch, codes)):
+        siblings[match[1]][match[2]] = match[0]
+    counted: set[str] = set()
+    for stem, by_number in siblings.items():
+        n_counted = next(n for n in count() if str(n + 1) not in by_number)
+        if n_counted < 10 or any(number[0] == "0" for number in by_number if number != "0"):
+            continue
+        if n_counted > len(by_number) / 2:
+            counted.update(by_number.values())
+        elif not stem:
+            raise LithierError(
+                f"{source}: the codes run from 1 to 10 and beyond, so their digits do not show their parents. "
+                f"Add a parent column, which may be empty; or if 1 stands for 01, {KEEP_ZEROS}"
+            )
+    return counted
+
+
+def _by_padding(codes: Sequence[str]) -> dict[str, str]:
+    """Return the parents of codes that zeros pad to one length, as 11-0000 and 11-1010. Others get none."""
+    if len(set(map(len, codes))) != 1:
+        return {}
+    if all(code.isdecimal() for code in codes) and int(max(codes)) - int(min(codes)) < len(codes):
+        return {}  # they only count
+
+    def parents_with(width: int) -> dict[str, str]:
+        by_stem = {code[: max(width, len(code.rstrip("0" + CODE_SEPARATORS)))]: code for code in codes}
+        return {
+            code: next((by_stem[stem[:n]] for n in range(len(stem) - 1, 0, -1) if stem[:n] in by_stem), "")
+            for stem, code in by_stem.items()
+        }
+
+    # The widest code at the top tells which zeros are padding: beside 03000, the code 31000 is not under 30000.
+    tops = [code for code, parent in parents_with(1).items() if not parent]
+    if not all(code.endswith("00") for code in tops):
+        return {}
+    return parents_with(max(len(code.rstrip("0" + CODE_SEPARATORS)) for code in tops))
+
+
+def _find_ranges(codes: Collection[str]) -> dict[str, tuple[str, str]]:
+    """Return the ends of each range. There are none if the dash is a separator, as in 01-01 and 02-01."""
+    ranges = {code: ends for code in codes if (ends := range_ends(code))}
+    others = [code for code in codes if code not in ranges]
+    is_separator = any(re.fullmatch(r"\w*\d\w*-\w*\d.*", code) for code in others)
+    return {} if is_separator or len(ranges) > len(others) else ranges
+
+
+def _by_range(
+    parents: Mapping[str, str], ranges: Mapping[str, tuple[str, str]], source: str
+) -> dict[str, str]:
+    """Put each code under the narrowest range that holds it, unless a prefix is nearer."""
+    widths = sorted({len(low) for low, _ in ranges.values()}, reverse=True)
+
+    @cache
+    def narrowest(first: str, last: str, but: str) -> str:
+        holders = [
+            (low, high, code)
+            for code, (low, high) in ranges.items()
+            if len(low) == len(first) and low <= first and last <= high and code != but
+        ]
+        if not holders:
+            return ""
+        ends = max(low for low, _, _ in holders), min(high for _, high, _ in holders)
+        if nearest := [code for low, high, code in holders if (low, high) == ends]:
+            return nearest[0]
+        raise LithierError(
+            f"{source}: the ranges {quoted_list(code for _, _, code in holders)} overlap, and each holds "
+            f"{but or first!r}. Fix them, or add a parent column."
+        )
+
+    nearer = {}
+    for code, parent in parents.items():
+        first, last = ranges.get(code, (code, code))
+        if code in ranges:
+            shared = commonprefix([first, last])[: len(first) - 1]
+            parent = next((shared[:n] for n in range(len(shared), 0, -1) if shared[:n] in parents), "")
+        but = code if code in ranges else ""
+        holders = (narrowest(first[:n], last[:n], but) for n in widths if len(parent) < n <= len(first))
+        nearer[code] = next(filter(None, holders), parent)
+    return nearer
+
+
+def _find_sections(codes: Sequence[str]) -> set[str]:
+    """Return the codes of letters, such as C or XIV, in a book whose other codes do not start with them."""
+    lettered = {code for code in codes if not _DIGIT.search(code)}
+    starts = {_DIGIT.split(code)[0].rstrip(CODE_SEPARATORS) for code in codes if code not in lettered}
+    are_prefixes = all(any(start[: n + 1] in lettered for n in range(len(start))) for start in starts)
+    return set() if are_prefixes else lettered
+
+
+def _by_section(parents: Mapping[str, str], sections: Collection[str], source: str) -> dict[str, str]:
+    """Put each code that has no parent yet under the section above it, if the book is in that order."""
+    codes = list(parents)
+    are_headings = codes[0] in sections and not any(
+        code in sections and (not following or following in sections)
+        for code, following in pairwise([*codes, ""])
+    )
+    if not are_headings or len(sections) == 1 != len([code for code in codes[1:] if not parents[code]]):
+        warn(
+            f"{source}: no code was put under {quoted_list([code for code in codes if code in sections], 5)}. "
+            "If they are sections and not classes, put each above its codes, or add a parent column."
+        )
+        return {}
+    under, section = {}, ""
+    for code in codes:
+        if code in sections:
+            section = code
+        elif not parents[code]:
+            under[code] = section
+    return under
