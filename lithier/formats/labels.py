@@ -156,11 +156,12 @@ def spelling_changes(labels: Iterable[str], like: Iterable[str]) -> dict[str, st
 def spell_like(labels: Iterable[str], codes: Collection[str]) -> dict[str, str]:
     """Return the `spelling_changes`, and the code for each label that is a changed form of exactly one code.
 
-    A label may differ in letter case or separators, or lack the zeros that a spreadsheet drops. Raise an error
-    if it fits several codes. Once some label shows a kind of change, that goes for labels that are codes too.
+    A label may differ in letter case or separators, or lack the zeros that a spreadsheet drops. It is an
+    error if several codes fit. Once one label shows a kind of change, labels that are codes are suspect too:
+    where 1.11 stands for 01.11, the label 10.5 fits both 10.5 and 10.50.
 
-    >>> spell_like(["j450", "110", "1.1", "other"], ["J45.0", "0110", "01.10"])
-    {'j450': 'J45.0', '110': '0110', '1.1': '01.10'}
+    >>> spell_like(["j450", "210", "1.1", "other"], ["J45.0", "0210", "01.10"])
+    {'j450': 'J45.0', '210': '0210', '1.1': '01.10'}
     """
     distinct, known = list(dict.fromkeys(labels)), set(codes)
     unknown = [label for label in distinct if label not in known]
@@ -170,11 +171,10 @@ def spell_like(labels: Iterable[str], codes: Collection[str]) -> dict[str, str]:
         for label in filter(fit, unknown if shown is None else distinct):
             fits[label] |= fit(label) | ({label} & known)
             if len(fits[label]) > 1:
-                cause = f"{shown!r} shows that the labels were changed, so " if label in known else ""
+                cause = f", as {shown!r} shows that the labels were rewritten" if label in known else ""
                 raise LithierError(
-                    f"{cause or 'Zeros or separators are missing, and '}the label {label!r} could be any of "
-                    f"the codes {quoted_list(sorted(fits[label]))}. Write all labels as the codes are "
-                    "written; in a spreadsheet, keep their column as text."
+                    f"The label {label!r} fits the codes {quoted_list(sorted(fits[label]))}{cause}. "
+                    "Write all labels as their codes; in a spreadsheet, keep that column as text."
                 )
     changes = {label: min(fits[label]) for label in unknown if label in fits}
     _warn_of_lost_zeros([changes.get(label, label) for label in distinct], known)
@@ -205,11 +205,12 @@ def _ways_to_fit(labels: Collection[str], codes: Collection[str]) -> list[Callab
         map(_WHOLE_NUMBER.fullmatch, decimals)
     )
     return [
-        way(str),
-        way(undotted),
-        way(_as_number, whole),
-        way(lambda text: text.lstrip("0") if text[:1] == "0" and text.lstrip("0")[:1].isdigit() else ""),
-        way(lambda text: _as_number(undotted(text)), whole),
+        way(str),  # j45-0 for J45.0
+        way(undotted),  # J450 for J45.0
+        way(as_number, whole),  # 1.1 for 01.10, and 11.0 for 11
+        way(lambda text: re.sub(r"^0+(?=[0-9])", "", text)),  # 1.1.1 for 01.1.1
+        way(lambda text: as_number(undotted(text)), whole),  # 111 for 01.11
+        # J45.0 for J450
         way(str, lambda text: "" if are_numbers and _DECIMAL.fullmatch(text) else undotted(text)),
     ]
 
@@ -219,22 +220,22 @@ def _dotted(code: str) -> str:
     return _INNER_SEPARATORS.sub(".", fold(code)).removesuffix(".")
 
 
-def _as_number(code: str) -> str:
-    """Return what a spreadsheet makes of a code that looks like a number, such as 1.1 of 01.10, or else ""."""
+def as_number(code: str) -> str:
+    """Return what a spreadsheet makes of a code, such as 1.1 of 01.10, or "" if it is not a number."""
     match = _DECIMAL.fullmatch(code)
     return f"{match[1].lstrip('0') or 0}.{match[2] or ''}".rstrip("0").rstrip(".") if match else ""
 
 
 def has_outer_zeros(code: str) -> bool:
     """Return whether the code looks like a number, and has zeros that a spreadsheet would drop."""
-    return _as_number(code) not in ("", code)
+    return as_number(code) not in ("", code)
 
 
 def _warn_of_lost_zeros(labels: Collection[str], codes: Collection[str]) -> None:
     """Warn about a label that is a code, but shorter than the other labels by zeros that another code has."""
     if any(map(has_outer_zeros, labels)):
         return
-    longer = [(_as_number(code), code) for code in sorted(filter(has_outer_zeros, codes))]
+    longer = [(as_number(code), code) for code in sorted(filter(has_outer_zeros, codes))]
     given = set(labels)
     lengths = set(map(len, given.intersection(codes) - {number for number, _ in longer}))
     for label, code in longer:

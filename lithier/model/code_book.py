@@ -9,13 +9,13 @@ from lithier.errors import LithierError, warn
 from lithier.formats.labels import has_outer_zeros
 from lithier.formats.reader import open_table
 from lithier.formats.source import Source
-from lithier.formats.table import clean, fold
-from lithier.model.code_book_columns import FLAG, find_columns
+from lithier.formats.table import RowBlock, Table, clean, fold
+from lithier.model.code_book_columns import FLAG, ROLES, find_columns
 from lithier.model.code_book_parents import KEEP_ZEROS, check_parents, derive_parents
 from lithier.model.taxonomy import Taxonomy
 
 _BULLET = re.compile(r"(?:[-\u2013\u2014*.]+\s+|[•·▪◦]\s*|-(?=[^\W\d])|\(?(?:[a-z]|\d{1,2})\)\s+)+")
-_HEADING_END = re.compile(r"(:|\s[-\u2013\u2014]|--)$")
+_HEADING_END = re.compile(r"(:|\s[-\u2013\u2014]+|--)$")
 _OPENING = re.compile(r"(?i)^(?:[\w-]+ ){0,10}?(?:includes?|examples?)(?: [\w-]+){0,5} ?:\s*")
 _EXCLUSIONS = re.compile(
     r"(?i)cross-references?\b|(?:[\w-]+ ){0,5}(?:exclu\w+|classified elsewhere)[\w ]{0,30}(?::|--)"
@@ -50,8 +50,7 @@ class CodeBook(NamedTuple):
 
 def read_code_book(source: Source, named: Mapping[str, str | Sequence[str]] | None = None) -> CodeBook:
     """Read a table of codes. `named` gives columns by role, where an empty name means that there is none."""
-    with open_table(source._replace(whole=True, keep_empty=False)) as table:
-        rows = table.read(range(len(table.columns)))
+    table, rows = _read_table(source, has_named_columns=any((named or {}).values()))
     if not rows:
         raise LithierError(f"{table.source} has no codes.")
     cells = {name: list(map(clean, column)) for name, column in zip(table.columns, rows.columns, strict=True)}
@@ -69,6 +68,8 @@ def read_code_book(source: Source, named: Mapping[str, str | Sequence[str]] | No
             raise LithierError(f"{place}: the code is empty. Fill it in, or delete the row.")
         locations.setdefault(code, place)
 
+    if "title" in columns and "title" not in (named or {}) and _is_index(codes, cells[columns["title"][0]]):
+        columns["examples"] = columns.pop("title") + columns.get("examples", ())
     row_titles = _clean_titles(cells[columns["title"][0]]) if "title" in columns else [""] * len(codes)
     titles = _titles_by_code(codes, row_titles, places)
     if "parent" in columns:
@@ -79,13 +80,39 @@ def read_code_book(source: Source, named: Mapping[str, str | Sequence[str]] | No
 
     texts: dict[str, list[str]] = {code: [] for code in locations}
     for row, code in enumerate(codes):
-        texts[code].append(row_titles[row])
-        for name in columns.get("examples", ()):
-            examples = _split_examples(cells[name][row])
-            texts[code] += [text for text in examples if parents.get(text.split()[0].rstrip(".:")) != code]
-        texts[code] += [" ".join(_lines(cells[name][row])) for name in columns.get("definition", ())]
+        examples = [
+            text for name in columns.get("examples", ()) for text in _split_examples(cells[name][row])
+        ]
+        texts[code] += [
+            row_titles[row],
+            # An inner code may list the codes under it, where a leaf lists examples.
+            *(text for text in examples if code not in taxonomy.lineage(text.split()[0].rstrip(".:"))[1:]),
+            *(" ".join(_lines(cells[name][row])) for name in columns.get("definition", ())),
+        ]
     distinct = {code: list(dict.fromkeys(filter(None, found))) for code, found in texts.items() if any(found)}
     return CodeBook(taxonomy, distinct, columns)
+
+
+def _read_table(source: Source, has_named_columns: bool) -> tuple[Table, RowBlock]:
+    """Read all rows. The first code's row passes for the header if that is missing or has gaps."""
+    source = source._replace(whole=True, keep_empty=False)
+    with open_table(source) as table:
+        rows = table.read(range(len(table.columns)))
+    if not rows or has_named_columns or source.header is not None or table.first_of(ROLES) is not None:
+        return table, rows
+    shapes = {_shape(cell) for column in rows[:200].columns for cell in column}
+    code = next((name for name in table.columns if "0" in _shape(name) and _shape(name) in shapes), None)
+    if code is None:
+        return table, rows
+    warn(f"{source.name}: {code!r} looks like a code and not a name, so the columns are named by number.")
+    with open_table(source._replace(header=False)) as table:
+        all_rows = table.read(range(len(table.columns)))
+    return table, all_rows[max(0, all_rows.lines.index(rows.lines[0]) - 1) :]
+
+
+def _shape(cell: str) -> str:
+    """Return the pattern of a code, such as A00.0 for J45.9."""
+    return re.sub("[A-Z]", "A", re.sub("[0-9]", "0", cell.strip()))
 
 
 def _without_footnotes(
@@ -125,13 +152,16 @@ def _clean_titles(cells: Sequence[str]) -> list[str]:
     return titles
 
 
+def _is_index(codes: Sequence[str], titles: Sequence[str]) -> bool:
+    """Return whether the titles are in fact entries of an index, which has several for a code."""
+    entries = {(code, title) for code, title in zip(codes, titles, strict=True) if title}
+    return len(entries) >= _MIN_ROWS_PER_CODE_OF_INDEX * len(set(codes))
+
+
 def _titles_by_code(codes: Sequence[str], row_titles: Sequence[str], places: Sequence[str]) -> dict[str, str]:
-    """Return each code's first title. An index, which lists many entries for a code, has no titles."""
+    """Return each code's first title. A number with two may have been two codes, such as 011 and 11."""
     titles = dict.fromkeys(codes, "")
-    entries = {(code, title) for code, title in zip(codes, row_titles, strict=True) if title}
-    if len(entries) >= _MIN_ROWS_PER_CODE_OF_INDEX * len(titles):
-        return titles
-    may_lack_zeros = not any(map(has_outer_zeros, titles))
+    may_lack_zeros = not any(map(has_outer_zeros, titles)) and not _is_index(codes, row_titles)
     for code, title, place in zip(codes, row_titles, places, strict=False):
         if title and titles[code] not in ("", title) and may_lack_zeros and re.fullmatch(r"[\d.]+", code):
             raise LithierError(

@@ -80,11 +80,15 @@ class _Finder:
         with_parents = self.taken.get("parent") or self._free("parent")
         parents = {cell for name in with_parents for cell in self.cells[name] if cell}
         filled = [name for name in shaped if sum(map(bool, self.cells[name])) > len(self.cells[name]) / 2]
+        plausible = [name for name in filled if not _is_numbering(self.cells[name])]
+        if likely := [name for name in by_name if name in filled] or by_name:
+            # "Section code" is not the code if another column tells many more rows apart.
+            n_codes = max(len(set(self.cells[name])) for name in likely)
+            finer = [name for name in plausible if len(set(self.cells[name])) > 1.5 * n_codes]
+            return self._only("code", likely + finer)
         candidates = (
-            [name for name in by_name if name in filled]
-            or by_name
-            or [name for name in unnamed if len(parents.intersection(self.cells[name])) > len(parents) / 2]
-            or [name for name in filled if not _is_numbering(self.cells[name])]
+            [name for name in unnamed if len(parents.intersection(self.cells[name])) > len(parents) / 2]
+            or self._without_subsets(plausible)
             or self._called("id", "label")
             or filled
         )
@@ -109,15 +113,14 @@ class _Finder:
         if exact := [name for name in self._called("title", "name") if self._is_text(name)]:
             return exact
         n_codes = len(self._codes())
-        for kind in ("title", "description", None):
+
+        def is_varied(name: str) -> bool:
             # A column such as "Section name" or "Status" has a few values that many codes share.
-            candidates = [
-                name
-                for name in self.texts(kind)
-                if len(set(self.cells[name]) - {""}) > n_codes / 2
-                or (kind and len(set(self.cells[name]) - {""}) > sum(map(bool, self.cells[name])) / 2)
-            ]
-            if candidates:
+            filled = list(filter(None, self.cells[name]))
+            return len(set(filled)) > (min(n_codes, len(filled)) if self.kinds[name] else n_codes) / 2
+
+        for kind in ("title", "description", None):
+            if candidates := list(filter(is_varied, self.texts(kind))):
                 return self._only("title", candidates)
         return []
 
@@ -148,6 +151,11 @@ class _Finder:
 
     def _is_text(self, name: str) -> bool:
         return _mostly(self.cells[name], lambda cell: not _is_link_or_code(cell) and _WORD.search(cell))
+
+    def _without_subsets(self, names: Sequence[str]) -> list[str]:
+        """Leave out a column whose values are all in another one, as parents are among the codes."""
+        values = {name: set(self.cells[name]) - {""} for name in names}
+        return [name for name in names if not any(values[name] < other for other in values.values())]
 
     def _are_levels(self, names: Sequence[str]) -> bool:
         """Return whether each level has one of these columns, so that no row fills two of them."""

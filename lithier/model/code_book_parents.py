@@ -5,10 +5,9 @@ from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from functools import cache
 from itertools import count, pairwise
-from os.path import commonprefix
 
 from lithier.errors import LithierError, quoted_list, warn
-from lithier.formats.labels import CODE_SEPARATORS, spell_like
+from lithier.formats.labels import CODE_SEPARATORS, as_number, spell_like
 from lithier.formats.table import fold
 from lithier.model.code_book_columns import FLAG
 from lithier.model.taxonomy import range_ends
@@ -22,14 +21,16 @@ _LAST_NUMBER = re.compile(r"((?:[0-9]+[.\-/])*)([0-9]{1,18})\.?")
 def check_parents(codes: Sequence[str], cells: Sequence[str], places: Sequence[str]) -> dict[str, str]:
     """Return each code's parent, from one cell a row. It is empty at the top, and otherwise a code."""
     known = set(codes)
-    # Empty cells at the top make pandas write the other parents as 11.0, even where the codes are intact.
-    strangers = [cell for cell in dict.fromkeys(cells) if cell and cell not in known]
+    by_prefix = [_prefix_meant(code, cell, known) for code, cell in zip(codes, cells, strict=True)]
+    unclear = dict.fromkeys(
+        cell for cell, prefix in zip(cells, by_prefix, strict=True) if cell and not prefix
+    )
+    strangers = [cell for cell in unclear if cell not in known]
     try:
-        spellings = spell_like(filter(None, cells), known) if strangers else {}
+        spellings = spell_like(unclear, known) if strangers else {}
     except LithierError as error:
-        place = places[cells.index(strangers[0])]
         raise LithierError(
-            f"{place}: the parent {strangers[0]!r} is not a code in this file. {error}"
+            f"{places[cells.index(strangers[0])]}: the parent is not a code. {error}"
         ) from None
     missing = [cell for cell in strangers if spellings.get(cell) not in known]
     placeholders = {cell for cell in missing if fold(cell) in _PLACEHOLDERS}
@@ -37,12 +38,12 @@ def check_parents(codes: Sequence[str], cells: Sequence[str], places: Sequence[s
     if len(missing) == 1 and not has_top and re.fullmatch(r"\D{2,}|0+|-1", missing[0]):
         placeholders = set(missing)
     parents: dict[str, str] = {}
-    for code, cell, place in zip(codes, cells, places, strict=False):
-        parent = "" if cell in placeholders else spellings.get(cell, cell)
+    for code, cell, prefix, place in zip(codes, cells, by_prefix, places, strict=False):
+        parent = prefix or ("" if cell in placeholders else spellings.get(cell, cell))
         if parent and parent not in known:
             raise LithierError(
-                f"{place}: the parent {cell!r} is not a code in this file. Give it a row, with an empty parent "
-                f"if it is at the top; or give {FLAG} parent= to derive the parents from the codes."
+                f"{place}: the parent {cell!r} is not a code in this file. Give it a row, with an empty "
+                f"parent if it is at the top; or give {FLAG} parent= to derive the parents from the codes."
             )
         parent = "" if parent == code else parent
         if parents.setdefault(code, parent) != parent:
@@ -50,6 +51,21 @@ def check_parents(codes: Sequence[str], cells: Sequence[str], places: Sequence[s
                 f"{place}: the code {code!r} already has the parent {parents[code]!r}. Keep one."
             )
     return parents
+
+
+def _prefix_meant(code: str, cell: str, codes: Collection[str]) -> str:
+    """Return any prefix of the code that its parent cell names, even as a number: 11.0 is 011 for 0110."""
+    if cell in codes and code.startswith(cell):
+        return cell
+    number = as_number(cell)
+    return next(
+        (start for start in _prefixes(code) if number and start in codes and as_number(start) == number), ""
+    )
+
+
+def _prefixes(code: str) -> list[str]:
+    """Return the shorter strings that a code starts with, longest first."""
+    return [code[:n] for n in range(len(code) - 1, 0, -1)]
 
 
 def derive_parents(codes: Sequence[str], source: str) -> dict[str, str]:
@@ -76,20 +92,21 @@ def _by_prefix(codes: Collection[str], source: str) -> dict[str, str]:
     # A code with children after a separator is a whole part: beside 1.1, the code 12 is not under 1.
     whole = {code[:n] for code in codes for n in range(1, len(code)) if code[n] in CODE_SEPARATORS}
 
+    def is_above(prefix: str, code: str) -> bool:
+        around_cut = code[len(prefix) - 1 : len(prefix) + 1]
+        if not _DIGIT.search(code):
+            return any(character in CODE_SEPARATORS for character in around_cut.strip())
+        is_at_separator = any(character in CODE_SEPARATORS for character in around_cut)
+        return is_at_separator or (code not in counted and prefix not in whole)
+
     def parent_of(code: str) -> str:
-        may_cut = code not in counted and bool(_DIGIT.search(code))
-        for n in range(len(code) - 1, 0, -1):
-            if (prefix := code[:n]) in known:
-                is_at_separator = code[n] in CODE_SEPARATORS.strip() or prefix[-1] in CODE_SEPARATORS
-                if is_at_separator or (may_cut and prefix not in whole):
-                    return prefix
-        return ""
+        return next((start for start in _prefixes(code) if start in known and is_above(start, code)), "")
 
     return {code: parent_of(code) for code in codes}
 
 
 def _find_counted(codes: Collection[str], source: str) -> set[str]:
-    """Return the codes whose last part counts past 9, as in 1.9, 1.10 and 1.11, none of which is under 1.1."""
+    """Return the codes whose last part counts past 9, as 1.10 and 1.11 do, which are not under 1.1."""
     siblings: dict[str, dict[str, str]] = defaultdict(dict)
     for match in filter(None, map(_LAST_NUMBER.fullmatch, codes)):
         siblings[match[1]][match[2]] = match[0]
@@ -102,7 +119,7 @@ def _find_counted(codes: Collection[str], source: str) -> set[str]:
             counted.update(by_number.values())
         elif not stem:
             raise LithierError(
-                f"{source}: the codes run from 1 to 10 and beyond, so their digits do not show their parents. "
+                f"{source}: the codes run from 1 to 10 and beyond, so their digits do not show the tree. "
                 f"Add a parent column, which may be empty; or if 1 stands for 01, {KEEP_ZEROS}"
             )
     return counted
@@ -118,11 +135,11 @@ def _by_padding(codes: Sequence[str]) -> dict[str, str]:
     def parents_with(width: int) -> dict[str, str]:
         by_stem = {code[: max(width, len(code.rstrip("0" + CODE_SEPARATORS)))]: code for code in codes}
         return {
-            code: next((by_stem[stem[:n]] for n in range(len(stem) - 1, 0, -1) if stem[:n] in by_stem), "")
+            code: next((by_stem[start] for start in _prefixes(stem) if start in by_stem), "")
             for stem, code in by_stem.items()
         }
 
-    # The widest code at the top tells which zeros are padding: beside 03000, the code 31000 is not under 30000.
+    # The widest code at the top tells which zeros are padding: beside 03000, 31000 is not under 30000.
     tops = [code for code, parent in parents_with(1).items() if not parent]
     if not all(code.endswith("00") for code in tops):
         return {}
@@ -133,8 +150,9 @@ def _find_ranges(codes: Collection[str]) -> dict[str, tuple[str, str]]:
     """Return the ends of each range. There are none if the dash is a separator, as in 01-01 and 02-01."""
     ranges = {code: ends for code in codes if (ends := range_ends(code))}
     others = [code for code in codes if code not in ranges]
-    is_separator = any(re.fullmatch(r"\w*\d\w*-\w*\d.*", code) for code in others)
-    return {} if is_separator or len(ranges) > len(others) else ranges
+    n_dashed = sum(bool(re.match(r"\w*\d\w*-\w*\d", code)) for code in others)
+    n_numeric = sum(low.isdecimal() for low, _ in ranges.values())
+    return {} if n_dashed > len(ranges) / 10 or n_numeric > len(others) else ranges
 
 
 def _by_range(
@@ -164,8 +182,9 @@ def _by_range(
     for code, parent in parents.items():
         first, last = ranges.get(code, (code, code))
         if code in ranges:
-            shared = commonprefix([first, last])[: len(first) - 1]
-            parent = next((shared[:n] for n in range(len(shared), 0, -1) if shared[:n] in parents), "")
+            parent = next(
+                (start for start in _prefixes(first) if start in parents and last.startswith(start)), ""
+            )
         but = code if code in ranges else ""
         holders = (narrowest(first[:n], last[:n], but) for n in widths if len(parent) < n <= len(first))
         nearer[code] = next(filter(None, holders), parent)
@@ -177,20 +196,21 @@ def _find_sections(codes: Sequence[str]) -> set[str]:
     lettered = {code for code in codes if not _DIGIT.search(code)}
     starts = {_DIGIT.split(code)[0].rstrip(CODE_SEPARATORS) for code in codes if code not in lettered}
     are_prefixes = all(any(start[: n + 1] in lettered for n in range(len(start))) for start in starts)
-    return set() if are_prefixes else lettered
+    return set() if are_prefixes or len(lettered) > len(codes) / 2 else lettered
 
 
 def _by_section(parents: Mapping[str, str], sections: Collection[str], source: str) -> dict[str, str]:
     """Put each code that has no parent yet under the section above it, if the book is in that order."""
     codes = list(parents)
-    are_headings = codes[0] in sections and not any(
-        code in sections and (not following or following in sections)
-        for code, following in pairwise([*codes, ""])
+    has_empty_section = codes[-1] in sections or any(
+        code in sections and following in sections for code, following in pairwise(codes)
     )
-    if not are_headings or len(sections) == 1 != len([code for code in codes[1:] if not parents[code]]):
+    is_lone_word = len(sections) == 1 and len(codes[0]) > 1  # such as "unknown"
+    if codes[0] not in sections or has_empty_section or is_lone_word:
+        lettered = quoted_list((code for code in codes if code in sections), most=5)
         warn(
-            f"{source}: no code was put under {quoted_list([code for code in codes if code in sections], 5)}. "
-            "If they are sections and not classes, put each above its codes, or add a parent column."
+            f"{source}: no code was put under {lettered}. If they are sections and not classes, put each "
+            "above its codes, or add a parent column."
         )
         return {}
     under, section = {}, ""

@@ -1,0 +1,243 @@
+"""Code books in the shapes in which offices publish them."""
+
+import time
+
+import pytest
+from openpyxl import Workbook
+
+from lithier.errors import LithierError, LithierWarning
+from lithier.formats.source import Source
+from lithier.model.code_book import read_code_book
+from lithier.model.code_book_parents import derive_parents
+
+pytestmark = pytest.mark.filterwarnings("error")
+
+
+@pytest.fixture
+def read(write):
+    return lambda content, **named: read_code_book(Source(write("book.csv", content)), named)
+
+
+def pairs(text):
+    return dict(pair.split(">") for pair in text.split())
+
+
+def test_the_manuals_table(read):
+    book = read("code,parent,title\nA,,Agriculture\nA1,A,Bee keeping\nA2,A,\n")
+    assert book.taxonomy.parents == {"A1": "A", "A2": "A"}
+    assert book.taxonomy.titles == {"A": "Agriculture", "A1": "Bee keeping", "A2": ""}
+    assert book.examples([]) == [("Bee keeping", "A1")]
+
+
+@pytest.mark.parametrize(
+    ("content", "columns"),
+    [
+        ("Seq. No.,Trade Code,Trade Title\n1,1,Food\n2,11,Bread", "Trade_Code - Trade_Title"),
+        (
+            "section,hscode,description,parent,level\nI,1,Food,TOTAL,2\nI,11,Bread,1,4",
+            "hscode parent description",
+        ),
+        ("Title EN,Level,Parent,Code\nFood,1,,1\nBread,2,1,11", "Code Parent Title_EN"),
+        ("code,parent,level\n1,,1\n11,1,2", "code parent -"),
+        ("Ebene;Schlüssel WZ;Bezeichnung\n1;1;Essen\n2;11;Brot", "Schlüssel_WZ - Bezeichnung"),
+        ("rivi,selite,tunnus\n1,Ruoka,1\n2,Leipä,11", "tunnus - selite"),
+        ("tunnus,ylempi,selite\n1,,Ruoka\n11,1,Leipä", "tunnus ylempi selite"),
+        ("id,label,parent\n1,Food,\n11,Bread,1", "id parent label"),
+        ("id,parent_id,code,name\n11,,1,Food\n1,11,11,Bread", "code parent_id name"),
+        (
+            "Parent title,Parent code,Code,Code title\n,,1,Food\nFood,1,11,Bread",
+            "Code Parent_code Code_title",
+        ),
+    ],
+)
+def test_columns_are_found_by_name_and_content(read, content, columns):
+    book = read(content)
+    found = [book.columns.get(role, "-")[0].replace(" ", "_") for role in ("code", "parent", "title")]
+    assert book.taxonomy.parents == {"11": "1"} and " ".join(found) == columns
+
+
+def test_a_parent_column_with_an_unknown_name(read):
+    book = read("tunnus,ylempi,selite\nA,,Ruoka\n10,A,Leipomot\n25,10,Leipä\n26,10,Pulla")
+    assert book.taxonomy.parents == pairs("10>A 25>10 26>10") and book.columns["parent"] == ("ylempi",)
+
+
+@pytest.mark.parametrize(
+    ("content", "role", "chosen"),
+    [
+        ("2017 Code,2022 Code,Title\n11,12,Bread\n21,22,Beer", "code", "2022 Code"),
+        ("Section code,Class,Title\nC,1071,Bread\nC,1105,Beer", "code", "Class"),
+        ("Code,Title EN,Title FR\n11,Bread,Pain\n21,Beer,Bière", "title", "Title FR"),
+    ],
+)
+def test_where_two_columns_fit_the_user_chooses(read, content, role, chosen):
+    with pytest.raises(
+        LithierError, match=f"'{chosen}'. Choose with --taxonomy-column {role}=COL.*found are"
+    ):
+        read(content)
+    assert read(content, **{role: chosen.lower()}).columns[role] == (chosen,)
+
+
+def test_named_columns(read):
+    content = "code,parent,title,a,b\n1,,Food,,\n11,9,Bread,rye; wheat,Baked.\n"
+    book = read(content, parent="", title="", examples=["a", "title"], definition="b")
+    assert book.taxonomy.parents == {"11": "1"} and book.texts["11"] == ["rye", "wheat", "Bread", "Baked."]
+    for named, message in [
+        ({"titel": "a"}, "Did you mean 'title'"),
+        ({"title": ["a", "b"]}, "one title column"),
+        ({"title": "c"}, "no column 'c'"),
+        ({"code": ""}, "needs a code column"),
+    ]:
+        with pytest.raises(LithierError, match=message):
+            read(content, **named)
+
+
+@pytest.mark.parametrize(
+    ("rows", "tree"),
+    [
+        ("1,1\n11,1", "11>1"),
+        ("1,root\n2,\n11,1", "11>1"),
+        ("1,Everything\n2,Everything\n11,1", "11>1"),
+        ("1,0\n2,0\n11,1", "11>1"),
+        ("11,\n110,11.0\n25,11.0", "110>11 25>11"),
+        ("1,\n11,1\n01,\n011,1\n0110,11\n111,11", "11>1 011>01 0110>011 111>11"),
+        ("top,\nsport,top\nfood,Top", "sport>top food>top"),
+    ],
+)
+def test_given_parents(read, rows, tree):
+    assert read(f"code,parent\n{rows}").taxonomy.parents == pairs(tree)
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("code,parent\n11,1\n1,2\n2,1", "line 3: the code '1' is its own ancestor"),
+        ("code,parent\n1,\n11,1\n21,2\n22,2", "line 4: the parent '2' is not a code"),
+        ("code,parent\nfood,\nrye,fod\noats,fod", "line 3: the parent 'fod' is not a code"),
+        ("code,parent\n1,ALL\n11,1\n12,l", "line 4: the parent 'l' is not a code"),
+        ("code,parent\n1,\n2,\n11,1\n11,2", "line 5: the code '11' already has the parent '1'"),
+        ("code,title\n1,Food\n,Bread\n12,Beer", "line 3: the code is empty"),
+        ("code,title\n1,Managers\n11,Chiefs\n0,Forces\n1,Officers", "line 5: .* lost a zero"),
+        ("code,title\n", "has no codes"),
+        ("what,title\nall that is baked,Bread\nall that is brewed,Beer", "no column that looks like codes"),
+        ("code\n10-15\n13-19\n14\n15", "ranges '10-15', '13-19' overlap"),
+        ("code\n" + "".join(f"{n}\n{n}01\n{n}02\n" for n in range(1, 12)), "if 1 stands for 01"),
+    ],
+)
+def test_a_fault_gets_its_cause(read, content, message):
+    with pytest.raises(LithierError, match=message):
+        read(content)
+
+
+@pytest.mark.parametrize(
+    "book",
+    [
+        "11> 111>11 31-33> 311>31-33 311513>311 332722>31-33",
+        "3> 31-33>3 311>31-33 34>3",
+        "A> 01>A 01.1>01 01.10>01.1 01.11>01.1 02>A B> 05>B 05.1>05",
+        "A> A01>A A01A>A01 B> B01>B",
+        "A00-B99> A00-A09>A00-B99 A00>A00-A09 A00.1>A00 B99-B99>A00-B99 B99>B99-B99",
+        "I> A00-A09>I A00>A00-A09 II> C00>II IX> I10>IX",
+        "01> 01.1>01 01.1.1>01.1 01.1.1.1>01.1.1 01.1.10>01.1",
+        "01> 01-01>01 01-02>01 02> 02-01>02",
+        "1> 1.1>1 12> 12.1>12",
+        "11-0000> 11-1000>11-0000 11-1010>11-1000 11-1011>11-1010 13-0000> 13-1011>13-0000",
+        "03000> 03100>03000 30000> 31000> 31100>31000",
+        "111110> 111120> 541190> 541191>",
+        "car> card> car/tyres>car mp3>",
+        " ".join(f"{n}>" for n in [*range(1, 25), 99]),
+        " ".join(f"{n}>" for n in range(100, 130)),
+        "1> " + " ".join(f"1.{n}>1" for n in range(1, 13)),
+    ],
+)
+def test_parents_follow_from_the_codes(book):
+    assert derive_parents(list(pairs(book)), "book") == pairs(book)
+
+
+def test_codes_with_spaces():
+    assert derive_parents(["01", "0101", "0101 21"], "book") == {"01": "", "0101": "01", "0101 21": "0101"}
+
+
+def test_sections_that_do_not_stand_above_their_codes_are_named():
+    with pytest.warns(LithierWarning, match="no code was put under 'A', 'B'"):
+        assert not any(derive_parents(["A", "B", "01", "02", "05"], "book").values())
+
+
+@pytest.mark.parametrize("header", ["Major,Minor,Detailed,Title", "Major,Minor,Detailed,"])
+def test_a_column_for_each_level_even_if_the_titles_have_no_name(read, header):
+    rows = "11-0000,,,Managers\n,11-1000,,Executives\n,,11-1011,Chiefs\n,,11-1021,General Managers\n"
+    with pytest.warns(LithierWarning):
+        book = read(f"The codes\n\n{header}\n{rows}")
+    assert book.taxonomy.lineage("11-1021") == ["11-1021", "11-1000", "11-0000"]
+    assert book.examples([]) == [("Chiefs", "11-1011"), ("General Managers", "11-1021")]
+
+
+def test_a_book_without_a_header_keeps_its_first_code(read):
+    with pytest.warns(LithierWarning, match="'A00' looks like a code"):
+        book = read("A00,Cholera\nA00.0,Classical cholera\nA01,Typhoid fever\n")
+    assert book.taxonomy.parents == {"A00.0": "A00"}
+
+
+def test_examples_and_definitions_are_texts_and_exclusions_are_not(read):
+    book = read(
+        "Order,Level,Code,Parent,Description,This item includes,This item also includes,Rulings,"
+        "This item excludes,Definition\n"
+        '7,1,A,,Farming,"Its classes are:\n01 Crops",,,,\n'
+        '8,2,01,A,Crops,"This class includes:\n- growing of cereals such as:\n  . rye\n• crops",'
+        'This class also includes: hops (dried; fresh); flax,Tea is 02,- rice,"Tasks include -\n(a) sowing;\n'
+        '(b) reaping.\nCross-References. Those who mill are in--\nMilling"\n'
+    )
+    texts = ["Crops", "growing of cereals such as", "rye", "hops (dried; fresh)", "flax", "sowing; reaping."]
+    assert book.examples([]) == [(text, "01") for text in texts] and book.texts["A"] == ["Farming"]
+
+
+def test_which_class_a_text_trains(read):
+    book = read("code,title\na,All\na1,One\na1x,Deep\na1y,one\na2,Two\nb,Bee\nb1,Hive\n")
+    expected = [("One", "a1"), ("Deep", "a1"), ("Two", "a2"), ("Hive", "b1")]
+    assert book.examples(["a1"]) == expected
+    assert book._replace(taxonomy=book.taxonomy.with_levels([1])).examples(["a1"]) == expected
+    assert book.examples(["b", "b1"])[-2:] == [("Bee", "b"), ("Hive", "b1")]
+
+
+def test_an_index_has_examples_and_no_titles(read):
+    book = read("NAICS22,INDEX ITEM DESCRIPTION\n311812,Bagels\n312120,Ale\n311812,Rolls\n312120,Stout\n")
+    assert book.texts == {"311812": ["Bagels", "Rolls"], "312120": ["Ale", "Stout"]}
+    assert book.taxonomy.titles == {"311812": "", "312120": ""} and "title" not in book.columns
+
+
+def test_a_workbook_with_numbers_gaps_marks_and_footnotes(tmp_path):
+    workbook = Workbook()
+    rows = [["Code", "Title"], [11, "FarmingT"], [], [111, "Crops (all)T "], [112, "Farm IT"], []]
+    for row in [*rows, ["T = agreed by three countries"], [None, "Revised in May"]]:
+        workbook.active.append(row)
+    workbook.save(tmp_path / "book.xlsx")
+    with pytest.warns(LithierWarning, match="line 7: the table ends above"):
+        book = read_code_book(Source(tmp_path / "book.xlsx"))
+    assert book.taxonomy.titles == {"11": "Farming", "111": "Crops (all)", "112": "Farm IT"}
+
+
+def test_a_large_book_is_read_in_seconds(read):
+    codes = [f"{n:0{width}}" for width in (2, 3, 5) for n in range(10**width)]
+    started = time.process_time()
+    book = read("code,title\n00-49,Low\n50-99,High\n" + "".join(f"{code},Trade {code}\n" for code in codes))
+    assert len(book.examples([])) == 100_000 and book.taxonomy.spellings(["1234"]) == {"1234": "01234"}
+    assert time.process_time() - started < 30
+
+
+def test_isco(real_data):
+    book = read_code_book(Source(real_data("code_books/isco08.xlsx")))
+    classes = {code for _, code in book.examples([])}
+    assert len(classes) == 436 and len({book.taxonomy.lineage(code)[3] for code in classes}) == 10
+    assert book.taxonomy.lineage("0110") == ["0110", "011", "01", "0"]
+    assert book.columns["examples"] == ("Included occupations",)
+    assert book.columns["definition"] == ("Definition", "Tasks include")
+    assert book.texts["1113"][1:3] == ["Village chief", "Village head"] and len(book.texts["1113"]) == 5
+    starts = ("Example", "Occupations in this", "Tasks include", "-", "(", *"0123456789")
+    assert not [text for texts in book.texts.values() for text in texts if text.startswith(starts)]
+
+
+def test_naics(real_data):
+    book = read_code_book(Source(real_data("code_books/naics2022.xlsx")))
+    classes = [code for _, code in book.examples([])]
+    assert len(classes) == 1012 and len({book.taxonomy.lineage(code)[4] for code in classes}) == 20
+    assert book.taxonomy.with_levels([2, 3]).lineage("331110") == ["331110", "331", "31-33"]
+    assert book.examples(["11111"]).count(("Soybean Farming", "11111")) == 1
