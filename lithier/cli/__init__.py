@@ -24,7 +24,7 @@ from lithier.errors import LithierError
 
 COMMANDS = (
     *("run", "compare", "export", "init", "list", "fetch"),
-    *("train", "predict", "evaluate", "inspect", "select"),
+    *("train", "sample", "calibrate", "predict", "evaluate", "inspect", "select"),
 )
 _SECONDS_BETWEEN_INTERRUPTS = 0.02
 

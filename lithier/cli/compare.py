@@ -23,20 +23,27 @@ if TYPE_CHECKING:
     show_default=True,
     help="The score to compare.",
 )
+@click.option("--truth", metavar="COL", help="The column of true labels, in two outputs of `predict`.")
 @options.label_separator
 @options.as_json
 @options.reading
 def command(
-    a: Path, b: Path, metric: str, label_separator: str | None, as_json: bool, source: options.SourceOf
+    a: Path,
+    b: Path,
+    metric: str,
+    truth: str | None,
+    label_separator: str | None,
+    as_json: bool,
+    source: options.SourceOf,
 ) -> None:
     """Test whether the predictions in A are better than those in B.
 
     Both are tables with the columns id, truth and label, plus repeat if documents were tested more than once.
-    They can come from `lithier export` or from any other tool.
+    They can come from `lithier export` or from any other tool. With --truth they are outputs of `predict`.
     """
     from lithier.study.compare import compare
 
-    result = compare(source(a), source(b), metric, label_separator)
+    result = compare(source(a), source(b), metric, label_separator, truth)
     if as_json:
         options.print_json(result._asdict())
     else:

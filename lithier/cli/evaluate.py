@@ -25,6 +25,12 @@ _MAX_CLASSES_SHOWN = 30
 @click.option(
     "--top-k", type=click.IntRange(1), default=5, show_default=True, help="The k of top-k accuracy."
 )
+@click.option(
+    "--precision",
+    type=click.FloatRange(0, 1, min_open=True),
+    metavar="P",
+    help="Score by class the rows that are accepted at this precision.  [default: 0.95, if it is in reach]",
+)
 @options.as_json
 @options.jobs
 @options.reading
@@ -33,6 +39,7 @@ def command(
     file: Path,
     named: Layout,
     top_k: int,
+    precision: float | None,
     as_json: bool,
     jobs: int | None,
     source: options.SourceOf,
@@ -44,10 +51,10 @@ def command(
     from lithier.text.inputs import Inputs
 
     model = load_model(model_path)
-    named, classes = options.check_columns(model.layout, named), set(map(str, model.classes))
-    data = read_texts(source(file)._replace(part="test"), named, model.layout, classes)
+    named = options.check_columns(model.layout, named)
+    data = read_texts(source(file)._replace(part="test"), named, model.layout, model.codes)
     inputs = Inputs.of_columns(data.columns, len(data.layout.text))
-    scores = evaluate(model, inputs, data.label_sets or list(zip(data.labels)), top_k, jobs or -1)
+    scores = evaluate(model, inputs, data.label_sets or list(zip(data.labels)), top_k, jobs or -1, precision)
     if as_json:
         options.print_json(scores)
     else:
@@ -72,9 +79,12 @@ def _format_scores(scores: Evaluation) -> str:
     totals = [(name, scores.get(key)) for key, name in names.items() if key in scores]
     classes = sorted(scores["per_class"], key=lambda row: -row["support"])
     more = f", the {_MAX_CLASSES_SHOWN} largest (--json has all)" if len(classes) > _MAX_CLASSES_SHOWN else ""
+    accepted = scores.get("accepted_by_class", [])
+    worst = f"the {_MAX_CLASSES_SHOWN} worst" if len(accepted) > _MAX_CLASSES_SHOWN else "the worst first"
     sections: dict[str, Sequence[Mapping[str, object]] | None] = {
         "Accuracy at each level of the code tree (1 is the top)": scores.get("accuracy_by_level"),
         "What predict --precision accepts": scores.get("asked_precisions"),
+        f"Accepted rows by class at {scores.get('accepted_at')}, {worst}": accepted[:_MAX_CLASSES_SHOWN],
         "Errors by level (1 is the root; 0 is a label that the model lacks)": scores.get("errors_by_level"),
         "Accuracy against coverage (see predict --threshold)": scores.get("coverage"),
         "Commonest confusions": scores.get("confusions"),

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -30,7 +30,7 @@ if TYPE_CHECKING:
     "--terms", type=click.IntRange(0), default=5, show_default=True, help="Top terms to show per branch."
 )
 def command(model_path: Path, output_format: str, as_json: bool, terms: int) -> None:
-    """Show a model's hierarchy, with class names and top terms."""
+    """Show what a model was trained and calibrated on, and its hierarchy with top terms."""
     from lithier.model.explanation import Explainer
     from lithier.model.storage import load_model
 
@@ -52,7 +52,8 @@ def _text_lines(model: Description) -> Iterator[str]:
             terms = ", ".join(branch["terms"])
             if "class" in branch:
                 mark = " *" if branch["class"] in shared else ""
-                yield f"{indent}{branch['class']}{mark}: {terms}"
+                title = model["titles"].get(str(branch["class"]))
+                yield f"{indent}{branch['class']}{f' ({title})' if title else ''}{mark}: {terms}"
             else:
                 child = nodes[branch["node"]]
                 yield f"{indent}group {child['node']} ({len(child['classes'])} classes): {terms}"
@@ -63,7 +64,30 @@ def _text_lines(model: Description) -> Iterator[str]:
         f"{len(model['classes']):,} classes, {model['nodes']:,} node(s), {model['features']:,} features, "
         f"{model['weights']:,} weights.{legend}"
     )
+    yield from _provenance_lines(model)
     yield from subtree_lines(nodes[0], "")
+
+
+def _provenance_lines(model: Description) -> Iterator[str]:
+    def lines(done: str, provenance: Mapping[str, Any]) -> Iterator[str]:
+        yield (
+            f"{done} by lithier {provenance['version']} on {provenance['rows']:,} rows, of which people "
+            f"labelled {provenance['rows_by_people']:,}."
+        )
+        for file in filter(None, [*provenance["files"], provenance["book"]]):
+            unit = "texts of the code book" if file is provenance["book"] else "rows"
+            yield f"    {file['name']}: {file['rows']:,} {unit}, SHA-256 {file['sha256'] or 'unknown'}"
+
+    if model["trained_on"]:
+        yield from lines("Trained", model["trained_on"])
+    else:
+        yield "Trained by a release of lithier that did not record its files."
+    if model["calibrated_on"]:
+        yield from lines("Calibrated", model["calibrated_on"])
+    elif folds := model["parameters"].get("cv"):
+        yield f"Calibrated by a cross-validation in {folds} folds, and on no checked sample."
+    else:
+        yield "Not calibrated."
 
 
 def _dot_lines(model: Description) -> Iterator[str]:

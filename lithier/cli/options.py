@@ -109,6 +109,16 @@ def check_output(output: Path | None, *inputs: Path) -> None:
         check_writable(output.resolve().parent)
 
 
+def check_model_output(path: Path, *inputs: Path) -> None:
+    """Raise an error, before any work starts, if a model cannot be written there."""
+    from lithier.model.array_file import check_replaceable
+
+    if str(path) == "-":
+        raise LithierError("A model cannot be written to standard output. Give it a file name.")
+    check_output(path, *inputs)
+    check_replaceable(path)
+
+
 def print_json(value: Any) -> None:
     """Print JSON as UTF-8, whatever the terminal's encoding."""
     click.echo(escape.json_text(value, indent=1).encode())

@@ -14,7 +14,12 @@ from lithier.cli import options
 from lithier.errors import LithierError
 from lithier.formats.table import Layout
 
-_FORMATS = {"": "csv", ".csv": "csv", ".txt": "csv", ".tsv": "tsv", ".jsonl": "jsonl", ".ndjson": "jsonl"}
+_FORMATS = {
+    **dict.fromkeys(["", ".csv", ".txt"], "csv"),
+    **dict.fromkeys([".jsonl", ".ndjson"], "jsonl"),
+    ".tsv": "tsv",
+    ".xlsx": "xlsx",
+}
 
 
 @click.command("predict")
@@ -32,7 +37,8 @@ _FORMATS = {"": "csv", ".csv": "csv", ".txt": "csv", ".tsv": "tsv", ".jsonl": "j
     "--precision",
     type=click.FloatRange(0, 1, min_open=True),
     metavar="P",
-    help="Accept as many rows as possible at this precision, and flag the rest. Needs `train --cv`.",
+    help="Accept as many rows as possible at this precision, and flag the rest. Needs `train --cv` or "
+    "`calibrate`.",
 )
 @click.option("--threshold", type=click.FloatRange(0, 1), default=0.0, help="Give no label below this score.")
 @click.option("--explain", is_flag=True, help="Show the terms that drove each prediction.")
@@ -42,7 +48,11 @@ _FORMATS = {"": "csv", ".csv": "csv", ".txt": "csv", ".tsv": "tsv", ".jsonl": "j
     type=click.Choice(["csv", "tsv", "jsonl"]),
     help="The output format.  [default: from the name of --out, or csv]",
 )
-@click.option("--out", type=options.FILE, help="Write here instead of to standard output.")
+@click.option(
+    "--out",
+    type=options.FILE,
+    help="Write to this .csv, .tsv, .jsonl or .xlsx file. A workbook has the texts too.",
+)
 @options.jobs
 @options.reading
 def command(
@@ -69,7 +79,7 @@ def command(
     """
     gc.disable()  # garbage collection during the imports would take a tenth of the start-up time
     click.get_current_context().call_on_close(gc.enable)
-    from lithier.formats.corpus import id_column, input_columns
+    from lithier.formats.layout import id_column, input_columns
     from lithier.formats.reader import open_table
     from lithier.formats.table import TEXT_NAMES
     from lithier.model.output import PredictionWriter
@@ -85,17 +95,22 @@ def command(
     # A one-column model also accepts plain lines, unless the first line is a known column name.
     headers = None if text or len(model.layout.inputs) > 1 else [*model.layout.text, *TEXT_NAMES]
     rows = source(file)._replace(part="test", keep_empty=keep_empty)
-    with open_table(rows, headers) as table, _open_output(out) as stream:
+    with open_table(rows, headers) as table:
         texts, categories = input_columns(table, named, model.layout)
-        carried = [table.find(id_name) if id_name else id_column(table), *map(table.find, keep)]
-        writer.write(table, texts + categories, [column for column in carried if column is not None], stream)
+        wanted = [table.find(id_name) if id_name else id_column(table), *map(table.find, keep)]
+        carried = [column for column in wanted if column is not None]
+        if out and output_format == "xlsx":
+            writer.write_workbook(table, texts + categories, carried, out)
+        else:
+            with _open_output(out) as stream:
+                writer.write(table, texts + categories, carried, stream)
     writer.warn_of_flags_and_drift()
 
 
 def _format_from_suffix(out: Path | None) -> str:
     suffix = out.suffix.lower() if out else ""
     if suffix not in _FORMATS:
-        raise LithierError(f"{out}: end the name with .csv, .tsv or .jsonl, or give --format.")
+        raise LithierError(f"{out}: end the name with .csv, .tsv, .jsonl or .xlsx, or give --format.")
     return _FORMATS[suffix]
 
 

@@ -15,7 +15,9 @@ from lithier.errors import LithierError, quoted_list
 from lithier.formats.table import Layout
 
 if TYPE_CHECKING:
+    from lithier.model.code_book.reader import CodeBook
     from lithier.model.cross_validation import Validation
+    from lithier.model.model import Model
 
 
 def _parse_lengths(
@@ -29,8 +31,20 @@ def _parse_lengths(
         raise click.BadParameter(f"{text!r} is not a list of whole numbers, such as 2,4.") from error
 
 
+def _parse_roles(
+    context: click.Context, option: click.Parameter, texts: Sequence[str]
+) -> dict[str, list[str]] | None:
+    roles: dict[str, list[str]] = {}
+    for text in texts:
+        role, equals, name = text.partition("=")
+        if not equals:
+            raise click.BadParameter(f"{text!r} is not a role and a column, such as code=hscode.")
+        roles.setdefault(role, []).append(name)
+    return roles or None
+
+
 @click.command("train")
-@click.argument("files", metavar="FILE...", type=options.INPUT, nargs=-1, required=True)
+@click.argument("files", metavar="[FILE]...", type=options.INPUT, nargs=-1)
 @click.option("--model", "path", type=options.FILE, required=True, help="The file to write.")
 @options.columns
 @click.option(
@@ -47,13 +61,23 @@ def _parse_lengths(
 @click.option(
     "--taxonomy",
     type=click.Path(exists=True, dir_okay=False, path_type=Path),
-    help="A code hierarchy: a table with the columns code, parent and, optionally, title.",
+    metavar="BOOK",
+    help="A code book: a table of codes, with any parents, titles, examples and definitions.",
 )
+@click.option(
+    "--taxonomy-column",
+    "taxonomy_columns",
+    metavar="ROLE=COL",
+    multiple=True,
+    callback=_parse_roles,
+    help="Name a column of the book: its code, parent, title, examples or definition.  [default: detected]",
+)
+@click.option("--taxonomy-sheet", metavar="NAME", help="The book's sheet.  [default: the first with a table]")
 @click.option(
     "--levels",
     metavar="N,N",
     callback=_parse_lengths,
-    help="A code hierarchy given by prefix lengths, as in 2,4.",
+    help="The lengths of the codes that are ancestors, as in 2,4: prefixes, or else codes of the book.",
 )
 @click.option(
     "--embeddings",
@@ -87,6 +111,7 @@ def command(
     path: Path,
     named: Layout,
     suspects: Path | None,
+    taxonomy_sheet: str | None,
     no_characters: bool,
     jobs: int | None,
     source: options.SourceOf,
@@ -95,17 +120,20 @@ def command(
     """Train a text classifier.
 
     Each FILE is a table (CSV, TSV, JSON Lines, xlsx, Parquet or ARFF, compressed or not), a file in
-    fastText's format, or a folder with one subfolder of texts per class.
+    fastText's format, or a folder with one subfolder of texts per class. It may be the reviewed output of
+    `predict`. With a code book, no FILE is needed.
     """
     from lithier.formats.corpus import check_training_texts, join_corpora, read_corpora
-    from lithier.hierarchy.labels import Labels
+    from lithier.formats.source import Source
     from lithier.model.output import write_suspects
     from lithier.model.storage import save_model
-    from lithier.model.training import TrainingSettings, train_model
+    from lithier.model.training import TrainingSettings, load_book, train_model
+    from lithier.model.training_data import TrainingData
     from lithier.text.embeddings import load_encoder
     from lithier.text.encoder_files import identify
-    from lithier.text.inputs import Inputs
 
+    if not files and not parameters["taxonomy"]:
+        raise click.UsageError("Give a FILE of coded texts, or a code book with --taxonomy.")
     given = {key: value for key, value in parameters.items() if value is not None}
     if no_characters:
         given["characters"] = None
@@ -116,25 +144,32 @@ def command(
         raise LithierError(
             "--embedding-weight is the weight of an encoder's vectors. Add --embeddings MODEL."
         )
-    parts = read_corpora([source(file) for file in files], named)
-    data = join_corpora(parts)
-    check_training_texts(data, " and ".join(map(str, files)))
-    inputs = Inputs.of_columns(data.columns, len(data.layout.text))
-    labels = Labels.of_lists(data.label_sets) if data.label_sets else Labels.of_single(data.labels)
-    settings = TrainingSettings(category=data.layout.category or None, n_jobs=jobs or -1, **given)
-    model, validation = train_model(inputs, labels, data.layout, settings)
-    save_model(path, model)
+    settings = TrainingSettings(n_jobs=jobs or -1, **given)
+    # How to read a file is said of the coded texts, and of the book only where it is the one file.
+    book_source: options.SourceOf = Source if files else source
+    book = load_book(settings, partial(book_source, sheet=taxonomy_sheet) if taxonomy_sheet else book_source)
     echo = partial(click.echo, err=str(suspects) == "-")  # keep standard output for the table
+    if book:
+        echo(_format_book(book, given["taxonomy"]))
+    if files:
+        sources = list(map(source, files))
+        parts = read_corpora(sources, named, codes=book.taxonomy.titles if book else ())
+        texts = join_corpora(parts)
+        check_training_texts(texts, " and ".join(map(str, files)), has_book=bool(book and book.texts))
+        data = TrainingData.of(texts, zip(sources, (len(part.rows) for part in parts), strict=True))
+    else:
+        data = TrainingData.empty(named)
+    settings.category = data.layout.category or None
+    model, validation = train_model(data, settings, book)
+    save_model(path, model)
     echo(
-        f"Trained on {len(inputs):,} texts ({quoted_list(data.layout.inputs)}) "
-        f"in {len(model.classes):,} classes "
-        f"({quoted_list(data.layout.label_columns)}), and wrote {path} ({path.stat().st_size / 1e6:.1f} MB)."
+        _format_training(model, path, is_reviewed=any(part.is_assigned for part in parts) if files else False)
     )
     if validation:
-        echo(_format_validation(validation, several_labels=bool(data.label_sets)))
+        echo(_format_validation(validation, several_labels=bool(model.sets)))
     if validation and suspects:
         origins = [str(file) for file, part in zip(files, parts, strict=True) for _ in part.rows]
-        write_suspects(suspects, validation.suspects, data, origins if len(files) > 1 else None)
+        write_suspects(suspects, validation.suspects, texts, origins if len(files) > 1 else None)
         where = "standard output" if str(suspects) == "-" else suspects
         n_suspects = len(validation.suspects)
         echo(f"\nWrote {n_suspects:,} rows whose label may be wrong to {where}, the likeliest first.")
@@ -142,19 +177,48 @@ def command(
 
 def _check_outputs(model: Path, suspects: Path | None, inputs: Sequence[Path], validates: bool) -> None:
     from lithier.formats.writer import output_format
-    from lithier.model.array_file import check_replaceable
 
-    if str(model) == "-":
-        raise LithierError("A model cannot be written to standard output. Give --model a file name.")
     if suspects:
         output_format(suspects, ".csv")
     if suspects and not validates:
         raise LithierError("--suspects comes from a cross-validation. Add --cv 5.")
     if suspects and suspects.resolve() == model.resolve():
         raise LithierError(f"--model and --suspects are both {model}. Name two files.")
-    for output in model, suspects:
-        options.check_output(output, *inputs)
-    check_replaceable(model)
+    options.check_model_output(model, *inputs)
+    options.check_output(suspects, *inputs)
+
+
+def _format_book(book: CodeBook, path: Path) -> str:
+    columns = [f"{role} {quoted_list(names)}" for role, names in book.columns.items()]
+    derived = (
+        "" if "parent" in book.columns or not book.taxonomy.parents else " Parents follow from the codes."
+    )
+    codes = book.taxonomy.titles
+    n_leaves = sum(not book.taxonomy.is_inner(code) for code in codes)
+    return (
+        f"{path} has {len(codes):,} codes: {len(codes) - len(book.taxonomy.parents):,} at the top and "
+        f"{n_leaves:,} leaves. Its columns: {'; '.join(columns)}.{derived}"
+    )
+
+
+def _format_training(model: Model, path: Path, is_reviewed: bool) -> str:
+    layout, trained_on = model.layout, model.trained_on
+    assert trained_on
+    texts = [f"{trained_on.rows:,} texts ({quoted_list(layout.inputs)})"] if trained_on.rows else []
+    if trained_on.book and trained_on.book.rows:
+        texts.append(f"{trained_on.book.rows:,} texts of the book")
+    labels = f" ({quoted_list(layout.label_columns)})" if trained_on.rows else ""
+    summary = (
+        f"Trained on {' and '.join(texts)} in {len(model.classes):,} classes{labels}, "
+        f"and wrote {path} ({path.stat().st_size / 1e6:.1f} MB)."
+    )
+    if not is_reviewed:
+        return summary
+    return (
+        f"{summary}\nPeople labelled {trained_on.rows_by_people:,} of the rows. The other "
+        f"{trained_on.rows - trained_on.rows_by_people:,} have the model's own label: they train, but are "
+        "never taken as truth."
+    )
 
 
 def _format_validation(validation: Validation, several_labels: bool) -> str:

@@ -11,7 +11,7 @@ from lithier.config.schema import Name, Names, Strict
 from lithier.config.yaml_file import YamlMapping
 from lithier.datasets.dataset import DataKind
 from lithier.errors import LithierError
-from lithier.formats.corpus import is_corpus, starts_with_label_sets
+from lithier.formats.layout import is_corpus, starts_with_label_sets
 from lithier.formats.reader import format_of
 from lithier.formats.source import Source, is_split_folder
 from lithier.formats.svmlight import svmlight_starts_with_label_sets

@@ -7,9 +7,10 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from lithier.formats.corpus import is_corpus, read_texts
+from lithier.formats.corpus import read_texts
 from lithier.formats.feature_table import read_features
 from lithier.formats.labels import count_classes
+from lithier.formats.layout import is_corpus
 from lithier.formats.reader import format_of
 from lithier.formats.source import Source, is_split_folder
 from lithier.formats.svmlight import read_svmlight

@@ -1,10 +1,8 @@
 """The data set class that experiments use, and the functions that load one from a user's files."""
 
-import hashlib
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from enum import Enum
-from pathlib import Path
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -12,12 +10,11 @@ import pandas as pd
 from scipy import sparse
 
 from lithier.codes import factorize
-from lithier.errors import LithierError
-from lithier.files import checksum
-from lithier.formats.corpus import join_corpora, read_corpora
+from lithier.errors import LithierError, warn
+from lithier.formats.corpus import LabelledTexts, join_corpora, read_corpora
 from lithier.formats.feature_table import read_features
 from lithier.formats.labels import check_shared_labels, count_classes
-from lithier.formats.plain import files_in
+from lithier.formats.plain import checksum_of_input
 from lithier.formats.source import Source
 from lithier.formats.svmlight import read_svmlight
 from lithier.formats.table import UNNAMED, Layout, clean
@@ -104,6 +101,7 @@ def load_texts(
     """Load a corpus, with its raw texts."""
     sources = [*training, test] if test else training
     checksums, parts = _checksums(sources), read_corpora(sources, named, group)
+    parts = list(map(_labelled_by_people, parts, sources))
     corpus = join_corpora(parts)
     n_train = sum(len(part.labels) for part in parts[: len(training)])
     if test:
@@ -120,6 +118,18 @@ def load_texts(
         layout=corpus.layout,
         group=GroupColumn.of(group, corpus.groups) if group else None,
     )
+
+
+def _labelled_by_people(part: LabelledTexts, source: Source) -> LabelledTexts:
+    """Leave out the labels that a model assigned, since a study would score against them."""
+    if source.part == "test" or not any(part.is_assigned):  # a test file's truth is a column that was named
+        return part
+    if all(part.is_assigned):
+        raise LithierError(
+            f"{source.name} holds only labels that a model assigned, and a study needs true ones."
+        )
+    warn(f"{source.name}: {sum(part.is_assigned):,} label(s) are a model's own, and are left out.")
+    return part.take([row for row, is_assigned in enumerate(part.is_assigned) if not is_assigned])
 
 
 def load_table(
@@ -169,14 +179,8 @@ def _checksums(sources: Sequence[Source]) -> dict[str, str]:
             raise MissingData(f"{path} does not exist.")
         if name in checksums:
             name += " (test)" if source.part == "test" else f" ({len(checksums) + 1})"
-        checksums[name] = _folder_checksum(path) if path.is_dir() else checksum([path])
+        checksums[name] = checksum_of_input(path)
     return checksums
-
-
-def _folder_checksum(folder: Path) -> str:
-    """Hash a folder's files and their relative paths, since the paths are the labels."""
-    listing = [(path.relative_to(folder).as_posix(), checksum([path])) for path in files_in(folder)]
-    return hashlib.sha256(ascii(listing).encode()).hexdigest()
 
 
 def _description(training: Sequence[Source], test: Source | None) -> str:

@@ -1,11 +1,13 @@
 """Read texts that have no header: plain lines, fastText's format, and one folder per class."""
 
+import hashlib
 import re
 from collections.abc import Iterator
 from itertools import chain
 from pathlib import Path
 
 from lithier.errors import warn
+from lithier.files import checksum
 from lithier.formats.source import Chunk, Source, is_split_folder, part_folder, read_text
 from lithier.formats.table import Row, RowBlock, Table, TypedCell, in_blocks
 
@@ -83,3 +85,11 @@ def files_in(folder: Path) -> list[Path]:
         return any(part.startswith(".") or part in _SYSTEM_FILES for part in path.relative_to(folder).parts)
 
     return sorted(path for path in folder.rglob("*") if path.is_file() and not is_system_file(path))
+
+
+def checksum_of_input(path: Path) -> str:
+    """Return a file's SHA-256. A folder's covers its files and their paths, since those are the labels."""
+    if not path.is_dir():
+        return checksum([path])
+    listing = [(file.relative_to(path).as_posix(), checksum([file])) for file in files_in(path)]
+    return hashlib.sha256(ascii(listing).encode()).hexdigest()

@@ -24,7 +24,9 @@ _MAX_ROWS = 1_048_576  # Excel's own limit
 _MAX_CELLS = 50_000_000
 _MERGED = re.compile(rb"""mergeCell\s+ref=["']([A-Z]{1,3})(\d{1,7}):[A-Z]{1,3}(\d{1,7})["']""")
 _PADDED = re.compile(r"[#,]*(0+)(?:\.(0+))?(?:_.)?(?:;.*)?")  # a format such as 00.00, or 0.00_);(0.00)
-_ESCAPE = re.compile(r"_x(00[01][0-9A-Fa-f]|005[Ff])_")  # of a control character or an underscore
+_ESCAPE = re.compile(
+    r"_x(00[01][0-9A-Fa-f]|005[Ff]|[Ff]{3}[EeFf])_"
+)  # of a control character or an underscore
 
 
 def read_workbook(source: Source) -> Table:

@@ -7,6 +7,7 @@ import sys
 import warnings
 import zipfile
 from collections.abc import Collection, Iterable, Sequence
+from dataclasses import replace
 from datetime import date, time, timedelta
 from pathlib import Path
 from typing import Any
@@ -22,15 +23,17 @@ from lithier.formats.grid import distinct_names
 from lithier.formats.parquet import parquet_bytes
 from lithier.formats.reader import SUFFIXES
 from lithier.formats.source import OPENERS, STDIN, is_compressed
-from lithier.formats.table import Row, RowBlock, StoredRows, Table, TypedCell, clean
+from lithier.formats.table import Row, RowBlock, StoredRows, Table, TypedCell, clean, in_blocks
 from lithier.formats.values import is_missing, parse_number
 
 CellsByColumn = dict[str, list[str]]
 
 _MAX_DIGITS_IN_EXCEL = 15
-_MAX_CHARACTERS_IN_EXCEL = 32_767
+_MAX_CHARACTERS_IN_EXCEL, _MAX_ROWS_IN_EXCEL = 32_767, 1_048_576
+_MAX_CHARACTERS_IN_TEXT_FORMAT = 255  # Excel may show a longer cell of that format as ####
 _PADDED_NUMBER = re.compile(r"0[0-9]+(\.[0-9]+)?|[0-9]+\.[0-9]*0")  # such as 001 or 10.50
-_NOT_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
+_NOT_XML = r"\x00-\x08\x0b-\x1f\ufffe\uffff"  # and the carriage return, which XML would drop
+_ESCAPED_IN_EXCEL = re.compile(rf"[{_NOT_XML}]|_(?=x[0-9A-Fa-f]{{4}}[_{_NOT_XML}])")
 
 
 def output_format(path: Path, default: str = "") -> str:
@@ -41,11 +44,14 @@ def output_format(path: Path, default: str = "") -> str:
     return suffix
 
 
-def write_rows(path: Path, names: Iterable[str], rows: Iterable[Iterable[object]]) -> None:
+def write_rows(
+    path: Path, names: Iterable[str], rows: Iterable[Iterable[object]], delimiter: str = ""
+) -> None:
     """Write texts, numbers and missing values. A name without a suffix is CSV, and `-` is standard output."""
-    block = RowBlock.of([Row(line, list(map(_to_cell, row))) for line, row in enumerate(rows, 2)])
-    table = Table(str(path), distinct_names(list(names), str(path)), iter([block]))
-    write_columns(path, table, StoredRows(table), table.columns)
+    cells = (Row(line, list(map(_to_cell, row))) for line, row in enumerate(rows, 2))
+    table = Table(str(path), distinct_names(list(names), str(path)), map(RowBlock.of, in_blocks(cells)))
+    stored = StoredRows(table)  # with a delimiter, it would keep only the cells' texts
+    write_columns(path, replace(table, delimiter=delimiter), stored, table.columns)
 
 
 def write_columns(
@@ -123,15 +129,31 @@ def _to_json(columns: CellsByColumn, as_array: bool) -> str:
 
 def _to_workbook(columns: CellsByColumn) -> bytes:
     from openpyxl import Workbook  # slow to import
+    from openpyxl.cell import WriteOnlyCell
+    from openpyxl.utils import get_column_letter
 
-    book, content = Workbook(), io.BytesIO()
-    for column, (name, cells) in enumerate(columns.items(), 1):
-        for line, text in enumerate([name, *cells], 1):
-            cell = book.active.cell(line, column, _excel_value(text))
-            if isinstance(cell.value, str):
-                cell.data_type = "s"  # not a formula, whatever it starts with
-            elif _PADDED_NUMBER.fullmatch(text):
-                cell.number_format = re.sub("[0-9]", "0", text)
+    if any(len(cells) >= _MAX_ROWS_IN_EXCEL for cells in columns.values()):
+        raise LithierError(f"xlsx holds fewer than {_MAX_ROWS_IN_EXCEL:,} rows. Write CSV or JSON Lines.")
+    rows = [list(columns), *zip(*columns.values(), strict=True)]
+    values = [list(map(_excel_value, row)) for row in rows]  # a sheet cannot be abandoned half written
+    book, content = Workbook(write_only=True), io.BytesIO()
+    sheet = book.create_sheet()
+    sheet.freeze_panes = "A2"
+    for number, cells in enumerate(zip(*rows[:100], strict=True), 1):
+        sheet.column_dimensions[get_column_letter(number)].width = min(max(8, *map(len, cells)), 60) + 2
+
+    def cell_of(text: str, value: Any) -> Any:
+        cell = WriteOnlyCell(sheet, value)
+        if isinstance(value, str):
+            cell.data_type = "s"  # not a formula, whatever it starts with
+        if isinstance(value, str | None) and len(text) <= _MAX_CHARACTERS_IN_TEXT_FORMAT:
+            cell.number_format = "@"  # so that a code that is typed in keeps its zeros
+        elif _PADDED_NUMBER.fullmatch(text):
+            cell.number_format = re.sub("[0-9]", "0", text)
+        return cell
+
+    for row, row_values in zip(rows, values, strict=True):
+        sheet.append(list(map(cell_of, row, row_values)))
     book.save(content)
     return content.getvalue()
 
@@ -143,9 +165,7 @@ def _excel_value(text: str) -> Any:
         return value
     if isinstance(value, date | time | timedelta) and getattr(value, "tzinfo", None) is None:
         return value
-    escaped = re.sub(r"\r|_(?=x[0-9A-Fa-f]{4}[_\r])", lambda match: f"_x{ord(match[0]):04X}_", str(text))
-    if _NOT_XML.search(text):
-        raise LithierError(f"xlsx cannot hold the cell {text[:40]!r}. Write CSV or JSON Lines.")
+    escaped = _ESCAPED_IN_EXCEL.sub(lambda match: f"_x{ord(match[0]):04X}_", str(text))
     if len(escaped) > _MAX_CHARACTERS_IN_EXCEL:
         raise LithierError(f"The cell {text[:40]!r} is too long for xlsx. Write CSV or JSON Lines.")
     return escaped or None

@@ -9,14 +9,14 @@ import numpy as np
 from lithier.errors import LithierError
 from lithier.hierarchy.labels import Labels
 from lithier.hierarchy.search import Routes
-from lithier.model.calibration import N_RANKED, Calibration, OutOfFoldAnswers
+from lithier.model.calibration import N_RANKED, Calibration
 from lithier.model.model import Answers, Model
+from lithier.model.thresholds import OutOfFoldAnswers
 from lithier.statistics.metrics import thresholds_by_tenths, wilson
 from lithier.statistics.splits import copies_of_texts, make_folds
 from lithier.text.inputs import Inputs
 
 Fit = Callable[[Inputs, Labels], Model]
-_MAX_ROWS_TO_CALIBRATE = 100_000
 
 
 class Suspect(NamedTuple):
@@ -47,74 +47,79 @@ class Validation:
     suspects: list[Suspect]  # the likeliest mistake first
 
 
+class Folds(NamedTuple):
+    """The folds of a cross-validation. Any rows after theirs, such as a book's texts, train in every fold."""
+
+    fold_of_row: np.ndarray
+    tested: np.ndarray  # the rows that people labelled. A model's own labels say nothing about its accuracy
+    n_different: int  # the distinct texts among those
+
+
 def folds_of_texts(
-    inputs: Inputs, labels: Labels, n_folds: int, random: np.random.RandomState
-) -> tuple[list[np.ndarray], int]:
-    """Return each fold's test mask, and the number of distinct texts. Copies of a text share a fold."""
-    groups = copies_of_texts(inputs.normalized_texts())
-    if (n_different := int(groups.max()) + 1) < n_folds:
-        raise LithierError(f"{n_folds} folds need as many different texts, and there are {n_different}.")
-    strata = np.zeros(len(groups)) if labels.sets else labels.y
-    return make_folds(strata, n_folds, random, groups, test_all=True), n_different
+    inputs: Inputs, labels: Labels, is_assigned: np.ndarray, n_folds: int, random: np.random.RandomState
+) -> Folds:
+    """Deal the rows into folds. Copies of a text share a fold."""
+    groups, tested = copies_of_texts(inputs.normalized_texts()), np.flatnonzero(~is_assigned)
+    if (n_different := len(np.unique(groups[tested]))) < n_folds:
+        whose = " that people labelled" if is_assigned.any() else ""
+        raise LithierError(
+            f"{n_folds} folds need as many different texts{whose}, and there are {n_different}."
+        )
+    strata = np.zeros(len(tested)) if labels.sets else labels.y[tested]
+    fold_of_group = np.full(groups.max() + 1, -1)
+    fold_of_group[groups[tested]] = np.argmax(
+        make_folds(strata, n_folds, random, groups[tested], True), axis=0
+    )
+    return Folds(fold_of_group[groups], tested, n_different)
 
 
 def cross_validate(
-    model: Model,
-    fit: Fit,
-    inputs: Inputs,
-    labels: Labels,
-    folds: list[np.ndarray],
-    n_different: int,
-    n_jobs: int | None,
+    model: Model, fit: Fit, inputs: Inputs, labels: Labels, folds: Folds, n_jobs: int | None
 ) -> tuple[Model, Validation]:
-    """Return the model with its calibration and out-of-fold answers, and the validation results.
-
-    The folds cover the first rows. Any rows after them, such as a taxonomy's titles, train in every fold.
-    """
+    """Return the model with its calibration and out-of-fold answers, and the validation results."""
     routes, was_learned = _predict_out_of_fold(fit, inputs, labels, folds, n_jobs)
-    tested = slice(len(was_learned))
-    labels = labels._replace(y=labels.y[tested])
+    labels = labels._replace(y=labels.y[folds.tested])
     right = labels.among(routes.classes)
-    sample = np.random.default_rng(0).permutation(len(right))[:_MAX_ROWS_TO_CALIBRATE]
-    model = replace(
-        model, calibration=Calibration.fit(routes.margins[sample], right[sample], not labels.sets)
-    )
+    model = replace(model, calibration=Calibration.fit(routes.margins, right, not labels.sets))
 
-    answers = Answers(model, inputs.take(tested), routes, has_word=np.ones(len(right), bool))
+    answers = Answers(model, inputs.take(folds.tested), routes, has_word=np.ones(len(right), bool))
     if labels.sets:
         right_by_step, has_label = right[answers.chosen][:, None], labels.y.getnnz(axis=1) > 0
     else:
         right_by_step, has_label = model.ancestors.contains(routes.classes[:, 0], labels.y), True
-    acceptable = ~answers.is_empty[np.nonzero(answers.chosen)[0]]
-    probabilities = answers.probabilities_by_step.astype(np.float32)
+    probabilities, acceptable = answers.probabilities_by_step.astype(np.float32), answers.is_acceptable
     out_of_fold = OutOfFoldAnswers(probabilities[acceptable], right_by_step[acceptable])
 
     accuracy = float(right[:, 0].mean())
-    low, high = wilson(accuracy, n_different, 0.95)
+    low, high = wilson(accuracy, folds.n_different, 0.95)
     suspects = _find_suspects(answers, right, was_learned & (answers.chosen[:, 0] | has_label))
+    suspects = [suspect._replace(row=int(folds.tested[suspect.row])) for suspect in suspects]
     validation = Validation(accuracy, float(low), float(high), _coverage_table(out_of_fold), suspects)
-    return replace(model, out_of_fold=out_of_fold.subsampled()), validation
+    return replace(model, known_answers=out_of_fold.subsampled()), validation
 
 
 def _predict_out_of_fold(
-    fit: Fit, inputs: Inputs, labels: Labels, folds: list[np.ndarray], n_jobs: int | None
+    fit: Fit, inputs: Inputs, labels: Labels, folds: Folds, n_jobs: int | None
 ) -> tuple[Routes, np.ndarray]:
-    """Return each row's ranking, and whether the model that ranked it saw the row's class in training."""
-    n_rows, all_classes = len(folds[0]), np.arange(len(labels.classes))
+    """Return each tested row's ranking, and whether the model that ranked it was trained on its class."""
+    n_rows, all_classes = len(folds.tested), np.arange(len(labels.classes))
     shape = n_rows, min(max(N_RANKED, labels.sets.most if labels.sets else 1), len(all_classes))
     classes, scores, margins = np.full(shape, -1), np.zeros(shape), np.full(shape, -np.inf)
     was_learned = np.ones(n_rows, bool)
-    for test in map(np.flatnonzero, folds):
-        train = np.setdiff1d(np.arange(len(inputs)), test)
+    for fold in np.unique(folds.fold_of_row[folds.tested]):
+        train = np.setdiff1d(np.arange(len(inputs)), np.flatnonzero(folds.fold_of_row == fold))
+        test = np.flatnonzero(folds.fold_of_row[folds.tested] == fold)
         # A fold's model has the whole model's class codes as its labels.
         if labels.sets:
             codes = Labels(all_classes, labels.y[train], labels.sets)
         else:
             codes = Labels(*np.unique(labels.y[train], return_inverse=True))
-            was_learned[test] = np.isin(labels.y[test], codes.classes)
+            was_learned[test] = np.isin(labels.y[folds.tested[test]], codes.classes)
         if len(codes.classes) < 2:
             raise LithierError("To cross-validate, at least two classes need two different texts each.")
-        found = fit(inputs.take(train), codes).predict(inputs.take(test), N_RANKED, n_jobs).routes
+        found = (
+            fit(inputs.take(train), codes).predict(inputs.take(folds.tested[test]), N_RANKED, n_jobs).routes
+        )
         ranks = slice(found.classes.shape[1])
         classes[test, ranks] = np.where(found.classes >= 0, codes.classes[found.classes], -1)
         scores[test, ranks], margins[test, ranks] = found.scores, found.margins

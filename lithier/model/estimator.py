@@ -1,7 +1,8 @@
 """`TextClassifier`: training and prediction as a scikit-learn estimator, over lists and data frames."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
+from itertools import chain
 from os import PathLike
 from pathlib import Path
 from typing import Any, Self, TypeAlias
@@ -15,13 +16,17 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted
 
 from lithier.errors import LithierError, quoted_list
+from lithier.formats.labels import check_shared_labels, spell_like
+from lithier.formats.reviewed import comparable
 from lithier.formats.table import Layout
 from lithier.hierarchy.labels import Labels
 from lithier.hierarchy.search import MAX_RANKED, decision_values, label_matrix, top_labels
 from lithier.hierarchy.settings import check_count
+from lithier.model.checked_sample import calibrate_model
 from lithier.model.model import Answers, Model, NotCalibrated
 from lithier.model.storage import load_model, save_model
 from lithier.model.training import TrainingSettings, train_model
+from lithier.model.training_data import TrainingData
 from lithier.text.inputs import Inputs
 
 TextInput: TypeAlias = Iterable[str] | pd.DataFrame
@@ -43,8 +48,9 @@ class TextClassifier(ClassifierMixin, BaseEstimator, TrainingSettings):
         Hugging Face Hub, such as ``"Xenova/all-MiniLM-L6-v2"``, or a folder. Needs the `embeddings` extra.
     embedding_weight : the norm of that vector; the word and the character features each have norm 1.
     cv : the number of cross-validation folds, for `predict_proba`, `predict(precision=)` and `validation_`.
-    taxonomy : a tree of codes: a file of codes, parents and titles, or a mapping of each code to its parent.
-    levels : a tree by prefixes instead; with ``(2, 4)``, 54 and 5411 are the ancestors of 541110.
+    taxonomy : a tree of codes: a code book's file, whose texts train too, or a mapping of codes to parents.
+    taxonomy_columns : the book's columns by role, as in ``{"code": "hscode"}``. Default: detected.
+    levels : the lengths of the ancestors; with ``(2, 4)``, those of 541110 are 54 and 5411.
     max_memory : in GB; training that would need more raises an error at once. Default: what is free.
 
     Attributes
@@ -52,22 +58,54 @@ class TextClassifier(ClassifierMixin, BaseEstimator, TrainingSettings):
     classes_ : the labels.
     model_ : the fitted features, hierarchy and weights.
     validation_ : with `cv`, the `accuracy` with its interval (`low`, `high`), `coverage` and `suspects`.
+    calibration_ : after `calibrate`, the sample's `accuracy`, and what is accepted at the usual `precisions`.
+    titles_ : the title of each code of the book.
 
     >>> model = TextClassifier().fit(["tree feller", "tax adviser"], ["forestry", "finance"])
     >>> model.predict(["felling trees"]).tolist()
     ['forestry']
     """
 
-    def fit(self, X: TextInput, y: Any) -> Self:
-        """Train the model. With `cv`, that many additional models are trained to calibrate it."""
-        layout = _infer_layout(X, self.category)
-        inputs = _extract_inputs(X, layout)
-        self.model_, validation = train_model(inputs, _encode_labels(y, len(inputs)), layout, self)
+    def fit(self, X: TextInput | None = None, y: Any = None, assigned: Any = None) -> Self:
+        """Train the model. With `cv`, that many additional models are trained to calibrate it.
+
+        With a code book, X and y may be left out. `assigned` has a model's answer for each row, or None. A
+        label that still equals it trains, but the cross-validation does not take it as truth.
+        """
+        if X is None and y is None:
+            data = TrainingData.empty()
+        else:
+            layout = _infer_layout(X, self.category)
+            inputs = _extract_inputs(X, layout)
+            labels = _encode_labels(y, len(inputs))
+            is_assigned = np.zeros(len(inputs), bool) if assigned is None else _equal(labels, assigned)
+            data = TrainingData(inputs, labels, layout, is_assigned)
+        self.model_, validation = train_model(data, self)
+        for name in {"validation_", "calibration_"}.intersection(vars(self)):
+            delattr(self, name)
         if validation:
             self.validation_ = validation
-        elif hasattr(self, "validation_"):
-            del self.validation_
         return self
+
+    def calibrate(self, X: TextInput, y: Any) -> Self:
+        """Fit the probabilities and thresholds to a random sample of the real work that a person labelled.
+
+        `predict(precision=)` then holds on that work with 90% confidence. A label that is not a class counts
+        as an error.
+        """
+        model = self._model()
+        inputs = _extract_inputs(X, model.layout)
+        label_sets = _as_label_sets(_encode_labels(y, len(inputs)))
+        changes = spell_like(chain.from_iterable(label_sets), model.codes)
+        label_sets = [list(map(changes.get, labels, labels)) for labels in label_sets]
+        check_shared_labels(list(chain.from_iterable(label_sets)), sorted(model.codes), "y")
+        self.model_, self.calibration_ = calibrate_model(model, inputs, label_sets, n_jobs=self.n_jobs)
+        return self
+
+    @property
+    def titles_(self) -> Mapping[str, str]:
+        """The title of each code of the book."""
+        return self.model_.titles
 
     @property
     def classes_(self) -> np.ndarray:
@@ -110,7 +148,7 @@ class TextClassifier(ClassifierMixin, BaseEstimator, TrainingSettings):
 
     @property
     def predict_proba(self) -> Callable[[TextInput], np.ndarray]:
-        """`predict_proba(X)` returns each row's probability for each class. It exists only with `cv`.
+        """`predict_proba(X)` returns each row's probability for each class. It needs `cv` or `calibrate`.
 
         For single-label data, the probability that no ranked class is right is spread over the other classes.
         """
@@ -231,6 +269,29 @@ def _encode_labels(y: Any, n_texts: int) -> Labels:
     labels = Labels.of_single(rows)
     check_classification_targets(labels.classes.repeat(3))  # all-unique labels would look like regression
     return labels
+
+
+def _as_label_sets(labels: Labels) -> list[list[str]]:
+    names = np.array(list(map(str, labels.classes.tolist())), object)
+    if not labels.sets:
+        return names[labels.y, None].tolist()
+    return [row.tolist() for row in np.split(names[labels.y.indices], labels.y.indptr[1:-1])]
+
+
+def _equal(labels: Labels, assigned: Any) -> np.ndarray:
+    """Mark the rows whose labels are those that a model assigned, in the form that `predict` returns."""
+    given = _as_label_sets(labels)
+    if getattr(assigned, "ndim", 1) == 2:
+        answers: list[Any] = _as_label_sets(_encode_labels(assigned, len(given)))
+    else:
+        answers = [list(map(_as_text, row if isinstance(row, _COLLECTIONS) else [row])) for row in assigned]
+    if len(answers) != len(given):
+        raise LithierError(
+            f"There are {len(given):,} texts, and `assigned` needs an answer or None for each."
+        )
+    return np.array(
+        [comparable(row) == comparable(answer) for row, answer in zip(given, answers, strict=True)]
+    )
 
 
 def _are_lists_of_one_length(cells: Any) -> bool:

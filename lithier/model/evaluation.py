@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from itertools import chain
-from typing import TypedDict
+from typing import NotRequired, TypedDict
 
 import numpy as np
 
@@ -14,17 +14,17 @@ from lithier.hierarchy.graph import Graph
 from lithier.hierarchy.search import label_matrix
 from lithier.model.model import Answers, Model
 from lithier.model.taxonomy import Taxonomy
+from lithier.model.thresholds import USUAL_PRECISIONS
 from lithier.statistics.metrics import (
     ScoresByClass,
     calibration_error,
-    hits,
     indicators,
     score_predictions,
     thresholds_by_tenths,
 )
 from lithier.text.inputs import Inputs
 
-_PRECISIONS = (0.8, 0.9, 0.95, 0.99)
+_PRECISION_BY_CLASS = 0.95
 _N_CONFUSIONS = 10
 
 
@@ -69,6 +69,15 @@ class AskedPrecision(TypedDict):
     precision: float | None
 
 
+class AcceptedClass(TypedDict):
+    """The rows that `predict --precision` accepts with one label, and the share of them that are right."""
+
+    label: str
+    accepted: int
+    precision: float
+    title: NotRequired[str]
+
+
 class ClassScores(TypedDict):
     """The scores of one class. `support` is the number of texts that have it."""
 
@@ -100,28 +109,34 @@ class Evaluation(TypedDict, total=False):
     errors_by_level: list[LevelErrors]
     accuracy_by_level: list[LevelAccuracy]
     asked_precisions: list[AskedPrecision]
+    accepted_at: float  # the precision that was asked for the next
+    accepted_by_class: list[AcceptedClass]
     coverage: list[ScoreCoverage]
     confusions: list[Confusion]
     per_class: list[ClassScores]
 
 
 def evaluate(
-    model: Model, inputs: Inputs, label_sets: Sequence[Sequence[str]], k: int, n_jobs: int = -1
+    model: Model,
+    inputs: Inputs,
+    label_sets: Sequence[Sequence[str]],
+    k: int,
+    n_jobs: int = -1,
+    precision: float | None = None,
 ) -> Evaluation:
     """Score the model on labelled texts.
 
     A label not seen in training counts as an error. Macro averages are over the true and predicted classes.
+    The accepted rows are scored by class at `precision`: by default 0.95, or the nearest below it in reach.
     """
-    if not model.sets and any(len(labels) > 1 for labels in label_sets):
-        raise LithierError(
-            "Some texts have several labels, and this model was trained on one label per text."
-        )
+    if precision is not None:
+        model.thresholds(precision)  # fail before the work
     # The classes are the model's own, and then those that only the test labels have.
     codes, names = factorize([*map(str, model.classes.tolist()), *chain.from_iterable(label_sets)])
     truth = indicators(codes[len(model.classes) :], len(names), list(map(len, label_sets)))
     answers = model.predict(inputs, max(k, 5) if model.sets else k, n_jobs)
     ranked, chosen = answers.routes.classes, answers.chosen
-    right = hits(truth, ranked)
+    right, right_by_step = answers.against(label_sets)
     n_unseen = int(np.count_nonzero(truth[:, len(model.classes) :].getnnz(1)))
     _warn_of_unseen(n_unseen, names[len(model.classes) :], answers.has_word)
     report = score_predictions(truth, label_matrix(answers.routes, chosen, len(names)), names, ranked)
@@ -148,7 +163,11 @@ def evaluate(
     if model.calibration and chosen.any():
         scores["calibration_error"] = calibration_error(answers.probabilities[chosen], right[chosen])
         scores["mean_probability"] = float(answers.probabilities[chosen].mean())
-        scores["asked_precisions"] = asked_precisions(model, answers, right, label_sets)
+        scores["asked_precisions"] = asked_precisions(answers, right_by_step, precision)
+        in_reach = [row["asked"] for row in scores["asked_precisions"] if row["asked"] <= _PRECISION_BY_CLASS]
+        if precision := precision or max(in_reach, default=None):
+            scores["accepted_at"] = precision
+            scores["accepted_by_class"] = accepted_by_class(answers, right_by_step, precision)
     return scores | Evaluation(per_class=_class_rows(report.by_class))
 
 
@@ -233,30 +252,41 @@ def coverage_by_score(scores: np.ndarray, right: np.ndarray) -> list[ScoreCovera
 
 
 def asked_precisions(
-    model: Model, answers: Answers, right: np.ndarray, label_sets: Sequence[Sequence[str]]
+    answers: Answers, right_by_step: np.ndarray, also: float | None = None
 ) -> list[AskedPrecision]:
-    """Score each of the common precisions that the model can reach. `right` marks the correct ranks."""
-    ancestors, right_by_step = model.ancestors, right[answers.chosen][:, None]
-    if model.taxonomy:
-        above_truth = [model.taxonomy.lineage(labels[0]) for labels in label_sets]
-        above_best = ancestors.nodes[answers.routes.classes[:, 0]].tolist()
-        pairs = zip(above_best, above_truth, strict=True)
-        right_by_step = np.array(
-            [[str(ancestors.names[node]) in true for node in nodes] for nodes, true in pairs]
-        )
+    """Score each of the usual precisions that the model can reach, and `also` another."""
     rows = []
-    for asked in _PRECISIONS:
+    for asked in sorted({*USUAL_PRECISIONS, *filter(None, [also])}):
         with suppress(LithierError):
-            steps = answers.accepting(model.thresholds(asked)).steps[answers.chosen]
-            accepted = np.flatnonzero(steps >= 0)
+            steps, _, right = _accepted(answers, right_by_step, asked)
             rows.append(
                 AskedPrecision(
                     asked=asked,
-                    coverage=len(accepted) / len(steps),
-                    by_ancestors=float(np.mean(steps > 0)),
-                    precision=float(right_by_step[accepted, steps[accepted]].mean())
-                    if len(accepted)
-                    else None,
+                    coverage=len(steps) / len(right_by_step),
+                    by_ancestors=int(np.sum(steps > 0)) / len(right_by_step),
+                    precision=float(right.mean()) if len(right) else None,
                 )
             )
     return rows
+
+
+def accepted_by_class(answers: Answers, right_by_step: np.ndarray, precision: float) -> list[AcceptedClass]:
+    """Score the accepted rows of each label that the model gives, the worst first."""
+    steps, classes, right = _accepted(answers, right_by_step, precision)
+    names, nodes = answers.model.ancestors
+    given, rows = nodes[classes, steps], []
+    n_accepted, n_right = np.bincount(given), np.bincount(given, right)
+    for node in np.flatnonzero(n_accepted):
+        label, count = str(names[node]), int(n_accepted[node])
+        rows.append(AcceptedClass(label=label, accepted=count, precision=float(n_right[node] / count)))
+        if answers.model.titles:
+            rows[-1]["title"] = answers.model.titles.get(label, "")
+    return sorted(rows, key=lambda row: (row["precision"], -row["accepted"]))
+
+
+def _accepted(answers: Answers, right_by_step: np.ndarray, precision: float) -> tuple[np.ndarray, ...]:
+    """Return the step and the class of each answer that is accepted, and whether it is right."""
+    steps = answers.accepting(answers.model.thresholds(precision)).steps[answers.chosen]
+    accepted = np.flatnonzero(steps >= 0)
+    classes = answers.routes.classes[answers.chosen]
+    return steps[accepted], classes[accepted], right_by_step[accepted, steps[accepted]]

@@ -39,6 +39,9 @@ class Description(TypedDict):
     depth: int
     largest_leaf: int
     parameters: Mapping[str, Any]
+    trained_on: Mapping[str, Any] | None  # this and the next are a `Provenance`
+    calibrated_on: Mapping[str, Any] | None
+    titles: Mapping[str, str]
     hierarchy: list[Node]
 
 
@@ -76,7 +79,11 @@ class Explainer:
 
     def describe(self, n_terms: int) -> Description:
         """Describe the hierarchy, with the highest-weighted words of each branch."""
-        shape = self._graph.summary()
+        shape, trained_on, calibrated_on = (
+            self._graph.summary(),
+            self._model.trained_on,
+            self._model.calibrated_on,
+        )
         return Description(
             classes=self._model.classes.tolist(),
             features=self._weights.shape[1],
@@ -85,6 +92,9 @@ class Explainer:
             depth=shape["depth"],
             largest_leaf=shape["largest_leaf"],
             parameters=self._model.parameters,
+            trained_on=trained_on.as_json() if trained_on else None,
+            calibrated_on=calibrated_on.as_json() if calibrated_on else None,
+            titles=self._model.titles,
             hierarchy=[self._describe_node(node, n_terms) for node in range(self._graph.n_nodes)],
         )
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -14,8 +15,10 @@ from lithier.hierarchy.graph import Graph
 from lithier.hierarchy.labels import LabelSets
 from lithier.hierarchy.search import Routes, choose_labels, route
 from lithier.hierarchy.weights import Weights
-from lithier.model.calibration import N_RANKED, Calibration, OutOfFoldAnswers, first_accepted_step
+from lithier.model.calibration import N_RANKED, Calibration
+from lithier.model.provenance import Provenance
 from lithier.model.taxonomy import Ancestors, Taxonomy
+from lithier.model.thresholds import KnownAnswers, first_accepted_step
 from lithier.text.features import FeatureSpace
 from lithier.text.inputs import Inputs, batches
 from lithier.text.ngrams import CHARACTERS_PER_BATCH
@@ -27,8 +30,8 @@ class NotCalibrated(LithierError, AttributeError):
 
     def __init__(self, *_: object) -> None:
         super().__init__(
-            "This model has no probabilities, as it was not cross-validated. "
-            "Train it again with --cv 5, or in Python with cv=5."
+            "This model has no probabilities, as it was neither cross-validated nor calibrated. Train it "
+            "again with --cv 5 (in Python, cv=5), or give `calibrate` a checked sample."
         )
 
 
@@ -44,8 +47,11 @@ class Model:
     layout: Layout  # the columns that it was trained on
     sets: LabelSets | None = None  # None for single-label data
     taxonomy: Taxonomy | None = None
-    calibration: Calibration | None = None  # this and the next come from a cross-validation
-    out_of_fold: OutOfFoldAnswers | None = None
+    calibration: Calibration | None = None  # this and the next come from a cross-validation or a sample
+    known_answers: KnownAnswers | None = None
+    trained_on: Provenance | None = None  # a file of format 1 or 2 has neither this nor the next
+    fingerprints: np.ndarray | None = None  # of the training rows, sorted
+    calibrated_on: Provenance | None = None  # a checked sample
 
     def predict(self, inputs: Inputs, k: int = 1, n_jobs: int | None = -1) -> Answers:
         """Rank each row's `k` best classes, and as many more as label sets and probabilities need."""
@@ -63,9 +69,20 @@ class Model:
 
     def thresholds(self, precision: float) -> np.ndarray:
         """Return the minimum probability at which a class, then each ancestor, meets this precision."""
-        if self.out_of_fold is None:
+        if self.known_answers is None:
             raise NotCalibrated
-        return self.out_of_fold.thresholds(precision)
+        return self.known_answers.thresholds(precision)
+
+    @cached_property
+    def titles(self) -> Mapping[str, str]:
+        """The title of each code, if the code book has titles."""
+        titles = self.taxonomy.titles if self.taxonomy else {}
+        return {code: title for code, title in titles.items() if title}
+
+    @cached_property
+    def codes(self) -> set[str]:
+        """The classes, their ancestors and the other codes of the book, as text."""
+        return {*map(str, self.ancestors.names[:-1]), *(self.taxonomy.titles if self.taxonomy else ())}
 
     @cached_property
     def ancestors(self) -> Ancestors:
@@ -159,3 +176,30 @@ class Answers:
             "review": (step < 0) & self.chosen[:, 0],
         }
         return np.select(list(reasons.values()), np.array(list(reasons), object), np.array(None))
+
+    def against(self, label_sets: Sequence[Sequence[str]]) -> tuple[np.ndarray, np.ndarray]:
+        """Mark the ranks that have a true class, and the right steps of each row of `probabilities_by_step`.
+
+        An ancestor is right if the true label is under it, even if that label is not one of the classes.
+        """
+        model, ranked = self.model, self.routes.classes
+        if not model.sets and any(len(labels) != 1 for labels in label_sets):
+            raise LithierError(
+                "Some texts have several labels, and this model was trained on one label per text."
+            )
+        names = np.array([*map(str, model.ancestors.names[:-1]), None], object)
+
+        def among(nodes: np.ndarray, truths: Sequence[Sequence[str]]) -> np.ndarray:
+            rows = zip(names[nodes].tolist(), truths, strict=True)
+            return np.array([[name in truth for name in row] for row, truth in rows], bool)
+
+        right = among(ranked, label_sets)
+        if not model.taxonomy:
+            return right, right[self.chosen][:, None]
+        lineages = [model.taxonomy.lineage(label) for (label,) in label_sets]
+        return right, among(model.ancestors.nodes[ranked[:, 0]], lineages)
+
+    @property
+    def is_acceptable(self) -> np.ndarray:
+        """Mark the rows of `probabilities_by_step` that a threshold can accept. An empty text's it cannot."""
+        return ~self.is_empty[np.nonzero(self.chosen)[0]]

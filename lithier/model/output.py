@@ -1,9 +1,10 @@
 """The tables that a model writes: the rows of `lithier predict`, and the suspects of `lithier train`."""
 
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
+from itertools import chain
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any
 
@@ -12,7 +13,8 @@ import numpy as np
 from lithier import escape
 from lithier.errors import warn
 from lithier.formats.corpus import LabelledTexts
-from lithier.formats.table import Layout, Table
+from lithier.formats.reviewed import KEPT_PREFIX, LABEL_SEPARATOR
+from lithier.formats.table import Layout, RowBlock, Table
 from lithier.model.model import Answers, Model
 from lithier.text.inputs import Inputs
 
@@ -29,7 +31,7 @@ _MIN_ROWS_TO_SEE_DRIFT, _DRIFT = 200, 0.02
 
 @dataclass
 class PredictionWriter:
-    """Labels a table batch by batch, and writes CSV, TSV or JSON Lines. The fields are `predict`'s flags."""
+    """Labels a table batch by batch, and writes the answers. The fields are `predict`'s flags."""
 
     model: Model
     output_format: str = "csv"
@@ -47,13 +49,28 @@ class PredictionWriter:
 
     def write(self, table: Table, inputs: Sequence[int], carried: Sequence[int], stream: IO[str]) -> None:
         """Write one line per row. The model reads the `inputs` columns; the `carried` columns are copied."""
-        columns, carried = self._columns(), list(dict.fromkeys(carried))
-        names = [*_carried_names([table.columns[column] for column in carried], taken=columns), *columns]
-        is_json, line = self.output_format == "jsonl", partial(self._format_line, names, stream.isatty())
-        if not is_json:
+        names, batches = self._label(table, inputs, carried)
+        line = partial(self._format_line, names, stream.isatty())
+        if self.output_format != "jsonl":
             stream.write(line(names))
-        batch_size = min(_ROWS_PER_BATCH, 1 + _SCORES_PER_BATCH // self.top_k)
-        for batch in table.batches(batch_size, _CHARACTERS_PER_BATCH):
+        for rows in batches:
+            stream.write("".join(map(line, rows)))
+            stream.flush()
+
+    def write_workbook(self, table: Table, inputs: Sequence[int], carried: Sequence[int], path: Path) -> None:
+        """Write a workbook for a reviewer, who needs to see what the model read. Codes are always text."""
+        from lithier.formats.writer import write_rows
+
+        names, batches = self._label(table, inputs, [*carried, *inputs])
+        write_rows(path, names, chain.from_iterable(batches))
+
+    def _label(
+        self, table: Table, inputs: Sequence[int], carried: Sequence[int]
+    ) -> tuple[list[str], Iterator[Iterable[Sequence[Any]]]]:
+        """Return the names of the output's columns, and its rows in batches."""
+        columns, carried = self._columns(), list(dict.fromkeys(carried))
+
+        def label_batch(batch: RowBlock) -> Iterable[Sequence[Any]]:
             texts = Inputs.of_columns(
                 (batch.columns[column] for column in inputs), len(self.model.layout.text)
             )
@@ -61,22 +78,26 @@ class PredictionWriter:
             answers = answers.accepting(self._thresholds, self.min_score)
             self._count(answers)
             cells = [batch.columns[column] for column in carried]
-            cells += [make(answers) for make in columns.values()]
-            stream.write("".join(map(line, zip(*cells, strict=True))))
-            stream.flush()
+            return zip(*cells, *(make(answers) for make in columns.values()), strict=True)
+
+        names = [*_carried_names([table.columns[column] for column in carried], taken=columns), *columns]
+        batch_size = min(_ROWS_PER_BATCH, 1 + _SCORES_PER_BATCH // self.top_k)
+        return names, map(label_batch, table.batches(batch_size, _CHARACTERS_PER_BATCH))
 
     def warn_of_flags_and_drift(self) -> None:
         """Warn about flagged rows, and if the texts seem harder than the training texts."""
         if self._flags:
             warn(f"Flagged rows: {', '.join(f'{count:,} {flag}' for flag, count in self._flags.items())}.")
-        if self.model.out_of_fold and self._n_answers >= _MIN_ROWS_TO_SEE_DRIFT:
-            expected = self.model.out_of_fold.probabilities[:, 0]
+        if self.model.known_answers and self._n_answers >= _MIN_ROWS_TO_SEE_DRIFT:
+            expected = self.model.known_answers.probabilities[:, 0]
             observed = self._summed_probability / self._n_answers
-            if observed < expected.mean() - max(_DRIFT, 3 * expected.std() / np.sqrt(self._n_answers)):
+            error = expected.std() * np.sqrt(1 / self._n_answers + 1 / len(expected))
+            if observed < expected.mean() - max(_DRIFT, 3 * error):
+                known = "the checked sample" if self.model.calibrated_on else "training"
                 warn(
-                    f"The mean probability is {observed:.3f}, against {expected.mean():.3f} in "
-                    "cross-validation. These texts differ from those of training, so a precision may not "
-                    "hold. Check a sample."
+                    f"The mean probability is {observed:.3f}, where {expected.mean():.3f} was expected. "
+                    f"These texts differ from those of {known}, so a precision may not hold. "
+                    "Check some with `sample` and `calibrate`."
                 )
 
     def _count(self, answers: Answers) -> None:
@@ -96,10 +117,10 @@ class PredictionWriter:
     def _columns(self) -> dict[str, OutputColumn]:
         """Return the function that makes each column, in order. JSON has lists where CSV has plain cells."""
         is_json = self.output_format == "jsonl"
-        columns: dict[str, OutputColumn] = {
-            "label": lambda answers: answers.labels().tolist(),
-            "score": lambda answers: _rounded(answers.routes.scores[:, 0]),
-        }
+        columns: dict[str, OutputColumn] = {"label": self._labels}
+        if self.model.titles:
+            columns["title"] = lambda answers: self._titles(answers.labels())
+        columns["score"] = lambda answers: _rounded(answers.routes.scores[:, 0])
         if self.model.calibration:
             columns["probability"] = lambda answers: _rounded(answers.label_probabilities())
         per_rank_keys = list(columns)
@@ -109,19 +130,40 @@ class PredictionWriter:
         if is_json and self.top_k > 1:
             columns["top"] = partial(self._top, per_rank_keys)
         for rank in range(1, 1 if is_json else self.top_k):
-            columns |= {f"{key}_{rank + 1}": partial(_at_rank, key, rank) for key in per_rank_keys}
+            columns |= {f"{key}_{rank + 1}": partial(self._at_rank, key, rank) for key in per_rank_keys}
         if self.explain:
             columns["terms"] = self._terms
         if self.precision is not None or self.min_score > 0:
-            columns["guess"] = lambda answers: answers.guesses().tolist()
-        return columns
+            columns["guess"] = lambda answers: self._codes(answers.guesses())
+            if self.model.titles:
+                columns["guess_title"] = lambda answers: self._titles(answers.guesses())
+        return columns | {"assigned": columns.get("labels", self._labels)}
+
+    def _labels(self, answers: Answers) -> list[Any]:
+        return self._codes(answers.labels())
+
+    def _codes(self, codes: np.ndarray) -> list[Any]:
+        if self.output_format == "xlsx":  # a model from Python may have numbers as classes
+            return ["" if code is None else str(code) for code in codes.tolist()]
+        return codes.tolist()
+
+    def _titles(self, codes: np.ndarray) -> list[str | None]:
+        return [None if code is None else self.model.titles.get(str(code)) for code in codes.tolist()]
+
+    def _at_rank(self, key: str, rank: int, answers: Answers) -> list[Any]:
+        """Return each row's label, title, score or probability at one rank, if the search reached it."""
+        classes = answers.routes.classes[:, rank]
+        if key in ("label", "title"):
+            return (self._codes if key == "label" else self._titles)(self.model.ancestors.names[classes])
+        values = _rounded((answers.routes.scores if key == "score" else answers.probabilities)[:, rank])
+        return [value if code >= 0 else None for value, code in zip(values, classes.tolist(), strict=True)]
 
     def _joined_labels(self, answers: Answers) -> list[str]:
         return [_join_labels(labels, self.model.layout) for labels in answers.label_sets()]
 
     def _top(self, keys: Sequence[str], answers: Answers) -> list[list[dict[str, Any]]]:
         def records(rank: int) -> Iterator[dict[str, Any]]:
-            rows = zip(*(_at_rank(key, rank, answers) for key in keys), strict=True)
+            rows = zip(*(self._at_rank(key, rank, answers) for key in keys), strict=True)
             return (dict(zip(keys, row, strict=True)) for row in rows)
 
         rows = zip(*map(records, range(self.top_k)), strict=True)
@@ -138,15 +180,6 @@ class PredictionWriter:
         from lithier.model.explanation import Explainer
 
         return Explainer(self.model)
-
-
-def _at_rank(key: str, rank: int, answers: Answers) -> list[Any]:
-    """Return each row's label, score or probability at one rank; None where the search reached fewer."""
-    codes = answers.routes.classes[:, rank]
-    if key == "label":
-        return answers.model.ancestors.names[codes].tolist()
-    values = _rounded((answers.routes.scores if key == "score" else answers.probabilities)[:, rank])
-    return [value if code >= 0 else None for value, code in zip(values, codes.tolist(), strict=True)]
 
 
 def write_suspects(
@@ -173,7 +206,7 @@ def write_suspects(
 
 
 def _join_labels(labels: Sequence[Any], layout: Layout) -> str:
-    return (layout.label_separator or ";").join(map(str, labels))
+    return (layout.label_separator or LABEL_SEPARATOR).join(map(str, labels))
 
 
 def _rounded(values: np.ndarray) -> list[float]:
@@ -186,7 +219,7 @@ def _carried_names(names: Collection[str], taken: Collection[str]) -> list[str]:
     for name in names:
         if name in taken:
             while name in used:
-                name = f"input_{name}"
+                name = KEPT_PREFIX + name
             used.add(name)
         renamed.append(name)
     return renamed

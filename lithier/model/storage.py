@@ -22,10 +22,12 @@ from lithier.hierarchy.search import padded_branch_count
 from lithier.hierarchy.weights import ENTRY, FEATURES_PER_WORD, Weights
 from lithier.model import array_file
 from lithier.model.array_file import Arrays, Header, floats, integers, open_array_file, require
-from lithier.model.calibration import Calibration, OutOfFoldAnswers
+from lithier.model.calibration import Calibration
 from lithier.model.migration import upgrade_model
 from lithier.model.model import Model
+from lithier.model.provenance import InputFile, Provenance
 from lithier.model.taxonomy import Taxonomy
+from lithier.model.thresholds import OutOfFoldAnswers, SampleAnswers
 from lithier.text.blocks import Block, Categories
 from lithier.text.embeddings import Embedding, load_encoder
 from lithier.text.encoder_files import EncoderId
@@ -60,13 +62,17 @@ def save_model(path: Path, model: Model) -> None:
         "blocks": blocks,
         "sets": model.sets and model.sets._asdict(),
         "taxonomy": model.taxonomy and asdict(model.taxonomy),
+        "trained_on": model.trained_on and model.trained_on.as_json(),
+        "calibrated_on": model.calibrated_on and model.calibrated_on.as_json(),
     }
-    if model.calibration and model.out_of_fold:
+    if model.fingerprints is not None:
+        arrays["fingerprints"] = model.fingerprints
+    if model.calibration and model.known_answers:
         arrays |= {
             "calibration/margins": model.calibration.margins,
             "calibration/log_odds": model.calibration.log_odds,
         }
-        arrays |= {f"calibration/{name}": array for name, array in model.out_of_fold._asdict().items()}
+        arrays |= {f"calibration/{name}": array for name, array in vars(model.known_answers).items()}
     array_file.write_array_file(path, header, arrays)
 
 
@@ -100,6 +106,7 @@ def load_model(path: Path, to_predict: bool = True) -> Model:
             if to_predict and isinstance(extractor, Embedding):
                 require(load_encoder(extractor.identity).width == len(extractor), "width of the embedding")
         model = Model(space, graph, weights, labels, parameters, layout, sets, taxonomy)
+        model = _restore_provenance(model, header, arrays)
         return (
             _restore_calibration(model, curve) if (curve := _arrays_under(arrays, "calibration/")) else model
         )
@@ -198,10 +205,33 @@ def _restore_label_sets(stored: Header | None) -> LabelSets | None:
 def _restore_taxonomy(stored: Header | None) -> Taxonomy | None:
     if stored is None:
         return None
-    if stored["levels"]:
-        return Taxonomy.of_levels(stored["levels"])
-    parents = dict(stored["parents"])
-    return Taxonomy.of_parents(dict(zip(parents, _check_strings(list(parents.values())), strict=True)))
+    parents, titles = dict(stored["parents"]), dict(stored["titles"])
+    _check_strings([*parents.values(), *titles.values()])
+    levels = Taxonomy.of_levels(stored["levels"]).levels if stored["levels"] else ()
+    return replace(Taxonomy.of_parents(parents, titles=titles), levels=levels)
+
+
+def _restore_provenance(model: Model, header: Header, arrays: Arrays) -> Model:
+    def restore_file(stored: Header) -> InputFile:
+        file = InputFile(**stored)
+        require(type(file.rows) is int and _check_strings([file.name, file.sha256 or ""]), "files")
+        return file
+
+    def restore(stored: Header) -> Provenance:
+        files, book = (
+            tuple(map(restore_file, stored["files"])),
+            stored["book"] and restore_file(stored["book"]),
+        )
+        return Provenance(
+            int(stored["rows"]), int(stored["rows_by_people"]), files, book, str(stored["version"])
+        )
+
+    trained_on, calibrated_on = (
+        header.get(key) and restore(header[key]) for key in ("trained_on", "calibrated_on")
+    )
+    hashes = arrays.get("fingerprints")
+    require(hashes is None or (hashes.dtype == np.uint32 and hashes.ndim == 1), "fingerprints")
+    return replace(model, trained_on=trained_on, fingerprints=hashes, calibrated_on=calibrated_on)
 
 
 def _restore_calibration(model: Model, arrays: Arrays) -> Model:
@@ -209,18 +239,11 @@ def _restore_calibration(model: Model, arrays: Arrays) -> Model:
     require(
         curve.ndim == 2 and curve.size and np.isfinite(curve).all() and (np.diff(curve) > 0).all(), "curve"
     )
-    out_of_fold = OutOfFoldAnswers(
-        np.array(arrays["probabilities"], np.float32), np.array(arrays["right"], bool)
-    )
+    kind = SampleAnswers if model.calibrated_on else OutOfFoldAnswers
+    known = kind(np.array(arrays["probabilities"], np.float32), np.array(arrays["right"], bool))
     n_steps = model.ancestors.nodes.shape[1]
-    require(
-        out_of_fold.probabilities.shape == out_of_fold.right.shape
-        and out_of_fold.right.shape[1:] == (n_steps,),
-        "record",
-    )
-    return replace(
-        model, calibration=Calibration(curve[0], curve[1], not model.sets), out_of_fold=out_of_fold
-    )
+    require(known.probabilities.shape == known.right.shape and known.right.shape[1:] == (n_steps,), "record")
+    return replace(model, calibration=Calibration(curve[0], curve[1], not model.sets), known_answers=known)
 
 
 def _restore_graph(arrays: Arrays, n_classes: int) -> Graph:

@@ -3,7 +3,7 @@
 Nothing here imports scikit-learn or pandas, which take longer to load than most models take to fit.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from numbers import Integral, Real
 from os import PathLike, fspath
@@ -14,20 +14,24 @@ import numpy as np
 import psutil
 
 from lithier.errors import LithierError, warn
-from lithier.formats.table import Layout
+from lithier.formats.source import Source
 from lithier.hierarchy.labels import Labels
 from lithier.hierarchy.settings import HierarchySettings, random_generator
 from lithier.hierarchy.training import train_hierarchy
-from lithier.model.cross_validation import Validation, cross_validate, folds_of_texts
+from lithier.model.code_book.reader import CodeBook, read_code_book
+from lithier.model.cross_validation import Folds, Validation, cross_validate, folds_of_texts
 from lithier.model.model import Model
-from lithier.model.taxonomy import Taxonomy, read_taxonomy
+from lithier.model.provenance import InputFile, Provenance, fingerprints
+from lithier.model.taxonomy import Taxonomy
+from lithier.model.training_data import TrainingData
 from lithier.text.embeddings import load_encoder
 from lithier.text.encoder_files import EncoderId, identify
 from lithier.text.features import EMBEDDING_WEIGHT, FeatureSettings, fit_features
 from lithier.text.inputs import Inputs
 from lithier.text.weighting import Weighting, check_scheme
 
-_NOT_STORED = ("n_jobs", "max_memory", "taxonomy")  # these belong to one machine; the tree itself is stored
+# These belong to one machine or file. The tree itself is stored.
+_NOT_STORED = ("n_jobs", "max_memory", "taxonomy", "taxonomy_columns")
 # A term in fewer distinct texts, such as a name or a password, is stored only as a hash.
 _MIN_TEXTS_TO_STORE_TERM = 3
 # Peak bytes for each character of text, a little above what `make scale` shows for a million texts.
@@ -58,6 +62,7 @@ class TrainingSettings:
     features_per_class: int | None = None
     cv: int | None = None
     taxonomy: str | PathLike | Mapping[str, str] | None = None
+    taxonomy_columns: Mapping[str, str | Sequence[str]] | None = None
     levels: Sequence[int] | None = None
     max_memory: float | None = None
     n_jobs: int | None = -1
@@ -65,32 +70,47 @@ class TrainingSettings:
 
 
 def train_model(
-    inputs: Inputs, labels: Labels, layout: Layout, settings: TrainingSettings
+    data: TrainingData, settings: TrainingSettings, book: CodeBook | None = None
 ) -> tuple[Model, Validation | None]:
-    """Train a model. With `settings.cv`, also cross-validate it and return the validation results."""
+    """Train a model. With `settings.cv`, also cross-validate it and return the validation results.
+
+    `book` is the file that `settings.taxonomy` names, if it has been read already.
+    """
     hierarchy, features = _hierarchy_settings(settings), _feature_settings(settings)
     check_scheme(settings.scheme)
     weighting = Weighting(settings.scheme, settings.sublinear_tf)
+    book = book or load_book(settings)
+    taxonomy = _make_taxonomy(book, settings)
+    data, positions = data.under(taxonomy)
+    examples = book.examples(list(map(str, data.labels.classes))) if book else []
+    inputs, labels = data.with_examples(examples)
     n_dense = (
         load_encoder(features.encoder).width * inputs.n_texts
         if isinstance(features.encoder, EncoderId)
         else 0
     )
     check_memory(inputs, settings.characters is not None, settings.max_memory, n_dense)
-    folds = _make_folds(inputs, labels, settings)
-    taxonomy, titles = _load_taxonomy(labels, settings)
-    if titles:
-        inputs, labels = _with_titles(inputs, labels, titles)
+    folds = _make_folds(data, settings)
     names = sorted(field.name for field in fields(TrainingSettings) if field.name not in _NOT_STORED)
     parameters = {name: getattr(settings, name) for name in names}
 
     def fit(inputs: Inputs, labels: Labels) -> Model:
         space, matrix = fit_features(features.count(inputs, settings.n_jobs), weighting, settings.n_jobs)
         graph, weights = train_hierarchy(matrix, labels, hierarchy)
-        return Model(space, graph, weights, labels.classes, parameters, layout, labels.sets)
+        return Model(space, graph, weights, labels.classes, parameters, data.layout, labels.sets)
 
-    model = replace(fit(inputs, labels), taxonomy=taxonomy)
-    return cross_validate(model, fit, inputs, labels, *folds, settings.n_jobs) if folds else (model, None)
+    book_file = InputFile.of(Source(Path(str(settings.taxonomy))), len(examples)) if book else None
+    model = replace(
+        fit(inputs, labels),
+        taxonomy=taxonomy,
+        trained_on=Provenance(len(data.inputs), int(np.sum(~data.is_assigned)), data.files, book_file),
+        fingerprints=np.sort(fingerprints(data.inputs)),
+    )
+    if not folds:
+        return model, None
+    model, validation = cross_validate(model, fit, inputs, labels, folds, settings.n_jobs)
+    suspects = [suspect._replace(row=int(positions[suspect.row])) for suspect in validation.suspects]
+    return model, replace(validation, suspects=suspects)
 
 
 def _hierarchy_settings(settings: TrainingSettings) -> HierarchySettings:
@@ -115,37 +135,43 @@ def _feature_settings(settings: TrainingSettings) -> FeatureSettings:
     )
 
 
-def _make_folds(
-    inputs: Inputs, labels: Labels, settings: TrainingSettings
-) -> tuple[list[np.ndarray], int] | None:
+def _make_folds(data: TrainingData, settings: TrainingSettings) -> Folds | None:
     if settings.cv is None:
         return None
     if not isinstance(settings.cv, Integral) or settings.cv < 2:
         raise LithierError(f"cv must be a whole number of 2 or more, not {settings.cv!r}.")
-    return folds_of_texts(inputs, labels, int(settings.cv), random_generator(settings.random_state))
+    if data.is_assigned.all():
+        raise LithierError(
+            "A cross-validation needs rows that people labelled, and there are none. "
+            "Train without it, and give `calibrate` a checked sample."
+        )
+    random = random_generator(settings.random_state)
+    return folds_of_texts(data.inputs, data.labels, data.is_assigned, int(settings.cv), random)
 
 
-def _load_taxonomy(
-    labels: Labels, settings: TrainingSettings
-) -> tuple[Taxonomy | None, list[tuple[str, str]]]:
-    """Return the tree of codes, if there is one, and its titles with the classes that they train."""
-    titles: dict[str, str] = {}
-    if settings.taxonomy is not None and settings.levels is not None:
-        raise LithierError("Give the tree of codes by a taxonomy or by levels, not both.")
-    if settings.levels is not None:
-        tree = Taxonomy.of_levels(np.ravel(settings.levels).tolist())
+def load_book(settings: TrainingSettings, source: Callable[[Path], Source] = Source) -> CodeBook | None:
+    """Read the code book, if `settings.taxonomy` is a file."""
+    if isinstance(settings.taxonomy, str | PathLike):
+        return read_code_book(source(Path(fspath(settings.taxonomy))), settings.taxonomy_columns)
+    if settings.taxonomy_columns:
+        raise LithierError(
+            "The columns of a code book are named, but no book is. Give its file as the taxonomy."
+        )
+    return None
+
+
+def _make_taxonomy(book: CodeBook | None, settings: TrainingSettings) -> Taxonomy | None:
+    levels = None if settings.levels is None else np.ravel(settings.levels).tolist()
+    if book:
+        tree = book.taxonomy
     elif isinstance(settings.taxonomy, Mapping):
         pairs = settings.taxonomy.items()
         tree = Taxonomy.of_parents({str(code): str(parent) for code, parent in pairs if _is_code(parent)})
     elif settings.taxonomy is not None:
-        tree, titles = read_taxonomy(Path(fspath(settings.taxonomy)))
+        raise LithierError("taxonomy must be a code book's file, or a mapping of each code to its parent.")
     else:
-        return None, []
-    if labels.sets:
-        raise LithierError("A tree of codes needs one label per text. Leave it out.")
-    names = dict.fromkeys(map(str, labels.classes))
-    tree.warn_of_unknown_labels(names)
-    return tree, tree.title_examples(titles, names)
+        return None if levels is None else Taxonomy.of_levels(levels)
+    return tree if levels is None else tree.with_levels(levels)
 
 
 def _is_code(parent: object) -> bool:
@@ -154,16 +180,6 @@ def _is_code(parent: object) -> bool:
         return parent is not None and bool(parent == parent)
     except TypeError:  # pandas.NA is neither equal nor unequal to itself
         return False
-
-
-def _with_titles(inputs: Inputs, labels: Labels, titles: Sequence[tuple[str, str]]) -> tuple[Inputs, Labels]:
-    """Add a training row for each title, with the title in the first column and nothing in the others."""
-    if labels.classes.dtype != object:
-        raise LithierError("To train on a taxonomy's titles, give the labels as strings, as its codes are.")
-    texts, codes = zip(*titles, strict=True)
-    first, *others = inputs.columns
-    columns = [[*first, *texts], *(column + [""] * len(texts) for column in others)]
-    return Inputs(columns, inputs.n_texts), Labels.of_single([*labels.classes[labels.y], *codes])
 
 
 def check_memory(inputs: Inputs, with_characters: bool, limit_gb: float | None, n_dense: int = 0) -> None:

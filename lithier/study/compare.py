@@ -1,6 +1,7 @@
 """Test whether one classifier's predictions are better than another's, whichever tool made them."""
 
 import re
+from collections.abc import Sequence
 from itertools import chain
 from os import PathLike
 from pathlib import Path
@@ -12,9 +13,11 @@ import pandas as pd
 from lithier import escape
 from lithier.errors import LithierError, quoted_list, suggest
 from lithier.formats.labels import label_sets, match_spelling, spelling_changes, warn_of_lists
+from lithier.formats.layout import id_column
 from lithier.formats.reader import open_table
+from lithier.formats.reviewed import answer_columns, kept_name
 from lithier.formats.source import Source
-from lithier.formats.table import cell_of, clean
+from lithier.formats.table import Table, cell_of, clean
 from lithier.statistics.metrics import Predictions, Scores
 from lithier.statistics.significance import (
     count_differing,
@@ -62,7 +65,11 @@ class _PredictionTable(NamedTuple):
 
 
 def compare(
-    a: PredictionSource, b: PredictionSource, metric: str = "accuracy", label_separator: str | None = None
+    a: PredictionSource,
+    b: PredictionSource,
+    metric: str = "accuracy",
+    label_separator: str | None = None,
+    truth: str | None = None,
 ) -> Comparison:
     """Test the difference between two classifiers on the same documents, as `lithier compare` does.
 
@@ -70,13 +77,15 @@ def compare(
     documents were tested more than once. Scores are averaged over any `fold`. `metric` is `accuracy`,
     `macro_f1` or `mcc`. The test is the documents-and-repeats bootstrap; with one repeat, its result applies
     only to the two models as trained. With `label_separator`, a cell contains a set of labels.
+
+    With `truth`, they may be two outputs of `predict` that kept the true labels in a column of that name.
     """
     if metric not in METRICS:
         raise LithierError(f"There is no metric {metric!r}. {suggest(metric, METRICS)}")
     separator = label_separator or None
     if separator and metric == "mcc":
         raise LithierError("mcc is defined for one label per document. With several, compare macro_f1.")
-    first, second = _read_predictions(a, "A", separator), _read_predictions(b, "B", separator)
+    first, second = _read_predictions(a, "A", separator, truth), _read_predictions(b, "B", separator, truth)
     second = _match_spellings(first, second)
     _check_same_documents(first, second)
     second = second._replace(rows=second.rows.reindex(first.rows.index))
@@ -97,12 +106,14 @@ def compare(
     return Comparison(metric, score_a, score_b, **tested, documents=n_documents, repeats=len(set(repeats)))
 
 
-def _read_predictions(given: PredictionSource, name: str, separator: str | None) -> _PredictionTable:
+def _read_predictions(
+    given: PredictionSource, name: str, separator: str | None, truth: str | None
+) -> _PredictionTable:
     if isinstance(given, pd.DataFrame):
-        rows, unit = _rows_from_frame(given, name), "row"
+        rows, unit = _rows_from_frame(given, name, truth), "row"
     else:
         source = given if isinstance(given, Source) else Source(Path(given))
-        rows, unit, name = _rows_from_file(source), "line", source.name
+        rows, unit, name = _rows_from_file(source, truth), "line", source.name
     if rows.empty:
         raise LithierError(f"{name} has no rows.")
     has_repeats = "repeat" in rows and rows["repeat"].nunique() > 1
@@ -118,28 +129,48 @@ def _read_predictions(given: PredictionSource, name: str, separator: str | None)
     return side
 
 
-def _rows_from_file(source: Source) -> pd.DataFrame:
+def _rows_from_file(source: Source, truth: str | None) -> pd.DataFrame:
     with open_table(source) as table:
-        positions = {column: table.find(column) for column in _COLUMNS}
-        for column in _OPTIONAL_COLUMNS:
-            if (position := table.first_of([column])) is not None:
-                positions[column] = position
+        positions = _find_columns(table, truth)
         block = table.read(list(positions.values()))
-    columns = dict(zip(positions, block.columns, strict=True))
-    return pd.DataFrame(columns, dtype=object).assign(position=np.asarray(block.lines))
+    return _as_rows(dict(zip(positions, block.columns, strict=True)), block.lines)
 
 
-def _rows_from_frame(frame: pd.DataFrame, name: str) -> pd.DataFrame:
-    if missing := [column for column in _COLUMNS if column not in frame]:
-        raise LithierError(
-            f"{name} has no column {missing[0]!r}. It has {quoted_list(frame.columns, most=30)}."
-        )
+def _rows_from_frame(frame: pd.DataFrame, name: str, truth: str | None) -> pd.DataFrame:
+    positions = _find_columns(Table(name, list(map(str, frame.columns)), iter(())), truth)
     columns = {
-        column: ["" if pd.isna(value) else str(cell_of(value)) for value in frame[column].tolist()]
-        for column in [*_COLUMNS, *_OPTIONAL_COLUMNS]
-        if column in frame
+        column: ["" if pd.isna(value) else str(cell_of(value)) for value in frame.iloc[:, position].tolist()]
+        for column, position in positions.items()
     }
-    return pd.DataFrame(columns, dtype=object).assign(position=np.arange(1, len(frame) + 1))
+    return _as_rows(columns, range(1, len(frame) + 1))
+
+
+def _find_columns(table: Table, truth: str | None) -> dict[str, int]:
+    """Return the position of each column to read. Where `truth` is named, the id may be any or none."""
+    optional = {column: table.first_of([column]) for column in _OPTIONAL_COLUMNS}
+    answers = answer_columns(table)
+    if truth is None and answers and table.first_of(["truth"]) is None:
+        raise LithierError(
+            f"{table.source} has no column 'truth'. Name the true labels with --truth. {table.found()}"
+        )
+    if truth is None:
+        positions = {column: table.find(column) for column in _COLUMNS}
+    else:
+        positions = {"truth": table.find(kept_name(table, truth)), "label": table.find("label")}
+        optional["id"] = id_column(table)
+    if answers and "assigned" in table.columns:  # a reviewer may have changed `label`
+        positions["label"] = table.find("assigned")
+    if positions["truth"] in (*answers, positions["label"]):
+        raise LithierError(
+            f"{table.source}: {truth!r} holds a model's own answers. Predict with --keep and the true labels."
+        )
+    return positions | {column: position for column, position in optional.items() if position is not None}
+
+
+def _as_rows(columns: dict[str, list[str]], positions: Sequence[int]) -> pd.DataFrame:
+    """Put the columns in a frame. Rows without an id are numbered, as `predict` keeps their order."""
+    numbers = list(map(str, range(1, len(positions) + 1)))
+    return pd.DataFrame({"id": numbers, **columns}, dtype=object).assign(position=np.asarray(positions))
 
 
 def _normalize_cell(cell: str, separator: str | None) -> str:

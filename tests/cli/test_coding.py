@@ -51,7 +51,7 @@ def test_the_accepted_rows_keep_the_precision_and_the_rest_show_a_guess(lithier,
     trained, test = train(coded_texts(1500, 0), "--cv", 3), write("test.csv", coded_texts(1500, 1))
     assert "Cross-validated accuracy: 0.6" in trained.stdout and "95% interval" in trained.stdout
     out = rows(lithier("predict", trained.model, test, "--precision", 0.9, "--keep", "label").stdout)
-    assert list(out[0]) == ["input_label", "label", "score", "probability", "flag", "guess"]
+    assert list(out[0]) == ["input_label", "label", "score", "probability", "flag", "guess", "assigned"]
     accepted = [row["label"] == row["input_label"] for row in out if row["label"]]
     assert sum(accepted) / len(accepted) > 0.9 and len(accepted) > 0.5 * len(out)
     assert {(row["flag"], row["guess"] in CODES) for row in out if not row["label"]} == {("review", True)}
@@ -120,7 +120,7 @@ def test_a_kept_column_never_shares_its_name(lithier, train, write):
     new = write("new.csv", "text,label_2,input_label_2\nleaf11,a,b\n")
     flags = "--top-k", 2, "--keep", "label_2", "--keep", "input_label_2"
     header = lithier("predict", train(coded_texts(60, 0)).model, new, *flags).stdout.splitlines()[0]
-    assert header == "input_input_label_2,input_label_2,label,score,flag,label_2,score_2"
+    assert header == "input_input_label_2,input_label_2,label,score,flag,label_2,score_2,assigned"
 
 
 def test_a_wrong_label_is_the_first_suspect_with_its_row_and_file(train, write, tmp_path):

@@ -175,8 +175,10 @@ def test_jobs_sets_the_threads(output, many_classes, write, tmp_path, monkeypatc
 
 def test_id_names_the_column_that_is_carried(output, model, write):
     path = write("new.csv", "id,reference,text\n1,A-7,oak\n")
-    assert output("predict", model, path).startswith("id,label,score,flag\n1,forêt,")
-    assert output("predict", model, path, "--id", "reference").startswith("reference,label,score,flag\nA-7,")
+    assert output("predict", model, path).startswith("id,label,score,flag,assigned\n1,forêt,")
+    assert output("predict", model, path, "--id", "reference").startswith(
+        "reference,label,score,flag,assigned\nA-7,"
+    )
 
 
 def test_keep_empty_gives_a_row_for_each_empty_one(output, model, write):

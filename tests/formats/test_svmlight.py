@@ -2,8 +2,8 @@ import pytest
 
 from lithier import LithierError
 from lithier.errors import LithierWarning
-from lithier.formats.corpus import is_corpus
 from lithier.formats.feature_table import read_features
+from lithier.formats.layout import is_corpus
 from lithier.formats.reader import format_of
 from lithier.formats.source import Source
 from lithier.formats.svmlight import read_svmlight

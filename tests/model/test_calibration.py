@@ -4,7 +4,8 @@ from scipy.special import expit, softmax
 from statsmodels.stats.proportion import proportion_confint
 
 from lithier import LithierError
-from lithier.model.calibration import Calibration, OutOfFoldAnswers, first_accepted_step
+from lithier.model.calibration import Calibration
+from lithier.model.thresholds import OutOfFoldAnswers, first_accepted_step
 from lithier.statistics.metrics import calibration_error, wilson
 
 

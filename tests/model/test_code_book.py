@@ -7,8 +7,8 @@ from openpyxl import Workbook
 
 from lithier.errors import LithierError, LithierWarning
 from lithier.formats.source import Source
-from lithier.model.code_book import read_code_book
-from lithier.model.code_book_parents import derive_parents
+from lithier.model.code_book.parents import derive_parents
+from lithier.model.code_book.reader import read_code_book
 
 pytestmark = pytest.mark.filterwarnings("error")
 

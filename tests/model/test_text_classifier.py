@@ -15,7 +15,6 @@ from lithier import LithierError, TextClassifier
 from lithier.hierarchy.labels import Labels
 from lithier.model import storage
 from lithier.model.cross_validation import folds_of_texts
-from lithier.model.taxonomy import Taxonomy
 from lithier.text.inputs import Inputs
 
 STORED = Path(__file__).parents[1] / "stored"
@@ -56,8 +55,8 @@ def test_probabilities_need_a_cross_validation_and_then_sum_to_one(tmp_path):
 
 def test_duplicates_share_a_fold_and_classes_are_spread():
     texts = [*TEXTS, *(text.upper() + "!" for text in TEXTS)]
-    masks, _ = folds_of_texts(Inputs([texts]), Labels.of_single(LABELS * 2), 5, np.random.RandomState(0))
-    folds = np.argmax(masks, axis=0)
+    labels, random = Labels.of_single(LABELS * 2), np.random.RandomState(0)
+    folds = folds_of_texts(Inputs([texts]), labels, np.zeros(60, bool), 5, random).fold_of_row
     assert (folds[:30] == folds[30:]).all()
     assert (pd.crosstab(folds, np.array(LABELS * 2)) == 4).all(axis=None)
 
@@ -108,12 +107,6 @@ def test_each_column_is_a_block_of_its_own_and_is_found_by_name():
         model.predict(["ann"])
 
 
-def test_which_class_a_title_trains():
-    tree = Taxonomy.of_parents({"a1": "a", "a2": "a", "a1x": "a1", "b1": "b"})
-    titles = {code: code.upper() for code in ("a", "a1", "a2", "a1x", "b", "b1")}
-    assert tree.title_examples(titles, ["a1"]) == [("A1", "a1"), ("A2", "a2"), ("A1X", "a1"), ("B1", "b1")]
-
-
 @pytest.mark.parametrize(
     ("settings", "labels", "message"),
     [
@@ -121,7 +114,7 @@ def test_which_class_a_title_trains():
         ({"cv": 31}, LABELS, "31 folds need as many different texts"),
         ({"cv": 2}, ["a"] * 29 + ["b"], "two classes need two different texts"),
         ({"levels": [0]}, LABELS, "lengths of prefixes"),
-        ({"levels": [1], "taxonomy": {}}, LABELS, "not both"),
+        ({"levels": [3], "taxonomy": {"c1": "c"}}, LABELS, "has the length 3"),
         ({"levels": [1]}, [["a", "b"]] * 30, "one label per text"),
         ({"taxonomy": {"a": "b", "b": "a"}}, LABELS, "its own ancestor"),
         ({"category": ["x"]}, LABELS, "as a DataFrame"),

@@ -9,7 +9,7 @@ from itertools import count, pairwise
 from lithier.errors import LithierError, quoted_list, warn
 from lithier.formats.labels import CODE_SEPARATORS, as_number, spell_like
 from lithier.formats.table import fold
-from lithier.model.code_book_columns import FLAG
+from lithier.model.code_book.columns import FLAG
 from lithier.model.taxonomy import range_ends
 
 KEEP_ZEROS = "get the book again, and keep its codes as text."

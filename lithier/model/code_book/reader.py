@@ -10,8 +10,8 @@ from lithier.formats.labels import has_outer_zeros
 from lithier.formats.reader import open_table
 from lithier.formats.source import Source
 from lithier.formats.table import RowBlock, Table, clean, fold
-from lithier.model.code_book_columns import FLAG, ROLES, find_columns
-from lithier.model.code_book_parents import KEEP_ZEROS, check_parents, derive_parents
+from lithier.model.code_book.columns import FLAG, ROLES, find_columns
+from lithier.model.code_book.parents import KEEP_ZEROS, check_parents, derive_parents
 from lithier.model.taxonomy import Taxonomy
 
 _BULLET = re.compile(r"(?:[-\u2013\u2014*.]+\s+|[•·▪◦]\s*|-(?=[^\W\d])|\(?(?:[a-z]|\d{1,2})\)\s+)+")
@@ -34,11 +34,14 @@ class CodeBook(NamedTuple):
     def examples(self, labels: Collection[str]) -> list[tuple[str, str]]:
         """Return the texts to train on, each with its class. No class gets the same text twice.
 
-        A text trains its code if that is a label or a leaf. If the tree is deeper than the labels, it trains
-        the label above it. An inner code does not become a class.
+        A text trains its code if that is a label or a leaf. If the tree is deeper than most labels, it
+        trains the label above it; one vague label does not take the place of the leaves under it. An inner
+        code does not become a class.
         """
         tree, given = replace(self.taxonomy, levels=()), set(labels)
         lowest = given - {above for label in given for above in tree.lineage(label)[1:]}
+        if 2 * sum(map(tree.is_inner, given)) < len(given):
+            lowest = set()
         examples: dict[tuple[str, str], tuple[str, str]] = {}
         for code, texts in self.texts.items():
             label = next((node for node in tree.lineage(code) if node in lowest), code)

@@ -1,0 +1,209 @@
+"""Find the columns of a corpus: its texts, categories, labels and ids."""
+
+import re
+import warnings
+from collections.abc import Sequence
+
+from lithier.errors import LithierError, quoted_list
+from lithier.formats.labels import (
+    labelled_cells,
+)
+from lithier.formats.reader import format_of, open_table
+from lithier.formats.reviewed import (
+    KEPT_PREFIX,
+    LABEL_SEPARATOR,
+    answer_columns,
+    kept_name,
+)
+from lithier.formats.source import Source
+from lithier.formats.table import LABEL_NAMES, TEXT_NAMES, UNNAMED, Layout, Table, fold
+from lithier.formats.values import is_id_name
+
+_WORD = re.compile(r"[\u3040-\u9fff]|[\u0e00-\u0eff]{2,4}|[^\W\d_]{2,}")
+
+
+def resolve_layout(
+    table: Table,
+    named: Layout,
+    trained_on: Layout,
+    is_test: bool,
+    aside: Sequence[int],
+    is_sample: bool = False,
+) -> Layout:
+    """Return the columns to read, as the table spells them. Those `aside` are not among them."""
+    has_target = table.target and table.find(table.target) not in aside
+    labels = named.label_columns or ([str(table.target)] if has_target else [])
+    trained_labels = trained_on.label_columns
+    if (
+        not labels
+        and len(trained_labels) > 1
+        and any(table.first_of([name]) is not None for name in trained_labels)
+    ):
+        labels = trained_labels
+    label_positions = list(map(table.find, labels))
+    answers = answer_columns(table)
+    if not label_positions and answers:
+        label_positions = [_find_true_labels(table, answers, trained_on, is_test)]
+    text_positions, category_positions = input_columns(
+        table, named, trained_on, taken=[*label_positions, *aside]
+    )
+    taken = [*text_positions, *category_positions, *aside]
+    label_positions = label_positions or [_find_label_column(table, trained_labels, taken, is_sample)]
+    positions = [*taken, *label_positions]
+    if len(set(positions)) < len(positions):
+        twice = table.columns[max(positions, key=positions.count)]
+        raise LithierError(
+            f"{table.source}: {twice!r} is given twice, where each text, category{', group' * len(aside)} "
+            f"and label must be a column of its own. {table.found()}"
+        )
+    texts, categories, labels = (
+        tuple(table.columns[i] for i in part)
+        for part in (text_positions, category_positions, label_positions)
+    )
+    separator = named.label_separator or trained_on.label_separator
+    if labels == ("labels",) and label_positions[0] in answers:
+        separator = separator or LABEL_SEPARATOR
+    return Layout(texts, categories, labels if len(labels) > 1 else labels[0], separator)
+
+
+def _find_true_labels(table: Table, answers: Sequence[int], trained_on: Layout, is_test: bool) -> int:
+    """Find the true labels in the output of `predict`, whose `label` column is the model's own answer."""
+    if not is_test:  # a person corrects the answers for training, unless a kept column is the truth
+        if f"{KEPT_PREFIX}label" in table.columns:
+            raise LithierError(
+                f"{table.source} has a model's answers in 'label', and earlier labels in 'input_label'. "
+                "Choose one with --label."
+            )
+        position = table.first_of(trained_on.label_columns, answers)
+        if position is not None and _is_filled(table, position):
+            return position
+        return table.find("labels" if table.first_of(["labels"]) in answers else "label")
+    kept = [KEPT_PREFIX + name for name in (*trained_on.label_columns, "label")]
+    position = table.first_of([*kept, *trained_on.label_columns], answers)
+    if position is None:
+        raise LithierError(
+            f"{table.source} is the output of `predict`, so 'label' holds a model's own answers. Name the "
+            f"column of true labels with --label; that is 'label' only if each was checked. {table.found()}"
+        )
+    return position
+
+
+def input_columns(
+    table: Table, named: Layout, trained_on: Layout, taken: Sequence[int] = ()
+) -> tuple[list[int], list[int]]:
+    """Return the positions of the text columns, and those of the category columns."""
+    if answers := answer_columns(table):
+        named, trained_on = (_as_kept(table, layout) for layout in (named, trained_on))
+    categories = [table.find(name) for name in named.category or trained_on.category]
+    if answers and {*answers, *taken, *categories, id_column(table)} >= set(range(len(table.columns))):
+        raise LithierError(
+            f"{table.source} is the output of `predict`, without its texts. "
+            "Predict with --keep and the column of texts, or write .xlsx, which has them."
+        )
+    if named.text or len(trained_on.text) > 1:
+        texts = [table.find(name) for name in named.text or trained_on.text]
+    else:
+        texts = [_find_text_column(table, trained_on, [*taken, *categories, *answers])]
+    if mistaken := [table.columns[i] for i in texts if i in answers]:
+        raise LithierError(
+            f"{table.source}: {mistaken[0]!r} is a column that `predict` wrote, and not a text."
+        )
+    return texts, categories
+
+
+def _as_kept(table: Table, layout: Layout) -> Layout:
+    text, category = (tuple(kept_name(table, name) for name in names) for names in layout[:2])
+    return layout._replace(text=text, category=category)
+
+
+def _find_text_column(table: Table, trained_on: Layout, taken: Sequence[int]) -> int:
+    was_unnamed = all(re.fullmatch(r"column\d+", name) for name in trained_on.text)
+    position = table.first_of([*trained_on.text, *(TEXT_NAMES if was_unnamed else ())], taken)
+    if position is not None:
+        return position
+    if trained_on.text and table.names_may_be_data:  # with a row lost, every answer would be one line off
+        raise LithierError(
+            f"{table.source}: the first row, {quoted_list(table.columns, most=4)}, may be names or data, "
+            f"and lacks {trained_on.text[0]!r}. Give --header or --no-header."
+        )
+    label = table.first_of([*trained_on.label_columns, *LABEL_NAMES])
+    excluded = {*taken, label, id_column(table)} if len(table.columns) > 1 else set()
+    others = [i for i in range(len(table.columns)) if i not in excluded]
+    if len(others) == 1:
+        return others[0]
+    sample = table.peek()
+    if trained_on.text and table.has_names:
+        possible = [i for i in others if _may_be_texts(table.columns[i], sample[i])]
+        if len(possible) != 1:
+            raise LithierError(
+                f"{table.source} has no column {trained_on.text[0]!r}, which held the texts in training. "
+                f"Name the column of texts with --text. {table.found()}"
+            )
+        return possible[0]
+    letters = {i: sum(map(str.isalpha, "".join(sample[i]))) for i in others}
+    ranked = sorted(letters, key=letters.__getitem__, reverse=True)
+    if not ranked or letters[ranked[0]] <= 1.5 * letters[ranked[1]]:
+        raise LithierError(f"{table.source}: name the column of texts with --text. {table.found()}")
+    return ranked[0]
+
+
+def _may_be_texts(name: str, cells: Sequence[str]) -> bool:
+    """Return whether a column may contain texts, and not only numbers or a few repeated single words."""
+    distinct = set(cells)
+    most_words = max((len(_WORD.findall(cell)) for cell in distinct), default=0)
+    return fold(name) in TEXT_NAMES or most_words > 1 or (most_words == 1 and len(distinct) > len(cells) / 2)
+
+
+def _find_label_column(table: Table, likely: Sequence[str], taken: Sequence[int], is_sample: bool) -> int:
+    position = table.first_of([*likely, *LABEL_NAMES], taken)
+    if position is not None:
+        # `sample` adds `label` to a file that may have an empty or outdated column of codes.
+        added = table.first_of(["label"], taken)
+        if added is not None and added != position and (is_sample or not _is_filled(table, position)):
+            return added if _is_filled(table, added) else position
+        return position
+    others = [i for i in range(len(table.columns)) if i not in taken]
+    if len(others) > 1:
+        sample = table.peek()
+        others = [i for i in others if 1 < len(set(sample[i])) < len(sample[i])]
+    if len(others) != 1:
+        raise LithierError(f"{table.source}: name the column of labels with --label. {table.found()}")
+    return others[0]
+
+
+def _is_filled(table: Table, position: int) -> bool:
+    return any(map(str.strip, table.peek()[position]))
+
+
+def id_column(table: Table) -> int | None:
+    """Return the position of the column named `id`, or else of the first with a name such as `ticket_id`."""
+    exact = table.first_of(["id"])
+    if exact is not None:
+        return exact
+    return next((i for i, name in enumerate(table.columns) if is_id_name(name)), None)
+
+
+def starts_with_label_sets(source: Source, named: Layout, group: str | None = None) -> bool:
+    """Return whether one of the corpus's first rows has a list of other than one label."""
+    with warnings.catch_warnings(action="ignore"), open_table(source) as table:
+        layout = resolve_layout(table, named, UNNAMED, False, [table.find(group)] if group else [])
+        cells = table.peek()[table.columns.index(layout.label_columns[0])]
+    return any(len(labels) != 1 for labels in labelled_cells(cells).values())
+
+
+def is_corpus(source: Source, group: str | None = None) -> bool:
+    """Return whether the file contains texts, rather than a table of features. `group` is neither."""
+    with warnings.catch_warnings(action="ignore"):
+        if format_of(source) == "svmlight":
+            return False
+        with open_table(source) as table:
+            aside = [table.find(group)] if group else []
+            sample = [column for i, column in enumerate(table.peek()) if i not in aside]
+    if table.first_of(["text"], aside) is not None:
+        return True
+    varied = [set(column) for column in sample if len(set(column)) > len(column) / 4]
+    most_words = max(
+        (sum(len(_WORD.findall(cell)) for cell in cells) / len(cells) for cells in varied), default=0
+    )
+    is_named = table.first_of(TEXT_NAMES, aside) is not None
+    return most_words >= 8 or (len(sample) <= 4 and (is_named or most_words >= 1.5))

@@ -1,0 +1,52 @@
+"""What a model was trained and calibrated on, for an auditor, and to recognise its training texts."""
+
+import zlib
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from lithier import __version__
+from lithier.formats.plain import checksum_of_input
+from lithier.formats.source import STDIN, Source
+from lithier.text.inputs import Inputs
+
+
+class InputFile(NamedTuple):
+    """A file, and the number of texts that it gave."""
+
+    name: str  # without its folder, which would tell of the user's machine
+    sha256: str | None  # a pipe cannot be read again
+    rows: int
+
+    @staticmethod
+    def of(source: Source, n_rows: int) -> "InputFile":
+        """Describe a file that has been read."""
+        path = source.path
+        if path == STDIN:
+            return InputFile(source.name, None, n_rows)
+        is_stored = path.is_file() or path.is_dir()
+        return InputFile(path.absolute().name, checksum_of_input(path) if is_stored else None, n_rows)
+
+
+class Provenance(NamedTuple):
+    """The rows of a training or a calibration. Rows that are given in Python have no `files`."""
+
+    rows: int  # without the book's texts
+    rows_by_people: int  # the others have labels that a model assigned
+    files: tuple[InputFile, ...] = ()
+    book: InputFile | None = None
+    version: str = __version__  # of lithier
+
+    def as_json(self) -> dict[str, Any]:
+        """Return the fields, and those of the files, as dictionaries."""
+        files = [file._asdict() for file in self.files]
+        return self._asdict() | {"files": files, "book": self.book and self.book._asdict()}
+
+
+def fingerprints(inputs: Inputs) -> np.ndarray:
+    """Return a 32-bit hash of each row's texts. What a spreadsheet does to line ends makes no difference."""
+
+    def fingerprint(*texts: str) -> int:
+        return zlib.crc32("\0".join(map(str.strip, texts)).replace("\r", "").encode(errors="replace"))
+
+    return np.fromiter(map(fingerprint, *inputs.columns[: inputs.n_texts]), np.uint32, len(inputs))

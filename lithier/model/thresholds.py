@@ -1,0 +1,193 @@
+"""Set the probability at which an answer is accepted, so that the accepted answers keep a precision.
+
+The evidence is a set of answers whose truth is known: those of a cross-validation, or of a checked sample.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Self
+
+import numpy as np
+import scipy
+
+from lithier.errors import LithierError
+from lithier.statistics.metrics import wilson
+
+USUAL_PRECISIONS = (0.8, 0.9, 0.95, 0.99)
+RISK = 0.1  # the chance that the true precision is below the one asked
+# One answer's error probability may be this multiple of the allowed error: see docs/benchmarks/precision.md.
+MAX_ERROR_FACTOR = 1.5
+MAX_ANSWERS = 100_000  # the most that a model stores
+_STARTS = (0, 0.25, 0.5)  # the shares of a sample at which a sequence of tests starts
+_MAX_TESTS = 200
+_MORE_ROWS = [digit * 10**power for power in range(1, 5) for digit in range(1, 10)]  # 10, 20, ..., 90,000
+
+
+@dataclass(frozen=True)
+class KnownAnswers(ABC):
+    """One row per answer. Column 0 is the predicted class, and each further one a step up the taxonomy."""
+
+    probabilities: np.ndarray  # NaN where the class has no such ancestor
+    right: np.ndarray
+
+    def subsampled(self) -> Self:
+        """Return a random subsample that is large enough to set thresholds well."""
+        kept = np.sort(np.random.default_rng(0).permutation(len(self.right))[:MAX_ANSWERS])
+        return type(self)(self.probabilities[kept].astype(np.float32), self.right[kept])
+
+    @abstractmethod
+    def thresholds(self, precision: float) -> np.ndarray:
+        """Return the minimum probability at which each step is accepted, or infinity if it never is."""
+
+
+class OutOfFoldAnswers(KnownAnswers):
+    """The answers of a cross-validation. New texts may differ, so the thresholds keep a reserve."""
+
+    def thresholds(self, precision: float, max_error_factor: float = MAX_ERROR_FACTOR) -> np.ndarray:
+        """Give each step the answers that the earlier steps rejected. Each must meet the precision by itself.
+
+        A constraint on only the average would let very confident answers make up for very unlikely ones, and
+        texts unlike the training data have more of the latter. So each answer must also reach a minimum
+        probability.
+        """
+        _check_precision(precision)
+        floor = max(1 - max_error_factor * (1 - precision), 0)
+        thresholds, remaining, best = [], np.ones(len(self.right), bool), 0.0
+        for probabilities, right in zip(self.probabilities.T, self.right.T, strict=True):
+            offered = remaining & ~np.isnan(probabilities)
+            candidates, bounds = _lower_bounds(probabilities[offered], right[offered])
+            # Go halfway to the next lower answer, or slightly less confident new rows would all be rejected.
+            halfway = (candidates + np.append(candidates[1:], 0)) / 2
+            thresholds.append(max(halfway[bounds >= precision].min(initial=np.inf), floor))
+            remaining &= ~(probabilities >= thresholds[-1])
+            best = max(best, bounds.max(initial=0))
+        if np.isinf(thresholds).all():
+            raise LithierError(
+                f"A precision of {precision:g} is out of reach: the cross-validation supports at most "
+                f"{np.floor(best * 1000) / 1000:g}. Ask for less, or train on more or cleaner examples."
+            )
+        return np.array(thresholds)
+
+
+class SampleAnswers(KnownAnswers):
+    """The answers for a checked random sample of the real work. They need no reserve."""
+
+    def thresholds(self, precision: float) -> np.ndarray:
+        """Find one threshold for the classes, and one for all ancestors on the rows that it rejects.
+
+        A sample is too small to test each level of ancestors by itself.
+        """
+        _check_precision(precision)
+        thresholds = np.full(self.right.shape[1], np.inf)
+        thresholds[0] = self._lowest_threshold(np.ones(len(self.right), bool), slice(0, 1), precision)
+        if len(thresholds) > 1:
+            rejected = (self.probabilities[:, 0] < thresholds[0]) & ~np.isnan(self.probabilities[:, 1])
+            thresholds[1:] = self._lowest_threshold(rejected, slice(1, None), precision)
+        if np.isinf(thresholds).all():
+            more = self.more_rows_needed(precision)
+            remedy = (
+                f"About {more:,} more checked rows would show it. Check those, or ask for less."
+                if more
+                else "More checked rows would not help. Ask for less, or train on more texts like these."
+            )
+            raise LithierError(
+                f"A precision of {precision:g} is out of reach of the checked sample. {remedy}"
+            )
+        return thresholds
+
+    def more_rows_needed(self, precision: float) -> int | None:
+        """Estimate how many more rows like these would show the precision, or None if none would."""
+        curves = []
+        for probabilities, right in zip(self.probabilities.T, self.right.T, strict=True):
+            order = np.argsort(-probabilities)[: np.sum(~np.isnan(probabilities))]
+            # A few right answers at the top may be luck, so they count for no more than their probabilities.
+            n_right = np.minimum(np.cumsum(right[order]), np.cumsum(probabilities[order], dtype=float))
+            curves.append(1 - n_right / np.arange(1, len(order) + 1))
+
+        def expected(errors: np.ndarray, n_rows: int, n_accepted: int) -> tuple[int, int]:
+            return n_accepted, round(n_accepted * errors[-(-n_accepted * len(errors) // n_rows) - 1])
+
+        for more in _MORE_ROWS:
+            n_rows = len(self.right) + more
+            outcomes = (partial(expected, errors, n_rows) for errors in curves if len(errors))
+            if any(most_accepted(outcome, n_rows, precision, self._risk) for outcome in outcomes):
+                return more
+        return None
+
+    @property
+    def _risk(self) -> float:
+        """The classes share the risk with their ancestors."""
+        return RISK / min(self.right.shape[1], 2)
+
+    def _lowest_threshold(self, rows: np.ndarray, steps: slice, precision: float) -> float:
+        probabilities, right = self.probabilities[rows, steps], self.right[rows, steps]
+        # The threshold that accepts no row, one row, and so on. The last accepts any.
+        by_count = np.append(np.inf, np.sort(np.fmax.reduce(probabilities, axis=1))[::-1])
+        by_count[max(len(right), 1) :] = 0
+
+        def outcome(n_accepted: int) -> tuple[int, int]:
+            step = first_accepted_step(probabilities, by_count[n_accepted])
+            accepted = np.flatnonzero(step >= 0)  # more, where probabilities are tied
+            return len(accepted), int(np.sum(~right[accepted, step[accepted]]))
+
+        return float(by_count[most_accepted(outcome, len(right), precision, self._risk)])
+
+
+def most_accepted(
+    outcome: Callable[[int], tuple[int, int]], n_rows: int, precision: float, risk: float
+) -> int:
+    """Return how many of a sample's surest rows are shown to keep the precision.
+
+    `outcome(n)` gives the numbers of answers and of errors when the n surest are accepted. Ever larger n are
+    tested by the exact binomial until one fails. Tests in a fixed order can each take the whole risk (Learn
+    then Test, Angelopoulos et al. 2021). One early error would end that sequence, so it starts afresh at a
+    few places. Each start has a share of the risk, and keeps that of the one before unless that one failed
+    (the fallback procedure of Wiens 2003).
+    """
+    starts = [int(share * n_rows) for share in _STARTS]
+    best, level = 0, 0.0
+    for start, end in zip(starts, [*starts[1:], n_rows + 1], strict=True):
+        level += risk / len(starts)
+        for size in _sizes_to_test(start, end, n_rows, precision, level):
+            n_answers, n_errors = outcome(size)
+            if scipy.special.bdtr(n_errors, n_answers, 1 - precision) > level:
+                level = 0.0
+                break
+            best = size
+    return best
+
+
+def _sizes_to_test(start: int, end: int, n_rows: int, precision: float, level: float) -> list[int]:
+    """Return the sizes from `start` up to `end` at which a test bears one more error, and the whole sample.
+
+    A test between two of these would be harder to pass than the next, and could end the sequence early.
+    """
+    if precision == 1:
+        return []
+    n_errors = np.unique(np.linspace(0, n_rows * (1 - precision), _MAX_TESTS).astype(int))
+    sizes = np.ceil(scipy.special.bdtrin(n_errors, level, 1 - precision))
+    sizes = sizes[sizes <= n_rows].astype(int).tolist()
+    return [size for size in sorted({*sizes, n_rows}) if start <= size < end] if sizes else []
+
+
+def first_accepted_step(probabilities: np.ndarray, thresholds: np.ndarray) -> np.ndarray:
+    """Return, for each answer, the lowest step that is accepted, or -1 if none is."""
+    is_accepted = probabilities >= thresholds
+    return np.where(is_accepted.any(axis=1), is_accepted.argmax(axis=1), -1)
+
+
+def _check_precision(precision: float) -> None:
+    if not 0 < precision <= 1:
+        raise LithierError(f"The precision is a share, such as 0.95, not {precision!r}.")
+
+
+def _lower_bounds(probabilities: np.ndarray, right: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return the distinct thresholds, descending, and a lower bound on the precision at each."""
+    thresholds, threshold_of_answer, counts = np.unique(
+        -probabilities, return_inverse=True, return_counts=True
+    )
+    n_accepted = np.cumsum(counts)
+    n_right = np.cumsum(np.bincount(threshold_of_answer, right, len(thresholds)))
+    return -thresholds, wilson(n_right / n_accepted, n_accepted, 1 - 2 * RISK)[0]

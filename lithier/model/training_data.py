@@ -1,0 +1,91 @@
+"""The rows that a model is trained on: people's labels, a model's own, and the texts of a code book."""
+
+from collections.abc import Iterable, Sequence
+from itertools import starmap
+from typing import NamedTuple
+
+import numpy as np
+
+from lithier.errors import LithierError, warn
+from lithier.formats.corpus import LabelledTexts
+from lithier.formats.source import Source
+from lithier.formats.table import UNNAMED, Layout
+from lithier.hierarchy.labels import Labels
+from lithier.model.provenance import InputFile
+from lithier.model.taxonomy import Taxonomy
+from lithier.text.inputs import Inputs
+
+
+class TrainingData(NamedTuple):
+    """Labelled rows. Beside a code book they may have one class, or there may be none."""
+
+    inputs: Inputs
+    labels: Labels
+    layout: Layout
+    is_assigned: np.ndarray  # whether each row's label is a model's own
+    files: tuple[InputFile, ...] = ()
+
+    @staticmethod
+    def of(texts: LabelledTexts, files: Iterable[tuple[Source, int]]) -> "TrainingData":
+        """Wrap the texts that were read from some files, each of which gave a number of rows."""
+        inputs = Inputs.of_columns(texts.columns, len(texts.layout.text))
+        labels = Labels.of_lists(texts.label_sets) if texts.label_sets else _encode(texts.labels)
+        is_assigned = np.array(texts.is_assigned, bool) if texts.is_assigned else np.zeros(len(inputs), bool)
+        return TrainingData(inputs, labels, texts.layout, is_assigned, tuple(starmap(InputFile.of, files)))
+
+    @staticmethod
+    def empty(named: Layout = UNNAMED) -> "TrainingData":
+        """Return no rows, for a model that is to read one column of texts."""
+        if len(named.text) > 1 or named.category:
+            raise LithierError("A code book alone trains one column of texts. For more, give coded rows too.")
+        layout = Layout(named.text or ("text",), (), named.label or "label")
+        return TrainingData(Inputs([[]]), _encode([]), layout, np.zeros(0, bool))
+
+    def under(self, tree: Taxonomy | None) -> tuple["TrainingData", np.ndarray]:
+        """Return the rows with their labels spelled as in the tree, and the positions that they had.
+
+        An ancestor that a model gave in place of a class must not become one, so its rows are left out.
+        """
+        positions, labels = np.arange(len(self.inputs)), self.labels
+        if not tree:
+            return self, positions
+        if labels.sets:
+            raise LithierError("A tree of codes needs one label per text. Leave it out.")
+        if labels.classes.dtype == object and (changes := tree.spellings(labels.classes.tolist())):
+            labels = _encode([changes.get(label, label) for label in labels.classes[labels.y]])
+        names = list(map(str, labels.classes))
+        tree.warn_of_unknown_labels(names)
+        above = {code for name in names for code in tree.lineage(name)[1:]}
+        is_inner = np.array([name in above or tree.is_inner(name) for name in names], bool)
+        by_people = np.bincount(labels.y[~self.is_assigned], minlength=len(names)) > 0
+        left_out = (is_inner & ~by_people)[labels.y]
+        if not left_out.any():
+            return self._replace(labels=labels), positions
+        warn(f"{left_out.sum():,} row(s) still have the model's ancestor, and are left out.")
+        kept = positions[~left_out]
+        inputs, labels = self.inputs.take(kept), _encode(labels.classes[labels.y[kept]])
+        return self._replace(inputs=inputs, labels=labels, is_assigned=self.is_assigned[kept]), kept
+
+    def with_examples(self, examples: Sequence[tuple[str, str]]) -> tuple[Inputs, Labels]:
+        """Return the rows and then a book's texts, which fill the first column and leave the others empty."""
+        inputs, labels = self.inputs, self.labels
+        if not examples and not len(inputs):
+            raise LithierError("There is nothing to train on. Give coded rows, or a code book with titles.")
+        if not examples and len(labels.classes) > 1:
+            return inputs, labels
+        if examples and labels.classes.dtype != object:
+            raise LithierError("To train on a code book, give the labels as strings, as its codes are.")
+        first, *others = inputs.columns
+        columns = [
+            [*first, *(text for text, _ in examples)],
+            *(cells + [""] * len(examples) for cells in others),
+        ]
+        all_labels = [*labels.classes[labels.y], *(code for _, code in examples)]
+        return Inputs(columns, inputs.n_texts), Labels.of_single(all_labels)
+
+
+def _encode(labels: Sequence[str] | np.ndarray) -> Labels:
+    """Encode labels that may be too few to train on by themselves."""
+    if len(distinct := set(labels)) > 1:
+        return Labels.of_single(labels)
+    return Labels(np.array(list(distinct), object), np.zeros(len(labels), np.intp))
