@@ -1,4 +1,4 @@
-"""Check `train --cv 5`: its probabilities, what `predict --precision` accepts, and its suspects."""
+"""Check the probabilities, what `predict --precision` accepts with and without a sample, and the suspects."""
 
 import warnings
 from collections.abc import Iterator
@@ -9,6 +9,7 @@ from pathlib import Path
 import click
 import numpy as np
 import pandas as pd
+from coding_loop import ASKED, Rows, in_hindsight, sections
 from corpora import present, read
 from sklearn.model_selection import train_test_split
 from tabulate import tabulate
@@ -16,13 +17,10 @@ from tabulate import tabulate
 from lithier import TextClassifier
 from lithier.errors import LithierWarning
 from lithier.files import data_home, write_text
-from lithier.model.calibration import MAX_ERROR_FACTOR
+from lithier.model.thresholds import MAX_ERROR_FACTOR, OutOfFoldAnswers
 from lithier.model.evaluation import evaluate
 from lithier.text.inputs import Inputs
 
-CsrArrays = tuple[list[str], list[str]]  # texts and labels
-
-ASKED = (0.9, 0.95)
 LEVELS = {"naics": (2, 3, 4, 5), "icd10cm": (1, 2)}
 CHANGED, POINT = 0.05, 0.01
 FACTORS, N_DRAWS = (np.inf, 3, 2, 1.5, 1), 5
@@ -32,7 +30,7 @@ OUT_OF_SCOPE = 0.222  # as in CLINC's own test file
 PAGE = """# Known precision
 
 Written by `make precision`. Each model is `lithier train --cv 5` on a set's training file, scored on its test
-file.
+file. The last two sections add a [checked sample](#with-a-checked-sample) and [review](#rounds-of-review).
 
 ## Probabilities
 
@@ -63,7 +61,7 @@ The other sets, as they are. An empty precision was out of reach, and `predict` 
 
 ### How sure each answer must be
 
-No row is accepted whose own chance of error is over {most_times:g} times the error allowed. That factor
+No row is accepted whose own chance of error is over {max_error_factor:g} times the error allowed. That factor
 is chosen on validation data: here the conditions are made of a held-out fifth of each training file, with
 {n_draws} draws of the new classes, which count as one. The coverage is the mean over the sets as they are.
 
@@ -81,39 +79,34 @@ The share of the rows that get a code at a precision of 0.95, and the precision 
 among as many of the first suspects.
 
 {suspects}
-"""
 
-
-def in_hindsight(probabilities: np.ndarray, right: np.ndarray, asked: float) -> float:
-    n_accepted = np.arange(1, len(right) + 1)
-    precisions = np.cumsum(right[np.argsort(-probabilities)]) / n_accepted
-    return n_accepted[precisions >= asked].max(initial=0) / len(right)
+{coding_loop}"""
 
 
 def scored(classifier: TextClassifier, texts: list[str], labels: list[str], with_tree: bool) -> dict:
     model = classifier.model_
     if not with_tree:  # the same model, with its record of the classes alone
-        record = model.out_of_fold._make(array[:, :1] for array in model.out_of_fold)
-        model = replace(model, taxonomy=None, out_of_fold=record)
+        known = OutOfFoldAnswers(model.known_answers.probabilities[:, :1], model.known_answers.right[:, :1])
+        model = replace(model, taxonomy=None, known_answers=known)
     scores = evaluate(model, Inputs([texts]), list(zip(labels)), k=1)
     return scores | {"at": {row["asked"]: row for row in scores["asked_precisions"]}}
 
 
-def with_out_of_scope(texts: list[str], labels: list[str]) -> CsrArrays:
+def with_out_of_scope(texts: list[str], labels: list[str]) -> Rows:
     queries, none = read(data_home() / "text" / "clinc150", "out_of_scope")
     n_added = int(np.ceil(OUT_OF_SCOPE * len(texts)))
     return texts + queries[:n_added], labels + none[:n_added]
 
 
-def without_a_tenth_of_the_classes(texts: list[str], labels: list[str], draw: int) -> CsrArrays:
+def without_a_tenth_of_the_classes(texts: list[str], labels: list[str], draw: int) -> Rows:
     classes = np.random.default_rng(draw).permutation(sorted(set(labels)))
     kept = ~np.isin(labels, classes[: round(len(classes) / 10)])
     return list(compress(texts, kept)), list(compress(labels, kept))
 
 
 def conditions(
-    name: str, classifier: TextClassifier, train: CsrArrays, test: CsrArrays, n_draws: int
-) -> Iterator[tuple[str, TextClassifier, CsrArrays]]:
+    name: str, classifier: TextClassifier, train: Rows, test: Rows, n_draws: int
+) -> Iterator[tuple[str, TextClassifier, Rows]]:
     """Each condition's name, model and rows. The classifier has been trained on all classes."""
     yield "as it is", classifier, test
     if name in WITH_DRIFT:
@@ -127,7 +120,7 @@ def answers(classifier: TextClassifier, texts: list[str], labels: list[str]) -> 
     return classifier.predict_proba(texts).max(axis=1), classifier.predict(texts) == labels
 
 
-def accepted(classifier: TextClassifier, test: CsrArrays) -> Iterator[list]:
+def accepted(classifier: TextClassifier, test: Rows) -> Iterator[list]:
     scores, found = scored(classifier, *test, with_tree=False), answers(classifier, *test)
     for asked in ASKED:
         row = scores["at"].get(asked, {"precision": None, "coverage": 0.0})
@@ -136,7 +129,7 @@ def accepted(classifier: TextClassifier, test: CsrArrays) -> Iterator[list]:
         yield [asked, *figures, shortfall if shortfall > POINT else None]
 
 
-def trials_of_factors(name: str, rows: CsrArrays) -> Iterator[dict]:
+def trials_of_factors(name: str, rows: Rows) -> Iterator[dict]:
     """On a fifth of a training file: for each factor and condition, whether the precision is kept."""
     parts = train_test_split(*rows, test_size=0.2, random_state=0)
     train, held_out = parts[::2], parts[1::2]
@@ -145,7 +138,7 @@ def trials_of_factors(name: str, rows: CsrArrays) -> Iterator[dict]:
     ):
         probabilities, right = answers(model, *test)
         for factor, asked in product(FACTORS, ASKED):
-            sure = probabilities >= model.model_.out_of_fold.thresholds(asked, factor)[0]
+            sure = probabilities >= model.model_.known_answers.thresholds(asked, factor)[0]
             yield {
                 "factor": factor,
                 "conditions kept": (right[sure].mean() >= asked - POINT)
@@ -211,6 +204,7 @@ def main(sets: tuple[str, ...], out: Path) -> None:
     )
     factors = by_factor.agg({"conditions kept": "sum", "coverage": "mean"})
     shown["factors"] = tabulate(factors, "keys", "pipe", floatfmt=("g", ".1f", ".3f"))
+    shown["coding_loop"] = sections()
     n_kept = sum(precision is not None and not miss for *_, precision, _, _, miss in tables["drift"])
     counts = {"n_kept": n_kept, "n_conditions": len(tables["drift"]), "n_draws": N_DRAWS}
     write_text(

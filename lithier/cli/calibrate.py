@@ -82,6 +82,9 @@ def _format_report(report: SampleReport, several_labels: bool, has_tree: bool) -
 
 
 def _remark(reach: Reach) -> str:
-    if reach.more_rows is None:
-        return "out of reach: more checked rows would not help"
-    return f"out of reach: it needs about {reach.more_rows:,} more checked rows" if reach.more_rows else ""
+    if reach.more_rows == 0:
+        return ""
+    remedy = (
+        f"about {reach.more_rows:,} more rows would do" if reach.more_rows else "more rows would not help"
+    )
+    return f"{'full codes are ' * bool(reach.coverage)}out of reach: {remedy}"

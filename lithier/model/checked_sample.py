@@ -29,7 +29,9 @@ class Reach(NamedTuple):
     coverage: float = 0.0
     by_ancestors: float = 0.0  # part of `coverage`
     precision: float | None = None
-    more_rows: int | None = 0  # about how many more checked rows it needs; None if none would do
+    # About how many more checked rows it needs, or None if none would do. Where only ancestors are accepted,
+    # this is for the classes.
+    more_rows: int | None = 0
 
 
 @dataclass(frozen=True)
@@ -64,16 +66,21 @@ def calibrate_model(
     )
 
     in_reach = {row["asked"]: row for row in asked_precisions(replace(answers, model=model), right_by_step)}
-    precisions = [
-        Reach(**in_reach[asked])
-        if asked in in_reach
-        else Reach(asked, more_rows=known.more_rows_needed(asked))
-        for asked in USUAL_PRECISIONS
-    ]
+
+    def reach(asked: float) -> Reach:
+        if asked not in in_reach:
+            return Reach(asked, more_rows=known.more_rows_needed(asked))
+        has_classes = np.isfinite(known.thresholds(asked)[0])
+        return Reach(
+            **in_reach[asked], more_rows=0 if has_classes else known.more_rows_needed(asked, slice(1))
+        )
+
     accuracy, classes = float(right[:, 0].mean()), set(map(str, model.classes))
     low, high = wilson(accuracy, len(inputs), 0.95)
     n_unknown = sum(not classes.issuperset(labels) for labels in label_sets)
-    return model, SampleReport(accuracy, float(low), float(high), n_unknown, precisions)
+    return model, SampleReport(
+        accuracy, float(low), float(high), n_unknown, list(map(reach, USUAL_PRECISIONS))
+    )
 
 
 def _check_draws(model: Model, hashes: np.ndarray, files: Sequence[InputFile]) -> None:

@@ -97,10 +97,10 @@ class SampleAnswers(KnownAnswers):
             )
         return thresholds
 
-    def more_rows_needed(self, precision: float) -> int | None:
-        """Estimate how many more rows like these would show the precision, or None if none would."""
+    def more_rows_needed(self, precision: float, steps: slice = slice(None)) -> int | None:
+        """Estimate how many more such rows would show the precision at one of these steps, if any would."""
         curves = []
-        for probabilities, right in zip(self.probabilities.T, self.right.T, strict=True):
+        for probabilities, right in zip(self.probabilities.T[steps], self.right.T[steps], strict=True):
             order = np.argsort(-probabilities)[: np.sum(~np.isnan(probabilities))]
             # A few right answers at the top may be luck, so they count for no more than their probabilities.
             n_right = np.minimum(np.cumsum(right[order]), np.cumsum(probabilities[order], dtype=float))
