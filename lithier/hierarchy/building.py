@@ -24,6 +24,9 @@ _MAX_HALVINGS = 6
 # A group whose centre contains the most common words can be nearest to most documents. To keep it small,
 # relaxing adds at most as many classes as it has members, or this many if that is more.
 _ADDED_CLASSES_ALLOWED = 100
+# Where most classes have a single example, it shows too little of which group a class's texts would go to.
+# Such a model is flat, unless it has more classes than this many leaves hold.
+_MIN_MEAN_CLASS_SIZE, _MAX_LEAVES_KEPT_FLAT = 1.5, 20
 _ROWS_PER_BATCH = 5000
 _MAX_ROUNDS = 100
 _MAX_BALANCED_ROUNDS = 19  # a few rows can swap sides for ever
@@ -82,9 +85,13 @@ def relax(node: ClassSet, leanings: np.ndarray, delta: float) -> list[ClassSet]:
 def split_by_classes(
     documents: Documents, delta: float, leaf_size: int, seed: int, n_jobs: int | None
 ) -> Graph:
-    """Build a graph whose leaves have at most `leaf_size` classes, plus those that relaxing adds."""
+    """Build a graph whose leaves have at most `leaf_size` classes, plus those that relaxing adds.
+
+    With about one example a class, the graph may be a single larger leaf.
+    """
     root = tuple(range(documents.n_classes))
-    if len(root) <= leaf_size:
+    has_few_examples = documents.class_sizes().mean() < _MIN_MEAN_CLASS_SIZE
+    if len(root) <= leaf_size * (_MAX_LEAVES_KEPT_FLAT if has_few_examples else 1):
         return link({root: []})
     chosen, codes = documents.of_classes(root)
     centroids = _unit_sums(
