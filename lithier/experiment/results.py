@@ -61,6 +61,7 @@ class Vectors(NamedTuple):
     metrics: CellMetrics
     select_seconds: float | None = None
     outline: Mapping[str, Any] | None = None
+    embedding_columns: np.ndarray | tuple[()] = ()
 
 
 def kept_metrics(kept: np.ndarray, ranked: bool) -> CellMetrics:

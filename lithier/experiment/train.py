@@ -2,6 +2,7 @@
 
 from typing import Any, NamedTuple
 
+import numpy as np
 from scipy import sparse
 from sklearn.dummy import DummyClassifier
 
@@ -11,6 +12,7 @@ from lithier.datasets.dataset import Dataset
 from lithier.experiment.results import Vectors
 from lithier.experiment.sparse_rows import densify_if_needed, sparse_first
 from lithier.experiment.split import Split
+from lithier.hierarchy.estimator import RelaxedHierarchyClassifier
 from lithier.hierarchy.graph import Graph
 from lithier.model.estimator import TextClassifier
 
@@ -22,6 +24,7 @@ class Problem(NamedTuple):
     train: Any
     labels: Any
     test: Any
+    embedding_columns: np.ndarray | tuple[()] = ()
 
 
 def make_problem(cell: Cell, vectors: Vectors, dataset: Dataset, split: Split) -> Problem:
@@ -40,9 +43,12 @@ def make_problem(cell: Cell, vectors: Vectors, dataset: Dataset, split: Split) -
     if sparse.issparse(vectors.train):
         classifier = sparse_first(classifier)
     train, test = (densify_if_needed(classifier, part) for part in (vectors.train, vectors.test))
-    return Problem(classifier, train, labels, test)
+    return Problem(classifier, train, labels, test, vectors.embedding_columns)
 
 
 def train(problem: Problem, graph: Graph | None = None) -> None:
     """Fit the classifier, using the hierarchy from the build-hierarchy stage if there is one."""
-    problem.classifier.fit(problem.train, problem.labels, **({"graph": graph} if graph else {}))
+    options: dict[str, Any] = {"graph": graph} if graph else {}
+    if isinstance(problem.classifier, RelaxedHierarchyClassifier) and len(problem.embedding_columns):
+        options["embedding_columns"] = problem.embedding_columns
+    problem.classifier.fit(problem.train, problem.labels, **options)

@@ -123,7 +123,8 @@ def _text_vectors(dataset: Dataset, split: Split, cell: Cell, memo: Memo) -> Vec
     metrics["n_features"] = len(selection.terms)
     if selector is not None and cell.dataset.kind is DataKind.MATRIX:
         metrics |= kept_metrics(selection.terms, ranked=False)
-    return Vectors(train, test, metrics, None if selector is None else selection.seconds)
+    seconds = None if selector is None else selection.seconds
+    return Vectors(train, test, metrics, seconds, embedding_columns=space.embedding_columns)
 
 
 def _frequent_terms(train_counts: Sequence[CsrArrays], features: Choice) -> np.ndarray:

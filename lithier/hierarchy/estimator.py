@@ -3,6 +3,7 @@
 The arguments of `rh`, `wide`, `svm` and `libsvm` are the keys that a config gives those classifiers.
 """
 
+from collections.abc import Sequence
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -13,6 +14,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from lithier.compiled.sparse import as_csr_arrays
+from lithier.errors import LithierError
 from lithier.hierarchy.building import build_hierarchy
 from lithier.hierarchy.dense import AS_IN_THE_PAPER, DenseHierarchyClassifier, Solver
 from lithier.hierarchy.graph import Graph
@@ -55,7 +57,8 @@ class RelaxedHierarchyClassifier(ClassifierMixin, BaseEstimator, HierarchySettin
         for longer or shorter rows. Above 0 it also enables approximations that lose about as little: weights
         are stored in 8 bits, features that are proportional within a node's rows are trained as one, and
         on rows of unit length the solver stops on its mean step, not its largest. 0 gives the exact SVMs.
-    leaf_size : for ``"classes"``, the maximum number of classes in a group before relaxing.
+    leaf_size : for ``"classes"``, the maximum number of classes in a group before relaxing. With fewer than
+        1.5 rows a class, up to 20 times as many classes make a flat model.
     max_nodes : for ``"documents"``, the number of nodes at which the remaining nodes become leaves.
     shared : for ``"documents"``, ``"drop"`` leaves a class that goes down both branches out of the SVM,
         and ``"both"`` trains on it with both labels, as the paper reads literally.
@@ -82,9 +85,20 @@ class RelaxedHierarchyClassifier(ClassifierMixin, BaseEstimator, HierarchySettin
         """Return the untrained hierarchy, which `fit` accepts, so that the steps can be timed separately."""
         return build_hierarchy(Documents.of(*self._validate(X, y)), self, self.draw_seed())
 
-    def fit(self, X: Any, y: Any, graph: Graph | None = None) -> Self:
-        """Build the hierarchy, unless one from `build` is given, and train its SVMs."""
-        self.graph_, self.weights_ = train_hierarchy(*self._validate(X, y), self, graph)
+    def fit(
+        self, X: Any, y: Any, graph: Graph | None = None, embedding_columns: Sequence[int] | np.ndarray = ()
+    ) -> Self:
+        """Build the hierarchy, unless one from `build` is given, and train its SVMs.
+
+        `embedding_columns` are the numbers of the columns that hold a sentence embedding. Under
+        ``split="classes"``, with one label a row and fewer than 16 rows a class on average, each SVM is then
+        blended with the cosine to its class's mean embedding.
+        """
+        X, labels = self._validate(X, y)
+        columns = np.asarray(embedding_columns)
+        if columns.size and (columns.dtype.kind not in "iu" or not np.isin(columns, range(X.shape[1])).all()):
+            raise LithierError(f"embedding_columns must be column numbers from 0 to {X.shape[1] - 1}.")
+        self.graph_, self.weights_ = train_hierarchy(X, labels, self, graph, columns)
         return self
 
     def predict(self, X: Any) -> Any:

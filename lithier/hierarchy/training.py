@@ -4,6 +4,7 @@ Unless `prune` is 0, features that are proportional within a node's rows are mer
 for the solver: see `take_merged`.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,6 +16,7 @@ from lithier.compiled.intrinsics import LANES
 from lithier.compiled.sparse import CsrArrays, as_csr_arrays, as_matrix, take
 from lithier.errors import LithierError
 from lithier.hierarchy.building import build_hierarchy
+from lithier.hierarchy.class_means import ClassMeans
 from lithier.hierarchy.graph import Graph
 from lithier.hierarchy.labels import Documents, Labels
 from lithier.hierarchy.settings import HierarchySettings
@@ -30,9 +32,16 @@ _PROFILE = np.dtype([("hash", "u8"), ("first", "f4"), ("size", "u4")], align=Tru
 
 
 def train_hierarchy(
-    matrix: scipy.sparse.csr_matrix, labels: Labels, settings: HierarchySettings, graph: Graph | None = None
+    matrix: scipy.sparse.csr_matrix,
+    labels: Labels,
+    settings: HierarchySettings,
+    graph: Graph | None = None,
+    embedding_columns: Sequence[int] | np.ndarray = (),
 ) -> tuple[Graph, Weights]:
-    """Build a hierarchy, unless its graph is given, and train its SVMs on the rows of the matrix."""
+    """Build a hierarchy, unless its graph is given, and train its SVMs on the rows of the matrix.
+
+    With few examples a class, the SVMs lean toward the means of `embedding_columns`: see `ClassMeans`.
+    """
     documents, seed = Documents.of(matrix, labels), settings.draw_seed()
     if graph is None:
         graph = build_hierarchy(documents, settings, seed)
@@ -50,7 +59,13 @@ def train_hierarchy(
         primal_if_slow=scale != 1 and length > 1 and matrix.shape[1] <= _MAX_COLUMNS_FOR_PRIMAL,
     )
     floor = float(settings.prune) * scale
-    trainer = Trainer(documents, graph, solver, floor, settings.shared, settings.features_per_class, seed)
+    # The other splits are the papers' SVMs. Selection would leave a node only part of an embedding. Sets of
+    # labels are cut at a margin of the SVM, and gain nothing from the blend.
+    may_blend = settings.split == "classes" and not settings.features_per_class and not labels.sets
+    means = ClassMeans.of(documents, np.unique(embedding_columns)) if may_blend else None
+    trainer = Trainer(
+        documents, graph, solver, floor, settings.shared, settings.features_per_class, seed, means
+    )
     weights = trainer.train(settings.n_jobs)
     if settings.prune > 0 and length > 0 and weights.is_empty():
         raise LithierError(
@@ -78,6 +93,7 @@ class Trainer:
     shared: str
     features_per_class: int | None
     seed: int
+    means: ClassMeans | None = None
 
     def train(self, n_jobs: int | None) -> Weights:
         """Train every node. A large node gets all threads, and the others get one each."""
@@ -106,16 +122,22 @@ class Trainer:
         chosen, label_set_of_row = self.documents.rows_by_label_set.of(label_sets)
         rows, columns = self._solver_input(node, chosen, signs.argmax(axis=1)[label_set_of_row])
         floors = np.float32(self.floor) / columns.largest_shares(rows.n_columns)
+        blend = self.means.blend(self.graph, node, columns) if self.means else None
 
         def train_block(svm: int) -> WeightEntries:
             width, lanes = min(LANES, end - svm), np.zeros((len(label_sets), LANES), np.float32)
             lanes[:, :width] = signs[:, svm - first : svm - first + width]
             weights = solve(rows, label_set_of_row, lanes, self.solver, (self.seed + svm) % 2**32)
+            if blend:
+                blend.add_to(weights, svm - first)
             biases[svm : svm + width] = weights[-1, :width]
             return WeightEntries(*prune(weights, floors, svm - first))
 
         blocks = thread_map(train_block, range(first, end, LANES), n_jobs)
         entries = WeightEntries(*map(np.concatenate, zip(*blocks, strict=True)))
+        if blend:  # after pruning, or the floor would take most of the SVMs' scaled weights
+            entries = entries._replace(values=entries.values * np.float32(blend.scale))
+            biases[first:end] = biases[first:end] * blend.scale + blend.shift
         return pack(entries, columns, end - first, rounded=self.floor > 0)
 
     def _labels(self, node: int) -> tuple[np.ndarray, np.ndarray]:

@@ -159,6 +159,12 @@ class FeatureSpace(NamedTuple):
         """The number of features before any selection."""
         return sum(map(len, self.extractors))
 
+    @property
+    def embedding_columns(self) -> np.ndarray:
+        """The columns of the matrix that hold embeddings."""
+        widths = [len(block.extractor if block.kept is None else block.kept) for block in self.blocks]
+        return np.flatnonzero(np.repeat([isinstance(block, Embedding) for block in self.extractors], widths))
+
     def prepare(self, inputs: Inputs, n_jobs: int | None) -> None:
         """Precompute each block's expensive features for all rows, before they are read in batches."""
         for block in self.blocks:
