@@ -62,7 +62,7 @@ def test_groups_are_blended_too_and_cost_a_path_less():
     assert len(graph.children(0)) == 4 and margins(blended, X) == pytest.approx(expected, abs=1e-4)
 
 
-def test_merged_columns_get_the_same_blend():
+def test_merged_columns_give_the_training_rows_the_same_blend():
     X, y = rows(5, 1)
     X[1:4, EMBEDDING] = 0  # texts without an embedding; its columns are then rare, and can be merged
     X[4, EMBEDDING] = X[0, EMBEDDING] * np.repeat([1, -1], 4)

@@ -7,6 +7,7 @@ import subprocess
 import sys
 import zipfile
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -159,3 +160,38 @@ def test_embedding_weight_gives_the_model_that_python_gives(train, tiny, jobs):
 
     trained = TextClassifier.load(train(encoder, "--embedding-weight", 0.3))
     assert trained.decision_function(texts).tolist() == margins(embedding_weight=0.3) != margins()
+
+
+@pytest.fixture
+def misleading(tiny):
+    """One example a class, and texts with one example's rare word but nearer in meaning to another's."""
+    words = {"[UNK]": (0, 0, 0, 0), "feller": (9, 1, 1, 1), "cook": (1, 9, 1, 1), "judge": (1, 1, 9, 1)}
+    synonyms = {"logger": (9, 6, 1, 1), "chef": (1, 9, 6, 1), "magistrate": (6, 1, 9, 1)}
+    texts = ["feller oslo", "cook lima", "judge baku"]
+    return tiny(words=words | synonyms), texts, ["logger lima", "chef baku", "magistrate oslo"]
+
+
+def test_with_one_example_a_class_the_nearest_embedding_outweighs_a_shared_word(misleading):
+    encoder, texts, queries = misleading
+    model = TextClassifier(embeddings=encoder).fit(texts, [*"abc"])
+    assert model.predict(queries).tolist() == [*"abc"]
+    model.fit(texts * 16, [*"abc"] * 16)
+    assert model.predict(queries).tolist() == [*"bca"]
+
+
+def test_a_study_blends_as_train_does(run, write, misleading):
+    for name, texts in zip(("train", "test"), misleading[1:], strict=True):
+        write(f"{name}.csv", "\n".join(["text,label", *map(",".join, zip(texts, "abc", strict=True))]))
+    study = """
+dataset: {path: train.csv, test: test.csv}
+features: {name: embeddings, model: tiny}
+weighting: lib_lif
+classifier: [wide, svm]
+"""
+    assert run(study).table()["accuracy"].tolist() == [1, 0]
+
+
+def test_the_embeddings_columns_are_found_after_selection(tiny):
+    model = TextClassifier(embeddings=tiny(), characters=None).fit(["feller", "cook"], [*"ab"]).model_
+    assert model.space.embedding_columns.tolist() == [2, 3, 4, 5]
+    assert model.space.keeping(np.array([1, 2, 5])).embedding_columns.tolist() == [1, 2]
