@@ -20,10 +20,10 @@ Rows = tuple[list[str], list[str]]  # texts and labels
 ASKED, N_CHECKED, N_DRAWS, N_ROUNDS = (0.9, 0.95), 500, 200, 4
 SECTIONS = """## With a checked sample
 
-Each model is calibrated on {n_checked} rows, drawn at random from its work, and scored on the other rows; that
-is done {n_draws} times. The guarantee is that at most a tenth of the draws fall below the precision asked. A
-draw in which the precision is out of reach accepts nothing, and counts with a coverage of 0. The first two
-figures are what `--cv 5` gives without a sample.
+Each model is calibrated on {n_checked} rows, drawn at random from its work, and scored on the other rows.
+That is done {n_draws} times. The guarantee is that at most a tenth of the draws fall below the precision
+asked. A draw in which the precision is out of reach accepts nothing, and counts with a coverage of 0. The
+first two figures are what `--cv 5` gives without a sample.
 
 {samples}
 
@@ -33,10 +33,10 @@ includes the ancestors.
 
 ## Rounds of review
 
-A model of ecoicop's first file codes a quarter of the second at a precision of 0.95. The rows that it flags get
-their true label, the others keep the model's, and it is trained again on all rows so far. The accuracy is that on
-the third file, which is never trained on. The last two columns are of the same rounds if the cross-validation takes
-the model's own labels as truth.
+A model of ecoicop's first file codes a quarter of the second at a precision of 0.95. The rows that it flags
+get their true label, the others keep the model's, and it is trained again on all rows so far. The accuracy is
+that on the third file, which is never trained on. The last two columns are of the same rounds if the
+cross-validation takes the model's own labels as truth.
 
 {rounds}
 """

@@ -15,7 +15,7 @@ from tabulate import tabulate
 from lithier import RelaxedHierarchyClassifier, TextClassifier
 from lithier.files import data_home, write_text
 from lithier.formats.source import Source
-from lithier.model.code_book import read_code_book
+from lithier.model.code_book.reader import read_code_book
 from lithier.text.features import ENGLISH_ENCODER
 from lithier.text.inputs import Inputs
 

@@ -17,8 +17,8 @@ from tabulate import tabulate
 from lithier import TextClassifier
 from lithier.errors import LithierWarning
 from lithier.files import data_home, write_text
-from lithier.model.thresholds import MAX_ERROR_FACTOR, OutOfFoldAnswers
 from lithier.model.evaluation import evaluate
+from lithier.model.thresholds import MAX_ERROR_FACTOR, OutOfFoldAnswers
 from lithier.text.inputs import Inputs
 
 LEVELS = {"naics": (2, 3, 4, 5), "icd10cm": (1, 2)}

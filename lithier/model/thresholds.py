@@ -20,7 +20,6 @@ RISK = 0.1  # the chance that the true precision is below the one asked
 # One answer's error probability may be this multiple of the allowed error: see docs/benchmarks/precision.md.
 MAX_ERROR_FACTOR = 1.5
 MAX_ANSWERS = 100_000  # the most that a model stores
-_STARTS = (0, 0.25, 0.5)  # the shares of a sample at which a sequence of tests starts
 _MAX_TESTS = 200
 _MORE_ROWS = [digit * 10**power for power in range(1, 5) for digit in range(1, 10)]  # 10, 20, ..., 90,000
 
@@ -141,35 +140,31 @@ def most_accepted(
     """Return how many of a sample's surest rows are shown to keep the precision.
 
     `outcome(n)` gives the numbers of answers and of errors when the n surest are accepted. Ever larger n are
-    tested by the exact binomial until one fails. Tests in a fixed order can each take the whole risk (Learn
-    then Test, Angelopoulos et al. 2021). One early error would end that sequence, so it starts afresh at a
-    few places. Each start has a share of the risk, and keeps that of the one before unless that one failed
-    (the fallback procedure of Wiens 2003).
+    tested by the exact binomial, until one fails. Tests in a fixed order can each take the whole risk (Learn
+    then Test, Angelopoulos et al. 2021).
     """
-    starts = [int(share * n_rows) for share in _STARTS]
-    best, level = 0, 0.0
-    for start, end in zip(starts, [*starts[1:], n_rows + 1], strict=True):
-        level += risk / len(starts)
-        for size in _sizes_to_test(start, end, n_rows, precision, level):
-            n_answers, n_errors = outcome(size)
-            if scipy.special.bdtr(n_errors, n_answers, 1 - precision) > level:
-                level = 0.0
-                break
-            best = size
+    best = 0
+    for size in _sizes_to_test(n_rows, precision, risk) if precision < 1 else ():
+        n_answers, n_errors = outcome(size)
+        if scipy.special.bdtr(n_errors, n_answers, 1 - precision) > risk:
+            break
+        best = size
     return best
 
 
-def _sizes_to_test(start: int, end: int, n_rows: int, precision: float, level: float) -> list[int]:
-    """Return the sizes from `start` up to `end` at which a test bears one more error, and the whole sample.
+def _sizes_to_test(n_rows: int, precision: float, risk: float) -> list[int]:
+    """Return the sizes at which a test bears one more error, and last the whole sample.
 
-    A test between two of these would be harder to pass than the next, and could end the sequence early.
+    A test between two of these would be harder to pass than the next. A small test fails by a single error,
+    and so ends the sequence by chance; a large one is too late for a model that is sure of few rows. So the
+    first is near the geometric mean of the smallest test that can pass and the whole sample.
     """
-    if precision == 1:
-        return []
     n_errors = np.unique(np.linspace(0, n_rows * (1 - precision), _MAX_TESTS).astype(int))
-    sizes = np.ceil(scipy.special.bdtrin(n_errors, level, 1 - precision))
-    sizes = sizes[sizes <= n_rows].astype(int).tolist()
-    return [size for size in sorted({*sizes, n_rows}) if start <= size < end] if sizes else []
+    sizes = np.ceil(scipy.special.bdtrin(n_errors, risk, 1 - precision))
+    if not sizes[0] <= n_rows:
+        return []
+    first = sizes[np.argmin(np.abs(sizes - np.sqrt(sizes[0] * n_rows)))]
+    return [*sizes[(sizes >= first) & (sizes < n_rows)].astype(int).tolist(), n_rows]
 
 
 def first_accepted_step(probabilities: np.ndarray, thresholds: np.ndarray) -> np.ndarray:

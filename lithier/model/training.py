@@ -96,7 +96,7 @@ def train_model(
 
     def fit(inputs: Inputs, labels: Labels) -> Model:
         space, matrix = fit_features(features.count(inputs, settings.n_jobs), weighting, settings.n_jobs)
-        graph, weights = train_hierarchy(matrix, labels, hierarchy)
+        graph, weights = train_hierarchy(matrix, labels, hierarchy, embedding_columns=space.embedding_columns)
         return Model(space, graph, weights, labels.classes, parameters, data.layout, labels.sets)
 
     book_file = InputFile.of(Source(Path(str(settings.taxonomy))), len(examples)) if book else None
