@@ -1,7 +1,7 @@
 """Read the labelled texts of one file, or of several that are used together."""
 
 from collections.abc import Collection, Sequence
-from itertools import chain, compress
+from itertools import chain, combinations, compress
 from typing import Any, NamedTuple
 
 from lithier.errors import LithierError, quoted_list, warn
@@ -87,25 +87,13 @@ def read_corpora(
 ) -> list[LabelledTexts]:
     """Read each file's texts from the same columns, and spell their labels alike, and as a book's `codes`."""
     parts: list[LabelledTexts] = []
-    reference = None  # the first file that names its columns
     for source in sources:
-        like = parts[reference or 0].layout if parts else UNNAMED
+        # The columns are those of the first file that names any.
+        like = next((part.layout for part in parts if part.header), parts[0].layout) if parts else UNNAMED
         part = read_texts(source, named, like, group=group, is_one_of_several=len(sources) > 1)
         parts.append(part.spelled_like(codes, source.name) if codes else part)
-        if reference is not None and parts[-1].header:
-            _check_same_columns(parts[reference], parts[-1], sources[reference], source)
-        elif parts[-1].header:
-            reference = len(parts) - 1
     if len(parts) == 1:
         return parts
-    if isinstance(named.label, str) and fold(named.label) not in {
-        fold(str(part.layout.label)) for part in parts
-    }:
-        raise LithierError(
-            f"No file has the column {named.label!r}. The first has {quoted_list(parts[0].header)}."
-        )
-    if not codes:
-        parts = _with_zeros_restored(parts, sources)
     for column in range(len(parts[0].layout.text), len(parts[0].columns)):
         for part, new in zip(parts, _common_spellings([part.columns[column] for part in parts]), strict=True):
             part.columns[column] = list(map(new.get, part.columns[column], part.columns[column]))
@@ -113,9 +101,11 @@ def read_corpora(
         part._replace(groups=list(map(new.get, part.groups, part.groups)))
         for part, new in zip(parts, _common_spellings([part.groups for part in parts]), strict=True)
     ]
-    return list(
-        map(LabelledTexts.with_spellings, parts, _common_spellings([part.all_labels for part in parts]))
-    )
+    spellings = _common_spellings([part.all_labels for part in parts])
+    parts = list(map(LabelledTexts.with_spellings, parts, spellings))
+    parts = parts if codes else _with_zeros_restored(parts, sources)
+    _check_same_columns(parts, sources, named)
+    return parts
 
 
 def read_texts(
@@ -275,26 +265,30 @@ def _common_spellings(columns: Sequence[Sequence[str]]) -> list[dict[str, str]]:
     ]
 
 
-def _check_same_columns(
-    first: LabelledTexts, later: LabelledTexts, first_source: Source, later_source: Source
-) -> None:
-    compared = [("texts", "--text", first.layout.text, later.layout.text)]
-    if not _is_filled_in_for(first, later) and not _is_filled_in_for(later, first):
-        compared.append(("labels", "--label", first.layout.label_columns, later.layout.label_columns))
-    for what, flag, first_names, later_names in compared:
-        if list(map(fold, first_names)) != list(map(fold, later_names)):
-            raise LithierError(
-                f"The {what} would come from {quoted_list(first_names)} in {first_source.name}, and from "
-                f"{quoted_list(later_names)} in {later_source.name}. "
-                f"Name a column that both have with {flag}, or give the two one name."
-            )
+def _check_same_columns(parts: Sequence[LabelledTexts], sources: Sequence[Source], named: Layout) -> None:
+    label_columns = {fold(name) for part in parts for name in part.layout.label_columns}
+    if isinstance(named.label, str) and fold(named.label) not in label_columns:
+        raise LithierError(
+            f"No file has the column {named.label!r}. The first has {quoted_list(parts[0].header)}."
+        )
+    with_names = [(part, source.name) for part, source in zip(parts, sources, strict=True) if part.header]
+    for (first, first_file), (later, later_file) in combinations(with_names, 2):
+        compared = [("texts", "--text", first.layout.text, later.layout.text)]
+        if not _is_filled_in_for(first, later) and not _is_filled_in_for(later, first):
+            compared.append(("labels", "--label", first.layout.label_columns, later.layout.label_columns))
+        for what, flag, first_names, later_names in compared:
+            if list(map(fold, first_names)) != list(map(fold, later_names)):
+                raise LithierError(
+                    f"The {what} would come from {quoted_list(first_names)} in {first_file}, and from "
+                    f"{quoted_list(later_names)} in {later_file}. "
+                    f"Name a column that both have with {flag}, or give the two one name."
+                )
 
 
 def _is_filled_in_for(part: LabelledTexts, other: LabelledTexts) -> bool:
     """Return whether a part's `label` stands for the other's column, as in a sample or a review."""
     names = set(map(fold, other.layout.label_columns))
-    return (
-        part.layout.label in _TO_FILL_IN
-        and (part.header[-1] == "label" or bool(part.is_assigned) or names.isdisjoint(map(fold, part.header)))
-        and not set(part.all_labels).isdisjoint(other.all_labels)
-    )
+    if part.layout.label not in _TO_FILL_IN or part.layout.label == other.layout.label:
+        return False
+    may_be_sample = part.header[-1] == "label" or names.isdisjoint(map(fold, part.header))
+    return bool(part.is_assigned) or (may_be_sample and not set(part.all_labels).isdisjoint(other.all_labels))

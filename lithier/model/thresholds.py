@@ -79,11 +79,7 @@ class SampleAnswers(KnownAnswers):
         A sample is too small to test each level of ancestors by itself.
         """
         _check_precision(precision)
-        thresholds = np.full(self.right.shape[1], np.inf)
-        thresholds[0] = self._lowest_threshold(np.ones(len(self.right), bool), slice(0, 1), precision)
-        if len(thresholds) > 1:
-            rejected = (self.probabilities[:, 0] < thresholds[0]) & ~np.isnan(self.probabilities[:, 1])
-            thresholds[1:] = self._lowest_threshold(rejected, slice(1, None), precision)
+        thresholds = self._thresholds(precision)
         if np.isinf(thresholds).all():
             more = self.more_rows_needed(precision)
             remedy = (
@@ -103,7 +99,8 @@ class SampleAnswers(KnownAnswers):
             order = np.argsort(-probabilities)[: np.sum(~np.isnan(probabilities))]
             # A few right answers at the top may be luck, so they count for no more than their probabilities.
             n_right = np.minimum(np.cumsum(right[order]), np.cumsum(probabilities[order], dtype=float))
-            curves.append(1 - n_right / np.arange(1, len(order) + 1))
+            errors = 1 - n_right / np.arange(1, len(order) + 1)
+            curves.append(np.minimum.accumulate(errors[::-1])[::-1])  # and an early error may be bad luck
 
         def expected(errors: np.ndarray, n_rows: int, n_accepted: int) -> tuple[int, int]:
             return n_accepted, round(n_accepted * errors[-(-n_accepted * len(errors) // n_rows) - 1])
@@ -119,6 +116,14 @@ class SampleAnswers(KnownAnswers):
     def _risk(self) -> float:
         """The classes share the risk with their ancestors."""
         return RISK / min(self.right.shape[1], 2)
+
+    def _thresholds(self, precision: float) -> np.ndarray:
+        thresholds = np.full(self.right.shape[1], np.inf)
+        thresholds[0] = self._lowest_threshold(np.ones(len(self.right), bool), slice(0, 1), precision)
+        if len(thresholds) > 1:
+            rejected = (self.probabilities[:, 0] < thresholds[0]) & ~np.isnan(self.probabilities[:, 1])
+            thresholds[1:] = self._lowest_threshold(rejected, slice(1, None), precision)
+        return thresholds
 
     def _lowest_threshold(self, rows: np.ndarray, steps: slice, precision: float) -> float:
         probabilities, right = self.probabilities[rows, steps], self.right[rows, steps]

@@ -1,0 +1,352 @@
+"""The coding loop through the command line: a book, a checked sample, and reviewed output."""
+
+import csv
+import hashlib
+import io
+import json
+from random import Random
+
+import openpyxl
+import pandas as pd
+import pytest
+
+from lithier import __version__
+
+BOOK = "code,title\n01,Farming\n011,Grain\n012,=Fruit\n02,Forestry\n021,Felling\n022,Planting\n"
+CODES = ("011", "012", "021", "022")
+TITLES = dict(line.split(",") for line in BOOK.splitlines())
+
+
+def jobs(n_rows, seed, unknown=0.0):
+    """Half of the texts tell their code, a quarter its parent, and a quarter nothing. Some have no code."""
+    random, rows = Random(seed), []
+    for _ in range(n_rows):
+        code = random.choice(CODES)
+        clue = random.choice([f"leaf{code}x", f"leaf{code}x", f"branch{code[:2]}x", "nothing"])
+        words = " ".join("".join(random.choices("bcdfghk", k=2)) for _ in range(3))
+        rows.append((f"{clue} {words}", "none" if random.random() < unknown else code))
+    return rows
+
+
+def table(rows, header="job,isco"):
+    return "\n".join([header, *map(",".join, rows)]) + "\n"
+
+
+def records(text):
+    return list(csv.DictReader(io.StringIO(text)))
+
+
+@pytest.fixture
+def run(lithier, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+    def call(line, fails=False):
+        result = lithier(*line.split())
+        assert bool(result.exit_code) == fails, result.output
+        return result
+
+    return call
+
+
+@pytest.fixture
+def coded(run, write):
+    """A model of first.csv and the book, and the true codes of work.csv."""
+    write("book.csv", BOOK)
+    write("first.csv", table(jobs(1200, 0)))
+    work = jobs(600, 1)
+    write("work.csv", table([(str(number), text) for number, (text, _) in enumerate(work)], "id,job"))
+    run("train first.csv --taxonomy book.csv --cv 3 --model m")
+    return [code for _, code in work]
+
+
+def described(run, model):
+    return json.loads(run(f"inspect {model} --json").stdout)
+
+
+def test_a_book_alone_trains_and_says_which_columns_it_took(run, write):
+    write(
+        "book.csv",
+        "Nr,Occupation code,Name,Examples\n1,01,Farming,\n2,011,Grain,wheat; rye\n3,012,Fruit,apples\n",
+    )
+    said = run("train --taxonomy book.csv --model m").stdout
+    assert "code 'Occupation code'; title 'Name'; examples 'Examples'. Parents follow from the codes." in said
+    assert "Trained on 5 texts of the book in 2 classes" in said
+    write("new.txt", "rye\napples\n")
+    out = records(run("predict m new.txt --top-k 2").stdout)
+    assert [(row["label"], row["title"], row["title_2"]) for row in out] == [
+        ("011", "Grain", "Fruit"),
+        ("012", "Fruit", "Grain"),
+    ]
+    assert "calibrate" in run("train --taxonomy book.csv --model m --cv 2", fails=True).stderr
+    assert "Give a FILE" in run("train --model m", fails=True).stderr
+
+
+def test_a_flag_names_an_ambiguous_column_of_the_book(run, write):
+    write("book.csv", "code,Title EN,Title FR\n1,bread,pain\n2,milk,lait\n")
+    assert "--taxonomy-column title=COL" in run("train --taxonomy book.csv --model m", fails=True).stderr
+    write("book.csv", "code,title_en,title_fr\n1,bread,pain\n2,milk,lait\n")
+    run("train --taxonomy book.csv --taxonomy-column title=title_fr --model m")
+    assert described(run, "m")["titles"] == {"1": "pain", "2": "lait"}
+
+
+def test_one_coded_row_with_a_vague_label_leaves_the_books_classes(run, write):
+    write("book.csv", BOOK)
+    write("few.csv", "job,isco\nwheat grower,11\nrye grower,11\n")
+    assert "'11' is read as the code '011'" in run("train few.csv --taxonomy book.csv --model m").stderr
+    assert described(run, "m")["classes"] == list(CODES)
+    write("few.csv", "job,isco\nwheat,011\napples,012\nwoods,02\n")
+    run("train few.csv --label isco --taxonomy book.csv --model m")
+    assert set(described(run, "m")["classes"]) == {*CODES, "02"}
+
+
+@pytest.mark.parametrize(
+    ("name", "said", "n_classes"),
+    [("isco08", "10 at the top and 436 leaves", 436), ("naics2022", "20 at the top and 1,012 leaves", 1012)],
+)
+def test_the_published_books_train_as_they_are(run, real_data, name, said, n_classes):
+    assert said in run(f"train --taxonomy {real_data(f'code_books/{name}.xlsx')} --model m").stdout
+    assert len(described(run, "m")["classes"]) == n_classes
+
+
+def test_a_sample_is_random_rows_with_an_empty_label(run, write, tmp_path):
+    write("work.csv", "id;job;Label\n" + "".join(f"{i:03};text {i};old\n" for i in range(200)))
+    small, large = (run(f"sample work.csv --rows {n} --out -").stdout.splitlines() for n in (20, 50))
+    assert small[0] == "id;job;input_Label;label" and len(set(large)) == 51 and large[:21] == small
+    assert all(line == f"{line[:3]};text {int(line[:3])};old;" for line in large[1:])
+    assert large[1:] != sorted(large[1:])
+    assert run("sample work.csv --rows 20 --seed 1 --out -").stdout.splitlines() != small
+    assert "only 200 rows" in run("sample work.csv --rows 999 --out s.xlsx").stderr
+    assert "may hold a person's labels" in run("sample work.csv --rows 9 --out s.xlsx", fails=True).stderr
+    last = list(openpyxl.load_workbook(tmp_path / "s.xlsx").active.iter_rows())[200]
+    assert (len(last[0].value), last[3].value, last[3].number_format) == (3, None, "@")
+
+
+def test_a_sample_of_coded_output_hides_the_models_answers(run, coded):
+    run("predict m work.csv --precision 0.9 --out coded.xlsx")
+    assert run("sample coded.xlsx --rows 5 --out -").stdout.startswith("id,job,label\n")
+    run("predict m work.csv --out bare.csv")
+    assert "without its texts" in run("sample bare.csv --rows 5 --out -", fails=True).stderr
+    assert "--keep" in run("train bare.csv --model m2", fails=True).stderr
+
+
+def test_a_checked_sample_keeps_the_precision_where_the_cross_validation_does_not(run, write, coded):
+    write("checked.csv", table(jobs(1000, 2, unknown=0.08), "job,label"))
+    write("test.csv", table(jobs(3000, 3, unknown=0.08)))
+
+    def precisions(model):
+        scores = json.loads(run(f"evaluate {model} test.csv --json").stdout)
+        return {row["asked"]: row["precision"] for row in scores["asked_precisions"]}
+
+    assert precisions("m")[0.95] < 0.93
+    report = json.loads(run("calibrate m checked.csv --out c --json").stdout)
+    assert 0.95 not in precisions("c") and precisions("c")[0.8] > 0.8
+    assert report["precisions"][0]["coverage"] > 0.4 and 60 < report["unknown_labels"] < 100
+    assert report["precisions"][3] == {
+        "asked": 0.99,
+        "coverage": 0,
+        "by_ancestors": 0,
+        "precision": None,
+        "more_rows": None,
+    }
+    assert "would not help" in run("predict c work.csv --precision 0.99", fails=True).stderr
+
+
+def test_a_model_without_cv_is_calibrated_for_leaves_and_ancestors(run, write, coded):
+    run("train first.csv --taxonomy book.csv --model m")
+    write("small.csv", table(jobs(40, 2), "job,label"))
+    assert "more rows would do" in run("calibrate m small.csv --out c").stdout
+    assert "more checked rows would show it" in run("predict c work.csv --precision 0.95", fails=True).stderr
+    write("checked.csv", table([(text, code.lstrip("0")) for text, code in jobs(900, 2)], "job,label"))
+    run("calibrate m checked.csv --out m")  # its codes have lost their zeros in a spreadsheet
+    out = records(run("predict m work.csv --precision 0.95").stdout)
+    accepted = [code.startswith(row["label"]) for row, code in zip(out, coded, strict=True) if row["label"]]
+    assert sum(accepted) > 0.95 * len(accepted) > 0.65 * len(out)
+    assert {len(row["label"]) for row in out} == {0, 2, 3}
+    for row in out:
+        titles = [TITLES.get(row[key], "").replace("=", "'=") for key in ("label", "guess")]
+        assert [row["title"], row["guess_title"]] == titles and row["assigned"] == row["label"]
+
+
+def test_a_sample_that_would_flatter_the_model_is_refused(run, write, coded, tmp_path):
+    def refusal(files):
+        return run(f"calibrate m {files} --out c", fails=True).stderr
+
+    fresh = jobs(200, 2)
+    write("trained.csv", table(jobs(1200, 0)[::7]))
+    write("blanks.csv", table([*fresh, ("a hard one", "")]))
+    write("a.csv", table(fresh[:100]))
+    write("b.csv", table(fresh))
+    run("predict m work.csv --out coded.xlsx")
+    assert "drawn from a training file" in refusal("trained.csv") + refusal("b.csv trained.csv")
+    assert "1 row(s) have no label, from line 202" in refusal("blanks.csv")
+    assert "would count twice" in refusal("a.csv b.csv")
+    assert "a model's own answers" in refusal("coded.xlsx")
+    assert "still the model's own" in refusal("coded.xlsx --label label")
+    assert not (tmp_path / "c").exists()
+    assert "not a lithier model" in run("calibrate m b.csv --out a.csv", fails=True).stderr
+
+
+def test_texts_that_recur_by_nature_count(run, write, coded):
+    write("checked.csv", table([*jobs(140, 2), *jobs(60, 0)]))
+    result = run("calibrate m checked.csv --out c")
+    assert "on 200 checked rows" in result.stdout and not result.stderr
+
+
+def test_a_persons_label_comes_before_an_outdated_column_of_the_sample(run, write, coded):
+    rows = jobs(200, 2)
+    write("checked.csv", table([(text, "022", code) for text, code in rows], "job,isco,label"))
+    assert json.loads(run("calibrate m checked.csv --out c --json").stdout)["accuracy"] > 0.55
+    write("checked.csv", table([(text, "", code) for text, code in rows], "job,isco,label"))
+    for flags in "", "--label isco":
+        write("plain.csv", table(rows, "job,label"))
+        assert "1,400 texts" in run(f"train first.csv plain.csv {flags} --model m2").stdout
+    assert "1,400 texts" in run("train first.csv checked.csv --model m2").stdout
+    assert "No file has" in run("train checked.csv plain.csv --label typo --model m2", fails=True).stderr
+
+
+def reviewed(run, coded, tmp_path):
+    """A person has coded the rows under review, refined one ancestor and mended one accepted row."""
+    run("predict m work.csv --precision 0.95 --top-k 2 --out coded.xlsx")
+    frame = pd.read_excel(tmp_path / "coded.xlsx", dtype=str)
+    by_people = frame.index[frame.flag == "review"].append(frame.index[frame.flag == "ancestor"][:1])
+    frame.loc[by_people, "label"] = pd.Series(coded)[by_people]
+    mended = frame.index[frame.label.eq("011") & frame.flag.isna()][0]
+    frame.loc[mended, "label"] = "012"
+    return frame, len(by_people) + 1, int(frame.flag.isna().sum()) - 1
+
+
+def as_numbers(frame):
+    return frame.assign(label=frame.label.astype(int), assigned=frame.assigned.astype(float))
+
+
+SAVES = {
+    "xlsx": lambda frame, path: frame.to_excel(path, index=False),
+    "csv": lambda frame, path: frame.to_csv(path, index=False, sep=";", encoding="utf-16"),
+    "numbers.csv": lambda frame, path: as_numbers(frame).to_csv(path, index=False),
+    "bare.csv": lambda frame, path: frame[["assigned", "label", "job", "guess"]].to_csv(path, index=False),
+}
+
+
+@pytest.mark.parametrize("tree", ["--taxonomy book.csv", "--levels 2", ""])
+@pytest.mark.parametrize("kind", SAVES)
+def test_only_peoples_labels_are_truth_and_no_assigned_ancestor_is_a_class(run, coded, tmp_path, kind, tree):
+    frame, n_people, n_assigned = reviewed(run, coded, tmp_path)
+    SAVES[kind](frame, tmp_path / f"back.{kind}")
+    said = run(f"train first.csv back.{kind} {tree} --model m2").stdout
+    assert f"People labelled {1200 + n_people:,} of the rows. The other {n_assigned} " in said
+    assert described(run, "m2")["classes"] == list(CODES)
+
+
+def test_output_without_assigned_is_the_models_wherever_it_may_be(run, coded, tmp_path):
+    frame, n_people, n_assigned = reviewed(run, coded, tmp_path)
+    frame.drop(columns="assigned").to_csv(tmp_path / "back.csv", index=False)
+    assert f"People labelled {n_people - 1} of the rows. The other {n_assigned + 1} " in (
+        run("train back.csv --model m2").stdout
+    )
+    assert described(run, "m2")["classes"] == list(CODES)
+
+
+def test_the_models_own_labels_do_not_flatter_the_cross_validation(run, write, tmp_path):
+    random = Random(0)
+    noise = [("".join(random.choices("bcdfghk", k=9)), random.choice("ab")) for _ in range(200)]
+    easy = [(f"leaf{code} {text}", code) for text, code in noise * 4]
+    write("first.csv", table(noise, "text,label"))
+    write("back.csv", table([(*row, "1", "", row[1]) for row in easy], "text,label,score,flag,assigned"))
+    said = run("train back.csv first.csv --cv 5 --model m --suspects s.csv").stdout
+    assert "People labelled 200" in said
+    suspects = records((tmp_path / "s.csv").read_text())
+    assert {row["file"] for row in suspects} <= {"first.csv"}
+    assert all(noise[int(row["row"]) - 1][0] == row["text"] for row in suspects)
+    assert "rows that people labelled" in run("train back.csv --cv 5 --model m", fails=True).stderr
+    write("study.yaml", "dataset: {path: back.csv}\nclassifier: svm\n")
+    assert "only labels that a model assigned" in run("run study.yaml --out r", fails=True).stderr
+
+
+def test_a_jobs_title_is_not_confused_with_the_codes(run, write):
+    write("book.csv", BOOK)
+    write("first.csv", table(jobs(100, 0), "title,isco"))
+    run("train first.csv --taxonomy book.csv --model m")
+    write("work.csv", table([row[:1] for row in jobs(50, 1)], "title"))
+    assert run("predict m work.csv --keep title").stdout.startswith("input_title,label,title,")
+    run("predict m work.csv --out coded.xlsx")
+    for files in "coded.xlsx", "first.csv coded.xlsx", "coded.xlsx first.csv --text title":
+        run(f"train {files} --model m2")
+        write("new.txt", "leaf011x\nleaf022x\n")
+        assert [row["label"] for row in records(run("predict m2 new.txt").stdout)] == ["011", "022"]
+
+
+def test_reviewed_sets_of_labels_go_back_in(run, write):
+    write("first.csv", table([("red ball", "red;round"), ("red box", "red"), ("blue ball", "round")] * 5))
+    run("train first.csv --label isco --label-separator ; --model m")
+    lines = run("predict m first.csv --keep job").stdout.splitlines()
+    lines[2] = lines[2].replace(",red,red", ",red;square,red")
+    write("back.csv", "\n".join(lines))
+    assert "People labelled 1 of" in run("train back.csv --model m2").stdout
+    assert described(run, "m2")["classes"] == ["red", "round", "square"]
+
+
+def test_a_workbook_has_the_texts_and_keeps_codes_as_text(run, write, coded, tmp_path):
+    write("new.csv", "id,job\n007,leaf012x\x0b\n8,=nothing\n")
+    run("predict m new.csv --precision 0.95 --out coded.xlsx")
+    header, sure, unsure = openpyxl.load_workbook(tmp_path / "coded.xlsx").active.iter_rows()
+    assert [cell.value for cell in header][:5] == ["id", "job", "label", "title", "score"]
+    assert [cell.value for cell in sure][:4] == ["007", "leaf012x_x000B_", "012", "=Fruit"]
+    assert {cell.data_type for cell in (*sure[:4], unsure[1])} == {"s"} and sure[4].data_type == "n"
+    assert (unsure[2].value, unsure[2].number_format) == (None, "@")
+
+
+def test_evaluate_gives_the_accepted_rows_by_class_the_worst_first(run, write, coded):
+    truths = {
+        "leaf011x": ["011"] * 3 + ["012"],
+        "leaf021x": ["021", "022"],
+        "leaf022x": ["022"],
+        "nothing": ["011"],
+    }
+    write("test.csv", table([(text, code) for text, codes in truths.items() for code in codes]))
+    scores = json.loads(run("evaluate m test.csv --json").stdout)
+    assert scores["accepted_at"] == 0.95
+    assert [list(row.values()) for row in scores["accepted_by_class"]] == [
+        ["021", 2, 1 / 2, "Felling"],
+        ["011", 4, 3 / 4, "Grain"],
+        ["022", 1, 1, "Planting"],
+    ]
+    assert (
+        "Accepted rows by class at 0.85, the worst first"
+        in run("evaluate m test.csv --precision 0.85").stdout
+    )
+
+
+def test_inspect_shows_the_files_of_training_and_calibration(run, write, coded, tmp_path):
+    def file(name, n_rows):
+        return {
+            "name": name,
+            "sha256": hashlib.sha256((tmp_path / name).read_bytes()).hexdigest(),
+            "rows": n_rows,
+        }
+
+    assert "on no checked sample" in run("inspect m").stdout
+    run(f"calibrate m {write('checked.csv', table(jobs(100, 2)))} --out c")
+    model, common = described(run, "c"), {"version": __version__}
+    assert model["trained_on"] == common | {
+        "rows": 1200,
+        "rows_by_people": 1200,
+        "files": [file("first.csv", 1200)],
+        "book": file("book.csv", 4),
+    }
+    assert model["calibrated_on"]["files"] == [file("checked.csv", 100)]
+    assert f"checked.csv: 100 rows, SHA-256 {file('checked.csv', 100)['sha256']}" in run("inspect c").stdout
+    assert str(tmp_path).encode() not in (tmp_path / "c").read_bytes()
+
+
+@pytest.mark.parametrize("header", ["job,isco", "job,label"])
+def test_compare_takes_two_outputs_of_predict(run, write, coded, header):
+    write("test.csv", table(jobs(400, 5), header))
+    run("train --taxonomy book.csv --text job --model weak")
+    truth = header.split(",")[1]
+    for model, out in ("m", "a.csv"), ("weak", "b.xlsx"):
+        run(f"predict {model} test.csv --keep {truth} --out {out}")
+    found = json.loads(run(f"compare a.csv b.xlsx --truth {truth} --json").stdout)
+    accuracies = [json.loads(run(f"evaluate {m} test.csv --json").stdout)["accuracy"] for m in ("m", "weak")]
+    assert [found["a"], found["b"]] == pytest.approx(accuracies) and found["low"] > 0
+    assert "--truth" in run("compare a.csv b.xlsx", fails=True).stderr
+    assert "own answers" in run("compare a.csv b.xlsx --truth assigned", fails=True).stderr
