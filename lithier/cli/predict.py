@@ -12,7 +12,7 @@ import click
 
 from lithier.cli import options
 from lithier.errors import LithierError
-from lithier.formats.table import Layout
+from lithier.formats.table import Layout, Table
 
 _FORMATS = {
     **dict.fromkeys(["", ".csv", ".txt"], "csv"),
@@ -75,12 +75,14 @@ def command(
     """Label texts, writing one output row per input row, in order.
 
     FILE is anything that `train` reads, or plain lines. If it is omitted or -, standard input is read, and
-    each line is labelled as it arrives.
+    each line is labelled as it arrives. There, a malformed line gets a row with the flag `error`, and the
+    exit status is 1 at the end.
     """
     gc.disable()  # garbage collection during the imports would take a tenth of the start-up time
     click.get_current_context().call_on_close(gc.enable)
     from lithier.formats.layout import id_column, input_columns
     from lithier.formats.reader import open_table
+    from lithier.formats.source import Recovery
     from lithier.formats.table import TEXT_NAMES
     from lithier.model.output import PredictionWriter
     from lithier.model.storage import load_model
@@ -89,13 +91,8 @@ def command(
     output_format = output_format or _format_from_suffix(out)
     model = load_model(model_path)
     named = options.check_columns(model.layout, Layout(text, category))
-    writer = PredictionWriter(model, output_format, top_k, precision, threshold, explain, jobs or -1)
-    gc.freeze()
-    gc.enable()
-    # A one-column model also accepts plain lines, unless the first line is a known column name.
-    headers = None if text or len(model.layout.inputs) > 1 else [*model.layout.text, *TEXT_NAMES]
-    rows = source(file)._replace(part="test", keep_empty=keep_empty)
-    with open_table(rows, headers) as table:
+
+    def answer(table: Table) -> None:
         texts, categories = input_columns(table, named, model.layout)
         wanted = [table.find(id_name) if id_name else id_column(table), *map(table.find, keep)]
         carried = [column for column in wanted if column is not None]
@@ -104,7 +101,25 @@ def command(
         else:
             with _open_output(out) as stream:
                 writer.write(table, texts + categories, carried, stream)
+
+    rows = source(file)._replace(part="test", keep_empty=keep_empty)
+    if rows.is_live and not file.is_dir():
+        needed = [*(named.text or model.layout.text), *(named.category or model.layout.category)]
+        needed += filter(None, [id_name, *keep])
+        # Nobody waits for a row of a file, so there the first rows can wait until the columns are known.
+        early = answer if out is None or str(out) == "-" else None
+        rows = rows._replace(recovery=Recovery(list(dict.fromkeys(needed)), early))
+    writer = PredictionWriter(
+        model, output_format, top_k, precision, threshold, explain, jobs or -1, rows.recovery
+    )
+    gc.freeze()
+    gc.enable()
+    # A one-column model also accepts plain lines, unless the first line is a known column name.
+    headers = None if text or len(model.layout.inputs) > 1 else [*model.layout.text, *TEXT_NAMES]
+    with open_table(rows, headers) as table:
+        answer(table)
     writer.warn_of_flags_and_drift()
+    writer.raise_if_malformed()
 
 
 def _format_from_suffix(out: Path | None) -> str:

@@ -6,6 +6,7 @@ leniently.
 
 import csv
 import re
+from bisect import bisect_right
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
@@ -15,7 +16,7 @@ from typing import Any, NamedTuple
 from lithier import escape
 from lithier.errors import LithierError
 from lithier.formats.grid import is_number, table_from_grid
-from lithier.formats.source import Chunk, Source
+from lithier.formats.source import Chunk, Recovery, Source, reject
 from lithier.formats.table import Row, RowBlock, Table, TypedCell, count_usual_names
 
 DELIMITERS = "\t;,|"  # in order of preference: the one that is rarer in prose and numbers wins a tie
@@ -26,6 +27,7 @@ _PERFECT_FIT = 2
 NO_DELIMITER = "\x1f"  # for a table of one column
 SPACES = " "  # stands for any run of spaces and tabs
 _MAX_CHARACTERS_PER_CELL = 50_000_000
+_ROWS_TO_TELL_A_STRAY_QUOTE = 10
 _STILL_OPEN: list[str] = []
 
 
@@ -36,7 +38,8 @@ def read_delimited(chunks: Iterator[Chunk], source: Source) -> Table:
         delimiter, opening = declared[1], Chunk(1, opening.text[declared.end() :])
     else:
         delimiter = _detect_delimiter(opening.first_lines(_SAMPLE_LINES))
-    return table_from_grid(Splitter(delimiter, source.name).grid(chain([opening], chunks)), source, delimiter)
+    splitter = Splitter(delimiter, source.name, source.recovery)
+    return table_from_grid(splitter.grid(chain([opening], chunks)), source, delimiter)
 
 
 def _first_chunks(chunks: Iterator[Chunk], n_lines: int) -> Chunk:
@@ -131,9 +134,9 @@ class Records(NamedTuple):
 class Splitter:
     """Splits the chunks of one file, in order. A quoted cell may run from one chunk into the next."""
 
-    def __init__(self, delimiter: str, source: str) -> None:
+    def __init__(self, delimiter: str, source: str, recovery: Recovery | None = None) -> None:
         csv.field_size_limit(max(csv.field_size_limit(), _MAX_CHARACTERS_PER_CELL))
-        self.delimiter, self.source = delimiter, source
+        self.delimiter, self.source, self.recovery = delimiter, source, recovery
         self._width = 1  # of the widest row so far
         self._unfinished = Chunk(1, "")  # a record whose quoted cell is still open
         # The lines that a stray quote ran over are not searched again, as that would take quadratic time.
@@ -152,7 +155,19 @@ class Splitter:
         self.split(chunk, is_last, records)
         if escape.MAY_HAVE_GUARD.search(chunk.text):
             records.cells[:] = map(escape.unguarded, records.cells)
+        if self.recovery and records.lines:
+            self._move_errors_to_starts(self.recovery.errors, records.lines)
         return records.as_block() or records.as_rows()
+
+    def _move_errors_to_starts(self, errors: dict[int, str], starts: Sequence[int]) -> None:
+        """Note an error inside a record of several lines under its first, by which its row is known."""
+        for line in [line for line in errors if starts[0] <= line < self._unfinished.first_line]:
+            errors.setdefault(starts[bisect_right(starts, line) - 1], errors.pop(line))
+
+    def _widen(self, width: int) -> None:
+        # A row with too many cells must not change how the rows after it are read.
+        if self._width == 1 or not self.recovery:
+            self._width = max(self._width, width)
 
     def split(self, chunk: Chunk, is_last: bool, records: Records) -> None:
         """Add the chunk's records to `records`. One with an open quote waits for the next chunk."""
@@ -168,7 +183,7 @@ class Splitter:
             if not record:
                 break
             cells, n_lines = record
-            self._width = max(self._width, len(cells))
+            self._widen(len(cells))
             records.lines.append(chunk.first_line + index)
             records.widths.append(len(cells))
             records.cells.extend(cells)
@@ -189,7 +204,7 @@ class Splitter:
                     if '"' in lines[index] and self._is_irregular(lines[index:end], record):
                         break
                     record = record or [""]  # a blank line
-                    self._width = max(self._width, len(record))
+                    self._widen(len(record))
                 numbers.append(first_line + index)
                 widths.append(len(record))
                 cells += record
@@ -210,13 +225,21 @@ class Splitter:
             return self._split_unquoted(lines[index]), 1
         end = index + 1 if index < self._broken_until else len(lines)
         quoted, n_lines = _parse_quoted_record(lines, index, end, self.delimiter)
-        if quoted is _STILL_OPEN and end == len(lines) and not is_last:
+        if quoted is _STILL_OPEN and end == len(lines) and not is_last and self._may_close(lines, index):
             return None
         if quoted and not self._are_whole_rows(lines[index : index + n_lines]):
             return self._marked_if_empty(quoted), n_lines
         self._check_stray_quote(lines[index], cells := self._split_unquoted(lines[index]), first_line + index)
         self._broken_until = max(self._broken_until, index + n_lines - 1)
         return cells, 1
+
+    def _may_close(self, lines: Sequence[str], index: int) -> bool:
+        """Return whether to wait for an open quote. A pipe may never end, so enough whole rows settle it."""
+        if not self.recovery or self._width == 1:
+            return True
+        held = [line for line in lines[index + 1 :] if not line.isspace()]
+        n_whole = sum(len(self._split_unquoted(line)) == self._width for line in held)
+        return n_whole < max(_ROWS_TO_TELL_A_STRAY_QUOTE, 0.9 * len(held))
 
     def _split_unquoted(self, line: str) -> list[str]:
         return line.split() if self.delimiter == SPACES else line.rstrip("\r\n").split(self.delimiter)
@@ -232,12 +255,13 @@ class Splitter:
         return [TypedCell.of("", "")] if cells == [""] and self._width == 1 else cells
 
     def _check_stray_quote(self, line: str, cells: Sequence[str], number: int) -> None:
-        """Raise an error for an unclosed quote, unless the line has the right number of cells as it is."""
+        """Reject a line with an unclosed quote, unless it has the right number of cells as it is."""
         if len(cells) != self._width or (self.delimiter == NO_DELIMITER and ',"' in line):
-            raise LithierError(
+            error = LithierError(
                 f"{self.source}, line {number}: a double quote opens a cell and does not close it. "
                 'Put the whole cell in quotes, and write "" for each quote inside it.'
             )
+            reject(number, error, self.recovery)
 
 
 def _parse_quoted_record(

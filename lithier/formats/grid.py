@@ -10,7 +10,7 @@ from itertools import chain, islice
 from typing import NamedTuple
 
 from lithier.errors import LithierError, quoted_list, warn
-from lithier.formats.source import Source
+from lithier.formats.source import Source, reject
 from lithier.formats.table import (
     Row,
     RowBlock,
@@ -18,6 +18,7 @@ from lithier.formats.table import (
     TypedCell,
     clean,
     count_usual_names,
+    fold,
     looks_like_column_name,
 )
 from lithier.formats.values import is_id_name, is_missing
@@ -51,12 +52,14 @@ def table_from_grid(grid: Iterator[RowBlock | list[Row]], source: Source, delimi
     sample = list(islice(filter(filled, chain(*opening)), _SAMPLE_ROWS))
     if not sample:
         raise LithierError(f"{source.name} is empty.")
+    sample = _without_malformed_rows(sample, source)
     if special:
         sample = [special.names, *(row for row in sample if row.line > special.last_line)]
         header = find_header(sample, source._replace(header=True), is_sheet=not delimiter)
         header = header._replace(first_line=special.last_line + 1)
     else:
         header = find_header(sample, source, is_sheet=not delimiter)
+    source.raise_noted_error(before_line=header.first_line)
     body = _Body(header, source, is_sheet=not delimiter)
     data = (_from_line(rows, header.first_line) for rows in opening)
     blocks = filter(None, map(body.block_of, chain(data, grid)))
@@ -81,6 +84,18 @@ def _first_blocks(grid: Iterator[RowBlock | list[Row]], n_rows: int) -> list[Row
         if not n_rows:
             break
     return opening
+
+
+def _without_malformed_rows(rows: list[Row], source: Source) -> list[Row]:
+    """Leave out the rows that will get an error record, as one with extra cells could pass for the header."""
+    if not source.recovery:
+        return rows
+    first, *body = [row for row in rows if row.line not in source.errors] or rows
+    needed = set(map(fold, source.recovery.columns))
+    has_names = count_usual_names(first.cells) or needed.intersection(map(fold, first.cells))
+    if has_names and len(filled(first)) > 1 and not _has_row_names(first, body):
+        body = [row for row in body if max(filled(row)) < len(first.cells)]
+    return [first, *body]
 
 
 def _from_line(rows: RowBlock | list[Row], line: int) -> RowBlock | list[Row]:
@@ -147,12 +162,16 @@ class _Body:
         positions = self.header.positions
         if self._is_full_width and len(row.cells) == len(positions):
             return row
-        if stray := filled(row) - self._known:
-            if max(stray) >= self.header.width and not self.is_sheet:
-                raise LithierError(
-                    f"{self.source.name}, line {row.line}: the cell {row.cells[max(stray)][:40]!r} has no "
-                    "column name. Name its column, or put a cell that holds the separator in double quotes."
-                )
+        stray = filled(row) - self._known
+        if stray and max(stray) >= self.header.width and not self.is_sheet:
+            error = LithierError(
+                f"{self.source.name}, line {row.line}: the cell {row.cells[max(stray)][:40]!r} has no "
+                "column name. Name its column, or put a cell that holds the separator in double quotes."
+            )
+            reject(row.line, error, self.source.recovery)
+        if row.line in self.source.errors:
+            return Row(row.line, [""] * len(positions))
+        if stray:
             example = f" One is {row.cells[min(stray)][:40]!r}."
             self._warn_once(
                 row.line, "cells in unnamed columns are left out, here and in any later row.", example

@@ -1,15 +1,19 @@
 """Read JSON Lines, or a JSON array of objects."""
 
 import json
-from collections.abc import Iterator
-from itertools import chain
+import re
+from collections.abc import Iterator, Sequence
+from itertools import chain, islice
 from typing import Any, NamedTuple
 
 from lithier.errors import LithierError, warn
-from lithier.formats.source import Chunk, Source
+from lithier.formats.source import Chunk, Source, reject
 from lithier.formats.table import RowBlock, Table, TypedCell, clean
+from lithier.formats.values import is_id_name
 
 _MAX_DEPTH = 100
+_OPENS_ARRAY = re.compile(r"\s*+\[\s*+(\{|$)")
+_LINES_TO_TELL_AN_ARRAY = 3  # after `[` and one object, a second one shows whether commas separate them
 # A number keeps its spelling, so that the labels 2.1 and 2.10 stay distinct.
 _DECODER = json.JSONDecoder(parse_float=lambda text: TypedCell.of(text, float(text)), strict=False)
 
@@ -22,9 +26,17 @@ class _Records(NamedTuple):
 def read_records(chunks: Iterator[Chunk], source: Source) -> Table:
     """Read one row per object. The keys of the first batch of objects are the columns."""
     batches, opening, columns = _read_batches(chunks, source), [], list[str]()
+    recovery, has_rows = source.recovery, False
     while not columns and (batch := next(batches, None)):
-        opening.append(batch)
         columns = list(dict.fromkeys(chain.from_iterable(batch.objects)))
+        has_rows = has_rows or bool(batch.lines)
+        if not columns and batch.lines and recovery and recovery.answer_early:
+            block = _block_of(batch, recovery.columns)
+            recovery.answer_early(Table(source.name, list(recovery.columns), iter([block])))
+        else:
+            opening.append(batch)
+    if recovery and has_rows and all(map(is_id_name, columns)):  # or the ids would be taken for the texts
+        columns = list(dict.fromkeys([*columns, *recovery.columns]))
     if not columns:
         raise LithierError(f"{source.name} is empty.")
     known = set(columns)
@@ -34,27 +46,71 @@ def read_records(chunks: Iterator[Chunk], source: Source) -> Table:
             line = next(line for line, record in zip(*batch, strict=True) if key in record)
             warn(f"{source.name}, line {line}: the key {key!r} is left out, as the first records lack it.")
             known.add(key)
-        return RowBlock(
-            batch.lines, [[cell_of_json(record.get(key)) for record in batch.objects] for key in columns]
-        )
+        return _block_of(batch, columns)
 
     return Table(source.name, columns, map(block_of, chain(opening, batches)))
 
 
+def _block_of(batch: _Records, keys: Sequence[str]) -> RowBlock:
+    return RowBlock(
+        batch.lines, [[cell_of_json(record.get(key)) for record in batch.objects] for key in keys]
+    )
+
+
 def _read_batches(chunks: Iterator[Chunk], source: Source) -> Iterator[_Records]:
+    is_first = True
     for chunk in chunks:
-        if chunk.text.lstrip().startswith("["):
-            array = _decode(
-                chunk.text + "".join(later.text for later in chunks), chunk.first_line, source.name
-            )
-            values = list(enumerate(array, chunk.first_line))
+        is_array = is_first and chunk.text.lstrip().startswith("[")
+        if is_array and source.recovery:
+            chunk, is_array = _look_for_array(chunk, chunks)
+        if is_array:
+            text = chunk.text + "".join(later.text for later in chunks)
+            source.raise_noted_error()
+            values = enumerate(_decode(text, chunk.first_line, source.name), chunk.first_line)
+            records = [(number, _checked(value, number, source.name)) for number, value in values]
         else:
-            values = [
-                (number, _decode(line.strip() or "{}", number, source.name))
-                for number, line in chunk.numbered()
-                if source.keep_empty or not line.isspace()
-            ]
-        yield _check_records(values, source.name)
+            records = _read_lines(chunk, source, is_first)
+        is_first = is_first and not chunk.text.strip()
+        yield _with_clean_keys(records)
+
+
+def _look_for_array(chunk: Chunk, later: Iterator[Chunk]) -> tuple[Chunk, bool]:
+    """Return the chunk with any later ones that were needed, and whether it starts an array of many lines."""
+    while True:
+        lines = list(islice((line for line in chunk.lines() if not line.isspace()), _LINES_TO_TELL_AN_ARRAY))
+        text = "".join(lines).strip()
+        if not _OPENS_ARRAY.match(text):
+            return chunk, False
+        try:
+            return chunk, _DECODER.raw_decode(text)[1] > len(lines[0].strip())
+        except json.JSONDecodeError as error:
+            is_unfinished = error.pos == len(text)
+        except (RecursionError, ValueError):
+            is_unfinished = False
+        if not is_unfinished or len(lines) == _LINES_TO_TELL_AN_ARRAY:
+            return chunk, is_unfinished
+        if not (following := next(later, None)):
+            return chunk, False
+        chunk = Chunk(chunk.first_line, chunk.text + following.text)
+
+
+def _read_lines(chunk: Chunk, source: Source, is_first: bool) -> list[tuple[int, dict[str, Any]]]:
+    """Return each line's object. With a recovery, a malformed line gives an empty one."""
+    records: list[tuple[int, dict[str, Any]]] = []
+    name, errors = source.name, source.errors
+    for number, line in chunk.numbered():
+        if line.isspace() and not source.keep_empty:
+            continue
+        try:
+            value = {} if number in errors else _decode(line.strip() or "{}", number, name)
+            if is_first and not records and value and isinstance(value, list):  # a whole array on one line
+                records += [(number, _checked(item, number, name)) for item in value]
+            else:
+                records.append((number, _checked(value, number, name)))
+        except LithierError as error:
+            reject(number, error, source.recovery)
+            records.append((number, {}))
+    return records
 
 
 def _decode(text: str, line: int, source: str) -> Any:
@@ -69,12 +125,15 @@ def _decode(text: str, line: int, source: str) -> Any:
         raise LithierError(f"{source}, line {line}: this JSON is too deep or too large to read.") from error
 
 
-def _check_records(values: list[tuple[int, Any]], source: str) -> _Records:
-    for line, value in values:
-        if not isinstance(value, dict):
-            raise LithierError(f'{source}, line {line}: expected an object such as {{"text": ...}}.')
-        if _is_too_deep(value):
-            raise LithierError(f"{source}, line {line}: values are nested past the limit of {_MAX_DEPTH}.")
+def _checked(value: Any, line: int, source: str) -> dict[str, Any]:
+    if not isinstance(value, dict):
+        raise LithierError(f'{source}, line {line}: expected an object such as {{"text": ...}}.')
+    if _is_too_deep(value):
+        raise LithierError(f"{source}, line {line}: values are nested past the limit of {_MAX_DEPTH}.")
+    return value
+
+
+def _with_clean_keys(values: list[tuple[int, dict[str, Any]]]) -> _Records:
     objects = [value for _, value in values]
     names = {key: clean(cell_of_json(key)) for key in set(chain.from_iterable(objects))}
     if any(key != name for key, name in names.items()):

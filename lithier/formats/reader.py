@@ -51,6 +51,8 @@ SUFFIXES = {
 _UNSUPPORTED_SUFFIXES = (".xls", ".xlsb", ".ods", ".numbers", ".feather", ".pdf", ".docx", ".tar")
 _SAMPLE_LINES = 1000  # ARFF files can open with pages of comments
 _MAX_TITLE_LINES = 10
+# The start of an object, however it goes on: `{"te`, `{'text':`, `{text:` or `{}`.
+_OPENS_OBJECT = re.compile(r"""\s*+\{[ \t]*+("|'?\w++'?[ \t]*+:|\}?[ \t]*+[\r\n])""")
 _SVMLIGHT_ROW = re.compile(r"[-+.,\d]*+(\s++qid:\d++)?(\s++\d++:[-+.\deE]++){1,9}+\s*+($|#|\d+:)")
 
 
@@ -66,6 +68,8 @@ def open_table(source: Source, headers: Collection[str] | None = None) -> Iterat
         return
     with open_chunks(source) as chunks:
         first = next(chunks, Chunk(1, ""))
+        if not named and source.recovery and _OPENS_OBJECT.match(first.text):
+            named = "jsonl"
         reader = _TEXT_READERS[named or _detect_format(first, headers if source.header is None else None)]
         yield reader(chain([first], chunks), source)
 

@@ -11,8 +11,9 @@ import sys
 import zipfile
 import zlib
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field
 from functools import partial
 from itertools import chain, islice
 from pathlib import Path
@@ -23,6 +24,7 @@ from typing import IO, Any, Literal, NamedTuple
 import chardet
 
 from lithier.errors import LithierError, quoted_list, warn
+from lithier.formats.table import Table
 
 STDIN = Path("-")
 # By preference: a validation folder is the test part only where there is no test folder.
@@ -36,6 +38,28 @@ _PIPE_BYTES = 65_536
 _LINE = re.compile(r"[^\r\n]*+(?:\r\n?|\n)|.+")
 _SAMPLE_BYTES = 200_000
 _FOREIGN_WORD = re.compile(r"[A-Za-z]{0,15}[^\x00-\x7f]\w{0,15}")
+_BAD_BYTES = "\udfff"  # a lone surrogate, which sound text cannot decode to
+codecs.register_error("lithier-mark", lambda error: (_BAD_BYTES, error.end))
+
+
+@dataclass
+class Recovery:
+    """Lets a reader go on after a malformed line.
+
+    The reader gives a row for that line, whose cells mean nothing, and notes why in `errors`. Whoever answers
+    the row takes the note out.
+    """
+
+    columns: Sequence[str]  # those that the caller needs, for as long as the input has named none
+    answer_early: Callable[[Table], None] | None = None  # takes the rows that come before any column's name
+    errors: dict[int, str] = field(default_factory=dict)  # by the line on which the row starts
+
+
+def reject(line: int, error: LithierError, recovery: Recovery | None) -> None:
+    """Raise the error of a malformed line or, with a `recovery`, note it. A line keeps its first error."""
+    if recovery is None:
+        raise error
+    recovery.errors.setdefault(line, str(error))
 
 
 class Source(NamedTuple):
@@ -49,6 +73,7 @@ class Source(NamedTuple):
     keep_empty: bool = False  # whether an empty row of a table counts as a row
     part: Literal["train", "test"] = "train"  # which half of a split folder is read
     whole: bool = False  # whether all rows are needed before any is used, as in training
+    recovery: Recovery | None = None  # without one, a malformed line ends the reading
 
     @property
     def name(self) -> str:
@@ -59,6 +84,16 @@ class Source(NamedTuple):
     def is_live(self) -> bool:
         """Whether its writer may be waiting for the answer to one row before it sends the next."""
         return not self.whole and (self.path == STDIN or not self.path.is_file())
+
+    @property
+    def errors(self) -> dict[int, str]:
+        """The messages for the malformed lines that have been read, and not yet answered."""
+        return self.recovery.errors if self.recovery else {}
+
+    def raise_noted_error(self, before_line: float = float("inf")) -> None:
+        """Raise the first noted error, in a part of the input where no row can stand for a line."""
+        if self.errors and min(self.errors) < before_line:
+            raise LithierError(self.errors[min(self.errors)])
 
 
 def is_split_folder(path: Path) -> bool:
@@ -222,12 +257,12 @@ def open_chunks(source: Source, named: set[str] | None = None) -> Iterator[Itera
         if source.is_live and not stream.seekable():
             blocks = pipe_blocks(stream)
             first = next(blocks, b"")
-            encoding, blocks = source.encoding or _detect_encoding([first]), chain([first], blocks)
+            encoding, blocks = _encoding_of([first], source, has_more=True), chain([first], blocks)
         else:
             encoding, blocks = _scan_file(
                 stream if _can_rewind(stream, source) else _read_into_memory(stream, source), source
             )
-        chunks = _whole_lines(blocks, _codec(encoding), source.name)
+        chunks = _whole_lines(blocks, _codec(encoding), source)
         is_guess = not source.encoding and not encoding.startswith(("utf", "ascii"))
         yield _with_warning(chunks, encoding, source.name, named) if is_guess else chunks
 
@@ -238,15 +273,25 @@ def read_text(path: Path, encoding: str | None = None, named: set[str] | None = 
         return "".join(chunk.text for chunk in chunks)
 
 
-def _detect_encoding(blocks: Iterable[bytes]) -> str:
+def _encoding_of(blocks: Iterable[bytes], source: Source, has_more: bool = False) -> str:
+    """Return the encoding that the user named, or else detect it. `has_more` if these blocks are not all."""
+    if source.encoding:
+        return source.encoding
+    sample = _lines_beyond_ascii(blocks)
+    if source.recovery and _is_damaged_utf8(sample, has_more):
+        return "utf-8"
     # If the code pages of DOS and old Macs were candidates, short Windows files would be mistaken for them.
     found = chardet.detect(
-        _lines_beyond_ascii(blocks),
-        max_bytes=_SAMPLE_BYTES,
-        encoding_era=chardet.EncodingEra.MODERN_WEB,
-        compat_names=False,
+        sample, max_bytes=_SAMPLE_BYTES, encoding_era=chardet.EncodingEra.MODERN_WEB, compat_names=False
     )
     return found["encoding"] or "utf-8"
+
+
+def _is_damaged_utf8(sample: bytes, has_more: bool) -> bool:
+    """Return whether too few lines fail as UTF-8 to justify a code page, which would garble the others."""
+    lines = sample.split(b"\n")[:-1]
+    n_bad = sum(line.decode(errors="ignore").encode() != line for line in lines)
+    return b"\0" not in sample and 0 < n_bad <= max(len(lines) - n_bad, 1 if has_more else 0)
 
 
 def _lines_beyond_ascii(blocks: Iterable[bytes]) -> bytes:
@@ -280,7 +325,7 @@ def _read_into_memory(stream: IO[bytes], source: Source) -> IO[bytes]:
 def _scan_file(stream: IO[bytes], source: Source) -> tuple[str, Iterator[bytes]]:
     """Return a file's encoding and its blocks, after a first pass that checks its unpacked size."""
     start, first_pass = stream.tell(), blocks_of(stream, source)
-    encoding = source.encoding or _detect_encoding(first_pass)
+    encoding = _encoding_of(first_pass, source)
     if is_compressed(source.path):
         deque(first_pass, maxlen=0)
     stream.seek(start)
@@ -296,29 +341,42 @@ def _codec(encoding: str) -> str:
     return "utf-8-sig" if name in ("ascii", "utf-8") else name
 
 
-def _whole_lines(blocks: Iterable[bytes], codec: str, name: str) -> Iterator[Chunk]:
+def _whole_lines(blocks: Iterable[bytes], codec: str, source: Source) -> Iterator[Chunk]:
+    def undecodable(line: int) -> LithierError:
+        return LithierError(
+            f"{source.name}, line {line}: this is not {codec.removesuffix('-sig')} text. "
+            "Save it as UTF-8, or name its encoding with --encoding."
+        )
+
+    def checked(chunk: Chunk) -> Chunk:
+        if _BAD_BYTES not in chunk.text:
+            return chunk
+        for number, text in chunk.numbered():
+            if _BAD_BYTES in text:
+                reject(number, undecodable(number), source.recovery)
+        return Chunk(chunk.first_line, chunk.text.replace(_BAD_BYTES, "\ufffd"))
+
     line, unfinished = 1, list[str]()
     try:
-        for text in codecs.iterdecode(blocks, codec):
+        for text in codecs.iterdecode(blocks, codec, "lithier-mark" if source.recovery else "strict"):
             # A last carriage return may be the first half of a line end.
             end = text.rfind("\n") + 1 or text.rfind("\r", 0, -1) + 1
             if end:
                 chunk = Chunk(line, "".join([*unfinished, text[:end]]))
                 line, unfinished = line + (chunk.text.count("\n") or chunk.text.count("\r")), []
-                yield chunk
+                yield checked(chunk)
             unfinished.append(text[end:])
             if sum(map(len, unfinished)) > MAX_BYTES:
-                raise LithierError(f"{name}, line {line}: it is past the limit of {MAX_BYTES:,} characters.")
+                message = f"{source.name}, line {line}: it is past the limit of {MAX_BYTES:,} characters."
+                reject(line, LithierError(message), source.recovery)
+                unfinished = ["\ufffd"]  # not blank, so that the line still gives a row
     except UnicodeError as error:
         if isinstance(error, UnicodeDecodeError):
             before = error.object[: error.start].decode(error.encoding, "replace")
             line += before.count("\n") or before.count("\r")
-        raise LithierError(
-            f"{name}, line {line}: this is not {codec.removesuffix('-sig')} text. "
-            "Save it as UTF-8, or name its encoding with --encoding."
-        ) from error
+        raise undecodable(line) from error
     if any(unfinished):
-        yield Chunk(line, "".join(unfinished))
+        yield checked(Chunk(line, "".join(unfinished)))
 
 
 def _with_warning(

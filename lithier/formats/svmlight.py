@@ -81,6 +81,7 @@ def svmlight_starts_with_label_sets(source: Source) -> bool:
 def svmlight_table(chunks: Iterator[Chunk], source: Source) -> Table:
     """Read the file as a dense table: one column per index that occurs, named by it, and then `label`."""
     part = _read_part(chunks, source.name)
+    source.raise_noted_error()
     used, n_rows = np.unique(part.matrix.indices), len(part.label_sets)
     if n_rows * len(used) > _MAX_DENSE_CELLS:
         raise LithierError(

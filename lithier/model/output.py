@@ -11,12 +11,13 @@ from typing import IO, TYPE_CHECKING, Any
 import numpy as np
 
 from lithier import escape
-from lithier.errors import warn
+from lithier.errors import LithierError, warn
 from lithier.formats.corpus import LabelledTexts
 from lithier.formats.reviewed import KEPT_PREFIX, LABEL_SEPARATOR
+from lithier.formats.source import Recovery
 from lithier.formats.table import Layout, RowBlock, Table
 from lithier.model.model import Answers, Model
-from lithier.text.inputs import Inputs
+from lithier.text.inputs import MAX_TEXT_LENGTH, Inputs, as_texts
 
 if TYPE_CHECKING:  # predicting does not need them, and they are slow to import
     from lithier.model.cross_validation import Suspect
@@ -26,6 +27,7 @@ OutputColumn = Callable[[Answers], list[Any]]
 
 _ROWS_PER_BATCH, _SCORES_PER_BATCH, _CHARACTERS_PER_BATCH = 20_000, 200_000, 1_000_000
 _TERMS_SHOWN = 5
+_ERRORS_SHOWN = 10
 _MIN_ROWS_TO_SEE_DRIFT, _DRIFT = 200, 0.02
 
 
@@ -40,18 +42,27 @@ class PredictionWriter:
     min_score: float = 0.0
     explain: bool = False
     n_jobs: int = -1
+    recovery: Recovery | None = None  # the reader's, if a malformed line is to get an error record
 
     def __post_init__(self) -> None:
         self.top_k = min(self.top_k, len(self.model.classes))
         self._thresholds = None if self.precision is None else self.model.thresholds(self.precision)
         self._flags = Counter[str]()
         self._n_answers, self._summed_probability = 0, 0.0
+        self._n_errors = 0
+        self._carried_in_header: list[str] | None = None
 
     def write(self, table: Table, inputs: Sequence[int], carried: Sequence[int], stream: IO[str]) -> None:
-        """Write one line per row. The model reads the `inputs` columns; the `carried` columns are copied."""
+        """Write one line per row. The model reads the `inputs` columns; the `carried` columns are copied.
+
+        A later call continues the same output.
+        """
+        if self._carried_in_header is not None:
+            carried = _fit_to_header(table, carried, self._carried_in_header)
         names, batches = self._label(table, inputs, carried)
         line = partial(self._format_line, names, stream.isatty())
-        if self.output_format != "jsonl":
+        if self.output_format != "jsonl" and self._carried_in_header is None:
+            self._carried_in_header = [table.columns[column] for column in carried]
             stream.write(line(names))
         for rows in batches:
             stream.write("".join(map(line, rows)))
@@ -80,9 +91,57 @@ class PredictionWriter:
             cells = [batch.columns[column] for column in carried]
             return zip(*cells, *(make(answers) for make in columns.values()), strict=True)
 
+        def answer_batch(batch: RowBlock) -> Iterable[Sequence[Any]]:
+            if not (errors := self._take_errors(batch, inputs, table.source)):
+                return label_batch(batch)
+            sound = [row for index, row in enumerate(batch) if index not in errors]
+            labelled = iter(label_batch(RowBlock.of(sound)) if sound else ())
+            return [
+                self._error_record(names, errors[index]) if index in errors else next(labelled)
+                for index in range(len(batch))
+            ]
+
         names = [*_carried_names([table.columns[column] for column in carried], taken=columns), *columns]
         batch_size = min(_ROWS_PER_BATCH, 1 + _SCORES_PER_BATCH // self.top_k)
-        return names, map(label_batch, table.batches(batch_size, _CHARACTERS_PER_BATCH))
+        return names, map(answer_batch, table.batches(batch_size, _CHARACTERS_PER_BATCH))
+
+    def _take_errors(self, batch: RowBlock, inputs: Sequence[int], source: str) -> dict[int, str]:
+        """Return the message for each malformed row, by its index in the batch."""
+        if not self.recovery:
+            return {}
+        noted = self.recovery.errors
+        errors = {i: noted.pop(line) for i, line in enumerate(batch.lines) if line in noted} if noted else {}
+        for cells in (batch.columns[column] for column in inputs):
+            if max(map(len, cells)) > MAX_TEXT_LENGTH:
+                for index, cell in enumerate(cells):
+                    try:
+                        as_texts([cell])
+                    except LithierError as error:
+                        errors.setdefault(index, f"{source}, line {batch.lines[index]}: {error}")
+        return errors
+
+    def _error_record(self, names: Sequence[str], message: str) -> list[str | None]:
+        """Report a malformed line, and return its row. In JSON, the message follows the usual cells."""
+        self._report(message)
+        cells = ["error" if name == "flag" else None for name in names]
+        return [*cells, message] if self.output_format == "jsonl" else cells
+
+    def _report(self, message: str) -> None:
+        self._n_errors += 1
+        if self._n_errors <= _ERRORS_SHOWN:
+            warn(message)
+        elif self._n_errors == _ERRORS_SHOWN + 1:
+            warn("More lines are malformed. They are only counted here from now on.")
+
+    def raise_if_malformed(self) -> None:
+        """Raise an error with the number of malformed lines, if there were any."""
+        for message in self.recovery.errors.values() if self.recovery else ():  # not rows, as ARFF's comments
+            self._report(message)
+        if self._n_errors:
+            raise LithierError(
+                f"{self._n_errors:,} line(s) were malformed. Their rows have the flag 'error', and all "
+                "others were answered."
+            )
 
     def warn_of_flags_and_drift(self) -> None:
         """Warn about flagged rows, and if the texts seem harder than the training texts."""
@@ -109,6 +168,7 @@ class PredictionWriter:
     def _format_line(self, names: Sequence[str], to_terminal: bool, cells: Sequence[Any]) -> str:
         if self.output_format == "jsonl":
             values = (getattr(cell, "value", cell) for cell in cells)  # a stored number stays one
+            names = [*names, "error"] if len(cells) > len(names) else names
             return escape.json_text(dict(zip(names, values, strict=True))) + "\n"
         if to_terminal:
             cells = [escape.terminal(cell) if isinstance(cell, str) else cell for cell in cells]
@@ -203,6 +263,17 @@ def write_suspects(
         cells += [column[row] for column in data.columns]
         lines.append([*cells, files[row]] if files else cells)
     write_rows(path, [*header, "file"] if files else header, lines)
+
+
+def _fit_to_header(table: Table, carried: Sequence[int], header: Sequence[str]) -> list[int]:
+    """Return the columns to copy under a header that was written before the table's were known."""
+    fitted = list(map(table.find, header))
+    for column in set(carried).difference(fitted):
+        warn(
+            f"{table.source}: {table.columns[column]!r} is not copied, as the header was written for an "
+            "earlier line that had no keys. Name it with --id, or give --format jsonl."
+        )
+    return fitted
 
 
 def _join_labels(labels: Sequence[Any], layout: Layout) -> str:
