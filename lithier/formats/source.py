@@ -37,6 +37,7 @@ _MAX_RATIO = 100  # real tables shrink 3 to 20 times
 _PIPE_BYTES = 65_536
 _LINE = re.compile(r"[^\r\n]*+(?:\r\n?|\n)|.+")
 _SAMPLE_BYTES = 200_000
+_BAD_LINES_PER_SOUND_LINE = 4
 _FOREIGN_WORD = re.compile(r"[A-Za-z]{0,15}[^\x00-\x7f]\w{0,15}")
 _BAD_BYTES = "\udfff"  # a lone surrogate, which sound text cannot decode to
 codecs.register_error("lithier-mark", lambda error: (_BAD_BYTES, error.end))
@@ -291,7 +292,9 @@ def _is_damaged_utf8(sample: bytes, has_more: bool) -> bool:
     """Return whether too few lines fail as UTF-8 to justify a code page, which would garble the others."""
     lines = sample.split(b"\n")[:-1]
     n_bad = sum(line.decode(errors="ignore").encode() != line for line in lines)
-    return b"\0" not in sample and 0 < n_bad <= max(len(lines) - n_bad, 1 if has_more else 0)
+    # Text in a code page is rarely valid UTF-8 by chance, so one sound line outweighs several bad ones.
+    n_tolerated = max(_BAD_LINES_PER_SOUND_LINE * (len(lines) - n_bad), 1 if has_more else 0)
+    return b"\0" not in sample and 0 < n_bad <= n_tolerated
 
 
 def _lines_beyond_ascii(blocks: Iterable[bytes]) -> bytes:

@@ -139,8 +139,8 @@ def test_a_line_that_only_looks_like_the_start_of_an_array_lets_go_of_the_next(m
 @pytest.mark.parametrize("line", MALFORMED_JSON, ids=range(len(MALFORMED_JSON)))
 def test_the_lines_that_arrive_with_a_malformed_one_keep_their_answers(piped, line):
     flags = (*JSON, "--input-format", "jsonl", "--top-k", 2, "--explain")
-    result = piped(line + OAK + line + CAFE + CAFE, *flags)
-    assert outcomes(result.stdout) == ["error", "tree", "error", "drink", "drink"] and result.exit_code == 1
+    result = piped(line + OAK + line + CAFE, *flags)
+    assert outcomes(result.stdout) == ["error", "tree", "error", "drink"] and result.exit_code == 1
     assert result.stdout.splitlines()[1:4:2] == piped(OAK + CAFE, *flags).stdout.splitlines()
 
 
