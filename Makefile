@@ -7,7 +7,7 @@ PARALLEL := --numprocesses logical --maxprocesses 4 --dist worksteal
 PAPERS := rcv1_delta rcv1_libsvm rcv1_weighting rcv1_selection rcv1_timing mhcc mhcc_extended
 READINGS := rcv1_sensitivity mhcc_sensitivity mhcc_error_sensitivity
 STUDIES := travel selectors rcv1_multilabel
-MEASUREMENTS := calibrate few_examples precision reading scale validate weka_smo
+MEASUREMENTS := calibrate coding_job few_examples precision reading scale validate weka_smo
 
 .PHONY: selectors-scale selectors-default demo install test test-lowest lint fuzz reproduce sensitivity bench bench-quick docs $(STUDIES) $(MEASUREMENTS)
 

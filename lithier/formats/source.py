@@ -37,7 +37,6 @@ _MAX_RATIO = 100  # real tables shrink 3 to 20 times
 _PIPE_BYTES = 65_536
 _LINE = re.compile(r"[^\r\n]*+(?:\r\n?|\n)|.+")
 _SAMPLE_BYTES = 200_000
-_BAD_LINES_PER_SOUND_LINE = 4
 _FOREIGN_WORD = re.compile(r"[A-Za-z]{0,15}[^\x00-\x7f]\w{0,15}")
 _BAD_BYTES = "\udfff"  # a lone surrogate, which sound text cannot decode to
 codecs.register_error("lithier-mark", lambda error: (_BAD_BYTES, error.end))
@@ -258,7 +257,7 @@ def open_chunks(source: Source, named: set[str] | None = None) -> Iterator[Itera
         if source.is_live and not stream.seekable():
             blocks = pipe_blocks(stream)
             first = next(blocks, b"")
-            encoding, blocks = _encoding_of([first], source, has_more=True), chain([first], blocks)
+            encoding, blocks = source.encoding or _detect_encoding([first]), chain([first], blocks)
         else:
             encoding, blocks = _scan_file(
                 stream if _can_rewind(stream, source) else _read_into_memory(stream, source), source
@@ -274,27 +273,15 @@ def read_text(path: Path, encoding: str | None = None, named: set[str] | None = 
         return "".join(chunk.text for chunk in chunks)
 
 
-def _encoding_of(blocks: Iterable[bytes], source: Source, has_more: bool = False) -> str:
-    """Return the encoding that the user named, or else detect it. `has_more` if these blocks are not all."""
-    if source.encoding:
-        return source.encoding
-    sample = _lines_beyond_ascii(blocks)
-    if source.recovery and _is_damaged_utf8(sample, has_more):
-        return "utf-8"
+def _detect_encoding(blocks: Iterable[bytes]) -> str:
     # If the code pages of DOS and old Macs were candidates, short Windows files would be mistaken for them.
     found = chardet.detect(
-        sample, max_bytes=_SAMPLE_BYTES, encoding_era=chardet.EncodingEra.MODERN_WEB, compat_names=False
+        _lines_beyond_ascii(blocks),
+        max_bytes=_SAMPLE_BYTES,
+        encoding_era=chardet.EncodingEra.MODERN_WEB,
+        compat_names=False,
     )
     return found["encoding"] or "utf-8"
-
-
-def _is_damaged_utf8(sample: bytes, has_more: bool) -> bool:
-    """Return whether too few lines fail as UTF-8 to justify a code page, which would garble the others."""
-    lines = sample.split(b"\n")[:-1]
-    n_bad = sum(line.decode(errors="ignore").encode() != line for line in lines)
-    # Text in a code page is rarely valid UTF-8 by chance, so one sound line outweighs several bad ones.
-    n_tolerated = max(_BAD_LINES_PER_SOUND_LINE * (len(lines) - n_bad), 1 if has_more else 0)
-    return b"\0" not in sample and 0 < n_bad <= n_tolerated
 
 
 def _lines_beyond_ascii(blocks: Iterable[bytes]) -> bytes:
@@ -306,7 +293,8 @@ def _lines_beyond_ascii(blocks: Iterable[bytes]) -> bytes:
         # A line as long as the sample is judged in pieces.
         whole, unfinished = (text[:end], text[end:]) if len(text) - end < _SAMPLE_BYTES else (text, b"")
         for line in filter(_is_beyond_ascii, whole.splitlines(True) if _is_beyond_ascii(whole) else ()):
-            sample += line
+            # Only the file's own start may be read as a byte-order mark.
+            sample += line if sample or text.startswith(line) else b"\n" + line
             if len(sample) > _SAMPLE_BYTES:
                 return bytes(sample)
     return bytes(sample + unfinished if _is_beyond_ascii(unfinished) else sample)
@@ -328,7 +316,7 @@ def _read_into_memory(stream: IO[bytes], source: Source) -> IO[bytes]:
 def _scan_file(stream: IO[bytes], source: Source) -> tuple[str, Iterator[bytes]]:
     """Return a file's encoding and its blocks, after a first pass that checks its unpacked size."""
     start, first_pass = stream.tell(), blocks_of(stream, source)
-    encoding = _encoding_of(first_pass, source)
+    encoding = source.encoding or _detect_encoding(first_pass)
     if is_compressed(source.path):
         deque(first_pass, maxlen=0)
     stream.seek(start)

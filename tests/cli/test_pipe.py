@@ -14,7 +14,7 @@ import pytest
 from lithier.text.inputs import MAX_TEXT_LENGTH
 
 PATIENCE = 120  # seconds, after which a process that is waiting for more has failed
-JSON = ("--format", "jsonl")
+JSON, UTF8 = ("--format", "jsonl"), ("--encoding", "utf-8")
 OAK, CAFE = b'{"id": 1, "text": "oak"}\n', '{"id": 2, "text": "café"}\n'.encode()
 MALFORMED_JSON = [
     b"oak\n",
@@ -110,8 +110,8 @@ def test_each_csv_row_is_answered_before_the_next_is_sent(model):
     assert process.returncode == 1 and b"line 8: this is not utf-8" in process.messages
 
 
-def test_a_bad_byte_in_the_first_line_does_not_choose_the_encoding(model):
-    with conversation(model, *JSON) as process:
+def test_a_bad_byte_in_the_first_line_is_an_error_where_the_encoding_is_named(model):
+    with conversation(model, *JSON, *UTF8) as process:
         assert outcomes(process.ask(b"oak \xff\n") + process.ask("café\n".encode())) == ["error", "drink"]
 
 
@@ -138,7 +138,7 @@ def test_a_line_that_only_looks_like_the_start_of_an_array_lets_go_of_the_next(m
 
 @pytest.mark.parametrize("line", MALFORMED_JSON, ids=range(len(MALFORMED_JSON)))
 def test_the_lines_that_arrive_with_a_malformed_one_keep_their_answers(piped, line):
-    flags = (*JSON, "--input-format", "jsonl", "--top-k", 2, "--explain")
+    flags = (*JSON, *UTF8, "--input-format", "jsonl", "--top-k", 2, "--explain")
     result = piped(line + OAK + line + CAFE, *flags)
     assert outcomes(result.stdout) == ["error", "tree", "error", "drink"] and result.exit_code == 1
     assert result.stdout.splitlines()[1:4:2] == piped(OAK + CAFE, *flags).stdout.splitlines()
@@ -174,7 +174,12 @@ def test_what_a_file_may_hold_is_not_malformed(piped, content):
     ],
 )
 def test_other_malformed_lines(piped, content):
-    assert outcomes(piped(content, *JSON).stdout) == ["tree", "error", "money"]
+    assert outcomes(piped(content, *JSON, *UTF8).stdout) == ["tree", "error", "money"]
+
+
+def test_a_later_line_is_not_taken_for_a_byte_order_mark(piped):
+    found = outcomes(piped(b"oak\n\xff\xfe\ntax\n", *JSON).stdout)
+    assert found[::2] == ["tree", "money"]
 
 
 def test_a_malformed_row_of_arff(piped):
@@ -190,7 +195,7 @@ def test_a_line_too_long_to_hold(piped, monkeypatch):
 
 
 def test_a_malformed_header_ends_the_reading(piped):
-    result = piped(b"id,text,\xff\n1,oak,x\n")
+    result = piped(b"id,text,\xff\n1,oak,x\n", *UTF8)
     assert (result.exit_code, result.stdout) == (1, "") and "line 1: this is not utf-8" in result.stderr
 
 
