@@ -134,6 +134,8 @@ def command(
 
     if not files and not parameters["taxonomy"]:
         raise click.UsageError("Give a FILE of coded texts, or a code book with --taxonomy.")
+    if taxonomy_sheet and not parameters["taxonomy"]:
+        raise LithierError("--taxonomy-sheet is a sheet of the code book. Add --taxonomy BOOK.")
     given = {key: value for key, value in parameters.items() if value is not None}
     if no_characters:
         given["characters"] = None
@@ -218,6 +220,11 @@ def _format_training(model: Model, path: Path, is_reviewed: bool) -> str:
         f"{summary}\nPeople labelled {trained_on.rows_by_people:,} of the rows. The other "
         f"{trained_on.rows - trained_on.rows_by_people:,} have the model's own label: they train, but are "
         "never taken as truth."
+        + (
+            " So the figures below are of people's rows, which may be the hard ones."
+            if model.calibration
+            else ""
+        )
     )
 
 

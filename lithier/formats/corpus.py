@@ -13,7 +13,7 @@ from lithier.formats.labels import (
     indicated_labels,
     labelled_cells,
     labelled_rows,
-    spell_like,
+    respell,
     spelling_changes,
     warn_of_lists,
 )
@@ -66,13 +66,7 @@ class LabelledTexts(NamedTuple):
 
     def spelled_like(self, codes: Collection[str], source: str) -> "LabelledTexts":
         """Return a copy whose labels are written as these codes are, where saving or typing changed them."""
-        changes = spell_like(self.all_labels, codes)
-        if notable := [
-            (old, new) for old, new in changes.items() if f"{new}.0" != old != new.removesuffix(".0")
-        ]:
-            (old, new), more = notable[0], f", and {len(notable) - 1:,} more likewise" * (len(notable) > 1)
-            warn(f"{source}: the label {old!r} is read as the code {new!r}{more}.")
-        return self.with_spellings(changes)
+        return self.with_spellings(respell(self.all_labels, codes, source))
 
     def with_spellings(self, new: dict[str, str]) -> "LabelledTexts":
         """Return a copy with these labels respelled."""

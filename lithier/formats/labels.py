@@ -182,6 +182,18 @@ def spell_like(labels: Iterable[str], codes: Collection[str]) -> dict[str, str]:
     return {label: whole[label] for label in unknown if label in whole} | changes
 
 
+def respell(labels: Iterable[str], codes: Collection[str], source: str) -> dict[str, str]:
+    """Return the changes of `spell_like`, and warn of them unless they only add or drop `.0`."""
+    try:
+        changes = spell_like(labels, codes)
+    except LithierError as error:
+        raise LithierError(f"{source}: {error}") from None
+    if notable := [(old, new) for old, new in changes.items() if f"{new}.0" != old != new.removesuffix(".0")]:
+        (old, new), more = notable[0], f", and {len(notable) - 1:,} more likewise" * (len(notable) > 1)
+        warn(f"{source}: the label {old!r} is read as the code {new!r}{more}.")
+    return changes
+
+
 def _ways_to_fit(labels: Collection[str], codes: Collection[str]) -> list[Callable[[str], set[str]]]:
     """Return, for each way in which codes get changed, a function from a label to the codes that it fits."""
     dotted = {code: _dotted(code) for code in codes}

@@ -1,5 +1,6 @@
 """Calibrate a model on a random sample of the real work that a person has labelled."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import combinations
@@ -19,6 +20,7 @@ from lithier.text.inputs import Inputs
 # Of the unseen texts that new work would have, a sample with under these shares is refused, or doubted.
 _REFUSED_UNDER, _DOUBTED_UNDER = 0.1, 0.6
 _MIN_EXPECTED_UNSEEN = 5  # with fewer, that none is unseen may be chance
+_MOST_COPIES_OF_A_FILE = 3
 _ROWS_OF_ONE_DRAW = 10  # no two draws start with so many equal texts
 
 
@@ -107,10 +109,12 @@ def _check_unseen(training: np.ndarray, sample: np.ndarray, name: str) -> None:
     """Raise an error if nearly all texts are training texts, and that is not in the nature of the work.
 
     The share of new rows that training has not seen is about the share of its own rows that occur only once
-    (Good 1953).
+    (Good 1953). A text that the sample has more often than training cannot have been drawn from it.
     """
-    distinct, counts = np.unique(training, return_counts=True)
-    expected, n_unseen = len(sample) * np.sum(counts == 1) / len(training), np.sum(~np.isin(sample, distinct))
+    counts, drawn = Counter(training.tolist()), Counter(sample.tolist())
+    once = min(*counts.values(), _MOST_COPIES_OF_A_FILE)  # a file may have been given twice
+    expected = len(sample) * once * list(counts.values()).count(once) / len(training)
+    n_unseen = (drawn - counts).total()
     found = f"{name}: {len(sample) - n_unseen:,} of its {len(sample):,} texts are training texts"
     if expected >= _MIN_EXPECTED_UNSEEN and n_unseen < _REFUSED_UNDER * expected:
         raise LithierError(

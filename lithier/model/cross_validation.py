@@ -48,20 +48,20 @@ class Validation:
 
 
 class Folds(NamedTuple):
-    """The folds of a cross-validation. Any rows after theirs, such as a book's texts, train in every fold."""
+    """The folds of a cross-validation."""
 
-    fold_of_row: np.ndarray
+    fold_of_row: np.ndarray  # -1 for a row that trains in every fold
     tested: np.ndarray  # the rows that people labelled. A model's own labels say nothing about its accuracy
     n_different: int  # the distinct texts among those
 
 
 def folds_of_texts(
-    inputs: Inputs, labels: Labels, is_assigned: np.ndarray, n_folds: int, random: np.random.RandomState
+    inputs: Inputs, labels: Labels, tested: np.ndarray, n_folds: int, random: np.random.RandomState
 ) -> Folds:
-    """Deal the rows into folds. Copies of a text share a fold."""
-    groups, tested = copies_of_texts(inputs.normalized_texts()), np.flatnonzero(~is_assigned)
+    """Deal the `tested` rows into folds. Copies of a text share a fold, even those that are not tested."""
+    groups = copies_of_texts(inputs.normalized_texts())
     if (n_different := len(np.unique(groups[tested]))) < n_folds:
-        whose = " that people labelled" if is_assigned.any() else ""
+        whose = " that people labelled" if len(tested) < len(inputs) else ""
         raise LithierError(
             f"{n_folds} folds need as many different texts{whose}, and there are {n_different}."
         )

@@ -16,7 +16,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted
 
 from lithier.errors import LithierError, quoted_list
-from lithier.formats.labels import check_shared_labels, spell_like
+from lithier.formats.labels import check_shared_labels, respell, spell_like
 from lithier.formats.reviewed import comparable
 from lithier.formats.table import Layout
 from lithier.hierarchy.labels import Labels
@@ -27,6 +27,7 @@ from lithier.model.model import Answers, Model, NotCalibrated
 from lithier.model.storage import load_model, save_model
 from lithier.model.training import TrainingSettings, train_model
 from lithier.model.training_data import TrainingData
+from lithier.statistics.metrics import indicators
 from lithier.text.inputs import Inputs
 
 TextInput: TypeAlias = Iterable[str] | pd.DataFrame
@@ -74,11 +75,15 @@ class TextClassifier(ClassifierMixin, BaseEstimator, TrainingSettings):
         """
         if X is None and y is None:
             data = TrainingData.empty()
+        elif X is None or y is None:
+            raise LithierError("Give both the texts and their labels, or with a code book neither.")
         else:
             layout = _infer_layout(X, self.category)
             inputs = _extract_inputs(X, layout)
             labels = _encode_labels(y, len(inputs))
-            is_assigned = np.zeros(len(inputs), bool) if assigned is None else _equal(labels, assigned)
+            is_assigned = (
+                np.zeros(len(inputs), bool) if assigned is None else _equal(y, assigned, len(inputs))
+            )
             data = TrainingData(inputs, labels, layout, is_assigned)
         self.model_, validation = train_model(data, self)
         for name in {"validation_", "calibration_"}.intersection(vars(self)):
@@ -95,8 +100,10 @@ class TextClassifier(ClassifierMixin, BaseEstimator, TrainingSettings):
         """
         model = self._model()
         inputs = _extract_inputs(X, model.layout)
-        label_sets = _as_label_sets(_encode_labels(y, len(inputs)))
-        changes = spell_like(chain.from_iterable(label_sets), model.codes)
+        label_sets = _as_label_sets(y, len(inputs))
+        if not all(map(all, label_sets)):
+            raise LithierError("Every row of a checked sample needs a label. Give 'none' where no code fits.")
+        changes = respell(chain.from_iterable(label_sets), model.codes, "y")
         label_sets = [list(map(changes.get, labels, labels)) for labels in label_sets]
         check_shared_labels(list(chain.from_iterable(label_sets)), sorted(model.codes), "y")
         self.model_, self.calibration_ = calibrate_model(model, inputs, label_sets, n_jobs=self.n_jobs)
@@ -129,7 +136,10 @@ class TextClassifier(ClassifierMixin, BaseEstimator, TrainingSettings):
     def score(self, X: TextInput, y: Any, sample_weight: Any = None) -> float:
         """Return the accuracy; for multi-label data, the share of rows whose label set is exactly right."""
         check_is_fitted(self, "model_")
-        sets = self.model_.sets
+        sets, tree = self.model_.sets, self.model_.taxonomy
+        if tree and self.classes_.dtype == object:  # `fit` spells the labels as the tree does
+            labels = np.ravel(y).tolist()
+            y = list(map(spell_like(labels, tree.codes).get, labels, labels))
         if not sets or sets.form != "lists":
             return super().score(X, y, sample_weight)
         right = [set(given) == set(true) for given, true in zip(self.predict(X), y, strict=True)]
@@ -162,7 +172,10 @@ class TextClassifier(ClassifierMixin, BaseEstimator, TrainingSettings):
 
     @classmethod
     def load(cls, path: str | PathLike) -> Self:
-        """Read a saved model. No code in the file is run, and every index in it is checked."""
+        """Read a saved model. No code in the file is run, and every index in it is checked.
+
+        It has a book's tree, but not its texts: to fit it again on those, set `taxonomy` to the book.
+        """
         model = load_model(Path(path))
         known = cls().get_params()
         classifier = cls(**{name: value for name, value in model.parameters.items() if name in known})
@@ -271,27 +284,22 @@ def _encode_labels(y: Any, n_texts: int) -> Labels:
     return labels
 
 
-def _as_label_sets(labels: Labels) -> list[list[str]]:
-    names = np.array(list(map(str, labels.classes.tolist())), object)
-    if not labels.sets:
-        return names[labels.y, None].tolist()
-    return [row.tolist() for row in np.split(names[labels.y.indices], labels.y.indptr[1:-1])]
+def _as_label_sets(y: Any, n_texts: int) -> list[list[str]]:
+    """Return each row's labels as text, from any form that `fit` takes. A missing label is an empty one."""
+    rows = y if hasattr(y, "ndim") else list(y)
+    if getattr(rows, "ndim", 1) == 2 or all(isinstance(row, _COLLECTIONS) for row in rows):
+        labels = _encode_labels(rows, n_texts)
+        matrix = labels.y if labels.sets else indicators(labels.y, len(labels.classes))
+        rows = np.split(labels.classes[matrix.indices], matrix.indptr[1:-1])
+    if len(rows) != n_texts:
+        raise LithierError(f"There are {n_texts:,} texts, and {len(rows):,} labels.")
+    return [list(map(_as_text, row if isinstance(row, _COLLECTIONS) else [row])) for row in rows]
 
 
-def _equal(labels: Labels, assigned: Any) -> np.ndarray:
-    """Mark the rows whose labels are those that a model assigned, in the form that `predict` returns."""
-    given = _as_label_sets(labels)
-    if getattr(assigned, "ndim", 1) == 2:
-        answers: list[Any] = _as_label_sets(_encode_labels(assigned, len(given)))
-    else:
-        answers = [list(map(_as_text, row if isinstance(row, _COLLECTIONS) else [row])) for row in assigned]
-    if len(answers) != len(given):
-        raise LithierError(
-            f"There are {len(given):,} texts, and `assigned` needs an answer or None for each."
-        )
-    return np.array(
-        [comparable(row) == comparable(answer) for row, answer in zip(given, answers, strict=True)]
-    )
+def _equal(y: Any, assigned: Any, n_texts: int) -> np.ndarray:
+    """Mark the rows whose labels are those that a model assigned."""
+    pairs = zip(_as_label_sets(y, n_texts), _as_label_sets(assigned, n_texts), strict=True)
+    return np.array([comparable(labels) == comparable(answer) for labels, answer in pairs])
 
 
 def _are_lists_of_one_length(cells: Any) -> bool:

@@ -50,7 +50,7 @@ class Model:
     calibration: Calibration | None = None  # this and the next come from a cross-validation or a sample
     known_answers: KnownAnswers | None = None
     trained_on: Provenance | None = None  # a file of format 1 or 2 has neither this nor the next
-    fingerprints: np.ndarray | None = None  # of the training rows, sorted
+    fingerprints: np.ndarray | None = None  # of the training texts, a book's too; sorted
     calibrated_on: Provenance | None = None  # a checked sample
 
     def predict(self, inputs: Inputs, k: int = 1, n_jobs: int | None = -1) -> Answers:
@@ -82,7 +82,7 @@ class Model:
     @cached_property
     def codes(self) -> set[str]:
         """The classes, their ancestors and the other codes of the book, as text."""
-        return {*map(str, self.ancestors.names[:-1]), *(self.taxonomy.titles if self.taxonomy else ())}
+        return {*map(str, self.ancestors.names[:-1]), *(self.taxonomy.codes if self.taxonomy else ())}
 
     @cached_property
     def ancestors(self) -> Ancestors:

@@ -1,7 +1,7 @@
 """A tree of codes, whose leaves are usually a model's classes."""
 
 import re
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from numbers import Integral
@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from lithier.errors import LithierError, quoted_list, warn
-from lithier.formats.labels import CODE_SEPARATORS, spell_like
+from lithier.formats.labels import CODE_SEPARATORS
 from lithier.model.calibration import N_RANKED
 
 MAX_DEPTH = 32
@@ -54,18 +54,21 @@ class Taxonomy:
         return tree
 
     def with_levels(self, levels: Sequence[int]) -> "Taxonomy":
-        """Keep only the ancestors whose code has one of these lengths. A range has the length of its ends."""
-        wanted, lengths = Taxonomy.of_levels(levels).levels, set(map(self._length, self._codes))
-        if absent := [length for length in wanted if length not in lengths]:
+        """Keep only the ancestors whose code has one of these lengths. A range has the length of its ends.
+
+        A list of codes without a tree gets the prefixes of these lengths.
+        """
+        wanted, lengths = Taxonomy.of_levels(levels).levels, set(map(self._length, self.codes))
+        if self.parents and (absent := [length for length in wanted if length not in lengths]):
             raise LithierError(
                 f"The levels are lengths of codes, and no code of the taxonomy has the length {absent[0]}. "
-                f"Its codes have the length(s) {', '.join(map(str, sorted(lengths))) or 'none'}."
+                f"Its codes have the length(s) {', '.join(map(str, sorted(lengths)))}."
             )
         return replace(self, levels=wanted)
 
     def lineage(self, code: str) -> list[str]:
         """Return the code and then its ancestors, nearest first."""
-        if not self.parents and not self.titles:
+        if not self.parents:
             prefixes = (code[:n].rstrip(CODE_SEPARATORS) for n in reversed(self.levels) if n < len(code))
             return [code, *dict.fromkeys(filter(None, prefixes))]
         codes = [code]
@@ -79,14 +82,10 @@ class Taxonomy:
         """Return whether the code is another's parent. A tree of prefixes alone lists no parents."""
         return code in self._inner_codes
 
-    def spellings(self, labels: Iterable[str]) -> dict[str, str]:
-        """Return the tree's spelling of each label that is not a code, but that exactly one code fits."""
-        return {label: code for label, code in spell_like(labels, self._codes).items() if code in self._codes}
-
     def warn_of_unknown_labels(self, labels: Collection[str]) -> None:
         """Warn about labels that have no place in the tree, and so nothing to fall back to."""
         if unknown := [
-            label for label in labels if label not in self._codes and len(self.lineage(label)) == 1
+            label for label in labels if label not in self.codes and len(self.lineage(label)) == 1
         ]:
             problem = "are not in the code book, and " if self.titles else ""
             warn(
@@ -99,7 +98,8 @@ class Taxonomy:
         return frozenset(self.parents.values())
 
     @cached_property
-    def _codes(self) -> frozenset[str]:
+    def codes(self) -> frozenset[str]:
+        """Every code of the tree. A tree of prefixes alone lists none."""
         return self._inner_codes.union(self.parents, self.titles)
 
     def _length(self, code: str) -> int:
@@ -144,10 +144,16 @@ class Ancestors(NamedTuple):
         return (ancestors[:, :, None] == self.nodes[others][:, None, :]).any(axis=2) & (ancestors >= 0)
 
     def probabilities(self, ranked: np.ndarray, probabilities: np.ndarray) -> np.ndarray:
-        """Return, per row and step up from its best class, the total probability of the classes below."""
+        """Return, per row and step up from its best class, the total probability of the classes below.
+
+        It is NaN where there is no ancestor, or one that holds every class and so would say nothing.
+        """
         if self.nodes.shape[1] == 1:
             return probabilities[:, :1]
         best, total = ranked[:, 0], np.zeros((len(ranked), self.nodes.shape[1]))
         for rank in range(min(ranked.shape[1], N_RANKED)):
             total += probabilities[:, rank, None] * self.contains(best, ranked[:, rank])
-        return np.where(self.nodes[best] >= 0, total, np.nan)
+        n_classes = np.bincount(self.nodes[self.nodes >= 0])
+        is_offered = (self.nodes >= 0) & (n_classes[self.nodes] < len(self.nodes))
+        is_offered[:, 0] = True
+        return np.where(is_offered[best], total, np.nan)

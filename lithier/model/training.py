@@ -90,7 +90,7 @@ def train_model(
         else 0
     )
     check_memory(inputs, settings.characters is not None, settings.max_memory, n_dense)
-    folds = _make_folds(data, settings)
+    folds = _make_folds(inputs, labels, np.flatnonzero(~data.is_assigned), settings)
     names = sorted(field.name for field in fields(TrainingSettings) if field.name not in _NOT_STORED)
     parameters = {name: getattr(settings, name) for name in names}
 
@@ -104,7 +104,7 @@ def train_model(
         fit(inputs, labels),
         taxonomy=taxonomy,
         trained_on=Provenance(len(data.inputs), int(np.sum(~data.is_assigned)), data.files, book_file),
-        fingerprints=np.sort(fingerprints(data.inputs)),
+        fingerprints=np.sort(fingerprints(inputs)),
     )
     if not folds:
         return model, None
@@ -135,18 +135,20 @@ def _feature_settings(settings: TrainingSettings) -> FeatureSettings:
     )
 
 
-def _make_folds(data: TrainingData, settings: TrainingSettings) -> Folds | None:
+def _make_folds(
+    inputs: Inputs, labels: Labels, tested: np.ndarray, settings: TrainingSettings
+) -> Folds | None:
     if settings.cv is None:
         return None
     if not isinstance(settings.cv, Integral) or settings.cv < 2:
         raise LithierError(f"cv must be a whole number of 2 or more, not {settings.cv!r}.")
-    if data.is_assigned.all():
+    if not len(tested):
         raise LithierError(
             "A cross-validation needs rows that people labelled, and there are none. "
             "Train without it, and give `calibrate` a checked sample."
         )
     random = random_generator(settings.random_state)
-    return folds_of_texts(data.inputs, data.labels, data.is_assigned, int(settings.cv), random)
+    return folds_of_texts(inputs, labels, tested, int(settings.cv), random)
 
 
 def load_book(settings: TrainingSettings, source: Callable[[Path], Source] = Source) -> CodeBook | None:

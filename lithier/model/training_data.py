@@ -8,6 +8,7 @@ import numpy as np
 
 from lithier.errors import LithierError, warn
 from lithier.formats.corpus import LabelledTexts
+from lithier.formats.labels import respell
 from lithier.formats.source import Source
 from lithier.formats.table import UNNAMED, Layout
 from lithier.hierarchy.labels import Labels
@@ -51,7 +52,7 @@ class TrainingData(NamedTuple):
             return self, positions
         if labels.sets:
             raise LithierError("A tree of codes needs one label per text. Leave it out.")
-        if labels.classes.dtype == object and (changes := tree.spellings(labels.classes.tolist())):
+        if labels.classes.dtype == object and (changes := respell(labels.classes.tolist(), tree.codes, "y")):
             labels = _encode([changes.get(label, label) for label in labels.classes[labels.y]])
         names = list(map(str, labels.classes))
         tree.warn_of_unknown_labels(names)

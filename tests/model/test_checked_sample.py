@@ -146,3 +146,44 @@ def test_a_model_of_an_earlier_format_is_calibrated_with_a_warning(tmp_path):
     assert TextClassifier.load(tmp_path / "m").predict_proba(texts) == pytest.approx(
         model.predict_proba(texts)
     )
+
+
+def test_a_sample_of_the_book_or_of_a_doubled_file_is_refused(write):
+    texts, codes = texts_and_codes(100, 0)
+    index = write("index.csv", "code,title\n" + "".join(map("{},{}\n".format, codes, texts)))
+    for model in TextClassifier(taxonomy=index).fit(), TextClassifier().fit(texts * 2, [*codes, *codes]):
+        with pytest.raises(LithierError, match="drawn from a training file"):
+            model.calibrate(texts[:50], codes[:50])
+        model.calibrate(texts[:10] * 9, [*codes[:10]] * 9)  # work that repeats a few entries is no such draw
+
+
+def test_a_book_that_quotes_the_coded_rows_does_not_flatter_the_cross_validation(write):
+    random = np.random.default_rng(0)
+    texts = ["".join(random.choice(list("bcdfghk"), 8)) for _ in range(100)]
+    codes = random.choice(["1", "2", "3", "4"], 100).tolist()
+    index = write("index.csv", "code,title\n" + "".join(map("{},{}\n".format, codes, texts)))
+    assert TextClassifier(taxonomy=index, cv=5).fit(texts, codes).validation_.accuracy < 0.5
+
+
+def test_labels_are_spelled_as_the_book_in_fit_and_score(write):
+    model, rows = (
+        TextClassifier(taxonomy={"J45.0": "J45", "E11.9": "E11"}),
+        (["wheeze", "sugar"], ["J450", "E119"]),
+    )
+    with pytest.warns(LithierWarning, match="'E119' is read as the code 'E11.9'"):
+        assert model.fit(*rows).score(*rows) == 1
+
+
+def test_a_flat_book_takes_prefixes_and_an_ancestor_of_all_classes_is_never_given(write):
+    book = write("book.csv", "code,title\n711,Bread\n712,Milk\n721,Logs\n")
+    model = TextClassifier(taxonomy=book, levels=[1, 2]).fit().model_
+    assert model.taxonomy.lineage("711") == ["711", "71", "7"]
+    by_step = model.ancestors.probabilities(np.array([[0, 1, 2]]), np.array([[0.5, 0.25, 0.25]]))
+    np.testing.assert_equal(by_step, [[0.5, 0.75, np.nan]])
+
+
+def test_none_is_a_label_beside_numbers_and_a_missing_one_is_refused():
+    model, (texts, codes) = TextClassifier().fit(*texts_and_codes(100, 0)), texts_and_codes(50, 1)
+    assert model.calibrate(texts, ["none", *codes[1:]]).calibration_.unknown_labels == 1
+    with pytest.raises(LithierError, match="needs a label"):
+        model.calibrate(texts, [None, *codes[1:]])

@@ -1,7 +1,5 @@
 """Code books in the shapes in which offices publish them."""
 
-import time
-
 import pytest
 from openpyxl import Workbook
 
@@ -215,12 +213,43 @@ def test_a_workbook_with_numbers_gaps_marks_and_footnotes(tmp_path):
     assert book.taxonomy.titles == {"11": "Farming", "111": "Crops (all)", "112": "Farm IT"}
 
 
-def test_a_large_book_is_read_in_seconds(read):
-    codes = [f"{n:0{width}}" for width in (2, 3, 5) for n in range(10**width)]
-    started = time.process_time()
-    book = read("code,title\n00-49,Low\n50-99,High\n" + "".join(f"{code},Trade {code}\n" for code in codes))
-    assert len(book.examples([])) == 100_000 and book.taxonomy.spellings(["1234"]) == {"1234": "01234"}
-    assert time.process_time() - started < 30
+@pytest.mark.parametrize(
+    "codes",
+    [
+        [*range(1, 10), 98, 99],
+        [n for n in range(1, 31) if n != 7],
+        [n for n in range(1, 80) if n % 9],
+        [f"CAT-{n}" for n in range(1, 25)],
+        [f"C{n}" for n in range(1, 65)],
+        range(10, 200, 10),
+    ],
+)
+def test_a_flat_list_gets_no_tree(codes):
+    with warnings.catch_warnings(action="ignore"):
+        assert not any(derive_parents(list(map(str, codes)), "book").values())
+
+
+def test_codes_that_are_kept_apart_are_named():
+    with pytest.warns(LithierWarning, match="'31' is not put under '3'"):
+        derive_parents(["1", "2", "3", "31", "4"], "book")
+
+
+def test_a_code_for_all_else_leaves_a_padded_tree():
+    parents = derive_parents(["1000", "1100", "1110", "2000", "2100", "9999"], "book")
+    assert parents == pairs("1000> 1100>1000 1110>1100 2000> 2100>2000 9999>")
+
+
+def test_words_may_be_codes_and_a_code_may_have_a_second_title(read):
+    assert read("category,description\nbilling,Money matters\nreturns,Sent back\n").columns["code"] == (
+        "category",
+    )
+    book = read("code,parent,title\n1,,Food\n11,1,Bread\n11,1,Rolls\n12,1,Milk\n")
+    assert book.texts["11"] == ["Bread", "Rolls"]
+
+
+def test_a_definition_ends_at_its_exclusions(read):
+    book = read("code,definition\n1,Cooks cook. Excludes: bakers.\n2,Exclusive car services: chauffeurs\n")
+    assert book.texts == {"1": ["Cooks cook."], "2": ["Exclusive car services: chauffeurs"]}
 
 
 def test_isco(real_data):

@@ -56,7 +56,7 @@ def test_probabilities_need_a_cross_validation_and_then_sum_to_one(tmp_path):
 def test_duplicates_share_a_fold_and_classes_are_spread():
     texts = [*TEXTS, *(text.upper() + "!" for text in TEXTS)]
     labels, random = Labels.of_single(LABELS * 2), np.random.RandomState(0)
-    folds = folds_of_texts(Inputs([texts]), labels, np.zeros(60, bool), 5, random).fold_of_row
+    folds = folds_of_texts(Inputs([texts]), labels, np.arange(60), 5, random).fold_of_row
     assert (folds[:30] == folds[30:]).all()
     assert (pd.crosstab(folds, np.array(LABELS * 2)) == 4).all(axis=None)
 

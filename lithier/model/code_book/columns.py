@@ -91,6 +91,7 @@ class _Finder:
             or self._without_subsets(plausible)
             or self._called("id", "label")
             or filled
+            or [name for name in unnamed if _are_distinct_words(self.cells[name])]
         )
         if not candidates:
             raise LithierError(
@@ -197,6 +198,10 @@ def _mostly(cells: Sequence[str], test: Callable[[str], object]) -> bool:
     filled = list(filter(None, cells))
     sample = filled[:: len(filled) // _SAMPLE_SIZE + 1]
     return bool(sample) and 3 * sum(bool(test(cell)) for cell in sample) >= 2 * len(sample)
+
+
+def _are_distinct_words(cells: Sequence[str]) -> bool:
+    return len(set(cells)) == len(cells) and all(len(cell.split()) == 1 for cell in cells)
 
 
 def _is_link_or_code(cell: str) -> bool:

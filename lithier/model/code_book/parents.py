@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from functools import cache
-from itertools import count, pairwise
+from itertools import pairwise
 
 from lithier.errors import LithierError, quoted_list, warn
 from lithier.formats.labels import CODE_SEPARATORS, as_number, spell_like
@@ -15,7 +15,8 @@ from lithier.model.taxonomy import range_ends
 KEEP_ZEROS = "get the book again, and keep its codes as text."
 _PLACEHOLDERS = frozenset(["all", "total", "root", "top", "none", "null", "nan", "na", "n/a", "-", "#", "."])
 _DIGIT = re.compile("[0-9]")
-_LAST_NUMBER = re.compile(r"((?:[0-9]+[.\-/])*)([0-9]{1,18})\.?")
+_LAST_NUMBER = re.compile(r"(\D*+(?:[0-9]+[.\-/])*)([0-9]{1,18})\.?")
+_SHARE_OF_COUNTED = 0.8  # of the numbers up to the last, where some have been retired
 
 
 def check_parents(codes: Sequence[str], cells: Sequence[str], places: Sequence[str]) -> dict[str, str]:
@@ -92,17 +93,32 @@ def _by_prefix(codes: Collection[str], source: str) -> dict[str, str]:
     # A code with children after a separator is a whole part: beside 1.1, the code 12 is not under 1.
     whole = {code[:n] for code in codes for n in range(1, len(code)) if code[n] in CODE_SEPARATORS}
 
-    def is_above(prefix: str, code: str) -> bool:
+    def is_above(prefix: str, code: str, may_cut_numbers: bool) -> bool:
         around_cut = code[len(prefix) - 1 : len(prefix) + 1]
         if not _DIGIT.search(code):
             return any(character in CODE_SEPARATORS for character in around_cut.strip())
         is_at_separator = any(character in CODE_SEPARATORS for character in around_cut)
-        return is_at_separator or (code not in counted and prefix not in whole)
+        return is_at_separator or (may_cut_numbers and code not in counted and prefix not in whole)
 
-    def parent_of(code: str) -> str:
-        return next((start for start in _prefixes(code) if start in known and is_above(start, code)), "")
+    def find_parents(may_cut_numbers: bool) -> dict[str, str]:
+        starts = {code: (start for start in _prefixes(code) if start in known) for code in codes}
+        return {
+            code: next((start for start in starts[code] if is_above(start, code, may_cut_numbers)), "")
+            for code in codes
+        }
 
-    return {code: parent_of(code) for code in codes}
+    parents = find_parents(may_cut_numbers=True)
+    tops, inner = [code for code in codes if not parents[code]], set(parents.values())
+    if 2 * len(inner.intersection(tops)) >= len(tops):
+        return parents
+    # In a list such as 1 to 9 and 99, a few codes start with another by chance.
+    flat = find_parents(may_cut_numbers=False)
+    if apart := [code for code in codes if flat[code] != parents[code]]:
+        warn(
+            f"{source}: most codes have none under them, so {apart[0]!r} is not put under "
+            f"{parents[apart[0]]!r}, and both are classes. If the book is a tree, add a parent column."
+        )
+    return flat
 
 
 def _find_counted(codes: Collection[str], source: str) -> set[str]:
@@ -112,8 +128,10 @@ def _find_counted(codes: Collection[str], source: str) -> set[str]:
         siblings[match[1]][match[2]] = match[0]
     counted: set[str] = set()
     for stem, by_number in siblings.items():
-        n_counted = next(n for n in count() if str(n + 1) not in by_number)
-        if n_counted < 10 or any(number[0] == "0" for number in by_number if number != "0"):
+        numbers = enumerate(sorted(set(map(int, by_number)) - {0}), 1)
+        n_counted = max((n for n, number in numbers if n >= _SHARE_OF_COUNTED * number >= 8), default=0)
+        has_tens = "10" in by_number or "20" in by_number  # a tree's children are numbered from 1
+        if not n_counted or not has_tens or any(number[0] == "0" for number in by_number if number != "0"):
             continue
         if n_counted > len(by_number) / 2:
             counted.update(by_number.values())
@@ -141,7 +159,8 @@ def _by_padding(codes: Sequence[str]) -> dict[str, str]:
 
     # The widest code at the top tells which zeros are padding: beside 03000, 31000 is not under 30000.
     tops = [code for code, parent in parents_with(1).items() if not parent]
-    if not all(code.endswith("00") for code in tops):
+    tops = [code for code in tops if code.endswith("00") or not code.startswith("9")]  # such as 9999, Other
+    if not tops or not all(code.endswith("00") for code in tops):
         return {}
     return parents_with(max(len(code.rstrip("0" + CODE_SEPARATORS)) for code in tops))
 

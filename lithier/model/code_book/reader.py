@@ -18,8 +18,9 @@ _BULLET = re.compile(r"(?:[-\u2013\u2014*.]+\s+|[•·▪◦]\s*|-(?=[^\W\d])|\(
 _HEADING_END = re.compile(r"(:|\s[-\u2013\u2014]+|--)$")
 _OPENING = re.compile(r"(?i)^(?:[\w-]+ ){0,10}?(?:includes?|examples?)(?: [\w-]+){0,5} ?:\s*")
 _EXCLUSIONS = re.compile(
-    r"(?i)cross-references?\b|(?:[\w-]+ ){0,5}(?:exclu\w+|classified elsewhere)[\w ]{0,30}(?::|--)"
+    r"(?i)cross-references?\b|(?:[\w-]+ ){0,5}(?:exclu[ds](?!iv)\w+|classified elsewhere)[\w ]{0,30}(?::|--)"
 )
+_SENTENCE_END = re.compile(r"(?<=[.;])\s+")
 _FOOTNOTE_MARK = re.compile(r"(?<=[a-z)])\s?T$")  # on the titles in the US Census Bureau's NAICS files
 _MIN_ROWS_PER_CODE_OF_INDEX = 1.5
 
@@ -74,7 +75,7 @@ def read_code_book(source: Source, named: Mapping[str, str | Sequence[str]] | No
     if "title" in columns and "title" not in (named or {}) and _is_index(codes, cells[columns["title"][0]]):
         columns["examples"] = columns.pop("title") + columns.get("examples", ())
     row_titles = _clean_titles(cells[columns["title"][0]]) if "title" in columns else [""] * len(codes)
-    titles = _titles_by_code(codes, row_titles, places)
+    titles = _titles_by_code(codes, row_titles, places, has_parents="parent" in columns)
     if "parent" in columns:
         parents = check_parents(codes, _parent_codes(codes, cells, columns), places)
     else:
@@ -161,10 +162,13 @@ def _is_index(codes: Sequence[str], titles: Sequence[str]) -> bool:
     return len(entries) >= _MIN_ROWS_PER_CODE_OF_INDEX * len(set(codes))
 
 
-def _titles_by_code(codes: Sequence[str], row_titles: Sequence[str], places: Sequence[str]) -> dict[str, str]:
+def _titles_by_code(
+    codes: Sequence[str], row_titles: Sequence[str], places: Sequence[str], has_parents: bool
+) -> dict[str, str]:
     """Return each code's first title. A number with two may have been two codes, such as 011 and 11."""
     titles = dict.fromkeys(codes, "")
-    may_lack_zeros = not any(map(has_outer_zeros, titles)) and not _is_index(codes, row_titles)
+    # Two such codes would have different parents, which is an error of its own.
+    may_lack_zeros = not (has_parents or any(map(has_outer_zeros, titles)) or _is_index(codes, row_titles))
     for code, title, place in zip(codes, row_titles, places, strict=False):
         if title and titles[code] not in ("", title) and may_lack_zeros and re.fullmatch(r"[\d.]+", code):
             raise LithierError(
@@ -188,11 +192,14 @@ def _lines(cell: str) -> list[str]:
     lines = [" ".join(line.split()) for line in cell.splitlines() if line.strip()]
     kept = []
     for line in lines:
-        if _EXCLUSIONS.match(line):
-            break
+        starts = [0, *(end.end() for end in _SENTENCE_END.finditer(line))]
+        cut = next((start for start in starts if _EXCLUSIONS.match(line, start)), None)
+        line = line[:cut].rstrip()
         is_heading = _HEADING_END.search(line) and not _BULLET.match(line) and len(line.split()) <= 15
         if not is_heading and line != "NULL":
             kept.append(_without_bullet(_OPENING.sub("", line)))
+        if cut is not None:
+            break
     return list(filter(None, kept))
 
 
