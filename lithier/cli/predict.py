@@ -82,12 +82,15 @@ def command(
     click.get_current_context().call_on_close(gc.enable)
     from lithier.formats.layout import id_column, input_columns
     from lithier.formats.reader import open_table
-    from lithier.formats.source import Recovery
+    from lithier.formats.reviewed import holds_peoples_labels
+    from lithier.formats.source import Recovery, Source
     from lithier.formats.table import TEXT_NAMES
     from lithier.model.output import PredictionWriter
     from lithier.model.storage import load_model
 
     options.check_output(out, file, model_path)
+    if out and out.is_file() and holds_peoples_labels(Source(out)):
+        raise LithierError(f"{out} has labels that people gave. Write to another file, or delete it.")
     output_format = output_format or _format_from_suffix(out)
     model = load_model(model_path)
     named = options.check_columns(model.layout, Layout(text, category))
@@ -108,7 +111,7 @@ def command(
         needed += filter(None, [id_name, *keep])
         # Nobody waits for a row of a file, so there the first rows can wait until the columns are known.
         early = answer if out is None or str(out) == "-" else None
-        rows = rows._replace(recovery=Recovery(list(dict.fromkeys(needed)), early))
+        rows = rows._replace(recovery=Recovery(list(dict.fromkeys(needed)), len(model.layout.inputs), early))
     writer = PredictionWriter(
         model, output_format, top_k, precision, threshold, explain, jobs or -1, rows.recovery
     )

@@ -216,15 +216,11 @@ def _format_training(model: Model, path: Path, is_reviewed: bool) -> str:
     )
     if not is_reviewed:
         return summary
+    caution = " The figures below are of people's rows, which may be the hard ones." * bool(model.calibration)
     return (
         f"{summary}\nPeople labelled {trained_on.rows_by_people:,} of the rows. The other "
         f"{trained_on.rows - trained_on.rows_by_people:,} have the model's own label: they train, but are "
-        "never taken as truth."
-        + (
-            " So the figures below are of people's rows, which may be the hard ones."
-            if model.calibration
-            else ""
-        )
+        f"never taken as truth.{caution}"
     )
 
 

@@ -20,15 +20,12 @@ from lithier.formats.labels import (
 from lithier.formats.layout import resolve_layout
 from lithier.formats.reader import open_table
 from lithier.formats.reviewed import (
-    REVIEW_COLUMNS,
     answer_columns,
     find_assigned,
     original_name,
 )
 from lithier.formats.source import Source
-from lithier.formats.table import UNNAMED, Layout, fold
-
-_TO_FILL_IN = ("label", "labels")  # the columns that `sample` and `predict` leave to a person
+from lithier.formats.table import UNNAMED, Layout, Table, fold
 
 
 class LabelledTexts(NamedTuple):
@@ -120,13 +117,11 @@ def read_texts(
     """
     with open_table(source._replace(whole=True)) as table:
         aside = [table.find(group)] if group else []
-        lacks_named = isinstance(named.label, str) and table.first_of([named.label]) is None
-        if is_one_of_several and lacks_named and "label" in table.columns:
+        if is_one_of_several and _may_stand_in(table, named.label):
             named, trained_on = named._replace(label=None), trained_on._replace(label="label")
         layout = resolve_layout(table, named, trained_on, source.part == "test", aside, is_sample)
-        is_reviewed = layout.label in _TO_FILL_IN and answer_columns(table)
-        review = [name for name in REVIEW_COLUMNS if is_reviewed and name in table.columns]
-        names = [*(table.columns[i] for i in aside), *layout.inputs, *layout.label_columns, *review]
+        answers = {name: table.columns[position] for name, position in answer_columns(table).items()}
+        names = [*(table.columns[i] for i in aside), *layout.inputs, *layout.label_columns, *answers.values()]
         block = table.read(list(map(table.columns.index, names)))
     cells_of = dict(zip(names, block.columns, strict=True))
     cells, sets = _read_labels(cells_of, block.lines, layout, classes, table.source)
@@ -134,10 +129,12 @@ def read_texts(
         _check_all_labelled(cells, sets, block.lines, table.source)
     kept = labelled_rows(cells, sets, block.lines, table.source)
     is_assigned: list[bool] = []
-    if review:
-        by_name = {name: cells_of[name] for name in review}
-        is_assigned, is_ancestor = find_assigned(cells, by_name, layout.label_separator)
-        if source.part == "train":
+    if answers and isinstance(layout.label, str):
+        answered = {name: cells_of[column] for name, column in answers.items()}
+        is_assigned, is_ancestor = find_assigned(
+            layout.label, cells, answered, layout.label_separator, table.source
+        )
+        if any(is_ancestor) and source.part == "train":
             kept = _without_ancestors(kept, is_ancestor, table.source)
     firsts = {cell: labels[0] if labels else "" for cell, labels in sets.items()}
     has_several = layout.label_separator or any(len(labels) != 1 for labels in sets.values())
@@ -147,7 +144,7 @@ def read_texts(
     data = LabelledTexts(
         [cells_of[name] for name in layout.inputs],
         cells if are_clean else [firsts.get(cell, "") for cell in cells],
-        _as_before_predicting(layout) if is_reviewed else layout,
+        _as_before_predicting(layout) if answers else layout,
         [sets.get(cell, ()) for cell in cells] if has_several else None,
         list(range(1, len(cells) + 1)),
         table.columns if table.has_names else (),
@@ -160,6 +157,12 @@ def read_texts(
         data = data.spelled_like(classes, table.source)
         check_shared_labels(data.all_labels, sorted(classes), table.source)
     return data
+
+
+def _may_stand_in(table: Table, named: str | tuple[str, ...] | None) -> bool:
+    """Return whether a file lacks the named column of labels, but it or the file's own is `label`."""
+    is_absent = isinstance(named, str) and table.first_of([named]) is None
+    return is_absent and (named == "label" or table.first_of(["label"]) is not None)
 
 
 def _read_labels(
@@ -282,7 +285,8 @@ def _check_same_columns(parts: Sequence[LabelledTexts], sources: Sequence[Source
 def _is_filled_in_for(part: LabelledTexts, other: LabelledTexts) -> bool:
     """Return whether a part's `label` stands for the other's column, as in a sample or a review."""
     names = set(map(fold, other.layout.label_columns))
-    if part.layout.label not in _TO_FILL_IN or part.layout.label == other.layout.label:
-        return False
-    may_be_sample = part.header[-1] == "label" or names.isdisjoint(map(fold, part.header))
-    return bool(part.is_assigned) or (may_be_sample and not set(part.all_labels).isdisjoint(other.all_labels))
+    if part.is_assigned:
+        return True
+    may_be_sample = fold(part.header[-1]) == "label" or names.isdisjoint(map(fold, part.header))
+    is_label = fold(str(part.layout.label)) == "label"
+    return is_label and may_be_sample and not set(part.all_labels).isdisjoint(other.all_labels)

@@ -7,8 +7,8 @@ from itertools import chain, islice
 from typing import Any, NamedTuple
 
 from lithier.errors import LithierError, warn
-from lithier.formats.source import Chunk, Source, reject
-from lithier.formats.table import RowBlock, Table, TypedCell, clean
+from lithier.formats.source import Chunk, Recovery, Source, reject
+from lithier.formats.table import RowBlock, Table, TypedCell, clean, fold
 from lithier.formats.values import is_id_name
 
 _MAX_DEPTH = 100
@@ -35,8 +35,9 @@ def read_records(chunks: Iterator[Chunk], source: Source) -> Table:
             recovery.answer_early(Table(source.name, list(recovery.columns), iter([block])))
         else:
             opening.append(batch)
-    if recovery and has_rows and all(map(is_id_name, columns)):  # or the ids would be taken for the texts
-        columns = list(dict.fromkeys([*columns, *recovery.columns]))
+    stand_in: dict[str, str] = {}
+    if recovery and has_rows:
+        columns, stand_in = _with_needed_keys(columns, opening[-1].objects if opening else [], recovery)
     if not columns:
         raise LithierError(f"{source.name} is empty.")
     known = set(columns)
@@ -46,9 +47,32 @@ def read_records(chunks: Iterator[Chunk], source: Source) -> Table:
             line = next(line for line, record in zip(*batch, strict=True) if key in record)
             warn(f"{source.name}, line {line}: the key {key!r} is left out, as the first records lack it.")
             known.add(key)
+        for needed, other in stand_in.items():
+            for record in batch.objects:
+                record.setdefault(needed, record.get(other))
         return _block_of(batch, columns)
 
     return Table(source.name, columns, map(block_of, chain(opening, batches)))
+
+
+def _with_needed_keys(
+    keys: list[str], objects: Sequence[dict[str, Any]], recovery: Recovery
+) -> tuple[list[str], dict[str, str]]:
+    """Add the keys that the caller needs, so that one odd first record does not spoil a pipe's later ones.
+
+    Also return the key that stands in for a model's one text, where the record has its text under another.
+    """
+    missing = [name for name in recovery.columns if fold(name) not in map(fold, keys)]
+    records = list(filter(None, objects))
+    texts = [
+        key for key in keys if not is_id_name(key) and any(type(record.get(key)) is str for record in records)
+    ]
+    lacks_inputs = set(recovery.columns[: recovery.n_inputs]) <= set(missing)
+    if not texts or (len(records) == 1 and not lacks_inputs):
+        return keys + missing, {}
+    if len(records) == len(texts) == recovery.n_inputs == 1:
+        return keys + missing, {recovery.columns[0]: texts[0]}
+    return keys, {}
 
 
 def _block_of(batch: _Records, keys: Sequence[str]) -> RowBlock:
@@ -118,8 +142,8 @@ def _decode(text: str, line: int, source: str) -> Any:
         return _DECODER.decode(text)
     except json.JSONDecodeError as error:
         raise LithierError(
-            f"{source}, line {line + error.lineno - 1}: this is not JSON ({error.msg} at column "
-            f"{error.colno}). Each line must hold one object."
+            f"{source}, line {line + error.lineno - 1}: this is not JSON "
+            f"({error.msg.removesuffix(' at')} at column {error.colno}). Each line must hold one object."
         ) from error
     except (RecursionError, ValueError) as error:
         raise LithierError(f"{source}, line {line}: this JSON is too deep or too large to read.") from error

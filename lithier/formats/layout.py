@@ -2,7 +2,7 @@
 
 import re
 import warnings
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from lithier.errors import LithierError, quoted_list
 from lithier.formats.labels import (
@@ -61,25 +61,26 @@ def resolve_layout(
         for part in (text_positions, category_positions, label_positions)
     )
     separator = named.label_separator or trained_on.label_separator
-    if labels == ("labels",) and label_positions[0] in answers:
+    if label_positions == [answers.get("labels")]:
         separator = separator or LABEL_SEPARATOR
     return Layout(texts, categories, labels if len(labels) > 1 else labels[0], separator)
 
 
-def _find_true_labels(table: Table, answers: Sequence[int], trained_on: Layout, is_test: bool) -> int:
+def _find_true_labels(table: Table, answers: Mapping[str, int], trained_on: Layout, is_test: bool) -> int:
     """Find the true labels in the output of `predict`, whose `label` column is the model's own answer."""
-    if not is_test:  # a person corrects the answers for training, unless a kept column is the truth
+    if not is_test:  # a person corrects the answers for training; if nobody has, a kept column is the truth
         if f"{KEPT_PREFIX}label" in table.columns:
             raise LithierError(
                 f"{table.source} has a model's answers in 'label', and earlier labels in 'input_label'. "
                 "Choose one with --label."
             )
-        position = table.first_of(trained_on.label_columns, answers)
-        if position is not None and _is_filled(table, position):
-            return position
-        return table.find("labels" if table.first_of(["labels"]) in answers else "label")
+        answered = answers.get("labels", answers["label"])
+        earlier = table.first_of(trained_on.label_columns, list(answers.values()))
+        cells = table.peek()
+        is_untouched = "assigned" not in answers or cells[answered] == cells[answers["assigned"]]
+        return earlier if earlier is not None and is_untouched and any(cells[earlier]) else answered
     kept = [KEPT_PREFIX + name for name in (*trained_on.label_columns, "label")]
-    position = table.first_of([*kept, *trained_on.label_columns], answers)
+    position = table.first_of([*kept, *trained_on.label_columns], list(answers.values()))
     if position is None:
         raise LithierError(
             f"{table.source} is the output of `predict`, so 'label' holds a model's own answers. Name the "
@@ -92,7 +93,7 @@ def input_columns(
     table: Table, named: Layout, trained_on: Layout, taken: Sequence[int] = ()
 ) -> tuple[list[int], list[int]]:
     """Return the positions of the text columns, and those of the category columns."""
-    if answers := answer_columns(table):
+    if answers := list(answer_columns(table).values()):
         named, trained_on = (_as_kept(table, layout) for layout in (named, trained_on))
     categories = [table.find(name) for name in named.category or trained_on.category]
     if answers and {*answers, *taken, *categories, id_column(table)} >= set(range(len(table.columns))):
@@ -157,11 +158,8 @@ def _may_be_texts(name: str, cells: Sequence[str]) -> bool:
 def _find_label_column(table: Table, likely: Sequence[str], taken: Sequence[int], is_sample: bool) -> int:
     position = table.first_of([*likely, *LABEL_NAMES], taken)
     if position is not None:
-        # `sample` adds `label` to a file that may have an empty or outdated column of codes.
         added = table.first_of(["label"], taken)
-        if added is not None and added != position and (is_sample or not _is_filled(table, position)):
-            return added if _is_filled(table, added) else position
-        return position
+        return position if added is None or added == position else _choose(table, position, added, is_sample)
     others = [i for i in range(len(table.columns)) if i not in taken]
     if len(others) > 1:
         sample = table.peek()
@@ -171,8 +169,17 @@ def _find_label_column(table: Table, likely: Sequence[str], taken: Sequence[int]
     return others[0]
 
 
-def _is_filled(table: Table, position: int) -> bool:
-    return any(map(str.strip, table.peek()[position]))
+def _choose(table: Table, earlier: int, added: int, is_sample: bool) -> int:
+    """Choose between a column of codes, which may be empty or outdated, and the `label` of `sample`."""
+    old, new = (list(map(str.strip, table.peek()[position])) for position in (earlier, added))
+    if any(new) and (is_sample or not any(old)):
+        return added
+    if added == len(table.columns) - 1 and old != new and set(filter(None, old)).intersection(new):
+        raise LithierError(
+            f"{table.source}: both {table.columns[earlier]!r} and {table.columns[added]!r} hold labels, "
+            "and they differ. Choose one with --label."
+        )
+    return earlier
 
 
 def id_column(table: Table) -> int | None:

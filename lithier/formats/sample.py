@@ -22,7 +22,7 @@ def write_sample(source: Source, path: Path, n_rows: int, seed: int) -> tuple[in
     starts with a smaller one. A model's answers are left out, as they would sway the person.
     """
     with open_table(source._replace(whole=True), TEXT_NAMES) as table:
-        answers = answer_columns(table)
+        answers = answer_columns(table).values()
         rows = StoredRows(table)
     positions = [position for position in range(len(table.columns)) if position not in answers]
     if not len(rows):
@@ -34,7 +34,8 @@ def write_sample(source: Source, path: Path, n_rows: int, seed: int) -> tuple[in
     drawn = np.random.default_rng(seed).permutation(len(rows))[:n_rows].tolist()
     columns = [list(map(rows.column(position).__getitem__, drawn)) for position in positions]
     names = [original_name(table.columns[i]) if answers else table.columns[i] for i in positions]
-    names = [KEPT_PREFIX + name if fold(name) == "label" else name for name in names]
+    # Beside `label`, these would make the sample look like the output of `predict`.
+    names = [KEPT_PREFIX + name if fold(name) in ("label", "score", "assigned") else name for name in names]
     write_rows(path, [*names, "label"], zip(*columns, [""] * len(drawn), strict=True), table.delimiter)
     return len(drawn), len(rows)
 

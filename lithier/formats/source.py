@@ -51,6 +51,7 @@ class Recovery:
     """
 
     columns: Sequence[str]  # those that the caller needs, for as long as the input has named none
+    n_inputs: int  # the first so many of them are read, and the others only copied
     answer_early: Callable[[Table], None] | None = None  # takes the rows that come before any column's name
     errors: dict[int, str] = field(default_factory=dict)  # by the line on which the row starts
 

@@ -135,7 +135,8 @@ def _to_workbook(columns: CellsByColumn) -> bytes:
     if any(len(cells) >= _MAX_ROWS_IN_EXCEL for cells in columns.values()):
         raise LithierError(f"xlsx holds fewer than {_MAX_ROWS_IN_EXCEL:,} rows. Write CSV or JSON Lines.")
     rows = [list(columns), *zip(*columns.values(), strict=True)]
-    values = [list(map(_excel_value, row)) for row in rows]  # a sheet cannot be abandoned half written
+    # First, since a sheet cannot be abandoned half written.
+    values = [[_excel_value(text, line) for text in row] for line, row in enumerate(rows, 1)]
     book, content = Workbook(write_only=True), io.BytesIO()
     sheet = book.create_sheet()
     sheet.freeze_panes = "A2"
@@ -158,7 +159,7 @@ def _to_workbook(columns: CellsByColumn) -> bytes:
     return content.getvalue()
 
 
-def _excel_value(text: str) -> Any:
+def _excel_value(text: str, line: int) -> Any:
     """Return the cell's typed value if Excel can store it exactly, or else its text."""
     value = _value(text)
     if isinstance(value, int | float) and abs(value) < 10**_MAX_DIGITS_IN_EXCEL:
@@ -167,7 +168,9 @@ def _excel_value(text: str) -> Any:
         return value
     escaped = _ESCAPED_IN_EXCEL.sub(lambda match: f"_x{ord(match[0]):04X}_", str(text))
     if len(escaped) > _MAX_CHARACTERS_IN_EXCEL:
-        raise LithierError(f"The cell {text[:40]!r} is too long for xlsx. Write CSV or JSON Lines.")
+        raise LithierError(
+            f"The cell {text[:40]!r} of row {line} is too long for xlsx. Write CSV or JSON Lines."
+        )
     return escaped or None
 
 

@@ -80,6 +80,7 @@ class TextClassifier(ClassifierMixin, BaseEstimator, TrainingSettings):
         else:
             layout = _infer_layout(X, self.category)
             inputs = _extract_inputs(X, layout)
+            y = y if hasattr(y, "ndim") else list(y)
             labels = _encode_labels(y, len(inputs))
             is_assigned = (
                 np.zeros(len(inputs), bool) if assigned is None else _equal(y, assigned, len(inputs))

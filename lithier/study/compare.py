@@ -156,11 +156,13 @@ def _find_columns(table: Table, truth: str | None) -> dict[str, int]:
     if truth is None:
         positions = {column: table.find(column) for column in _COLUMNS}
     else:
-        positions = {"truth": table.find(kept_name(table, truth)), "label": table.find("label")}
+        label = answers["label"] if answers else table.find("label")
+        positions = {"truth": table.find(kept_name(table, truth)), "label": label}
         optional["id"] = id_column(table)
-    if answers and "assigned" in table.columns:  # a reviewer may have changed `label`
-        positions["label"] = table.find("assigned")
-    if positions["truth"] in (*answers, positions["label"]):
+        if "labels" not in answers:  # a row that was not accepted has its best class here
+            optional["guess"] = answers.get("guess")
+    positions["label"] = answers.get("assigned", positions["label"])  # a reviewer may have changed `label`
+    if positions["truth"] in (*answers.values(), positions["label"]):
         raise LithierError(
             f"{table.source}: {truth!r} holds a model's own answers. Predict with --keep and the true labels."
         )
@@ -170,6 +172,8 @@ def _find_columns(table: Table, truth: str | None) -> dict[str, int]:
 def _as_rows(columns: dict[str, list[str]], positions: Sequence[int]) -> pd.DataFrame:
     """Put the columns in a frame. Rows without an id are numbered, as `predict` keeps their order."""
     numbers = list(map(str, range(1, len(positions) + 1)))
+    if guesses := columns.pop("guess", None):
+        columns["label"] = [guess or label for guess, label in zip(guesses, columns["label"], strict=True)]
     return pd.DataFrame({"id": numbers, **columns}, dtype=object).assign(position=np.asarray(positions))
 
 

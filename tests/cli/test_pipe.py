@@ -221,3 +221,16 @@ def test_a_file_and_the_other_commands_still_stop(lithier, model, write, tmp_pat
         lithier("evaluate", model, "-", input=content),
     ):
         assert result.exit_code == 1 and "line 2: expected an object" in result.stderr and not out.exists()
+
+
+@pytest.mark.parametrize(
+    ("first", "outcome"),
+    [
+        (b'{"ping": true}\n', "empty"),
+        (b'{"id": 1, "a": 2, "b": 3}\n', "empty"),
+        (b'{"txet": "tax"}\n', "money"),
+    ],
+)
+def test_an_odd_first_record_does_not_spoil_the_later_ones(model, first, outcome):
+    with conversation(model, *JSON, "--keep", "town") as process:
+        assert outcomes(process.ask(first) + process.ask(OAK)) == [outcome, "tree"]

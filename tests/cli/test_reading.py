@@ -186,7 +186,8 @@ def test_a_model_is_not_scored_against_its_own_answers(lithier, train, evaluate,
 
 
 def test_training_does_not_choose_between_answers_and_kept_labels(train):
-    assert "Choose one with --label" in train(coded("text,input_label,label,score,flag")).stderr
+    rows = "text,input_label,label,score,flag\nroof,1,1,0.9,\nlift,2,3,0.2,no_known_word\n"
+    assert "Choose one with --label" in train(rows).stderr
     assert train(coded("text,label,score,flag")).classes == ["1", "2", "3"]
 
 

@@ -196,6 +196,8 @@ def test_a_persons_label_comes_before_an_outdated_column_of_the_sample(run, writ
     rows = jobs(200, 2)
     write("checked.csv", table([(text, "022", code) for text, code in rows], "job,isco,label"))
     assert json.loads(run("calibrate m checked.csv --out c --json").stdout)["accuracy"] > 0.55
+    assert "Choose one with --label" in run("train first.csv checked.csv --model m2", fails=True).stderr
+    assert "1,400 texts" in run("train first.csv checked.csv --label label --model m2").stdout
     write("checked.csv", table([(text, "", code) for text, code in rows], "job,isco,label"))
     for flags in "", "--label isco":
         write("plain.csv", table(rows, "job,label"))
@@ -223,6 +225,9 @@ SAVES = {
     "xlsx": lambda frame, path: frame.to_excel(path, index=False),
     "csv": lambda frame, path: frame.to_csv(path, index=False, sep=";", encoding="utf-16"),
     "numbers.csv": lambda frame, path: as_numbers(frame).to_csv(path, index=False),
+    "capitals.csv": lambda frame, path: frame.rename(columns=str.title).to_csv(path, index=False),
+    "renamed.csv": lambda frame, path: frame.rename(columns={"label": "final"}).to_csv(path, index=False),
+    "old.csv": lambda frame, path: frame.assign(isco="022").to_csv(path, index=False),
     "bare.csv": lambda frame, path: frame[["assigned", "label", "job", "guess"]].to_csv(path, index=False),
 }
 
@@ -239,7 +244,8 @@ def test_only_peoples_labels_are_truth_and_no_assigned_ancestor_is_a_class(run, 
 
 def test_output_without_assigned_is_the_models_wherever_it_may_be(run, coded, tmp_path):
     frame, n_people, n_assigned = reviewed(run, coded, tmp_path)
-    frame.drop(columns="assigned").to_csv(tmp_path / "back.csv", index=False)
+    frame["flag"] = frame.flag.mask(frame.flag.eq("review") & (frame.index % 2 == 0), "no_known_word")
+    frame.drop(columns=["assigned", "score"]).to_csv(tmp_path / "back.csv", index=False)
     assert f"People labelled {n_people - 1} of the rows. The other {n_assigned + 1} " in (
         run("train back.csv --model m2").stdout
     )
@@ -282,6 +288,8 @@ def test_reviewed_sets_of_labels_go_back_in(run, write):
     lines[2] = lines[2].replace(",red,red", ",red;square,red")
     write("back.csv", "\n".join(lines))
     assert "People labelled 1 of" in run("train back.csv --model m2").stdout
+    write("mistaken.csv", "\n".join(lines).replace("red box,red,", "red box,blue,"))
+    assert "Make the changes there" in run("train mistaken.csv --model m3", fails=True).stderr
     assert described(run, "m2")["classes"] == ["red", "round", "square"]
 
 
@@ -350,3 +358,44 @@ def test_compare_takes_two_outputs_of_predict(run, write, coded, header):
     assert [found["a"], found["b"]] == pytest.approx(accuracies) and found["low"] > 0
     assert "--truth" in run("compare a.csv b.xlsx", fails=True).stderr
     assert "own answers" in run("compare a.csv b.xlsx --truth assigned", fails=True).stderr
+
+
+def test_compare_takes_the_guess_of_a_row_that_was_not_accepted(run, write, coded):
+    write("test.csv", table(jobs(200, 5)))
+    run("predict m test.csv --keep isco --out a.csv")
+    run("predict m test.csv --keep isco --precision 0.95 --out b.csv")
+    assert json.loads(run("compare a.csv b.csv --truth isco --json").stdout)["effect"] == 0
+
+
+def test_renamed_or_copied_answers_are_no_checked_sample(run, coded, tmp_path):
+    frame = reviewed(run, coded, tmp_path)[0]
+    frame.rename(columns={"label": "isco"}).to_csv(tmp_path / "renamed.csv", index=False)
+    frame.assign(isco=frame.assigned.fillna(frame.label)).to_csv(tmp_path / "copied.csv", index=False)
+    for arguments in "renamed.csv", "renamed.csv --label isco", "copied.csv":
+        run(f"calibrate m {arguments} --out c", fails=True)
+    frame.assign(isco=coded).to_csv(tmp_path / "kept.csv", index=False)
+    assert "give --label label" in run("train kept.csv --label isco --model m2").stderr
+
+
+def test_predict_overwrites_its_own_output_but_no_persons_work(run, write, coded, tmp_path):
+    frame = reviewed(run, coded, tmp_path)[0]
+    run("predict m work.csv --out coded.xlsx")
+    frame.to_excel(tmp_path / "coded.xlsx", index=False)
+    write("sample.csv", table(jobs(9, 2), "job,label"))
+    for name in "coded.xlsx", "sample.csv":
+        before = (tmp_path / name).read_bytes()
+        assert "labels that people gave" in run(f"predict m work.csv --out {name}", fails=True).stderr
+        assert (tmp_path / name).read_bytes() == before
+
+
+def test_a_users_own_columns_of_these_names_are_not_a_models(run, write, coded):
+    rows = [(text, "3", "urgent", "ann", code) for text, code in jobs(100, 2)]
+    write("tickets.csv", table([*rows, ("leaf011x", "3", "", "011", "011")], "job,score,flag,assigned,label"))
+    run("evaluate m tickets.csv")
+    run("calibrate m tickets.csv --out c")
+
+
+def test_a_change_from_one_code_to_another_of_the_same_value_is_seen(run, write):
+    rows = [("a", "2.1", "2.1"), ("b", "2.10", "2.10"), ("c", "2.10", "2.1"), ("d", "3", "3.0")]
+    write("back.csv", table(rows, "text,label,assigned"))
+    assert "People labelled 1 of" in run("train back.csv --model m").stdout

@@ -1,5 +1,7 @@
 """Code books in the shapes in which offices publish them."""
 
+import warnings
+
 import pytest
 from openpyxl import Workbook
 

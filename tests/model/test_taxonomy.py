@@ -41,7 +41,7 @@ def test_only_labels_outside_the_book_are_warned_of():
 
 
 def test_a_label_that_no_code_fits_is_left():
-    assert BOOK.spellings(["331.0", "7.0"]) == {"331.0": "331"}
+    assert spell_like(["331.0", "other"], BOOK.codes) == {"331.0": "331"}
 
 
 @pytest.mark.parametrize(
