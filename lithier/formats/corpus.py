@@ -21,6 +21,7 @@ from lithier.formats.layout import resolve_layout
 from lithier.formats.reader import open_table
 from lithier.formats.reviewed import (
     answer_columns,
+    count_unread_changes,
     find_assigned,
     original_name,
 )
@@ -131,14 +132,17 @@ def read_texts(
     is_assigned: list[bool] = []
     if answers and isinstance(layout.label, str):
         answered = {name: cells_of[column] for name, column in answers.items()}
-        is_assigned, is_ancestor = find_assigned(
-            layout.label, cells, answered, layout.label_separator, table.source
-        )
+        is_kept = table.find(layout.label) < table.find(
+            answers["label"]
+        )  # a reviewer adds columns at the end
+        is_assigned, is_ancestor = find_assigned(cells, answered, layout.label_separator, is_kept)
+        if source.part == "train" and (n_lost := count_unread_changes(cells, answered)):
+            _report_unread_changes(n_lost, layout.label, bool(named.label), table.source)
         if any(is_ancestor) and source.part == "train":
             kept = _without_ancestors(kept, is_ancestor, table.source)
     firsts = {cell: labels[0] if labels else "" for cell, labels in sets.items()}
     has_several = layout.label_separator or any(len(labels) != 1 for labels in sets.values())
-    if not has_several:
+    if not has_several or (answers and all(len(labels) == 1 for labels in sets.values())):
         warn_of_lists(firsts.values(), table.source)
     are_clean = all(type(cell) is str and cell == label for cell, label in firsts.items())
     data = LabelledTexts(
@@ -190,6 +194,15 @@ def _check_all_labelled(
             "would make the model look better than it is. Write `none` where no code fits, and delete only "
             "the last rows, if nobody has come to them."
         )
+
+
+def _report_unread_changes(n_rows: int, column: str, is_named: bool, source: str) -> None:
+    problem = f"{source}: {n_rows:,} row(s) were changed in 'label', but the labels are read from {column!r}."
+    if fold(column) == "labels":
+        raise LithierError(f"{problem} Make the changes there.")
+    if not is_named:
+        raise LithierError(f"{problem} Choose one with --label.")
+    warn(f"{problem} To read the changes, give --label label.")
 
 
 def _without_ancestors(rows: Sequence[int], is_ancestor: Sequence[bool], source: str) -> list[int]:

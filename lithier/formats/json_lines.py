@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from itertools import chain, islice
 from typing import Any, NamedTuple
 
-from lithier.errors import LithierError, warn
+from lithier.errors import LithierError, quoted_list, warn
 from lithier.formats.source import Chunk, Recovery, Source, reject
 from lithier.formats.table import RowBlock, Table, TypedCell, clean, fold
 from lithier.formats.values import is_id_name
@@ -37,7 +37,10 @@ def read_records(chunks: Iterator[Chunk], source: Source) -> Table:
             opening.append(batch)
     stand_in: dict[str, str] = {}
     if recovery and has_rows:
+        n_found = len(columns)
         columns, stand_in = _with_needed_keys(columns, opening[-1].objects if opening else [], recovery)
+        if n_found and (absent := [key for key in columns[n_found:] if key not in stand_in]):
+            warn(f"{source.name}: the first record has no key {quoted_list(absent)}. It is left empty.")
     if not columns:
         raise LithierError(f"{source.name} is empty.")
     known = set(columns)

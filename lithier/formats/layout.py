@@ -68,17 +68,16 @@ def resolve_layout(
 
 def _find_true_labels(table: Table, answers: Mapping[str, int], trained_on: Layout, is_test: bool) -> int:
     """Find the true labels in the output of `predict`, whose `label` column is the model's own answer."""
-    if not is_test:  # a person corrects the answers for training; if nobody has, a kept column is the truth
+    if not is_test:  # a person corrects the answers for training, unless a kept column is the truth
         if f"{KEPT_PREFIX}label" in table.columns:
             raise LithierError(
                 f"{table.source} has a model's answers in 'label', and earlier labels in 'input_label'. "
                 "Choose one with --label."
             )
-        answered = answers.get("labels", answers["label"])
         earlier = table.first_of(trained_on.label_columns, list(answers.values()))
-        cells = table.peek()
-        is_untouched = "assigned" not in answers or cells[answered] == cells[answers["assigned"]]
-        return earlier if earlier is not None and is_untouched and any(cells[earlier]) else answered
+        if earlier is not None and any(map(str.strip, table.peek()[earlier])):
+            return earlier
+        return answers.get("labels", answers["label"])
     kept = [KEPT_PREFIX + name for name in (*trained_on.label_columns, "label")]
     position = table.first_of([*kept, *trained_on.label_columns], list(answers.values()))
     if position is None:

@@ -4,14 +4,15 @@ import re
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
-from itertools import repeat
+from itertools import compress
 
-from lithier.errors import LithierError, warn
+from lithier.errors import LithierError
 from lithier.escape import PLAIN_NUMBER
 from lithier.formats.labels import label_sets
 from lithier.formats.reader import open_table
 from lithier.formats.source import Source
 from lithier.formats.table import Table, fold
+from lithier.formats.values import parse_number
 
 KEPT_PREFIX = "input_"  # before the name of a copied column, where `predict` writes one of that name
 LABEL_SEPARATOR = ";"  # between several labels, unless the model has its own
@@ -20,7 +21,7 @@ _ANSWER_NAME = re.compile(
 )
 _UNMISTAKABLE_FLAGS = {"ancestor", "no_known_word", "abstained"}
 _FLAGS_OF_REJECTED = {"review", "abstained", "no_known_word", "empty"}  # beside a guess, there was no label
-_FLAGS = {"", "error", *_UNMISTAKABLE_FLAGS, *_FLAGS_OF_REJECTED}
+_FLAGS = {"error", *_UNMISTAKABLE_FLAGS, *_FLAGS_OF_REJECTED}
 _ROWS_OF_A_COPY = 100  # a column of true labels differs from so many answers somewhere
 
 
@@ -33,10 +34,14 @@ def answer_columns(table: Table) -> dict[str, int]:
     if not found.keys() & {"flag", "assigned"}:
         return {}
     sample = table.peek()
-    mirror = _find_mirror(sample, found) if "assigned" in found else None
-    if mirror is not None:
-        found.setdefault("label", mirror)
-    if "label" not in found or (mirror is None and not _has_flags(sample, found)):
+    is_output = _has_scores_or_flags({name: sample[position] for name, position in found.items()})
+    if "assigned" in found:
+        shares = _shares_of_assigned(sample, found["assigned"])
+        if is_output and "label" not in found:  # it has been renamed
+            others = {i: share for i, share in enumerate(shares) if share and i not in found.values()}
+            found |= {"label": max(reversed(others), key=others.__getitem__)} if others else {}
+        is_output = is_output or any(shares[found[name]] > 0.1 for name in {"label", "labels"} & found.keys())
+    if not is_output or "label" not in found:
         return {}
 
     def is_copied(name: str) -> bool:
@@ -53,26 +58,25 @@ def answer_columns(table: Table) -> dict[str, int]:
     return {name: position for name, position in found.items() if not is_copied(name)}
 
 
-def _find_mirror(sample: Sequence[Sequence[str]], found: Mapping[str, int]) -> int | None:
-    """Return the column that mostly equals `assigned`: the model's labels, whatever their name is now."""
-    assigned = sample[found["assigned"]]
-    rows = [row for row, cell in enumerate(assigned) if cell.strip()][:1000]
-    others = [i for i in range(len(sample)) if i not in found.values()]
-    candidates = [found[name] for name in ("label", "labels") if name in found] or others[::-1]
-    n_equal = {
-        i: sum(comparable([sample[i][row]]) == comparable([assigned[row]]) for row in rows)
-        for i in candidates
-    }
-    return next((i for i, n in n_equal.items() if n == max(n_equal.values()) > len(rows) / 2), None)
+def _has_scores_or_flags(columns: Mapping[str, Sequence[str]]) -> bool:
+    """Return whether the columns of these names hold what `predict` writes, and not a user's own values."""
+    flags = [fold(cell) for cell in columns.get("flag", ()) if cell.strip()]
+    scores = (parse_number(cell) for cell in set(columns.get("score", ())) if cell.strip())
+    has_scores = "score" in columns and all(
+        any(n is not None and 0 <= n <= 1 for n in score) for score in scores
+    )
+    has_flags = "flag" in columns and 2 * sum(flag in _FLAGS for flag in flags) >= len(flags)
+    n_signs = has_scores + has_flags + ("assigned" in columns) + ("guess" in columns)
+    return (n_signs > 1 and (has_scores or "guess" in columns)) or not _UNMISTAKABLE_FLAGS.isdisjoint(flags)
 
 
-def _has_flags(sample: Sequence[Sequence[str]], found: Mapping[str, int]) -> bool:
-    """Return whether the column `flag` has the words of `predict`, and is not the user's own."""
-    if "flag" not in found:
-        return False
-    flags = list(map(fold, sample[found["flag"]]))
-    has_score = "score" in found and 2 * sum(flag in _FLAGS for flag in flags) >= len(flags)
-    return has_score or not _UNMISTAKABLE_FLAGS.isdisjoint(flags)
+def _shares_of_assigned(sample: Sequence[Sequence[str]], position: int) -> list[float]:
+    """Return, for each column, the share of the filled cells of `assigned` that it repeats."""
+    assigned = [(row, comparable([cell])) for row, cell in enumerate(sample[position]) if cell.strip()][:1000]
+    return [
+        sum(comparable([cells[row]]) == answer for row, answer in assigned) / max(len(assigned), 1)
+        for cells in sample
+    ]
 
 
 def kept_name(table: Table, name: str) -> str:
@@ -88,24 +92,19 @@ def original_name(name: str) -> str:
 
 
 def find_assigned(
-    name: str, labels: Sequence[str], answers: Mapping[str, Sequence[str]], separator: str | None, source: str
+    labels: Sequence[str], answers: Mapping[str, Sequence[str]], separator: str | None, is_kept: bool = False
 ) -> tuple[list[bool], list[bool]]:
     """Mark the labels that the model assigned and nobody changed, and those of them that are ancestors.
 
-    `labels` are the cells of the column `name`, and `answers` those of the `answer_columns`. If it is a kept
-    column of true labels, both lists are empty.
+    `answers` has the cells of the `answer_columns`. Where the labels are a column that `is_kept` from the
+    input, both lists are empty, unless it only copies the answers.
     """
     blank = [""] * len(labels)
     flags, guesses = (list(map(fold, answers.get(key, blank))) for key in ("flag", "guess"))
-    is_answer = labels is answers["label"] or labels is answers.get("labels")
     if "assigned" in answers:
         is_assigned = _are_unchanged(labels, answers["assigned"], separator)
-        given = [
-            same for same, answer in zip(is_assigned, answers["assigned"], strict=True) if answer.strip()
-        ]
-        is_answer = is_answer or (len(given) >= _ROWS_OF_A_COPY and all(given))
-        if labels is not answers["label"]:
-            _check_unread_changes(name, answers, is_assigned if is_answer else None, separator, source)
+        given = list(compress(is_assigned, map(str.strip, answers["assigned"])))
+        is_kept = is_kept and not (len(given) >= _ROWS_OF_A_COPY and all(given))
     else:  # only a label that the model cannot have given is known to be a person's
         classes = {fold(label) for label, guess in zip(labels, guesses, strict=True) if not guess}.union(
             guesses
@@ -114,7 +113,7 @@ def find_assigned(
             (flag not in _FLAGS_OF_REJECTED and fold(label) not in classes) if guess else flag != "review"
             for label, flag, guess in zip(labels, flags, guesses, strict=True)
         ]
-    if not is_answer:
+    if is_kept:
         return [], []
     rows = zip(is_assigned, flags, guesses, strict=True)
     return is_assigned, [same and (flag == "ancestor" or bool(guess)) for same, flag, guess in rows]
@@ -129,25 +128,18 @@ def _are_unchanged(labels: Sequence[str], assigned: Sequence[str], separator: st
     ]
 
 
-def _check_unread_changes(
-    name: str,
-    answers: Mapping[str, Sequence[str]],
-    is_assigned: Sequence[bool] | None,
-    separator: str | None,
-    source: str,
-) -> None:
-    """Tell of changes to `label` where another column is read: an error unless that column is the truth."""
-    sets = label_sets([*answers["label"], *answers["assigned"]], separator or LABEL_SEPARATOR)
-    rows = zip(answers["label"], answers["assigned"], is_assigned or repeat(True), strict=False)
-    if n_lost := sum(
-        same and not comparable(sets[label]) <= comparable(sets[answer]) for label, answer, same in rows
-    ):
-        problem = (
-            f"{source}: {n_lost:,} row(s) were changed in 'label', but the labels are read from {name!r}."
-        )
-        if is_assigned:
-            raise LithierError(f"{problem} Make the changes there.")
-        warn(f"{problem} To read the changes, give --label label.")
+def count_unread_changes(labels: Sequence[str], answers: Mapping[str, Sequence[str]]) -> int:
+    """Count the rows in which a person wrote a `label` that the column which is read does not have."""
+
+    def has(cell: str, label: str) -> bool:
+        is_in_set = "labels" in answers and label.strip() in cell  # whatever separates a set's labels
+        return label == cell or is_in_set or comparable([label]) == comparable([cell])
+
+    rows = zip(answers["label"], answers.get("assigned", answers["label"]), labels, strict=True)
+    return sum(
+        bool(label.strip()) and not has(answer, label) and not has(read, label)
+        for label, answer, read in rows
+    )
 
 
 def holds_peoples_labels(source: Source) -> bool:
@@ -160,11 +152,9 @@ def holds_peoples_labels(source: Source) -> bool:
             )
         answers = dict(zip(positions, table.read(list(positions.values())).columns, strict=True))
         labels = answers.get("labels", answers["label"])
-        try:
-            is_assigned, _ = find_assigned("labels", labels, answers, LABEL_SEPARATOR, source.name)
-        except LithierError:  # `label` was changed, and not `labels`
-            return True
-        return any(label.strip() and not same for label, same in zip(labels, is_assigned, strict=True))
+        is_assigned, _ = find_assigned(labels, answers, LABEL_SEPARATOR)
+        is_changed = (label.strip() and not same for label, same in zip(labels, is_assigned, strict=True))
+        return any(is_changed) or count_unread_changes(labels, answers) > 0
     return False
 
 

@@ -98,11 +98,13 @@ def _check_draws(model: Model, hashes: np.ndarray, files: Sequence[InputFile]) -
                 f"{name} and {other} start with the same rows, which would count twice. "
                 "Give only the longer one, or draw more rows with another --seed."
             )
-    if model.fingerprints is None:
+    if model.fingerprints is None or model.trained_on is None:
         warn("This model does not record its training texts. Be sure that the sample is not drawn from them.")
-    elif len(model.fingerprints):
+        return
+    # A book's texts are nearly all different, and say nothing of how often the texts of the work recur.
+    for training in filter(len, np.split(model.fingerprints, [model.trained_on.rows])):
         for name, part in parts:
-            _check_unseen(model.fingerprints, part, name)
+            _check_unseen(training, part, name)
 
 
 def _check_unseen(training: np.ndarray, sample: np.ndarray, name: str) -> None:

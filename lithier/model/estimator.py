@@ -288,13 +288,18 @@ def _encode_labels(y: Any, n_texts: int) -> Labels:
 def _as_label_sets(y: Any, n_texts: int) -> list[list[str]]:
     """Return each row's labels as text, from any form that `fit` takes. A missing label is an empty one."""
     rows = y if hasattr(y, "ndim") else list(y)
-    if getattr(rows, "ndim", 1) == 2 or all(isinstance(row, _COLLECTIONS) for row in rows):
+    if getattr(rows, "ndim", 1) == 2 or _is_matrix(rows):
         labels = _encode_labels(rows, n_texts)
         matrix = labels.y if labels.sets else indicators(labels.y, len(labels.classes))
         rows = np.split(labels.classes[matrix.indices], matrix.indptr[1:-1])
     if len(rows) != n_texts:
         raise LithierError(f"There are {n_texts:,} texts, and {len(rows):,} labels.")
     return [list(map(_as_text, row if isinstance(row, _COLLECTIONS) else [row])) for row in rows]
+
+
+def _is_matrix(rows: Any) -> bool:
+    """Return whether the rows are lists of 0 and 1, which `fit` takes for a matrix of labels."""
+    return _are_lists_of_one_length(rows) and all(len(row) > 1 and set(row) <= {0, 1} for row in rows)
 
 
 def _equal(y: Any, assigned: Any, n_texts: int) -> np.ndarray:

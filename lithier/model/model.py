@@ -50,7 +50,7 @@ class Model:
     calibration: Calibration | None = None  # this and the next come from a cross-validation or a sample
     known_answers: KnownAnswers | None = None
     trained_on: Provenance | None = None  # a file of format 1 or 2 has neither this nor the next
-    fingerprints: np.ndarray | None = None  # of the training texts, a book's too; sorted
+    fingerprints: np.ndarray | None = None  # of the training rows, and then of a book's texts
     calibrated_on: Provenance | None = None  # a checked sample
 
     def predict(self, inputs: Inputs, k: int = 1, n_jobs: int | None = -1) -> Answers:

@@ -104,7 +104,7 @@ def train_model(
         fit(inputs, labels),
         taxonomy=taxonomy,
         trained_on=Provenance(len(data.inputs), int(np.sum(~data.is_assigned)), data.files, book_file),
-        fingerprints=np.sort(fingerprints(inputs)),
+        fingerprints=np.concatenate(list(map(np.sort, np.split(fingerprints(inputs), [len(data.inputs)])))),
     )
     if not folds:
         return model, None

@@ -159,8 +159,8 @@ def _find_columns(table: Table, truth: str | None) -> dict[str, int]:
         label = answers["label"] if answers else table.find("label")
         positions = {"truth": table.find(kept_name(table, truth)), "label": label}
         optional["id"] = id_column(table)
-        if "labels" not in answers:  # a row that was not accepted has its best class here
-            optional["guess"] = answers.get("guess")
+    if "labels" not in answers:  # a row that was not accepted has its best class here
+        optional["guess"] = answers.get("guess")
     positions["label"] = answers.get("assigned", positions["label"])  # a reviewer may have changed `label`
     if positions["truth"] in (*answers.values(), positions["label"]):
         raise LithierError(

@@ -227,7 +227,6 @@ SAVES = {
     "numbers.csv": lambda frame, path: as_numbers(frame).to_csv(path, index=False),
     "capitals.csv": lambda frame, path: frame.rename(columns=str.title).to_csv(path, index=False),
     "renamed.csv": lambda frame, path: frame.rename(columns={"label": "final"}).to_csv(path, index=False),
-    "old.csv": lambda frame, path: frame.assign(isco="022").to_csv(path, index=False),
     "bare.csv": lambda frame, path: frame[["assigned", "label", "job", "guess"]].to_csv(path, index=False),
 }
 
@@ -373,7 +372,12 @@ def test_renamed_or_copied_answers_are_no_checked_sample(run, coded, tmp_path):
     frame.assign(isco=frame.assigned.fillna(frame.label)).to_csv(tmp_path / "copied.csv", index=False)
     for arguments in "renamed.csv", "renamed.csv --label isco", "copied.csv":
         run(f"calibrate m {arguments} --out c", fails=True)
-    frame.assign(isco=coded).to_csv(tmp_path / "kept.csv", index=False)
+    frame.assign(final=frame.label).to_csv(tmp_path / "added.csv", index=False)
+    assert "have the model's own label" in run("train added.csv --label final --model m2").stdout
+    frame.insert(0, "isco", ["021", "022"] * 300)
+    frame.to_csv(tmp_path / "kept.csv", index=False)
+    assert "Choose one with --label" in run("train first.csv kept.csv --model m2", fails=True).stderr
+    assert "own label" in run("train first.csv kept.csv --label label --model m2").stdout
     assert "give --label label" in run("train kept.csv --label isco --model m2").stderr
 
 
@@ -393,6 +397,25 @@ def test_a_users_own_columns_of_these_names_are_not_a_models(run, write, coded):
     write("tickets.csv", table([*rows, ("leaf011x", "3", "", "011", "011")], "job,score,flag,assigned,label"))
     run("evaluate m tickets.csv")
     run("calibrate m tickets.csv --out c")
+    write(
+        "agents.csv",
+        table([(*row, "ann", "ann", "7", "") for row in jobs(99, 2)], "job,category,Assigned,By,Score,Flag"),
+    )
+    assert "4 classes ('category')" in run("train agents.csv --cv 2 --model m2").stdout
+
+
+def test_a_review_that_changed_most_rows_is_known_all_the_same(run, write):
+    rows = [(f"a{n}", "11", "ancestor", "1") for n in range(30)] + [("b", "12", "", "12")]
+    write("back.csv", table(rows, "text,code,flag,assigned"))
+    assert "People labelled 30 of" in run("train back.csv --model m").stdout
+
+
+def test_untouched_sets_with_any_separator_are_overwritten(run, write):
+    write("first.csv", table([("red ball", "red|round"), ("red box", "red"), ("blue ball", "round")] * 5))
+    run("train first.csv --label isco --label-separator | --model m")
+    for _ in range(2):
+        run("predict m first.csv --out out.xlsx")
+    assert "--label-separator '|'" in run("train out.xlsx --model m2").stderr
 
 
 def test_a_change_from_one_code_to_another_of_the_same_value_is_seen(run, write):

@@ -187,3 +187,15 @@ def test_none_is_a_label_beside_numbers_and_a_missing_one_is_refused():
     assert model.calibrate(texts, ["none", *codes[1:]]).calibration_.unknown_labels == 1
     with pytest.raises(LithierError, match="needs a label"):
         model.calibrate(texts, [None, *codes[1:]])
+
+
+def test_a_books_texts_do_not_make_recurring_work_look_like_the_training_file(write):
+    texts, codes = texts_and_codes(300, 0)
+    index = write("index.csv", "code,title\n" + "".join(map("{},{}\n".format, codes, texts)))
+    model = TextClassifier(taxonomy=index).fit(["nurse", "teacher"] * 50, ["1", "2"] * 50)
+    assert model.calibrate(["nurse", "teacher"] * 30, ["1", "2"] * 30).calibration_.accuracy == 1
+
+
+def test_assigned_sets_may_be_empty():
+    model = TextClassifier(cv=2).fit(["a x", "b y", "a z", "b w"], [["a"], ["b"]] * 2, assigned=[[]] * 4)
+    assert model.model_.trained_on.rows_by_people == 4

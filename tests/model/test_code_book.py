@@ -142,6 +142,9 @@ def test_a_fault_gets_its_cause(read, content, message):
         "1> 1.1>1 12> 12.1>12",
         "11-0000> 11-1000>11-0000 11-1010>11-1000 11-1011>11-1010 13-0000> 13-1011>13-0000",
         "03000> 03100>03000 30000> 31000> 31100>31000",
+        "1> 11>1 12>1 2> 21>2 3> 4> 5> 9>",
+        "11> 111>11 31-33> 311>31-33 312>31-33 321>31-33 332>31-33",
+        " ".join(f"{n}> " + " ".join(f"{n}{last}>{n}" for last in range(4)) for n in range(1, 9)),
         "111110> 111120> 541190> 541191>",
         "car> card> car/tyres>car mp3>",
         " ".join(f"{n}>" for n in [*range(1, 25), 99]),
@@ -224,6 +227,7 @@ def test_a_workbook_with_numbers_gaps_marks_and_footnotes(tmp_path):
         [f"CAT-{n}" for n in range(1, 25)],
         [f"C{n}" for n in range(1, 65)],
         range(10, 200, 10),
+        sorted(str(n) for n in range(1, 31) if n != 7),
     ],
 )
 def test_a_flat_list_gets_no_tree(codes):

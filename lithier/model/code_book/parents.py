@@ -16,7 +16,8 @@ KEEP_ZEROS = "get the book again, and keep its codes as text."
 _PLACEHOLDERS = frozenset(["all", "total", "root", "top", "none", "null", "nan", "na", "n/a", "-", "#", "."])
 _DIGIT = re.compile("[0-9]")
 _LAST_NUMBER = re.compile(r"(\D*+(?:[0-9]+[.\-/])*)([0-9]{1,18})\.?")
-_SHARE_OF_COUNTED = 0.8  # of the numbers up to the last, where some have been retired
+# Codes count if so many of the numbers up to the last are in use. It takes more where they look like a tree.
+_SHARE_OF_COUNTED, _SHARE_IN_A_TREE = 0.8, 0.95
 
 
 def check_parents(codes: Sequence[str], cells: Sequence[str], places: Sequence[str]) -> dict[str, str]:
@@ -79,7 +80,9 @@ def derive_parents(codes: Sequence[str], source: str) -> dict[str, str]:
     others = [code for code in codes if code not in sections]
     ranges = _find_ranges(others)
     plain = [code for code in others if code not in ranges]
-    parents = dict.fromkeys(codes, "") | (_by_padding(plain) or _by_prefix(plain, source))
+    parents = dict.fromkeys(codes, "") | (
+        _by_padding(plain) or _by_prefix(plain, source, bool(ranges or sections))
+    )
     if ranges:
         parents |= _by_range({code: parents[code] for code in others}, ranges, source)
     if sections:
@@ -87,9 +90,13 @@ def derive_parents(codes: Sequence[str], source: str) -> dict[str, str]:
     return parents
 
 
-def _by_prefix(codes: Collection[str], source: str) -> dict[str, str]:
+def _by_prefix(codes: Sequence[str], source: str, is_tree: bool) -> dict[str, str]:
     """Give each code the longest code that it starts with, unless that would cut a word or a number."""
-    known, counted = set(codes), _find_counted(codes, source)
+    is_tree = is_tree or _is_in_tree_order(codes)
+    known, counted = (
+        set(codes),
+        _find_counted(codes, source, _SHARE_IN_A_TREE if is_tree else _SHARE_OF_COUNTED),
+    )
     # A code with children after a separator is a whole part: beside 1.1, the code 12 is not under 1.
     whole = {code[:n] for code in codes for n in range(1, len(code)) if code[n] in CODE_SEPARATORS}
 
@@ -109,7 +116,7 @@ def _by_prefix(codes: Collection[str], source: str) -> dict[str, str]:
 
     parents = find_parents(may_cut_numbers=True)
     tops, inner = [code for code in codes if not parents[code]], set(parents.values())
-    if 2 * len(inner.intersection(tops)) >= len(tops):
+    if is_tree or 2 * len(inner.intersection(tops)) >= len(tops):
         return parents
     # In a list such as 1 to 9 and 99, a few codes start with another by chance.
     flat = find_parents(may_cut_numbers=False)
@@ -121,7 +128,12 @@ def _by_prefix(codes: Collection[str], source: str) -> dict[str, str]:
     return flat
 
 
-def _find_counted(codes: Collection[str], source: str) -> set[str]:
+def _is_in_tree_order(codes: Sequence[str]) -> bool:
+    """Return whether a longer code follows the code that it starts with, more than once, as in 1 11 2 21."""
+    return sum(later.startswith(code) for code, later in pairwise(codes)) > 1
+
+
+def _find_counted(codes: Collection[str], source: str, share: float) -> set[str]:
     """Return the codes whose last part counts past 9, as 1.10 and 1.11 do, which are not under 1.1."""
     siblings: dict[str, dict[str, str]] = defaultdict(dict)
     for match in filter(None, map(_LAST_NUMBER.fullmatch, codes)):
@@ -129,13 +141,13 @@ def _find_counted(codes: Collection[str], source: str) -> set[str]:
     counted: set[str] = set()
     for stem, by_number in siblings.items():
         numbers = enumerate(sorted(set(map(int, by_number)) - {0}), 1)
-        n_counted = max((n for n, number in numbers if n >= _SHARE_OF_COUNTED * number >= 8), default=0)
+        n_counted = max((n for n, number in numbers if n >= share * number and number >= 10), default=0)
         has_tens = "10" in by_number or "20" in by_number  # a tree's children are numbered from 1
         if not n_counted or not has_tens or any(number[0] == "0" for number in by_number if number != "0"):
             continue
         if n_counted > len(by_number) / 2:
             counted.update(by_number.values())
-        elif not stem:
+        elif not stem and all(str(n) in by_number for n in range(1, 11)):
             raise LithierError(
                 f"{source}: the codes run from 1 to 10 and beyond, so their digits do not show the tree. "
                 f"Add a parent column, which may be empty; or if 1 stands for 01, {KEEP_ZEROS}"
