@@ -227,7 +227,7 @@ def _restore_provenance(model: Model, header: Header, arrays: Arrays) -> Model:
         )
 
     trained_on, calibrated_on = (
-        header.get(key) and restore(header[key]) for key in ("trained_on", "calibrated_on")
+        restore(header[key]) if header.get(key) else None for key in ("trained_on", "calibrated_on")
     )
     hashes = arrays.get("fingerprints")
     require(hashes is None or (hashes.dtype == np.uint32 and hashes.ndim == 1), "fingerprints")
