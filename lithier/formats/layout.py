@@ -141,6 +141,8 @@ def _find_text_column(table: Table, trained_on: Layout, taken: Sequence[int]) ->
             )
         return possible[0]
     letters = {i: sum(map(str.isalpha, "".join(sample[i]))) for i in others}
+    if len(others) == 2 and max(letters.values()) <= 1.5 * min(letters.values()):  # the labels repeat
+        letters = {i: sum(map(str.isalpha, "".join(set(sample[i])))) for i in others}
     ranked = sorted(letters, key=letters.__getitem__, reverse=True)
     if not ranked or letters[ranked[0]] <= 1.5 * letters[ranked[1]]:
         raise LithierError(f"{table.source}: name the column of texts with --text. {table.found()}")

@@ -1,7 +1,7 @@
 """A tree of codes, whose leaves are usually a model's classes."""
 
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from numbers import Integral
@@ -65,6 +65,25 @@ class Taxonomy:
                 f"Its codes have the length(s) {', '.join(map(str, sorted(lengths)))}."
             )
         return replace(self, levels=wanted)
+
+    def with_labels(self, labels: Iterable[str]) -> "Taxonomy":
+        """Put each label that the book lacks, such as a retired code, under the nearest code above it."""
+        ranges = {code: ends for code in self._inner_codes if (ends := range_ends(code))}
+        added = {}
+        for label in labels:
+            if label not in self.codes and any(map(str.isdigit, label)):
+                above = [label[:n] for n in range(1, len(label)) if self.is_inner(label[:n])]
+                above += [code for code, (low, high) in ranges.items() if low <= label[: len(low)] <= high]
+                if above:
+                    added[label] = max(
+                        sorted(above), key=lambda code: len(replace(self, levels=()).lineage(code))
+                    )
+        if added:
+            warn(
+                f"{len(added):,} label(s) are not in the code book, and are put under the codes that they "
+                f"start with: {quoted_list(added, most=5)}."
+            )
+        return replace(self, parents={**self.parents, **added})
 
     def lineage(self, code: str) -> list[str]:
         """Return the code and then its ancestors, nearest first."""

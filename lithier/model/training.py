@@ -82,7 +82,11 @@ def train_model(
     book = book or load_book(settings)
     taxonomy = _make_taxonomy(book, settings)
     data, positions = data.under(taxonomy)
-    examples = book.examples(list(map(str, data.labels.classes))) if book else []
+    classes = list(map(str, data.labels.classes))
+    if taxonomy:
+        taxonomy = taxonomy.with_labels(classes) if book and "parent" not in book.columns else taxonomy
+        taxonomy.warn_of_unknown_labels(classes)
+    examples = book.examples(classes) if book else []
     inputs, labels = data.with_examples(examples)
     n_dense = (
         load_encoder(features.encoder).width * inputs.n_texts

@@ -55,7 +55,6 @@ class TrainingData(NamedTuple):
         if labels.classes.dtype == object and (changes := respell(labels.classes.tolist(), tree.codes, "y")):
             labels = _encode([changes.get(label, label) for label in labels.classes[labels.y]])
         names = list(map(str, labels.classes))
-        tree.warn_of_unknown_labels(names)
         above = {code for name in names for code in tree.lineage(name)[1:]}
         is_inner = np.array([name in above or tree.is_inner(name) for name in names], bool)
         by_people = np.bincount(labels.y[~self.is_assigned], minlength=len(names)) > 0

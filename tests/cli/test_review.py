@@ -10,7 +10,7 @@ import openpyxl
 import pandas as pd
 import pytest
 
-from lithier import __version__
+from lithier import TextClassifier, __version__
 
 BOOK = "code,title\n01,Farming\n011,Grain\n012,=Fruit\n02,Forestry\n021,Felling\n022,Planting\n"
 CODES = ("011", "012", "021", "022")
@@ -422,3 +422,21 @@ def test_a_change_from_one_code_to_another_of_the_same_value_is_seen(run, write)
     rows = [("a", "2.1", "2.1"), ("b", "2.10", "2.10"), ("c", "2.10", "2.1"), ("d", "3", "3.0")]
     write("back.csv", table(rows, "text,label,assigned"))
     assert "People labelled 1 of" in run("train back.csv --model m").stdout
+
+
+def test_a_retired_code_goes_under_the_codes_that_it_starts_with(run, write, tmp_path):
+    write("book.csv", "code,title\n11,Farms\n111,Crops\n31-33,Making\n331,Metal\n331110,Steel\n")
+    write("few.csv", "text,label\ncars,336111\niron,331111\nrye,111\nodd,none\n")
+    assert "'331111', '336111'" in run("train few.csv --taxonomy book.csv --levels 2,3 --model m").stderr
+    tree = TextClassifier.load(tmp_path / "m").model_.taxonomy
+    assert list(map(tree.lineage, ["336111", "331111", "none"])) == [
+        ["336111", "31-33"],
+        ["331111", "331", "31-33"],
+        ["none"],
+    ]
+
+
+def test_texts_are_told_from_labels_of_the_same_length_by_their_variety(run, write):
+    rows = [(f"category number {code}", text[-20:]) for text, code in jobs(60, 0)]
+    write("shop.csv", table(rows, "kategoria,produkt"))
+    assert "('produkt') in 4 classes ('kategoria')" in run("train shop.csv --model m").stdout
