@@ -53,9 +53,7 @@ def command(
     data = join_corpora(parts)
     inputs = Inputs.of_columns(data.columns, len(data.layout.text))
     described = [InputFile.of(file, len(part.rows)) for file, part in zip(sources, parts, strict=True)]
-    model, report = calibrate_model(
-        model, inputs, data.label_sets or list(zip(data.labels)), described, jobs or -1
-    )
+    model, report = calibrate_model(model, inputs, data.as_sets, described, jobs or -1)
     save_model(out, model)
     if as_json:
         options.print_json(vars(report) | {"precisions": [reach._asdict() for reach in report.precisions]})

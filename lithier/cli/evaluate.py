@@ -54,7 +54,7 @@ def command(
     named = options.check_columns(model.layout, named)
     data = read_texts(source(file)._replace(part="test"), named, model.layout, model.codes)
     inputs = Inputs.of_columns(data.columns, len(data.layout.text))
-    scores = evaluate(model, inputs, data.label_sets or list(zip(data.labels)), top_k, jobs or -1, precision)
+    scores = evaluate(model, inputs, data.as_sets, top_k, jobs or -1, precision)
     if as_json:
         options.print_json(scores)
     else:

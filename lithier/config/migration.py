@@ -118,7 +118,7 @@ def _upgrade_spec(spec: Any, dimensions: dict[str, str]) -> Any:
     upgraded = YamlMapping(spec, spec.location, spec.key_locations)
     for keys, names in (KEYS_OF_DIMENSIONS, dimensions), (_KEYS_OF_METRICS, _METRICS):
         upgraded.update({key: _rename(spec[key], names) for key in keys if key in spec})
-    # A relative margin without % used to be a fraction if below 1, and otherwise a percentage.
+    # In format 2, a relative margin without % is a fraction if below 1, and otherwise a percentage.
     with suppress(KeyError, TypeError, ValueError):  # no margin, or one that the schema will reject
         if TypeAdapter(bool).validate_python(spec["relative"]) and (margin := float(spec["margin"])) > 0:
             upgraded["margin"] = percent = f"{100 * margin if margin < 1 else margin:g}%"

@@ -19,12 +19,7 @@ from lithier.formats.labels import (
 )
 from lithier.formats.layout import resolve_layout
 from lithier.formats.reader import open_table
-from lithier.formats.reviewed import (
-    answer_columns,
-    count_unread_changes,
-    find_assigned,
-    original_name,
-)
+from lithier.formats.reviewed import answer_columns, count_unread_changes, find_assigned, original_name
 from lithier.formats.source import Source
 from lithier.formats.table import UNNAMED, Layout, Table, fold
 
@@ -50,6 +45,11 @@ class LabelledTexts(NamedTuple):
     def all_labels(self) -> list[str]:
         """Every label of every text."""
         return list(chain(*self.label_sets)) if self.label_sets else self.labels
+
+    @property
+    def as_sets(self) -> list[tuple[str, ...]]:
+        """Each text's labels, even where each has just one."""
+        return self.label_sets or list(zip(self.labels))
 
     def take(self, positions: Sequence[int]) -> "LabelledTexts":
         """Return a copy with only these rows."""
@@ -132,9 +132,8 @@ def read_texts(
     is_assigned: list[bool] = []
     if answers and isinstance(layout.label, str):
         answered = {name: cells_of[column] for name, column in answers.items()}
-        is_kept = table.find(layout.label) < table.find(
-            answers["label"]
-        )  # a reviewer adds columns at the end
+        # `predict` copies columns before its answers, and a reviewer adds them after.
+        is_kept = table.find(layout.label) < table.find(answers["label"])
         is_assigned, is_ancestor = find_assigned(cells, answered, layout.label_separator, is_kept)
         if source.part == "train" and (n_lost := count_unread_changes(cells, answered)):
             _report_unread_changes(n_lost, layout.label, bool(named.label), table.source)
@@ -228,7 +227,7 @@ def join_corpora(parts: Sequence[LabelledTexts]) -> LabelledTexts:
         return parts[0]
     label_sets = None
     if any(part.label_sets for part in parts):
-        label_sets = [labels for part in parts for labels in part.label_sets or zip(part.labels)]
+        label_sets = [labels for part in parts for labels in part.as_sets]
     return LabelledTexts(
         [list(chain(*columns)) for columns in zip(*(part.columns for part in parts), strict=True)],
         [label for part in parts for label in part.labels],

@@ -5,16 +5,9 @@ import warnings
 from collections.abc import Mapping, Sequence
 
 from lithier.errors import LithierError, quoted_list
-from lithier.formats.labels import (
-    labelled_cells,
-)
+from lithier.formats.labels import labelled_cells
 from lithier.formats.reader import format_of, open_table
-from lithier.formats.reviewed import (
-    KEPT_PREFIX,
-    LABEL_SEPARATOR,
-    answer_columns,
-    kept_name,
-)
+from lithier.formats.reviewed import KEPT_PREFIX, LABEL_SEPARATOR, answer_columns, kept_name
 from lithier.formats.source import Source
 from lithier.formats.table import LABEL_NAMES, TEXT_NAMES, UNNAMED, Layout, Table, fold
 from lithier.formats.values import is_id_name

@@ -20,7 +20,7 @@ from lithier.formats.grid import table_from_grid
 from lithier.formats.source import Source, read_bytes, too_large, unpacked_size_limit
 from lithier.formats.table import Row, Table, TypedCell, cell_of, fold, in_blocks
 
-_MAX_ROWS = 1_048_576  # Excel's own limit
+MAX_ROWS = 1_048_576  # Excel's own limit
 _MAX_CELLS = 50_000_000
 _MERGED = re.compile(rb"""mergeCell\s+ref=["']([A-Z]{1,3})(\d{1,7}):[A-Z]{1,3}(\d{1,7})["']""")
 _PADDED = re.compile(r"[#,]*(0+)(?:\.(0+))?(?:_.)?(?:;.*)?")  # a format such as 00.00, or 0.00_);(0.00)
@@ -91,9 +91,9 @@ def _read_rows(sheet: Any, source: str) -> Iterator[Row]:
     with _reporting_damage(source):
         for number, cells in enumerate(sheet.iter_rows(), 1):
             n_cells += len(cells)
-            if number > _MAX_ROWS or n_cells > _MAX_CELLS:
+            if number > MAX_ROWS or n_cells > _MAX_CELLS:
                 raise LithierError(
-                    f"{source}, line {number}: the sheet is past the limit of {_MAX_ROWS:,} rows "
+                    f"{source}, line {number}: the sheet is past the limit of {MAX_ROWS:,} rows "
                     f"or {_MAX_CELLS:,} cells. Save its table as CSV."
                 )
             texts = ["" if cell.value is None else _cell_text(cell) for cell in cells]

@@ -29,7 +29,7 @@ from lithier.formats.values import is_missing, parse_number
 CellsByColumn = dict[str, list[str]]
 
 _MAX_DIGITS_IN_EXCEL = 15
-_MAX_CHARACTERS_IN_EXCEL, _MAX_ROWS_IN_EXCEL = 32_767, 1_048_576
+_MAX_CHARACTERS_IN_EXCEL = 32_767
 _MAX_CHARACTERS_IN_TEXT_FORMAT = 255  # Excel may show a longer cell of that format as ####
 _PADDED_NUMBER = re.compile(r"0[0-9]+(\.[0-9]+)?|[0-9]+\.[0-9]*0")  # such as 001 or 10.50
 _NOT_XML = r"\x00-\x08\x0b-\x1f\ufffe\uffff"  # and the carriage return, which XML would drop
@@ -132,8 +132,10 @@ def _to_workbook(columns: CellsByColumn) -> bytes:
     from openpyxl.cell import WriteOnlyCell
     from openpyxl.utils import get_column_letter
 
-    if any(len(cells) >= _MAX_ROWS_IN_EXCEL for cells in columns.values()):
-        raise LithierError(f"xlsx holds fewer than {_MAX_ROWS_IN_EXCEL:,} rows. Write CSV or JSON Lines.")
+    from lithier.formats.workbook import MAX_ROWS
+
+    if any(len(cells) >= MAX_ROWS for cells in columns.values()):
+        raise LithierError(f"xlsx holds fewer than {MAX_ROWS:,} rows. Write CSV or JSON Lines.")
     rows = [list(columns), *zip(*columns.values(), strict=True)]
     # First, since a sheet cannot be abandoned half written.
     values = [[_excel_value(text, line) for text in row] for line, row in enumerate(rows, 1)]

@@ -273,7 +273,7 @@ def asked_precisions(
 def accepted_by_class(answers: Answers, right_by_step: np.ndarray, precision: float) -> list[AcceptedClass]:
     """Score the accepted rows of each label that the model gives, the worst first."""
     steps, classes, right = _accepted(answers, right_by_step, precision)
-    names, nodes = answers.model.ancestors
+    names, nodes, _ = answers.model.ancestors
     given, rows = nodes[classes, steps], []
     n_accepted, n_right = np.bincount(given), np.bincount(given, right)
     for node in np.flatnonzero(n_accepted):

@@ -5,10 +5,12 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import chain
 from typing import Any
 
 import numpy as np
 
+from lithier.codes import factorize
 from lithier.errors import LithierError
 from lithier.formats.table import Layout
 from lithier.hierarchy.graph import Graph
@@ -19,6 +21,7 @@ from lithier.model.calibration import N_RANKED, Calibration
 from lithier.model.provenance import Provenance
 from lithier.model.taxonomy import Ancestors, Taxonomy
 from lithier.model.thresholds import KnownAnswers, first_accepted_step
+from lithier.statistics.metrics import hits, indicators
 from lithier.text.features import FeatureSpace
 from lithier.text.inputs import Inputs, batches
 from lithier.text.ngrams import CHARACTERS_PER_BATCH
@@ -146,7 +149,7 @@ class Answers:
 
     def labels(self) -> np.ndarray:
         """Return each row's best class, or the ancestor that is accepted in its place, or None."""
-        names, nodes = self.model.ancestors
+        names, nodes, _ = self.model.ancestors
         step = self.steps[:, 0]
         return names[np.where(step >= 0, nodes[self.routes.classes[:, 0], step], -1)]
 
@@ -187,11 +190,11 @@ class Answers:
             raise LithierError(
                 "Some texts have several labels, and this model was trained on one label per text."
             )
-        names = np.array([*map(str, model.ancestors.names[:-1]), None], object)
+        names = list(map(str, model.ancestors.names[:-1]))
 
         def among(nodes: np.ndarray, truths: Sequence[Sequence[str]]) -> np.ndarray:
-            rows = zip(names[nodes].tolist(), truths, strict=True)
-            return np.array([[name in truth for name in row] for row, truth in rows], bool)
+            codes, known = factorize([*names, *chain.from_iterable(truths)])
+            return hits(indicators(codes[len(names) :], len(known), list(map(len, truths))), nodes)
 
         right = among(ranked, label_sets)
         if not model.taxonomy:

@@ -89,7 +89,8 @@ class PredictionWriter:
             answers = answers.accepting(self._thresholds, self.min_score)
             self._count(answers)
             cells = [batch.columns[column] for column in carried]
-            return zip(*cells, *(make(answers) for make in columns.values()), strict=True)
+            made = {make: make(answers) for make in set(columns.values())}  # `assigned` repeats a column
+            return zip(*cells, *map(made.__getitem__, columns.values()), strict=True)
 
         def answer_batch(batch: RowBlock) -> Iterable[Sequence[Any]]:
             if not (errors := self._take_errors(batch, inputs, table.source)):

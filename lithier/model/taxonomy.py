@@ -69,15 +69,13 @@ class Taxonomy:
     def with_labels(self, labels: Iterable[str]) -> "Taxonomy":
         """Put each label that the book lacks, such as a retired code, under the nearest code above it."""
         ranges = {code: ends for code in self._inner_codes if (ends := range_ends(code))}
-        added = {}
+        whole, added = replace(self, levels=()), {}
         for label in labels:
             if label not in self.codes and any(map(str.isdigit, label)):
                 above = [label[:n] for n in range(1, len(label)) if self.is_inner(label[:n])]
                 above += [code for code, (low, high) in ranges.items() if low <= label[: len(low)] <= high]
                 if above:
-                    added[label] = max(
-                        sorted(above), key=lambda code: len(replace(self, levels=()).lineage(code))
-                    )
+                    added[label] = max(sorted(above), key=lambda code: len(whole.lineage(code)))
         if added:
             warn(
                 f"{len(added):,} label(s) are not in the code book, and are put under the codes that they "
@@ -144,18 +142,24 @@ class Ancestors(NamedTuple):
 
     names: np.ndarray  # the classes, then the other ancestors, and last None, which -1 picks
     nodes: np.ndarray
+    is_offered: np.ndarray  # which nodes can be an answer: an ancestor of every class says nothing
 
     @staticmethod
     def of(classes: Sequence[Any], taxonomy: Taxonomy | None) -> "Ancestors":
         """List each class's ancestors. Without a taxonomy there are none."""
         if taxonomy is None:
-            return Ancestors(np.array([*classes, None], object), np.arange(len(classes))[:, None])
+            nodes = np.arange(len(classes))[:, None]
+            return Ancestors(np.array([*classes, None], object), nodes, np.ones(nodes.shape, bool))
         numbers = {str(name): code for code, name in enumerate(classes)}
         lineages = [taxonomy.lineage(str(name)) for name in classes]
         nodes = np.full((len(classes), max(map(len, lineages))), -1)
         for code, lineage in enumerate(lineages):
             nodes[code, : len(lineage)] = [numbers.setdefault(node, len(numbers)) for node in lineage]
-        return Ancestors(np.array([*classes, *list(numbers)[len(classes) :], None], object), nodes)
+        is_offered = (nodes >= 0) & (np.bincount(nodes[nodes >= 0])[nodes] < len(classes))
+        is_offered[:, 0] = True
+        return Ancestors(
+            np.array([*classes, *list(numbers)[len(classes) :], None], object), nodes, is_offered
+        )
 
     def contains(self, best: np.ndarray, others: np.ndarray) -> np.ndarray:
         """Return, per row and step, whether that ancestor of the `best` class contains the `others` class."""
@@ -165,14 +169,11 @@ class Ancestors(NamedTuple):
     def probabilities(self, ranked: np.ndarray, probabilities: np.ndarray) -> np.ndarray:
         """Return, per row and step up from its best class, the total probability of the classes below.
 
-        It is NaN where there is no ancestor, or one that holds every class and so would say nothing.
+        It is NaN where no ancestor is offered.
         """
         if self.nodes.shape[1] == 1:
             return probabilities[:, :1]
         best, total = ranked[:, 0], np.zeros((len(ranked), self.nodes.shape[1]))
         for rank in range(min(ranked.shape[1], N_RANKED)):
             total += probabilities[:, rank, None] * self.contains(best, ranked[:, rank])
-        n_classes = np.bincount(self.nodes[self.nodes >= 0])
-        is_offered = (self.nodes >= 0) & (n_classes[self.nodes] < len(self.nodes))
-        is_offered[:, 0] = True
-        return np.where(is_offered[best], total, np.nan)
+        return np.where(self.is_offered[best], total, np.nan)
