@@ -155,7 +155,7 @@ class NetworkRegressor(RegressorMixin, _Network):
         return self._outputs(X, linear=True)[:, 0] * self.target_range_.half + self.target_range_.middle
 
 
-@kernel
+@kernel(allocates=True)
 def _descend(
     inputs: np.ndarray, targets: np.ndarray, first: np.ndarray, second: np.ndarray, linear: bool, epochs: int
 ) -> None:
@@ -179,7 +179,7 @@ def _descend(
             _step(inputs[row], hidden_deltas, first, first_steps)
 
 
-@kernel
+@kernel(allocates=True)
 def _predict(inputs: np.ndarray, first: np.ndarray, second: np.ndarray, linear: bool) -> np.ndarray:
     """Return the outputs for each row of inputs, through both layers."""
     hidden, outputs = np.empty(first.shape[1]), np.empty((len(inputs), second.shape[1]))

@@ -12,6 +12,7 @@ from typing import Any
 
 from numba import njit
 from numba.core import caching, event, runtime
+from numba.extending import register_jitable
 
 _NOTICE_CACHED = "lithier is compiling its kernels, which takes some seconds, once after an install."
 _NOTICE_UNCACHED = (
@@ -21,16 +22,25 @@ _NOTICE_UNCACHED = (
 _notices: dict[object, str] = {}  # what to say if a kernel has to be compiled
 
 
-def kernel(function: Callable[..., Any] | None = None, **options: Any) -> Any:
-    """Compile a function when it is first called. Use as `@kernel`, or with options for `numba.njit`."""
+def kernel(function: Callable[..., Any] | None = None, allocates: bool = False, **options: Any) -> Any:
+    """Compile a function when it is first called. Use as `@kernel`, or with options for `numba.njit`.
+
+    Unless it `allocates`, a kernel is given all its arrays. It then counts no references, and compiles
+    sooner.
+    """
     if function is None:
-        return partial(kernel, **options)
-    compiled = njit(nogil=True, no_cfunc_wrapper=True, **options)(function)
+        return partial(kernel, allocates=allocates, **options)
+    compiled = njit(nogil=True, no_cfunc_wrapper=True, _nrt=allocates, **options)(function)
     try:
         compiled._cache, _notices[compiled] = _Cache(function), _NOTICE_CACHED
     except RuntimeError:  # neither the install nor the user's home can be written
         _notices[compiled] = _NOTICE_UNCACHED
     return compiled
+
+
+def inner(function: Callable[..., Any]) -> Any:
+    """Make a function part of each kernel that calls it, with that kernel's options."""
+    return register_jitable(forceinline=True)(function)
 
 
 class _Cache(caching.FunctionCache):

@@ -1,75 +1,78 @@
-"""64-bit hashes, and a hash table that numbers them. They identify n-grams and a node's columns."""
+"""64-bit hashes, and a hash table that numbers them. They identify words, n-grams and a node's columns."""
+
+from typing import NamedTuple
 
 import numpy as np
 
-from lithier.compiled import kernel
+from lithier.compiled import inner, kernel
 from lithier.compiled.intrinsics import prefetch
 
 SEED = np.uint64(0xCBF29CE484222325)  # the hash of the empty sequence
+_AHEAD = 12  # how many keys before its turn each of a key's two reads is prefetched
 
 
-@kernel(inline="always")
+@inner
 def extend(key: np.uint64, item: int) -> np.uint64:
     """Extend a sequence's hash by one item. Stored models contain these hashes, so this must not change."""
     mixed = (key ^ np.uint64(item)) * np.uint64(0x9E3779B97F4A7C15)
     return mixed ^ (mixed >> np.uint64(29))
 
 
-@kernel(inline="always")
-def empty_slots(n_keys: int) -> np.ndarray:
-    """Return an empty table for `n_keys` keys, in which at least half of the slots will stay free.
+class HashTable(NamedTuple):
+    """Distinct keys, and their slots, of which at least half are free and hold 0.
 
-    A slot contains a key's number plus one, or 0 if it is free.
+    A slot holds a key's number plus one. Its spare bits hold some of the key's, so that a search seldom reads
+    a wrong key.
     """
-    size = 2
-    while size < 2 * n_keys:
-        size *= 2
-    return np.zeros(size, np.uint32)
+
+    keys: np.ndarray
+    slots: np.ndarray
+
+    @staticmethod
+    def of(keys: np.ndarray) -> "HashTable":
+        """Build the table of these keys, each once, in order of appearance."""
+        return _build(keys)[0]
+
+    def find(self, keys: np.ndarray) -> np.ndarray:
+        """Return each key's number, or `len(self.keys)` if it is not in the table."""
+        numbers = np.empty(len(keys), np.uint32)
+        _find_or_add(self, len(self.keys), keys, numbers, np.empty(0, np.int64))
+        return numbers
 
 
-@kernel(inline="always")
-def find_slot(slots: np.ndarray, keys: np.ndarray, key: np.uint64) -> np.uint64:
-    """Return the key's slot, or else the free slot where it belongs. `keys` is indexed by key number."""
-    mask = np.uint64(len(slots) - 1)
-    slot = key & mask
-    while slots[slot] and keys[np.uint32(slots[slot] - 1)] != key:
-        slot = (slot + np.uint64(1)) & mask
-    return slot
-
-
-@kernel(inline="always")
-def fetch_keys(slots: np.ndarray, keys: np.ndarray, wanted: np.ndarray) -> None:
-    """Prefetch what `find_slot` will read for each record's `key`, so that the cache misses overlap."""
-    mask = np.uint64(len(slots) - 1)
-    for i in range(len(wanted)):
-        prefetch(slots, wanted[i].key & mask)
-    for i in range(len(wanted)):
-        prefetch(keys, np.int64(slots[wanted[i].key & mask]) - 1)
-
-
-@kernel
-def slots_of(keys: np.ndarray, capacity: int) -> np.ndarray:
-    """Build the table of these keys, with space for `capacity` keys in total."""
-    slots = empty_slots(capacity)
-    for i in range(len(keys)):
-        slots[find_slot(slots, keys, keys[i])] = i + 1
-    return slots
-
-
-@kernel
 def number(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Number the distinct keys in order of appearance.
 
     Returns each key's number, and the position at which each number first appears.
+
+    >>> number(np.array([7, 3, 7, 5], np.uint64))
+    (array([0, 1, 0, 2], dtype=uint32), array([0, 1, 3]))
     """
-    slots, distinct = empty_slots(len(keys)), np.empty(len(keys), np.uint64)
-    numbers, first_positions = np.empty(len(keys), np.uint32), np.empty(len(keys), np.int64)
-    n_distinct = 0
+    return _build(keys)[1:]
+
+
+def _build(keys: np.ndarray) -> tuple[HashTable, np.ndarray, np.ndarray]:
+    table = HashTable(np.empty(len(keys), np.uint64), np.zeros(2 << len(keys).bit_length(), np.uint32))
+    numbers, firsts = np.empty(len(keys), np.uint32), np.empty(len(keys), np.int64)
+    n_distinct = _find_or_add(table, 0, np.require(keys, requirements=["C", "W"]), numbers, firsts)
+    return table._replace(keys=table.keys[:n_distinct]), numbers, firsts[:n_distinct]
+
+
+@kernel
+def _find_or_add(table: HashTable, n_known: int, keys: np.ndarray, numbers: np.ndarray, firsts: np.ndarray) -> int:
+    """Write each key's number, adding new keys while the table has room. Return how many it then holds."""
+    known, slots = table
+    mask, one, last = np.uint64(len(slots) - 1), np.uint64(1), len(keys) - 1
     for i in range(len(keys)):
-        slot = find_slot(slots, distinct, keys[i])
-        if not slots[slot]:
-            distinct[n_distinct], first_positions[n_distinct] = keys[i], i
-            n_distinct += 1
-            slots[slot] = n_distinct
-        numbers[i] = slots[slot] - 1
-    return numbers, first_positions[:n_distinct]
+        prefetch(slots, keys[np.uint64(min(i + 2 * _AHEAD, last))] & mask)
+        prefetch(known, np.int64(slots[keys[np.uint64(min(i + _AHEAD, last))] & mask] & mask) - 1)
+        key = keys[i]
+        slot, tag = key & mask, (key >> np.uint64(32)) & ~mask
+        while slots[slot] and (slots[slot] & ~mask != tag or known[(slots[slot] & mask) - one] != key):
+            slot = (slot + one) & mask
+        numbers[i] = np.int64(slots[slot] & mask) - 1 if slots[slot] else n_known
+        if n_known < len(known) and not slots[slot]:
+            known[n_known], firsts[n_known] = key, i
+            n_known += 1
+            slots[slot] = tag | np.uint64(n_known)
+    return n_known

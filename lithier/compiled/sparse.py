@@ -1,7 +1,7 @@
 """The sparse matrix format that all kernels take, so that each is compiled only once.
 
-Prediction needs no other format, and `scipy.sparse` takes a tenth of a second to import. So the modules that
-`predict` loads only `import scipy`, which imports `scipy.sparse` on first use.
+A text model needs no other format, and `scipy.sparse` takes a tenth of a second to import. So the modules that
+`train` and `predict` load only `import scipy`, which imports `scipy.sparse` on first use.
 """
 
 from __future__ import annotations
@@ -13,6 +13,7 @@ import numpy as np
 import scipy
 
 from lithier.compiled import kernel
+from lithier.compiled.intrinsics import count_ones, lowest_one
 from lithier.errors import LithierError
 
 MAX_DENSE_VALUES = 200_000_000
@@ -60,13 +61,13 @@ class CsrArrays(NamedTuple):
         return CsrArrays(starts - starts[0], self.columns[entries], self.values[entries], self.n_columns)
 
 
-def as_csr_arrays(matrix: Any) -> CsrArrays:
+def as_csr_arrays(matrix: Any, dtype: Any = np.float32) -> CsrArrays:
     """Convert any matrix to `CsrArrays`, sharing memory where possible."""
     matrix = matrix.tocsr() if scipy.sparse.issparse(matrix) else scipy.sparse.csr_matrix(matrix)
     return CsrArrays(
         matrix.indptr.astype(np.uint64),
         np.require(matrix.indices, np.int32, ["C", "W"]).view(np.uint32),
-        np.require(matrix.data, np.float32, ["C", "W"]),
+        np.require(matrix.data, dtype, ["C", "W"]),
         int(matrix.shape[1]),
     )
 
@@ -99,6 +100,15 @@ def stack(parts: Iterable[CsrArrays], capacity: int) -> CsrArrays:
     return CsrArrays(np.concatenate(starts), columns, values, part.n_columns)
 
 
+def ranges(begins: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+    """Concatenate the ranges that have these beginnings and sizes.
+
+    >>> ranges(np.array([7, 0, 2]), np.array([2, 0, 3]))
+    array([7, 8, 2, 3, 4])
+    """
+    return np.arange(sizes.sum()) + np.repeat(begins - (np.cumsum(sizes) - sizes), sizes)
+
+
 def count_entries(rows: CsrArrays, chosen: np.ndarray) -> int:
     """Count the entries of the chosen rows."""
     return int((rows.starts[chosen + 1] - rows.starts[chosen]).sum())
@@ -107,15 +117,19 @@ def count_entries(rows: CsrArrays, chosen: np.ndarray) -> int:
 def take(rows: CsrArrays, chosen: np.ndarray) -> tuple[CsrArrays, np.ndarray]:
     """Return the chosen rows without their unused columns, and the indices of the columns kept."""
     taken = CsrArrays.allocate(len(chosen), count_entries(rows, chosen), 0)
-    used = _renumber(rows, chosen, taken)
-    return taken._replace(n_columns=len(used)).trimmed(), used
+    used = np.empty(min(rows.n_columns + 1, len(taken.columns)), np.uint32)
+    n_used = _renumber(rows, chosen, np.zeros(rows.n_columns, np.uint32), taken, used)
+    return taken._replace(n_columns=n_used).trimmed(), used[:n_used]
 
 
 @kernel
-def _renumber(rows: CsrArrays, chosen: np.ndarray, taken: CsrArrays) -> np.ndarray:
-    """Copy the chosen rows to `taken`, renumbering columns as they appear. Return the original columns."""
-    numbers = np.zeros(rows.n_columns, np.uint32)  # plus one
-    used = np.empty(min(rows.n_columns + 1, len(taken.columns)), np.uint32)
+def _renumber(
+    rows: CsrArrays, chosen: np.ndarray, numbers: np.ndarray, taken: CsrArrays, used: np.ndarray
+) -> np.uint64:
+    """Copy the chosen rows to `taken`, renumbering columns as they appear. Return the number of columns.
+
+    `numbers` gets each column's new number plus one, and `used` each new column's old number.
+    """
     n_used = end = np.uint64(0)
     for i in range(len(chosen)):
         for entry in range(rows.starts[chosen[i]], rows.starts[chosen[i] + 1]):
@@ -127,4 +141,93 @@ def _renumber(rows: CsrArrays, chosen: np.ndarray, taken: CsrArrays) -> np.ndarr
             taken.columns[end], taken.values[end] = numbers[column] - 1, rows.values[entry]
             end += np.uint64(1)
         taken.starts[i + 1] = end
-    return used[:n_used]
+    return n_used
+
+
+def move_columns(rows: CsrArrays, targets: np.ndarray, factors: np.ndarray, n_columns: int) -> CsrArrays:
+    """Move each column to its target and multiply it by its factor, in place. Entries of 0 are removed."""
+    _move_columns(rows, targets.astype(np.uint32), factors.astype(np.float32))
+    return rows._replace(n_columns=n_columns).trimmed()
+
+
+@kernel
+def _move_columns(rows: CsrArrays, targets: np.ndarray, factors: np.ndarray) -> None:
+    first = end = np.uint64(0)
+    for row in range(len(rows.starts) - 1):
+        for entry in range(first, rows.starts[row + 1]):
+            column = rows.columns[entry]
+            value = rows.values[entry] * factors[column]
+            rows.columns[end], rows.values[end] = targets[column], value
+            end += np.uint64(value != 0)
+        first, rows.starts[row + 1] = rows.starts[row + 1], end
+
+
+def sort_rows(rows: CsrArrays) -> CsrArrays:
+    """Return the rows with their columns in ascending order. No row may have a column twice."""
+    ordered = rows._replace(columns=np.empty_like(rows.columns), values=np.empty_like(rows.values))
+    n_words = rows.n_columns // 64 + 1
+    bitmaps = np.zeros(n_words, np.uint64), np.zeros(n_words // 64 + 1, np.uint64)
+    _sort_rows(rows, *bitmaps, np.empty(n_words, np.uint32), ordered)
+    return ordered
+
+
+@kernel
+def _sort_rows(
+    rows: CsrArrays, marks: np.ndarray, summary: np.ndarray, ranks: np.ndarray, ordered: CsrArrays
+) -> None:
+    """Nothing is compared: a column sets its bit in `marks`, and its rank is the number of bits before that.
+
+    `summary` has a bit for each word of `marks` that is in use, and `ranks` the rank of that word's first bit.
+    """
+    one, bits = np.uint64(1), np.uint64(64)
+    for row in range(len(rows.starts) - 1):
+        first, end, rank = rows.starts[row], rows.starts[row + 1], np.uint64(0)
+        for entry in range(first, end):
+            word = rows.columns[entry] // bits
+            marks[word] |= one << (rows.columns[entry] % bits)
+            summary[word // bits] |= one << (word % bits)
+        for group in range(np.uint64(len(summary))):
+            used, summary[group] = summary[group], 0
+            while used:
+                word = group * bits + lowest_one(used)
+                ranks[word], rank, used = rank, rank + count_ones(marks[word]), used & (used - one)
+        for entry in range(first, end):
+            column = rows.columns[entry]
+            before = marks[column // bits] & ((one << (column % bits)) - one)
+            position = first + ranks[column // bits] + count_ones(before)
+            ordered.columns[position], ordered.values[position] = column, rows.values[entry]
+        for entry in range(first, end):
+            marks[rows.columns[entry] // bits] = 0
+
+
+def column_totals(rows: CsrArrays, is_counted: np.ndarray | None = None) -> np.ndarray:
+    """Return each column's number of entries, and their sum, over all rows or over those that are marked."""
+    totals = np.zeros((rows.n_columns, 2))
+    _add_columns(rows, np.ones(len(rows.starts) - 1, bool) if is_counted is None else is_counted, totals)
+    return totals.T
+
+
+@kernel
+def _add_columns(rows: CsrArrays, is_counted: np.ndarray, totals: np.ndarray) -> None:
+    for row in range(len(is_counted)):
+        if is_counted[row]:
+            for entry in range(rows.starts[row], rows.starts[row + 1]):
+                column, value = rows.columns[entry], rows.values[entry]
+                totals[column, 0] += 1
+                totals[column, 1] += value
+
+
+def squared_norms(rows: CsrArrays) -> np.ndarray:
+    """Return each row's squared norm."""
+    norms = np.empty(len(rows.starts) - 1)
+    _add_squares(rows, norms)
+    return norms
+
+
+@kernel(fastmath=True)
+def _add_squares(rows: CsrArrays, norms: np.ndarray) -> None:
+    for row in range(len(norms)):
+        total = 0.0
+        for entry in range(rows.starts[row], rows.starts[row + 1]):
+            total += np.float64(rows.values[entry]) * rows.values[entry]
+        norms[row] = total

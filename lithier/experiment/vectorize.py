@@ -97,10 +97,10 @@ def _text_vectors(dataset: Dataset, split: Split, cell: Cell, memo: Memo) -> Vec
 
     if selector is not None and not hasattr(selector, "get_support"):  # it makes new columns
         weighting = replace(weighting, norm=norm, absent=False)
-        space, train = fit_features(counted, weighting, 1, labels, lambda _: seen, by_block=False)
+        space, rows = fit_features(counted, weighting, 1, labels, lambda _: seen, by_block=False)
         start = perf_counter()
-        train = selector.fit_transform(densify_if_needed(selector, train), labels)
-        test = selector.transform(densify_if_needed(selector, space.combine(test_counts)))
+        train = selector.fit_transform(densify_if_needed(selector, as_matrix(rows)), labels)
+        test = selector.transform(densify_if_needed(selector, as_matrix(space.combine(test_counts))))
         return Vectors(train, test, metrics | CellMetrics(n_features=train.shape[1]), perf_counter() - start)
 
     def supported(matrix: sparse.csr_matrix) -> np.ndarray:
@@ -113,11 +113,12 @@ def _text_vectors(dataset: Dataset, split: Split, cell: Cell, memo: Memo) -> Vec
             return memo.get(
                 repr(cell.selection), cell.features, lambda: supported(_hstack(train_counts)[:, seen])
             )
-        return supported(FeatureSpace(space.blocks, norm, by_block=False).keeping(seen).combine(train_counts))
+        unselected = FeatureSpace(space.blocks, norm, by_block=False).keeping(seen)
+        return supported(as_matrix(unselected.combine(train_counts)))
 
     selection, by_block = _TimedSelection(select), cell.features.name != BAG_OF_WORDS
-    space, train = fit_features(counted, weighting, 1, labels, selection, by_block)
-    test = space.combine(test_counts)
+    space, rows = fit_features(counted, weighting, 1, labels, selection, by_block)
+    train, test = as_matrix(rows), as_matrix(space.combine(test_counts))
     if weighting.absent:
         train, test = to_dense(train), to_dense(test)
     metrics["n_features"] = len(selection.terms)
@@ -236,9 +237,9 @@ class _ImportedWeighting(Weighting):
 
     transformer: Any = None
 
-    def fit(self, counts: sparse.csr_matrix, labels: Any) -> "_ImportedWeighting":
+    def fit(self, counts: CsrArrays, labels: Any) -> "_ImportedWeighting":
         transformer = sparse_first(clone(self.transformer))
-        transformer.fit(densify_if_needed(transformer, counts), labels)
+        transformer.fit(densify_if_needed(transformer, as_matrix(counts)), labels)
         return replace(self, transformer=transformer)
 
     def weigh(self, counts: CsrArrays) -> CsrArrays:

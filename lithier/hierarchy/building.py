@@ -17,6 +17,7 @@ from lithier.errors import LithierWarning
 from lithier.hierarchy.graph import ClassSet, Graph, link
 from lithier.hierarchy.labels import Documents, IndexLists
 from lithier.hierarchy.settings import HierarchySettings
+from lithier.hierarchy.two_means import balanced_two_means, two_means
 from lithier.threads import thread_map
 
 # A node's cost grows with its rows times its children, so beyond 2**6 groups another level is added.
@@ -28,8 +29,6 @@ _ADDED_CLASSES_ALLOWED = 100
 # Such a model is flat, unless it has more classes than this many leaves hold.
 _MIN_MEAN_CLASS_SIZE, _MAX_LEAVES_KEPT_FLAT = 1.5, 20
 _ROWS_PER_BATCH = 5000
-_MAX_ROUNDS = 100
-_MAX_BALANCED_ROUNDS = 19  # a few rows can swap sides for ever
 
 
 def build_hierarchy(documents: Documents, settings: HierarchySettings, seed: int) -> Graph:
@@ -181,15 +180,14 @@ class _Splitter:
 def _unit_sums(rows: CsrArrays, groups: IndexLists) -> CsrArrays:
     """Return one row per group: the sum of its members' rows, scaled to unit length."""
     sums = CsrArrays.allocate(len(groups.starts) - 1, count_entries(rows, groups.members), rows.n_columns)
-    _fill_unit_sums(rows, groups, sums)
+    _fill_unit_sums(rows, groups, np.zeros(rows.n_columns, np.float32), np.zeros(rows.n_columns, bool), sums)
     return sums.trimmed()
 
 
 @kernel
-def _fill_unit_sums(rows: CsrArrays, groups: IndexLists, unit_sums: CsrArrays) -> None:
+def _fill_unit_sums(rows: CsrArrays, groups: IndexLists, sums: np.ndarray, seen: np.ndarray, unit_sums: CsrArrays) -> None:
     """Fill `unit_sums`, using a dense row of which only the touched columns are read and cleared."""
     starts, columns, values, _ = unit_sums
-    sums, seen = np.zeros(rows.n_columns, np.float32), np.zeros(rows.n_columns, np.bool_)
     end = np.uint64(0)
     for group in range(len(starts) - 1):
         for row in groups.members[groups.starts[group] : groups.starts[group + 1]]:
@@ -201,7 +199,7 @@ def _fill_unit_sums(rows: CsrArrays, groups: IndexLists, unit_sums: CsrArrays) -
                 sums[column] += rows.values[entry]
         square = 1e-30
         for entry in range(starts[group], end):
-            square += sums[columns[entry]] ** 2
+            square += sums[columns[entry]] * sums[columns[entry]]
         factor = 1 / np.sqrt(square)
         for entry in range(starts[group], end):
             values[entry] = sums[columns[entry]] * factor
@@ -219,125 +217,19 @@ def _to_dense_blocks(centres: CsrArrays) -> np.ndarray:
     return dense
 
 
-@kernel
 def _nearest_centres(rows: CsrArrays, chosen: np.ndarray, centres: np.ndarray, n_centres: int) -> np.ndarray:
     """Return the centre closest in angle to each chosen row, or -1 for an empty row."""
-    nearest, products = np.empty(len(chosen), np.int64), np.empty((len(centres), LANES), np.float32)
-    for i, row in enumerate(chosen):
+    products = np.empty((len(chosen), len(centres), LANES), np.float32)
+    _multiply(rows, chosen, centres, products)
+    nearest = products.reshape(len(chosen), -1)[:, :n_centres].argmax(axis=1)
+    return np.where(rows.starts[chosen + 1] > rows.starts[chosen], nearest, -1)
+
+
+@kernel
+def _multiply(rows: CsrArrays, chosen: np.ndarray, centres: np.ndarray, products: np.ndarray) -> None:
+    for i in range(len(chosen)):
         for block in range(len(centres)):
             sums, block_centres = splat(0), centres[block]
-            for entry in range(rows.starts[row], rows.starts[row + 1]):
+            for entry in range(rows.starts[chosen[i]], rows.starts[chosen[i] + 1]):
                 sums = sums + load(block_centres, rows.columns[entry]) * splat(rows.values[entry])
-            store(products, block, sums)
-        best = 0
-        for centre in range(n_centres):
-            if products[centre // LANES, centre % LANES] > products[best // LANES, best % LANES]:
-                best = centre
-        nearest[i] = best if rows.starts[row + 1] > rows.starts[row] else -1
-    return nearest
-
-
-def two_means(rows: CsrArrays, random: np.random.Generator) -> np.ndarray:
-    """Run Lloyd's 2-means from a k-means++ start, and return a mask of the second cluster."""
-    n_rows = len(rows.starts) - 1
-    squares = _project(rows._replace(values=rows.values**2), np.ones(rows.n_columns, np.float32))
-    first = _dense_row(rows, int(random.integers(n_rows)))
-    distances = squares.astype(float) - 2 * _project(rows, first.astype(np.float32)) + _squared_norm(first)
-    distances[distances <= 1e-5 * squares] = 0  # rounding error, between identical rows
-    in_second, sums = np.zeros(n_rows, bool), _initial_sums(rows)
-    if not distances.any():
-        return in_second
-    second = _dense_row(rows, int(random.choice(n_rows, p=distances / distances.sum())))
-    for _ in range(_MAX_ROUNDS):
-        midpoint = (_squared_norm(second) - _squared_norm(first)) / 2
-        moved = _reassign(
-            rows, in_second, _project(rows, (second - first).astype(np.float32)) > midpoint, sums
-        )
-        n_second = np.count_nonzero(in_second)
-        if not moved or n_second in (0, n_rows):
-            break
-        first, second = sums[0] / (n_rows - n_second), sums[1] / n_second
-    return in_second
-
-
-@kernel
-def balanced_two_means(rows: CsrArrays, start: np.ndarray) -> np.ndarray:
-    """Split unit-length rows into two equal halves, each as close in angle to its centre as can be found.
-
-    `start` and the result are masks of the second half. The whole loop is one kernel, so that threads that
-    halve different groups do not wait for the GIL between rounds.
-    """
-    n_rows = len(start)
-    in_second, wanted, sums = np.zeros(n_rows, np.bool_), np.empty(n_rows, np.bool_), _initial_sums(rows)
-    _reassign(rows, in_second, start, sums)
-    for _ in range(_MAX_BALANCED_ROUNDS):
-        for rank, row in enumerate(np.argsort(_leanings(rows, in_second, sums), kind="mergesort")):
-            wanted[row] = rank >= n_rows // 2
-        if not _reassign(rows, in_second, wanted, sums):
-            break
-    return in_second
-
-
-def _dense_row(rows: CsrArrays, row: int) -> np.ndarray:
-    span = slice(rows.starts[row], rows.starts[row + 1])
-    return np.bincount(rows.columns[span], rows.values[span], rows.n_columns)
-
-
-@kernel(fastmath=True)
-def _squared_norm(vector: np.ndarray) -> float:
-    """Return the squared norm. `@` is avoided, because BLAS's order of summation depends on its threads."""
-    total = 0.0
-    for i in range(len(vector)):
-        total += vector[i] * vector[i]
-    return total
-
-
-@kernel(fastmath=True)
-def _project(rows: CsrArrays, direction: np.ndarray) -> np.ndarray:
-    """Return each row's product with a dense float32 vector."""
-    projections = np.empty(len(rows.starts) - 1, np.float32)
-    for row in range(len(projections)):
-        total = np.float32(0)
-        for entry in range(rows.starts[row], rows.starts[row + 1]):
-            total += rows.values[entry] * direction[rows.columns[entry]]
-        projections[row] = total
-    return projections
-
-
-@kernel(fastmath=True)
-def _leanings(rows: CsrArrays, second: np.ndarray, sums: np.ndarray) -> np.ndarray:
-    """Return how much closer in angle each unit-length row is to the second centre than to the first.
-
-    A row's contribution to its own centre is left out, or its rare terms would keep it where it started.
-    """
-    scales = 1 / (np.sqrt(_squared_norm(sums[0])) + 1e-12), 1 / (np.sqrt(_squared_norm(sums[1])) + 1e-12)
-    direction = np.empty(rows.n_columns, np.float32)
-    for column in range(len(direction)):
-        direction[column] = sums[1, column] * scales[1] - sums[0, column] * scales[0]
-    leanings = _project(rows, direction)
-    for row in range(len(second)):
-        leanings[row] -= scales[1] if second[row] else -scales[0]
-    return leanings
-
-
-@kernel
-def _initial_sums(rows: CsrArrays) -> np.ndarray:
-    """Return the two clusters' sums, as dense rows, while the second is empty."""
-    sums = np.zeros((2, rows.n_columns))
-    for entry in range(len(rows.values)):
-        sums[0, rows.columns[entry]] += rows.values[entry]
-    return sums
-
-
-@kernel
-def _reassign(rows: CsrArrays, in_second: np.ndarray, wanted: np.ndarray, sums: np.ndarray) -> int:
-    """Move each row to its `wanted` cluster, updating `in_second` and `sums`. Return how many moved."""
-    moved = 0
-    for row in range(len(wanted)):
-        if in_second[row] != wanted[row]:
-            moved += 1
-            for entry in range(rows.starts[row], rows.starts[row + 1]):
-                sums[int(in_second[row]), rows.columns[entry]] -= rows.values[entry]
-                sums[int(wanted[row]), rows.columns[entry]] += rows.values[entry]
-            in_second[row] = wanted[row]
-    return moved
+            store(products[i], block, sums)

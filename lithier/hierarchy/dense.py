@@ -153,7 +153,7 @@ class DenseHierarchyClassifier(ClassifierMixin, BaseEstimator):
 
     def _train_one_vs_one(self, matrix: sparse.csr_matrix, labels: Labels, graph: Graph) -> DenseWeights:
         starts = np.append(0, np.cumsum(graph.n_branches * (graph.n_branches - 1) // 2))
-        weights, documents = _allocate(starts, matrix.shape[1]), Documents.of(matrix, labels)
+        weights, documents = _allocate(starts, matrix.shape[1]), Documents.of(as_csr_arrays(matrix), labels)
         for node in np.flatnonzero(graph.n_branches > 1).tolist():
             dropped = graph.shared_classes(node) if self.shared == "drop" else np.zeros(0, int)
             branches = [documents.of_classes(np.setdiff1d(part, dropped))[0] for part in graph.branches(node)]
@@ -162,7 +162,7 @@ class DenseHierarchyClassifier(ClassifierMixin, BaseEstimator):
 
     def _train_one_vs_rest(self, matrix: sparse.csr_matrix, labels: Labels, graph: Graph) -> DenseWeights:
         weights = _allocate(graph.svm_starts, matrix.shape[1])
-        trained = train_hierarchy(matrix, labels, self._settings(), graph)[1]
+        trained = train_hierarchy(as_csr_arrays(matrix), labels, self._settings(), graph)[1]
         weights.biases[:], by_svm = trained.biases, trained.matrix().tocsc()
         for node, (first, end) in enumerate(pairwise(graph.svm_starts)):
             weights.of(node)[0][:] = by_svm[:, first:end].toarray()
@@ -174,7 +174,7 @@ class DenseHierarchyClassifier(ClassifierMixin, BaseEstimator):
 
     def _build(self, matrix: sparse.csr_matrix, labels: Labels) -> Graph:
         documents, settings = (
-            Documents.of(normalize(matrix) if self.solver == "smo" else matrix, labels),
+            Documents.of(as_csr_arrays(normalize(matrix) if self.solver == "smo" else matrix), labels),
             self._settings(),
         )
         return build_hierarchy(documents, settings, settings.draw_seed())
@@ -212,7 +212,7 @@ def _allocate(starts: np.ndarray, n_features: int) -> DenseWeights:
     return DenseWeights(starts.astype(np.uint64), np.zeros(n_svms * n_features), np.zeros(n_svms))
 
 
-@kernel(_nrt=False)
+@kernel
 def _descend(
     rows: CsrArrays,
     graph: Graph,

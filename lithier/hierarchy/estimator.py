@@ -13,7 +13,7 @@ from sklearn.utils import Tags
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from lithier.compiled.sparse import as_csr_arrays
+from lithier.compiled.sparse import CsrArrays, as_csr_arrays
 from lithier.errors import LithierError
 from lithier.hierarchy.building import build_hierarchy
 from lithier.hierarchy.dense import AS_IN_THE_PAPER, DenseHierarchyClassifier, Solver
@@ -133,7 +133,7 @@ class RelaxedHierarchyClassifier(ClassifierMixin, BaseEstimator, HierarchySettin
         rows = as_csr_arrays(validate_data(self, X, reset=False, accept_sparse="csr", dtype=np.float32))
         return route(rows, self.graph_, self.weights_, self.beam, min(k, len(self.classes_)), self.n_jobs)
 
-    def _validate(self, X: Any, y: Any) -> tuple[sparse.csr_matrix, Labels]:
+    def _validate(self, X: Any, y: Any) -> tuple[CsrArrays, Labels]:
         self.check_parameters()
         shape = y.shape if hasattr(y, "shape") else np.asarray(y).shape
         is_multilabel = len(shape) == 2 and shape[1] > 1
@@ -144,7 +144,7 @@ class RelaxedHierarchyClassifier(ClassifierMixin, BaseEstimator, HierarchySettin
         labels = Labels.of_indicators(y) if is_multilabel else Labels.of_single(y)
         check_classification_targets(labels.classes.repeat(3))  # all-unique labels would look like regression
         self.classes_, self.label_sets_, self._label_dtype = labels.classes, labels.sets, y.dtype
-        return X, labels
+        return as_csr_arrays(X), labels
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -9,7 +9,7 @@ import numpy as np
 import scipy
 
 from lithier.codes import factorize
-from lithier.compiled.sparse import CsrArrays, as_csr_arrays
+from lithier.compiled.sparse import CsrArrays, ranges
 from lithier.errors import LithierError
 from lithier.statistics.metrics import hits, indicators_of_sets
 
@@ -104,8 +104,7 @@ class IndexLists(NamedTuple):
         groups = np.asarray(groups, np.int64)
         sizes = self.starts[groups + 1] - self.starts[groups]
         positions = np.repeat(np.arange(len(groups)), sizes)
-        shifts = self.starts[groups] - (np.cumsum(sizes) - sizes)
-        return self.members[np.arange(len(positions)) + shifts[positions]], positions
+        return self.members[ranges(self.starts[groups], sizes)], positions
 
 
 class Documents(NamedTuple):
@@ -116,9 +115,9 @@ class Documents(NamedTuple):
     label_sets_by_class: IndexLists
 
     @staticmethod
-    def of(matrix: scipy.sparse.csr_matrix, labels: Labels) -> Documents:
-        """Index the rows of a matrix by their labels."""
-        rows, y, n_classes = as_csr_arrays(matrix), labels.y, len(labels.classes)
+    def of(rows: CsrArrays, labels: Labels) -> Documents:
+        """Index the rows by their labels."""
+        y, n_classes = labels.y, len(labels.classes)
         if not labels.sets:
             identity = IndexLists.from_assignments(np.arange(n_classes), n_classes)
             return Documents(rows, IndexLists.from_assignments(y, n_classes), identity)

@@ -84,7 +84,7 @@ def _products(rows: sparse.csr_matrix) -> np.ndarray:
     return products
 
 
-@kernel
+@kernel(allocates=True)
 def _fill_products(rows: CsrArrays, transposed: CsrArrays, products: np.ndarray) -> None:
     """Sum each product in the order of the columns, as libsvm does, so that it is the same to the bit."""
     n_rows, ends = len(products), transposed.starts.copy()  # each column's entries up to the current row

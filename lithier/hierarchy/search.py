@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lithier.compiled import kernel
+from lithier.compiled import inner, kernel
 from lithier.compiled.intrinsics import LANES, count_ones, largest, load, maximum, prefetch, splat, store
 from lithier.compiled.sparse import CsrArrays
 from lithier.hierarchy.graph import Graph
@@ -68,7 +68,7 @@ def padded_branch_count(svm_starts: np.ndarray) -> int:
     return -(-int((svm_starts[1:] - svm_starts[:-1]).max(initial=1)) // LANES) * LANES
 
 
-@kernel(_nrt=False)
+@kernel
 def _search(
     rows: CsrArrays,
     first: int,
@@ -103,7 +103,7 @@ def _search(
             level, below = below, level
 
 
-@kernel(inline="always")
+@inner
 def _score_branches(rows: CsrArrays, row: int, node: int, weights: Weights, scratch: _Scratch) -> None:
     """Put the row's margin for each of the node's branches in `scratch.margins`, and -inf in spare lanes."""
     margins, first = scratch.margins, weights.svm_starts[node]
@@ -115,22 +115,26 @@ def _score_branches(rows: CsrArrays, row: int, node: int, weights: Weights, scra
     n_hits = _find_hits(rows, row, weights.bitmaps[node], weights.entries, scratch.hits[0])
     n_dense, n_listed = _sort_hits(n_hits, weights, scratch.hits)
     dense, listed = scratch.hits[1], scratch.hits[2]
-    for lane_row in range(n_lane_rows):
-        sums = load(scratch.margins_in_lanes, lane_row)
+    for lane_row in range(0, n_lane_rows, 2):  # two sums at a time, as each must wait for its last addition
+        other_row = min(lane_row + 1, n_lane_rows - 1)
+        sums, others = load(scratch.margins_in_lanes, lane_row), load(scratch.margins_in_lanes, other_row)
         for i in range(n_dense):
-            sums = sums + load(weights.dense, dense[i].start + lane_row) * splat(dense[i].factor)
+            start, factor = dense[i].start, splat(dense[i].factor)
+            sums = sums + load(weights.dense, start + lane_row) * factor
+            others = others + load(weights.dense, start + other_row) * factor
         store(scratch.margins_in_lanes, lane_row, sums)
+        store(scratch.margins_in_lanes, other_row, others)
     for i in range(n_listed):
-        start, factor = np.uint64(listed[i].start), listed[i].factor
+        start, scale = np.uint64(listed[i].start), listed[i].factor
         for position in range(start, start + listed[i].size):
-            margins[weights.branches[position]] += factor * np.float32(weights.values[position])
+            margins[weights.branches[position]] += scale * np.float32(weights.values[position])
     if n_svms == 0:  # a single branch, which costs nothing
         margins[0] = 1
     elif n_svms == 1:
         margins[1] = -margins[0]
 
 
-@kernel(inline="always")
+@inner
 def _find_hits(
     rows: CsrArrays, row: int, bitmap: np.ndarray, entries: np.ndarray, hits: np.ndarray
 ) -> np.uint64:
@@ -151,7 +155,7 @@ def _find_hits(
     return n_hits
 
 
-@kernel(inline="always")
+@inner
 def _sort_hits(n_hits: np.uint64, weights: Weights, hits: np.ndarray) -> tuple[np.uint64, np.uint64]:
     """Split `hits[0]` into dense runs (`hits[1]`) and listed runs (`hits[2]`). Return both counts."""
     n_dense = n_listed = np.uint64(0)
@@ -169,7 +173,7 @@ def _sort_hits(n_hits: np.uint64, weights: Weights, hits: np.ndarray) -> tuple[n
     return n_dense, n_listed
 
 
-@kernel(inline="always")
+@inner
 def _offer_all(ranking: np.ndarray, branches: np.ndarray, scratch: _Scratch, total: float, node: int) -> None:
     """Offer a node's branches to the ranking, skipping those whose margin cannot beat its last entry."""
     min_margin = _min_margin(total - ranking[-1].total)
@@ -184,27 +188,27 @@ def _offer_all(ranking: np.ndarray, branches: np.ndarray, scratch: _Scratch, tot
             min_margin = max(min_margin, _min_margin(total - ranking[-1].total))
 
 
-@kernel(inline="always")
+@inner
 def _min_margin(lead: float) -> np.float32:
     """Return the margin below which a branch loses more than its node's lead."""
     return np.float32(1 - 1e-4 - np.sqrt(max(lead, 0.0)) * (1 + 1e-4))
 
 
-@kernel(inline="always")
+@inner
 def _gain(margin: float) -> float:
     """Return minus the squared hinge loss. The small second term breaks ties among margins above 1."""
     shortfall = max(0.0, 1.0 - margin)
     return -shortfall * shortfall + _EXCESS * min(max(0.0, margin - 1.0), _MAX_EXCESS)
 
 
-@kernel(inline="always")
+@inner
 def _clear(ranking: np.ndarray) -> None:
     """Empty the ranking."""
     for rank in range(len(ranking)):
         ranking[rank].item, ranking[rank].total, ranking[rank].source = -1, -np.inf, -1
 
 
-@kernel(inline="always")
+@inner
 def _offer(ranking: np.ndarray, item: int, total: float, source: int) -> None:
     """Insert an item into a ranking that is sorted by total and contains each item at most once."""
     rank = 0

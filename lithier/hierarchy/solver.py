@@ -15,10 +15,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lithier.compiled import kernel
+from lithier.compiled import inner, kernel
 from lithier.compiled.intrinsics import (
     beyond,
-    count_ones,
     largest,
     load,
     lowest_one,
@@ -54,8 +53,9 @@ def solve(
 
     `signs[label_sets[i]]` contains row i's labels: +1, -1, or 0 in a lane that does not train on it.
     """
-    weights = zeros(rows.n_columns + 1)
-    has_converged = _descend(rows, label_sets, signs, settings, seed, weights, zeros(len(label_sets)))
+    weights, n_rows = zeros(rows.n_columns + 1), len(label_sets)
+    scratch = zeros(n_rows), np.empty(n_rows, np.float32), np.arange(n_rows)
+    has_converged = _descend(rows, label_sets, signs, settings, seed, weights, *scratch)
     if settings.primal_if_slow and not has_converged:
         _solve_primal(rows, signs[label_sets], settings.cost, weights)
     return weights
@@ -81,6 +81,8 @@ def _descend(
     seed: int,
     weights: np.ndarray,
     duals: np.ndarray,
+    curvatures: np.ndarray,
+    order: np.ndarray,
 ) -> bool:
     """Visit the rows in random order, optimising each row's dual values with all others fixed.
 
@@ -92,9 +94,12 @@ def _descend(
     bias_share = 1.0 if exact else min(1.0, _BIAS_SHARE * max(1.0, cost / _EASY_COST))
     n_rows = len(label_sets)
     ridge = 0.5 / cost
-    curvatures = squared_norms(rows, bias_share + ridge)
+    for row in range(n_rows):
+        square = np.float32(bias_share + ridge)
+        for entry in range(starts[row], starts[row + 1]):
+            square += values[entry] * values[entry]
+        curvatures[row] = square
     zero, one = splat(0), splat(1)
-    order = np.arange(n_rows)
     n_active = n_rows
     anchor = zero  # the bias as the last pass began
     for n_passes_done in range(max_passes):
@@ -148,19 +153,7 @@ def _descend(
     return False
 
 
-@kernel(fastmath=True)
-def squared_norms(rows: CsrArrays, plus: float) -> np.ndarray:
-    """Return each row's squared norm, with `plus` added."""
-    norms = np.empty(len(rows.starts) - 1, np.float32)
-    for row in range(len(norms)):
-        total = np.float32(plus)
-        for entry in range(rows.starts[row], rows.starts[row + 1]):
-            total += rows.values[entry] * rows.values[entry]
-        norms[row] = total
-    return norms
-
-
-@kernel
+@inner
 def _shuffle(order: np.ndarray, size: int) -> None:
     """Shuffle the first `size` items in place."""
     for i in range(size - 1, 0, -1):
@@ -168,26 +161,29 @@ def _shuffle(order: np.ndarray, size: int) -> None:
         order[i], order[j] = order[j], order[i]
 
 
-@kernel
 def prune(weights: np.ndarray, floors: np.ndarray, first: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Return the column, branch and value of each weight above its column's floor.
 
     Lane 0 is branch `first`.
     """
-    size = np.int64(0)
-    for column in range(len(floors)):
-        size += np.int64(count_ones(beyond(load(weights, column), floors[column])))
-    columns, branches = np.empty(size, np.uint32), np.empty(size, np.uint32)
-    values, entry = np.empty(size, np.float32), 0
+    columns, branches, values = (np.empty(weights.size, kind) for kind in (np.uint32, np.uint32, np.float32))
+    size = _prune(weights, floors, first, columns, branches, values)
+    for array in columns, branches, values:
+        array.resize(size, refcheck=False)
+    return columns, branches, values
+
+
+@kernel
+def _prune(
+    weights: np.ndarray, floors: np.ndarray, first: int, columns: np.ndarray, branches: np.ndarray, values: np.ndarray
+) -> np.uint64:
+    entry, one = np.uint64(0), np.uint64(1)
     for column in range(len(floors)):
         kept = beyond(load(weights, column), floors[column])
         while kept:
             lane = lowest_one(kept)
-            columns[entry], branches[entry], values[entry] = (
-                column,
-                first + np.int64(lane),
-                weights[column, lane],
-            )
-            kept &= kept - np.uint64(1)
-            entry += 1
-    return columns, branches, values
+            columns[entry], branches[entry] = column, np.uint64(first) + lane
+            values[entry] = weights[column, lane]
+            kept &= kept - one
+            entry += one
+    return entry

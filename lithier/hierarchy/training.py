@@ -8,55 +8,55 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-import scipy
 
 from lithier.compiled import kernel
 from lithier.compiled.hashing import SEED, extend, number
 from lithier.compiled.intrinsics import LANES
-from lithier.compiled.sparse import CsrArrays, as_csr_arrays, as_matrix, take
+from lithier.compiled.sparse import CsrArrays, as_csr_arrays, as_matrix, move_columns, squared_norms, take
 from lithier.errors import LithierError
 from lithier.hierarchy.building import build_hierarchy
 from lithier.hierarchy.class_means import ClassMeans
 from lithier.hierarchy.graph import Graph
 from lithier.hierarchy.labels import Documents, Labels
 from lithier.hierarchy.settings import HierarchySettings
-from lithier.hierarchy.solver import SolverSettings, prune, solve, squared_norms
+from lithier.hierarchy.solver import SolverSettings, prune, solve
 from lithier.hierarchy.weights import ColumnMap, NodeWeights, WeightEntries, Weights, join, pack
 from lithier.text.weighting import information_gain
 from lithier.threads import count_threads, thread_map
 
 _MAX_COLUMNS_FOR_PRIMAL = 1000
+_MAX_ENTRIES_TO_MERGE = 600  # of the mean row; long texts have mostly common n-grams, which seldom merge
 _STEPS = 8  # values are compared in steps of 1/8 of their column's first value
 _ROUNDER = np.float32(3 << 22)  # adding this to a float32 rounds away its fraction
 _PROFILE = np.dtype([("hash", "u8"), ("first", "f4"), ("size", "u4")], align=True)
 
 
 def train_hierarchy(
-    matrix: scipy.sparse.csr_matrix,
+    rows: CsrArrays,
     labels: Labels,
     settings: HierarchySettings,
     graph: Graph | None = None,
     embedding_columns: Sequence[int] | np.ndarray = (),
 ) -> tuple[Graph, Weights]:
-    """Build a hierarchy, unless its graph is given, and train its SVMs on the rows of the matrix.
+    """Build a hierarchy, unless its graph is given, and train its SVMs on the rows.
 
     With few examples a class, the SVMs lean toward the means of `embedding_columns`: see `ClassMeans`.
     """
-    documents, seed = Documents.of(matrix, labels), settings.draw_seed()
+    documents, seed = Documents.of(rows, labels), settings.draw_seed()
     if graph is None:
         graph = build_hierarchy(documents, settings, seed)
     elif len(graph.classes(0)) != len(labels.classes):
         raise LithierError("The graph was built for other classes than those in y.")
     if labels.sets:  # no branch excludes another
         graph = graph.with_svm_per_branch(graph.n_branches > 1)
-    length = float(np.sqrt(squared_norms(documents.rows, 0.0).max()))
+    length = float(np.sqrt(squared_norms(rows).max()))
     scale = _scale_of_weights(length)
     solver = SolverSettings(
         float(settings.C),
         float(settings.tol),
         int(settings.max_passes),
         exact=bool(settings.prune == 0 or scale != 1),  # the approximations assume rows of unit length
-        primal_if_slow=scale != 1 and length > 1 and matrix.shape[1] <= _MAX_COLUMNS_FOR_PRIMAL,
+        primal_if_slow=scale != 1 and length > 1 and rows.n_columns <= _MAX_COLUMNS_FOR_PRIMAL,
     )
     floor = float(settings.prune) * scale
     # The other splits are the papers' SVMs. Selection would leave a node only part of an embedding. Sets of
@@ -120,7 +120,11 @@ class Trainer:
             return NodeWeights.empty(rounded=self.floor > 0)
         label_sets, signs = self._shared_svm_labels(node) if end - first == 1 else self._labels(node)
         chosen, label_set_of_row = self.documents.rows_by_label_set.of(label_sets)
-        rows, columns = self._solver_input(node, chosen, signs.argmax(axis=1)[label_set_of_row])
+        if self._needs_no_copy(chosen):
+            rows, label_set_of_row = self.documents.rows, label_set_of_row[np.argsort(chosen)]
+            columns = ColumnMap.plain(np.arange(rows.n_columns, dtype=np.uint32))
+        else:
+            rows, columns = self._solver_input(node, chosen, signs.argmax(axis=1)[label_set_of_row])
         floors = np.float32(self.floor) / columns.largest_shares(rows.n_columns)
         blend = self.means.blend(self.graph, node, columns) if self.means else None
 
@@ -158,6 +162,14 @@ class Trainer:
         classes, branches = self.graph.placements(node)
         kept = ~np.isin(classes, self.graph.shared_classes(node) if self.shared == "drop" else [])
         return classes[kept], np.array([[1, -1], [-1, 1]])[branches[kept]]
+
+    def _needs_no_copy(self, chosen: np.ndarray) -> bool:
+        """Return whether these are all the rows, and so long that merging takes longer than it saves."""
+        rows = self.documents.rows
+        n_rows, n_entries = len(rows.starts) - 1, len(rows.values)
+        is_long = n_entries > max(_MAX_ENTRIES_TO_MERGE * n_rows, rows.n_columns)
+        is_whole = is_long and np.array_equal(np.sort(chosen), np.arange(n_rows))
+        return is_whole and self.floor > 0 and not self.features_per_class
 
     def _solver_input(
         self, node: int, chosen: np.ndarray, branches: np.ndarray
@@ -199,9 +211,8 @@ def take_merged(rows: CsrArrays, chosen: np.ndarray) -> tuple[CsrArrays, ColumnM
     # A merged column is the first of its features, rescaled; the others are left out.
     targets, factors = np.zeros(len(features), np.uint32), np.zeros(len(features), np.float32)
     targets[present], factors[present[leaders]] = columns, lengths / firsts[leaders]
-    _merge_columns(rows, targets, factors)
     shares = (firsts / lengths[columns]).astype(np.float32)
-    return rows._replace(n_columns=len(leaders)).trimmed(), ColumnMap(features[present], columns, shares)
+    return move_columns(rows, targets, factors, len(leaders)), ColumnMap(features[present], columns, shares)
 
 
 @kernel(error_model="numpy")
@@ -216,16 +227,3 @@ def _profile_columns(rows: CsrArrays, profiles: np.ndarray) -> None:
                 steps = np.float32(value / first * np.float32(_STEPS) + _ROUNDER)
                 profile.hash += extend(row_key, steps.view(np.uint32))
                 profile.first, profile.size = first, profile.size + 1
-
-
-@kernel
-def _merge_columns(rows: CsrArrays, targets: np.ndarray, factors: np.ndarray) -> None:
-    """Move each column to its target and rescale it, in place, removing the entries that become 0."""
-    first = end = np.uint64(0)
-    for row in range(len(rows.starts) - 1):
-        for entry in range(first, rows.starts[row + 1]):
-            column = rows.columns[entry]
-            value = rows.values[entry] * factors[column]
-            rows.columns[end], rows.values[end] = targets[column], value
-            end += np.uint64(value != 0)
-        first, rows.starts[row + 1] = rows.starts[row + 1], end

@@ -20,7 +20,7 @@ from lithier.compiled.intrinsics import LANES
 
 ENTRY = np.dtype([("start", "<u4"), ("scale", "<f4"), ("size", "<u2")])  # a size of 0 marks a dense run
 FEATURES_PER_WORD = 32
-_DENSE_SHARE = 0.25  # a run is dense if it would fill this share of its lanes
+_DENSE_SHARE = 0.125  # a run is dense if it would fill this share of its lanes
 
 
 class Weights(NamedTuple):
@@ -119,7 +119,8 @@ class NodeWeights(NamedTuple):
 
 def pack(weights: WeightEntries, columns: ColumnMap, n_svms: int, rounded: bool) -> NodeWeights:
     """Lay out a node's weights in runs. Rounding makes the largest of each run 127 or -127."""
-    sizes, largest = _column_sizes_and_maxima(weights, len(columns.features))
+    sizes, largest = np.zeros(len(columns.features), np.int64), np.zeros(len(columns.features), np.float32)
+    _measure_columns(weights, sizes, largest)
     scales = largest / np.float32(127) if rounded else np.ones_like(largest)
     values = np.rint(weights.values / scales[weights.columns]).astype(np.int8) if rounded else weights.values
     n_rows = -(-n_svms // LANES)
@@ -136,7 +137,7 @@ def pack(weights: WeightEntries, columns: ColumnMap, n_svms: int, rounded: bool)
     dense = np.zeros((np.count_nonzero(is_dense) * n_rows, LANES), values.dtype)
     n_listed = int(runs["size"].sum())
     branches, listed_values = np.empty(n_listed, np.uint32), np.empty(n_listed, values.dtype)
-    _fill_runs(weights._replace(values=values), runs, dense, branches, listed_values)
+    _fill_runs(weights._replace(values=values), runs, dense, branches, listed_values, np.zeros(len(runs), np.uint32))
     branches = branches.astype(np.min_scalar_type(max(n_svms - 1, 0)))
     return NodeWeights(columns.features[used], entries, dense, branches, listed_values)
 
@@ -159,22 +160,19 @@ def join(
 
 
 @kernel
-def _column_sizes_and_maxima(weights: WeightEntries, n_columns: int) -> tuple[np.ndarray, np.ndarray]:
-    """Return the number of weights in each column, and their largest absolute value."""
-    sizes, largest = np.zeros(n_columns, np.int64), np.zeros(n_columns, np.float32)
+def _measure_columns(weights: WeightEntries, sizes: np.ndarray, largest: np.ndarray) -> None:
+    """Find the number of weights in each column, and their largest absolute value."""
     for i in range(len(weights.values)):
         column = weights.columns[i]
         sizes[column] += 1
         largest[column] = max(largest[column], abs(weights.values[i]))
-    return sizes, largest
 
 
 @kernel
 def _fill_runs(
-    weights: WeightEntries, runs: np.ndarray, dense: np.ndarray, branches: np.ndarray, values: np.ndarray
+    weights: WeightEntries, runs: np.ndarray, dense: np.ndarray, branches: np.ndarray, values: np.ndarray, filled: np.ndarray
 ) -> None:
-    """Put each weight in its column's run."""
-    filled = np.zeros(len(runs), np.uint32)
+    """Put each weight in its column's run. `filled` counts those that each listed run has so far."""
     for i in range(len(weights.values)):
         column, branch = weights.columns[i], weights.branches[i]
         if runs[column].size:

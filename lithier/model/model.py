@@ -23,8 +23,7 @@ from lithier.model.taxonomy import Ancestors, Taxonomy
 from lithier.model.thresholds import KnownAnswers, first_accepted_step
 from lithier.statistics.metrics import hits, indicators
 from lithier.text.features import FeatureSpace
-from lithier.text.inputs import Inputs, batches
-from lithier.text.ngrams import CHARACTERS_PER_BATCH
+from lithier.text.inputs import Inputs
 from lithier.threads import thread_map
 
 
@@ -61,12 +60,12 @@ class Model:
         k = max(k, self.sets.most if self.sets else 1, N_RANKED if self.calibration else 1)
         k, beam = min(k, len(self.classes)), self.parameters["beam"]
 
-        def predict_batch(span: slice) -> tuple[np.ndarray, ...]:
-            features, has_word = self.space.read(inputs.take(span))
+        def predict_batch(batch: Inputs) -> tuple[np.ndarray, ...]:
+            features, has_word = self.space.read(batch)
             return *route(features, self.graph, self.weights, beam, k, n_jobs=1), has_word
 
         self.space.prepare(inputs, n_jobs)
-        results = thread_map(predict_batch, batches(inputs.sizes(), CHARACTERS_PER_BATCH), n_jobs)
+        results = thread_map(predict_batch, inputs.batches(n_jobs), n_jobs)
         *routes, has_word = map(np.concatenate, zip(*results, strict=True))
         return Answers(self, inputs, Routes(*routes), has_word)
 

@@ -99,8 +99,8 @@ def train_model(
     parameters = {name: getattr(settings, name) for name in names}
 
     def fit(inputs: Inputs, labels: Labels) -> Model:
-        space, matrix = fit_features(features.count(inputs, settings.n_jobs), weighting, settings.n_jobs)
-        graph, weights = train_hierarchy(matrix, labels, hierarchy, embedding_columns=space.embedding_columns)
+        space, rows = fit_features(features.count(inputs, settings.n_jobs), weighting, settings.n_jobs)
+        graph, weights = train_hierarchy(rows, labels, hierarchy, embedding_columns=space.embedding_columns)
         return Model(space, graph, weights, labels.classes, parameters, data.layout, labels.sets)
 
     book_file = InputFile.of(Source(Path(str(settings.taxonomy))), len(examples)) if book else None

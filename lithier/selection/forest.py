@@ -88,7 +88,7 @@ def _ranks(columns: Sequence[Column], n_rows: int) -> np.ndarray:
     return ranks
 
 
-@kernel
+@kernel(allocates=True)
 def _votes(
     ranks: np.ndarray, classes: np.ndarray, train: np.ndarray, test: np.ndarray, seed: int
 ) -> np.ndarray:

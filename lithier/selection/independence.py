@@ -70,7 +70,7 @@ def _evidence(statistics: np.ndarray, freedoms: np.ndarray) -> np.ndarray:
     return evidence
 
 
-@kernel
+@kernel(allocates=True)
 def _statistic(counts: np.ndarray, x_log_x: np.ndarray, by_class: np.ndarray) -> tuple[float, int]:
     """Return the statistic and degrees of freedom of `counts[stratum, value, class]`.
 
@@ -113,7 +113,7 @@ def _statistic(counts: np.ndarray, x_log_x: np.ndarray, by_class: np.ndarray) ->
     return min(pearson, 2 * half_ratio), freedom
 
 
-@kernel
+@kernel(allocates=True)
 def _test_by_rows(
     codes: np.ndarray, sizes: np.ndarray, strata: np.ndarray, classes: np.ndarray, x_log_x: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
@@ -129,7 +129,7 @@ def _test_by_rows(
     return statistics, freedoms
 
 
-@kernel
+@kernel(allocates=True)
 def _pack(
     codes: np.ndarray, classes: np.ndarray, column_starts: np.ndarray, class_starts: np.ndarray
 ) -> np.ndarray:
@@ -146,7 +146,7 @@ def _pack(
     return words
 
 
-@kernel
+@kernel(allocates=True)
 def _test_by_bits(bits: BitSets, partner: int, x_log_x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Return each column's statistic and degrees of freedom within the values of the column `partner`.
 

@@ -101,7 +101,7 @@ def _assign_parts(
     return part_of_group[group_of_row]
 
 
-@kernel
+@kernel(allocates=True)
 def _balance(state: _Assignment) -> None:
     """Move a group, or swap two, for as long as that lowers χ², the misfit to each class's shares.
 
@@ -127,7 +127,7 @@ def _balance(state: _Assignment) -> None:
             break
 
 
-@kernel
+@kernel(allocates=True)
 def _move(state: _Assignment, group: int, new: int) -> float:
     """Put a group in another part, and return the change of χ²."""
     change, n_untrained = 0.0, 0

@@ -180,7 +180,7 @@ class Predictions(NamedTuple):
         return np.vstack([scores[0], by_label[1:4], np.full(weights.shape[1], np.nan)])
 
 
-@kernel(error_model="numpy")
+@kernel(allocates=True, error_model="numpy")
 def _weighted_scores(
     weights: np.ndarray, rows: np.ndarray, truth: np.ndarray, label: np.ndarray, n_classes: int
 ) -> np.ndarray:

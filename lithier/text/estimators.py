@@ -10,6 +10,7 @@ from sklearn.preprocessing import normalize
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from lithier.compiled.sparse import CsrArrays, as_csr_arrays, as_matrix
 from lithier.text.features import FeatureSettings, fit_features
 from lithier.text.inputs import Inputs
 from lithier.text.weighting import TermWeights, Weighting, check_scheme
@@ -62,7 +63,7 @@ class TextVectorizer(TransformerMixin, BaseEstimator):
             Inputs.of_texts(X), self.n_jobs
         )
         self.space_, matrix = fit_features(counted, Weighting(self.scheme, self.sublinear_tf), self.n_jobs)
-        return matrix
+        return as_matrix(matrix)
 
     def transform(self, X: Iterable[str]) -> sparse.csr_matrix:
         """Return one row of unit length per text. A text with no known n-gram gets an empty row."""
@@ -129,10 +130,7 @@ class LeastInformationTransformer(OneToOneFeatureMixin, TransformerMixin, BaseEs
     def transform(self, X: Any) -> sparse.csr_matrix:
         """Return the weights of these counts, as a sparse matrix even if they were dense."""
         check_is_fitted(self)
-        counts = self._counts(X, reset=False)
-        values = self.weights_.present(counts.indptr, counts.indices, counts.data)
-        arrays = values.astype(counts.dtype, copy=False), counts.indices.copy(), counts.indptr.copy()
-        weights = sparse.csr_matrix(arrays, counts.shape)
+        weights = as_matrix(self.weights_.weigh(self._counts(X, reset=False))).copy()
         weights.eliminate_zeros()
         return normalize(weights, self.norm, copy=False) if self.norm else weights
 
@@ -141,8 +139,8 @@ class LeastInformationTransformer(OneToOneFeatureMixin, TransformerMixin, BaseEs
         check_is_fitted(self)
         return self.weights_.absent()
 
-    def _counts(self, X: Any, reset: bool) -> sparse.csr_matrix:
-        """Validate X, and return it as a CSR matrix with one stored entry per term that is present."""
+    def _counts(self, X: Any, reset: bool) -> CsrArrays:
+        """Validate X, and return it with one stored entry per term that is present."""
         floats = [np.float64, np.float32]
         X = validate_data(self, X, reset=reset, accept_sparse="csr", dtype=floats, ensure_non_negative=True)
         counts = X if isinstance(X, sparse.csr_matrix) else sparse.csr_matrix(X)
@@ -150,7 +148,7 @@ class LeastInformationTransformer(OneToOneFeatureMixin, TransformerMixin, BaseEs
             counts = counts.copy()
             counts.sum_duplicates()
             counts.eliminate_zeros()
-        return counts
+        return as_csr_arrays(counts, counts.dtype)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

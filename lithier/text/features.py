@@ -15,14 +15,14 @@ import scipy
 from annotated_types import Ge, Le
 
 from lithier.compiled import kernel
-from lithier.compiled.sparse import CsrArrays, as_csr_arrays, as_matrix, stack
+from lithier.compiled.sparse import CsrArrays, as_csr_arrays, as_matrix, sort_rows, squared_norms, stack
 from lithier.errors import LithierError
 from lithier.registry import Count, Positive
 from lithier.text.blocks import Block, Categories, Extractor
 from lithier.text.embeddings import Embedding
 from lithier.text.encoder_files import EncoderId, identify
 from lithier.text.inputs import Inputs, batches
-from lithier.text.ngrams import CHARACTERS_PER_BATCH, Ngrams, Vocabulary, count_ngrams
+from lithier.text.ngrams import Ngrams, Vocabulary, count_ngrams
 from lithier.text.weighting import Norm, TermWeights, Weighting
 from lithier.text.words import UNSPACED_SCRIPTS
 from lithier.threads import thread_map, thread_stream
@@ -124,7 +124,7 @@ def fit_features(
     labels: Any = None,
     select: Callable[[FeatureSpace], np.ndarray] | None = None,
     by_block: bool = True,
-) -> tuple[FeatureSpace, scipy.sparse.csr_matrix]:
+) -> tuple[FeatureSpace, CsrArrays]:
     """Fit the weighting to the training counts. Return the fitted features and the training matrix.
 
     `labels` are for a weighting that is supervised. `select` is given the weighted features, and returns the
@@ -133,7 +133,7 @@ def fit_features(
 
     def fit_block(pair: Counted) -> Block:
         extractor, counts = pair
-        return Block(extractor, weighting.fit(as_matrix(counts), labels) if extractor.gives_counts else None)
+        return Block(extractor, weighting.fit(counts, labels) if extractor.gives_counts else None)
 
     space = FeatureSpace(thread_map(fit_block, counted, n_jobs), weighting.norm, by_block, weighting.absent)
     if select:
@@ -173,27 +173,26 @@ class FeatureSpace(NamedTuple):
     def transform(self, inputs: Inputs, n_jobs: int | None) -> scipy.sparse.csr_matrix:
         """Return the feature matrix of the inputs."""
         self.prepare(inputs, n_jobs)
-        spans = batches(inputs.sizes(), CHARACTERS_PER_BATCH)
-        parts = thread_map(lambda span: self.read(inputs.take(span))[0], spans, n_jobs)
+        parts = thread_map(lambda batch: sort_rows(self.read(batch)[0]), inputs.batches(n_jobs), n_jobs)
         return as_matrix(stack(parts, sum(len(part.values) for part in parts)))
 
     def read(self, inputs: Inputs) -> tuple[CsrArrays, np.ndarray]:
-        """Return the features of one batch, and whether each row has a word seen in training."""
+        """Return the features of one batch, unsorted, and whether each row has a word seen in training."""
         extracted = [block.extractor.extract(inputs) for block in self.blocks]
         return self._combine(extracted), self._has_word(inputs, [rows.sizes() > 0 for rows in extracted])
 
-    def combine(self, counts: Sequence[CsrArrays], n_jobs: int | None = 1) -> scipy.sparse.csr_matrix:
+    def combine(self, counts: Sequence[CsrArrays], n_jobs: int | None = 1) -> CsrArrays:
         """Turn each block's counts into the final matrix."""
         # Batches save memory, but only `TermWeights` is known to keep the entries and treat rows separately.
         if self.absent or not all(isinstance(block.weights, TermWeights | None) for block in self.blocks):
-            return as_matrix(self._combine(counts))
+            return sort_rows(self._combine(counts))
         sizes = np.sum([block.sizes() for block in counts], axis=0)
         parts = thread_stream(
-            lambda span: self._combine([block.part(span) for block in counts]),
+            lambda span: sort_rows(self._combine([block.part(span) for block in counts])),
             batches(sizes, _ENTRIES_PER_BATCH),
             n_jobs,
         )
-        return as_matrix(stack(parts, sizes.sum()))
+        return stack(parts, sizes.sum())
 
     def keeping(self, terms: np.ndarray) -> FeatureSpace:
         """Return the space with only these terms, which are sorted and numbered across all blocks."""
@@ -259,44 +258,24 @@ def _scale_by_block(parts: Sequence[CsrArrays], lengths: Sequence[float]) -> Csr
     whole = CsrArrays.allocate(len(parts[0].starts) - 1, capacity, n_columns)
     for part in parts:
         np.add(whole.starts, part.starts, out=whole.starts)
+    squares = np.array(list(map(squared_norms, parts)))
+    wanted = np.square(lengths)[:, None] * (squares > 0)
+    factors = np.sqrt(wanted / np.where(squares > 0, squares * wanted.sum(axis=0), 1)).astype(np.float32)
     ends, shift = whole.starts[:-1].copy(), 0
-    for part, length in zip(parts, lengths, strict=True):
-        _append_block(part, float(length), shift, whole, ends)
+    for part, block_factors in zip(parts, factors, strict=True):
+        _append_block(part, block_factors, shift, whole, ends)
         shift += part.n_columns
-    _to_unit_length(whole)
     return whole.trimmed()
 
 
 @kernel
-def _append_block(part: CsrArrays, length: float, shift: int, whole: CsrArrays, ends: np.ndarray) -> None:
-    """Append a block's rows to `whole`, scaled to `length` and with their columns shifted by `shift`."""
+def _append_block(part: CsrArrays, factors: np.ndarray, shift: int, whole: CsrArrays, ends: np.ndarray) -> None:
+    """Append a block's rows to `whole`, times their `factors` and with their columns shifted by `shift`."""
     for row in range(len(ends)):
         first, size, end = part.starts[row], part.starts[row + 1] - part.starts[row], ends[row]
-        factor = _scale_factor(part.values, first, first + size, length)
+        factor = factors[row]
         for i in range(size):
             whole.columns[end + i] = part.columns[first + i] + shift
         for i in range(size):
             whole.values[end + i] = part.values[first + i] * factor
         ends[row] += size
-
-
-@kernel
-def _to_unit_length(rows: CsrArrays) -> None:
-    """Scale each row to unit length in place, and remove the entries that are 0."""
-    first = end = np.uint64(0)
-    for row in range(len(rows.starts) - 1):
-        factor = _scale_factor(rows.values, first, rows.starts[row + 1], 1.0)
-        for entry in range(first, rows.starts[row + 1]):
-            value = rows.values[entry] * factor
-            rows.columns[end], rows.values[end] = rows.columns[entry], value
-            end += np.uint64(value != 0)
-        first, rows.starts[row + 1] = rows.starts[row + 1], end
-
-
-@kernel(inline="always")
-def _scale_factor(values: np.ndarray, first: np.uint64, end: np.uint64, length: float) -> np.float32:
-    """Return the factor that scales `values[first:end]` to this length."""
-    square = 0.0
-    for entry in range(first, end):
-        square += np.float64(values[entry]) ** 2
-    return np.float32(length / np.sqrt(square) if square > 0 else 1.0)

@@ -8,8 +8,12 @@ import numpy as np
 
 from lithier.errors import LithierError
 from lithier.text.words import Tokeniser, TokenizedTexts, split_words
+from lithier.threads import count_threads
 
 MAX_TEXT_LENGTH = 10_000_000
+# A large batch has fewer distinct words for its size, and a small one stays in the processor's cache.
+_MAX_CHARACTERS_PER_BATCH, _MIN_CHARACTERS_PER_THREAD = 400_000, 20_000
+_SIZE_OF_EMPTY_ROW = 2
 
 
 @dataclass(frozen=True)
@@ -41,6 +45,15 @@ class Inputs:
             return Inputs([column[rows] for column in self.columns], self.n_texts)
         return Inputs([[column[row] for row in rows.tolist()] for column in self.columns], self.n_texts)
 
+    def batches(self, n_jobs: int | None) -> list["Inputs"]:
+        """Split the rows into batches of about one size, so that each thread gets as many."""
+        sizes = self.sizes()
+        total = int(sizes.sum()) + _SIZE_OF_EMPTY_ROW * len(sizes)
+        most_threads = total // _MIN_CHARACTERS_PER_THREAD
+        n_threads = min(count_threads(n_jobs), most_threads) if most_threads > 1 else 1
+        n_batches = n_threads * (1 + total // (n_threads * _MAX_CHARACTERS_PER_BATCH))
+        return list(map(self.take, batches(sizes, total // n_batches + 1)))
+
     def words(self, column: int, tokeniser: Tokeniser) -> TokenizedTexts:
         """Return a column of texts split into words. It is split only once for all blocks that read it."""
         if (column, tokeniser) not in self._words:
@@ -54,11 +67,12 @@ class Inputs:
 
     def empty_rows(self) -> np.ndarray:
         """Mark the rows that contain only white space in all columns."""
-        return np.array([not "".join(row).strip() for row in zip(*self.columns, strict=True)], bool)
+        filled = [np.fromiter(map(bool, map(str.strip, column)), bool, len(column)) for column in self.columns]
+        return ~np.logical_or.reduce(filled)
 
     def sizes(self) -> np.ndarray:
         """Return the total number of characters in each row."""
-        return np.sum([np.fromiter(map(len, column), np.int64) for column in self.columns], axis=0)
+        return np.sum([np.fromiter(map(len, column), np.int64, len(column)) for column in self.columns], axis=0)
 
 
 def as_texts(X: Iterable[str]) -> list[str]:
@@ -82,6 +96,6 @@ def as_texts(X: Iterable[str]) -> list[str]:
 
 def batches(sizes: np.ndarray, budget: int) -> list[slice]:
     """Return slices of consecutive rows whose sizes sum to about `budget`. Empty rows count a little."""
-    numbers = np.cumsum(sizes + 2) // budget
+    numbers = np.cumsum(sizes + _SIZE_OF_EMPTY_ROW) // budget
     cuts = np.flatnonzero(numbers[1:] != numbers[:-1]) + 1
     return [slice(*ends) for ends in pairwise([0, *cuts.tolist(), len(sizes)])]

@@ -8,13 +8,14 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Literal, NamedTuple, Protocol
+from functools import cached_property
+from typing import Any, Literal, Protocol
 
 import numpy as np
 import scipy
 
 from lithier.compiled import kernel
-from lithier.compiled.sparse import CsrArrays
+from lithier.compiled.sparse import CsrArrays, column_totals
 from lithier.errors import LithierError, suggest
 
 SCHEMES = ("tfidf", "lib", "lif", "lib_lif")
@@ -22,6 +23,7 @@ Norm = Literal["l2", "l1", "none", None]
 Divergence = Callable[[np.ndarray, np.ndarray], np.ndarray]
 # Terms are scored in blocks of this many class-by-term cells, which bounds memory with many classes.
 _BLOCK_CELLS = 1 << 22
+_CONSTANT, _LINEAR, _SUBLINEAR, _INFORMATION = range(4)  # 1, tf, 1 + ln tf, and g(tf / length)
 
 
 def least_information(p: np.ndarray) -> np.ndarray:
@@ -36,7 +38,8 @@ class FittedWeighting(Protocol):
         """Return the weights of these counts."""
 
 
-class TermWeights(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class TermWeights:
     """A collection's statistics per term, and the weighting scheme. Counts must store each term only once."""
 
     idf: np.ndarray
@@ -47,16 +50,14 @@ class TermWeights(NamedTuple):
     shifted: bool = False
 
     @staticmethod
-    def of(
-        counts: scipy.sparse.csr_matrix, scheme: str, sublinear_tf: bool, shifted: bool = False
-    ) -> TermWeights:
+    def of(counts: CsrArrays, scheme: str, sublinear_tf: bool, shifted: bool = False) -> TermWeights:
         """Compute the statistics of these training documents."""
-        document_frequencies, occurrences = _totals(counts.indices, counts.data, counts.shape[1])
-        document_share = document_frequencies / counts.shape[0]
+        document_frequencies, occurrences = column_totals(counts)
+        document_share, dtype = document_frequencies / (len(counts.starts) - 1), counts.values.dtype
         return TermWeights(
-            -np.log(np.where(document_share > 0, document_share, 1)).astype(counts.dtype),
-            least_information(document_share).astype(counts.dtype),
-            least_information(occurrences / (occurrences.sum() or 1)).astype(counts.dtype),
+            -np.log(np.where(document_share > 0, document_share, 1)).astype(dtype),
+            least_information(document_share).astype(dtype),
+            least_information(occurrences / (occurrences.sum() or 1)).astype(dtype),
             scheme,
             bool(sublinear_tf),
             shifted,
@@ -64,41 +65,56 @@ class TermWeights(NamedTuple):
 
     def weigh(self, counts: CsrArrays) -> CsrArrays:
         """Replace each stored count by its weight."""
-        return counts._replace(
-            values=self.present(counts.starts.view(np.int64), counts.columns, counts.values)
-        )
+        weights = np.log(counts.values)  # NumPy's logarithm is vectorised, and a kernel's is not
+        _weigh(counts, self._form, self._lines, weights)
+        return counts._replace(values=weights)
 
     def absent(self) -> np.ndarray:
         """Return the weight that the paper gives each term where it is absent."""
+        lib, lif = -self.document_information, -self.token_information
+        both = (lib + 1) * (lif + 1) if self.shifted else lib * lif
+        return {"tfidf": np.zeros_like(lib), "lib": lib, "lif": lif, "lib_lif": both}[self.scheme]
+
+    @property
+    def _form(self) -> int:
         if self.scheme == "tfidf":
-            return np.zeros_like(self.idf)
-        return self._combine(-self.document_information, -self.token_information)
+            return _SUBLINEAR if self.sublinear_tf else _LINEAR
+        return _CONSTANT if self.scheme == "lib" else _INFORMATION
 
-    def present(self, starts: np.ndarray, terms: np.ndarray, tf: np.ndarray) -> np.ndarray:
-        """Return the weight of each entry, from the three arrays of a CSR matrix of counts."""
-        terms = terms.astype(np.intp)
+    @cached_property
+    def _lines(self) -> np.ndarray:
+        """Each term's slope and root: every scheme is slope * (f(tf) - root), with f of one of four forms."""
+        is_seen, lib = self.document_information > 0, 1 - self.document_information
+        lines = np.zeros((len(self.idf), 2), self.idf.dtype)
         if self.scheme == "tfidf":
-            return (1 + np.log(tf) if self.sublinear_tf else tf) * self.idf.take(terms)
-        filled = np.flatnonzero(sizes := starts[1:] - starts[:-1])
-        lengths = np.add.reduceat(tf, starts[filled]).repeat(sizes[filled])
-        in_collection = self.document_information.take(terms)
-        lif = least_information(tf / lengths) - self.token_information.take(terms)
-        return self._combine(1 - in_collection, lif) * (in_collection > 0)
-
-    def _combine(self, lib: np.ndarray, lif: np.ndarray) -> np.ndarray:
-        if self.scheme == "lib_lif":
-            return (lib + 1) * (lif + 1) if self.shifted else lib * lif
-        return lib if self.scheme == "lib" else lif
+            lines[:, 0] = self.idf
+        elif self.scheme == "lib":
+            lines[:, 0] = lib * is_seen
+        elif self.scheme == "lif":
+            lines[:, 0], lines[:, 1] = is_seen, self.token_information
+        else:
+            lines[:, 0], lines[:, 1] = (lib + self.shifted) * is_seen, self.token_information - self.shifted
+        return lines
 
 
-@kernel
-def _totals(terms: np.ndarray, counts: np.ndarray, n_terms: int) -> tuple[np.ndarray, np.ndarray]:
-    """Return each term's number of entries and their sum. `np.bincount` would copy both at twice the size."""
-    document_frequencies, occurrences = np.zeros(n_terms), np.zeros(n_terms)
-    for i in range(len(terms)):
-        document_frequencies[np.uint64(terms[i])] += 1
-        occurrences[np.uint64(terms[i])] += counts[i]
-    return document_frequencies, occurrences
+@kernel(error_model="numpy", fastmath={"reassoc"})
+def _weigh(counts: CsrArrays, form: int, lines: np.ndarray, weights: np.ndarray) -> None:
+    """Turn `weights`, which holds the logarithm of each count, into the weights."""
+    starts, terms, tf, _ = counts
+    for row in range(len(starts) - 1):
+        first, end = starts[row], starts[row + 1]
+        base, per_log = 1.0, 1.0 if form == _SUBLINEAR else 0.0  # f = base + per_log * ln tf, perhaps times tf
+        if form == _INFORMATION:
+            length = 0.0
+            for entry in range(first, end):
+                length += tf[entry]
+            base, per_log = (1 + np.log(length)) / length, -1 / length
+        grows = form in (_LINEAR, _INFORMATION)
+        for entry in range(first, end):
+            weights[entry] = (base + per_log * weights[entry]) * (tf[entry] if grows else 1.0)
+        for entry in range(first, end):  # apart from the loop above, which the compiler can vectorise
+            term = terms[entry]
+            weights[entry] = lines[term, 0] * (weights[entry] - lines[term, 1])
 
 
 def check_scheme(scheme: str) -> None:
@@ -117,7 +133,7 @@ class Weighting:
     norm: Norm = "l2"
     absent: bool = False  # whether a term that a document lacks gets the paper's weight instead of 0
 
-    def fit(self, counts: scipy.sparse.csr_matrix, labels: Any) -> FittedWeighting | None:
+    def fit(self, counts: CsrArrays, labels: Any) -> FittedWeighting | None:
         """Learn the collection's statistics from the training counts."""
         return TermWeights.of(counts, self.scheme, self.sublinear_tf, self.shifted) if self.scheme else None
 

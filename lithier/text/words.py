@@ -10,7 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lithier.compiled import kernel
+from lithier.compiled import inner, kernel
+from lithier.compiled.hashing import SEED, extend
 
 # Scripts whose characters are words or syllables, written without spaces: Han, hiragana, katakana.
 _SYLLABIC = re.compile("[\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff\U00020000-\U000323af]")
@@ -19,7 +20,7 @@ UNSPACED_SCRIPTS = re.compile("[\u0e01-\u0eff\u1000-\u109f\u1780-\u17ff]")
 # Optional characters in Hebrew and Arabic: vowel marks, and the stroke that stretches a word (tatweel).
 _OPTIONAL = re.compile("[\u0591-\u05bd\u05bf\u05c1\u05c2\u05c7\u0640\u064b-\u065f\u0670]")
 _ZERO_WIDTH_SPACE = "\u200b"
-SPACE, _PLUS, _HASH, _A, _Z = map(ord, " +#az")
+SPACE, _PLUS, _HASH, _A, _Z, _CAPITAL_A = map(ord, " +#azA")
 _N_ASCII, _N_CODE_POINTS = 0x80, 0x110000
 
 
@@ -40,15 +41,36 @@ class Role(IntEnum):
     SIGN = 5  # a gap, except in the name of a language such as C++ or C#
 
 
+class Spans(NamedTuple):
+    """Spans of code points, such as words or n-grams, in groups. Group i begins at `starts[i]`."""
+
+    starts: np.ndarray
+    keys: np.ndarray  # the hash of each span
+    begins: np.ndarray
+    sizes: np.ndarray
+
+    @staticmethod
+    def allocate(n_groups: int, capacity: int) -> "Spans":
+        """Allocate spans for a kernel to fill. Unused capacity costs no memory."""
+        arrays = (np.empty(capacity, dtype) for dtype in (np.uint64, np.uint64, np.uint32))
+        return Spans(np.zeros(n_groups + 1, np.uint64), *arrays)
+
+    def trimmed(self) -> "Spans":
+        """Return the spans without the unused capacity at the end."""
+        return Spans(self.starts, *(array[: self.starts[-1]] for array in self[1:]))
+
+
 class TokenizedTexts(NamedTuple):
     """Texts as concatenated code points, each text in the form ` word word `."""
 
     codes: np.ndarray
     starts: np.ndarray
+    keys: np.ndarray  # a hash of each text
+    words: Spans  # by text, each with the space on both sides of it
 
     def sizes(self) -> np.ndarray:
         """Return the number of code points in each text."""
-        return self.starts[1:] - self.starts[:-1]
+        return (self.starts[1:] - self.starts[:-1]).view(np.int64)
 
     def texts(self) -> list[str]:
         """Return the texts as strings."""
@@ -58,17 +80,24 @@ class TokenizedTexts(NamedTuple):
 
 def split_words(texts: Sequence[str], tokeniser: Tokeniser) -> TokenizedTexts:
     """Split each text into words."""
-    folded = [fold(text, tokeniser) for text in texts]
-    codes = np.frombuffer("".join(folded).encode("utf-32-le", "surrogatepass"), np.uint32)
-    roles, rare = _known_roles(tokeniser), codes[codes >= _N_ASCII]
-    for code in set(rare[roles[rare] == 0].tolist()):
-        roles[code] = role(chr(code), tokeniser)
-    # At worst every character is a word. Unused capacity costs no memory.
-    words = TokenizedTexts(
-        np.empty(2 * (len(codes) + len(texts)), np.uint32), np.zeros(len(texts) + 1, np.int64)
+    joined, roles = "".join(texts), _known_roles(tokeniser)
+    if not (is_ascii := joined.isascii()):  # the kernel folds ASCII
+        texts = [text if text.isascii() else fold(text, tokeniser) for text in texts]
+        joined = "".join(texts)
+    codes = np.frombuffer(joined.encode("utf-32-le", "surrogatepass"), np.uint32)
+    if not is_ascii:
+        rare = codes[codes >= _N_ASCII]
+        for code in set(rare[roles[rare] == 0].tolist()):
+            roles[code] = role(chr(code), tokeniser)
+    n_texts = len(texts)
+    split = TokenizedTexts(
+        np.empty(2 * (len(codes) + n_texts), np.uint32),  # at worst every character is a word
+        np.zeros(n_texts + 1, np.uint64),
+        np.empty(n_texts, np.uint64),
+        Spans.allocate(n_texts, len(codes)),
     )
-    _split(codes, np.fromiter(map(len, folded), np.int64, len(folded)), roles, words)
-    return words._replace(codes=words.codes[: words.starts[-1]])
+    _split(codes, np.fromiter(map(len, texts), np.uint64, n_texts), roles, split)
+    return split._replace(codes=split.codes[: split.starts[-1]], words=split.words.trimmed())
 
 
 def spaced_words(text: str, tokeniser: Tokeniser = Tokeniser.SECOND) -> str:
@@ -103,8 +132,6 @@ def role(character: str, tokeniser: Tokeniser) -> Role:
 
 def fold(text: str, tokeniser: Tokeniser) -> str:
     """Return the text without differences of letter case, width or composition."""
-    if text.isascii():
-        return text.lower()
     folded = unicodedata.normalize("NFKC", text).casefold()
     if tokeniser >= Tokeniser.SECOND:  # İ folds to i and a dot, and I is the capital of both i and ı
         return folded.replace("i\u0307", "i").replace("ı", "i")
@@ -120,47 +147,66 @@ def _known_roles(tokeniser: Tokeniser) -> np.ndarray:
 
 
 @kernel
-def _split(codes: np.ndarray, sizes: np.ndarray, roles: np.ndarray, words: TokenizedTexts) -> None:
-    """Fill `words` from folded texts of these sizes, which are concatenated in `codes`."""
-    out, end, first = words.codes, 0, 0
+def _split(codes: np.ndarray, sizes: np.ndarray, roles: np.ndarray, split: TokenizedTexts) -> None:
+    """Fill `split` from texts of these sizes, concatenated in `codes`. Those beyond ASCII are folded."""
+    first = np.uint64(0)
     for text in range(len(sizes)):
-        out[end] = SPACE
-        end += 1
-        pending_plus = (
-            False  # the last character was a + after a word of one letter, and the word is still open
+        begin = split.starts[text]
+        end = _write_spaced(codes, first, first + sizes[text], roles, split.codes, begin)
+        split.words.starts[text + 1], split.keys[text] = _hash_words(
+            split.codes, begin, end, split.words, split.words.starts[text]
         )
-        for position in range(first, first + sizes[text]):
-            code = codes[position]
-            code_role = roles[code]
-            if code_role == Role.IGNORED:
-                continue
-            if pending_plus:
-                pending_plus = False
-                if code == _PLUS:
-                    out[end] = out[end + 1] = _PLUS
-                    end += 2
-                end = _close_word(out, end)
-            if code_role == Role.LETTER:
-                out[end] = code
-                end += 1
-                continue
-            if code_role == Role.SIGN and _A <= out[end - 1] <= _Z and out[end - 2] == SPACE:
-                if code == _PLUS:
-                    pending_plus = True
-                    continue
-                out[end] = _HASH
-                end += 1
-            end = _close_word(out, end)
-            if code_role == Role.WORD:
-                out[end] = code
-                end = _close_word(out, end + 1)
-        end = _close_word(out, end)
-        words.starts[text + 1] = end
+        split.starts[text + 1] = end
         first += sizes[text]
 
 
-@kernel(inline="always")
-def _close_word(out: np.ndarray, end: int) -> int:
-    """Append a space unless the output already ends in one, and return the new end."""
+@inner
+def _write_spaced(
+    codes: np.ndarray, first: np.uint64, last: np.uint64, roles: np.ndarray, out: np.ndarray, end: np.uint64
+) -> np.uint64:
+    """Write `codes[first:last]` at `out[end]`, in the form ` word word `. Return the new end."""
+    one, two = np.uint64(1), np.uint64(2)
+    out[end], end = SPACE, end + one
+    in_word = after_plus = False  # `after_plus`: a + followed a word of one letter, which is still open
+    for position in range(first, last):
+        code = codes[position]
+        code_role = roles[code]
+        if code_role > Role.GAP or after_plus:
+            if code_role == Role.IGNORED:
+                continue
+            is_sign = code_role == Role.SIGN and _A <= out[end - one] <= _Z and out[end - two] == SPACE
+            if is_sign and code == _PLUS and not after_plus:
+                after_plus = True
+                continue
+            if after_plus and code == _PLUS:
+                out[end], out[end + one], end = _PLUS, _PLUS, end + two
+            elif is_sign and not after_plus:
+                out[end], end = _HASH, end + one
+            out[end], end = SPACE, end + np.uint64(in_word)
+            in_word = after_plus = False
+            if code_role == Role.WORD:
+                out[end], out[end + one], end = code, SPACE, end + two
+        # Where a word ends is unpredictable, so letters and gaps are written without a branch.
+        is_letter = code_role == Role.LETTER
+        lower = code + np.uint32(_A - _CAPITAL_A) * np.uint32(np.uint32(code - _CAPITAL_A) < 26)
+        out[end] = lower if is_letter else np.uint64(SPACE)
+        end += np.uint64(is_letter | in_word)
+        in_word = is_letter
     out[end] = SPACE
-    return end if out[end - 1] == SPACE else end + 1
+    return end + np.uint64(in_word)
+
+
+@inner
+def _hash_words(
+    codes: np.ndarray, begin: np.uint64, end: np.uint64, words: Spans, n_words: np.uint64
+) -> tuple[np.uint64, np.uint64]:
+    """Append the words of the text `codes[begin:end]`. Return the new `n_words`, and a hash of the text."""
+    one, text_key = np.uint64(1), SEED
+    while begin + one < end:
+        key, position = extend(SEED, SPACE), begin + one
+        while codes[position] != SPACE:
+            key, position = extend(key, codes[position]), position + one
+        key = extend(key, SPACE)
+        words.keys[n_words], words.begins[n_words], words.sizes[n_words] = key, begin, position + one - begin
+        n_words, begin, text_key = n_words + one, position, extend(text_key, key)
+    return n_words, text_key
