@@ -41,34 +41,13 @@ class Weights(NamedTuple):
 
     def matrix(self) -> scipy.sparse.csr_matrix:
         """Return the weights as a SciPy matrix with one row per feature and one column per SVM."""
-        nodes = [self._unpack_node(node) for node in np.flatnonzero(np.diff(self.svm_starts)).tolist()]
-        features, svms, values = map(np.concatenate, zip(*nodes, strict=True))
-        return scipy.sparse.csr_matrix((values, (features, svms)), shape=(self.n_features, len(self.biases)))
+        from lithier.hierarchy.unpacking import node_weights  # which imports this module
 
-    def _unpack_node(self, node: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Return the feature, SVM and value of each of a node's weights."""
-        bits = np.ascontiguousarray(self.bitmaps[node, :, 0], "<u4").view(np.uint8)
-        features = np.flatnonzero(np.unpackbits(bits, bitorder="little"))
-        entries = self.entries[self.bitmaps[node, 0, 1] :][: len(features)]
-        first, end = self.svm_starts[node : node + 2]
-        sizes = np.where(entries["size"] > 0, entries["size"], end - first)
-        entry_of_weight = np.repeat(np.arange(len(entries)), sizes)
-        branches = (
-            np.arange(len(entry_of_weight)) - (np.cumsum(sizes) - sizes)[entry_of_weight]
-        )  # right for a dense run
-        starts, listed = (
-            entries["start"][entry_of_weight].astype(np.int64),
-            entries["size"][entry_of_weight] > 0,
-        )
-        values, positions = np.empty(len(entry_of_weight), np.float32), (starts + branches)[listed]
-        values[~listed] = self.dense.ravel()[(starts * LANES + branches)[~listed]]
-        values[listed], branches[listed] = self.values[positions], self.branches[positions]
-        kept = (values != 0) & (branches < end - first)
-        return (
-            features[entry_of_weight][kept],
-            first + branches[kept],
-            (values * entries["scale"][entry_of_weight])[kept],
-        )
+        parts = [
+            part for node in range(len(self.bitmaps)) for part in node_weights(self, node, self.n_features)
+        ]
+        features, svms, values = map(np.concatenate, zip(*parts, strict=True))
+        return scipy.sparse.csr_matrix((values, (features, svms)), shape=(self.n_features, len(self.biases)))
 
 
 class ColumnMap(NamedTuple):

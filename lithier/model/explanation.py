@@ -2,19 +2,22 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
-from functools import cached_property
-from itertools import islice, pairwise
+from functools import cache, cached_property
+from itertools import pairwise, zip_longest
 from typing import Any, NotRequired, TypedDict
 
 import numpy as np
-from scipy import sparse
 
+from lithier.compiled.sparse import CsrArrays
 from lithier.hierarchy.search import Routes
+from lithier.hierarchy.unpacking import node_weights, weights_at
 from lithier.model.model import Model
 from lithier.text.blocks import Categories, Extractor
-from lithier.text.inputs import Inputs
+from lithier.text.inputs import Inputs, batches
 from lithier.text.ngrams import Vocabulary
 from lithier.text.words import spaced_words
+
+_CHARACTERS_PER_BATCH = 30_000  # a batch's terms are named by Python strings, which are large
 
 # A branch leads to a node or to a class, and `class` cannot be a name in a class statement.
 Branch = TypedDict("Branch", {"node": NotRequired[int], "class": NotRequired[Any], "terms": list[str]})
@@ -46,36 +49,24 @@ class Description(TypedDict):
 
 
 class Explainer:
-    """Explains a model from its weights arranged by SVM, a layout that prediction does not need."""
+    """Explains a model. It reads only the weights that it needs, and few at a time."""
 
     def __init__(self, model: Model) -> None:
         self._model, self._graph = model, model.graph
         self._paths = self._graph.paths()
-
-    @cached_property
-    def _weights(self) -> sparse.csr_matrix:
-        """The weights, with one row per SVM."""
-        weights = self._model.weights.matrix().T.tocsr()
-        weights.eliminate_zeros()
-        return weights
 
     def top_terms(self, inputs: Inputs, routes: Routes, n_terms: int) -> Iterator[list[tuple[str, float]]]:
         """Yield, per row, the words, phrases and categories that add most to the margins on its best path.
 
         All of an embedding's dimensions count as one term.
         """
-        features = self._model.space.transform(inputs, n_jobs=1)
-        names = {extractor: extractor.terms_in(inputs) for extractor in self._model.space.extractors}
-        for row, (code, leaf) in enumerate(zip(routes.classes[:, 0], routes.leaves[:, 0], strict=True)):
-            shares = (self._path_signs(code, leaf) @ self._weights).multiply(features[row]).tocsr()
-            by_block: dict[Extractor, Counter] = defaultdict(Counter)
-            for feature, share in zip(shares.indices.tolist(), shares.data.tolist(), strict=True):
-                extractor, number = self._model.space.locate(feature)
-                by_block[extractor][names[extractor](number)] += share
-            readable: Counter = Counter()
-            for extractor, terms in by_block.items():
-                readable.update(self._readable_terms(extractor, terms, inputs.columns[extractor.column][row]))
-            yield [(term, share) for term, share in readable.most_common(n_terms) if share > 0]
+        space, svms_on_path = self._model.space, cache(self._svms_on_path)
+        space.prepare(inputs, n_jobs=1)
+        for span in batches(inputs.sizes(), _CHARACTERS_PER_BATCH):
+            batch = inputs.take(span)
+            paths = list(map(svms_on_path, routes.classes[span, 0].tolist(), routes.leaves[span, 0].tolist()))
+            for terms in self._shares_by_term(batch, self._shares(space.read(batch)[0], paths)):
+                yield [(term, share) for term, share in terms.most_common(n_terms) if share > 0]
 
     def describe(self, n_terms: int) -> Description:
         """Describe the hierarchy, with the highest-weighted words of each branch."""
@@ -84,10 +75,12 @@ class Explainer:
             self._model.trained_on,
             self._model.calibrated_on,
         )
+        weights, nodes = self._model.weights, range(self._graph.n_nodes)
+        parts = (part for node in nodes for part in node_weights(weights, node, weights.n_features))
         return Description(
             classes=self._model.classes.tolist(),
-            features=self._weights.shape[1],
-            weights=self._weights.nnz,
+            features=weights.n_features,
+            weights=sum(len(part.values) for part in parts),
             nodes=shape["nodes"],
             depth=shape["depth"],
             largest_leaf=shape["largest_leaf"],
@@ -95,21 +88,49 @@ class Explainer:
             trained_on=trained_on.as_json() if trained_on else None,
             calibrated_on=calibrated_on.as_json() if calibrated_on else None,
             titles=self._model.titles,
-            hierarchy=[self._describe_node(node, n_terms) for node in range(self._graph.n_nodes)],
+            hierarchy=[self._describe_node(node, n_terms) for node in nodes],
         )
 
-    def _path_signs(self, code: int, leaf: int) -> sparse.csr_matrix:
-        """Return one row, with the sign of each SVM's margin on the path to a class."""
+    def _svms_on_path(self, code: int, leaf: int) -> list[tuple[int, int]]:
+        """Return each SVM on the path to a class, with the sign of its margin."""
         path = self._paths[leaf]
         taken = [self._graph.children(node) == child for node, child in pairwise(path)]
         taken.append(self._graph.classes(leaf) == code)
-        svms, signs = zip(
-            *(self._graph.svm(node, int(branch.argmax())) for node, branch in zip(path, taken, strict=True)),
-            strict=True,
+        steps = (
+            self._graph.svm(node, int(branch.argmax())) for node, branch in zip(path, taken, strict=True)
         )
-        return sparse.csr_matrix((signs, ([0] * len(svms), svms)), (1, self._weights.shape[0]), np.float32)
+        return [(svm, sign) for svm, sign in steps if sign]
 
-    def _readable_terms(self, extractor: Extractor, terms: Counter, cell: str) -> Mapping[str, float]:
+    def _shares(self, features: CsrArrays, paths: list[list[tuple[int, int]]]) -> CsrArrays:
+        """Return what each feature of a row adds to the margins of the SVMs on that row's path."""
+        rows, summed = features.row_of_entry(), np.zeros_like(features.values)
+        for step in zip_longest(*paths, fillvalue=(0, 0)):  # a path that has ended adds nothing
+            svms, signs = np.array(step).T
+            summed += signs[rows] * weights_at(self._model.weights, features.columns, svms[rows])
+        return features._replace(values=summed * features.values)
+
+    def _shares_by_term(self, inputs: Inputs, shares: CsrArrays) -> list[Counter]:
+        """Sum each row's shares by readable term. Ties rank in the order of the features."""
+        rows, by_row, first = shares.row_of_entry(), [Counter[str]() for _ in range(len(inputs))], 0
+        for extractor in self._model.space.extractors:
+            name = cache(extractor.terms_in(inputs))
+            numbers = shares.columns.astype(np.int64) - first
+            entries = np.flatnonzero((numbers >= 0) & (numbers < len(extractor)) & (shares.values != 0))
+            entries = entries[np.argsort(numbers[entries], kind="stable")]
+            in_block: dict[int, dict[str, float]] = defaultdict(lambda: defaultdict(float))
+            names, values = map(name, numbers[entries].tolist()), shares.values[entries].tolist()
+            for row, term, share in zip(rows[entries].tolist(), names, values, strict=True):
+                in_block[row][term] += share
+            for row, terms in in_block.items():
+                by_row[row].update(
+                    self._readable_terms(extractor, terms, inputs.columns[extractor.column][row])
+                )
+            first += len(extractor)
+        return by_row
+
+    def _readable_terms(
+        self, extractor: Extractor, terms: Mapping[str, float], cell: str
+    ) -> Mapping[str, float]:
         if isinstance(extractor, Categories):
             column = self._model.layout.inputs[extractor.column]
             return {f"{column}={value}": share for value, share in terms.items()}
@@ -120,20 +141,57 @@ class Explainer:
     def _describe_node(self, node: int, n_terms: int) -> Node:
         graph, names = self._graph, self._model.classes
         classes, branches = names[graph.classes(node)].tolist(), list[Branch]()
+        terms = self._branch_terms(node, n_terms)
         for branch, child in enumerate(graph.children(node).tolist()):
-            branches.append({"node": child, "terms": self._branch_terms(node, branch, n_terms)})
+            branches.append({"node": child, "terms": terms[branch]})
         for branch, name in enumerate(() if branches else classes):
-            branches.append({"class": name, "terms": self._branch_terms(node, branch, n_terms)})
+            branches.append({"class": name, "terms": terms[branch]})
         return Node(
             node=node, classes=classes, shared=names[graph.shared_classes(node)].tolist(), branches=branches
         )
 
-    def _branch_terms(self, node: int, branch: int, n_terms: int) -> list[str]:
-        svm, sign = self._graph.svm(node, branch)
-        words = self._weights[svm, : len(self._model.space.blocks[0].extractor)] * sign
-        best = words.indices[np.argsort(-words.data, kind="stable")[: np.count_nonzero(words.data > 0)]]
-        named = filter(None, map(self._model.space.term, best))
-        return list(dict.fromkeys(islice(named, n_terms)))
+    def _branch_terms(self, node: int, n_terms: int) -> list[list[str]]:
+        """Return, for each branch, the named terms of the first block that weigh most in its favour."""
+        extractor, first_svm = self._model.space.extractors[0], self._graph.svm_starts[node]
+        n_branches = len(self._graph.children(node)) or len(self._graph.classes(node))
+        shares_an_svm = self._graph.svm_starts[node + 1] - first_svm < n_branches
+        best = _BestFeatures(n_branches, n_terms)
+        for features, svms, values in node_weights(self._model.weights, node, len(extractor)):
+            named = self._is_named[features]
+            branches = (values < 0).astype(np.int64) if shares_an_svm else svms - first_svm
+            best.add(branches[named], features[named], (abs(values) if shares_an_svm else values)[named])
+        return [list(dict.fromkeys(map(extractor.term, features))) for features in best.by_branch()]
+
+    @cached_property
+    def _is_named(self) -> np.ndarray:
+        """Whether each feature of the first block is stored by name, and not only as a hash."""
+        extractor = self._model.space.extractors[0]
+        return np.fromiter(map(bool, map(extractor.term, range(len(extractor)))), bool)
+
+
+class _BestFeatures:
+    """Keeps each branch's `n` features of highest positive weight. A tie goes to the earlier feature."""
+
+    def __init__(self, n_branches: int, n: int) -> None:
+        self._n, self._to_beat = n, np.zeros(n_branches, np.float32)
+        self._branches = self._features = np.zeros(0, np.int64)
+        self._values = np.zeros(0, np.float32)
+
+    def add(self, branches: np.ndarray, features: np.ndarray, values: np.ndarray) -> None:
+        """Consider the weights of features that come after all those added so far."""
+        better = values > self._to_beat[branches]
+        branches = np.append(self._branches, branches[better])
+        features = np.append(self._features, features[better])
+        values = np.append(self._values, values[better])
+        order = np.lexsort((features, -values, branches))
+        ranks = np.arange(len(order)) - np.searchsorted(branches[order], branches[order])
+        kept, last = order[ranks < self._n], order[ranks == self._n - 1]
+        self._branches, self._features, self._values = branches[kept], features[kept], values[kept]
+        self._to_beat[branches[last]] = values[last]
+
+    def by_branch(self) -> list[np.ndarray]:
+        """Return each branch's features, best first."""
+        return np.split(self._features, np.searchsorted(self._branches, np.arange(1, len(self._to_beat))))
 
 
 def _attribute_to_words(ngrams: Mapping[str, float], words: list[str]) -> Mapping[str, float]:
