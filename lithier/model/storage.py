@@ -269,10 +269,8 @@ def _restore_weights(arrays: Arrays, n_features: int, svm_starts: np.ndarray) ->
     """Read the weights of a graph with these SVMs, and check their indices. Large arrays are not copied."""
     entries, dense, branches, values = (arrays[name] for name in ("entries", "dense", "branches", "values"))
     require(entries.dtype == ENTRY and entries.ndim == 1 and np.isfinite(entries["scale"]).all(), "entries")
-    require(
-        values.dtype in (np.int8, np.float32) and values.ndim == 1 and np.isfinite(values).all(), "values"
-    )
-    require(dense.dtype == values.dtype and dense.shape[1:] == (LANES,) and np.isfinite(dense).all(), "dense")
+    require(values.dtype in (np.int8, np.float32) and values.ndim == 1 and _are_finite(values), "values")
+    require(dense.dtype == values.dtype and dense.shape[1:] == (LANES,) and _are_finite(dense), "dense")
     require(branches.dtype in (np.uint8, np.uint16, np.uint32) and branches.shape == values.shape, "branches")
     require(branches.max(initial=0) < padded_branch_count(svm_starts), "branches")
     node_sizes = _count_entries(arrays["bitmaps"], len(svm_starts) - 1, n_features)
@@ -287,6 +285,11 @@ def _restore_weights(arrays: Arrays, n_features: int, svm_starts: np.ndarray) ->
         require((ends <= limits).all() and (n_svms or not len(node_entries)), "entries")
     biases = floats(arrays, "biases", svm_starts[-1])
     return Weights(arrays["bitmaps"], entries, dense, branches, values, biases, svm_starts, n_features)
+
+
+def _are_finite(weights: np.ndarray) -> bool:
+    """Return whether all weights are finite. Rounded ones always are, which spares a mask of their size."""
+    return weights.dtype == np.int8 or bool(np.isfinite(weights).all())
 
 
 def _count_entries(bitmaps: np.ndarray, n_nodes: int, n_features: int) -> np.ndarray:
