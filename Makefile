@@ -4,6 +4,8 @@ BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 # Tests run in a process for each core, so BLAS gets one thread in each.
 PARALLEL := --numprocesses logical --maxprocesses 4 --dist worksteal
+# The git revision that `make bench` times beside the working tree.
+RELEASE ?= 105d95e
 PAPERS := rcv1_delta rcv1_libsvm rcv1_weighting rcv1_selection rcv1_timing mhcc mhcc_extended
 READINGS := rcv1_sensitivity mhcc_sensitivity mhcc_error_sensitivity
 STUDIES := travel selectors rcv1_multilabel
@@ -46,6 +48,7 @@ $(STUDIES): install
 	$(BIN)/lithier run $@
 
 bench: .venv/.bench .venv/pecos/.installed
+	$(BIN)/python benchmarks/commands.py --against $(RELEASE) $(SETS)
 	$(BIN)/python benchmarks/compare.py $(SETS)
 	$(BIN)/python benchmarks/labels.py
 	$(BIN)/python benchmarks/kernels.py

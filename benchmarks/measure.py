@@ -1,4 +1,4 @@
-"""Measure one system on one set. Each measurement has a process of its own, so that its memory shows.
+"""Measure a command, or one system on one set. Each measurement has its own process, so its memory shows.
 
 This file is also that process's script. It imports nothing of lithier's, so a peer's own Python can run it.
 """
@@ -8,7 +8,7 @@ import pickle
 import resource
 import subprocess
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 from pathlib import Path
@@ -19,7 +19,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-_RUNS = 3
+_RUNS, _INTERLEAVED_RUNS = 3, 5
 PATIENCE = 6.0
 
 
@@ -34,6 +34,13 @@ class Measured(NamedTuple):
     memory: float  # MB
 
 
+class Cost(NamedTuple):
+    """What a whole command takes."""
+
+    seconds: float
+    memory: float  # its peak, in MB
+
+
 def apart(work: Callable, *arguments: Any) -> Any:
     """The result of a call that is made in a new process."""
     with ProcessPoolExecutor(1, get_context("spawn")) as pool:
@@ -43,11 +50,50 @@ def apart(work: Callable, *arguments: Any) -> Any:
 def seconds(work: Callable[[], object], patience: float = PATIENCE) -> float:
     """The median of three runs, or of more if they are very quick. None starts after `patience` seconds."""
     times: list[float] = []
-    while not times or (sum(times) < patience and (len(times) < _RUNS or sum(times) < 0.5)):
+    while _needs_another_run(times, _RUNS, patience):
         start = perf_counter()
         work()
         times.append(perf_counter() - start)
     return median(times)
+
+
+def interleaved(
+    jobs: Mapping[str, Callable[[], Sequence[float]]], patience: float = PATIENCE
+) -> dict[str, list[float]]:
+    """The medians of each job's figures, of which the first is its seconds.
+
+    The jobs take turns, so that a slow spell of the machine falls on all. Each runs five times, or more or
+    fewer as in `seconds`.
+    """
+    runs: dict[str, list[Sequence[float]]] = {name: [] for name in jobs}
+
+    def is_unfinished(name: str) -> bool:
+        return _needs_another_run([figures[0] for figures in runs[name]], _INTERLEAVED_RUNS, patience)
+
+    while unfinished := list(filter(is_unfinished, jobs)):
+        for name in unfinished:
+            runs[name].append(jobs[name]())
+    return {name: np.median(figures, axis=0).tolist() for name, figures in runs.items()}
+
+
+def _needs_another_run(times: Sequence[float], n_runs: int, patience: float) -> bool:
+    return not times or (sum(times) < patience and (len(times) < n_runs or sum(times) < 0.5))
+
+
+def python(*arguments: object, **environment: str) -> Cost:
+    """The cost of running this Python with these arguments, from the start of its process."""
+    command = [sys.executable, *map(str, arguments)]
+    stopwatch = [sys.executable, "-S", Path(__file__).with_name("stopwatch.py")]
+    process = subprocess.run([*stopwatch, *command], capture_output=True, env=os.environ | environment)
+    if process.returncode:
+        raise RuntimeError(f"{' '.join(command)} failed:\n{process.stderr.decode(errors='replace')[-2000:]}")
+    time, usage = pickle.loads(process.stdout)
+    return Cost(time, megabytes(usage))
+
+
+def lithier(*arguments: object, **environment: str) -> Cost:
+    """The cost of one of lithier's commands. `-P` keeps the current folder from hiding a `PYTHONPATH`."""
+    return python("-P", "-m", "lithier", *arguments, **environment)
 
 
 def silence() -> None:

@@ -2,11 +2,9 @@
 
 import gzip
 import json
-import os
 import subprocess
 import sys
 from collections.abc import Iterator
-from itertools import cycle, islice
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
@@ -16,7 +14,7 @@ import click
 import generated
 import numpy as np
 from corpora import read
-from measure import apart, megabytes, seconds
+from measure import apart, lithier, seconds
 from tabulate import tabulate
 
 from lithier.experiment.machine import hardware
@@ -48,17 +46,6 @@ TRAINING_HEADER = ["texts", "classes", "flags", "`train`, s", "peak memory, MB",
 TRAINING_HEADER += ["model, MB", "accuracy", "predict, µs a text", "ratio to the first"]
 
 
-def lithier(*arguments: object, **environment: str) -> tuple[float, float]:
-    """The seconds and peak megabytes of one command."""
-    start = perf_counter()
-    command = [sys.executable, "-m", "lithier", *map(str, arguments)]
-    process = subprocess.Popen(command, stdout=subprocess.DEVNULL, env=os.environ | environment)
-    _, process.returncode, usage = os.wait4(process.pid, 0)
-    if process.returncode:
-        raise click.ClickException(f"{' '.join(command)} failed.")
-    return perf_counter() - start, megabytes(usage)
-
-
 def time_predictions(path: Path, n_classes: int) -> tuple[float, float]:
     """A model's accuracy on new generated texts, and its microseconds a text."""
     from lithier import TextClassifier
@@ -85,19 +72,13 @@ def training(scratch: Path) -> str:
 
 
 def latency(scratch: Path) -> Iterator[list]:
-    """Training on naics; then one line through a new process and through an open pipe; and long files."""
+    """One line through a new process and through an open pipe, with a model of naics."""
     folder, model = data_home() / "text/naics", scratch / "model"
     (scratch / "line.txt").write_text(LINE)
-    runs = [lithier("train", folder / "train.jsonl.gz", "--model", model) for _ in range(5)]
-    yield ["`train`, naics", *np.median(runs, axis=0), "the median of 5"]
+    lithier("train", folder / "train.jsonl.gz", "--model", model)
     runs = [lithier("predict", model, scratch / "line.txt") for _ in range(11)]
     yield ["`predict`, one line, the naics model", *np.median(runs, axis=0), "the median of 11"]
     yield ["`predict`, a line through an open pipe", time_pipe(model), None, "the median of 1,000"]
-    lines = gzip.decompress((folder / "test.jsonl.gz").read_bytes()).splitlines(keepends=True)
-    for n_rows in 100_000, 1_000_000:
-        with (path := scratch / "rows.jsonl").open("wb") as stream:
-            stream.writelines(islice(cycle(lines), n_rows))
-        yield [f"`predict`, naics's test rows repeated to {n_rows:,}", *lithier("predict", model, path), ""]
     yield ["`--help`", *np.median([lithier("--help") for _ in range(5)], axis=0), "the median of 5"]
 
 

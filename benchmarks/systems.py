@@ -1,7 +1,6 @@
 """lithier and its peers behind one interface. Turning input into a system's own format is not timed."""
 
 import pickle
-import re
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from itertools import pairwise
@@ -10,6 +9,7 @@ from typing import Any
 
 import numpy as np
 from joblib import Parallel, cpu_count, delayed
+from peer_commands import FASTTEXT_TUTORIAL, fasttext_words
 from scipy import sparse
 
 
@@ -199,18 +199,21 @@ class FastText(System):
 
     def training_input(self, X: Any, y: np.ndarray) -> tuple:
         # Its gradient descent reads the file in order, so the order must be random.
-        lines = [f"__label__{y[i]} {_words(X[i])}\n" for i in np.random.default_rng(0).permutation(len(y))]
+        lines = [
+            f"__label__{y[i]} {fasttext_words(X[i])}\n" for i in np.random.default_rng(0).permutation(len(y))
+        ]
         (path := self.folder / "train.txt").write_text("".join(lines), "utf-8")
         return (str(path),)
 
     def fit(self, *data: Any) -> None:
         from fasttext import train_supervised
 
-        tutorial = {"lr": 1.0, "epoch": 25, "wordNgrams": 2, "bucket": 200_000}
-        self.model = train_supervised(*data, thread=cpu_count(), verbose=0, **tutorial, **self.settings)
+        self.model = train_supervised(
+            *data, thread=cpu_count(), verbose=0, **FASTTEXT_TUTORIAL, **self.settings
+        )
 
     def predict(self, X: Any) -> Any:
-        labels, _ = self.model.predict([_words(text) for text in X])
+        labels, _ = self.model.predict([fasttext_words(text) for text in X])
         return [int(best[0].removeprefix("__label__")) for best in labels]
 
     def save(self) -> None:
@@ -219,10 +222,6 @@ class FastText(System):
 
 def _label_lists(y: np.ndarray) -> list[list[int]]:
     return y[:, None].tolist() if y.ndim == 1 else [np.flatnonzero(row).tolist() for row in y]
-
-
-def _words(text: str) -> str:
-    return " ".join(re.findall(r"\w+", text.lower()))
 
 
 PEERS = {
