@@ -62,6 +62,7 @@ METHODS = (
     Method("lib", Kind.WEIGHTING, "text.weighting:lib"),
     Method("lif", Kind.WEIGHTING, "text.weighting:lif"),
     Method("lib_lif", Kind.WEIGHTING, "text.weighting:lib_lif"),
+    Method("auto", Kind.WEIGHTING, "text.weighting:auto"),
     Method("none", Kind.WEIGHTING, "text.weighting:unweighted"),
     Method("none", Kind.SELECTOR, "selection.terms:keep_all"),
     Method("chi2", Kind.TERM_SELECTOR, "selection.terms:by_chi_square"),

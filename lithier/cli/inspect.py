@@ -64,6 +64,8 @@ def _text_lines(model: Description) -> Iterator[str]:
         f"{len(model['classes']):,} classes, {model['nodes']:,} node(s), {model['features']:,} features, "
         f"{model['weights']:,} weights.{legend}"
     )
+    if model["weighting"]:
+        yield f"Terms are weighted by {model['weighting']}."
     yield from _provenance_lines(model)
     yield from subtree_lines(nodes[0], "")
 

@@ -97,6 +97,14 @@ def _parse_roles(
 @click.option("--cost", "C", type=float, help="The SVMs' C.  [default: 2]")
 @click.option("--prune", type=float, help="Drop weights of this size or less.  [default: 0.02]")
 @click.option("--features-per-class", type=int, help="Keep only this many features per class at each node.")
+@click.option(
+    "--weighting",
+    "scheme",
+    type=click.Choice(["auto", "tfidf", "lib", "lif", "lib_lif"]),
+    help="How terms are weighted. auto is tfidf with --sublinear-tf for long texts, and lib_lif for short "
+    "ones.  [default: auto]",
+)
+@click.option("--sublinear-tf", is_flag=True, help="With --weighting tfidf: use 1 + ln tf in place of tf.")
 @click.option("--no-characters", is_flag=True, help="Use only words: faster and smaller, but less accurate.")
 @click.option(
     "--max-memory", type=float, metavar="GB", help="Refuse a job that needs more.  [default: the free memory]"
@@ -123,9 +131,10 @@ def command(
     fastText's format, or a folder with one subfolder of texts per class. It may be the reviewed output of
     `predict`. With a code book, no FILE is needed.
     """
+    from lithier.compiled.helpers import compiling_meanwhile
     from lithier.formats.corpus import check_training_texts, join_corpora, read_corpora
     from lithier.formats.source import Source
-    from lithier.model.output import write_suspects
+    from lithier.hierarchy.rehearsal import REHEARSALS
     from lithier.model.storage import save_model
     from lithier.model.training import TrainingSettings, load_book, train_model
     from lithier.model.training_data import TrainingData
@@ -139,6 +148,8 @@ def command(
     given = {key: value for key, value in parameters.items() if value is not None}
     if no_characters:
         given["characters"] = None
+    if given["sublinear_tf"] and given.get("scheme") != "tfidf":
+        raise LithierError("--sublinear-tf is a form of TF*IDF. Add --weighting tfidf.")
     _check_outputs(path, suspects, [*files, *filter(None, [given.get("taxonomy")])], "cv" in given)
     if given.get("embeddings"):
         load_encoder(identify(given["embeddings"]))  # fail early, before the files are read
@@ -162,7 +173,8 @@ def command(
     else:
         data = TrainingData.empty(named)
     settings.category = data.layout.category or None
-    model, validation = train_model(data, settings, book)
+    with compiling_meanwhile(REHEARSALS, settings.n_jobs):
+        model, validation = train_model(data, settings, book)
     save_model(path, model)
     echo(
         _format_training(model, path, is_reviewed=any(part.is_assigned for part in parts) if files else False)
@@ -170,6 +182,8 @@ def command(
     if validation:
         echo(_format_validation(validation, several_labels=bool(model.sets)))
     if validation and suspects:
+        from lithier.model.output import write_suspects
+
         origins = [str(file) for file, part in zip(files, parts, strict=True) for _ in part.rows]
         write_suspects(suspects, validation.suspects, texts, origins if len(files) > 1 else None)
         where = "standard output" if str(suspects) == "-" else suspects
@@ -214,6 +228,9 @@ def _format_training(model: Model, path: Path, is_reviewed: bool) -> str:
         f"Trained on {' and '.join(texts)} in {len(model.classes):,} classes{labels}, "
         f"and wrote {path} ({path.stat().st_size / 1e6:.1f} MB)."
     )
+    if model.parameters["scheme"] == "auto" and (weights := model.space.term_weights):
+        length = "long" if weights.scheme == "tfidf" else "short"
+        summary += f"\nThe texts are {length}, so their terms are weighted by {weights.name}."
     if not is_reviewed:
         return summary
     caution = " The figures below are of people's rows, which may be the hard ones." * bool(model.calibration)

@@ -6,6 +6,7 @@ The other modules of this package contain the building blocks of the kernels in 
 import hashlib
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
@@ -53,13 +54,28 @@ class _Cache(caching.FunctionCache):
     def __init__(self, function: Callable[..., Any]) -> None:
         super().__init__(function)
         digest = _digest_of_sources(Path(function.__code__.co_filename).parent)
-        name = f"{self._impl.filename_base}.{digest}"
-        self._cache_file = caching.IndexDataCacheFile(self.cache_path, name, source_stamp=digest)
+        self._cache_file = _CacheFiles(self.cache_path, self._impl.filename_base, source_stamp=digest)
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         runtime.rtsys.initialize(context)  # all that compiled code needs
         with self._guard_against_spurious_io_errors():
             return self._load_overload(signature, context)
+
+
+class _CacheFiles(caching.IndexDataCacheFile):
+    """A file for each signature, named after it. In numba's index, two processes can take one number."""
+
+    def save(self, key: Any, data: Any) -> None:
+        self._save_data(self._name(key), data)
+
+    def load(self, key: Any) -> Any:
+        with suppress(FileNotFoundError):
+            return self._load_data(self._name(key))
+
+    def _name(self, key: Any) -> str:
+        signature, processor, _ = key
+        identity = repr([self._source_stamp, self._version, list(map(str, signature)), processor])
+        return self._data_name(int(hashlib.sha256(identity.encode()).hexdigest()[:16], 16))
 
 
 @cache
@@ -69,21 +85,20 @@ def _digest_of_sources(package: Path) -> str:
     return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()[:16]
 
 
-@cache
-def _print_once(notice: str) -> None:
-    if sys.__stderr__:
-        print(notice, file=sys.__stderr__)
+class _Notice(event.Listener):
+    """Tells the user, once, why a run is slow to start. numba reports each function that is not cached."""
 
-
-class _CompilationListener(event.Listener):
-    """Tells the user why a run is slow to start. numba notifies it of each function that is not cached."""
+    is_given = False
 
     def on_start(self, compiling: event.Event) -> None:
-        if notice := _notices.get(compiling.data["dispatcher"]):
-            _print_once(notice)
+        if not self.is_given and (notice := _notices.get(compiling.data["dispatcher"])):
+            self.is_given = True
+            if sys.__stderr__:
+                print(notice, file=sys.__stderr__)
 
     def on_end(self, compiling: event.Event) -> None:
         pass
 
 
-event.register("numba:compile", _CompilationListener())
+NOTICE = _Notice()
+event.register("numba:compile", NOTICE)

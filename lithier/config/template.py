@@ -71,7 +71,7 @@ def _text_study(n_classes: int) -> _StudyParts:
     else:
         rivals = "{name: wide, delta: 1.0, random_state: 0}  # the same, with each class in one group"
     methods = f"""\
-# These features, lib_lif and the first classifier are the model that `lithier train` fits.
+# `lithier train` fits these features and the first classifier, with `weighting: auto`: one of these two.
 features: words_and_characters  # or words, or bag_of_words as in the papers
 weighting: [{{name: tfidf, sublinear_tf: true}}, lib_lif]
 selection: none  # or, say, {{name: [chi2, lig], k: 2000}}

@@ -26,6 +26,7 @@ class CellMetrics(TypedDict, total=False):
     n_train: int
     n_test: int
     n_test_copies: int  # the test rows that have a copy in training
+    chosen_weighting: str  # what `auto` stood for
     n_features: int
     kept: str  # the numbers of the kept columns, from 1
     ranked: bool  # whether `kept` is ordered best first

@@ -31,7 +31,7 @@ from lithier.selection.terms import TermSelector
 from lithier.text.blocks import Extractor
 from lithier.text.features import Counted, FeatureSettings, FeatureSpace, count_categories, fit_features
 from lithier.text.inputs import Inputs
-from lithier.text.weighting import Weighting
+from lithier.text.weighting import AUTO, Weighting
 
 Result = TypeVar("Result")
 
@@ -91,6 +91,9 @@ def _text_vectors(dataset: Dataset, split: Split, cell: Cell, memo: Memo) -> Vec
     train_counts, labels = [counts for _, counts in counted], split.train.labels
     weighting, selector = _build_weighting(cell, split.seed, counted), _build_term_selector(cell, split)
     metrics = CellMetrics(attributes=sum(counts.n_columns for counts in train_counts))
+    if weighting.scheme == AUTO:
+        weighting = weighting.chosen(partial(_median_words, dataset, split))
+        metrics["chosen_weighting"] = str(weighting.scheme)
     seen = _frequent_terms(train_counts, cell.features)
     # A selector gets sparse rows normalised across all blocks, or ready-made features unchanged.
     norm = None if cell.dataset.kind is DataKind.MATRIX else weighting.norm
@@ -126,6 +129,13 @@ def _text_vectors(dataset: Dataset, split: Split, cell: Cell, memo: Memo) -> Vec
         metrics |= kept_metrics(selection.terms, ranked=False)
     seconds = None if selector is None else selection.seconds
     return Vectors(train, test, metrics, seconds, embedding_columns=space.embedding_columns)
+
+
+def _median_words(dataset: Dataset, split: Split) -> float:
+    """Return the length of the median training text. That of a row of counts is their sum."""
+    if isinstance(dataset.X, Inputs):
+        return dataset.X.take(split.train.rows).median_words()
+    return float(np.median(np.asarray(dataset.X[split.train.rows].sum(axis=1))))
 
 
 def _frequent_terms(train_counts: Sequence[CsrArrays], features: Choice) -> np.ndarray:

@@ -18,6 +18,7 @@ from typing import Any, NamedTuple, Protocol
 import psutil
 from joblib import Parallel, delayed
 
+from lithier.compiled import NOTICE
 from lithier.config.cells import Cell
 from lithier.datasets.dataset import Dataset
 from lithier.errors import LithierError, quoted_list
@@ -95,8 +96,10 @@ class LocalWorkers(NamedTuple):
             return
         parallel = Parallel(self.n_tasks, return_as="generator_unordered", batch_size=1)
         try:
+            # The tasks are alike, so if the first has to compile, it gives the notice for all.
             for finished in parallel(
-                delayed(_work_in_subprocess)(task, store, os.getpid()) for task in tasks
+                delayed(_work_in_subprocess)(task, store, os.getpid(), NOTICE.is_given or number > 0)
+                for number, task in enumerate(tasks)
             ):
                 yield from finished
         except BrokenProcessPool as error:
@@ -106,8 +109,9 @@ class LocalWorkers(NamedTuple):
             ) from error
 
 
-def _work_in_subprocess(task: Task, store: Cache | None, parent: int) -> list[Finished]:
+def _work_in_subprocess(task: Task, store: Cache | None, parent: int, is_quiet: bool) -> list[Finished]:
     _exit_with_parent(parent)
+    NOTICE.is_given |= is_quiet
     return list(work(task, store))
 
 

@@ -57,6 +57,7 @@ class TextClassifier(ClassifierMixin, BaseEstimator, TrainingSettings):
     Attributes
     ----------
     classes_ : the labels.
+    scheme_ : the scheme that weights the terms.
     model_ : the fitted features, hierarchy and weights.
     validation_ : with `cv`, the `accuracy` with its interval (`low`, `high`), `coverage` and `suspects`.
     calibration_ : after `calibrate`, the sample's `accuracy`, and what is accepted at the usual `precisions`.
@@ -109,6 +110,11 @@ class TextClassifier(ClassifierMixin, BaseEstimator, TrainingSettings):
         check_shared_labels(list(chain.from_iterable(label_sets)), sorted(model.codes), "y")
         self.model_, self.calibration_ = calibrate_model(model, inputs, label_sets, n_jobs=self.n_jobs)
         return self
+
+    @property
+    def scheme_(self) -> str | None:
+        """The scheme that weights the terms, if there are any. It is never ``"auto"``."""
+        return weights.scheme if (weights := self.model_.space.term_weights) else None
 
     @property
     def titles_(self) -> Mapping[str, str]:

@@ -37,6 +37,7 @@ class Description(TypedDict):
 
     classes: list[Any]
     features: int
+    weighting: str | None  # of the terms, in words
     weights: int
     nodes: int
     depth: int
@@ -80,6 +81,7 @@ class Explainer:
         return Description(
             classes=self._model.classes.tolist(),
             features=weights.n_features,
+            weighting=term_weights.name if (term_weights := self._model.space.term_weights) else None,
             weights=sum(len(part.values) for part in parts),
             nodes=shape["nodes"],
             depth=shape["depth"],

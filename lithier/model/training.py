@@ -28,7 +28,7 @@ from lithier.text.embeddings import load_encoder
 from lithier.text.encoder_files import EncoderId, identify
 from lithier.text.features import EMBEDDING_WEIGHT, FeatureSettings, fit_features
 from lithier.text.inputs import Inputs
-from lithier.text.weighting import Weighting, check_scheme
+from lithier.text.weighting import AUTO, Weighting, check_scheme
 
 # These belong to one machine or file. The tree itself is stored.
 _NOT_STORED = ("n_jobs", "max_memory", "taxonomy", "taxonomy_columns")
@@ -49,7 +49,7 @@ class TrainingSettings:
 
     words: tuple[int, int] | None = FeatureSettings.words
     characters: tuple[int, int] | None = FeatureSettings.characters
-    scheme: str = "lib_lif"
+    scheme: str = AUTO
     sublinear_tf: bool = False
     max_terms: int = FeatureSettings.max_terms
     category: Sequence[str] | None = None
@@ -78,7 +78,6 @@ def train_model(
     """
     hierarchy, features = _hierarchy_settings(settings), _feature_settings(settings)
     check_scheme(settings.scheme)
-    weighting = Weighting(settings.scheme, settings.sublinear_tf)
     book = book or load_book(settings)
     taxonomy = _make_taxonomy(book, settings)
     data, positions = data.under(taxonomy)
@@ -94,6 +93,7 @@ def train_model(
         else 0
     )
     check_memory(inputs, settings.characters is not None, settings.max_memory, n_dense)
+    weighting = Weighting(settings.scheme, settings.sublinear_tf).chosen(inputs.median_words)
     folds = _make_folds(inputs, labels, np.flatnonzero(~data.is_assigned), settings)
     names = sorted(field.name for field in fields(TrainingSettings) if field.name not in _NOT_STORED)
     parameters = {name: getattr(settings, name) for name in names}

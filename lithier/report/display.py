@@ -10,6 +10,7 @@ from tabulate import tabulate
 
 from lithier import escape
 from lithier.config.cells import AXES, Cell, Choice, DataChoice
+from lithier.text.weighting import SCHEMES
 
 _LATEX_ROWS_PER_PAGE = 40
 # A character that pdfLaTeX does not define is shown as its code point; XeLaTeX and LuaLaTeX typeset it.
@@ -39,10 +40,7 @@ _TERMS = {
     "per_class": "rows per class",
 }
 _METHODS = {
-    "tfidf": "TF*IDF",
-    "lib": "LIB",
-    "lif": "LIF",
-    "lib_lif": "LIB*LIF",
+    **SCHEMES,
     "chi2": "chi-square",
     "ig": "IG",
     "lig": "LIG",

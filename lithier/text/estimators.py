@@ -13,7 +13,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from lithier.compiled.sparse import CsrArrays, as_csr_arrays, as_matrix
 from lithier.text.features import FeatureSettings, fit_features
 from lithier.text.inputs import Inputs
-from lithier.text.weighting import TermWeights, Weighting, check_scheme
+from lithier.text.weighting import AUTO, SCHEMES, TermWeights, Weighting, check_scheme
 
 
 class TextVectorizer(TransformerMixin, BaseEstimator):
@@ -26,9 +26,14 @@ class TextVectorizer(TransformerMixin, BaseEstimator):
     ----------
     words, characters : the shortest and longest n-gram, or None for none. Character n-grams stay within
         a word and the space on each side of it.
-    scheme, sublinear_tf : the weighting, as in `LeastInformationTransformer`.
+    scheme, sublinear_tf : the weighting, as in `LeastInformationTransformer`. ``"auto"`` is ``"tfidf"`` with
+        sublinear tf where the median training text has 25 words or more, and else ``"lib_lif"``.
     max_terms : the maximum number of n-grams per block; those of highest document frequency are kept.
     n_jobs : the number of threads; -1 uses all cores.
+
+    Attributes
+    ----------
+    scheme_ : the scheme that is used.
 
     >>> vectorizer = TextVectorizer(characters=None).fit(["Tree feller", "Tree surgeon"])
     >>> vectorizer.get_feature_names_out().tolist()
@@ -39,7 +44,7 @@ class TextVectorizer(TransformerMixin, BaseEstimator):
         self,
         words: tuple[int, int] | None = (1, 2),
         characters: tuple[int, int] | None = (3, 5),
-        scheme: str = "lib_lif",
+        scheme: str = AUTO,
         max_terms: int = 500_000,
         n_jobs: int | None = -1,
         sublinear_tf: bool = False,
@@ -59,16 +64,17 @@ class TextVectorizer(TransformerMixin, BaseEstimator):
     def fit_transform(self, X: Iterable[str], y: Any = None) -> sparse.csr_matrix:
         """Learn from the texts, and return their features."""
         check_scheme(self.scheme)
-        counted = FeatureSettings(self.words, self.characters, self.max_terms).count(
-            Inputs.of_texts(X), self.n_jobs
-        )
-        self.space_, matrix = fit_features(counted, Weighting(self.scheme, self.sublinear_tf), self.n_jobs)
-        return as_matrix(matrix)
+        inputs = Inputs.of_texts(X)
+        counted = FeatureSettings(self.words, self.characters, self.max_terms).count(inputs, self.n_jobs)
+        weighting = Weighting(self.scheme, self.sublinear_tf).chosen(inputs.median_words)
+        self.space_, rows = fit_features(counted, weighting, self.n_jobs)
+        self.scheme_ = weighting.scheme
+        return _without_zeros(as_matrix(rows))
 
     def transform(self, X: Iterable[str]) -> sparse.csr_matrix:
         """Return one row of unit length per text. A text with no known n-gram gets an empty row."""
         check_is_fitted(self)
-        return self.space_.transform(Inputs.of_texts(X), self.n_jobs)
+        return _without_zeros(self.space_.transform(Inputs.of_texts(X), self.n_jobs))
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """Return the n-grams. Character n-grams are in brackets, where a space marks a word boundary."""
@@ -122,7 +128,7 @@ class LeastInformationTransformer(OneToOneFeatureMixin, TransformerMixin, BaseEs
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Learn each term's document frequency and total count."""
-        check_scheme(self.scheme)
+        check_scheme(self.scheme, list(SCHEMES))
         counts = self._counts(X, reset=True)
         self.weights_ = TermWeights.of(counts, self.scheme, self.sublinear_tf, self.shifted)
         return self
@@ -130,8 +136,7 @@ class LeastInformationTransformer(OneToOneFeatureMixin, TransformerMixin, BaseEs
     def transform(self, X: Any) -> sparse.csr_matrix:
         """Return the weights of these counts, as a sparse matrix even if they were dense."""
         check_is_fitted(self)
-        weights = as_matrix(self.weights_.weigh(self._counts(X, reset=False))).copy()
-        weights.eliminate_zeros()
+        weights = _without_zeros(as_matrix(self.weights_.weigh(self._counts(X, reset=False))).copy())
         return normalize(weights, self.norm, copy=False) if self.norm else weights
 
     def absent_weights(self) -> np.ndarray:
@@ -156,3 +161,9 @@ class LeastInformationTransformer(OneToOneFeatureMixin, TransformerMixin, BaseEs
         tags.input_tags.positive_only = True
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
+
+
+def _without_zeros(matrix: sparse.csr_matrix) -> sparse.csr_matrix:
+    """Remove the stored zeros in place, such as the weights of a term that every training text has."""
+    matrix.eliminate_zeros()
+    return matrix

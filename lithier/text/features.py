@@ -165,6 +165,11 @@ class FeatureSpace(NamedTuple):
         widths = [len(block.extractor if block.kept is None else block.kept) for block in self.blocks]
         return np.flatnonzero(np.repeat([isinstance(block, Embedding) for block in self.extractors], widths))
 
+    @property
+    def term_weights(self) -> TermWeights | None:
+        """The first block's weights of terms, whose scheme is every block's."""
+        return next((block.weights for block in self.blocks if isinstance(block.weights, TermWeights)), None)
+
     def prepare(self, inputs: Inputs, n_jobs: int | None) -> None:
         """Precompute each block's expensive features for all rows, before they are read in batches."""
         for block in self.blocks:

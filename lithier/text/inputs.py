@@ -14,6 +14,7 @@ MAX_TEXT_LENGTH = 10_000_000
 # A large batch has fewer distinct words for its size, and a small one stays in the processor's cache.
 _MAX_CHARACTERS_PER_BATCH, _MIN_CHARACTERS_PER_THREAD = 400_000, 20_000
 _SIZE_OF_EMPTY_ROW = 2
+_ROWS_TO_MEASURE = 1000
 
 
 @dataclass(frozen=True)
@@ -59,6 +60,12 @@ class Inputs:
         if (column, tokeniser) not in self._words:
             self._words[column, tokeniser] = split_words(self.columns[column], tokeniser)
         return self._words[column, tokeniser]
+
+    def median_words(self) -> float:
+        """Return the median number of words in a row's texts, over rows at even distances."""
+        sample = self.take(slice(None, None, 1 + len(self) // _ROWS_TO_MEASURE))
+        by_column = (sample.words(column, Tokeniser.SECOND).words.starts for column in range(self.n_texts))
+        return float(np.sort(sum(map(np.diff, by_column)))[len(sample) // 2])
 
     def normalized_texts(self) -> list[str]:
         """Return each row's case-folded words, separated by spaces. This form is used to detect copies."""

@@ -1,13 +1,13 @@
 """Du et al.'s formulas: term weights (eq. 6-9) and the scores that select terms (eq. 10-11).
 
-`LeastInformationTransformer` documents the weights. The arguments of `tfidf`, `lib`, `lif`, `lib_lif` and
-`unweighted` are the keys that a config gives those weightings.
+`LeastInformationTransformer` documents the weights. The arguments of `tfidf`, `lib`, `lif`, `lib_lif`, `auto`
+and `unweighted` are the keys that a config gives those weightings.
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Literal, Protocol
 
@@ -18,7 +18,9 @@ from lithier.compiled import kernel
 from lithier.compiled.sparse import CsrArrays, column_totals
 from lithier.errors import LithierError, suggest
 
-SCHEMES = ("tfidf", "lib", "lif", "lib_lif")
+SCHEMES = {"tfidf": "TF*IDF", "lib": "LIB", "lif": "LIF", "lib_lif": "LIB*LIF"}
+AUTO = "auto"
+MIN_WORDS_OF_LONG_TEXT = 25  # chosen on validation parts: see docs/benchmarks/validation.md
 Norm = Literal["l2", "l1", "none", None]
 Divergence = Callable[[np.ndarray, np.ndarray], np.ndarray]
 # Terms are scored in blocks of this many class-by-term cells, which bounds memory with many classes.
@@ -62,6 +64,11 @@ class TermWeights:
             bool(sublinear_tf),
             shifted,
         )
+
+    @property
+    def name(self) -> str:
+        """The weighting, in words."""
+        return SCHEMES[self.scheme] + (" with sublinear tf" if self._form == _SUBLINEAR else "")
 
     def weigh(self, counts: CsrArrays) -> CsrArrays:
         """Replace each stored count by its weight."""
@@ -117,10 +124,10 @@ def _weigh(counts: CsrArrays, form: int, lines: np.ndarray, weights: np.ndarray)
             weights[entry] = lines[term, 0] * (weights[entry] - lines[term, 1])
 
 
-def check_scheme(scheme: str) -> None:
-    """Raise an error if the name is not one of `SCHEMES`."""
-    if scheme not in SCHEMES:
-        raise LithierError(f"Unknown scheme {scheme!r}. {suggest(str(scheme), SCHEMES)}")
+def check_scheme(scheme: str, choices: Sequence[str] = (AUTO, *SCHEMES)) -> None:
+    """Raise an error if the name is not one of the choices."""
+    if scheme not in choices:
+        raise LithierError(f"Unknown scheme {scheme!r}. {suggest(str(scheme), choices)}")
 
 
 @dataclass(frozen=True)
@@ -132,6 +139,13 @@ class Weighting:
     shifted: bool = False
     norm: Norm = "l2"
     absent: bool = False  # whether a term that a document lacks gets the paper's weight instead of 0
+
+    def chosen(self, median_words: Callable[[], float]) -> Weighting:
+        """Return the weighting that `auto` stands for on texts of this length, or any other as it is."""
+        if self.scheme != AUTO:
+            return self
+        is_long = median_words() >= MIN_WORDS_OF_LONG_TEXT
+        return replace(self, scheme="tfidf" if is_long else "lib_lif", sublinear_tf=is_long)
 
     def fit(self, counts: CsrArrays, labels: Any) -> FittedWeighting | None:
         """Learn the collection's statistics from the training counts."""
@@ -158,6 +172,13 @@ def lif(norm: Norm = "l2", absent: bool = False) -> Weighting:
 def lib_lif(norm: Norm = "l2", absent: bool = False, shifted: bool = False) -> Weighting:
     """Weight terms by the product of LIB and LIF; `shifted` adds 1 to each factor."""
     return Weighting("lib_lif", shifted=shifted, norm=norm, absent=absent)
+
+
+def auto(norm: Norm = "l2") -> Weighting:
+    """Choose as `lithier train` does: TF*IDF with sublinear tf where the median training text has 25 words or
+    more, and else LIB*LIF.
+    """
+    return Weighting(AUTO, norm=norm)
 
 
 def unweighted(norm: Norm = "none") -> Weighting:
