@@ -172,11 +172,9 @@ class Splitter:
     def split(self, chunk: Chunk, is_last: bool, records: Records) -> None:
         """Add the chunk's records to `records`. One with an open quote waits for the next chunk."""
         lines, index, self._broken_until = chunk.lines(), 0, 0
-        # Looking at every record for the cases of `_is_irregular` would be slow, and most files have none.
-        check_all = self.delimiter == "\t" or self._width == 1 or f'{self.delimiter} "' in chunk.text
         while index < len(lines):
             if index >= self._broken_until and self.delimiter != SPACES:
-                index = self._parse_regular_records(lines, index, chunk.first_line, check_all, records)
+                index = self._parse_regular_records(lines, index, chunk.first_line, records)
             record = index < len(lines) and self._parse_irregular_record(
                 lines, index, chunk.first_line, is_last
             )
@@ -191,19 +189,26 @@ class Splitter:
         self._unfinished = Chunk(chunk.first_line + index, "".join(lines[index:]))
 
     def _parse_regular_records(
-        self, lines: Sequence[str], first: int, first_line: int, check_all: bool, records: Records
+        self, lines: Sequence[str], first: int, first_line: int, records: Records
     ) -> int:
         """Add the records from `lines[first]` up to an irregular one, and return the index of its line."""
         rest = map(lines.__getitem__, range(first, len(lines)))
         reader, index = csv.reader(rest, delimiter=self.delimiter, strict=True), first
         numbers, widths, cells = records
+        blank, spaced_quote, has_tabs = [""], f'{self.delimiter} "', self.delimiter == "\t"
         with suppress(csv.Error):
             for record in reader:
                 end = first + reader.line_num
-                if check_all or len(record) != self._width:
+                # Asking `_is_irregular` about every record would be slow, so its cases are hinted at first.
+                if (
+                    len(record) != self._width
+                    or record == blank
+                    or spaced_quote in lines[index]
+                    or (has_tabs and end > index + 1)
+                ):
                     if '"' in lines[index] and self._is_irregular(lines[index:end], record):
                         break
-                    record = record or [""]  # a blank line
+                    record = record or blank
                     self._widen(len(record))
                 numbers.append(first_line + index)
                 widths.append(len(record))

@@ -19,8 +19,12 @@ _DECODER = json.JSONDecoder(parse_float=lambda text: TypedCell.of(text, float(te
 
 
 class _Records(NamedTuple):
-    lines: list[int]
-    objects: list[dict[str, Any]]
+    lines: Sequence[int]
+    objects: Sequence[dict[str, Any]]
+
+    @staticmethod
+    def of(numbered: Sequence[tuple[int, dict[str, Any]]]) -> "_Records":
+        return _Records([line for line, _ in numbered], [record for _, record in numbered])
 
 
 def read_records(chunks: Iterator[Chunk], source: Source) -> Table:
@@ -55,7 +59,8 @@ def read_records(chunks: Iterator[Chunk], source: Source) -> Table:
                 record.setdefault(needed, record.get(other))
         return _block_of(batch, columns)
 
-    return Table(source.name, columns, map(block_of, chain(opening, batches)))
+    # `chain` would hold the list to the end, where an iterator lets go of it.
+    return Table(source.name, columns, map(block_of, chain(iter(opening), batches)))
 
 
 def _with_needed_keys(
@@ -94,9 +99,11 @@ def _read_batches(chunks: Iterator[Chunk], source: Source) -> Iterator[_Records]
             text = chunk.text + "".join(later.text for later in chunks)
             source.raise_noted_error()
             values = enumerate(_decode(text, chunk.first_line, source.name), chunk.first_line)
-            records = [(number, _checked(value, number, source.name)) for number, value in values]
+            records = _Records.of(
+                [(number, _checked(value, number, source.name)) for number, value in values]
+            )
         else:
-            records = _read_lines(chunk, source, is_first)
+            records = _read_regular_lines(chunk, source) or _Records.of(_read_lines(chunk, source, is_first))
         is_first = is_first and not chunk.text.strip()
         yield _with_clean_keys(records)
 
@@ -119,6 +126,19 @@ def _look_for_array(chunk: Chunk, later: Iterator[Chunk]) -> tuple[Chunk, bool]:
         if not (following := next(later, None)):
             return chunk, False
         chunk = Chunk(chunk.first_line, chunk.text + following.text)
+
+
+def _read_regular_lines(chunk: Chunk, source: Source) -> _Records | None:
+    """Return the objects if every line is one sound object. Checking them together halves the time."""
+    lines = list(map(str.strip, chunk.lines()))
+    try:
+        objects, ends = zip(*map(_DECODER.raw_decode, lines), strict=True)
+    except (RecursionError, ValueError):
+        return None
+    are_objects = ends == tuple(map(len, lines)) and set(map(type, objects)) == {dict}
+    if source.errors or not are_objects or _is_too_deep(objects):
+        return None
+    return _Records(range(chunk.first_line, chunk.first_line + len(lines)), objects)
 
 
 def _read_lines(chunk: Chunk, source: Source, is_first: bool) -> list[tuple[int, dict[str, Any]]]:
@@ -155,21 +175,21 @@ def _decode(text: str, line: int, source: str) -> Any:
 def _checked(value: Any, line: int, source: str) -> dict[str, Any]:
     if not isinstance(value, dict):
         raise LithierError(f'{source}, line {line}: expected an object such as {{"text": ...}}.')
-    if _is_too_deep(value):
+    if _is_too_deep([value]):
         raise LithierError(f"{source}, line {line}: values are nested past the limit of {_MAX_DEPTH}.")
     return value
 
 
-def _with_clean_keys(values: list[tuple[int, dict[str, Any]]]) -> _Records:
-    objects = [value for _, value in values]
+def _with_clean_keys(records: _Records) -> _Records:
+    lines, objects = records
     names = {key: clean(cell_of_json(key)) for key in set(chain.from_iterable(objects))}
     if any(key != name for key, name in names.items()):
         objects = [{names[key]: item for key, item in record.items()} for record in objects]
-    return _Records([line for line, _ in values], objects)
+    return _Records(lines, objects)
 
 
-def _is_too_deep(record: dict[str, Any]) -> bool:
-    level: Any = record.values()
+def _is_too_deep(records: Sequence[dict[str, Any]]) -> bool:
+    level: Any = chain.from_iterable(map(dict.values, records))
     for _ in range(_MAX_DEPTH):
         nested = [
             item.values() if type(item) is dict else item for item in level if type(item) in (dict, list)
@@ -185,6 +205,8 @@ def cell_of_json(value: Any) -> str:
     if isinstance(value, str):
         # An escape can give a lone surrogate (half an emoji), which no output could encode.
         return value if value.isascii() else value.encode("utf-8", "replace").decode()
+    if type(value) is int:  # as ids often are, and `json.dumps` is slow to set up for each
+        return TypedCell.of(str(value), value)
     value = _unwrap_numbers(value)
     if value is None or value != value:
         return TypedCell.of("", value)

@@ -147,10 +147,13 @@ def holds_peoples_labels(source: Source) -> bool:
     with suppress(LithierError), warnings.catch_warnings(action="ignore"), open_table(source) as table:
         positions = answer_columns(table)
         if not positions:
-            return "label" in table.columns and any(
-                map(str.strip, table.read([table.find("label")]).columns[0])
-            )
-        answers = dict(zip(positions, table.read(list(positions.values())).columns, strict=True))
+            blocks = filter(None, table.blocks) if "label" in table.columns else ()
+            return any(any(map(str.strip, block.columns[table.find("label")])) for block in blocks)
+        names = list(positions.keys() & {"label", "labels", "assigned", "flag", "guess"})
+        distinct: set[tuple[str, ...]] = set()  # few, however many rows the file has
+        for block in filter(None, table.blocks):
+            distinct.update(zip(*(block.columns[positions[name]] for name in names), strict=True))
+        answers = {name: [row[i] for row in distinct] for i, name in enumerate(names)}
         labels = answers.get("labels", answers["label"])
         is_assigned, _ = find_assigned(labels, answers, LABEL_SEPARATOR)
         is_changed = (label.strip() and not same for label, same in zip(labels, is_assigned, strict=True))

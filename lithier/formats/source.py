@@ -32,11 +32,14 @@ _PART_NAMES = {"train": ["train(ing)?"], "test": ["test(ing)?", "val(id(ation)?)
 BROKEN_ARCHIVE = (EOFError, gzip.BadGzipFile, lzma.LZMAError, zipfile.BadZipFile, zlib.error)
 OPENERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 BLOCK_BYTES = 4_000_000
+_STREAMED_BYTES = 1_000_000  # where rows are used as they come, since a block's cells take 20 times its size
 MAX_BYTES = 250_000_000
 _MAX_RATIO = 100  # real tables shrink 3 to 20 times
 _PIPE_BYTES = 65_536
 _LINE = re.compile(r"[^\r\n]*+(?:\r\n?|\n)|.+")
 _SAMPLE_BYTES = 200_000
+# Turns each byte that is beyond ASCII into a zero, and each line end into a line feed.
+_MARKS = bytes.maketrans(b"\r\x1b" + bytes(range(128, 256)), b"\n" + bytes(129))
 _FOREIGN_WORD = re.compile(r"[A-Za-z]{0,15}[^\x00-\x7f]\w{0,15}")
 _BAD_BYTES = "\udfff"  # a lone surrogate, which sound text cannot decode to
 codecs.register_error("lithier-mark", lambda error: (_BAD_BYTES, error.end))
@@ -85,6 +88,11 @@ class Source(NamedTuple):
     def is_live(self) -> bool:
         """Whether its writer may be waiting for the answer to one row before it sends the next."""
         return not self.whole and (self.path == STDIN or not self.path.is_file())
+
+    @property
+    def block_bytes(self) -> int:
+        """How much is read at a time. The first block is the sample that shows the columns."""
+        return BLOCK_BYTES if self.whole else min(BLOCK_BYTES, _STREAMED_BYTES)
 
     @property
     def errors(self) -> dict[int, str]:
@@ -160,7 +168,7 @@ def too_large(location: str) -> LithierError:
 
 def blocks_of(stream: IO[bytes], source: Source) -> Iterator[bytes]:
     """Yield the stream's bytes in blocks. Raise an error if a compressed file exceeds the size limit."""
-    blocks = iter(partial(stream.read, BLOCK_BYTES), b"")
+    blocks = iter(partial(stream.read, source.block_bytes), b"")
     if not is_compressed(source.path):
         yield from blocks
         return
@@ -173,13 +181,13 @@ def blocks_of(stream: IO[bytes], source: Source) -> Iterator[bytes]:
         yield block
 
 
-def pipe_blocks(stream: IO[bytes]) -> Iterator[bytes]:
+def pipe_blocks(stream: IO[bytes], source: Source) -> Iterator[bytes]:
     """Yield everything that has arrived on a pipe so far, waiting only when nothing has.
 
     A pipe's buffer is small, so a thread keeps draining it: a fast writer then gives blocks as large as a
     file's.
     """
-    arrived: Queue[bytes | OSError] = Queue(BLOCK_BYTES // _PIPE_BYTES)
+    arrived: Queue[bytes | OSError] = Queue(source.block_bytes // _PIPE_BYTES)
     Thread(target=_drain, args=(os.dup(stream.fileno()), arrived), daemon=True).start()
     while True:
         pieces = [arrived.get() for _ in range(max(1, arrived.qsize()))]
@@ -256,7 +264,7 @@ def open_chunks(source: Source, named: set[str] | None = None) -> Iterator[Itera
     """
     with open_bytes(source.path) as stream:
         if source.is_live and not stream.seekable():
-            blocks = pipe_blocks(stream)
+            blocks = pipe_blocks(stream, source)
             first = next(blocks, b"")
             encoding, blocks = source.encoding or _detect_encoding([first]), chain([first], blocks)
         else:
@@ -293,12 +301,21 @@ def _lines_beyond_ascii(blocks: Iterable[bytes]) -> bytes:
         end = max(text.rfind(b"\n"), text.rfind(b"\r")) + 1
         # A line as long as the sample is judged in pieces.
         whole, unfinished = (text[:end], text[end:]) if len(text) - end < _SAMPLE_BYTES else (text, b"")
-        for line in filter(_is_beyond_ascii, whole.splitlines(True) if _is_beyond_ascii(whole) else ()):
+        for line in _marked_lines(whole) if _is_beyond_ascii(whole) else ():
             # Only the file's own start may be read as a byte-order mark.
             sample += line if sample or text.startswith(line) else b"\n" + line
             if len(sample) > _SAMPLE_BYTES:
                 return bytes(sample)
     return bytes(sample + unfinished if _is_beyond_ascii(unfinished) else sample)
+
+
+def _marked_lines(content: bytes) -> Iterator[bytes]:
+    """Yield the lines that are beyond ASCII, without a look at each of the many others."""
+    marks, end = content.translate(_MARKS), 0
+    while (found := marks.find(0, end)) >= 0:
+        start, end = marks.rfind(b"\n", 0, found) + 1, marks.find(b"\n", found) + 1 or len(marks)
+        end += content.startswith(b"\r\n", end - 1)
+        yield content[start:end]
 
 
 def _is_beyond_ascii(content: bytes) -> bool:

@@ -26,6 +26,7 @@ _OTHER_NAMES = ("id", "name", "code", "type", "date", "number", "group", "subjec
 class TypedCell(str):
     """The text of a cell that its file stores as a number, a date or the like, with that value."""
 
+    __slots__ = ("value",)
     value: Any
 
     @staticmethod
@@ -65,6 +66,15 @@ class RowBlock:
     def __getitem__(self, rows: slice) -> "RowBlock":
         return RowBlock(self.lines[rows], [column[rows] for column in self.columns])
 
+    def cut(self, most_rows: int, most_characters: int) -> Iterator["RowBlock"]:
+        """Halve the block until each part keeps within both limits, or is a single row."""
+        sizes = (len("".join(cells)) for cells in self.columns)  # quicker than adding up the cells' lengths
+        if len(self) == 1 or (len(self) <= most_rows and sum(sizes) <= most_characters):
+            yield self
+        else:
+            yield from self[: len(self) // 2].cut(most_rows, most_characters)
+            yield from self[len(self) // 2 :].cut(most_rows, most_characters)
+
 
 @dataclass
 class Table:
@@ -87,15 +97,9 @@ class Table:
         return chain.from_iterable(self.blocks)
 
     def batches(self, most_rows: int, most_characters: int) -> Iterator[RowBlock]:
-        """Yield the rows in blocks that end at either limit. No row is delayed by waiting for a pipe."""
-        for block in self.blocks:
-            start = size = 0
-            row_sizes = map(sum, zip(*(map(len, cells) for cells in block.columns), strict=True))
-            for end, row_size in enumerate(row_sizes, 1):
-                size += row_size
-                if end - start >= most_rows or size >= most_characters or end == len(block):
-                    yield block[start:end]
-                    start, size = end, 0
+        """Yield the rows in blocks that keep within both limits. No row is delayed by waiting for a pipe."""
+        for block in filter(None, self.blocks):
+            yield from block.cut(most_rows, most_characters)
 
     def read(self, positions: Sequence[int]) -> RowBlock:
         """Read all rows of the columns at these positions."""
@@ -112,7 +116,7 @@ class Table:
         first = next(filter(None, self.blocks), None)
         if first is None:
             return [[] for _ in self.columns]
-        self.blocks = chain([first], self.blocks)
+        self.blocks = chain(iter([first]), self.blocks)  # the iterator frees the block once it is read
         return first[:ROWS_PER_BLOCK].columns
 
     def find(self, name: str) -> int:

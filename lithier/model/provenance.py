@@ -45,8 +45,8 @@ class Provenance(NamedTuple):
 
 def fingerprints(inputs: Inputs) -> np.ndarray:
     """Return a 32-bit hash of each row's texts. What a spreadsheet does to line ends makes no difference."""
-
-    def fingerprint(*texts: str) -> int:
-        return zlib.crc32("\0".join(map(str.strip, texts)).replace("\r", "").encode(errors="replace"))
-
-    return np.fromiter(map(fingerprint, *inputs.columns[: inputs.n_texts]), np.uint32, len(inputs))
+    columns = (map(str.strip, column) for column in inputs.columns[: inputs.n_texts])
+    texts = map("\0".join, zip(*columns, strict=True))
+    return np.array(
+        [zlib.crc32(text.replace("\r", "").encode("utf-8", "replace")) for text in texts], np.uint32
+    )

@@ -81,6 +81,9 @@ def test_a_table_is_told_from_plain_lines_by_its_header(write, content, columns)
         assert table.columns == columns
 
 
-def test_batches_end_at_either_limit(write):
-    with open_table(Source(write("a.txt", "a\nb\nc\nlong\nd\n"), format="lines")) as table:
-        assert list(map(len, table.batches(3, 4))) == [3, 1, 1]
+@pytest.mark.parametrize(
+    ("limits", "sizes"), [((6, 11), [6]), ((5, 11), [3, 3]), ((6, 4), [3, 1, 2]), ((6, 1), [1] * 6)]
+)
+def test_batches_keep_within_both_limits(write, limits, sizes):
+    with open_table(Source(write("a.txt", "a\nb\nc\nlonger\nd\ne\n"), format="lines")) as table:
+        assert list(map(len, table.batches(*limits))) == sizes
