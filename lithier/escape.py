@@ -4,10 +4,11 @@ import json
 import math
 import re
 from collections.abc import Callable, Iterable, Sequence
+from json.encoder import encode_basestring
 from typing import Any
 
 PLAIN_NUMBER = re.compile(r"[+-]?(\d++\.?\d*|\.\d+)([eE][+-]?\d+)?")
-_NEEDS_QUOTES = re.compile(r'["\t\r\n]')
+_MAY_NEED_GUARD = re.compile(r"\0[-=+@\t\r']")  # in cells that each follow a zero
 MAY_HAVE_GUARD = re.compile(r"'[-=+@\t\r]")
 # Beyond ASCII's controls: the C1 controls, line separators, and the marks that reorder the text after them.
 _INVISIBLE = r"\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff"
@@ -53,17 +54,28 @@ def _is_formula(text: str) -> bool:
     return text.startswith(("=", "+", "-", "@", "\t", "\r")) and not PLAIN_NUMBER.fullmatch(text)
 
 
-def csv_line(cells: Iterable[object], delimiter: str = ",", guard: Callable[[str], str] = csv_cell) -> str:
-    """Format one line of CSV.
+def csv_fields(
+    cells: Sequence[object], delimiter: str = ",", guard: Callable[[str], str] = csv_cell
+) -> list[str]:
+    """Guard and quote the cells of a row or a column. Most need neither, which one search of all shows.
 
     The csv module would leave a lone carriage return unquoted, because our lines end in \\n.
     """
-    texts = [guard(cell) if isinstance(cell, str) else "" if cell is None else str(cell) for cell in cells]
-    quoted = (
-        '"' + text.replace('"', '""') + '"' if delimiter in text or _NEEDS_QUOTES.search(text) else text
-        for text in texts
-    )
-    return delimiter.join(quoted) + "\n"
+    texts = ["" if cell is None else cell if isinstance(cell, str) else str(cell) for cell in cells]
+    joined = "\0" + "\0".join(texts)
+    if _MAY_NEED_GUARD.search(joined):
+        texts = [
+            guard(cell) if isinstance(cell, str) else text for cell, text in zip(cells, texts, strict=True)
+        ]
+    if marks := [mark for mark in (delimiter, '"', "\t", "\r", "\n") if mark in joined]:
+        needs_quotes = re.compile("|".join(map(re.escape, marks))).search
+        texts = ['"' + text.replace('"', '""') + '"' if needs_quotes(text) else text for text in texts]
+    return texts
+
+
+def csv_line(cells: Iterable[object], delimiter: str = ",") -> str:
+    """Format one line of CSV."""
+    return delimiter.join(csv_fields(list(cells), delimiter)) + "\n"
 
 
 def terminal(text: str) -> str:
@@ -95,6 +107,26 @@ def json_text(value: Any, indent: int | None = None) -> str:
         text = json.dumps(value, ensure_ascii=False, allow_nan=False, indent=indent, default=str)
     except ValueError:
         text = json.dumps(_without_nan(value), ensure_ascii=False, indent=indent, default=str)
+    return _with_invisible_escaped(text)
+
+
+def json_fields(cells: Iterable[Any]) -> list[str]:
+    """Return the `json_text` of each cell, or of its `value` if it has one, as a `TypedCell` does."""
+
+    def field(value: Any) -> str:
+        return str(value) if type(value) is int else json_text(value)
+
+    # Strings, nulls and ids are nearly all that is written, and `json.dumps` is slow to set up for each.
+    fields = [
+        encode_basestring(cell)
+        if type(cell) is str
+        else ("null" if cell is None else field(getattr(cell, "value", cell)))
+        for cell in cells
+    ]
+    return _with_invisible_escaped("\n".join(fields)).split("\n") if fields else []
+
+
+def _with_invisible_escaped(text: str) -> str:
     return re.sub(f"[{_INVISIBLE}]", lambda match: f"\\u{ord(match[0]):04x}", text)
 
 

@@ -6,11 +6,13 @@ import re
 import sys
 import warnings
 import zipfile
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import closing
 from dataclasses import replace
 from datetime import date, time, timedelta
+from itertools import chain, islice
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 
@@ -20,6 +22,7 @@ from lithier.files import atomic
 from lithier.formats.arff import quoted
 from lithier.formats.delimited import DELIMITERS
 from lithier.formats.grid import distinct_names
+from lithier.formats.lines import delimited_lines, json_lines
 from lithier.formats.parquet import parquet_bytes
 from lithier.formats.reader import SUFFIXES
 from lithier.formats.source import OPENERS, STDIN, is_compressed
@@ -54,6 +57,13 @@ def write_rows(
     write_columns(path, replace(table, delimiter=delimiter), stored, table.columns)
 
 
+def write_workbook(path: Path, names: Sequence[str], rows: Iterable[Iterable[object]]) -> None:
+    """Write what `write_rows` does to an .xlsx file, without holding the rows in memory."""
+    cells = (list(map(_to_cell, row)) for row in rows)
+    with atomic(path) as scratch, scratch.open("wb") as stream:
+        _save_workbook(chain([distinct_names(names, str(path))], cells), stream)
+
+
 def write_columns(
     path: Path, table: Table, rows: StoredRows, names: Sequence[str], categorical: Collection[str] = ()
 ) -> None:
@@ -62,7 +72,8 @@ def write_columns(
     suffix = output_format(path, ".csv")
     match SUFFIXES.get(suffix):
         case "xlsx":
-            content = _to_workbook(columns)
+            _save_workbook(chain([list(columns)], zip(*columns.values(), strict=True)), book := io.BytesIO())
+            content = book.getvalue()
         case "parquet":
             content = parquet_bytes(list(columns), list(columns.values()))
         case "jsonl":
@@ -104,11 +115,8 @@ def _value(cell: str) -> Any:
 
 
 def _to_delimited(columns: CellsByColumn, delimiter: str, to_terminal: bool) -> str:
-    rows: list[Iterable[str]] = [columns, *zip(*columns.values(), strict=True)]
-    return "".join(
-        escape.csv_line(map(escape.terminal, row) if to_terminal else row, delimiter, _guard_formula)
-        for row in rows
-    )
+    with_names = [[name, *cells] for name, cells in columns.items()]
+    return "\n".join(delimited_lines(with_names, delimiter, to_terminal, _guard_formula)) + "\n"
 
 
 def _guard_formula(cell: str) -> str:
@@ -121,31 +129,26 @@ def _guard_formula(cell: str) -> str:
 
 
 def _to_json(columns: CellsByColumn, as_array: bool) -> str:
-    records = [
-        dict(zip(columns, map(_value, row), strict=True)) for row in zip(*columns.values(), strict=True)
-    ]
-    return "".join(escape.json_text(line) + "\n" for line in ([records] if as_array else records))
+    objects = json_lines(list(columns), list(columns.values()))
+    return f"[{', '.join(objects)}]\n" if as_array else "".join(line + "\n" for line in objects)
 
 
-def _to_workbook(columns: CellsByColumn) -> bytes:
+def _save_workbook(rows: Iterator[Sequence[str]], stream: IO[bytes]) -> None:
+    """Save a header and its rows, which openpyxl collects in a temporary file."""
     from openpyxl import Workbook  # slow to import
     from openpyxl.cell import WriteOnlyCell
     from openpyxl.utils import get_column_letter
 
     from lithier.formats.workbook import MAX_ROWS
 
-    if any(len(cells) >= MAX_ROWS for cells in columns.values()):
-        raise LithierError(f"xlsx holds fewer than {MAX_ROWS:,} rows. Write CSV or JSON Lines.")
-    rows = [list(columns), *zip(*columns.values(), strict=True)]
-    # First, since a sheet cannot be abandoned half written.
-    values = [[_excel_value(text, line) for text in row] for line, row in enumerate(rows, 1)]
-    book, content = Workbook(write_only=True), io.BytesIO()
+    book, first_rows = Workbook(write_only=True), list(islice(rows, 100))
     sheet = book.create_sheet()
     sheet.freeze_panes = "A2"
-    for number, cells in enumerate(zip(*rows[:100], strict=True), 1):
+    for number, cells in enumerate(zip(*first_rows, strict=True), 1):
         sheet.column_dimensions[get_column_letter(number)].width = min(max(8, *map(len, cells)), 60) + 2
 
-    def cell_of(text: str, value: Any) -> Any:
+    def cell_of(text: str, line: int) -> Any:
+        value = _excel_value(text, line)
         cell = WriteOnlyCell(sheet, value)
         if isinstance(value, str):
             cell.data_type = "s"  # not a formula, whatever it starts with
@@ -155,10 +158,12 @@ def _to_workbook(columns: CellsByColumn) -> bytes:
             cell.number_format = re.sub("[0-9]", "0", text)
         return cell
 
-    for row, row_values in zip(rows, values, strict=True):
-        sheet.append(list(map(cell_of, row, row_values)))
-    book.save(content)
-    return content.getvalue()
+    with closing(sheet):  # one that is abandoned half written prints a traceback when it is freed
+        for line, row in enumerate(chain(first_rows, rows), 1):
+            if line > MAX_ROWS:
+                raise LithierError(f"xlsx holds fewer than {MAX_ROWS:,} rows. Write CSV or JSON Lines.")
+            sheet.append([cell_of(text, line) for text in row])
+    book.save(stream)
 
 
 def _excel_value(text: str, line: int) -> Any:

@@ -1,18 +1,20 @@
 """The tables that a model writes: the rows of `lithier predict`, and the suspects of `lithier train`."""
 
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Generator, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import closing
 from dataclasses import dataclass
 from functools import cached_property, partial
 from itertools import chain
 from pathlib import Path
-from typing import IO, TYPE_CHECKING, Any
+from typing import IO, TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 import numpy as np
 
 from lithier import escape
 from lithier.errors import LithierError, warn
-from lithier.formats.corpus import LabelledTexts
+from lithier.formats.lines import Column, delimited_lines, json_lines, values_of
 from lithier.formats.reviewed import KEPT_PREFIX, LABEL_SEPARATOR
 from lithier.formats.source import Recovery
 from lithier.formats.table import Layout, RowBlock, Table
@@ -20,15 +22,32 @@ from lithier.model.model import Answers, Model
 from lithier.text.inputs import MAX_TEXT_LENGTH, Inputs, as_texts
 
 if TYPE_CHECKING:  # predicting does not need them, and they are slow to import
+    from lithier.formats.corpus import LabelledTexts
     from lithier.model.cross_validation import Suspect
     from lithier.model.explanation import Explainer
 
-OutputColumn = Callable[[Answers], list[Any]]
+OutputColumn = Callable[[Answers], Column]
+Record = TypeVar("Record")
+Formatted = TypeVar("Formatted")
 
 _ROWS_PER_BATCH, _SCORES_PER_BATCH, _CHARACTERS_PER_BATCH = 20_000, 200_000, 1_000_000
 _TERMS_SHOWN = 5
 _ERRORS_SHOWN = 10
 _MIN_ROWS_TO_SEE_DRIFT, _DRIFT = 200, 0.02
+
+
+class _Labelled(NamedTuple):
+    """The output for a batch of rows."""
+
+    columns: list[Column]  # of the rows that are sound
+    errors: dict[int, str]  # the message for each of the others, by its index in the batch
+
+    def in_order(self, sound: Iterable[Record], malformed: Callable[[str], Record]) -> list[Record]:
+        """Return the records of the sound rows, with one made from each message in its place among them."""
+        records = list(sound)
+        for index, message in sorted(self.errors.items()):
+            records.insert(index, malformed(message))
+        return records
 
 
 @dataclass
@@ -59,52 +78,67 @@ class PredictionWriter:
         """
         if self._carried_in_header is not None:
             carried = _fit_to_header(table, carried, self._carried_in_header)
-        names, batches = self._label(table, inputs, carried)
-        line = partial(self._format_line, names, stream.isatty())
+        carried = list(dict.fromkeys(carried))
+        names, to_terminal = self._names(table, carried), stream.isatty()
         if self.output_format != "jsonl" and self._carried_in_header is None:
             self._carried_in_header = [table.columns[column] for column in carried]
-            stream.write(line(names))
-        for rows in batches:
-            stream.write("".join(map(line, rows)))
-            stream.flush()
+            stream.write(self._text(names, to_terminal, _Labelled([[name] for name in names], {})))
+        with closing(self._answer(table, inputs, carried, partial(self._text, names, to_terminal))) as texts:
+            for text in texts:
+                stream.write(text)
+                stream.flush()
 
     def write_workbook(self, table: Table, inputs: Sequence[int], carried: Sequence[int], path: Path) -> None:
         """Write a workbook for a reviewer, who needs to see what the model read. Codes are always text."""
-        from lithier.formats.writer import write_rows
+        from lithier.formats.writer import write_workbook
 
-        names, batches = self._label(table, inputs, [*carried, *inputs])
-        write_rows(path, names, chain.from_iterable(batches))
+        carried = list(dict.fromkeys([*carried, *inputs]))
+        names = self._names(table, carried)
+
+        def rows(labelled: _Labelled) -> list[Iterable[Any]]:
+            sound: Iterable[Iterable[Any]] = zip(*map(values_of, labelled.columns), strict=True)
+            return labelled.in_order(sound, lambda _: _error_record(names).values())
+
+        with closing(self._answer(table, inputs, carried, rows)) as batches:
+            write_workbook(path, names, chain.from_iterable(batches))
+
+    def _names(self, table: Table, carried: Sequence[int]) -> list[str]:
+        copied = [table.columns[column] for column in carried]
+        return [*_carried_names(copied, taken=self._columns), *self._columns]
+
+    def _answer(
+        self,
+        table: Table,
+        inputs: Sequence[int],
+        carried: Sequence[int],
+        formatted: Callable[[_Labelled], Formatted],
+    ) -> Generator[Formatted, None, None]:
+        """Yield the output of each batch, in order."""
+        batch_size = min(_ROWS_PER_BATCH, 1 + _SCORES_PER_BATCH // self.top_k)
+        batches = table.batches(batch_size, _CHARACTERS_PER_BATCH)
+        label = partial(self._label, inputs, carried, table.source)
+        # Only a live pipe has a recovery. Its next rows may not come until these are answered.
+        if self.recovery or self.n_jobs == 1:
+            yield from map(formatted, map(label, batches))
+        else:
+            yield from _overlapped(batches, label, formatted)
 
     def _label(
-        self, table: Table, inputs: Sequence[int], carried: Sequence[int]
-    ) -> tuple[list[str], Iterator[Iterable[Sequence[Any]]]]:
-        """Return the names of the output's columns, and its rows in batches."""
-        columns, carried = self._columns(), list(dict.fromkeys(carried))
-
-        def label_batch(batch: RowBlock) -> Iterable[Sequence[Any]]:
-            texts = Inputs.of_columns(
-                (batch.columns[column] for column in inputs), len(self.model.layout.text)
-            )
-            answers = self.model.predict(texts, self.top_k, self.n_jobs)
-            answers = answers.accepting(self._thresholds, self.min_score)
-            self._count(answers)
-            cells = [batch.columns[column] for column in carried]
-            made = {make: make(answers) for make in set(columns.values())}  # `assigned` repeats a column
-            return zip(*cells, *map(made.__getitem__, columns.values()), strict=True)
-
-        def answer_batch(batch: RowBlock) -> Iterable[Sequence[Any]]:
-            if not (errors := self._take_errors(batch, inputs, table.source)):
-                return label_batch(batch)
-            sound = [row for index, row in enumerate(batch) if index not in errors]
-            labelled = iter(label_batch(RowBlock.of(sound)) if sound else ())
-            return [
-                self._error_record(names, errors[index]) if index in errors else next(labelled)
-                for index in range(len(batch))
-            ]
-
-        names = [*_carried_names([table.columns[column] for column in carried], taken=columns), *columns]
-        batch_size = min(_ROWS_PER_BATCH, 1 + _SCORES_PER_BATCH // self.top_k)
-        return names, map(answer_batch, table.batches(batch_size, _CHARACTERS_PER_BATCH))
+        self, inputs: Sequence[int], carried: Sequence[int], source: str, batch: RowBlock
+    ) -> _Labelled:
+        if errors := self._take_errors(batch, inputs, source):
+            for _, message in sorted(errors.items()):
+                self._report(message)
+            batch = RowBlock.of([row for index, row in enumerate(batch) if index not in errors])
+        if not batch:
+            return _Labelled([], errors)
+        texts = Inputs.of_columns((batch.columns[column] for column in inputs), len(self.model.layout.text))
+        answers = self.model.predict(texts, self.top_k, self.n_jobs)
+        answers = answers.accepting(self._thresholds, self.min_score)
+        made = {make: make(answers) for make in set(self._columns.values())}  # `assigned` repeats a column
+        self._count(answers, made[self._columns["flag"]])
+        cells = [batch.columns[column] for column in carried]
+        return _Labelled([*cells, *(made[make] for make in self._columns.values())], errors)
 
     def _take_errors(self, batch: RowBlock, inputs: Sequence[int], source: str) -> dict[int, str]:
         """Return the message for each malformed row, by its index in the batch."""
@@ -120,12 +154,6 @@ class PredictionWriter:
                     except LithierError as error:
                         errors.setdefault(index, f"{source}, line {batch.lines[index]}: {error}")
         return errors
-
-    def _error_record(self, names: Sequence[str], message: str) -> list[str | None]:
-        """Report a malformed line, and return its row. In JSON, the message follows the usual cells."""
-        self._report(message)
-        cells = ["error" if name == "flag" else None for name in names]
-        return [*cells, message] if self.output_format == "jsonl" else cells
 
     def _report(self, message: str) -> None:
         self._n_errors += 1
@@ -160,30 +188,36 @@ class PredictionWriter:
                     "Check some with `sample` and `calibrate`."
                 )
 
-    def _count(self, answers: Answers) -> None:
-        self._flags.update(filter(None, answers.flags().tolist()))
+    def _count(self, answers: Answers, flags: Column) -> None:
+        self._flags.update(filter(None, flags))
         if self.model.calibration:
             self._n_answers += int(answers.chosen.sum())
             self._summed_probability += float(answers.probabilities[answers.chosen].sum())
 
-    def _format_line(self, names: Sequence[str], to_terminal: bool, cells: Sequence[Any]) -> str:
+    def _text(self, names: Sequence[str], to_terminal: bool, labelled: _Labelled) -> str:
         if self.output_format == "jsonl":
-            values = (getattr(cell, "value", cell) for cell in cells)  # a stored number stays one
-            names = [*names, "error"] if len(cells) > len(names) else names
-            return escape.json_text(dict(zip(names, values, strict=True))) + "\n"
-        if to_terminal:
-            cells = [escape.terminal(cell) if isinstance(cell, str) else cell for cell in cells]
-        return escape.csv_line(cells, "\t" if self.output_format == "tsv" else ",")
+            lines = labelled.in_order(
+                json_lines(names, labelled.columns),
+                lambda message: escape.json_text(_error_record(names) | {"error": message}),
+            )
+        else:
+            delimiter = "\t" if self.output_format == "tsv" else ","
+            lines = labelled.in_order(
+                delimited_lines(labelled.columns, delimiter, to_terminal),
+                lambda _: delimiter.join(escape.csv_fields(list(_error_record(names).values()))),
+            )
+        return "\n".join(lines) + "\n"
 
+    @cached_property
     def _columns(self) -> dict[str, OutputColumn]:
-        """Return the function that makes each column, in order. JSON has lists where CSV has plain cells."""
+        """The function that makes each column, in order. JSON has lists where CSV has plain cells."""
         is_json = self.output_format == "jsonl"
         columns: dict[str, OutputColumn] = {"label": self._labels}
         if self.model.titles:
             columns["title"] = lambda answers: self._titles(answers.labels())
-        columns["score"] = lambda answers: _rounded(answers.routes.scores[:, 0])
+        columns["score"] = lambda answers: answers.routes.scores[:, 0]
         if self.model.calibration:
-            columns["probability"] = lambda answers: _rounded(answers.label_probabilities())
+            columns["probability"] = Answers.label_probabilities
         per_rank_keys = list(columns)
         columns["flag"] = lambda answers: answers.flags().tolist()
         if self.model.sets:
@@ -211,20 +245,20 @@ class PredictionWriter:
     def _titles(self, codes: np.ndarray) -> list[str | None]:
         return [None if code is None else self.model.titles.get(str(code)) for code in codes.tolist()]
 
-    def _at_rank(self, key: str, rank: int, answers: Answers) -> list[Any]:
+    def _at_rank(self, key: str, rank: int, answers: Answers) -> Column:
         """Return each row's label, title, score or probability at one rank, if the search reached it."""
         classes = answers.routes.classes[:, rank]
         if key in ("label", "title"):
             return (self._codes if key == "label" else self._titles)(self.model.ancestors.names[classes])
-        values = _rounded((answers.routes.scores if key == "score" else answers.probabilities)[:, rank])
-        return [value if code >= 0 else None for value, code in zip(values, classes.tolist(), strict=True)]
+        scores = answers.routes.scores if key == "score" else answers.probabilities
+        return np.where(classes >= 0, scores[:, rank], np.nan)
 
     def _joined_labels(self, answers: Answers) -> list[str]:
         return [_join_labels(labels, self.model.layout) for labels in answers.label_sets()]
 
     def _top(self, keys: Sequence[str], answers: Answers) -> list[list[dict[str, Any]]]:
         def records(rank: int) -> Iterator[dict[str, Any]]:
-            rows = zip(*(self._at_rank(key, rank, answers) for key in keys), strict=True)
+            rows = zip(*(values_of(self._at_rank(key, rank, answers)) for key in keys), strict=True)
             return (dict(zip(keys, row, strict=True)) for row in rows)
 
         rows = zip(*map(records, range(self.top_k)), strict=True)
@@ -243,8 +277,36 @@ class PredictionWriter:
         return Explainer(self.model)
 
 
+def _overlapped(
+    batches: Iterator[RowBlock],
+    label: Callable[[RowBlock], _Labelled],
+    formatted: Callable[[_Labelled], Formatted],
+) -> Iterator[Formatted]:
+    """Yield each batch's output. While one is labelled, a thread formats the last and reads the next.
+
+    Labelling and writing may take long, so they stay in this thread, where Ctrl-C reaches them.
+    """
+    unwritten: list[Future[Formatted]] = []
+    with ThreadPoolExecutor(1) as helper:
+        upcoming = helper.submit(next, batches, None)
+        try:
+            while batch := upcoming.result():
+                upcoming = helper.submit(next, batches, None)
+                unwritten.append(helper.submit(formatted, label(batch)))
+                if len(unwritten) > 1:
+                    yield unwritten.pop(0).result()
+        except Exception:
+            yield from map(Future.result, unwritten)  # the rows before a bad one keep their answers
+            raise
+        yield from map(Future.result, unwritten)
+
+
+def _error_record(names: Sequence[str]) -> dict[str, str | None]:
+    return {name: "error" if name == "flag" else None for name in names}
+
+
 def write_suspects(
-    path: Path, suspects: Sequence["Suspect"], data: LabelledTexts, files: Sequence[str] | None
+    path: Path, suspects: Sequence["Suspect"], data: "LabelledTexts", files: Sequence[str] | None
 ) -> None:
     """Write the training rows whose label may be wrong. With several files, `files` names each row's file."""
     from lithier.formats.writer import write_rows
@@ -279,10 +341,6 @@ def _fit_to_header(table: Table, carried: Sequence[int], header: Sequence[str]) 
 
 def _join_labels(labels: Sequence[Any], layout: Layout) -> str:
     return (layout.label_separator or LABEL_SEPARATOR).join(map(str, labels))
-
-
-def _rounded(values: np.ndarray) -> list[float]:
-    return [round(value, 6) for value in values.tolist()]
 
 
 def _carried_names(names: Collection[str], taken: Collection[str]) -> list[str]:

@@ -1,0 +1,66 @@
+import io
+
+import pytest
+from openpyxl import load_workbook
+
+from lithier.errors import LithierError
+from lithier.formats import source, writer
+from lithier.formats.reader import open_table
+from lithier.formats.table import RowBlock, Table
+from lithier.model.output import PredictionWriter
+from lithier.model.storage import load_model
+
+
+@pytest.fixture
+def model(lithier, corpus, tmp_path):
+    assert lithier("train", corpus(), "--model", tmp_path / "model").exit_code == 0
+    return load_model(tmp_path / "model")
+
+
+def table_of(texts):
+    """One block for each text, which is taken only when the block is read."""
+    blocks = (RowBlock([number], [[str(number)], [text]]) for number, text in enumerate(texts))
+    return Table("rows", ["id", "text"], blocks)
+
+
+def ids_in(stream):
+    return [int(line.split(",")[0]) for line in stream.getvalue().splitlines()[1:]]
+
+
+@pytest.mark.parametrize(("n_jobs", "most_unwritten"), [(1, 0), (2, 2)])
+def test_reading_stays_a_few_batches_ahead_of_writing(model, n_jobs, most_unwritten):
+    stream, unwritten = io.StringIO(), []
+
+    def texts():
+        for n_read in range(30):
+            unwritten.append(n_read - len(ids_in(stream)))
+            yield "own0x1"
+
+    PredictionWriter(model, n_jobs=n_jobs).write(table_of(texts()), [1], [0], stream)
+    assert ids_in(stream) == list(range(30))
+    assert max(unwritten) <= most_unwritten
+
+
+@pytest.mark.parametrize("n_jobs", [1, 2])
+def test_the_rows_before_an_unreadable_one_are_written(model, n_jobs):
+    def texts():
+        yield from ["own0x1"] * 3
+        raise LithierError("unreadable")
+
+    with pytest.raises(LithierError, match="unreadable"):
+        PredictionWriter(model, n_jobs=n_jobs).write(table_of(texts()), [1], [0], stream := io.StringIO())
+    assert ids_in(stream) == [0, 1, 2]
+
+
+def test_a_large_file_comes_in_blocks_of_a_megabyte(write):
+    with open_table(source.Source(write("a.csv", "id,text\n" + f"1,{'a' * 997}\n" * 2500))) as table:
+        assert list(map(len, table.blocks)) == [999, 1000, 501]
+
+
+def test_a_workbook_that_cannot_be_finished_leaves_the_old_one(tmp_path, monkeypatch):
+    monkeypatch.setattr("lithier.formats.workbook.MAX_ROWS", 3)
+    writer.write_workbook(path := tmp_path / "a.xlsx", ["n"], [[1], [2]])
+    with pytest.raises(LithierError, match="fewer than 3 rows"):
+        writer.write_workbook(path, ["n"], [[4], [5], [6]])
+    assert list(load_workbook(path).active.values) == [("n",), (1,), (2,)]
+    assert list(tmp_path.iterdir()) == [path]
