@@ -52,9 +52,9 @@ def test_the_rows_before_an_unreadable_one_are_written(model, n_jobs):
     assert ids_in(stream) == [0, 1, 2]
 
 
-def test_a_large_file_comes_in_blocks_of_a_megabyte(write):
-    with open_table(source.Source(write("a.csv", "id,text\n" + f"1,{'a' * 997}\n" * 2500))) as table:
-        assert list(map(len, table.blocks)) == [999, 1000, 501]
+def test_a_large_file_comes_in_blocks_of_half_a_megabyte(write):
+    with open_table(source.Source(write("a.csv", "id,text\n" + f"1,{'a' * 997}\n" * 1200))) as table:
+        assert list(map(len, table.blocks)) == [499, 500, 201]
 
 
 def test_a_workbook_that_cannot_be_finished_leaves_the_old_one(tmp_path, monkeypatch):
