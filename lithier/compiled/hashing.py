@@ -19,7 +19,7 @@ def extend(key: np.uint64, item: int) -> np.uint64:
 
 
 class HashTable(NamedTuple):
-    """Distinct keys, and their slots, of which at least half are free and hold 0.
+    """Distinct keys, and more slots than keys. A free slot holds 0.
 
     A slot holds a key's number plus one. Its spare bits hold some of the key's, so that a search seldom reads
     a wrong key.
@@ -31,7 +31,7 @@ class HashTable(NamedTuple):
     @staticmethod
     def of(keys: np.ndarray) -> "HashTable":
         """Build the table of these keys, each once, in order of appearance."""
-        return _build(keys)[0]
+        return _build(keys, 2 * len(keys))[0]
 
     def find(self, keys: np.ndarray) -> np.ndarray:
         """Return each key's number, or `len(self.keys)` if it is not in the table."""
@@ -48,11 +48,11 @@ def number(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     >>> number(np.array([7, 3, 7, 5], np.uint64))
     (array([0, 1, 0, 2], dtype=uint32), array([0, 1, 3]))
     """
-    return _build(keys)[1:]
+    return _build(keys, len(keys) + len(keys) // 4)[1:]  # enough, and most keys are repeats
 
 
-def _build(keys: np.ndarray) -> tuple[HashTable, np.ndarray, np.ndarray]:
-    table = HashTable(np.empty(len(keys), np.uint64), np.zeros(2 << len(keys).bit_length(), np.uint32))
+def _build(keys: np.ndarray, min_slots: int) -> tuple[HashTable, np.ndarray, np.ndarray]:
+    table = HashTable(np.empty(len(keys), np.uint64), np.zeros(1 << min_slots.bit_length(), np.uint32))
     numbers, firsts = np.empty(len(keys), np.uint32), np.empty(len(keys), np.int64)
     n_distinct = _find_or_add(table, 0, np.require(keys, requirements=["C", "W"]), numbers, firsts)
     return table._replace(keys=table.keys[:n_distinct]), numbers, firsts[:n_distinct]

@@ -42,9 +42,7 @@ class CsrArrays(NamedTuple):
 
     def trimmed(self) -> CsrArrays:
         """Return the rows without the unused capacity at the end."""
-        return CsrArrays(
-            self.starts, self.columns[: self.starts[-1]], self.values[: self.starts[-1]], self.n_columns
-        )
+        return self._replace(columns=self.columns[: self.starts[-1]], values=self.values[: self.starts[-1]])
 
     def sizes(self) -> np.ndarray:
         """Return the number of entries in each row."""
@@ -95,9 +93,14 @@ def stack(parts: Iterable[CsrArrays], capacity: int) -> CsrArrays:
         first, end = end, end + len(part.values)
         columns[first:end], values[first:end] = part.columns, part.values
         starts.append(part.starts[1:] + np.uint64(first))
-    columns.resize(end, refcheck=False)
-    values.resize(end, refcheck=False)
+    shrink(end, columns, values)
     return CsrArrays(np.concatenate(starts), columns, values, part.n_columns)
+
+
+def shrink(size: int, *arrays: np.ndarray) -> None:
+    """Cut arrays to this size in place, and free the rest. There must be no view of them."""
+    for array in arrays:
+        array.resize(size, refcheck=False)
 
 
 def ranges(begins: np.ndarray, sizes: np.ndarray) -> np.ndarray:

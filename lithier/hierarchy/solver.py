@@ -11,7 +11,7 @@ On a table whose columns have very different scales, the descent would need mill
 liblinear's primal solver takes over the same problem.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -27,13 +27,13 @@ from lithier.compiled.intrinsics import (
     store,
     zeros,
 )
-from lithier.compiled.sparse import CsrArrays, as_matrix
+from lithier.compiled.sparse import CsrArrays, as_matrix, shrink
 
 # A row is set aside when it clears every margin by this much; a last pass over all rows checks that.
 _CLEARANCE = 0.05
 # Above this cost one pass converges too little for so small a share, so the bias's share rises towards 1.
 _BIAS_SHARE, _EASY_COST = 0.1, 2.0
-_MAX_PREFETCHED = np.uint64(32)  # prefetching more of the next row's weights would evict this row's
+_LINES_PREFETCHED, _ENTRIES_PER_LINE = 8, 16  # of a row; the processor finds the rest of a long one itself
 
 
 class SolverSettings(NamedTuple):
@@ -115,17 +115,12 @@ def _descend(
             prefetch(duals, row)
             prefetch(label_sets, row)
             prefetch(curvatures, row)
-            for entry in starts[row], starts[row + 1]:
-                prefetch(columns, entry)
-                prefetch(values, entry)
-            row = order[min(position + 1, n_rows - 1)]
-            for entry in range(starts[row], min(starts[row + 1], starts[row] + _MAX_PREFETCHED)):
-                prefetch(weights, columns[entry])
+            for line in range(_LINES_PREFETCHED):
+                prefetch(columns, np.int64(starts[row]) + line * _ENTRIES_PER_LINE)
+                prefetch(values, np.int64(starts[row]) + line * _ENTRIES_PER_LINE)
 
             row = order[position]
-            margins = load(weights, bias)
-            for entry in range(starts[row], starts[row + 1]):
-                margins = margins + load(weights, columns[entry]) * splat(values[entry])
+            margins = load(weights, bias) + _product(rows, row, weights)
             labels, dual = load(signs, label_sets[row]), load(duals, row)
             # The target margin is 1, and -1 in an idle lane, which therefore never moves.
             shortfall = splat(2) * labels * labels - one - labels * margins - splat(ridge) * dual
@@ -146,11 +141,33 @@ def _descend(
                 order[position], order[n_active] = order[n_active], row
                 continue
             position += 1
-        if worst <= tol or (not exact and total <= tol / 2 * n_steps):
-            if is_full_pass:
-                return True
+        has_converged = worst <= tol or (not exact and total <= tol / 2 * n_steps)
+        if has_converged and is_full_pass:
+            return True
+        # A pass about halves the steps, so one over all rows may end the descent as soon as they are near.
+        if has_converged or (not exact and total <= tol * n_steps):
             n_active = n_rows
     return False
+
+
+@inner
+def _product(rows: CsrArrays, row: int, weights: np.ndarray) -> Any:
+    """Return a row's product with each lane. There are four sums, as each must wait for its last addition."""
+    entry, end, one, two = rows.starts[row], rows.starts[row + 1], np.uint64(1), np.uint64(2)
+    first = second = third = fourth = splat(0)
+    while entry + two + one < end:
+        first, second = first + _term(rows, entry, weights), second + _term(rows, entry + one, weights)
+        entry += two
+        third, fourth = third + _term(rows, entry, weights), fourth + _term(rows, entry + one, weights)
+        entry += two
+    for rest in range(entry, end):
+        first = first + _term(rows, rest, weights)
+    return (first + second) + (third + fourth)
+
+
+@inner
+def _term(rows: CsrArrays, entry: np.uint64, weights: np.ndarray) -> Any:
+    return load(weights, rows.columns[entry]) * splat(rows.values[entry])
 
 
 @inner
@@ -168,8 +185,7 @@ def prune(weights: np.ndarray, floors: np.ndarray, first: int) -> tuple[np.ndarr
     """
     columns, branches, values = (np.empty(weights.size, kind) for kind in (np.uint32, np.uint32, np.float32))
     size = _prune(weights, floors, first, columns, branches, values)
-    for array in columns, branches, values:
-        array.resize(size, refcheck=False)
+    shrink(size, columns, branches, values)
     return columns, branches, values
 
 

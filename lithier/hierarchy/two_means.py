@@ -6,7 +6,7 @@ from lithier.compiled import kernel
 from lithier.compiled.sparse import CsrArrays, column_totals, squared_norms
 
 _MAX_ROUNDS = 100
-_MAX_BALANCED_ROUNDS = 19  # a few rows can swap sides for ever
+_MAX_BALANCED_ROUNDS = 19
 
 
 def two_means(rows: CsrArrays, random: np.random.Generator) -> np.ndarray:
@@ -38,14 +38,17 @@ def balanced_two_means(rows: CsrArrays, start: np.ndarray) -> np.ndarray:
     in_second, wanted, sums = np.zeros(n_rows, bool), np.empty(n_rows, bool), _initial_sums(rows)
     is_late = np.arange(n_rows) >= n_rows // 2
     _reassign(rows, in_second, start, sums)
+    seen = {start.tobytes()}
     for _ in range(_MAX_BALANCED_ROUNDS):
         scales = 1 / (np.sqrt([_squared_norm(sums[0]), _squared_norm(sums[1])]) + 1e-12)
         leanings = _project(rows, sums[1] * scales[1] - sums[0] * scales[0])
         # A row's contribution to its own centre is left out, or its rare terms would keep it where it is.
         leanings -= np.where(in_second, scales[1], -scales[0])
         wanted[np.argsort(leanings, kind="stable")] = is_late
-        if not _reassign(rows, in_second, wanted, sums):
+        if wanted.tobytes() in seen:  # nothing moves, or a few rows would swap sides for ever
             break
+        seen.add(wanted.tobytes())
+        _reassign(rows, in_second, wanted, sums)
     return in_second
 
 

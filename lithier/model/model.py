@@ -60,12 +60,12 @@ class Model:
         k = max(k, self.sets.most if self.sets else 1, N_RANKED if self.calibration else 1)
         k, beam = min(k, len(self.classes)), self.parameters["beam"]
 
-        def predict_batch(batch: Inputs) -> tuple[np.ndarray, ...]:
-            features, has_word = self.space.read(batch)
+        def predict_batch(span: slice) -> tuple[np.ndarray, ...]:
+            features, has_word = self.space.read(inputs.take(span))
             return *route(features, self.graph, self.weights, beam, k, n_jobs=1), has_word
 
         self.space.prepare(inputs, n_jobs)
-        results = thread_map(predict_batch, inputs.batches(n_jobs), n_jobs)
+        results = thread_map(predict_batch, inputs.spans(n_jobs), n_jobs)
         *routes, has_word = map(np.concatenate, zip(*results, strict=True))
         return Answers(self, inputs, Routes(*routes), has_word)
 

@@ -22,7 +22,8 @@ from lithier.text.blocks import Block, Categories, Extractor
 from lithier.text.embeddings import Embedding
 from lithier.text.encoder_files import EncoderId, identify
 from lithier.text.inputs import Inputs, batches
-from lithier.text.ngrams import Ngrams, Vocabulary, count_ngrams
+from lithier.text.ngrams import Ngrams, Vocabulary
+from lithier.text.vocabulary_learning import count_ngrams
 from lithier.text.weighting import Norm, TermWeights, Weighting
 from lithier.text.words import UNSPACED_SCRIPTS
 from lithier.threads import thread_map, thread_stream
@@ -178,7 +179,7 @@ class FeatureSpace(NamedTuple):
     def transform(self, inputs: Inputs, n_jobs: int | None) -> scipy.sparse.csr_matrix:
         """Return the feature matrix of the inputs."""
         self.prepare(inputs, n_jobs)
-        parts = thread_map(lambda batch: sort_rows(self.read(batch)[0]), inputs.batches(n_jobs), n_jobs)
+        parts = thread_map(lambda span: sort_rows(self.read(inputs.take(span))[0]), inputs.spans(n_jobs), n_jobs)
         return as_matrix(stack(parts, sum(len(part.values) for part in parts)))
 
     def read(self, inputs: Inputs) -> tuple[CsrArrays, np.ndarray]:

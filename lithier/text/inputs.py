@@ -12,9 +12,9 @@ from lithier.threads import count_threads
 
 MAX_TEXT_LENGTH = 10_000_000
 # A large batch has fewer distinct words for its size, and a small one stays in the processor's cache.
-_MAX_CHARACTERS_PER_BATCH, _MIN_CHARACTERS_PER_THREAD = 400_000, 20_000
+_MAX_CHARACTERS_PER_BATCH, _MIN_CHARACTERS_PER_THREAD = 800_000, 20_000
 _SIZE_OF_EMPTY_ROW = 2
-_ROWS_TO_MEASURE = 1000
+_ROWS_TO_MEASURE = 500
 
 
 @dataclass(frozen=True)
@@ -46,14 +46,14 @@ class Inputs:
             return Inputs([column[rows] for column in self.columns], self.n_texts)
         return Inputs([[column[row] for row in rows.tolist()] for column in self.columns], self.n_texts)
 
-    def batches(self, n_jobs: int | None) -> list["Inputs"]:
+    def spans(self, n_jobs: int | None, most_characters: int = _MAX_CHARACTERS_PER_BATCH) -> list[slice]:
         """Split the rows into batches of about one size, so that each thread gets as many."""
         sizes = self.sizes()
         total = int(sizes.sum()) + _SIZE_OF_EMPTY_ROW * len(sizes)
         most_threads = total // _MIN_CHARACTERS_PER_THREAD
         n_threads = min(count_threads(n_jobs), most_threads) if most_threads > 1 else 1
-        n_batches = n_threads * (1 + total // (n_threads * _MAX_CHARACTERS_PER_BATCH))
-        return list(map(self.take, batches(sizes, total // n_batches + 1)))
+        n_batches = n_threads * (1 + total // (n_threads * most_characters))
+        return batches(sizes, total // n_batches + 1)
 
     def words(self, column: int, tokeniser: Tokeniser) -> TokenizedTexts:
         """Return a column of texts split into words. It is split only once for all blocks that read it."""

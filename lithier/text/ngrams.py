@@ -1,4 +1,4 @@
-"""Learn a vocabulary of word or character n-grams, and count them in texts.
+"""Find word or character n-grams in texts, and count those of a vocabulary.
 
 N-grams are never built as strings: each is a span of code points, identified by a 64-bit hash. Among a
 million terms, the chance that any two share a hash is about 3 in 100 million.
@@ -9,7 +9,7 @@ text's counts are summed from its words' lists of terms.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import cached_property
 from typing import NamedTuple
 
@@ -18,13 +18,10 @@ import numpy as np
 from lithier.compiled import kernel
 from lithier.compiled.hashing import SEED, HashTable, extend, number
 from lithier.compiled.intrinsics import prefetch
-from lithier.compiled.sparse import CsrArrays, column_totals, move_columns, ranges, stack
+from lithier.compiled.sparse import CsrArrays, shrink
 from lithier.text.blocks import Extractor
-from lithier.text.inputs import Inputs, batches
+from lithier.text.inputs import Inputs
 from lithier.text.words import Spans, Tokeniser, TokenizedTexts
-from lithier.threads import thread_map, thread_stream
-
-_MIN_NGRAMS_PER_BATCH = 500_000
 
 
 class Ngrams(NamedTuple):
@@ -56,78 +53,18 @@ class Occurrences(NamedTuple):
     spans: Spans
     starts: np.ndarray  # of each text's list
     groups: np.ndarray
-    most_ngrams: np.ndarray  # a bound on each text's number of n-grams
+    most: np.ndarray  # a bound on each text's number of n-grams
 
-    def count(self, terms: np.ndarray, n_terms: int, n_jobs: int | None = 1) -> CsrArrays:
+    def count(self, terms: np.ndarray, n_terms: int) -> CsrArrays:
         """Count the terms of each text. `terms` has each span's term, or `n_terms` if it is unknown."""
+        counts = CsrArrays.allocate(len(self.most), np.minimum(self.most, n_terms).sum(), n_terms)
         n_groups = len(self.spans.starts) - 1
-        most = np.minimum(self.most_ngrams, n_terms)
-
-        def count_batch(span: slice) -> CsrArrays:
-            counts = CsrArrays.allocate(span.stop - span.start, most[span].sum(), n_terms)
-            tallies = _Tallies(
-                np.zeros(n_groups, np.float32), np.zeros(n_terms + 1, np.float32), np.empty(n_groups + 1, np.uint32)
-            )
-            _tally(self.starts[span.start :], self.groups, self.spans.starts, terms, tallies, counts)
-            return counts.trimmed()
-
-        if n_jobs == 1:
-            return count_batch(slice(0, len(most)))
-        spans = batches(most, max(_MIN_NGRAMS_PER_BATCH, 4 * n_terms))  # a batch clears a tally for each term
-        return stack(thread_stream(count_batch, spans, n_jobs), most.sum())
-
-
-def count_ngrams(
-    inputs: Inputs,
-    column: int,
-    ngram_types: Sequence[Ngrams],
-    max_terms: int,
-    min_texts_to_store_term: int,
-    n_jobs: int | None,
-) -> list[tuple[Vocabulary, CsrArrays]]:
-    """Return the vocabulary and the counts of a text column, for each type of n-gram.
-
-    A vocabulary has the `max_terms` n-grams of highest document frequency, in the order in which they first
-    occur. Those in fewer than `min_texts_to_store_term` distinct texts are stored only as hashes.
-    """
-    cells = Inputs([inputs.columns[column]])  # so that the caller's inputs do not keep the words
-    split = {ngrams: cells.words(0, ngrams.tokeniser) for ngrams in ngram_types}
-
-    def learn(ngrams: Ngrams) -> tuple[Vocabulary, CsrArrays]:
-        texts = split[ngrams]
-        occurrences = ngrams.find(texts)
-        terms, firsts = number(occurrences.spans.keys)
-        counts = occurrences.count(terms, len(firsts), n_jobs)
-        df, distinct_df = _document_frequencies(counts, texts)
-        if len(firsts) > max_terms:
-            is_kept = _most_frequent(occurrences.spans.keys[firsts], df, max_terms)
-            counts = move_columns(counts, np.cumsum(is_kept) - is_kept, is_kept, max_terms)
-            firsts, distinct_df = firsts[is_kept], distinct_df[is_kept]
-        keys, begins, sizes = (array[firsts] for array in occurrences.spans[1:])
-        lengths = np.where(distinct_df >= min_texts_to_store_term, sizes, 0).astype(np.int64)
-        spellings = str(texts.codes[ranges(begins.view(np.int64), lengths)].data, "utf-32-le")
-        return Vocabulary(column, ngrams, keys, spellings, lengths), counts
-
-    return thread_map(learn, ngram_types, n_jobs)
-
-
-def _document_frequencies(counts: CsrArrays, texts: TokenizedTexts) -> tuple[np.ndarray, np.ndarray]:
-    """Return each term's number of texts, with and without those that have the words of an earlier one."""
-    is_original = np.zeros(len(texts.keys), bool)
-    is_original[number(texts.keys)[1]] = True
-    in_originals = column_totals(counts, is_original)[0]
-    return in_originals + column_totals(counts, ~is_original)[0], in_originals
-
-
-def _most_frequent(keys: np.ndarray, df: np.ndarray, n: int) -> np.ndarray:
-    """Mark the `n` most frequent terms.
-
-    Ties are broken by hash, because position would favour the classes at the top of a sorted file.
-    """
-    least = np.partition(df, -n)[-n]
-    above, tied = df > least, df == least
-    last = n - np.count_nonzero(above) - 1
-    return above | (tied & (keys <= np.partition(keys[tied], last)[last]))
+        tallies = _Tallies(
+            np.zeros(n_groups, np.float32), np.zeros(n_terms + 1, np.float32), np.empty(n_groups + 1, np.uint32)
+        )
+        _tally(self.starts, self.groups, self.spans.starts, terms, tallies, counts)
+        shrink(counts.starts[-1], counts.columns, counts.values)
+        return counts
 
 
 class Vocabulary(Extractor):

@@ -12,6 +12,7 @@ import numpy as np
 
 from lithier.compiled import inner, kernel
 from lithier.compiled.hashing import SEED, extend
+from lithier.compiled.sparse import shrink
 
 # Scripts whose characters are words or syllables, written without spaces: Han, hiragana, katakana.
 _SYLLABIC = re.compile("[\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff\U00020000-\U000323af]")
@@ -97,7 +98,8 @@ def split_words(texts: Sequence[str], tokeniser: Tokeniser) -> TokenizedTexts:
         Spans.allocate(n_texts, len(codes)),
     )
     _split(codes, np.fromiter(map(len, texts), np.uint64, n_texts), roles, split)
-    return split._replace(codes=split.codes[: split.starts[-1]], words=split.words.trimmed())
+    shrink(split.starts[-1], split.codes)
+    return split._replace(words=split.words.trimmed())
 
 
 def spaced_words(text: str, tokeniser: Tokeniser = Tokeniser.SECOND) -> str:
