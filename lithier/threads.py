@@ -1,7 +1,8 @@
 """Thread pools for kernels that release the GIL."""
 
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections import deque
+from collections.abc import Callable, Generator, Iterable, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeVar
 
 Item = TypeVar("Item")
@@ -20,15 +21,31 @@ def thread_map(work: Callable[[Item], Result], items: Sequence[Item], n_jobs: in
 
     joblib is not used because its threads poll every 10 ms, which is longer than most batches take.
     """
-    return list(thread_stream(work, items, n_jobs))
+    return list(thread_stream(work, items, n_jobs if len(items) > 1 else 1, most_ahead=len(items)))
 
 
 def thread_stream(
-    work: Callable[[Item], Result], items: Sequence[Item], n_jobs: int | None
-) -> Iterator[Result]:
-    """Yield `work(item)` for each item in order, so that the caller need not keep all results."""
-    if len(items) <= 1 or n_jobs == 1 or (n_threads := count_threads(n_jobs)) == 1:
+    work: Callable[[Item], Result], items: Iterable[Item], n_jobs: int | None, most_ahead: int = 1
+) -> Generator[Result, None, None]:
+    """Yield `work(item)` for each item in order, taking only `most_ahead` more items than there are threads.
+
+    If taking an item raises an error, the results of the earlier ones come first.
+    """
+    if n_jobs == 1 or (n_threads := count_threads(n_jobs)) == 1:
         yield from map(work, items)
         return
-    with ThreadPoolExecutor(min(n_threads, len(items))) as pool:
-        yield from pool.map(work, items)
+    pool, pending, rest = ThreadPoolExecutor(n_threads), deque[Future[Result]](), iter(items)
+    try:
+        while True:
+            try:
+                pending.append(pool.submit(work, next(rest)))
+            except Exception as error:
+                while pending:
+                    yield pending.popleft().result()
+                if isinstance(error, StopIteration):
+                    return
+                raise
+            if len(pending) >= n_threads + most_ahead:
+                yield pending.popleft().result()
+    finally:
+        pool.shutdown(cancel_futures=True)

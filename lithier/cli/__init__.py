@@ -27,6 +27,8 @@ COMMANDS = (
     *("train", "sample", "calibrate", "predict", "evaluate", "inspect", "select"),
 )
 _SECONDS_BETWEEN_INTERRUPTS = 0.02
+_BYTES_KEPT = 30_000_000
+_OBJECTS_BETWEEN_COLLECTIONS = 500_000  # at Python's default, collecting takes a tenth of a short command
 
 
 class _Commands(click.Group):
@@ -75,6 +77,8 @@ def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
 @click.version_option(__version__, prog_name="lithier")
 def main() -> None:
     """Run classification experiments, sort texts into many classes, and select features."""
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    bytes(_BYTES_KEPT)  # once glibc has freed a block, it reuses those up to that size, not asking anew
     atexit.register(gc.freeze)  # otherwise garbage collection takes half a second at exit
 
 

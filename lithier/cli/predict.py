@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import gc
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -78,8 +77,6 @@ def command(
     each line is labelled as it arrives. There, a malformed line gets a row with the flag `error`, and the
     exit status is 1 at the end.
     """
-    gc.disable()  # garbage collection during the imports would take a tenth of the start-up time
-    click.get_current_context().call_on_close(gc.enable)
     from lithier.formats.layout import id_column, input_columns
     from lithier.formats.reader import open_table
     from lithier.formats.reviewed import holds_peoples_labels
@@ -115,8 +112,6 @@ def command(
     writer = PredictionWriter(
         model, output_format, top_k, precision, threshold, explain, jobs or -1, rows.recovery
     )
-    gc.freeze()
-    gc.enable()
     # A one-column model also accepts plain lines, unless the first line is a known column name.
     headers = None if text or len(model.layout.inputs) > 1 else [*model.layout.text, *TEXT_NAMES]
     with open_table(rows, headers) as table:

@@ -33,7 +33,7 @@ def kernel(function: Callable[..., Any] | None = None, allocates: bool = False, 
         return partial(kernel, allocates=allocates, **options)
     compiled = njit(nogil=True, no_cfunc_wrapper=True, _nrt=allocates, **options)(function)
     try:
-        compiled._cache, _notices[compiled] = _Cache(function), _NOTICE_CACHED
+        compiled._cache, _notices[compiled] = _Cache(function, allocates), _NOTICE_CACHED
     except RuntimeError:  # neither the install nor the user's home can be written
         _notices[compiled] = _NOTICE_UNCACHED
     return compiled
@@ -51,13 +51,15 @@ class _Cache(caching.FunctionCache):
     kernel. So the cache files are named after a digest of all those sources.
     """
 
-    def __init__(self, function: Callable[..., Any]) -> None:
+    def __init__(self, function: Callable[..., Any], allocates: bool) -> None:
         super().__init__(function)
+        self.allocates = allocates
         digest = _digest_of_sources(Path(function.__code__.co_filename).parent)
         self._cache_file = _CacheFiles(self.cache_path, self._impl.filename_base, source_stamp=digest)
 
     def load_overload(self, signature: Any, context: Any) -> Any:
-        runtime.rtsys.initialize(context)  # all that compiled code needs
+        if self.allocates:
+            runtime.rtsys.initialize(context)  # all that compiled code needs
         with self._guard_against_spurious_io_errors():
             return self._load_overload(signature, context)
 

@@ -12,11 +12,13 @@ from typing import Any, NamedTuple
 import numpy as np
 import scipy
 
-from lithier.compiled import kernel
-from lithier.compiled.intrinsics import count_ones, lowest_one
+from lithier.compiled import inner, kernel
+from lithier.compiled.intrinsics import count_ones, lowest_one, prefetch
 from lithier.errors import LithierError
 
 MAX_DENSE_VALUES = 200_000_000
+ROWS_AHEAD = 4  # how long before its turn a row is prefetched
+_LINES_PREFETCHED, _ENTRIES_PER_LINE = 8, 16
 
 
 class CsrArrays(NamedTuple):
@@ -112,6 +114,14 @@ def ranges(begins: np.ndarray, sizes: np.ndarray) -> np.ndarray:
     return np.arange(sizes.sum()) + np.repeat(begins - (np.cumsum(sizes) - sizes), sizes)
 
 
+@inner
+def prefetch_row(rows: CsrArrays, row: int) -> None:
+    """Start loading a row that will be read out of order. The processor finds the rest of a long one."""
+    for line in range(_LINES_PREFETCHED):
+        prefetch(rows.columns, np.int64(rows.starts[row]) + line * _ENTRIES_PER_LINE)
+        prefetch(rows.values, np.int64(rows.starts[row]) + line * _ENTRIES_PER_LINE)
+
+
 def count_entries(rows: CsrArrays, chosen: np.ndarray) -> int:
     """Count the entries of the chosen rows."""
     return int((rows.starts[chosen + 1] - rows.starts[chosen]).sum())
@@ -135,12 +145,12 @@ def _renumber(
     """
     n_used = end = np.uint64(0)
     for i in range(len(chosen)):
+        prefetch_row(rows, chosen[min(i + ROWS_AHEAD, len(chosen) - 1)])
         for entry in range(rows.starts[chosen[i]], rows.starts[chosen[i] + 1]):
             column = rows.columns[entry]
-            # Whether a column is new is unpredictable, so avoid branching on it.
-            is_new, used[n_used] = np.uint64(numbers[column] == 0), column
-            n_used += is_new
-            numbers[column] += n_used * is_new
+            if not numbers[column]:
+                used[n_used], n_used = column, n_used + np.uint64(1)
+                numbers[column] = n_used
             taken.columns[end], taken.values[end] = numbers[column] - 1, rows.values[entry]
             end += np.uint64(1)
         taken.starts[i + 1] = end

@@ -12,13 +12,13 @@ import numpy as np
 
 from lithier.compiled import kernel
 from lithier.compiled.intrinsics import LANES, load, splat, store
-from lithier.compiled.sparse import CsrArrays, count_entries, take
+from lithier.compiled.sparse import ROWS_AHEAD, CsrArrays, count_entries, prefetch_row, stack, take
 from lithier.errors import LithierWarning
 from lithier.hierarchy.graph import ClassSet, Graph, link
 from lithier.hierarchy.labels import Documents, IndexLists
 from lithier.hierarchy.settings import HierarchySettings
 from lithier.hierarchy.two_means import balanced_two_means, two_means
-from lithier.threads import thread_map
+from lithier.threads import count_threads, thread_map
 
 # A node's cost grows with its rows times its children, so beyond 2**6 groups another level is added.
 _MAX_HALVINGS = 6
@@ -94,7 +94,7 @@ def split_by_classes(
         return link({root: []})
     chosen, codes = documents.of_classes(root)
     centroids = _unit_sums(
-        documents.rows, IndexLists(np.searchsorted(codes, np.arange(len(root) + 1)), chosen)
+        documents.rows, IndexLists(np.searchsorted(codes, np.arange(len(root) + 1)), chosen), n_jobs
     )
     splitter = _Splitter(documents, centroids, delta, seed, n_jobs)
     children: dict[ClassSet, list[ClassSet]] = {root: []}
@@ -150,7 +150,7 @@ class _Splitter:
     def _relax(self, classes: np.ndarray, groups: list[np.ndarray]) -> list[np.ndarray]:
         """Apply eq. 5 to many children: a class also joins each group nearest to delta / 2 of its rows."""
         members = IndexLists(np.cumsum([0, *map(len, groups)]), np.concatenate(groups))
-        centres = _to_dense_blocks(_unit_sums(self.centroids, members))
+        centres = _to_dense_blocks(_unit_sums(self.centroids, members, self.n_jobs))
         chosen, class_of_row = self.documents.of_classes(classes)
         batches = np.array_split(chosen, 1 + len(chosen) // _ROWS_PER_BATCH)
         nearest = np.concatenate(
@@ -177,11 +177,19 @@ class _Splitter:
         return np.union1d(group, classes[added])
 
 
-def _unit_sums(rows: CsrArrays, groups: IndexLists) -> CsrArrays:
+def _unit_sums(rows: CsrArrays, groups: IndexLists, n_jobs: int | None) -> CsrArrays:
     """Return one row per group: the sum of its members' rows, scaled to unit length."""
-    sums = CsrArrays.allocate(len(groups.starts) - 1, count_entries(rows, groups.members), rows.n_columns)
-    _fill_unit_sums(rows, groups, np.zeros(rows.n_columns, np.float32), np.zeros(rows.n_columns, bool), sums)
-    return sums.trimmed()
+
+    def sum_part(numbers: np.ndarray) -> CsrArrays:
+        part = groups._replace(starts=groups.starts[numbers[0] : numbers[-1] + 2])
+        capacity = count_entries(rows, part.members[part.starts[0] : part.starts[-1]])
+        sums = CsrArrays.allocate(len(numbers), capacity, rows.n_columns)
+        _fill_unit_sums(rows, part, np.zeros(rows.n_columns, np.float32), np.zeros(rows.n_columns, bool), sums)
+        return sums.trimmed()
+
+    n_groups = len(groups.starts) - 1
+    parts = thread_map(sum_part, np.array_split(np.arange(n_groups), min(n_groups, count_threads(n_jobs))), n_jobs)
+    return stack(parts, sum(len(part.values) for part in parts))
 
 
 @kernel
@@ -190,7 +198,9 @@ def _fill_unit_sums(rows: CsrArrays, groups: IndexLists, sums: np.ndarray, seen:
     starts, columns, values, _ = unit_sums
     end = np.uint64(0)
     for group in range(len(starts) - 1):
-        for row in groups.members[groups.starts[group] : groups.starts[group + 1]]:
+        for i in range(groups.starts[group], groups.starts[group + 1]):
+            prefetch_row(rows, groups.members[min(i + ROWS_AHEAD, len(groups.members) - 1)])
+            row = groups.members[i]
             for entry in range(rows.starts[row], rows.starts[row + 1]):
                 column = rows.columns[entry]
                 columns[end] = column
@@ -228,6 +238,7 @@ def _nearest_centres(rows: CsrArrays, chosen: np.ndarray, centres: np.ndarray, n
 @kernel
 def _multiply(rows: CsrArrays, chosen: np.ndarray, centres: np.ndarray, products: np.ndarray) -> None:
     for i in range(len(chosen)):
+        prefetch_row(rows, chosen[min(i + ROWS_AHEAD, len(chosen) - 1)])
         for block in range(len(centres)):
             sums, block_centres = splat(0), centres[block]
             for entry in range(rows.starts[chosen[i]], rows.starts[chosen[i] + 1]):

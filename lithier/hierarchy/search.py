@@ -45,7 +45,7 @@ def route(rows: CsrArrays, graph: Graph, weights: Weights, beam: int, k: int, n_
     """Find the `k` best classes of each row, visiting at most `beam` nodes per level."""
     n_rows = len(rows.starts) - 1
     best, evaluations = np.empty((n_rows, k), _CANDIDATE), np.zeros(n_rows, np.int64)
-    step = -(-n_rows // min(1 + len(rows.values) // _ENTRIES_PER_BATCH, 16))
+    step = -(-n_rows // min(1 + len(rows.values) // _ENTRIES_PER_BATCH, 1 if n_jobs == 1 else 16))
     longest, width = int(rows.sizes().max()), padded_branch_count(graph.svm_starts)
 
     def search(first: int) -> None:

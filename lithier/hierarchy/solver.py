@@ -27,13 +27,12 @@ from lithier.compiled.intrinsics import (
     store,
     zeros,
 )
-from lithier.compiled.sparse import CsrArrays, as_matrix, shrink
+from lithier.compiled.sparse import ROWS_AHEAD, CsrArrays, as_matrix, prefetch_row, shrink
 
 # A row is set aside when it clears every margin by this much; a last pass over all rows checks that.
 _CLEARANCE = 0.05
 # Above this cost one pass converges too little for so small a share, so the bias's share rises towards 1.
 _BIAS_SHARE, _EASY_COST = 0.1, 2.0
-_LINES_PREFETCHED, _ENTRIES_PER_LINE = 8, 16  # of a row; the processor finds the rest of a long one itself
 
 
 class SolverSettings(NamedTuple):
@@ -110,14 +109,12 @@ def _descend(
         worst, total, n_steps = 0.0, 0.0, 0
         while position < n_active:
             # The order is random, so the processor cannot predict it. Each stage prefetches for the next.
-            prefetch(starts, order[min(position + 8, n_rows - 1)])
-            row = order[min(position + 4, n_rows - 1)]
+            prefetch(starts, order[min(position + 2 * ROWS_AHEAD, n_rows - 1)])
+            row = order[min(position + ROWS_AHEAD, n_rows - 1)]
             prefetch(duals, row)
             prefetch(label_sets, row)
             prefetch(curvatures, row)
-            for line in range(_LINES_PREFETCHED):
-                prefetch(columns, np.int64(starts[row]) + line * _ENTRIES_PER_LINE)
-                prefetch(values, np.int64(starts[row]) + line * _ENTRIES_PER_LINE)
+            prefetch_row(rows, row)
 
             row = order[position]
             margins = load(weights, bias) + _product(rows, row, weights)

@@ -223,7 +223,8 @@ def _profile_columns(rows: CsrArrays, profiles: np.ndarray) -> None:
         for entry in range(rows.starts[row], rows.starts[row + 1]):
             profile, value = profiles[rows.columns[entry]], rows.values[entry]
             if value != 0:
-                first = profile.first + value * np.float32(profile.size == 0)  # a branch here would be slow
-                steps = np.float32(value / first * np.float32(_STEPS) + _ROUNDER)
+                if not profile.size:
+                    profile.first = value
+                steps = np.float32(value / profile.first * np.float32(_STEPS) + _ROUNDER)
                 profile.hash += extend(row_key, steps.view(np.uint32))
-                profile.first, profile.size = first, profile.size + 1
+                profile.size += 1

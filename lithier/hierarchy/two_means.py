@@ -36,12 +36,12 @@ def balanced_two_means(rows: CsrArrays, start: np.ndarray) -> np.ndarray:
     """
     n_rows = len(start)
     in_second, wanted, sums = np.zeros(n_rows, bool), np.empty(n_rows, bool), _initial_sums(rows)
-    is_late = np.arange(n_rows) >= n_rows // 2
+    is_late, direction = np.arange(n_rows) >= n_rows // 2, np.empty(rows.n_columns, np.float32)
     _reassign(rows, in_second, start, sums)
     seen = {start.tobytes()}
     for _ in range(_MAX_BALANCED_ROUNDS):
-        scales = 1 / (np.sqrt([_squared_norm(sums[0]), _squared_norm(sums[1])]) + 1e-12)
-        leanings = _project(rows, sums[1] * scales[1] - sums[0] * scales[0])
+        scales = _fill_direction(sums, direction)
+        leanings = _project(rows, direction)
         # A row's contribution to its own centre is left out, or its rare terms would keep it where it is.
         leanings -= np.where(in_second, scales[1], -scales[0])
         wanted[np.argsort(leanings, kind="stable")] = is_late
@@ -50,6 +50,18 @@ def balanced_two_means(rows: CsrArrays, start: np.ndarray) -> np.ndarray:
         seen.add(wanted.tobytes())
         _reassign(rows, in_second, wanted, sums)
     return in_second
+
+
+@kernel(fastmath=True)
+def _fill_direction(sums: np.ndarray, direction: np.ndarray) -> tuple[float, float]:
+    """Write the second unit-length centre minus the first. Return the factors that gave them that length."""
+    first = second = 1e-24
+    for column in range(len(direction)):
+        first, second = first + sums[0, column] * sums[0, column], second + sums[1, column] * sums[1, column]
+    first, second = 1 / np.sqrt(first), 1 / np.sqrt(second)
+    for column in range(len(direction)):
+        direction[column] = sums[1, column] * second - sums[0, column] * first
+    return first, second
 
 
 def _dense_row(rows: CsrArrays, row: int) -> np.ndarray:
@@ -72,7 +84,7 @@ def _initial_sums(rows: CsrArrays) -> np.ndarray:
 def _project(rows: CsrArrays, direction: np.ndarray) -> np.ndarray:
     """Return each row's product with a dense vector."""
     projections = np.empty(len(rows.starts) - 1, np.float32)
-    _fill_projections(rows, direction.astype(np.float32), projections)
+    _fill_projections(rows, direction.astype(np.float32, copy=False), projections)
     return projections
 
 

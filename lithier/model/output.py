@@ -2,11 +2,11 @@
 
 from collections import Counter
 from collections.abc import Callable, Collection, Generator, Iterable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property, partial
 from itertools import chain
+from operator import add
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any, NamedTuple, TypeVar
 
@@ -20,6 +20,7 @@ from lithier.formats.source import Recovery
 from lithier.formats.table import Layout, RowBlock, Table
 from lithier.model.model import Answers, Model
 from lithier.text.inputs import MAX_TEXT_LENGTH, Inputs, as_texts
+from lithier.threads import thread_stream
 
 if TYPE_CHECKING:  # predicting does not need them, and they are slow to import
     from lithier.formats.corpus import LabelledTexts
@@ -36,11 +37,29 @@ _ERRORS_SHOWN = 10
 _MIN_ROWS_TO_SEE_DRIFT, _DRIFT = 200, 0.02
 
 
+@dataclass(frozen=True)
+class _Summary:
+    """What the warnings at the end need to know of the answers."""
+
+    flags: Counter[str] = field(default_factory=Counter)
+    n_answers: int = 0  # this and the next only of a calibrated model
+    summed_probability: float = 0.0
+
+    @staticmethod
+    def of(answers: Answers, flags: Column) -> "_Summary":
+        chosen = answers.probabilities[answers.chosen] if answers.model.calibration else np.zeros(0)
+        return _Summary(Counter(filter(None, flags)), len(chosen), float(chosen.sum()))
+
+    def __add__(self, other: "_Summary") -> "_Summary":
+        return _Summary(*map(add, vars(self).values(), vars(other).values()))
+
+
 class _Labelled(NamedTuple):
     """The output for a batch of rows."""
 
     columns: list[Column]  # of the rows that are sound
     errors: dict[int, str]  # the message for each of the others, by its index in the batch
+    summary: _Summary = _Summary()
 
     def in_order(self, sound: Iterable[Record], malformed: Callable[[str], Record]) -> list[Record]:
         """Return the records of the sound rows, with one made from each message in its place among them."""
@@ -66,8 +85,7 @@ class PredictionWriter:
     def __post_init__(self) -> None:
         self.top_k = min(self.top_k, len(self.model.classes))
         self._thresholds = None if self.precision is None else self.model.thresholds(self.precision)
-        self._flags = Counter[str]()
-        self._n_answers, self._summed_probability = 0, 0.0
+        self._summary = _Summary()
         self._n_errors = 0
         self._carried_in_header: list[str] | None = None
 
@@ -116,15 +134,21 @@ class PredictionWriter:
         """Yield the output of each batch, in order."""
         batch_size = min(_ROWS_PER_BATCH, 1 + _SCORES_PER_BATCH // self.top_k)
         batches = table.batches(batch_size, _CHARACTERS_PER_BATCH)
-        label = partial(self._label, inputs, carried, table.source)
-        # Only a live pipe has a recovery. Its next rows may not come until these are answered.
-        if self.recovery or self.n_jobs == 1:
-            yield from map(formatted, map(label, batches))
-        else:
-            yield from _overlapped(batches, label, formatted)
+        # A live pipe's next rows may not come until these are answered. An encoder has threads of its own,
+        # and explaining holds the GIL; both take long, so they stay in this thread, which Ctrl-C reaches.
+        in_turn = self.recovery or self.explain or len(self.model.space.embedding_columns)
+
+        def answer(batch: RowBlock) -> tuple[Formatted, _Summary]:
+            labelled = self._label(inputs, carried, table.source, batch, self.n_jobs if in_turn else 1)
+            return formatted(labelled), labelled.summary
+
+        with closing(thread_stream(answer, batches, 1 if in_turn else self.n_jobs)) as answered:
+            for output, summary in answered:
+                self._summary += summary
+                yield output
 
     def _label(
-        self, inputs: Sequence[int], carried: Sequence[int], source: str, batch: RowBlock
+        self, inputs: Sequence[int], carried: Sequence[int], source: str, batch: RowBlock, n_jobs: int
     ) -> _Labelled:
         if errors := self._take_errors(batch, inputs, source):
             for _, message in sorted(errors.items()):
@@ -133,12 +157,11 @@ class PredictionWriter:
         if not batch:
             return _Labelled([], errors)
         texts = Inputs.of_columns((batch.columns[column] for column in inputs), len(self.model.layout.text))
-        answers = self.model.predict(texts, self.top_k, self.n_jobs)
-        answers = answers.accepting(self._thresholds, self.min_score)
+        answers = self.model.predict(texts, self.top_k, n_jobs).accepting(self._thresholds, self.min_score)
         made = {make: make(answers) for make in set(self._columns.values())}  # `assigned` repeats a column
-        self._count(answers, made[self._columns["flag"]])
         cells = [batch.columns[column] for column in carried]
-        return _Labelled([*cells, *(made[make] for make in self._columns.values())], errors)
+        summary = _Summary.of(answers, made[self._columns["flag"]])
+        return _Labelled([*cells, *(made[make] for make in self._columns.values())], errors, summary)
 
     def _take_errors(self, batch: RowBlock, inputs: Sequence[int], source: str) -> dict[int, str]:
         """Return the message for each malformed row, by its index in the batch."""
@@ -174,12 +197,13 @@ class PredictionWriter:
 
     def warn_of_flags_and_drift(self) -> None:
         """Warn about flagged rows, and if the texts seem harder than the training texts."""
-        if self._flags:
-            warn(f"Flagged rows: {', '.join(f'{count:,} {flag}' for flag, count in self._flags.items())}.")
-        if self.model.known_answers and self._n_answers >= _MIN_ROWS_TO_SEE_DRIFT:
+        flags, n_answers = self._summary.flags, self._summary.n_answers
+        if flags:
+            warn(f"Flagged rows: {', '.join(f'{count:,} {flag}' for flag, count in flags.items())}.")
+        if self.model.known_answers and n_answers >= _MIN_ROWS_TO_SEE_DRIFT:
             expected = self.model.known_answers.probabilities[:, 0]
-            observed = self._summed_probability / self._n_answers
-            error = expected.std() * np.sqrt(1 / self._n_answers + 1 / len(expected))
+            observed = self._summary.summed_probability / n_answers
+            error = expected.std() * np.sqrt(1 / n_answers + 1 / len(expected))
             if observed < expected.mean() - max(_DRIFT, 3 * error):
                 known = "the checked sample" if self.model.calibrated_on else "training"
                 warn(
@@ -187,12 +211,6 @@ class PredictionWriter:
                     f"These texts differ from those of {known}, so a precision may not hold. "
                     "Check some with `sample` and `calibrate`."
                 )
-
-    def _count(self, answers: Answers, flags: Column) -> None:
-        self._flags.update(filter(None, flags))
-        if self.model.calibration:
-            self._n_answers += int(answers.chosen.sum())
-            self._summed_probability += float(answers.probabilities[answers.chosen].sum())
 
     def _text(self, names: Sequence[str], to_terminal: bool, labelled: _Labelled) -> str:
         if self.output_format == "jsonl":
@@ -275,30 +293,6 @@ class PredictionWriter:
         from lithier.model.explanation import Explainer
 
         return Explainer(self.model)
-
-
-def _overlapped(
-    batches: Iterator[RowBlock],
-    label: Callable[[RowBlock], _Labelled],
-    formatted: Callable[[_Labelled], Formatted],
-) -> Iterator[Formatted]:
-    """Yield each batch's output. While one is labelled, a thread formats the last and reads the next.
-
-    Labelling and writing may take long, so they stay in this thread, where Ctrl-C reaches them.
-    """
-    unwritten: list[Future[Formatted]] = []
-    with ThreadPoolExecutor(1) as helper:
-        upcoming = helper.submit(next, batches, None)
-        try:
-            while batch := upcoming.result():
-                upcoming = helper.submit(next, batches, None)
-                unwritten.append(helper.submit(formatted, label(batch)))
-                if len(unwritten) > 1:
-                    yield unwritten.pop(0).result()
-        except Exception:
-            yield from map(Future.result, unwritten)  # the rows before a bad one keep their answers
-            raise
-        yield from map(Future.result, unwritten)
 
 
 def _error_record(names: Sequence[str]) -> dict[str, str | None]:

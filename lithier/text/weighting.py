@@ -116,7 +116,7 @@ def _weigh(counts: CsrArrays, form: int, lines: np.ndarray, weights: np.ndarray)
             for entry in range(first, end):
                 length += tf[entry]
             base, per_log = (1 + np.log(length)) / length, -1 / length
-        grows = form in (_LINEAR, _INFORMATION)
+        grows = (form == _LINEAR) | (form == _INFORMATION)
         for entry in range(first, end):
             weights[entry] = (base + per_log * weights[entry]) * (tf[entry] if grows else 1.0)
         for entry in range(first, end):  # apart from the loop above, which the compiler can vectorise
