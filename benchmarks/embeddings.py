@@ -28,7 +28,8 @@ from lithier.text.embeddings import (
     vectors_of,
 )
 from lithier.text.encoder_files import folder_of, identify
-from lithier.text.features import EMBEDDING_WEIGHT, ENGLISH_ENCODER
+from lithier.text.feature_sets import ENGLISH_ENCODER
+from lithier.text.features import EMBEDDING_WEIGHT
 from lithier.threads import thread_map
 
 EIGHT_BITS = f"{ENGLISH_ENCODER}/onnx/model_quantized.onnx"

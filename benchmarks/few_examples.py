@@ -16,7 +16,7 @@ from lithier import RelaxedHierarchyClassifier, TextClassifier
 from lithier.files import data_home, write_text
 from lithier.formats.source import Source
 from lithier.model.code_book.reader import read_code_book
-from lithier.text.features import ENGLISH_ENCODER
+from lithier.text.feature_sets import ENGLISH_ENCODER
 from lithier.text.inputs import Inputs
 
 Examples = tuple[list[str], list[str]]  # texts and labels

@@ -54,10 +54,10 @@ class Method(NamedTuple):
 
 
 METHODS = (
-    Method("bag_of_words", Kind.FEATURES, "text.features:bag_of_words"),
-    Method("words", Kind.FEATURES, "text.features:words"),
-    Method("words_and_characters", Kind.FEATURES, "text.features:words_and_characters"),
-    Method("embeddings", Kind.FEATURES, "text.features:embeddings"),
+    Method("bag_of_words", Kind.FEATURES, "text.feature_sets:bag_of_words"),
+    Method("words", Kind.FEATURES, "text.feature_sets:words"),
+    Method("words_and_characters", Kind.FEATURES, "text.feature_sets:words_and_characters"),
+    Method("embeddings", Kind.FEATURES, "text.feature_sets:embeddings"),
     Method("tfidf", Kind.WEIGHTING, "text.weighting:tfidf"),
     Method("lib", Kind.WEIGHTING, "text.weighting:lib"),
     Method("lif", Kind.WEIGHTING, "text.weighting:lif"),

@@ -2,7 +2,8 @@
 
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
+from itertools import chain, islice
 from typing import TypeVar
 
 Item = TypeVar("Item")
@@ -31,10 +32,13 @@ def thread_stream(
 
     If taking an item raises an error, the results of the earlier ones come first.
     """
-    if n_jobs == 1 or (n_threads := count_threads(n_jobs)) == 1:
-        yield from map(work, items)
+    rest = iter(items)
+    first = list(islice(rest, 1))
+    if not first or n_jobs == 1 or (n_threads := count_threads(n_jobs)) == 1:
+        yield from map(work, chain(first, rest))
         return
-    pool, pending, rest = ThreadPoolExecutor(n_threads), deque[Future[Result]](), iter(items)
+    pool = ThreadPoolExecutor(n_threads)
+    pending = deque([pool.submit(work, first.pop())])
     try:
         while True:
             try:

@@ -20,7 +20,7 @@ from sentence_transformers import SentenceTransformer
 from lithier.files import data_home
 from lithier.text.embeddings import load_encoder
 from lithier.text.encoder_files import identify
-from lithier.text.features import ENGLISH_ENCODER
+from lithier.text.feature_sets import ENGLISH_ENCODER
 
 LEAST_COSINE = 0.99
 TEXTS_A_SET = 15

@@ -59,7 +59,9 @@ def _build(keys: np.ndarray, min_slots: int) -> tuple[HashTable, np.ndarray, np.
 
 
 @kernel
-def _find_or_add(table: HashTable, n_known: int, keys: np.ndarray, numbers: np.ndarray, firsts: np.ndarray) -> int:
+def _find_or_add(
+    table: HashTable, n_known: int, keys: np.ndarray, numbers: np.ndarray, firsts: np.ndarray
+) -> int:
     """Write each key's number, adding new keys while the table has room. Return how many it then holds."""
     known, slots = table
     mask, one, last = np.uint64(len(slots) - 1), np.uint64(1), len(keys) - 1

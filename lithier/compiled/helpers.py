@@ -38,7 +38,11 @@ class _Helpers(event.Listener):
             code = f"from {rehearsal.__module__} import {rehearsal.__name__} as rehearse; rehearse()"
             environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
             helper = Popen(
-                [sys.executable, "-P", "-c", code], stdin=DEVNULL, stdout=DEVNULL, stderr=DEVNULL, env=environment
+                [sys.executable, "-P", "-c", code],
+                stdin=DEVNULL,
+                stdout=DEVNULL,
+                stderr=DEVNULL,
+                env=environment,
             )
             self.stack.enter_context(helper)
             self.stack.callback(helper.terminate)

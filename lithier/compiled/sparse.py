@@ -87,20 +87,38 @@ def to_dense(matrix: scipy.sparse.csr_matrix) -> np.ndarray:
     return matrix.toarray()
 
 
+class Stack:
+    """Rows that are gathered part by part, so that each part can be freed. `capacity` is the expected most."""
+
+    def __init__(self, capacity: int) -> None:
+        self._columns, self._values = np.empty(capacity, np.uint32), np.empty(capacity, np.float32)
+        self._starts, self._end = [np.zeros(1, np.uint64)], 0
+
+    def append(self, part: CsrArrays, shift: int = 0) -> None:
+        """Copy these rows to the end, with `shift` added to their columns."""
+        first, self._end = self._end, self._end + len(part.values)
+        if self._end > len(self._values):
+            resize(self._end, self._columns, self._values)
+        np.add(part.columns, np.uint32(shift), out=self._columns[first : self._end])
+        self._values[first : self._end] = part.values
+        self._starts.append(part.starts[1:] + np.uint64(first))
+
+    def rows(self, n_columns: int) -> CsrArrays:
+        """Return all the rows. Nothing may be appended afterwards."""
+        resize(self._end, self._columns, self._values)
+        return CsrArrays(np.concatenate(self._starts), self._columns, self._values, n_columns)
+
+
 def stack(parts: Iterable[CsrArrays], capacity: int) -> CsrArrays:
-    """Stack the parts vertically, releasing each once it is copied. `capacity` bounds the total entries."""
-    columns, values = np.empty(capacity, np.uint32), np.empty(capacity, np.float32)
-    starts, end = [np.zeros(1, np.uint64)], 0
+    """Stack parts of one width vertically."""
+    whole = Stack(capacity)
     for part in parts:
-        first, end = end, end + len(part.values)
-        columns[first:end], values[first:end] = part.columns, part.values
-        starts.append(part.starts[1:] + np.uint64(first))
-    shrink(end, columns, values)
-    return CsrArrays(np.concatenate(starts), columns, values, part.n_columns)
+        whole.append(part)
+    return whole.rows(part.n_columns)
 
 
-def shrink(size: int, *arrays: np.ndarray) -> None:
-    """Cut arrays to this size in place, and free the rest. There must be no view of them."""
+def resize(size: int, *arrays: np.ndarray) -> None:
+    """Give arrays this size in place, which frees what is cut off. There must be no view of them."""
     for array in arrays:
         array.resize(size, refcheck=False)
 

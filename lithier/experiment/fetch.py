@@ -29,7 +29,7 @@ from lithier.experiment.split import check_groups, class_pool
 from lithier.selection.columns import typed_columns
 from lithier.statistics.groups import join_groups
 from lithier.statistics.splits import copies_of_rows, copies_of_texts, copies_of_vectors
-from lithier.text.features import bag_of_words
+from lithier.text.feature_sets import bag_of_words
 from lithier.text.inputs import Inputs
 
 _SAMPLING_KEYS = NamedData.model_fields.keys() - {"categorical", "multilabel"}

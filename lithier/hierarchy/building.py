@@ -89,8 +89,7 @@ def split_by_classes(
     With about one example a class, the graph may be a single larger leaf.
     """
     root = tuple(range(documents.n_classes))
-    has_few_examples = documents.class_sizes().mean() < _MIN_MEAN_CLASS_SIZE
-    if len(root) <= leaf_size * (_MAX_LEAVES_KEPT_FLAT if has_few_examples else 1):
+    if is_flat(len(root), documents.class_sizes().mean(), leaf_size):
         return link({root: []})
     chosen, codes = documents.of_classes(root)
     centroids = _unit_sums(
@@ -108,6 +107,11 @@ def split_by_classes(
     graph = link(children)
     # A class may be in both of two groups, and a single shared SVM could not accept it for both.
     return graph.with_svm_per_branch(np.diff(graph.child_starts) > 0)
+
+
+def is_flat(n_classes: int, mean_class_size: float, leaf_size: int) -> bool:
+    """Return whether `split_by_classes` keeps these classes in one node."""
+    return n_classes <= leaf_size * (_MAX_LEAVES_KEPT_FLAT if mean_class_size < _MIN_MEAN_CLASS_SIZE else 1)
 
 
 def _plan_levels(n_classes: int, leaf_size: int) -> list[int]:
@@ -184,16 +188,22 @@ def _unit_sums(rows: CsrArrays, groups: IndexLists, n_jobs: int | None) -> CsrAr
         part = groups._replace(starts=groups.starts[numbers[0] : numbers[-1] + 2])
         capacity = count_entries(rows, part.members[part.starts[0] : part.starts[-1]])
         sums = CsrArrays.allocate(len(numbers), capacity, rows.n_columns)
-        _fill_unit_sums(rows, part, np.zeros(rows.n_columns, np.float32), np.zeros(rows.n_columns, bool), sums)
+        _fill_unit_sums(
+            rows, part, np.zeros(rows.n_columns, np.float32), np.zeros(rows.n_columns, bool), sums
+        )
         return sums.trimmed()
 
     n_groups = len(groups.starts) - 1
-    parts = thread_map(sum_part, np.array_split(np.arange(n_groups), min(n_groups, count_threads(n_jobs))), n_jobs)
+    parts = thread_map(
+        sum_part, np.array_split(np.arange(n_groups), min(n_groups, count_threads(n_jobs))), n_jobs
+    )
     return stack(parts, sum(len(part.values) for part in parts))
 
 
 @kernel
-def _fill_unit_sums(rows: CsrArrays, groups: IndexLists, sums: np.ndarray, seen: np.ndarray, unit_sums: CsrArrays) -> None:
+def _fill_unit_sums(
+    rows: CsrArrays, groups: IndexLists, sums: np.ndarray, seen: np.ndarray, unit_sums: CsrArrays
+) -> None:
     """Fill `unit_sums`, using a dense row of which only the touched columns are read and cleared."""
     starts, columns, values, _ = unit_sums
     end = np.uint64(0)

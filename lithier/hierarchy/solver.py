@@ -27,7 +27,7 @@ from lithier.compiled.intrinsics import (
     store,
     zeros,
 )
-from lithier.compiled.sparse import ROWS_AHEAD, CsrArrays, as_matrix, prefetch_row, shrink
+from lithier.compiled.sparse import ROWS_AHEAD, CsrArrays, as_matrix, prefetch_row, resize
 
 # A row is set aside when it clears every margin by this much; a last pass over all rows checks that.
 _CLEARANCE = 0.05
@@ -182,13 +182,18 @@ def prune(weights: np.ndarray, floors: np.ndarray, first: int) -> tuple[np.ndarr
     """
     columns, branches, values = (np.empty(weights.size, kind) for kind in (np.uint32, np.uint32, np.float32))
     size = _prune(weights, floors, first, columns, branches, values)
-    shrink(size, columns, branches, values)
+    resize(size, columns, branches, values)
     return columns, branches, values
 
 
 @kernel
 def _prune(
-    weights: np.ndarray, floors: np.ndarray, first: int, columns: np.ndarray, branches: np.ndarray, values: np.ndarray
+    weights: np.ndarray,
+    floors: np.ndarray,
+    first: int,
+    columns: np.ndarray,
+    branches: np.ndarray,
+    values: np.ndarray,
 ) -> np.uint64:
     entry, one = np.uint64(0), np.uint64(1)
     for column in range(len(floors)):

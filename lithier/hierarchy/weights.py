@@ -116,7 +116,9 @@ def pack(weights: WeightEntries, columns: ColumnMap, n_svms: int, rounded: bool)
     dense = np.zeros((np.count_nonzero(is_dense) * n_rows, LANES), values.dtype)
     n_listed = int(runs["size"].sum())
     branches, listed_values = np.empty(n_listed, np.uint32), np.empty(n_listed, values.dtype)
-    _fill_runs(weights._replace(values=values), runs, dense, branches, listed_values, np.zeros(len(runs), np.uint32))
+    _fill_runs(
+        weights._replace(values=values), runs, dense, branches, listed_values, np.zeros(len(runs), np.uint32)
+    )
     branches = branches.astype(np.min_scalar_type(max(n_svms - 1, 0)))
     return NodeWeights(columns.features[used], entries, dense, branches, listed_values)
 
@@ -149,7 +151,12 @@ def _measure_columns(weights: WeightEntries, sizes: np.ndarray, largest: np.ndar
 
 @kernel
 def _fill_runs(
-    weights: WeightEntries, runs: np.ndarray, dense: np.ndarray, branches: np.ndarray, values: np.ndarray, filled: np.ndarray
+    weights: WeightEntries,
+    runs: np.ndarray,
+    dense: np.ndarray,
+    branches: np.ndarray,
+    values: np.ndarray,
+    filled: np.ndarray,
 ) -> None:
     """Put each weight in its column's run. `filled` counts those that each listed run has so far."""
     for i in range(len(weights.values)):

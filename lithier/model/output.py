@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Generator, Iterable, Iterator,
 from contextlib import closing
 from dataclasses import dataclass, field
 from functools import cached_property, partial
-from itertools import chain
+from itertools import chain, islice
 from operator import add
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any, NamedTuple, TypeVar
@@ -134,16 +134,18 @@ class PredictionWriter:
         """Yield the output of each batch, in order."""
         batch_size = min(_ROWS_PER_BATCH, 1 + _SCORES_PER_BATCH // self.top_k)
         batches = table.batches(batch_size, _CHARACTERS_PER_BATCH)
-        # A live pipe's next rows may not come until these are answered. An encoder has threads of its own,
-        # and explaining holds the GIL; both take long, so they stay in this thread, which Ctrl-C reaches.
-        in_turn = self.recovery or self.explain or len(self.model.space.embedding_columns)
 
-        def answer(batch: RowBlock) -> tuple[Formatted, _Summary]:
-            labelled = self._label(inputs, carried, table.source, batch, self.n_jobs if in_turn else 1)
+        def answer(n_jobs: int, batch: RowBlock) -> tuple[Formatted, _Summary]:
+            labelled = self._label(inputs, carried, table.source, batch, n_jobs)
             return formatted(labelled), labelled.summary
 
-        with closing(thread_stream(answer, batches, 1 if in_turn else self.n_jobs)) as answered:
-            for output, summary in answered:
+        # The first batch, which may be the only one, has all threads; later ones have one each. But a live
+        # pipe's next rows may not come until these are answered. And encoding and explaining take long, so
+        # they stay in this thread, which Ctrl-C reaches.
+        all_in_turn = self.recovery or self.explain or len(self.model.space.embedding_columns)
+        in_turn = map(partial(answer, self.n_jobs), islice(batches, None if all_in_turn else 1))
+        with closing(thread_stream(partial(answer, 1), batches, self.n_jobs)) as in_parallel:
+            for output, summary in chain(in_turn, in_parallel):
                 self._summary += summary
                 yield output
 

@@ -11,7 +11,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import psutil
 
 from lithier.errors import LithierError, warn
 from lithier.formats.source import Source
@@ -20,6 +19,7 @@ from lithier.hierarchy.settings import HierarchySettings, random_generator
 from lithier.hierarchy.training import train_hierarchy
 from lithier.model.code_book.reader import CodeBook, read_code_book
 from lithier.model.cross_validation import Folds, Validation, cross_validate, folds_of_texts
+from lithier.model.memory import Job
 from lithier.model.model import Model
 from lithier.model.provenance import InputFile, Provenance, fingerprints
 from lithier.model.taxonomy import Taxonomy
@@ -34,13 +34,6 @@ from lithier.text.weighting import AUTO, Weighting, check_scheme
 _NOT_STORED = ("n_jobs", "max_memory", "taxonomy", "taxonomy_columns")
 # A term in fewer distinct texts, such as a name or a password, is stored only as a hash.
 _MIN_TEXTS_TO_STORE_TERM = 3
-# Peak bytes for each character of text, a little above what `make scale` shows for a million texts.
-_WITH_CHARACTERS, _WITH_WORDS_ONLY = 65, 30
-# In text without spaces every character n-gram may be new, and each takes up an entry in the vocabulary.
-_MORE_IF_UNSPACED, _LONGEST_WORD = 190, 30
-# The vocabulary and the weights grow fastest at first.
-_MORE_AT_FIRST, _FIRST_CHARACTERS = 70, 5_000_000
-_BYTES_PER_DENSE_VALUE = 32
 
 
 @dataclass(eq=False, repr=False, kw_only=True)  # `TextClassifier` gets scikit-learn's eq and repr
@@ -92,7 +85,9 @@ def train_model(
         if isinstance(features.encoder, EncoderId)
         else 0
     )
-    check_memory(inputs, settings.characters is not None, settings.max_memory, n_dense)
+    Job(inputs, labels, features, hierarchy, n_dense, settings.cv is not None).check_memory(
+        settings.max_memory
+    )
     weighting = Weighting(settings.scheme, settings.sublinear_tf).chosen(inputs.median_words)
     folds = _make_folds(inputs, labels, np.flatnonzero(~data.is_assigned), settings)
     names = sorted(field.name for field in fields(TrainingSettings) if field.name not in _NOT_STORED)
@@ -186,32 +181,3 @@ def _is_code(parent: object) -> bool:
         return parent is not None and bool(parent == parent)
     except TypeError:  # pandas.NA is neither equal nor unequal to itself
         return False
-
-
-def check_memory(inputs: Inputs, with_characters: bool, limit_gb: float | None, n_dense: int = 0) -> None:
-    """Raise an error if training would need more memory than the limit (by default, the free memory).
-
-    `n_dense` is the number of additional dense values per row, such as those of an embedding.
-    """
-    return
-    n_characters = int(inputs.sizes().sum())
-    if with_characters:
-        for_texts = n_characters * _WITH_CHARACTERS + _count_unspaced(inputs) * _MORE_IF_UNSPACED
-    else:
-        for_texts = n_characters * _WITH_WORDS_ONLY
-    for_texts += min(n_characters, _FIRST_CHARACTERS) * _MORE_AT_FIRST
-    needed = (for_texts + len(inputs) * n_dense * _BYTES_PER_DENSE_VALUE) / 2**30
-    allowed = psutil.virtual_memory().available / 2**30 if limit_gb is None else limit_gb
-    if needed > allowed:
-        remedy = ", or --no-characters, which needs far less" if with_characters else ""
-        raise LithierError(
-            f"Training on {n_characters:,} characters needs about {needed:.3g} GB of memory, and "
-            f"{allowed:.3g} GB is {'free' if limit_gb is None else 'allowed'}. "
-            f"Use fewer or shorter texts{remedy}; or raise --max-memory."
-        )
-
-
-def _count_unspaced(inputs: Inputs) -> int:
-    """Estimate the number of characters in runs that are too long to be words."""
-    texts = (text for column in inputs.columns[: inputs.n_texts] for text in column)
-    return sum(max(0, len(text) - _LONGEST_WORD * (text.count(" ") + 1)) for text in texts)

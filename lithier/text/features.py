@@ -5,33 +5,28 @@
 
 from __future__ import annotations
 
-import sys
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
-from typing import Annotated, Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
 import scipy
-from annotated_types import Ge, Le
 
 from lithier.compiled import kernel
 from lithier.compiled.sparse import CsrArrays, as_csr_arrays, as_matrix, sort_rows, squared_norms, stack
 from lithier.errors import LithierError
-from lithier.registry import Count, Positive
 from lithier.text.blocks import Block, Categories, Extractor
+from lithier.text.counting import count_ngrams
 from lithier.text.embeddings import Embedding
 from lithier.text.encoder_files import EncoderId, identify
 from lithier.text.inputs import Inputs, batches
 from lithier.text.ngrams import Ngrams, Vocabulary
-from lithier.text.vocabulary_learning import count_ngrams
 from lithier.text.weighting import Norm, TermWeights, Weighting
 from lithier.text.words import UNSPACED_SCRIPTS
 from lithier.threads import thread_map, thread_stream
 
-_LONGEST_NGRAM = 10
-NgramSize = Annotated[int, Ge(1), Le(_LONGEST_NGRAM)]
+LONGEST_NGRAM = 10
 Sizes = tuple[int, int]  # the shortest and the longest n-gram
-ENGLISH_ENCODER = "Xenova/all-MiniLM-L6-v2"
 EMBEDDING_WEIGHT = 1.4  # the best on validation parts: see docs/benchmarks/embeddings.md
 _ENTRIES_PER_BATCH = 100_000
 Counted = tuple[Extractor, CsrArrays]  # an extractor, with its output for the training rows
@@ -48,13 +43,14 @@ class FeatureSettings:
     embedding_weight: float = EMBEDDING_WEIGHT
     min_texts_to_store_term: int = 1  # a term in fewer distinct texts is stored only as a hash
 
+    def ngram_types(self) -> list[Ngrams]:
+        """Return the types of n-gram, each of which gives a block for each text column."""
+        types = _parse_ngram_sizes(False, self.words), _parse_ngram_sizes(True, self.characters)
+        return list(filter(None, types))
+
     def count(self, inputs: Inputs, n_jobs: int | None) -> list[Counted]:
         """Fit and apply each block's extractor to the training rows. Blocks without features are dropped."""
-        ngram_types = [
-            ngrams
-            for ngrams in (_parse_ngram_sizes(False, self.words), _parse_ngram_sizes(True, self.characters))
-            if ngrams
-        ]
+        ngram_types = self.ngram_types()
         counted: list[Counted] = []
         for column in range(inputs.n_texts) if ngram_types else ():
             counted += count_ngrams(
@@ -77,43 +73,12 @@ def count_categories(inputs: Inputs, min_texts_to_store_term: int = 1) -> list[C
     return [(extractor, extractor.extract(inputs)) for extractor in extractors]
 
 
-def bag_of_words(ngrams: Annotated[int, Ge(1), Le(5)] = 1, min_df: Count = 1) -> FeatureSettings:
-    """Count each word, or each n-gram of up to `ngrams` words, as the papers do. A term in fewer than
-    `min_df` training rows is not a feature, but counts towards a text's length.
-
-    Here and below, a study drops those terms after weighting, as it does the terms that are not selected.
-    """
-    return FeatureSettings((1, ngrams), None, sys.maxsize)
-
-
-def words(longest: NgramSize = 2, max_terms: Count = 500_000, min_df: Count = 1) -> FeatureSettings:
-    """Count n-grams of up to `longest` words: the features of `lithier train --no-characters`."""
-    return FeatureSettings((1, longest), None, max_terms)
-
-
-def words_and_characters(
-    longest: NgramSize = 2, max_terms: Count = 500_000, min_df: Count = 1
-) -> FeatureSettings:
-    """Count word n-grams and the character 3-5-grams within words: the features of `lithier train`."""
-    return FeatureSettings((1, longest), (3, 5), max_terms)
-
-
-def embeddings(
-    model: str = ENGLISH_ENCODER, weight: Positive = EMBEDDING_WEIGHT, ngrams: bool = True
-) -> FeatureSettings:
-    """Use a sentence encoder's vector, plus word and character n-grams unless `ngrams` is false: the features
-    of `lithier train --embeddings`.
-    """
-    features = FeatureSettings(encoder=model, embedding_weight=weight)
-    return features if ngrams else replace(features, words=None, characters=None)
-
-
 def _parse_ngram_sizes(of_characters: bool, sizes: Sequence[int] | None) -> Ngrams | None:
     if sizes is None:
         return None
-    if len(sizes) != 2 or not 1 <= sizes[0] <= sizes[1] <= _LONGEST_NGRAM:
+    if len(sizes) != 2 or not 1 <= sizes[0] <= sizes[1] <= LONGEST_NGRAM:
         raise LithierError(
-            f"N-gram sizes are a shortest and a longest from 1 to {_LONGEST_NGRAM}, not {sizes!r}."
+            f"N-gram sizes are a shortest and a longest from 1 to {LONGEST_NGRAM}, not {sizes!r}."
         )
     return Ngrams(of_characters, int(sizes[0]), int(sizes[1]))
 
@@ -179,7 +144,9 @@ class FeatureSpace(NamedTuple):
     def transform(self, inputs: Inputs, n_jobs: int | None) -> scipy.sparse.csr_matrix:
         """Return the feature matrix of the inputs."""
         self.prepare(inputs, n_jobs)
-        parts = thread_map(lambda span: sort_rows(self.read(inputs.take(span))[0]), inputs.spans(n_jobs), n_jobs)
+        parts = thread_map(
+            lambda span: sort_rows(self.read(inputs.take(span))[0]), inputs.spans(n_jobs), n_jobs
+        )
         return as_matrix(stack(parts, sum(len(part.values) for part in parts)))
 
     def read(self, inputs: Inputs) -> tuple[CsrArrays, np.ndarray]:
@@ -275,7 +242,9 @@ def _scale_by_block(parts: Sequence[CsrArrays], lengths: Sequence[float]) -> Csr
 
 
 @kernel
-def _append_block(part: CsrArrays, factors: np.ndarray, shift: int, whole: CsrArrays, ends: np.ndarray) -> None:
+def _append_block(
+    part: CsrArrays, factors: np.ndarray, shift: int, whole: CsrArrays, ends: np.ndarray
+) -> None:
     """Append a block's rows to `whole`, times their `factors` and with their columns shifted by `shift`."""
     for row in range(len(ends)):
         first, size, end = part.starts[row], part.starts[row + 1] - part.starts[row], ends[row]

@@ -69,17 +69,24 @@ class Inputs:
 
     def normalized_texts(self) -> list[str]:
         """Return each row's case-folded words, separated by spaces. This form is used to detect copies."""
-        columns = (split_words(column, Tokeniser.SECOND).texts() for column in self.columns[: self.n_texts])
-        return list(map("".join, zip(*columns, strict=True)))
+        texts: list[str] = []
+        for batch in map(self.take, self.spans(n_jobs=1)):
+            columns = (batch.words(column, Tokeniser.SECOND).texts() for column in range(self.n_texts))
+            texts += map("".join, zip(*columns, strict=True))
+        return texts
 
     def empty_rows(self) -> np.ndarray:
         """Mark the rows that contain only white space in all columns."""
-        filled = [np.fromiter(map(bool, map(str.strip, column)), bool, len(column)) for column in self.columns]
+        filled = [
+            np.fromiter(map(bool, map(str.strip, column)), bool, len(column)) for column in self.columns
+        ]
         return ~np.logical_or.reduce(filled)
 
     def sizes(self) -> np.ndarray:
         """Return the total number of characters in each row."""
-        return np.sum([np.fromiter(map(len, column), np.int64, len(column)) for column in self.columns], axis=0)
+        return np.sum(
+            [np.fromiter(map(len, column), np.int64, len(column)) for column in self.columns], axis=0
+        )
 
 
 def as_texts(X: Iterable[str]) -> list[str]:

@@ -18,7 +18,7 @@ import numpy as np
 from lithier.compiled import kernel
 from lithier.compiled.hashing import SEED, HashTable, extend, number
 from lithier.compiled.intrinsics import prefetch
-from lithier.compiled.sparse import CsrArrays, shrink
+from lithier.compiled.sparse import CsrArrays
 from lithier.text.blocks import Extractor
 from lithier.text.inputs import Inputs
 from lithier.text.words import Spans, Tokeniser, TokenizedTexts
@@ -39,7 +39,9 @@ class Ngrams(NamedTuple):
             spans = Spans.allocate(len(texts.keys), len(words.keys) * n_sizes)
             _word_ngrams(texts.codes, words, self.shortest, self.longest, spans)
             starts = np.arange(len(words.starts), dtype=np.uint64)
-            return Occurrences(spans.trimmed(), starts, starts[:-1].astype(np.uint32), np.diff(spans.starts).view(np.int64))
+            return Occurrences(
+                spans.trimmed(), starts, starts[:-1].astype(np.uint32), np.diff(spans.starts).view(np.int64)
+            )
         numbers, firsts = number(words.keys)
         begins, sizes = words.begins[firsts], words.sizes[firsts]
         spans = Spans.allocate(len(firsts), int(sizes.sum()) * n_sizes)
@@ -60,11 +62,12 @@ class Occurrences(NamedTuple):
         counts = CsrArrays.allocate(len(self.most), np.minimum(self.most, n_terms).sum(), n_terms)
         n_groups = len(self.spans.starts) - 1
         tallies = _Tallies(
-            np.zeros(n_groups, np.float32), np.zeros(n_terms + 1, np.float32), np.empty(n_groups + 1, np.uint32)
+            np.zeros(n_groups, np.float32),
+            np.zeros(n_terms + 1, np.float32),
+            np.empty(n_groups + 1, np.uint32),
         )
         _tally(self.starts, self.groups, self.spans.starts, terms, tallies, counts)
-        shrink(counts.starts[-1], counts.columns, counts.values)
-        return counts
+        return counts.trimmed()
 
 
 class Vocabulary(Extractor):

@@ -110,7 +110,10 @@ def _weigh(counts: CsrArrays, form: int, lines: np.ndarray, weights: np.ndarray)
     starts, terms, tf, _ = counts
     for row in range(len(starts) - 1):
         first, end = starts[row], starts[row + 1]
-        base, per_log = 1.0, 1.0 if form == _SUBLINEAR else 0.0  # f = base + per_log * ln tf, perhaps times tf
+        base, per_log = (
+            1.0,
+            1.0 if form == _SUBLINEAR else 0.0,
+        )  # f = base + per_log * ln tf, perhaps times tf
         if form == _INFORMATION:
             length = 0.0
             for entry in range(first, end):

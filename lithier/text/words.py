@@ -12,7 +12,7 @@ import numpy as np
 
 from lithier.compiled import inner, kernel
 from lithier.compiled.hashing import SEED, extend
-from lithier.compiled.sparse import shrink
+from lithier.compiled.sparse import resize
 
 # Scripts whose characters are words or syllables, written without spaces: Han, hiragana, katakana.
 _SYLLABIC = re.compile("[\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff\U00020000-\U000323af]")
@@ -98,7 +98,7 @@ def split_words(texts: Sequence[str], tokeniser: Tokeniser) -> TokenizedTexts:
         Spans.allocate(n_texts, len(codes)),
     )
     _split(codes, np.fromiter(map(len, texts), np.uint64, n_texts), roles, split)
-    shrink(split.starts[-1], split.codes)
+    resize(split.starts[-1], split.codes)
     return split._replace(words=split.words.trimmed())
 
 

@@ -7,7 +7,7 @@ from lithier import LithierError
 from lithier.text import embeddings
 from lithier.text.embeddings import Encoder, load_encoder
 from lithier.text.encoder_files import identify
-from lithier.text.features import ENGLISH_ENCODER
+from lithier.text.feature_sets import ENGLISH_ENCODER
 
 # Each word's vector. Synonyms share one, which n-grams could not know.
 WORDS = {
