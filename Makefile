@@ -9,7 +9,7 @@ RELEASE ?= 105d95e
 PAPERS := rcv1_delta rcv1_libsvm rcv1_weighting rcv1_selection rcv1_timing mhcc mhcc_extended
 READINGS := rcv1_sensitivity mhcc_sensitivity mhcc_error_sensitivity
 STUDIES := travel selectors rcv1_multilabel
-MEASUREMENTS := calibrate coding_job few_examples precision reading scale validate weka_smo
+MEASUREMENTS := calibrate coding_job few_examples memory precision reading scale validate weka_smo
 
 .PHONY: selectors-scale selectors-default demo install test test-lowest lint fuzz reproduce sensitivity bench bench-quick docs $(STUDIES) $(MEASUREMENTS)
 
@@ -62,8 +62,8 @@ bench-quick: .venv/.bench .venv/pecos/.installed
 $(MEASUREMENTS): install
 	$(BIN)/python benchmarks/$@.py
 
-# Beside the classifier, the selectors at scale.
-scale: selectors-scale
+# Beside the classifier at scale, its estimate of memory, and the selectors.
+scale: memory selectors-scale
 selectors-scale: install
 	$(BIN)/python benchmarks/selectors_scale.py
 

@@ -16,8 +16,7 @@ from typing import NamedTuple
 
 import click
 import generated
-from compare import _CHARACTERS_OF_A_LONG_TEXT
-from corpora import present, read
+from corpora import CHARACTERS_OF_A_LONG_TEXT, present, read
 from measure import Cost, interleaved, lithier, python
 from peer_commands import read_rows
 from tabulate import tabulate
@@ -32,7 +31,7 @@ PIPELINE_LIMIT = 20_000_000  # texts times classes
 FIRST_RUN_PATIENCE = 25.0  # seconds
 LARGE_MODEL = 100_000, 10_000  # texts and classes
 ROWS_TO_EXPLAIN = {"generated": 20_000, "newsgroups20": 2000}
-ROWS_TO_GROW = {"naics": 100_000, "newsgroups20": 5000}
+ROWS_TO_GROW = {"naics": (20_000, 100_000), "newsgroups20": (5000,)}
 INTRODUCTION = """# Whole commands
 
 Written by `make bench`; [the method](README.md#whole-commands). On {cores} cores of {processor}, with
@@ -132,7 +131,7 @@ def write_set(folder: Path, train: tuple[Sequence, Sequence], test: tuple[Sequen
     for name, part in ("train.csv", train), ("test.csv", test):
         write_csv(folder / name, ["text", "label"], zip(*part, strict=True))
     texts, labels = train
-    is_long = mean(map(len, texts)) > _CHARACTERS_OF_A_LONG_TEXT
+    is_long = mean(map(len, texts)) > CHARACTERS_OF_A_LONG_TEXT
     return Files(folder, N_LONG_ROWS if is_long else N_SHORT_ROWS, is_long, len(texts) * len(set(labels)))
 
 
@@ -270,7 +269,7 @@ def memory_rows(files: Files) -> Iterator[list]:
         groups.append(
             [predict(n_rows), predict(n_rows, "--explain"), ("`inspect`", lithier("inspect", model))]
         )
-    if n_rows := ROWS_TO_GROW.get(name):
+    for n_rows in ROWS_TO_GROW.get(name, ()):
         groups.append([predict(n_rows), predict(10 * n_rows)])
     for group in groups:
         plain = group[0][1]

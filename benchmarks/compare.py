@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import click
 import numpy as np
-from corpora import present, read
+from corpora import CHARACTERS_OF_A_LONG_TEXT, present, read
 from measure import PATIENCE, Measured, apart, measure, seconds
 from systems import ON_FEATURES, ON_TEXT, PEERS, Pecos
 from tabulate import tabulate
@@ -40,7 +40,6 @@ INTRODUCTIONS = {
         "fastText's softmax and LinearSVC are left out for time; `--everything` runs them."
     ),
 }
-_CHARACTERS_OF_A_LONG_TEXT = 300
 
 
 class Plan(NamedTuple):
@@ -69,7 +68,7 @@ def prepare(folder: Path, kind: str, path: Path) -> Cost:
     codes = {label: code for code, label in enumerate(dict.fromkeys([*sorted(train_labels), *test_labels]))}
     parts, cost = [train, test], Cost()
     if kind != "text":
-        longest = 1 if np.mean([len(text) for text in train]) > _CHARACTERS_OF_A_LONG_TEXT else 2
+        longest = 1 if np.mean([len(text) for text in train]) > CHARACTERS_OF_A_LONG_TEXT else 2
         tfidf = TfidfVectorizer(ngram_range=(1, longest), sublinear_tf=True, dtype=np.float32)
         vectorizer = tfidf if kind == "tfidf" else TextVectorizer()
         parts = [

@@ -10,6 +10,7 @@ import click
 from lithier.files import data_home
 
 SETS = ("newsgroups20", "reuters52", "banking77", "clinc150", "naics", "onet", "icd10cm")
+CHARACTERS_OF_A_LONG_TEXT = 300
 
 
 def present(names: Sequence[str]) -> tuple[list[Path], list[str]]:

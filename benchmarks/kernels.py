@@ -12,19 +12,19 @@ from measure import seconds
 from tabulate import tabulate
 
 from lithier import RelaxedHierarchyClassifier
+from lithier.compiled.hashing import HashTable
 from lithier.compiled.intrinsics import LANES
-from lithier.compiled.sparse import CsrArrays, as_csr_arrays, as_matrix
+from lithier.compiled.sparse import CsrArrays, as_matrix
 from lithier.experiment.machine import hardware
 from lithier.files import write_text
 from lithier.hierarchy.search import route
 from lithier.hierarchy.solver import SolverSettings, solve
 from lithier.hierarchy.training import take_merged
-from lithier.hierarchy.weights import ENTRY
+from lithier.hierarchy.weights import DENSE_SHARE, ENTRY
 from lithier.text.blocks import Block
 from lithier.text.features import FeatureSettings, FeatureSpace, fit_features
 from lithier.text.inputs import Inputs
-from lithier.text.ngrams import learn_terms
-from lithier.text.weighting import Weighting
+from lithier.text.weighting import auto
 from lithier.text.words import split_words
 
 HEADER = ["kernel", "unit", "ns a unit", "bytes a unit", "GB/s", "% of bandwidth"]
@@ -51,30 +51,23 @@ def text_jobs(inputs: Inputs, space: FeatureSpace) -> list[Job]:
     """The kernels from texts to features."""
     texts, characters = inputs.columns[0], space.blocks[1].extractor
     split = partial(split_words, texts, characters.ngrams.tokeniser)
-    words, n_characters = split(), int(inputs.sizes().sum())
-    counts = characters.count(words)
+    words, n_characters, table = split(), int(inputs.sizes().sum()), HashTable.of(characters.keys)
+    find = partial(characters.ngrams.find, words)
+    found, n_words = find(), len(words.words.keys)
+    look_up = partial(table.find, found.spans.keys)
+    tally = partial(found.tally, look_up(), len(characters))
+    counts, n_listed = tally(), len(found.spans.keys)
     n_ngrams, n_entries = int(counts.values.sum(dtype=float)), len(counts.values)
-    read_words, weighted = 4 * len(words.codes), space.blocks[1].weigh(counts)
-    learn = partial(learn_terms, words, characters.ngrams, len(characters), 3)
+    weigh = partial(space.blocks[1].weigh, counts)
+    join = partial(FeatureSpace([Block(characters)]).combine, [weigh()])
     return [
-        Job("split into words", "character", n_characters, 5 * n_characters + 2 * read_words, split),
-        # An n-gram reads a slot of 4 bytes and a key of 8, and then updates 8 bytes or 4.
-        Job("learn the vocabulary", "n-gram", n_ngrams, read_words + 28 * n_ngrams, learn),
-        Job(
-            "count",
-            "n-gram",
-            n_ngrams,
-            read_words + 20 * n_ngrams + 8 * n_entries,
-            partial(characters.count, words),
-        ),
-        Job("weigh", "entry", n_entries, 20 * n_entries, partial(space.blocks[1].weigh, counts)),
-        Job(
-            "scale and join",
-            "entry",
-            n_entries,
-            32 * n_entries,
-            partial(FeatureSpace([Block(characters)]).combine, [weighted]),
-        ),
+        Job("split into words", "character", n_characters, 17 * n_characters + 20 * n_words, split),
+        # A key reads a slot of 4 bytes and a key of 8. An n-gram of a distinct word is 20 bytes.
+        Job("list the distinct words' n-grams", "word", n_words, 24 * n_words + 24 * n_listed, find),
+        Job("look those up", "listed n-gram", n_listed, 24 * n_listed, look_up),
+        Job("count", "n-gram", n_ngrams, 4 * n_words + 12 * n_ngrams + 16 * n_entries, tally),
+        Job("weigh", "entry", n_entries, 32 * n_entries, weigh),
+        Job("scale, join and sort", "entry", n_entries, 60 * n_entries, join),
     ]
 
 
@@ -102,7 +95,7 @@ def searched_bytes(model: RelaxedHierarchyClassifier, rows: CsrArrays, leaves: n
     for node in range(model.graph_.n_nodes):
         first, end = model.graph_.svm_starts[node : node + 2]
         sizes, padded = by_svm[:, first:end].getnnz(axis=1), -(-(end - first) // LANES) * LANES
-        runs = np.where(sizes >= padded / 4, padded, 2 * sizes)
+        runs = np.where(sizes >= padded * DENSE_SHARE, padded, 2 * sizes)
         visitors = matrix[leaves == node] if node else matrix
         total += (16 + np.where(sizes > 0, ENTRY.itemsize + runs, 0)) @ visitors.getnnz(axis=0)
     return int(total)
@@ -111,9 +104,12 @@ def searched_bytes(model: RelaxedHierarchyClassifier, rows: CsrArrays, leaves: n
 def table(folder: Path, bandwidth: float) -> str:
     """Every kernel on one set."""
     texts, labels = read(folder, "train")
-    space, matrix = fit_features(FeatureSettings().count(Inputs([texts]), -1), Weighting("lib_lif"), -1)
+    inputs = Inputs([texts])
+    space, features = fit_features(
+        FeatureSettings().count(inputs, -1), auto().chosen(inputs.median_words), -1
+    )
     codes, rows = np.unique(labels, return_inverse=True)[1], []
-    for job in text_jobs(Inputs([texts]), space) + hierarchy_jobs(as_csr_arrays(matrix), codes):
+    for job in text_jobs(inputs, space) + hierarchy_jobs(features, codes):
         time = 1e9 * seconds(job.work)
         rate = job.n_bytes / time
         rows.append(
@@ -132,7 +128,8 @@ def main(sets: tuple[str, ...], out: Path) -> None:
     bandwidth = 2 * source.nbytes / seconds(lambda: np.copyto(target, source)) / 1e9
     write_text(
         out,
-        PAGE.format(bandwidth=bandwidth, **hardware()) + "".join(table(each, bandwidth) for each in folders),
+        PAGE.format(bandwidth=bandwidth, **hardware())
+        + "".join(table(folder, bandwidth) for folder in folders),
     )
 
 

@@ -84,7 +84,10 @@ def python(*arguments: object, **environment: str) -> Cost:
     """The cost of running this Python with these arguments, from the start of its process."""
     command = [sys.executable, *map(str, arguments)]
     stopwatch = [sys.executable, "-S", Path(__file__).with_name("stopwatch.py")]
-    process = subprocess.run([*stopwatch, *command], capture_output=True, env=os.environ | environment)
+    as_installed = {"PYTHONDONTWRITEBYTECODE": ""}  # pip compiles a package's modules
+    process = subprocess.run(
+        [*stopwatch, *command], capture_output=True, env=os.environ | as_installed | environment
+    )
     if process.returncode:
         raise RuntimeError(f"{' '.join(command)} failed:\n{process.stderr.decode(errors='replace')[-2000:]}")
     time, usage = pickle.loads(process.stdout)

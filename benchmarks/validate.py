@@ -6,21 +6,29 @@ from time import process_time
 
 import click
 import numpy as np
-from corpora import present, read
-from sklearn.model_selection import train_test_split
+import pandas as pd
+from corpora import CHARACTERS_OF_A_LONG_TEXT, present, read
+from sklearn.model_selection import KFold, cross_val_score, train_test_split
 from tabulate import tabulate
 
-from lithier import RelaxedHierarchyClassifier
-from lithier.files import write_text
+from lithier import RelaxedHierarchyClassifier, TextClassifier
+from lithier.files import data_home, write_text
 from lithier.text.estimators import TextVectorizer
+from lithier.text.weighting import MIN_WORDS_OF_LONG_TEXT
 
 SUBLINEAR_TFIDF = {"scheme": "tfidf", "sublinear_tf": True}
 VECTORIZER = {
     "scheme": ["lib", "lif", "lib_lif"],
     "words": [(1, 1), (1, 2), (1, 3)],
-    "characters": [None, (2, 4), (2, 5), (3, 5), (3, 6)],
+    "characters": [None, (2, 4), (2, 5), (3, 5), (3, 6), (4, 5)],
     "max_terms": [100_000, 500_000],
 }
+FIELD_SETS = {  # a file under `field`, and its columns of texts and labels
+    "ecoicop": ("ecoicop/first.csv.gz", "produkt", "kategoria"),
+    "job ads": ("job_ads/ads.csv.gz", "text", "label"),
+    "ESCO index": ("job_ads/index.csv.gz", "text", "label"),
+}
+LENGTHS, N_FOLDS = (8, 16, 32, 64, 128, None), 5
 CLASSIFIER = {
     "C": [0.5, 1, 2, 4],
     "delta": [0.2, 0.4, 0.6, 0.8, 1],
@@ -38,6 +46,14 @@ columns are geometric means over the sets, as ratios to the first row: the proce
 predict, both without vectorising and each measured once, and the classifier's size.
 
 {table}
+
+## The weighting, by the length of the texts
+
+The long sets' training texts are cut to their first words, and split into {n_folds} folds. A cell is the
+accuracy in percent under TF\\*IDF with sublinear tf, less that under LIB\\*LIF, as a mean over the folds.
+"Few texts" trains on one fold and tests on the others. `auto` takes TF\\*IDF from {min_words} words on.
+
+{lengths}
 """
 
 
@@ -55,9 +71,8 @@ def measure(features: tuple, labels: tuple, change: dict) -> list[float]:
     return [100 * accuracy, fitted - start, process_time() - fitted, len(pickle.dumps(model))]
 
 
-def sweep(folder: Path) -> dict[str, list[float]]:
+def sweep(all_texts: list[str], all_labels: list[str]) -> dict[str, list[float]]:
     """Those figures for every change, on one set."""
-    all_texts, all_labels = read(folder, "train")
     *texts, known, held_out = train_test_split(all_texts, np.array(all_labels), test_size=0.2, random_state=0)
 
     def vectorize(change: dict) -> tuple:
@@ -74,6 +89,43 @@ def sweep(folder: Path) -> dict[str, list[float]]:
     return rows
 
 
+def lead_of_tfidf(texts: list[str], labels: list[str], n_words: int | None, has_few: bool) -> float:
+    """The points by which TF*IDF beats LIB*LIF on the texts' first words."""
+    X, y = np.array([" ".join(text.split()[:n_words]) for text in texts], object), np.array(labels)
+    folds = [
+        fold[::-1] if has_few else fold for fold in KFold(N_FOLDS, shuffle=True, random_state=0).split(X)
+    ]
+    tfidf, lib_lif = (
+        cross_val_score(TextClassifier(**weighting), X, y, cv=folds).mean()
+        for weighting in (SUBLINEAR_TFIDF, {"scheme": "lib_lif"})
+    )
+    return 100 * (tfidf - lib_lif)
+
+
+def by_length(sets: dict[str, tuple[list[str], list[str]]]) -> str:
+    """The table of that lead on the long sets."""
+    rows = [
+        [
+            f"{name}, few texts" if has_few else name,
+            *(lead_of_tfidf(texts, labels, n, has_few) for n in LENGTHS),
+        ]
+        for name, (texts, labels) in sets.items()
+        if np.mean(list(map(len, texts))) > CHARACTERS_OF_A_LONG_TEXT
+        for has_few in (False, True)
+    ]
+    return tabulate(rows, ["words", *(str(n or "all") for n in LENGTHS)], "pipe", floatfmt="+.2f")
+
+
+def field_sets() -> dict[str, tuple[list[str], list[str]]]:
+    """The texts and labels of the field sets that are there."""
+    sets = {}
+    for name, (file, text, label) in FIELD_SETS.items():
+        if (path := data_home() / "field" / file).exists():
+            frame = pd.read_csv(path, dtype=str, keep_default_na=False)
+            sets[name] = frame[text].tolist(), frame[label].tolist()
+    return sets
+
+
 def name_of(change: dict) -> str:
     """A change as the table shows it."""
     return ", ".join(f"`{name}={value}`" for name, value in change.items())
@@ -84,14 +136,16 @@ def name_of(change: dict) -> str:
 @click.option("--out", type=Path, default="docs/benchmarks/validation.md", show_default=True)
 def main(sets: tuple[str, ...], out: Path) -> None:
     folders, _ = present(sets)
-    sweeps = [sweep(folder) for folder in folders]
+    training = {folder.name: read(folder, "train") for folder in folders} | ({} if sets else field_sets())
+    sweeps = [sweep(*part) for part in training.values()]
     figures = np.array([list(rows.values()) for rows in sweeps])  # set, setting, measure
     accuracies = figures[:, :, 0].T
     ratios = np.exp(np.log(figures[:, :, 1:] / figures[:, :1, 1:]).mean(axis=0))
     table = np.column_stack([accuracies, accuracies.mean(axis=1), ratios])
-    headers = ["setting", *(folder.name for folder in folders), "mean", "fit", "predict", "size"]
+    headers = ["setting", *training, "mean", "fit", "predict", "size"]
     rows = [[name, *row] for name, row in zip(sweeps[0], table, strict=True)]
-    write_text(out, PAGE.format(table=tabulate(rows, headers, "pipe", floatfmt=".2f")))
+    facts = {"n_folds": N_FOLDS, "min_words": MIN_WORDS_OF_LONG_TEXT, "lengths": by_length(training)}
+    write_text(out, PAGE.format(table=tabulate(rows, headers, "pipe", floatfmt=".2f"), **facts))
 
 
 if __name__ == "__main__":

@@ -1,7 +1,7 @@
 """The sparse matrix format that all kernels take, so that each is compiled only once.
 
-A text model needs no other format, and `scipy.sparse` takes a tenth of a second to import. So the modules that
-`train` and `predict` load only `import scipy`, which imports `scipy.sparse` on first use.
+A text model needs no other format, and `scipy.sparse` takes a tenth of a second to import. So the modules
+that `train` and `predict` load only `import scipy`, which imports `scipy.sparse` on first use.
 """
 
 from __future__ import annotations
@@ -88,7 +88,7 @@ def to_dense(matrix: scipy.sparse.csr_matrix) -> np.ndarray:
 
 
 class Stack:
-    """Rows that are gathered part by part, so that each part can be freed. `capacity` is the expected most."""
+    """Rows that are gathered part by part, so that each can be freed. They may outgrow `capacity`."""
 
     def __init__(self, capacity: int) -> None:
         self._columns, self._values = np.empty(capacity, np.uint32), np.empty(capacity, np.float32)
@@ -208,7 +208,7 @@ def _sort_rows(
 ) -> None:
     """Nothing is compared: a column sets its bit in `marks`, and its rank is the number of bits before that.
 
-    `summary` has a bit for each word of `marks` that is in use, and `ranks` the rank of that word's first bit.
+    `summary` has a bit for each used word of `marks`, and `ranks` the rank of that word's first bit.
     """
     one, bits = np.uint64(1), np.uint64(64)
     for row in range(len(rows.starts) - 1):

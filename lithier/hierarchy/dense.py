@@ -16,7 +16,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from lithier.compiled import kernel
-from lithier.compiled.sparse import MAX_DENSE_VALUES, CsrArrays
+from lithier.compiled.sparse import MAX_DENSE_VALUES, CsrArrays, as_csr_arrays
 from lithier.errors import LithierError
 from lithier.hierarchy.building import build_hierarchy
 from lithier.hierarchy.graph import Graph

@@ -94,11 +94,13 @@ class RelaxedHierarchyClassifier(ClassifierMixin, BaseEstimator, HierarchySettin
         ``split="classes"``, with one label a row and fewer than 16 rows a class on average, each SVM is then
         blended with the cosine to its class's mean embedding.
         """
-        X, labels = self._validate(X, y)
+        rows, labels = self._validate(X, y)
         columns = np.asarray(embedding_columns)
-        if columns.size and (columns.dtype.kind not in "iu" or not np.isin(columns, range(X.shape[1])).all()):
-            raise LithierError(f"embedding_columns must be column numbers from 0 to {X.shape[1] - 1}.")
-        self.graph_, self.weights_ = train_hierarchy(X, labels, self, graph, columns)
+        if columns.size and (
+            columns.dtype.kind not in "iu" or not np.isin(columns, range(rows.n_columns)).all()
+        ):
+            raise LithierError(f"embedding_columns must be column numbers from 0 to {rows.n_columns - 1}.")
+        self.graph_, self.weights_ = train_hierarchy(rows, labels, self, graph, columns)
         return self
 
     def predict(self, X: Any) -> Any:

@@ -20,7 +20,7 @@ from lithier.compiled.intrinsics import LANES
 
 ENTRY = np.dtype([("start", "<u4"), ("scale", "<f4"), ("size", "<u2")])  # a size of 0 marks a dense run
 FEATURES_PER_WORD = 32
-_DENSE_SHARE = 0.125  # a run is dense if it would fill this share of its lanes
+DENSE_SHARE = 0.125  # a run is dense if it would fill this share of its lanes
 
 
 class Weights(NamedTuple):
@@ -103,7 +103,7 @@ def pack(weights: WeightEntries, columns: ColumnMap, n_svms: int, rounded: bool)
     scales = largest / np.float32(127) if rounded else np.ones_like(largest)
     values = np.rint(weights.values / scales[weights.columns]).astype(np.int8) if rounded else weights.values
     n_rows = -(-n_svms // LANES)
-    is_dense = sizes >= _DENSE_SHARE * n_rows * LANES
+    is_dense = sizes >= DENSE_SHARE * n_rows * LANES
     runs = np.empty(len(sizes), ENTRY)
     runs["scale"], runs["size"] = scales, np.where(is_dense, 0, sizes)
     dense_starts, listed_starts = (np.cumsum(is_dense) - 1) * n_rows, np.cumsum(runs["size"]) - runs["size"]

@@ -54,13 +54,13 @@ class Job(NamedTuple):
         if (needed := self._bytes(self._sampled_growth())) > allowed:
             remedy = ", or --no-characters, which needs far less" if self.features.characters else ""
             raise LithierError(
-                f"Training on {self.inputs.sizes().sum():,} characters needs up to {needed / 2**30:.3g} GB of "
-                f"memory, and {allowed / 2**30:.3g} GB is {'free' if limit_gb is None else 'allowed'}. "
+                f"Training on {self.inputs.sizes().sum():,} characters needs up to {needed / 2**30:.3g} GB "
+                f"of memory, and {allowed / 2**30:.3g} GB is {'free' if limit_gb is None else 'allowed'}. "
                 f"Use fewer or shorter texts, or fewer --jobs{remedy}; or raise --max-memory."
             )
 
     def _sampled_growth(self) -> list[_Growth]:
-        """Count the n-grams in a sample of the texts, and in half of it. A long text is likelier to be in it."""
+        """Count the n-grams in a sample of the texts, and in half of it. A long text is likelier in it."""
         ends = np.cumsum(self.inputs.sizes())
         n_texts = min(_SAMPLED_TEXTS, 20 + _SAMPLED_CHARACTERS * len(ends) // max(1, int(ends[-1])))
         rows = np.unique(np.searchsorted(ends, np.linspace(0, ends[-1], n_texts)))

@@ -89,7 +89,7 @@ def count_batch(ngrams: Ngrams, texts: TokenizedTexts) -> tuple[CsrArrays, _Term
     occurrences = ngrams.find(texts)
     terms, firsts = number(occurrences.spans.keys)
     keys, begins, sizes = (array[firsts] for array in occurrences.spans[1:])
-    counts = occurrences.count(terms, len(firsts))
+    counts = occurrences.tally(terms, len(firsts))
     return counts, _Terms(keys, begins.astype(np.uint32), sizes, texts.codes, texts.keys)
 
 

@@ -57,7 +57,7 @@ class Occurrences(NamedTuple):
     groups: np.ndarray
     most: np.ndarray  # a bound on each text's number of n-grams
 
-    def count(self, terms: np.ndarray, n_terms: int) -> CsrArrays:
+    def tally(self, terms: np.ndarray, n_terms: int) -> CsrArrays:
         """Count the terms of each text. `terms` has each span's term, or `n_terms` if it is unknown."""
         counts = CsrArrays.allocate(len(self.most), np.minimum(self.most, n_terms).sum(), n_terms)
         n_groups = len(self.spans.starts) - 1
@@ -114,9 +114,9 @@ class Vocabulary(Extractor):
         return lambda feature: self._readable(joined[begins[feature] : begins[feature] + sizes[feature]])
 
     def extract(self, inputs: Inputs) -> CsrArrays:
-        """Count the known n-grams in each text. A row has its terms in the order of their first occurrence."""
+        """Count the known n-grams in each text. A row's terms are not sorted."""
         occurrences = self.ngrams.find(inputs.words(self.column, self.ngrams.tokeniser))
-        return occurrences.count(self._table.find(occurrences.spans.keys), len(self))
+        return occurrences.tally(self._table.find(occurrences.spans.keys), len(self))
 
 
 @kernel
@@ -126,7 +126,7 @@ def _word_ngrams(codes: np.ndarray, words: Spans, shortest: int, longest: int, n
     for text in range(len(words.starts) - 1):
         text_end = words.starts[text + 1]
         for first in range(words.starts[text], text_end):
-            key, begin, word = words.keys[first], words.begins[first], first
+            key, begin, word = words.keys[first], words.begins[first], np.uint64(first)
             end = begin + words.sizes[first]
             for n_words in range(1, longest + 1):
                 if n_words >= shortest:

@@ -110,10 +110,8 @@ def _weigh(counts: CsrArrays, form: int, lines: np.ndarray, weights: np.ndarray)
     starts, terms, tf, _ = counts
     for row in range(len(starts) - 1):
         first, end = starts[row], starts[row + 1]
-        base, per_log = (
-            1.0,
-            1.0 if form == _SUBLINEAR else 0.0,
-        )  # f = base + per_log * ln tf, perhaps times tf
+        # f is base + per_log * ln tf, times tf in the forms that grow with it.
+        base, per_log = 1.0, 1.0 if form == _SUBLINEAR else 0.0
         if form == _INFORMATION:
             length = 0.0
             for entry in range(first, end):

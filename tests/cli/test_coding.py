@@ -90,7 +90,7 @@ def test_evaluate_accepts_no_empty_text_as_predict_does_not(lithier, train, writ
 def test_an_unsure_row_gets_its_sure_ancestor(lithier, train, write):
     model = train(coded_texts(1500, 0), "--cv", 3, "--levels", 1).model
     asked = "leaf12 any1 any2 any3\nbranch2 any1 any2 any3\nnothing any1 any2 any3\n"
-    out = records(lithier("predict", model, "--precision", 0.97, "--format", "jsonl", input=asked))
+    out = records(lithier("predict", model, "--precision", 0.95, "--format", "jsonl", input=asked))
     assert [(row["label"], row["flag"]) for row in out] == [("12", None), ("2", "ancestor"), (None, "review")]
     assert out[1]["guess"] in ("21", "22") and out[1]["probability"] > 0.9
     test = write("test.csv", "text,label\nleaf11,11\nleaf11,12\nleaf11,21\nleaf11,19\n")

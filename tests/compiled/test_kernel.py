@@ -11,14 +11,9 @@ import lithier
 from lithier.threads import count_threads
 
 SPANS = """
-import numpy as np
-from lithier.text.ngrams import SPAN, Ngrams, find_spans
-from lithier.text.words import split_words
-from lithier.text.words import Tokeniser
+from lithier.text.words import Tokeniser, split_words
 
-spans = np.zeros(1, SPAN)
-find_spans(split_words(["word"], Tokeniser.SECOND), 0, Ngrams(False, 1, 1), spans)
-print(spans["key"])
+print(split_words(["word"], Tokeniser.SECOND).words.keys)
 """
 COMMANDS = """
 from lithier.cli import main
@@ -58,6 +53,50 @@ def test_kernels_compile_once_and_again_after_an_upgrade_of_a_helper_in_another_
     helper = install / "lithier/compiled/hashing.py"
     helper.write_text(helper.read_text().replace("mixed ^ (mixed >> np.uint64(29))", "np.uint64(7)"))
     assert run(install, SPANS).stdout == "[7]\n"
+
+
+REHEARSED = """
+from lithier import TextClassifier
+from lithier.compiled import event
+from lithier.hierarchy.rehearsal import rehearse_training
+
+rehearse_training()
+with event.install_recorder("numba:compile") as recorder:
+    TextClassifier().fit([f"word{i % 120} other{i}" for i in range(360)], [i % 120 for i in range(360)])
+modules = {compiling.data["dispatcher"].py_func.__module__ for _, compiling in recorder.buffer}
+print([name for name in modules if name.startswith("lithier.hierarchy")], "lithier.text.ngrams" in modules)
+"""
+HELPED = """
+import pathlib, time
+from lithier.compiled.helpers import compiling_meanwhile
+from lithier.text.words import Tokeniser, split_words
+from rehearsals import leave_a_mark
+
+with compiling_meanwhile([leave_a_mark], n_jobs=2):
+    split_words(["word"], Tokeniser.SECOND)
+    if split_words.__globals__["_split"].stats.cache_misses:
+        for _ in range(600):
+            if not pathlib.Path("mark").exists():
+                time.sleep(0.1)
+"""
+
+
+def test_a_rehearsal_leaves_a_real_training_none_of_the_hierarchy_to_compile(install):
+    assert run(install, REHEARSED).stdout == "[] True\n"
+
+
+def test_a_helper_starts_only_if_there_is_something_to_compile(install):
+    (install / "rehearsals.py").write_text("def leave_a_mark():\n    open('mark', 'w').close()\n")
+    assert run(install, HELPED).stderr.count("compiling") == 1
+    (install / "mark").unlink()
+    run(install, HELPED)
+    assert not (install / "mark").exists()
+
+
+def test_the_workers_of_a_study_give_one_notice(install):
+    (install / "study.yaml").write_text("dataset: {name: iris, folds: 4}\nclassifier: svm\n")
+    script = "from lithier.cli import main; main('run study.yaml --jobs 2 --until train'.split())"
+    assert run(install, script).stderr.count("compiling its kernels") == 1
 
 
 def test_a_read_only_install_with_no_home_lists_runs_and_selects(install):

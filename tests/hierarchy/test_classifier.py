@@ -8,7 +8,8 @@ from lithier import LithierError, RelaxedHierarchyClassifier
 from lithier.compiled.sparse import as_csr_arrays
 from lithier.errors import LithierWarning
 from lithier.hierarchy import building
-from lithier.hierarchy.building import relax, two_means
+from lithier.hierarchy.building import relax
+from lithier.hierarchy.two_means import two_means
 
 
 def topics(n_classes, per_class=15, seed=0):
@@ -198,3 +199,16 @@ def test_int64_indices_are_accepted():
 def test_wrong_parameters_are_named(settings):
     with pytest.raises(LithierError, match=f"{next(iter(settings))} must be"):
         RelaxedHierarchyClassifier(**settings).fit(*topics(3))
+
+
+def test_long_rows_train_unmerged_and_in_any_order_to_liblinears_margins():
+    random = np.random.default_rng(0)
+    y = random.integers(3, size=90)
+    X = normalize(
+        sparse.csr_matrix(
+            (random.random((90, 3000)) < 0.25 + 0.1 * (np.arange(3000) % 3 == y[:, None])) * 1.0
+        )
+    )
+    model = RelaxedHierarchyClassifier(prune=1e-6, tol=1e-4, max_passes=1000).fit(X, y)
+    assert len(np.unique(model.weights_.entries["start"])) == 3000
+    assert np.allclose(margins(model, X), LinearSVC(C=2, tol=1e-6).fit(X, y).decision_function(X), atol=0.02)

@@ -1,5 +1,6 @@
 import unicodedata
 from math import log
+from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -19,8 +20,9 @@ from lithier import (
 )
 from lithier.compiled.sparse import as_matrix
 from lithier.selection.terms import TermSelector
+from lithier.text.counting import count_ngrams
 from lithier.text.inputs import MAX_TEXT_LENGTH, Inputs
-from lithier.text.ngrams import Ngrams, count_ngrams
+from lithier.text.ngrams import Ngrams
 from lithier.text.weighting import chi_square
 from lithier.text.words import Tokeniser, spaced_words, split_words
 
@@ -115,11 +117,17 @@ def test_where_words_run_on_a_known_part_is_a_known_word():
     st.sampled_from(Tokeniser),
 )
 def test_the_compiled_tokeniser_agrees_with_the_plain_one(texts, tokeniser):
-    codes, starts = split_words(texts, tokeniser)
-    for text, own in zip(texts, np.split(codes, starts[1:-1]), strict=True):
-        assert "".join(map(chr, own)) == " " + "".join(
-            f"{word} " for word in spaced_words(text, tokeniser).split()
-        )
+    split = split_words(texts, tokeniser)
+    words = [spaced_words(text, tokeniser).split() for text in texts]
+    assert split.texts() == [" " + "".join(f"{word} " for word in text) for text in words]
+    assert np.diff(split.words.starts).tolist() == list(map(len, words))
+    joined, spans = (
+        "".join(split.texts()),
+        zip(split.words.begins.tolist(), split.words.sizes.tolist(), strict=True),
+    )
+    assert [joined[begin : begin + size] for begin, size in spans] == [
+        f" {word} " for text in words for word in text
+    ]
 
 
 @given(st.text())
@@ -129,10 +137,11 @@ def test_composed_and_decomposed_texts_agree(text):
     )
 
 
-@given(st.lists(st.text("abé ", max_size=20), max_size=6), st.booleans())
-def test_ngrams_are_counted_as_scikit_learn_counts_them(texts, of_characters):
+@given(st.lists(st.text("abé ", max_size=20), max_size=6), st.booleans(), st.sampled_from([5, 10**6]))
+def test_ngrams_are_counted_as_scikit_learn_counts_them(texts, of_characters, batch_size):
     texts = [*texts, "abba babe"]
-    [(vocabulary, counts)] = count_ngrams(Inputs([texts]), 0, [Ngrams(of_characters, 2, 3)], 10**6, 1, 1)
+    with patch("lithier.text.counting.CHARACTERS_PER_BATCH", batch_size):
+        [(vocabulary, counts)] = count_ngrams(Inputs([texts]), 0, [Ngrams(of_characters, 2, 3)], 10**6, 1, 1)
     analyzer = {"analyzer": "char_wb"} if of_characters else {"token_pattern": r"\w+"}
     oracle = CountVectorizer(ngram_range=(2, 3), **analyzer).fit(texts)
     terms = [vocabulary[i] if of_characters else vocabulary[i].strip() for i in range(len(vocabulary))]
@@ -151,7 +160,7 @@ def test_vectors_do_not_depend_on_batches_or_threads():
     assert np.allclose(whole.multiply(whole).sum(axis=1), 1)
 
 
-def test_a_vocabulary_that_outgrows_its_table_keeps_every_term_in_order():
+def test_a_vocabulary_of_several_batches_keeps_every_term_in_order():
     texts = [" ".join(f"w{text}x{word}" for word in range(500)) + " w0x0" for text in range(300)]
     [(vocabulary, counts)] = count_ngrams(Inputs([texts]), 0, [Ngrams(False, 1, 1)], 10**6, 1, 2)
     assert vocabulary.spellings.split() == list(dict.fromkeys(" ".join(texts).split()))
