@@ -31,7 +31,7 @@ PIPELINE_LIMIT = 20_000_000  # texts times classes
 FIRST_RUN_PATIENCE = 25.0  # seconds
 LARGE_MODEL = 100_000, 10_000  # texts and classes
 ROWS_TO_EXPLAIN = {"generated": 20_000, "newsgroups20": 2000}
-ROWS_TO_GROW = {"naics": (20_000, 100_000), "newsgroups20": (5000,)}
+ROWS_TO_GROW = {"naics": (3000, 20_000, 100_000), "newsgroups20": (5000,)}
 INTRODUCTION = """# Whole commands
 
 Written by `make bench`; [the method](README.md#whole-commands). On {cores} cores of {processor}, with

@@ -20,6 +20,7 @@ from lithier.files import write_text
 from lithier.hierarchy.search import route
 from lithier.hierarchy.solver import SolverSettings, solve
 from lithier.hierarchy.training import take_merged
+from lithier.hierarchy.unpacking import weight_matrix
 from lithier.hierarchy.weights import DENSE_SHARE, ENTRY
 from lithier.text.blocks import Block
 from lithier.text.features import FeatureSettings, FeatureSpace, fit_features
@@ -91,7 +92,7 @@ def hierarchy_jobs(rows: CsrArrays, labels: np.ndarray) -> list[Job]:
 
 def searched_bytes(model: RelaxedHierarchyClassifier, rows: CsrArrays, leaves: np.ndarray) -> int:
     """What the root and each row's leaf read: the row, a word of the bitmap, an entry and a run a feature."""
-    by_svm, matrix, total = model.weights_.matrix().tocsc(), as_matrix(rows), 0
+    by_svm, matrix, total = weight_matrix(model.weights_).tocsc(), as_matrix(rows), 0
     for node in range(model.graph_.n_nodes):
         first, end = model.graph_.svm_starts[node : node + 2]
         sizes, padded = by_svm[:, first:end].getnnz(axis=1), -(-(end - first) // LANES) * LANES

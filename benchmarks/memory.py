@@ -47,6 +47,7 @@ def jobs(naics: Path, reuters: Path, newsgroups: Path) -> Iterator[Job]:
     for n in 5, 30:
         drawn = random.choice(labels, (len(texts), n))
         yield f"naics, {n} random labels a text", texts, list(map(";".join, drawn)), SEVERAL
+    yield "the same", texts, list(map(";".join, drawn)), f"{SEVERAL} --delta 0.01"
     for folder in newsgroups, reuters:
         texts, labels = read(folder, "train")
         for flags in "", "--jobs 8", "--prune 0":

@@ -27,7 +27,7 @@ COMMANDS = (
     *("train", "sample", "calibrate", "predict", "evaluate", "inspect", "select"),
 )
 _SECONDS_BETWEEN_INTERRUPTS = 0.02
-_BYTES_KEPT = 30_000_000
+_MMAP_THRESHOLD = 30_000_000
 _OBJECTS_BETWEEN_COLLECTIONS = 500_000  # at Python's default, collecting takes a tenth of a short command
 
 
@@ -78,7 +78,8 @@ def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
 def main() -> None:
     """Run classification experiments, sort texts into many classes, and select features."""
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
-    bytes(_BYTES_KEPT)  # once glibc has freed a block, it reuses those up to that size, not asking anew
+    # Freeing a large block raises glibc's mmap threshold, so each batch reuses the last one's memory.
+    bytes(_MMAP_THRESHOLD)
     atexit.register(gc.freeze)  # otherwise garbage collection takes half a second at exit
 
 

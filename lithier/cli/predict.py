@@ -102,7 +102,7 @@ def command(
             with _open_output(out) as stream:
                 writer.write(table, texts + categories, carried, stream)
 
-    rows = source(file)._replace(part="test", keep_empty=keep_empty)
+    rows = source(file)._replace(part="test", keep_empty=keep_empty, in_small_blocks=True)
     if rows.is_live and not file.is_dir():
         needed = [*(named.text or model.layout.text), *(named.category or model.layout.category)]
         needed += filter(None, [id_name, *keep])

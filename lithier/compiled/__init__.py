@@ -39,6 +39,11 @@ def kernel(function: Callable[..., Any] | None = None, allocates: bool = False, 
     return compiled
 
 
+def is_kept(function: object) -> bool:
+    """Return whether this is a kernel whose compiled code is kept on disk."""
+    return _notices.get(function) == _NOTICE_CACHED
+
+
 def inner(function: Callable[..., Any]) -> Any:
     """Make a function part of each kernel that calls it, with that kernel's options."""
     return register_jitable(forceinline=True)(function)

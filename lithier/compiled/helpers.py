@@ -9,6 +9,7 @@ from subprocess import DEVNULL, Popen
 
 from numba.core import event
 
+from lithier.compiled import is_kept
 from lithier.threads import count_threads
 
 Rehearsal = Callable[[], None]  # a module's function that calls some kernels
@@ -33,6 +34,8 @@ class _Helpers(event.Listener):
     stack: ExitStack
 
     def on_start(self, compiling: event.Event) -> None:
+        if not is_kept(compiling.data["dispatcher"]):
+            return
         rehearsals, self.waiting = self.waiting[: count_threads(self.n_jobs) - 1], ()
         for rehearsal in rehearsals:
             code = f"from {rehearsal.__module__} import {rehearsal.__name__} as rehearse; rehearse()"

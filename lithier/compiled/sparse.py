@@ -194,12 +194,12 @@ def _move_columns(rows: CsrArrays, targets: np.ndarray, factors: np.ndarray) -> 
 
 
 def sort_rows(rows: CsrArrays) -> CsrArrays:
-    """Return the rows with their columns in ascending order. No row may have a column twice."""
-    ordered = rows._replace(columns=np.empty_like(rows.columns), values=np.empty_like(rows.values))
+    """Return the rows without zeros, and with their columns in ascending order. None may be there twice."""
+    ordered = CsrArrays.allocate(len(rows.starts) - 1, len(rows.values), rows.n_columns)
     n_words = rows.n_columns // 64 + 1
     bitmaps = np.zeros(n_words, np.uint64), np.zeros(n_words // 64 + 1, np.uint64)
     _sort_rows(rows, *bitmaps, np.empty(n_words, np.uint32), ordered)
-    return ordered
+    return ordered.trimmed()
 
 
 @kernel
@@ -214,19 +214,23 @@ def _sort_rows(
     for row in range(len(rows.starts) - 1):
         first, end, rank = rows.starts[row], rows.starts[row + 1], np.uint64(0)
         for entry in range(first, end):
-            word = rows.columns[entry] // bits
-            marks[word] |= one << (rows.columns[entry] % bits)
-            summary[word // bits] |= one << (word % bits)
+            if rows.values[entry] != 0:
+                word = rows.columns[entry] // bits
+                marks[word] |= one << (rows.columns[entry] % bits)
+                summary[word // bits] |= one << (word % bits)
         for group in range(np.uint64(len(summary))):
             used, summary[group] = summary[group], 0
             while used:
                 word = group * bits + lowest_one(used)
                 ranks[word], rank, used = rank, rank + count_ones(marks[word]), used & (used - one)
+        start = ordered.starts[row]
         for entry in range(first, end):
-            column = rows.columns[entry]
-            before = marks[column // bits] & ((one << (column % bits)) - one)
-            position = first + ranks[column // bits] + count_ones(before)
-            ordered.columns[position], ordered.values[position] = column, rows.values[entry]
+            column, value = rows.columns[entry], rows.values[entry]
+            if value != 0:
+                before = marks[column // bits] & ((one << (column % bits)) - one)
+                position = start + ranks[column // bits] + count_ones(before)
+                ordered.columns[position], ordered.values[position] = column, value
+        ordered.starts[row + 1] = start + rank
         for entry in range(first, end):
             marks[rows.columns[entry] // bits] = 0
 

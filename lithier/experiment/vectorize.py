@@ -183,13 +183,13 @@ def _count_features(
     for column in range(train.n_texts):
         transformer = clone(featurizer)
         counted.append(_as_block(transformer.fit_transform(train.columns[column], split.train.labels)))
-        test_counts.append(_as_counts(transformer.transform(test.columns[column])))
+        test_counts.append(_as_rows(transformer.transform(test.columns[column])))
     return counted + categories, test_counts + [extractor.extract(test) for extractor, _ in categories]
 
 
 def _split_rows(blocks: Sequence[sparse.csr_matrix], split: Split) -> tuple[list[Counted], list[CsrArrays]]:
     counted = [_as_block(block[split.train.rows]) for block in blocks]
-    return counted, [_as_counts(block[split.test.rows]) for block in blocks]
+    return counted, [_as_rows(block[split.test.rows]) for block in blocks]
 
 
 class _GivenColumns(Extractor):
@@ -205,10 +205,10 @@ class _GivenColumns(Extractor):
 
 
 def _as_block(matrix: Any) -> Counted:
-    return _GivenColumns(matrix.shape[1]), _as_counts(matrix)
+    return _GivenColumns(matrix.shape[1]), _as_rows(matrix)
 
 
-def _as_counts(matrix: Any) -> CsrArrays:
+def _as_rows(matrix: Any) -> CsrArrays:
     """Convert any matrix to one with a single entry for each term that is present."""
     counts = sparse.csr_matrix(matrix, dtype=np.float32, copy=True)
     counts.sum_duplicates()
@@ -259,7 +259,7 @@ class _ImportedWeighting(Weighting):
             raise LithierError(
                 "A weighting must keep the columns as they are. Name this one under `selection`."
             )
-        return as_csr_arrays(weights)
+        return _as_rows(weights)
 
 
 def _build_term_selector(cell: Cell, split: Split) -> Any:

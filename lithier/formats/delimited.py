@@ -10,7 +10,7 @@ from bisect import bisect_right
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from itertools import accumulate, chain
+from itertools import accumulate, chain, islice
 from typing import Any, NamedTuple
 
 from lithier import escape
@@ -144,9 +144,12 @@ class Splitter:
 
     def grid(self, chunks: Iterable[Chunk]) -> Iterator[RowBlock | list[Row]]:
         """Yield the rows of each chunk: as a block if all have one width, and else as a list."""
-        for chunk in chunks:
-            if self._unfinished.text:
-                chunk = Chunk(self._unfinished.first_line, self._unfinished.text + chunk.text)
+        for chunk in (rest := iter(chunks)):
+            if held := self._unfinished.text:
+                # It is parsed again each time, so its size is doubled, unless someone waits for an answer.
+                more = islice(rest, 0 if self.recovery else len(held) // max(1, len(chunk.text)))
+                texts = [held, chunk.text, *(later.text for later in more)]
+                chunk = Chunk(self._unfinished.first_line, "".join(texts))
             yield self._split_chunk(chunk, is_last=len(self._unfinished.text) > _MAX_CHARACTERS_PER_CELL)
         yield self._split_chunk(self._unfinished, is_last=True)
 

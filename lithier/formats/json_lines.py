@@ -7,7 +7,7 @@ from itertools import chain, islice
 from typing import Any, NamedTuple
 
 from lithier.errors import LithierError, quoted_list, warn
-from lithier.formats.source import Chunk, Recovery, Source, reject
+from lithier.formats.source import PARTS_OF_BLOCK, Chunk, Recovery, Source, reject
 from lithier.formats.table import RowBlock, Table, TypedCell, clean, fold
 from lithier.formats.values import is_id_name
 
@@ -28,11 +28,14 @@ class _Records(NamedTuple):
 
 
 def read_records(chunks: Iterator[Chunk], source: Source) -> Table:
-    """Read one row per object. The keys of the first batch of objects are the columns."""
+    """Read one row per object. The keys in the file's first whole block are the columns."""
+    ahead = list(islice(chunks, PARTS_OF_BLOCK if source.in_small_blocks and not source.is_live else 0))
+    keys_ahead, chunks = _keys_in(ahead, source), chain(iter(ahead), chunks)
+    del ahead  # so that its text is freed as it is read
     batches, opening, columns = _read_batches(chunks, source), [], list[str]()
     recovery, has_rows = source.recovery, False
     while not columns and (batch := next(batches, None)):
-        columns = list(dict.fromkeys(chain.from_iterable(batch.objects)))
+        columns = list(dict.fromkeys(chain(keys_ahead, chain.from_iterable(batch.objects))))
         has_rows = has_rows or bool(batch.lines)
         if not columns and batch.lines and recovery and recovery.answer_early:
             block = _block_of(batch, recovery.columns)
@@ -61,6 +64,14 @@ def read_records(chunks: Iterator[Chunk], source: Source) -> Table:
 
     # `chain` would hold the list to the end, where an iterator lets go of it.
     return Table(source.name, columns, map(block_of, chain(iter(opening), batches)))
+
+
+def _keys_in(chunks: Sequence[Chunk], source: Source) -> list[str]:
+    """Return the keys in several chunks of lines, without keeping their objects, which are far larger."""
+    if len(chunks) < 2 or chunks[0].text.lstrip().startswith("["):
+        return []  # the first batch will have them all
+    objects = chain.from_iterable(batch.objects for batch in _read_batches(iter(chunks), source))
+    return list(dict.fromkeys(chain.from_iterable(objects)))
 
 
 def _with_needed_keys(

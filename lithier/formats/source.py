@@ -32,13 +32,13 @@ _PART_NAMES = {"train": ["train(ing)?"], "test": ["test(ing)?", "val(id(ation)?)
 BROKEN_ARCHIVE = (EOFError, gzip.BadGzipFile, lzma.LZMAError, zipfile.BadZipFile, zlib.error)
 OPENERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 BLOCK_BYTES = 4_000_000
-_STREAMED_BYTES = 500_000  # where rows are used as they come, since a block's cells take 20 times its size
+PARTS_OF_BLOCK = 8  # for a reader that must keep its memory low, since a block's cells take 20 times its size
 MAX_BYTES = 250_000_000
 _MAX_RATIO = 100  # real tables shrink 3 to 20 times
 _PIPE_BYTES = 65_536
 _LINE = re.compile(r"[^\r\n]*+(?:\r\n?|\n)|.+")
 _SAMPLE_BYTES = 200_000
-# Turns each byte that is beyond ASCII into a zero, and each line end into a line feed.
+# Turns each byte that `_is_beyond_ascii` looks for into a zero, and each line end into a line feed.
 _MARKS = bytes.maketrans(b"\r\x1b" + bytes(range(128, 256)), b"\n" + bytes(129))
 _FOREIGN_WORD = re.compile(r"[A-Za-z]{0,15}[^\x00-\x7f]\w{0,15}")
 _BAD_BYTES = "\udfff"  # a lone surrogate, which sound text cannot decode to
@@ -78,6 +78,7 @@ class Source(NamedTuple):
     part: Literal["train", "test"] = "train"  # which half of a split folder is read
     whole: bool = False  # whether all rows are needed before any is used, as in training
     recovery: Recovery | None = None  # without one, a malformed line ends the reading
+    in_small_blocks: bool = False
 
     @property
     def name(self) -> str:
@@ -91,8 +92,8 @@ class Source(NamedTuple):
 
     @property
     def block_bytes(self) -> int:
-        """How much is read at a time. The first block is the sample that shows the columns."""
-        return BLOCK_BYTES if self.whole else min(BLOCK_BYTES, _STREAMED_BYTES)
+        """How much is read at a time."""
+        return -(-BLOCK_BYTES // PARTS_OF_BLOCK) if self.in_small_blocks else BLOCK_BYTES
 
     @property
     def errors(self) -> dict[int, str]:

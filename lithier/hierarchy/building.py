@@ -240,13 +240,14 @@ def _to_dense_blocks(centres: CsrArrays) -> np.ndarray:
 def _nearest_centres(rows: CsrArrays, chosen: np.ndarray, centres: np.ndarray, n_centres: int) -> np.ndarray:
     """Return the centre closest in angle to each chosen row, or -1 for an empty row."""
     products = np.empty((len(chosen), len(centres), LANES), np.float32)
-    _multiply(rows, chosen, centres, products)
-    nearest = products.reshape(len(chosen), -1)[:, :n_centres].argmax(axis=1)
+    _fill_products(rows, chosen, centres, products)
+    nearest = products.reshape(len(chosen), len(centres) * LANES)[:, :n_centres].argmax(axis=1)
     return np.where(rows.starts[chosen + 1] > rows.starts[chosen], nearest, -1)
 
 
 @kernel
-def _multiply(rows: CsrArrays, chosen: np.ndarray, centres: np.ndarray, products: np.ndarray) -> None:
+def _fill_products(rows: CsrArrays, chosen: np.ndarray, centres: np.ndarray, products: np.ndarray) -> None:
+    """Write each chosen row's product with each centre, which are in the form of `_to_dense_blocks`."""
     for i in range(len(chosen)):
         prefetch_row(rows, chosen[min(i + ROWS_AHEAD, len(chosen) - 1)])
         for block in range(len(centres)):

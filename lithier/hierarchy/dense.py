@@ -24,6 +24,7 @@ from lithier.hierarchy.labels import Documents, Labels
 from lithier.hierarchy.libsvm import as_exact_arrays, train_pairs
 from lithier.hierarchy.settings import HierarchySettings
 from lithier.hierarchy.training import train_hierarchy
+from lithier.hierarchy.unpacking import weight_matrix
 
 Solver = Literal["squared_hinge", "libsvm", "smo"]
 # The paper's SVMs are solved exactly; the many-class preset stops earlier and prunes.
@@ -163,7 +164,7 @@ class DenseHierarchyClassifier(ClassifierMixin, BaseEstimator):
     def _train_one_vs_rest(self, matrix: sparse.csr_matrix, labels: Labels, graph: Graph) -> DenseWeights:
         weights = _allocate(graph.svm_starts, matrix.shape[1])
         trained = train_hierarchy(as_csr_arrays(matrix), labels, self._settings(), graph)[1]
-        weights.biases[:], by_svm = trained.biases, trained.matrix().tocsc()
+        weights.biases[:], by_svm = trained.biases, weight_matrix(trained).tocsc()
         for node, (first, end) in enumerate(pairwise(graph.svm_starts)):
             weights.of(node)[0][:] = by_svm[:, first:end].toarray()
         return weights

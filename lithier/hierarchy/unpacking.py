@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
+import scipy
 
 from lithier.compiled.intrinsics import LANES
 from lithier.hierarchy.weights import FEATURES_PER_WORD, Weights
@@ -22,6 +23,14 @@ class Unpacked(NamedTuple):
     features: np.ndarray
     svms: np.ndarray
     values: np.ndarray
+
+
+def weight_matrix(weights: Weights) -> "scipy.sparse.csr_matrix":
+    """Return the weights as a SciPy matrix with one row per feature and one column per SVM."""
+    nodes, n_features = range(len(weights.bitmaps)), weights.n_features
+    parts = [part for node in nodes for part in node_weights(weights, node, n_features)]
+    features, svms, values = map(np.concatenate, zip(*parts, strict=True))
+    return scipy.sparse.csr_matrix((values, (features, svms)), shape=(n_features, len(weights.biases)))
 
 
 def node_weights(weights: Weights, node: int, n_features: int) -> Iterator[Unpacked]:

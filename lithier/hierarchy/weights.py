@@ -13,7 +13,6 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-import scipy
 
 from lithier.compiled import kernel
 from lithier.compiled.intrinsics import LANES
@@ -38,16 +37,6 @@ class Weights(NamedTuple):
     def is_empty(self) -> bool:
         """Return whether there are no weights other than the biases."""
         return not len(self.entries)
-
-    def matrix(self) -> scipy.sparse.csr_matrix:
-        """Return the weights as a SciPy matrix with one row per feature and one column per SVM."""
-        from lithier.hierarchy.unpacking import node_weights  # which imports this module
-
-        parts = [
-            part for node in range(len(self.bitmaps)) for part in node_weights(self, node, self.n_features)
-        ]
-        features, svms, values = map(np.concatenate, zip(*parts, strict=True))
-        return scipy.sparse.csr_matrix((values, (features, svms)), shape=(self.n_features, len(self.biases)))
 
 
 class ColumnMap(NamedTuple):

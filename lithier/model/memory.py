@@ -17,6 +17,7 @@ from lithier.hierarchy.settings import HierarchySettings
 from lithier.text.counting import CHARACTERS_PER_BATCH, count_batch
 from lithier.text.features import FeatureSettings
 from lithier.text.inputs import Inputs
+from lithier.text.words import Tokeniser
 from lithier.threads import count_threads
 
 _SAMPLED_TEXTS, _SAMPLED_CHARACTERS = 1000, 200_000
@@ -49,9 +50,11 @@ class Job(NamedTuple):
         """Raise an error if training would need more memory than the limit (by default, the free memory)."""
         allowed = psutil.virtual_memory().available if limit_gb is None else limit_gb * 2**30
         sizes = [ngrams.longest - ngrams.shortest + 1 for ngrams in self.features.ngram_types()]
-        if self._bytes([_Growth(size, size, 1) for size in sizes]) <= allowed:  # even if every n-gram is new
+        if (
+            self._bytes([_Growth(size, size, 1) for size in sizes], 1) <= allowed
+        ):  # as if every n-gram were new
             return
-        if (needed := self._bytes(self._sampled_growth())) > allowed:
+        if (needed := self._bytes(*self._sampled_growth())) > allowed:
             remedy = ", or --no-characters, which needs far less" if self.features.characters else ""
             raise LithierError(
                 f"Training on {self.inputs.sizes().sum():,} characters needs up to {needed / 2**30:.3g} GB "
@@ -59,8 +62,11 @@ class Job(NamedTuple):
                 f"Use fewer or shorter texts, or fewer --jobs{remedy}; or raise --max-memory."
             )
 
-    def _sampled_growth(self) -> list[_Growth]:
-        """Count the n-grams in a sample of the texts, and in half of it. A long text is likelier in it."""
+    def _sampled_growth(self) -> tuple[list[_Growth], float]:
+        """Count the n-grams in a sample of the texts, and in half of it. A long text is likelier in it.
+
+        Also return the code points that a character becomes once the texts are split into words.
+        """
         ends = np.cumsum(self.inputs.sizes())
         n_texts = min(_SAMPLED_TEXTS, 20 + _SAMPLED_CHARACTERS * len(ends) // max(1, int(ends[-1])))
         rows = np.unique(np.searchsorted(ends, np.linspace(0, ends[-1], n_texts)))
@@ -78,20 +84,23 @@ class Job(NamedTuple):
             growths.append(
                 _Growth(len(counts.values) / sizes[-1], counts.n_columns / sizes[-1] ** exponent, exponent)
             )
-        return growths
+        return growths, max(1, len(sample.words(0, Tokeniser.SECOND).codes) / sizes[-1])
 
-    def _bytes(self, growths: Sequence[_Growth]) -> float:
+    def _bytes(self, growths: Sequence[_Growth], expansion: float) -> float:
         """Return the bytes at the peak, above those that the program needs to start."""
         sizes, n_threads = self.inputs.sizes(), count_threads(self.hierarchy.n_jobs)
         n_characters, n_rows = max(1, int(sizes.sum())), len(sizes)
         n_entries = n_characters * sum(growth.entries for growth in growths) + n_rows * self.n_dense
-        libraries = 50e6 + 30e6 * bool(self.labels.sets) + 200e6 * bool(self.n_dense)
+        libraries = (
+            5e6 + min(45e6, 300 * n_characters) + 30e6 * bool(self.labels.sets) + 200e6 * bool(self.n_dense)
+        )
         texts = 5 * n_characters + 300 * n_rows + 16 * n_rows * self.n_dense
         matrices = 17 * n_entries  # the counts and the weighted rows; later, those rows and the root's copy
 
         batch = max(min(CHARACTERS_PER_BATCH, n_characters / n_threads), int(sizes.max()), 1)
         batches_terms = sum(growth.terms(batch) for growth in growths) * n_characters / batch
-        counting = 4 * n_characters + 80 * batches_terms + 50 * min(n_characters, (n_threads + 1) * batch)
+        in_flight = min(n_characters, (n_threads + 1) * batch)
+        counting = 80 * batches_terms + expansion * (4 * n_characters + 50 * in_flight)
 
         weights, solving = self._hierarchy_bytes(growths, n_characters, n_entries, n_threads)
         # The allocator keeps about half of what counting took, and the nodes' weights are joined by a copy.
@@ -110,13 +119,16 @@ class Job(NamedTuple):
         settings, n_classes, n_rows = self.hierarchy, len(self.labels.classes), len(self.inputs)
         labels_per_row = max(1, self.labels.y.nnz / n_rows) if self.labels.sets else 1
         if is_flat(n_classes, n_rows * labels_per_row / n_classes, settings.leaf_size):
-            n_leaves, width, share = 0.0, float(n_classes), 1.0
-        else:  # relaxing puts a class in more than one leaf
+            n_leaves, width, share, widening = 0.0, float(n_classes), 1.0, 1.0
+        else:  # relaxing puts a class in more than one leaf, and in yet more under a smaller delta
+            widening = max(1, 2 - settings.delta / HierarchySettings.delta)
             n_leaves, width = 1.5 * n_classes / settings.leaf_size, 1.2 * settings.leaf_size
-            share = min(1, 1.5 * labels_per_row / n_leaves)
-        per_feature = 20 + 8 * math.log2(labels_per_row)  # in one node
-        if settings.prune < HierarchySettings.prune:  # every weight may be kept
-            per_feature += width * (1 if settings.prune else 4)
+            share = min(1, 1.5 * widening * labels_per_row / n_leaves)
+        # The number of weights above `prune` is about inverse to it.
+        more_kept = 2.5 * max(0, HierarchySettings.prune / settings.prune - 1) if settings.prune else math.inf
+        per_feature = widening * (
+            20 + 8 * math.log2(labels_per_row) + 4 * min(width, more_kept)
+        )  # in one node
         bitmaps = n_leaves * n_features(1) / 4
         weights = (n_features(1) + n_leaves * n_features(share)) * per_feature + bitmaps
 

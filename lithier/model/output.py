@@ -6,7 +6,6 @@ from contextlib import closing
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from itertools import chain, islice
-from operator import add
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any, NamedTuple, TypeVar
 
@@ -31,7 +30,7 @@ OutputColumn = Callable[[Answers], Column]
 Record = TypeVar("Record")
 Formatted = TypeVar("Formatted")
 
-_ROWS_PER_BATCH, _SCORES_PER_BATCH, _CHARACTERS_PER_BATCH = 20_000, 200_000, 1_000_000
+_ROWS_PER_BATCH, _SCORES_PER_BATCH, _CHARACTERS_PER_BATCH = 5000, 200_000, 1_000_000
 _TERMS_SHOWN = 5
 _ERRORS_SHOWN = 10
 _MIN_ROWS_TO_SEE_DRIFT, _DRIFT = 200, 0.02
@@ -51,7 +50,11 @@ class _Summary:
         return _Summary(Counter(filter(None, flags)), len(chosen), float(chosen.sum()))
 
     def __add__(self, other: "_Summary") -> "_Summary":
-        return _Summary(*map(add, vars(self).values(), vars(other).values()))
+        n_answers, summed = (
+            self.n_answers + other.n_answers,
+            self.summed_probability + other.summed_probability,
+        )
+        return _Summary(self.flags + other.flags, n_answers, summed)
 
 
 class _Labelled(NamedTuple):

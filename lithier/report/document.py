@@ -32,6 +32,7 @@ from lithier.report.opening import opening
 from lithier.report.readings import describe_problems, stored_effects, with_readings
 from lithier.report.t_test import BootstrapScores, PairedTests
 from lithier.report.tables import build_table, default_table, tuned_choices
+from lithier.text.weighting import name_of
 
 _MAX_ITEMS_LISTED = 50
 
@@ -161,7 +162,7 @@ class Report:
             opening(self.results, self._frame, tally(self.findings), self._style),
             _list_section("Failed cells", [f"{cell}: {error}" for cell, error in self.results.failures]),
             *self._sections,
-            _list_section("Notes", [*self.results.warnings, *self.notes]),
+            _list_section("Notes", [*self.results.warnings, *self.notes, *_chosen_weightings(self._frame)]),
         ]
         return "\n\n".join(filter(None, parts)) + "\n"
 
@@ -276,6 +277,17 @@ class Report:
             yield
         except NothingToShow as reason:
             self.notes.append(f"{what} is left out: {reason}.")
+
+
+def _chosen_weightings(frame: pd.DataFrame) -> list[str]:
+    """Say what `weighting: auto` stood for on each data set."""
+    if "chosen_weighting" not in frame:
+        return []
+    chosen = frame.dropna(subset="chosen_weighting")[["dataset", "chosen_weighting"]].drop_duplicates()
+    return [
+        f"On {dataset}, auto chose {name_of(scheme, sublinear_tf=True)}."
+        for dataset, scheme in chosen.itertuples(index=False)
+    ]
 
 
 def _list_section(heading: str, items: list[str]) -> str:

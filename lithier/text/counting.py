@@ -19,8 +19,8 @@ from lithier.threads import thread_map, thread_stream
 CHARACTERS_PER_BATCH = 1_000_000
 
 
-class _Terms(NamedTuple):
-    """The distinct n-grams of a batch of texts."""
+class CountedBatch(NamedTuple):
+    """The distinct n-grams of a batch of texts, and what is kept of those texts."""
 
     keys: np.ndarray
     begins: np.ndarray  # this and the next place the term's first occurrence in `codes`
@@ -65,16 +65,16 @@ def count_ngrams(
 
 def _count_batches(
     cells: Inputs, ngram_types: Sequence[Ngrams], n_jobs: int | None
-) -> list[tuple[CsrArrays, list[_Terms]]]:
-    """Return, for each type of n-gram, the counts and the batches' terms, which are their columns."""
+) -> list[tuple[CsrArrays, list[CountedBatch]]]:
+    """Return, for each type of n-gram, the counts and the batches, whose terms are its columns."""
 
-    def count(span: slice) -> list[tuple[CsrArrays, _Terms]]:
+    def count(span: slice) -> list[tuple[CsrArrays, CountedBatch]]:
         batch = cells.take(span)
         return [count_batch(ngrams, batch.words(0, ngrams.tokeniser)) for ngrams in ngram_types]
 
     n_characters = int(cells.sizes().sum())
     stacks = [Stack(n_characters * (ngrams.longest - ngrams.shortest + 1)) for ngrams in ngram_types]
-    terms: list[list[_Terms]] = [[] for _ in ngram_types]
+    terms: list[list[CountedBatch]] = [[] for _ in ngram_types]
     widths = [0] * len(ngram_types)
     for counted in thread_stream(count, cells.spans(n_jobs, CHARACTERS_PER_BATCH), n_jobs):
         for i, (counts, batch_terms) in enumerate(counted):
@@ -84,16 +84,16 @@ def _count_batches(
     return list(zip(map(Stack.rows, stacks, widths), terms, strict=True))
 
 
-def count_batch(ngrams: Ngrams, texts: TokenizedTexts) -> tuple[CsrArrays, _Terms]:
+def count_batch(ngrams: Ngrams, texts: TokenizedTexts) -> tuple[CsrArrays, CountedBatch]:
     """Return the texts' counts, with a column for each of their n-grams, in the order of first occurrence."""
     occurrences = ngrams.find(texts)
     terms, firsts = number(occurrences.spans.keys)
     keys, begins, sizes = (array[firsts] for array in occurrences.spans[1:])
     counts = occurrences.tally(terms, len(firsts))
-    return counts, _Terms(keys, begins.astype(np.uint32), sizes, texts.codes, texts.keys)
+    return counts, CountedBatch(keys, begins.astype(np.uint32), sizes, texts.codes, texts.keys)
 
 
-def _mark_copies(batches: Sequence[_Terms]) -> np.ndarray:
+def _mark_copies(batches: Sequence[CountedBatch]) -> np.ndarray:
     """Mark the texts that have the words of an earlier one."""
     text_keys = np.concatenate([batch.text_keys for batch in batches])
     is_copy = np.ones(len(text_keys), bool)
@@ -114,7 +114,7 @@ def _most_frequent(keys: np.ndarray, df: np.ndarray, n: int) -> np.ndarray:
     return above | (tied & (keys <= np.partition(keys[tied], last)[last]))
 
 
-def _spell(batches: Sequence[_Terms], columns: np.ndarray) -> tuple[str, np.ndarray]:
+def _spell(batches: Sequence[CountedBatch], columns: np.ndarray) -> tuple[str, np.ndarray]:
     """Return the joined texts and the lengths of the terms in these columns, which are in ascending order."""
     spellings, lengths, first = [], [], 0
     for batch in batches:

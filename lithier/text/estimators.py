@@ -69,12 +69,12 @@ class TextVectorizer(TransformerMixin, BaseEstimator):
         weighting = Weighting(self.scheme, self.sublinear_tf).chosen(inputs.median_words)
         self.space_, rows = fit_features(counted, weighting, self.n_jobs)
         self.scheme_ = weighting.scheme
-        return _without_zeros(as_matrix(rows))
+        return as_matrix(rows)
 
     def transform(self, X: Iterable[str]) -> sparse.csr_matrix:
         """Return one row of unit length per text. A text with no known n-gram gets an empty row."""
         check_is_fitted(self)
-        return _without_zeros(self.space_.transform(Inputs.of_texts(X), self.n_jobs))
+        return self.space_.transform(Inputs.of_texts(X), self.n_jobs)
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """Return the n-grams. Character n-grams are in brackets, where a space marks a word boundary."""
@@ -136,7 +136,8 @@ class LeastInformationTransformer(OneToOneFeatureMixin, TransformerMixin, BaseEs
     def transform(self, X: Any) -> sparse.csr_matrix:
         """Return the weights of these counts, as a sparse matrix even if they were dense."""
         check_is_fitted(self)
-        weights = _without_zeros(as_matrix(self.weights_.weigh(self._counts(X, reset=False))).copy())
+        weights = as_matrix(self.weights_.weigh(self._counts(X, reset=False))).copy()
+        weights.eliminate_zeros()
         return normalize(weights, self.norm, copy=False) if self.norm else weights
 
     def absent_weights(self) -> np.ndarray:
@@ -161,9 +162,3 @@ class LeastInformationTransformer(OneToOneFeatureMixin, TransformerMixin, BaseEs
         tags.input_tags.positive_only = True
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
-
-
-def _without_zeros(matrix: sparse.csr_matrix) -> sparse.csr_matrix:
-    """Remove the stored zeros in place, such as the weights of a term that every training text has."""
-    matrix.eliminate_zeros()
-    return matrix

@@ -25,6 +25,7 @@ Norm = Literal["l2", "l1", "none", None]
 Divergence = Callable[[np.ndarray, np.ndarray], np.ndarray]
 # Terms are scored in blocks of this many class-by-term cells, which bounds memory with many classes.
 _BLOCK_CELLS = 1 << 22
+_ROUNDINGS = 8  # a difference within so many is 0, or scaling to unit length could blow it up
 _CONSTANT, _LINEAR, _SUBLINEAR, _INFORMATION = range(4)  # 1, tf, 1 + ln tf, and g(tf / length)
 
 
@@ -68,12 +69,12 @@ class TermWeights:
     @property
     def name(self) -> str:
         """The weighting, in words."""
-        return SCHEMES[self.scheme] + (" with sublinear tf" if self._form == _SUBLINEAR else "")
+        return name_of(self.scheme, self.sublinear_tf)
 
     def weigh(self, counts: CsrArrays) -> CsrArrays:
         """Replace each stored count by its weight."""
         weights = np.log(counts.values)  # NumPy's logarithm is vectorised, and a kernel's is not
-        _weigh(counts, self._form, self._lines, weights)
+        _weigh(counts, self._form, self._lines, _ROUNDINGS * float(np.finfo(weights.dtype).eps), weights)
         return counts._replace(values=weights)
 
     def absent(self) -> np.ndarray:
@@ -105,7 +106,7 @@ class TermWeights:
 
 
 @kernel(error_model="numpy", fastmath={"reassoc"})
-def _weigh(counts: CsrArrays, form: int, lines: np.ndarray, weights: np.ndarray) -> None:
+def _weigh(counts: CsrArrays, form: int, lines: np.ndarray, noise: float, weights: np.ndarray) -> None:
     """Turn `weights`, which holds the logarithm of each count, into the weights."""
     starts, terms, tf, _ = counts
     for row in range(len(starts) - 1):
@@ -121,8 +122,14 @@ def _weigh(counts: CsrArrays, form: int, lines: np.ndarray, weights: np.ndarray)
         for entry in range(first, end):
             weights[entry] = (base + per_log * weights[entry]) * (tf[entry] if grows else 1.0)
         for entry in range(first, end):  # apart from the loop above, which the compiler can vectorise
-            term = terms[entry]
-            weights[entry] = lines[term, 0] * (weights[entry] - lines[term, 1])
+            slope, root = lines[terms[entry], 0], lines[terms[entry], 1]
+            difference = weights[entry] - root
+            weights[entry] = slope * difference if abs(difference) > noise * abs(root) else 0
+
+
+def name_of(scheme: str, sublinear_tf: bool) -> str:
+    """Return a weighting in words."""
+    return SCHEMES[scheme] + (" with sublinear tf" if scheme == "tfidf" and sublinear_tf else "")
 
 
 def check_scheme(scheme: str, choices: Sequence[str] = (AUTO, *SCHEMES)) -> None:

@@ -29,11 +29,12 @@ def test_keys_are_numbered_and_found_as_by_a_dictionary(keys, asked):
 
 
 @given(st.lists(st.lists(st.integers(0, 9999), unique=True), min_size=1))
-def test_rows_are_sorted_with_their_values(rows):
+def test_rows_are_sorted_with_their_values_and_without_zeros(rows):
     columns = np.array([column for row in rows for column in row], np.uint32)
     starts = np.cumsum([0, *map(len, rows)]).astype(np.uint64)
     ordered = sort_rows(CsrArrays(starts, columns, columns.astype(np.float32) / 2, 10_000))
-    assert ordered.columns.tolist() == [column for row in rows for column in sorted(row)]
+    assert ordered.columns.tolist() == [column for row in rows for column in sorted(row) if column]
+    assert ordered.sizes().tolist() == [np.count_nonzero(row) for row in rows]
     assert np.array_equal(ordered.values, ordered.columns / 2)
 
 

@@ -45,6 +45,13 @@ class Declared(Centroid):
     def __sklearn_tags__(self):
         return super().__sklearn_tags__()
 
+class Halves(TransformerMixin, BaseEstimator):
+    def fit(self, X, y):
+        return self
+
+    def transform(self, X):
+        return sparse.csr_matrix((np.repeat(X.data / 2, 2), np.repeat(X.indices, 2), 2 * X.indptr), X.shape)
+
 class TfRf(TransformerMixin, BaseEstimator):
     def __init__(self, dense=False):
         self.dense = dense
@@ -118,6 +125,11 @@ def test_a_weighting_gets_the_class_names_and_either_kind_of_rows(run, calls):
     ).table()
     assert calls == [(is_sparse, ["food", "law", "sport"]) for is_sparse in (True, True, False)]
     assert runs["accuracy"][0] == runs["accuracy"][1] > 0.8
+
+
+def test_a_weighting_may_store_an_entry_in_two_parts(run, calls):
+    runs = run(DATA + "features: words\nweighting: [own.Halves, none]\nclassifier: svm").table()
+    assert runs["f1"][0] == runs["f1"][1] > 0.7
 
 
 def test_a_selector_gets_either_kind_of_rows(run, calls):

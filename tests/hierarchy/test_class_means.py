@@ -3,6 +3,7 @@ import pytest
 from sklearn.preprocessing import normalize
 
 from lithier import LithierError, RelaxedHierarchyClassifier
+from lithier.hierarchy.unpacking import weight_matrix
 
 EMBEDDING, LENGTH = np.arange(200, 208), 0.7
 EXACT = {"prune": 0, "tol": 1e-5, "max_passes": 1000}
@@ -22,7 +23,7 @@ def both(X, y, **settings):
 
 
 def margins(model, X):
-    return X @ model.weights_.matrix() + model.weights_.biases
+    return X @ weight_matrix(model.weights_) + model.weights_.biases
 
 
 def cosine_margins(X, y, groups):

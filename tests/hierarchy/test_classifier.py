@@ -10,6 +10,7 @@ from lithier.errors import LithierWarning
 from lithier.hierarchy import building
 from lithier.hierarchy.building import relax
 from lithier.hierarchy.two_means import two_means
+from lithier.hierarchy.unpacking import weight_matrix
 
 
 def topics(n_classes, per_class=15, seed=0):
@@ -23,7 +24,7 @@ def topics(n_classes, per_class=15, seed=0):
 
 
 def margins(model, X):
-    return (X @ model.weights_.matrix()).toarray() + model.weights_.biases
+    return (X @ weight_matrix(model.weights_)).toarray() + model.weights_.biases
 
 
 def exhaustive(model, X):
@@ -54,7 +55,7 @@ def test_the_solver_reaches_liblinears_objective(settings, slack):
         losses = np.maximum(0, 1 - (2 * np.eye(20)[y] - 1) * (X @ weights + biases)) ** 2
         return ((weights**2).sum(axis=0) + biases**2) / 2 + losses.sum(axis=0)
 
-    reached = objectives(ours.weights_.matrix().toarray(), ours.weights_.biases)
+    reached = objectives(weight_matrix(ours.weights_).toarray(), ours.weights_.biases)
     assert reached == pytest.approx(objectives(theirs.coef_.T, theirs.intercept_), rel=slack)
 
 
@@ -142,7 +143,7 @@ def test_the_model_is_the_same_for_any_number_of_threads(settings):
 
 def test_each_node_keeps_features_in_proportion_to_its_classes():
     model = RelaxedHierarchyClassifier(1, leaf_size=10, features_per_class=2, prune=0).fit(*topics(40))
-    weights, starts = model.weights_.matrix().toarray(), model.graph_.svm_starts
+    weights, starts = weight_matrix(model.weights_).toarray(), model.graph_.svm_starts
     used = [weights[:, starts[node] : starts[node + 1]].any(axis=1).sum() for node in range(5)]
     assert used == [80, 20, 20, 20, 20]
 
@@ -209,6 +210,14 @@ def test_long_rows_train_unmerged_and_in_any_order_to_liblinears_margins():
             (random.random((90, 3000)) < 0.25 + 0.1 * (np.arange(3000) % 3 == y[:, None])) * 1.0
         )
     )
+    X = sparse.hstack([X, X], format="csr") / np.sqrt(2)  # columns that merging would join
     model = RelaxedHierarchyClassifier(prune=1e-6, tol=1e-4, max_passes=1000).fit(X, y)
-    assert len(np.unique(model.weights_.entries["start"])) == 3000
+    assert len(np.unique(model.weights_.entries["start"])) == 6000
     assert np.allclose(margins(model, X), LinearSVC(C=2, tol=1e-6).fit(X, y).decision_function(X), atol=0.02)
+
+
+def test_groups_whose_classes_have_no_rows_are_built():
+    X, y = topics(4)
+    labels = np.zeros((len(y), 600), int)
+    labels[np.arange(len(y)), y] = 1
+    assert RelaxedHierarchyClassifier(leaf_size=2).fit(X, labels).predict(X)[:, 4:].sum() == 0

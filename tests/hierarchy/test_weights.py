@@ -9,6 +9,7 @@ from lithier.compiled.sparse import as_csr_arrays, as_matrix
 from lithier.hierarchy.graph import link
 from lithier.hierarchy.search import route
 from lithier.hierarchy.training import take_merged
+from lithier.hierarchy.unpacking import weight_matrix
 from lithier.model.migration import weights_from_matrix
 
 
@@ -20,7 +21,7 @@ def test_dense_and_listed_runs_give_back_the_matrix_and_its_margins(n_svms):
     graph, X = link({tuple(range(n_svms)): []}), sparse.random(20, 70, 0.3, "csr", np.float32, random)
     weights = weights_from_matrix(matrix, biases, graph.svm_starts)
     assert len(weights.values) and (len(weights.dense) or n_svms == 3)
-    assert (weights.matrix() != matrix).nnz == 0
+    assert (weight_matrix(weights) != matrix).nnz == 0
     routes = route(as_csr_arrays(X), graph, weights, 1, n_svms, 1)
     assert routes.margins == pytest.approx(
         np.take_along_axis(X @ dense + biases, routes.classes, 1), abs=1e-4
@@ -48,5 +49,7 @@ def test_the_shortcuts_lead_to_liblinears_svms():
     ours = RelaxedHierarchyClassifier(prune=1e-6, tol=1e-4, max_passes=1000).fit(X, y).weights_
     theirs = LinearSVC(C=2, tol=1e-8, max_iter=10**5).fit(X, y)
     assert ours.dense.dtype == np.int8 and len(ours.dense) <= 150
-    assert ours.matrix().toarray() == pytest.approx(theirs.coef_.T, abs=np.abs(theirs.coef_).max() / 200)
+    assert weight_matrix(ours).toarray() == pytest.approx(
+        theirs.coef_.T, abs=np.abs(theirs.coef_).max() / 200
+    )
     assert ours.biases == pytest.approx(theirs.intercept_, abs=1e-3)

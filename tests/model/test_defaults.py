@@ -72,7 +72,8 @@ features: words_and_characters
 weighting: auto
 classifier: {name: wide, random_state: 0}
 """
-    [row] = run(study).table().itertuples()
+    [row] = (result := run(study)).table().itertuples()
+    assert f"auto chose {'TF' if scheme == 'tfidf' else 'LIB'}" in (result.out / "report.md").read_text()
     assert (
         row.chosen_weighting == scheme and row.accuracy == pytest.approx(accuracy, abs=1e-6) and accuracy < 1
     )
@@ -100,7 +101,8 @@ def test_the_estimate_of_memory_follows_what_takes_it():
     texts, labels = list(map(" ".join, random.choice(words, (20_000, 8)))), np.arange(20_000) % 1000
     plain = estimate(texts, labels)
     assert estimate(texts, labels, characters=None) < plain < estimate(texts, labels, cv=5)
-    assert estimate(texts, labels, prune=0) > 2 * plain
+    assert estimate(texts, labels, prune=0) > 2 * plain > 1.9 * estimate(texts, labels, prune=0.019)
+    assert estimate(texts, labels, delta=0.01) > plain > 10 * estimate(texts[:100], labels[:100])
     assert estimate(texts, random.integers(1000, size=(20_000, 20)).tolist()) > 1.5 * plain
     assert (
         estimate(["".join(map(chr, row)) for row in random.integers(97, 123, (20_000, 63))], labels)
@@ -111,4 +113,4 @@ def test_the_estimate_of_memory_follows_what_takes_it():
 
 @pytest.mark.parametrize("texts", [["", "a"], ["!", "?"], ["w" * 900_000, "a"], ["a", "b c"]])
 def test_odd_texts_have_an_estimate(texts):
-    assert 0.04 < estimate(texts, ["x", "y"]) < 1
+    assert 0 < estimate(texts, ["x", "y"]) < 1

@@ -53,8 +53,17 @@ def test_the_rows_before_an_unreadable_one_are_written(model, n_jobs):
 
 
 def test_a_large_file_comes_in_blocks_of_half_a_megabyte(write):
-    with open_table(source.Source(write("a.csv", "id,text\n" + f"1,{'a' * 997}\n" * 1200))) as table:
+    path = write("a.csv", "id,text\n" + f"1,{'a' * 997}\n" * 1200)
+    with open_table(source.Source(path, in_small_blocks=True)) as table:
         assert list(map(len, table.blocks)) == [499, 500, 201]
+
+
+@pytest.mark.parametrize("in_small_blocks", [False, True])
+def test_a_key_in_the_first_four_megabytes_is_a_column(write, in_small_blocks):
+    lines = f'{{"text": "{"a" * 987}"}}\n' * 3900 + '{"text": "b", "note": "late"}\n'
+    with open_table(source.Source(write("a.jsonl", lines), in_small_blocks=in_small_blocks)) as table:
+        assert table.columns == ["text", "note"]
+        assert table.read([1]).columns == [[""] * 3900 + ["late"]]
 
 
 def test_a_workbook_that_cannot_be_finished_leaves_the_old_one(tmp_path, monkeypatch):

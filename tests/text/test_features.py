@@ -184,3 +184,9 @@ def test_the_commonest_terms_are_kept():
 def test_unusable_texts_are_refused(texts, message):
     with pytest.raises(LithierError, match=message):
         TextVectorizer().fit(texts)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_a_term_with_the_collections_share_weighs_nothing(dtype):
+    counts = np.outer([3, 5, 7, 1000], [1, 2, 4]).astype(dtype)
+    assert LeastInformationTransformer("lif").fit_transform(counts).nnz == 0
