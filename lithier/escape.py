@@ -61,7 +61,9 @@ def csv_fields(
 
     The csv module would leave a lone carriage return unquoted, because our lines end in \\n.
     """
-    texts = ["" if cell is None else cell if isinstance(cell, str) else str(cell) for cell in cells]
+    texts: list[Any] = list(cells)
+    if not all(issubclass(kind, str) for kind in set(map(type, texts))):
+        texts = ["" if cell is None else str(cell) for cell in cells]
     joined = "\0" + "\0".join(texts)
     if _MAY_NEED_GUARD.search(joined):
         texts = [

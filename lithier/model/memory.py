@@ -124,11 +124,9 @@ class Job(NamedTuple):
             widening = max(1, 2 - settings.delta / HierarchySettings.delta)
             n_leaves, width = 1.5 * n_classes / settings.leaf_size, 1.2 * settings.leaf_size
             share = min(1, 1.5 * widening * labels_per_row / n_leaves)
-        # The number of weights above `prune` is about inverse to it.
-        more_kept = 2.5 * max(0, HierarchySettings.prune / settings.prune - 1) if settings.prune else math.inf
-        per_feature = widening * (
-            20 + 8 * math.log2(labels_per_row) + 4 * min(width, more_kept)
-        )  # in one node
+        # Beyond those of the default, the share of weights that is kept is about inverse to `prune`.
+        kept = max(0, HierarchySettings.prune / settings.prune - 1) / 40 if settings.prune else 1
+        per_feature = widening * (20 + 8 * math.log2(labels_per_row) + 4 * width * min(1, kept))  # in a node
         bitmaps = n_leaves * n_features(1) / 4
         weights = (n_features(1) + n_leaves * n_features(share)) * per_feature + bitmaps
 
