@@ -63,7 +63,7 @@ def csv_fields(
     """
     texts: list[Any] = list(cells)
     if not all(issubclass(kind, str) for kind in set(map(type, texts))):
-        texts = ["" if cell is None else str(cell) for cell in cells]
+        texts = ["" if cell is None else cell if isinstance(cell, str) else str(cell) for cell in cells]
     joined = "\0" + "\0".join(texts)
     if _MAY_NEED_GUARD.search(joined):
         texts = [

@@ -194,7 +194,7 @@ def _move_columns(rows: CsrArrays, targets: np.ndarray, factors: np.ndarray) -> 
 
 
 def sort_rows(rows: CsrArrays) -> CsrArrays:
-    """Return the rows without zeros, and with their columns in ascending order. None may be there twice."""
+    """Return the rows sorted by column, and without zeros. No row may have a column twice."""
     ordered = CsrArrays.allocate(len(rows.starts) - 1, len(rows.values), rows.n_columns)
     n_words = rows.n_columns // 64 + 1
     bitmaps = np.zeros(n_words, np.uint64), np.zeros(n_words // 64 + 1, np.uint64)

@@ -146,7 +146,7 @@ class Splitter:
         """Yield the rows of each chunk: as a block if all have one width, and else as a list."""
         for chunk in (rest := iter(chunks)):
             if held := self._unfinished.text:
-                # It is parsed again each time, so its size is doubled, unless someone waits for an answer.
+                # Held text is parsed again each time, so read enough to double it, unless a pipe waits.
                 more = islice(rest, 0 if self.recovery else len(held) // max(1, len(chunk.text)))
                 texts = [held, chunk.text, *(later.text for later in more)]
                 chunk = Chunk(self._unfinished.first_line, "".join(texts))

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import chain, islice
 from typing import Any, NamedTuple
 
@@ -29,7 +30,7 @@ class _Records(NamedTuple):
 
 def read_records(chunks: Iterator[Chunk], source: Source) -> Table:
     """Read one row per object. The keys in the file's first whole block are the columns."""
-    ahead = list(islice(chunks, PARTS_OF_BLOCK if source.in_small_blocks and not source.is_live else 0))
+    ahead = list(islice(chunks, PARTS_OF_BLOCK if source.in_small_blocks and not source.is_pipe else 0))
     keys_ahead, chunks = _keys_in(ahead, source), chain(iter(ahead), chunks)
     del ahead  # so that its text is freed as it is read
     batches, opening, columns = _read_batches(chunks, source), [], list[str]()
@@ -70,7 +71,9 @@ def _keys_in(chunks: Sequence[Chunk], source: Source) -> list[str]:
     """Return the keys in several chunks of lines, without keeping their objects, which are far larger."""
     if len(chunks) < 2 or chunks[0].text.lstrip().startswith("["):
         return []  # the first batch will have them all
-    objects = chain.from_iterable(batch.objects for batch in _read_batches(iter(chunks), source))
+    recovery = source.recovery and replace(source.recovery, errors=dict(source.errors))  # to note none twice
+    batches = _read_batches(iter(chunks), source._replace(recovery=recovery))
+    objects = chain.from_iterable(batch.objects for batch in batches)
     return list(dict.fromkeys(chain.from_iterable(objects)))
 
 

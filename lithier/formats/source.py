@@ -91,6 +91,11 @@ class Source(NamedTuple):
         return not self.whole and (self.path == STDIN or not self.path.is_file())
 
     @property
+    def is_pipe(self) -> bool:
+        """Whether it is live, and not just a file on standard input, so that reading ahead could wait."""
+        return self.is_live and not (self.path == STDIN and sys.stdin.seekable())
+
+    @property
     def block_bytes(self) -> int:
         """How much is read at a time."""
         return -(-BLOCK_BYTES // PARTS_OF_BLOCK) if self.in_small_blocks else BLOCK_BYTES

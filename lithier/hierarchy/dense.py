@@ -21,7 +21,7 @@ from lithier.errors import LithierError
 from lithier.hierarchy.building import build_hierarchy
 from lithier.hierarchy.graph import Graph
 from lithier.hierarchy.labels import Documents, Labels
-from lithier.hierarchy.libsvm import as_exact_arrays, train_pairs
+from lithier.hierarchy.libsvm import train_pairs
 from lithier.hierarchy.settings import HierarchySettings
 from lithier.hierarchy.training import train_hierarchy
 from lithier.hierarchy.unpacking import weight_matrix
@@ -144,7 +144,8 @@ class DenseHierarchyClassifier(ClassifierMixin, BaseEstimator):
     def route(self, X: Any) -> Decisions:
         """Return each row's class index and the number of SVMs evaluated for it."""
         check_is_fitted(self, "weights_")
-        rows = as_exact_arrays(validate_data(self, X, reset=False, accept_sparse="csr", dtype=_DTYPES))
+        X = validate_data(self, X, reset=False, accept_sparse="csr", dtype=_DTYPES)
+        rows = as_csr_arrays(X, X.dtype)  # in their own precision, as libsvm would take them
         n_rows, width = len(rows.starts) - 1, int(np.diff(self.weights_.starts).max())
         decisions = Decisions(np.empty(n_rows, np.int64), np.zeros(n_rows, np.int64))
         margins, votes = np.empty(width), np.empty(len(self.classes_), np.int64)

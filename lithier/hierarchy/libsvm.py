@@ -5,7 +5,6 @@ at a cost that can be compared with a hierarchy's.
 """
 
 from itertools import combinations
-from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -13,19 +12,11 @@ from sklearn import config_context
 from sklearn.svm import SVC
 
 from lithier.compiled import kernel
-from lithier.compiled.sparse import CsrArrays
+from lithier.compiled.sparse import CsrArrays, as_csr_arrays
 
 _MAX_PRECOMPUTED_ROWS = 11_000  # their products take just under 1 GB
 _MIN_DENSITY_FOR_BLAS = 0.25
 _TILE = 64
-
-
-def as_exact_arrays(matrix: Any) -> CsrArrays:
-    """Convert a matrix as `as_csr_arrays` does, but keep its values' precision, as libsvm would."""
-    matrix = matrix if sparse.issparse(matrix) else sparse.csr_matrix(matrix)
-    columns = np.require(matrix.indices, np.int32, ["C", "W"]).view(np.uint32)
-    values = np.require(matrix.data, None, ["C", "W"])
-    return CsrArrays(matrix.indptr.astype(np.uint64), columns, values, matrix.shape[1])
 
 
 def train_pairs(
@@ -80,7 +71,7 @@ def _products(rows: sparse.csr_matrix) -> np.ndarray:
         dense = rows.toarray()
         return dense @ dense.T
     products = np.zeros((rows.shape[0], rows.shape[0]))
-    _fill_products(as_exact_arrays(rows), as_exact_arrays(rows.T.tocsr()), products)
+    _fill_products(as_csr_arrays(rows, rows.dtype), as_csr_arrays(rows.T, rows.dtype), products)
     return products
 
 

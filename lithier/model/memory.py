@@ -22,6 +22,7 @@ from lithier.threads import count_threads
 
 _SAMPLED_TEXTS, _SAMPLED_CHARACTERS = 1000, 200_000
 _MARGIN = 1.15
+_MAX_EXPANSION = 18  # of a character under NFKC
 
 
 class _Growth(NamedTuple):
@@ -50,9 +51,8 @@ class Job(NamedTuple):
         """Raise an error if training would need more memory than the limit (by default, the free memory)."""
         allowed = psutil.virtual_memory().available if limit_gb is None else limit_gb * 2**30
         sizes = [ngrams.longest - ngrams.shortest + 1 for ngrams in self.features.ngram_types()]
-        if (
-            self._bytes([_Growth(size, size, 1) for size in sizes], 1) <= allowed
-        ):  # as if every n-gram were new
+        all_new = [_Growth(size, size, 1) for size in sizes]
+        if self._bytes(all_new, _MAX_EXPANSION) <= allowed:  # it fits whatever the texts are like
             return
         if (needed := self._bytes(*self._sampled_growth())) > allowed:
             remedy = ", or --no-characters, which needs far less" if self.features.characters else ""

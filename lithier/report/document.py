@@ -283,11 +283,13 @@ def _chosen_weightings(frame: pd.DataFrame) -> list[str]:
     """Say what `weighting: auto` stood for on each data set."""
     if "chosen_weighting" not in frame:
         return []
-    chosen = frame.dropna(subset="chosen_weighting")[["dataset", "chosen_weighting"]].drop_duplicates()
-    return [
-        f"On {dataset}, auto chose {name_of(scheme, sublinear_tf=True)}."
-        for dataset, scheme in chosen.itertuples(index=False)
-    ]
+    by_set = frame.dropna(subset="chosen_weighting").groupby("dataset", sort=False)["chosen_weighting"]
+    notes = []
+    for dataset, schemes in by_set:
+        first, *others = (name_of(scheme, sublinear_tf=True) for scheme in schemes.unique())
+        chosen = f"{first} in some splits, and {others[0]} in others" if others else first
+        notes.append(f"On {dataset}, the weighting auto chose {chosen}.")
+    return notes
 
 
 def _list_section(heading: str, items: list[str]) -> str:

@@ -25,7 +25,7 @@ Norm = Literal["l2", "l1", "none", None]
 Divergence = Callable[[np.ndarray, np.ndarray], np.ndarray]
 # Terms are scored in blocks of this many class-by-term cells, which bounds memory with many classes.
 _BLOCK_CELLS = 1 << 22
-_ROUNDINGS = 8  # a difference within so many is 0, or scaling to unit length could blow it up
+_ROUNDINGS = 8  # a difference within this many rounding errors is 0, or scaling a row could blow it up
 _CONSTANT, _LINEAR, _SUBLINEAR, _INFORMATION = range(4)  # 1, tf, 1 + ln tf, and g(tf / length)
 
 

@@ -20,7 +20,7 @@ def topics(n_classes, per_class=15, seed=0):
     y = random.permutation(np.repeat(np.arange(n_classes), per_class))
     words = (6 * y[:, None] + random.normal(0, 7, (len(y), 10)).round().astype(int)) % (6 * n_classes)
     values = random.normal(1, 0.7, words.shape) * random.uniform(0.1, 1, (len(y), 1))
-    return sparse.csr_matrix((values.ravel(), (np.repeat(np.arange(len(y)), 10), words.ravel()))), y
+    return sparse.coo_matrix((values.ravel(), (np.repeat(np.arange(len(y)), 10), words.ravel()))).tocsr(), y
 
 
 def margins(model, X, node=0):

@@ -8,7 +8,7 @@ from lithier.formats import source, writer
 from lithier.formats.reader import open_table
 from lithier.formats.table import RowBlock, Table
 from lithier.model.output import PredictionWriter
-from lithier.model.storage import load_model
+from lithier.model.storage import load_model, save_model
 
 
 @pytest.fixture
@@ -64,6 +64,15 @@ def test_a_key_in_the_first_four_megabytes_is_a_column(write, in_small_blocks):
     with open_table(source.Source(write("a.jsonl", lines), in_small_blocks=in_small_blocks)) as table:
         assert table.columns == ["text", "note"]
         assert table.read([1]).columns == [[""] * 3900 + ["late"]]
+
+
+def test_a_file_on_standard_input_has_its_late_keys_and_one_record_for_a_bad_line(model, lithier, tmp_path):
+    save_model(tmp_path / "model", model)
+    line = f'{{"text": "{"a" * 987}"}}\n'
+    result = lithier(
+        "predict", tmp_path / "model", input=line * 900 + "{\n" + '{"text": "b", "id": "late"}\n'
+    )
+    assert result.stdout.splitlines()[-1].startswith("late,") and "1 line(s) were malformed" in result.stderr
 
 
 def test_a_workbook_that_cannot_be_finished_leaves_the_old_one(tmp_path, monkeypatch):
