@@ -36,6 +36,8 @@ def jobs(naics: Path, reuters: Path, newsgroups: Path) -> Iterator[Job]:
     for flags in "", "--jobs 8", "--cv 5", "--prune 0", "--delta 0.1", "--no-characters":
         yield "naics", texts, labels, flags
     yield "naics", texts, labels, "--features-per-class 100"
+    for flags in "", "--cv 5":
+        yield "100 of naics, by sector", texts[:100], [code[:2] for code in labels[:100]], flags
     yield "naics, shuffled labels", texts, random.permutation(labels), ""
     yield "naics, a class a text", texts, range(len(texts)), ""
     yield (

@@ -91,9 +91,9 @@ class Job(NamedTuple):
         sizes, n_threads = self.inputs.sizes(), count_threads(self.hierarchy.n_jobs)
         n_characters, n_rows = max(1, int(sizes.sum())), len(sizes)
         n_entries = n_characters * sum(growth.entries for growth in growths) + n_rows * self.n_dense
-        libraries = (
-            5e6 + min(45e6, 300 * n_characters) + 30e6 * bool(self.labels.sets) + 200e6 * bool(self.n_dense)
-        )
+        # A library costs the same for any data: a format's reader, parts of SciPy, and the encoder.
+        libraries = 25e6 + min(25e6, 300 * n_characters) + 30e6 * bool(self.labels.sets)
+        libraries += 40e6 * self.cross_validates + 220e6 * bool(self.n_dense)
         texts = 5 * n_characters + 300 * n_rows + 16 * n_rows * self.n_dense
         matrices = 17 * n_entries  # the counts and the weighted rows; later, those rows and the root's copy
 

@@ -102,13 +102,20 @@ def test_the_estimate_of_memory_follows_what_takes_it():
     plain = estimate(texts, labels)
     assert estimate(texts, labels, characters=None) < plain < estimate(texts, labels, cv=5)
     assert estimate(texts, labels, prune=0) > 2 * plain > 1.9 * estimate(texts, labels, prune=0.019)
-    assert estimate(texts, labels, delta=0.01) > plain > 10 * estimate(texts[:100], labels[:100])
+    assert estimate(texts, labels, delta=0.01) > plain > 5 * estimate(texts[:100], labels[:100])
     assert estimate(texts, random.integers(1000, size=(20_000, 20)).tolist()) > 1.5 * plain
     assert (
         estimate(["".join(map(chr, row)) for row in random.integers(97, 123, (20_000, 63))], labels)
         > 1.5 * plain
     )
     TextClassifier(max_memory=1.01 * plain).fit(texts, labels)
+
+
+def test_the_estimate_of_a_small_cross_validation_counts_the_libraries_that_it_loads():
+    texts, labels = texts_of(5)
+    TextClassifier(max_memory=0.05).fit(texts, labels)
+    with pytest.raises(LithierError, match="max-memory"):
+        TextClassifier(max_memory=0.05, cv=3).fit(texts, labels)
 
 
 @pytest.mark.parametrize("texts", [["", "a"], ["!", "?"], ["w" * 900_000, "a"], ["a", "b c"]])
