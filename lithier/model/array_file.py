@@ -28,7 +28,7 @@ from lithier.files import atomic
 
 Header = dict[str, Any]  # the parsed `model.json`
 Arrays = Mapping[str, np.ndarray]
-FORMAT, FORMAT_VERSION = "lithier model", 3
+FORMAT, FORMAT_VERSION = "lithier model", 4
 _SIGNATURE = re.compile(rb'PK\x03\x04.{26}model\.json.{0,64}\{"format": "lithier model"', re.DOTALL)
 _ALIGNMENT = 64
 _LOCAL_HEADER = struct.Struct("<26xHH")  # precedes a member; ends in the sizes of its name and extra fields

@@ -16,7 +16,7 @@ from lithier.statistics.metrics import thresholds_by_tenths, wilson
 from lithier.statistics.splits import copies_of_texts, make_folds
 from lithier.text.inputs import Inputs
 
-Fit = Callable[[Inputs, Labels], Model]
+Fit = Callable[[np.ndarray, Labels], Model]  # takes the positions of its rows, in ascending order
 
 
 class Suspect(NamedTuple):
@@ -87,8 +87,8 @@ def cross_validate(
         right_by_step, has_label = right[answers.chosen][:, None], labels.y.getnnz(axis=1) > 0
     else:
         right_by_step, has_label = model.ancestors.contains(routes.classes[:, 0], labels.y), True
-    probabilities, acceptable = answers.probabilities_by_step.astype(np.float32), answers.is_acceptable
-    out_of_fold = OutOfFoldAnswers(probabilities[acceptable], right_by_step[acceptable])
+        right_by_step[:, 0] = right[:, 0]  # a class that is a parent too is not right for its children
+    out_of_fold = answers.as_known(OutOfFoldAnswers, right_by_step)
 
     accuracy = float(right[:, 0].mean())
     low, high = wilson(accuracy, folds.n_different, 0.95)
@@ -117,9 +117,7 @@ def _predict_out_of_fold(
             was_learned[test] = np.isin(labels.y[folds.tested[test]], codes.classes)
         if len(codes.classes) < 2:
             raise LithierError("To cross-validate, at least two classes need two different texts each.")
-        found = (
-            fit(inputs.take(train), codes).predict(inputs.take(folds.tested[test]), N_RANKED, n_jobs).routes
-        )
+        found = fit(train, codes).predict(inputs.take(folds.tested[test]), N_RANKED, n_jobs).routes
         ranks = slice(found.classes.shape[1])
         classes[test, ranks] = np.where(found.classes >= 0, codes.classes[found.classes], -1)
         scores[test, ranks], margins[test, ranks] = found.scores, found.margins

@@ -23,6 +23,7 @@ from lithier.hierarchy.labels import Labels
 from lithier.hierarchy.search import MAX_RANKED, decision_values, label_matrix, top_labels
 from lithier.hierarchy.settings import check_count
 from lithier.model.checked_sample import calibrate_model
+from lithier.model.drift import Drift
 from lithier.model.model import Answers, Model, NotCalibrated
 from lithier.model.storage import load_model, save_model
 from lithier.model.training import TrainingSettings, train_model
@@ -44,6 +45,8 @@ class TextClassifier(ClassifierMixin, BaseEstimator, TrainingSettings):
     ----------
     words, characters, scheme, sublinear_tf, max_terms : as in `TextVectorizer`.
     delta, beam, C, prune, features_per_class, n_jobs, random_state : as in `RelaxedHierarchyClassifier`.
+    keep_rare_terms : keep the rare character n-grams and numbers, from which a saved model gives away names
+        and card numbers. It is for texts that are not confidential, and helps most with few of them.
     category : the names of a DataFrame's columns that contain categories (short codes) instead of texts.
     embeddings : a sentence encoder, whose vector for each text is added to the features: a name on the
         Hugging Face Hub, such as ``"Xenova/all-MiniLM-L6-v2"``, or a folder. Needs the `embeddings` extra.
@@ -64,7 +67,7 @@ class TextClassifier(ClassifierMixin, BaseEstimator, TrainingSettings):
     titles_ : the title of each code of the book.
 
     >>> model = TextClassifier().fit(["tree feller", "tax adviser"], ["forestry", "finance"])
-    >>> model.predict(["felling trees"]).tolist()
+    >>> model.predict(["tree surgeon"]).tolist()
     ['forestry']
     """
 
@@ -130,7 +133,7 @@ class TextClassifier(ClassifierMixin, BaseEstimator, TrainingSettings):
         """Return each row's best label, or its set of labels.
 
         With `precision`, a row gets the most specific code (its label or an ancestor) that meets the
-        precision, or else None.
+        precision, or else None. A batch that is far from the texts of a cross-validation is refused.
         """
         answers = self._answers(X, precision=precision)
         if not (sets := self.model_.sets):
@@ -200,7 +203,12 @@ class TextClassifier(ClassifierMixin, BaseEstimator, TrainingSettings):
     def _answers(self, X: TextInput, k: int = 1, precision: float | None = None) -> Answers:
         model = self._model()
         thresholds = None if precision is None else model.thresholds(precision)
-        return model.predict(_extract_inputs(X, model.layout), k, self.n_jobs).accepting(thresholds)
+        answers = model.predict(_extract_inputs(X, model.layout), k, self.n_jobs).accepting(thresholds)
+        if model.layout.category:
+            Drift.of(answers).warn_of_categories(model)
+        if precision is not None:
+            Drift.of(answers).refuse_if_far(model)
+        return answers
 
     def _probabilities(self, X: TextInput) -> np.ndarray:
         answers = self._answers(X)

@@ -12,6 +12,7 @@ from lithier.codes import factorize
 from lithier.errors import LithierError, quoted_list, warn
 from lithier.hierarchy.graph import Graph
 from lithier.hierarchy.search import label_matrix
+from lithier.model.drift import Drift
 from lithier.model.model import Answers, Model
 from lithier.model.taxonomy import Taxonomy
 from lithier.model.thresholds import USUAL_PRECISIONS
@@ -135,6 +136,7 @@ def evaluate(
     codes, names = factorize([*map(str, model.classes.tolist()), *chain.from_iterable(label_sets)])
     truth = indicators(codes[len(model.classes) :], len(names), list(map(len, label_sets)))
     answers = model.predict(inputs, max(k, 5) if model.sets else k, n_jobs)
+    Drift.of(answers).warn_of_categories(model)
     ranked, chosen = answers.routes.classes, answers.chosen
     right, right_by_step = answers.against(label_sets)
     n_unseen = int(np.count_nonzero(truth[:, len(model.classes) :].getnnz(1)))

@@ -22,6 +22,9 @@ def upgrade_model(header: Header, arrays: Arrays) -> tuple[Header, Arrays]:
         header, arrays = _header_from_version_1(header), _arrays_from_version_1(arrays)
     if version <= 2:
         header = _header_from_version_2(header)
+    if version <= 3:
+        header = header | {"fingerprints": {"of_words": False}}
+        arrays = _arrays_from_version_3(arrays)
     if header["taxonomy"] and "titles" not in header["taxonomy"]:
         header = header | {"taxonomy": _taxonomy_before_titles(header)}
     return header, arrays
@@ -72,6 +75,13 @@ def _header_from_version_2(header: Header) -> Header:
     sublinear = {"sublinear_tf": parameters.get("scheme") == "tfidf"}
     blocks = [{**settings, "sublinear_tf": True} for settings in header["blocks"]]
     return header | {"parameters": parameters | sublinear, "blocks": blocks}
+
+
+def _arrays_from_version_3(arrays: Arrays) -> Arrays:
+    """Upgrade version 3 arrays, in which each known answer counted as a row of its own."""
+    if "calibration/right" not in arrays:
+        return arrays
+    return {**arrays, "calibration/rows": np.arange(len(arrays["calibration/right"]))}
 
 
 def _taxonomy_before_titles(header: Header) -> Header:

@@ -18,9 +18,10 @@ from lithier.hierarchy.labels import LabelSets
 from lithier.hierarchy.search import Routes, choose_labels, route
 from lithier.hierarchy.weights import Weights
 from lithier.model.calibration import N_RANKED, Calibration
+from lithier.model.fingerprints import Fingerprints
 from lithier.model.provenance import Provenance
 from lithier.model.taxonomy import Ancestors, Taxonomy
-from lithier.model.thresholds import KnownAnswers, first_accepted_step
+from lithier.model.thresholds import Known, KnownAnswers, first_accepted_step
 from lithier.statistics.metrics import hits, indicators
 from lithier.text.features import FeatureSpace
 from lithier.text.inputs import Inputs
@@ -52,7 +53,7 @@ class Model:
     calibration: Calibration | None = None  # this and the next come from a cross-validation or a sample
     known_answers: KnownAnswers | None = None
     trained_on: Provenance | None = None  # a file of format 1 or 2 has neither this nor the next
-    fingerprints: np.ndarray | None = None  # of the training rows, and then of a book's texts
+    fingerprints: Fingerprints | None = None
     calibrated_on: Provenance | None = None  # a checked sample
 
     def predict(self, inputs: Inputs, k: int = 1, n_jobs: int | None = -1) -> Answers:
@@ -182,7 +183,8 @@ class Answers:
     def against(self, label_sets: Sequence[Sequence[str]]) -> tuple[np.ndarray, np.ndarray]:
         """Mark the ranks that have a true class, and the right steps of each row of `probabilities_by_step`.
 
-        An ancestor is right if the true label is under it, even if that label is not one of the classes.
+        A class is right only if it is the true label, though it be that label's parent too. An ancestor is
+        right if the true label is under it, even if that label is not one of the classes.
         """
         model, ranked = self.model, self.routes.classes
         if not model.sets and any(len(labels) != 1 for labels in label_sets):
@@ -199,9 +201,22 @@ class Answers:
         if not model.taxonomy:
             return right, right[self.chosen][:, None]
         lineages = [model.taxonomy.lineage(label) for (label,) in label_sets]
-        return right, among(model.ancestors.nodes[ranked[:, 0]], lineages)
+        right_by_step = among(model.ancestors.nodes[ranked[:, 0]], lineages)
+        right_by_step[:, 0] = right[:, 0]
+        return right, right_by_step
+
+    @property
+    def rows(self) -> np.ndarray:
+        """The input row of each row of `probabilities_by_step`."""
+        return np.nonzero(self.chosen)[0]
 
     @property
     def is_acceptable(self) -> np.ndarray:
         """Mark the rows of `probabilities_by_step` that a threshold can accept. An empty text's it cannot."""
-        return ~self.is_empty[np.nonzero(self.chosen)[0]]
+        return ~self.is_empty[self.rows]
+
+    def as_known(self, kind: type[Known], right_by_step: np.ndarray) -> Known:
+        """Return the answers that a threshold can accept, with their truth."""
+        kept = self.is_acceptable
+        probabilities = self.probabilities_by_step[kept].astype(np.float32)
+        return kind(probabilities, right_by_step[kept], self.rows[kept])

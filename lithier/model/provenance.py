@@ -1,14 +1,10 @@
-"""What a model was trained and calibrated on, for an auditor, and to recognise its training texts."""
+"""What a model was trained and calibrated on, for an auditor."""
 
-import zlib
 from typing import Any, NamedTuple
-
-import numpy as np
 
 from lithier import __version__
 from lithier.formats.plain import checksum_of_input
 from lithier.formats.source import STDIN, Source
-from lithier.text.inputs import Inputs
 
 
 class InputFile(NamedTuple):
@@ -41,12 +37,3 @@ class Provenance(NamedTuple):
         """Return the fields, and those of the files, as dictionaries."""
         files = [file._asdict() for file in self.files]
         return self._asdict() | {"files": files, "book": self.book and self.book._asdict()}
-
-
-def fingerprints(inputs: Inputs) -> np.ndarray:
-    """Return a 32-bit hash of each row's texts. What a spreadsheet does to line ends makes no difference."""
-    columns = (map(str.strip, column) for column in inputs.columns[: inputs.n_texts])
-    texts = map("\0".join, zip(*columns, strict=True))
-    return np.array(
-        [zlib.crc32(text.replace("\r", "").encode("utf-8", "replace")) for text in texts], np.uint32
-    )

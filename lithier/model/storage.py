@@ -23,6 +23,7 @@ from lithier.hierarchy.weights import ENTRY, FEATURES_PER_WORD, Weights
 from lithier.model import array_file
 from lithier.model.array_file import Arrays, Header, floats, integers, open_array_file, require
 from lithier.model.calibration import Calibration
+from lithier.model.fingerprints import Fingerprints
 from lithier.model.migration import upgrade_model
 from lithier.model.model import Model
 from lithier.model.provenance import InputFile, Provenance
@@ -55,7 +56,7 @@ def save_model(path: Path, model: Model) -> None:
         settings, block_arrays = _store_block(block)
         blocks.append({"column": block.extractor.column, **settings})
         arrays |= {f"block{number}/{name}": array for name, array in block_arrays.items()}
-    header = {
+    header: Header = {
         "parameters": {key: _as_json(value) for key, value in model.parameters.items()},
         "layout": model.layout._asdict(),
         "classes": classes,
@@ -65,14 +66,17 @@ def save_model(path: Path, model: Model) -> None:
         "trained_on": model.trained_on and model.trained_on.as_json(),
         "calibrated_on": model.calibrated_on and model.calibrated_on.as_json(),
     }
-    if model.fingerprints is not None:
-        arrays["fingerprints"] = model.fingerprints
+    if model.fingerprints:
+        header["fingerprints"] = {"of_words": model.fingerprints.of_words}
+        arrays["fingerprints"] = model.fingerprints.hashes
     if model.calibration and model.known_answers:
         arrays |= {
             "calibration/margins": model.calibration.margins,
             "calibration/log_odds": model.calibration.log_odds,
+            "calibration/probabilities": model.known_answers.probabilities,
+            "calibration/right": model.known_answers.right,
+            "calibration/rows": _narrow(np.unique(model.known_answers.rows, return_inverse=True)[1]),
         }
-        arrays |= {f"calibration/{name}": array for name, array in vars(model.known_answers).items()}
     array_file.write_array_file(path, header, arrays)
 
 
@@ -229,9 +233,11 @@ def _restore_provenance(model: Model, header: Header, arrays: Arrays) -> Model:
     trained_on, calibrated_on = (
         restore(header[key]) if header.get(key) else None for key in ("trained_on", "calibrated_on")
     )
-    hashes = arrays.get("fingerprints")
-    require(hashes is None or (hashes.dtype == np.uint32 and hashes.ndim == 1), "fingerprints")
-    return replace(model, trained_on=trained_on, fingerprints=hashes, calibrated_on=calibrated_on)
+    fingerprints = None
+    if trained_on and (hashes := arrays.get("fingerprints")) is not None:
+        require(hashes.dtype == np.uint32 and hashes.ndim == 1, "fingerprints")
+        fingerprints = Fingerprints(hashes, trained_on.rows, bool(header["fingerprints"]["of_words"]))
+    return replace(model, trained_on=trained_on, fingerprints=fingerprints, calibrated_on=calibrated_on)
 
 
 def _restore_calibration(model: Model, arrays: Arrays) -> Model:
@@ -240,9 +246,10 @@ def _restore_calibration(model: Model, arrays: Arrays) -> Model:
         curve.ndim == 2 and curve.size and np.isfinite(curve).all() and (np.diff(curve) > 0).all(), "curve"
     )
     kind = SampleAnswers if model.calibrated_on else OutOfFoldAnswers
-    known = kind(np.array(arrays["probabilities"], np.float32), np.array(arrays["right"], bool))
+    rows = integers(arrays, "rows", len(arrays["right"]))
+    known = kind(np.array(arrays["probabilities"], np.float32), np.array(arrays["right"], bool), rows)
     n_steps = model.ancestors.nodes.shape[1]
-    require(known.probabilities.shape == known.right.shape and known.right.shape[1:] == (n_steps,), "record")
+    require(known.probabilities.shape == known.right.shape == (len(rows), n_steps), "record")
     return replace(model, calibration=Calibration(curve[0], curve[1], not model.sets), known_answers=known)
 
 

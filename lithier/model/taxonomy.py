@@ -169,11 +169,12 @@ class Ancestors(NamedTuple):
     def probabilities(self, ranked: np.ndarray, probabilities: np.ndarray) -> np.ndarray:
         """Return, per row and step up from its best class, the total probability of the classes below.
 
-        It is NaN where no ancestor is offered.
+        The best class has only its own, though others be under it. It is NaN where no ancestor is offered.
         """
         if self.nodes.shape[1] == 1:
             return probabilities[:, :1]
         best, total = ranked[:, 0], np.zeros((len(ranked), self.nodes.shape[1]))
         for rank in range(min(ranked.shape[1], N_RANKED)):
             total += probabilities[:, rank, None] * self.contains(best, ranked[:, rank])
+        total[:, 0] = probabilities[:, 0]
         return np.where(self.is_offered[best], total, np.nan)

@@ -1,13 +1,14 @@
 """Set the probability at which an answer is accepted, so that the accepted answers keep a precision.
 
 The evidence is a set of answers whose truth is known: those of a cross-validation, or of a checked sample.
+The labels of one row tend to be right or wrong together, so a row is one trial however many it has.
 """
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import Self
+from typing import Self, TypeVar
 
 import numpy as np
 import scipy
@@ -30,15 +31,19 @@ class KnownAnswers(ABC):
 
     probabilities: np.ndarray  # NaN where the class has no such ancestor
     right: np.ndarray
+    rows: np.ndarray  # a number that the answers of one input row share
 
     def subsampled(self) -> Self:
         """Return a random subsample that is large enough to set thresholds well."""
         kept = np.sort(np.random.default_rng(0).permutation(len(self.right))[:MAX_ANSWERS])
-        return type(self)(self.probabilities[kept].astype(np.float32), self.right[kept])
+        return type(self)(self.probabilities[kept], self.right[kept], self.rows[kept])
 
     @abstractmethod
     def thresholds(self, precision: float) -> np.ndarray:
         """Return the minimum probability at which each step is accepted, or infinity if it never is."""
+
+
+Known = TypeVar("Known", bound=KnownAnswers)
 
 
 class OutOfFoldAnswers(KnownAnswers):
@@ -56,7 +61,7 @@ class OutOfFoldAnswers(KnownAnswers):
         thresholds, remaining, best = [], np.ones(len(self.right), bool), 0.0
         for probabilities, right in zip(self.probabilities.T, self.right.T, strict=True):
             offered = remaining & ~np.isnan(probabilities)
-            candidates, bounds = _lower_bounds(probabilities[offered], right[offered])
+            candidates, bounds = _lower_bounds(probabilities[offered], right[offered], self.rows[offered])
             # Go halfway to the next lower answer, or slightly less confident new rows would all be rejected.
             halfway = (candidates + np.append(candidates[1:], 0)) / 2
             thresholds.append(max(halfway[bounds >= precision].min(initial=np.inf), floor))
@@ -105,8 +110,9 @@ class SampleAnswers(KnownAnswers):
         def expected(errors: np.ndarray, n_rows: int, n_accepted: int) -> tuple[int, int]:
             return n_accepted, round(n_accepted * errors[-(-n_accepted * len(errors) // n_rows) - 1])
 
+        trials_per_row = _count_trials(self.rows) / len(np.unique(self.rows))
         for more in _MORE_ROWS:
-            n_rows = len(self.right) + more
+            n_rows = round(_count_trials(self.rows) + more * trials_per_row)
             outcomes = (partial(expected, errors, n_rows) for errors in curves if len(errors))
             if any(most_accepted(outcome, n_rows, precision, self._risk) for outcome in outcomes):
                 return more
@@ -125,33 +131,54 @@ class SampleAnswers(KnownAnswers):
             thresholds[1:] = self._lowest_threshold(rejected, slice(1, None), precision)
         return thresholds
 
-    def _lowest_threshold(self, rows: np.ndarray, steps: slice, precision: float) -> float:
-        probabilities, right = self.probabilities[rows, steps], self.right[rows, steps]
-        # The threshold that accepts no row, one row, and so on. The last accepts any.
+    def _lowest_threshold(self, offered: np.ndarray, steps: slice, precision: float) -> float:
+        probabilities = self.probabilities[offered, steps]
+        right = self.right[offered, steps]
+        rows = self.rows[offered]
+        # The threshold that accepts no answer, one answer, and so on. The last accepts any.
         by_count = np.append(np.inf, np.sort(np.fmax.reduce(probabilities, axis=1))[::-1])
         by_count[max(len(right), 1) :] = 0
+        n_trials = round(_count_trials(rows))
 
-        def outcome(n_accepted: int) -> tuple[int, int]:
-            step = first_accepted_step(probabilities, by_count[n_accepted])
+        def threshold(size: int) -> float:
+            return float(by_count[size * len(right) // max(n_trials, 1)])
+
+        def outcome(size: int) -> tuple[float, float]:
+            step = first_accepted_step(probabilities, threshold(size))
             accepted = np.flatnonzero(step >= 0)  # more, where probabilities are tied
-            return len(accepted), int(np.sum(~right[accepted, step[accepted]]))
+            n_accepted = _count_trials(rows[accepted])
+            n_errors = int(np.sum(~right[accepted, step[accepted]]))
+            return n_accepted, n_errors * n_accepted / len(accepted)
 
-        return float(by_count[most_accepted(outcome, len(right), precision, self._risk)])
+        return threshold(most_accepted(outcome, n_trials, precision, self._risk))
+
+
+def _count_trials(rows: np.ndarray) -> float:
+    """Return how many equal trials these answers are worth, if each row is all right or all wrong.
+
+    That is the number of rows where each has as many answers, and else fewer (Kish 1965).
+
+    >>> _count_trials(np.array([0, 0, 1, 1])), _count_trials(np.array([0, 0, 0, 1]))
+    (2.0, 1.6)
+    """
+    sizes = np.bincount(rows)
+    return float(sizes.sum() ** 2 / max(sizes @ sizes, 1))
 
 
 def most_accepted(
-    outcome: Callable[[int], tuple[int, int]], n_rows: int, precision: float, risk: float
+    outcome: Callable[[int], tuple[float, float]], n_rows: int, precision: float, risk: float
 ) -> int:
     """Return how many of a sample's surest rows are shown to keep the precision.
 
-    `outcome(n)` gives the numbers of answers and of errors when the n surest are accepted. Ever larger n are
+    `outcome(n)` gives the numbers of trials and of errors when the n surest are accepted. Ever larger n are
     tested by the exact binomial, until one fails. Tests in a fixed order can each take the whole risk (Learn
     then Test, Angelopoulos et al. 2021).
     """
     best = 0
     for size in _sizes_to_test(n_rows, precision, risk) if precision < 1 else ():
-        n_answers, n_errors = outcome(size)
-        if scipy.special.bdtr(n_errors, n_answers, 1 - precision) > risk:
+        n_trials, n_errors = outcome(size)
+        # The binomial's tail, in the form that also takes counts that are not whole.
+        if n_errors >= n_trials or scipy.special.betainc(n_trials - n_errors, n_errors + 1, precision) > risk:
             break
         best = size
     return best
@@ -172,7 +199,7 @@ def _sizes_to_test(n_rows: int, precision: float, risk: float) -> list[int]:
     return [*sizes[(sizes >= first) & (sizes < n_rows)].astype(int).tolist(), n_rows]
 
 
-def first_accepted_step(probabilities: np.ndarray, thresholds: np.ndarray) -> np.ndarray:
+def first_accepted_step(probabilities: np.ndarray, thresholds: np.ndarray | float) -> np.ndarray:
     """Return, for each answer, the lowest step that is accepted, or -1 if none is."""
     is_accepted = probabilities >= thresholds
     return np.where(is_accepted.any(axis=1), is_accepted.argmax(axis=1), -1)
@@ -183,11 +210,17 @@ def _check_precision(precision: float) -> None:
         raise LithierError(f"The precision is a share, such as 0.95, not {precision!r}.")
 
 
-def _lower_bounds(probabilities: np.ndarray, right: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _lower_bounds(
+    probabilities: np.ndarray, right: np.ndarray, rows: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
     """Return the distinct thresholds, descending, and a lower bound on the precision at each."""
     thresholds, threshold_of_answer, counts = np.unique(
         -probabilities, return_inverse=True, return_counts=True
     )
     n_accepted = np.cumsum(counts)
     n_right = np.cumsum(np.bincount(threshold_of_answer, right, len(thresholds)))
-    return -thresholds, wilson(n_right / n_accepted, n_accepted, 1 - 2 * RISK)[0]
+    # `_count_trials` at each threshold: a row's answer after k others adds 2k + 1 to the sum of squares.
+    order = np.lexsort([threshold_of_answer, rows])
+    n_before = np.arange(len(rows)) - np.searchsorted(rows[order], rows[order])
+    squares = np.cumsum(np.bincount(threshold_of_answer[order], 2 * n_before + 1, len(thresholds)))
+    return -thresholds, wilson(n_right / n_accepted, n_accepted**2 / squares, 1 - 2 * RISK)[0]

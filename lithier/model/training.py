@@ -19,21 +19,21 @@ from lithier.hierarchy.settings import HierarchySettings, random_generator
 from lithier.hierarchy.training import train_hierarchy
 from lithier.model.code_book.reader import CodeBook, read_code_book
 from lithier.model.cross_validation import Folds, Validation, cross_validate, folds_of_texts
+from lithier.model.fingerprints import Fingerprints
 from lithier.model.memory import Job
 from lithier.model.model import Model
-from lithier.model.provenance import InputFile, Provenance, fingerprints
+from lithier.model.provenance import InputFile, Provenance
 from lithier.model.taxonomy import Taxonomy
 from lithier.model.training_data import TrainingData
 from lithier.text.embeddings import load_encoder
 from lithier.text.encoder_files import EncoderId, identify
 from lithier.text.features import EMBEDDING_WEIGHT, FeatureSettings, fit_features
 from lithier.text.inputs import Inputs
+from lithier.text.rare_terms import RareTerms
 from lithier.text.weighting import AUTO, Weighting, check_scheme
 
 # These belong to one machine or file. The tree itself is stored.
 _NOT_STORED = ("n_jobs", "max_memory", "taxonomy", "taxonomy_columns")
-# A term in fewer distinct texts, such as a name or a password, is stored only as a hash.
-_MIN_TEXTS_TO_STORE_TERM = 3
 
 
 @dataclass(eq=False, repr=False, kw_only=True)  # `TextClassifier` gets scikit-learn's eq and repr
@@ -45,6 +45,7 @@ class TrainingSettings:
     scheme: str = AUTO
     sublinear_tf: bool = False
     max_terms: int = FeatureSettings.max_terms
+    keep_rare_terms: bool = False
     category: Sequence[str] | None = None
     embeddings: str | PathLike | None = None
     embedding_weight: float = EMBEDDING_WEIGHT
@@ -93,23 +94,38 @@ def train_model(
     names = sorted(field.name for field in fields(TrainingSettings) if field.name not in _NOT_STORED)
     parameters = {name: getattr(settings, name) for name in names}
 
-    def fit(inputs: Inputs, labels: Labels) -> Model:
-        space, rows = fit_features(features.count(inputs, settings.n_jobs), weighting, settings.n_jobs)
+    def fit(chosen: np.ndarray, labels: Labels) -> Model:
+        n_public = int(np.sum(chosen >= len(data.inputs)))
+        texts = inputs if len(chosen) == len(inputs) else inputs.take(chosen)
+        space, rows = fit_features(
+            features.count(texts, settings.n_jobs, n_public), weighting, settings.n_jobs
+        )
         graph, weights = train_hierarchy(rows, labels, hierarchy, embedding_columns=space.embedding_columns)
         return Model(space, graph, weights, labels.classes, parameters, data.layout, labels.sets)
 
     book_file = InputFile.of(Source(Path(str(settings.taxonomy))), len(examples)) if book else None
     model = replace(
-        fit(inputs, labels),
+        fit(np.arange(len(inputs)), labels),
         taxonomy=taxonomy,
         trained_on=Provenance(len(data.inputs), int(np.sum(~data.is_assigned)), data.files, book_file),
-        fingerprints=np.concatenate(list(map(np.sort, np.split(fingerprints(inputs), [len(data.inputs)])))),
+        fingerprints=Fingerprints.of(inputs, len(data.inputs), settings.n_jobs),
     )
+    _warn_of_unused_categories(model)
     if not folds:
         return model, None
     model, validation = cross_validate(model, fit, inputs, labels, folds, settings.n_jobs)
     suspects = [suspect._replace(row=int(positions[suspect.row])) for suspect in validation.suspects]
     return model, replace(validation, suspects=suspects)
+
+
+def _warn_of_unused_categories(model: Model) -> None:
+    used = {extractor.column for extractor in model.space.extractors}
+    for column, name in enumerate(model.layout.category, len(model.layout.text)):
+        if column not in used:
+            warn(
+                f"The column {name!r} is not used. It is empty, or holds only rare or long numbers, which "
+                "are left out unless you give --keep-rare-terms."
+            )
 
 
 def _hierarchy_settings(settings: TrainingSettings) -> HierarchySettings:
@@ -129,8 +145,9 @@ def _feature_settings(settings: TrainingSettings) -> FeatureSettings:
         if settings.features_per_class:
             warn("features_per_class ranks features by their presence, so it drops an embedding's first.")
         encoder = identify(name)
+    rare_terms = RareTerms(are_dropped=not settings.keep_rare_terms, are_hashed=True)
     return FeatureSettings(
-        settings.words, settings.characters, settings.max_terms, encoder, weight, _MIN_TEXTS_TO_STORE_TERM
+        settings.words, settings.characters, settings.max_terms, encoder, weight, rare_terms
     )
 
 

@@ -6,18 +6,22 @@ The extractors of n-grams and of embeddings are in `ngrams` and `embeddings`.
 from __future__ import annotations
 
 import hashlib
+import re
 import unicodedata
 from collections import Counter
 from collections.abc import Callable
+from itertools import compress
 from typing import ClassVar, NamedTuple
 
 import numpy as np
 
 from lithier.compiled.sparse import CsrArrays, as_csr_arrays, as_matrix, to_dense
 from lithier.text.inputs import Inputs
+from lithier.text.rare_terms import MIN_TEXTS, RareTerms, are_secret
 from lithier.text.weighting import FittedWeighting, TermWeights
 
 _HASH_MARK = "SHA-256:"  # values are case-folded, so none starts with this
+_WHOLE_NUMBER = re.compile(r"(0|-?[1-9][0-9]*)(?:\.0)?")
 
 
 class Extractor:
@@ -75,14 +79,16 @@ class Categories(Extractor):
         self._features = {value: feature for feature, value in enumerate(values)}
 
     @staticmethod
-    def of(inputs: Inputs, column: int, min_texts_to_store_term: int) -> Categories:
-        """Learn a column's non-empty values. Those in too few distinct rows are stored as hashes."""
-        frequencies = Counter(_normalise(row[column]) for row in set(zip(*inputs.columns, strict=True)))
-        values = (
-            value if n >= min_texts_to_store_term else _hash_value(value)
-            for value, n in frequencies.items()
-            if value
-        )
+    def of(inputs: Inputs, column: int, rare_terms: RareTerms) -> Categories:
+        """Learn a column's non-empty values."""
+        n_rows = Counter(_normalise(cell) for cell in inputs.columns[column])
+        n_texts = Counter(_normalise(row[column]) for row in set(zip(*inputs.columns, strict=True)))
+        values = [value for value in n_rows if value]
+        if rare_terms.are_dropped:
+            frequencies = (np.array([counts[value] for value in values]) for counts in (n_texts, n_rows))
+            values = list(compress(values, ~are_secret(values, *frequencies)))
+        if rare_terms.are_hashed:
+            values = [value if n_texts[value] >= MIN_TEXTS else _hash_value(value) for value in values]
         return Categories(column, sorted(values))
 
     def __len__(self) -> int:
@@ -90,7 +96,9 @@ class Categories(Extractor):
 
     def extract(self, inputs: Inputs) -> CsrArrays:
         """Return a 1 for each row's value. A value not seen in training gives an empty row."""
-        features = np.array([self._feature(_normalise(cell)) for cell in inputs.columns[self.column]])
+        cells = inputs.columns[self.column]
+        feature_of = {cell: self._feature(_normalise(cell)) for cell in set(cells)}
+        features = np.array([feature_of[cell] for cell in cells])
         known = features >= 0
         starts = np.cumsum([0, *known]).astype(np.uint64)
         return CsrArrays(
@@ -106,10 +114,25 @@ class Categories(Extractor):
         values = map(_normalise, set(inputs.columns[self.column]))
         return {self._feature(value): value for value in values}.__getitem__
 
-    def _feature(self, value: str) -> int:
-        return (
-            self._features[value] if value in self._features else self._features.get(_hash_value(value), -1)
+    def unknown(self, inputs: Inputs) -> Counter[str]:
+        """Count the rows of each value that has no feature."""
+        cells = Counter(inputs.columns[self.column])
+        return Counter(
+            {cell: n for cell, n in cells.items() if cell.strip() and self._feature(_normalise(cell)) < 0}
         )
+
+    def _feature(self, value: str) -> int:
+        spellings = [value]
+        # One empty cell makes pandas write a whole column as 7.0 for 7.
+        if whole := _WHOLE_NUMBER.fullmatch(value):
+            spellings += [whole[1], f"{whole[1]}.0"]
+        for spelling in spellings:
+            feature = self._features.get(spelling)
+            if feature is None:
+                feature = self._features.get(_hash_value(spelling))
+            if feature is not None:
+                return feature
+        return -1
 
 
 def _hash_value(value: str) -> str:

@@ -4,7 +4,7 @@ Each batch of texts is counted by itself, on any core, and gets a column for eac
 columns of equal terms are merged.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +13,7 @@ from lithier.compiled.hashing import number
 from lithier.compiled.sparse import CsrArrays, Stack, column_totals, move_columns, ranges
 from lithier.text.inputs import Inputs
 from lithier.text.ngrams import Ngrams, Vocabulary
+from lithier.text.rare_terms import MIN_TEXTS, RareTerms, can_be_tried, is_rare, without_long_numbers
 from lithier.text.words import TokenizedTexts
 from lithier.threads import thread_map, thread_stream
 
@@ -34,43 +35,67 @@ def count_ngrams(
     column: int,
     ngram_types: Sequence[Ngrams],
     max_terms: int,
-    min_texts_to_store_term: int,
     n_jobs: int | None,
+    rare_terms: RareTerms,
+    n_public: int = 0,
 ) -> list[tuple[Vocabulary, CsrArrays]]:
     """Return the vocabulary and the counts of a text column, for each type of n-gram.
 
     A vocabulary has the `max_terms` n-grams of highest document frequency, in the order in which they first
-    occur. Those in fewer than `min_texts_to_store_term` distinct texts are stored only as hashes.
+    occur, or by frequency where rare terms are dropped. The last `n_public` texts keep all their n-grams.
     """
+    is_public = np.arange(len(inputs)) >= len(inputs) - n_public
 
     def learn(i: int) -> tuple[Vocabulary, CsrArrays]:
         counts, batches = by_type[i]
-        terms, firsts = number(keys := np.concatenate([batch.keys for batch in batches]))
-        keys, is_copy = keys[firsts], _mark_copies(batches)
-        distinct_df = np.bincount(terms, column_totals(counts, ~is_copy)[0])
-        df = distinct_df + np.bincount(terms, column_totals(counts, is_copy)[0])
-        is_kept = _most_frequent(keys, df, max_terms)
-        is_spelled, lengths = (
-            is_kept & (distinct_df >= min_texts_to_store_term),
-            np.zeros(len(keys), np.int64),
-        )
-        spellings, lengths[is_spelled] = _spell(batches, firsts[is_spelled])
-        vocabulary = Vocabulary(column, ngram_types[i], keys[is_kept], spellings, lengths[is_kept])
-        targets = np.cumsum(is_kept, dtype=np.uint32) - is_kept
-        return vocabulary, move_columns(counts, targets[terms], is_kept[terms], len(vocabulary))
+        batch_keys = np.concatenate([batch.keys for batch in batches])
+        terms, firsts = number(batch_keys)
+        keys = batch_keys[firsts]
 
-    by_type = _count_batches(Inputs([inputs.columns[column]]), ngram_types, n_jobs)
+        def frequencies(is_counted: np.ndarray) -> np.ndarray:
+            return np.bincount(terms, column_totals(counts, is_counted)[0])
+
+        is_copy = _mark_copies(batches)
+        n_texts = frequencies(~is_copy)
+        n_rows = n_texts + frequencies(is_copy)
+        if rare_terms.are_dropped:
+            is_dropped = is_rare(n_texts, n_rows) & (frequencies(is_public) == 0)
+            if not ngram_types[i].of_characters:
+                is_dropped[is_dropped] = _can_be_tried(batches, firsts[is_dropped])
+            kept = np.flatnonzero(~is_dropped)
+            kept = kept[_most_frequent(keys[kept], n_rows[kept], max_terms)]
+            kept = kept[_by_frequency(keys[kept], n_rows[kept])]
+        else:
+            kept = np.flatnonzero(_most_frequent(keys, n_rows, max_terms))
+
+        is_spelled = n_texts[kept] >= (MIN_TEXTS if rare_terms.are_hashed else 0)
+        lengths = np.zeros(len(kept), np.int64)
+        spellings, lengths[is_spelled] = _spell(batches, firsts[kept[is_spelled]])
+        vocabulary = Vocabulary(column, ngram_types[i], keys[kept], spellings, lengths)
+        targets = np.full(len(keys), -1, np.int32)
+        targets[kept] = np.arange(len(kept))
+        targets = targets[terms]
+        return vocabulary, move_columns(counts, targets, targets >= 0, len(vocabulary))
+
+    n_private = len(inputs) - n_public if rare_terms.are_dropped else 0
+    by_type = _count_batches(Inputs([inputs.columns[column]]), ngram_types, n_private, n_jobs)
     return thread_map(learn, range(len(ngram_types)), n_jobs)
 
 
 def _count_batches(
-    cells: Inputs, ngram_types: Sequence[Ngrams], n_jobs: int | None
+    cells: Inputs, ngram_types: Sequence[Ngrams], n_private: int, n_jobs: int | None
 ) -> list[tuple[CsrArrays, list[CountedBatch]]]:
-    """Return, for each type of n-gram, the counts and the batches, whose terms are its columns."""
+    """Return, for each type of n-gram, the counts and the batches, whose terms are its columns.
+
+    The first `n_private` texts are counted without their long numbers.
+    """
+    tokeniser = ngram_types[0].tokeniser  # new vocabularies all have the latest
 
     def count(span: slice) -> list[tuple[CsrArrays, CountedBatch]]:
-        batch = cells.take(span)
-        return [count_batch(ngrams, batch.words(0, ngrams.tokeniser)) for ngrams in ngram_types]
+        texts = cells.take(span).words(0, tokeniser)
+        if span.start < n_private:
+            texts = without_long_numbers(texts, tokeniser, n_private - span.start)
+        return [count_batch(ngrams, texts) for ngrams in ngram_types]
 
     n_characters = int(cells.sizes().sum())
     stacks = [Stack(n_characters * (ngrams.longest - ngrams.shortest + 1)) for ngrams in ngram_types]
@@ -114,14 +139,37 @@ def _most_frequent(keys: np.ndarray, df: np.ndarray, n: int) -> np.ndarray:
     return above | (tied & (keys <= np.partition(keys[tied], last)[last]))
 
 
-def _spell(batches: Sequence[CountedBatch], columns: np.ndarray) -> tuple[str, np.ndarray]:
-    """Return the joined texts and the lengths of the terms in these columns, which are in ascending order."""
-    spellings, lengths, first = [], [], 0
+def _by_frequency(keys: np.ndarray, df: np.ndarray) -> np.ndarray:
+    """Return the terms' order by falling frequency, and then by hash.
+
+    In order of first occurrence, even the common n-grams of a rare name would stand together, and spell it.
+    """
+    rarity = ~np.minimum(df, 0xFFFF).astype(np.uint64) << np.uint64(48)
+    return np.argsort(rarity | (keys >> np.uint64(16)))
+
+
+def _spans_by_batch(
+    batches: Sequence[CountedBatch], columns: np.ndarray
+) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
+    """Yield each batch's code points, and the begins and sizes of its terms among these ascending columns."""
+    first = 0
     for batch in batches:
         low, high = np.searchsorted(columns, [first, first + len(batch.keys)])
         chosen = columns[low:high] - first
-        lengths.append(batch.sizes[chosen].astype(np.int64))
-        positions = ranges(batch.begins[chosen].astype(np.int64), lengths[-1])
-        spellings.append(str(batch.codes[positions].data, "utf-32-le"))
+        yield batch.codes, batch.begins[chosen].astype(np.int64), batch.sizes[chosen].astype(np.int64)
         first += len(batch.keys)
-    return "".join(spellings), np.concatenate(lengths)
+
+
+def _can_be_tried(batches: Sequence[CountedBatch], columns: np.ndarray) -> np.ndarray:
+    return np.concatenate([can_be_tried(*spans) for spans in _spans_by_batch(batches, columns)])
+
+
+def _spell(batches: Sequence[CountedBatch], columns: np.ndarray) -> tuple[str, np.ndarray]:
+    """Return the joined texts and the lengths of the terms in these columns."""
+    ascending = np.argsort(columns)
+    spans = list(_spans_by_batch(batches, columns[ascending]))
+    letters = np.concatenate([codes[ranges(begins, sizes)] for codes, begins, sizes in spans])
+    lengths = np.concatenate([sizes for _, _, sizes in spans])
+    starts = np.cumsum(lengths) - lengths
+    order = np.argsort(ascending)
+    return str(letters[ranges(starts[order], lengths[order])].data, "utf-32-le"), lengths[order]

@@ -8,6 +8,7 @@ from annotated_types import Ge, Le
 
 from lithier.registry import Count, Positive
 from lithier.text.features import EMBEDDING_WEIGHT, LONGEST_NGRAM, FeatureSettings
+from lithier.text.rare_terms import RareTerms
 
 ENGLISH_ENCODER = "Xenova/all-MiniLM-L6-v2"
 NgramSize = Annotated[int, Ge(1), Le(LONGEST_NGRAM)]
@@ -22,23 +23,33 @@ def bag_of_words(ngrams: Annotated[int, Ge(1), Le(5)] = 1, min_df: Count = 1) ->
     return FeatureSettings((1, ngrams), None, sys.maxsize)
 
 
-def words(longest: NgramSize = 2, max_terms: Count = 500_000, min_df: Count = 1) -> FeatureSettings:
-    """Count n-grams of up to `longest` words: the features of `lithier train --no-characters`."""
-    return FeatureSettings((1, longest), None, max_terms)
+def words(
+    longest: NgramSize = 2, max_terms: Count = 500_000, min_df: Count = 1, keep_rare_terms: bool = True
+) -> FeatureSettings:
+    """Count n-grams of up to `longest` words.
+
+    Here and below, `keep_rare_terms: false` drops what `lithier train` drops for privacy. These are then the
+    features of `train --no-characters`.
+    """
+    return FeatureSettings((1, longest), None, max_terms, rare_terms=RareTerms(not keep_rare_terms))
 
 
 def words_and_characters(
-    longest: NgramSize = 2, max_terms: Count = 500_000, min_df: Count = 1
+    longest: NgramSize = 2, max_terms: Count = 500_000, min_df: Count = 1, keep_rare_terms: bool = True
 ) -> FeatureSettings:
     """Count word n-grams and the character 3-5-grams within words: the features of `lithier train`."""
-    return FeatureSettings((1, longest), (3, 5), max_terms)
+    return replace(words(longest, max_terms, min_df, keep_rare_terms), characters=(3, 5))
 
 
 def embeddings(
-    model: str = ENGLISH_ENCODER, weight: Positive = EMBEDDING_WEIGHT, ngrams: bool = True
+    model: str = ENGLISH_ENCODER,
+    weight: Positive = EMBEDDING_WEIGHT,
+    ngrams: bool = True,
+    keep_rare_terms: bool = True,
 ) -> FeatureSettings:
     """Use a sentence encoder's vector, plus word and character n-grams unless `ngrams` is false: the features
     of `lithier train --embeddings`.
     """
-    features = FeatureSettings(encoder=model, embedding_weight=weight)
+    rare_terms = RareTerms(not keep_rare_terms)
+    features = FeatureSettings(encoder=model, embedding_weight=weight, rare_terms=rare_terms)
     return features if ngrams else replace(features, words=None, characters=None)

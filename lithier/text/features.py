@@ -21,6 +21,7 @@ from lithier.text.embeddings import Embedding
 from lithier.text.encoder_files import EncoderId, identify
 from lithier.text.inputs import Inputs, batches
 from lithier.text.ngrams import Ngrams, Vocabulary
+from lithier.text.rare_terms import KEPT_AND_SPELLED, RareTerms
 from lithier.text.weighting import Norm, TermWeights, Weighting
 from lithier.text.words import UNSPACED_SCRIPTS
 from lithier.threads import thread_map, thread_stream
@@ -41,35 +42,41 @@ class FeatureSettings:
     max_terms: int = 500_000
     encoder: EncoderId | str | None = None  # a name is looked up when the blocks are learned
     embedding_weight: float = EMBEDDING_WEIGHT
-    min_texts_to_store_term: int = 1  # a term in fewer distinct texts is stored only as a hash
+    rare_terms: RareTerms = KEPT_AND_SPELLED
 
     def ngram_types(self) -> list[Ngrams]:
         """Return the types of n-gram, each of which gives a block for each text column."""
         types = _parse_ngram_sizes(False, self.words), _parse_ngram_sizes(True, self.characters)
         return list(filter(None, types))
 
-    def count(self, inputs: Inputs, n_jobs: int | None) -> list[Counted]:
-        """Fit and apply each block's extractor to the training rows. Blocks without features are dropped."""
+    def count(self, inputs: Inputs, n_jobs: int | None, n_public: int = 0) -> list[Counted]:
+        """Fit and apply each block's extractor to the training rows. Blocks without features are dropped.
+
+        The last `n_public` rows are a code book's, whose rare terms are no secret.
+        """
         ngram_types = self.ngram_types()
         counted: list[Counted] = []
         for column in range(inputs.n_texts) if ngram_types else ():
             counted += count_ngrams(
-                inputs, column, ngram_types, self.max_terms, self.min_texts_to_store_term, n_jobs
+                inputs, column, ngram_types, self.max_terms, n_jobs, self.rare_terms, n_public
             )
         if self.encoder:
             encoder = identify(self.encoder) if isinstance(self.encoder, str) else self.encoder
             embeddings = Embedding.of(inputs, encoder, self.embedding_weight, n_jobs)
             counted += [(embedding, embedding.extract(inputs)) for embedding in embeddings]
-        counted += count_categories(inputs, self.min_texts_to_store_term)
+        counted += count_categories(inputs, self.rare_terms)
         if not any(len(counts.values) for _, counts in counted):
-            raise LithierError("The texts hold no words to learn from.")
+            problem = "The texts hold no words to learn from."
+            if self.rare_terms.are_dropped and "".join(inputs.normalized_texts()).strip():
+                problem += " Rare and long numbers are left out, unless you give --keep-rare-terms."
+            raise LithierError(problem)
         return [(extractor, counts) for extractor, counts in counted if len(extractor)]
 
 
-def count_categories(inputs: Inputs, min_texts_to_store_term: int = 1) -> list[Counted]:
+def count_categories(inputs: Inputs, rare_terms: RareTerms = KEPT_AND_SPELLED) -> list[Counted]:
     """Fit and apply an extractor for each column of categories."""
     columns = range(inputs.n_texts, len(inputs.columns))
-    extractors = [Categories.of(inputs, column, min_texts_to_store_term) for column in columns]
+    extractors = [Categories.of(inputs, column, rare_terms) for column in columns]
     return [(extractor, extractor.extract(inputs)) for extractor in extractors]
 
 

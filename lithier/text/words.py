@@ -15,14 +15,15 @@ from lithier.compiled.hashing import SEED, extend
 from lithier.compiled.sparse import resize
 
 # Scripts whose characters are words or syllables, written without spaces: Han, hiragana, katakana.
-_SYLLABIC = re.compile("[\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff\U00020000-\U000323af]")
+SYLLABIC_RANGES = ((0x3040, 0x30FF), (0x3400, 0x9FFF), (0xF900, 0xFAFF), (0x20000, 0x323AF))
 # Alphabetic scripts without spaces between words: Thai, Lao, Myanmar, Khmer.
 UNSPACED_SCRIPTS = re.compile("[\u0e01-\u0eff\u1000-\u109f\u1780-\u17ff]")
 # Optional characters in Hebrew and Arabic: vowel marks, and the stroke that stretches a word (tatweel).
 _OPTIONAL = re.compile("[\u0591-\u05bd\u05bf\u05c1\u05c2\u05c7\u0640\u064b-\u065f\u0670]")
 _ZERO_WIDTH_SPACE = "\u200b"
 SPACE, _PLUS, _HASH, _A, _Z, _CAPITAL_A = map(ord, " +#azA")
-_N_ASCII, _N_CODE_POINTS = 0x80, 0x110000
+_N_ASCII = 0x80
+N_CODE_POINTS = 0x110000
 
 
 class Tokeniser(IntEnum):
@@ -90,14 +91,25 @@ def split_words(texts: Sequence[str], tokeniser: Tokeniser) -> TokenizedTexts:
         rare = codes[codes >= _N_ASCII]
         for code in set(rare[roles[rare] == 0].tolist()):
             roles[code] = role(chr(code), tokeniser)
-    n_texts = len(texts)
+    return _split_codes(codes, np.fromiter(map(len, texts), np.uint64, len(texts)), roles)
+
+
+def split_again(texts: TokenizedTexts, tokeniser: Tokeniser) -> TokenizedTexts:
+    """Find the words of texts in which some code points have been overwritten with spaces."""
+    codes = texts.codes.view()
+    codes.flags.writeable = False  # as in `split_words`, so that the kernel is compiled once
+    return _split_codes(codes, np.diff(texts.starts), _known_roles(tokeniser))
+
+
+def _split_codes(codes: np.ndarray, sizes: np.ndarray, roles: np.ndarray) -> TokenizedTexts:
+    n_texts = len(sizes)
     split = TokenizedTexts(
         np.empty(2 * (len(codes) + n_texts), np.uint32),  # at worst every character is a word
         np.zeros(n_texts + 1, np.uint64),
         np.empty(n_texts, np.uint64),
         Spans.allocate(n_texts, len(codes)),
     )
-    _split(codes, np.fromiter(map(len, texts), np.uint64, n_texts), roles, split)
+    _split(codes, sizes, roles, split)
     resize(split.starts[-1], split.codes)
     return split._replace(words=split.words.trimmed())
 
@@ -123,7 +135,7 @@ def role(character: str, tokeniser: Tokeniser) -> Role:
     category = unicodedata.category(character)
     if (category == "Cf" and character != _ZERO_WIDTH_SPACE) or "\ufe00" <= character <= "\ufe0f":
         return Role.IGNORED  # joiners, soft hyphens and variation selectors
-    if category in ("Sc", "So") or _SYLLABIC.match(character):
+    if category in ("Sc", "So") or any(first <= ord(character) <= last for first, last in SYLLABIC_RANGES):
         return Role.WORD
     if tokeniser >= Tokeniser.SECOND and _OPTIONAL.match(character):
         return Role.IGNORED
@@ -143,7 +155,7 @@ def fold(text: str, tokeniser: Tokeniser) -> str:
 @cache
 def _known_roles(tokeniser: Tokeniser) -> np.ndarray:
     """Return the table of each code point's role, which is 0 until the code point is first seen."""
-    roles = np.zeros(_N_CODE_POINTS, np.uint8)
+    roles = np.zeros(N_CODE_POINTS, np.uint8)
     roles[:_N_ASCII] = [role(chr(code), tokeniser) for code in range(_N_ASCII)]
     return roles
 

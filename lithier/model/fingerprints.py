@@ -1,0 +1,105 @@
+"""Recognise a model's training texts, which would flatter it in a checked sample."""
+
+import zlib
+from collections import Counter
+from typing import NamedTuple
+
+import numpy as np
+import scipy
+
+from lithier.codes import mix_bits
+from lithier.errors import LithierError, warn
+from lithier.text.inputs import Inputs
+from lithier.text.rare_terms import without_long_numbers
+from lithier.text.words import Tokeniser
+from lithier.threads import thread_map
+
+_CHANCE = 0.01  # that a sample of new work has as many training texts as are taken for too many
+_REFUSED_UNDER = 0.1  # the share of a sample that must be left without them
+_MOST_COPIES_OF_A_FILE = 3
+
+
+class Fingerprints(NamedTuple):
+    """A 32-bit hash of each training row's texts."""
+
+    hashes: np.ndarray  # of the coded rows, and then of a book's texts; each part sorted
+    n_rows: int  # the coded ones
+    of_words: bool = True  # or else of the texts as they were written
+
+    @staticmethod
+    def of(inputs: Inputs, n_rows: int, n_jobs: int | None) -> "Fingerprints":
+        """Record the training texts, of which those after the first `n_rows` are a book's."""
+        hashes = hash_words(inputs, n_jobs)
+        return Fingerprints(np.concatenate([np.sort(hashes[:n_rows]), np.sort(hashes[n_rows:])]), n_rows)
+
+    def fair_rows(self, sample: Inputs, name: str, n_jobs: int | None) -> np.ndarray:
+        """Mark a sample's rows, but for the training texts beyond the share that recurs by nature."""
+        hashes = hash_words(sample, n_jobs) if self.of_words else _hash_texts(sample)
+        # Real work may quote a book at any rate, so only a sample that is nothing else is refused.
+        _excess_rows(self.hashes[self.n_rows :], hashes, name)
+        excess = _excess_rows(self.hashes[: self.n_rows], hashes, name)
+        if len(excess):
+            warn(
+                f"{name}: {len(excess):,} of its {len(hashes):,} rows are left out. They are training texts, "
+                "beyond the share that would recur in new work."
+            )
+        is_fair = np.ones(len(hashes), bool)
+        is_fair[excess] = False
+        return is_fair
+
+
+def hash_words(inputs: Inputs, n_jobs: int | None) -> np.ndarray:
+    """Hash each row's words. Long numbers are left out, or they could be solved for."""
+
+    def hash_batch(span: slice) -> np.ndarray:
+        batch = inputs.take(span)
+        keys = np.zeros(len(batch), np.uint64)
+        for column in range(batch.n_texts):
+            texts = without_long_numbers(batch.words(column, Tokeniser.SECOND), Tokeniser.SECOND, len(batch))
+            keys = mix_bits(keys ^ texts.keys)
+        return keys.astype(np.uint32)
+
+    return np.concatenate(thread_map(hash_batch, inputs.spans(n_jobs), n_jobs))
+
+
+def _hash_texts(inputs: Inputs) -> np.ndarray:
+    rows = zip(*inputs.columns[: inputs.n_texts], strict=True)
+    texts = ("\0".join(cell.strip() for cell in row).replace("\r", "") for row in rows)
+    return np.array([zlib.crc32(text.encode("utf-8", "replace")) for text in texts], np.uint32)
+
+
+def _excess_rows(training: np.ndarray, sample: np.ndarray, name: str) -> np.ndarray:
+    """Return random rows of the sample that are training texts, so many that the rest are like new work."""
+    if not len(training):
+        return np.zeros(0, int)
+    counts = Counter(training.tolist())
+    unseen_share = _unseen_share(counts)
+    seen = _rows_among(counts, sample)
+    n_unseen = len(sample) - len(seen)
+    if scipy.special.bdtr(n_unseen, len(sample), unseen_share) >= _CHANCE:
+        return np.zeros(0, int)
+    n_fair = round(n_unseen / unseen_share)
+    if n_fair < _REFUSED_UNDER * len(sample):
+        raise LithierError(
+            f"{name}: {len(seen):,} of its {len(sample):,} texts are training texts, so it was drawn from a "
+            "training file, and the model knows its answers. "
+            "Draw a sample of work that the model was not trained on."
+        )
+    return np.random.default_rng(0).permutation(seen)[: len(sample) - n_fair]
+
+
+def _unseen_share(counts: Counter[int]) -> float:
+    """Estimate the share of new rows that training lacks, as that of its rows that occur once (Good 1953)."""
+    once = min(*counts.values(), _MOST_COPIES_OF_A_FILE)  # a file may have been given twice
+    return once * list(counts.values()).count(once) / counts.total()
+
+
+def _rows_among(counts: Counter[int], sample: np.ndarray) -> np.ndarray:
+    """Return the rows that may have been drawn from training: of each text, as many as training has."""
+    drawn = Counter[int]()
+    rows = []
+    for row, key in enumerate(sample.tolist()):
+        drawn[key] += 1
+        if drawn[key] <= counts[key]:
+            rows.append(row)
+    return np.array(rows, int)
