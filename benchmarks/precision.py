@@ -9,7 +9,7 @@ from pathlib import Path
 import click
 import numpy as np
 import pandas as pd
-from coding_loop import ASKED, Rows, in_hindsight, sections
+from coding_loop import ASKED, Rows, in_hindsight, is_refused, sections
 from corpora import present, read
 from sklearn.model_selection import train_test_split
 from tabulate import tabulate
@@ -17,6 +17,7 @@ from tabulate import tabulate
 from lithier import TextClassifier
 from lithier.errors import LithierWarning
 from lithier.files import data_home, write_text
+from lithier.model.drift import REFUSED_UNDER, Drift
 from lithier.model.evaluation import evaluate
 from lithier.model.thresholds import MAX_ERROR_FACTOR, OutOfFoldAnswers
 from lithier.text.inputs import Inputs
@@ -26,6 +27,7 @@ CHANGED, POINT = 0.05, 0.01
 FACTORS, N_DRAWS = (np.inf, 3, 2, 1.5, 1), 5
 WITH_DRIFT = ("newsgroups20", "reuters52", "banking77", "clinc150", "naics")
 WITH_NEW_CLASSES = ("banking77", "clinc150", "naics")
+REFUSED = "refused"
 OUT_OF_SCOPE = 0.222  # as in CLINC's own test file
 PAGE = """# Known precision
 
@@ -51,7 +53,8 @@ A model is asked for a precision of 0.9 and of 0.95 under three conditions:
 
 **{n_kept} of the {n_conditions} rows are at most a point below the precision asked.** The others say by how
 much they miss it. "In hindsight" is the largest share of the rows that any threshold on the probability
-accepts at that precision.
+accepts at that precision. "Of the expected" is the rows' mean probability, as a share of the cross-validation's.
+Under {refused_under:g}, `predict` refuses the rows; it refuses {n_refused} of these.
 
 {drift}
 
@@ -122,11 +125,16 @@ def answers(classifier: TextClassifier, texts: list[str], labels: list[str]) -> 
 
 def accepted(classifier: TextClassifier, test: Rows) -> Iterator[list]:
     scores, found = scored(classifier, *test, with_tree=False), answers(classifier, *test)
+    batch = classifier.model_.predict(Inputs([test[0]]))
+    of_expected = (
+        Drift.of(batch).mean_probability / classifier.model_.known_answers.probabilities[:, 0].mean()
+    )
     for asked in ASKED:
         row = scores["at"].get(asked, {"precision": None, "coverage": 0.0})
         shortfall = asked - (row["precision"] or asked)
         figures = row["precision"], row["coverage"], in_hindsight(*found, asked)
-        yield [asked, *figures, shortfall if shortfall > POINT else None]
+        missed_by = shortfall if shortfall > POINT else None
+        yield [asked, *figures, of_expected, REFUSED if is_refused(batch) else missed_by]
 
 
 def trials_of_factors(name: str, rows: Rows) -> Iterator[dict]:
@@ -173,7 +181,7 @@ def share_of_changed(texts: list[str], labels: list[str]) -> float:
     return np.isin([suspect.row for suspect in suspects], changed).sum() / len(changed)
 
 
-ACCEPTED = ["condition", "asked", "precision", "coverage", "in hindsight", "missed by"]
+ACCEPTED = ["condition", "asked", "precision", "coverage", "in hindsight", "of the expected", "missed by"]
 HEADERS = {
     "probabilities": ["cross-validated accuracy", "test accuracy", "mean probability", "calibration error"],
     "drift": ACCEPTED,
@@ -205,8 +213,12 @@ def main(sets: tuple[str, ...], out: Path) -> None:
     factors = by_factor.agg({"conditions kept": "sum", "coverage": "mean"})
     shown["factors"] = tabulate(factors, "keys", "pipe", floatfmt=("g", ".1f", ".3f"))
     shown["coding_loop"] = sections()
-    n_kept = sum(precision is not None and not miss for *_, precision, _, _, miss in tables["drift"])
+    n_kept = sum(precision is not None and not miss for *_, precision, _, _, _, miss in tables["drift"])
     counts = {"n_kept": n_kept, "n_conditions": len(tables["drift"]), "n_draws": N_DRAWS}
+    counts |= {
+        "refused_under": REFUSED_UNDER,
+        "n_refused": sum(row[-1] == REFUSED for row in tables["drift"]),
+    }
     write_text(
         out,
         PAGE.format(

@@ -28,6 +28,7 @@ FIELD_SETS = {  # a file under `field`, and its columns of texts and labels
     "job ads": ("job_ads/ads.csv.gz", "text", "label"),
     "ESCO index": ("job_ads/index.csv.gz", "text", "label"),
 }
+TEXTS_PER_CLASS = (None, 5, 2, 1)
 LENGTHS, N_FOLDS = (8, 16, 32, 64, 128, None), 5
 CLASSIFIER = {
     "C": [0.5, 1, 2, 4],
@@ -54,6 +55,16 @@ accuracy in percent under TF\\*IDF with sublinear tf, less that under LIB\\*LIF,
 "Few texts" trains on one fold and tests on the others. `auto` takes TF\\*IDF from {min_words} words on.
 
 {lengths}
+
+## Rare terms
+
+The table above keeps rare terms, as `TextVectorizer` does. Here a cell is the accuracy in percent of
+`lithier train`, less that with `--keep-rare-terms`. It is a mean over the {n_folds} folds of each training file, which
+train on all their texts, or on a few of each class. The last column is over the sets before ecoicop.
+
+{rare_terms}
+
+{book}
 """
 
 
@@ -116,6 +127,43 @@ def by_length(sets: dict[str, tuple[list[str], list[str]]]) -> str:
     return tabulate(rows, ["words", *(str(n or "all") for n in LENGTHS)], "pipe", floatfmt="+.2f")
 
 
+def cost_of_dropping(texts: list[str], labels: list[str], per_class: int | None) -> float:
+    """The points by which a model without rare terms beats one with them."""
+    X, y = np.array(texts, object), np.array(labels)
+    folds = []
+    for train, test in KFold(N_FOLDS, shuffle=True, random_state=0).split(X):
+        shuffled = pd.Series(np.random.default_rng(len(folds)).permutation(train))
+        few = shuffled.groupby(y[shuffled]).head(per_class or len(train))
+        folds.append((np.sort(few), test))
+    without, with_rare = (
+        cross_val_score(TextClassifier(keep_rare_terms=keeps), X, y, cv=folds).mean()
+        for keeps in (False, True)
+    )
+    return 100 * (without - with_rare)
+
+
+def by_rare_terms(sets: dict[str, tuple[list[str], list[str]]]) -> str:
+    """The table of that difference."""
+    rows = []
+    for per_class in TEXTS_PER_CLASS:
+        costs = {name: cost_of_dropping(*rows_of_set, per_class) for name, rows_of_set in sets.items()}
+        mean = np.mean([cost for name, cost in costs.items() if name not in FIELD_SETS])
+        rows.append([str(per_class or "all"), *costs.values(), mean])
+    return tabulate(rows, ["texts a class", *sets, "mean"], "pipe", floatfmt="+.2f")
+
+
+def book_alone(sets: dict[str, tuple[list[str], list[str]]]) -> str:
+    """A sentence on a model of ISCO's book, whose texts are public."""
+    book = data_home() / "code_books" / "isco08.xlsx"
+    if "ESCO index" not in sets or not book.exists():
+        return "ISCO's book or the ESCO index was absent."
+    without, with_rare = (
+        TextClassifier(taxonomy=book, keep_rare_terms=keeps).fit().score(*sets["ESCO index"])
+        for keeps in (False, True)
+    )
+    return f"ISCO's book alone scores {without:.2%} on the ESCO index, and {with_rare:.2%} with `--keep-rare-terms`."
+
+
 def field_sets() -> dict[str, tuple[list[str], list[str]]]:
     """The texts and labels of the field sets that are there."""
     sets = {}
@@ -145,6 +193,7 @@ def main(sets: tuple[str, ...], out: Path) -> None:
     headers = ["setting", *training, "mean", "fit", "predict", "size"]
     rows = [[name, *row] for name, row in zip(sweeps[0], table, strict=True)]
     facts = {"n_folds": N_FOLDS, "min_words": MIN_WORDS_OF_LONG_TEXT, "lengths": by_length(training)}
+    facts |= {"rare_terms": by_rare_terms(training), "book": book_alone(training)}
     write_text(out, PAGE.format(table=tabulate(rows, headers, "pipe", floatfmt=".2f"), **facts))
 
 

@@ -5,6 +5,7 @@ from itertools import chain, combinations, compress
 from typing import Any, NamedTuple
 
 from lithier.errors import LithierError, quoted_list, warn
+from lithier.formats.answers import answer_positions, find_marks
 from lithier.formats.labels import (
     LabelSet,
     check_shared_labels,
@@ -13,13 +14,15 @@ from lithier.formats.labels import (
     indicated_labels,
     labelled_cells,
     labelled_rows,
+    refuse_lists,
     respell,
     spelling_changes,
-    warn_of_lists,
+    split_known,
 )
 from lithier.formats.layout import resolve_layout
+from lithier.formats.mark import ANY_COLUMN, coded_column, original_name
 from lithier.formats.reader import open_table
-from lithier.formats.reviewed import answer_columns, count_unread_changes, find_assigned, original_name
+from lithier.formats.reviewed import Review, refuse_slips
 from lithier.formats.source import Source
 from lithier.formats.table import UNNAMED, Layout, Table, fold
 
@@ -35,6 +38,14 @@ class LabelledTexts(NamedTuple):
     header: Sequence[str] = ()  # the names of all the file's columns, if it names them
     groups: Sequence[str] = ()  # the cells of the column of groups, if one was named
     is_assigned: Sequence[bool] = ()  # in the output of `predict`: whether each label is still the model's
+    lines: Sequence[int] = ()  # of each row, in the output of `predict`
+    model_labels: frozenset[str] = frozenset()  # those that its model is seen to have
+    coded: str | None = None  # the column that the labels stand for, if it is not the one that was read
+
+    @property
+    def model_layout(self) -> Layout:
+        """The columns that a model of these texts is said to be trained on."""
+        return self.layout._replace(label=self.coded or self.layout.label)
 
     @property
     def texts(self) -> list[str]:
@@ -57,7 +68,7 @@ class LabelledTexts(NamedTuple):
         def taken(cells: Any) -> Any:
             return cells and [cells[position] for position in positions]
 
-        by_row = ("labels", "label_sets", "rows", "groups", "is_assigned")
+        by_row = ("labels", "label_sets", "rows", "groups", "is_assigned", "lines")
         return self._replace(
             columns=list(map(taken, self.columns)), **{name: taken(getattr(self, name)) for name in by_row}
         )
@@ -73,6 +84,18 @@ class LabelledTexts(NamedTuple):
         sets = self.label_sets and [tuple(map(new.get, labels, labels)) for labels in self.label_sets]
         return self._replace(labels=list(map(new.get, self.labels, self.labels)), label_sets=sets)
 
+    def with_lists_split(self, classes: Collection[str]) -> "LabelledTexts":
+        """Return a copy in which known labels are several, whatever sign a person has joined them by."""
+        if not self.label_sets:
+            return self
+        labels = set(self.all_labels)
+        known = labels.union(classes)
+        parts = {label: (label,) if label in classes else split_known(label, known) for label in labels}
+        sets = [
+            tuple(dict.fromkeys(part for label in row for part in parts[label])) for row in self.label_sets
+        ]
+        return self._replace(labels=[row[0] if row else "" for row in sets], label_sets=sets)
+
 
 def read_corpora(
     sources: Sequence[Source], named: Layout, group: str | None = None, codes: Collection[str] = ()
@@ -81,11 +104,114 @@ def read_corpora(
     parts: list[LabelledTexts] = []
     for source in sources:
         # The columns are those of the first file that names any.
-        like = next((part.layout for part in parts if part.header), parts[0].layout) if parts else UNNAMED
-        part = read_texts(source, named, like, group=group, is_one_of_several=len(sources) > 1)
+        like = next((part for part in parts if part.header), parts[0]).model_layout if parts else UNNAMED
+        part = _read_file(source, named, like, group=group, is_one_of_several=len(sources) > 1)
         parts.append(part.spelled_like(codes, source.name) if codes else part)
-    if len(parts) == 1:
-        return parts
+    if len(parts) > 1:
+        parts = _spelled_alike(parts)
+        parts = parts if codes else _with_zeros_restored(parts, sources)
+        _check_same_columns(parts, sources, named)
+    if sources[0].predicted and not any(part.is_assigned for part in parts):
+        raise LithierError(
+            "No file's labels are beside a `flag` or a mark, by which a model's own would be known. "
+            "Leave out --predicted."
+        )
+    return _checked_labels(parts, sources, named, codes)
+
+
+def read_texts(
+    source: Source,
+    named: Layout = UNNAMED,
+    trained_on: Layout = UNNAMED,
+    classes: Collection[str] = (),
+    *,
+    is_sample: bool = False,
+) -> LabelledTexts:
+    """Read the columns that the user `named`, else those that a model was `trained_on`, else guess them.
+
+    A cell that is one of that model's `classes` is one label, even if it looks like a list. In a checked
+    sample `label` comes first, and every row must have one.
+    """
+    data = _read_file(source, named, trained_on, classes, is_sample=is_sample)
+    if classes or data.is_assigned:
+        data = data.with_lists_split(data.model_labels.union(classes))
+    if classes:
+        data = data.spelled_like(classes, source.name)
+    if data.layout.label_separator is None and not data.label_sets:
+        refuse_lists(data.labels, source.name, data.model_labels.union(classes))
+    if classes:
+        check_shared_labels(data.all_labels, sorted(classes), source.name)
+    return data
+
+
+def _read_file(
+    source: Source,
+    named: Layout,
+    trained_on: Layout,
+    classes: Collection[str] = (),
+    group: str | None = None,
+    *,
+    is_one_of_several: bool = False,
+    is_sample: bool = False,
+) -> LabelledTexts:
+    """Read one file. The column `group` is read too, and is never taken for another.
+
+    One of several files may have `label` in place of the named column.
+    """
+    with open_table(source._replace(whole=True)) as table:
+        aside = [table.find(group)] if group else []
+        if is_one_of_several and _may_stand_in(table, named.label):
+            named = named._replace(label=None)
+            trained_on = trained_on._replace(label="label")
+        layout, mark, coded = resolve_layout(
+            table, named, trained_on, source.part == "test", aside, is_sample
+        )
+        positions = [*aside, *map(table.columns.index, (*layout.inputs, *layout.label_columns))]
+        positions += mark.positions if mark else []
+        block = table.read(positions)
+    cells_of = {
+        table.columns[position]: cells for position, cells in zip(positions, block.columns, strict=True)
+    }
+    cells, sets = _read_labels(cells_of, block.lines, layout, classes, table.source)
+    if is_sample:
+        _check_all_labelled(cells, sets, block.lines, table.source)
+    kept = labelled_rows(cells, sets, block.lines, table.source)
+    firsts = {cell: labels[0] if labels else "" for cell, labels in sets.items()}
+    has_several = layout.label_separator or any(len(labels) != 1 for labels in sets.values())
+    are_clean = all(type(cell) is str and cell == label for cell, label in firsts.items())
+    data = LabelledTexts(
+        [cells_of[name] for name in layout.inputs],
+        cells if are_clean else [firsts.get(cell, "") for cell in cells],
+        _as_before_predicting(table, layout) if answer_positions(table) else layout,
+        [sets.get(cell, ()) for cell in cells] if has_several else None,
+        list(range(1, len(cells) + 1)),
+        table.columns if table.has_names else (),
+        block.columns[0] if aside else (),
+        coded=coded,
+    )
+    if mark:
+        by_position = dict(zip(positions, block.columns, strict=True))
+        review = Review(table, mark, table.find(str(layout.label)), by_position, layout.label_separator)
+        is_assigned = review.assigned_rows()
+        data = data._replace(is_assigned=is_assigned, lines=block.lines, model_labels=review.model_labels())
+        if source.part == "train":
+            review.check_changes_are_read(is_named=bool(named.label))
+        if source.part == "train" and is_assigned:
+            kept = _without_ancestors(kept, review.ancestor_rows(is_assigned), table.source)
+    return data.take(kept) if len(kept) < len(cells) else data
+
+
+def _may_stand_in(table: Table, named: str | tuple[str, ...] | None) -> bool:
+    """Return whether a file lacks the named column of labels, but it or the file's own is a `label`."""
+    if not isinstance(named, str) or table.first_of([named]) is not None:
+        return False
+    if find_marks(table):  # which say for themselves what they stand for
+        return False
+    return fold(named).endswith("label") or table.first_of(["label"]) is not None
+
+
+def _spelled_alike(parts: Sequence[LabelledTexts]) -> list[LabelledTexts]:
+    """Write the whole numbers among the files' categories, groups and labels in one way."""
     for column in range(len(parts[0].layout.text), len(parts[0].columns)):
         for part, new in zip(parts, _common_spellings([part.columns[column] for part in parts]), strict=True):
             part.columns[column] = list(map(new.get, part.columns[column], part.columns[column]))
@@ -94,78 +220,28 @@ def read_corpora(
         for part, new in zip(parts, _common_spellings([part.groups for part in parts]), strict=True)
     ]
     spellings = _common_spellings([part.all_labels for part in parts])
-    parts = list(map(LabelledTexts.with_spellings, parts, spellings))
-    parts = parts if codes else _with_zeros_restored(parts, sources)
-    _check_same_columns(parts, sources, named)
-    return parts
+    return list(map(LabelledTexts.with_spellings, parts, spellings))
 
 
-def read_texts(
-    source: Source,
-    named: Layout = UNNAMED,
-    trained_on: Layout = UNNAMED,
-    classes: Collection[str] = (),
-    group: str | None = None,
-    *,
-    is_one_of_several: bool = False,
-    is_sample: bool = False,
-) -> LabelledTexts:
-    """Read the columns that the user `named`, else those that a model was `trained_on`, else guess them.
-
-    A cell that is one of that model's `classes` is one label, even if it looks like a list. The column
-    `group` is read too, and is never taken for another. One of several files may have `label` in place of the
-    named column. In a checked sample `label` comes first, and every row must have one.
-    """
-    with open_table(source._replace(whole=True)) as table:
-        aside = [table.find(group)] if group else []
-        if is_one_of_several and _may_stand_in(table, named.label):
-            named, trained_on = named._replace(label=None), trained_on._replace(label="label")
-        layout = resolve_layout(table, named, trained_on, source.part == "test", aside, is_sample)
-        answers = {name: table.columns[position] for name, position in answer_columns(table).items()}
-        names = [*(table.columns[i] for i in aside), *layout.inputs, *layout.label_columns, *answers.values()]
-        block = table.read(list(map(table.columns.index, names)))
-    cells_of = dict(zip(names, block.columns, strict=True))
-    cells, sets = _read_labels(cells_of, block.lines, layout, classes, table.source)
-    if is_sample:
-        _check_all_labelled(cells, sets, block.lines, table.source)
-    kept = labelled_rows(cells, sets, block.lines, table.source)
-    is_assigned: list[bool] = []
-    if answers and isinstance(layout.label, str):
-        answered = {name: cells_of[column] for name, column in answers.items()}
-        # `predict` copies columns before its answers, and a reviewer adds them after.
-        is_kept = table.find(layout.label) < table.find(answers["label"])
-        is_assigned, is_ancestor = find_assigned(cells, answered, layout.label_separator, is_kept)
-        if source.part == "train" and (n_lost := count_unread_changes(cells, answered)):
-            _report_unread_changes(n_lost, layout.label, bool(named.label), table.source)
-        if any(is_ancestor) and source.part == "train":
-            kept = _without_ancestors(kept, is_ancestor, table.source)
-    firsts = {cell: labels[0] if labels else "" for cell, labels in sets.items()}
-    has_several = layout.label_separator or any(len(labels) != 1 for labels in sets.values())
-    if not has_several or (answers and all(len(labels) == 1 for labels in sets.values())):
-        warn_of_lists(firsts.values(), table.source)
-    are_clean = all(type(cell) is str and cell == label for cell, label in firsts.items())
-    data = LabelledTexts(
-        [cells_of[name] for name in layout.inputs],
-        cells if are_clean else [firsts.get(cell, "") for cell in cells],
-        _as_before_predicting(layout) if answers else layout,
-        [sets.get(cell, ()) for cell in cells] if has_several else None,
-        list(range(1, len(cells) + 1)),
-        table.columns if table.has_names else (),
-        block.columns[0] if aside else (),
-        is_assigned,
-    )
-    if len(kept) < len(cells):
-        data = data.take(kept)
-    if classes:
-        data = data.spelled_like(classes, table.source)
-        check_shared_labels(data.all_labels, sorted(classes), table.source)
-    return data
-
-
-def _may_stand_in(table: Table, named: str | tuple[str, ...] | None) -> bool:
-    """Return whether a file lacks the named column of labels, but it or the file's own is `label`."""
-    is_absent = isinstance(named, str) and table.first_of([named]) is None
-    return is_absent and (named == "label" or table.first_of(["label"]) is not None)
+def _checked_labels(
+    parts: Sequence[LabelledTexts], sources: Sequence[Source], named: Layout, codes: Collection[str]
+) -> list[LabelledTexts]:
+    """Split what reviewers joined, and refuse the lists and the slips that would become classes."""
+    classes = set(codes).union(*(part.model_labels for part in parts))
+    coded = {label for part in parts if not part.is_assigned for label in set(part.all_labels)}
+    checked = []
+    for part, source in zip(parts, sources, strict=True):
+        if part.is_assigned:
+            part = part.with_lists_split(classes | coded)
+        if named.label_separator is None and (part.is_assigned or not part.label_sets):
+            others = {label for other in checked for label in set(other.all_labels)}
+            refuse_lists(part.all_labels, source.name, classes | others)
+        if codes and part.is_assigned:
+            rows = zip(part.lines, part.labels, part.is_assigned, strict=True)
+            typed = {f"line {line}": label for line, label, is_assigned in rows if not is_assigned}
+            refuse_slips(typed, classes | coded, source.name)
+        checked.append(part)
+    return checked
 
 
 def _read_labels(
@@ -195,15 +271,6 @@ def _check_all_labelled(
         )
 
 
-def _report_unread_changes(n_rows: int, column: str, is_named: bool, source: str) -> None:
-    problem = f"{source}: {n_rows:,} row(s) were changed in 'label', but the labels are read from {column!r}."
-    if fold(column) == "labels":
-        raise LithierError(f"{problem} Make the changes there.")
-    if not is_named:
-        raise LithierError(f"{problem} Choose one with --label.")
-    warn(f"{problem} To read the changes, give --label label.")
-
-
 def _without_ancestors(rows: Sequence[int], is_ancestor: Sequence[bool], source: str) -> list[int]:
     kept = [row for row in rows if not is_ancestor[row]]
     if not kept:
@@ -215,10 +282,10 @@ def _without_ancestors(rows: Sequence[int], is_ancestor: Sequence[bool], source:
     return kept
 
 
-def _as_before_predicting(layout: Layout) -> Layout:
-    return layout._replace(
-        text=tuple(map(original_name, layout.text)), category=tuple(map(original_name, layout.category))
-    )
+def _as_before_predicting(table: Table, layout: Layout) -> Layout:
+    text = tuple(original_name(table, name) for name in layout.text)
+    category = tuple(original_name(table, name) for name in layout.category)
+    return layout._replace(text=text, category=category)
 
 
 def join_corpora(parts: Sequence[LabelledTexts]) -> LabelledTexts:
@@ -228,6 +295,7 @@ def join_corpora(parts: Sequence[LabelledTexts]) -> LabelledTexts:
     label_sets = None
     if any(part.label_sets for part in parts):
         label_sets = [labels for part in parts for labels in part.as_sets]
+    named = [part for part in parts if fold(coded_column(part.model_layout)) != ANY_COLUMN]
     return LabelledTexts(
         [list(chain(*columns)) for columns in zip(*(part.columns for part in parts), strict=True)],
         [label for part in parts for label in part.labels],
@@ -236,6 +304,7 @@ def join_corpora(parts: Sequence[LabelledTexts]) -> LabelledTexts:
         [row for part in parts for row in part.rows],
         groups=[cell for part in parts for cell in part.groups],
         is_assigned=[flag for part in parts for flag in part.is_assigned or [False] * len(part.rows)],
+        coded=coded_column(named[0].model_layout) if named else parts[0].coded,
     )
 
 
@@ -275,7 +344,7 @@ def _common_spellings(columns: Sequence[Sequence[str]]) -> list[dict[str, str]]:
 
 
 def _check_same_columns(parts: Sequence[LabelledTexts], sources: Sequence[Source], named: Layout) -> None:
-    label_columns = {fold(name) for part in parts for name in part.layout.label_columns}
+    label_columns = {fold(name) for part in parts for name in (*part.layout.label_columns, part.coded or "")}
     if isinstance(named.label, str) and fold(named.label) not in label_columns:
         raise LithierError(
             f"No file has the column {named.label!r}. The first has {quoted_list(parts[0].header)}."
@@ -284,7 +353,9 @@ def _check_same_columns(parts: Sequence[LabelledTexts], sources: Sequence[Source
     for (first, first_file), (later, later_file) in combinations(with_names, 2):
         compared = [("texts", "--text", first.layout.text, later.layout.text)]
         if not _is_filled_in_for(first, later) and not _is_filled_in_for(later, first):
-            compared.append(("labels", "--label", first.layout.label_columns, later.layout.label_columns))
+            compared.append(
+                ("labels", "--label", first.model_layout.label_columns, later.model_layout.label_columns)
+            )
         for what, flag, first_names, later_names in compared:
             if list(map(fold, first_names)) != list(map(fold, later_names)):
                 raise LithierError(
@@ -296,9 +367,9 @@ def _check_same_columns(parts: Sequence[LabelledTexts], sources: Sequence[Source
 
 def _is_filled_in_for(part: LabelledTexts, other: LabelledTexts) -> bool:
     """Return whether a part's `label` stands for the other's column, as in a sample or a review."""
-    names = set(map(fold, other.layout.label_columns))
-    if part.is_assigned:
-        return True
+    names = set(map(fold, other.model_layout.label_columns))
+    if part.coded:
+        return fold(part.coded) == ANY_COLUMN
     may_be_sample = fold(part.header[-1]) == "label" or names.isdisjoint(map(fold, part.header))
     is_label = fold(str(part.layout.label)) == "label"
     return is_label and may_be_sample and not set(part.all_labels).isdisjoint(other.all_labels)

@@ -3,6 +3,7 @@
 import ast
 import json
 import re
+import unicodedata
 import warnings
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Container, Iterable, Sequence
@@ -15,7 +16,8 @@ from lithier.escape import PLAIN_NUMBER
 from lithier.formats.table import QUOTED_STRING, TypedCell, clean, fold
 
 LabelSet = tuple[str, ...]
-_LIST_SEPARATORS = ";|,/+ "
+NO_SEPARATOR = "none"
+_INSIDE_NAMES = "._-"  # as in 1.2, beside the codes 1 and 2
 _RARE_INSIDE_LABELS = ";|"
 _WHOLE_NUMBER = re.compile(r"(0|-?[1-9][0-9]*)(\.0)?")
 CODE_SEPARATORS = ".,-\u2013_/:;|> "
@@ -299,19 +301,45 @@ def warn_of_similar_values(values: Iterable[str], what: str) -> None:
             return
 
 
-def warn_of_lists(labels: Iterable[str], source: str) -> None:
-    """Suggest --label-separator in a warning if the distinct labels look like lists of labels."""
-    distinct = list(labels)
-    for separator in _LIST_SEPARATORS:
-        if example := _find_list_label(distinct, separator):
-            warn(
-                f"{source}: labels such as {example[:60]!r} look like lists, and each counts as one class. "
-                f"If a text can have several labels, give --label-separator {separator!r}."
+def declared_separator(given: str | None) -> str | None:
+    """Return the separator that a flag or a key gives. A word means none, as a shell may drop a blank."""
+    return "" if given == NO_SEPARATOR else given
+
+
+def refuse_lists(labels: Iterable[str], source: str, classes: Collection[str] = ()) -> None:
+    """Raise an error if labels that are not known to be `classes` look like lists of labels."""
+    doubtful = [label for label in dict.fromkeys(labels) if label not in classes]
+    for separator in _signs("".join(doubtful)):
+        if separator in _INSIDE_NAMES:
+            continue
+        if example := _find_list_label(doubtful, separator, classes):
+            raise LithierError(
+                f"{source}: labels such as {example[:60]!r} look like lists. If a text can have several "
+                f"labels, give --label-separator {separator!r}. If each is one class, give --label-separator "
+                f"{NO_SEPARATOR}."
             )
-            return
 
 
-def _find_list_label(labels: Sequence[str], separator: str) -> str | None:
+def split_known(label: str, known: Container[str]) -> LabelSet:
+    """Return the known labels that any one sign joins into this label, or else the label itself.
+
+    >>> split_known("roof, lift", {"lift", "roof"}), split_known("roof, loft", {"lift", "roof"})
+    (('roof', 'lift'), ('roof, loft',))
+    """
+    for separator in _signs(label):
+        parts = label_sets([label], separator)[label]
+        if len(parts) > 1 and all(part in known for part in parts):
+            return parts
+    return (label,)
+
+
+def _signs(text: str) -> list[str]:
+    """Return the characters that could separate labels. Space comes last, as it also pads the others."""
+    signs = {character for character in set(text) if unicodedata.category(character)[0] in "PSZC"}
+    return sorted(signs, key=lambda sign: (sign.isspace(), sign))
+
+
+def _find_list_label(labels: Sequence[str], separator: str, classes: Collection[str]) -> str | None:
     """Return a label that is a list, if most of those with this separator seem to be.
 
     An item of a list can appear anywhere: first, later or alone. The parts of a name such as "Smith, John" or
@@ -320,7 +348,7 @@ def _find_list_label(labels: Sequence[str], separator: str) -> str | None:
     compounds = {
         label: list(map(str.strip, label.split(separator))) for label in labels if separator in label
     }
-    alone = set(labels) - set(compounds)
+    alone = {*labels, *classes} - set(compounds)
     first = {parts[0] for parts in compounds.values()}
     movable = {part for parts in compounds.values() for part in parts[1:]} & (alone | first)
     items = alone | movable

@@ -2,17 +2,27 @@
 
 import re
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
+from typing import NamedTuple
 
 from lithier.errors import LithierError, quoted_list
+from lithier.formats.answers import answer_positions, choose_labels, find_marks
 from lithier.formats.labels import labelled_cells
+from lithier.formats.mark import LABEL_SEPARATOR, MARK, Mark, kept_name
 from lithier.formats.reader import format_of, open_table
-from lithier.formats.reviewed import KEPT_PREFIX, LABEL_SEPARATOR, answer_columns, kept_name
 from lithier.formats.source import Source
 from lithier.formats.table import LABEL_NAMES, TEXT_NAMES, UNNAMED, Layout, Table, fold
 from lithier.formats.values import is_id_name
 
 _WORD = re.compile(r"[\u3040-\u9fff]|[\u0e00-\u0eff]{2,4}|[^\W\d_]{2,}")
+
+
+class Columns(NamedTuple):
+    """The columns to read, as the table spells them."""
+
+    layout: Layout
+    mark: Mark | None = None  # the answers that the labels are compared with
+    coded: str | None = None  # the column that the labels stand for, if they are reviewed answers
 
 
 def resolve_layout(
@@ -22,8 +32,8 @@ def resolve_layout(
     is_test: bool,
     aside: Sequence[int],
     is_sample: bool = False,
-) -> Layout:
-    """Return the columns to read, as the table spells them. Those `aside` are not among them."""
+) -> Columns:
+    """Choose the columns to read. Those `aside` are not among them."""
     has_target = table.target and table.find(table.target) not in aside
     labels = named.label_columns or ([str(table.target)] if has_target else [])
     trained_labels = trained_on.label_columns
@@ -33,15 +43,20 @@ def resolve_layout(
         and any(table.first_of([name]) is not None for name in trained_labels)
     ):
         labels = trained_labels
-    label_positions = list(map(table.find, labels))
-    answers = answer_columns(table)
-    if not label_positions and answers:
-        label_positions = [_find_true_labels(table, answers, trained_on, is_test)]
+    marks = find_marks(table)
+    if marks and len(labels) <= 1:
+        position, mark, coded = choose_labels(table, marks, next(iter(labels), None), trained_on, is_test)
+        label_positions = [] if position is None else [position]
+    else:
+        mark = coded = None
+        label_positions = [table.find(name) for name in labels]
     text_positions, category_positions = input_columns(
         table, named, trained_on, taken=[*label_positions, *aside]
     )
     taken = [*text_positions, *category_positions, *aside]
-    label_positions = label_positions or [_find_label_column(table, trained_labels, taken, is_sample)]
+    if not label_positions:
+        unfit = [*taken, *answer_positions(table)]
+        label_positions = [_find_label_column(table, trained_labels, unfit, is_sample)]
     positions = [*taken, *label_positions]
     if len(set(positions)) < len(positions):
         twice = table.columns[max(positions, key=positions.count)]
@@ -53,39 +68,19 @@ def resolve_layout(
         tuple(table.columns[i] for i in part)
         for part in (text_positions, category_positions, label_positions)
     )
-    separator = named.label_separator or trained_on.label_separator
-    if label_positions == [answers.get("labels")]:
+    separator = trained_on.label_separator if named.label_separator is None else named.label_separator
+    if mark and label_positions == [mark.answers.get("labels")]:
         separator = separator or LABEL_SEPARATOR
-    return Layout(texts, categories, labels if len(labels) > 1 else labels[0], separator)
-
-
-def _find_true_labels(table: Table, answers: Mapping[str, int], trained_on: Layout, is_test: bool) -> int:
-    """Find the true labels in the output of `predict`, whose `label` column is the model's own answer."""
-    if not is_test:  # a person corrects the answers for training, unless a kept column is the truth
-        if f"{KEPT_PREFIX}label" in table.columns:
-            raise LithierError(
-                f"{table.source} has a model's answers in 'label', and earlier labels in 'input_label'. "
-                "Choose one with --label."
-            )
-        earlier = table.first_of(trained_on.label_columns, list(answers.values()))
-        if earlier is not None and any(map(str.strip, table.peek()[earlier])):
-            return earlier
-        return answers.get("labels", answers["label"])
-    kept = [KEPT_PREFIX + name for name in (*trained_on.label_columns, "label")]
-    position = table.first_of([*kept, *trained_on.label_columns], list(answers.values()))
-    if position is None:
-        raise LithierError(
-            f"{table.source} is the output of `predict`, so 'label' holds a model's own answers. Name the "
-            f"column of true labels with --label; that is 'label' only if each was checked. {table.found()}"
-        )
-    return position
+    return Columns(
+        Layout(texts, categories, labels if len(labels) > 1 else labels[0], separator), mark, coded
+    )
 
 
 def input_columns(
     table: Table, named: Layout, trained_on: Layout, taken: Sequence[int] = ()
 ) -> tuple[list[int], list[int]]:
     """Return the positions of the text columns, and those of the category columns."""
-    if answers := list(answer_columns(table).values()):
+    if answers := answer_positions(table):
         named, trained_on = (_as_kept(table, layout) for layout in (named, trained_on))
     categories = [table.find(name) for name in named.category or trained_on.category]
     if answers and {*answers, *taken, *categories, id_column(table)} >= set(range(len(table.columns))):
@@ -181,13 +176,13 @@ def id_column(table: Table) -> int | None:
     exact = table.first_of(["id"])
     if exact is not None:
         return exact
-    return next((i for i, name in enumerate(table.columns) if is_id_name(name)), None)
+    return next((i for i, name in enumerate(table.columns) if is_id_name(name) and MARK not in name), None)
 
 
 def starts_with_label_sets(source: Source, named: Layout, group: str | None = None) -> bool:
     """Return whether one of the corpus's first rows has a list of other than one label."""
     with warnings.catch_warnings(action="ignore"), open_table(source) as table:
-        layout = resolve_layout(table, named, UNNAMED, False, [table.find(group)] if group else [])
+        layout = resolve_layout(table, named, UNNAMED, False, [table.find(group)] if group else []).layout
         cells = table.peek()[table.columns.index(layout.label_columns[0])]
     return any(len(labels) != 1 for labels in labelled_cells(cells).values())
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from itertools import chain
 
 from lithier.errors import LithierError, suggest
@@ -64,14 +65,14 @@ def open_table(source: Source, headers: Collection[str] | None = None) -> Iterat
     """
     named = _named_format(source)
     if named in _OTHER_READERS:
-        yield _OTHER_READERS[named](source)
+        yield replace(_OTHER_READERS[named](source), predicted=source.predicted)
         return
     with open_chunks(source) as chunks:
         first = next(chunks, Chunk(1, ""))
         if not named and source.recovery and _OPENS_OBJECT.match(first.text):
             named = "jsonl"
         reader = _TEXT_READERS[named or _detect_format(first, headers if source.header is None else None)]
-        yield reader(chain([first], chunks), source)
+        yield replace(reader(chain([first], chunks), source), predicted=source.predicted)
 
 
 def format_of(source: Source) -> str:

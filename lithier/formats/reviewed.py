@@ -1,122 +1,98 @@
-"""Recognise the output of `predict` when it comes back, and tell people's labels from the model's own."""
+"""Tell people's labels from the model's own in reviewed output, and catch the slips among them."""
 
-import re
-import warnings
-from collections.abc import Iterable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from itertools import compress
+from typing import NamedTuple
 
-from lithier.errors import LithierError
+from lithier.errors import LithierError, warn
 from lithier.escape import PLAIN_NUMBER
 from lithier.formats.labels import label_sets
-from lithier.formats.reader import open_table
-from lithier.formats.source import Source
+from lithier.formats.mark import ANY_COLUMN, Mark
+from lithier.formats.migration import assigned_without_copy
 from lithier.formats.table import Table, fold
-from lithier.formats.values import parse_number
 
-KEPT_PREFIX = "input_"  # before the name of a copied column, where `predict` writes one of that name
-LABEL_SEPARATOR = ";"  # between several labels, unless the model has its own
-_ANSWER_NAME = re.compile(
-    r"(label|title|score|probability)(_[0-9]+)?|labels|flag|top|terms|guess|guess_title|assigned"
-)
-_UNMISTAKABLE_FLAGS = {"ancestor", "no_known_word", "abstained"}
-_FLAGS_OF_REJECTED = {"review", "abstained", "no_known_word", "empty"}  # beside a guess, there was no label
-_FLAGS = {"error", *_UNMISTAKABLE_FLAGS, *_FLAGS_OF_REJECTED}
+NO_CODE = "none"  # what a person writes where no code fits
 _ROWS_OF_A_COPY = 100  # a column of true labels differs from so many answers somewhere
+_SLIPS_SHOWN = 10
 
 
-def answer_columns(table: Table) -> dict[str, int]:
-    """Return the position of each column that `predict` wrote, by the name that it gave. Others have none.
+class Review(NamedTuple):
+    """The cells of a table's labels, beside those of one model's answers."""
 
-    A reviewer may have moved, deleted or renamed columns, so the cells count as well as the names.
-    """
-    found = {fold(name): i for i, name in enumerate(table.columns) if _ANSWER_NAME.fullmatch(fold(name))}
-    if not found.keys() & {"flag", "assigned"}:
-        return {}
-    sample = table.peek()
-    is_output = _has_scores_or_flags({name: sample[position] for name, position in found.items()})
-    if "assigned" in found:
-        shares = _shares_of_assigned(sample, found["assigned"])
-        if is_output and "label" not in found:  # it has been renamed
-            others = {i: share for i, share in enumerate(shares) if share and i not in found.values()}
-            found |= {"label": max(reversed(others), key=others.__getitem__)} if others else {}
-        is_output = is_output or any(shares[found[name]] > 0.1 for name in {"label", "labels"} & found.keys())
-    if not is_output or "label" not in found:
-        return {}
+    table: Table
+    mark: Mark
+    position: int  # of the labels
+    cells: Mapping[int, Sequence[str]]  # by the position of their column
+    separator: str | None
 
-    def is_copied(name: str) -> bool:
-        """Copied columns stand before the answers, and one of them may be a job's `title`."""
-        if name in ("label", "score", "flag", "guess", "assigned") or kept_name(table, name) != name:
-            return False
-        if name == "title" and "guess_title" in found:
-            return False
-        if name == "title" and "assigned" in found:  # a code has one title
-            pairs = set(zip(sample[found["assigned"]], sample[found[name]], strict=True))
-            return len(pairs) > len(dict(pairs)) or found[name] < found["label"]
-        return found[name] < found["label"]
+    def assigned_rows(self) -> list[bool]:
+        """Mark the labels that the model gave and nobody changed. People's own column gives no list."""
+        labels = self.cells[self.position]
+        # `predict` copies columns before its answers, and a reviewer adds them after.
+        is_kept = self.position not in self.mark.positions and self.position < (self.mark.reviewed or 0)
+        if self.mark.copy is None:
+            return (
+                [] if is_kept else assigned_without_copy(labels, self._folded("flag"), self._folded("guess"))
+            )
+        copies = self.cells[self.mark.copy]
+        is_assigned = _are_unchanged(labels, copies, self.separator)
+        answered = list(compress(is_assigned, map(str.strip, copies)))
+        is_pasted = len(answered) >= _ROWS_OF_A_COPY and all(answered)
+        return [] if is_kept and not is_pasted else is_assigned
 
-    return {name: position for name, position in found.items() if not is_copied(name)}
+    def ancestor_rows(self, is_assigned: Sequence[bool]) -> list[bool]:
+        """Mark the rows that still have the ancestor which the model gave in place of a class."""
+        rows = zip(is_assigned, self._folded("flag"), self._folded("guess"), strict=True)
+        return [same and (flag == "ancestor" or bool(guess)) for same, flag, guess in rows]
 
+    def model_labels(self) -> frozenset[str]:
+        """Return the labels that the model is seen to have: none of them is a slip, or a list."""
+        positions = [self.mark.answers.get("guess")]
+        positions.append(self.mark.answers.get("label") if "labels" in self.mark.answers else self.mark.copy)
+        cells = [cell for position in positions if position is not None for cell in set(self.cells[position])]
+        return frozenset(label for labels in label_sets(cells).values() for label in labels)
 
-def _has_scores_or_flags(columns: Mapping[str, Sequence[str]]) -> bool:
-    """Return whether the columns of these names hold what `predict` writes, and not a user's own values."""
-    flags = [fold(cell) for cell in columns.get("flag", ()) if cell.strip()]
-    scores = (parse_number(cell) for cell in set(columns.get("score", ())) if cell.strip())
-    has_scores = "score" in columns and all(
-        any(n is not None and 0 <= n <= 1 for n in score) for score in scores
-    )
-    has_flags = "flag" in columns and 2 * sum(flag in _FLAGS for flag in flags) >= len(flags)
-    n_signs = has_scores + has_flags + ("assigned" in columns) + ("guess" in columns)
-    return (n_signs > 1 and (has_scores or "guess" in columns)) or not _UNMISTAKABLE_FLAGS.isdisjoint(flags)
-
-
-def _shares_of_assigned(sample: Sequence[Sequence[str]], position: int) -> list[float]:
-    """Return, for each column, the share of the filled cells of `assigned` that it repeats."""
-    assigned = [(row, comparable([cell])) for row, cell in enumerate(sample[position]) if cell.strip()][:1000]
-    return [
-        sum(comparable([cells[row]]) == answer for row, answer in assigned) / max(len(assigned), 1)
-        for cells in sample
-    ]
-
-
-def kept_name(table: Table, name: str) -> str:
-    """Return the name under which `predict` has copied this column of its input."""
-    position = table.first_of([KEPT_PREFIX + name])
-    return name if position is None or not _ANSWER_NAME.fullmatch(name) else table.columns[position]
-
-
-def original_name(name: str) -> str:
-    """Undo `kept_name`."""
-    original = name.removeprefix(KEPT_PREFIX)
-    return original if _ANSWER_NAME.fullmatch(original) else name
-
-
-def find_assigned(
-    labels: Sequence[str], answers: Mapping[str, Sequence[str]], separator: str | None, is_kept: bool = False
-) -> tuple[list[bool], list[bool]]:
-    """Mark the labels that the model assigned and nobody changed, and those of them that are ancestors.
-
-    `answers` has the cells of the `answer_columns`. Where the labels are a column that `is_kept` from the
-    input, both lists are empty, unless it only copies the answers.
-    """
-    blank = [""] * len(labels)
-    flags, guesses = (list(map(fold, answers.get(key, blank))) for key in ("flag", "guess"))
-    if "assigned" in answers:
-        is_assigned = _are_unchanged(labels, answers["assigned"], separator)
-        given = list(compress(is_assigned, map(str.strip, answers["assigned"])))
-        is_kept = is_kept and not (len(given) >= _ROWS_OF_A_COPY and all(given))
-    else:  # only a label that the model cannot have given is known to be a person's
-        classes = {fold(label) for label, guess in zip(labels, guesses, strict=True) if not guess}.union(
-            guesses
+    def check_changes_are_read(self, is_named: bool) -> None:
+        """Raise an error if people corrected a column other than the one that the labels are read from."""
+        column = self.table.columns[self.position]
+        is_reviewed = self.position == self.mark.reviewed
+        if not (is_reviewed or self.mark.fits(column)) or not (n_rows := self._count_unread_changes()):
+            return
+        changed = self.table.columns[self.mark.answers["label"] if is_reviewed else self.mark.reviewed or 0]
+        problem = (
+            f"{self.table.source}: {n_rows:,} row(s) were changed in {changed!r}, but the labels are read "
+            f"from {column!r}."
         )
-        is_assigned = [
-            (flag not in _FLAGS_OF_REJECTED and fold(label) not in classes) if guess else flag != "review"
-            for label, flag, guess in zip(labels, flags, guesses, strict=True)
-        ]
-    if is_kept:
-        return [], []
-    rows = zip(is_assigned, flags, guesses, strict=True)
-    return is_assigned, [same and (flag == "ancestor" or bool(guess)) for same, flag, guess in rows]
+        if is_reviewed:
+            raise LithierError(f"{problem} Make the changes there.")
+        if not self.mark.is_for(ANY_COLUMN):  # naming the column could mean its answers, too
+            raise LithierError(
+                f"{problem} Choose one with --label {changed}, or with --label {column} --not-predicted."
+            )
+        if not is_named:
+            raise LithierError(f"{problem} Choose one with --label.")
+        warn(f"{problem} To read the changes, give --label {changed}.")
+
+    def _count_unread_changes(self) -> int:
+        is_reviewed = self.position == self.mark.reviewed
+        unread = self.mark.answers.get("label") if is_reviewed else self.mark.reviewed
+        if unread is None or unread == self.position or self.mark.copy is None:
+            return 0
+
+        def has(cell: str, label: str) -> bool:
+            is_in_set = is_reviewed and label.strip() in cell  # whatever separates a set's labels
+            return label == cell or is_in_set or comparable([label]) == comparable([cell])
+
+        rows = zip(self.cells[unread], self.cells[self.mark.copy], self.cells[self.position], strict=True)
+        return sum(
+            bool(label.strip()) and not has(answer, label) and not has(read, label)
+            for label, answer, read in rows
+        )
+
+    def _folded(self, name: str) -> list[str]:
+        if name not in self.mark.answers:
+            return [""] * len(self.cells[self.position])
+        return [fold(cell) for cell in self.cells[self.mark.answers[name]]]
 
 
 def _are_unchanged(labels: Sequence[str], assigned: Sequence[str], separator: str | None) -> list[bool]:
@@ -128,39 +104,6 @@ def _are_unchanged(labels: Sequence[str], assigned: Sequence[str], separator: st
     ]
 
 
-def count_unread_changes(labels: Sequence[str], answers: Mapping[str, Sequence[str]]) -> int:
-    """Count the rows in which a person wrote a `label` that the column which is read does not have."""
-
-    def has(cell: str, label: str) -> bool:
-        is_in_set = "labels" in answers and label.strip() in cell  # whatever separates a set's labels
-        return label == cell or is_in_set or comparable([label]) == comparable([cell])
-
-    rows = zip(answers["label"], answers.get("assigned", answers["label"]), labels, strict=True)
-    return sum(
-        bool(label.strip()) and not has(answer, label) and not has(read, label)
-        for label, answer, read in rows
-    )
-
-
-def holds_peoples_labels(source: Source) -> bool:
-    """Return whether a file is a table in whose `label` someone has written."""
-    with suppress(LithierError), warnings.catch_warnings(action="ignore"), open_table(source) as table:
-        positions = answer_columns(table)
-        if not positions:
-            blocks = filter(None, table.blocks) if "label" in table.columns else ()
-            return any(any(map(str.strip, block.columns[table.find("label")])) for block in blocks)
-        names = list(positions.keys() & {"label", "labels", "assigned", "flag", "guess"})
-        distinct: set[tuple[str, ...]] = set()  # few, however many rows the file has
-        for block in filter(None, table.blocks):
-            distinct.update(zip(*(block.columns[positions[name]] for name in names), strict=True))
-        answers = {name: [row[i] for row in distinct] for i, name in enumerate(names)}
-        labels = answers.get("labels", answers["label"])
-        is_assigned, _ = find_assigned(labels, answers, LABEL_SEPARATOR)
-        is_changed = (label.strip() and not same for label, same in zip(labels, is_assigned, strict=True))
-        return any(is_changed) or count_unread_changes(labels, answers) > 0
-    return False
-
-
 def comparable(labels: Iterable[str]) -> set[str | float]:
     """Return a row's labels in a form that saving cannot change, as it may turn 07 into 7 or 7.0."""
 
@@ -169,3 +112,19 @@ def comparable(labels: Iterable[str]) -> set[str | float]:
         return float(number) if PLAIN_NUMBER.fullmatch(number) else fold(label)
 
     return set(map(form, labels))
+
+
+def refuse_slips(typed: Mapping[str, str], known: Collection[str], source: str) -> None:
+    """Raise an error if a reviewer typed labels that are not `known`. `typed` has them by their places."""
+    slips = [
+        f"{label[:40]!r} ({place})"
+        for place, label in typed.items()
+        if label not in known and fold(label) != NO_CODE
+    ]
+    if slips:
+        more = f" and {len(slips) - _SLIPS_SHOWN:,} more" if len(slips) > _SLIPS_SHOWN else ""
+        raise LithierError(
+            f"{source}: {len(slips):,} changed label(s) fit no code of the book, and would become classes: "
+            f"{', '.join(slips[:_SLIPS_SHOWN])}{more}. Give each a code, or `{NO_CODE}` where none fits, or "
+            "clear it. A new code goes into the book first."
+        )

@@ -90,6 +90,7 @@ class Table:
     not_features: frozenset[str] = frozenset()
     has_names: bool = True  # False if the file does not name its columns, so the reader made up names
     names_may_be_data: bool = False  # whether the header could as well be the first row
+    predicted: bool | None = None  # whether the user says that it is the output of `predict`
 
     @property
     def rows(self) -> Iterator[Row]:
@@ -200,7 +201,7 @@ class Layout(NamedTuple):
     text: tuple[str, ...] = ()
     category: tuple[str, ...] = ()
     label: str | tuple[str, ...] | None = None  # several are columns of 0 and 1, each named for its label
-    label_separator: str | None = None  # what separates the labels in a cell, if a text may have several
+    label_separator: str | None = None  # between the labels in a cell; "" says that a cell is one label
 
     @property
     def inputs(self) -> tuple[str, ...]:

@@ -32,7 +32,9 @@ class TrainingData(NamedTuple):
         inputs = Inputs.of_columns(texts.columns, len(texts.layout.text))
         labels = Labels.of_lists(texts.label_sets) if texts.label_sets else _encode(texts.labels)
         is_assigned = np.array(texts.is_assigned, bool) if texts.is_assigned else np.zeros(len(inputs), bool)
-        return TrainingData(inputs, labels, texts.layout, is_assigned, tuple(starmap(InputFile.of, files)))
+        return TrainingData(
+            inputs, labels, texts.model_layout, is_assigned, tuple(starmap(InputFile.of, files))
+        )
 
     @staticmethod
     def empty(named: Layout = UNNAMED) -> "TrainingData":

@@ -44,7 +44,8 @@ def count_ngrams(
     A vocabulary has the `max_terms` n-grams of highest document frequency, in the order in which they first
     occur, or by frequency where rare terms are dropped. The last `n_public` texts keep all their n-grams.
     """
-    is_public = np.arange(len(inputs)) >= len(inputs) - n_public
+    n_private = len(inputs) - n_public if rare_terms.are_dropped else 0
+    is_public = np.arange(len(inputs)) >= n_private
 
     def learn(i: int) -> tuple[Vocabulary, CsrArrays]:
         counts, batches = by_type[i]
@@ -58,7 +59,7 @@ def count_ngrams(
         is_copy = _mark_copies(batches)
         n_texts = frequencies(~is_copy)
         n_rows = n_texts + frequencies(is_copy)
-        if rare_terms.are_dropped:
+        if n_private:
             is_dropped = is_rare(n_texts, n_rows) & (frequencies(is_public) == 0)
             if not ngram_types[i].of_characters:
                 is_dropped[is_dropped] = _can_be_tried(batches, firsts[is_dropped])
@@ -77,7 +78,6 @@ def count_ngrams(
         targets = targets[terms]
         return vocabulary, move_columns(counts, targets, targets >= 0, len(vocabulary))
 
-    n_private = len(inputs) - n_public if rare_terms.are_dropped else 0
     by_type = _count_batches(Inputs([inputs.columns[column]]), ngram_types, n_private, n_jobs)
     return thread_map(learn, range(len(ngram_types)), n_jobs)
 

@@ -1,0 +1,96 @@
+"""The mark by which `predict`'s output is known, and the names of the columns that go with it.
+
+The mark is the last column, `PREFIXlithier:COL`. Its cells copy the answers, COL is the column of labels that
+the model was trained on, and every column of that run has the same prefix.
+"""
+
+import re
+from collections.abc import Collection
+from typing import NamedTuple
+
+from lithier.formats.table import Layout, Table, fold
+
+MARK = "lithier:"
+ANY_COLUMN = "label"  # a mark for this column fits every other
+KEPT_PREFIX = "input_"  # before the name of a copied column, where `predict` writes one of that name
+LABEL_SEPARATOR = ";"  # between several labels, unless the model has its own
+_ANSWER_NAME = re.compile(
+    r"(label|title|score|probability)(_[0-9]+)?|labels|flag|top|terms|guess|guess_title"
+)
+_ALWAYS_WRITTEN = ("label", "score", "flag")
+_MADE_UP_NAME = re.compile(r"column[0-9]+")  # in a file without a header
+
+
+class Mark(NamedTuple):
+    """The columns that one run of `predict` wrote into a table."""
+
+    prefix: str
+    coded: str  # the column of labels that the model was trained on
+    answers: dict[str, int]  # each column's position, by its name without the prefix
+    copy: int | None  # the position of the mark itself, which the earliest outputs lack
+    is_certain: bool = True  # or else these may be columns of the user's own
+
+    @staticmethod
+    def of(table: Table, prefix: str, coded: str, copy: int | None, written: Collection[str] = ()) -> "Mark":
+        """Find the answers that have this prefix. Those named as `written` are never copies of the input."""
+        found: dict[str, int] = {}
+        for position, column in enumerate(table.columns):
+            name = fold(column[len(prefix) :])
+            is_taken = name in found and table.columns[found[name]] == prefix + name  # and this is a `Label`
+            if fold(column[: len(prefix)]) == fold(prefix) and _ANSWER_NAME.fullmatch(name) and not is_taken:
+                found[name] = position
+        known = {*_ALWAYS_WRITTEN, *written}
+        known.update(name for name in found if table.first_of([KEPT_PREFIX + prefix + name]) is not None)
+        if "guess_title" in found:
+            known.update(["title", "guess", "guess_title"])
+        # Copied columns stand before the answers, and one of them may be a job's `title`.
+        start = min([position for name, position in found.items() if name in known], default=copy or 0)
+        return Mark(prefix, coded, {name: i for name, i in found.items() if i >= start}, copy)
+
+    @property
+    def positions(self) -> list[int]:
+        """Those of the answers and of the mark."""
+        return [*self.answers.values()] if self.copy is None else [*self.answers.values(), self.copy]
+
+    @property
+    def reviewed(self) -> int | None:
+        """The position of the column that people correct, unless it has been renamed."""
+        return self.answers.get("labels", self.answers.get("label"))
+
+    def is_for(self, column: str) -> bool:
+        """Return whether the mark names this very column of labels."""
+        return fold(self.coded) == fold(column)
+
+    def fits(self, column: str) -> bool:
+        """Return whether the answers may be taken as labels for this column."""
+        return self.is_for(column) or ANY_COLUMN in (fold(self.coded), fold(column))
+
+
+def coded_column(layout: Layout) -> str:
+    """Return the column that the mark of a model with this layout names."""
+    if isinstance(layout.label, str) and not _MADE_UP_NAME.fullmatch(layout.label):
+        return layout.label
+    return ANY_COLUMN
+
+
+def written_marks(table: Table) -> list[Mark]:
+    """Return a `Mark` for each column that is named as one."""
+    marks = []
+    for position, column in enumerate(table.columns):
+        if named := re.fullmatch(f"(.*?){MARK}(.+)", column, re.IGNORECASE | re.DOTALL):
+            marks.append(Mark.of(table, named[1], named[2], position))
+    return marks
+
+
+def kept_name(table: Table, name: str) -> str:
+    """Return the name under which `predict` has copied this column of its input into its output."""
+    position = table.first_of([KEPT_PREFIX + name])
+    if position is None or table.first_of([name]) is None:
+        return name
+    return table.columns[position]
+
+
+def original_name(table: Table, name: str) -> str:
+    """Undo `kept_name`."""
+    original = name.removeprefix(KEPT_PREFIX)
+    return name if table.first_of([original]) is None else original
