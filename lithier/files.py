@@ -50,36 +50,81 @@ def check_not_an_input(output: Path, inputs: Iterable[Path]) -> None:
                 raise LithierError(f"{output} is also an input. Write to another file.")
 
 
+def check_destination(path: Path, inputs: Iterable[Path]) -> None:
+    """Raise an error, before any work starts, if this file is also an input or cannot be written."""
+    check_not_an_input(path, inputs)
+    if not is_pipe_or_device(path):
+        check_writable(path.resolve().parent)
+
+
 def check_cache_writable() -> None:
     """Raise an error that names LITHIER_CACHE if the cache folder is not writable."""
     check_writable(cache_home(), "Set LITHIER_CACHE to a folder that can be written.")
+
+
+def is_pipe_or_device(path: Path) -> bool:
+    """Return whether the path is something to write into, and never to replace."""
+    return path.exists() and not path.is_file()
 
 
 @contextmanager
 def atomic(path: Path) -> Iterator[Path]:
     """Yield a temporary path that replaces `path` if the block succeeds, and is removed otherwise.
 
-    A replaced file keeps its mode. Until the new content has that mode, only its owner can read it.
+    This replaces whatever is there. For a file that people may have worked on, use `outputs.Output`.
     """
-    if path.exists() and not path.is_file():  # a pipe or a device must not be replaced
+    if is_pipe_or_device(path):
         yield path
         return
-    path = path.resolve() if path.is_symlink() else path
-    path.parent.mkdir(parents=True, exist_ok=True)
-    scratch = _temporary_sibling(path)
-    try:
-        if replaces := path.exists():
-            scratch.touch(0o600)
+    with scratch_for(path) as scratch:
         yield scratch
-        if replaces:
-            _copy_mode(path, scratch)
-        scratch.replace(path)
+        replace_with(scratch, path)
+
+
+@contextmanager
+def scratch_for(path: Path) -> Iterator[Path]:
+    """Yield a temporary path beside `path`, and remove it afterwards. Errors name `path` in its place."""
+    target = _followed(path)
+    target.parent.mkdir(parents=True, exist_ok=True)
+    scratch = _temporary_sibling(target)
+    try:
+        if target.exists():
+            scratch.touch(0o600)  # private, until it is given the old file's mode
+        yield scratch
     except OSError as error:
         if error.errno and error.filename in (None, str(scratch)):
             raise OSError(error.errno, error.strerror, str(path)) from error
         raise
     finally:
         scratch.unlink(missing_ok=True)
+
+
+def replace_with(scratch: Path, path: Path) -> None:
+    """Put `scratch` in the place of `path`, in one step. A replaced file keeps its mode."""
+    target = _followed(path)
+    _copy_mode(target, scratch)
+    scratch.replace(target)
+
+
+def create_from(scratch: Path, path: Path) -> None:
+    """Give `scratch` the name `path`, or raise `FileExistsError`. Of two processes, only one succeeds."""
+    target = _followed(path)
+    try:
+        os.link(scratch, target)
+    except FileExistsError:
+        raise
+    except OSError:  # FAT and many network shares have no hard links, so an empty file takes the name first
+        target.touch(exist_ok=False)
+        try:
+            scratch.replace(target)
+        except OSError:
+            target.unlink()
+            raise
+
+
+def _followed(path: Path) -> Path:
+    """Return the file that a symbolic link points to, so that writing keeps the link."""
+    return path.resolve() if path.is_symlink() else path
 
 
 def write_text(path: Path, text: str) -> None:

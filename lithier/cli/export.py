@@ -7,6 +7,7 @@ import click
 
 from lithier.cli import options
 from lithier.errors import LithierError
+from lithier.outputs import Output
 
 
 @click.command("export")
@@ -19,24 +20,23 @@ from lithier.errors import LithierError
     help="Export only the matching cells, as in classifier=svm; may be repeated.",
 )
 @click.option("--confusions", is_flag=True, help="Write the confusion matrices instead.")
-@click.option("--out", type=options.FILE, help="The CSV file to write.  [default: standard output]")
-def command(folder: Path, conditions: Sequence[str], confusions: bool, out: Path | None) -> None:
+@click.option(
+    "--out", type=options.FILE, default="-", help="The CSV file to write.  [default: standard output]"
+)
+@options.overwrite
+def command(folder: Path, conditions: Sequence[str], confusions: bool, out: Path, overwrite: bool) -> None:
     """Write a run's predictions, or its confusion matrices, as CSV.
 
     FOLDER is where `lithier run` wrote a config's report. To get a file for `lithier compare`, choose one
     method and one data set with --where.
     """
-    from lithier.files import atomic
     from lithier.study.export import PREDICTIONS_FILE, chosen_cells, confusion_lines, prediction_lines
 
-    if out and out.suffix.lower() not in ("", ".csv", ".txt"):
+    if out.suffix.lower() not in ("", ".csv", ".txt"):
         raise LithierError(f"{out}: an export is CSV. End the name with .csv.")
-    options.check_output(out, folder / PREDICTIONS_FILE)
+    output = Output(out, [folder / PREDICTIONS_FILE], overwrite=overwrite)
     cells = chosen_cells(folder, conditions)
-    parts = (part.encode() for part in (confusion_lines(cells) if confusions else prediction_lines(cells)))
-    if out is None or str(out) == "-":
+    parts = confusion_lines(cells) if confusions else prediction_lines(cells)
+    with output.open() as stream:
         for part in parts:
-            click.echo(part, nl=False)
-        return
-    with atomic(out) as scratch, scratch.open("wb") as stream:
-        stream.writelines(parts)
+            stream.write(part.encode())

@@ -7,8 +7,8 @@ from typing import Literal
 import click
 
 from lithier.cli import options
-from lithier.errors import LithierError
 from lithier.formats.table import Layout
+from lithier.outputs import Output
 
 
 @click.command("init")
@@ -19,7 +19,7 @@ from lithier.formats.table import Layout
 @options.columns
 @click.option("--target", metavar="COL", help="The class column of a table of features.")
 @options.categorical
-@click.option("--force", is_flag=True, help="Replace the config if it exists.")
+@click.option("--overwrite", "--force", is_flag=True, help="Replace the config if it exists.")
 @options.reading
 def command(
     file: Path | None,
@@ -27,7 +27,7 @@ def command(
     named: Layout,
     target: str | None,
     categorical: list[str] | Literal["all"],
-    force: bool,
+    overwrite: bool,
     source: options.SourceOf,
 ) -> None:
     """Write a commented, ready-to-run config for your corpus or table.
@@ -35,15 +35,10 @@ def command(
     Without a FILE, write an example that uses embedded data.
     """
     from lithier.config.template import example, template
-    from lithier.files import write_text
 
     out = out or Path(f"{(file and file.absolute().name.partition('.')[0]) or 'experiment'}.yaml")
-    options.check_output(out, *filter(None, [file]))
-    if out.exists() and not force:
-        raise LithierError(f"{out} exists. Name another with --out, or replace it with --force.")
+    output = Output(out, [file] if file else [], overwrite=overwrite, must_be_new=True)
     config = template(source(file), out.parent, named, target, categorical) if file else example()
-    if str(out) == "-":
-        click.echo(config.encode(), nl=False)
-    else:
-        write_text(out, config)
+    output.write(config.encode())
+    if not output.is_stdout:
         click.echo(f"Wrote {out}. Next: lithier run {shlex.quote(str(out))}")

@@ -9,7 +9,7 @@ import click
 
 from lithier import escape
 from lithier.errors import LithierError, quoted_list
-from lithier.files import check_not_an_input, check_writable
+from lithier.files import check_destination
 from lithier.formats.table import Layout
 
 if TYPE_CHECKING:
@@ -21,6 +21,11 @@ jobs = click.option(
     "--jobs", "-j", type=click.IntRange(1), help="The number of threads.  [default: all cores]"
 )
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+overwrite = click.option(
+    "--overwrite",
+    is_flag=True,
+    help="Replace an output file that was changed, or that lithier did not write.",
+)
 text = click.option(
     "--text",
     metavar="COL",
@@ -100,22 +105,13 @@ def check_columns(trained_on: Layout, named: Layout) -> Layout:
     return named
 
 
-def check_output(output: Path | None, *inputs: Path) -> None:
-    """Raise an error, before any work starts, if the output file is also an input or cannot be written."""
-    if output is None or str(output) == "-":
-        return
-    check_not_an_input(output, inputs)
-    if output.is_file() or not output.exists():  # a pipe or a device is written in place
-        check_writable(output.resolve().parent)
-
-
 def check_model_output(path: Path, *inputs: Path) -> None:
     """Raise an error, before any work starts, if a model cannot be written there."""
     from lithier.model.array_file import check_replaceable
 
     if str(path) == "-":
         raise LithierError("A model cannot be written to standard output. Give it a file name.")
-    check_output(path, *inputs)
+    check_destination(path, inputs)
     check_replaceable(path)
 
 

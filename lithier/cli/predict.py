@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -12,6 +13,7 @@ import click
 from lithier.cli import options
 from lithier.errors import LithierError
 from lithier.formats.table import Layout, Table
+from lithier.outputs import Output
 
 _FORMATS = {
     **dict.fromkeys(["", ".csv", ".txt"], "csv"),
@@ -50,8 +52,10 @@ _FORMATS = {
 @click.option(
     "--out",
     type=options.FILE,
+    default="-",
     help="Write to this .csv, .tsv, .jsonl or .xlsx file. A workbook has the texts too.",
 )
+@options.overwrite
 @options.jobs
 @options.reading
 def command(
@@ -67,7 +71,8 @@ def command(
     threshold: float,
     explain: bool,
     output_format: str | None,
-    out: Path | None,
+    out: Path,
+    overwrite: bool,
     jobs: int | None,
     source: options.SourceOf,
 ) -> None:
@@ -79,16 +84,13 @@ def command(
     """
     from lithier.formats.layout import id_column, input_columns
     from lithier.formats.reader import open_table
-    from lithier.formats.reviewed import holds_peoples_labels
-    from lithier.formats.source import Recovery, Source
+    from lithier.formats.source import Recovery
     from lithier.formats.table import TEXT_NAMES
     from lithier.model.output import PredictionWriter
     from lithier.model.storage import load_model
 
-    options.check_output(out, file, model_path)
-    if out and out.is_file() and holds_peoples_labels(Source(out)):
-        raise LithierError(f"{out} has labels that people gave. Write to another file, or delete it.")
     output_format = output_format or _format_from_suffix(out)
+    output = Output(out, [file, model_path], overwrite=overwrite)
     model = load_model(model_path)
     named = options.check_columns(model.layout, Layout(text, category))
 
@@ -96,10 +98,10 @@ def command(
         texts, categories = input_columns(table, named, model.layout)
         wanted = [table.find(id_name) if id_name else id_column(table), *map(table.find, keep)]
         carried = [column for column in wanted if column is not None]
-        if out and output_format == "xlsx":
-            writer.write_workbook(table, texts + categories, carried, out)
+        if output_format == "xlsx":
+            writer.write_workbook(table, texts + categories, carried, output)
         else:
-            with _open_output(out) as stream:
+            with _open_text(output) as stream:
                 writer.write(table, texts + categories, carried, stream)
 
     rows = source(file)._replace(part="test", keep_empty=keep_empty, in_small_blocks=True)
@@ -107,7 +109,7 @@ def command(
         needed = [*(named.text or model.layout.text), *(named.category or model.layout.category)]
         needed += filter(None, [id_name, *keep])
         # Nobody waits for a row of a file, so there the first rows can wait until the columns are known.
-        early = answer if out is None or str(out) == "-" else None
+        early = answer if output.is_stdout else None
         rows = rows._replace(recovery=Recovery(list(dict.fromkeys(needed)), len(model.layout.inputs), early))
     writer = PredictionWriter(
         model, output_format, top_k, precision, threshold, explain, jobs or -1, rows.recovery
@@ -120,20 +122,19 @@ def command(
     writer.raise_if_malformed()
 
 
-def _format_from_suffix(out: Path | None) -> str:
-    suffix = out.suffix.lower() if out else ""
+def _format_from_suffix(out: Path) -> str:
+    suffix = out.suffix.lower()
     if suffix not in _FORMATS:
         raise LithierError(f"{out}: end the name with .csv, .tsv, .jsonl or .xlsx, or give --format.")
     return _FORMATS[suffix]
 
 
 @contextmanager
-def _open_output(path: Path | None) -> Iterator[IO[str]]:
-    from lithier.files import atomic
-
-    if path is None or str(path) == "-":
-        yield (stream := click.open_file("-", "w", encoding="utf-8"))
+def _open_text(output: Output) -> Iterator[IO[str]]:
+    if output.is_stdout:
+        stream = click.open_file("-", "w", encoding="utf-8")
+        yield stream
         stream.flush()
-    else:
-        with atomic(path) as scratch, scratch.open("w", encoding="utf-8", newline="") as stream:
-            yield stream
+        return
+    with output.open() as binary, io.TextIOWrapper(binary, encoding="utf-8", newline="") as stream:
+        yield stream

@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from lithier.cli import options
-from lithier.errors import LithierError
+from lithier.outputs import Output
 
 
 @click.command("sample")
@@ -17,9 +17,10 @@ from lithier.errors import LithierError
     required=True,
     help="The file to write, as .csv, .tsv, .xlsx or .jsonl; - prints CSV.",
 )
+@click.option("--overwrite", is_flag=True, help="Replace the file if it exists.")
 @click.option("--seed", type=click.IntRange(0), default=0, show_default=True, help="The random seed.")
 @options.reading
-def command(file: Path, n_rows: int, out: Path, seed: int, source: options.SourceOf) -> None:
+def command(file: Path, n_rows: int, out: Path, overwrite: bool, seed: int, source: options.SourceOf) -> None:
     """Draw random rows for a person to code.
 
     The copy has an empty column `label`. Once that is filled in, `calibrate` reads it.
@@ -28,15 +29,11 @@ def command(file: Path, n_rows: int, out: Path, seed: int, source: options.Sourc
     from lithier.formats.writer import output_format
 
     output_format(out, ".csv")
-    options.check_output(out, file)
-    if out.is_file() and out.stat().st_size:
-        raise LithierError(
-            f"{out} exists, and may hold a person's labels. Write to another file, or delete it."
-        )
-    n_drawn, n_all = write_sample(source(file)._replace(part="test"), out, n_rows, seed)
-    where = "standard output" if str(out) == "-" else out
+    # Even an unchanged sample may be open on someone's screen, half filled in.
+    output = Output(out, [file], overwrite=overwrite, must_be_new=True)
+    n_drawn, n_all = write_sample(source(file)._replace(part="test"), output, n_rows, seed)
     click.echo(
-        f"Wrote {n_drawn:,} of {n_all:,} rows to {where}. Fill in `label` in every row, "
+        f"Wrote {n_drawn:,} of {n_all:,} rows to {output}. Fill in `label` in every row, "
         "with `none` where no code fits.",
-        err=str(out) == "-",
+        err=output.is_stdout,
     )

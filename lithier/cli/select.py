@@ -8,6 +8,7 @@ import click
 
 from lithier.cli import options
 from lithier.errors import LithierError, warn
+from lithier.outputs import Output
 from lithier.registry import Kind, of_kind
 
 if TYPE_CHECKING:
@@ -51,6 +52,7 @@ _METHODS_OF_SETTING = {"tolerance": ["mhcc"], "fdr": ["auto", "conditional"], "s
 @click.option(
     "--out", type=options.FILE, help="Write the kept columns and the class, with their values unchanged."
 )
+@options.overwrite
 @options.reading
 def command(
     file: Path,
@@ -63,6 +65,7 @@ def command(
     as_json: bool,
     plot: Path | None,
     out: Path | None,
+    overwrite: bool,
     source: options.SourceOf,
     **settings: Any,
 ) -> None:
@@ -81,21 +84,23 @@ def command(
         )
     method, n_jobs = method or "auto", jobs or -1
     _check_settings(method, settings)
-    _check_outputs(file, plot, out)
+    _check_suffixes(plot, out)
+    table_output = Output(out, [file], overwrite=overwrite) if out else None
+    plot_output = Output(plot, [file], overwrite=overwrite) if plot else None
     data = read_features(source(file), target, categorical)
     if not out:
         data.rows.clear()  # only --out needs the original text of the cells
     if compare:
-        _compare_methods(data, n_jobs, as_json, plot)
+        _compare_methods(data, n_jobs, as_json, plot_output)
         return
     selector = _fit_selector(method, settings, data, n_jobs)
     checked = _cross_validate(selector, data, n_jobs) if check else None
-    if out:
-        _write_kept_columns(out, selector, data)
-    if plot:
+    if table_output:
+        _write_kept_columns(table_output, selector, data)
+    if plot_output:
         from lithier.report import diagrams, figures  # Matplotlib is slow to import
 
-        figures.save_figure(plot, diagrams.selection(selector))
+        figures.save_figure(plot_output, diagrams.selection(selector))
     if as_json:
         options.print_json(selection_as_json(method, selector, data, checked))
     else:
@@ -110,11 +115,9 @@ def _check_settings(method: str, settings: dict[str, Any]) -> None:
             raise LithierError(f"--{name} applies only to --method {' or '.join(methods)}.")
 
 
-def _check_outputs(file: Path, plot: Path | None, out: Path | None) -> None:
+def _check_suffixes(plot: Path | None, out: Path | None) -> None:
     from lithier.formats.writer import output_format
 
-    options.check_output(out, file)
-    options.check_output(plot, file)
     if out:
         output_format(out)
     if plot and plot.suffix.lower() not in _PLOT_SUFFIXES:
@@ -142,15 +145,15 @@ def _cross_validate(selector: "ColumnSelector", data: "FeatureTable", n_jobs: in
     return check_selection(selector, data.frame, data.labels, n_jobs)
 
 
-def _write_kept_columns(out: Path, selector: "ColumnSelector", data: "FeatureTable") -> None:
+def _write_kept_columns(output: Output, selector: "ColumnSelector", data: "FeatureTable") -> None:
     from lithier.formats.writer import write_columns
 
     names = [*data.frame.columns[selector.support_], data.target]
     categorical = [*data.frame.select_dtypes("category"), data.target]
-    write_columns(out, data.table, data.rows, names, categorical)
+    write_columns(output, data.table, data.rows, names, categorical)
 
 
-def _compare_methods(data: "FeatureTable", n_jobs: int, as_json: bool, plot: Path | None) -> None:
+def _compare_methods(data: "FeatureTable", n_jobs: int, as_json: bool, plot: Output | None) -> None:
     from tqdm import tqdm
 
     from lithier.report.selection import comparison_as_json, comparison_as_text

@@ -13,6 +13,7 @@ from lithier import escape
 from lithier.cli import options
 from lithier.errors import LithierError, quoted_list
 from lithier.formats.table import Layout
+from lithier.outputs import Output
 
 if TYPE_CHECKING:
     from lithier.model.code_book.reader import CodeBook
@@ -57,6 +58,11 @@ def _parse_roles(
     "--suspects",
     type=options.FILE,
     help="With --cv: write the rows whose label may be wrong, as .csv, .tsv, .xlsx or .jsonl; - prints CSV.",
+)
+@click.option(
+    "--overwrite",
+    is_flag=True,
+    help="Replace a file of suspects that was changed, or that lithier did not write.",
 )
 @click.option(
     "--taxonomy",
@@ -119,6 +125,7 @@ def command(
     path: Path,
     named: Layout,
     suspects: Path | None,
+    overwrite: bool,
     taxonomy_sheet: str | None,
     no_characters: bool,
     jobs: int | None,
@@ -150,7 +157,9 @@ def command(
         given["characters"] = None
     if given["sublinear_tf"] and given.get("scheme") != "tfidf":
         raise LithierError("--sublinear-tf is a form of TF*IDF. Add --weighting tfidf.")
-    _check_outputs(path, suspects, [*files, *filter(None, [given.get("taxonomy")])], "cv" in given)
+    inputs = [*files, given["taxonomy"]] if "taxonomy" in given else files
+    _check_outputs(path, suspects, inputs, "cv" in given)
+    suspects_output = Output(suspects, inputs, overwrite=overwrite) if suspects else None
     if given.get("embeddings"):
         load_encoder(identify(given["embeddings"]))  # fail early, before the files are read
     elif "embedding_weight" in given:
@@ -181,14 +190,15 @@ def command(
     )
     if validation:
         echo(_format_validation(validation, several_labels=bool(model.sets)))
-    if validation and suspects:
+    if validation and suspects_output:
         from lithier.model.output import write_suspects
 
         origins = [str(file) for file, part in zip(files, parts, strict=True) for _ in part.rows]
-        write_suspects(suspects, validation.suspects, texts, origins if len(files) > 1 else None)
-        where = "standard output" if str(suspects) == "-" else suspects
+        write_suspects(suspects_output, validation.suspects, texts, origins if len(files) > 1 else None)
         n_suspects = len(validation.suspects)
-        echo(f"\nWrote {n_suspects:,} rows whose label may be wrong to {where}, the likeliest first.")
+        echo(
+            f"\nWrote {n_suspects:,} rows whose label may be wrong to {suspects_output}, the likeliest first."
+        )
 
 
 def _check_outputs(model: Path, suspects: Path | None, inputs: Sequence[Path], validates: bool) -> None:
@@ -201,7 +211,6 @@ def _check_outputs(model: Path, suspects: Path | None, inputs: Sequence[Path], v
     if suspects and suspects.resolve() == model.resolve():
         raise LithierError(f"--model and --suspects are both {model}. Name two files.")
     options.check_model_output(model, *inputs)
-    options.check_output(suspects, *inputs)
 
 
 def _format_book(book: CodeBook, path: Path) -> str:

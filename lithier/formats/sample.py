@@ -1,7 +1,6 @@
 """Draw a random sample of a table's rows for a person to label, and read it back."""
 
 from collections.abc import Collection
-from pathlib import Path
 
 import numpy as np
 
@@ -13,9 +12,10 @@ from lithier.formats.reviewed import KEPT_PREFIX, answer_columns, original_name
 from lithier.formats.source import Source
 from lithier.formats.table import TEXT_NAMES, Layout, StoredRows, fold
 from lithier.formats.writer import write_rows
+from lithier.outputs import Output
 
 
-def write_sample(source: Source, path: Path, n_rows: int, seed: int) -> tuple[int, int]:
+def write_sample(source: Source, output: Output, n_rows: int, seed: int) -> tuple[int, int]:
     """Copy random rows, with an empty `label` column. Return the numbers of rows drawn and of all rows.
 
     The rows are in random order, so the first ones are a random sample too, and with one seed a larger sample
@@ -36,7 +36,7 @@ def write_sample(source: Source, path: Path, n_rows: int, seed: int) -> tuple[in
     names = [original_name(table.columns[i]) if answers else table.columns[i] for i in positions]
     # Beside `label`, these would make the sample look like the output of `predict`.
     names = [KEPT_PREFIX + name if fold(name) in ("label", "score", "assigned") else name for name in names]
-    write_rows(path, [*names, "label"], zip(*columns, [""] * len(drawn), strict=True), table.delimiter)
+    write_rows(output, [*names, "label"], zip(*columns, [""] * len(drawn), strict=True), table.delimiter)
     return len(drawn), len(rows)
 
 

@@ -1,5 +1,6 @@
 """Write a table in the format that the file's name indicates, preserving each cell."""
 
+import gzip
 import io
 import math
 import re
@@ -18,16 +19,16 @@ import numpy as np
 
 from lithier import escape
 from lithier.errors import LithierError
-from lithier.files import atomic
 from lithier.formats.arff import quoted
 from lithier.formats.delimited import DELIMITERS
 from lithier.formats.grid import distinct_names
 from lithier.formats.lines import delimited_lines, json_lines
 from lithier.formats.parquet import parquet_bytes
 from lithier.formats.reader import SUFFIXES
-from lithier.formats.source import OPENERS, STDIN, is_compressed
+from lithier.formats.source import OPENERS, is_compressed
 from lithier.formats.table import Row, RowBlock, StoredRows, Table, TypedCell, clean, in_blocks
 from lithier.formats.values import is_missing, parse_number
+from lithier.outputs import Output
 
 CellsByColumn = dict[str, list[str]]
 
@@ -48,28 +49,28 @@ def output_format(path: Path, default: str = "") -> str:
 
 
 def write_rows(
-    path: Path, names: Iterable[str], rows: Iterable[Iterable[object]], delimiter: str = ""
+    output: Output, names: Iterable[str], rows: Iterable[Iterable[object]], delimiter: str = ""
 ) -> None:
     """Write texts, numbers and missing values. A name without a suffix is CSV, and `-` is standard output."""
     cells = (Row(line, list(map(_to_cell, row))) for line, row in enumerate(rows, 2))
-    table = Table(str(path), distinct_names(list(names), str(path)), map(RowBlock.of, in_blocks(cells)))
+    table = Table(str(output), distinct_names(list(names), str(output)), map(RowBlock.of, in_blocks(cells)))
     stored = StoredRows(table)  # with a delimiter, it would keep only the cells' texts
-    write_columns(path, replace(table, delimiter=delimiter), stored, table.columns)
+    write_columns(output, replace(table, delimiter=delimiter), stored, table.columns)
 
 
-def write_workbook(path: Path, names: Sequence[str], rows: Iterable[Iterable[object]]) -> None:
+def write_workbook(output: Output, names: Sequence[str], rows: Iterable[Iterable[object]]) -> None:
     """Write what `write_rows` does to an .xlsx file, without holding the rows in memory."""
     cells = (list(map(_to_cell, row)) for row in rows)
-    with atomic(path) as scratch, scratch.open("wb") as stream:
-        _save_workbook(chain([distinct_names(names, str(path))], cells), stream)
+    with output.open() as stream:
+        _save_workbook(chain([distinct_names(names, str(output))], cells), stream)
 
 
 def write_columns(
-    path: Path, table: Table, rows: StoredRows, names: Sequence[str], categorical: Collection[str] = ()
+    output: Output, table: Table, rows: StoredRows, names: Sequence[str], categorical: Collection[str] = ()
 ) -> None:
     """Write the named columns, in the table's order. ARFF declares the `categorical` ones as nominal."""
     columns = {table.columns[i]: rows.column(i) for i in sorted(map(table.columns.index, names))}
-    suffix = output_format(path, ".csv")
+    suffix = output_format(output.path, ".csv")
     match SUFFIXES.get(suffix):
         case "xlsx":
             _save_workbook(chain([list(columns)], zip(*columns.values(), strict=True)), book := io.BytesIO())
@@ -82,24 +83,26 @@ def write_columns(
             content = _to_arff(columns, table, rows, table.nominal.union(categorical)).encode()
         case _:
             delimiter = table.delimiter if table.delimiter in list(DELIMITERS[1:]) else ","
-            to_terminal = path == STDIN and sys.stdout.isatty()
+            to_terminal = output.is_stdout and sys.stdout.isatty()
             content = _to_delimited(columns, delimiter if suffix == ".csv" else "\t", to_terminal).encode()
-    if path == STDIN:
-        sys.stdout.flush()
-        sys.stdout.buffer.write(content)
-        sys.stdout.buffer.flush()
+    with output.open() as stream:
+        _write_compressed(content, output.path, stream)
+
+
+def _write_compressed(content: bytes, path: Path, stream: IO[bytes]) -> None:
+    """Write the content to the stream, compressed if the path's suffix says so."""
+    suffix = path.suffix.lower()
+    if suffix == ".zip":
+        with zipfile.ZipFile(stream, "w", zipfile.ZIP_DEFLATED) as archive:
+            archive.writestr(path.stem, content)
+    elif suffix == ".gz":  # which stores a name, by default that of the temporary file
+        with gzip.GzipFile(path.stem, "wb", fileobj=stream) as packed:
+            packed.write(content)
+    elif suffix in OPENERS:
+        with OPENERS[suffix](stream, "wb") as packed:
+            packed.write(content)
     else:
-        _write_compressed(path, content)
-
-
-def _write_compressed(path: Path, content: bytes) -> None:
-    with atomic(path) as scratch:
-        if path.suffix.lower() == ".zip":
-            with zipfile.ZipFile(scratch, "w", zipfile.ZIP_DEFLATED) as archive:
-                archive.writestr(path.stem, content)
-        else:
-            with OPENERS.get(path.suffix.lower(), open)(scratch, "wb") as stream:
-                stream.write(content)
+        stream.write(content)
 
 
 def _to_cell(value: Any) -> str:

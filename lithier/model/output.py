@@ -6,7 +6,6 @@ from contextlib import closing
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from itertools import chain, islice
-from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -18,6 +17,7 @@ from lithier.formats.reviewed import KEPT_PREFIX, LABEL_SEPARATOR
 from lithier.formats.source import Recovery
 from lithier.formats.table import Layout, RowBlock, Table
 from lithier.model.model import Answers, Model
+from lithier.outputs import Output
 from lithier.text.inputs import MAX_TEXT_LENGTH, Inputs, as_texts
 from lithier.threads import thread_stream
 
@@ -109,7 +109,9 @@ class PredictionWriter:
                 stream.write(text)
                 stream.flush()
 
-    def write_workbook(self, table: Table, inputs: Sequence[int], carried: Sequence[int], path: Path) -> None:
+    def write_workbook(
+        self, table: Table, inputs: Sequence[int], carried: Sequence[int], output: Output
+    ) -> None:
         """Write a workbook for a reviewer, who needs to see what the model read. Codes are always text."""
         from lithier.formats.writer import write_workbook
 
@@ -121,7 +123,7 @@ class PredictionWriter:
             return labelled.in_order(sound, lambda _: _error_record(names).values())
 
         with closing(self._answer(table, inputs, carried, rows)) as batches:
-            write_workbook(path, names, chain.from_iterable(batches))
+            write_workbook(output, names, chain.from_iterable(batches))
 
     def _names(self, table: Table, carried: Sequence[int]) -> list[str]:
         copied = [table.columns[column] for column in carried]
@@ -305,7 +307,7 @@ def _error_record(names: Sequence[str]) -> dict[str, str | None]:
 
 
 def write_suspects(
-    path: Path, suspects: Sequence["Suspect"], data: "LabelledTexts", files: Sequence[str] | None
+    output: Output, suspects: Sequence["Suspect"], data: "LabelledTexts", files: Sequence[str] | None
 ) -> None:
     """Write the training rows whose label may be wrong. With several files, `files` names each row's file."""
     from lithier.formats.writer import write_rows
@@ -324,7 +326,7 @@ def write_suspects(
         ]
         cells += [column[row] for column in data.columns]
         lines.append([*cells, files[row]] if files else cells)
-    write_rows(path, [*header, "file"] if files else header, lines)
+    write_rows(output, [*header, "file"] if files else header, lines)
 
 
 def _fit_to_header(table: Table, carried: Sequence[int], header: Sequence[str]) -> list[int]:

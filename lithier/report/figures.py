@@ -10,7 +10,6 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from functools import cache
 from itertools import cycle
-from pathlib import Path
 from typing import Any
 
 import matplotlib
@@ -26,7 +25,7 @@ from lithier import escape
 from lithier.config.cells import METHOD_AXES
 from lithier.config.schema import FigureSpec
 from lithier.errors import quoted_list, warn
-from lithier.files import write_all
+from lithier.outputs import Output
 from lithier.report.comparisons import rank_methods
 from lithier.report.display import DisplayNames, label
 from lithier.report.frames import SPLIT, describe_mean, with_equal_repeats
@@ -59,10 +58,10 @@ def render(figure: Figure, formats: Sequence[str]) -> dict[str, bytes]:
     return files
 
 
-def save_figure(path: Path, figure: Figure) -> None:
+def save_figure(output: Output, figure: Figure) -> None:
     """Write a figure in the format given by the file's extension."""
-    [content] = render(figure, [path.suffix[1:].lower()]).values()
-    write_all({path: content})
+    [content] = render(figure, [output.path.suffix[1:].lower()]).values()
+    output.write(content)
 
 
 def lines_plot(spec: FigureSpec, rows: pd.DataFrame, display_names: DisplayNames) -> Figure:

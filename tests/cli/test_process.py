@@ -10,8 +10,8 @@ import pytest
 
 from lithier import LithierError
 from lithier.cli import stopping_on_signals
-from lithier.cli.options import check_output
 from lithier.files import atomic, check_cache_writable
+from lithier.outputs import Output
 
 
 @pytest.fixture(params=[signal.SIGINT, signal.SIGTERM])
@@ -58,11 +58,11 @@ def test_output_in_a_code_page_that_lacks_a_letter():
 
 
 def test_places_that_cannot_be_written_are_refused(write, tmp_path, monkeypatch):
-    check_output(tmp_path / "new" / "folder" / "model")
+    Output(tmp_path / "new" / "folder" / "model")
     assert not list(tmp_path.iterdir())
     under_a_file = write("file", "") / "folder"  # which not even root can write
     with pytest.raises(LithierError, match="Nothing can be written"):
-        check_output(under_a_file / "model")
+        Output(under_a_file / "model")
     monkeypatch.setenv("LITHIER_CACHE", str(under_a_file))
     with pytest.raises(LithierError, match="Set LITHIER_CACHE"):
         check_cache_writable()

@@ -10,6 +10,7 @@ from openpyxl import load_workbook
 
 from lithier.formats.reader import open_table
 from lithier.formats.source import Source
+from lithier.outputs import Output
 
 GUARDED = ["-Kq7", "+31 6 1234", "@ann", "=1+1", "'=2", "''-x", "'tis", "-4"]
 
@@ -51,7 +52,7 @@ def test_a_frame_is_written_with_its_missing_values(tmp_path, name, n_rows):
     from lithier.formats.writer import write_rows
 
     frame = pd.DataFrame({"text": ["=a, b", None], "id": [1, 2], "score": [0.5, float("nan")]})[:n_rows]
-    write_rows(tmp_path / name, frame.columns, frame.itertuples(index=False))
+    write_rows(Output(tmp_path / name), frame.columns, frame.itertuples(index=False))
     if n_rows or name != "a.jsonl":
         expected = [["text", "id", "score"], ["=a, b", "1", "0.5"], ["", "2", ""]]
         assert cells_of(tmp_path / name) == expected[: n_rows + 1]

@@ -7,6 +7,7 @@ from lithier.formats.feature_table import read_features
 from lithier.formats.reader import open_table
 from lithier.formats.source import Source
 from lithier.formats.writer import write_columns
+from lithier.outputs import Output
 
 HEAD = """% a note
 @relation 'the yard'
@@ -62,7 +63,9 @@ def test_real_files_read_as_liac_arff_reads_them(real_data, name):
 def test_what_is_written_is_the_table_that_was_read(write, tmp_path):
     content = "size;floor;mark;class\n1,5;1;{e};0\n?;2;it's;1\n2;1;;?\n"
     data = read_features(Source(write("a.csv", content)), categorical=["floor"])
-    write_columns(path := tmp_path / "b.arff", data.table, data.rows, data.table.columns, ["floor", "class"])
+    write_columns(
+        Output(path := tmp_path / "b.arff"), data.table, data.rows, data.table.columns, ["floor", "class"]
+    )
     written = arff.loads(path.read_text())
     assert [kind for _, kind in written["attributes"]] == [
         "NUMERIC",

@@ -9,6 +9,7 @@ from lithier import LithierError
 from lithier.formats.feature_table import read_features
 from lithier.formats.source import Source
 from lithier.formats.writer import write_columns
+from lithier.outputs import Output
 
 
 @pytest.fixture
@@ -56,7 +57,7 @@ def test_times_and_durations_as_text_are_days(column):
 
 def test_a_format_pads_a_number_and_never_rounds_it(tmp_path):
     data = read_features(sheet(tmp_path / "a.xlsx", [1.5, 1.504, -2, 0.1 + 0.2], "00.00"))
-    write_columns(tmp_path / "b.xlsx", data.table, data.rows, data.table.columns)
+    write_columns(Output(tmp_path / "b.xlsx"), data.table, data.rows, data.table.columns)
     assert data.rows.column(0) == ["01.50", "1.504", "-02.00", "00.30"]
     assert read_features(Source(tmp_path / "b.xlsx")).rows.column(0)[:2] == ["01.50", "1.504"]
     assert data.frame["x"].tolist() == [1.5, 1.504, -2, 0.3]

@@ -23,6 +23,7 @@ from lithier.formats.source import Chunk, Source
 from lithier.formats.svmlight import read_svmlight
 from lithier.formats.table import StoredRows
 from lithier.formats.writer import write_columns
+from lithier.outputs import Output
 
 pytestmark = pytest.mark.filterwarnings("ignore::lithier.errors.LithierWarning")
 in_one_folder = settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
@@ -86,7 +87,7 @@ def test_what_another_library_writes_is_read_whole(write, name, rows):
 @given(rows=TABLES)
 def test_what_lithier_writes_is_read_whole(write, tmp_path, name, rows):
     with open_table(Source(write("a.csv", as_csv(rows)))) as table:
-        write_columns(tmp_path / name, table, StoredRows(table), NAMES, categorical=NAMES)
+        write_columns(Output(tmp_path / name), table, StoredRows(table), NAMES, categorical=NAMES)
     # A category is what it is without the space around it, and that is what ARFF declares.
     expected = [[cell.strip() for cell in row] for row in rows] if name == "b.arff" else rows
     assert rows_of(tmp_path / name) == [NAMES, *expected]
@@ -172,7 +173,7 @@ def test_values_that_json_or_excel_cannot_hold(write, tmp_path):
     with open_table(Source(write("a.jsonl", record))) as table:
         rows = StoredRows(table)
     for name in ("b.jsonl", "b.xlsx"):
-        write_columns(tmp_path / name, table, rows, table.columns)
+        write_columns(Output(tmp_path / name), table, rows, table.columns)
     assert (tmp_path / "b.jsonl").read_text() == record.replace("NaN", "null")
     assert load_workbook(tmp_path / "b.xlsx").active["A2"].value == "12345678901234567890"
 

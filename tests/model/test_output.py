@@ -9,6 +9,7 @@ from lithier.formats.reader import open_table
 from lithier.formats.table import RowBlock, Table
 from lithier.model.output import PredictionWriter
 from lithier.model.storage import load_model, save_model
+from lithier.outputs import Output
 
 
 @pytest.fixture
@@ -77,8 +78,8 @@ def test_a_file_on_standard_input_has_its_late_keys_and_one_record_for_a_bad_lin
 
 def test_a_workbook_that_cannot_be_finished_leaves_the_old_one(tmp_path, monkeypatch):
     monkeypatch.setattr("lithier.formats.workbook.MAX_ROWS", 3)
-    writer.write_workbook(path := tmp_path / "a.xlsx", ["n"], [[1], [2]])
+    writer.write_workbook(Output(path := tmp_path / "a.xlsx"), ["n"], [[1], [2]])
     with pytest.raises(LithierError, match="fewer than 3 rows"):
-        writer.write_workbook(path, ["n"], [[4], [5], [6]])
+        writer.write_workbook(Output(path), ["n"], [[4], [5], [6]])
     assert list(load_workbook(path).active.values) == [("n",), (1,), (2,)]
-    assert list(tmp_path.iterdir()) == [path]
+    assert not list(tmp_path.glob("*.part"))
