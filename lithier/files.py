@@ -1,5 +1,6 @@
 """The folders that lithier uses, and atomic writing of files."""
 
+import codecs
 import hashlib
 import os
 import shutil
@@ -13,6 +14,8 @@ from pathlib import Path
 from platformdirs import user_cache_path, user_data_path
 
 from lithier.errors import LithierError
+
+_BLOCK_BYTES = 1_000_000
 
 
 def shipped(*parts: str) -> Path:
@@ -133,8 +136,31 @@ def write_text(path: Path, text: str) -> None:
         scratch.write_text(text, encoding="utf-8", newline="")
 
 
+def mark_for_excel(scratch: Path, path: Path) -> None:
+    """Start the content of a .csv or .tsv `path` with a byte-order mark, if it is not all ASCII.
+
+    Without the mark Excel reads UTF-8 as a code page. ASCII needs none, and some programs trip over it.
+    """
+    if path.suffix.lower() not in (".csv", ".tsv") or _is_ascii(scratch):
+        return
+    with atomic(scratch) as marked, marked.open("wb") as target, scratch.open("rb") as content:
+        target.write(codecs.BOM_UTF8)
+        shutil.copyfileobj(content, target)
+
+
+def _is_ascii(path: Path) -> bool:
+    with path.open("rb") as stream:
+        while block := stream.read(_BLOCK_BYTES):
+            if not block.isascii():
+                return False
+    return True
+
+
 def write_all(contents: Mapping[Path, bytes], stale: Collection[Path] = ()) -> None:
-    """Write these files and remove the stale ones. After an error or Ctrl-C, restore all of them."""
+    """Write these files and remove the stale ones. After an error or Ctrl-C, restore all of them.
+
+    CSV files are marked for Excel.
+    """
     paths = [*map(Path.resolve, contents), *stale]
     backups = {path: _temporary_sibling(path) for path in paths if path.is_file()}
     new = [path for path in paths if not path.exists()]
@@ -147,7 +173,10 @@ def write_all(contents: Mapping[Path, bytes], stale: Collection[Path] = ()) -> N
         try:
             with ExitStack() as writing:  # every file is written before any takes its place
                 for path, content in contents.items():
-                    writing.enter_context(atomic(path)).write_bytes(content)
+                    scratch = writing.enter_context(atomic(path))
+                    scratch.write_bytes(content)
+                    if not is_pipe_or_device(path):
+                        mark_for_excel(scratch, path)
             for path in stale:
                 path.unlink()
         except BaseException:
@@ -164,7 +193,8 @@ def _copy_mode(source: Path, target: Path) -> None:
 
 
 def _temporary_sibling(path: Path) -> Path:
-    return path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}.part")
+    start = path.name[:50]  # a long name leaves no room for more
+    return path.with_name(f".{start}.{uuid.uuid4().hex[:8]}.part")
 
 
 def checksum(paths: Iterable[Path]) -> str:

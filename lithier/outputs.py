@@ -19,6 +19,7 @@ from lithier.files import (
     checksum,
     create_from,
     is_pipe_or_device,
+    mark_for_excel,
     replace_with,
     scratch_for,
     write_text,
@@ -56,8 +57,11 @@ class Output:
         return str(self.path) == "-"
 
     @contextmanager
-    def open(self) -> Iterator[IO[bytes]]:
-        """Yield a stream for the content. A file takes its name only if the block succeeds."""
+    def open(self, exact: bool = False) -> Iterator[IO[bytes]]:
+        """Yield a stream for the content. A file takes its name only if the block succeeds.
+
+        A .csv or .tsv file is marked for Excel, unless `exact` asks for these bytes alone.
+        """
         if self.is_stdout:
             sys.stdout.flush()
             yield sys.stdout.buffer
@@ -69,6 +73,8 @@ class Output:
             with scratch_for(self.path) as scratch:
                 with scratch.open("wb") as stream:
                     yield stream
+                if not exact:
+                    mark_for_excel(scratch, self.path)
                 self._put_in_place(scratch)
 
     def write(self, content: bytes) -> None:

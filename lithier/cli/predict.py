@@ -101,7 +101,7 @@ def command(
         if output_format == "xlsx":
             writer.write_workbook(table, texts + categories, carried, output)
         else:
-            with _open_text(output) as stream:
+            with _open_text(output, output_format) as stream:
                 writer.write(table, texts + categories, carried, stream)
 
     rows = source(file)._replace(part="test", keep_empty=keep_empty, in_small_blocks=True)
@@ -130,11 +130,15 @@ def _format_from_suffix(out: Path) -> str:
 
 
 @contextmanager
-def _open_text(output: Output) -> Iterator[IO[str]]:
+def _open_text(output: Output, output_format: str) -> Iterator[IO[str]]:
     if output.is_stdout:
         stream = click.open_file("-", "w", encoding="utf-8")
         yield stream
         stream.flush()
         return
-    with output.open() as binary, io.TextIOWrapper(binary, encoding="utf-8", newline="") as stream:
+    is_json = output_format == "jsonl"  # which allows no byte-order mark, whatever the file's name
+    with (
+        output.open(exact=is_json) as binary,
+        io.TextIOWrapper(binary, encoding="utf-8", newline="") as stream,
+    ):
         yield stream

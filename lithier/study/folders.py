@@ -1,5 +1,6 @@
 """Write results folders and their manifests atomically, replacing only files that lithier wrote."""
 
+import codecs
 import hashlib
 import json
 import os
@@ -65,6 +66,7 @@ def check_stage_file(path: Path, plan: Plan) -> None:
     """
     check_writable(path.parent)
     header = path.read_bytes().partition(b"\n")[0] if path.is_file() else b""
+    header = header.removeprefix(codecs.BOM_UTF8)
     is_stage_file = header.startswith(b"dataset,") and b",variant,repeat,fold," in header
     _check_replaceable(path.parent, [path.name], [path.name] if is_stage_file else [], [plan])
 

@@ -18,7 +18,7 @@ from lithier.experiment.cache import Cache
 from lithier.experiment.results import Results
 from lithier.experiment.runner import run_plan
 from lithier.experiment.workers import Finished, LocalWorkers, Workers, connect
-from lithier.files import cache_home, check_cache_writable, write_text
+from lithier.files import cache_home, check_cache_writable, write_all
 from lithier.report.display import as_csv
 from lithier.report.document import Report, make_reports
 from lithier.report.index import index_files, index_page
@@ -137,7 +137,7 @@ def run_study(
     elif folders and not has_reports:  # named after the stage, so that a full run's files are kept
         for results in finished:
             study.written.append(folders[results.plan.name] / f"{options.until}.csv")
-            write_text(study.written[-1], as_csv(results.frame()))
+            write_all({study.written[-1]: as_csv(results.frame()).encode()})
     return study
 
 

@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 from openpyxl import Workbook, load_workbook
 from sklearn.datasets import dump_svmlight_file
 
-from lithier import LithierError
+from lithier import LithierError, escape
 from lithier.formats import delimited, source
 from lithier.formats.feature_table import plain_numbers
 from lithier.formats.reader import open_table
@@ -29,7 +29,10 @@ pytestmark = pytest.mark.filterwarnings("ignore::lithier.errors.LithierWarning")
 in_one_folder = settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
 
 NAMES = ["id", "text", "label"]
-CELLS = st.text("ab01 ,;|\t\"'\\\n%{}?=_é日😀", max_size=10)
+# Reading CSV takes off what looks like our guard against formulas, whoever wrote it.
+CELLS = st.text("ab01 ,;|\t\"'\\\n%{}?=_é日😀", max_size=10).filter(
+    lambda cell: escape.unguarded(cell) == cell
+)
 TABLES = st.lists(st.tuples(CELLS, st.sampled_from(["x", "NA", "001", "2.10"])), min_size=1, max_size=8).map(
     lambda rows: [[f"r{number}", *row] for number, row in enumerate(rows)]
 )
