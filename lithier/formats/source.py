@@ -41,6 +41,7 @@ _SAMPLE_BYTES = 200_000
 # Turns each byte that `_is_beyond_ascii` looks for into a zero, and each line end into a line feed.
 _MARKS = bytes.maketrans(b"\r\x1b" + bytes(range(128, 256)), b"\n" + bytes(129))
 _FOREIGN_WORD = re.compile(r"[A-Za-z]{0,15}[^\x00-\x7f]\w{0,15}")
+_WORD_BYTES = re.compile(rb"[A-Za-z\x80-\xff]+")
 _BAD_BYTES = "\udfff"  # a lone surrogate, which sound text cannot decode to
 codecs.register_error("lithier-mark", lambda error: (_BAD_BYTES, error.end))
 
@@ -291,12 +292,29 @@ def read_text(path: Path, encoding: str | None = None, named: set[str] | None = 
 def _detect_encoding(blocks: Iterable[bytes]) -> str:
     # If the code pages of DOS and old Macs were candidates, short Windows files would be mistaken for them.
     found = chardet.detect(
-        _lines_beyond_ascii(blocks),
+        _without_stray_bytes(_lines_beyond_ascii(blocks)),
         max_bytes=_SAMPLE_BYTES,
         encoding_era=chardet.EncodingEra.MODERN_WEB,
         compat_names=False,
     )
     return found["encoding"] or "utf-8"
+
+
+def _without_stray_bytes(sample: bytes) -> bytes:
+    """Leave out the few bytes that keep a sample from being UTF-8, as chardet rules that out for one.
+
+    In a code page most bytes beyond ASCII would have to go, and then all stay. Each word counts once, since
+    a label that happens to be UTF-8 may fill a column.
+    """
+    if b"\0" in sample:  # UTF-16 or UTF-32
+        return sample
+    words = b" ".join(set(_WORD_BYTES.findall(sample)))
+    decoded = words.decode("utf-8", "ignore")
+    n_stray_bytes = len(words) - len(decoded.encode())
+    n_sound_characters = len(decoded) - len(decoded.encode("ascii", "ignore"))
+    if n_stray_bytes > n_sound_characters:
+        return sample
+    return sample.decode("utf-8", "ignore").encode()
 
 
 def _lines_beyond_ascii(blocks: Iterable[bytes]) -> bytes:
@@ -360,7 +378,7 @@ def _whole_lines(blocks: Iterable[bytes], codec: str, source: Source) -> Iterato
     def undecodable(line: int) -> LithierError:
         return LithierError(
             f"{source.name}, line {line}: this is not {codec.removesuffix('-sig')} text. "
-            "Save it as UTF-8, or name its encoding with --encoding."
+            "Mend the line or, if the whole file has another encoding, name that with --encoding."
         )
 
     def checked(chunk: Chunk) -> Chunk:

@@ -40,12 +40,30 @@ def test_unicode_gets_no_warning(write, encoding):
     assert data.labels == ["réclamation", "à vérifier"]
 
 
-def test_one_stray_byte_is_never_passed_over(write):
-    path = write("a.csv", as_csv(ROWS["cp1252"] * 4).encode() + b"it\x92s,b\n")
-    with pytest.warns(LithierWarning, match="is not UTF-8.*--encoding"):
-        read_texts(Source(path))
-    with pytest.raises(LithierError, match="line 10: this is not utf-8 text"):
-        read_texts(Source(path, "UTF8"))
+@pytest.mark.parametrize("language", ROWS)
+@pytest.mark.parametrize("n_before", [0, 8])
+@pytest.mark.parametrize("stray", [b"it\x92s,b\n", "très abîmé,b\n".encode("cp1252"), b"cut \xe6\x97,b\n"])
+def test_utf8_with_stray_bytes_is_an_error_with_their_line(
+    lithier, write, tmp_path, language, n_before, stray
+):
+    lines = as_csv(ROWS[language] * 4).encode().splitlines(keepends=True)
+    lines.insert(1 + n_before, stray)
+    result = lithier("train", write("a.csv", b"".join(lines)), "--model", tmp_path / "model")
+    assert result.exit_code == 1
+    assert f"a.csv, line {n_before + 2}: this is not utf-8 text" in result.stderr
+
+
+def test_a_code_page_whose_commonest_label_looks_like_utf8_is_read(write):
+    assert "女".encode("gbk").decode()
+    content = as_csv([*ROWS["gbk"], *[("nurse", "女")] * 200])
+    with pytest.warns(LithierWarning, match="is not UTF-8"):
+        assert source.read_text(write("a.csv", content.encode("gbk"))) == content
+
+
+def test_ascii_with_one_byte_of_a_code_page_is_read(write):
+    content = as_csv([("it\u2019s broken", "a"), ("it works", "b")])
+    with pytest.warns(LithierWarning, match="read as cp1252"):
+        assert source.read_text(write("a.csv", content.encode("cp1252"))) == content
 
 
 @pytest.mark.parametrize("name", ["klingon", "hex", "\0"])
