@@ -169,7 +169,9 @@ def command(
     settings = TrainingSettings(n_jobs=jobs or -1, **given)
     # How to read a file is said of the coded texts, and of the book only where it is the one file.
     book_source: options.SourceOf = Source if files else source
-    book = load_book(settings, partial(book_source, sheet=taxonomy_sheet) if taxonomy_sheet else book_source)
+    if taxonomy_sheet:
+        book_source = partial(book_source, sheet=taxonomy_sheet)
+    book = load_book(settings, partial(book_source, sheet_flag="--taxonomy-sheet"))
     echo = partial(click.echo, err=str(suspects) == "-")  # keep standard output for the table
     if book:
         echo(_format_book(book, given["taxonomy"]))

@@ -80,6 +80,7 @@ class Source(NamedTuple):
     whole: bool = False  # whether all rows are needed before any is used, as in training
     recovery: Recovery | None = None  # without one, a malformed line ends the reading
     in_small_blocks: bool = False
+    sheet_flag: str = "--sheet (in a config, `sheet`)"  # how messages tell the user to choose one
 
     @property
     def name(self) -> str:

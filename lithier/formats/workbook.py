@@ -6,7 +6,7 @@ import warnings
 import zipfile
 from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import datetime, time, timedelta
 from itertools import islice
 from typing import Any
@@ -16,11 +16,12 @@ from openpyxl.utils import column_index_from_string
 from openpyxl.utils.datetime import to_excel
 
 from lithier.errors import LithierError, quoted_list, warn
-from lithier.formats.grid import table_from_grid
+from lithier.formats.grid import filled, table_from_grid
 from lithier.formats.source import Source, read_bytes, too_large, unpacked_size_limit
 from lithier.formats.table import Row, Table, TypedCell, cell_of, fold, in_blocks
 
 MAX_ROWS = 1_048_576  # Excel's own limit
+_ROWS_FOR_HEADER = 200
 _MAX_CELLS = 50_000_000
 _MERGED = re.compile(rb"""mergeCell\s+ref=["']([A-Z]{1,3})(\d{1,7}):[A-Z]{1,3}(\d{1,7})["']""")
 _PADDED = re.compile(r"[#,]*(0+)(?:\.(0+))?(?:_.)?(?:;.*)?")  # a format such as 00.00, or 0.00_);(0.00)
@@ -38,7 +39,7 @@ def read_workbook(source: Source) -> Table:
             raise too_large(source.name)
         with warnings.catch_warnings(action="ignore"):  # about styles and extensions, which are not read
             book = load_workbook(io.BytesIO(content), read_only=True, data_only=True)
-    sheet = _data_sheet(book, source.name) if source.sheet is None else _named_sheet(book, source)
+    sheet = _data_sheet(book, source) if source.sheet is None else _named_sheet(book, source)
     return table_from_grid(
         in_blocks(_fill_merged_cells(_read_rows(sheet, source.name), sheet, source.name)), source
     )
@@ -69,19 +70,41 @@ def _named_sheet(book: Any, source: Source) -> Any:
     return sheets[wanted]
 
 
-def _data_sheet(book: Any, source: str) -> Any:
-    """Return the first sheet that contains a table, skipping covers and notes."""
+def _data_sheet(book: Any, source: Source) -> Any:
+    """Return the first sheet that contains a table, skipping covers and notes.
+
+    Raise an error if another sheet has the same columns, since its rows would be lost.
+    """
     sheets = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"] or book.worksheets
     if not sheets:
-        raise LithierError(f"{source} has no sheet of cells.")
-    sizes = [
-        sum(sum(map(bool, row.cells)) for row in islice(_read_rows(sheet, source), 50)) for sheet in sheets
-    ]
-    tables = [sheet for sheet, size in zip(sheets, sizes, strict=True) if size >= max(sizes) / 3]
-    if len(tables) > 1:
-        others = quoted_list(sheet.title for sheet in tables[1:])
-        warn(f"{source}: reading the sheet {tables[0].title!r}, not {others}. Choose with --sheet.")
-    return tables[0]
+        raise LithierError(f"{source.name} has no sheet of cells.")
+    if len(sheets) == 1:
+        return sheets[0]
+    openings = {sheet: list(islice(_read_rows(sheet, source.name), _ROWS_FOR_HEADER)) for sheet in sheets}
+    sizes = {sheet: sum(len(filled(row)) for row in rows[:50]) for sheet, rows in openings.items()}
+    chosen, *others = [sheet for sheet in sheets if sizes[sheet] >= max(sizes.values()) / 3]
+    names = {sheet: _column_names(rows, source) for sheet, rows in openings.items()}
+    alike = [sheet.title for sheet in sheets if names[sheet] and names[sheet] == names[chosen]]
+    if len(alike) > 1:
+        raise LithierError(
+            f"{source.name}: the sheets {quoted_list(alike)} have the same columns, and only one is read. "
+            f"Choose it with {source.sheet_flag}, or put all the rows on one sheet."
+        )
+    if others:
+        titles = quoted_list(sheet.title for sheet in others)
+        warn(
+            f"{source.name}: reading the sheet {chosen.title!r}, not {titles}. Choose with {source.sheet_flag}."
+        )
+    return chosen
+
+
+def _column_names(opening: list[Row], source: Source) -> set[str]:
+    """Return the names in the table that starts with these rows, or none if it has no row of data."""
+    with suppress(LithierError), warnings.catch_warnings(action="ignore"):  # the sheet may never be read
+        table = table_from_grid(iter([opening]), source._replace(recovery=None))
+        if any(table.blocks):
+            return {fold(name) for name in table.columns}
+    return set()
 
 
 def _read_rows(sheet: Any, source: str) -> Iterator[Row]:

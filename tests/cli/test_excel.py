@@ -89,3 +89,60 @@ def test_a_study_and_its_export_are_marked_and_read_back(lithier, run, write, tm
 def test_stored_effects_are_read_with_their_mark(write, tmp_path):
     write("tables/sensitivity.csv", BOM_UTF8 + "variant,claim\nδ,gain\n".encode())
     assert stored_effects(tmp_path)["variant"].tolist() == ["δ"]
+
+
+def save_sheets(path, **sheets):
+    book = Workbook()
+    book.remove(book.active)
+    for title, rows in sheets.items():
+        sheet = book.create_sheet(title)
+        for row in rows:
+            sheet.append(row)
+        if title == "hidden":
+            sheet.sheet_state = "hidden"
+    book.save(path)
+    return path
+
+
+ROWS = [[f"own{n % 2}x1 any{n}", LABELS[n % 2]] for n in range(40)]
+JANUARY = [["text", "label"], *ROWS]
+
+
+@pytest.mark.parametrize(
+    "other",
+    [
+        JANUARY,
+        JANUARY[:2],
+        [["February's calls"], [], ["Label ", "Text"], *(row[::-1] for row in ROWS)],
+    ],
+    ids=["as long", "one row", "titled and reordered"],
+)
+@pytest.mark.parametrize("is_first", [False, True])
+def test_sheets_with_one_header_need_the_flag(lithier, model, tmp_path, other, is_first):
+    sheets = {"other": other, "January": JANUARY} if is_first else {"January": JANUARY, "other": other}
+    path = save_sheets(tmp_path / "calls.xlsx", **sheets)
+    refused = lithier("predict", model, path)
+    assert refused.exit_code == 1
+    assert "have the same columns" in refused.stderr
+    assert "--sheet" in refused.stderr
+    assert not refused.stdout
+    assert len(lithier("predict", model, path, "--sheet", "January").stdout.splitlines()) == 41
+
+
+def test_other_sheets_need_no_flag(lithier, model, tmp_path):
+    others = {"notes": [["Ask Ann"]], "empty": [], "template": JANUARY[:1], "hidden": JANUARY}
+    result = lithier("predict", model, save_sheets(tmp_path / "calls.xlsx", January=JANUARY, **others))
+    assert len(result.stdout.splitlines()) == 41
+    assert "sheet" not in result.stderr
+
+
+def test_a_book_and_a_config_are_told_their_own_way_to_a_sheet(lithier, run, tmp_path):
+    codes = [["code", "title"], ["11", "bakers"], ["12", "welders"]]
+    book = save_sheets(tmp_path / "book.xlsx", old=codes, new=codes)
+    command = ["train", "--taxonomy", book, "--model", tmp_path / "model"]
+    assert "Choose it with --taxonomy-sheet" in lithier(*command).stderr
+    assert lithier(*command, "--taxonomy-sheet", "new").exit_code == 0
+
+    save_sheets(tmp_path / "calls.xlsx", January=JANUARY, February=JANUARY)
+    assert "in a config, `sheet`" in run("dataset: {path: calls.xlsx}", fails=True).stderr
+    run("dataset: {path: calls.xlsx, sheet: February}\nclassifier: naive_bayes")

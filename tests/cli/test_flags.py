@@ -87,7 +87,8 @@ def test_sheet_chooses_the_sheet(count_rows, tmp_path):
         for row in HEADER, *rows:
             sheet.append(row)
     book.save(path := tmp_path / "book.xlsx")
-    assert count_rows(path) == 10
+    assert count_rows(path) is None
+    assert count_rows(path, "--sheet", "Sheet") == 10
     assert count_rows(path, "--sheet", "later") == 12
     assert count_rows(path, "--sheet", "absent") is None
 
