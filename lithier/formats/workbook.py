@@ -92,9 +92,8 @@ def _data_sheet(book: Any, source: Source) -> Any:
         )
     if others:
         titles = quoted_list(sheet.title for sheet in others)
-        warn(
-            f"{source.name}: reading the sheet {chosen.title!r}, not {titles}. Choose with {source.sheet_flag}."
-        )
+        choice = f"reading the sheet {chosen.title!r}, not {titles}"
+        warn(f"{source.name}: {choice}. Choose with {source.sheet_flag}.")
     return chosen
 
 

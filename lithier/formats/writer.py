@@ -32,6 +32,7 @@ from lithier.outputs import Output
 
 CellsByColumn = dict[str, list[str]]
 
+_FIRST_YEAR_IN_EXCEL = 1900
 _MAX_DIGITS_IN_EXCEL = 15
 _MAX_CHARACTERS_IN_EXCEL = 32_767
 _MAX_CHARACTERS_IN_TEXT_FORMAT = 255  # Excel may show a longer cell of that format as ####
@@ -141,6 +142,7 @@ def _save_workbook(rows: Iterator[Sequence[str]], stream: IO[bytes]) -> None:
     from openpyxl import Workbook  # slow to import
     from openpyxl.cell import WriteOnlyCell
     from openpyxl.utils import get_column_letter
+    from openpyxl.writer.excel import ExcelWriter
 
     from lithier.formats.workbook import MAX_ROWS
 
@@ -166,7 +168,9 @@ def _save_workbook(rows: Iterator[Sequence[str]], stream: IO[bytes]) -> None:
             if line > MAX_ROWS:
                 raise LithierError(f"xlsx holds fewer than {MAX_ROWS:,} rows. Write CSV or JSON Lines.")
             sheet.append([cell_of(text, line) for text in row])
-    book.save(stream)
+    # `book.save` would leave its archive open after Ctrl-C, with the same effect.
+    with zipfile.ZipFile(stream, "w", zipfile.ZIP_DEFLATED) as archive:
+        ExcelWriter(book, archive).write_data()
 
 
 def _excel_value(text: str, line: int) -> Any:
@@ -174,7 +178,9 @@ def _excel_value(text: str, line: int) -> Any:
     value = _value(text)
     if isinstance(value, int | float) and abs(value) < 10**_MAX_DIGITS_IN_EXCEL:
         return value
-    if isinstance(value, date | time | timedelta) and getattr(value, "tzinfo", None) is None:
+    is_too_early = isinstance(value, date) and value.year < _FIRST_YEAR_IN_EXCEL
+    has_zone = getattr(value, "tzinfo", None) is not None
+    if isinstance(value, date | time | timedelta) and not is_too_early and not has_zone:
         return value
     escaped = _ESCAPED_IN_EXCEL.sub(lambda match: f"_x{ord(match[0]):04X}_", str(text))
     if len(escaped) > _MAX_CHARACTERS_IN_EXCEL:

@@ -110,9 +110,10 @@ def _separates(design: np.ndarray, classes: np.ndarray) -> bool:
     """Return whether some weights favour no row's wrong class, and favour some row's true class."""
     design = np.column_stack([design, np.ones(len(design))])
     n_classes = classes.max() + 1
+    identity = np.eye(n_classes)
     margins = sparse.vstack(
         [
-            sparse.kron(np.eye(n_classes)[[true]] - np.eye(n_classes)[[wrong]], design[classes == true])
+            sparse.kron(sparse.coo_array(identity[[true]] - identity[[wrong]]), design[classes == true])
             for true in range(n_classes)
             for wrong in range(n_classes)
             if wrong != true

@@ -1,11 +1,8 @@
 """Files that Excel opens rightly, and workbooks that could be misread."""
 
-import gzip
 import json
-import subprocess
-import sys
 from codecs import BOM_UTF8
-from datetime import date
+from datetime import date, datetime
 
 import pandas as pd
 import pytest
@@ -146,3 +143,12 @@ def test_a_book_and_a_config_are_told_their_own_way_to_a_sheet(lithier, run, tmp
     save_sheets(tmp_path / "calls.xlsx", January=JANUARY, February=JANUARY)
     assert "in a config, `sheet`" in run("dataset: {path: calls.xlsx}", fails=True).stderr
     run("dataset: {path: calls.xlsx, sheet: February}\nclassifier: naive_bayes")
+
+
+def test_a_date_before_1900_is_written_as_text(lithier, model, tmp_path):
+    born = [date(1899, 12, 30), date(1815, 12, 10), date(1900, 1, 1)]
+    pd.DataFrame({"text": "any1", "born": born}).to_parquet(tmp_path / "people.parquet")
+    path = tmp_path / "out.xlsx"
+    lithier("predict", model, tmp_path / "people.parquet", "--keep", "born", "--out", path)
+    cells = [cell.value for cell in load_workbook(path).active["A"]]
+    assert cells == ["born", "1899-12-30", "1815-12-10", datetime(1900, 1, 1)]

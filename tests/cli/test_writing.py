@@ -1,6 +1,7 @@
 """Tables that the commands write, and read back."""
 
 import csv
+import gzip
 import io
 import json
 
@@ -74,3 +75,10 @@ def test_select_guards_texts_and_leaves_numbers(lithier, write, tmp_path):
     lithier("select", table, "--no-check", "--out", out := tmp_path / "out.csv")
     assert out.read_text().splitlines()[:3] == ["'@x;class", "-1,5;'=low", "2,5;'+high"]
     assert cells_of(out) == cells_of(table)
+
+
+def test_a_gzip_file_holds_its_own_name(lithier, corpus, tmp_path):
+    path = tmp_path / "drawn.csv.gz"
+    lithier("sample", corpus(), "--rows", 3, "--out", path)
+    assert gzip.decompress(path.read_bytes()).startswith(b"text,")
+    assert path.read_bytes()[10:].startswith(b"drawn.csv\0")  # after the fixed header of RFC 1952
