@@ -5,11 +5,11 @@ import hashlib
 import os
 import shutil
 import sys
-import tempfile
 import uuid
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
+from typing import IO
 
 from platformdirs import user_cache_path, user_data_path
 
@@ -35,20 +35,40 @@ def cache_home() -> Path:
     return Path(os.environ.get("LITHIER_CACHE") or user_cache_path("lithier")).expanduser()
 
 
+def standard_input() -> IO[bytes]:
+    """Return standard input as bytes, or raise an error if the process was started without one."""
+    if sys.stdin is None:
+        raise LithierError("Standard input is closed. Name a file to read.")
+    return sys.stdin.buffer
+
+
 def check_writable(folder: Path, remedy: str = "Write to another folder.") -> None:
     """Raise an error if no file can be created in the folder. Call this before doing expensive work."""
     nearest = next(path for path in (folder, *folder.absolute().parents) if os.path.exists(path))  # noqa: PTH110
     try:
-        tempfile.TemporaryFile(dir=nearest).close()
+        try_writing_in(nearest)
     except OSError as error:
         raise LithierError(f"Nothing can be written in {folder}: {error.strerror}. {remedy}") from error
+
+
+def try_writing_in(folder: Path) -> None:
+    """Create a file in the folder and remove it, or raise `OSError`.
+
+    On Windows, `tempfile` answers a refusal by trying another name, billions of times (python/cpython#66305).
+    """
+    probe = _temporary_sibling(folder / "lithier")
+    try:
+        probe.touch(exist_ok=False)
+    finally:
+        with suppress(OSError):  # it was not created
+            probe.unlink()
 
 
 def check_not_an_input(output: Path, inputs: Iterable[Path]) -> None:
     """Raise an error if `output` is an input file (by any name), standard input or in an input folder."""
     for path in inputs if output.is_file() else ():
         with suppress(OSError):  # it is not there, or standard input is no file
-            status = os.fstat(sys.stdin.fileno()) if str(path) == "-" else path.stat()
+            status = os.fstat(standard_input().fileno()) if str(path) == "-" else path.stat()
             if os.path.samestat(status, output.stat()) or path.resolve() in output.resolve().parents:
                 raise LithierError(f"{output} is also an input. Write to another file.")
 
@@ -106,7 +126,18 @@ def replace_with(scratch: Path, path: Path) -> None:
     """Put `scratch` in the place of `path`, in one step. A replaced file keeps its mode."""
     target = _followed(path)
     _copy_mode(target, scratch)
-    scratch.replace(target)
+    with may_be_held_open(path):
+        scratch.replace(target)
+
+
+@contextmanager
+def may_be_held_open(path: Path) -> Iterator[None]:
+    """Say which file to close if access is refused, as Windows does for one that a program has open."""
+    try:
+        yield
+    except PermissionError as error:
+        advice = "If it is open in Excel or another program, close it there and try again."
+        raise PermissionError(error.errno, f"{error.strerror}. {advice}", str(path)) from error
 
 
 def create_from(scratch: Path, path: Path) -> None:
@@ -168,7 +199,8 @@ def write_all(contents: Mapping[Path, bytes], stale: Collection[Path] = ()) -> N
         for path, backup in backups.items():
             cleanup.callback(backup.unlink, missing_ok=True)
             backup.touch(0o600)
-            shutil.copyfile(path, backup)
+            with may_be_held_open(path):
+                shutil.copyfile(path, backup)
             _copy_mode(path, backup)
         try:
             with ExitStack() as writing:  # every file is written before any takes its place
@@ -178,10 +210,14 @@ def write_all(contents: Mapping[Path, bytes], stale: Collection[Path] = ()) -> N
                     if not is_pipe_or_device(path):
                         mark_for_excel(scratch, path)
             for path in stale:
-                path.unlink()
+                with may_be_held_open(path):
+                    path.unlink()
         except BaseException:
             for path, backup in backups.items():
-                backup.replace(path)
+                # A file that could not be replaced needs no restoring, and would refuse that too.
+                is_intact = path.is_file() and checksum([path]) == checksum([backup])
+                if not is_intact:
+                    backup.replace(path)
             for path in new:
                 path.unlink(missing_ok=True)
             raise

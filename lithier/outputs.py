@@ -20,6 +20,7 @@ from lithier.files import (
     create_from,
     is_pipe_or_device,
     mark_for_excel,
+    may_be_held_open,
     replace_with,
     scratch_for,
     write_text,
@@ -43,6 +44,8 @@ class Output:
         self._overwrite = overwrite
         self._must_be_new = must_be_new
         if self.is_stdout:
+            if sys.stdout is None:
+                raise LithierError("Standard output is closed. Name a file to write.")
             return
         check_destination(path, inputs)
         if path.is_file():
@@ -103,7 +106,9 @@ class Output:
         noted = self._noted_checksum()
         if noted is None:
             raise LithierError(f"{self.path} exists, and lithier has no record of writing it. {remedy}")
-        if noted != checksum([self.path]):
+        with may_be_held_open(self.path):
+            present = checksum([self.path])
+        if present != noted:
             raise LithierError(f"{self.path} has changed since lithier wrote it. {remedy}")
 
     def _noted_checksum(self) -> str | None:

@@ -7,6 +7,7 @@ import _thread
 import atexit
 import gc
 import io
+import os
 import signal
 import sys
 import threading
@@ -46,23 +47,43 @@ class _Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         return import_module(f"lithier.cli.{cmd_name}").command if cmd_name in COMMANDS else None
 
+    def make_context(self, *arguments: Any, **options: Any) -> click.Context:
+        with _as_one_message():  # --help and --version print here
+            return super().make_context(*arguments, **options)
+
     def invoke(self, ctx: click.Context) -> Any:
-        try:
-            with stopping_on_signals(), warnings.catch_warnings():
-                warnings.showwarning = _show_warning
-                return super().invoke(ctx)
-        except LithierError as error:
-            raise click.ClickException(_printable(error)) from error
-        except MemoryError as error:
-            detail = f" ({_printable(error)})" if str(error) else ""
-            raise click.ClickException(
-                f"There is not enough memory{detail}. Use fewer rows or --jobs, or a larger machine."
-            ) from error
-        except BrokenPipeError:
-            raise  # click ends quietly, as `lithier predict ... | head` expects
-        except OSError as error:
-            message = f"{error.filename}: {error.strerror}" if error.filename else str(error)
-            raise click.ClickException(_printable(message)) from error
+        with _as_one_message(), stopping_on_signals(), warnings.catch_warnings():
+            warnings.showwarning = _show_warning
+            return super().invoke(ctx)
+
+
+@contextmanager
+def _as_one_message() -> Iterator[None]:
+    """Turn the errors that are no fault of lithier's into those that click prints without a traceback."""
+    try:
+        yield
+    except LithierError as error:
+        raise click.ClickException(_printable(error)) from error
+    except MemoryError as error:
+        detail = f" ({_printable(error)})" if str(error) else ""
+        raise click.ClickException(
+            f"There is not enough memory{detail}. Use fewer rows or --jobs, or a larger machine."
+        ) from error
+    except BrokenPipeError:
+        raise  # click ends quietly, as `lithier predict ... | head` expects
+    except OSError as error:
+        _drop_unwritable_output()
+        message = f"{error.filename}: {error.strerror}" if error.filename else str(error)
+        raise click.ClickException(_printable(message)) from error
+
+
+def _drop_unwritable_output() -> None:
+    """Discard what standard output cannot take, or Python would try again at exit, and report it twice."""
+    try:
+        if sys.stdout is not None:
+            sys.stdout.flush()
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def _printable(message: object) -> str:

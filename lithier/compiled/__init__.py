@@ -4,6 +4,7 @@ The other modules of this package contain the building blocks of the kernels in 
 """
 
 import hashlib
+import pickle
 import sys
 from collections.abc import Callable
 from contextlib import suppress
@@ -14,6 +15,8 @@ from typing import Any
 from numba import njit
 from numba.core import caching, event, runtime
 from numba.extending import register_jitable
+
+from lithier.files import try_writing_in
 
 _NOTICE_CACHED = "lithier is compiling its kernels, which takes some seconds, once after an install."
 _NOTICE_UNCACHED = (
@@ -49,12 +52,32 @@ def inner(function: Callable[..., Any]) -> Any:
     return register_jitable(forceinline=True)(function)
 
 
+class _Locator:
+    """Replaces numba's test of a cache folder, which on Windows hangs in a forbidden one."""
+
+    get_cache_path: Callable[[], str]
+
+    def ensure_cache_path(self) -> None:
+        folder = Path(self.get_cache_path())
+        folder.mkdir(parents=True, exist_ok=True)
+        try_writing_in(folder)
+
+
+class _CacheImpl(caching.CompileResultCacheImpl):
+    _locator_classes = tuple(
+        type(locator.__name__, (_Locator, locator), {})
+        for locator in caching.CompileResultCacheImpl._locator_classes
+    )
+
+
 class _Cache(caching.FunctionCache):
     """Like numba's `cache=True`, but without importing its whole compiler, which takes a third of a second.
 
     numba watches only a kernel's own file, although imported helpers and constants are compiled into the
     kernel. So the cache files are named after a digest of all those sources.
     """
+
+    _impl_class = _CacheImpl
 
     def __init__(self, function: Callable[..., Any], allocates: bool) -> None:
         super().__init__(function)
@@ -76,7 +99,8 @@ class _CacheFiles(caching.IndexDataCacheFile):
         self._save_data(self._name(key), data)
 
     def load(self, key: Any) -> Any:
-        with suppress(FileNotFoundError):
+        # A crash or a full disk can leave a file empty or cut short. Compiling again replaces it.
+        with suppress(FileNotFoundError, EOFError, pickle.UnpicklingError):
             return self._load_data(self._name(key))
 
     def _name(self, key: Any) -> str:

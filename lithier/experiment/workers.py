@@ -185,9 +185,11 @@ def connect(address: str) -> Iterator[Cluster]:
     """Connect to the scheduler at this address, and wait until it has a worker."""
     try:
         from distributed import Client
+        from distributed.comm import CommClosedError
     except ImportError as error:
         raise LithierError("--scheduler needs Dask. Install lithier with its `cluster` extra.") from error
-    logging.getLogger("distributed").setLevel(logging.CRITICAL)
+    for name in "distributed", "distributed.client":  # Dask gives the second a level of its own
+        logging.getLogger(name).setLevel(logging.CRITICAL)
     try:
         client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
@@ -195,9 +197,17 @@ def connect(address: str) -> Iterator[Cluster]:
             f"No Dask scheduler answers at {address}. Start one with `dask scheduler`."
         ) from error
     with client:
-        _wait_for_a_worker(client)
-        _require_lithier(client)
-        yield Cluster(client)
+        try:
+            _wait_for_a_worker(client)
+            _require_lithier(client)
+            yield Cluster(client)
+        except Exception as error:  # its type depends on the call that the loss interrupts
+            if client.status == "running" and not isinstance(error, CommClosedError):
+                raise
+            raise LithierError(
+                f"The connection to the Dask cluster at {address} was lost. "
+                "The finished cells are kept; run again once its scheduler is back."
+            ) from error
 
 
 def _wait_for_a_worker(client: Any) -> None:

@@ -7,7 +7,7 @@ import io
 import lzma
 import os
 import re
-import sys
+import stat
 import zipfile
 import zlib
 from collections import deque
@@ -24,6 +24,7 @@ from typing import IO, Any, Literal, NamedTuple
 import chardet
 
 from lithier.errors import LithierError, quoted_list, warn
+from lithier.files import standard_input
 from lithier.formats.table import Table
 
 STDIN = Path("-")
@@ -95,7 +96,18 @@ class Source(NamedTuple):
     @property
     def is_pipe(self) -> bool:
         """Whether it is live, and not just a file on standard input, so that reading ahead could wait."""
-        return self.is_live and not (self.path == STDIN and sys.stdin.seekable())
+        return self.is_live and not self.is_regular_file
+
+    @property
+    def is_regular_file(self) -> bool:
+        """Whether it can be read twice. `seekable` cannot tell: on Windows, a pipe says that it is."""
+        if self.path != STDIN:
+            return self.path.is_file()
+        try:
+            status = os.fstat(standard_input().fileno())
+        except io.UnsupportedOperation:  # a caller from Python has put a stream in memory there
+            return standard_input().seekable()
+        return stat.S_ISREG(status.st_mode)
 
     @property
     def block_bytes(self) -> int:
@@ -147,7 +159,7 @@ def open_bytes(path: Path) -> Iterator[IO[bytes]]:
     """Open a file or standard input as bytes, decompressing them as they are read."""
     with _archive_errors(path), ExitStack() as stack:
         if path == STDIN:
-            yield sys.stdin.buffer
+            yield standard_input()
         elif path.suffix.lower() == ".zip":
             archive = stack.enter_context(zipfile.ZipFile(path))
             yield stack.enter_context(_open_member(archive))
@@ -271,14 +283,13 @@ def open_chunks(source: Source, named: set[str] | None = None) -> Iterator[Itera
     A guessed encoding causes a warning, unless it is among those already `named`.
     """
     with open_bytes(source.path) as stream:
-        if source.is_live and not stream.seekable():
+        if source.is_pipe and not is_compressed(source.path):
             blocks = pipe_blocks(stream, source)
             first = next(blocks, b"")
             encoding, blocks = source.encoding or _detect_encoding([first]), chain([first], blocks)
         else:
-            encoding, blocks = _scan_file(
-                stream if _can_rewind(stream, source) else _read_into_memory(stream, source), source
-            )
+            rewindable = stream if source.is_regular_file else _read_into_memory(stream, source)
+            encoding, blocks = _scan_file(rewindable, source)
         chunks = _whole_lines(blocks, _codec(encoding), source)
         is_guess = not source.encoding and not encoding.startswith(("utf", "ascii"))
         yield _with_warning(chunks, encoding, source.name, named) if is_guess else chunks
@@ -346,10 +357,6 @@ def _marked_lines(content: bytes) -> Iterator[bytes]:
 def _is_beyond_ascii(content: bytes) -> bool:
     # UTF-16 without a mark may show only in its zero bytes, and ISO-2022 in its escapes.
     return not content.isascii() or b"\0" in content or b"\x1b" in content
-
-
-def _can_rewind(stream: IO[bytes], source: Source) -> bool:
-    return source.path.is_file() if is_compressed(source.path) else stream.seekable()
 
 
 def _read_into_memory(stream: IO[bytes], source: Source) -> IO[bytes]:

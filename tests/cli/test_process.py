@@ -66,3 +66,51 @@ def test_places_that_cannot_be_written_are_refused(write, tmp_path, monkeypatch)
     monkeypatch.setenv("LITHIER_CACHE", str(under_a_file))
     with pytest.raises(LithierError, match="Set LITHIER_CACHE"):
         check_cache_writable()
+
+
+@pytest.fixture
+def model(lithier, corpus, tmp_path):
+    lithier("train", corpus(), "--model", tmp_path / "model")
+    return tmp_path / "model"
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs a shell and /dev/full")
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("predict model corpus.csv >&-", "Standard output is closed"),
+        ("sample corpus.csv --rows 3 --out - >&-", "Standard output is closed"),
+        ("predict model <&-", "Standard input is closed"),
+        ("predict model --out empty.csv <&-", "Standard input is closed"),
+        ("train - --model other <&-", "Standard input is closed"),
+        ("--help >/dev/full", "No space left"),
+        ("predict --help >/dev/full", "No space left"),
+        ("predict model corpus.csv >/dev/full", "No space left"),
+    ],
+)
+def test_a_closed_or_full_stream_gets_one_message(model, write, tmp_path, monkeypatch, arguments, message):
+    monkeypatch.delenv("PYTHONUNBUFFERED", raising=False)
+    write("empty.csv", "")
+    command = ["sh", "-c", f'"$0" -m lithier {arguments}', sys.executable]
+    process = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert process.returncode == 1
+    [line] = process.stderr.splitlines()
+    assert line.startswith("Error: ")
+    assert message in line
+
+
+INTERRUPTED_WHILE_ZIPPING = """
+import signal, zipfile
+from lithier.cli import main
+
+signal.signal(signal.SIGINT, signal.default_int_handler)
+zipfile.ZipFile.write = lambda *_: signal.raise_signal(signal.SIGINT)
+main("predict model corpus.csv --out coded.xlsx".split())
+"""
+
+
+def test_ctrl_c_while_a_workbook_is_zipped_gets_one_message(model, tmp_path):
+    command = [sys.executable, "-c", INTERRUPTED_WHILE_ZIPPING]
+    process = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert process.stderr.strip() == "Aborted!"
+    assert not list(tmp_path.glob("*coded*"))

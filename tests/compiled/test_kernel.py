@@ -55,6 +55,15 @@ def test_kernels_compile_once_and_again_after_an_upgrade_of_a_helper_in_another_
     assert run(install, SPANS).stdout == "[7]\n"
 
 
+def test_a_kernel_whose_file_is_empty_or_cut_short_is_compiled_again(install):
+    expected = run(install, SPANS).stdout
+    for share in 0, 0.5:
+        for path in install.rglob("*.nbc"):
+            os.truncate(path, int(share * path.stat().st_size))
+        assert run(install, SPANS).stdout == expected
+    assert run(install, SPANS).stderr == ""
+
+
 REHEARSED = """
 from lithier import TextClassifier
 from lithier.compiled import event

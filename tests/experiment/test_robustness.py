@@ -170,6 +170,26 @@ def test_a_cluster_that_loses_the_worker_with_the_data_gives_the_local_scores(
     assert not (elsewhere / "cache").exists()
 
 
+def test_a_lost_scheduler_gets_one_message_and_the_finished_cells_are_kept(expected, start, write, tmp_path):
+    write("hold", "")
+    local = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+    announced = tmp_path / "scheduler.json"
+    quiet = {"stderr": subprocess.DEVNULL}
+    scheduler = start("dask", "scheduler", "--port", 0, "--scheduler-file", announced, *local, **quiet)
+    until(lambda: announced.exists() and announced.read_text().rstrip().endswith("}"))
+    address = json.loads(announced.read_text())["address"]
+    worker = start("dask", "worker", address, "--nthreads", 1, "--no-nanny", *local, **quiet)
+    process = start("lithier", "run", "study.yaml", "--out", "out", "--scheduler", address)
+    until(lambda: (tmp_path / f"waiting-{worker.pid}").exists() or process.poll() is not None)
+    until(lambda: list((tmp_path / "lithier-cache").glob("cells/*/*")))
+    scheduler.kill()
+    progress, *messages = process.communicate(timeout=120)[1].splitlines()
+    assert process.returncode == 1
+    assert progress.endswith("0 cached")
+    assert len(messages) == 1
+    assert messages[0].startswith(f"Error: The connection to the Dask cluster at {address} was lost.")
+
+
 @pytest.mark.parametrize("lacking", ["worker", "scheduler"])
 def test_a_cluster_without_lithier_gets_one_message(run, start, write, tmp_path, lacking):
     bare = write("bare/lithier.py", "raise ModuleNotFoundError(\"No module named 'lithier'\")").parent
