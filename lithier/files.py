@@ -1,18 +1,21 @@
 """The folders that lithier uses, and atomic writing of files."""
 
+import codecs
 import hashlib
 import os
 import shutil
 import sys
-import tempfile
 import uuid
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
+from typing import IO
 
 from platformdirs import user_cache_path, user_data_path
 
 from lithier.errors import LithierError
+
+_BLOCK_BYTES = 1_000_000
 
 
 def shipped(*parts: str) -> Path:
@@ -32,22 +35,49 @@ def cache_home() -> Path:
     return Path(os.environ.get("LITHIER_CACHE") or user_cache_path("lithier")).expanduser()
 
 
+def standard_input() -> IO[bytes]:
+    """Return standard input as bytes, or raise an error if the process was started without one."""
+    if sys.stdin is None:
+        raise LithierError("Standard input is closed. Name a file to read.")
+    return sys.stdin.buffer
+
+
 def check_writable(folder: Path, remedy: str = "Write to another folder.") -> None:
     """Raise an error if no file can be created in the folder. Call this before doing expensive work."""
     nearest = next(path for path in (folder, *folder.absolute().parents) if os.path.exists(path))  # noqa: PTH110
     try:
-        tempfile.TemporaryFile(dir=nearest).close()
+        try_writing_in(nearest)
     except OSError as error:
         raise LithierError(f"Nothing can be written in {folder}: {error.strerror}. {remedy}") from error
+
+
+def try_writing_in(folder: Path) -> None:
+    """Create a file in the folder and remove it, or raise `OSError`.
+
+    On Windows, `tempfile` answers a refusal by trying another name, billions of times (python/cpython#66305).
+    """
+    probe = _temporary_sibling(folder / "lithier")
+    try:
+        probe.touch(exist_ok=False)
+    finally:
+        with suppress(OSError):  # it was not created
+            probe.unlink()
 
 
 def check_not_an_input(output: Path, inputs: Iterable[Path]) -> None:
     """Raise an error if `output` is an input file (by any name), standard input or in an input folder."""
     for path in inputs if output.is_file() else ():
         with suppress(OSError):  # it is not there, or standard input is no file
-            status = os.fstat(sys.stdin.fileno()) if str(path) == "-" else path.stat()
+            status = os.fstat(standard_input().fileno()) if str(path) == "-" else path.stat()
             if os.path.samestat(status, output.stat()) or path.resolve() in output.resolve().parents:
                 raise LithierError(f"{output} is also an input. Write to another file.")
+
+
+def check_destination(path: Path, inputs: Iterable[Path]) -> None:
+    """Raise an error, before any work starts, if this file is also an input or cannot be written."""
+    check_not_an_input(path, inputs)
+    if not is_pipe_or_device(path):
+        check_writable(path.resolve().parent)
 
 
 def check_cache_writable() -> None:
@@ -55,25 +85,35 @@ def check_cache_writable() -> None:
     check_writable(cache_home(), "Set LITHIER_CACHE to a folder that can be written.")
 
 
+def is_pipe_or_device(path: Path) -> bool:
+    """Return whether the path is something to write into, and never to replace."""
+    return path.exists() and not path.is_file()
+
+
 @contextmanager
 def atomic(path: Path) -> Iterator[Path]:
     """Yield a temporary path that replaces `path` if the block succeeds, and is removed otherwise.
 
-    A replaced file keeps its mode. Until the new content has that mode, only its owner can read it.
+    This replaces whatever is there. For a file that people may have worked on, use `outputs.Output`.
     """
-    if path.exists() and not path.is_file():  # a pipe or a device must not be replaced
+    if is_pipe_or_device(path):
         yield path
         return
-    path = path.resolve() if path.is_symlink() else path
-    path.parent.mkdir(parents=True, exist_ok=True)
-    scratch = _temporary_sibling(path)
-    try:
-        if replaces := path.exists():
-            scratch.touch(0o600)
+    with scratch_for(path) as scratch:
         yield scratch
-        if replaces:
-            _copy_mode(path, scratch)
-        scratch.replace(path)
+        replace_with(scratch, path)
+
+
+@contextmanager
+def scratch_for(path: Path) -> Iterator[Path]:
+    """Yield a temporary path beside `path`, and remove it afterwards. Errors name `path` in its place."""
+    target = _followed(path)
+    target.parent.mkdir(parents=True, exist_ok=True)
+    scratch = _temporary_sibling(target)
+    try:
+        if target.exists():
+            scratch.touch(0o600)  # private, until it is given the old file's mode
+        yield scratch
     except OSError as error:
         if error.errno and error.filename in (None, str(scratch)):
             raise OSError(error.errno, error.strerror, str(path)) from error
@@ -82,14 +122,76 @@ def atomic(path: Path) -> Iterator[Path]:
         scratch.unlink(missing_ok=True)
 
 
+def replace_with(scratch: Path, path: Path) -> None:
+    """Put `scratch` in the place of `path`, in one step. A replaced file keeps its mode."""
+    target = _followed(path)
+    _copy_mode(target, scratch)
+    with may_be_held_open(path):
+        scratch.replace(target)
+
+
+@contextmanager
+def may_be_held_open(path: Path) -> Iterator[None]:
+    """Say which file to close if access is refused, as Windows does for one that a program has open."""
+    try:
+        yield
+    except PermissionError as error:
+        advice = "If it is open in Excel or another program, close it there and try again."
+        raise PermissionError(error.errno, f"{error.strerror}. {advice}", str(path)) from error
+
+
+def create_from(scratch: Path, path: Path) -> None:
+    """Give `scratch` the name `path`, or raise `FileExistsError`. Of two processes, only one succeeds."""
+    target = _followed(path)
+    try:
+        os.link(scratch, target)
+    except FileExistsError:
+        raise
+    except OSError:  # FAT and many network shares have no hard links, so an empty file takes the name first
+        target.touch(exist_ok=False)
+        try:
+            scratch.replace(target)
+        except OSError:
+            target.unlink()
+            raise
+
+
+def _followed(path: Path) -> Path:
+    """Return the file that a symbolic link points to, so that writing keeps the link."""
+    return path.resolve() if path.is_symlink() else path
+
+
 def write_text(path: Path, text: str) -> None:
     """Write UTF-8 text atomically, without translating line endings."""
     with atomic(path) as scratch:
         scratch.write_text(text, encoding="utf-8", newline="")
 
 
+def mark_for_excel(scratch: Path, path: Path) -> None:
+    """Start the content of a .csv or .tsv `path` with a byte-order mark, if it is not all ASCII.
+
+    Without the mark Excel reads UTF-8 as a code page. ASCII needs none, and some programs trip over it.
+    """
+    if path.suffix.lower() not in (".csv", ".tsv") or _is_ascii(scratch):
+        return
+    with atomic(scratch) as marked, marked.open("wb") as target, scratch.open("rb") as content:
+        target.write(codecs.BOM_UTF8)
+        shutil.copyfileobj(content, target)
+
+
+def _is_ascii(path: Path) -> bool:
+    with path.open("rb") as stream:
+        while block := stream.read(_BLOCK_BYTES):
+            if not block.isascii():
+                return False
+    return True
+
+
 def write_all(contents: Mapping[Path, bytes], stale: Collection[Path] = ()) -> None:
-    """Write these files and remove the stale ones. After an error or Ctrl-C, restore all of them."""
+    """Write these files and remove the stale ones. After an error or Ctrl-C, restore all of them.
+
+    CSV files are marked for Excel.
+    """
     paths = [*map(Path.resolve, contents), *stale]
     backups = {path: _temporary_sibling(path) for path in paths if path.is_file()}
     new = [path for path in paths if not path.exists()]
@@ -97,17 +199,25 @@ def write_all(contents: Mapping[Path, bytes], stale: Collection[Path] = ()) -> N
         for path, backup in backups.items():
             cleanup.callback(backup.unlink, missing_ok=True)
             backup.touch(0o600)
-            shutil.copyfile(path, backup)
+            with may_be_held_open(path):
+                shutil.copyfile(path, backup)
             _copy_mode(path, backup)
         try:
             with ExitStack() as writing:  # every file is written before any takes its place
                 for path, content in contents.items():
-                    writing.enter_context(atomic(path)).write_bytes(content)
+                    scratch = writing.enter_context(atomic(path))
+                    scratch.write_bytes(content)
+                    if not is_pipe_or_device(path):
+                        mark_for_excel(scratch, path)
             for path in stale:
-                path.unlink()
+                with may_be_held_open(path):
+                    path.unlink()
         except BaseException:
             for path, backup in backups.items():
-                backup.replace(path)
+                # A file that could not be replaced needs no restoring, and would refuse that too.
+                is_intact = path.is_file() and checksum([path]) == checksum([backup])
+                if not is_intact:
+                    backup.replace(path)
             for path in new:
                 path.unlink(missing_ok=True)
             raise
@@ -119,7 +229,8 @@ def _copy_mode(source: Path, target: Path) -> None:
 
 
 def _temporary_sibling(path: Path) -> Path:
-    return path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}.part")
+    start = path.name[:50]  # a long name leaves no room for more
+    return path.with_name(f".{start}.{uuid.uuid4().hex[:8]}.part")
 
 
 def checksum(paths: Iterable[Path]) -> str:

@@ -7,7 +7,7 @@ import io
 import lzma
 import os
 import re
-import sys
+import stat
 import zipfile
 import zlib
 from collections import deque
@@ -24,6 +24,7 @@ from typing import IO, Any, Literal, NamedTuple
 import chardet
 
 from lithier.errors import LithierError, quoted_list, warn
+from lithier.files import standard_input
 from lithier.formats.table import Table
 
 STDIN = Path("-")
@@ -41,6 +42,7 @@ _SAMPLE_BYTES = 200_000
 # Turns each byte that `_is_beyond_ascii` looks for into a zero, and each line end into a line feed.
 _MARKS = bytes.maketrans(b"\r\x1b" + bytes(range(128, 256)), b"\n" + bytes(129))
 _FOREIGN_WORD = re.compile(r"[A-Za-z]{0,15}[^\x00-\x7f]\w{0,15}")
+_WORD_BYTES = re.compile(rb"[A-Za-z\x80-\xff]+")
 _BAD_BYTES = "\udfff"  # a lone surrogate, which sound text cannot decode to
 codecs.register_error("lithier-mark", lambda error: (_BAD_BYTES, error.end))
 
@@ -79,6 +81,7 @@ class Source(NamedTuple):
     whole: bool = False  # whether all rows are needed before any is used, as in training
     recovery: Recovery | None = None  # without one, a malformed line ends the reading
     in_small_blocks: bool = False
+    sheet_flag: str = "--sheet (in a config, `sheet`)"  # how messages tell the user to choose one
 
     @property
     def name(self) -> str:
@@ -93,7 +96,18 @@ class Source(NamedTuple):
     @property
     def is_pipe(self) -> bool:
         """Whether it is live, and not just a file on standard input, so that reading ahead could wait."""
-        return self.is_live and not (self.path == STDIN and sys.stdin.seekable())
+        return self.is_live and not self.is_regular_file
+
+    @property
+    def is_regular_file(self) -> bool:
+        """Whether it can be read twice. `seekable` cannot tell: on Windows, a pipe says that it is."""
+        if self.path != STDIN:
+            return self.path.is_file()
+        try:
+            status = os.fstat(standard_input().fileno())
+        except io.UnsupportedOperation:  # a caller from Python has put a stream in memory there
+            return standard_input().seekable()
+        return stat.S_ISREG(status.st_mode)
 
     @property
     def block_bytes(self) -> int:
@@ -145,7 +159,7 @@ def open_bytes(path: Path) -> Iterator[IO[bytes]]:
     """Open a file or standard input as bytes, decompressing them as they are read."""
     with _archive_errors(path), ExitStack() as stack:
         if path == STDIN:
-            yield sys.stdin.buffer
+            yield standard_input()
         elif path.suffix.lower() == ".zip":
             archive = stack.enter_context(zipfile.ZipFile(path))
             yield stack.enter_context(_open_member(archive))
@@ -269,14 +283,13 @@ def open_chunks(source: Source, named: set[str] | None = None) -> Iterator[Itera
     A guessed encoding causes a warning, unless it is among those already `named`.
     """
     with open_bytes(source.path) as stream:
-        if source.is_live and not stream.seekable():
+        if source.is_pipe and not is_compressed(source.path):
             blocks = pipe_blocks(stream, source)
             first = next(blocks, b"")
             encoding, blocks = source.encoding or _detect_encoding([first]), chain([first], blocks)
         else:
-            encoding, blocks = _scan_file(
-                stream if _can_rewind(stream, source) else _read_into_memory(stream, source), source
-            )
+            rewindable = stream if source.is_regular_file else _read_into_memory(stream, source)
+            encoding, blocks = _scan_file(rewindable, source)
         chunks = _whole_lines(blocks, _codec(encoding), source)
         is_guess = not source.encoding and not encoding.startswith(("utf", "ascii"))
         yield _with_warning(chunks, encoding, source.name, named) if is_guess else chunks
@@ -291,12 +304,29 @@ def read_text(path: Path, encoding: str | None = None, named: set[str] | None = 
 def _detect_encoding(blocks: Iterable[bytes]) -> str:
     # If the code pages of DOS and old Macs were candidates, short Windows files would be mistaken for them.
     found = chardet.detect(
-        _lines_beyond_ascii(blocks),
+        _without_stray_bytes(_lines_beyond_ascii(blocks)),
         max_bytes=_SAMPLE_BYTES,
         encoding_era=chardet.EncodingEra.MODERN_WEB,
         compat_names=False,
     )
     return found["encoding"] or "utf-8"
+
+
+def _without_stray_bytes(sample: bytes) -> bytes:
+    """Leave out the few bytes that keep a sample from being UTF-8, as chardet rules that out for one.
+
+    In a code page most bytes beyond ASCII would have to go, and then all stay. Each word counts once, since
+    a label that happens to be UTF-8 may fill a column.
+    """
+    if b"\0" in sample:  # UTF-16 or UTF-32
+        return sample
+    words = b" ".join(set(_WORD_BYTES.findall(sample)))
+    decoded = words.decode("utf-8", "ignore")
+    n_stray_bytes = len(words) - len(decoded.encode())
+    n_sound_characters = len(decoded) - len(decoded.encode("ascii", "ignore"))
+    if n_stray_bytes > n_sound_characters:
+        return sample
+    return sample.decode("utf-8", "ignore").encode()
 
 
 def _lines_beyond_ascii(blocks: Iterable[bytes]) -> bytes:
@@ -329,10 +359,6 @@ def _is_beyond_ascii(content: bytes) -> bool:
     return not content.isascii() or b"\0" in content or b"\x1b" in content
 
 
-def _can_rewind(stream: IO[bytes], source: Source) -> bool:
-    return source.path.is_file() if is_compressed(source.path) else stream.seekable()
-
-
 def _read_into_memory(stream: IO[bytes], source: Source) -> IO[bytes]:
     return io.BytesIO(b"".join(blocks_of(stream, source)))
 
@@ -360,7 +386,7 @@ def _whole_lines(blocks: Iterable[bytes], codec: str, source: Source) -> Iterato
     def undecodable(line: int) -> LithierError:
         return LithierError(
             f"{source.name}, line {line}: this is not {codec.removesuffix('-sig')} text. "
-            "Save it as UTF-8, or name its encoding with --encoding."
+            "Mend the line or, if the whole file has another encoding, name that with --encoding."
         )
 
     def checked(chunk: Chunk) -> Chunk:

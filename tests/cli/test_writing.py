@@ -1,6 +1,7 @@
 """Tables that the commands write, and read back."""
 
 import csv
+import gzip
 import io
 import json
 
@@ -10,6 +11,7 @@ from openpyxl import load_workbook
 
 from lithier.formats.reader import open_table
 from lithier.formats.source import Source
+from lithier.outputs import Output
 
 GUARDED = ["-Kq7", "+31 6 1234", "@ann", "=1+1", "'=2", "''-x", "'tis", "-4"]
 
@@ -51,7 +53,7 @@ def test_a_frame_is_written_with_its_missing_values(tmp_path, name, n_rows):
     from lithier.formats.writer import write_rows
 
     frame = pd.DataFrame({"text": ["=a, b", None], "id": [1, 2], "score": [0.5, float("nan")]})[:n_rows]
-    write_rows(tmp_path / name, frame.columns, frame.itertuples(index=False))
+    write_rows(Output(tmp_path / name), frame.columns, frame.itertuples(index=False))
     if n_rows or name != "a.jsonl":
         expected = [["text", "id", "score"], ["=a, b", "1", "0.5"], ["", "2", ""]]
         assert cells_of(tmp_path / name) == expected[: n_rows + 1]
@@ -73,3 +75,10 @@ def test_select_guards_texts_and_leaves_numbers(lithier, write, tmp_path):
     lithier("select", table, "--no-check", "--out", out := tmp_path / "out.csv")
     assert out.read_text().splitlines()[:3] == ["'@x;class", "-1,5;'=low", "2,5;'+high"]
     assert cells_of(out) == cells_of(table)
+
+
+def test_a_gzip_file_holds_its_own_name(lithier, corpus, tmp_path):
+    path = tmp_path / "drawn.csv.gz"
+    lithier("sample", corpus(), "--rows", 3, "--out", path)
+    assert gzip.decompress(path.read_bytes()).startswith(b"text,")
+    assert path.read_bytes()[10:].startswith(b"drawn.csv\0")  # after the fixed header of RFC 1952
