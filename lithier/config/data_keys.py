@@ -20,7 +20,7 @@ from lithier.registry import Count
 
 TwoOrMore = Annotated[int, Field(ge=2)]
 OneOrSeveral = Name | Annotated[list[Name], Field(min_length=1)]
-LIST_VALUED_KEYS = ("pool", "categorical", "relevant")
+LIST_VALUED_KEYS = ("pool", "categorical", "numeric", "relevant")
 
 
 class NamedData(Strict):
@@ -82,10 +82,13 @@ class FileData(NamedData):
     label_separator: Name | None = None
     """For a corpus: the separator between the labels in a cell, if a text can have several."""
     group: Name | None = None
-    """A column, such as an author or a patient, whose equal values stay on one side of every split."""
+    """A column, such as an author or a patient, whose equal values stay on one side of every split.
+    For a table of features it is by default a repeated id; `''` says that there is none."""
     ngrams: SkipJsonSchema[Annotated[int, Field(ge=1, le=5)] | None] = None  # see `migration.upgrade_cell`
     target: Name | None = None
     """For a table of features: the column of classes."""
+    numeric: Names | None = None
+    """For a table of features: the columns that only look like ids. This list is one value, not a grid axis."""
     relevant: Names | None = None
     """For a table of features: the true features, if known. This list is one value, not a grid axis."""
     format: Name | None = None
@@ -124,7 +127,7 @@ def kind_of(keys: FileData) -> DataKind:
         return DataKind.TEXTS
     # In an svmlight file, `categorical: [label]` says only that the labels are classes.
     is_sparse = keys.categorical == ["label"] and source.path.exists() and format_of(source) == "svmlight"
-    if keys.target or (keys.categorical and not is_sparse):
+    if keys.target or keys.numeric or (keys.categorical and not is_sparse):
         return DataKind.TABLE
     if not source.path.exists():  # the fetch stage reports that, or leaves the set out
         return DataKind.TEXTS

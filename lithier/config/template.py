@@ -168,6 +168,8 @@ def template(
         table = read_features(source, target or next(iter(named.label_columns), None), categorical)
         study, sizes = _TABLE_STUDY, Counter(table.labels)
         keys |= {"target": table.target, "categorical": categorical}
+        if table.group:
+            keys["group"] = table.group.column
     reading = {key: getattr(source, key) for key in ("format", "header", "encoding", "sheet")}
     keys |= {key: value for key, value in reading.items() if value is not None}
     if is_split_folder(source.path):

@@ -3,21 +3,21 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from enum import Enum
-from typing import Literal, NamedTuple
+from typing import Literal
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from lithier.codes import factorize
 from lithier.errors import LithierError, warn
 from lithier.formats.corpus import LabelledTexts, join_corpora, read_corpora
 from lithier.formats.feature_table import read_features
+from lithier.formats.ids import GroupColumn
 from lithier.formats.labels import check_shared_labels, count_classes
 from lithier.formats.plain import checksum_of_input
 from lithier.formats.source import Source
 from lithier.formats.svmlight import read_svmlight
-from lithier.formats.table import UNNAMED, Layout, clean
+from lithier.formats.table import UNNAMED, Layout
 from lithier.statistics.splits import rows_by_class
 from lithier.text.embeddings import EncodedTexts
 from lithier.text.inputs import Inputs
@@ -34,19 +34,6 @@ class DataKind(Enum):
     COUNTS = "a corpus of term counts"
     TABLE = "a table of features"
     MATRIX = "a matrix of ready-made features"
-
-
-class GroupColumn(NamedTuple):
-    """The column that a config names as `group`, and each row's group number."""
-
-    column: str
-    numbers: np.ndarray
-
-    @staticmethod
-    def of(column: str, cells: Sequence[str]) -> "GroupColumn":
-        """Number the column's values. A row without a value is a group of its own."""
-        values = [row if value in ("", "?") else value for row, value in enumerate(map(clean, cells))]
-        return GroupColumn(column, factorize(values)[0])
 
 
 @dataclass(frozen=True)
@@ -138,10 +125,11 @@ def load_table(
     target: str | None,
     categorical: Collection[str] | Literal["all"],
     group: str | None = None,
+    numeric: Collection[str] = (),
 ) -> Dataset:
     """Load a table of typed columns."""
     checksums = _checksums([training, test] if test else [training])
-    table = read_features(training, target, categorical, test, group)
+    table = read_features(training, target, categorical, test, group, numeric)
     n_train = table.n_train if test else None
     return Dataset(
         table.frame,
@@ -149,7 +137,7 @@ def load_table(
         checksums,
         _description([training], test),
         n_train,
-        group=GroupColumn.of(group, table.groups) if group else None,
+        group=table.group,
     )
 
 

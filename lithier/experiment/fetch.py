@@ -17,7 +17,6 @@ from lithier.datasets.catalogue import load_named, with_all_labels
 from lithier.datasets.dataset import (
     DataKind,
     Dataset,
-    GroupColumn,
     MissingData,
     load_matrix,
     load_table,
@@ -26,6 +25,7 @@ from lithier.datasets.dataset import (
 from lithier.errors import LithierError, quoted_list, warn
 from lithier.experiment.results import DatasetInfo, Results
 from lithier.experiment.split import check_groups, class_pool
+from lithier.formats.ids import GroupColumn
 from lithier.selection.columns import typed_columns
 from lithier.statistics.groups import join_groups
 from lithier.statistics.splits import copies_of_rows, copies_of_texts, copies_of_vectors
@@ -93,7 +93,7 @@ def _load_user_files(keys: FileData, kind: DataKind) -> Dataset:
     if kind is DataKind.MATRIX:
         return load_matrix(training[0], test, is_categorical=bool(keys.categorical))
     target = keys.target or next(iter(named_columns(keys).label_columns), None)
-    dataset = load_table(training[0], test, target, _categorical(keys) or (), keys.group)
+    dataset = load_table(training[0], test, target, _categorical(keys) or (), keys.group, keys.numeric or ())
     if unknown := [name for name in keys.relevant or () if name not in dataset.table]:
         raise LithierError(
             f"{keys.path} has no column {quoted_list(unknown)}. It has {quoted_list(dataset.table, most=30)}."
@@ -111,7 +111,7 @@ def _mark_ids_and_copies(dataset: Dataset, is_from_paper: bool) -> Dataset:
         groups = copies_of_texts(dataset.X.normalized_texts())
     elif isinstance(dataset.X, pd.DataFrame):
         columns = typed_columns(dataset.X)
-        ids = tuple(index for index, column in enumerate(columns) if column.is_id())
+        ids = tuple(index for index, column in enumerate(columns) if column.is_unique_category())
         others = [column.values for index, column in enumerate(columns) if index not in ids]
         groups = copies_of_rows(others, dataset.n_rows)
     elif dataset.X.shape[1] <= _MAX_TABLE_COLUMNS:
@@ -171,6 +171,11 @@ def _check_sampling(choice: DataChoice, dataset: Dataset) -> None:
 def _check_named_groups(choice: DataChoice, dataset: Dataset, group: GroupColumn, pool: list[str]) -> None:
     """Raise an error if there are too few groups. Say what copies join, and what a given split separates."""
     label, (column, numbers), joined = choice.label, group, dataset.groups
+    if choice.keys.protocol:
+        raise LithierError(
+            f"{label}: {column!r} is a repeated id, and that protocol's own folds would split its groups. "
+            "Delete `protocol`, or write `group: ''` to use the column as a feature."
+        )
     if (n_joined := len(np.unique(joined))) < (n_named := len(np.unique(numbers))):
         warn(
             f"{label}: copies of rows join the {n_named:,} groups of {column!r} into {n_joined:,}, of "

@@ -17,7 +17,7 @@ from lithier.datasets.dataset import Dataset
 from lithier.errors import warn
 from lithier.experiment.results import CellMetrics, Vectors, kept_metrics
 from lithier.experiment.split import NOISE_STREAM, Split
-from lithier.selection.columns import ColumnSelector
+from lithier.selection.columns import ColumnSelector, RowIds
 
 _MAX_INDICATORS = 200  # per column; its rarest categories share the last indicator
 
@@ -33,7 +33,10 @@ def table_vectors(dataset: Dataset, split: Split, cell: Cell) -> Vectors:
     if isinstance(selector, str):
         kept = np.array(printed_features(cell.dataset.name, selector))
     elif isinstance(selector, ColumnSelector):
-        kept, outline = selector.fit(train, labels).ranking_[: selector.n_features_], selector.outline()
+        groups = dataset.groups[split.train.rows] if dataset.group else None
+        selector.fit_as_read(train, labels, RowIds(groups=groups))
+        kept = selector.ranking_[: selector.n_features_]
+        outline = selector.outline()
         if getattr(selector, "separated_", False):
             warn(f"{cell.dataset.label}: classes separate perfectly, so logistic p-values are doubtful.")
     elif selector is None:

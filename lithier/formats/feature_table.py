@@ -11,6 +11,7 @@ import pandas as pd
 
 from lithier.codes import factorize
 from lithier.errors import LithierError, quoted_list, warn
+from lithier.formats.ids import MIN_ROWS_FOR_ID, GroupColumn, find_group, is_numeric_id
 from lithier.formats.labels import (
     check_shared_labels,
     count_classes,
@@ -23,23 +24,20 @@ from lithier.formats.labels import (
 from lithier.formats.reader import open_table
 from lithier.formats.source import Source
 from lithier.formats.table import LABEL_NAMES, StoredRows, Table, TypedCell, clean, fold
-from lithier.formats.values import (
-    MIN_ROWS_FOR_ID,
-    ParsedNumber,
-    date_interpretations,
-    is_missing,
-    is_numeric_id,
-    parse_number,
-)
+from lithier.formats.values import ParsedNumber, date_interpretations, is_missing, parse_number
 
 _ONLY_CLASS_NAMES = ("label", "class", "target", "labels", "class-att", "outcome")  # which no feature has
 _USUAL_MISSING = dict.fromkeys(["", "?", "NA", "NaN"], "nan")
 _BARE = re.compile(r"(?:[-+.0-9eE]++|nan)*+")
+_WITHOUT_UNIT = re.compile(r"-?\d[\d., ]*([eE][-+]?\d+)?")
 _MIN_CELLS_FOR_PANDAS = 2000  # it parses three times as fast as Python, but is slow to start
 
 
 class FeatureTable(NamedTuple):
-    """A table of features. `frame` has float and category columns; `table` and `rows` are the raw file."""
+    """A table of features. `table` and `rows` are the raw file.
+
+    `frame` has float and category columns. Its ids are categories, and the column of groups is not in it.
+    """
 
     frame: pd.DataFrame
     labels: np.ndarray
@@ -47,7 +45,7 @@ class FeatureTable(NamedTuple):
     table: Table
     rows: StoredRows
     n_train: int  # the rows of `frame` that are not from a test file
-    groups: Sequence[str] = ()  # the cells of the column of groups, if one was named
+    group: GroupColumn | None
 
 
 class _Part(NamedTuple):
@@ -73,11 +71,13 @@ def read_features(
     categorical: Collection[str] | Literal["all"] = (),
     test: Source | None = None,
     group: str | None = None,
+    numeric: Collection[str] = (),
 ) -> FeatureTable:
     """Read a table of features. A test file's rows are appended, and their types are inferred together.
 
     A continuous class column raises an error, unless it is named in `categorical`. The column `group` is
-    neither a feature nor the class.
+    neither a feature nor the class. By default it is a repeated id, and "" says that there is none. A column
+    that is named in `numeric` or `categorical` is not taken for the group, nor one in `numeric` for an id.
     """
     train = _read_part(source, target, group)
     table, n_train = train.table, len(train.labels)
@@ -93,7 +93,11 @@ def read_features(
         if not (target or table.target or train.target in table.nominal.union(named)):
             raise LithierError(f"{many} Name the class column with --target. {table.found()}")
         warn(f"{many} Is it the class?")
-    categories = table.nominal.union(table.columns if categorical == "all" else named, aside)
+    measures = [table.columns[table.find(name)] for name in numeric]
+    if both := [name for name in measures if name in named]:
+        raise LithierError(f"{table.source}: {quoted_list(both)} cannot be both numeric and categorical.")
+    categories = table.nominal.union(table.columns if categorical == "all" else named)
+    categories = categories.difference(measures).union(aside)
     tested = _read_part(test, train.target, group) if test else None
     test_labels = match_spelling(tested.labels, train.labels) if tested else []
     if tested:
@@ -111,11 +115,28 @@ def read_features(
         return tested.location(row - n_train) if tested and row >= n_train else train.location(row)
 
     names = _feature_names(table, [train.target, *aside])
-    frame = TypeInference(table, cells_of, location_of).frame(names, categories)
+    may_be_ids = set(names).difference(measures)
+    frame = TypeInference(table, cells_of, location_of, may_be_ids).frame(names, categories)
+    if words := [name for name in measures if name in frame and frame[name].dtype == "category"]:
+        raise LithierError(
+            f"{table.source}: {quoted_list(words)} cannot be numeric: too many cells are words."
+        )
     labels = np.array(train.labels + test_labels, object)
-    return FeatureTable(
-        frame, labels, train.target, table, train.rows, n_train, cells_of(aside[0]) if aside else ()
-    )
+    if group is None and (repeated_id := find_group(frame, labels, [*named, *measures])):
+        frame = _without_repeated_id(frame, repeated_id, table)
+        aside = [repeated_id]
+    groups = GroupColumn.of(aside[0], cells_of(aside[0])) if aside else None
+    return FeatureTable(frame, labels, train.target, table, train.rows, n_train, groups)
+
+
+def _without_repeated_id(frame: pd.DataFrame, name: str, table: Table) -> pd.DataFrame:
+    override = "If it is a feature, name it in --categorical, or under `categorical` in a config."
+    if frame.shape[1] == 1:
+        raise LithierError(
+            f"{table.source} has no column of features, as {name!r} is a repeated id. {override}"
+        )
+    warn(f"{table.source}: {name!r} is a repeated id, so it groups the folds and is no feature. {override}")
+    return frame.drop(columns=name)
 
 
 def _read_part(source: Source, target: str | None, group: str | None) -> _Part:
@@ -196,6 +217,7 @@ class TypeInference(NamedTuple):
     table: Table
     cells_of: Callable[[str], Sequence[str]]  # a column's cells, by its name
     location_of: Callable[[int], str]  # a row's file and line, for warnings
+    may_be_ids: Collection[str] = ()  # the columns whose numbers become categories if they are ids
 
     def frame(self, names: Sequence[str], categorical: Collection[str]) -> pd.DataFrame:
         """Return float and category columns. The table's columns vote on its decimal mark."""
@@ -208,7 +230,8 @@ class TypeInference(NamedTuple):
                 continue
             numbers, has_points = plain_numbers(cells), _has_points(cells)
             if numbers is not None and (not has_points or _has_decimal_point(cells)):
-                typed[name] = self._numbers_or_ids(name, numbers)
+                first_number = cells[int(np.isfinite(numbers).argmax())]
+                typed[name] = self._numbers_or_ids(name, numbers, first_number)
                 votes -= 1 if has_points else 0
             elif column_votes := (column := _Column.of(name, cells)).votes_for_comma():
                 typed[name] = self._convert(column, column_votes)
@@ -234,7 +257,8 @@ class TypeInference(NamedTuple):
             self._warn(column, column.first_row(is_word), what)
         if not votes_for_comma:
             self._check_ambiguous_numbers(column, values)
-        return self._numbers_or_ids(column.name, values)
+        first_number = column.cells[column.codes[np.isfinite(values).argmax()]]
+        return self._numbers_or_ids(column.name, values, first_number)
 
     def _check_ambiguous_numbers(self, column: _Column, values: np.ndarray) -> None:
         differs = [
@@ -279,11 +303,16 @@ class TypeInference(NamedTuple):
             self._warn(column, first_word, "is not a number, so the whole column is read as categories.")
         return self._categories(column.name, self.cells_of(column.name))
 
-    def _numbers_or_ids(self, name: str, values: np.ndarray) -> pd.Series:
+    def _numbers_or_ids(self, name: str, values: np.ndarray, first_number: str) -> pd.Series:
         is_finite = np.isfinite(values)
         if not is_finite.any():
             warn(f"{self.table.source}: the column {name!r} has no values, or only unsaved formulas.")
-        if is_numeric_id(name, values):  # as categories, they rank last
+        has_no_unit = _WITHOUT_UNIT.fullmatch(
+            first_number.strip()
+        )  # a date or an amount of money is a measure
+        if (
+            name in self.may_be_ids and has_no_unit and is_numeric_id(name, values)
+        ):  # as categories, they rank last
             return self._categories(name, self.cells_of(name))
         return pd.Series(np.where(is_finite, values, np.nan))
 

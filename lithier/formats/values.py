@@ -1,4 +1,4 @@
-"""Interpret a cell's text as a number in everyday notation, a date, a missing value or an id."""
+"""Interpret a cell's text as a number in everyday notation, a date or a missing value."""
 
 import re
 import unicodedata
@@ -6,8 +6,6 @@ from collections.abc import Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
 from typing import NamedTuple
-
-import numpy as np
 
 from lithier.formats.table import TypedCell
 
@@ -28,15 +26,6 @@ _DAYS = ("%d/%m/%Y", "%m/%d/%Y", "%d/%m/%y", "%m/%d/%y", "%d-%m-%Y", "%m-%d-%Y",
 _WITH_NAMES = ("%d %b %Y", "%d %B %Y", "%d-%b-%Y", "%d-%b-%y", "%b %d, %Y", "%B %d, %Y")
 _TIMES = ("", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p")
 _ID_NAME = re.compile(r"(?i:(.*[\W_])?(id|uuid|guid))|.*[a-z](Id|ID)")
-_POSSIBLE_ID_NAME = re.compile(
-    r"(?i).*(id|index)|id[\W_].*|(row|case|record)?[\W_]?(n[or]\.?|num|number)?|unnamed: 0|column1"
-)
-_SERIAL_NAME = re.compile(
-    r"(?i:.*(number|nummer|#)|(.*[\W_])?(n[or]\.?|num|key|serial))|.*[a-z](No|Nr|Num|Key)"
-)
-MIN_ROWS_FOR_ID = 10
-NEARLY_ALL = 0.9
-_LARGEST_EXACT_NUMBER = 2**53  # beyond it, different ids map to the same float
 
 
 def _number_pattern(decimal: str, thousands: str) -> re.Pattern[str]:
@@ -117,38 +106,3 @@ def date_interpretations(cells: Sequence[str]) -> list[dict[str, float]]:
 def is_id_name(name: str) -> bool:
     """Return whether the name is one such as `id`, `ticket_id` or `userId`."""
     return bool(_ID_NAME.fullmatch(name))
-
-
-def may_be_id_name(name: str) -> bool:
-    """Return whether the name may be an id's or a measurement's: `userid`, `index`, `No.`, or no name."""
-    return bool(_POSSIBLE_ID_NAME.fullmatch(name))
-
-
-def may_be_serial_name(name: str) -> bool:
-    """Return whether the name suggests a serial number, like `order_no` (but also `atomic_number`)."""
-    return bool(_SERIAL_NAME.fullmatch(name))
-
-
-def is_numeric_id(name: str, values: np.ndarray) -> bool:
-    """Return whether these are nearly unique integers that count the rows from 0 or 1, or are named as ids.
-
-    A few blank cells, and a few rows that were repeated or deleted, do not hide an id.
-    """
-    known = values[np.isfinite(values)]
-    if len(known) < MIN_ROWS_FOR_ID:
-        return False
-    if is_id_name(name):
-        return are_distinct_whole_numbers(values) or bool(known.min() > _LARGEST_EXACT_NUMBER)
-    # A run that starts elsewhere, as years do, is a measure unless its name says otherwise.
-    may_count_rows = known.min() in (0, 1) or may_be_serial_name(name)
-    counts_rows = may_count_rows and np.mean(np.diff(known) == 1) >= NEARLY_ALL
-    once_counted_rows = may_be_id_name(name) and np.ptp(known) < 2 * len(known)  # perhaps since shuffled
-    return bool(counts_rows or once_counted_rows) and are_distinct_whole_numbers(values)
-
-
-def are_distinct_whole_numbers(values: np.ndarray) -> bool:
-    """Return whether the non-missing values are integers that are nearly all distinct, in enough rows."""
-    known = values[np.isfinite(values)]
-    if len(known) < max(MIN_ROWS_FOR_ID, len(values) / 2) or (known % 1).any():
-        return False
-    return len(np.unique(known)) >= NEARLY_ALL * len(known)

@@ -22,6 +22,7 @@ def selection_as_text(
         f"\n{method} keeps {selector.n_features_} of {selector.n_features_in_} columns "
         f"for {data.target!r}, on {len(data.frame):,} rows.",
     ]
+    lines += _describe_groups(data)
     if n_added := len(getattr(selector, "added_", ())):
         lines.append(
             f"It had to widen the set from {selector.n_features_ - n_added} significant columns to "
@@ -53,6 +54,7 @@ def selection_as_json(
     result: dict[str, object] = {
         "method": method,
         "target": data.target,
+        "group": _group_name(data),
         "rows": len(data.frame),
         "ranking": ranking,
         "selected": ranking[: selector.n_features_],
@@ -112,6 +114,18 @@ def _describe_relevance(selector: Any, column: int) -> str:
     return f"alone, and more with {partners}" if selector.matters_alone_[column] else f"with {partners}"
 
 
+def _group_name(data: FeatureTable) -> str | None:
+    return data.group.column if data.group else None
+
+
+def _describe_groups(data: FeatureTable) -> list[str]:
+    if not data.group:
+        return []
+    return [
+        f"The rows are in {data.group.n_groups:,} groups by {data.group.column!r}, and no fold splits one."
+    ]
+
+
 def _describe_check(checked: CheckResult, data: FeatureTable) -> str:
     sample = f" on a sample of {checked.rows:,} rows" if checked.rows < len(data.frame) else ""
     return f"That is by {N_FOLDS}-fold cross-validation{sample}, selecting again inside each fold."
@@ -148,17 +162,19 @@ def comparison_as_text(trials: Sequence[Trial], data: FeatureTable) -> str:
     """Format a table with a row for all columns, followed by one row per method."""
     checked = trials[0].checked
     rows = [["all columns", data.frame.shape[1], checked.all, "", "", ""], *map(_trial_as_row, trials)]
-    return (
-        escape.terminal_table(["method", "columns", "accuracy", "stability", "seconds", ""], rows)
-        + f"\n\nAccuracy is a random forest's. {_describe_check(checked, data)}"
-        + "\nStability is the overlap of two folds' sets, from 0 to 1."
-    )
+    lines = [
+        escape.terminal_table(["method", "columns", "accuracy", "stability", "seconds", ""], rows),
+        f"\nAccuracy is a random forest's. {_describe_check(checked, data)}",
+        *_describe_groups(data),
+        "Stability is the overlap of two folds' sets, from 0 to 1.",
+    ]
+    return "\n".join(lines)
 
 
 def comparison_as_json(trials: Sequence[Trial], data: FeatureTable) -> dict[str, object]:
     """Return what `select --compare --json` prints."""
     checked, (n_rows, n_columns) = trials[0].checked, data.frame.shape
-    table = {"target": data.target, "rows": n_rows, "columns": n_columns}
+    table = {"target": data.target, "group": _group_name(data), "rows": n_rows, "columns": n_columns}
     methods = [_trial_as_json(trial) for trial in trials]
     return table | {"check": {"all": checked.all, "rows": checked.rows}, "methods": methods}
 

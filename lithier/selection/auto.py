@@ -24,12 +24,12 @@ class AutoSelector(ConditionalSelector):
 
     The forest is cross-validated on the top columns of the ranking, which is recomputed inside each fold, and
     on all columns. While the top columns lose more than half a point of accuracy or of macro recall, 40% more
-    are added. A table with fewer than 10 rows cannot be checked, and keeps all columns. The significance
-    tests count a row and its copies once.
+    are added. A table with fewer than 10 rows, or a single group, cannot be checked, and keeps all columns.
+    The significance tests count a row and its copies once. The rows of a group stay in one fold.
 
     Parameters
     ----------
-    categorical, fdr, screen_above, n_jobs : see `ConditionalSelector`, also for the other attributes.
+    categorical, numeric, fdr, screen_above, n_jobs : see `ConditionalSelector`, also for the other attributes.
 
     Attributes
     ----------
@@ -44,35 +44,55 @@ class AutoSelector(ConditionalSelector):
     """
 
     def __init__(
-        self, categorical: Any = None, fdr: Share = 0.05, screen_above: Count = 2000, n_jobs: int | None = -1
+        self,
+        categorical: Any = None,
+        fdr: Share = 0.05,
+        screen_above: Count = 2000,
+        n_jobs: int | None = -1,
+        numeric: Any = None,
     ) -> None:
         self.categorical = categorical
         self.fdr = fdr
         self.screen_above = screen_above
         self.n_jobs = n_jobs
+        self.numeric = numeric
 
-    def _select(self, columns: Sequence[Column], classes: np.ndarray) -> Ranking:
+    def _select(self, columns: Sequence[Column], classes: np.ndarray, groups: np.ndarray | None) -> Ranking:
         rows, width = _first_of_each(copies(columns, len(classes))), len(columns)
         deduplicated = take_rows(columns, rows) if len(rows) < len(classes) else columns
-        ranking = super()._select(deduplicated, classes[rows])
+        ranking = super()._select(deduplicated, classes[rows], _groups_of(rows, groups))
         size = int(ranking.n_kept) if len(classes) >= MIN_ROWS else width
         if size < width:
-            loses = self._make_loss_test(columns, classes, ranking.order[:size])
+            loses = self._make_loss_test(columns, classes, groups, ranking.order[:size])
             while size < width and loses(size):
                 size = min(width, max(size + 1, ceil(size * _GROWTH)))
         self.added_ = self._candidates[ranking.order[ranking.n_kept : size]]
         return ranking._replace(n_kept=size)
 
-    def _prune(self, columns: Sequence[Column], classes: np.ndarray, significant: np.ndarray) -> np.ndarray:
+    def _prune(
+        self,
+        columns: Sequence[Column],
+        classes: np.ndarray,
+        groups: np.ndarray | None,
+        significant: np.ndarray,
+    ) -> np.ndarray:
         return significant
 
     def _make_loss_test(
-        self, columns: Sequence[Column], classes: np.ndarray, significant: np.ndarray
+        self,
+        columns: Sequence[Column],
+        classes: np.ndarray,
+        groups: np.ndarray | None,
+        significant: np.ndarray,
     ) -> Callable[[int], bool]:
         """Return a test of whether the forest does worse on the `size` best columns than on all."""
-        sample, width = ForestSample(columns, classes), len(columns)
+        sample = ForestSample(columns, classes, groups)
+        if not sample.has_groups_for(2):
+            return lambda size: True  # nothing can show that a column is not needed
+        width = len(columns)
         n_repeats = np.clip(min(_ROWS_TO_TEST // len(classes), _COLUMNS_TO_RANK // width), 1, _MAX_REPEATS)
         folds = [is_test for seed in range(n_repeats) for is_test in sample.folds(N_FOLDS, seed)]
+        folds = [is_test for is_test in folds if is_test.any()]  # there may be fewer groups than folds
         # A wide table is screened more strictly in the folds. The significant columns stay partners, or a
         # pair that is uninformative separately would be found on the whole table but missed here.
         n_partners = count_partners(width, min(self.screen_above, _COLUMNS_TO_RANK))
@@ -82,8 +102,15 @@ class AutoSelector(ConditionalSelector):
         def ranks(fold: int) -> np.ndarray:
             """Rank the columns on only a fold's training rows, or the test would be optimistic."""
             is_train = ~folds[fold]
-            rows = sample.rows[is_train][_first_of_each(sample.groups[is_train])]
-            findings = search_partners(take_rows(columns, rows), classes[rows], n_partners, self.n_jobs, also)
+            rows = sample.rows[is_train][_first_of_each(sample.copies[is_train])]
+            findings = search_partners(
+                take_rows(columns, rows),
+                classes[rows],
+                _groups_of(rows, groups),
+                n_partners,
+                self.n_jobs,
+                also,
+            )
             return np.argsort(best_first(best_evidence(findings)))
 
         @cache
@@ -97,14 +124,17 @@ class AutoSelector(ConditionalSelector):
             return np.array([gained / len(gained), gained * recall_weights(tested)])
 
         def loses(size: int) -> bool:
-            first = gains(
-                size, 1
-            )  # with many noise columns, where folds are most expensive, one fold is enough
-            if (first.sum(axis=1) > _CLEAR_LEAD * np.linalg.norm(first, axis=1)).all():
+            # With many noise columns, where folds are most expensive, one fold is enough.
+            first = gains(size, 1)
+            if all(terms.sum() > _CLEAR_LEAD * sample.standard_error(terms, folds[0]) for terms in first):
                 return False
             return bool(gains(size, len(folds)).sum(axis=1).min() < -_TOLERANCE)
 
         return loses
+
+
+def _groups_of(rows: np.ndarray, groups: np.ndarray | None) -> np.ndarray | None:
+    return None if groups is None else groups[rows]
 
 
 def _first_of_each(groups: np.ndarray) -> np.ndarray:

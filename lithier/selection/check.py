@@ -12,10 +12,12 @@ from scipy import sparse
 from sklearn.base import clone
 
 from lithier.errors import LithierError, warn
+from lithier.formats.feature_table import FeatureTable
 from lithier.registry import Kind, of_kind
-from lithier.selection.columns import ColumnSelector, class_codes, typed_columns
+from lithier.selection.columns import Column, ColumnSelector, RowIds, class_codes, infer_ids, typed_columns
 from lithier.selection.forest import MIN_ROWS, N_FOLDS, ForestSample, recall_weights
 from lithier.selection.logistic import LogisticSelector, count_coefficients
+from lithier.statistics.groups import count_testable
 
 _LARGE_LOSS, _SMALL_LOSS = 0.05, 0.01
 _MAX_COEFFICIENTS = 200  # beyond this, the logistic regressions would take longer than all the rest
@@ -65,11 +67,16 @@ class CheckResult(NamedTuple):
         return self.loses_accuracy or lost_recall > max(_LARGE_LOSS, 2 * self.recall_standard_error)
 
 
-def check_selection(selector: Any, X: Any, y: Any, n_jobs: int | None = -1) -> CheckResult:
+def check_selection(
+    selector: Any, X: Any, y: Any, n_jobs: int | None = -1, groups: Any = None
+) -> CheckResult:
     """Cross-validate a random forest on all columns of `X`, and on those that `selector` keeps.
 
     The selector can be any with `get_support`, fitted or not. A clone of it is fitted inside each of 5 folds,
     and never sees the test rows or their copies. A longer table is subsampled to about 5,000 rows.
+
+    `groups` has a value for each row, such as its patient, or names the column of `X` that has. The rows of a
+    group stay in one fold. By default it is a repeated id, such as `patient_id`.
 
     >>> from lithier import MHCCSelector
     >>> X = np.random.default_rng(0).integers(2, size=(100, 2))
@@ -77,9 +84,25 @@ def check_selection(selector: Any, X: Any, y: Any, n_jobs: int | None = -1) -> C
     >>> checked.kept, checked.times_kept.tolist()
     (1.0, [0, 5])
     """
-    folds = SelectionChecker(X, y, getattr(selector, "categorical", None), n_jobs)
-    fitted = selector if _has_seen_columns(selector, X) else clone(selector).fit(X, y)
-    return folds.score(folds.select(selector), fitted.get_support())
+    if sparse.issparse(X):
+        raise LithierError("The check takes a DataFrame or a dense array. Give it X.toarray().")
+    frame = pd.DataFrame(X, copy=False)
+    classes = class_codes(np.ravel(y))
+    if len(frame) != len(classes) or len(frame) < MIN_ROWS:
+        raise LithierError(f"The check needs at least {MIN_ROWS} rows, and a class for each.")
+    categorical = getattr(selector, "categorical", None)
+    numeric = getattr(selector, "numeric", None)
+    columns = typed_columns(frame, categorical, numeric)
+    ids = infer_ids(frame, columns, classes, groups, categorical, numeric)
+    checker = SelectionChecker(frame, columns, classes, ids, n_jobs)
+    fitted = selector if _has_seen_columns(selector, X) else _fit_clone(selector, X, y, ids)
+    return checker.check(fitted)
+
+
+def _fit_clone(selector: Any, X: Any, y: Any, ids: RowIds) -> Any:
+    if isinstance(selector, ColumnSelector):
+        return clone(selector).fit_as_read(X, y, ids)
+    return clone(selector).fit(X, y)
 
 
 def _has_seen_columns(selector: Any, X: Any) -> bool:
@@ -91,21 +114,37 @@ def _has_seen_columns(selector: Any, X: Any) -> bool:
 class SelectionChecker:
     """The folds of one table. Forests are cached, so selectors that keep the same columns share them."""
 
-    def __init__(self, X: Any, y: Any, categorical: Any = None, n_jobs: int | None = -1) -> None:
-        if sparse.issparse(X):
-            raise LithierError("The check takes a DataFrame or a dense array. Give it X.toarray().")
-        frame, classes = pd.DataFrame(X, copy=False), class_codes(np.ravel(y))
-        if len(frame) != len(classes) or len(frame) < MIN_ROWS:
-            raise LithierError(f"The check needs at least {MIN_ROWS} rows, and a class for each.")
-        columns = typed_columns(frame, categorical)
-        is_id = np.array([column.is_id() for column in columns], bool)
+    def __init__(
+        self,
+        frame: pd.DataFrame,
+        columns: Sequence[Column],
+        classes: np.ndarray,
+        ids: RowIds,
+        n_jobs: int | None,
+    ) -> None:
+        is_id = ids.mask(columns)
         self._usable = ~is_id & [not column.is_constant() for column in columns]
-        self._sample = sample = ForestSample([*compress(columns, self._usable)], classes)
-        self._frame, self._folds, self._n_jobs = frame.take(sample.rows), sample.folds(N_FOLDS, 0), n_jobs
-        # Within a fold, ids no longer count the rows, and would be mistaken for ordinary numbers.
+        self._sample = ForestSample([*compress(columns, self._usable)], classes, ids.groups)
+        _refuse_too_few_groups(self._sample)
+        self._folds = self._sample.folds(N_FOLDS, 0)
+        self._frame = frame.take(self._sample.rows)
+        # So that no selector, ours or another's, can choose an id within a fold.
         for position in np.flatnonzero(is_id):
-            self._frame.isetitem(position, np.zeros(len(sample.rows)))
+            self._frame.isetitem(position, np.zeros(len(self._frame)))
+        self._n_jobs = n_jobs
         self._hits: dict[tuple[int, bytes], np.ndarray] = {}
+
+    @staticmethod
+    def of_file(data: FeatureTable, n_jobs: int | None) -> "SelectionChecker":
+        """Return the folds of a table that was read from a file."""
+        if len(data.frame) < MIN_ROWS:
+            raise LithierError(f"The check needs at least {MIN_ROWS} rows.")
+        columns = typed_columns(data.frame)
+        return SelectionChecker(data.frame, columns, class_codes(data.labels), ids_of_file(data), n_jobs)
+
+    def check(self, fitted: Any) -> CheckResult:
+        """Score a selector that was fitted to the whole table."""
+        return self.score(self.select(fitted), fitted.get_support())
 
     def select(self, selector: Any) -> list[np.ndarray]:
         """Return, per fold, the mask of the columns that a clone of the selector keeps."""
@@ -121,21 +160,23 @@ class SelectionChecker:
         return CheckResult(
             all=float(with_all.mean()),
             kept=float(with_kept.mean()),
-            standard_error=float(losses.std() / np.sqrt(len(losses))),
+            standard_error=self._sample.standard_error((losses - losses.mean()) / len(losses)),
             final=float(with_final.mean()),
             rows=len(losses),
             times_kept=np.sum(masks, axis=0),
             stability=float(np.mean([_jaccard(*pair) for pair in combinations(masks, 2)])),
             recall_all=float(weights @ with_all),
             recall_kept=float(weights @ with_kept),
-            recall_standard_error=float(np.linalg.norm(weights * losses)),
+            recall_standard_error=self._sample.standard_error(weights * losses),
         )
 
     def _select(self, selector: Any, is_train: np.ndarray) -> np.ndarray:
         classes = self._sample.classes[is_train]
         if np.ptp(classes) == 0:
             return np.zeros_like(self._usable)
-        return clone(selector).fit(self._frame[is_train], classes).get_support()
+        groups = self._sample.groups
+        ids = RowIds() if groups is None else RowIds(groups=groups[is_train])
+        return _fit_clone(selector, self._frame[is_train], classes, ids).get_support()
 
     def _is_right(self, masks: Sequence[np.ndarray]) -> np.ndarray:
         """Return whether each row is predicted correctly, out of fold, from its fold's columns."""
@@ -145,6 +186,22 @@ class SelectionChecker:
                 self._hits[key] = self._sample.is_right(is_test, mask[self._usable], self._n_jobs)
             is_right[is_test] = self._hits[key]
         return is_right
+
+
+def ids_of_file(data: FeatureTable) -> RowIds:
+    """Return what identifies a file's rows. Its other ids were read as categories."""
+    return RowIds(groups=data.group.numbers) if data.group else RowIds()
+
+
+def _refuse_too_few_groups(sample: ForestSample) -> None:
+    if sample.groups is None or sample.has_groups_for(N_FOLDS):
+        return
+    raise LithierError(
+        f"The table has {count_testable(sample.classes, sample.groups)} group(s) to test, and the check's "
+        f"{N_FOLDS} folds need one each. Groups with copies of one row count as one, and a group that shares "
+        "no class with another only trains. Name a column with more values in --group (in Python, `groups`), "
+        "or skip the check with --no-check."
+    )
 
 
 def _jaccard(one: np.ndarray, other: np.ndarray) -> float:
@@ -174,28 +231,30 @@ def all_selectors(n_jobs: int) -> dict[str, ColumnSelector]:
 
 
 def compare_selectors(
-    selectors: dict[str, ColumnSelector], frame: pd.DataFrame, labels: np.ndarray, n_jobs: int
+    selectors: dict[str, ColumnSelector], data: FeatureTable, n_jobs: int
 ) -> Iterator[Trial]:
     """Yield each selector's trial on the same folds. Skip with a warning any that rejects the table."""
-    folds = SelectionChecker(frame, labels, n_jobs=n_jobs)
+    folds = SelectionChecker.of_file(data, n_jobs)
     for method, selector in selectors.items():
         try:
-            _refuse_if_slow(selector, frame, labels)
+            _refuse_if_slow(selector, data.frame, data.labels)
             masks = folds.select(selector)  # first, so that loading compiled code is not timed
             start = perf_counter()
-            selector.fit(frame, labels)
+            selector.fit_as_read(data.frame, data.labels, ids_of_file(data))
             seconds = perf_counter() - start
         except LithierError as error:
             warn(f"{method} is left out. {error}")
             continue
-        selected = frame.columns[selector.ranking_[: selector.n_features_]].tolist()
+        selected = data.frame.columns[selector.ranking_[: selector.n_features_]].tolist()
         yield Trial(method, selected, seconds, folds.score(masks, selector.support_))
 
 
 def _refuse_if_slow(selector: ColumnSelector, frame: pd.DataFrame, labels: np.ndarray) -> None:
     if not isinstance(selector, LogisticSelector):
         return
-    columns = [column for column in typed_columns(frame) if not (column.is_id() or column.is_constant())]
+    columns = [
+        column for column in typed_columns(frame) if not (column.is_unique_category() or column.is_constant())
+    ]
     if (n_coefficients := count_coefficients(columns, len(set(labels)))) > _MAX_COEFFICIENTS:
         raise LithierError(
             f"It has {n_coefficients:,} coefficients here, and past {_MAX_COEFFICIENTS} it is too slow to "

@@ -14,11 +14,12 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d, validate_data
 
 from lithier.errors import LithierError, quoted_list, suggest, warn
+from lithier.formats.ids import MIN_ROWS_FOR_ID, NEARLY_ALL, GroupColumn, find_group, is_numeric_id
 from lithier.formats.labels import CLASSES_ONLY_ADVICE
-from lithier.formats.values import MIN_ROWS_FOR_ID, NEARLY_ALL, are_distinct_whole_numbers, is_numeric_id
 from lithier.selection.bins import binned, mdl_cuts
 
 _NUMERIC = ("integer", "floating", "mixed-integer-float", "decimal", "empty")
+_WHY_IDS = "as an id. If its numbers are a measure, name it in --numeric, or in `numeric`"
 
 
 class Column(NamedTuple):
@@ -46,15 +47,28 @@ class Column(NamedTuple):
             return bool(np.isnan(self.values).all())
         return bool((self.values == self.values[0]).all())
 
-    def is_id(self) -> bool:
-        """Return whether nearly every row has a unique category, or a number that identifies it."""
+    def is_unique_category(self) -> bool:
+        """Return whether nearly every row has a category of its own, which makes the column an id."""
         if not self.is_category:
-            return is_numeric_id(str(self.name), self.values)
+            return False
         sizes = np.bincount(self.values)
         n_rows, n_others = len(self.values), len(self.values) - sizes.max()  # the commonest may be a blank
         if len(sizes) < MIN_ROWS_FOR_ID:
             return len(sizes) == n_rows > 3
         return bool(n_others >= n_rows / 2 and len(sizes) - 1 >= NEARLY_ALL * n_others)
+
+
+class RowIds(NamedTuple):
+    """What identifies a table's rows. Unique categories are always ids, and need not be listed."""
+
+    columns: Sequence[int] = ()  # the positions of the columns that are ids
+    groups: np.ndarray | None = None  # a number for each row, if rows come in groups
+
+    def mask(self, columns: Sequence[Column]) -> np.ndarray:
+        """Return the mask of all ids among the table's columns."""
+        is_id = np.array([column.is_unique_category() for column in columns], bool)
+        is_id[list(self.columns)] = True
+        return is_id
 
 
 class Ranking(NamedTuple):
@@ -101,6 +115,7 @@ class ColumnSelector(SelectorMixin, BaseEstimator):
     ----------
     categorical : ``"all"``, or names, positions or a mask of the columns whose numbers stand for
         categories. A column that is not numeric is always categorical.
+    numeric : likewise, the columns whose numbers are measures, though they may look like an id.
 
     Attributes
     ----------
@@ -111,26 +126,42 @@ class ColumnSelector(SelectorMixin, BaseEstimator):
     """
 
     categorical: Any = None
+    numeric: Any = None
     score_name = "score"  # what `scores_` measure, for the heading in `lithier select`
 
-    def __init__(self, categorical: Any = None) -> None:
+    def __init__(self, categorical: Any = None, numeric: Any = None) -> None:
         self.categorical = categorical
+        self.numeric = numeric
 
-    def fit(self, X: Any, y: Any) -> Self:
-        """Rank the columns of `X` by their information about the classes `y`, and choose how many to keep."""
+    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
+        """Rank the columns of `X` by their information about the classes `y`, and choose how many to keep.
+
+        `groups` has a value for each row, such as its patient, or names the column of `X` that has. By
+        default it is a repeated id, such as `patient_id`, unless `categorical` or `numeric` names that. The
+        selectors that test and cross-validate do not take the rows of one group for independent.
+        """
         frame, classes = self._validate(X, y)
-        columns = typed_columns(frame, self.categorical)
-        self.constants_ = np.flatnonzero([column.is_constant() for column in columns])
-        self.ids_ = np.flatnonzero([column.is_id() for column in columns])
-        _warn_of_columns_set_aside(frame.columns[self.ids_], frame.columns[self.constants_])
+        columns = typed_columns(frame, self.categorical, self.numeric)
+        ids = infer_ids(frame, columns, classes, groups, self.categorical, self.numeric)
+        return self._fit(columns, classes, ids)
+
+    def fit_as_read(self, X: Any, y: Any, ids: RowIds) -> Self:
+        """Fit to a table whose ids are settled, so that no part of its rows is judged differently."""
+        frame, classes = self._validate(X, y)
+        return self._fit(typed_columns(frame, self.categorical, self.numeric), classes, ids)
+
+    def _fit(self, columns: Sequence[Column], classes: np.ndarray, ids: RowIds) -> Self:
+        is_id = ids.mask(columns)
+        self.ids_ = np.flatnonzero(is_id)
+        self.constants_ = np.flatnonzero(~is_id & [column.is_constant() for column in columns])
+        _warn_of_columns_set_aside(columns, self.ids_, _WHY_IDS)
+        _warn_of_columns_set_aside(columns, self.constants_, "with the same value in every row")
         set_aside = np.concatenate([self.ids_, self.constants_])
         self._candidates = np.setdiff1d(np.arange(len(columns)), set_aside)
-        ranking = self._select([columns[i] for i in self._candidates], classes)
+        ranking = self._select([columns[i] for i in self._candidates], classes, ids.groups)
         self.ranking_, self.scores_, n_kept = ranking.among(self._candidates, set_aside)
         self.n_features_ = int(n_kept)
         self.support_ = np.isin(np.arange(len(columns)), self.ranking_[: self.n_features_])
-        if self.n_features_:
-            _warn_of_a_possible_id(columns[self.ranking_[0]])
         return self
 
     def outline(self) -> RankingSummary:
@@ -138,8 +169,8 @@ class ColumnSelector(SelectorMixin, BaseEstimator):
         names = getattr(self, "feature_names_in_", np.arange(1, self.n_features_in_ + 1))
         return {"ranking": names[self.ranking_].tolist(), "n_kept": self.n_features_}
 
-    def _select(self, columns: Sequence[Column], classes: np.ndarray) -> Ranking:
-        """Rank the columns that were not set aside. `classes` are codes from 0."""
+    def _select(self, columns: Sequence[Column], classes: np.ndarray, groups: np.ndarray | None) -> Ranking:
+        """Rank the columns that were not set aside. `classes` and `groups` are codes from 0."""
         bins = [
             column.values if column.is_category else self._bin(column.values, classes) for column in columns
         ]
@@ -184,10 +215,49 @@ class ColumnSelector(SelectorMixin, BaseEstimator):
         return tags
 
 
-def typed_columns(frame: pd.DataFrame, categorical: Any = None) -> list[Column]:
-    """Return the frame's columns as numbers or categories. `categorical` is as in `ColumnSelector`."""
-    mask = _categorical_mask(frame, categorical)
+def typed_columns(frame: pd.DataFrame, categorical: Any = None, numeric: Any = None) -> list[Column]:
+    """Return the frame's columns as numbers or categories. The parameters are as in `ColumnSelector`."""
+    mask = np.array([infer_dtype(column) not in _NUMERIC for _, column in frame.items()])
+    mask |= _mask_of(frame, categorical) & ~_mask_of(frame, numeric)
     return [Column.of(name, cells, flag) for (name, cells), flag in zip(frame.items(), mask, strict=True)]
+
+
+def infer_ids(
+    frame: pd.DataFrame,
+    columns: Sequence[Column],
+    classes: np.ndarray,
+    groups: Any,
+    categorical: Any,
+    numeric: Any,
+) -> RowIds:
+    """Settle the ids of a table from Python, as `read_features` does for a file. See `ColumnSelector.fit`."""
+    is_measure = _mask_of(frame, numeric)
+    is_id = np.zeros(len(columns), bool)
+    for position, column in enumerate(columns):
+        if not column.is_category and not is_measure[position]:
+            is_id[position] = is_numeric_id(str(column.name), column.values)
+    if groups is None:
+        is_feature = is_measure.copy()
+        if not _is_all(categorical):
+            is_feature |= _mask_of(frame, categorical)
+        groups = find_group(frame, classes, frame.columns[is_feature])
+        if groups is None:
+            return RowIds(np.flatnonzero(is_id).tolist())
+        warn(
+            f"{groups!r} is a repeated id, so it groups the folds. If it is a feature, name it in the "
+            "selector's `categorical`."
+        )
+    if isinstance(groups, str):
+        groups = frame.iloc[:, int(_mask_of(frame, [groups]).argmax())]
+    if np.shape(groups) != (len(frame),):
+        raise LithierError(
+            f"`groups` must have a value for each of the {len(frame):,} rows, or name a column."
+        )
+    cells = pd.Series(groups, dtype=object)
+    if isinstance(cells.name, str):
+        is_id |= frame.columns == cells.name
+    group = GroupColumn.of(str(cells.name), cells.where(cells.notna(), "").astype(str).tolist())
+    return RowIds(np.flatnonzero(is_id).tolist(), group.numbers)
 
 
 def best_first(scores: np.ndarray) -> np.ndarray:
@@ -195,11 +265,17 @@ def best_first(scores: np.ndarray) -> np.ndarray:
     return np.argsort(-scores, kind="stable")
 
 
-def _categorical_mask(frame: pd.DataFrame, categorical: Any) -> np.ndarray:
-    mask = np.array([infer_dtype(column) not in _NUMERIC for _, column in frame.items()])
-    named = [] if categorical is None else categorical
+def _is_all(named: Any) -> bool:
+    return isinstance(named, str) and named == "all"
+
+
+def _mask_of(frame: pd.DataFrame, named: Any) -> np.ndarray:
+    """Return the mask of the columns that are given as "all", names, positions or a mask."""
+    mask = np.full(frame.shape[1], _is_all(named))
+    if named is None or _is_all(named):
+        return mask
     if isinstance(named, str):
-        named = range(len(mask)) if named == "all" else [named]
+        named = [named]
     elif np.asarray(named).dtype == bool:
         named = np.flatnonzero(named)
     for column in named:
@@ -212,19 +288,9 @@ def _categorical_mask(frame: pd.DataFrame, categorical: Any) -> np.ndarray:
     return mask
 
 
-def _warn_of_columns_set_aside(ids: pd.Index, constants: pd.Index) -> None:
-    if len(ids):
-        warn(f"Set aside: {quoted_list(ids)}, with a different value in nearly every row, as an id has.")
-    if len(constants):
-        warn(f"Set aside: {quoted_list(constants)}, with the same value in every row.")
-
-
-def _warn_of_a_possible_id(best: Column) -> None:
-    if not best.is_category and are_distinct_whole_numbers(best.values):
-        warn(
-            f"The best column, {best.name!r}, is a different whole number in nearly every row. "
-            "If it is an id, drop it."
-        )
+def _warn_of_columns_set_aside(columns: Sequence[Column], positions: np.ndarray, why: str) -> None:
+    if len(positions):
+        warn(f"Set aside: {quoted_list(columns[i].name for i in positions)}, {why}.")
 
 
 def class_codes(y: np.ndarray) -> np.ndarray:

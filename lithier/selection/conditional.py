@@ -13,7 +13,7 @@ from lithier.registry import Count, Share
 from lithier.selection.bins import Quantiles, binned
 from lithier.selection.columns import Column, ColumnSelector, Ranking, best_first
 from lithier.selection.forest import ForestSample
-from lithier.selection.independence import BinnedTable
+from lithier.selection.independence import BinnedTable, design_effects
 from lithier.threads import thread_map
 
 Partners = tuple[int, ...]  # the columns that a test conditions on
@@ -62,7 +62,7 @@ class ConditionalSelector(ColumnSelector):
 
     Parameters
     ----------
-    categorical : see `ColumnSelector`, which also documents `ranking_` and `support_`.
+    categorical, numeric : see `ColumnSelector`, which also documents `ranking_` and `support_`.
     fdr : the expected share of the kept columns that are there by chance.
     smallest : also drop the columns without which a forest predicts equally well.
     screen_above : on a wider table, the columns are tested only given the `screen_above² / width` that are
@@ -92,14 +92,16 @@ class ConditionalSelector(ColumnSelector):
         smallest: bool = False,
         screen_above: Count = 2000,
         n_jobs: int | None = -1,
+        numeric: Any = None,
     ) -> None:
         self.categorical = categorical
         self.fdr = fdr
         self.smallest = smallest
         self.screen_above = screen_above
         self.n_jobs = n_jobs
+        self.numeric = numeric
 
-    def _select(self, columns: Sequence[Column], classes: np.ndarray) -> Ranking:
+    def _select(self, columns: Sequence[Column], classes: np.ndarray, groups: np.ndarray | None) -> Ranking:
         if not 0 < self.fdr <= 1:
             raise LithierError(f"fdr must be above 0 and at most 1, not {self.fdr}.")
         self.p_values_ = np.ones(self.n_features_in_)
@@ -114,18 +116,24 @@ class ConditionalSelector(ColumnSelector):
                 f"first: each column is tested alone and given the {n_partners:,} best. "
                 "Two columns that are informative only together may be missed."
             )
-        findings = search_partners(columns, classes, n_partners, self.n_jobs)
+        findings = search_partners(columns, classes, groups, n_partners, self.n_jobs)
         evidence = best_evidence(findings)
         order, p_values = best_first(evidence), np.exp(-evidence.clip(0))
         significant = order[: np.count_nonzero(false_discovery_control(p_values) <= self.fdr)]
-        kept = self._prune(columns, classes, significant)
+        kept = self._prune(columns, classes, groups, significant)
         self._explain(findings, p_values, significant, kept)
         order = np.concatenate([kept, order[~np.isin(order, kept)]])
         return Ranking(order, evidence.clip(0) / np.log(10), len(kept))
 
-    def _prune(self, columns: Sequence[Column], classes: np.ndarray, significant: np.ndarray) -> np.ndarray:
+    def _prune(
+        self,
+        columns: Sequence[Column],
+        classes: np.ndarray,
+        groups: np.ndarray | None,
+        significant: np.ndarray,
+    ) -> np.ndarray:
         if self.smallest:
-            return without_redundant(ForestSample(columns, classes), significant, self.n_jobs)
+            return without_redundant(ForestSample(columns, classes, groups), significant, self.n_jobs)
         return significant
 
     def _explain(
@@ -157,6 +165,7 @@ def _strongest_partners(
 def search_partners(
     columns: Sequence[Column],
     classes: np.ndarray,
+    groups: np.ndarray | None,
     n_partners: int,
     n_jobs: int | None,
     also: Sequence[int] = (),
@@ -168,7 +177,8 @@ def search_partners(
     by_column = thread_map(
         _codes_by_resolution, columns, n_jobs if len(classes) >= _MIN_ROWS_FOR_THREADS else 1
     )
-    tables = [BinnedTable(codes, classes) for codes in np.stack(by_column, axis=1)]
+    effects = 1.0 if groups is None else design_effects(by_column, classes, groups)
+    tables = [BinnedTable(codes, classes, effects) for codes in np.stack(by_column, axis=1)]
     coarse = _distinct_tables(tables[:-1])
     alone = _best_tests([()], _distinct_tables(tables), _by_rows, n_jobs)
 
@@ -248,7 +258,7 @@ def without_redundant(sample: ForestSample, columns: np.ndarray, n_jobs: int | N
     The error is a forest's out-of-bag error. A chi-square test given all other columns would run out of rows
     beyond about five columns, and bins would hide that one column is nearly a copy of another.
     """
-    if len(columns) < 2:
+    if len(columns) < 2 or not sample.has_groups_for(3):
         return columns
     X, y = sample.ranks[columns].T.astype(np.float32), sample.classes
     bags = [~sample.folds(3, seed)[seed % 3] for seed in range(_N_TREES)]  # two thirds of the rows per tree

@@ -12,6 +12,7 @@ import numpy as np
 from lithier.compiled import kernel
 from lithier.compiled.intrinsics import lowest_one
 from lithier.selection.columns import Column
+from lithier.statistics.groups import count_testable, group_folds, join_groups
 from lithier.statistics.splits import copies_of_rows, make_folds
 from lithier.threads import thread_map
 
@@ -25,18 +26,36 @@ _WORD = 64  # ranks in a word of a bit set
 class ForestSample:
     """Up to about `MAX_ROWS` rows of a table.
 
-    The columns must not include an id, which would hide that two rows are copies.
+    The columns must not include an id, which would hide that two rows are copies. `groups` has a number for
+    each row of the table, if rows come in groups.
     """
 
-    def __init__(self, columns: Sequence[Column], classes: np.ndarray) -> None:
+    def __init__(
+        self, columns: Sequence[Column], classes: np.ndarray, groups: np.ndarray | None = None
+    ) -> None:
         self.rows = sample_rows(classes)
         columns = take_rows(columns, self.rows)
-        self.classes, self.ranks = classes[self.rows], _ranks(columns, len(self.rows))
-        self.groups = copies(columns, len(self.rows))
+        self.classes = classes[self.rows]
+        self.ranks = _ranks(columns, len(self.rows))
+        self.copies = copies(columns, len(self.rows))
+        self.groups = None if groups is None else join_groups(self.copies, groups[self.rows])
+
+    def has_groups_for(self, n_folds: int) -> bool:
+        """Return whether each of so many folds gets a group to test. True if there are no groups."""
+        return self.groups is None or count_testable(self.classes, self.groups) >= n_folds
 
     def folds(self, n_folds: int, seed: int) -> list[np.ndarray]:
-        """Return a mask of test rows for each stratified fold. Copies of a row are in one fold."""
-        return make_folds(self.classes, n_folds, np.random.default_rng(seed), self.groups, test_all=True)
+        """Return a mask of test rows for each stratified fold. A group, or a row's copies, is in one fold."""
+        random = np.random.default_rng(seed)
+        if self.groups is None:
+            return make_folds(self.classes, n_folds, random, self.copies, test_all=True)
+        return group_folds(self.classes, n_folds, random, self.groups)
+
+    def standard_error(self, terms: np.ndarray, rows: np.ndarray | slice = slice(None)) -> float:
+        """Return that of a sum with a term for each of these rows. A group's terms count as one."""
+        if self.groups is not None:
+            terms = np.bincount(self.groups[rows], terms)
+        return float(np.linalg.norm(terms))
 
     def is_right(
         self, is_test: np.ndarray, columns: np.ndarray, n_jobs: int | None, seed: int = 0

@@ -3,6 +3,9 @@
 Rows that agree in the given columns form a stratum. Each stratum has a table of value by class, and the
 tables' statistics and degrees of freedom are summed. A test returns its evidence, -ln p, since p itself soon
 underflows.
+
+Where rows come in groups, each statistic is divided by its design effect: the number of rows that are worth
+one independent row, as in Rao and Scott's first-order correction.
 """
 
 from collections.abc import Sequence
@@ -28,8 +31,9 @@ class BitSets(NamedTuple):
 class BinnedTable:
     """Columns of small codes and their classes, ready for many tests. `codes` has a row for each column."""
 
-    def __init__(self, codes: np.ndarray, classes: np.ndarray) -> None:
+    def __init__(self, codes: np.ndarray, classes: np.ndarray, effects: np.ndarray | float = 1.0) -> None:
         self.codes, self.classes = codes, classes
+        self._effects = effects  # see `design_effects`
         self.sizes = codes.max(axis=1).astype(np.int64) + 1
         counts = np.arange(len(classes) + 1)
         self._x_log_x = xlogy(counts, counts)  # looked up, as logarithms would take most of the time
@@ -39,7 +43,8 @@ class BinnedTable:
         strata = np.zeros(len(self.classes), np.int64)
         for column in given:
             strata = strata * self.sizes[column] + self.codes[column]
-        return _evidence(*_test_by_rows(self.codes, self.sizes, strata, self.classes, self._x_log_x))
+        statistics, freedoms = _test_by_rows(self.codes, self.sizes, strata, self.classes, self._x_log_x)
+        return _evidence(statistics / self._effects, freedoms)
 
     def bit_sets(self) -> BitSets:
         """Return the table as bit sets, for `evidence_given_each`."""
@@ -53,7 +58,43 @@ class BinnedTable:
         statistics, freedoms = zip(
             *(_test_by_bits(bits, partner, self._x_log_x) for partner in partners), strict=True
         )
-        return _evidence(np.array(statistics), np.array(freedoms))
+        return _evidence(np.array(statistics) / self._effects, np.array(freedoms))
+
+
+def design_effects(
+    codes: Sequence[Sequence[np.ndarray]], classes: np.ndarray, groups: np.ndarray
+) -> np.ndarray:
+    """Return, per column, by how much groups of rows inflate its statistic. `codes` has its binnings.
+
+    That is 1 + (rows in a group - 1) × the column's likeness within groups × the class's. So a group counts
+    as one row where both are constant in it, and as all its rows where either varies freely.
+
+    >>> patients = np.repeat([0, 1, 2, 3], 2)
+    >>> design_effects([[patients % 2], [np.array([0, 1] * 4)]], patients // 2, patients).tolist()
+    [2.0, 1.0]
+    """
+    n_companions = _count_equal_pairs(groups) / len(groups)
+    likeness = np.array([max(_likeness(binning, groups) for binning in column) for column in codes])
+    return 1 + n_companions * likeness * _likeness(classes, groups)
+
+
+def _likeness(codes: np.ndarray, groups: np.ndarray) -> float:
+    """Return kappa: from 0, if rows of one group agree no more often than others, to 1 if they always do."""
+    pairs_within = _count_equal_pairs(groups)
+    pairs_between = len(groups) * (len(groups) - 1) - pairs_within
+    if not pairs_within or not pairs_between:
+        return 0.0
+    agree_within = _count_equal_pairs(groups * (int(codes.max()) + 1) + codes)
+    by_chance = (_count_equal_pairs(codes) - agree_within) / pairs_between
+    if by_chance == 1:
+        return 0.0
+    return max(0.0, (agree_within / pairs_within - by_chance) / (1 - by_chance))
+
+
+def _count_equal_pairs(codes: np.ndarray) -> int:
+    """Count the ordered pairs of rows that have the same code."""
+    sizes = np.unique(codes, return_counts=True)[1]
+    return int(sizes @ (sizes - 1))
 
 
 def _starts(sizes: np.ndarray) -> np.ndarray:

@@ -34,11 +34,12 @@ class LogisticSelector(ColumnSelector):
 
     score_name = "1 - p"
 
-    def __init__(self, categorical: Any = None, alpha: Share = 0.05) -> None:
+    def __init__(self, categorical: Any = None, alpha: Share = 0.05, numeric: Any = None) -> None:
         self.categorical = categorical
         self.alpha = alpha
+        self.numeric = numeric
 
-    def _select(self, columns: Sequence[Column], classes: np.ndarray) -> Ranking:
+    def _select(self, columns: Sequence[Column], classes: np.ndarray, groups: np.ndarray | None) -> Ranking:
         self.separated_ = False
         filled = [_impute_median(column) for column in columns]
         varies = np.array([not column.is_constant() for column in filled], bool)

@@ -22,7 +22,7 @@ class MHCCSelector(ColumnSelector):
 
     Parameters
     ----------
-    categorical : see `ColumnSelector`, which also documents `ranking_` and `support_`.
+    categorical, numeric : see `ColumnSelector`, which also documents `ranking_` and `support_`.
     tolerance : a slope of at most this many bits per feature counts as not rising.
     discretiser : how numbers are binned: by MDL, or into `bins` bins of equal counts or of equal widths.
     degree : the degree of the polynomial.
@@ -58,6 +58,7 @@ class MHCCSelector(ColumnSelector):
         differences: Literal["signed", "absolute"] = "signed",
         cut: Literal["slope", "maximum"] = "slope",
         origin: bool = False,
+        numeric: Any = None,
     ) -> None:
         self.categorical = categorical
         self.tolerance = tolerance
@@ -68,18 +69,19 @@ class MHCCSelector(ColumnSelector):
         self.differences = differences
         self.cut = cut
         self.origin = origin
+        self.numeric = numeric
 
     def outline(self) -> RankingSummary:
         """Return the data for a figure of the ranking and its cutoff, as JSON."""
         return super().outline() | {"distances": self.distances_.tolist(), "curve": self.curve_.tolist()}
 
-    def _select(self, columns: Sequence[Column], classes: np.ndarray) -> Ranking:
+    def _select(self, columns: Sequence[Column], classes: np.ndarray, groups: np.ndarray | None) -> Ranking:
         for name in "discretiser", "order", "differences", "cut":
             choices = get_args(get_type_hints(MHCCSelector.__init__)[name])
             if (value := getattr(self, name)) not in choices:
                 raise LithierError(f"There is no {name} {value!r}. {suggest(str(value), choices)}")
         self.distances_, self.curve_ = np.zeros(0), np.zeros(1)
-        return super()._select(columns, classes)
+        return super()._select(columns, classes, groups)
 
     def _bin(self, values: np.ndarray, classes: np.ndarray) -> np.ndarray:
         if self.discretiser == "mdl":

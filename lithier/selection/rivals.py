@@ -20,9 +20,10 @@ class HwangSelector(ColumnSelector):
 
     score_name = "gain ratio"
 
-    def __init__(self, categorical: Any = None, k: float = 0.0) -> None:
+    def __init__(self, categorical: Any = None, k: float = 0.0, numeric: Any = None) -> None:
         self.categorical = categorical
         self.k = k
+        self.numeric = numeric
 
     def _rank(self, bins: np.ndarray, classes: np.ndarray) -> Ranking:
         ratios = Contingency(bins, classes).gain_ratio()
@@ -74,9 +75,10 @@ class MohammadiSelector(ColumnSelector):
 
     score_name = "share of importance"
 
-    def __init__(self, categorical: Any = None, share: Share = 0.95) -> None:
+    def __init__(self, categorical: Any = None, share: Share = 0.95, numeric: Any = None) -> None:
         self.categorical = categorical
         self.share = share
+        self.numeric = numeric
 
     def _rank(self, bins: np.ndarray, classes: np.ndarray) -> Ranking:
         class_sizes, importance = np.bincount(classes), np.zeros(bins.shape[1])

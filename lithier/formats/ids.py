@@ -1,0 +1,118 @@
+"""Tell a table's ids from its features: numbers that name rows, and repeated ids that name groups of rows."""
+
+from collections.abc import Collection, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from lithier.codes import factorize
+from lithier.errors import LithierError, quoted_list
+from lithier.formats.table import clean
+from lithier.formats.values import is_id_name
+
+MIN_ROWS_FOR_ID = 10
+NEARLY_ALL = 0.9
+_LARGEST_EXACT_NUMBER = 2**53  # beyond it, different ids map to the same float
+_MIN_EXPECTED_REPEATS = 7  # a measure then has none about once in a thousand times
+_CLOSEST_GAPS = 0.95  # the share of the gaps that count, so that a jump to a new series hides nothing
+_FIRST_YEAR = 1500
+_LAST_YEAR = 2100
+_MANY_GROUPS = 10
+
+
+class GroupColumn(NamedTuple):
+    """The column whose equal values stay on one side of every split, and each row's group number."""
+
+    column: str
+    numbers: np.ndarray
+
+    @staticmethod
+    def of(column: str, cells: Sequence[str]) -> "GroupColumn":
+        """Number the column's values. A row without a value is a group of its own."""
+        values = [row if value in ("", "?") else value for row, value in enumerate(map(clean, cells))]
+        return GroupColumn(column, factorize(values)[0])
+
+    @property
+    def n_groups(self) -> int:
+        """The number of groups."""
+        return len(np.unique(self.numbers))
+
+
+def is_numeric_id(name: str, values: np.ndarray) -> bool:
+    """Return whether these are nearly unique whole numbers that are named as ids, or are a running number.
+
+    A few blank cells and repeated rows do not hide an id. A run that may be years raises an error.
+
+    >>> is_numeric_id("ticket", np.arange(5001.0, 5021)), is_numeric_id("price", np.arange(20.0) ** 3)
+    (True, False)
+    """
+    known = values[np.isfinite(values)]
+    if len(known) < MIN_ROWS_FOR_ID:
+        return False
+    if is_id_name(name) and known.min() > _LARGEST_EXACT_NUMBER:
+        return True
+    if len(known) < len(values) / 2 or (known % 1).any():
+        return False
+    distinct = np.unique(known)
+    if len(distinct) < NEARLY_ALL * len(known):
+        return False
+    if is_id_name(name):
+        return True
+    if not _is_running_number(distinct, n_repeats=len(known) - len(distinct)):
+        return False
+    if distinct[0] >= _FIRST_YEAR and distinct[-1] <= _LAST_YEAR:
+        raise LithierError(
+            f"The column {name!r} runs from {distinct[0]:.0f} to {distinct[-1]:.0f}, so it may be years or "
+            "an id. Name it in --numeric to keep it, or in --categorical to set it aside. In Python and in "
+            "configs, these are `numeric` and `categorical`."
+        )
+    return True
+
+
+def _is_running_number(distinct: np.ndarray, n_repeats: int) -> bool:
+    """Return whether the sorted numbers lie so close that a measure would repeat, and yet they hardly do.
+
+    Measures coincide by chance, as birthdays do. Numbers that are handed out do not, in any order of rows.
+    """
+    gaps = np.sort(np.diff(distinct))
+    usual_gap = gaps[: int(np.ceil(_CLOSEST_GAPS * len(gaps)))].mean()
+    share_taken = np.arange(len(distinct)) / len(distinct) / usual_gap
+    expected_repeats = -np.log1p(-share_taken).sum()
+    return bool(expected_repeats >= _MIN_EXPECTED_REPEATS and n_repeats < expected_repeats / 10)
+
+
+def find_group(frame: pd.DataFrame, labels: np.ndarray, features: Collection[Any] = ()) -> str | None:
+    """Return the column that is a repeated id, if any. Raise an error if there are several.
+
+    `features` are the columns that the user has declared to be features.
+    """
+    found = []
+    for position, name in enumerate(frame.columns):
+        if is_id_name(str(name)) and name not in features and _names_groups(frame.iloc[:, position], labels):
+            found.append(name)
+    if len(found) > 1:
+        raise LithierError(
+            f"{quoted_list(found)} are all repeated ids. Name the one whose rows must stay in one fold with "
+            "--group, or give --group '' if there is none. In a config that is `group`, and in Python "
+            "`groups`."
+        )
+    return found[0] if found else None
+
+
+def _names_groups(cells: pd.Series, labels: np.ndarray) -> bool:
+    """Return whether the values repeat, and either are many or give away the class."""
+    is_filled = cells.notna().to_numpy()
+    filled = cells[is_filled]
+    if filled.dtype.kind == "f" and (filled % 1).any():
+        return False
+    codes, distinct = pd.factorize(filled)
+    if len(distinct) < 2:
+        return False
+    n_others = len(filled) - np.bincount(codes).max()  # the commonest value may stand for "unknown"
+    if len(distinct) - 1 >= NEARLY_ALL * n_others:
+        return False
+    if len(distinct) >= _MANY_GROUPS:
+        return True
+    # A few stores with rows of every class are categories. A few patients with one class each are not.
+    return len(set(zip(codes, labels[is_filled], strict=True))) == len(distinct)
