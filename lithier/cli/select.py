@@ -25,6 +25,17 @@ _METHODS_OF_SETTING = {"tolerance": ["mhcc"], "fdr": ["auto", "conditional"], "s
 @click.option("--target", metavar="COL", help="The class column.  [default: detected, or else the last]")
 @options.categorical
 @click.option(
+    "--numeric",
+    metavar="COLS",
+    callback=lambda context, option, text: [name for name in (text or "").split(",") if name],
+    help="Comma-separated columns whose numbers are measures, though they look like ids.",
+)
+@click.option(
+    "--group",
+    metavar="COL",
+    help="The column whose equal values stay in one fold, or '' for none.  [default: a repeated id]",
+)
+@click.option(
     "--method",
     type=click.Choice(list(of_kind(Kind.COLUMN_SELECTOR))),
     help="auto keeps the significant columns, and any others that a random forest needs.  [default: auto]",
@@ -50,7 +61,7 @@ _METHODS_OF_SETTING = {"tolerance": ["mhcc"], "fdr": ["auto", "conditional"], "s
     "--plot", type=options.FILE, help="Draw the cut-off, the scores or the comparison, as .png, .svg or .pdf."
 )
 @click.option(
-    "--out", type=options.FILE, help="Write the kept columns and the class, with their values unchanged."
+    "--out", type=options.FILE, help="Write the kept columns, the group and the class, values unchanged."
 )
 @options.overwrite
 @options.reading
@@ -58,6 +69,8 @@ def command(
     file: Path,
     target: str | None,
     categorical: list[str] | Literal["all"],
+    numeric: list[str],
+    group: str | None,
     method: str | None,
     compare: bool,
     check: bool,
@@ -87,7 +100,7 @@ def command(
     _check_suffixes(plot, out)
     table_output = Output(out, [file], overwrite=overwrite) if out else None
     plot_output = Output(plot, [file], overwrite=overwrite) if plot else None
-    data = read_features(source(file), target, categorical)
+    data = read_features(source(file), target, categorical, group=group, numeric=numeric)
     if not out:
         data.rows.clear()  # only --out needs the original text of the cells
     if compare:
@@ -127,29 +140,32 @@ def _check_suffixes(plot: Path | None, out: Path | None) -> None:
 def _fit_selector(
     method: str, settings: dict[str, Any], data: "FeatureTable", n_jobs: int
 ) -> "ColumnSelector":
-    from lithier.selection.check import make_selector
+    from lithier.selection.check import ids_of_file, make_selector
 
-    selector = make_selector(method, n_jobs, **settings).fit(data.frame, data.labels)
+    selector = make_selector(method, n_jobs, **settings)
+    selector.fit_as_read(data.frame, data.labels, ids_of_file(data))
     if getattr(selector, "separated_", False):
         warn("The columns separate classes perfectly, so the p-values are doubtful.")
     return selector
 
 
 def _cross_validate(selector: "ColumnSelector", data: "FeatureTable", n_jobs: int) -> "CheckResult | None":
-    from lithier.selection.check import check_selection
+    from lithier.selection.check import SelectionChecker
     from lithier.selection.forest import MIN_ROWS
 
     if len(data.frame) < MIN_ROWS:
         warn(f"With fewer than {MIN_ROWS} rows, the selection cannot be checked.")
         return None
-    return check_selection(selector, data.frame, data.labels, n_jobs)
+    return SelectionChecker.of_file(data, n_jobs).check(selector)
 
 
 def _write_kept_columns(output: Output, selector: "ColumnSelector", data: "FeatureTable") -> None:
     from lithier.formats.writer import write_columns
 
-    names = [*data.frame.columns[selector.support_], data.target]
-    categorical = [*data.frame.select_dtypes("category"), data.target]
+    # Without its groups, the reduced table would flatter the next model.
+    group = [data.group.column] if data.group else []
+    names = [*group, *data.frame.columns[selector.support_], data.target]
+    categorical = [*group, *data.frame.select_dtypes("category"), data.target]
     write_columns(output, data.table, data.rows, names, categorical)
 
 
@@ -160,7 +176,7 @@ def _compare_methods(data: "FeatureTable", n_jobs: int, as_json: bool, plot: Out
     from lithier.selection.check import all_selectors, compare_selectors
 
     selectors = all_selectors(n_jobs)
-    running = compare_selectors(selectors, data.frame, data.labels, n_jobs)
+    running = compare_selectors(selectors, data, n_jobs)
     with warnings.catch_warnings(record=True) as caught:
         trials = list(tqdm(running, "methods", len(selectors), leave=False, disable=None))
     for message in dict.fromkeys(

@@ -88,7 +88,7 @@ class FileData(NamedData):
     target: Name | None = None
     """For a table of features: the column of classes."""
     numeric: Names | None = None
-    """For a table of features: the columns that only look like ids. This list is one value, not a grid axis."""
+    """For a table of features: measures that look like ids. This list is one value, not a grid axis."""
     relevant: Names | None = None
     """For a table of features: the true features, if known. This list is one value, not a grid axis."""
     format: Name | None = None

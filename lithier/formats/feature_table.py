@@ -115,13 +115,16 @@ def read_features(
         return tested.location(row - n_train) if tested and row >= n_train else train.location(row)
 
     names = _feature_names(table, [train.target, *aside])
-    may_be_ids = set(names).difference(measures)
-    frame = TypeInference(table, cells_of, location_of, may_be_ids).frame(names, categories)
+    labels = np.array(train.labels + test_labels, object)
+
+    def is_id(name: str, values: np.ndarray) -> bool:
+        return name not in measures and is_numeric_id(name, values, labels)
+
+    frame = TypeInference(table, cells_of, location_of, is_id).frame(names, categories)
     if words := [name for name in measures if name in frame and frame[name].dtype == "category"]:
         raise LithierError(
             f"{table.source}: {quoted_list(words)} cannot be numeric: too many cells are words."
         )
-    labels = np.array(train.labels + test_labels, object)
     if group is None and (repeated_id := find_group(frame, labels, [*named, *measures])):
         frame = _without_repeated_id(frame, repeated_id, table)
         aside = [repeated_id]
@@ -217,7 +220,7 @@ class TypeInference(NamedTuple):
     table: Table
     cells_of: Callable[[str], Sequence[str]]  # a column's cells, by its name
     location_of: Callable[[int], str]  # a row's file and line, for warnings
-    may_be_ids: Collection[str] = ()  # the columns whose numbers become categories if they are ids
+    is_id: Callable[[str, np.ndarray], bool] | None = None  # whether a column's numbers are ids
 
     def frame(self, names: Sequence[str], categorical: Collection[str]) -> pd.DataFrame:
         """Return float and category columns. The table's columns vote on its decimal mark."""
@@ -310,9 +313,7 @@ class TypeInference(NamedTuple):
         has_no_unit = _WITHOUT_UNIT.fullmatch(
             first_number.strip()
         )  # a date or an amount of money is a measure
-        if (
-            name in self.may_be_ids and has_no_unit and is_numeric_id(name, values)
-        ):  # as categories, they rank last
+        if self.is_id and has_no_unit and self.is_id(name, values):  # as categories, they rank last
             return self._categories(name, self.cells_of(name))
         return pd.Series(np.where(is_finite, values, np.nan))
 

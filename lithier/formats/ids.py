@@ -1,7 +1,7 @@
 """Tell a table's ids from its features: numbers that name rows, and repeated ids that name groups of rows."""
 
 from collections.abc import Collection, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 import pandas as pd
@@ -39,13 +39,16 @@ class GroupColumn(NamedTuple):
         return len(np.unique(self.numbers))
 
 
-def is_numeric_id(name: str, values: np.ndarray) -> bool:
+def is_numeric_id(name: str, values: np.ndarray, labels: np.ndarray) -> bool:
     """Return whether these are nearly unique whole numbers that are named as ids, or are a running number.
 
-    A few blank cells and repeated rows do not hide an id. A run that may be years raises an error.
+    A few blank cells and repeated rows do not hide an id. Numbers that may be either raise an error.
 
-    >>> is_numeric_id("ticket", np.arange(5001.0, 5021)), is_numeric_id("price", np.arange(20.0) ** 3)
-    (True, False)
+    >>> labels = np.array(["a", "b"] * 10)
+    >>> is_numeric_id("ticket", np.arange(5001.0, 5021), labels)
+    True
+    >>> is_numeric_id("price", np.arange(20.0) ** 3, labels)
+    False
     """
     known = values[np.isfinite(values)]
     if len(known) < MIN_ROWS_FOR_ID:
@@ -59,15 +62,25 @@ def is_numeric_id(name: str, values: np.ndarray) -> bool:
         return False
     if is_id_name(name):
         return True
-    if not _is_running_number(distinct, n_repeats=len(known) - len(distinct)):
-        return False
-    if distinct[0] >= _FIRST_YEAR and distinct[-1] <= _LAST_YEAR:
-        raise LithierError(
-            f"The column {name!r} runs from {distinct[0]:.0f} to {distinct[-1]:.0f}, so it may be years or "
-            "an id. Name it in --numeric to keep it, or in --categorical to set it aside. In Python and in "
-            "configs, these are `numeric` and `categorical`."
-        )
-    return True
+    if _is_running_number(distinct, n_repeats=len(known) - len(distinct)):
+        if distinct[0] >= _FIRST_YEAR and distinct[-1] <= _LAST_YEAR:
+            _refuse(name, f"runs from {distinct[0]:.0f} to {distinct[-1]:.0f}, so it may be years or an id")
+        return True
+    if _is_sorted(known) and _is_sorted(factorize(labels)[0]):
+        _refuse(name, "follows the order of the rows, as the class does, so it may be a measure or an id")
+    return False
+
+
+def _refuse(name: str, doubt: str) -> NoReturn:
+    raise LithierError(
+        f"The column {name!r} {doubt}. Name it in --numeric to keep it, or in --categorical to set it aside. "
+        "In Python and in configs, these are `numeric` and `categorical`."
+    )
+
+
+def _is_sorted(values: np.ndarray) -> bool:
+    steps = np.diff(values)
+    return bool((steps >= 0).all() or (steps <= 0).all())
 
 
 def _is_running_number(distinct: np.ndarray, n_repeats: int) -> bool:
@@ -95,7 +108,7 @@ def find_group(frame: pd.DataFrame, labels: np.ndarray, features: Collection[Any
         raise LithierError(
             f"{quoted_list(found)} are all repeated ids. Name the one whose rows must stay in one fold with "
             "--group, or give --group '' if there is none. In a config that is `group`, and in Python "
-            "`groups`."
+            "`groups`; or name those that are features in `categorical`."
         )
     return found[0] if found else None
 

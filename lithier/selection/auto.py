@@ -29,7 +29,7 @@ class AutoSelector(ConditionalSelector):
 
     Parameters
     ----------
-    categorical, numeric, fdr, screen_above, n_jobs : see `ConditionalSelector`, also for the other attributes.
+    categorical, numeric, fdr, screen_above, n_jobs : see `ConditionalSelector`, also for other attributes.
 
     Attributes
     ----------

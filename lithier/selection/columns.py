@@ -235,7 +235,7 @@ def infer_ids(
     is_id = np.zeros(len(columns), bool)
     for position, column in enumerate(columns):
         if not column.is_category and not is_measure[position]:
-            is_id[position] = is_numeric_id(str(column.name), column.values)
+            is_id[position] = is_numeric_id(str(column.name), column.values, classes)
     if groups is None:
         is_feature = is_measure.copy()
         if not _is_all(categorical):
