@@ -27,7 +27,7 @@ SECTIONS = """## With a checked sample
 Each model is calibrated on {n_checked} rows, drawn at random from its work, and scored on the other rows.
 That is done {n_draws} times. The guarantee is that at most a tenth of the draws fall below the precision
 asked. A draw in which the precision is out of reach accepts nothing, and counts with a coverage of 0. The
-first two figures are what `--cv 5` gives without a sample, unless `predict` refuses the work as too far from it.
+first two figures are what `--cv 5` gives without a sample, unless `predict` refuses the work.
 
 {samples}
 
@@ -37,15 +37,15 @@ includes the ancestors.
 
 ### Several labels a row
 
-The same with {n_draws_of_sets} draws, where a row's labels are its code and that code's parents, which are right
-or wrong together. The precision is that of the accepted labels.
+The same with {n_draws_of_sets} draws, where a row's labels are its code and that code's parents, which
+are right or wrong together. The precision is that of the accepted labels.
 
 {sets}
 
 ### Training rows in the sample
 
-A share of each sample is drawn from the training file of naics, and written in upper case. The precision asked
-is {asked}, and it is measured on the test rows that were not drawn.
+A share of each sample is drawn from the training file of naics, and written in upper case. The precision
+asked is {asked}, and it is measured on the test rows that were not drawn.
 
 {with_training_rows}
 

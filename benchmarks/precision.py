@@ -53,8 +53,8 @@ A model is asked for a precision of 0.9 and of 0.95 under three conditions:
 
 **{n_kept} of the {n_conditions} rows are at most a point below the precision asked.** The others say by how
 much they miss it. "In hindsight" is the largest share of the rows that any threshold on the probability
-accepts at that precision. "Of the expected" is the rows' mean probability, as a share of the cross-validation's.
-Under {refused_under:g}, `predict` refuses the rows; it refuses {n_refused} of these.
+accepts at that precision. "Of the expected" is the rows' mean probability, as a share of the
+cross-validation's. Under {refused_under:g}, `predict` refuses the rows; it refuses {n_refused} of these.
 
 {drift}
 

@@ -59,8 +59,8 @@ accuracy in percent under TF\\*IDF with sublinear tf, less that under LIB\\*LIF,
 ## Rare terms
 
 The table above keeps rare terms, as `TextVectorizer` does. Here a cell is the accuracy in percent of
-`lithier train`, less that with `--keep-rare-terms`. It is a mean over the {n_folds} folds of each training file, which
-train on all their texts, or on a few of each class. The last column is over the sets before ecoicop.
+`lithier train`, less that with `--keep-rare-terms`. It is a mean over the {n_folds} folds of each
+training file, which train on all their texts, or on a few of each class. The mean leaves out the field sets.
 
 {rare_terms}
 
@@ -161,7 +161,10 @@ def book_alone(sets: dict[str, tuple[list[str], list[str]]]) -> str:
         TextClassifier(taxonomy=book, keep_rare_terms=keeps).fit().score(*sets["ESCO index"])
         for keeps in (False, True)
     )
-    return f"ISCO's book alone scores {without:.2%} on the ESCO index, and {with_rare:.2%} with `--keep-rare-terms`."
+    return (
+        f"ISCO's book alone scores {without:.2%} on the ESCO index, and {with_rare:.2%} with "
+        "`--keep-rare-terms`."
+    )
 
 
 def field_sets() -> dict[str, tuple[list[str], list[str]]]:

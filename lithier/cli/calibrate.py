@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 @options.columns
 @options.as_json
 @options.jobs
-@options.reading
+@options.reading_texts
 def command(
     model_path: Path,
     files: Sequence[Path],
@@ -39,7 +39,7 @@ def command(
     Each FILE is a random sample of the real work, as `sample` draws it, in which a person has labelled every
     row. `predict --precision` then holds on that work with 90% confidence.
     """
-    from lithier.formats.corpus import join_corpora
+    from lithier.formats.corpora import join_corpora
     from lithier.formats.sample import read_sample
     from lithier.model.checked_sample import calibrate_model
     from lithier.model.provenance import InputFile
@@ -58,8 +58,9 @@ def command(
     if as_json:
         options.print_json(vars(report) | {"precisions": [reach._asdict() for reach in report.precisions]})
         return
+    n_rows = model.calibrated_on.rows if model.calibrated_on else 0
     columns = quoted_list(dict.fromkeys(name for part in parts for name in part.layout.label_columns))
-    click.echo(f"Calibrated on {len(inputs):,} checked rows ({columns}), and wrote {out}.")
+    click.echo(f"Calibrated on {n_rows:,} checked rows ({columns}), and wrote {out}.")
     click.echo(_format_report(report, several_labels=bool(model.sets), has_tree=bool(model.taxonomy)))
 
 

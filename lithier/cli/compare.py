@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 @click.option("--truth", metavar="COL", help="The column of true labels, in two outputs of `predict`.")
 @options.label_separator
 @options.as_json
-@options.reading
+@options.reading_texts
 def command(
     a: Path,
     b: Path,

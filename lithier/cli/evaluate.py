@@ -33,7 +33,7 @@ _MAX_CLASSES_SHOWN = 30
 )
 @options.as_json
 @options.jobs
-@options.reading
+@options.reading_texts
 def command(
     model_path: Path,
     file: Path,

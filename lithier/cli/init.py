@@ -19,14 +19,18 @@ from lithier.outputs import Output
 @options.columns
 @click.option("--target", metavar="COL", help="The class column of a table of features.")
 @options.categorical
+@options.numeric
+@options.group
 @click.option("--overwrite", "--force", is_flag=True, help="Replace the config if it exists.")
-@options.reading
+@options.reading_texts
 def command(
     file: Path | None,
     out: Path | None,
     named: Layout,
     target: str | None,
     categorical: list[str] | Literal["all"],
+    numeric: list[str],
+    group: str | None,
     overwrite: bool,
     source: options.SourceOf,
 ) -> None:
@@ -34,11 +38,12 @@ def command(
 
     Without a FILE, write an example that uses embedded data.
     """
-    from lithier.config.template import example, template
+    from lithier.config.template import TableColumns, example, template
 
     out = out or Path(f"{(file and file.absolute().name.partition('.')[0]) or 'experiment'}.yaml")
     output = Output(out, [file] if file else [], overwrite=overwrite, must_be_new=True)
-    config = template(source(file), out.parent, named, target, categorical) if file else example()
+    declared = TableColumns(target, categorical, numeric, group)
+    config = template(source(file), out.parent, named, declared) if file else example()
     output.write(config.encode())
     if not output.is_stdout:
         click.echo(f"Wrote {out}. Next: lithier run {shlex.quote(str(out))}")

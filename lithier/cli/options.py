@@ -43,7 +43,9 @@ _label = click.option(
     help="The column of labels; or, if repeated, one 0/1 column per label.  [default: detected]",
 )
 label_separator = click.option(
-    "--label-separator", metavar="SEP", help="The separator between labels, if a text can have several."
+    "--label-separator",
+    metavar="SEP",
+    help="The separator between labels, if a text can have several; `none` if a;b is one class.",
 )
 categorical = click.option(
     "--categorical",
@@ -52,6 +54,17 @@ categorical = click.option(
         text if text == "all" else list(filter(None, (text or "").split(",")))
     ),
     help="Comma-separated columns whose numbers are categories, or all.",
+)
+numeric = click.option(
+    "--numeric",
+    metavar="COLS",
+    callback=lambda context, option, text: [name for name in (text or "").split(",") if name],
+    help="Comma-separated columns whose numbers are measures, though they look like ids.",
+)
+group = click.option(
+    "--group",
+    metavar="COL",
+    help="The column whose equal values stay in one fold, or '' for none.  [default: a repeated id]",
 )
 
 
@@ -83,12 +96,30 @@ def reading(command: Callable) -> Callable:
     return decorated
 
 
+def reading_texts(command: Callable) -> Callable:
+    """Add the options of `reading`, and the one that says whether a file is the output of `predict`."""
+
+    @wraps(command)
+    def with_declaration(source: SourceOf, predicted: bool | None, **others: Any) -> None:
+        command(source=partial(source, predicted=predicted), **others)
+
+    option = click.option(
+        "--predicted/--not-predicted",
+        default=None,
+        help="Whether columns such as label, score and flag are a model's answers.  [default: by their mark]",
+    )
+    return reading(option(with_declaration))
+
+
 def columns(command: Callable) -> Callable:
     """Add --text, --category, --label and --label-separator. The command gets them as a `Layout`, `named`."""
 
     @wraps(command)
     def with_layout(**values: Any) -> None:
-        command(named=Layout(*(values.pop(field) for field in Layout._fields)), **values)
+        from lithier.formats.labels import declared_separator
+
+        named = Layout(*(values.pop(field) for field in Layout._fields))
+        command(named=named._replace(label_separator=declared_separator(named.label_separator)), **values)
 
     return text(category(_label(label_separator(with_layout))))
 

@@ -12,7 +12,8 @@ import click
 
 from lithier.cli import options
 from lithier.errors import LithierError
-from lithier.formats.table import Layout, Table
+from lithier.formats.mark import KEPT_PREFIX, MARK
+from lithier.formats.table import Layout, Table, clean, fold
 from lithier.outputs import Output
 
 _FORMATS = {
@@ -21,6 +22,12 @@ _FORMATS = {
     ".tsv": "tsv",
     ".xlsx": "xlsx",
 }
+
+
+def _check_prefix(context: click.Context, option: click.Parameter, prefix: str) -> str:
+    if MARK in fold(prefix) or fold(prefix) == KEPT_PREFIX or clean(f"{prefix}label") != f"{prefix}label":
+        raise click.BadParameter(f"{prefix!r} could not be read back. Give a name such as industry_.")
+    return prefix
 
 
 @click.command("predict")
@@ -32,6 +39,14 @@ _FORMATS = {
     "--id", "id_name", metavar="COL", help="The id column to copy to the output.  [default: detected]"
 )
 @click.option("--keep", metavar="COL", multiple=True, help="Copy this column to the output too.")
+@click.option("--keep-all", is_flag=True, help="Copy every column to the output.")
+@click.option(
+    "--prefix",
+    metavar="P",
+    default="",
+    callback=_check_prefix,
+    help="Put this before each new column's name, so that several models can fill one sheet.",
+)
 @click.option("--keep-empty", is_flag=True, help="Also write an output row for each empty row of a table.")
 @click.option("--top-k", type=click.IntRange(1), default=1, metavar="N", help="Give the N best labels.")
 @click.option(
@@ -57,7 +72,7 @@ _FORMATS = {
 )
 @options.overwrite
 @options.jobs
-@options.reading
+@options.reading_texts
 def command(
     model_path: Path,
     file: Path,
@@ -65,6 +80,8 @@ def command(
     category: tuple[str, ...],
     id_name: str | None,
     keep: Sequence[str],
+    keep_all: bool,
+    prefix: str,
     keep_empty: bool,
     top_k: int,
     precision: float | None,
@@ -82,6 +99,7 @@ def command(
     each line is labelled as it arrives. There, a malformed line gets a row with the flag `error`, and the
     exit status is 1 at the end.
     """
+    from lithier.formats.answers import check_prefix_is_free
     from lithier.formats.layout import id_column, input_columns
     from lithier.formats.reader import open_table
     from lithier.formats.source import Recovery
@@ -98,6 +116,9 @@ def command(
         texts, categories = input_columns(table, named, model.layout)
         wanted = [table.find(id_name) if id_name else id_column(table), *map(table.find, keep)]
         carried = [column for column in wanted if column is not None]
+        if keep_all:
+            carried = list(range(len(table.columns)))
+        check_prefix_is_free(table, carried, prefix)
         if output_format == "xlsx":
             writer.write_workbook(table, texts + categories, carried, output)
         else:
@@ -112,7 +133,7 @@ def command(
         early = answer if output.is_stdout else None
         rows = rows._replace(recovery=Recovery(list(dict.fromkeys(needed)), len(model.layout.inputs), early))
     writer = PredictionWriter(
-        model, output_format, top_k, precision, threshold, explain, jobs or -1, rows.recovery
+        model, output_format, top_k, precision, threshold, explain, jobs or -1, rows.recovery, prefix
     )
     # A one-column model also accepts plain lines, unless the first line is a known column name.
     headers = None if text or len(model.layout.inputs) > 1 else [*model.layout.text, *TEXT_NAMES]

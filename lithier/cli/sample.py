@@ -19,7 +19,7 @@ from lithier.outputs import Output
 )
 @click.option("--overwrite", is_flag=True, help="Replace the file if it exists.")
 @click.option("--seed", type=click.IntRange(0), default=0, show_default=True, help="The random seed.")
-@options.reading
+@options.reading_texts
 def command(file: Path, n_rows: int, out: Path, overwrite: bool, seed: int, source: options.SourceOf) -> None:
     """Draw random rows for a person to code.
 

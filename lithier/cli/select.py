@@ -24,17 +24,8 @@ _METHODS_OF_SETTING = {"tolerance": ["mhcc"], "fdr": ["auto", "conditional"], "s
 @click.argument("file", type=options.INPUT)
 @click.option("--target", metavar="COL", help="The class column.  [default: detected, or else the last]")
 @options.categorical
-@click.option(
-    "--numeric",
-    metavar="COLS",
-    callback=lambda context, option, text: [name for name in (text or "").split(",") if name],
-    help="Comma-separated columns whose numbers are measures, though they look like ids.",
-)
-@click.option(
-    "--group",
-    metavar="COL",
-    help="The column whose equal values stay in one fold, or '' for none.  [default: a repeated id]",
-)
+@options.numeric
+@options.group
 @click.option(
     "--method",
     type=click.Choice(list(of_kind(Kind.COLUMN_SELECTOR))),

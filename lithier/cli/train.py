@@ -20,6 +20,8 @@ if TYPE_CHECKING:
     from lithier.model.cross_validation import Validation
     from lithier.model.model import Model
 
+_FEW_TEXTS = 300  # see docs/benchmarks/validation.md
+
 
 def _parse_lengths(
     context: click.Context, option: click.Parameter, text: str | None
@@ -113,13 +115,19 @@ def _parse_roles(
 @click.option("--sublinear-tf", is_flag=True, help="With --weighting tfidf: use 1 + ln tf in place of tf.")
 @click.option("--no-characters", is_flag=True, help="Use only words: faster and smaller, but less accurate.")
 @click.option(
+    "--keep-rare-terms",
+    is_flag=True,
+    help="Keep rare numbers and parts of words, for texts that are not confidential. It helps most with few "
+    "texts, and the model then gives away their names and card numbers.",
+)
+@click.option(
     "--max-memory", type=float, metavar="GB", help="Refuse a job that needs more.  [default: the free memory]"
 )
 @click.option(
     "--seed", "random_state", type=click.IntRange(0, 2**32 - 1), help="The random seed.  [default: 0]"
 )
 @options.jobs
-@options.reading
+@options.reading_texts
 def command(
     files: Sequence[Path],
     path: Path,
@@ -139,7 +147,8 @@ def command(
     `predict`. With a code book, no FILE is needed.
     """
     from lithier.compiled.helpers import compiling_meanwhile
-    from lithier.formats.corpus import check_training_texts, join_corpora, read_corpora
+    from lithier.formats.corpora import join_corpora, read_corpora
+    from lithier.formats.corpus import check_training_texts
     from lithier.formats.source import Source
     from lithier.hierarchy.rehearsal import REHEARSALS
     from lithier.model.storage import save_model
@@ -242,6 +251,11 @@ def _format_training(model: Model, path: Path, is_reviewed: bool) -> str:
     if model.parameters["scheme"] == "auto" and (weights := model.space.term_weights):
         length = "long" if weights.scheme == "tfidf" else "short"
         summary += f"\nThe texts are {length}, so their terms are weighted by {weights.name}."
+    if 0 < trained_on.rows <= _FEW_TEXTS and not model.parameters["keep_rare_terms"]:
+        summary += (
+            "\nRare numbers and parts of words are left out, for privacy. With so few texts that can cost "
+            "several points: if they are not confidential, give --keep-rare-terms."
+        )
     if not is_reviewed:
         return summary
     caution = " The figures below are of people's rows, which may be the hard ones." * bool(model.calibration)

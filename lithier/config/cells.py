@@ -23,11 +23,13 @@ _NOT_DIMENSIONS = (
     "test",
     "pool",
     "categorical",
+    "numeric",
     "relevant",
     "optional",
     "encoding",
     "format",
     "header",
+    "predicted",
 )
 
 

@@ -11,6 +11,7 @@ from lithier.config.schema import Name, Names, Strict
 from lithier.config.yaml_file import YamlMapping
 from lithier.datasets.dataset import DataKind
 from lithier.errors import LithierError
+from lithier.formats.labels import declared_separator
 from lithier.formats.layout import is_corpus, starts_with_label_sets
 from lithier.formats.reader import format_of
 from lithier.formats.source import Source, is_split_folder
@@ -80,7 +81,8 @@ class FileData(NamedData):
     label: OneOrSeveral | None = None
     """For a corpus: the column of classes, or one 0/1 column per label, as `[[roof, lift]]`."""
     label_separator: Name | None = None
-    """For a corpus: the separator between the labels in a cell, if a text can have several."""
+    """For a corpus: the separator between the labels in a cell, if a text can have several. `none` says
+    that a cell such as `a;b` is one class."""
     group: Name | None = None
     """A column, such as an author or a patient, whose equal values stay on one side of every split.
     For a table of features it is by default a repeated id; `''` says that there is none."""
@@ -99,6 +101,8 @@ class FileData(NamedData):
     """The text encoding, if the detected one is wrong."""
     sheet: Name | None = None
     """The sheet of a workbook."""
+    predicted: bool | None = None
+    """Whether columns such as `label`, `score` and `flag` are a model's answers; by default, if marked."""
 
 
 def training_sources(keys: FileData) -> list[Source]:
@@ -117,7 +121,9 @@ def held_out_source(keys: FileData) -> Source | None:
 def named_columns(keys: FileData) -> Layout:
     """Return the columns of a corpus that the config names."""
     label = tuple(keys.label) if isinstance(keys.label, list) else keys.label
-    return Layout(_as_tuple(keys.text), _as_tuple(keys.category), label, keys.label_separator)
+    return Layout(
+        _as_tuple(keys.text), _as_tuple(keys.category), label, declared_separator(keys.label_separator)
+    )
 
 
 def kind_of(keys: FileData) -> DataKind:
@@ -140,7 +146,7 @@ def why_multilabel(keys: NamedData, kind: DataKind) -> str | None:
     """Say what shows that rows have several labels: a key, or a file's first rows. None if nothing does."""
     if keys.multilabel is not None or not isinstance(keys, FileData):
         return "`multilabel: true`" if keys.multilabel else None
-    if kind is DataKind.TEXTS and keys.label_separator:
+    if kind is DataKind.TEXTS and declared_separator(keys.label_separator):
         return "`label_separator`"
     if len(named_columns(keys).label_columns) > 1:
         return "several columns under `label`"
@@ -175,7 +181,9 @@ def check_keys(keys: NamedData, kind: DataKind, given: YamlMapping) -> None:
 
 
 def _make_source(keys: FileData, path: str) -> Source:
-    return Source(Path(path), keys.encoding, keys.sheet, keys.format, header=keys.header)
+    return Source(
+        Path(path), keys.encoding, keys.sheet, keys.format, header=keys.header, predicted=keys.predicted
+    )
 
 
 def _as_tuple(names: str | list[str] | None) -> tuple[str, ...]:

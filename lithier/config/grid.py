@@ -28,7 +28,7 @@ from lithier.errors import LithierError, suggest
 from lithier.registry import Kind, Method, of_kind, on_axis
 
 MAX_CANDIDATES = 1000
-_SET_BY_THE_RUNNER = ("categorical", "n_jobs")
+_SET_BY_THE_RUNNER = ("categorical", "numeric", "n_jobs")
 _NEEDED_METHODS = {  # an imported estimator must have one of them
     "features": ["transform"],
     "weighting": ["transform"],

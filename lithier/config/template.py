@@ -7,9 +7,9 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from lithier.formats.corpus import read_texts
+from lithier.formats.corpora import read_corpora
 from lithier.formats.feature_table import read_features
-from lithier.formats.labels import count_classes
+from lithier.formats.labels import NO_SEPARATOR, count_classes
 from lithier.formats.layout import is_corpus
 from lithier.formats.reader import format_of
 from lithier.formats.source import Source, is_split_folder
@@ -72,7 +72,7 @@ def _text_study(n_classes: int) -> _StudyParts:
         rivals = "{name: wide, delta: 1.0, random_state: 0}  # the same, with each class in one group"
     methods = f"""\
 # `lithier train` fits these features and the first classifier, with `weighting: auto`: one of these two.
-features: words_and_characters  # or words, or bag_of_words as in the papers
+features: {{name: words_and_characters, keep_rare_terms: false}}  # or words, or the papers' bag_of_words
 weighting: [{{name: tfidf, sublinear_tf: true}}, lib_lif]
 selection: none  # or, say, {{name: [chi2, lig], k: 2000}}
 classifier:
@@ -140,10 +140,18 @@ def example() -> str:
     return _fill_template("newsgroups", keys, _text_study(5), f"folds: {_FOLDS}", repeats=2)
 
 
-def template(
-    source: Source, folder: Path, named: Layout, target: str | None, categorical: list[str] | Literal["all"]
-) -> str:
+class TableColumns(NamedTuple):
+    """What the user says of a table of features. A corpus may have a `group` too."""
+
+    target: str | None
+    categorical: list[str] | Literal["all"]
+    numeric: list[str]
+    group: str | None
+
+
+def template(source: Source, folder: Path, named: Layout, declared: TableColumns) -> str:
     """Return a config in `folder` for a user's file. The whole file is read, so that errors surface now."""
+    target, categorical, numeric, group = declared
     keys: dict[str, object] = {"path": _relative_path(folder, source.path)}
     if not target and format_of(source) == "svmlight":
         matrix = read_svmlight([source])
@@ -157,20 +165,31 @@ def template(
             if matrix.label_sets
             else _MATRIX_STUDY
         )
-    elif named.inputs or len(named.label_columns) > 1 or (not target and is_corpus(source)):
-        texts = read_texts(source, named)
+    elif (
+        named.inputs
+        or len(named.label_columns) > 1
+        or (not target and not numeric and is_corpus(source, group))
+    ):
+        [texts] = read_corpora([source], named, group)
         sizes = count_classes(texts.all_labels, str(source.path), str(texts.layout.label))
         study = _text_study(len(sizes))
         keys |= {key: _columns_value(names) for key, names in texts.layout._asdict().items() if names}
+        if named.label_separator == "":
+            keys["label_separator"] = NO_SEPARATOR
         if texts.label_sets:
             study = study._replace(metrics="micro_f1, f1, precision_at_1")
     else:
-        table = read_features(source, target or next(iter(named.label_columns), None), categorical)
+        target = target or next(iter(named.label_columns), None)
+        table = read_features(source, target, categorical, group=group, numeric=numeric)
         study, sizes = _TABLE_STUDY, Counter(table.labels)
         keys |= {"target": table.target, "categorical": categorical}
+        if numeric:
+            keys["numeric"] = numeric
         if table.group:
-            keys["group"] = table.group.column
-    reading = {key: getattr(source, key) for key in ("format", "header", "encoding", "sheet")}
+            group = table.group.column
+    if group is not None:
+        keys["group"] = group
+    reading = {key: getattr(source, key) for key in ("format", "header", "encoding", "sheet", "predicted")}
     keys |= {key: value for key, value in reading.items() if value is not None}
     if is_split_folder(source.path):
         split, repeats = "# With none of them, the folder's own test half is used.", 1

@@ -10,7 +10,8 @@ import pandas as pd
 from scipy import sparse
 
 from lithier.errors import LithierError, warn
-from lithier.formats.corpus import LabelledTexts, join_corpora, read_corpora
+from lithier.formats.corpora import join_corpora, read_corpora
+from lithier.formats.corpus import LabelledTexts
 from lithier.formats.feature_table import read_features
 from lithier.formats.ids import GroupColumn
 from lithier.formats.labels import check_shared_labels, count_classes

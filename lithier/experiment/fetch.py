@@ -60,6 +60,7 @@ def fetch(results: Results) -> dict[str, Dataset]:
                 ),
                 dataset.multilabel,
                 dataset.originals,
+                dataset.group.column if dataset.group else None,
             )
     if not datasets:
         raise MissingData(f"None of the data sets is there: {', '.join(results.left_out)}.")

@@ -111,6 +111,7 @@ class DatasetInfo(NamedTuple):
     relevant: str  # the numbers of the true features, from 1, if they are known
     multilabel: bool
     originals: np.ndarray  # for each row, the first of its copies
+    group: str | None = None  # the column whose groups count as copies
 
 
 @dataclass

@@ -1,6 +1,6 @@
 """Find the answers of `predict` in a table, and choose the column of labels among them."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from lithier.errors import LithierError, quoted_list
@@ -38,6 +38,34 @@ def find_marks(table: Table) -> list[Mark]:
 def answer_positions(table: Table) -> list[int]:
     """Return the positions of all columns that `predict` is known to have written."""
     return [position for mark in find_marks(table) if mark.is_certain for position in mark.positions]
+
+
+def kept_name(table: Table, name: str) -> str:
+    """Return the name under which `predict` has copied this column of its input."""
+    position = table.first_of([KEPT_PREFIX + name])
+    return name if position is None or not _is_answer(table, name) else table.columns[position]
+
+
+def original_name(table: Table, name: str) -> str:
+    """Undo `kept_name`."""
+    original = name.removeprefix(KEPT_PREFIX)
+    return original if _is_answer(table, original) else name
+
+
+def _is_answer(table: Table, name: str) -> bool:
+    return any(table.first_of([name]) in mark.positions for mark in find_marks(table))
+
+
+def check_prefix_is_free(table: Table, carried: Collection[int], prefix: str) -> None:
+    """Raise an error if copying these columns would put two models' answers under one prefix."""
+    for mark in find_marks(table):
+        if fold(mark.prefix) != fold(prefix) or mark.copy is None or mark.copy not in carried:
+            continue
+        if mark.reviewed in carried or MARK in fold(table.columns[mark.copy]):
+            raise LithierError(
+                f"{table.source} has a model's answers under the names that these would get. "
+                "Tell them apart with a new --prefix, such as --prefix second_."
+            )
 
 
 def check_certain(table: Table, mark: Mark) -> None:
@@ -88,7 +116,8 @@ def choose_labels(
         column = table.columns[mark.reviewed]
         raise LithierError(
             f"{table.source} is the output of `predict`, so {column!r} holds a model's own answers. Name the "
-            f"column of true labels with --label; that is {column!r} only if each was checked. {table.found()}"
+            f"column of true labels with --label; that is {column!r} only if each was checked. "
+            f"{table.found()}"
         )
     if not named and not mark.prefix and f"{KEPT_PREFIX}label" in table.columns:
         raise LithierError(

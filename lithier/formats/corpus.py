@@ -1,28 +1,25 @@
-"""Read the labelled texts of one file, or of several that are used together."""
+"""Read the labelled texts of one file."""
 
 from collections.abc import Collection, Sequence
-from itertools import chain, combinations, compress
+from itertools import chain
 from typing import Any, NamedTuple
 
 from lithier.errors import LithierError, quoted_list, warn
-from lithier.formats.answers import answer_positions, find_marks
+from lithier.formats.answers import answer_positions, find_marks, original_name
 from lithier.formats.labels import (
     LabelSet,
     check_shared_labels,
     count_classes,
-    has_outer_zeros,
     indicated_labels,
     labelled_cells,
     labelled_rows,
     refuse_lists,
     respell,
-    spelling_changes,
     split_known,
 )
 from lithier.formats.layout import resolve_layout
-from lithier.formats.mark import ANY_COLUMN, coded_column, original_name
 from lithier.formats.reader import open_table
-from lithier.formats.reviewed import Review, refuse_slips
+from lithier.formats.reviewed import Review
 from lithier.formats.source import Source
 from lithier.formats.table import UNNAMED, Layout, Table, fold
 
@@ -97,28 +94,6 @@ class LabelledTexts(NamedTuple):
         return self._replace(labels=[row[0] if row else "" for row in sets], label_sets=sets)
 
 
-def read_corpora(
-    sources: Sequence[Source], named: Layout, group: str | None = None, codes: Collection[str] = ()
-) -> list[LabelledTexts]:
-    """Read each file's texts from the same columns, and spell their labels alike, and as a book's `codes`."""
-    parts: list[LabelledTexts] = []
-    for source in sources:
-        # The columns are those of the first file that names any.
-        like = next((part for part in parts if part.header), parts[0]).model_layout if parts else UNNAMED
-        part = _read_file(source, named, like, group=group, is_one_of_several=len(sources) > 1)
-        parts.append(part.spelled_like(codes, source.name) if codes else part)
-    if len(parts) > 1:
-        parts = _spelled_alike(parts)
-        parts = parts if codes else _with_zeros_restored(parts, sources)
-        _check_same_columns(parts, sources, named)
-    if sources[0].predicted and not any(part.is_assigned for part in parts):
-        raise LithierError(
-            "No file's labels are beside a `flag` or a mark, by which a model's own would be known. "
-            "Leave out --predicted."
-        )
-    return _checked_labels(parts, sources, named, codes)
-
-
 def read_texts(
     source: Source,
     named: Layout = UNNAMED,
@@ -132,7 +107,7 @@ def read_texts(
     A cell that is one of that model's `classes` is one label, even if it looks like a list. In a checked
     sample `label` comes first, and every row must have one.
     """
-    data = _read_file(source, named, trained_on, classes, is_sample=is_sample)
+    data = read_file(source, named, trained_on, classes, is_sample=is_sample)
     if classes or data.is_assigned:
         data = data.with_lists_split(data.model_labels.union(classes))
     if classes:
@@ -144,7 +119,7 @@ def read_texts(
     return data
 
 
-def _read_file(
+def read_file(
     source: Source,
     named: Layout,
     trained_on: Layout,
@@ -210,40 +185,6 @@ def _may_stand_in(table: Table, named: str | tuple[str, ...] | None) -> bool:
     return fold(named).endswith("label") or table.first_of(["label"]) is not None
 
 
-def _spelled_alike(parts: Sequence[LabelledTexts]) -> list[LabelledTexts]:
-    """Write the whole numbers among the files' categories, groups and labels in one way."""
-    for column in range(len(parts[0].layout.text), len(parts[0].columns)):
-        for part, new in zip(parts, _common_spellings([part.columns[column] for part in parts]), strict=True):
-            part.columns[column] = list(map(new.get, part.columns[column], part.columns[column]))
-    parts = [
-        part._replace(groups=list(map(new.get, part.groups, part.groups)))
-        for part, new in zip(parts, _common_spellings([part.groups for part in parts]), strict=True)
-    ]
-    spellings = _common_spellings([part.all_labels for part in parts])
-    return list(map(LabelledTexts.with_spellings, parts, spellings))
-
-
-def _checked_labels(
-    parts: Sequence[LabelledTexts], sources: Sequence[Source], named: Layout, codes: Collection[str]
-) -> list[LabelledTexts]:
-    """Split what reviewers joined, and refuse the lists and the slips that would become classes."""
-    classes = set(codes).union(*(part.model_labels for part in parts))
-    coded = {label for part in parts if not part.is_assigned for label in set(part.all_labels)}
-    checked = []
-    for part, source in zip(parts, sources, strict=True):
-        if part.is_assigned:
-            part = part.with_lists_split(classes | coded)
-        if named.label_separator is None and (part.is_assigned or not part.label_sets):
-            others = {label for other in checked for label in set(other.all_labels)}
-            refuse_lists(part.all_labels, source.name, classes | others)
-        if codes and part.is_assigned:
-            rows = zip(part.lines, part.labels, part.is_assigned, strict=True)
-            typed = {f"line {line}": label for line, label, is_assigned in rows if not is_assigned}
-            refuse_slips(typed, classes | coded, source.name)
-        checked.append(part)
-    return checked
-
-
 def _read_labels(
     cells_of: dict[str, list[str]],
     lines: Sequence[int],
@@ -288,26 +229,6 @@ def _as_before_predicting(table: Table, layout: Layout) -> Layout:
     return layout._replace(text=text, category=category)
 
 
-def join_corpora(parts: Sequence[LabelledTexts]) -> LabelledTexts:
-    """Concatenate the parts' rows. If a text of any part has several labels, all get label sets."""
-    if len(parts) == 1:
-        return parts[0]
-    label_sets = None
-    if any(part.label_sets for part in parts):
-        label_sets = [labels for part in parts for labels in part.as_sets]
-    named = [part for part in parts if fold(coded_column(part.model_layout)) != ANY_COLUMN]
-    return LabelledTexts(
-        [list(chain(*columns)) for columns in zip(*(part.columns for part in parts), strict=True)],
-        [label for part in parts for label in part.labels],
-        parts[0].layout,
-        label_sets,
-        [row for part in parts for row in part.rows],
-        groups=[cell for part in parts for cell in part.groups],
-        is_assigned=[flag for part in parts for flag in part.is_assigned or [False] * len(part.rows)],
-        coded=coded_column(named[0].model_layout) if named else parts[0].coded,
-    )
-
-
 def check_training_texts(data: LabelledTexts, source: str, has_book: bool = False) -> None:
     """Warn of empty texts. Unless a book adds examples, refuse one class, and warn of classes of one text."""
     sizes = {} if has_book else count_classes(data.all_labels, source, str(data.layout.label))
@@ -316,60 +237,3 @@ def check_training_texts(data: LabelledTexts, source: str, has_book: bool = Fals
     texts = zip(*data.columns[: len(data.layout.text)], strict=True)
     if n_empty := sum(not "".join(row).strip() for row in texts):
         warn(f"{n_empty:,} text(s) are empty.")
-
-
-def _with_zeros_restored(parts: Sequence[LabelledTexts], sources: Sequence[Source]) -> list[LabelledTexts]:
-    """Give back the zeros that a spreadsheet took from a reviewed file's codes, if other files have them."""
-    labels = [set(part.all_labels) for part in parts]
-    have_zeros = [any(map(has_outer_zeros, distinct)) for distinct in labels]
-    codes = {label for distinct in compress(labels, have_zeros) for label in distinct}
-    return [
-        part.spelled_like(codes, source.name) if codes and part.is_assigned and not has_zeros else part
-        for part, source, has_zeros in zip(parts, sources, have_zeros, strict=True)
-    ]
-
-
-def _common_spellings(columns: Sequence[Sequence[str]]) -> list[dict[str, str]]:
-    """Return the `spelling_changes` of each file's column. 4.0 becomes 4, whichever file comes first."""
-    distinct = list(map(set, columns))
-    return [
-        {
-            old: new
-            for other in distinct
-            for old, new in spelling_changes(cells, other).items()
-            if len(new) < len(old)
-        }
-        for cells in distinct
-    ]
-
-
-def _check_same_columns(parts: Sequence[LabelledTexts], sources: Sequence[Source], named: Layout) -> None:
-    label_columns = {fold(name) for part in parts for name in (*part.layout.label_columns, part.coded or "")}
-    if isinstance(named.label, str) and fold(named.label) not in label_columns:
-        raise LithierError(
-            f"No file has the column {named.label!r}. The first has {quoted_list(parts[0].header)}."
-        )
-    with_names = [(part, source.name) for part, source in zip(parts, sources, strict=True) if part.header]
-    for (first, first_file), (later, later_file) in combinations(with_names, 2):
-        compared = [("texts", "--text", first.layout.text, later.layout.text)]
-        if not _is_filled_in_for(first, later) and not _is_filled_in_for(later, first):
-            compared.append(
-                ("labels", "--label", first.model_layout.label_columns, later.model_layout.label_columns)
-            )
-        for what, flag, first_names, later_names in compared:
-            if list(map(fold, first_names)) != list(map(fold, later_names)):
-                raise LithierError(
-                    f"The {what} would come from {quoted_list(first_names)} in {first_file}, and from "
-                    f"{quoted_list(later_names)} in {later_file}. "
-                    f"Name a column that both have with {flag}, or give the two one name."
-                )
-
-
-def _is_filled_in_for(part: LabelledTexts, other: LabelledTexts) -> bool:
-    """Return whether a part's `label` stands for the other's column, as in a sample or a review."""
-    names = set(map(fold, other.model_layout.label_columns))
-    if part.coded:
-        return fold(part.coded) == ANY_COLUMN
-    may_be_sample = fold(part.header[-1]) == "label" or names.isdisjoint(map(fold, part.header))
-    is_label = fold(str(part.layout.label)) == "label"
-    return is_label and may_be_sample and not set(part.all_labels).isdisjoint(other.all_labels)

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from lithier.errors import LithierError, quoted_list
-from lithier.formats.answers import answer_positions, choose_labels, find_marks
+from lithier.formats.answers import answer_positions, choose_labels, find_marks, kept_name
 from lithier.formats.labels import labelled_cells
-from lithier.formats.mark import LABEL_SEPARATOR, MARK, Mark, kept_name
+from lithier.formats.mark import LABEL_SEPARATOR, MARK, Mark
 from lithier.formats.reader import format_of, open_table
 from lithier.formats.source import Source
 from lithier.formats.table import LABEL_NAMES, TEXT_NAMES, UNNAMED, Layout, Table, fold

@@ -80,17 +80,3 @@ def written_marks(table: Table) -> list[Mark]:
         if named := re.fullmatch(f"(.*?){MARK}(.+)", column, re.IGNORECASE | re.DOTALL):
             marks.append(Mark.of(table, named[1], named[2], position))
     return marks
-
-
-def kept_name(table: Table, name: str) -> str:
-    """Return the name under which `predict` has copied this column of its input into its output."""
-    position = table.first_of([KEPT_PREFIX + name])
-    if position is None or table.first_of([name]) is None:
-        return name
-    return table.columns[position]
-
-
-def original_name(table: Table, name: str) -> str:
-    """Undo `kept_name`."""
-    original = name.removeprefix(KEPT_PREFIX)
-    return name if table.first_of([original]) is None else original

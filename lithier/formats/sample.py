@@ -5,14 +5,18 @@ from collections.abc import Collection
 import numpy as np
 
 from lithier.errors import LithierError, warn
+from lithier.formats.answers import answer_positions, check_certain, find_marks, original_name
 from lithier.formats.corpus import LabelledTexts, read_texts
 from lithier.formats.layout import id_column
+from lithier.formats.mark import KEPT_PREFIX
 from lithier.formats.reader import open_table
-from lithier.formats.reviewed import KEPT_PREFIX, answer_columns, original_name
 from lithier.formats.source import Source
 from lithier.formats.table import TEXT_NAMES, Layout, StoredRows, fold
 from lithier.formats.writer import write_rows
 from lithier.outputs import Output
+
+# Beside the new `label`, these would make the sample look like an output of `predict`.
+_OUTPUT_NAMES = ("label", "score", "guess", "assigned")
 
 
 def write_sample(source: Source, output: Output, n_rows: int, seed: int) -> tuple[int, int]:
@@ -22,7 +26,9 @@ def write_sample(source: Source, output: Output, n_rows: int, seed: int) -> tupl
     starts with a smaller one. A model's answers are left out, as they would sway the person.
     """
     with open_table(source._replace(whole=True), TEXT_NAMES) as table:
-        answers = answer_columns(table).values()
+        for mark in find_marks(table):
+            check_certain(table, mark)
+        answers = answer_positions(table)
         rows = StoredRows(table)
     positions = [position for position in range(len(table.columns)) if position not in answers]
     if not len(rows):
@@ -33,9 +39,8 @@ def write_sample(source: Source, output: Output, n_rows: int, seed: int) -> tupl
         warn(f"{source.name} has only {len(rows):,} rows, so the sample is all of them.")
     drawn = np.random.default_rng(seed).permutation(len(rows))[:n_rows].tolist()
     columns = [list(map(rows.column(position).__getitem__, drawn)) for position in positions]
-    names = [original_name(table.columns[i]) if answers else table.columns[i] for i in positions]
-    # Beside `label`, these would make the sample look like the output of `predict`.
-    names = [KEPT_PREFIX + name if fold(name) in ("label", "score", "assigned") else name for name in names]
+    names = [original_name(table, table.columns[position]) for position in positions]
+    names = [KEPT_PREFIX + name if fold(name) in _OUTPUT_NAMES else name for name in names]
     write_rows(output, [*names, "label"], zip(*columns, [""] * len(drawn), strict=True), table.delimiter)
     return len(drawn), len(rows)
 

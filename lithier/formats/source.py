@@ -76,6 +76,7 @@ class Source(NamedTuple):
     sheet: str | None = None
     format: str | None = None
     header: bool | None = None  # whether the first row names the columns; None leaves it to the reader
+    predicted: bool | None = None  # whether it is the output of `predict`; None leaves that to its mark
     keep_empty: bool = False  # whether an empty row of a table counts as a row
     part: Literal["train", "test"] = "train"  # which half of a split folder is read
     whole: bool = False  # whether all rows are needed before any is used, as in training

@@ -17,16 +17,17 @@ from sklearn.utils.validation import check_is_fitted
 
 from lithier.errors import LithierError, quoted_list
 from lithier.formats.labels import check_shared_labels, respell, spell_like
-from lithier.formats.reviewed import comparable
+from lithier.formats.reviewed import comparable, refuse_slips
 from lithier.formats.table import Layout
 from lithier.hierarchy.labels import Labels
 from lithier.hierarchy.search import MAX_RANKED, decision_values, label_matrix, top_labels
 from lithier.hierarchy.settings import check_count
 from lithier.model.checked_sample import calibrate_model
+from lithier.model.code_book.reader import CodeBook
 from lithier.model.drift import Drift
 from lithier.model.model import Answers, Model, NotCalibrated
 from lithier.model.storage import load_model, save_model
-from lithier.model.training import TrainingSettings, train_model
+from lithier.model.training import TrainingSettings, load_book, train_model
 from lithier.model.training_data import TrainingData
 from lithier.statistics.metrics import indicators
 from lithier.text.inputs import Inputs
@@ -75,8 +76,10 @@ class TextClassifier(ClassifierMixin, BaseEstimator, TrainingSettings):
         """Train the model. With `cv`, that many additional models are trained to calibrate it.
 
         With a code book, X and y may be left out. `assigned` has a model's answer for each row, or None. A
-        label that still equals it trains, but the cross-validation does not take it as truth.
+        label that still equals it trains, but the cross-validation does not take it as truth. With a book,
+        a label that replaces an answer must be a code, another row's label or ``"none"``.
         """
+        book = load_book(self)
         if X is None and y is None:
             data = TrainingData.empty()
         elif X is None or y is None:
@@ -86,11 +89,12 @@ class TextClassifier(ClassifierMixin, BaseEstimator, TrainingSettings):
             inputs = _extract_inputs(X, layout)
             y = y if hasattr(y, "ndim") else list(y)
             labels = _encode_labels(y, len(inputs))
-            is_assigned = (
-                np.zeros(len(inputs), bool) if assigned is None else _equal(y, assigned, len(inputs))
-            )
+            is_assigned = np.zeros(len(inputs), bool)
+            if assigned is not None:
+                given = _as_label_sets(y, len(inputs))
+                is_assigned = _are_assigned(given, _as_label_sets(assigned, len(inputs)), book)
             data = TrainingData(inputs, labels, layout, is_assigned)
-        self.model_, validation = train_model(data, self)
+        self.model_, validation = train_model(data, self, book)
         for name in {"validation_", "calibration_"}.intersection(vars(self)):
             delattr(self, name)
         if validation:
@@ -316,10 +320,17 @@ def _is_matrix(rows: Any) -> bool:
     return _are_lists_of_one_length(rows) and all(len(row) > 1 and set(row) <= {0, 1} for row in rows)
 
 
-def _equal(y: Any, assigned: Any, n_texts: int) -> np.ndarray:
-    """Mark the rows whose labels are those that a model assigned."""
-    pairs = zip(_as_label_sets(y, n_texts), _as_label_sets(assigned, n_texts), strict=True)
-    return np.array([comparable(labels) == comparable(answer) for labels, answer in pairs])
+def _are_assigned(given: list[list[str]], answers: list[list[str]], book: CodeBook | None) -> np.ndarray:
+    """Mark the rows whose labels are a model's answers. Refuse a change that fits no code of the book."""
+    pairs = zip(given, answers, strict=True)
+    is_assigned = np.array([comparable(labels) == comparable(answer) for labels, answer in pairs])
+    if book:
+        changed = {row for row, answer in enumerate(answers) if any(answer) and not is_assigned[row]}
+        others = (labels for row, labels in enumerate(given) if row not in changed)
+        typed = {f"row {row}": label for row in sorted(changed) for label in given[row]}
+        known = book.taxonomy.codes.union(*others, *answers, spell_like(typed.values(), book.taxonomy.codes))
+        refuse_slips(typed, known, "y")
+    return is_assigned
 
 
 def _are_lists_of_one_length(cells: Any) -> bool:

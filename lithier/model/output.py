@@ -13,9 +13,10 @@ import numpy as np
 from lithier import escape
 from lithier.errors import LithierError, warn
 from lithier.formats.lines import Column, delimited_lines, json_lines, values_of
-from lithier.formats.reviewed import KEPT_PREFIX, LABEL_SEPARATOR
+from lithier.formats.mark import KEPT_PREFIX, LABEL_SEPARATOR, MARK, coded_column
 from lithier.formats.source import Recovery
 from lithier.formats.table import Layout, RowBlock, Table
+from lithier.model.drift import Drift
 from lithier.model.model import Answers, Model
 from lithier.outputs import Output
 from lithier.text.inputs import MAX_TEXT_LENGTH, Inputs, as_texts
@@ -33,28 +34,17 @@ Formatted = TypeVar("Formatted")
 _ROWS_PER_BATCH, _SCORES_PER_BATCH, _CHARACTERS_PER_BATCH = 5000, 200_000, 1_000_000
 _TERMS_SHOWN = 5
 _ERRORS_SHOWN = 10
-_MIN_ROWS_TO_SEE_DRIFT, _DRIFT = 200, 0.02
 
 
 @dataclass(frozen=True)
 class _Summary:
-    """What the warnings at the end need to know of the answers."""
+    """What the checks at the end need to know of the answers."""
 
     flags: Counter[str] = field(default_factory=Counter)
-    n_answers: int = 0  # this and the next only of a calibrated model
-    summed_probability: float = 0.0
-
-    @staticmethod
-    def of(answers: Answers, flags: Column) -> "_Summary":
-        chosen = answers.probabilities[answers.chosen] if answers.model.calibration else np.zeros(0)
-        return _Summary(Counter(filter(None, flags)), len(chosen), float(chosen.sum()))
+    drift: Drift = field(default_factory=Drift)
 
     def __add__(self, other: "_Summary") -> "_Summary":
-        n_answers, summed = (
-            self.n_answers + other.n_answers,
-            self.summed_probability + other.summed_probability,
-        )
-        return _Summary(self.flags + other.flags, n_answers, summed)
+        return _Summary(self.flags + other.flags, self.drift + other.drift)
 
 
 class _Labelled(NamedTuple):
@@ -84,6 +74,7 @@ class PredictionWriter:
     explain: bool = False
     n_jobs: int = -1
     recovery: Recovery | None = None  # the reader's, if a malformed line is to get an error record
+    prefix: str = ""
 
     def __post_init__(self) -> None:
         self.top_k = min(self.top_k, len(self.model.classes))
@@ -120,14 +111,15 @@ class PredictionWriter:
 
         def rows(labelled: _Labelled) -> list[Iterable[Any]]:
             sound: Iterable[Iterable[Any]] = zip(*map(values_of, labelled.columns), strict=True)
-            return labelled.in_order(sound, lambda _: _error_record(names).values())
+            return labelled.in_order(sound, lambda _: self._error_record(names).values())
 
         with closing(self._answer(table, inputs, carried, rows)) as batches:
             write_workbook(output, names, chain.from_iterable(batches))
 
     def _names(self, table: Table, carried: Sequence[int]) -> list[str]:
         copied = [table.columns[column] for column in carried]
-        return [*_carried_names(copied, taken=self._columns), *self._columns]
+        written = [self.prefix + name for name in self._columns]
+        return [*_carried_names(copied, taken=written), *written]
 
     def _answer(
         self,
@@ -136,7 +128,7 @@ class PredictionWriter:
         carried: Sequence[int],
         formatted: Callable[[_Labelled], Formatted],
     ) -> Generator[Formatted, None, None]:
-        """Yield the output of each batch, in order."""
+        """Yield the output of each batch, in order. Then raise an error if the precision cannot hold."""
         batch_size = min(_ROWS_PER_BATCH, 1 + _SCORES_PER_BATCH // self.top_k)
         batches = table.batches(batch_size, _CHARACTERS_PER_BATCH)
 
@@ -153,6 +145,8 @@ class PredictionWriter:
             for output, summary in chain(in_turn, in_parallel):
                 self._summary += summary
                 yield output
+        if self.precision is not None:
+            self._summary.drift.refuse_if_far(self.model)
 
     def _label(
         self, inputs: Sequence[int], carried: Sequence[int], source: str, batch: RowBlock, n_jobs: int
@@ -165,9 +159,9 @@ class PredictionWriter:
             return _Labelled([], errors)
         texts = Inputs.of_columns((batch.columns[column] for column in inputs), len(self.model.layout.text))
         answers = self.model.predict(texts, self.top_k, n_jobs).accepting(self._thresholds, self.min_score)
-        made = {make: make(answers) for make in set(self._columns.values())}  # `assigned` repeats a column
+        made = {make: make(answers) for make in set(self._columns.values())}  # the mark repeats a column
         cells = [batch.columns[column] for column in carried]
-        summary = _Summary.of(answers, made[self._columns["flag"]])
+        summary = _Summary(Counter(filter(None, made[self._columns["flag"]])), Drift.of(answers))
         return _Labelled([*cells, *(made[make] for make in self._columns.values())], errors, summary)
 
     def _take_errors(self, batch: RowBlock, inputs: Sequence[int], source: str) -> dict[int, str]:
@@ -203,33 +197,28 @@ class PredictionWriter:
             )
 
     def warn_of_flags_and_drift(self) -> None:
-        """Warn about flagged rows, and if the texts seem harder than the training texts."""
-        flags, n_answers = self._summary.flags, self._summary.n_answers
-        if flags:
+        """Warn about flagged rows, and if the texts seem unlike the training texts."""
+        if flags := self._summary.flags:
             warn(f"Flagged rows: {', '.join(f'{count:,} {flag}' for flag, count in flags.items())}.")
-        if self.model.known_answers and n_answers >= _MIN_ROWS_TO_SEE_DRIFT:
-            expected = self.model.known_answers.probabilities[:, 0]
-            observed = self._summary.summed_probability / n_answers
-            error = expected.std() * np.sqrt(1 / n_answers + 1 / len(expected))
-            if observed < expected.mean() - max(_DRIFT, 3 * error):
-                known = "the checked sample" if self.model.calibrated_on else "training"
-                warn(
-                    f"The mean probability is {observed:.3f}, where {expected.mean():.3f} was expected. "
-                    f"These texts differ from those of {known}, so a precision may not hold. "
-                    "Check some with `sample` and `calibrate`."
-                )
+        self._summary.drift.warn_of_categories(self.model)
+        self._summary.drift.warn_if_less_sure(self.model)
+
+    def _error_record(self, names: Sequence[str]) -> dict[str, str | None]:
+        return {name: "error" if name == f"{self.prefix}flag" else None for name in names}
 
     def _text(self, names: Sequence[str], to_terminal: bool, labelled: _Labelled) -> str:
         if self.output_format == "jsonl":
             lines = labelled.in_order(
                 json_lines(names, labelled.columns),
-                lambda message: escape.json_text(_error_record(names) | {"error": message}),
+                lambda message: escape.json_text(
+                    self._error_record(names) | {f"{self.prefix}error": message}
+                ),
             )
         else:
             delimiter = "\t" if self.output_format == "tsv" else ","
             lines = labelled.in_order(
                 delimited_lines(labelled.columns, delimiter, to_terminal),
-                lambda _: delimiter.join(escape.csv_fields(list(_error_record(names).values()))),
+                lambda _: delimiter.join(escape.csv_fields(list(self._error_record(names).values()))),
             )
         return "\n".join(lines) + "\n"
 
@@ -257,7 +246,7 @@ class PredictionWriter:
             columns["guess"] = lambda answers: self._codes(answers.guesses())
             if self.model.titles:
                 columns["guess_title"] = lambda answers: self._titles(answers.guesses())
-        return columns | {"assigned": columns.get("labels", self._labels)}
+        return columns | {MARK + coded_column(self.model.layout): columns.get("labels", columns["label"])}
 
     def _labels(self, answers: Answers) -> list[Any]:
         return self._codes(answers.labels())
@@ -300,10 +289,6 @@ class PredictionWriter:
         from lithier.model.explanation import Explainer
 
         return Explainer(self.model)
-
-
-def _error_record(names: Sequence[str]) -> dict[str, str | None]:
-    return {name: "error" if name == "flag" else None for name in names}
 
 
 def write_suspects(

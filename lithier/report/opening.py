@@ -28,7 +28,7 @@ def opening(results: Results, frame: pd.DataFrame, tally: str, style: Style) -> 
     if results.left_out:
         facts["Left out, as their files are absent"] = ", ".join(results.left_out)
     if copies := " ".join(
-        filter(None, [_describe_grouped_copies(results, frame), _describe_leaked_copies(frame)])
+        filter(None, [_describe_grouped_copies(results, frame), _describe_leaked_copies(results, frame)])
     ):
         facts["Copies"] = copies
     if results.failures:
@@ -79,8 +79,8 @@ def _describe_grouped_copies(results: Results, frame: pd.DataFrame) -> str:
         ):
             continue
         n_groups = len(np.unique(used.originals))
-        if column := choice.parameters.get("group"):
-            groups[f"{n_groups:,} groups by {column} in {used.description}"] = None
+        if used.group:
+            groups[f"{n_groups:,} groups by {used.group} in {used.description}"] = None
         elif n_groups < len(used.originals):
             copies[f"{len(used.originals) - n_groups:,} in {used.description}"] = None
     sentences = [
@@ -94,12 +94,13 @@ def _describe_grouped_copies(results: Results, frame: pd.DataFrame) -> str:
     return " ".join(filter(None, sentences))
 
 
-def _describe_leaked_copies(frame: pd.DataFrame) -> str:
+def _describe_leaked_copies(results: Results, frame: pd.DataFrame) -> str:
     if "n_test_copies" not in frame or (cells := frame[frame["n_test_copies"] > 0]).empty:
         return ""
     most = cells.loc[cells.groupby("dataset", sort=False)["n_test_copies"].idxmax()]
     counts = (f"{cell.n_test_copies:,.0f} of {cell.n_test:,} in {cell.dataset}" for cell in most.itertuples())
-    copy = "a copy, or a row of their group," if "dataset.group" in frame else "a copy"
+    has_groups = any(used.group for used in results.data.values())
+    copy = "a copy, or a row of their group," if has_groups else "a copy"
     return (
         "A given split, or a paper's, may separate copies of a row, which inflates the scores. The most test "
         f"rows with {copy} in training are {', '.join(counts)}."

@@ -12,10 +12,17 @@ import pandas as pd
 
 from lithier import escape
 from lithier.errors import LithierError, quoted_list, suggest
-from lithier.formats.labels import label_sets, match_spelling, spelling_changes, warn_of_lists
+from lithier.formats.answers import find_marks, kept_name, mark_for
+from lithier.formats.labels import (
+    declared_separator,
+    label_sets,
+    match_spelling,
+    refuse_lists,
+    spelling_changes,
+)
 from lithier.formats.layout import id_column
+from lithier.formats.mark import ANY_COLUMN
 from lithier.formats.reader import open_table
-from lithier.formats.reviewed import answer_columns, kept_name
 from lithier.formats.source import Source
 from lithier.formats.table import Table, cell_of, clean
 from lithier.statistics.metrics import Predictions, Scores
@@ -26,7 +33,6 @@ from lithier.statistics.significance import (
 )
 
 METRICS = {"accuracy": "accuracy", "macro_f1": "f1", "mcc": "mcc"}
-_COLUMNS = ["id", "truth", "label"]
 _OPTIONAL_COLUMNS = ["repeat", "fold", "copy_of"]
 _KEY = ["repeat", "id"]
 
@@ -76,13 +82,14 @@ def compare(
     `a` and `b` are files or data frames with the columns `id`, `truth` and `label`, and `repeat` if the
     documents were tested more than once. Scores are averaged over any `fold`. `metric` is `accuracy`,
     `macro_f1` or `mcc`. The test is the documents-and-repeats bootstrap; with one repeat, its result applies
-    only to the two models as trained. With `label_separator`, a cell contains a set of labels.
+    only to the two models as trained. With `label_separator`, a cell contains a set of labels; ``"none"``
+    says that a cell such as ``a;b`` is one class.
 
     With `truth`, they may be two outputs of `predict` that kept the true labels in a column of that name.
     """
     if metric not in METRICS:
         raise LithierError(f"There is no metric {metric!r}. {suggest(metric, METRICS)}")
-    separator = label_separator or None
+    separator = declared_separator(label_separator) or None
     if separator and metric == "mcc":
         raise LithierError("mcc is defined for one label per document. With several, compare macro_f1.")
     first, second = _read_predictions(a, "A", separator, truth), _read_predictions(b, "B", separator, truth)
@@ -90,8 +97,8 @@ def compare(
     _check_same_documents(first, second)
     second = second._replace(rows=second.rows.reindex(first.rows.index))
     _check_same_truths(first, second)
-    if separator is None:
-        warn_of_lists(first.rows["truth"].unique(), first.name)
+    if label_separator is None:
+        refuse_lists(first.rows["truth"].unique(), first.name)
     splits = _group_by_split(first.rows, second.rows)
     paired, field = list(chain(*splits.values())), Scores._fields.index(METRICS[metric])
     actual = np.reshape([predictions.scores(separator)[field] for predictions in paired], (-1, 2))
@@ -148,21 +155,26 @@ def _rows_from_frame(frame: pd.DataFrame, name: str, truth: str | None) -> pd.Da
 def _find_columns(table: Table, truth: str | None) -> dict[str, int]:
     """Return the position of each column to read. Where `truth` is named, the id may be any or none."""
     optional = {column: table.first_of([column]) for column in _OPTIONAL_COLUMNS}
-    answers = answer_columns(table)
-    if truth is None and answers and table.first_of(["truth"]) is None:
+    marks = find_marks(table)
+    if truth is None and marks and table.first_of(["truth"]) is None:
         raise LithierError(
             f"{table.source} has no column 'truth'. Name the true labels with --truth. {table.found()}"
         )
     if truth is None:
-        positions = {column: table.find(column) for column in _COLUMNS}
+        positions = {column: table.find(column) for column in ("id", "truth")}
     else:
-        label = answers["label"] if answers else table.find("label")
-        positions = {"truth": table.find(kept_name(table, truth)), "label": label}
+        positions = {"truth": table.find(kept_name(table, truth))}
         optional["id"] = id_column(table)
-    if "labels" not in answers:  # a row that was not accepted has its best class here
-        optional["guess"] = answers.get("guess")
-    positions["label"] = answers.get("assigned", positions["label"])  # a reviewer may have changed `label`
-    if positions["truth"] in (*answers.values(), positions["label"]):
+    if marks:
+        mark = marks[0] if len(marks) == 1 else mark_for(table, marks, truth or ANY_COLUMN)
+        # A reviewer may have changed `label`.
+        positions["label"] = mark.answers["label"] if mark.copy is None else mark.copy
+        if "labels" not in mark.answers:  # a row that was not accepted has its best class here
+            optional["guess"] = mark.answers.get("guess")
+    else:
+        positions["label"] = table.find("label")
+    answers = [positions["label"], *(position for mark in marks for position in mark.positions)]
+    if positions["truth"] in answers:
         raise LithierError(
             f"{table.source}: {truth!r} holds a model's own answers. Predict with --keep and the true labels."
         )

@@ -1,0 +1,149 @@
+"""Read several files of labelled texts that are used together, so that their columns and labels agree."""
+
+from collections.abc import Collection, Sequence
+from itertools import chain, combinations, compress
+
+from lithier.errors import LithierError, quoted_list
+from lithier.formats.corpus import LabelledTexts, read_file
+from lithier.formats.labels import (
+    has_outer_zeros,
+    refuse_lists,
+    spelling_changes,
+)
+from lithier.formats.mark import ANY_COLUMN, coded_column
+from lithier.formats.reviewed import refuse_slips
+from lithier.formats.source import Source
+from lithier.formats.table import UNNAMED, Layout, fold
+
+
+def read_corpora(
+    sources: Sequence[Source], named: Layout, group: str | None = None, codes: Collection[str] = ()
+) -> list[LabelledTexts]:
+    """Read each file's texts from the same columns, and spell their labels alike, and as a book's `codes`."""
+    parts: list[LabelledTexts] = []
+    for source in sources:
+        # The columns are those of the first file that names any.
+        like = next((part for part in parts if part.header), parts[0]).model_layout if parts else UNNAMED
+        part = read_file(source, named, like, group=group, is_one_of_several=len(sources) > 1)
+        parts.append(part.spelled_like(codes, source.name) if codes else part)
+    if len(parts) > 1:
+        parts = _spelled_alike(parts)
+        parts = parts if codes else _with_zeros_restored(parts, sources)
+        _check_same_columns(parts, sources, named)
+    if sources[0].predicted and not any(part.is_assigned for part in parts):
+        raise LithierError(
+            "No file's labels are beside a `flag` or a mark, by which a model's own would be known. "
+            "Leave out --predicted."
+        )
+    return _checked_labels(parts, sources, named, codes)
+
+
+def join_corpora(parts: Sequence[LabelledTexts]) -> LabelledTexts:
+    """Concatenate the parts' rows. If a text of any part has several labels, all get label sets."""
+    if len(parts) == 1:
+        return parts[0]
+    label_sets = None
+    if any(part.label_sets for part in parts):
+        label_sets = [labels for part in parts for labels in part.as_sets]
+    named = [part for part in parts if fold(coded_column(part.model_layout)) != ANY_COLUMN]
+    return LabelledTexts(
+        [list(chain(*columns)) for columns in zip(*(part.columns for part in parts), strict=True)],
+        [label for part in parts for label in part.labels],
+        parts[0].layout,
+        label_sets,
+        [row for part in parts for row in part.rows],
+        groups=[cell for part in parts for cell in part.groups],
+        is_assigned=[flag for part in parts for flag in part.is_assigned or [False] * len(part.rows)],
+        coded=coded_column(named[0].model_layout) if named else parts[0].coded,
+    )
+
+
+def _spelled_alike(parts: Sequence[LabelledTexts]) -> list[LabelledTexts]:
+    """Write the whole numbers among the files' categories, groups and labels in one way."""
+    for column in range(len(parts[0].layout.text), len(parts[0].columns)):
+        for part, new in zip(parts, _common_spellings([part.columns[column] for part in parts]), strict=True):
+            part.columns[column] = list(map(new.get, part.columns[column], part.columns[column]))
+    parts = [
+        part._replace(groups=list(map(new.get, part.groups, part.groups)))
+        for part, new in zip(parts, _common_spellings([part.groups for part in parts]), strict=True)
+    ]
+    spellings = _common_spellings([part.all_labels for part in parts])
+    return list(map(LabelledTexts.with_spellings, parts, spellings))
+
+
+def _common_spellings(columns: Sequence[Sequence[str]]) -> list[dict[str, str]]:
+    """Return the `spelling_changes` of each file's column. 4.0 becomes 4, whichever file comes first."""
+    distinct = list(map(set, columns))
+    return [
+        {
+            old: new
+            for other in distinct
+            for old, new in spelling_changes(cells, other).items()
+            if len(new) < len(old)
+        }
+        for cells in distinct
+    ]
+
+
+def _with_zeros_restored(parts: Sequence[LabelledTexts], sources: Sequence[Source]) -> list[LabelledTexts]:
+    """Give back the zeros that a spreadsheet took from a reviewed file's codes, if other files have them."""
+    labels = [set(part.all_labels) for part in parts]
+    have_zeros = [any(map(has_outer_zeros, distinct)) for distinct in labels]
+    codes = {label for distinct in compress(labels, have_zeros) for label in distinct}
+    return [
+        part.spelled_like(codes, source.name) if codes and part.is_assigned and not has_zeros else part
+        for part, source, has_zeros in zip(parts, sources, have_zeros, strict=True)
+    ]
+
+
+def _checked_labels(
+    parts: Sequence[LabelledTexts], sources: Sequence[Source], named: Layout, codes: Collection[str]
+) -> list[LabelledTexts]:
+    """Split what reviewers joined, and refuse the lists and the slips that would become classes."""
+    classes = set(codes).union(*(part.model_labels for part in parts))
+    coded = {label for part in parts if not part.is_assigned for label in set(part.all_labels)}
+    checked: list[LabelledTexts] = []
+    for part, source in zip(parts, sources, strict=True):
+        if part.is_assigned:
+            part = part.with_lists_split(classes | coded)
+        if named.label_separator is None and (part.is_assigned or not part.label_sets):
+            others = {label for other in checked for label in set(other.all_labels)}
+            refuse_lists(part.all_labels, source.name, classes | others)
+        if codes and part.is_assigned:
+            rows = zip(part.lines, part.labels, part.is_assigned, strict=True)
+            typed = {f"line {line}": label for line, label, is_assigned in rows if not is_assigned}
+            refuse_slips(typed, classes | coded, source.name)
+        checked.append(part)
+    return checked
+
+
+def _check_same_columns(parts: Sequence[LabelledTexts], sources: Sequence[Source], named: Layout) -> None:
+    label_columns = {fold(name) for part in parts for name in (*part.layout.label_columns, part.coded or "")}
+    if isinstance(named.label, str) and fold(named.label) not in label_columns:
+        raise LithierError(
+            f"No file has the column {named.label!r}. The first has {quoted_list(parts[0].header)}."
+        )
+    with_names = [(part, source.name) for part, source in zip(parts, sources, strict=True) if part.header]
+    for (first, first_file), (later, later_file) in combinations(with_names, 2):
+        compared = [("texts", "--text", first.layout.text, later.layout.text)]
+        if not _is_filled_in_for(first, later) and not _is_filled_in_for(later, first):
+            compared.append(
+                ("labels", "--label", first.model_layout.label_columns, later.model_layout.label_columns)
+            )
+        for what, flag, first_names, later_names in compared:
+            if list(map(fold, first_names)) != list(map(fold, later_names)):
+                raise LithierError(
+                    f"The {what} would come from {quoted_list(first_names)} in {first_file}, and from "
+                    f"{quoted_list(later_names)} in {later_file}. "
+                    f"Name a column that both have with {flag}, or give the two one name."
+                )
+
+
+def _is_filled_in_for(part: LabelledTexts, other: LabelledTexts) -> bool:
+    """Return whether a part's `label` stands for the other's column, as in a sample or a review."""
+    names = set(map(fold, other.model_layout.label_columns))
+    if part.coded:
+        return fold(part.coded) == ANY_COLUMN
+    may_be_sample = fold(part.header[-1]) == "label" or names.isdisjoint(map(fold, part.header))
+    is_label = fold(str(part.layout.label)) == "label"
+    return is_label and may_be_sample and not set(part.all_labels).isdisjoint(other.all_labels)
