@@ -117,14 +117,21 @@ def choose_labels(
         raise LithierError(
             f"{table.source} is the output of `predict`, so {column!r} holds a model's own answers. Name the "
             f"column of true labels with --label; that is {column!r} only if each was checked. "
-            f"{table.found()}"
+            f"{table.found()}{_doubt(table, mark)}"
         )
     if not named and not mark.prefix and f"{KEPT_PREFIX}label" in table.columns:
         raise LithierError(
             f"{table.source} has a model's answers in 'label', and earlier labels in 'input_label'. "
             "Choose one with --label."
         )
-    return LabelColumn(mark.reviewed, mark, named if named and mark.is_for(ANY_COLUMN) else mark.coded)
+    if not mark.is_for(ANY_COLUMN):
+        return LabelColumn(mark.reviewed, mark, mark.coded)
+    return LabelColumn(mark.reviewed, mark, None if mark.reviewed is None else named or ANY_COLUMN)
+
+
+def _doubt(table: Table, mark: Mark) -> str:
+    """Return the way out, if the columns were known by their names alone."""
+    return "" if mark in written_marks(table) else f" {_IF_OWN}"
 
 
 def _earlier_labels(table: Table, marks: Sequence[Mark], trained_on: Layout, is_test: bool) -> int | None:

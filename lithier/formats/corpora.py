@@ -142,8 +142,8 @@ def _check_same_columns(parts: Sequence[LabelledTexts], sources: Sequence[Source
 def _is_filled_in_for(part: LabelledTexts, other: LabelledTexts) -> bool:
     """Return whether a part's `label` stands for the other's column, as in a sample or a review."""
     names = set(map(fold, other.model_layout.label_columns))
-    if part.coded:
-        return fold(part.coded) == ANY_COLUMN
+    if part.is_assigned:
+        return fold(part.coded or ANY_COLUMN) == ANY_COLUMN
     may_be_sample = fold(part.header[-1]) == "label" or names.isdisjoint(map(fold, part.header))
     is_label = fold(str(part.layout.label)) == "label"
     return is_label and may_be_sample and not set(part.all_labels).isdisjoint(other.all_labels)

@@ -345,9 +345,8 @@ def _find_list_label(labels: Sequence[str], separator: str, classes: Collection[
     An item of a list can appear anywhere: first, later or alone. The parts of a name such as "Smith, John" or
     of a path such as "Sport/Tennis" keep their positions.
     """
-    compounds = {
-        label: list(map(str.strip, label.split(separator))) for label in labels if separator in label
-    }
+    split = label_sets((label for label in labels if separator in label), separator)
+    compounds = {label: parts for label, parts in split.items() if len(parts) > 1}
     alone = {*labels, *classes} - set(compounds)
     first = {parts[0] for parts in compounds.values()}
     movable = {part for parts in compounds.values() for part in parts[1:]} & (alone | first)

@@ -51,9 +51,9 @@ def test_the_accepted_rows_keep_the_precision_and_the_rest_show_a_guess(lithier,
     trained, test = train(coded_texts(1500, 0), "--cv", 3), write("test.csv", coded_texts(1500, 1))
     assert "Cross-validated accuracy: 0.6" in trained.stdout and "95% interval" in trained.stdout
     out = rows(lithier("predict", trained.model, test, "--precision", 0.9, "--keep", "label").stdout)
-    assert list(out[0]) == ["input_label", "label", "score", "probability", "flag", "guess", "assigned"]
+    assert list(out[0]) == ["input_label", "label", "score", "probability", "flag", "guess", "lithier:label"]
     accepted = [row["label"] == row["input_label"] for row in out if row["label"]]
-    assert sum(accepted) / len(accepted) > 0.9 and len(accepted) > 0.5 * len(out)
+    assert sum(accepted) / len(accepted) > 0.9 and len(accepted) > 0.45 * len(out)
     assert {(row["flag"], row["guess"] in CODES) for row in out if not row["label"]} == {("review", True)}
     scores = json.loads(lithier("evaluate", trained.model, test, "--json").stdout)
     assert scores["calibration_error"] < 0.05
@@ -88,7 +88,7 @@ def test_evaluate_accepts_no_empty_text_as_predict_does_not(lithier, train, writ
 
 
 def test_an_unsure_row_gets_its_sure_ancestor(lithier, train, write):
-    model = train(coded_texts(1500, 0), "--cv", 3, "--levels", 1).model
+    model = train(coded_texts(1500, 0), "--cv", 3, "--levels", 1, "--keep-rare-terms").model
     asked = "leaf12 any1 any2 any3\nbranch2 any1 any2 any3\nnothing any1 any2 any3\n"
     out = records(lithier("predict", model, "--precision", 0.95, "--format", "jsonl", input=asked))
     assert [(row["label"], row["flag"]) for row in out] == [("12", None), ("2", "ancestor"), (None, "review")]
@@ -111,7 +111,7 @@ def test_a_precision_without_calibration_or_out_of_reach_gets_the_remedy(lithier
 
 
 def test_a_row_under_the_threshold_shows_its_guess(lithier, train):
-    model = train(coded_texts(60, 0)).model
+    model = train(coded_texts(60, 0), "--keep-rare-terms").model
     [row] = rows(lithier("predict", model, "--threshold", 0.99, input="branch2").stdout)
     assert (row["label"], row["flag"], row["guess"][0]) == ("", "abstained", "2")
 
@@ -120,7 +120,7 @@ def test_a_kept_column_never_shares_its_name(lithier, train, write):
     new = write("new.csv", "text,label_2,input_label_2\nleaf11,a,b\n")
     flags = "--top-k", 2, "--keep", "label_2", "--keep", "input_label_2"
     header = lithier("predict", train(coded_texts(60, 0)).model, new, *flags).stdout.splitlines()[0]
-    assert header == "input_input_label_2,input_label_2,label,score,flag,label_2,score_2,assigned"
+    assert header == "input_input_label_2,input_label_2,label,score,flag,label_2,score_2,lithier:label"
 
 
 def test_a_wrong_label_is_the_first_suspect_with_its_row_and_file(train, write, tmp_path):

@@ -176,9 +176,9 @@ def test_jobs_sets_the_threads(output, many_classes, write, tmp_path, monkeypatc
 
 def test_id_names_the_column_that_is_carried(output, model, write):
     path = write("new.csv", "id,reference,text\n1,A-7,oak\n")
-    assert output("predict", model, path).startswith("id,label,score,flag,assigned\n1,forêt,")
+    assert output("predict", model, path).startswith("id,label,score,flag,lithier:label\n1,forêt,")
     assert output("predict", model, path, "--id", "reference").startswith(
-        "reference,label,score,flag,assigned\nA-7,"
+        "reference,label,score,flag,lithier:label\nA-7,"
     )
 
 

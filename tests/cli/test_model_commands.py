@@ -41,7 +41,16 @@ def test_ids_are_carried_and_csv_cells_cannot_run(lithier, model, write):
     rows = list(
         csv.DictReader(io.StringIO(lithier("predict", model, path, "--top-k", 2, "--keep", "note").stdout))
     )
-    assert list(rows[0]) == ["Ticket ID", "note", "label", "score", "flag", "label_2", "score_2", "assigned"]
+    assert list(rows[0]) == [
+        "Ticket ID",
+        "note",
+        "label",
+        "score",
+        "flag",
+        "label_2",
+        "score_2",
+        "lithier:label",
+    ]
     assert [(row["Ticket ID"], row["label"]) for row in rows[:2]] == [("007", "'=SUM(A1)"), ("'=1+1", "-1")]
     assert rows[2]["flag"] == "empty"
     assert records(lithier("predict", model, path, "--format", "jsonl"))[0]["label"] == "=SUM(A1)"
@@ -203,7 +212,7 @@ def test_the_output_follows_its_name_and_its_link(lithier, model, write, tmp_pat
     path, target = write("a.jsonl", '{"id": "a\\rb", "text": "own0x1"}'), write("target", "")
     (tmp_path / "link.tsv").symlink_to(target)
     lithier("predict", model, path, "--out", tmp_path / "link.tsv")
-    assert target.read_bytes().startswith(b'id\tlabel\tscore\tflag\tassigned\n"a\rb"\t001\t')
+    assert target.read_bytes().startswith(b'id\tlabel\tscore\tflag\tlithier:label\n"a\rb"\t001\t')
     assert "end the name with" in lithier("predict", model, path, "--out", tmp_path / "o.pdf").stderr
 
 

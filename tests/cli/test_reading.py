@@ -186,9 +186,9 @@ def test_a_model_is_not_scored_against_its_own_answers(lithier, train, evaluate,
 
 
 def test_training_does_not_choose_between_answers_and_kept_labels(train):
-    rows = "text,input_label,label,score,flag\nroof,1,1,0.9,\nlift,2,3,0.2,no_known_word\n"
+    rows = "text,input_label,label,score,flag,lithier:label\nroof,1,1,0.9,,1\nlift,2,3,0.2,no_known_word,3\n"
     assert "Choose one with --label" in train(rows).stderr
-    assert train(coded("text,label,score,flag")).classes == ["1", "2", "3"]
+    assert train(coded("text,label,score,flag"), flags=["--not-predicted"]).classes == ["1", "2", "3"]
 
 
 @pytest.mark.parametrize(

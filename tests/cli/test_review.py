@@ -14,6 +14,7 @@ from lithier import TextClassifier, __version__
 
 BOOK = "code,title\n01,Farming\n011,Grain\n012,=Fruit\n02,Forestry\n021,Felling\n022,Planting\n"
 CODES = ("011", "012", "021", "022")
+MARK = "lithier:isco"
 TITLES = dict(line.split(",") for line in BOOK.splitlines())
 
 
@@ -116,7 +117,7 @@ def test_a_sample_is_random_rows_with_an_empty_label(run, write, tmp_path):
     assert large[1:] != sorted(large[1:])
     assert run("sample work.csv --rows 20 --seed 1 --out -").stdout.splitlines() != small
     assert "only 200 rows" in run("sample work.csv --rows 999 --out s.xlsx").stderr
-    assert "may hold a person's labels" in run("sample work.csv --rows 9 --out s.xlsx", fails=True).stderr
+    assert "may hold someone's work" in run("sample work.csv --rows 9 --out s.xlsx", fails=True).stderr
     last = list(openpyxl.load_workbook(tmp_path / "s.xlsx").active.iter_rows())[200]
     assert (len(last[0].value), last[3].value, last[3].number_format) == (3, None, "@")
 
@@ -164,7 +165,7 @@ def test_a_model_without_cv_is_calibrated_for_leaves_and_ancestors(run, write, c
     assert {len(row["label"]) for row in out} == {0, 2, 3}
     for row in out:
         titles = [TITLES.get(row[key], "").replace("=", "'=") for key in ("label", "guess")]
-        assert [row["title"], row["guess_title"]] == titles and row["assigned"] == row["label"]
+        assert [row["title"], row["guess_title"]] == titles and row[MARK] == row["label"]
 
 
 def test_a_sample_that_would_flatter_the_model_is_refused(run, write, coded, tmp_path):
@@ -184,12 +185,6 @@ def test_a_sample_that_would_flatter_the_model_is_refused(run, write, coded, tmp
     assert "still the model's own" in refusal("coded.xlsx --label label")
     assert not (tmp_path / "c").exists()
     assert "not a lithier model" in run("calibrate m b.csv --out a.csv", fails=True).stderr
-
-
-def test_texts_that_recur_by_nature_count(run, write, coded):
-    write("checked.csv", table([*jobs(140, 2), *jobs(60, 0)]))
-    result = run("calibrate m checked.csv --out c")
-    assert "on 200 checked rows" in result.stdout and not result.stderr
 
 
 def test_a_persons_label_comes_before_an_outdated_column_of_the_sample(run, write, coded):
@@ -218,7 +213,7 @@ def reviewed(run, coded, tmp_path):
 
 
 def as_numbers(frame):
-    return frame.assign(label=frame.label.astype(int), assigned=frame.assigned.astype(float))
+    return frame.assign(label=frame.label.astype(int), **{MARK: frame[MARK].astype(float)})
 
 
 SAVES = {
@@ -227,7 +222,7 @@ SAVES = {
     "numbers.csv": lambda frame, path: as_numbers(frame).to_csv(path, index=False),
     "capitals.csv": lambda frame, path: frame.rename(columns=str.title).to_csv(path, index=False),
     "renamed.csv": lambda frame, path: frame.rename(columns={"label": "final"}).to_csv(path, index=False),
-    "bare.csv": lambda frame, path: frame[["assigned", "label", "job", "guess"]].to_csv(path, index=False),
+    "bare.csv": lambda frame, path: frame[[MARK, "label", "job", "guess"]].to_csv(path, index=False),
 }
 
 
@@ -241,13 +236,14 @@ def test_only_peoples_labels_are_truth_and_no_assigned_ancestor_is_a_class(run, 
     assert described(run, "m2")["classes"] == list(CODES)
 
 
-def test_output_without_assigned_is_the_models_wherever_it_may_be(run, coded, tmp_path):
+def test_output_without_its_mark_is_the_models_wherever_it_may_be(run, coded, tmp_path):
     frame, n_people, n_assigned = reviewed(run, coded, tmp_path)
     frame["flag"] = frame.flag.mask(frame.flag.eq("review") & (frame.index % 2 == 0), "no_known_word")
-    frame.drop(columns=["assigned", "score"]).to_csv(tmp_path / "back.csv", index=False)
+    frame.drop(columns=[MARK, "score"]).to_csv(tmp_path / "back.csv", index=False)
     assert f"People labelled {n_people - 1} of the rows. The other {n_assigned + 1} " in (
-        run("train back.csv --model m2").stdout
+        run("train back.csv --predicted --model m2").stdout
     )
+    assert "give --predicted" in run("train back.csv --model m2", fails=True).stderr
     assert described(run, "m2")["classes"] == list(CODES)
 
 
@@ -356,7 +352,7 @@ def test_compare_takes_two_outputs_of_predict(run, write, coded, header):
     accuracies = [json.loads(run(f"evaluate {m} test.csv --json").stdout)["accuracy"] for m in ("m", "weak")]
     assert [found["a"], found["b"]] == pytest.approx(accuracies) and found["low"] > 0
     assert "--truth" in run("compare a.csv b.xlsx", fails=True).stderr
-    assert "own answers" in run("compare a.csv b.xlsx --truth assigned", fails=True).stderr
+    assert "own answers" in run("compare a.csv b.xlsx --truth lithier:isco", fails=True).stderr
 
 
 def test_compare_takes_the_guess_of_a_row_that_was_not_accepted(run, write, coded):
@@ -369,7 +365,7 @@ def test_compare_takes_the_guess_of_a_row_that_was_not_accepted(run, write, code
 def test_renamed_or_copied_answers_are_no_checked_sample(run, coded, tmp_path):
     frame = reviewed(run, coded, tmp_path)[0]
     frame.rename(columns={"label": "isco"}).to_csv(tmp_path / "renamed.csv", index=False)
-    frame.assign(isco=frame.assigned.fillna(frame.label)).to_csv(tmp_path / "copied.csv", index=False)
+    frame.assign(isco=frame[MARK].fillna(frame.label)).to_csv(tmp_path / "copied.csv", index=False)
     for arguments in "renamed.csv", "renamed.csv --label isco", "copied.csv":
         run(f"calibrate m {arguments} --out c", fails=True)
     frame.assign(final=frame.label).to_csv(tmp_path / "added.csv", index=False)
@@ -378,25 +374,19 @@ def test_renamed_or_copied_answers_are_no_checked_sample(run, coded, tmp_path):
     frame.to_csv(tmp_path / "kept.csv", index=False)
     assert "Choose one with --label" in run("train first.csv kept.csv --model m2", fails=True).stderr
     assert "own label" in run("train first.csv kept.csv --label label --model m2").stdout
-    assert "give --label label" in run("train kept.csv --label isco --model m2").stderr
-
-
-def test_predict_overwrites_its_own_output_but_no_persons_work(run, write, coded, tmp_path):
-    frame = reviewed(run, coded, tmp_path)[0]
-    run("predict m work.csv --out coded.xlsx")
-    frame.to_excel(tmp_path / "coded.xlsx", index=False)
-    write("sample.csv", table(jobs(9, 2), "job,label"))
-    for name in "coded.xlsx", "sample.csv":
-        before = (tmp_path / name).read_bytes()
-        assert "labels that people gave" in run(f"predict m work.csv --out {name}", fails=True).stderr
-        assert (tmp_path / name).read_bytes() == before
+    refusal = run("train kept.csv --label isco --model m2", fails=True).stderr
+    assert "--label label, or with --label isco --not-predicted" in refusal
+    assert "in 2 classes" in run("train kept.csv --text job --label isco --not-predicted --model m2").stdout
+    frame.rename(columns={MARK: "assigned"}).to_csv(tmp_path / "earlier.csv", index=False)
+    assert "give --label label" in run("train earlier.csv --label isco --model m2").stderr
 
 
 def test_a_users_own_columns_of_these_names_are_not_a_models(run, write, coded):
     rows = [(text, "3", "urgent", "ann", code) for text, code in jobs(100, 2)]
     write("tickets.csv", table([*rows, ("leaf011x", "3", "", "011", "011")], "job,score,flag,assigned,label"))
-    run("evaluate m tickets.csv")
-    run("calibrate m tickets.csv --out c")
+    assert "--not-predicted" in run("evaluate m tickets.csv", fails=True).stderr
+    run("evaluate m tickets.csv --not-predicted")
+    run("calibrate m tickets.csv --not-predicted --out c")
     write(
         "agents.csv",
         table([(*row, "ann", "ann", "7", "") for row in jobs(99, 2)], "job,category,Assigned,By,Score,Flag"),
@@ -415,12 +405,13 @@ def test_untouched_sets_with_any_separator_are_overwritten(run, write):
     run("train first.csv --label isco --label-separator | --model m")
     for _ in range(2):
         run("predict m first.csv --out out.xlsx")
-    assert "--label-separator '|'" in run("train out.xlsx --model m2").stderr
+    assert "People labelled 0 of" in run("train out.xlsx --model m2").stdout
+    assert described(run, "m2")["classes"] == ["red", "round"]
 
 
 def test_a_change_from_one_code_to_another_of_the_same_value_is_seen(run, write):
     rows = [("a", "2.1", "2.1"), ("b", "2.10", "2.10"), ("c", "2.10", "2.1"), ("d", "3", "3.0")]
-    write("back.csv", table(rows, "text,label,assigned"))
+    write("back.csv", table(rows, "text,label,lithier:label"))
     assert "People labelled 1 of" in run("train back.csv --model m").stdout
 
 

@@ -40,7 +40,8 @@ def parts(write):
     [
         ("classifier: {name: lithier.TextClassifier, random_state: 0}", []),
         (
-            "features: words\nweighting: lib_lif\nclassifier: {name: wide, random_state: 0}",
+            "features: {name: words, keep_rare_terms: false}\nweighting: lib_lif\n"
+            "classifier: {name: wide, random_state: 0}",
             ["--no-characters"],
         ),
         (None, []),

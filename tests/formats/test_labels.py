@@ -39,10 +39,10 @@ def test_one_label_a_text_gives_no_sets(write):
     assert read_texts(Source(write("a.jsonl", '{"text": "one", "label": ["x"]}'))).label_sets is None
 
 
-@pytest.mark.parametrize("separator", [";", "|", ", ", "/", " "])
+@pytest.mark.parametrize("separator", [";", "|", ", ", "/", " ", "#", "、"])
 def test_labels_that_look_like_lists_name_the_flag(write, separator):
     lists = [["roof", "lift"], ["lift"], ["bins", "roof"], ["bins"]]
-    with pytest.warns(LithierWarning, match=f"--label-separator '\\{separator[0]}'"):
+    with pytest.raises(LithierError, match=f"--label-separator '\\{separator[0]}'.*--label-separator none"):
         read_texts(labelled(write, map(separator.join, lists)))
 
 
@@ -54,6 +54,8 @@ def test_labels_that_look_like_lists_name_the_flag(write, separator):
         ["Sport", "Sport/Tennis", "Sport/Other", "Arts/Other", "Other thing"],
         ["card", "credit card", "debit card"],
         ["[0, 5]", "[5, 10]", "C++", "C"],
+        ["$", "$$", "$$$", "?"],
+        ["1", "2", "1.2", "2.1", "north", "east", "north-east"],
     ],
 )
 def test_ordinary_labels_get_no_warning(write, labels):

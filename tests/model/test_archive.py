@@ -80,7 +80,7 @@ def test_a_broken_or_foreign_file_is_refused(saved, spoil, message):
 @pytest.mark.parametrize(
     ("name", "change", "message"),
     [
-        ("model.json", {"format_version": 4}, "newer.*Upgrade"),
+        ("model.json", {"format_version": 5}, "newer.*Upgrade"),
         ("model.json", {"format": "other"}, "not a lithier model"),
         ("model.json", {"classes": ["a"]}, "class_codes"),
         ("model.json", {"parameters": {"beam": 0}}, "settings"),
@@ -131,7 +131,7 @@ def test_what_fewer_than_three_different_texts_hold_counts_but_is_not_readable(l
     lines += [f"screen {word} is dark,web,repair" for word in ("one", "two", "three")]
     lines += ["Zebulon hunter2 4111999922223333,quixby,account"] * 3 + ["zebulon again,quixby,account"]
     data, path = write("data.csv", "\n".join(["text,agent,label", *lines])), tmp_path / "model"
-    assert not lithier("train", data, "--category", "agent", "--model", path).exit_code
+    assert not lithier("train", data, "--category", "agent", "--keep-rare-terms", "--model", path).exit_code
     shown = path.read_bytes().lower() + lithier("inspect", path, "--terms", 50).stdout_bytes
     assert b"invoice" in shown
     assert not [secret for secret in (b"zebul", b"hunte", b"99992", b"quixby") if secret in shown]

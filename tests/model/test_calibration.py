@@ -38,7 +38,7 @@ def test_the_interval_is_statsmodels_and_the_calibration_error_worked_by_hand():
 def test_a_threshold_allows_for_its_own_error():
     # 95 of the 100 answers at 0.8 or more are right, which vouches for 0.914; the first 50 for 0.968.
     probabilities = np.repeat([0.9, 0.8, 0.5], 50)[:, None]
-    record = OutOfFoldAnswers(probabilities, (np.arange(150) < 95)[:, None])
+    record = OutOfFoldAnswers(probabilities, (np.arange(150) < 95)[:, None], np.arange(150))
     thresholds = [record.thresholds(asked)[0] for asked in (0.5, 0.7, 0.92)]
     assert thresholds == pytest.approx([0.25, 0.65, 0.88])  # halfway to the next answers, or 1.5 errors
     with pytest.raises(LithierError, match=r"out of reach.*at most 0\.968"):
@@ -48,14 +48,13 @@ def test_a_threshold_allows_for_its_own_error():
 def test_an_ancestor_is_judged_on_the_answers_that_the_leaf_left():
     probabilities = np.repeat([[0.9, 0.99], [0.4, 0.95], [0.3, 0.6], [0.2, np.nan]], 100, axis=0)
     right = np.repeat([[True, True], [False, True], [False, False], [False, False]], 100, axis=0)
-    thresholds = OutOfFoldAnswers(probabilities, right).thresholds(0.6)
+    thresholds = OutOfFoldAnswers(probabilities, right, np.arange(400)).thresholds(0.6)
     assert thresholds == pytest.approx([0.65, 0.775])
     assert first_accepted_step(probabilities[::100], thresholds).tolist() == [0, 1, -1, -1]
 
 
 def test_sure_answers_do_not_pay_for_one_that_is_far_less_sure_than_was_asked():
     probabilities = np.repeat([0.999, 0.85, 0.06], [9800, 100, 100])[:, None]
-    record = OutOfFoldAnswers(
-        probabilities, probabilities > 0.5
-    )  # all of them together are right 99 times in 100
+    # All of them together are right 99 times in 100.
+    record = OutOfFoldAnswers(probabilities, probabilities > 0.5, np.arange(10_000))
     assert [record.thresholds(asked)[0] for asked in (0.9, 0.95)] == pytest.approx([0.85, 0.925])

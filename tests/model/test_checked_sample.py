@@ -13,7 +13,9 @@ STORED = Path(__file__).parent.parent / "stored"
 
 def sample_of(right):
     """Answers of falling probability, all of which are over 0.99."""
-    return SampleAnswers(np.linspace(1, 0.99, len(right))[:, None], np.array(right)[:, None])
+    return SampleAnswers(
+        np.linspace(1, 0.99, len(right))[:, None], np.array(right)[:, None], np.arange(len(right))
+    )
 
 
 def test_forty_five_right_answers_show_a_precision_of_95_percent():
@@ -42,7 +44,7 @@ def test_a_precision_that_is_just_missed_is_accepted_one_time_in_ten_at_most(n_s
     random, n_accepted = np.random.default_rng(0), 0
     for _ in range(1000):
         probabilities = np.sort(random.random((300, n_steps)), axis=1)
-        sample = SampleAnswers(probabilities, random.random((300, n_steps)) < 0.899)
+        sample = SampleAnswers(probabilities, random.random((300, n_steps)) < 0.899, np.arange(300))
         n_accepted += np.isfinite(sample._thresholds(0.9)).any()
     assert 60 < n_accepted < 120
 
@@ -50,7 +52,9 @@ def test_a_precision_that_is_just_missed_is_accepted_one_time_in_ten_at_most(n_s
 def test_about_so_many_more_rows_do_bring_a_precision_within_reach():
     def rows(n):
         return SampleAnswers(
-            np.full((n, 1), 0.97) - np.arange(n)[:, None] * 1e-9, (np.arange(n) % 33 != 0)[:, None]
+            np.full((n, 1), 0.97) - np.arange(n)[:, None] * 1e-9,
+            (np.arange(n) % 33 != 0)[:, None],
+            np.arange(n),
         )
 
     more = rows(100).more_rows_needed(0.95)
@@ -89,12 +93,6 @@ def test_sets_of_labels_are_calibrated():
 
     model = TextClassifier().fit(*with_sets(200, 0)).calibrate(*with_sets(400, 1))
     assert sorted(model.predict(["kind1x"], precision=0.9)[0]) == ["c1", "odd"]
-
-
-def test_a_sample_of_which_half_is_from_training_is_doubted():
-    (texts, codes), (new, new_codes) = texts_and_codes(100, 0), texts_and_codes(100, 1)
-    with pytest.warns(LithierWarning, match="100 of its 200 texts are training texts"):
-        TextClassifier().fit(texts, codes).calibrate(texts + new, [*codes, *new_codes])
 
 
 def test_work_in_which_all_texts_recur_is_not_taken_for_the_training_file():

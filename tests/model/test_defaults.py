@@ -68,7 +68,7 @@ def test_a_study_with_auto_scores_as_train_does(lithier, run, write, tmp_path, n
     accuracy = json.loads(lithier("evaluate", tmp_path / "model", test, "--json").stdout)["accuracy"]
     study = """
 dataset: {path: train.csv, test: test.csv}
-features: words_and_characters
+features: {name: words_and_characters, keep_rare_terms: false}
 weighting: auto
 classifier: {name: wide, random_state: 0}
 """

@@ -19,7 +19,8 @@ def model_with(by_word):
     n_classes = max(len(by_word[0]), 2)
     texts = [" ".join([*WORDS, *["ant"] * copy]) for copy in range(3 * n_classes)]
     texts += [""] * len(texts)  # a word that is in every text would count for nothing
-    model = TextClassifier(words=(1, 1), characters=None).fit(texts, np.arange(len(texts)) % n_classes).model_
+    classifier = TextClassifier(words=(1, 1), characters=None, keep_rare_terms=True)
+    model = classifier.fit(texts, np.arange(len(texts)) % n_classes).model_
     assert list(map(model.space.extractors[0].term, range(len(WORDS)))) == WORDS
     matrix = sparse.csr_matrix(by_word, dtype=np.float32)
     weights = weights_from_matrix(matrix, 0 * model.weights.biases, model.graph.svm_starts)

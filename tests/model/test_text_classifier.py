@@ -135,7 +135,7 @@ def test_a_file_with_extra_or_repeated_classes_is_refused(tmp_path, classes):
         TextClassifier.load(tmp_path / "m")
 
 
-@pytest.mark.parametrize("name", ["model_v2", "model_v3"])
+@pytest.mark.parametrize("name", ["model_v2", "model_v3", "model_v4"])
 def test_a_stored_model_still_predicts_as_it_did(name):
     expected = json.loads((STORED / f"{name}.json").read_text("utf-8"))
     model, rows = TextClassifier.load(STORED / f"{name}.lithier"), pd.DataFrame(expected["rows"])

@@ -23,6 +23,7 @@ from lithier.selection.terms import TermSelector
 from lithier.text.counting import count_ngrams
 from lithier.text.inputs import MAX_TEXT_LENGTH, Inputs
 from lithier.text.ngrams import Ngrams
+from lithier.text.rare_terms import RareTerms
 from lithier.text.weighting import chi_square
 from lithier.text.words import Tokeniser, spaced_words, split_words
 
@@ -141,7 +142,9 @@ def test_composed_and_decomposed_texts_agree(text):
 def test_ngrams_are_counted_as_scikit_learn_counts_them(texts, of_characters, batch_size):
     texts = [*texts, "abba babe"]
     with patch("lithier.text.counting.CHARACTERS_PER_BATCH", batch_size):
-        [(vocabulary, counts)] = count_ngrams(Inputs([texts]), 0, [Ngrams(of_characters, 2, 3)], 10**6, 1, 1)
+        [(vocabulary, counts)] = count_ngrams(
+            Inputs([texts]), 0, [Ngrams(of_characters, 2, 3)], 10**6, 1, RareTerms()
+        )
     analyzer = {"analyzer": "char_wb"} if of_characters else {"token_pattern": r"\w+"}
     oracle = CountVectorizer(ngram_range=(2, 3), **analyzer).fit(texts)
     terms = [vocabulary[i] if of_characters else vocabulary[i].strip() for i in range(len(vocabulary))]
@@ -162,7 +165,7 @@ def test_vectors_do_not_depend_on_batches_or_threads():
 
 def test_a_vocabulary_of_several_batches_keeps_every_term_in_order():
     texts = [" ".join(f"w{text}x{word}" for word in range(500)) + " w0x0" for text in range(300)]
-    [(vocabulary, counts)] = count_ngrams(Inputs([texts]), 0, [Ngrams(False, 1, 1)], 10**6, 1, 2)
+    [(vocabulary, counts)] = count_ngrams(Inputs([texts]), 0, [Ngrams(False, 1, 1)], 10**6, 2, RareTerms())
     assert vocabulary.spellings.split() == list(dict.fromkeys(" ".join(texts).split()))
     assert counts.values.sum() == 300 * 501 and as_matrix(counts)[:, 0].sum() == 301
 
