@@ -89,7 +89,8 @@ among as many of the first suspects.
 def scored(classifier: TextClassifier, texts: list[str], labels: list[str], with_tree: bool) -> dict:
     model = classifier.model_
     if not with_tree:  # the same model, with its record of the classes alone
-        known = OutOfFoldAnswers(model.known_answers.probabilities[:, :1], model.known_answers.right[:, :1])
+        known = model.known_answers
+        known = OutOfFoldAnswers(known.probabilities[:, :1], known.right[:, :1], known.rows)
         model = replace(model, taxonomy=None, known_answers=known)
     scores = evaluate(model, Inputs([texts]), list(zip(labels)), k=1)
     return scores | {"at": {row["asked"]: row for row in scores["asked_precisions"]}}
