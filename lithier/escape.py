@@ -8,6 +8,7 @@ from json.encoder import encode_basestring
 from typing import Any
 
 PLAIN_NUMBER = re.compile(r"[+-]?(\d++\.?\d*|\.\d+)([eE][+-]?\d+)?")
+WHOLE_NUMBER = re.compile(r"(0|-?[1-9][0-9]*)(\.0)?")
 _MAY_NEED_GUARD = re.compile(r"\0[-=+@\t\r']")  # in cells that each follow a zero
 MAY_HAVE_GUARD = re.compile(r"'[-=+@\t\r]")
 # Beyond ASCII's controls: the C1 controls, line separators, and the marks that reorder the text after them.

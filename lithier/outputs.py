@@ -92,8 +92,9 @@ class Output:
         except FileExistsError:
             self._check_replaceable()  # again, since it may have been saved during the work
             replace_with(scratch, self.path)
-        with suppress(*_NO_CACHE):
-            write_text(self._note(), written)
+        if not self._must_be_new:  # such a file is a person's from the start
+            with suppress(*_NO_CACHE):
+                write_text(self._note(), written)
 
     def _check_replaceable(self) -> None:
         if self._overwrite:

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
-from lithier.errors import LithierError, quoted_list
+from lithier.errors import LithierError, quoted_list, warn
 from lithier.formats.mark import ANY_COLUMN, KEPT_PREFIX, MARK, Mark, coded_column, written_marks
 from lithier.formats.migration import earlier_mark
 from lithier.formats.table import Layout, Table, fold
@@ -14,15 +14,14 @@ _IF_OWN = "If its columns are all your own, give --not-predicted (in a config, `
 class LabelColumn(NamedTuple):
     """Where a marked table's labels are, and the answers that they are compared with."""
 
-    position: int | None  # None if the reviewed column has been renamed, and is still to be found
+    position: int | None  # None if it is still to be found, as in any table
     mark: Mark | None
     coded: str | None = None  # the column that they stand for, if they are the reviewed answers
+    earlier: int | None = None  # the position of that column, if it was copied from the input
 
 
 def find_marks(table: Table) -> list[Mark]:
     """Return a mark for each run of `predict` that wrote into the table."""
-    if table.predicted is False:
-        return []
     marks = written_marks(table)
     prefixes = [fold(mark.prefix) for mark in marks]
     if len(set(prefixes)) < len(prefixes):
@@ -30,9 +29,15 @@ def find_marks(table: Table) -> list[Mark]:
             f"{table.source} has the answers of two models under the same names. "
             f"Predict with a --prefix for each. {table.found()}"
         )
-    if "" not in prefixes and (earlier := earlier_mark(table)):
+    if "" not in prefixes and table.predicted is not False and (earlier := earlier_mark(table)):
         marks.insert(0, earlier)
     return marks
+
+
+def warn_of_earlier_form(table: Table, mark: Mark) -> None:
+    """Say so if only the names of its columns made the table an output of `predict`."""
+    if not mark.is_written and table.predicted is None:
+        warn(f"{table.source} is read as the output of `predict`, by its column 'assigned'. {_IF_OWN}")
 
 
 def answer_positions(table: Table) -> list[int]:
@@ -61,7 +66,7 @@ def check_prefix_is_free(table: Table, carried: Collection[int], prefix: str) ->
     for mark in find_marks(table):
         if fold(mark.prefix) != fold(prefix) or mark.copy is None or mark.copy not in carried:
             continue
-        if mark.reviewed in carried or MARK in fold(table.columns[mark.copy]):
+        if mark.is_written or mark.reviewed in carried:
             raise LithierError(
                 f"{table.source} has a model's answers under the names that these would get. "
                 "Tell them apart with a new --prefix, such as --prefix second_."
@@ -78,7 +83,9 @@ def check_certain(table: Table, mark: Mark) -> None:
         )
 
 
-def mark_for(table: Table, marks: Sequence[Mark], column: str) -> Mark:
+def mark_for(
+    table: Table, marks: Sequence[Mark], column: str, remedy: str = "Choose one with --label"
+) -> Mark:
     """Return the one mark whose answers are for this column of labels."""
     fitting = [mark for mark in marks if mark.is_for(column) and fold(column) != ANY_COLUMN]
     fitting = fitting or [mark for mark in marks if mark.fits(column)]
@@ -93,8 +100,7 @@ def mark_for(table: Table, marks: Sequence[Mark], column: str) -> Mark:
         if len(set(names)) < len(names) or ANY_COLUMN in names:
             names = [f"{mark.prefix}label" for mark in fitting]
         raise LithierError(
-            f"{table.source} holds the answers of {len(fitting)} models. Choose one with --label: "
-            f"{quoted_list(names)}."
+            f"{table.source} holds the answers of {len(fitting)} models. {remedy}: {quoted_list(names)}."
         )
     return fitting[0]
 
@@ -108,30 +114,28 @@ def choose_labels(
         return _named_column(table, marks, table.find(named), trained_on, is_test)
     if not named and (earlier := _earlier_labels(table, marks, trained_on, is_test)) is not None:
         return _named_column(table, marks, earlier, trained_on, is_test)
-    if named and not any(mark.is_certain for mark in marks):
-        return LabelColumn(table.find(named), None)
     mark = mark_for(table, marks, named or coded_column(trained_on))
     check_certain(table, mark)
-    if is_test and mark.reviewed is not None:
+    if mark.reviewed is None:
+        if named or mark.is_written:
+            raise LithierError(
+                f"{table.source} is the output of `predict`, without its column '{mark.prefix}label'. Give "
+                f"that column its name back, or name it with --label. {table.found()}"
+            )
+        return LabelColumn(None, mark)
+    if is_test:
         column = table.columns[mark.reviewed]
         raise LithierError(
             f"{table.source} is the output of `predict`, so {column!r} holds a model's own answers. Name the "
             f"column of true labels with --label; that is {column!r} only if each was checked. "
-            f"{table.found()}{_doubt(table, mark)}"
+            f"{table.found()}{'' if mark.is_written else f' {_IF_OWN}'}"
         )
     if not named and not mark.prefix and f"{KEPT_PREFIX}label" in table.columns:
         raise LithierError(
             f"{table.source} has a model's answers in 'label', and earlier labels in 'input_label'. "
             "Choose one with --label."
         )
-    if not mark.is_for(ANY_COLUMN):
-        return LabelColumn(mark.reviewed, mark, mark.coded)
-    return LabelColumn(mark.reviewed, mark, None if mark.reviewed is None else named or ANY_COLUMN)
-
-
-def _doubt(table: Table, mark: Mark) -> str:
-    """Return the way out, if the columns were known by their names alone."""
-    return "" if mark in written_marks(table) else f" {_IF_OWN}"
+    return LabelColumn(mark.reviewed, mark, named if named and mark.is_for(ANY_COLUMN) else mark.coded)
 
 
 def _earlier_labels(table: Table, marks: Sequence[Mark], trained_on: Layout, is_test: bool) -> int | None:
@@ -154,13 +158,16 @@ def _named_column(
         mark_for(table, [owner], coded_column(trained_on))
         return LabelColumn(owner.reviewed, owner, owner.coded)
     certain = [mark for mark in marks if mark.is_certain]
-    fitting = [mark for mark in certain if mark.is_for(name)] or [mark for mark in certain if mark.fits(name)]
-    is_empty = not "".join(table.peek()[position]).strip()
-    if fitting and is_empty and not is_test:  # the sheet came with a column to be filled
-        mark = mark_for(table, fitting, name)
-        return LabelColumn(mark.reviewed, mark, name)
-    if renamed := [mark for mark in certain if mark.reviewed is None]:
-        return LabelColumn(position, renamed[0], None if renamed[0].is_for(ANY_COLUMN) else renamed[0].coded)
-    # `predict` copies columns before its answers, so one that stands after them may be a copy of those.
-    before = [mark for mark in certain if mark.positions[0] < position]
-    return LabelColumn(position, next(iter(fitting or reversed(before)), None))
+    if own := [mark for mark in certain if mark.is_for(name) and not mark.is_for(ANY_COLUMN)]:
+        mark = mark_for(table, own, name)
+        if is_test or mark.reviewed is None:
+            return LabelColumn(position, mark)
+        return LabelColumn(mark.reviewed, mark, name, earlier=position)
+    if for_any := [mark for mark in certain if mark.is_for(ANY_COLUMN)]:
+        is_to_be_filled = not is_test and not "".join(table.peek()[position]).strip()
+        if is_to_be_filled and (mark := mark_for(table, for_any, name)).reviewed is not None:
+            return LabelColumn(mark.reviewed, mark, name)
+        return LabelColumn(position, for_any[0])
+    # A column in the place of a model's answers, or after them, may hold them under another name.
+    nearest = [mark for mark in certain if min(mark.positions) <= position + 1]
+    return LabelColumn(position, nearest[-1] if nearest else None)

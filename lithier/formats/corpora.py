@@ -11,7 +11,7 @@ from lithier.formats.labels import (
     spelling_changes,
 )
 from lithier.formats.mark import ANY_COLUMN, coded_column
-from lithier.formats.reviewed import refuse_slips
+from lithier.formats.reviewed import NO_CODE, refuse_slips
 from lithier.formats.source import Source
 from lithier.formats.table import UNNAMED, Layout, fold
 
@@ -100,12 +100,14 @@ def _checked_labels(
     parts: Sequence[LabelledTexts], sources: Sequence[Source], named: Layout, codes: Collection[str]
 ) -> list[LabelledTexts]:
     """Split what reviewers joined, and refuse the lists and the slips that would become classes."""
-    classes = set(codes).union(*(part.model_labels for part in parts))
+    classes = set(codes).union(*(part.known_labels for part in parts))
     coded = {label for part in parts if not part.is_assigned for label in set(part.all_labels)}
     checked: list[LabelledTexts] = []
     for part, source in zip(parts, sources, strict=True):
         if part.is_assigned:
             part = part.with_lists_split(classes | coded)
+            no_codes = {label for label in set(part.all_labels) - classes - coded if fold(label) == NO_CODE}
+            part = part.with_spellings(dict.fromkeys(no_codes, NO_CODE))
         if named.label_separator is None and (part.is_assigned or not part.label_sets):
             others = {label for other in checked for label in set(other.all_labels)}
             refuse_lists(part.all_labels, source.name, classes | others)
@@ -142,8 +144,9 @@ def _check_same_columns(parts: Sequence[LabelledTexts], sources: Sequence[Source
 def _is_filled_in_for(part: LabelledTexts, other: LabelledTexts) -> bool:
     """Return whether a part's `label` stands for the other's column, as in a sample or a review."""
     names = set(map(fold, other.model_layout.label_columns))
+    shares_labels = not set(part.all_labels).isdisjoint(other.all_labels)
     if part.is_assigned:
-        return fold(part.coded or ANY_COLUMN) == ANY_COLUMN
+        return fold(part.coded) == ANY_COLUMN if part.coded else shares_labels
     may_be_sample = fold(part.header[-1]) == "label" or names.isdisjoint(map(fold, part.header))
     is_label = fold(str(part.layout.label)) == "label"
-    return is_label and may_be_sample and not set(part.all_labels).isdisjoint(other.all_labels)
+    return is_label and may_be_sample and shares_labels

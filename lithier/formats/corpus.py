@@ -5,7 +5,7 @@ from itertools import chain
 from typing import Any, NamedTuple
 
 from lithier.errors import LithierError, quoted_list, warn
-from lithier.formats.answers import answer_positions, find_marks, original_name
+from lithier.formats.answers import answer_positions, find_marks, original_name, warn_of_earlier_form
 from lithier.formats.labels import (
     LabelSet,
     check_shared_labels,
@@ -36,7 +36,7 @@ class LabelledTexts(NamedTuple):
     groups: Sequence[str] = ()  # the cells of the column of groups, if one was named
     is_assigned: Sequence[bool] = ()  # in the output of `predict`: whether each label is still the model's
     lines: Sequence[int] = ()  # of each row, in the output of `predict`
-    model_labels: frozenset[str] = frozenset()  # those that its model is seen to have
+    known_labels: frozenset[str] = frozenset()  # those that no reviewer typed
     coded: str | None = None  # the column that the labels stand for, if it is not the one that was read
 
     @property
@@ -82,16 +82,15 @@ class LabelledTexts(NamedTuple):
         return self._replace(labels=list(map(new.get, self.labels, self.labels)), label_sets=sets)
 
     def with_lists_split(self, classes: Collection[str]) -> "LabelledTexts":
-        """Return a copy in which known labels are several, whatever sign a person has joined them by."""
+        """Return a copy in which the known labels that a person has joined by any sign are several."""
         if not self.label_sets:
             return self
-        labels = set(self.all_labels)
-        known = labels.union(classes)
-        parts = {label: (label,) if label in classes else split_known(label, known) for label in labels}
-        sets = [
-            tuple(dict.fromkeys(part for label in row for part in parts[label])) for row in self.label_sets
-        ]
-        return self._replace(labels=[row[0] if row else "" for row in sets], label_sets=sets)
+        rows = list(zip(self.label_sets, self.is_assigned or [False] * len(self.rows), strict=True))
+        whole = set(classes).union(*(labels for labels, is_assigned in rows if is_assigned))
+        known = whole.union(self.all_labels)
+        parts = {label: (label,) if label in whole else split_known(label, known) for label in known}
+        sets = [tuple(dict.fromkeys(part for label in labels for part in parts[label])) for labels, _ in rows]
+        return self._replace(labels=[labels[0] if labels else "" for labels in sets], label_sets=sets)
 
 
 def read_texts(
@@ -108,12 +107,12 @@ def read_texts(
     sample `label` comes first, and every row must have one.
     """
     data = read_file(source, named, trained_on, classes, is_sample=is_sample)
-    if classes or data.is_assigned:
-        data = data.with_lists_split(data.model_labels.union(classes))
+    if is_sample or data.is_assigned:
+        data = data.with_lists_split(data.known_labels.union(classes))
     if classes:
         data = data.spelled_like(classes, source.name)
     if data.layout.label_separator is None and not data.label_sets:
-        refuse_lists(data.labels, source.name, data.model_labels.union(classes))
+        refuse_lists(data.labels, source.name, data.known_labels.union(classes))
     if classes:
         check_shared_labels(data.all_labels, sorted(classes), source.name)
     return data
@@ -138,15 +137,23 @@ def read_file(
         if is_one_of_several and _may_stand_in(table, named.label):
             named = named._replace(label=None)
             trained_on = trained_on._replace(label="label")
-        layout, mark, coded = resolve_layout(
-            table, named, trained_on, source.part == "test", aside, is_sample
-        )
+        layout, marked = resolve_layout(table, named, trained_on, source.part == "test", aside, is_sample)
         positions = [*aside, *map(table.columns.index, (*layout.inputs, *layout.label_columns))]
-        positions += mark.positions if mark else []
+        positions += marked.mark.positions if marked.mark else []
+        positions += [] if marked.earlier is None else [marked.earlier]
         block = table.read(positions)
-    cells_of = {
-        table.columns[position]: cells for position, cells in zip(positions, block.columns, strict=True)
-    }
+    by_position = dict(zip(positions, block.columns, strict=True))
+    cells_of = {table.columns[position]: cells for position, cells in by_position.items()}
+    review = None
+    is_assigned: list[bool] = []
+    if marked.mark:
+        warn_of_earlier_form(table, marked.mark)
+        column = str(layout.label)
+        review = Review(table, marked.mark, table.find(column), by_position, layout.label_separator)
+        if marked.earlier is None:
+            is_assigned = review.assigned_rows()
+        else:
+            cells_of[column], is_assigned = review.with_earlier_codes(marked.earlier)
     cells, sets = _read_labels(cells_of, block.lines, layout, classes, table.source)
     if is_sample:
         _check_all_labelled(cells, sets, block.lines, table.source)
@@ -162,16 +169,14 @@ def read_file(
         list(range(1, len(cells) + 1)),
         table.columns if table.has_names else (),
         block.columns[0] if aside else (),
-        coded=coded,
+        is_assigned,
+        block.lines if review else (),
+        review.known_labels(marked.earlier) if review else frozenset(),
+        marked.coded,
     )
-    if mark:
-        by_position = dict(zip(positions, block.columns, strict=True))
-        review = Review(table, mark, table.find(str(layout.label)), by_position, layout.label_separator)
-        is_assigned = review.assigned_rows()
-        data = data._replace(is_assigned=is_assigned, lines=block.lines, model_labels=review.model_labels())
-        if source.part == "train":
-            review.check_changes_are_read(is_named=bool(named.label))
-        if source.part == "train" and is_assigned:
+    if review and source.part == "train":
+        review.check_changes_are_read(is_named=bool(named.label))
+        if is_assigned:
             kept = _without_ancestors(kept, review.ancestor_rows(is_assigned), table.source)
     return data.take(kept) if len(kept) < len(cells) else data
 

@@ -110,7 +110,31 @@ def find_group(frame: pd.DataFrame, labels: np.ndarray, features: Collection[Any
             "--group, or give --group '' if there is none. In a config that is `group`, and in Python "
             "`groups`; or name those that are features in `categorical`."
         )
-    return found[0] if found else None
+    if found:
+        return found[0]
+    for position, name in enumerate(frame.columns):
+        if name not in features and _gives_away_class(frame.iloc[:, position], labels):
+            raise LithierError(
+                f"The column {name!r} has many values, each with one class, as the id of a patient would. "
+                "Name it in --group if it is one, or in --categorical if it is a feature. In a config these "
+                "are `group` and `categorical`, and in Python `groups` and `categorical`."
+            )
+    return None
+
+
+def _gives_away_class(cells: pd.Series, labels: np.ndarray) -> bool:
+    """Return whether these are many categories that repeat, each within one class."""
+    if cells.dtype.kind in "biuf":
+        return False
+    codes, distinct = pd.factorize(cells)
+    is_filled = codes >= 0
+    if not max(_MANY_GROUPS, 2 * len(set(labels))) <= len(distinct) <= is_filled.sum() / 2:
+        return False
+    return _has_one_class_each(codes[is_filled], labels[is_filled])
+
+
+def _has_one_class_each(codes: np.ndarray, labels: np.ndarray) -> bool:
+    return len(set(zip(codes, labels, strict=True))) == codes.max() + 1
 
 
 def _names_groups(cells: pd.Series, labels: np.ndarray) -> bool:
@@ -128,4 +152,4 @@ def _names_groups(cells: pd.Series, labels: np.ndarray) -> bool:
     if len(distinct) >= _MANY_GROUPS:
         return True
     # A few stores with rows of every class are categories. A few patients with one class each are not.
-    return len(set(zip(codes, labels[is_filled], strict=True))) == len(distinct)
+    return _has_one_class_each(codes, labels[is_filled])

@@ -12,14 +12,13 @@ from itertools import pairwise
 import numpy as np
 
 from lithier.errors import LithierError, quoted_list, warn
-from lithier.escape import PLAIN_NUMBER
+from lithier.escape import PLAIN_NUMBER, WHOLE_NUMBER
 from lithier.formats.table import QUOTED_STRING, TypedCell, clean, fold
 
 LabelSet = tuple[str, ...]
 NO_SEPARATOR = "none"
-_INSIDE_NAMES = "._-"  # as in 1.2, beside the codes 1 and 2
+_INSIDE_NAMES = set("._-")  # as in 1.2, beside the codes 1 and 2
 _RARE_INSIDE_LABELS = ";|"
-_WHOLE_NUMBER = re.compile(r"(0|-?[1-9][0-9]*)(\.0)?")
 CODE_SEPARATORS = ".,-\u2013_/:;|> "
 _INNER_SEPARATORS = re.compile(rf"(?<=[^\W_])[{re.escape(CODE_SEPARATORS)}]++(?=[^\W_])")
 _DECIMAL = re.compile(r"([0-9]+)(?:\.([0-9]+))?")
@@ -146,7 +145,7 @@ def spelling_changes(labels: Iterable[str], like: Iterable[str]) -> dict[str, st
     ({'4.0': '4'}, {})
     """
     numbers, reference = (
-        list(filter(None, map(_WHOLE_NUMBER.fullmatch, set(side)))) for side in (labels, like)
+        list(filter(None, map(WHOLE_NUMBER.fullmatch, set(side)))) for side in (labels, like)
     )
     endings, reference_endings = ({number[2] or "" for number in side} for side in (numbers, reference))
     if len(endings) != 1 or len(reference_endings) != 1 or endings == reference_endings:
@@ -211,12 +210,12 @@ def _ways_to_fit(labels: Collection[str], codes: Collection[str]) -> list[Callab
         return text.replace(".", "")
 
     def whole(text: str) -> str:
-        return number[1] if (number := _WHOLE_NUMBER.fullmatch(text)) else text
+        return number[1] if (number := WHOLE_NUMBER.fullmatch(text)) else text
 
     # The point of 11.0 or 1.1 may be a spreadsheet's, and then the digits are not those of 110 or 11.
     decimals = [text for text in map(_dotted, labels) if "." in text and _DECIMAL.fullmatch(text)]
     are_numbers = not set(dotted.values()).issuperset(map(undotted, decimals)) or all(
-        map(_WHOLE_NUMBER.fullmatch, decimals)
+        map(WHOLE_NUMBER.fullmatch, decimals)
     )
     return [
         way(str),  # j45-0 for J45.0
@@ -310,8 +309,6 @@ def refuse_lists(labels: Iterable[str], source: str, classes: Collection[str] = 
     """Raise an error if labels that are not known to be `classes` look like lists of labels."""
     doubtful = [label for label in dict.fromkeys(labels) if label not in classes]
     for separator in _signs("".join(doubtful)):
-        if separator in _INSIDE_NAMES:
-            continue
         if example := _find_list_label(doubtful, separator, classes):
             raise LithierError(
                 f"{source}: labels such as {example[:60]!r} look like lists. If a text can have several "
@@ -326,7 +323,7 @@ def split_known(label: str, known: Container[str]) -> LabelSet:
     >>> split_known("roof, lift", {"lift", "roof"}), split_known("roof, loft", {"lift", "roof"})
     (('roof', 'lift'), ('roof, loft',))
     """
-    for separator in _signs(label):
+    for separator in [*_signs(label), " - "]:
         parts = label_sets([label], separator)[label]
         if len(parts) > 1 and all(part in known for part in parts):
             return parts
@@ -336,7 +333,7 @@ def split_known(label: str, known: Container[str]) -> LabelSet:
 def _signs(text: str) -> list[str]:
     """Return the characters that could separate labels. Space comes last, as it also pads the others."""
     signs = {character for character in set(text) if unicodedata.category(character)[0] in "PSZC"}
-    return sorted(signs, key=lambda sign: (sign.isspace(), sign))
+    return sorted(signs - _INSIDE_NAMES, key=lambda sign: (sign.isspace(), sign))
 
 
 def _find_list_label(labels: Sequence[str], separator: str, classes: Collection[str]) -> str | None:

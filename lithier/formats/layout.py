@@ -3,26 +3,17 @@
 import re
 import warnings
 from collections.abc import Sequence
-from typing import NamedTuple
 
 from lithier.errors import LithierError, quoted_list
-from lithier.formats.answers import answer_positions, choose_labels, find_marks, kept_name
+from lithier.formats.answers import LabelColumn, answer_positions, choose_labels, find_marks, kept_name
 from lithier.formats.labels import labelled_cells
-from lithier.formats.mark import LABEL_SEPARATOR, MARK, Mark
+from lithier.formats.mark import LABEL_SEPARATOR, MARK, written_marks
 from lithier.formats.reader import format_of, open_table
 from lithier.formats.source import Source
 from lithier.formats.table import LABEL_NAMES, TEXT_NAMES, UNNAMED, Layout, Table, fold
 from lithier.formats.values import is_id_name
 
 _WORD = re.compile(r"[\u3040-\u9fff]|[\u0e00-\u0eff]{2,4}|[^\W\d_]{2,}")
-
-
-class Columns(NamedTuple):
-    """The columns to read, as the table spells them."""
-
-    layout: Layout
-    mark: Mark | None = None  # the answers that the labels are compared with
-    coded: str | None = None  # the column that the labels stand for, if they are reviewed answers
 
 
 def resolve_layout(
@@ -32,8 +23,11 @@ def resolve_layout(
     is_test: bool,
     aside: Sequence[int],
     is_sample: bool = False,
-) -> Columns:
-    """Choose the columns to read. Those `aside` are not among them."""
+) -> tuple[Layout, LabelColumn]:
+    """Return the columns to read, as the table spells them, and what its marks say of the labels.
+
+    Those `aside` are not among them.
+    """
     has_target = table.target and table.find(table.target) not in aside
     labels = named.label_columns or ([str(table.target)] if has_target else [])
     trained_labels = trained_on.label_columns
@@ -45,13 +39,14 @@ def resolve_layout(
         labels = trained_labels
     marks = find_marks(table)
     if marks and len(labels) <= 1:
-        position, mark, coded = choose_labels(table, marks, next(iter(labels), None), trained_on, is_test)
-        label_positions = [] if position is None else [position]
+        marked = choose_labels(table, marks, next(iter(labels), None), trained_on, is_test)
+        label_positions = [] if marked.position is None else [marked.position]
     else:
-        mark = coded = None
+        marked = LabelColumn(None, None)
         label_positions = [table.find(name) for name in labels]
+    earlier = [] if marked.earlier is None else [marked.earlier]
     text_positions, category_positions = input_columns(
-        table, named, trained_on, taken=[*label_positions, *aside]
+        table, named, trained_on, taken=[*label_positions, *earlier, *aside]
     )
     taken = [*text_positions, *category_positions, *aside]
     if not label_positions:
@@ -69,11 +64,9 @@ def resolve_layout(
         for part in (text_positions, category_positions, label_positions)
     )
     separator = trained_on.label_separator if named.label_separator is None else named.label_separator
-    if mark and label_positions == [mark.answers.get("labels")]:
+    if marked.mark and label_positions == [marked.mark.answers.get("labels")]:
         separator = separator or LABEL_SEPARATOR
-    return Columns(
-        Layout(texts, categories, labels if len(labels) > 1 else labels[0], separator), mark, coded
-    )
+    return Layout(texts, categories, labels if len(labels) > 1 else labels[0], separator), marked
 
 
 def input_columns(
@@ -182,7 +175,7 @@ def id_column(table: Table) -> int | None:
 def starts_with_label_sets(source: Source, named: Layout, group: str | None = None) -> bool:
     """Return whether one of the corpus's first rows has a list of other than one label."""
     with warnings.catch_warnings(action="ignore"), open_table(source) as table:
-        layout = resolve_layout(table, named, UNNAMED, False, [table.find(group)] if group else []).layout
+        layout, _ = resolve_layout(table, named, UNNAMED, False, [table.find(group)] if group else [])
         cells = table.peek()[table.columns.index(layout.label_columns[0])]
     return any(len(labels) != 1 for labels in labelled_cells(cells).values())
 
@@ -195,7 +188,7 @@ def is_corpus(source: Source, group: str | None = None) -> bool:
         with open_table(source) as table:
             aside = [table.find(group)] if group else []
             sample = [column for i, column in enumerate(table.peek()) if i not in aside]
-    if table.first_of(["text"], aside) is not None:
+    if table.first_of(["text"], aside) is not None or written_marks(table):
         return True
     varied = [set(column) for column in sample if len(set(column)) > len(column) / 4]
     most_words = max(

@@ -28,6 +28,7 @@ class Mark(NamedTuple):
     coded: str  # the column of labels that the model was trained on
     answers: dict[str, int]  # each column's position, by its name without the prefix
     copy: int | None  # the position of the mark itself, which the earliest outputs lack
+    is_written: bool = True  # or else the columns are known by their names alone
     is_certain: bool = True  # or else these may be columns of the user's own
 
     @staticmethod

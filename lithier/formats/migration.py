@@ -16,10 +16,11 @@ def earlier_mark(table: Table) -> Mark | None:
     """Return the columns of an output without a mark, which are known by their names alone."""
     names = {fold(column) for column in table.columns}
     is_declared = bool(table.predicted)
-    if "assigned" in names and (names & {"score", "flag", "guess"} or (is_declared and "label" in names)):
-        return Mark.of(table, "", ANY_COLUMN, table.find("assigned"), written=["guess"])
+    if "assigned" in names and (names & {"score", "flag", "guess"} or is_declared):
+        return Mark.of(table, "", ANY_COLUMN, table.find("assigned"), ["guess"])._replace(is_written=False)
     if names >= {"label", "flag"} and (names & {"score", "guess"} or is_declared):
-        return Mark.of(table, "", ANY_COLUMN, None, written=["guess"])._replace(is_certain=is_declared)
+        mark = Mark.of(table, "", ANY_COLUMN, None, ["guess"])
+        return mark._replace(is_written=False, is_certain=is_declared)
     return None
 
 

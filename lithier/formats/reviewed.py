@@ -1,7 +1,6 @@
 """Tell people's labels from the model's own in reviewed output, and catch the slips among them."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from itertools import compress
 from typing import NamedTuple
 
 from lithier.errors import LithierError, warn
@@ -31,24 +30,43 @@ class Review(NamedTuple):
         # `predict` copies columns before its answers, and a reviewer adds them after.
         is_kept = self.position not in self.mark.positions and self.position < (self.mark.reviewed or 0)
         if self.mark.copy is None:
-            return (
-                [] if is_kept else assigned_without_copy(labels, self._folded("flag"), self._folded("guess"))
-            )
+            flags, guesses = self._folded("flag"), self._folded("guess")
+            return [] if is_kept else assigned_without_copy(labels, flags, guesses)
+        if is_kept and not self._is_pasted(self.position):
+            return []
+        return _are_unchanged(labels, self.cells[self.mark.copy], self.separator)
+
+    def with_earlier_codes(self, earlier: int) -> tuple[list[str], list[bool]]:
+        """Return the labels, and which are the model's, where a row's earlier code goes before its answer."""
+        labels = list(self.cells[self.position])
+        is_assigned = self.assigned_rows()
+        if not self._is_pasted(earlier):
+            for row, code in enumerate(self.cells[earlier]):
+                if is_assigned[row] and code.strip():
+                    labels[row] = code
+                    is_assigned[row] = False
+        return labels, is_assigned
+
+    def _is_pasted(self, position: int) -> bool:
+        """Return whether a column repeats every answer, as no column of true labels would."""
+        assert self.mark.copy is not None
         copies = self.cells[self.mark.copy]
-        is_assigned = _are_unchanged(labels, copies, self.separator)
-        answered = list(compress(is_assigned, map(str.strip, copies)))
-        is_pasted = len(answered) >= _ROWS_OF_A_COPY and all(answered)
-        return [] if is_kept and not is_pasted else is_assigned
+        is_same = _are_unchanged(self.cells[position], copies, self.separator)
+        answered = [same for same, copy in zip(is_same, copies, strict=True) if copy.strip()]
+        return len(answered) >= _ROWS_OF_A_COPY and all(answered)
 
     def ancestor_rows(self, is_assigned: Sequence[bool]) -> list[bool]:
         """Mark the rows that still have the ancestor which the model gave in place of a class."""
         rows = zip(is_assigned, self._folded("flag"), self._folded("guess"), strict=True)
         return [same and (flag == "ancestor" or bool(guess)) for same, flag, guess in rows]
 
-    def model_labels(self) -> frozenset[str]:
-        """Return the labels that the model is seen to have: none of them is a slip, or a list."""
+    def known_labels(self, earlier: int | None) -> frozenset[str]:
+        """Return the labels that the model or the earlier codes have: none is a slip, or a list."""
         positions = [self.mark.answers.get("guess")]
-        positions.append(self.mark.answers.get("label") if "labels" in self.mark.answers else self.mark.copy)
+        if "labels" in self.mark.answers:  # whose cells are lists, joined by a sign that may be unknown
+            positions.append(self.mark.answers.get("label"))
+        else:
+            positions += [self.mark.copy, earlier]
         cells = [cell for position in positions if position is not None for cell in set(self.cells[position])]
         return frozenset(label for labels in label_sets(cells).values() for label in labels)
 
@@ -56,7 +74,7 @@ class Review(NamedTuple):
         """Raise an error if people corrected a column other than the one that the labels are read from."""
         column = self.table.columns[self.position]
         is_reviewed = self.position == self.mark.reviewed
-        if not (is_reviewed or self.mark.fits(column)) or not (n_rows := self._count_unread_changes()):
+        if not (is_reviewed or self.mark.is_for(ANY_COLUMN)) or not (n_rows := self._count_unread_changes()):
             return
         changed = self.table.columns[self.mark.answers["label"] if is_reviewed else self.mark.reviewed or 0]
         problem = (
@@ -65,10 +83,6 @@ class Review(NamedTuple):
         )
         if is_reviewed:
             raise LithierError(f"{problem} Make the changes there.")
-        if not self.mark.is_for(ANY_COLUMN):  # naming the column could mean its answers, too
-            raise LithierError(
-                f"{problem} Choose one with --label {changed}, or with --label {column} --not-predicted."
-            )
         if not is_named:
             raise LithierError(f"{problem} Choose one with --label.")
         warn(f"{problem} To read the changes, give --label {changed}.")

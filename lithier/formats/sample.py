@@ -5,7 +5,13 @@ from collections.abc import Collection
 import numpy as np
 
 from lithier.errors import LithierError, warn
-from lithier.formats.answers import answer_positions, check_certain, find_marks, original_name
+from lithier.formats.answers import (
+    answer_positions,
+    check_certain,
+    find_marks,
+    original_name,
+    warn_of_earlier_form,
+)
 from lithier.formats.corpus import LabelledTexts, read_texts
 from lithier.formats.layout import id_column
 from lithier.formats.mark import KEPT_PREFIX
@@ -28,6 +34,7 @@ def write_sample(source: Source, output: Output, n_rows: int, seed: int) -> tupl
     with open_table(source._replace(whole=True), TEXT_NAMES) as table:
         for mark in find_marks(table):
             check_certain(table, mark)
+            warn_of_earlier_form(table, mark)
         answers = answer_positions(table)
         rows = StoredRows(table)
     positions = [position for position in range(len(table.columns)) if position not in answers]

@@ -16,7 +16,7 @@ from lithier.threads import thread_map
 
 _CHANCE = 0.01  # that a sample of new work has as many training texts as are taken for too many
 _REFUSED_UNDER = 0.1  # the share of a sample that must be left without them
-_MOST_COPIES_OF_A_FILE = 3
+_MOST_COPIES_OF_THE_DATA = 5
 
 
 class Fingerprints(NamedTuple):
@@ -27,10 +27,18 @@ class Fingerprints(NamedTuple):
     of_words: bool = True  # or else of the texts as they were written
 
     @staticmethod
-    def of(inputs: Inputs, n_rows: int, n_jobs: int | None) -> "Fingerprints":
-        """Record the training texts, of which those after the first `n_rows` are a book's."""
+    def of(inputs: Inputs, file_of_row: np.ndarray, n_jobs: int | None) -> "Fingerprints":
+        """Record the training texts: the coded rows, whose files are numbered, and then a book's.
+
+        Files may overlap, as cumulative exports do, so a text counts as often as any one file has it.
+        """
         hashes = hash_words(inputs, n_jobs)
-        return Fingerprints(np.concatenate([np.sort(hashes[:n_rows]), np.sort(hashes[n_rows:])]), n_rows)
+        coded, of_book = np.split(hashes, [len(file_of_row)])
+        counts = Counter[int]()
+        for file in np.unique(file_of_row):
+            counts |= Counter(coded[file_of_row == file].tolist())
+        rows = np.fromiter(counts.elements(), np.uint32)
+        return Fingerprints(np.concatenate([np.sort(rows), np.sort(of_book)]), len(rows))
 
     def fair_rows(self, sample: Inputs, name: str, n_jobs: int | None) -> np.ndarray:
         """Mark a sample's rows, but for the training texts beyond the share that recurs by nature."""
@@ -90,8 +98,10 @@ def _excess_rows(training: np.ndarray, sample: np.ndarray, name: str) -> np.ndar
 
 def _unseen_share(counts: Counter[int]) -> float:
     """Estimate the share of new rows that training lacks, as that of its rows that occur once (Good 1953)."""
-    once = min(*counts.values(), _MOST_COPIES_OF_A_FILE)  # a file may have been given twice
-    return once * list(counts.values()).count(once) / counts.total()
+    sizes = np.fromiter(counts.values(), int)
+    usual = np.bincount(sizes).argmax()
+    once = usual if usual <= _MOST_COPIES_OF_THE_DATA else 1  # most rows may have been given twice
+    return float(sizes[sizes <= once].sum() / sizes.sum())
 
 
 def _rows_among(counts: Counter[int], sample: np.ndarray) -> np.ndarray:

@@ -23,7 +23,7 @@ def upgrade_model(header: Header, arrays: Arrays) -> tuple[Header, Arrays]:
     if version <= 2:
         header = _header_from_version_2(header)
     if version <= 3:
-        header = header | {"fingerprints": {"of_words": False}}
+        header = _header_from_version_3(header)
         arrays = _arrays_from_version_3(arrays)
     if header["taxonomy"] and "titles" not in header["taxonomy"]:
         header = header | {"taxonomy": _taxonomy_before_titles(header)}
@@ -75,6 +75,13 @@ def _header_from_version_2(header: Header) -> Header:
     sublinear = {"sublinear_tf": parameters.get("scheme") == "tfidf"}
     blocks = [{**settings, "sublinear_tf": True} for settings in header["blocks"]]
     return header | {"parameters": parameters | sublinear, "blocks": blocks}
+
+
+def _header_from_version_3(header: Header) -> Header:
+    """Upgrade a version 3 header. Any fingerprints were of each training row, as it was written."""
+    if not header.get("trained_on"):
+        return header
+    return header | {"fingerprints": {"n_rows": header["trained_on"]["rows"], "of_words": False}}
 
 
 def _arrays_from_version_3(arrays: Arrays) -> Arrays:

@@ -67,7 +67,10 @@ def save_model(path: Path, model: Model) -> None:
         "calibrated_on": model.calibrated_on and model.calibrated_on.as_json(),
     }
     if model.fingerprints:
-        header["fingerprints"] = {"of_words": model.fingerprints.of_words}
+        header["fingerprints"] = {
+            "n_rows": model.fingerprints.n_rows,
+            "of_words": model.fingerprints.of_words,
+        }
         arrays["fingerprints"] = model.fingerprints.hashes
     if model.calibration and model.known_answers:
         arrays |= {
@@ -234,9 +237,10 @@ def _restore_provenance(model: Model, header: Header, arrays: Arrays) -> Model:
         restore(header[key]) if header.get(key) else None for key in ("trained_on", "calibrated_on")
     )
     fingerprints = None
-    if trained_on and (hashes := arrays.get("fingerprints")) is not None:
+    if (hashes := arrays.get("fingerprints")) is not None:
         require(hashes.dtype == np.uint32 and hashes.ndim == 1, "fingerprints")
-        fingerprints = Fingerprints(hashes, trained_on.rows, bool(header["fingerprints"]["of_words"]))
+        record = header["fingerprints"]
+        fingerprints = Fingerprints(hashes, int(record["n_rows"]), bool(record["of_words"]))
     return replace(model, trained_on=trained_on, fingerprints=fingerprints, calibrated_on=calibrated_on)
 
 

@@ -104,11 +104,12 @@ def train_model(
         return Model(space, graph, weights, labels.classes, parameters, data.layout, labels.sets)
 
     book_file = InputFile.of(Source(Path(str(settings.taxonomy))), len(examples)) if book else None
+    file_of_row = np.searchsorted(np.cumsum([file.rows for file in data.files]), positions, "right")
     model = replace(
         fit(np.arange(len(inputs)), labels),
         taxonomy=taxonomy,
         trained_on=Provenance(len(data.inputs), int(np.sum(~data.is_assigned)), data.files, book_file),
-        fingerprints=Fingerprints.of(inputs, len(data.inputs), settings.n_jobs),
+        fingerprints=Fingerprints.of(inputs, file_of_row, settings.n_jobs),
     )
     _warn_of_unused_categories(model)
     if not folds:

@@ -166,7 +166,9 @@ def _find_columns(table: Table, truth: str | None) -> dict[str, int]:
         positions = {"truth": table.find(kept_name(table, truth))}
         optional["id"] = id_column(table)
     if marks:
-        mark = marks[0] if len(marks) == 1 else mark_for(table, marks, truth or ANY_COLUMN)
+        mark = (
+            marks[0] if len(marks) == 1 else mark_for(table, marks, truth or ANY_COLUMN, "Keep only one of")
+        )
         # A reviewer may have changed `label`.
         positions["label"] = mark.answers["label"] if mark.copy is None else mark.copy
         if "labels" not in mark.answers:  # a row that was not accepted has its best class here

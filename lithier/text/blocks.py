@@ -6,7 +6,6 @@ The extractors of n-grams and of embeddings are in `ngrams` and `embeddings`.
 from __future__ import annotations
 
 import hashlib
-import re
 import unicodedata
 from collections import Counter
 from collections.abc import Callable
@@ -16,12 +15,12 @@ from typing import ClassVar, NamedTuple
 import numpy as np
 
 from lithier.compiled.sparse import CsrArrays, as_csr_arrays, as_matrix, to_dense
+from lithier.escape import WHOLE_NUMBER
 from lithier.text.inputs import Inputs
 from lithier.text.rare_terms import MIN_TEXTS, RareTerms, are_secret
 from lithier.text.weighting import FittedWeighting, TermWeights
 
 _HASH_MARK = "SHA-256:"  # values are case-folded, so none starts with this
-_WHOLE_NUMBER = re.compile(r"(0|-?[1-9][0-9]*)(?:\.0)?")
 
 
 class Extractor:
@@ -124,7 +123,7 @@ class Categories(Extractor):
     def _feature(self, value: str) -> int:
         spellings = [value]
         # One empty cell makes pandas write a whole column as 7.0 for 7.
-        if whole := _WHOLE_NUMBER.fullmatch(value):
+        if whole := WHOLE_NUMBER.fullmatch(value):
             spellings += [whole[1], f"{whole[1]}.0"]
         for spelling in spellings:
             feature = self._features.get(spelling)

@@ -223,7 +223,7 @@ def output(run, write):
 
 def test_a_changed_label_that_fits_no_code_is_refused_with_its_line(run, output):
     output.loc[[0, 3, 4], "label"] = ["34O", "finger", "?"]
-    output.loc[[5, 6, 7], "label"] = ["none", "999", "360.0"]
+    output.loc[[5, 6, 7], "label"] = ["None", "999", "360.0"]
     output.to_csv("back.csv", index=False)
     line = "train first.csv back.csv --taxonomy book.csv --model new"
     assert "classes: '34O' (line 2), 'finger' (line 5), '?' (line 6). " in run(line, fails=True).stderr
@@ -265,3 +265,51 @@ def test_joined_labels_need_a_separator_or_the_word_that_they_are_classes(run, w
     assert json.loads(run("evaluate new a.csv --json").stdout)["accuracy"] == 1
     run("init a.csv --label-separator none")
     run("run a.yaml --until fetch")
+
+
+def test_a_renamed_label_is_never_guessed_or_tied_to_another_models_mark(run, models):
+    run("predict occupation work.csv --keep-all --prefix j_ --out one.csv")
+    run("predict industry one.csv --keep-all --prefix i_ --out two.csv")
+    read("two.csv").rename(columns={"j_label": "final", "i_label": "industry"}).to_csv(
+        "back.csv", index=False
+    )
+    for column in "industry", "final":
+        run(f"train back.csv --text answer --label {column} --model new")
+        assert counts(run) == (30, 0) and f"lithier:{column}" in run("predict new work.csv").stdout
+    assert (
+        "without its column 'j_label'"
+        in run("train back.csv --label occupation --model new", fails=True).stderr
+    )
+
+
+def test_a_row_has_the_reviewers_change_or_else_its_earlier_code_or_else_the_answer(run, models):
+    read("work.csv").assign(size=["huge"] * 4 + [""] * 26).to_csv("sheet.csv", index=False)
+    run("predict size sheet.csv --keep-all --out out.csv")
+    output = read("out.csv")
+    output.loc[[3, 4], "label"] = "tiny"
+    output.to_csv("back.csv", index=False)
+    run("train coded.csv back.csv --text answer --label size --model new")
+    assert counts(run) == (120, 95) and trained(run)["classes"] == ["huge", "large", "small", "tiny"]
+    run("train back.csv --label label --text answer --model new")
+    assert counts(run) == (30, 2) and "huge" not in trained(run)["classes"]
+    assert "words_and_characters" in run("init back.csv --label size --out -").stdout
+
+
+def test_the_flags_do_not_overrule_a_mark_and_are_named_beside_another_file(run, models):
+    read("coded.csv")[["answer", "size"]].to_csv("sizes.csv", index=False)
+    read("sizes.csv").rename(columns={"size": "label"}).assign(score=1, flag="").to_csv(
+        "own.csv", index=False
+    )
+    run("predict size work.csv --out out.xlsx")
+    run("train own.csv out.xlsx --not-predicted --model new")
+    assert counts(run) == (120, 90)
+    assert "--predicted" in run("train sizes.csv own.csv --label size --model new", fails=True).stderr
+
+
+def test_a_code_with_a_point_is_not_taken_for_its_parts(run, write):
+    write("first.csv", "text,label\n" + "ant,1\nbee,2\ncat,1;1.2\ndog,2;2.1\n" * 3)
+    run("train first.csv --label-separator ; --model m")
+    run("predict m first.csv --keep text --out out.csv")
+    read("out.csv").replace({"labels": {"2": "2;2.2"}}).to_csv("back.csv", index=False)
+    run("train back.csv --model new")
+    assert trained(run)["classes"] == ["1", "1.2", "2", "2.1", "2.2"]

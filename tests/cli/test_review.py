@@ -221,7 +221,9 @@ SAVES = {
     "csv": lambda frame, path: frame.to_csv(path, index=False, sep=";", encoding="utf-16"),
     "numbers.csv": lambda frame, path: as_numbers(frame).to_csv(path, index=False),
     "capitals.csv": lambda frame, path: frame.rename(columns=str.title).to_csv(path, index=False),
-    "renamed.csv": lambda frame, path: frame.rename(columns={"label": "final"}).to_csv(path, index=False),
+    "renamed.csv": lambda frame, path: frame.rename(columns={"label": "final", MARK: "assigned"}).to_csv(
+        path, index=False
+    ),
     "bare.csv": lambda frame, path: frame[[MARK, "label", "job", "guess"]].to_csv(path, index=False),
 }
 
@@ -372,12 +374,10 @@ def test_renamed_or_copied_answers_are_no_checked_sample(run, coded, tmp_path):
     assert "have the model's own label" in run("train added.csv --label final --model m2").stdout
     frame.insert(0, "isco", ["021", "022"] * 300)
     frame.to_csv(tmp_path / "kept.csv", index=False)
-    assert "Choose one with --label" in run("train first.csv kept.csv --model m2", fails=True).stderr
+    assert "People labelled 1,800 of" in run("train first.csv kept.csv --model m2").stdout
     assert "own label" in run("train first.csv kept.csv --label label --model m2").stdout
-    refusal = run("train kept.csv --label isco --model m2", fails=True).stderr
-    assert "--label label, or with --label isco --not-predicted" in refusal
-    assert "in 2 classes" in run("train kept.csv --text job --label isco --not-predicted --model m2").stdout
     frame.rename(columns={MARK: "assigned"}).to_csv(tmp_path / "earlier.csv", index=False)
+    assert "Choose one with --label" in run("train first.csv earlier.csv --model m2", fails=True).stderr
     assert "give --label label" in run("train earlier.csv --label isco --model m2").stderr
 
 
@@ -405,7 +405,8 @@ def test_untouched_sets_with_any_separator_are_overwritten(run, write):
     run("train first.csv --label isco --label-separator | --model m")
     for _ in range(2):
         run("predict m first.csv --out out.xlsx")
-    assert "People labelled 0 of" in run("train out.xlsx --model m2").stdout
+    assert "--label-separator '|'" in run("train out.xlsx --model m2", fails=True).stderr
+    assert "People labelled 0 of" in run("train out.xlsx --label-separator | --model m2").stdout
     assert described(run, "m2")["classes"] == ["red", "round"]
 
 

@@ -161,3 +161,16 @@ def test_a_whole_number_is_one_category_with_or_without_its_point(lithier, write
         TextClassifier.load(model).predict(pd.DataFrame({"text": ["help"] * 3, "desk": [4, 8, None]}))
     with warnings.catch_warnings(action="error"):
         assert TextClassifier.load(model).predict(pd.DataFrame({"text": ["help"], "desk": [5]})) == "team5"
+
+
+def test_files_that_overlap_do_not_make_training_rows_look_like_recurring_work(lithier, write, tmp_path):
+    rows = [f"{text},{code}\n" for text, code in zip(*coded(600, 0), strict=True)]
+    new = [f"{text},{code}\n" for text, code in zip(*coded(130, 1), strict=True)]
+    first, both, sample = (
+        write(f"{name}.csv", "".join(["text,label\n", *part]))
+        for name, part in {"first": rows[:250], "both": rows, "sample": rows[:70] + new}.items()
+    )
+    lithier("train", first, both, "--model", tmp_path / "m")
+    assert (
+        "on 130 checked rows" in lithier("calibrate", tmp_path / "m", sample, "--out", tmp_path / "c").stdout
+    )

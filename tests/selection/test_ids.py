@@ -224,3 +224,12 @@ def test_a_protocol_that_would_split_the_groups_is_refused(run, save):
 
 def test_init_writes_the_group(lithier, save):
     assert '  group: "person_id"\n' in lithier("init", save(visits()), "--out", "-").stdout
+
+
+def test_many_repeated_words_with_one_class_each_must_be_declared(lithier, write):
+    rows = [f"P{row // 4},{row // 4 * 7 % 31},{'ab'[row // 4 % 2]}\n" for row in range(120)]
+    path = write("visits.csv", "".join(["patient,height,class\n", *rows]))
+    refusal = lithier("select", path).stderr
+    assert "'patient'" in refusal and "--group" in refusal and "--categorical" in refusal
+    for flag in "--group", "--categorical":
+        assert lithier("select", path, flag, "patient").exit_code == 0
