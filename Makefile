@@ -5,7 +5,7 @@ PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constr
 # Tests run in a process for each core, so BLAS gets one thread in each.
 PARALLEL := --numprocesses logical --maxprocesses 4 --dist worksteal
 # The git revision that `make bench` times beside the working tree.
-RELEASE ?= 105d95e
+RELEASE ?= 7523470
 PAPERS := rcv1_delta rcv1_libsvm rcv1_weighting rcv1_selection rcv1_timing mhcc mhcc_extended
 READINGS := rcv1_sensitivity mhcc_sensitivity mhcc_error_sensitivity
 STUDIES := travel selectors rcv1_multilabel

@@ -35,10 +35,12 @@ Written by `make few_examples`. Each cell gives the top-1 and the top-5 accuracy
 
 | System | Is |
 |---|---|
-| lithier | `lithier train`, with or without `--embeddings {encoder}` |
+| lithier | `lithier train --keep-rare-terms`, with or without `--embeddings {encoder}` |
 | cosine | the nearest class mean by cosine: of the embeddings alone, or without them of lithier's n-grams |
 | plain SVM | a flat one-vs-rest SVM on lithier's features |
 | unblended | lithier's hierarchy on the same features, without the cosine's share in its margins |
+
+Every system has the rare terms; [dropping them](validation.md#rare-terms) costs most with so few texts.
 
 "Behind" names the systems that lead lithier by more than half a point in either figure.
 
@@ -95,7 +97,7 @@ def nearest_means(train: sparse.csr_matrix, labels: list[str], test: sparse.csr_
 
 def rankings(train: Examples, texts: list[str], encoder: str | None) -> Iterator[np.ndarray]:
     """The best classes of each text, under each of `SYSTEMS` that applies."""
-    model = TextClassifier(embeddings=encoder).fit(*train)
+    model = TextClassifier(embeddings=encoder, keep_rare_terms=True).fit(*train)
     yield model.predict_top_k(texts, TOP)[0]
     space, labels = model.model_.space, train[1]
     known, new = (space.transform(Inputs.of_texts(part), n_jobs=-1) for part in (train[0], texts))

@@ -2,6 +2,7 @@
 
 import zlib
 from collections import Counter
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -10,8 +11,7 @@ import scipy
 from lithier.codes import mix_bits
 from lithier.errors import LithierError, warn
 from lithier.text.inputs import Inputs
-from lithier.text.rare_terms import without_long_numbers
-from lithier.text.words import Tokeniser
+from lithier.text.words import Tokeniser, split_words
 from lithier.threads import thread_map
 
 _CHANCE = 0.01  # that a sample of new work has as many training texts as are taken for too many
@@ -34,11 +34,9 @@ class Fingerprints(NamedTuple):
         """
         hashes = hash_words(inputs, n_jobs)
         coded, of_book = np.split(hashes, [len(file_of_row)])
-        counts = Counter[int]()
-        for file in np.unique(file_of_row):
-            counts |= Counter(coded[file_of_row == file].tolist())
-        rows = np.fromiter(counts.elements(), np.uint32)
-        return Fingerprints(np.concatenate([np.sort(rows), np.sort(of_book)]), len(rows))
+        by_file = [np.sort(coded[file_of_row == file]) for file in np.unique(file_of_row)]
+        rows = reduce(_union, by_file) if by_file else coded
+        return Fingerprints(np.concatenate([rows, np.sort(of_book)]), len(rows))
 
     def fair_rows(self, sample: Inputs, name: str, n_jobs: int | None) -> np.ndarray:
         """Mark a sample's rows, but for the training texts beyond the share that recurs by nature."""
@@ -60,14 +58,20 @@ def hash_words(inputs: Inputs, n_jobs: int | None) -> np.ndarray:
     """Hash each row's words. Long numbers are left out, or they could be solved for."""
 
     def hash_batch(span: slice) -> np.ndarray:
-        batch = inputs.take(span)
-        keys = np.zeros(len(batch), np.uint64)
-        for column in range(batch.n_texts):
-            texts = without_long_numbers(batch.words(column, Tokeniser.SECOND), Tokeniser.SECOND, len(batch))
-            keys = mix_bits(keys ^ texts.keys)
+        n_rows = span.stop - span.start
+        keys = np.zeros(n_rows, np.uint64)
+        for column in inputs.columns[: inputs.n_texts]:
+            keys = mix_bits(keys ^ split_words(column[span], Tokeniser.SECOND, n_private=n_rows).keys)
         return keys.astype(np.uint32)
 
     return np.concatenate(thread_map(hash_batch, inputs.spans(n_jobs), n_jobs))
+
+
+def _union(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """Merge sorted hashes, so that each is there as often as in the array that has more of it."""
+    n_before = np.arange(len(second)) - np.searchsorted(second, second)
+    n_in_first = np.searchsorted(first, second, "right") - np.searchsorted(first, second)
+    return np.sort(np.concatenate([first, second[n_before >= n_in_first]]))
 
 
 def _hash_texts(inputs: Inputs) -> np.ndarray:

@@ -13,8 +13,8 @@ from lithier.compiled.hashing import number
 from lithier.compiled.sparse import CsrArrays, Stack, column_totals, move_columns, ranges
 from lithier.text.inputs import Inputs
 from lithier.text.ngrams import Ngrams, Vocabulary
-from lithier.text.rare_terms import MIN_TEXTS, RareTerms, can_be_tried, is_rare, without_long_numbers
-from lithier.text.words import TokenizedTexts
+from lithier.text.rare_terms import MIN_TEXTS, RareTerms, can_be_tried, is_rare
+from lithier.text.words import TokenizedTexts, split_words
 from lithier.threads import thread_map, thread_stream
 
 CHARACTERS_PER_BATCH = 1_000_000
@@ -51,6 +51,7 @@ def count_ngrams(
         counts, batches = by_type[i]
         batch_keys = np.concatenate([batch.keys for batch in batches])
         terms, firsts = number(batch_keys)
+        terms = terms.astype(np.intp)  # or each use as an index would convert it
         keys = batch_keys[firsts]
 
         def frequencies(is_counted: np.ndarray) -> np.ndarray:
@@ -60,7 +61,9 @@ def count_ngrams(
         n_texts = frequencies(~is_copy)
         n_rows = n_texts + frequencies(is_copy)
         if n_private:
-            is_dropped = is_rare(n_texts, n_rows) & (frequencies(is_public) == 0)
+            is_dropped = is_rare(n_texts, n_rows)
+            if n_public:
+                is_dropped &= frequencies(is_public) == 0
             if not ngram_types[i].of_characters:
                 is_dropped[is_dropped] = _can_be_tried(batches, firsts[is_dropped])
             kept = np.flatnonzero(~is_dropped)
@@ -92,9 +95,7 @@ def _count_batches(
     tokeniser = ngram_types[0].tokeniser  # new vocabularies all have the latest
 
     def count(span: slice) -> list[tuple[CsrArrays, CountedBatch]]:
-        texts = cells.take(span).words(0, tokeniser)
-        if span.start < n_private:
-            texts = without_long_numbers(texts, tokeniser, n_private - span.start)
+        texts = split_words(cells.columns[0][span], tokeniser, n_private - span.start)
         return [count_batch(ngrams, texts) for ngrams in ngram_types]
 
     n_characters = int(cells.sizes().sum())

@@ -22,8 +22,9 @@ UNSPACED_SCRIPTS = re.compile("[\u0e01-\u0eff\u1000-\u109f\u1780-\u17ff]")
 _OPTIONAL = re.compile("[\u0591-\u05bd\u05bf\u05c1\u05c2\u05c7\u0640\u064b-\u065f\u0670]")
 _ZERO_WIDTH_SPACE = "\u200b"
 SPACE, _PLUS, _HASH, _A, _Z, _CAPITAL_A = map(ord, " +#azA")
+_DIGITS_OF_LONG_NUMBER = 9
 _N_ASCII = 0x80
-N_CODE_POINTS = 0x110000
+_N_CODE_POINTS = 0x110000
 
 
 class Tokeniser(IntEnum):
@@ -80,8 +81,12 @@ class TokenizedTexts(NamedTuple):
         return [joined[start:end] for start, end in pairwise(self.starts.tolist())]
 
 
-def split_words(texts: Sequence[str], tokeniser: Tokeniser) -> TokenizedTexts:
-    """Split each text into words."""
+def split_words(texts: Sequence[str], tokeniser: Tokeniser, n_private: int = 0) -> TokenizedTexts:
+    """Split each text into words. The first `n_private` lose their long numbers, which signs do not end.
+
+    >>> split_words(["Card 4111-1111 1111-1111, error 404"], Tokeniser.SECOND, n_private=1).texts()
+    [' card error 404 ']
+    """
     joined, roles = "".join(texts), _known_roles(tokeniser)
     if not (is_ascii := joined.isascii()):  # the kernel folds ASCII
         texts = [text if text.isascii() else fold(text, tokeniser) for text in texts]
@@ -91,25 +96,15 @@ def split_words(texts: Sequence[str], tokeniser: Tokeniser) -> TokenizedTexts:
         rare = codes[codes >= _N_ASCII]
         for code in set(rare[roles[rare] == 0].tolist()):
             roles[code] = role(chr(code), tokeniser)
-    return _split_codes(codes, np.fromiter(map(len, texts), np.uint64, len(texts)), roles)
-
-
-def split_again(texts: TokenizedTexts, tokeniser: Tokeniser) -> TokenizedTexts:
-    """Find the words of texts in which some code points have been overwritten with spaces."""
-    codes = texts.codes.view()
-    codes.flags.writeable = False  # as in `split_words`, so that the kernel is compiled once
-    return _split_codes(codes, np.diff(texts.starts), _known_roles(tokeniser))
-
-
-def _split_codes(codes: np.ndarray, sizes: np.ndarray, roles: np.ndarray) -> TokenizedTexts:
-    n_texts = len(sizes)
+    n_texts = len(texts)
     split = TokenizedTexts(
         np.empty(2 * (len(codes) + n_texts), np.uint32),  # at worst every character is a word
         np.zeros(n_texts + 1, np.uint64),
         np.empty(n_texts, np.uint64),
         Spans.allocate(n_texts, len(codes)),
     )
-    _split(codes, sizes, roles, split)
+    sizes = np.fromiter(map(len, texts), np.uint64, n_texts)
+    _split(codes, sizes, roles, digits(), n_private, split)
     resize(split.starts[-1], split.codes)
     return split._replace(words=split.words.trimmed())
 
@@ -155,18 +150,36 @@ def fold(text: str, tokeniser: Tokeniser) -> str:
 @cache
 def _known_roles(tokeniser: Tokeniser) -> np.ndarray:
     """Return the table of each code point's role, which is 0 until the code point is first seen."""
-    roles = np.zeros(N_CODE_POINTS, np.uint8)
+    roles = np.zeros(_N_CODE_POINTS, np.uint8)
     roles[:_N_ASCII] = [role(chr(code), tokeniser) for code in range(_N_ASCII)]
     return roles
 
 
+@cache
+def digits() -> np.ndarray:
+    """Return the table of whether each code point is a digit, in any script."""
+    is_digit = np.zeros(_N_CODE_POINTS, bool)
+    characters = np.arange(0x20000, dtype=np.uint32).view("U1")  # the later planes have none
+    is_digit[: len(characters)] = np.strings.isdecimal(characters)
+    return is_digit
+
+
 @kernel
-def _split(codes: np.ndarray, sizes: np.ndarray, roles: np.ndarray, split: TokenizedTexts) -> None:
+def _split(
+    codes: np.ndarray,
+    sizes: np.ndarray,
+    roles: np.ndarray,
+    is_digit: np.ndarray,
+    n_private: int,
+    split: TokenizedTexts,
+) -> None:
     """Fill `split` from texts of these sizes, concatenated in `codes`. Those beyond ASCII are folded."""
     first = np.uint64(0)
     for text in range(len(sizes)):
         begin = split.starts[text]
         end = _write_spaced(codes, first, first + sizes[text], roles, split.codes, begin)
+        if text < n_private:
+            end = _drop_long_numbers(split.codes, begin, end, is_digit)
         split.words.starts[text + 1], split.keys[text] = _hash_words(
             split.codes, begin, end, split.words, split.words.starts[text]
         )
@@ -208,6 +221,31 @@ def _write_spaced(
         in_word = is_letter
     out[end] = SPACE
     return end + np.uint64(in_word)
+
+
+@inner
+def _drop_long_numbers(
+    codes: np.ndarray, begin: np.uint64, end: np.uint64, is_digit: np.ndarray
+) -> np.uint64:
+    """Put one space for each long run of digits and spaces in `codes[begin:end]`. Return the new end."""
+    one = np.uint64(1)
+    read = written = begin
+    while read < end:
+        if not is_digit[codes[read]]:
+            codes[written] = codes[read]
+            read += one
+            written += one
+            continue
+        first, n_digits = written, 0
+        while read < end and (is_digit[codes[read]] or codes[read] == SPACE):
+            n_digits += is_digit[codes[read]]
+            codes[written] = codes[read]
+            read += one
+            written += one
+        if n_digits >= _DIGITS_OF_LONG_NUMBER:
+            codes[first] = SPACE
+            written = first + np.uint64(codes[first - one] != SPACE)
+    return written
 
 
 @inner

@@ -1,3 +1,4 @@
+import re
 import unicodedata
 from math import log
 from unittest.mock import patch
@@ -152,6 +153,14 @@ def test_ngrams_are_counted_as_scikit_learn_counts_them(texts, of_characters, ba
     assert (
         as_matrix(counts) != oracle.transform(texts)[:, [oracle.vocabulary_[term] for term in terms]]
     ).nnz == 0
+
+
+@given(st.lists(st.text("1111111٤a -.", max_size=40), min_size=1, max_size=4))
+def test_long_numbers_are_dropped_as_a_pattern_drops_them(texts):
+    expected = [re.sub(r"\d( ?\d){8,}", " ", spaced_words(text)).split() for text in texts[:-1]]
+    found = split_words(texts, Tokeniser.SECOND, n_private=len(texts) - 1).texts()
+    assert found[:-1] == [" ".join(["", *words, ""]) for words in expected]
+    assert found[-1].split() == spaced_words(texts[-1]).split()
 
 
 def test_vectors_do_not_depend_on_batches_or_threads():
