@@ -135,7 +135,9 @@ def choose_labels(
             f"{table.source} has a model's answers in 'label', and earlier labels in 'input_label'. "
             "Choose one with --label."
         )
-    return LabelColumn(mark.reviewed, mark, named if named and mark.is_for(ANY_COLUMN) else mark.coded)
+    if mark.is_for(ANY_COLUMN):
+        return LabelColumn(mark.reviewed, mark, named or ANY_COLUMN)
+    return LabelColumn(mark.reviewed, mark, mark.coded, earlier=table.first_of([mark.coded], mark.positions))
 
 
 def _earlier_labels(table: Table, marks: Sequence[Mark], trained_on: Layout, is_test: bool) -> int | None:
@@ -150,24 +152,32 @@ def _earlier_labels(table: Table, marks: Sequence[Mark], trained_on: Layout, is_
 def _named_column(
     table: Table, marks: Sequence[Mark], position: int, trained_on: Layout, is_test: bool
 ) -> LabelColumn:
+    for mark in marks:
+        if position in mark.positions:
+            return _named_answers(table, mark, position, trained_on)
+    return _beside_answers(table, [mark for mark in marks if mark.is_certain], position, is_test)
+
+
+def _named_answers(table: Table, mark: Mark, position: int, trained_on: Layout) -> LabelColumn:
+    check_certain(table, mark)
+    if position not in (mark.answers.get("label"), mark.reviewed):
+        problem = f"{table.source}: {table.columns[position]!r} is a column that `predict` wrote."
+        raise LithierError(problem if mark.is_written else f"{problem} {_IF_OWN}")
+    mark_for(table, [mark], coded_column(trained_on))  # which refuses the answers for another column
+    return LabelColumn(mark.reviewed, mark, mark.coded)
+
+
+def _beside_answers(table: Table, marks: Sequence[Mark], position: int, is_test: bool) -> LabelColumn:
+    """Find the answers that go with a column which `predict` did not write."""
     name = table.columns[position]
-    if owner := next((mark for mark in marks if position in mark.positions), None):
-        check_certain(table, owner)
-        if position not in (owner.answers.get("label"), owner.reviewed):
-            raise LithierError(f"{table.source}: {name!r} is a column that `predict` wrote. {_IF_OWN}")
-        mark_for(table, [owner], coded_column(trained_on))
-        return LabelColumn(owner.reviewed, owner, owner.coded)
-    certain = [mark for mark in marks if mark.is_certain]
-    if own := [mark for mark in certain if mark.is_for(name) and not mark.is_for(ANY_COLUMN)]:
-        mark = mark_for(table, own, name)
+    for_any = [mark for mark in marks if mark.is_for(ANY_COLUMN)]
+    for_this = [mark for mark in marks if mark.is_for(name) and mark not in for_any]
+    is_empty = not "".join(table.peek()[position]).strip()
+    if for_this or (for_any and is_empty):
+        mark = mark_for(table, for_this or for_any, name)
         if is_test or mark.reviewed is None:
             return LabelColumn(position, mark)
         return LabelColumn(mark.reviewed, mark, name, earlier=position)
-    if for_any := [mark for mark in certain if mark.is_for(ANY_COLUMN)]:
-        is_to_be_filled = not is_test and not "".join(table.peek()[position]).strip()
-        if is_to_be_filled and (mark := mark_for(table, for_any, name)).reviewed is not None:
-            return LabelColumn(mark.reviewed, mark, name)
-        return LabelColumn(position, for_any[0])
     # A column in the place of a model's answers, or after them, may hold them under another name.
-    nearest = [mark for mark in certain if min(mark.positions) <= position + 1]
-    return LabelColumn(position, nearest[-1] if nearest else None)
+    candidates = for_any or [mark for mark in marks if min(mark.positions) <= position + 1]
+    return LabelColumn(position, candidates[-1] if candidates else None)

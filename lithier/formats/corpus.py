@@ -171,7 +171,7 @@ def read_file(
         block.columns[0] if aside else (),
         is_assigned,
         block.lines if review else (),
-        review.known_labels(marked.earlier) if review else frozenset(),
+        review.known_labels() if review else frozenset(),
         marked.coded,
     )
     if review and source.part == "train":

@@ -310,9 +310,8 @@ class TypeInference(NamedTuple):
         is_finite = np.isfinite(values)
         if not is_finite.any():
             warn(f"{self.table.source}: the column {name!r} has no values, or only unsaved formulas.")
-        has_no_unit = _WITHOUT_UNIT.fullmatch(
-            first_number.strip()
-        )  # a date or an amount of money is a measure
+        # A date or an amount of money is a measure.
+        has_no_unit = _WITHOUT_UNIT.fullmatch(first_number.strip())
         if self.is_id and has_no_unit and self.is_id(name, values):  # as categories, they rank last
             return self._categories(name, self.cells_of(name))
         return pd.Series(np.where(is_finite, values, np.nan))

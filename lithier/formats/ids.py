@@ -116,21 +116,25 @@ def find_group(frame: pd.DataFrame, labels: np.ndarray, features: Collection[Any
         if name not in features and _gives_away_class(frame.iloc[:, position], labels):
             raise LithierError(
                 f"The column {name!r} has many values, each with one class, as the id of a patient would. "
-                "Name it in --group if it is one, or in --categorical if it is a feature. In a config these "
-                "are `group` and `categorical`, and in Python `groups` and `categorical`."
+                "Name it in --group if it is one, or give --group '' if it is a feature. In a config that is "
+                "`group`, and in Python `groups`."
             )
     return None
 
 
 def _gives_away_class(cells: pd.Series, labels: np.ndarray) -> bool:
-    """Return whether these are many categories that repeat, each within one class."""
-    if cells.dtype.kind in "biuf":
+    """Return whether these are many words, or a sorted run of numbers, that repeat within one class each."""
+    is_filled = cells.notna().to_numpy()
+    codes, distinct = pd.factorize(cells[is_filled])
+    if len(distinct) < max(_MANY_GROUPS, 2 * len(set(labels))):
         return False
-    codes, distinct = pd.factorize(cells)
-    is_filled = codes >= 0
-    if not max(_MANY_GROUPS, 2 * len(set(labels))) <= len(distinct) <= is_filled.sum() / 2:
-        return False
-    return _has_one_class_each(codes[is_filled], labels[is_filled])
+    if cells.dtype.kind in "iuf":
+        numbers = np.asarray(distinct, float)
+        is_run = _is_sorted(cells[is_filled].to_numpy(float)) and np.median(abs(np.diff(numbers))) == 1
+        may_be_id = is_run and len(distinct) < NEARLY_ALL * len(codes)
+    else:
+        may_be_id = len(distinct) <= len(codes) / 2
+    return bool(may_be_id) and _has_one_class_each(codes, labels[is_filled])
 
 
 def _has_one_class_each(codes: np.ndarray, labels: np.ndarray) -> bool:

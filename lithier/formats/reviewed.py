@@ -27,12 +27,14 @@ class Review(NamedTuple):
     def assigned_rows(self) -> list[bool]:
         """Mark the labels that the model gave and nobody changed. People's own column gives no list."""
         labels = self.cells[self.position]
-        # `predict` copies columns before its answers, and a reviewer adds them after.
-        is_kept = self.position not in self.mark.positions and self.position < (self.mark.reviewed or 0)
+        is_another = self.mark.reviewed is not None and self.position != self.mark.reviewed
         if self.mark.copy is None:
-            flags, guesses = self._folded("flag"), self._folded("guess")
-            return [] if is_kept else assigned_without_copy(labels, flags, guesses)
-        if is_kept and not self._is_pasted(self.position):
+            return (
+                []
+                if is_another
+                else assigned_without_copy(labels, self._folded("flag"), self._folded("guess"))
+            )
+        if is_another and not self._holds_answers():
             return []
         return _are_unchanged(labels, self.cells[self.mark.copy], self.separator)
 
@@ -40,12 +42,32 @@ class Review(NamedTuple):
         """Return the labels, and which are the model's, where a row's earlier code goes before its answer."""
         labels = list(self.cells[self.position])
         is_assigned = self.assigned_rows()
-        if not self._is_pasted(earlier):
-            for row, code in enumerate(self.cells[earlier]):
-                if is_assigned[row] and code.strip():
-                    labels[row] = code
-                    is_assigned[row] = False
+        is_pasted = self._is_pasted(earlier)
+        for row, code in enumerate(self.cells[earlier]):
+            repeats_answer = is_pasted and labels[row].strip()
+            if is_assigned[row] and code.strip() and not repeats_answer:
+                labels[row] = code
+                is_assigned[row] = False
         return labels, is_assigned
+
+    def _holds_answers(self) -> bool:
+        """Return whether the labels, which are not in the reviewed column, were copied from it."""
+        assert self.mark.reviewed is not None and self.mark.copy is not None
+        if self.table.predicted is False:
+            return False
+        # `predict` copies columns before its answers, and a reviewer adds them after.
+        if self.position < self.mark.reviewed:
+            return self._is_pasted(self.position)
+        column = self.table.columns[self.position]
+        if self.table.predicted or self.mark.fits(column):
+            return True
+        if set(self.cells[self.position]).intersection(self.cells[self.mark.copy]) - {""}:
+            raise LithierError(
+                f"{self.table.source}: {column!r} stands after a model's answers for {self.mark.coded!r}, "
+                "and has some of the same labels. If it was copied from them, give --predicted; and else "
+                "--not-predicted. In a config, that is `predicted`."
+            )
+        return False
 
     def _is_pasted(self, position: int) -> bool:
         """Return whether a column repeats every answer, as no column of true labels would."""
@@ -60,41 +82,46 @@ class Review(NamedTuple):
         rows = zip(is_assigned, self._folded("flag"), self._folded("guess"), strict=True)
         return [same and (flag == "ancestor" or bool(guess)) for same, flag, guess in rows]
 
-    def known_labels(self, earlier: int | None) -> frozenset[str]:
-        """Return the labels that the model or the earlier codes have: none is a slip, or a list."""
+    def known_labels(self) -> frozenset[str]:
+        """Return the labels that the model is seen to have: none is a slip, or a list."""
         positions = [self.mark.answers.get("guess")]
         if "labels" in self.mark.answers:  # whose cells are lists, joined by a sign that may be unknown
             positions.append(self.mark.answers.get("label"))
         else:
-            positions += [self.mark.copy, earlier]
+            positions.append(self.mark.copy)
         cells = [cell for position in positions if position is not None for cell in set(self.cells[position])]
         return frozenset(label for labels in label_sets(cells).values() for label in labels)
 
     def check_changes_are_read(self, is_named: bool) -> None:
         """Raise an error if people corrected a column other than the one that the labels are read from."""
-        column = self.table.columns[self.position]
-        is_reviewed = self.position == self.mark.reviewed
-        if not (is_reviewed or self.mark.is_for(ANY_COLUMN)) or not (n_rows := self._count_unread_changes()):
+        reads_answers = self.position == self.mark.reviewed
+        if reads_answers:
+            unread = self.mark.answers.get("label")  # beside `labels`
+        elif self.mark.is_for(ANY_COLUMN):
+            unread = self.mark.reviewed
+        else:
             return
-        changed = self.table.columns[self.mark.answers["label"] if is_reviewed else self.mark.reviewed or 0]
+        if unread is None or unread == self.position or not (n_rows := self._count_changes(unread)):
+            return
+        changed = self.table.columns[unread]
         problem = (
             f"{self.table.source}: {n_rows:,} row(s) were changed in {changed!r}, but the labels are read "
-            f"from {column!r}."
+            f"from {self.table.columns[self.position]!r}."
         )
-        if is_reviewed:
+        if reads_answers:
             raise LithierError(f"{problem} Make the changes there.")
         if not is_named:
             raise LithierError(f"{problem} Choose one with --label.")
         warn(f"{problem} To read the changes, give --label {changed}.")
 
-    def _count_unread_changes(self) -> int:
-        is_reviewed = self.position == self.mark.reviewed
-        unread = self.mark.answers.get("label") if is_reviewed else self.mark.reviewed
-        if unread is None or unread == self.position or self.mark.copy is None:
+    def _count_changes(self, unread: int) -> int:
+        """Count the rows in which that column has a label that is neither the answer nor the one read."""
+        if self.mark.copy is None:
             return 0
+        reads_sets = self.position == self.mark.reviewed
 
         def has(cell: str, label: str) -> bool:
-            is_in_set = is_reviewed and label.strip() in cell  # whatever separates a set's labels
+            is_in_set = reads_sets and label.strip() in cell  # whatever separates a set's labels
             return label == cell or is_in_set or comparable([label]) == comparable([cell])
 
         rows = zip(self.cells[unread], self.cells[self.mark.copy], self.cells[self.position], strict=True)

@@ -1,8 +1,6 @@
 """Recognise a model's training texts, which would flatter it in a checked sample."""
 
 import zlib
-from collections import Counter
-from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -16,7 +14,8 @@ from lithier.threads import thread_map
 
 _CHANCE = 0.01  # that a sample of new work has as many training texts as are taken for too many
 _REFUSED_UNDER = 0.1  # the share of a sample that must be left without them
-_MOST_COPIES_OF_THE_DATA = 5
+_HARDLY_ANY = 0.01
+_MOST_COPIES_OF_THE_DATA = 4
 
 
 class Fingerprints(NamedTuple):
@@ -30,20 +29,30 @@ class Fingerprints(NamedTuple):
     def of(inputs: Inputs, file_of_row: np.ndarray, n_jobs: int | None) -> "Fingerprints":
         """Record the training texts: the coded rows, whose files are numbered, and then a book's.
 
-        Files may overlap, as cumulative exports do, so a text counts as often as any one file has it.
+        A file may contain others, as a cumulative export does. Its copies would pass for texts that recur.
         """
-        hashes = hash_words(inputs, n_jobs)
-        coded, of_book = np.split(hashes, [len(file_of_row)])
-        by_file = [np.sort(coded[file_of_row == file]) for file in np.unique(file_of_row)]
-        rows = reduce(_union, by_file) if by_file else coded
+        coded, of_book = np.split(hash_words(inputs, n_jobs), [len(file_of_row)])
+        rows = coded[:0]
+        for file in np.unique(file_of_row):
+            hashes = np.sort(coded[file_of_row == file])
+            if _is_drawn_from(rows, hashes) or _is_drawn_from(hashes, rows):
+                hashes = np.delete(hashes, _rows_among(rows, hashes))
+            rows = np.sort(np.concatenate([rows, hashes]))
         return Fingerprints(np.concatenate([rows, np.sort(of_book)]), len(rows))
 
     def fair_rows(self, sample: Inputs, name: str, n_jobs: int | None) -> np.ndarray:
         """Mark a sample's rows, but for the training texts beyond the share that recurs by nature."""
         hashes = hash_words(sample, n_jobs) if self.of_words else _hash_texts(sample)
+        coded, of_book = np.split(self.hashes, [self.n_rows])
         # Real work may quote a book at any rate, so only a sample that is nothing else is refused.
-        _excess_rows(self.hashes[self.n_rows :], hashes, name)
-        excess = _excess_rows(self.hashes[: self.n_rows], hashes, name)
+        for training in coded, of_book:
+            if _is_drawn_from(training, hashes):
+                raise LithierError(
+                    f"{name}: {len(_rows_among(training, hashes)):,} of its {len(hashes):,} texts are "
+                    "training texts, so it was drawn from a training file, and the model knows its answers. "
+                    "Draw a sample of work that the model was not trained on."
+                )
+        excess = _excess_rows(coded, hashes)
         if len(excess):
             warn(
                 f"{name}: {len(excess):,} of its {len(hashes):,} rows are left out. They are training texts, "
@@ -67,53 +76,42 @@ def hash_words(inputs: Inputs, n_jobs: int | None) -> np.ndarray:
     return np.concatenate(thread_map(hash_batch, inputs.spans(n_jobs), n_jobs))
 
 
-def _union(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    """Merge sorted hashes, so that each is there as often as in the array that has more of it."""
-    n_before = np.arange(len(second)) - np.searchsorted(second, second)
-    n_in_first = np.searchsorted(first, second, "right") - np.searchsorted(first, second)
-    return np.sort(np.concatenate([first, second[n_before >= n_in_first]]))
-
-
 def _hash_texts(inputs: Inputs) -> np.ndarray:
     rows = zip(*inputs.columns[: inputs.n_texts], strict=True)
     texts = ("\0".join(cell.strip() for cell in row).replace("\r", "") for row in rows)
     return np.array([zlib.crc32(text.encode("utf-8", "replace")) for text in texts], np.uint32)
 
 
-def _excess_rows(training: np.ndarray, sample: np.ndarray, name: str) -> np.ndarray:
-    """Return random rows of the sample that are training texts, so many that the rest are like new work."""
-    if not len(training):
+def _is_drawn_from(training: np.ndarray, sample: np.ndarray) -> bool:
+    """Return whether hardly any of the sample would be left without its `_excess_rows`."""
+    return len(_excess_rows(training, sample)) > (1 - _REFUSED_UNDER) * len(sample)
+
+
+def _excess_rows(training: np.ndarray, sample: np.ndarray) -> np.ndarray:
+    """Return random rows of the sample that the sorted `training` has, until the rest are like new work."""
+    if not len(training) or not len(sample):
         return np.zeros(0, int)
-    counts = Counter(training.tolist())
-    unseen_share = _unseen_share(counts)
-    seen = _rows_among(counts, sample)
+    unseen_share = _unseen_share(training)
+    seen = _rows_among(training, sample)
     n_unseen = len(sample) - len(seen)
     if scipy.special.bdtr(n_unseen, len(sample), unseen_share) >= _CHANCE:
         return np.zeros(0, int)
     n_fair = round(n_unseen / unseen_share)
-    if n_fair < _REFUSED_UNDER * len(sample):
-        raise LithierError(
-            f"{name}: {len(seen):,} of its {len(sample):,} texts are training texts, so it was drawn from a "
-            "training file, and the model knows its answers. "
-            "Draw a sample of work that the model was not trained on."
-        )
     return np.random.default_rng(0).permutation(seen)[: len(sample) - n_fair]
 
 
-def _unseen_share(counts: Counter[int]) -> float:
+def _unseen_share(training: np.ndarray) -> float:
     """Estimate the share of new rows that training lacks, as that of its rows that occur once (Good 1953)."""
-    sizes = np.fromiter(counts.values(), int)
-    usual = np.bincount(sizes).argmax()
-    once = usual if usual <= _MOST_COPIES_OF_THE_DATA else 1  # most rows may have been given twice
+    sizes = np.unique(training, return_counts=True)[1]
+    # Where hardly any text occurs once, all rows may have been given twice.
+    once = min(np.quantile(sizes, _HARDLY_ANY, method="lower"), _MOST_COPIES_OF_THE_DATA)
     return float(sizes[sizes <= once].sum() / sizes.sum())
 
 
-def _rows_among(counts: Counter[int], sample: np.ndarray) -> np.ndarray:
+def _rows_among(training: np.ndarray, sample: np.ndarray) -> np.ndarray:
     """Return the rows that may have been drawn from training: of each text, as many as training has."""
-    drawn = Counter[int]()
-    rows = []
-    for row, key in enumerate(sample.tolist()):
-        drawn[key] += 1
-        if drawn[key] <= counts[key]:
-            rows.append(row)
-    return np.array(rows, int)
+    order = np.argsort(sample, kind="stable")
+    hashes = sample[order]
+    n_before = np.arange(len(hashes)) - np.searchsorted(hashes, hashes)
+    n_in_training = np.searchsorted(training, hashes, "right") - np.searchsorted(training, hashes)
+    return np.sort(order[n_before < n_in_training])

@@ -68,7 +68,13 @@ class CheckResult(NamedTuple):
 
 
 def check_selection(
-    selector: Any, X: Any, y: Any, n_jobs: int | None = -1, groups: Any = None
+    selector: Any,
+    X: Any,
+    y: Any,
+    n_jobs: int | None = -1,
+    groups: Any = None,
+    categorical: Any = None,
+    numeric: Any = None,
 ) -> CheckResult:
     """Cross-validate a random forest on all columns of `X`, and on those that `selector` keeps.
 
@@ -76,7 +82,8 @@ def check_selection(
     and never sees the test rows or their copies. A longer table is subsampled to about 5,000 rows.
 
     `groups` has a value for each row, such as its patient, or names the column of `X` that has. The rows of a
-    group stay in one fold. By default it is a repeated id, such as `patient_id`.
+    group stay in one fold. By default it is a repeated id, such as `patient_id`; ``""`` says that there is
+    none. `categorical` and `numeric` are as in `ColumnSelector`, and by default the selector's own.
 
     >>> from lithier import MHCCSelector
     >>> X = np.random.default_rng(0).integers(2, size=(100, 2))
@@ -90,8 +97,10 @@ def check_selection(
     classes = class_codes(np.ravel(y))
     if len(frame) != len(classes) or len(frame) < MIN_ROWS:
         raise LithierError(f"The check needs at least {MIN_ROWS} rows, and a class for each.")
-    categorical = getattr(selector, "categorical", None)
-    numeric = getattr(selector, "numeric", None)
+    if categorical is None:
+        categorical = getattr(selector, "categorical", None)
+    if numeric is None:
+        numeric = getattr(selector, "numeric", None)
     columns = typed_columns(frame, categorical, numeric)
     ids = infer_ids(frame, columns, classes, groups, categorical, numeric)
     checker = SelectionChecker(frame, columns, classes, ids, n_jobs)

@@ -19,7 +19,7 @@ from lithier.formats.labels import CLASSES_ONLY_ADVICE
 from lithier.selection.bins import binned, mdl_cuts
 
 _NUMERIC = ("integer", "floating", "mixed-integer-float", "decimal", "empty")
-_WHY_IDS = "as an id. If its numbers are a measure, name it in --numeric, or in `numeric`"
+_WHY_IDS = "as an id. If it holds only numbers, and they are a measure, name it in --numeric, or in `numeric`"
 
 
 class Column(NamedTuple):
@@ -244,10 +244,12 @@ def infer_ids(
         if groups is None:
             return RowIds(np.flatnonzero(is_id).tolist())
         warn(
-            f"{groups!r} is a repeated id, so it groups the folds. If it is a feature, name it in the "
-            "selector's `categorical`."
+            f"{groups!r} is a repeated id, so it groups the folds. If it is a feature, name it in "
+            "`categorical`, or give groups=''."
         )
     if isinstance(groups, str):
+        if not groups:
+            return RowIds(np.flatnonzero(is_id).tolist())
         groups = frame.iloc[:, int(_mask_of(frame, [groups]).argmax())]
     if np.shape(groups) != (len(frame),):
         raise LithierError(

@@ -313,3 +313,29 @@ def test_a_code_with_a_point_is_not_taken_for_its_parts(run, write):
     read("out.csv").replace({"labels": {"2": "2;2.2"}}).to_csv("back.csv", index=False)
     run("train back.csv --model new")
     assert trained(run)["classes"] == ["1", "1.2", "2", "2.1", "2.2"]
+
+
+def test_kept_codes_count_in_the_rows_without_an_answer_though_all_others_agree(run, models):
+    people(150, 2)[["answer", "size"]].to_csv("sheet.csv", index=False)
+    run("predict size sheet.csv --keep-all --out out.csv")
+    output = read("out.csv")
+    output.loc[:19, ["label", "lithier:size"]] = ""
+    output.to_csv("back.csv", index=False)
+    for flags in "", "--label size":
+        run(f"train back.csv {flags} --model new")
+        assert counts(run) == (150, 20)
+
+
+def test_a_slip_in_the_kept_column_is_refused_too(run, output):
+    output.insert(0, "injury", ["34O", "350"] + [""] * 7)
+    output.to_csv("back.csv", index=False)
+    assert "'34O' (line 2). " in run("train back.csv --taxonomy book.csv --model new", fails=True).stderr
+
+
+def test_a_column_added_after_other_answers_with_the_same_labels_needs_a_flag(run, models):
+    run("predict size work.csv --keep-all --out out.csv")
+    read("out.csv").assign(need=["small", "large"] * 15, team=["x", "y"] * 15).to_csv("back.csv", index=False)
+    assert "--not-predicted" in run("train back.csv --label need --model new", fails=True).stderr
+    for flags in "--label need --not-predicted", "--label team":
+        run(f"train back.csv --text answer {flags} --model new")
+        assert counts(run) == (30, 30)

@@ -371,7 +371,7 @@ def test_renamed_or_copied_answers_are_no_checked_sample(run, coded, tmp_path):
     for arguments in "renamed.csv", "renamed.csv --label isco", "copied.csv":
         run(f"calibrate m {arguments} --out c", fails=True)
     frame.assign(final=frame.label).to_csv(tmp_path / "added.csv", index=False)
-    assert "have the model's own label" in run("train added.csv --label final --model m2").stdout
+    assert "have the model's own label" in run("train added.csv --label final --predicted --model m2").stdout
     frame.insert(0, "isco", ["021", "022"] * 300)
     frame.to_csv(tmp_path / "kept.csv", index=False)
     assert "People labelled 1,800 of" in run("train first.csv kept.csv --model m2").stdout

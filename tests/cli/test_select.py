@@ -168,7 +168,7 @@ def test_compare_shows_every_method(lithier, xor, tmp_path):
 
 
 def test_compare_names_a_method_that_it_leaves_out(lithier, write):
-    rows = "".join(f"t{i % 250},1,{'ab'[i % 2]}\n" for i in range(500))
+    rows = "".join(f"t{i % 250},1,{'ab'[i % 3 > 0]}\n" for i in range(500))
     result = lithier("select", write("a.csv", "town,site,class\n" + rows), "--compare")
     assert "logistic_regression is left out" in result.stderr and "all columns" in result.stdout
     assert result.stderr.count("Set aside: 'site'") == 1

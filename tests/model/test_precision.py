@@ -174,3 +174,17 @@ def test_files_that_overlap_do_not_make_training_rows_look_like_recurring_work(l
     assert (
         "on 130 checked rows" in lithier("calibrate", tmp_path / "m", sample, "--out", tmp_path / "c").stdout
     )
+
+
+@pytest.mark.parametrize("weights", [[1 / rank for rank in range(1, 801)], None], ids=["skewed", "even"])
+def test_texts_that_recur_across_many_small_files_recur_by_nature(lithier, write, tmp_path, weights):
+    random = Random(0)
+    usual = [f"{text},{code}\n" for text, code in zip(*coded(800, 0), strict=True)]
+
+    def month(name, n_rows):
+        rows = random.choices(usual, weights, k=n_rows)
+        return write(f"{name}.csv", "".join(["text,label\n", *rows]))
+
+    lithier("train", *(month(number, 100) for number in range(24)), "--model", tmp_path / "m")
+    result = lithier("calibrate", tmp_path / "m", month("fresh", 500), "--out", tmp_path / "c")
+    assert "on 500 checked rows" in result.stdout

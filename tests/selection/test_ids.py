@@ -226,10 +226,18 @@ def test_init_writes_the_group(lithier, save):
     assert '  group: "person_id"\n' in lithier("init", save(visits()), "--out", "-").stdout
 
 
-def test_many_repeated_words_with_one_class_each_must_be_declared(lithier, write):
-    rows = [f"P{row // 4},{row // 4 * 7 % 31},{'ab'[row // 4 % 2]}\n" for row in range(120)]
+@pytest.mark.parametrize("spelling", ["P{}", "50{:02}"])
+def test_many_repeated_values_with_one_class_each_must_be_declared(lithier, write, spelling):
+    rows = [f"{spelling.format(row // 4)},{row // 4 * 7 % 31},{'ab'[row >= 60]}\n" for row in range(120)]
     path = write("visits.csv", "".join(["patient,height,class\n", *rows]))
-    refusal = lithier("select", path).stderr
-    assert "'patient'" in refusal and "--group" in refusal and "--categorical" in refusal
-    for flag in "--group", "--categorical":
-        assert lithier("select", path, flag, "patient").exit_code == 0
+    assert "'patient' has many values, each with one class" in lithier("select", path).stderr
+    for flags in ("--group", "patient"), ("--group", ""), ("--categorical", "patient"):
+        assert lithier("select", path, *flags).exit_code == 0
+
+
+def test_python_can_declare_the_columns_for_any_selector():
+    X = pd.DataFrame({"year": np.arange(1901, 2021), "store_id": np.arange(120) % 12})
+    y = X["store_id"] // 6
+    with pytest.raises(LithierError, match="`numeric`"):
+        check_selection(SelectKBest(k=2), X, y)
+    assert check_selection(SelectKBest(k=2), X, y, groups="", numeric=["year"]).all > 0.9

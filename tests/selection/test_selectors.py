@@ -183,7 +183,7 @@ def test_mhcc_cuts_numbers_as_asked(discretiser, bits):
 def test_a_logistic_regression_past_the_limit_is_refused_with_its_cause():
     X = pd.DataFrame({"town": [f"t{i % 2000}" for i in range(6000)], "x": np.arange(6000) % 7})
     with pytest.raises(LithierError, match=r"2,000 categories in 'town', has 2,000 coefficients.*1,500"):
-        LogisticSelector().fit(X, np.arange(6000) % 2)
+        LogisticSelector().fit(X, np.arange(6000) % 3 > 0)
 
 
 def test_a_continuous_target_is_refused():
