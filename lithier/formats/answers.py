@@ -54,7 +54,7 @@ def kept_name(table: Table, name: str) -> str:
 def original_name(table: Table, name: str) -> str:
     """Undo `kept_name`."""
     original = name.removeprefix(KEPT_PREFIX)
-    return original if _is_answer(table, original) else name
+    return original if original != name and _is_answer(table, original) else name
 
 
 def _is_answer(table: Table, name: str) -> bool:
@@ -109,8 +109,7 @@ def choose_labels(
     table: Table, marks: Sequence[Mark], named: str | None, trained_on: Layout, is_test: bool
 ) -> LabelColumn:
     """Choose the labels of a marked table. A test takes a model's answers only if their column is named."""
-    position = table.first_of([named]) if named else None
-    if named and position is not None:
+    if named and table.first_of([named]) is not None:
         return _named_column(table, marks, table.find(named), trained_on, is_test)
     if not named and (earlier := _earlier_labels(table, marks, trained_on, is_test)) is not None:
         return _named_column(table, marks, earlier, trained_on, is_test)

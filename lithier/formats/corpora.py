@@ -103,19 +103,20 @@ def _checked_labels(
     classes = set(codes).union(*(part.known_labels for part in parts))
     coded = {label for part in parts if not part.is_assigned for label in set(part.all_labels)}
     checked: list[LabelledTexts] = []
+    earlier_labels: set[str] = set()
     for part, source in zip(parts, sources, strict=True):
         if part.is_assigned:
             part = part.with_lists_split(classes | coded)
             no_codes = {label for label in set(part.all_labels) - classes - coded if fold(label) == NO_CODE}
             part = part.with_spellings(dict.fromkeys(no_codes, NO_CODE))
         if named.label_separator is None and (part.is_assigned or not part.label_sets):
-            others = {label for other in checked for label in set(other.all_labels)}
-            refuse_lists(part.all_labels, source.name, classes | others)
+            refuse_lists(part.all_labels, source.name, classes | earlier_labels)
         if codes and part.is_assigned:
             rows = zip(part.lines, part.labels, part.is_assigned, strict=True)
             typed = {f"line {line}": label for line, label, is_assigned in rows if not is_assigned}
             refuse_slips(typed, classes | coded, source.name)
         checked.append(part)
+        earlier_labels.update(part.all_labels)
     return checked
 
 

@@ -29,11 +29,9 @@ class Review(NamedTuple):
         labels = self.cells[self.position]
         is_another = self.mark.reviewed is not None and self.position != self.mark.reviewed
         if self.mark.copy is None:
-            return (
-                []
-                if is_another
-                else assigned_without_copy(labels, self._folded("flag"), self._folded("guess"))
-            )
+            if is_another:
+                return []
+            return assigned_without_copy(labels, self._folded("flag"), self._folded("guess"))
         if is_another and not self._holds_answers():
             return []
         return _are_unchanged(labels, self.cells[self.mark.copy], self.separator)
