@@ -53,6 +53,19 @@ def lithier():
 
 
 @pytest.fixture
+def cli(lithier, tmp_path, monkeypatch):
+    """Call one command line in the test's folder, and check that it succeeds, or that it `fails`."""
+    monkeypatch.chdir(tmp_path)
+
+    def call(line, fails=False):
+        result = lithier(*line.split())
+        assert bool(result.exit_code) == fails, result.output
+        return result
+
+    return call
+
+
+@pytest.fixture
 def write(tmp_path):
     """Write a file, byte for byte, and give its path."""
 
