@@ -3,7 +3,13 @@ title: "Yacob et al. 2012: how much the open choices matter to the error"
 description: >
   The claims of mhcc_extended, measured again under other readings of MHCC, and with a random forest in place of the
   paper's network. The verdicts are that config's to give, and it counts these readings.
-report: {sensitivity: true}
+report:
+  sensitivity: true
+  names:
+    first_maximum: a cut at the curve's peak
+    through_origin: a curve that starts at zero
+    quantiles_5: 5 bins of equal counts
+    forest: a forest as the classifier
 
 dataset:
   - {name: &eight [iris, thyroid, diabetes, breast_cancer, wine, monk1, monk2, monk3], folds: 5}

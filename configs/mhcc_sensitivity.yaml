@@ -4,7 +4,26 @@ description: >
   Each variant changes one thing in MHCC that the paper leaves open: the discretiser, where the curve starts and
   is cut, the polynomial's degree, or the order and signs in which differences accumulate. The protocol is the
   paper's, so features are selected on all rows. No variant is a default, whichever comes nearest to the paper.
-report: {sensitivity: true}
+report:
+  sensitivity: true
+  names:
+    first_maximum: a cut at the curve's peak
+    through_origin: a curve that starts at zero
+    quantiles_3: 3 bins of equal counts
+    quantiles_5: 5 bins of equal counts
+    quantiles_10: 10 bins of equal counts
+    widths_3: 3 bins of equal width
+    widths_5: 5 bins of equal width
+    widths_10: 10 bins of equal width
+    tolerance_0.001: a cut at slope 0.001
+    tolerance_0.005: a cut at slope 0.005
+    tolerance_0.01: a cut at slope 0.01
+    tolerance_0.05: a cut at slope 0.05
+    degree_1: a straight line
+    degree_2: a parabola
+    degree_4: a quartic
+    by_information: a ranking by information
+    absolute_differences: unsigned differences
 
 dataset:
   name: [iris, thyroid, diabetes, breast_cancer, wine, monk1, monk2, monk3]

@@ -8,7 +8,11 @@ report:
   readings: rcv1_sensitivity
   names:
     {rcv1_10: 10 topics, rcv1_15: 15 topics, rcv1_20: 20 topics, rcv1_25: 25 topics, rcv1_30: 30 topics,
-     rh_0.4: δ = 0.4, rh_0.6: δ = 0.6, rh_0.8: δ = 0.8, rh_1.0: δ = 1}
+     rh_0.4: δ = 0.4, rh_0.6: δ = 0.6, rh_0.8: δ = 0.8, rh_1.0: δ = 1, svm: SVM, dataset: data set, f1: F1}
+  not_mirrored:
+    Table 1: It lists the algorithm that builds the hierarchy, which every RCV1 config runs.
+    Figure 1: It sketches how 2-means divides a node, and has no data.
+    Figure 2: It sketches how δ widens the overlap of two children, and has no data.
 
 dataset: {name: rcv1, classes: [10, 15, 20, 25, 30], per_class: 500, train_share: 0.7}
 weighting: tfidf
@@ -21,7 +25,10 @@ claim_repeats: 30
 
 tables:
   du2018_table2:
-    title: "Table 2: precision, recall and F1 by δ"
+    mirrors: Table 2
+    title: precision, recall and F1 by δ
+    cause: >
+      The paper does not name its topics, and its own Table 3 prints some 6 points more than this one for 10 topics.
     published: ../data/published/du2018_table2.csv
     where: {classifier: [rh_0.4, rh_0.6, rh_0.8, rh_1.0]}
     rows: [dataset, metric]
@@ -40,7 +47,9 @@ tables:
 figures:
   f1_by_delta: {title: F1 against δ, note: The bars are standard errors over the repeats., lines: dataset}
   hierarchy:
-    title: The hierarchy learned on 10 topics at δ = 0.6, in the first repeat
+    mirrors: Figure 3
+    title: a hierarchy, as learned on 10 topics at δ = 0.6
+    note: The paper's is an example of made-up classes. This one is from the first repeat.
     kind: hierarchy
     where: {n_classes: 10, classifier: rh_0.6}
 

@@ -2,7 +2,12 @@
 title: "Du et al. 2018, Tables 5 to 9: term selection"
 description: Information gain against Least Information Gain, under each weighting, on 10 topics of RCV1.
 paper: Du et al. 2018
-report: {readings: rcv1_sensitivity}
+report:
+  readings: rcv1_sensitivity
+  names:
+    {tfidf: TF*IDF, lib: LIB, lif: LIF, lib_lif: LIB*LIF, ig: IG, lig: LIG, f1: F1,
+     rh_0.4: RH (δ = 0.4), rh_0.6: RH (δ = 0.6), rh_0.8: RH (δ = 0.8), rh_1.0: RH (δ = 1),
+     svm: SVM, naive_bayes: naive Bayes, bayes_net: Bayes net, random_forest: random forest}
 
 dataset: {name: rcv1, classes: 10, per_class: 500, train_share: 0.7}
 weighting: [tfidf, lib, lif, lib_lif]
@@ -18,36 +23,50 @@ claim_repeats: 50
 
 tables:
   du2018_table5:
-    title: "Table 5: IG and LIG with TF*IDF"
+    mirrors: Table 5
+    title: IG and LIG with TF*IDF
+    <<: &as_table3
+      note: RH is the relaxed hierarchy.
+      cause: As in Table 3, the large gaps are in the forest and the two Bayes classifiers.
     published: ../data/published/du2018_table5.csv
     where: {weighting: tfidf}
     rows: [selection, metric]
     columns: classifier
   du2018_table6:
-    title: "Table 6: IG and LIG with LIB"
+    mirrors: Table 6
+    title: IG and LIG with LIB
+    <<: *as_table3
     published: ../data/published/du2018_table6.csv
     where: {weighting: lib}
     rows: [selection, metric]
     columns: classifier
   du2018_table7:
-    title: "Table 7: IG and LIG with LIF"
+    mirrors: Table 7
+    title: IG and LIG with LIF
+    <<: *as_table3
     published: ../data/published/du2018_table7.csv
     where: {weighting: lif}
     rows: [selection, metric]
     columns: classifier
   du2018_table8:
-    title: "Table 8: IG and LIG with LIB*LIF"
+    mirrors: Table 8
+    title: IG and LIG with LIB*LIF
+    <<: *as_table3
     published: ../data/published/du2018_table8.csv
     where: {weighting: lib_lif}
     rows: [selection, metric]
     columns: classifier
   du2018_table9:
-    title: "Table 9: LIG against IG"
+    mirrors: Table 9
+    title: LIG against IG
+    note: >
+      As in the paper, it follows from the four RH columns of Tables 5 to 8. The verdict rests on ten times the repeats.
+    claim_repeats: false
     published: ../data/published/du2018_table9.csv
     kind: ttest
     where: &hierarchies {classifier: [rh_0.4, rh_0.6, rh_0.8, rh_1.0]}
-    rows: [weighting, metric]
-    columns: selection
+    rows: metric
+    columns: [weighting, selection]
     baseline: ig
     pairs: classifier
 

@@ -17,7 +17,19 @@ classifier:
   - bayes_net
   - random_forest
 repeats: 20
-report: {sensitivity: true}
+report:
+  sensitivity: true
+  names:
+    weka: WEKA's defaults
+    weka_10_trees: early WEKA's 10 trees
+    C_0.3: a softer SVM (C = 0.3)
+    terms_500: 500 terms
+    terms_8000: 8,000 terms
+    unscaled_rows: unscaled rows
+    absent_weights: weights for absent terms
+    shifted_lib_lif: (LIB + 1)(LIF + 1)
+    shared_both: shared classes trained on both sides
+    single_topic: single-topic stories only
 
 variants:
   weka: {classifier.solver: smo, weighting.norm: none}
@@ -42,13 +54,13 @@ only:
 
 tables:
   du2018_table3_weka:
-    title: Table 3 under the reading weka
+    title: Table 3 with WEKA's defaults
     published: ../data/published/du2018_table3.csv
     where: {<<: *on_10, selection: chi2, variant: weka, repeat: *five}
     rows: [weighting, metric]
     columns: classifier
   du2018_table3_forests:
-    title: Table 3's forest, with 100 trees and with 10
+    title: Table 3's forest on unscaled rows, with 100 trees and with 10
     published: ../data/published/du2018_table3.csv
     where: {classifier: random_forest, repeat: *five}
     rows: [weighting, variant]

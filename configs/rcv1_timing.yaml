@@ -17,21 +17,24 @@ classifier:
 repeats: 6
 timing: {documents: 500, runs: 15}
 report:
-  names: {rh_0.6: hierarchy (one-vs-rest), svm: one-vs-rest SVM, rh_libsvm: hierarchy (one-vs-one)}
+  names:
+    {rh_0.6: hierarchy (one-vs-rest), svm: one-vs-rest SVM, rh_libsvm: hierarchy (one-vs-one), libsvm: one-vs-one SVM,
+     n_classes: topics, 10: 10 topics, 15: 15 topics, 20: 20 topics, 25: 25 topics, 30: 30 topics}
 
 tables:
   du2018_table10:
-    title: "Table 10: the time that the hierarchy saves, against a one-vs-one SVM"
+    title: the time that the hierarchy saves, against a one-vs-one SVM
     where: {classifier: [rh_libsvm, libsvm]}
     baseline: libsvm
     <<: &table10
+      mirrors: Table 10
       kind: change
-      rows: n_classes
-      columns: classifier
+      columns: [n_classes, classifier]
       metrics: predict_seconds
       published: &printed ../data/published/du2018_table10.csv
+      cause: The paper does not say which SVM it timed, with which program, or on what machine.
   du2018_table10_flat:
-    title: "Table 10: the time that the hierarchy saves, against a one-vs-rest SVM"
+    title: the time that the hierarchy saves, against a one-vs-rest SVM
     where: {classifier: [rh_0.6, svm]}
     baseline: svm
     <<: *table10
@@ -43,20 +46,19 @@ tables:
 
 figures:
   du2018_figure4:
-    {title: "Figure 4: time against classes", x: n_classes, y: predict_seconds, lines: classifier, log: true}
+    {mirrors: Figure 4, title: time against topics, x: n_classes, y: predict_seconds, lines: classifier, log: true}
   evaluations:
-    {title: SVM evaluations against classes, x: n_classes, y: evaluations, lines: classifier, log: true}
+    {title: SVM evaluations against topics, x: n_classes, y: evaluations, lines: classifier, log: true}
 
 claims:
   faster_than_libsvm:
-    text: Above 10 topics, the hierarchy predicts faster than a one-vs-one SVM
+    text: The hierarchy saves time against a one-vs-one SVM
     <<: [&one_vs_one {subject: {classifier: rh_libsvm}, against: {classifier: libsvm}},
-         &times {section: 5.2.4, metric: predict_seconds, relative: true, published: *printed}]
-    where: &above_10 {n_classes: [15, 20, 25, 30]}
+         &times {section: 5.2.4, metric: predict_seconds, relative: true, published: *printed},
+         &as_claimed {by: 10%, each: n_classes, where: {n_classes: [15, 20, 25, 30]}}]
   faster_than_flat:
-    text: Above 10 topics, the hierarchy predicts faster than a one-vs-rest SVM
-    <<: [&one_vs_rest {subject: {classifier: rh_0.6}, against: {classifier: svm}}, *times]
-    where: *above_10
+    text: The hierarchy saves time against a one-vs-rest SVM
+    <<: [&one_vs_rest {subject: {classifier: rh_0.6}, against: {classifier: svm}}, *times, *as_claimed]
   grows_on_libsvm:
     text: Its lead in time over a one-vs-one SVM grows from 10 to 30 topics
     <<: [*one_vs_one, *times, &grows {kind: grows, over: n_classes}]

@@ -2,7 +2,12 @@
 title: "Du et al. 2018, Tables 3 and 4: term weights"
 description: TF*IDF against the Least Information weights, with eight classifiers, on 10 topics of RCV1.
 paper: Du et al. 2018
-report: {readings: rcv1_sensitivity}
+report:
+  readings: rcv1_sensitivity
+  names:
+    {tfidf: TF*IDF, lib: LIB, lif: LIF, lib_lif: LIB*LIF, f1: F1,
+     rh_0.4: RH (δ = 0.4), rh_0.6: RH (δ = 0.6), rh_0.8: RH (δ = 0.8), rh_1.0: RH (δ = 1),
+     svm: SVM, naive_bayes: naive Bayes, bayes_net: Bayes net, random_forest: random forest}
 
 dataset: {name: rcv1, classes: 10, per_class: 500, train_share: 0.7}
 weighting: [tfidf, lib, lif, lib_lif]
@@ -18,12 +23,22 @@ claim_repeats: 50
 
 tables:
   du2018_table3:
-    title: "Table 3: term weights and classifiers"
+    mirrors: Table 3
+    title: term weights and classifiers
+    note: RH is the relaxed hierarchy.
+    cause: >
+      Nearly all large gaps are in the last three columns, whose settings the paper does not give. The forest has 100
+      trees; with the 10 of early WEKA it comes much nearer, as rcv1_sensitivity shows. Nothing that we tried
+      explains the paper's naive Bayes under LIB.
     published: ../data/published/du2018_table3.csv
     rows: [weighting, metric]
     columns: classifier
   du2018_table4:
-    title: "Table 4: each weighting against TF*IDF"
+    mirrors: Table 4
+    title: each weighting against TF*IDF
+    note: As in the paper, it follows from the four RH columns of Table 3. The verdicts rest on ten times the repeats.
+    cause: It follows from Table 3. Under other readings, LIF and LIB*LIF do gain; see the verdicts.
+    claim_repeats: false
     published: ../data/published/du2018_table4.csv
     kind: ttest
     where: &hierarchies {classifier: [rh_0.4, rh_0.6, rh_0.8, rh_1.0]}

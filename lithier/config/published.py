@@ -10,7 +10,7 @@ from typing import NamedTuple, get_args
 import pandas as pd
 
 from lithier.config.cells import AXES, BASE, TUNED, Cell, Dimensions, fits
-from lithier.config.schema import SHARES, ClaimSpec, Config, Metric, TableSpec
+from lithier.config.schema import SHARES, ClaimSpec, Config, FigureSpec, Metric, TableSpec
 from lithier.config.yaml_file import YamlMapping
 from lithier.datasets.catalogue import shipped_tables
 from lithier.errors import LithierError, quoted_list, suggest, warn
@@ -21,10 +21,18 @@ from lithier.formats.values import is_missing, parse_number
 
 SAVINGS = ("time_reduction_percent", "reduction_percent")
 _NUMBERS = ("value", "df", "t", "p", "n_features", *SAVINGS)
-# The columns of which a file needs one, by the kind of table that it stands beside. Other kinds take none.
-_NEEDED = {"pivot": ("value", "n_features"), "ttest": ("t",), "change": SAVINGS, "features": ("features",)}
+# The columns of which a file needs one, by the kind of table or figure. Other kinds take none.
+_NEEDED = {
+    "pivot": ("value", "n_features"),
+    "ttest": ("t",),
+    "change": SAVINGS,
+    "features": ("features",),
+    "distances": ("features",),
+    "cut": ("n_features", "features"),
+}
 _KNOWN_COLUMNS = (*_NUMBERS, *AXES, "variant", "n_classes", "tuned", "metric", "class", "baseline")
 _OTHER_HEADINGS = {"method": "selection", "classes": "n_classes", "quantity": "metric"}
+_Spec = TableSpec | FigureSpec | ClaimSpec
 
 
 class PublishedTable(NamedTuple):
@@ -70,6 +78,13 @@ def label_columns(values: pd.DataFrame) -> list[str]:
     return [name for name in values if name not in _NUMBERS and not (name == "features" and lists_sets)]
 
 
+def n_features_in(values: pd.DataFrame) -> pd.Series:
+    """Return the size of each printed set of features: the paper's own count, if it gives one."""
+    if "n_features" in values:
+        return values["n_features"]
+    return values["features"].str.split().str.len()
+
+
 def comparable(label: object) -> str:
     """Return a label in a form in which a file's spelling equals a config's.
 
@@ -85,7 +100,7 @@ def comparable(label: object) -> str:
 def load_published(
     config: Config, written: YamlMapping, folder: Path, cells: Sequence[Cell], as_written: Sequence[Cell]
 ) -> dict[str, PublishedTable]:
-    """Return the files that tables and claims name, by those names.
+    """Return the files that tables, figures and claims name, by those names.
 
     The values speak of the data of the cells `as_written`, and not of any that `--set` puts in its place.
     """
@@ -118,10 +133,11 @@ def load_published(
     return tables
 
 
-def _uses(config: Config) -> Iterator[tuple[list[str], TableSpec | ClaimSpec, str]]:
-    for name, table in config.tables.items():
-        if table.published:
-            yield ["tables", name], table, table.published
+def _uses(config: Config) -> Iterator[tuple[list[str], _Spec, str]]:
+    for section in "tables", "figures":
+        for name, view in getattr(config, section).items():
+            if view.published:
+                yield [section, name], view, view.published
     for name, claim in config.claims.items():
         yield from ((["claims", name], claim, file) for file in claim.published)
 
@@ -178,8 +194,8 @@ def _parse_numbers(cells: pd.Series, path: Path) -> list[float]:
     return [nan] * len(cells)
 
 
-def _check(table: PublishedTable, spec: TableSpec | ClaimSpec, cells: Sequence[Dimensions]) -> list[str]:
-    """Raise an error if the file cannot stand beside this table or claim, and return any warnings."""
+def _check(table: PublishedTable, spec: _Spec, cells: Sequence[Dimensions]) -> list[str]:
+    """Raise an error if the file cannot stand beside this table, figure or claim, and return any warnings."""
     values, name = table.values, table.path.name
     needed: tuple[str, ...]
     if isinstance(spec, ClaimSpec):
@@ -217,9 +233,7 @@ def _check(table: PublishedTable, spec: TableSpec | ClaimSpec, cells: Sequence[D
     return _check_labels(table, spec, cells)
 
 
-def _check_labels(
-    table: PublishedTable, spec: TableSpec | ClaimSpec, cells: Sequence[Dimensions]
-) -> list[str]:
+def _check_labels(table: PublishedTable, spec: _Spec, cells: Sequence[Dimensions]) -> list[str]:
     name = table.path.name
     keys = [key for key in table.label_columns if key != "n_classes" and any(key in cell for cell in cells)]
     where = {key: labels for key, labels in spec.where.items() if key != "n_classes"}

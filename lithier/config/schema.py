@@ -81,7 +81,9 @@ class ReportSpec(Strict):
     readings: Annotated[FileName, AfterValidator(lambda name: re.sub(r"\.ya?ml$", "", name))] | None = None
     """The name of a `sensitivity` study of the same claims, whose variants each verdict then counts."""
     names: dict[Name, Name] = {}
-    """Display names for labels, dimensions or metrics, as in `{rh_0.6: Ours}`; not used in CSV files."""
+    """Display names for labels, variants, dimensions or metrics, as in `{rh_0.6: Ours}`."""
+    not_mirrored: dict[Name, Name] = {}
+    """The paper's tables and figures that have no counterpart, and why, as in `{Figure 1: A sketch.}`."""
     decimals: Decimals = 4
     """The number of decimals shown for a score."""
     figure_formats: FigureFormats = Field(default=["png", "pdf", "svg"], min_length=1)
@@ -93,8 +95,14 @@ class View(Strict):
 
     title: Name | None = None
     """The heading; by default the name."""
+    mirrors: Name | None = None
+    """The paper's table or figure that this stands for, as in `Table 2`. It then comes first."""
     note: Name = ""
     """A paragraph under the heading."""
+    published: Name | None = None
+    """A CSV file of a paper's values, relative to the config, to show beside the results."""
+    cause: Name = ""
+    """The known cause of a gap between the results and the paper's values."""
     where: Filter = {}
     """Use only the cells with these values, as in `{weighting: [lib, lif]}`."""
 
@@ -102,20 +110,20 @@ class View(Strict):
 class TableSpec(View):
     """One table."""
 
-    kind: Literal["pivot", "ttest", "change", "features", "ranks"] = "pivot"
-    """Means; paired tests; the percentage of a metric saved; the kept features; or ranks over data sets."""
+    kind: Literal["pivot", "ttest", "change", "features", "distances", "ranks"] = "pivot"
+    """Means; paired tests; the percentage saved; the kept features; MHCC's sums; or ranks over data sets."""
     rows: Names = []
     """What the rows vary by: dimensions, `metric`, or `class` for per-class scores."""
     columns: Names = []
-    """What the columns vary by. A `ttest`, `change` or `ranks` table compares along its one dimension."""
+    """What the columns vary by. A `ttest`, `change` or `ranks` table compares along the last."""
     metrics: Metrics = []
     """By default precision, recall and f1 if `metric` is a row or column, and otherwise f1."""
     baseline: Names = []
     """For `ttest` and `change`: the values that the others are compared with."""
     pairs: Name | None = None
     """For `ttest`: pair the means over this dimension's values, as Du et al. do, instead of the splits."""
-    published: Name | None = None
-    """A CSV file of a paper's values, relative to the config, to show beside the results."""
+    claim_repeats: bool = True
+    """With `false`, leave out the further repeats of claims, so as to follow from a table that lacks them."""
     decimals: Decimals | None = None
     """The number of decimals shown for a score; by default `report.decimals`."""
     caption: Name | None = None
@@ -125,8 +133,10 @@ class TableSpec(View):
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        if self.kind in ("ttest", "change") and (len(self.columns) != 1 or not self.baseline):
-            raise ValueError(f"a {self.kind} table needs one dimension as `columns`, and a `baseline`")
+        if self.kind in ("ttest", "change") and not (self.columns and self.baseline):
+            raise ValueError(f"a {self.kind} table needs a dimension as `columns`, and a `baseline`")
+        if self.kind == "distances" and (self.rows or self.columns):
+            raise ValueError("a distances table has no `rows` or `columns`; choose its cell with `where`")
         if self.kind == "ranks" and (len(self.columns) != 1 or self.rows or "dataset" in self.columns):
             raise ValueError("a ranks table needs one dimension as `columns`; its rows are the data sets")
         if wrong := {"metric", "quantity", "class"}.intersection(self._dimension_only_keys()):
@@ -162,6 +172,12 @@ class FigureSpec(View):
     log: bool = False
     """For `lines`: a logarithmic vertical axis."""
 
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.published and self.kind != "cut":
+            raise ValueError(f"a {self.kind} figure shows no printed values; only a cut does")
+        return self
+
 
 class ClaimSpec(Strict):
     """One claim, declared before the results are seen."""
@@ -194,6 +210,8 @@ class ClaimSpec(Strict):
     """Measure the effect as the percentage of the rival's value that is saved."""
     margin: Margin = 0.01
     """The largest negligible difference. With `relative`, as in `5%`: 1% by default, 25% to beat a time."""
+    by: Margin | None = None
+    """For `beats`: the lead is claimed to be larger than this, as in `0.02`, or `10%` with `relative`."""
     published: Names = []
     """CSV files of the paper's values, relative to the config, from which its effect is computed."""
 
@@ -207,9 +225,17 @@ class ClaimSpec(Strict):
         """The margin in the unit of the effect, which is a percentage under `relative`."""
         if self.is_ratio_of_times and self.kind != "no_worse" and "margin" not in self.model_fields_set:
             return _MARGIN_OF_TIMES
-        if isinstance(self.margin, str):
-            return float(self.margin.removesuffix("%"))
-        return 100 * self.margin if self.relative else self.margin
+        return self._in_unit_of_effect(self.margin)
+
+    @property
+    def least_effect(self) -> float | None:
+        """`by`, in the unit of the effect."""
+        return None if self.by is None else self._in_unit_of_effect(self.by)
+
+    def _in_unit_of_effect(self, amount: float | str) -> float:
+        if isinstance(amount, str):
+            return float(amount.removesuffix("%"))
+        return 100 * amount if self.relative else amount
 
     def subject_filter(self, base: str) -> Filter:
         """Return the subject's filter. If the rivals are variants, its variant defaults to `base`."""
@@ -244,6 +270,10 @@ class ClaimSpec(Strict):
             raise ValueError(
                 f"a margin of {self.margin} is a share of the rival's value. Add `relative: true`"
             )
+        if self.by is not None and self.kind != "beats":
+            raise ValueError(f"`by` is for a `beats` claim, and this one is `{self.kind}`")
+        if self.by is not None and isinstance(self.by, str) != self.relative:
+            raise ValueError("`by` is a percentage, as in 10%, with `relative: true`, and else a number")
         return self
 
 

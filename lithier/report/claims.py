@@ -11,12 +11,12 @@ from lithier.config.cells import BASE
 from lithier.config.published import PublishedTable
 from lithier.config.schema import ClaimSpec, Filter
 from lithier.report.display import DisplayNames, label
-from lithier.report.effects import describe_kept, measure_effect, published_effect
-from lithier.report.findings import Finding, FindingText, measure_of
+from lithier.report.effects import describe_kept, is_always_slower, measure_effect, published_effect
+from lithier.report.findings import Finding, FindingText, PublishedEffect, measure_of
 from lithier.report.frames import SPLIT, describe_mean, having, with_equal_repeats
 from lithier.report.t_test import PairedTests, contrast_key, methods_in
 
-_KEYS_OF_THE_RULE = {"kind", "metric", "direction", "against", "mostly", "over", "relative", "margin"}
+_KEYS_OF_THE_RULE = {"kind", "metric", "direction", "against", "mostly", "over", "relative", "margin", "by"}
 
 
 class _ClaimTest(NamedTuple):
@@ -76,6 +76,7 @@ class ClaimEvaluator:
         if all_collapsed:
             contrast = measure_effect(claim, claim.metric, subject, rival, self.paired_tests)
         tables = [self.published[file] for file in claim.published]
+        published = published_effect(claim, tables, subject, rival[:0] if claim.kind == "finds" else rival)
         return Finding(
             self.config,
             variant,
@@ -83,17 +84,18 @@ class ClaimEvaluator:
             on="" if on is None else label(on),
             against="".join(label(value) for [value] in change.values()),
             spec=claim,
-            words=self._describe(test, subject),
+            words=self._describe(test, subject, published),
             contrast=contrast,
             cells=cells,
             sides=contrast_key(methods_in(subject), methods_in(rival), claim.metric),
             fingerprint=_fingerprint(claim, subject, rival),
-            published=published_effect(claim, tables, subject, rival[:0] if claim.kind == "finds" else rival),
+            published=published,
             collapsed=float(collapsed.mean()) if len(cells) else 0.0,
             all_collapsed=all_collapsed,
+            always_slower=is_always_slower(claim, sides[0], sides[1]),
         )
 
-    def _describe(self, test: _ClaimTest, subject: pd.DataFrame) -> FindingText:
+    def _describe(self, test: _ClaimTest, subject: pd.DataFrame, published: PublishedEffect) -> FindingText:
         claim, display_names = test.claim, self.display_names
         mean = describe_mean(subject, [claim.over] if claim.over else []) if len(subject) else ""
         if claim.over == "dataset" and len(subject):
@@ -105,12 +107,14 @@ class ClaimEvaluator:
             _describe_measure(claim, display_names.term),
             mean,
             describe_kept(claim, subject, with_truth=True) if claim.kind == "finds" else "",
+            display_names.value("variant", test.variant),
+            display_names.term(published.measure),
         )
 
 
 def _describe_measure(claim: ClaimSpec, term: Callable[[str], str]) -> str:
     if claim.kind == "grows" and claim.is_ratio_of_times:
-        return f"ratio of {term(claim.metric)}, at the most {term(str(claim.over))} over that at the least"
+        return f"ratio of {term(claim.metric)} at the most {term(str(claim.over))} over that at the least"
     if claim.relative and claim.kind in ("beats", "no_worse"):
         return f"ratio of {term(claim.metric)}"
     return measure_of(claim, claim.metric, term)

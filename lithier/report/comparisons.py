@@ -1,6 +1,7 @@
 """Tables that compare methods: paired tests, the share of a cost that is saved, and ranks over data sets."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from itertools import combinations
 from math import comb
 from typing import NamedTuple
@@ -11,6 +12,7 @@ import pandas as pd
 from lithier.config.cells import Dimensions
 from lithier.config.published import comparable, label_columns
 from lithier.config.schema import TableSpec
+from lithier.report import closeness
 from lithier.report.display import (
     DisplayRow,
     DisplayTable,
@@ -28,9 +30,9 @@ from lithier.statistics.significance import ALPHA, MeanRanks, mean_ranks, paired
 
 
 class _Comparison(NamedTuple):
-    """One row of a `ttest` or `change` table."""
+    """One cell of a `ttest` or `change` table."""
 
-    row_values: Dimensions  # the values of the table's `rows`
+    group_values: Dimensions  # of the dimensions that are not compared
     names: Dimensions  # the baseline, and what is compared with it
     subject: pd.DataFrame
     rival: pd.DataFrame
@@ -42,7 +44,7 @@ def ttest(
     """Test each value against the baseline, by the report's test and, with `pairs`, also by a t-test."""
     records, contrasts, sides = [], [], []
     for metric in spec.shown_metrics:
-        for row_values, names, subject, rival in _comparisons(spec, rows):
+        for group_values, names, subject, rival in _comparisons(spec, rows):
             contrasts.append(paired_tests.contrast(subject, rival, metric))
             sides.append(contrast_key(methods_in(subject), methods_in(rival), metric))
             shown_test = report_test = contrasts[-1].estimate
@@ -56,37 +58,49 @@ def ttest(
                 "difference": report_test.effect,
             }
             tests |= {"low": report_test.low, "high": report_test.high, "difference_p": report_test.p}
-            records.append({**row_values, **names, "metric": metric, **tests})
+            records.append({**group_values, **names, "metric": metric, **tests})
     data = _records_to_frame(records)
     data["holm_p"] = paired_tests.holm(data["difference_p"], sides)
     keys = list(data.columns[: data.columns.get_loc("metric") + 1])
     data = _merge_published(data, printed, keys, {"t": "published", "p": "published_p"})
     data["test"] = [contrast.test.name.lower() for contrast in contrasts]
-    header = [*map(style.name, keys), "df", "t", "p", "difference [95% interval]", "p (Holm)"]
-    grid = DisplayTable(header, [_test_row(row, keys, style) for _, row in data.iterrows()])
-    return ReportTable(data, grid, _tests_legend(spec.pairs, contrasts))
+    grid, compared = _comparison_grid(spec, data, partial(_test_cell, spec, style), style)
+    legend = f"{compared} {_tests_legend(spec.pairs, contrasts, style)}".strip()
+    if "published" not in data:
+        return ReportTable(data, grid, legend)
+    return ReportTable(data, grid, legend, closeness.of_t_values(data["t"], data["published"], data["df"]))
 
 
-def _test_row(row: pd.Series, keys: Sequence[str], style: Style) -> DisplayRow:
-    return [
-        *(style.name(row[key]) for key in keys),
-        TableCell(number(row["df"], decimals=0)),
-        TableCell(number(row["t"]), printed=number(row.get("published", np.nan))),
-        TableCell(p_value(row["p"]), printed=number(row.get("published_p", np.nan))),
-        TableCell(style.interval(row["difference"], row["low"], row["high"])),
-        TableCell(p_value(row["holm_p"])),
-    ]
+def _test_cell(spec: TableSpec, style: Style, row: pd.Series) -> TableCell:
+    printed = _describe_t(row.get("published", np.nan), row.get("published_p", np.nan))
+    if spec.pairs:
+        return TableCell(_describe_t(row["t"], row["p"]), printed=printed)
+    text = style.interval(row["difference"], row["low"], row["high"])
+    if t_test := _describe_t(row["t"], row["holm_p"]):
+        text += f", {t_test}"
+    return TableCell(text, printed=printed)
 
 
-def _tests_legend(pairs: str | None, contrasts: Sequence[Contrast]) -> str:
+def _describe_t(t: float, p: float) -> str:
+    parts = []
+    if not np.isnan(t):
+        parts.append(f"t = {number(t)}")
+    if not np.isnan(p):
+        parts.append(f"p = {p_value(p)}".replace("= <", "< "))
+    return ", ".join(parts)
+
+
+def _tests_legend(pairs: str | None, contrasts: Sequence[Contrast], style: Style) -> str:
     tests = describe_tests(contrasts)
-    holm = "Holm's correction is over this table; a row that is also a claim has the claim's p."
     if not pairs:
-        return f"The figures are from {tests}. {holm}"
-    legend = f"df, t and p are from a paired t-test of the mean scores for each {pairs}."
+        return (
+            f"A cell has the difference, its 95% interval, t and p, from {tests}. The p has Holm's "
+            "correction over this table; a cell that is also a claim has the claim's p."
+        )
+    legend = f"t and p are from a paired t-test of the mean scores for each {style.name(pairs)}."
     if pairs != "dataset":
         legend += " Those share their documents, so that test overstates the evidence."
-    return f"{legend} The last two columns are from {tests}. {holm}"
+    return f"{legend} The CSV also has its degrees of freedom, and each difference as tested by {tests}."
 
 
 def change(
@@ -95,50 +109,69 @@ def change(
     """Tabulate the percentage of the baseline's cost that each other value saves."""
     metric = spec.shown_metrics[0]
     saved = "time_reduction_percent" if metric.endswith("_seconds") else "reduction_percent"
-    costs, records = [metric, f"baseline_{metric}"], []
-    for row_values, names, subject, rival in _comparisons(spec, rows):
-        subject_values, rival_values = (
+    records = []
+    for group_values, names, subject, rival in _comparisons(spec, rows):
+        cost, baseline_cost = (
             np.float64(side[ACTUAL].mean()) for side in paired_tests.pair(subject, rival, metric)
         )
-        records.append(
-            {
-                **row_values,
-                saved: 100 * (1 - subject_values / rival_values),
-                **names,
-                costs[0]: subject_values,
-                costs[1]: rival_values,
-            }
-        )
+        saving = {saved: 100 * (1 - cost / baseline_cost)}
+        records.append({**group_values, **saving, **names, metric: cost, f"baseline_{metric}": baseline_cost})
     if printed is not None and "metric" in printed:
         printed = printed[printed["metric"] == metric].drop(columns="metric")
-    keys = [*spec.rows, spec.columns[0], "baseline"]
+    keys = [*spec.rows, *spec.columns, "baseline"]
     data = _merge_published(_records_to_frame(records), printed, keys, {saved: "published"})
-    labels = [*(key for key in spec.rows if key in data), spec.columns[0], "baseline"]
 
-    def display_row(row: pd.Series) -> DisplayRow:
-        paper = number(row.get("published", np.nan), decimals=2)
-        sides = (TableCell(f"{row[key]:.3g}") for key in costs)
-        return [
-            *(style.name(row[key]) for key in labels),
-            *sides,
-            TableCell(f"{row[saved]:.2f}", printed=paper),
-        ]
+    def make_cell(row: pd.Series) -> TableCell:
+        return TableCell(_percent(row[saved]), printed=_percent(row.get("published", np.nan)))
 
-    header = [*map(style.name, [*labels, metric]), f"baseline's {style.name(metric)}", "saved, %"]
-    grid = DisplayTable(header, [display_row(row) for _, row in data.iterrows()])
-    return ReportTable(data, grid, "A negative saving is a greater cost than the baseline's.")
+    grid, compared = _comparison_grid(spec, data.assign(metric=metric), make_cell, style)
+    legend = f"{compared} A cell has the share of the cost that is saved; a negative one is a greater cost."
+    if "published" not in data:
+        return ReportTable(data, grid, legend.strip())
+    return ReportTable(data, grid, legend.strip(), closeness.of_percentages(data[saved], data["published"]))
+
+
+def _percent(value: float) -> str:
+    return "" if np.isnan(value) else f"{value:.2f}%"
+
+
+def _comparison_grid(
+    spec: TableSpec, data: pd.DataFrame, make_cell: Callable[[pd.Series], TableCell], style: Style
+) -> tuple[DisplayTable, str]:
+    """Lay out the comparisons. One that all columns share is named in a sentence, and not in each heading."""
+    *groups, compared = spec.columns
+    row_keys = [key for key in spec.rows if key not in METRIC_KEYS]
+    if data["metric"].nunique() > 1 or not row_keys or len(row_keys) < len(spec.rows):
+        row_keys.append("metric")
+    pairs = [
+        f"{style.name(name)} against {style.name(baseline)}"
+        for name, baseline in zip(data[compared], data["baseline"], strict=True)
+    ]
+    is_shared = bool(groups) and len(set(pairs)) == 1
+    cells: dict[tuple, dict[tuple, TableCell]] = {}
+    for pair, (_, row) in zip(pairs, data.iterrows(), strict=True):
+        column = tuple(row[groups]) if is_shared else (*row[groups], pair)
+        cells.setdefault(tuple(row[row_keys]), {})[column] = make_cell(row)
+    sentence = (
+        f"The columns go by {join_with_and(map(style.name, groups))}, and each sets {pairs[0]}."
+        if is_shared
+        else ""
+    )
+    return DisplayTable.crossed(row_keys, cells, style), sentence
 
 
 def _comparisons(spec: TableSpec, rows: pd.DataFrame) -> Iterator[_Comparison]:
-    axis, keys = spec.columns[0], [key for key in spec.rows if key not in METRIC_KEYS]
+    *groups, axis = spec.columns
+    keys = [key for key in [*spec.rows, *groups] if key not in METRIC_KEYS]
     for values, group in rows.groupby(keys, sort=False) if keys else [((), rows)]:
-        row_values, labels = dict(zip(keys, values, strict=True)), group[axis].map(label)
+        group_values = dict(zip(keys, values, strict=True))
+        labels = group[axis].map(label)
         for baseline in filter(set(labels).__contains__, spec.baseline):
             for name, subject in group[~labels.isin(spec.baseline)].groupby(axis, sort=False):
                 both = with_equal_repeats(pd.concat([subject, group[labels == baseline]]))
                 is_subject = both.index.isin(subject.index)
                 yield _Comparison(
-                    row_values, {"baseline": baseline, axis: name}, both[is_subject], both[~is_subject]
+                    group_values, {"baseline": baseline, axis: name}, both[is_subject], both[~is_subject]
                 )
 
 
@@ -212,9 +245,8 @@ def rank_table(
     grid = DisplayTable([style.name("dataset"), *map(style.name, scores.columns)], shown)
     tests_text = _describe_rank_tests(scores, ranks, style)
     legend = f"The mean {style.name(metric)}; the best of each row is bold. {tests_text}"
-    return ReportTable(
-        pd.DataFrame(records), grid, f"{legend} {left_out}".strip(), _rank_summary(scores, ranks, style)
-    )
+    legend = f"{_rank_summary(scores, ranks, style)} {legend} {left_out}"
+    return ReportTable(pd.DataFrame(records), grid, legend.strip())
 
 
 def _rank_summary(scores: pd.DataFrame, ranks: MeanRanks, style: Style) -> str:

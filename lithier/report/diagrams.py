@@ -81,8 +81,8 @@ def _draw_box(axes: Axes, node: "DrawnNode", names: Sequence[str], top: float) -
         axes.text(x + 0.02, top + height - 0.5, f"and {n_more} more", va="center", size=8)
 
 
-def cut(outline: "RankingSummary") -> Figure:
-    """Plot MHCC's accumulated distances, the polynomial fitted to them, and the cut-off."""
+def cut(outline: "RankingSummary", n_printed: float | None = None) -> Figure:
+    """Plot MHCC's accumulated distances, the polynomial fitted to them, our cut-off and any printed one."""
     distances, names, n_kept = outline["distances"], outline["ranking"], outline["n_kept"]
     figure = Figure(figsize=(6.4, 3.6))
     axes = figure.subplots()
@@ -90,6 +90,10 @@ def cut(outline: "RankingSummary") -> Figure:
     axes.plot(x, np.round(distances, 9), "o", color=BLUE, markersize=4, label="accumulated distance")
     axes.plot(fine, Polynomial(outline["curve"])(fine).round(9), color="grey", label="fitted polynomial")
     axes.axvline(n_kept, color=ORANGE, linestyle="--", label=f"keep {n_kept} of {len(names)}")
+    if n_printed is not None:  # wide and pale, so that it shows behind ours where the two agree
+        axes.axvline(
+            n_printed, color="lightgrey", linewidth=7, zorder=0, label=f"the paper keeps {n_printed:g}"
+        )
     if len(names) <= _MAX_FEATURES:
         axes.set_xticks(range(1, len(names) + 1), _tick_labels(names), rotation=40, ha="right", size=8)
     axes.set(xlabel="features, best first", ylabel="bits")

@@ -4,14 +4,17 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from math import isnan
 from pathlib import PurePath
 from typing import Any, NamedTuple
+from urllib.parse import quote
 
 import pandas as pd
 from tabulate import tabulate
 
 from lithier import escape
 from lithier.config.cells import AXES, Cell, Choice, DataChoice
+from lithier.report.closeness import Closeness
 from lithier.text.weighting import SCHEMES
 
+OUR_READING = "our reading"  # the name of the base variant, beside the other readings
 _LATEX_ROWS_PER_PAGE = 40
 # A character that pdfLaTeX does not define is shown as its code point; XeLaTeX and LuaLaTeX typeset it.
 _LATEX_HEAD = r"""% Needs \usepackage{booktabs}.
@@ -68,6 +71,23 @@ class TableCell(NamedTuple):
     printed: str = ""  # the paper's value
 
 
+class Markdown(str):
+    """A label that is Markdown already, such as a link. It is for tables that have no LaTeX form."""
+
+
+def link(text: str, target: str) -> Markdown:
+    """Return a link to a file."""
+    return Markdown(f"[{escape.markdown(text)}]({quote(target)})")
+
+
+def code(text: str) -> Markdown:
+    """Return a command as code, for a cell of a table."""
+    fence = "`" * (text.count("`") + 1)
+    padding = " " if "`" in text else ""
+    content = escape.terminal(text).replace("|", r"\|")
+    return Markdown(fence + padding + content + padding + fence)
+
+
 DisplayRow = Sequence[TableCell | str]
 
 
@@ -76,6 +96,26 @@ class DisplayTable(NamedTuple):
 
     header: Sequence[str]
     rows: Sequence[DisplayRow]
+
+    @classmethod
+    def crossed(
+        cls, row_keys: Sequence[str], cells: Mapping[tuple, Mapping[tuple, TableCell]], style: "Style"
+    ) -> "DisplayTable":
+        """Lay out cells that are given by their row's values of `row_keys`, and then by their column's."""
+        columns = list(dict.fromkeys(column for row in cells.values() for column in row))
+        header = [", ".join(map(style.name, column)) or "value" for column in columns]
+        rows: list[DisplayRow] = [
+            [*map(style.name, key), *(cells[key].get(column, TableCell("")) for column in columns)]
+            for key in _sort_nested(list(cells))
+        ]
+        return cls([*map(style.name, row_keys), *header], rows)
+
+    def without_empty_columns(self) -> "DisplayTable":
+        """Return the table without the columns in which no row has anything."""
+        used = [
+            i for i in range(len(self.header)) if any(row[i] not in ("", TableCell("")) for row in self.rows)
+        ]
+        return DisplayTable([self.header[i] for i in used], [[row[i] for i in used] for row in self.rows])
 
     def markdown(self) -> str:
         """Return the table in GitHub's Markdown."""
@@ -100,7 +140,16 @@ class DisplayTable(NamedTuple):
         return "\n".join([*opening, *body, r"\bottomrule", r"\end{tabular}", r"\end{table}", ""])
 
 
+def _sort_nested(keys: list[tuple]) -> list[tuple]:
+    """Sort keys by first appearance, keeping those with a common prefix together."""
+    prefixes = dict.fromkeys(key[: i + 1] for key in keys for i in range(len(key)))
+    ranks = {prefix: rank for rank, prefix in enumerate(prefixes)}
+    return sorted(keys, key=lambda key: [ranks[key[: i + 1]] for i in range(len(key))])
+
+
 def _cell_as_markdown(cell: TableCell | str) -> str:
+    if isinstance(cell, Markdown):
+        return cell
     if isinstance(cell, str):
         return escape.markdown(cell)
     text = escape.markdown(cell.text)
@@ -128,7 +177,7 @@ class ReportTable(NamedTuple):
     data: pd.DataFrame
     grid: DisplayTable
     legend: str
-    summary: str = ""  # the main result in one sentence, if there is one
+    closeness: Closeness | None = None  # to the paper's values, if it has any
 
 
 class Style(NamedTuple):

@@ -10,12 +10,13 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from lithier.config.cells import BASE
-from lithier.config.schema import Config, FigureSpec, TableSpec
+from lithier.config.published import n_features_in
+from lithier.config.schema import Config, FigureSpec, TableSpec, View
 from lithier.escape import markdown
 from lithier.experiment.results import Results
-from lithier.report import diagrams, sensitivity, verdicts
+from lithier.report import closeness, details, diagrams, sensitivity
 from lithier.report.claims import ClaimEvaluator
-from lithier.report.conclusion import conclusion, overview, summary, tally
+from lithier.report.closeness import Closeness
 from lithier.report.display import (
     DisplayNames,
     DisplayTable,
@@ -27,11 +28,13 @@ from lithier.report.display import (
 from lithier.report.effect_figures import effects_plot, readings_plot
 from lithier.report.figures import critical_difference, learning_curve, lines_plot, render
 from lithier.report.findings import Finding, as_frame, in_base_variant, judge
-from lithier.report.frames import NothingToShow, for_reports, view
-from lithier.report.opening import opening
+from lithier.report.frames import NothingToShow, for_reports, published_for, view
+from lithier.report.mirrors import Mirror
+from lithier.report.opening import data_set_table, describe_data, opening
 from lithier.report.readings import describe_problems, stored_effects, with_readings
 from lithier.report.t_test import BootstrapScores, PairedTests
 from lithier.report.tables import build_table, default_table, tuned_choices
+from lithier.report.verdicts import verdict_table
 from lithier.text.weighting import name_of
 
 _MAX_ITEMS_LISTED = 50
@@ -42,7 +45,6 @@ class RenderedReport(NamedTuple):
 
     results: Results
     files: dict[str, bytes]  # by their paths in the results folder
-    summary: str
     notes: list[str]
 
 
@@ -87,8 +89,7 @@ class Report:
     def __init__(self, results: Results) -> None:
         self.results, self.config = results, results.plan.config
         self.findings: list[Finding] = []  # the judged claims
-        self.summary = ""  # the main result, in a sentence or two
-        self.titles: dict[str, str] = {}  # of the tables and figures, by file
+        self.mirrors: list[Mirror] = []  # the tables and figures that stand beside a paper's
         self.notes: list[str] = []
         self._frame = for_reports(results)
         self._style = Style(self.config.report.names, self.config.report.decimals)
@@ -97,7 +98,9 @@ class Report:
         self._shifts: list[sensitivity.Shift] = []
         self._files: dict[str, bytes] = {}
         self._figures: dict[str, Figure] = {}  # rendered only if the report is written
+        self._mirror_sections: list[str] = []
         self._sections: list[str] = []
+        self._tests_section = ""
         self._latex: list[str] = []
 
     @property
@@ -131,12 +134,16 @@ class Report:
         if 0 < len(in_base_variant(findings)) < len(findings):
             findings = with_readings(findings, self.test_variants(findings))
         self.findings = with_readings(findings, readings) if self.config.report.readings else findings
-        if self.findings:
-            self._add_verdicts(family)
-        elif self._shifts:
-            self._add_shifts()
+        self._paired_tests.holm_of_claims = {
+            finding.sides: finding.holm_p for finding in self.findings if not finding.spec.over
+        }
         self._add_tables(with_tests)
         self._add_figures()
+        if self.findings:
+            self._add_verdicts()
+            self._add_tests(family)
+        elif self._shifts:
+            self._add_shifts()
 
     def describe_readings_problems(self) -> list[str]:
         """Say so if the readings that the config names are absent or stale."""
@@ -155,51 +162,58 @@ class Report:
             }
         if self._latex:
             files["tables.tex"] = latex_document(self._latex).encode()
-        return RenderedReport(self.results, files, self.summary, self.notes)
+        return RenderedReport(self.results, files, self.notes)
 
     def _as_markdown(self) -> str:
+        data_sets = data_set_table(self._frame, self._style)
         parts = [
-            opening(self.results, self._frame, tally(self.findings), self._style),
+            opening(self.results, self._frame),
             _list_section("Failed cells", [f"{cell}: {error}" for cell, error in self.results.failures]),
+            *self._mirror_sections,
             *self._sections,
+            data_sets and f"## The data sets\n\n{data_sets}",
             _list_section("Notes", [*self.results.warnings, *self.notes, *_chosen_weightings(self._frame)]),
+            self._tests_section,
         ]
-        return "\n\n".join(filter(None, parts)) + "\n"
+        return _paragraphs(parts) + "\n"
 
-    def _add_verdicts(self, family: Sequence[Finding]) -> None:
-        findings, base = self.findings, in_base_variant(self.findings)
-        self._paired_tests.holm_of_claims = {
-            finding.sides: finding.holm_p for finding in findings if not finding.spec.over
-        }
-        self.notes += verdicts.notes(findings)
+    def _add_verdicts(self) -> None:
+        base = in_base_variant(self.findings)
+        self.notes += details.notes(self.findings)
         if base:
-            self.summary = summary(findings)
-            self._sections += ["## Conclusion", overview({"": findings})]
-            self._sections += [*map(markdown, self.describe_readings_problems()), conclusion(findings)]
-        legend = f"{verdicts.legend(findings)} {verdicts.family(family)}".strip()
-        grid = verdicts.verdict_grid(findings, self._style)
-        self._add_table(
-            "verdicts", TableSpec(title="Verdicts"), ReportTable(as_frame(findings), grid, legend)
-        )
-        self._add_figure(
-            "effects", FigureSpec(title="The effects behind the verdicts"), effects_plot(findings)
-        )
+            self._sections += ["## Verdicts", verdict_table({"": base}).markdown()]
+            self._sections += map(markdown, self.describe_readings_problems())
+        self._add_figure("effects", FigureSpec(title="The effects behind the verdicts"), effects_plot(base))
         if "readings" not in self.config.figures and (figure := readings_plot({"": base})):
             self._add_figure("readings", FigureSpec(title="The effects under each reading"), figure)
         if self._shifts:
             self._add_variants(sensitivity.verdicts_by_variant(self._shifts, self._style))
 
+    def _add_tests(self, family: Sequence[Finding]) -> None:
+        """Add the details of the tests. In their own files they have the verdicts, which the report has."""
+        legend = f"{details.legend(self.findings)} {details.family(family)}".strip()
+        grid = details.tests_table(self.findings, self._style, with_verdicts=True)
+        whole = ReportTable(as_frame(self.findings), grid, legend)
+        links = self._write_table("verdicts", TableSpec(title="Verdicts"), whole)
+        tests = details.tests_table(self.findings, self._style).markdown()
+        self._tests_section = _paragraphs(["## The tests", f"{markdown(legend)} {links}", tests])
+
     def _add_shifts(self) -> None:
         shifts = self._shifts
-        self.notes += verdicts.notes([shift.finding for shift in shifts])
-        self.summary = sensitivity.shifts_summary(shifts)
-        self._sections += ["## Which effects depend on which choice", markdown(self.summary)]
-        self._sections.append(sensitivity.shifts_in_words(shifts))
+        self.notes += details.notes([shift.finding for shift in shifts])
+        self._sections += [
+            "## Which effects depend on which choice",
+            markdown(sensitivity.shifts_summary(shifts)),
+            sensitivity.shifts_in_words(shifts),
+        ]
         self._add_variants(sensitivity.shifts_table(shifts, self._style))
 
     def _add_variants(self, effects: ReportTable) -> None:
-        changes = [(name, json.dumps(change)) for name, change in self.config.variants.items()]
-        self._sections.append(DisplayTable(["variant", "what it changes"], changes).markdown())
+        changes = [
+            (self._display_names.value("variant", name), name, json.dumps(change))
+            for name, change in self.config.variants.items()
+        ]
+        self._sections.append(DisplayTable(["reading", "variant", "what it changes"], changes).markdown())
         self._add_table("sensitivity", TableSpec(title="Effects under each variant"), effects)
 
     def _add_tables(self, with_tests: bool) -> None:
@@ -225,51 +239,84 @@ class Report:
     def _add_figures(self) -> None:
         for name, spec in self.config.figures.items():
             with self._note_if_empty(f"The figure {name}"):
-                self._add_figure(name, spec, self._draw(spec))
+                self._add_figure(name, spec, *self._draw(spec))
         rows = self._frame[self._frame["variant"] == BASE]
         has_sizes = "dataset.train_size" in rows and rows["dataset.train_size"].nunique(dropna=False) > 1
         if has_sizes and "f1" in rows and "learning_curve" not in self.config.figures:
             spec = FigureSpec(title="Learning curve", note="The bars are standard errors over the splits.")
             self._add_figure("learning_curve", spec, learning_curve(rows, self._display_names))
 
-    def _draw(self, spec: FigureSpec) -> Figure:
+    def _draw(self, spec: FigureSpec) -> tuple[Figure, Closeness | None]:
         if spec.kind in ("lines", "critical_difference"):
-            shown, draw = [spec.x, *spec.lines], lines_plot if spec.kind == "lines" else critical_difference
-            return draw(spec, view(self._frame, spec.where, shown, [*shown, spec.y]), self._display_names)
+            shown = [spec.x, *spec.lines]
+            rows = view(self._frame, spec.where, shown, [*shown, spec.y])
+            draw = lines_plot if spec.kind == "lines" else critical_difference
+            return draw(spec, rows, self._display_names), None
         for cell in view(self._frame, spec.where, [])["cell"]:
             result = self.results.finished[cell][1]
             if spec.kind == "hierarchy" and result.hierarchy:
-                return diagrams.hierarchy(result.hierarchy)
+                return diagrams.hierarchy(result.hierarchy), None
             if spec.kind == "cut" and result.outline and "distances" in result.outline:
-                return diagrams.cut(result.outline)
+                n_printed = self._printed_size(spec, cell)
+                nearness = closeness.of_cut(result.outline["n_kept"], n_printed)
+                return diagrams.cut(result.outline, n_printed), nearness
             if spec.kind == "ranking" and result.outline:
-                return diagrams.ranking(result.outline)
+                return diagrams.ranking(result.outline), None
         raise NothingToShow(f"no first split that it covers has a {spec.kind}")
 
-    def _add_table(self, name: str, spec: TableSpec, built: ReportTable) -> None:
-        title, legend = (
-            spec.title or name,
-            " ".join(filter(None, [built.summary, spec.note.strip(), built.legend])),
-        )
-        table, file = built.grid.markdown(), f"tables/{name}"
-        label = spec.label or (f"tab:{name}" if name.isascii() else "")
-        self._latex.append(built.grid.latex(spec.caption or f"{title.rstrip('.')}. {legend}", label))
-        self.titles[f"{file}.csv"] = title
-        self.summary = f"{self.summary} {built.summary}".strip()
-        self._files[f"{file}.csv"] = as_csv(built.data).encode()
-        self._files[f"{file}.md"] = f"# {markdown(title)}\n\n{markdown(legend)}\n\n{table}\n".encode()
-        self._files[f"{file}.tex"] = self._latex[-1].encode()
-        links = f"[CSV]({file}.csv), [LaTeX]({file}.tex)"
-        self._sections += [f"## {markdown(title)}", f"{markdown(legend)} {links}".strip(), table]
+    def _printed_size(self, spec: FigureSpec, cell: int) -> float | None:
+        """Return the number of features that the paper keeps for a cell, if the figure names its values."""
+        if not spec.published:
+            return None
+        printed = published_for(self.results.plan.published[spec.published], self._frame.loc[[cell]])
+        return None if printed is None else n_features_in(printed).iloc[0]
 
-    def _add_figure(self, name: str, spec: FigureSpec, figure: Figure) -> None:
-        title, file, formats = spec.title or name, f"figures/{name}", self.config.report.figure_formats
+    def _add_table(self, name: str, spec: TableSpec, built: ReportTable) -> None:
+        links = self._write_table(name, spec, built)
+        legend = f"{markdown(_legend(spec, built))} {links}".strip()
+        body = [legend, built.grid.markdown(), _describe_gap(spec, built.closeness)]
+        self._add_section(name, spec, f"tables/{name}.md", built.closeness, body)
+
+    def _write_table(self, name: str, spec: TableSpec, built: ReportTable) -> str:
+        """Keep a table's CSV, Markdown and LaTeX files, and return the report's links to them."""
+        title = _title(name, spec)
+        legend = _legend(spec, built)
+        label = spec.label or (f"tab:{name}" if name.isascii() else "")
+        latex = built.grid.latex(spec.caption or f"{(spec.title or name).rstrip('.')}. {legend}", label)
+        page = [f"# {markdown(title)}", markdown(legend), _describe_gap(spec, built.closeness)]
+        if spec.mirrors or built.closeness:  # a reader comes here from the index, without the report
+            data = markdown(f"Data: {describe_data(self.results)}.")
+            page.append(f"{data} [CSV]({name}.csv), [LaTeX]({name}.tex), [the whole report](../report.md)")
+        file = f"tables/{name}"
+        self._latex.append(latex)
+        self._files[f"{file}.csv"] = as_csv(built.data).encode()
+        self._files[f"{file}.md"] = f"{_paragraphs([*page, built.grid.markdown()])}\n".encode()
+        self._files[f"{file}.tex"] = latex.encode()
+        return f"[CSV]({file}.csv), [LaTeX]({file}.tex)"
+
+    def _add_figure(
+        self, name: str, spec: FigureSpec, figure: Figure, nearness: Closeness | None = None
+    ) -> None:
+        file = f"figures/{name}"
+        formats = self.config.report.figure_formats
         self._figures[file] = figure
-        self.titles[f"{file}.{formats[0]}"] = title
         links = ", ".join(f"[{kind.upper()}]({file}.{kind})" for kind in formats)
-        self._sections += [f"## {markdown(title)}", f"{markdown(spec.note.strip())} {links}".strip()]
+        body = [f"{markdown(spec.note.strip())} {links}".strip()]
         if images := [kind for kind in formats if kind != "pdf"]:
-            self._sections.append(f"![{markdown(title)}]({file}.{images[0]})")
+            body.append(f"![{markdown(_title(name, spec))}]({file}.{images[0]})")
+        body.append(_describe_gap(spec, nearness))
+        self._add_section(name, spec, f"{file}.{formats[0]}", nearness, body)
+
+    def _add_section(
+        self, name: str, spec: View, file: str, nearness: Closeness | None, body: Sequence[str]
+    ) -> None:
+        title = _title(name, spec)
+        sections = self._mirror_sections if spec.mirrors else self._sections
+        sections += [f"## {markdown(title)}", *body]
+        if spec.mirrors or nearness:
+            plan = self.results.plan
+            path = f"{plan.name}/{file}"
+            self.mirrors.append(Mirror(spec.mirrors or "", title, path, plan.command, nearness, spec.cause))
 
     @contextmanager
     def _note_if_empty(self, what: str) -> Iterator[None]:
@@ -277,6 +324,24 @@ class Report:
             yield
         except NothingToShow as reason:
             self.notes.append(f"{what} is left out: {reason}.")
+
+
+def _title(name: str, spec: View) -> str:
+    if spec.mirrors and spec.title:
+        return f"{spec.mirrors}: {spec.title}"
+    return spec.mirrors or spec.title or name
+
+
+def _legend(spec: TableSpec, built: ReportTable) -> str:
+    return f"{spec.note.strip()} {built.legend}".strip()
+
+
+def _describe_gap(spec: View, nearness: Closeness | None) -> str:
+    return markdown(f"{nearness.sentence()} {spec.cause.strip()}".strip()) if nearness else ""
+
+
+def _paragraphs(parts: Sequence[str]) -> str:
+    return "\n\n".join(part for part in parts if part)
 
 
 def _chosen_weightings(frame: pd.DataFrame) -> list[str]:

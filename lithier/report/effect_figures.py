@@ -2,7 +2,7 @@
 
 import textwrap
 from collections.abc import Mapping, Sequence
-from math import isnan
+from math import isnan, nan
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -11,7 +11,8 @@ from matplotlib.patches import Patch, Rectangle
 
 from lithier import escape
 from lithier.config.cells import BASE
-from lithier.report.conclusion import format_amount, is_in_points
+from lithier.report.amounts import format_amount, is_in_points
+from lithier.report.display import OUR_READING
 from lithier.report.figures import BLUE, ORANGE, LineStyle
 from lithier.report.findings import (
     CONTRADICTED,
@@ -32,6 +33,11 @@ _VERDICT_STYLES: dict[str, LineStyle] = {
     CONTRADICTED: {"marker": "s", "color": ORANGE},
     INCONCLUSIVE: {"marker": "o", "color": "dimgrey", "markerfacecolor": "white"},
 }
+_TEST_RESULTS = {
+    SUPPORTED: "this test supports the claim",
+    CONTRADICTED: "this test contradicts it",
+    INCONCLUSIVE: "this test is inconclusive",
+}
 _FILLS = {SUPPORTED: "#a6cee3", CONTRADICTED: "#fdbf6f", INCONCLUSIVE: "#eeeeee"}
 _PAPER_STYLE: LineStyle = {"marker": "x", "color": "black", "linestyle": ""}
 _MARGIN_STYLE: LineStyle = {"marker": "|", "color": "black", "linestyle": "", "markersize": 10}
@@ -47,18 +53,18 @@ def effects_plot(findings: Sequence[Finding]) -> Figure:
     ]
     panels = grouped(measured, lambda finding: (finding.words.measure, finding.spec.direction))
     heights = [len(panel) + 0.6 for panel in panels] or [1]
-    figure = Figure(figsize=(10, 0.34 * sum(heights) + 0.6 * len(heights) + 0.7), layout="constrained")
+    figure = Figure(figsize=(10, 0.34 * sum(heights) + 0.6 * len(heights) + 0.9), layout="constrained")
     all_axes = figure.subplots(len(heights), squeeze=False, height_ratios=heights)[:, 0]
     for axes, panel in zip(all_axes, panels, strict=False):
         _draw_effects(axes, panel)
-    key = {f"claim {verdict}": line_style for verdict, line_style in _VERDICT_STYLES.items()}
+    key = {_TEST_RESULTS[verdict]: line_style for verdict, line_style in _VERDICT_STYLES.items()}
     if any(finding.published_effect for finding in measured):
         key |= {"the paper's": _PAPER_STYLE, "where one run falls": _ONE_RUN_STYLE}
-    if any(finding.spec.kind == "no_worse" for finding in measured):
-        key["margin of no worse"] = _MARGIN_STYLE
+    if any(not isnan(_threshold(finding)) for finding in measured):
+        key["what the claim must exceed"] = _MARGIN_STYLE
     handles = [Line2D([], [], **line_style) for line_style in key.values()]
     title = "Lines are 95% intervals. The further right an effect, the more it favours the claim."
-    figure.legend(handles, key, loc="outside upper center", ncols=6, frameon=False, fontsize=9, title=title)
+    figure.legend(handles, key, loc="outside upper center", ncols=3, frameon=False, fontsize=9, title=title)
     return figure
 
 
@@ -69,12 +75,11 @@ def _draw_effects(axes: Axes, findings: Sequence[Finding]) -> None:
         return 100 * effect if is_in_points(first) else first.as_shown(effect)
 
     for row, finding in enumerate(findings):
-        line_style = _VERDICT_STYLES[finding.verdict]
+        line_style = _VERDICT_STYLES[finding.test_verdict]
         effect, low, high = map(place, finding.estimate[:3])
         if finding.published_effect:
             axes.plot(list(map(place, finding.one_run)), [row, row], **_ONE_RUN_STYLE)
-        if finding.spec.kind == "no_worse":
-            axes.plot(place(-finding.margin), row, **_MARGIN_STYLE)
+        axes.plot(place(_threshold(finding)), row, **_MARGIN_STYLE)
         axes.plot([low, high], [row, row], color=line_style["color"], linewidth=2)
         axes.plot(effect, row, **line_style)
         axes.plot(place(finding.comparable_published), row, **_PAPER_STYLE)
@@ -91,6 +96,13 @@ def _draw_effects(axes: Axes, findings: Sequence[Finding]) -> None:
     axes.locator_params("x", nbins=7)
     if first.as_shown(1) < first.as_shown(0):
         axes.invert_xaxis()
+
+
+def _threshold(finding: Finding) -> float:
+    """Return the effect that the claim says is exceeded, or NaN if that is simply zero."""
+    if finding.spec.kind == "no_worse":
+        return -finding.margin
+    return finding.spec.least_effect or nan
 
 
 def _effect_label(finding: Finding) -> str:
@@ -111,36 +123,39 @@ def readings_plot(papers: Mapping[str, Sequence[Finding]]) -> Figure | None:
     if not grids:
         return None
     heights = [len(findings) + 1 for findings in grids.values()]
-    n_columns = max(len(_variants_of(findings)) for findings in grids.values()) + 1
-    size = 5.5 + 0.55 * n_columns, 0.3 * sum(heights) + 1.3 * len(heights) + 0.8
+    n_columns = max(len(_readings_of(findings)) for findings in grids.values()) + 1
+    size = 5.5 + 0.55 * n_columns, 0.3 * sum(heights) + 1.7 * len(heights) + 0.8
     figure = Figure(figsize=size, layout="constrained")
     all_axes = figure.subplots(len(heights), squeeze=False, height_ratios=heights)[:, 0]
     for axes, (paper, findings) in zip(all_axes, grids.items(), strict=True):
         _draw_readings(axes, findings, n_columns)
         axes.set_title(escape.figure(paper) if len(papers) > 1 else "", size=11, loc="left")
     key = {
-        f"claim {verdict}": Patch(facecolor=colour, edgecolor="grey") for verdict, colour in _FILLS.items()
+        _TEST_RESULTS[verdict]: Patch(facecolor=colour, edgecolor="grey")
+        for verdict, colour in _FILLS.items()
     }
-    key["turns the verdict"] = Patch(facecolor="white", edgecolor="black", linewidth=1.5)
-    title = (
-        "Effects as in the conclusion. An undecided reading has no fill; one that does not apply is blank."
-    )
+    key["turns the claim's verdict"] = Patch(facecolor="white", edgecolor="black", linewidth=1.5)
+    title = "A reading that cannot tell has no fill, and one that does not apply is blank."
     figure.legend(
         key.values(), key, loc="outside upper center", ncols=4, frameon=False, fontsize=9, title=title
     )
     return figure
 
 
-def _variants_of(findings: Sequence[Finding]) -> list[str]:
-    return list(dict.fromkeys(reading.variant for finding in findings for reading in finding.readings))
+def _readings_of(findings: Sequence[Finding]) -> list[str]:
+    return list(dict.fromkeys(reading.name for finding in findings for reading in finding.readings))
 
 
 def _draw_readings(axes: Axes, findings: Sequence[Finding], n_columns: int) -> None:
-    variants = [BASE, *_variants_of(findings)]
+    variants = [OUR_READING, *_readings_of(findings)]
     for row, finding in enumerate(findings):
-        for reading in Reading(BASE, finding.estimate.effect, finding.verdict, HOLDS), *finding.readings:
-            column, is_turned = variants.index(reading.variant), reading.outcome == TURNS
-            fill, edge = _FILLS.get(reading.verdict, "white"), "black" if is_turned else "none"
+        ours = Reading(
+            BASE, OUR_READING, finding.estimate.effect, finding.test_verdict, finding.verdict, HOLDS
+        )
+        for reading in ours, *finding.readings:
+            column = variants.index(reading.name)
+            fill = _FILLS.get(reading.test_verdict, "white")
+            edge = "black" if reading.outcome == TURNS else "none"
             if reading.outcome == UNDECIDED:
                 fill = "white"
             axes.add_patch(

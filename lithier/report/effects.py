@@ -5,13 +5,13 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from lithier.config.published import SAVINGS, PublishedTable, comparable, label_columns
+from lithier.config.published import SAVINGS, PublishedTable, comparable, label_columns, n_features_in
 from lithier.config.schema import ClaimSpec
 from lithier.report.display import label
 from lithier.report.findings import PublishedEffect, as_effect, measure_of, sign_of_claim
 from lithier.report.frames import METHOD, SPLIT, published_for
 from lithier.report.t_test import ACTUAL, NO_CONTRAST, Contrast, PairedTests, SignificanceTest
-from lithier.statistics.significance import Estimate, paired, signed_ranks, slope
+from lithier.statistics.significance import ALPHA, Estimate, paired, signed_ranks, slope
 
 
 def measure_effect(
@@ -73,6 +73,15 @@ def _compare_times(claim: ClaimSpec, subject: pd.DataFrame, rival: pd.DataFrame)
         )
     effects = pd.Series({split: growth.effect for split, growth in growths.items()}).rename_axis(SPLIT)
     return _tested(paired(effects.to_numpy()), SignificanceTest.TIMES, effects.to_frame(ACTUAL))
+
+
+def is_always_slower(claim: ClaimSpec, subject: pd.DataFrame, rival: pd.DataFrame) -> bool:
+    """Return whether a time goes against the claim in every run, and in too many for that to be chance."""
+    if not claim.is_ratio_of_times:
+        return False
+    over_the_splits = claim.model_copy(update={"kind": "beats", "over": None})
+    contrast = measure_effect(over_the_splits, claim.metric, subject, rival, PairedTests())
+    return bool(contrast.estimate.p < ALPHA and (contrast.runs < 0).all())
 
 
 def _tested(estimate: Estimate, test: SignificanceTest, differences: pd.DataFrame) -> Contrast:
@@ -157,7 +166,7 @@ def _look_up(claim: ClaimSpec, printed: pd.DataFrame, methods: pd.DataFrame) -> 
     """Return each printed `value` that belongs to a method, with its `metric` and its `row` in the file."""
     keys = [key for key in label_columns(printed) if key != "metric"]
     if claim.kind == "finds" and "features" in printed:
-        sizes = printed.get("n_features", printed["features"].str.split().str.len())
+        sizes = n_features_in(printed)
         printed = printed[keys].assign(metric=claim.metric, value=sizes, kept=printed["features"])
     elif saved := [name for name in SAVINGS if name in printed and claim.relative]:
         # A saving gives the subject's value as a share of the rival's, which is 1 for every rival.

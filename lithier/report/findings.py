@@ -37,13 +37,17 @@ class FindingText(NamedTuple):
     measure: str
     mean: str  # what the effect is a mean over, other than splits
     kept: str  # for `finds`, what our method keeps
+    variant: str
+    published_measure: str
 
 
 class Reading(NamedTuple):
     """A finding under a variant that changes its cells, and what that does to the claim's verdict."""
 
     variant: str
+    name: str  # the variant's, in words
     effect: float  # NaN where the hierarchy collapsed
+    test_verdict: str
     verdict: str
     outcome: str  # HOLDS, TURNS or UNDECIDED
 
@@ -66,10 +70,12 @@ class Finding:
     published: PublishedEffect
     collapsed: float  # the share of the cells in which the hierarchy is one leaf
     all_collapsed: bool  # whether no cell is left to compare without those
+    always_slower: bool = False  # whether a time goes against the claim in every run
     holm_p: float = nan
     verdict: str = ""  # of the whole claim, once it is judged
     readings: tuple[Reading, ...] = ()
     readings_problem: str = ""  # `absent` or `stale`, if the config names readings that cannot be used
+    depends_on_reading: bool = False  # whether half or more of the readings turn the verdict
 
     @cached_property
     def estimate(self) -> Estimate:
@@ -102,6 +108,8 @@ class Finding:
     def margin(self) -> float:
         """The largest negligible effect. The default applies to scores and percentages, not to seconds."""
         spec = self.spec
+        if spec.is_ratio_of_times and spec.by is not None:  # the claim names its own threshold
+            return nan
         has_margin = spec.metric in SCORES or spec.relative or "margin" in spec.model_fields_set
         applies = spec.kind == "no_worse" or (spec.kind == "beats" and has_margin) or spec.is_ratio_of_times
         return spec.margin_of_effect if applies else nan
@@ -121,19 +129,26 @@ class Finding:
         """The verdict against only this rival."""
         if self.contrast.differences.empty:
             return NOT_RUN
-        estimate = self.estimate
-        if self.spec.kind == "finds":
-            holds, fails = estimate.effect == 1, estimate.effect < 1
-        elif self.spec.kind == "no_worse":
-            holds, fails = estimate.low > -self.margin, estimate.high < -self.margin
-        else:
-            is_significant = self.holm_p < ALPHA
-            holds, fails = is_significant and estimate.effect > 0, is_significant and estimate.effect < 0
-            if self.spec.is_ratio_of_times:  # one run's interval cannot hold the drift between runs
-                holds, fails = holds and estimate.low > self.margin, fails and estimate.high < -self.margin
-        if self.all_collapsed or not (holds or fails):
+        if self.all_collapsed:
             return INCONCLUSIVE
-        return SUPPORTED if holds else CONTRADICTED
+        holds, fails = self._holds_and_fails()
+        if holds:
+            return SUPPORTED
+        return CONTRADICTED if fails else INCONCLUSIVE
+
+    def _holds_and_fails(self) -> tuple[bool, bool]:
+        effect, low, high = self.estimate[:3]
+        if self.spec.kind == "finds":
+            return effect == 1, effect < 1
+        if self.spec.kind == "no_worse":
+            return low > -self.margin, high < -self.margin
+        is_significant = self.holm_p < ALPHA
+        if (least := self.spec.least_effect) is not None:
+            return is_significant and low > least, high < least
+        if self.spec.is_ratio_of_times:  # one run's interval cannot hold the drift between runs
+            is_far_behind = is_significant and high < -self.margin
+            return is_significant and low > self.margin, is_far_behind or self.always_slower
+        return is_significant and effect > 0, is_significant and effect < 0
 
     @property
     def comparable_published(self) -> float:
@@ -263,10 +278,18 @@ def deciding(tests: Sequence[Finding]) -> list[Finding]:
     return [finding for finding in tests if finding.test_verdict == finding.verdict] or list(tests)
 
 
-def verdict_in_words(tests: Sequence[Finding]) -> str:
-    """Return a claim's verdict, after the word `negligible` if every effect that it rests on is."""
-    is_negligible = all(finding.negligible and not finding.all_collapsed for finding in deciding(tests))
-    return f"negligible, {tests[0].verdict}" if is_negligible else tests[0].verdict
+def is_negligible(tests: Sequence[Finding]) -> bool:
+    """Return whether every effect that a claim's verdict rests on lies within its margin."""
+    return all(finding.negligible and not finding.all_collapsed for finding in deciding(tests))
+
+
+def cases_alike(findings: Iterable[Finding]) -> list[list[list[Finding]]]:
+    """Group `by_claim` further, so that the values of `each` with the same verdict are stated together."""
+    alike: dict[Hashable, list[list[Finding]]] = {}
+    for tests in by_claim(findings):
+        first = tests[0]
+        alike.setdefault((first.config, first.claim, first.verdict, is_negligible(tests)), []).append(tests)
+    return list(alike.values())
 
 
 def as_frame(findings: Iterable[Finding]) -> pd.DataFrame:
@@ -301,4 +324,6 @@ def _as_record(finding: Finding) -> dict[str, object]:
         "readings": len(finding.readings) or None,
         "readings_holding": outcomes.count(HOLDS) if outcomes else None,
         "turned_by": " ".join(reading.variant for reading in finding.readings if reading.outcome == TURNS),
+        "depends_on_reading": finding.depends_on_reading if outcomes else None,
+        "by": finding.spec.least_effect,
     }

@@ -1,30 +1,29 @@
-"""Build the reports of configs that ran together, and the index page with their conclusions."""
+"""Build the index page of configs that ran together: the papers' tables, the verdicts, and the reports."""
 
 import json
-import re
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
 from lithier.escape import markdown
-from lithier.report import verdicts
-from lithier.report.conclusion import conclusion, overview
-from lithier.report.display import Style, as_csv
+from lithier.report import details
+from lithier.report.display import Style, as_csv, link
 from lithier.report.document import Report, holm_families
 from lithier.report.effect_figures import effects_plot, readings_plot
 from lithier.report.figures import render
 from lithier.report.findings import Finding, as_frame, in_base_variant
+from lithier.report.mirrors import Mirror, mirror_table
 from lithier.report.opening import describe_data, overrides_notice
+from lithier.report.verdicts import verdict_table
 
 _MARK = "<!-- Written by `lithier run`; changes are lost at the next run. -->"
 _FORMATS = ("png", "pdf", "svg")
 # Written only if there are claims.
 INDEX_FILES = (*(f"{name}.{kind}" for name in ("effects", "readings") for kind in _FORMATS), "verdicts.csv")
 _FIGURE_TITLES = {"effects": "The effects", "readings": "The effects under each reading"}
-_INTRODUCTION = (
-    "Each claim was declared in a config, and gets two answers: whether the effect has the claimed "
-    "direction, and how its size stands to the published one. An inconclusive verdict does not show that "
-    "there is no effect; the interval says how large a one is ruled out."
+_ON_VERDICTS = (
+    "Each claim was declared in a config. Where a paper leaves a choice open we made one, and a reading is "
+    "another way to make it. An inconclusive verdict does not show that there is no effect."
 )
 
 
@@ -45,73 +44,90 @@ def existing_index_files(folder: Path) -> set[str]:
 
 
 def index_files(folder: Path, reports: Sequence[Report], missing: Sequence[str]) -> dict[str, bytes]:
-    """Return the index files: conclusions, verdicts and their plot, and links to the folder's studies."""
-    parts, files = [_MARK, "# Results", overrides_notice(reports[0].results.plan.overrides)], {}
+    """Return the index page, and the figures and the CSV file of all verdicts that it links."""
+    parts = [_MARK, "# Results", overrides_notice(reports[0].results.plan.overrides)]
     if missing:
         parts.append(
             markdown(f"These configs could not run, so nothing here is from them: {', '.join(missing)}.")
         )
-    if findings := [finding for report in reports for finding in report.findings]:
-        families = holm_families([report for report in reports if in_base_variant(report.findings)])
-        papers = {members[0].config.paper or members[0].results.plan.name: members for members in families}
-        figures = {"effects": effects_plot(findings), "readings": readings_plot(_findings_by_paper(papers))}
-        drawn = {name: figure for name, figure in figures.items() if figure}
-        parts += _verdict_sections(papers, drawn)
-        files = {
-            f"{name}.{kind}": content
-            for name in drawn
-            for kind, content in render(drawn[name], _FORMATS).items()
-        }
+    families = holm_families([report for report in reports if not report.config.report.sensitivity])
+    papers = {members[0].config.paper or members[0].results.plan.name: members for members in families}
+    for paper, members in papers.items():
+        parts += _mirror_section(paper, members)
+
+    files: dict[str, bytes] = {}
+    findings = [finding for report in reports for finding in report.findings]
+    if findings:
+        judged = _findings_by_paper(papers)
+        parts += _verdict_section(judged, reports)
+        for name, figure in {"effects": effects_plot(findings), "readings": readings_plot(judged)}.items():
+            if figure:
+                parts += _figure_section(name)
+                files |= {f"{name}.{kind}": content for kind, content in render(figure, _FORMATS).items()}
         files["verdicts.csv"] = as_csv(as_frame(findings)).encode()
-    if others := list(_other_studies(folder, [report.results.plan.name for report in reports])):
-        parts += ["## Further studies", "These were run by commands of their own.", "\n".join(others)]
-    parts += [
-        "## Tables and figures",
-        "A config that is run alone gives the same effects, but a smaller family for Holm's correction.",
-        *map(_contents_section, reports),
-    ]
-    return {index_page(folder): ("\n\n".join(filter(None, parts)) + "\n").encode(), **files}
+    parts += _reports_section(folder, reports)
+    if findings:
+        parts += _tests_section(judged, reports[0].config.report.decimals)
+    page = "\n\n".join(part for part in parts if part) + "\n"
+    return {index_page(folder): page.encode(), **files}
 
 
 def _findings_by_paper(papers: Mapping[str, Sequence[Report]]) -> dict[str, list[Finding]]:
-    return {
-        paper: [finding for report in members for finding in report.findings]
+    by_paper = {
+        paper: in_base_variant(finding for report in members for finding in report.findings)
         for paper, members in papers.items()
     }
+    return {paper: findings for paper, findings in by_paper.items() if findings}
 
 
-def _verdict_sections(papers: Mapping[str, Sequence[Report]], figures: Collection[str]) -> list[str]:
-    """Return the short table, each paper's conclusion, the figures, and then each paper's table of tests."""
-    conclusions, tables, plots, by_paper = [], [], [], _findings_by_paper(papers)
-    for paper, members in papers.items():
-        findings, config = by_paper[paper], members[0].config
-        data = describe_data(*(report.results for report in members))
-        conclusions += [f"## Conclusion: {markdown(paper)}", markdown(f"Data: {data}."), conclusion(findings)]
-        legend = markdown(f"{verdicts.legend(findings)} {verdicts.family(findings)}".strip())
-        grid = verdicts.verdict_grid(findings, Style(config.report.names, config.report.decimals))
-        tables += [f"## Verdicts: {markdown(paper)}", f"{legend} [CSV](verdicts.csv)", grid.markdown()]
-    for name in figures:
-        title = _FIGURE_TITLES[name]
-        plots += [f"## {title}", f"[PDF]({name}.pdf), [SVG]({name}.svg)", f"![{title}]({name}.png)"]
-    reports = (report for members in papers.values() for report in members)
+def _mirror_section(paper: str, members: Sequence[Report]) -> list[str]:
+    mirrors = [mirror for report in members for mirror in report.mirrors]
+    if not mirrors:
+        return []
+    data = describe_data(*(report.results for report in members if report.mirrors))
+    for report in members:
+        mirrors += [Mirror(name, remark=why) for name, why in report.config.report.not_mirrored.items()]
+    return [f"## {markdown(paper)}", mirror_table(mirrors).markdown(), markdown(f"Data: {data}.")]
+
+
+def _verdict_section(papers: Mapping[str, Sequence[Finding]], reports: Sequence[Report]) -> list[str]:
     problems = dict.fromkeys(problem for report in reports for problem in report.describe_readings_problems())
-    return [overview(by_paper), *map(markdown, problems), _INTRODUCTION, *conclusions, *plots, *tables]
+    return ["## Verdicts", _ON_VERDICTS, verdict_table(papers).markdown(), *map(markdown, problems)]
 
 
-def _other_studies(folder: Path, current_names: Collection[str]) -> Iterator[str]:
-    """Yield a line for each other report in the folder, with its summary."""
+def _figure_section(name: str) -> list[str]:
+    title = _FIGURE_TITLES[name]
+    return [f"## {title}", f"[PDF]({name}.pdf), [SVG]({name}.svg)", f"![{title}]({name}.png)"]
+
+
+def _reports_section(folder: Path, reports: Sequence[Report]) -> list[str]:
+    titles = {report.results.plan.name: report.config.title for report in reports}
+    parts = ["## Reports", _report_links(titles)]
+    if others := {name: title for name, title in _titles_in(folder) if name not in titles}:
+        parts += ["These were run by commands of their own:", _report_links(others)]
+    return parts
+
+
+def _report_links(titles: Mapping[str, str | None]) -> str:
+    return "\n".join(f"- {link(title or name, f'{name}/report.md')}" for name, title in titles.items())
+
+
+def _titles_in(folder: Path) -> Iterator[tuple[str, str | None]]:
+    """Yield the name and the title of each report in the folder."""
     for path in sorted(folder.glob("*/manifest.json")):
         with suppress(OSError, ValueError, KeyError, TypeError):  # a manifest of something else
-            manifest, name = json.loads(path.read_text("utf-8")), path.parent.name
-            if name not in current_names and "report.md" in manifest["files"]:
-                title, description = manifest["config"]["title"] or name, manifest["config"]["description"]
-                opening = re.split(r"(?<!et al)\.(?:\s|$)", description.strip())[0]
-                blurb = f"{opening}. {manifest.get('summary', '')}".removeprefix(". ")
-                yield f"- **[{markdown(title)}](<{name}/report.md>)** {markdown(blurb)}".strip()
+            manifest = json.loads(path.read_text("utf-8"))
+            if "report.md" in manifest["files"]:
+                yield path.parent.name, manifest["config"]["title"]
 
 
-def _contents_section(report: Report) -> str:
-    name = report.results.plan.name
-    links = [f"- [{markdown(title)}](<{name}/{file}>)" for file, title in report.titles.items()]
-    heading = f"### [{markdown(report.config.title or name)}](<{name}/report.md>)"
-    return "\n".join([heading, "", f"    {report.results.plan.command}", "", *links])
+def _tests_section(papers: Mapping[str, Sequence[Finding]], decimals: int) -> list[str]:
+    findings = [finding for found in papers.values() for finding in found]
+    sentences = [
+        details.legend(findings),
+        *(details.family(found) for found in papers.values()),
+        "A config that is run alone gives the same effects, but a smaller family for that correction.",
+    ]
+    legend = markdown(" ".join(sentence for sentence in sentences if sentence))
+    table = details.tests_table(findings, Style(decimals=decimals))
+    return ["## The tests", f"{legend} [CSV](verdicts.csv)", table.markdown()]

@@ -21,7 +21,7 @@ _SPLIT_NAMES = {
 }
 
 
-def opening(results: Results, frame: pd.DataFrame, tally: str, style: Style) -> str:
+def opening(results: Results, frame: pd.DataFrame) -> str:
     """Return the report's opening in Markdown. Overrides come first, since the description ignores them."""
     plan = results.plan
     facts = {"Run": _describe_run(results), "Data": f"{describe_data(results)}."}
@@ -35,14 +35,11 @@ def opening(results: Results, frame: pd.DataFrame, tally: str, style: Style) -> 
         facts["Failed"] = f"{pluralize(len(results.failures), 'cell')}, which no table includes."
     if plan.config.timing:
         facts["Timed on"] = f"one thread of {hardware()['processor']}."
-    if tally:
-        facts["Verdicts"] = f"{tally}."
     parts = [
         f"# {markdown(plan.config.title or plan.name)}",
         overrides_notice(plan.overrides),
         markdown(plan.config.description.strip()),
         "\n".join(f"- **{name}:** {markdown(fact)}" for name, fact in facts.items()),
-        _data_set_table(frame[frame["variant"] == BASE], style),
     ]
     return "\n\n".join(filter(None, parts))
 
@@ -107,7 +104,9 @@ def _describe_leaked_copies(results: Results, frame: pd.DataFrame) -> str:
     )
 
 
-def _data_set_table(frame: pd.DataFrame, style: Style) -> str:
+def data_set_table(frame: pd.DataFrame, style: Style) -> str:
+    """Return the size and split of each data set, with its best score, in Markdown."""
+    frame = frame[frame["variant"] == BASE]
     if frame.empty:
         return ""
     metric = "f1" if "f1" in frame else "rmse"

@@ -9,7 +9,8 @@ import pandas as pd
 
 from lithier.config.cells import METHOD_AXES
 from lithier.config.schema import SCORES, TableSpec
-from lithier.report.display import DisplayRow, DisplayTable, ReportTable, Style, TableCell
+from lithier.report import closeness
+from lithier.report.display import DisplayTable, ReportTable, Style, TableCell
 from lithier.report.frames import METRIC_KEYS, SPLIT, averaged_over, sign_of, with_equal_repeats
 from lithier.report.t_test import Contrast, PairedTests, contrast_key, describe_tests, methods_at
 from lithier.statistics.significance import ALPHA
@@ -44,7 +45,12 @@ def pivot(
                 data, line, line[by_metric].iloc[0], rows, columns, paired_tests
             )
     grid = _pivot_grid(data, _row_keys(spec, data, keys, by_metric), spec.columns, by_metric, style)
-    return ReportTable(data, grid, _pivot_legend(data, averaged_over(rows, keys), contrasts))
+    legend = _pivot_legend(data, averaged_over(rows, keys), contrasts)
+    if printed is None:
+        return ReportTable(data, grid, legend)
+    return ReportTable(
+        data, grid, legend, closeness.of_means(data["value"], data["published"], data[by_metric])
+    )
 
 
 def _key_tuples(frame: pd.DataFrame, keys: list[str]) -> Iterable[tuple]:
@@ -111,20 +117,7 @@ def _pivot_grid(
     for row in data.to_dict("records"):
         row_key, column_key = (tuple(map(row.get, keys)) for keys in (row_keys, column_keys))
         cells.setdefault(row_key, {})[column_key] = _mean_cell(row, row[by_metric], style)
-    columns = list(dict.fromkeys(column for row in cells.values() for column in row))
-    header = [", ".join(map(style.name, column)) or "value" for column in columns]
-    rows: list[DisplayRow] = [
-        [*map(style.name, key), *(cells[key].get(column, TableCell("")) for column in columns)]
-        for key in _sort_nested(list(cells))
-    ]
-    return DisplayTable([*map(style.name, row_keys), *header], rows)
-
-
-def _sort_nested(keys: list[tuple]) -> list[tuple]:
-    """Sort keys by first appearance, keeping those with a common prefix together."""
-    prefixes = dict.fromkeys(key[: i + 1] for key in keys for i in range(len(key)))
-    ranks = {prefix: rank for rank, prefix in enumerate(prefixes)}
-    return sorted(keys, key=lambda key: [ranks[key[: i + 1]] for i in range(len(key))])
+    return DisplayTable.crossed(row_keys, cells, style)
 
 
 def _mean_cell(row: Mapping[str, Any], metric: str, style: Style) -> TableCell:

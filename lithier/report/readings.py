@@ -6,6 +6,7 @@ frame of `sensitivity.csv`, whose fingerprints show whether they vary the same c
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from math import isnan
 from pathlib import Path
 
 import pandas as pd
@@ -22,14 +23,14 @@ from lithier.report.findings import (
     Finding,
     Reading,
     by_claim,
+    cases_alike,
     in_base_variant,
 )
 from lithier.statistics.significance import ALPHA
 
 ABSENT, STALE = "absent", "stale"
-_MAX_UNDECIDED_NAMED = 2  # the figure shows the rest
 _NUMBERS = ["effect", "shift", "shift_p", "runs"]
-_TEXTS = ["variant", "claim", "verdict", "applies", "base_fingerprint"]
+_TEXTS = ["variant", "reading", "claim", "test_verdict", "verdict", "applies", "base_fingerprint"]
 
 
 def stored_effects(folder: Path) -> pd.DataFrame | None:
@@ -44,10 +45,20 @@ def stored_effects(folder: Path) -> pd.DataFrame | None:
 
 def with_readings(findings: Sequence[Finding], effects: pd.DataFrame | None) -> list[Finding]:
     """Add each reading in `effects` to the base variant's findings. None marks the readings as absent."""
-    read = [finding for finding in findings if finding.variant != BASE]
-    for tests in reversed(by_claim(in_base_variant(findings))):
-        read[:0] = _with_readings(tests, effects)
-    return read
+    claims = by_claim(in_base_variant(findings))
+    read = [finding for tests in claims for finding in _with_readings(tests, effects)]
+    return _mark_dependence(read) + [finding for finding in findings if finding.variant != BASE]
+
+
+def _mark_dependence(findings: Sequence[Finding]) -> list[Finding]:
+    """Mark the verdicts that half or more of their readings turn, for any case that they are stated for."""
+    dependent = set()
+    for cases in cases_alike(findings):
+        by_name = _by_name([tests[0] for tests in cases])
+        n_turning = sum(_outcome_for_all(readings) == TURNS for readings in by_name.values())
+        if n_turning and 2 * n_turning >= len(by_name):
+            dependent |= {id(finding) for tests in cases for finding in tests}
+    return [replace(finding, depends_on_reading=id(finding) in dependent) for finding in findings]
 
 
 def _with_readings(tests: Sequence[Finding], effects: pd.DataFrame | None) -> list[Finding]:
@@ -65,12 +76,9 @@ def _with_readings(tests: Sequence[Finding], effects: pd.DataFrame | None) -> li
         verdict, is_changed = rows["verdict"].iloc[0], (rows["applies"].astype(str) == "True").any()
         if is_changed and rows["verdict"].notna().all() and verdict != NOT_RUN:
             outcome = _outcome(tests[0], rows)
-            read = [
-                replace(
-                    finding, readings=(*finding.readings, Reading(str(variant), effect, verdict, outcome))
-                )
-                for finding, effect in zip(read, rows["effect"], strict=True)
-            ]
+            for index, row in enumerate(rows.itertuples()):
+                reading = Reading(str(variant), row.reading, row.effect, row.test_verdict, verdict, outcome)
+                read[index] = replace(read[index], readings=(*read[index].readings, reading))
     return read
 
 
@@ -87,30 +95,50 @@ def _outcome(finding: Finding, rows: pd.DataFrame) -> str:
     return UNDECIDED if verdict == INCONCLUSIVE and has_fewer_repeats and not is_shifted else TURNS
 
 
-def describe_readings(claims: Sequence[Finding]) -> str:
-    """Say under how many readings all these claims keep their verdict, and name those that turn one."""
-    by_variant: dict[str, list[Reading]] = {}
-    for reading in (reading for claim in claims for reading in claim.readings):
-        by_variant.setdefault(reading.variant, []).append(reading)
-    turned: dict[str, list[str]] = {}
-    n_holding, undecided = 0, []
-    for variant, readings in by_variant.items():
-        if verdicts := sorted({reading.verdict for reading in readings if reading.outcome == TURNS}):
-            is_partly = any(reading.outcome != TURNS for reading in readings)
-            turned.setdefault("partly " * is_partly + " or ".join(verdicts), []).append(variant)
-        elif any(reading.outcome == UNDECIDED for reading in readings):
-            undecided.append(variant)
-        else:
+def _by_name(cases: Sequence[Finding]) -> dict[str, list[Reading]]:
+    by_name: dict[str, list[Reading]] = {}
+    for case in cases:
+        for reading in case.readings:
+            by_name.setdefault(reading.name, []).append(reading)
+    return by_name
+
+
+def _outcome_for_all(readings: Sequence[Reading]) -> str:
+    """Say what one reading does to a verdict that is stated for several cases."""
+    outcomes = {reading.outcome for reading in readings}
+    return next(outcome for outcome in (TURNS, UNDECIDED, HOLDS) if outcome in outcomes)
+
+
+def describe_readings(cases: Sequence[Finding]) -> str:
+    """Say how many readings give all these cases the same verdict, and what the others give."""
+    by_name = _by_name(cases)
+    turning: dict[str, list[str]] = {}
+    collapsing = []
+    n_holding = n_unsure = 0
+    for name, readings in by_name.items():
+        outcome = _outcome_for_all(readings)
+        if outcome == HOLDS:
             n_holding += 1
-    holds = "the same" if claims[0].verdict == INCONCLUSIVE else "holds"
-    parts = [
-        f"{holds} under {n_holding} of {len(by_variant)}" if by_variant else "",
-        *(f"{verdict} with {join_with_and(variants)}" for verdict, variants in turned.items()),
-        f"undecided with {join_with_and(undecided)}" if 0 < len(undecided) <= _MAX_UNDECIDED_NAMED else "",
-        f"{len(undecided)} undecided" if len(undecided) > _MAX_UNDECIDED_NAMED else "",
-        *dict.fromkeys(claim.readings_problem for claim in claims),
-    ]
-    return "; ".join(filter(None, parts))
+        elif outcome == TURNS:
+            turning.setdefault(_describe_turn(readings), []).append(name)
+        elif all(isnan(reading.effect) for reading in readings):
+            collapsing.append(name)
+        else:
+            n_unsure += 1
+    parts = [f"the same under {n_holding} of {len(by_name)}"] if by_name else []
+    parts += [f"{verdict} with {join_with_and(names)}" for verdict, names in turning.items()]
+    if n_unsure:
+        parts.append(f"too few repeats to tell under {n_unsure}")
+    if collapsing:
+        parts.append(f"no hierarchy forms with {join_with_and(collapsing)}")
+    parts += dict.fromkeys(case.readings_problem for case in cases if case.readings_problem)
+    return "; ".join(parts)
+
+
+def _describe_turn(readings: Sequence[Reading]) -> str:
+    turned = [reading.verdict for reading in readings if reading.outcome == TURNS]
+    verdicts = " or ".join(sorted(set(turned)))
+    return verdicts if len(turned) == len(readings) else f"partly {verdicts}"
 
 
 def describe_problems(findings: Iterable[Finding], study: str) -> list[str]:

@@ -8,8 +8,9 @@ import pandas as pd
 
 from lithier.config.cells import BASE
 from lithier.escape import markdown
-from lithier.report.conclusion import format_amount
+from lithier.report.amounts import format_amount, format_effect
 from lithier.report.display import (
+    OUR_READING,
     DisplayRow,
     DisplayTable,
     ReportTable,
@@ -20,7 +21,6 @@ from lithier.report.display import (
 )
 from lithier.report.findings import NOT_RUN, Finding, as_effect, as_frame, grouped, in_base_variant
 from lithier.report.t_test import ACTUAL, NO_CONTRAST, Contrast, PairedTests, describe_tests
-from lithier.report.verdicts import format_effect
 from lithier.statistics.significance import ALPHA, NOISE, holm
 
 _COLUMNS = ["variant", "claim", "on", "against", "effect", "low", "high", "holm_p", "verdict", "collapsed"]
@@ -106,6 +106,8 @@ def shifts_frame(shifts: Sequence[Shift]) -> pd.DataFrame:
             "runs": len(shift.finding.contrast.runs),
             "applies": shift.applies,
             "base_fingerprint": shift.base.fingerprint if shift.base else "",
+            "reading": shift.finding.words.variant,
+            "test_verdict": shift.finding.test_verdict,
         }
         for shift in shifts
     ]
@@ -133,7 +135,7 @@ def shifts_table(shifts: Sequence[Shift], style: Style) -> ReportTable:
 def shifts_summary(shifts: Sequence[Shift]) -> str:
     """Say in plain text which variants shift any effect."""
     variants = dict.fromkeys(shift.finding.variant for shift in shifts if shift.finding.variant != BASE)
-    shifting = dict.fromkeys(shift.finding.variant for shift in shifts if shift.is_significant)
+    shifting = dict.fromkeys(shift.finding.words.variant for shift in shifts if shift.is_significant)
     text = f"Of {pluralize(len(variants), 'variant')}, {len(shifting)} shift an effect, by Holm's p"
     return f"{text}: {join_with_and(shifting)}." if shifting else f"{text}."
 
@@ -144,14 +146,16 @@ def shifts_in_words(shifts: Sequence[Shift]) -> str:
     for base in in_base_variant(shift.finding for shift in shifts):
         under = [shift for shift in shifts if shift.base is base]
         changed = [
-            f"{_briefly(shift.finding)} with {shift.finding.variant}"
+            f"{_briefly(shift.finding)} with {shift.finding.words.variant}"
             for shift in under
             if shift.is_significant
         ]
         if changed:
             rival = f", against {base.words.rival}" if base.against else ""
             lines.append(f"{base.title}{rival}: {_briefly(base)}, but {join_with_and(changed)}.")
-    if collapsed := dict.fromkeys(shift.finding.variant for shift in shifts if shift.finding.all_collapsed):
+    if collapsed := dict.fromkeys(
+        shift.finding.words.variant for shift in shifts if shift.finding.all_collapsed
+    ):
         lines.append(f"With {join_with_and(collapsed)} the hierarchy collapses.")
     return "\n".join(f"- {markdown(line)}" for line in lines)
 
@@ -164,7 +168,9 @@ def _variant_grid(
     shifts: Sequence[Shift], make_cell: Callable[[Shift], TableCell], style: Style
 ) -> DisplayTable:
     findings = [shift.finding for shift in shifts]
-    variants = list(dict.fromkeys(finding.variant for finding in findings))
+    variants = {finding.variant: finding.words.variant for finding in findings}
+    if BASE in variants:
+        variants[BASE] = style.names.get(BASE, OUR_READING)
     cells = {(_test_key(shift.finding), shift.finding.variant): make_cell(shift) for shift in shifts}
     rows: list[DisplayRow] = [
         [
@@ -174,4 +180,4 @@ def _variant_grid(
         ]
         for first, *_ in grouped(findings, _test_key)
     ]
-    return DisplayTable(["claim", "against", *map(style.name, variants)], rows)
+    return DisplayTable(["claim", "against", *variants.values()], rows)

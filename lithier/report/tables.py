@@ -1,8 +1,7 @@
-"""Build a config's tables by kind, among them the features that were kept, and what tuning chose."""
+"""Build a config's tables by kind, and the table of what tuning chose."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
-import numpy as np
 import pandas as pd
 
 from lithier.config.cells import AXES, METHOD_AXES
@@ -11,22 +10,18 @@ from lithier.config.schema import Metric, TableSpec
 from lithier.experiment.results import Results
 from lithier.report.comparisons import change, rank_table, ttest
 from lithier.report.display import (
-    DisplayRow,
     DisplayTable,
     ReportTable,
     Style,
     TableCell,
-    join_with_and,
     label,
-    number,
 )
-from lithier.report.frames import METRIC_KEYS, SPLIT, NothingToShow, published_for, view, with_equal_repeats
+from lithier.report.feature_tables import distances, feature_sets
+from lithier.report.frames import METRIC_KEYS, NothingToShow, published_for, view, with_equal_repeats
 from lithier.report.pivot import pivot
 from lithier.report.t_test import PairedTests
 
 _PER_CLASS_METRICS = ["precision", "recall", "f1"]
-_PUBLISHED_COLUMNS = {"features": "published", "n_features": "published_n_features"}
-_EMPTY, _UNLISTED = "no feature is kept", "no set to list: the columns are new ones, or terms"
 
 
 def build_table(
@@ -34,9 +29,13 @@ def build_table(
 ) -> tuple[str, ReportTable]:
     """Return the table's file name and the table. The paper's prefix is kept only on the paper's data."""
     shown = [*spec.rows, *spec.columns, *filter(None, [spec.pairs])]
-    measured = ["n_features"] if spec.kind == "features" else spec.shown_metrics
+    measured = ["n_features"] if spec.kind in ("features", "distances") else spec.shown_metrics
     dimensions = [key for key in shown if key not in (*METRIC_KEYS, "class")]
     rows = view(frame, spec.where, shown, [*dimensions, *measured])
+    if not spec.claim_repeats:
+        rows = rows[~rows["for_claims"]]
+    if spec.kind == "distances":
+        rows = rows.assign(outline=[results.finished[cell][1].outline for cell in rows["cell"]])
     if "class" in shown:
         if spec.kind != "pivot" or not set(measured) <= set(_PER_CLASS_METRICS):
             raise NothingToShow("only a pivot of precision, recall or f1 can go by class")
@@ -108,82 +107,6 @@ def _per_class_rows(rows: pd.DataFrame, results: Results) -> pd.DataFrame:
     return rows.drop(columns=[*_PER_CLASS_METRICS, "cell"]).join(scores, how="inner").reset_index(drop=True)
 
 
-def feature_sets(
-    spec: TableSpec, rows: pd.DataFrame, printed: pd.DataFrame | None, paired_tests: PairedTests, style: Style
-) -> ReportTable:
-    """Tabulate the features that each method kept in the first split, beside the paper's if it has them."""
-    keys = [key for key in [*spec.rows, *spec.columns] if key != "features"] or ["dataset", "selection"]
-    first_splits = rows.dropna(subset="n_features").drop_duplicates(keys).reset_index(drop=True)
-    data = first_splits[[*keys, "n_features"]].assign(features=first_splits.get("kept"))
-    legend = _describe_order(
-        first_splits[data["features"].notna() & (first_splits["selection"] != "none")], style
-    )
-    if rows[SPLIT].to_numpy().any():
-        legend += " These are the sets of the first split."
-    if printed is not None and "features" in printed and "selection" in set(keys) & set(printed):
-        printed = printed.assign(
-            n_features=printed.get("n_features", printed["features"].str.split().str.len())
-        )
-        on = [key for key in keys if key in printed]
-        data = data.merge(
-            printed[[*on, *_PUBLISHED_COLUMNS]].rename(columns=_PUBLISHED_COLUMNS), "left", on=on
-        )
-        data = data[[*keys, "n_features", "features", *_PUBLISHED_COLUMNS.values()]]
-        data["overlap"] = list(map(_jaccard, data["features"], data["published"]))
-        legend += " The overlap is the number of features in both sets over the number in either."
-    data["ranked"] = first_splits.get("ranked")
-    data["note"] = list(map(_feature_set_note, data["features"], data["n_features"]))
-    if "selection" in keys:
-        data["features"] = data["features"].mask(
-            first_splits["selection"] == "none", ""
-        )  # as the paper leaves it
-    header = [*map(style.name, keys), "kept", "features"]
-    if "published" in data:
-        header += ["paper: kept", "paper: features", "overlap"]
-    return ReportTable(
-        data, DisplayTable(header, [_feature_set_row(row, keys, style) for _, row in data.iterrows()]), legend
-    )
-
-
-def _describe_order(sets: pd.DataFrame, style: Style) -> str:
-    """Say how the listed features are ordered, since not every selector ranks them."""
-    ranked = sets["ranked"].astype(bool) if "ranked" in sets else pd.Series(False, sets.index)
-    if not ranked.any():
-        return "Features are numbered from 1, and listed in the order of the columns."
-    if ranked.all():
-        return "Features are numbered from 1, best first."
-    unranked = join_with_and(map(style.name, sets.loc[~ranked, "selection"].unique()))
-    return f"Features are numbered from 1, best first; but for {unranked}, in the order of the columns."
-
-
-def _feature_set_note(features: object, n_features: int) -> str:
-    if n_features == 0:
-        return _EMPTY
-    return "" if isinstance(features, str) else _UNLISTED
-
-
-def _feature_set_row(row: pd.Series, keys: Sequence[str], style: Style) -> DisplayRow:
-    features = f"({row['note']})" if row["note"] else row["features"]
-    cells: DisplayRow = [
-        *(style.name(row[key]) for key in keys),
-        TableCell(label(row["n_features"])),
-        features,
-    ]
-    if "published" not in row:
-        return cells
-    if pd.isna(row["published"]):
-        return [*cells, TableCell(""), "", TableCell("")]
-    overlap = TableCell(number(row["overlap"], decimals=2))
-    return [*cells, TableCell(label(row["published_n_features"])), row["published"], overlap]
-
-
-def _jaccard(kept: object, published: object) -> float:
-    if not isinstance(kept, str) or not isinstance(published, str) or not published:
-        return np.nan
-    first, second = set(kept.split()), set(published.split())
-    return len(first & second) / len(first | second)
-
-
 KINDS: dict[
     str, Callable[[TableSpec, pd.DataFrame, pd.DataFrame | None, PairedTests, Style], ReportTable]
 ] = {
@@ -191,5 +114,6 @@ KINDS: dict[
     "ttest": ttest,
     "change": change,
     "features": feature_sets,
+    "distances": distances,
     "ranks": rank_table,
 }

@@ -1,152 +1,171 @@
-"""Present judged claims as a table with a row for each test, and say how they were judged."""
+"""The table that states each verdict once. Every cell says its own unit, so that it needs no legend."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from math import isnan
 
-from lithier.report.conclusion import format_amount
-from lithier.report.display import (
-    DisplayRow,
-    DisplayTable,
-    Style,
-    TableCell,
-    join_with_and,
-    p_value,
-    pluralize,
-)
+from lithier.report.amounts import format_range, is_in_points
+from lithier.report.display import OUR_READING, DisplayRow, DisplayTable, TableCell, join_with_and
 from lithier.report.findings import (
+    CONSISTENT,
+    INCONCLUSIVE,
+    LARGER,
+    SMALLER,
     Finding,
-    by_claim,
+    cases_alike,
+    deciding,
     grouped,
     in_base_variant,
-    verdict_in_words,
+    is_negligible,
+    sign_of_claim,
 )
+from lithier.report.readings import describe_readings
 
-_RULES = {
-    "beats": "to beat a rival is judged by Holm's p",
-    "grows": "that a lead grows is judged by Holm's p",
-    "no_worse": "to be no worse is judged by whether the interval stays above minus its margin",
-    "finds": "to find features must find exactly the true ones, or their number",
+_HEADER = ["claim", "verdict", "we find", "the paper reports", "under other readings of the open choices"]
+_SIZE_PHRASES = {
+    CONSISTENT: "is consistent with that",
+    SMALLER: "favours the claim less",
+    LARGER: "favours the claim more",
 }
 
 
-def verdict_grid(findings: Sequence[Finding], style: Style) -> DisplayTable:
-    """Return a table with one row per test. The paper's columns appear only if it reports an effect."""
-    findings = in_base_variant(findings)
-    has_printed = any(not isnan(finding.published.effect) for finding in findings)
-    header = ["claim", "verdict", "against", "measure", "our effect [95%]", "p (Holm)"]
-    if has_printed:
-        header += ["paper's effect", "ours is", "runs that reach it"]
-    rows = []
-    for tests in by_claim(findings):
-        for row, finding in enumerate(tests):
-            title = finding.title if row == 0 or finding.on != tests[row - 1].on else ""
-            verdict = TableCell("") if row else TableCell(verdict_in_words(tests), best=True)
-            if row == 0 and finding.spec.mostly:
-                verdict = verdict._replace(text=f"{verdict.text}, over all cases")
-            rows.append([title, verdict, *_finding_cells(finding, style)])
-    return DisplayTable(header, [row[: len(header)] for row in rows])
+def verdict_table(papers: Mapping[str, Sequence[Finding]]) -> DisplayTable:
+    """Return a row for each claim and verdict. A paper's claims come before our own questions."""
+    rows: list[DisplayRow] = []
+    for paper, findings in papers.items():
+        if len(papers) > 1:
+            rows.append([TableCell(paper, best=True), "", "", "", ""])
+        ordered = sorted(in_base_variant(findings), key=lambda finding: finding.spec.ours)
+        rows += [_row(cases) for cases in cases_alike(ordered)]
+    return DisplayTable(_HEADER, rows).without_empty_columns()
 
 
-def _finding_cells(finding: Finding, style: Style) -> DisplayRow:
-    effect_text, printed = format_effect(finding, style), style.score(finding.published.effect, signed=True)
-    if finding.all_collapsed:
-        effect_text += ", collapsed"
-    elif finding.negligible:
-        effect_text += ", negligible"
-    if finding.spec.kind == "finds":
-        printed = finding.published.kept
-    elif printed and isnan(finding.comparable_published):
-        printed += f" ({finding.published.measure})"
-    elif printed and finding.is_ratio:
-        printed = format_amount(finding, finding.comparable_published)
-    reaching = (
-        "" if finding.runs_reaching is None else f"{finding.runs_reaching} of {len(finding.contrast.runs)}"
-    )
-    figures = effect_text, p_value(finding.holm_p), printed, finding.published_effect, reaching
-    return [finding.words.rival, finding.words.measure, *map(TableCell, figures)]
+def verdict_in_words(tests: Sequence[Finding]) -> str:
+    """Return a claim's verdict, and say so if it is fragile or rests on a negligible effect."""
+    first = tests[0]
+    words = first.verdict
+    if is_negligible(tests) and first.spec.kind != "no_worse":  # whose margin is part of the claim
+        margin = _describe_size(first, first.margin)
+        if first.verdict == INCONCLUSIVE:
+            words += f"; any effect is under {margin}"
+        else:
+            words += f", but the effect is under {margin}"
+    if first.depends_on_reading:
+        return f"depends on the reading; under {OUR_READING}, {words}"
+    return words
 
 
-def format_effect(finding: Finding, style: Style) -> str:
-    """Format our effect, with its interval if it has one."""
-    effect, low, high = finding.estimate[:3]
-    if finding.spec.kind == "finds":
-        return finding.words.kept
-    if not finding.is_ratio or isnan(effect):
-        return style.interval(effect, low, high)
-    ends = ", ".join(format_amount(finding, end) for end in sorted([low, high], key=finding.as_shown))
-    return format_amount(finding, effect) + ("" if isnan(low) else f" [{ends}]")
-
-
-def legend(findings: Sequence[Finding]) -> str:
-    """Return the table's legend, which names only the tests and rules that were used."""
-    findings = in_base_variant(findings)
-    kinds = dict.fromkeys(finding.spec.kind for finding in findings)
-    sentences = [
-        "A difference is positive where it favours the claim.",
-        _describe_tests(findings),
-        *(f"A claim {_RULES[kind]}." for kind in kinds),
-    ]
-    if any(finding.spec.is_ratio_of_times and finding.spec.kind != "no_worse" for finding in findings):
-        sentences.append("A ratio of times decides only if its whole interval also lies beyond the margin.")
-    if any(finding.spec.mostly for finding in findings):
-        sentences.append("A claim that holds mostly needs more than half of its cases.")
-    if any(finding.negligible for finding in findings):
-        sentences.append("An effect is negligible if its whole interval lies within the claim's margin.")
-    if any(finding.published_effect for finding in findings):
-        sentences.append(
-            "Ours is consistent with the paper's if that lies in our 95% prediction interval for one run, "
-            "and else larger or smaller as it favours the claim more or less."
-        )
-    return " ".join(filter(None, sentences))
-
-
-def _describe_tests(findings: Sequence[Finding]) -> str:
-    claims: dict[str, dict[str, None]] = {}
-    tested = [
-        finding
-        for finding in findings
-        if finding.spec.kind != "finds" and not finding.contrast.differences.empty
-    ]
-    for group in grouped(tested, lambda finding: finding.claim):
-        has_one_test = len({finding.contrast.test for finding in group}) == 1
-        for finding in group:
-            name = finding.claim if has_one_test else f"{finding.claim} ({finding.on or finding.against})"
-            claims.setdefault(finding.contrast.describe_test(), {})[name] = None
-    if len(claims) < 2:
-        return "".join(f"Intervals and p-values are from {test}." for test in claims)
-    usual = max(claims, key=lambda test: len(claims[test]))
-    others = "; ".join(
-        f"for {join_with_and(names)}, {test}" for test, names in claims.items() if test != usual
-    )
-    return f"Intervals and p-values are from {usual}; but {others}."
-
-
-def family(findings: Sequence[Finding]) -> str:
-    """Say which tests Holm's correction covered, given all the findings that were judged together."""
-    n_tests = sum(not isnan(finding.holm_p) for finding in in_base_variant(findings))
-    configs = join_with_and(dict.fromkeys(finding.config for finding in findings))
-    return f"Holm's correction is over the {pluralize(n_tests, 'test')} of {configs}." if n_tests else ""
-
-
-def notes(findings: Sequence[Finding]) -> list[str]:
-    """Return notes on claims whose cells are missing or collapsed."""
-    incomplete = dict.fromkeys(
-        finding.claim for finding in in_base_variant(findings) if finding.contrast.differences.empty
-    )
-    collapsed = dict.fromkeys(finding.claim for finding in findings if finding.collapsed)
-    unprinted = dict.fromkeys(
-        finding.claim
-        for finding in in_base_variant(findings)
-        if finding.spec.published and not finding.published.measure and finding.claim not in incomplete
-    )
+def _row(cases: Sequence[Sequence[Finding]]) -> DisplayRow:
+    decisive = [finding for tests in cases for finding in deciding(tests)]
+    by_rival = grouped(decisive, lambda finding: finding.against)
+    ours = []
+    theirs = []
+    for findings in by_rival:
+        first = findings[0]
+        rival = f"against {first.words.rival}, " if len(first.spec.changes()) > 1 else ""
+        if our_effect := _describe_ours(findings):
+            ours.append(rival + our_effect)
+        if their_effect := _describe_published(findings):
+            theirs.append(rival + their_effect)
     return [
-        *(
-            f"The claim {name} has no printed effect: not every cell that it compares has a printed value."
-            for name in unprinted
-        ),
-        *(f"The claim {name} is not judged in full: some of its cells did not run." for name in incomplete),
-        *(
-            f"For the claim {name}, cells whose hierarchy collapsed to one leaf do not count."
-            for name in collapsed
-        ),
+        _describe_claim([finding for tests in cases for finding in tests]),
+        TableCell(verdict_in_words(cases[0]), best=True),
+        "; ".join(ours),
+        "; ".join(theirs),
+        describe_readings([tests[0] for tests in cases]),
     ]
+
+
+def _describe_claim(findings: Sequence[Finding]) -> str:
+    """Return the claim's text, with the cases that these findings are on and the terms of its test."""
+    first = findings[0]
+    spec = first.spec
+    text = first.words.claim
+    if first.on and not spec.mostly:
+        text += f", for {join_with_and(dict.fromkeys(finding.words.on for finding in findings))}"
+    remarks = []
+    if spec.ours:
+        remarks.append("our question")
+    elif spec.section:
+        remarks.append(f"§{spec.section}")
+    if spec.kind == "no_worse":
+        remarks.append(f"to within {_describe_size(first, first.margin)}")
+    elif spec.least_effect is not None:
+        remarks.append(f"by more than {_describe_size(first, spec.least_effect)}")
+    elif spec.is_ratio_of_times:
+        remarks.append(f"by more than the {first.margin:g}% that times may drift")
+    if first.words.mean:
+        remarks.append(first.words.mean)
+    return f"{text} ({'; '.join(remarks)})" if remarks else text
+
+
+def _describe_size(finding: Finding, size: float) -> str:
+    if finding.spec.relative:
+        return f"{size:g}%"
+    if is_in_points(finding):
+        return "1 point" if size == 0.01 else f"{100 * size:g} points"
+    return f"{size:g}"
+
+
+def _describe_ours(findings: Sequence[Finding]) -> str:
+    """Say what we find against one rival, on one case or several."""
+    ran = [finding for finding in findings if not finding.contrast.differences.empty]
+    if findings[0].spec.kind == "finds":
+        return "; ".join(_on_its_case(finding, finding.words.kept) for finding in ran)
+    measured = [finding for finding in ran if not finding.all_collapsed]
+    parts = []
+    if measured:
+        first = measured[0]
+        text = _with_unit(first, [finding.estimate.effect for finding in measured])
+        if len(measured) == 1 and not isnan(first.estimate.low):
+            text += f" (95% interval {format_range(first, first.estimate[1:3])})"
+        parts.append(text)
+        if all(finding.always_slower for finding in measured):
+            is_claimed_faster = sign_of_claim(first.spec, first.spec.metric) < 0
+            parts.append("it is slower in every run" if is_claimed_faster else "it is faster in every run")
+    if collapsed := [finding for finding in ran if finding.all_collapsed]:
+        cases = join_with_and(finding.words.on for finding in collapsed)
+        parts.append("the hierarchy collapsed to one leaf" + (f" for {cases}" if cases else ""))
+    return "; ".join(parts)
+
+
+def _describe_published(findings: Sequence[Finding]) -> str:
+    first = findings[0]
+    if first.spec.kind == "finds":
+        printed = [finding for finding in findings if finding.published.kept]
+        return "; ".join(_on_its_case(finding, finding.published.kept) for finding in printed)
+    printed = [finding for finding in findings if not isnan(finding.comparable_published)]
+    if printed:
+        text = _with_unit(first, [finding.comparable_published for finding in printed])
+        sizes = _compare_sizes(printed)
+        return f"{text}, and ours {sizes}" if sizes else text
+    if len(findings) == 1 and not isnan(first.published.effect):
+        return f"{first.published.effect:+.2g} in {first.words.published_measure}"
+    return ""
+
+
+def _on_its_case(finding: Finding, text: str) -> str:
+    return f"on {finding.words.on} it {text}" if finding.on else f"it {text}"
+
+
+def _compare_sizes(findings: Sequence[Finding]) -> str:
+    sizes = [finding.published_effect for finding in findings if finding.published_effect]
+    if len(set(sizes)) == 1:
+        return _SIZE_PHRASES[sizes[0]]
+    return join_with_and(
+        f"{phrase} in {sizes.count(size)} of {len(sizes)} cases"
+        for size, phrase in _SIZE_PHRASES.items()
+        if size in sizes
+    )
+
+
+def _with_unit(finding: Finding, effects: Sequence[float]) -> str:
+    amount = format_range(finding, effects)
+    spec = finding.spec
+    measure = finding.words.measure
+    if spec.is_ratio_of_times and spec.kind != "grows":
+        return f"{amount} times as long"
+    if finding.is_ratio:
+        return f"the {measure} is {amount}"
+    is_saving = spec.kind != "grows" and sign_of_claim(spec, spec.metric) < 0
+    unit = f"points of {measure}" if is_in_points(finding) else f"in {measure}"
+    return f"{amount} {unit} saved" if is_saving else f"{amount} {unit}"

@@ -98,7 +98,9 @@ class RankingSummary(TypedDict):
 
     ranking: list[str | int]  # the columns' names, or their numbers from 1
     n_kept: int
-    distances: NotRequired[list[float]]  # for MHCC, as is the curve
+    numbers: NotRequired[list[int]]  # of the ranked columns, from 1; for MHCC, as are the rest
+    information: NotRequired[list[float]]
+    distances: NotRequired[list[float]]
     curve: NotRequired[list[float]]
 
 

@@ -72,8 +72,13 @@ class MHCCSelector(ColumnSelector):
         self.numeric = numeric
 
     def outline(self) -> RankingSummary:
-        """Return the data for a figure of the ranking and its cutoff, as JSON."""
-        return super().outline() | {"distances": self.distances_.tolist(), "curve": self.curve_.tolist()}
+        """Return the data for a table or figure of the ranking and its cutoff, as JSON."""
+        return super().outline() | {
+            "numbers": (self.ranking_ + 1).tolist(),
+            "information": self.scores_[self.ranking_].tolist(),
+            "distances": self.distances_.tolist(),
+            "curve": self.curve_.tolist(),
+        }
 
     def _select(self, columns: Sequence[Column], classes: np.ndarray, groups: np.ndarray | None) -> Ranking:
         for name in "discretiser", "order", "differences", "cut":

@@ -121,7 +121,6 @@ def _files_with_manifest(report: RenderedReport, folder: Path) -> Mapping[str, b
         files[PREDICTIONS_FILE] = predictions
     record = manifest(results) | {
         "config_file": _config_fingerprint(results.plan, folder),
-        "summary": report.summary,
         "files": sorted(files),
     }
     return {**files, _MANIFEST: (json.dumps(record, indent=1, default=str) + "\n").encode()}

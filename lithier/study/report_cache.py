@@ -29,18 +29,13 @@ def cached_report(
         record = json.loads(archive.read(_RECORD))
         if record["digest"] == digest:
             files = {name: archive.read(name) for name in record["files"]}
-            return RenderedReport(results, files, record["summary"], record["notes"])
+            return RenderedReport(results, files, record["notes"])
     with warnings.catch_warnings(record=True) as caught:
         report = render()
     for warning in caught:
         warnings.warn(warning.message, stacklevel=2)
     if not caught:  # the remedy, such as installing a font, is not among the inputs
-        record = {
-            "digest": digest,
-            "files": list(report.files),
-            "summary": report.summary,
-            "notes": report.notes,
-        }
+        record = {"digest": digest, "files": list(report.files), "notes": report.notes}
         with atomic(path) as scratch, zipfile.ZipFile(scratch, "w") as archive:
             for name, content in (report.files | {_RECORD: json.dumps(record).encode()}).items():
                 archive.writestr(name, content)

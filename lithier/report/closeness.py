@@ -1,0 +1,109 @@
+"""Measure how close a table's cells are to the printed ones, each kind of table in its own unit."""
+
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy import stats
+
+from lithier.config.schema import SCORES
+from lithier.statistics.significance import ALPHA, NOISE
+
+_POINTS = 2  # a score this near the printed one is close
+_LAST_DIGIT = 0.01  # in points: the fourth decimal of a score
+
+
+class Closeness(NamedTuple):
+    """The gaps between our cells and the printed ones."""
+
+    agreement: str  # how many cells are close, and what that means
+    gaps: np.ndarray
+    unit: str
+
+    @property
+    def mean_gap(self) -> str:
+        """The mean gap, with its unit."""
+        return self._format(self.gaps.mean())
+
+    @property
+    def largest_gap(self) -> str:
+        """The largest gap, with its unit."""
+        return self._format(self.gaps.max())
+
+    def sentence(self) -> str:
+        """Say it all in a sentence or two."""
+        text = f"Beside the paper: {self.agreement}."
+        if len(self.gaps) == 1 or not self.gaps.any():
+            return text
+        return f"{text} The mean gap is {self.mean_gap}, and the largest {self.largest_gap}."
+
+    def _format(self, gap: float) -> str:
+        amount = f"{gap:.1f}".removesuffix(".0")
+        unit = self.unit.removesuffix("s") if amount == "1" else self.unit
+        return f"{amount} {unit}".strip()
+
+
+def of_means(values: pd.Series, printed: pd.Series, metrics: pd.Series) -> Closeness | None:
+    """Compare the scores in points, or else, if none is printed, the counts and times as they are."""
+    is_score = metrics.isin(SCORES) & printed.notna()
+    if is_score.any():
+        return of_percentages(100 * values[is_score], 100 * printed[is_score])
+    return of_counts(values, printed)
+
+
+def of_percentages(values: pd.Series, printed: pd.Series) -> Closeness | None:
+    """Count the values within two points of the printed ones.
+
+    >>> of_percentages(pd.Series([80, 70, 60, 50]), pd.Series([82, 69, 66, None])).sentence()
+    "Beside the paper: 2 of 3 are within 2 points. The mean gap is 3 points, and the largest 6 points."
+    """
+    gaps = _gaps(values, printed)
+    agreement = f"{_share(gaps <= _POINTS + NOISE)} are within {_POINTS} points"
+    n_exact = np.sum(gaps <= _LAST_DIGIT / 2 + NOISE)
+    if 2 * n_exact > len(gaps):  # a few may be so by chance
+        agreement += f", and {n_exact} agree to four decimals"
+    return Closeness(agreement, gaps, "points") if len(gaps) else None
+
+
+def of_counts(values: pd.Series, printed: pd.Series, unit: str = "") -> Closeness | None:
+    """Count the values that equal the printed ones."""
+    gaps = _gaps(values, printed)
+    return Closeness(f"{_share(gaps <= NOISE)} are equal", gaps, unit) if len(gaps) else None
+
+
+def of_t_values(values: pd.Series, printed: pd.Series, df: pd.Series) -> Closeness | None:
+    """Count the t-tests that end as the printed ones do: significant in the same direction, or neither."""
+    both = values.notna() & printed.notna()
+    critical = stats.t.isf(ALPHA / 2, df[both])
+    ours, theirs = (np.sign(t[both]) * (t[both].abs() > critical) for t in (values, printed))
+    agreement = f"{_share((ours == theirs).to_numpy())} tests have the same outcome at p < {ALPHA}"
+    return Closeness(agreement, _gaps(values, printed), "in t") if both.any() else None
+
+
+def of_sets(kept: pd.Series, printed: pd.Series) -> Closeness | None:
+    """Count the sets of features that equal the printed ones. A gap is the features in only one of two."""
+    gaps = np.array(
+        [
+            len(set(ours.split()) ^ set(theirs.split()))
+            for ours, theirs in zip(kept, printed, strict=True)
+            if isinstance(ours, str) and isinstance(theirs, str) and theirs
+        ]
+    )
+    return Closeness(f"{_share(gaps == 0)} sets are the same", gaps, "features") if len(gaps) else None
+
+
+def of_cut(n_kept: int, n_printed: float | None) -> Closeness | None:
+    """Compare the number of features that a cut keeps with the printed one."""
+    if n_printed is None:
+        return None
+    return Closeness(
+        f"ours keeps {n_kept}, and the paper's {n_printed:g}", np.array([abs(n_kept - n_printed)]), "features"
+    )
+
+
+def _gaps(values: pd.Series, printed: pd.Series) -> np.ndarray:
+    return (values - printed).abs().dropna().to_numpy(float)
+
+
+def _share(is_close: np.ndarray) -> str:
+    return f"{is_close.sum()} of {len(is_close)}"

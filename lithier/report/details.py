@@ -1,0 +1,146 @@
+"""The details behind the verdicts: a table with a row for each test, and how the tests were judged."""
+
+from collections.abc import Sequence
+from math import isnan
+
+from lithier.report.amounts import format_amount, format_effect
+from lithier.report.display import (
+    DisplayRow,
+    DisplayTable,
+    Style,
+    TableCell,
+    join_with_and,
+    p_value,
+    pluralize,
+)
+from lithier.report.findings import (
+    Finding,
+    by_claim,
+    grouped,
+    in_base_variant,
+)
+from lithier.report.verdicts import verdict_in_words
+
+_RULES = {
+    "beats": "to beat a rival is judged by Holm's p",
+    "grows": "that a lead grows is judged by Holm's p",
+    "no_worse": "to be no worse is judged by whether the interval stays above minus its margin",
+    "finds": "to find features must find exactly the true ones, or their number",
+}
+
+
+def tests_table(findings: Sequence[Finding], style: Style, with_verdicts: bool = False) -> DisplayTable:
+    """Return a table with one row per test. It needs the verdicts only where it stands alone."""
+    header = ["claim", "verdict", "against", "measure", "our effect [95%]", "p (Holm)"]
+    header += ["paper's effect", "ours is", "runs that reach it"]
+    rows = []
+    for tests in by_claim(in_base_variant(findings)):
+        for row, finding in enumerate(tests):
+            title = finding.title if row == 0 or finding.on != tests[row - 1].on else ""
+            verdict = TableCell("")
+            if row == 0 and with_verdicts:
+                scope = ", over all cases" if finding.spec.mostly else ""
+                verdict = TableCell(verdict_in_words(tests) + scope, best=True)
+            rows.append([title, verdict, *_finding_cells(finding, style)])
+    return DisplayTable(header, rows).without_empty_columns()
+
+
+def _finding_cells(finding: Finding, style: Style) -> DisplayRow:
+    effect_text, printed = format_effect(finding, style), style.score(finding.published.effect, signed=True)
+    if finding.all_collapsed:
+        effect_text += ", collapsed"
+    elif finding.negligible:
+        effect_text += ", negligible"
+    if finding.spec.kind == "finds":
+        printed = finding.published.kept
+    elif printed and isnan(finding.comparable_published):
+        printed += f" ({finding.published.measure})"
+    elif printed and finding.is_ratio:
+        printed = format_amount(finding, finding.comparable_published)
+    reaching = (
+        "" if finding.runs_reaching is None else f"{finding.runs_reaching} of {len(finding.contrast.runs)}"
+    )
+    figures = effect_text, p_value(finding.holm_p), printed, finding.published_effect, reaching
+    return [finding.words.rival, finding.words.measure, *map(TableCell, figures)]
+
+
+def legend(findings: Sequence[Finding]) -> str:
+    """Return the table's legend, which names only the tests and rules that were used."""
+    findings = in_base_variant(findings)
+    kinds = dict.fromkeys(finding.spec.kind for finding in findings)
+    sentences = [
+        "A difference is positive where it favours the claim.",
+        _describe_tests(findings),
+        *(f"A claim {_RULES[kind]}." for kind in kinds),
+    ]
+    if any(finding.spec.by for finding in findings):
+        sentences.append("A lead of a claimed size needs its whole interval beyond that size.")
+    times = [finding for finding in findings if finding.spec.is_ratio_of_times and not finding.spec.by]
+    if any(finding.spec.kind != "no_worse" for finding in times):
+        sentences.append(
+            "Without a claimed size, a ratio of times decides only if its whole interval lies beyond the "
+            "margin, or if every run goes against the claim."
+        )
+    if any(finding.spec.mostly for finding in findings):
+        sentences.append("A claim that holds mostly needs more than half of its cases.")
+    if any(finding.negligible for finding in findings):
+        sentences.append("An effect is negligible if its whole interval lies within the claim's margin.")
+    if any(finding.published_effect for finding in findings):
+        sentences.append(
+            "Ours is consistent with the paper's if that lies in our 95% prediction interval for one run, "
+            "and else larger or smaller as it favours the claim more or less."
+        )
+    return " ".join(filter(None, sentences))
+
+
+def _describe_tests(findings: Sequence[Finding]) -> str:
+    claims: dict[str, dict[str, None]] = {}
+    tested = [
+        finding
+        for finding in findings
+        if finding.spec.kind != "finds" and not finding.contrast.differences.empty
+    ]
+    for group in grouped(tested, lambda finding: finding.claim):
+        has_one_test = len({finding.contrast.test for finding in group}) == 1
+        for finding in group:
+            case = "" if has_one_test else f" ({finding.words.on or finding.words.rival})"
+            name = f'"{finding.words.claim}"{case}'
+            claims.setdefault(finding.contrast.describe_test(), {})[name] = None
+    if len(claims) < 2:
+        return "".join(f"Intervals and p-values are from {test}." for test in claims)
+    usual = max(claims, key=lambda test: len(claims[test]))
+    others = "; ".join(
+        f"for {join_with_and(names)}, {test}" for test, names in claims.items() if test != usual
+    )
+    return f"Intervals and p-values are from {usual}; but {others}."
+
+
+def family(findings: Sequence[Finding]) -> str:
+    """Say which tests Holm's correction covered, given all the findings that were judged together."""
+    n_tests = sum(not isnan(finding.holm_p) for finding in in_base_variant(findings))
+    configs = join_with_and(dict.fromkeys(finding.config for finding in findings))
+    return f"Holm's correction is over the {pluralize(n_tests, 'test')} of {configs}." if n_tests else ""
+
+
+def notes(findings: Sequence[Finding]) -> list[str]:
+    """Return notes on claims whose cells are missing or collapsed."""
+    incomplete = dict.fromkeys(
+        finding.claim for finding in in_base_variant(findings) if finding.contrast.differences.empty
+    )
+    collapsed = dict.fromkeys(finding.claim for finding in findings if finding.collapsed)
+    unprinted = dict.fromkeys(
+        finding.claim
+        for finding in in_base_variant(findings)
+        if finding.spec.published and not finding.published.measure and finding.claim not in incomplete
+    )
+    return [
+        *(
+            f"The claim {name} has no printed effect: not every cell that it compares has a printed value."
+            for name in unprinted
+        ),
+        *(f"The claim {name} is not judged in full: some of its cells did not run." for name in incomplete),
+        *(
+            f"For the claim {name}, cells whose hierarchy collapsed to one leaf do not count."
+            for name in collapsed
+        ),
+    ]

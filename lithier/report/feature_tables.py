@@ -1,0 +1,156 @@
+"""Tables of what selectors did: the features that each kept, and the sums behind MHCC's cut."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from lithier.config.published import label_columns, n_features_in
+from lithier.config.schema import TableSpec
+from lithier.report import closeness
+from lithier.report.display import (
+    DisplayRow,
+    DisplayTable,
+    ReportTable,
+    Style,
+    TableCell,
+    join_with_and,
+    label,
+)
+from lithier.report.frames import SPLIT, NothingToShow
+from lithier.report.t_test import PairedTests
+
+_PUBLISHED_COLUMNS = {"features": "published", "n_features": "published_n_features"}
+_EMPTY = "no feature is kept"
+_UNLISTED = "no set to list: the columns are new ones, or terms"
+
+
+def feature_sets(
+    spec: TableSpec, rows: pd.DataFrame, printed: pd.DataFrame | None, paired_tests: PairedTests, style: Style
+) -> ReportTable:
+    """Tabulate the features that each method kept in the first split, beside the paper's if it has them."""
+    row_keys = [key for key in spec.rows if key != "features"]
+    column_keys = [key for key in spec.columns if key != "features"]
+    if not row_keys and not column_keys:
+        row_keys = ["dataset"]
+        column_keys = ["selection"]
+    keys = [*row_keys, *column_keys]
+    first_splits = rows.dropna(subset="n_features").drop_duplicates(keys).reset_index(drop=True)
+    keeps_all = first_splits["selection"] == "none"
+    data = first_splits[[*keys, "n_features"]].assign(features=first_splits.get("kept"))
+    legend = _describe_order(first_splits[data["features"].notna() & ~keeps_all], style)
+    if rows[SPLIT].to_numpy().any():
+        legend += " These are the sets of the first split."
+    nearness = None
+    if printed is not None and "features" in printed and "selection" in set(keys) & set(printed):
+        data = _with_printed_sets(data, printed, keys)
+        nearness = closeness.of_sets(data["features"], data["published"])
+    data["ranked"] = first_splits.get("ranked")
+    data["note"] = list(map(_feature_set_note, data["features"], data["n_features"]))
+    if "selection" in keys:
+        data["features"] = data["features"].mask(keeps_all, "")  # as the paper leaves it
+    return ReportTable(data, _sets_grid(data, row_keys, column_keys, style), legend, nearness)
+
+
+def _with_printed_sets(data: pd.DataFrame, printed: pd.DataFrame, keys: Sequence[str]) -> pd.DataFrame:
+    shared = [key for key in keys if key in printed]
+    printed = printed.assign(n_features=n_features_in(printed))[[*shared, *_PUBLISHED_COLUMNS]]
+    data = data.merge(printed.rename(columns=_PUBLISHED_COLUMNS), "left", on=shared)
+    return data.assign(overlap=list(map(_jaccard, data["features"], data["published"])))
+
+
+def _describe_order(sets: pd.DataFrame, style: Style) -> str:
+    """Say how the listed features are ordered, since not every selector ranks them."""
+    ranked = sets["ranked"].astype(bool) if "ranked" in sets else pd.Series(False, sets.index)
+    if not ranked.any():
+        return "Features are numbered from 1, and listed in the order of the columns."
+    if ranked.all():
+        return "Features are numbered from 1, best first."
+    unranked = join_with_and(map(style.name, sets.loc[~ranked, "selection"].unique()))
+    return f"Features are numbered from 1, best first; but for {unranked}, in the order of the columns."
+
+
+def _feature_set_note(features: object, n_features: int) -> str:
+    if n_features == 0:
+        return _EMPTY
+    return "" if isinstance(features, str) else _UNLISTED
+
+
+def _sets_grid(
+    data: pd.DataFrame, row_keys: Sequence[str], column_keys: Sequence[str], style: Style
+) -> DisplayTable:
+    """Give each method two columns: the number of features that it keeps, and their list."""
+    cells: dict[tuple, dict[tuple, TableCell]] = {}
+    for row in data.to_dict("records"):
+        line = cells.setdefault(tuple(row[key] for key in row_keys), {})
+        method = tuple(row[key] for key in column_keys)
+        line[*method, "kept"], line[*method, "features"] = _set_cells(row)
+    return DisplayTable.crossed(row_keys, cells, style).without_empty_columns()
+
+
+def _set_cells(row: Mapping[str, Any]) -> tuple[TableCell, TableCell]:
+    size = TableCell(label(row["n_features"]))
+    features = TableCell(f"({row['note']})" if row["note"] else row["features"])
+    if pd.isna(row.get("published")):
+        return size, features
+    return (
+        size._replace(printed=label(row["published_n_features"])),
+        features._replace(printed=row["published"]),
+    )
+
+
+def _jaccard(kept: object, published: object) -> float:
+    if not isinstance(kept, str) or not isinstance(published, str) or not published:
+        return np.nan
+    ours = set(kept.split())
+    theirs = set(published.split())
+    return len(ours & theirs) / len(ours | theirs)
+
+
+def distances(
+    spec: TableSpec, rows: pd.DataFrame, printed: pd.DataFrame | None, paired_tests: PairedTests, style: Style
+) -> ReportTable:
+    """Tabulate MHCC's ranking in the first cell, with the differences that it accumulates."""
+    cells = rows[[bool(outline) and "distances" in outline for outline in rows["outline"]]]
+    if cells.empty:
+        raise NothingToShow("no first split that it covers has MHCC's distances")
+    cell = cells.iloc[0]
+    outline = cell["outline"]
+    data = pd.DataFrame(
+        {
+            "rank": np.arange(1, len(outline["ranking"]) + 1),
+            "feature": outline["numbers"],
+            "name": outline["ranking"],
+            "information": outline["information"],
+        }
+    )
+    data["difference"] = pd.Series(np.diff(outline["distances"], prepend=0))
+    data["distance"] = pd.Series(outline["distances"], dtype=float)
+    nearness = None
+    if printed is not None and (listed := _printed_for_cell(printed, cell)) is not None:
+        order = pd.to_numeric(pd.Series(listed["features"].split(), dtype=object), errors="coerce")
+        data["published"] = order
+        our_ranks = order.map(data.set_index("feature")["rank"])
+        nearness = closeness.of_counts(our_ranks, data["rank"], "ranks")
+    header = ["ranked feature", "name", "mutual information", "difference", "Manhattan distance"]
+    grid = DisplayTable(header, [_distance_row(row, style) for row in data.to_dict("records")])
+    legend = (
+        "Features are numbered from 1, best first. A difference is the feature's information less the next "
+        "one's, in bits, and a distance is the sum of the differences so far."
+    )
+    return ReportTable(data, grid, legend, nearness)
+
+
+def _printed_for_cell(printed: pd.DataFrame, cell: pd.Series) -> pd.Series | None:
+    """Return the printed set of features that belongs to a cell."""
+    for key in label_columns(printed):
+        if key in cell:
+            printed = printed[printed[key] == cell[key]]
+    return None if printed.empty else printed.iloc[0]
+
+
+def _distance_row(row: Mapping[str, Any], style: Style) -> DisplayRow:
+    printed = "" if pd.isna(row.get("published")) else label(row["published"])
+    numbers = [TableCell(style.score(row[key])) for key in ("information", "difference", "distance")]
+    return [TableCell(str(row["feature"]), printed=printed), str(row["name"]), *numbers]

@@ -1,0 +1,48 @@
+"""The table of a paper's tables and figures: where ours is, what makes it, and how close it comes."""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from lithier.report.closeness import Closeness
+from lithier.report.display import DisplayRow, DisplayTable, code, link
+
+_HEADER = ["table or figure", "command", "cells beside the paper's", "mean gap", "largest gap", "known cause"]
+
+
+class Mirror(NamedTuple):
+    """One of the paper's tables or figures, and our counterpart of it."""
+
+    name: str  # the paper's, such as `Table 2`
+    title: str = ""  # ours; it is empty if there is no counterpart, as are `file` and `command`
+    file: str = ""
+    command: str = ""
+    closeness: Closeness | None = None
+    remark: str = ""  # the known cause of a gap, or why there is no counterpart
+
+
+def mirror_table(mirrors: Sequence[Mirror]) -> DisplayTable:
+    """Return a row for each, with the tables and the figures in the order of their numbers."""
+    series = list(dict.fromkeys(_series(mirror) for mirror in mirrors))
+    ordered = sorted(mirrors, key=lambda mirror: (series.index(_series(mirror)), _number(mirror)))
+    return DisplayTable(_HEADER, [_row(mirror) for mirror in ordered]).without_empty_columns()
+
+
+def _series(mirror: Mirror) -> str:
+    """Return the word before the number, such as `Table`."""
+    return mirror.name.partition(" ")[0]
+
+
+def _number(mirror: Mirror) -> list[int]:
+    """Return the numbers in the name. Those with none, or with Roman ones, keep the configs' order."""
+    return [int(digits) for digits in re.findall("[0-9]+", mirror.name)]
+
+
+def _row(mirror: Mirror) -> DisplayRow:
+    if not mirror.file:
+        return [mirror.name, "", f"No counterpart. {mirror.remark}", "", "", ""]
+    ours = [link(mirror.title, mirror.file), code(mirror.command)]
+    closeness = mirror.closeness
+    if closeness is None:
+        return [*ours, "no printed values to compare", "", "", mirror.remark]
+    return [*ours, closeness.agreement, closeness.mean_gap, closeness.largest_gap, mirror.remark]
