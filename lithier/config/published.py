@@ -109,6 +109,10 @@ def load_published(
     tables: dict[str, PublishedTable] = {}
     uses, doubts = list(_uses(config)), []
     dimensions = [cell.dimensions() for cell in (*cells, *as_written) if uses and not cell.repeat + cell.fold]
+    spoken_of = [
+        cell for cell in cells if uses and not cell.repeat + cell.fold and _source_of(cell) in sources
+    ]
+    running = [cell.dimensions() for cell in spoken_of]
     for keys, spec, name in uses:
         location = written.location_of([*keys, "published"])
         beside = (Path() if location.startswith("--set") else folder) / Path(name).expanduser()
@@ -126,6 +130,7 @@ def load_published(
         if path == beside:
             try:
                 doubts += _check(tables[name], spec, dimensions)
+                _check_told_apart(tables[name], spec, running)
             except LithierError as error:
                 raise LithierError(f"{location}: {error}") from error
     for doubt in dict.fromkeys(doubts):
@@ -233,38 +238,63 @@ def _check(table: PublishedTable, spec: _Spec, cells: Sequence[Dimensions]) -> l
     return _check_labels(table, spec, cells)
 
 
+def _keys_in_both(table: PublishedTable, cells: Sequence[Dimensions]) -> list[str]:
+    """Return the file's columns of labels that cells have. They do not know `n_classes` yet."""
+    return [key for key in table.label_columns if key != "n_classes" and any(key in cell for cell in cells)]
+
+
+def _covered_by(spec: _Spec, cells: Sequence[Dimensions]) -> list[Dimensions]:
+    where = {key: labels for key, labels in spec.where.items() if key != "n_classes"}
+    return [cell for cell in cells if fits(cell, where)]
+
+
+def _labels_of(row: Dimensions, keys: Sequence[str]) -> tuple[str, ...]:
+    return tuple(comparable(row.get(key)) for key in keys)
+
+
+def _check_told_apart(table: PublishedTable, spec: _Spec, cells: Sequence[Dimensions]) -> None:
+    """Raise an error if one printed value would stand for several of the cells that run."""
+    if "n_classes" in table.values:
+        return
+    if isinstance(spec, ClaimSpec):
+        varied = set(AXES)
+        covered = [cell for cell in _covered_by(spec, cells) if fits(cell, spec.subject)]
+    elif isinstance(spec, TableSpec) and spec.kind == "pivot":
+        varied = {*spec.rows, *spec.columns}
+        covered = _covered_by(spec, cells)
+    else:
+        return
+    keys = _keys_in_both(table, cells)
+    base = [cell for cell in covered if cell["variant"] == BASE]
+    n_distinct = len({_labels_of(cell, keys) for cell in base})
+    for key in sorted(varied - {*keys}):
+        if len({(_labels_of(cell, keys), cell.get(key)) for cell in base}) > n_distinct:
+            raise LithierError(
+                f"the cells differ in {key}, so {table.path.name} needs a column {key!r}, "
+                f"or this needs a `where`.{_describe_ignored(table.ignored)}"
+            )
+
+
 def _check_labels(table: PublishedTable, spec: _Spec, cells: Sequence[Dimensions]) -> list[str]:
     name = table.path.name
-    keys = [key for key in table.label_columns if key != "n_classes" and any(key in cell for cell in cells)]
-    where = {key: labels for key, labels in spec.where.items() if key != "n_classes"}
-    covered = [cell for cell in cells if fits(cell, where)]
-
-    def labels(row: Dimensions) -> tuple[str, ...]:
-        return tuple(comparable(row.get(key)) for key in keys)
+    keys = _keys_in_both(table, cells)
+    covered = _covered_by(spec, cells)
 
     def describe(rows: Sequence[Dimensions], keys: Sequence[str]) -> str:
         distinct = {key: dict.fromkeys(str(row[key]) for row in rows if key in row) for key in keys}
         return "; ".join(f"{key} {quoted_list(found, most=30)}" for key, found in distinct.items())
 
     printed = [{key: row[key] for key in keys} for _, row in table.values.iterrows()]
-    if covered and not set(map(labels, printed)) & set(map(labels, covered)):
+    printed_labels = {_labels_of(row, keys) for row in printed}
+    covered_labels = {_labels_of(cell, keys) for cell in covered}
+    if covered and not printed_labels & covered_labels:
         raise LithierError(
             f"no row of {name} matches a cell. It has {describe(printed, keys)}. "
             f"The cells have {describe(covered, keys)}."
         )
-    if "n_classes" not in table.values:  # which a cell does not know yet
-        is_pivot = isinstance(spec, TableSpec) and spec.kind == "pivot"
-        varied = {*spec.rows, *spec.columns} if isinstance(spec, TableSpec) else set(AXES)
-        subject = spec.subject if isinstance(spec, ClaimSpec) else {}
-        base = [cell for cell in covered if cell["variant"] == BASE and fits(cell, subject)]
-        for key in sorted(varied - {*keys}) if is_pivot or isinstance(spec, ClaimSpec) else ():
-            if len({(labels(cell), cell.get(key)) for cell in base}) > len(set(map(labels, base))):
-                raise LithierError(
-                    f"the cells differ in {key}, so {name} needs a column {key!r}, or this needs a `where`."
-                    + _describe_ignored(table.ignored)
-                )
     # A paper may have methods that the study lacks, so a label is suspect only if missed or nearly right.
-    doubts, is_covered = [], set(map(labels, covered)) <= set(map(labels, printed))
+    is_covered = covered_labels <= printed_labels
+    doubts = []
     for key in keys:
         ours = {comparable(cell.get(key)) for cell in cells}
         if unknown := [

@@ -54,8 +54,8 @@ def of_means(values: pd.Series, printed: pd.Series, metrics: pd.Series) -> Close
 def of_percentages(values: pd.Series, printed: pd.Series) -> Closeness | None:
     """Count the values within two points of the printed ones.
 
-    >>> of_percentages(pd.Series([80, 70, 60, 50]), pd.Series([82, 69, 66, None])).sentence()
-    "Beside the paper: 2 of 3 are within 2 points. The mean gap is 3 points, and the largest 6 points."
+    >>> of_percentages(pd.Series([80, 70, 60, 50]), pd.Series([82, 69, 66, None])).agreement
+    '2 of 3 are within 2 points'
     """
     gaps = _gaps(values, printed)
     agreement = f"{_share(gaps <= _POINTS + NOISE)} are within {_POINTS} points"

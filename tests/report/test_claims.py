@@ -6,14 +6,15 @@ import pytest
 from scipy import stats
 
 from lithier.config.schema import ClaimSpec
-from lithier.report import sensitivity, verdicts
+from lithier.report import details, sensitivity
 from lithier.report.claims import ClaimEvaluator
-from lithier.report.conclusion import conclusion, overview
 from lithier.report.display import DisplayNames, Style
 from lithier.report.effect_figures import effects_plot, readings_plot
+from lithier.report.figures import BLUE
 from lithier.report.findings import PublishedEffect, as_frame, judge
 from lithier.report.readings import describe_readings, with_readings
 from lithier.report.t_test import PairedTests
+from lithier.report.verdicts import verdict_table
 
 WOBBLE = np.array([-0.002, 0.002] * 5)
 
@@ -28,6 +29,11 @@ def judged(*frames, **claim):
 
 def verdict(*frames, **claim):
     return judged(*frames, **claim)[0].verdict
+
+
+def stated(findings):
+    """The rows of the table of verdicts, as plain text."""
+    return [[getattr(cell, "text", cell) for cell in row] for row in verdict_table({"": findings}).rows]
 
 
 def test_the_corrected_t_finds_a_planted_effect_and_invents_none(results):
@@ -131,12 +137,16 @@ def test_our_effect_beside_the_papers(results, printed, size, share):
     assert replace(found, published=PublishedEffect(printed, "rmse")).published_effect == ""
 
 
-def test_the_conclusion_says_it_in_words(results):
+def test_a_verdicts_row_has_its_own_units(results):
     [found] = judged(results(a=0.8 + WOBBLE, b=[0.8] * 10), text="A wins")
-    assert conclusion([replace(found, published=PublishedEffect(0.023, "f1"))]).endswith(
-        "*A wins*. The effect is +0.00 points of F1 (-0.35 to +0.35), which is negligible; "
-        "the paper reports +2.30, reached by 0 of our 10 runs, and our effect is smaller."
-    )
+    assert stated([replace(found, published=PublishedEffect(0.023, "f1"))]) == [
+        [
+            "A wins",
+            "inconclusive; any effect is under 1 point",
+            "+0.00 points of F1 (95% interval -0.35 to +0.35)",
+            "+2.30 points of F1, and ours favours the claim less",
+        ]
+    ]
 
 
 def test_collapsed_hierarchies_do_not_count(results):
@@ -151,7 +161,7 @@ def test_across_data_sets_the_test_is_wilcoxons_and_the_legend_says_so(results):
     frames = [results(a=[0.5 + i / 100], b=[0.5]).assign(dataset=f"d{i}") for i in range(1, 8)]
     findings = judged(*frames, over="dataset")
     assert findings[0].estimate.p == 2 / 2**7 and findings[0].verdict == "supported"
-    assert "Wilcoxon" in verdicts.legend(findings) and "corrected resampled" not in verdicts.legend(findings)
+    assert "Wilcoxon" in details.legend(findings) and "corrected resampled" not in details.legend(findings)
 
 
 def test_a_long_claim_is_wrapped_whole_in_the_figure(results):
@@ -171,7 +181,7 @@ def test_which_variant_turns_a_verdict_and_which_shifts_an_effect(results):
     assert shifts[2].contrast.estimate.effect == pytest.approx(-0.2)
     assert sensitivity.shifts_in_words(shifts) == "- claim, against b: +10.00, but -10.00 with turned."
     read = with_readings(findings, sensitivity.shifts_frame(shifts))
-    assert describe_readings(read[:1]) == "holds under 1 of 2; contradicted with turned"
+    assert describe_readings(read[:1]) == "the same under 1 of 2; contradicted with turned"
     assert as_frame(read).loc[0, ["readings", "readings_holding", "turned_by"]].tolist() == [2, 1, "turned"]
     assert [text.get_text() for text in readings_plot({"": read}).axes[0].texts] == [
         "+10.00",
@@ -190,10 +200,42 @@ def test_a_reading_with_too_few_repeats_turns_a_verdict_only_if_it_shifts_the_ef
         results("idle", a=[0.812, 0.808, 0.81], b=[0.8] * 3).assign(key=["basea0"] * 3 + ["baseb0"] * 3),
     )
     read = with_readings([main], sensitivity.shifts_frame(sensitivity.shifts_of(few, PairedTests())))
-    assert (
-        describe_readings(read)
-        == "holds under 0 of 3; inconclusive with level; undecided with noisy and stronger"
+    outcomes = {reading.variant: reading.outcome for reading in read[0].readings}
+    assert outcomes == {"noisy": "undecided", "stronger": "undecided", "level": "turns"}
+    assert not read[0].depends_on_reading
+
+
+def under_readings(results, leads_by_set):
+    """A claim on each data set. Each has its lead under the base, and then under each reading."""
+    frames = [
+        results(f"reading_{i}" if i else "base", a=0.8 + lead / 20 + WOBBLE * (i + 1), b=[0.8] * 10).assign(
+            dataset=name
+        )
+        for name, leads in leads_by_set.items()
+        for i, lead in enumerate(leads)
+    ]
+    findings = judged(
+        *(frame.assign(key=frame["key"] + frame["dataset"]) for frame in frames), each="dataset"
     )
+    return with_readings(findings, sensitivity.shifts_frame(sensitivity.shifts_of(findings, PairedTests())))
+
+
+@pytest.mark.parametrize(
+    ("leads", "depends"),
+    [
+        ({"d": [1, 1, 1, -1]}, False),
+        ({"d": [1, 1, 1, -1, -1]}, True),
+        ({"d": [1, 0, 0, 1]}, True),
+        ({"d": [1, -1, 1, 1], "e": [1, 1, -1, 1]}, True),  # each of two readings turns one case
+        ({"d": [1, -1, 1, 1], "e": [1, -1, 1, 1]}, False),
+    ],
+)
+def test_a_verdict_that_half_of_the_readings_turn_says_so_first(results, leads, depends):
+    read = under_readings(results, leads)
+    [[_, words, _, readings]] = stated(read)
+    assert words.startswith("depends on the reading") == depends and words.endswith("supported")
+    assert set(as_frame(read).query("variant == 'base'")["depends_on_reading"]) == {depends}
+    assert "reading 1" in readings or "reading 3" in readings
 
 
 @pytest.mark.parametrize(
@@ -206,7 +248,7 @@ def test_mostly_needs_more_than_half_and_gives_one_verdict(results, leads, expec
         for i, lead in enumerate(leads)
     ]
     findings = judged(*frames, each="dataset", mostly=True)
-    assert {finding.verdict for finding in findings} == {expected} and "Of 1 claim" in conclusion(findings)
+    assert {finding.verdict for finding in findings} == {expected} and len(stated(findings)) == 1
 
 
 def test_a_claim_can_be_that_a_size_is_larger(results):
@@ -234,7 +276,7 @@ def test_times_are_tested_as_log_ratios_and_shown_as_ratios(results):
         [50, *(100 - 100 * np.exp(oracle.confidence_interval())[::-1])]
     )
     assert found.estimate.p == pytest.approx(oracle.pvalue) and found.verdict == "supported"
-    assert "×0.500 (0.374 to 0.668)" in overview({"": [found]})
+    assert stated([found])[0][2] == "0.500 times as long (95% interval 0.374 to 0.668)"
 
 
 @pytest.mark.parametrize(
@@ -245,6 +287,44 @@ def test_a_time_within_the_drift_of_a_machine_decides_nothing(results, ratio, ex
     assert found.estimate.p < 1e-6 and found.verdict == expected
 
 
+@pytest.mark.parametrize(
+    ("ratios", "expected"),
+    [
+        (0.85 + WOBBLE, "supported"),
+        (0.9 + 5 * WOBBLE, "inconclusive"),
+        (0.95 + WOBBLE, "contradicted"),  # a saving, but not the one that is claimed
+        (1.15 + WOBBLE, "contradicted"),
+    ],
+)
+def test_a_claimed_saving_is_judged_in_its_own_terms(results, ratios, expected):
+    assert verdict(timed(results, ratios), by="10%", **TIMES) == expected
+
+
+@pytest.mark.parametrize(
+    ("by", "expected"), [(0.02, "supported"), (0.05, "inconclusive"), (0.07, "contradicted")]
+)
+def test_a_claimed_gain_in_a_score_is_too(results, by, expected):
+    assert verdict(results(a=0.85 + WOBBLE, b=[0.8] * 10), by=by) == expected
+
+
+@pytest.mark.parametrize("claim", [{"by": "10%"}, {"by": 0.1, **TIMES}, {"by": 0.1, "kind": "no_worse"}])
+def test_a_claimed_size_needs_its_unit_and_a_claim_to_beat(results, claim):
+    with pytest.raises(ValueError, match="`by` is"):
+        judged(results(a=[0.9], b=[0.8]), **claim)
+
+
+def test_to_be_slower_in_every_run_contradicts_a_claim_on_time(results):
+    slower = np.array([1.1, 1.12, 1.08, 1.11, 1.09, 1.1])
+    assert verdict(timed(results, slower), **TIMES) == "contradicted"
+    assert verdict(timed(results, np.append(slower, [1.1, 0.99])), **TIMES) == "inconclusive"
+    assert verdict(timed(results, slower[:1]), **TIMES) == "inconclusive"
+    # There is no lead that could grow.
+    frames = [timed(results, np.roll(slower, size), size) for size in (10, 15, 20)]
+    assert verdict(*frames, kind="grows", over="n_classes", **TIMES) == "contradicted"
+    frames = [timed(results, 1 / np.roll(slower, size), size) for size in (10, 15, 20)]
+    assert verdict(*frames, kind="grows", over="n_classes", **TIMES) == "inconclusive"
+
+
 def test_a_lead_in_time_grows_by_the_change_in_the_ratio_over_the_range(results):
     noise = np.array([1.02, 1 / 1.02, 1, 1])
     frames = [timed(results, 0.5**i * noise**i, 10 + 10 * i) for i in range(3)]
@@ -252,9 +332,9 @@ def test_a_lead_in_time_grows_by_the_change_in_the_ratio_over_the_range(results)
     assert (found.estimate.effect, found.estimate.df, found.verdict) == (pytest.approx(75), 3, "supported")
 
 
-def test_a_negligible_effect_is_the_first_word_of_its_verdict(results):
-    table = overview({"": judged(results(a=0.805 + WOBBLE / 10, b=[0.8] * 10), section="3.1")})
-    assert "| claim (§3.1) | **negligible, supported** | +0.50 (+0.47 to +0.53) |" in table
+def test_a_verdict_says_that_its_effect_is_negligible(results):
+    [row] = stated(judged(results(a=0.805 + WOBBLE / 10, b=[0.8] * 10), section="3.1"))
+    assert row[:2] == ["claim (§3.1)", "supported, but the effect is under 1 point"]
 
 
 def test_a_mean_over_data_sets_is_named(results):
@@ -263,12 +343,23 @@ def test_a_mean_over_data_sets_is_named(results):
     assert judged(*frames, each="dataset")[0].title == "claim: d"
 
 
-def test_the_figure_draws_each_rival_with_the_verdict_of_the_claim(results):
+def test_the_figure_colours_each_row_by_its_own_test(results):
     frame = results(a=0.8 + WOBBLE, b=[0.7] * 10, c=[0.8] * 10)
     findings = judged(frame, against={"classifier": ["b", "c"]})
     assert [finding.test_verdict for finding in findings] == ["supported", "inconclusive"]
     dots = [line for line in effects_plot(findings).axes[0].lines if line.get_marker() in "os"]
-    assert [dot.get_color() for dot in dots] == ["dimgrey"] * 2
+    assert [dot.get_color() for dot in dots] == [BLUE, "dimgrey"]
+
+
+def test_the_figure_of_readings_does_too(results):
+    frames = [
+        results(name, a=0.8 + WOBBLE * i, b=[0.7] * 10, c=[0.9] * 10) for i, name in ((1, "base"), (2, "v"))
+    ]
+    findings = judged(*frames, against={"classifier": ["b", "c"]})
+    read = with_readings(findings, sensitivity.shifts_frame(sensitivity.shifts_of(findings, PairedTests())))
+    fills = [patch.get_facecolor() for patch in readings_plot({"": read}).axes[0].patches]
+    assert {finding.verdict for finding in read} == {"contradicted"}
+    assert fills[0] == fills[1] != fills[2] == fills[3]
 
 
 def test_across_data_sets_a_tie_is_evidence_of_being_no_worse(results):

@@ -151,6 +151,17 @@ def test_run_draws_the_cut_and_the_ranking(run, table, figure_of):
     assert n_kept - 1 < cut.get_ydata()[0] < n_kept
 
 
+def test_the_cut_shows_the_papers_beside_ours(run, write, figure_of):
+    write("printed.csv", "dataset,selection,features\nmonk1,zhou,5\nmonk1,mhcc,5 1 4\nmonk2,mhcc,5 4\n")
+    config = "dataset: [monk1, monk2]\nselection: [zhou, mhcc]\nclassifier: naive_bayes\n" + SVG_ONLY
+    result = run(config + "figures: {cut: {kind: cut, where: {dataset: monk1}, published: printed.csv}}")
+    *_, ours, printed = figure_of(result.out / "figures/cut.svg").lines
+    n_kept = result.table().query("dataset == 'monk1' and selection == 'mhcc'")["n_features"].item()
+    assert (ours.get_xdata()[0], printed.get_xdata()[0]) == (n_kept, 3) and "paper" in printed.get_label()
+    refused = run(config + "figures: {f: {x: dataset, published: printed.csv}}", fails=True)
+    assert "shows no printed values" in refused.stderr
+
+
 @pytest.fixture
 def plot(lithier, table, figure_of, tmp_path):
     """What `select` prints as JSON, and the axes that it draws."""

@@ -68,6 +68,28 @@ def test_the_values_stand_beside_ours_however_the_file_is_saved(run, write, prin
     assert claim["published"] == pytest.approx(0.02) and claim["published_effect"] == "consistent"
 
 
+def test_the_index_says_how_close_any_table_with_printed_values_is(lithier, write, tmp_path):
+    write("printed.csv", PRINTED.replace("0.94", "0.5"))
+    study = STUDY.replace("published: printed.csv}", "published: printed.csv, cause: Too naive.}")
+    other = "paper: Any name\ndataset: iris\nclassifier: svm\nreport: {not_mirrored: {Figure 1: A sketch.}}\n"
+    other += "tables: {b: {mirrors: Table 10}, a: {mirrors: Table 9}}"
+    lithier("run", write("a b.yaml", study), write("c.yaml", other), "--out", tmp_path / "out", "-j", 1)
+    table = pd.read_csv(tmp_path / "out/a b/tables/t.csv").dropna(subset="published")
+    gaps = 100 * (table["value"] - table["published"]).abs()
+    index = (tmp_path / "out/README.md").read_text("utf-8")
+    rows = [re.split(r" *\| *", line)[1:-1] for line in index.split("\n\n")[3].splitlines()[2:]]
+    link, command, close, mean, largest, cause = rows[0]
+    assert (link, cause) == ("[t](a%20b/tables/t.md)", "Too naive.") and command.endswith("a b.yaml'`")
+    assert close == f"{sum(gaps <= 2)} of 4 are within 2 points" and 0 < sum(gaps <= 2) < 4
+    assert [float(gap.split()[0]) for gap in (mean, largest)] == [round(gaps.mean(), 1), round(gaps.max(), 1)]
+    assert [row[0] for row in rows[1:]] == [
+        "[Table 9](c/tables/a.md)",
+        "[Table 10](c/tables/b.md)",
+        "Figure 1",
+    ]
+    assert close in (tmp_path / "out/a b/report.md").read_text("utf-8")
+
+
 def test_a_parameter_is_matched_as_a_number(run, write):
     write("printed.csv", "classifier.C,value\n1,0.8\n1e1,0.9\n")
     config = "dataset: iris\nclassifier: [{name: svm, C: [1, 10]}, naive_bayes]\n"

@@ -109,12 +109,27 @@ def test_tables_keep_to_the_repeats_that_all_their_cells_have_and_agree_with_the
     assert claim[["low", "holm_p"]].tolist() == test[["low", "holm_p"]].tolist() and claim["holm_p"] < 1
 
 
+def test_a_table_can_leave_out_the_repeats_of_claims(run):
+    tables = "tables: {t: {columns: classifier, claim_repeats: false}}\n"
+    assert set(run(f"{TWO}{CLAIM}{SVG}{tables}repeats: 2\nclaim_repeats: 4").table("tables/t")["n"]) == {2}
+
+
+def test_a_report_has_the_papers_tables_first_and_each_verdict_once(run):
+    tables = (
+        "tables: {mine: {columns: classifier}, theirs: {mirrors: Table 1, title: F1, columns: classifier}}\n"
+    )
+    result = run(f"{TWO}{CLAIM}{SVG}{tables}repeats: 4")
+    headings = re.findall("^## (.*)", text(result), re.M)
+    assert headings[:3] == ["Table 1: F1", "mine", "Verdicts"] and headings[-1] == "The tests"
+    assert text(result).count(result.table("tables/verdicts")["verdict"][0]) == 1
+
+
 def test_the_legend_of_pairs_names_the_test_of_each_column(run):
     config = TWO.replace("diabetes", "[iris, wine, thyroid]") + "repeats: 2\n"
     result = run(config + "tables: {t: {kind: ttest, columns: classifier, baseline: svm, pairs: dataset}}")
     legend = text(result, "tables/t.md")
     assert "paired t-test of the mean scores for each dataset" in legend and "share" not in legend
-    assert result.table("tables/t")["df"][0] == 2 and "columns are from the corrected resampled" in legend
+    assert result.table("tables/t")["df"][0] == 2 and "tested by the corrected resampled" in legend
 
 
 def test_a_table_of_kept_sets_says_what_it_cannot_list(run):
@@ -182,7 +197,7 @@ def test_the_index_links_studies_that_ran_apart(lithier, write, tmp_path):
     write("out/mine/manifest.json", "[]")
     lithier("run", write("a.yaml", TWO), write("b.yaml", TWO), "--out", tmp_path / "out", "-j", 1)
     index = (tmp_path / "out/README.md").read_text("utf-8")
-    assert "[Apart](<other/report.md>)** As Du et al. do. Of 1 claim" in index and "mine" not in index
+    assert "[Apart](other/report.md)" in index and "mine" not in index
     assert pd.read_csv(tmp_path / "out/a/runs.csv").shape[0] == 2
 
 
@@ -260,6 +275,6 @@ def test_readings_come_from_the_named_study_and_are_said_to_be_absent_or_stale(l
     said = "the same under 0 of 1; contradicted with weak"
     assert said in report(main, slow, out="out") and said in report(main)
     index = (tmp_path / "out/README.md").read_text("utf-8")
-    assert index.split("\n\n")[2].startswith("| claim") and said in index and "(readings.png)" in index
+    assert index.count(said) == 1 and "(readings.png)" in index
     stale = report(main, "--set", "classifier.C=2")
     assert "The readings of slow are stale" in stale and said not in stale

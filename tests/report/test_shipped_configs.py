@@ -1,10 +1,12 @@
 import json
+import re
 from itertools import combinations
 from pathlib import Path
 
 import pandas as pd
 import pytest
 import yaml
+from scipy import stats
 
 from lithier.config.cells import fits
 from lithier.config.plan import make_plan
@@ -31,6 +33,9 @@ SUBSETS = {
     "mhcc_extended": ["repeats=1", "dataset.folds=2", "classifier.epochs=3", "selection.trees=3"],
 }
 
+# The table of t-tests, the tables that it follows from, and what it compares.
+T_TESTS = {"rcv1_weighting": (4, [3], "weighting"), "rcv1_selection": (9, [5, 6, 7, 8], "selection")}
+
 
 def sets(*overrides):
     return [part for override in overrides for part in ("--set", override)]
@@ -45,7 +50,7 @@ def test_each_runs_and_its_tables_have_the_printed_columns_and_labels(lithier, t
     for table, spec in config["tables"].items():
         ours = pd.read_csv(tmp_path / f"out/tables/{table}.csv")
         assert ("published" in ours and ours["published"].notna().any()) == ("published" in spec), table
-        if source := PUBLISHED.get(table.replace("demo", "du2018").removesuffix("_printed_sets")):
+        if source := PUBLISHED.get(re.sub("_printed_sets|_origin", "", table.replace("demo", "du2018"))):
             printed = pd.read_csv(source)
             assert list(ours)[: printed.shape[1]] == list(printed)
             labels = [
@@ -99,6 +104,8 @@ def cells_of(spec, runs, repeats):
         where = {"variant": "base"} | where
     for key in where:
         runs = runs[runs[key].isin(listed(where, key))]
+    if spec.get("claim_repeats") is False:
+        return runs[runs["repeat"] < repeats]
     methods = runs.groupby(list(runs.loc[:, :"variant"]))
     return runs if methods["repeat"].max().min() >= repeats else runs[runs["repeat"] < repeats]
 
@@ -124,7 +131,7 @@ def check_pivot(table, spec, cells):
 
 
 def check_ttest(table, spec, cells):
-    keys = [spec["columns"], *listed(spec, "rows")]
+    keys = [*reversed(listed(spec, "columns")), *listed(spec, "rows")]
     means = by_keys(cells, spec, keys).mean()
     expected = {
         key: mean - means[spec["baseline"], *key[1:]]
@@ -135,7 +142,7 @@ def check_ttest(table, spec, cells):
 
 
 def check_change(table, spec, cells):
-    keys, baselines = [spec["rows"], spec["columns"]], listed(spec, "baseline")
+    keys, baselines = [*listed(spec, "rows"), *listed(spec, "columns")], listed(spec, "baseline")
     means = by_keys(cells, spec, keys).mean()
     expected = {
         (row, column, baseline): 100 * (1 - mean / means[row, baseline])
@@ -154,6 +161,14 @@ def check_features(table, spec, cells):
     assert ours.fillna("").to_dict() == kept.fillna("").to_dict()
 
 
+def check_distances(table, spec, cells):
+    assert " ".join(map(str, table["feature"])).startswith(cells["kept"].item())
+    falls = -table["information"].diff().dropna().to_numpy()
+    assert table["difference"].dropna().to_numpy() == pytest.approx(falls, abs=1e-8)
+    assert table["distance"].dropna().to_numpy() == pytest.approx(falls.cumsum(), abs=1e-8)
+    assert table["published"][:4].tolist() == [7, 10, 6, 13]  # as Table I prints them
+
+
 def check_ranks(table, spec, cells):
     compared = spec["columns"]
     ranks = by_keys(cells, spec, ["dataset", compared]).mean().unstack().rank(axis=1, ascending=False).mean()
@@ -168,8 +183,61 @@ CHECKS = {
     "ttest": check_ttest,
     "change": check_change,
     "features": check_features,
+    "distances": check_distances,
     "ranks": check_ranks,
 }
+
+
+def check_t_tests(out, number, sources, compared):
+    """Each t and p is SciPy's paired t-test of the four hierarchies' cells in the other tables' CSV files."""
+    scores = pd.concat(pd.read_csv(next(out.glob(f"tables/*table{source}.csv"))) for source in sources)
+    scores = scores[scores["classifier"].str.startswith("rh_")]
+    tests = pd.read_csv(next(out.glob(f"tables/*table{number}.csv")))
+    assert len(tests) == {4: 9, 9: 12}[number]
+    for test in tests.to_dict("records"):
+        cells = scores[scores["metric"] == test["metric"]]
+        if compared != "weighting":
+            cells = cells[cells["weighting"] == test["weighting"]]
+        sides = cells.pivot(index="classifier", columns=compared, values="value")
+        differences = sides[test[compared]] - sides[test["baseline"]]
+        if differences.std() > 1e-9:
+            oracle = stats.ttest_1samp(differences, 0)
+            assert [test["df"], test["t"], test["p"]] == pytest.approx([3, *oracle], rel=1e-4)
+    assert tests["t"].abs().between(0.01, 1000).any()
+
+
+@pytest.mark.parametrize("name", T_TESTS)
+def test_the_t_tests_follow_from_the_tables_though_claims_have_more_repeats(lithier, tmp_path, name):
+    data = "dataset={name: newsgroups, classes: 5, per_class: 20}"
+    slow = "classifier=[{name: rh, delta: [0.4, 0.6, 0.8, 1.0]}, naive_bayes]"
+    changes = sets(data, slow, "selection.k=100", "repeats=1", "claim_repeats=2", ONE_FORMAT)
+    assert lithier("run", name, "--out", tmp_path, "-j", 1, *changes).exit_code == 0
+    check_t_tests(tmp_path, *T_TESTS[name])
+
+
+@pytest.mark.parametrize("name", T_TESTS)
+def test_the_committed_t_tests_follow_from_the_committed_tables(name):
+    check_t_tests(ROOT / "results" / name, *T_TESTS[name])
+
+
+def test_the_committed_index_leads_to_each_printed_table_and_figure_in_one_click():
+    index = (ROOT / "results/README.md").read_text("utf-8")
+    du, yacob = index.split("\n## ")[1:3]
+    printed = {
+        du: [*(f"Table {n}" for n in range(2, 11)), "Figure 3", "Figure 4"],
+        yacob: [
+            *(f"Table {n}" for n in ["I", "II", "III", "IV", "V", "VI"]),
+            *(f"Figure {n}" for n in range(1, 8)),
+        ],
+    }
+    for section, names in printed.items():
+        links = re.findall(r"^\| \[([^:]+):.*?\]\((\S+)\)", section, re.M)
+        assert list(dict.fromkeys(name for name, _ in links)) == names
+        for name, file in links:
+            content = (ROOT / "results" / file).read_bytes()
+            assert content.startswith(f"# {name}:".encode() if "Table" in name else b"\x89PNG")
+    prose = [line for line in index.splitlines() if not line.startswith("|")]
+    assert len(" ".join(prose).split()) <= 1500
 
 
 def check_table_v(table):
@@ -222,7 +290,7 @@ def test_without_rcv1_the_rest_is_finished_and_indexed(lithier, write, tmp_path,
     index = (tmp_path / "README.md").read_text("utf-8")
     assert (
         "could not run" in index
-        and "mhcc/tables/yacob2012_table5.csv" in index
+        and "mhcc/tables/yacob2012_table5.md" in index
         and "lithier run mhcc.yaml" in index
     )
 
