@@ -62,7 +62,7 @@ tables:
     where: {selection: [mohammadi, mhcc]}
   yacob2012_table4_origin:
     mirrors: Table IV
-    title: the same, with MHCC's curve starting at zero
+    title: the kept features, if MHCC's curve starts at zero
     note: >
       This is the option origin of mhcc, which adds the point (0, 0) to those that the cubic is fitted to. It is not
       the default: that was fixed first, and none is chosen for landing near a printed number.

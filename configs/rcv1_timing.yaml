@@ -19,7 +19,8 @@ timing: {documents: 500, runs: 15}
 report:
   names:
     {rh_0.6: hierarchy (one-vs-rest), svm: one-vs-rest SVM, rh_libsvm: hierarchy (one-vs-one), libsvm: one-vs-one SVM,
-     n_classes: topics, 10: 10 topics, 15: 15 topics, 20: 20 topics, 25: 25 topics, 30: 30 topics}
+     n_classes: topics, 10: 10 topics, 15: 15 topics, 20: 20 topics, 25: 25 topics, 30: 30 topics,
+     predict_seconds: seconds to predict, fit_seconds: seconds to fit}
 
 tables:
   du2018_table10:

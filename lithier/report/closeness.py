@@ -68,7 +68,9 @@ def of_percentages(values: pd.Series, printed: pd.Series) -> Closeness | None:
 def of_counts(values: pd.Series, printed: pd.Series, unit: str = "") -> Closeness | None:
     """Count the values that equal the printed ones."""
     gaps = _gaps(values, printed)
-    return Closeness(f"{_share(gaps <= NOISE)} are equal", gaps, unit) if len(gaps) else None
+    return (
+        Closeness(f"{_share(gaps <= NOISE)} {unit or 'values'} are equal", gaps, unit) if len(gaps) else None
+    )
 
 
 def of_t_values(values: pd.Series, printed: pd.Series, df: pd.Series) -> Closeness | None:
@@ -97,7 +99,7 @@ def of_cut(n_kept: int, n_printed: float | None) -> Closeness | None:
     if n_printed is None:
         return None
     return Closeness(
-        f"ours keeps {n_kept}, and the paper's {n_printed:g}", np.array([abs(n_kept - n_printed)]), "features"
+        f"ours keeps {n_kept}; the paper keeps {n_printed:g}", np.array([abs(n_kept - n_printed)]), "features"
     )
 
 

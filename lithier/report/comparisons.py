@@ -124,8 +124,10 @@ def change(
     def make_cell(row: pd.Series) -> TableCell:
         return TableCell(_percent(row[saved]), printed=_percent(row.get("published", np.nan)))
 
-    grid, compared = _comparison_grid(spec, data.assign(metric=metric), make_cell, style)
-    legend = f"{compared} A cell has the share of the cost that is saved; a negative one is a greater cost."
+    grid, compared = _comparison_grid(
+        spec, data.assign(metric=f"{style.name(metric)} saved"), make_cell, style
+    )
+    legend = f"{compared} A negative saving is a greater cost than the baseline's."
     if "published" not in data:
         return ReportTable(data, grid, legend.strip())
     return ReportTable(data, grid, legend.strip(), closeness.of_percentages(data[saved], data["published"]))

@@ -285,7 +285,7 @@ class Report:
         latex = built.grid.latex(spec.caption or f"{(spec.title or name).rstrip('.')}. {legend}", label)
         page = [f"# {markdown(title)}", markdown(legend), _describe_gap(spec, built.closeness)]
         if spec.mirrors or built.closeness:  # a reader comes here from the index, without the report
-            data = markdown(f"Data: {describe_data(self.results)}.")
+            data = markdown(f"The study's data: {describe_data(self.results)}.")
             page.append(f"{data} [CSV]({name}.csv), [LaTeX]({name}.tex), [the whole report](../report.md)")
         file = f"tables/{name}"
         self._latex.append(latex)
@@ -316,7 +316,8 @@ class Report:
         if spec.mirrors or nearness:
             plan = self.results.plan
             path = f"{plan.name}/{file}"
-            self.mirrors.append(Mirror(spec.mirrors or "", title, path, plan.command, nearness, spec.cause))
+            cause = spec.cause.strip()
+            self.mirrors.append(Mirror(spec.mirrors or "", title, path, plan.command, nearness, cause))
 
     @contextmanager
     def _note_if_empty(self, what: str) -> Iterator[None]:

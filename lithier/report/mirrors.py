@@ -40,7 +40,7 @@ def _number(mirror: Mirror) -> list[int]:
 
 def _row(mirror: Mirror) -> DisplayRow:
     if not mirror.file:
-        return [mirror.name, "", f"No counterpart. {mirror.remark}", "", "", ""]
+        return [mirror.name, "", f"No counterpart. {mirror.remark.strip()}", "", "", ""]
     ours = [link(mirror.title, mirror.file), code(mirror.command)]
     closeness = mirror.closeness
     if closeness is None:

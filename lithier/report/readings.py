@@ -29,6 +29,7 @@ from lithier.report.findings import (
 from lithier.statistics.significance import ALPHA
 
 ABSENT, STALE = "absent", "stale"
+_PROBLEM_PHRASES = {ABSENT: "not run here", STALE: "out of date"}
 _NUMBERS = ["effect", "shift", "shift_p", "runs"]
 _TEXTS = ["variant", "reading", "claim", "test_verdict", "verdict", "applies", "base_fingerprint"]
 
@@ -131,7 +132,7 @@ def describe_readings(cases: Sequence[Finding]) -> str:
         parts.append(f"too few repeats to tell under {n_unsure}")
     if collapsing:
         parts.append(f"no hierarchy forms with {join_with_and(collapsing)}")
-    parts += dict.fromkeys(case.readings_problem for case in cases if case.readings_problem)
+    parts += dict.fromkeys(_PROBLEM_PHRASES[case.readings_problem] for case in cases if case.readings_problem)
     return "; ".join(parts)
 
 

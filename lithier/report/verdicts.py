@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from math import isnan
 
+from lithier.config.schema import ClaimSpec
 from lithier.report.amounts import format_range, is_in_points
 from lithier.report.display import OUR_READING, DisplayRow, DisplayTable, TableCell, join_with_and
 from lithier.report.findings import (
@@ -139,7 +140,8 @@ def _describe_published(findings: Sequence[Finding]) -> str:
         sizes = _compare_sizes(printed)
         return f"{text}, and ours {sizes}" if sizes else text
     if len(findings) == 1 and not isnan(first.published.effect):
-        return f"{first.published.effect:+.2g} in {first.words.published_measure}"
+        text = f"{first.published.effect:+.2g} in {first.words.published_measure}"
+        return f"{text} saved" if _is_saving(first.spec, first.published.measure) else text
     return ""
 
 
@@ -162,10 +164,16 @@ def _with_unit(finding: Finding, effects: Sequence[float]) -> str:
     amount = format_range(finding, effects)
     spec = finding.spec
     measure = finding.words.measure
-    if spec.is_ratio_of_times and spec.kind != "grows":
+    if spec.is_ratio_of_times and spec.kind == "grows":
+        return f"its time over the rival's changes by a factor of {amount}"
+    if spec.is_ratio_of_times:
         return f"{amount} times as long"
     if finding.is_ratio:
         return f"the {measure} is {amount}"
-    is_saving = spec.kind != "grows" and sign_of_claim(spec, spec.metric) < 0
     unit = f"points of {measure}" if is_in_points(finding) else f"in {measure}"
-    return f"{amount} {unit} saved" if is_saving else f"{amount} {unit}"
+    return f"{amount} {unit} saved" if _is_saving(spec, spec.metric) else f"{amount} {unit}"
+
+
+def _is_saving(spec: ClaimSpec, metric: str) -> bool:
+    """Return whether a plain difference is positive where the subject's value is the lower one."""
+    return spec.kind != "grows" and not spec.relative and sign_of_claim(spec, metric) < 0

@@ -27,7 +27,7 @@ def test_scores_that_mostly_round_to_the_printed_ones_are_counted():
 
 def test_counts_must_be_equal():
     found = closeness.of_means(series(150, 4), series(150, 5), series("instances", "attributes"))
-    assert found.agreement == "1 of 2 are equal" and found.gaps.tolist() == [0, 1]
+    assert found.agreement == "1 of 2 values are equal" and found.gaps.tolist() == [0, 1]
 
 
 def test_t_tests_agree_in_direction_and_significance():

@@ -33,8 +33,11 @@ SUBSETS = {
     "mhcc_extended": ["repeats=1", "dataset.folds=2", "classifier.epochs=3", "selection.trees=3"],
 }
 
-# The table of t-tests, the tables that it follows from, and what it compares.
-T_TESTS = {"rcv1_weighting": (4, [3], "weighting"), "rcv1_selection": (9, [5, 6, 7, 8], "selection")}
+# The table of t-tests, what it compares, and the table that each weighting's tests follow from.
+T_TESTS = {
+    "rcv1_weighting": (4, "weighting", {"lib": 3, "lif": 3, "lib_lif": 3}),
+    "rcv1_selection": (9, "selection", {"tfidf": 5, "lib": 6, "lif": 7, "lib_lif": 8}),
+}
 
 
 def sets(*overrides):
@@ -188,16 +191,17 @@ CHECKS = {
 }
 
 
-def check_t_tests(out, number, sources, compared):
-    """Each t and p is SciPy's paired t-test of the four hierarchies' cells in the other tables' CSV files."""
-    scores = pd.concat(pd.read_csv(next(out.glob(f"tables/*table{source}.csv"))) for source in sources)
-    scores = scores[scores["classifier"].str.startswith("rh_")]
-    tests = pd.read_csv(next(out.glob(f"tables/*table{number}.csv")))
-    assert len(tests) == {4: 9, 9: 12}[number]
+def check_t_tests(out, number, compared, sources):
+    """Each t and p is SciPy's paired t-test of the four hierarchies' cells in another table's CSV file."""
+
+    def table(number):
+        return pd.read_csv(next(out.glob(f"tables/*table{number}.csv")))
+
+    tests = table(number)
+    assert len(tests) == 3 * len(sources)
     for test in tests.to_dict("records"):
-        cells = scores[scores["metric"] == test["metric"]]
-        if compared != "weighting":
-            cells = cells[cells["weighting"] == test["weighting"]]
+        scores = table(sources[test["weighting"]])
+        cells = scores[scores["classifier"].str.startswith("rh_") & (scores["metric"] == test["metric"])]
         sides = cells.pivot(index="classifier", columns=compared, values="value")
         differences = sides[test[compared]] - sides[test["baseline"]]
         if differences.std() > 1e-9:
