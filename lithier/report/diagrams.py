@@ -97,7 +97,7 @@ def cut(outline: "RankingSummary", n_printed: float | None = None) -> Figure:
     if len(names) <= _MAX_FEATURES:
         axes.set_xticks(range(1, len(names) + 1), _tick_labels(names), rotation=40, ha="right", size=8)
     axes.set(xlabel="features, best first", ylabel="bits")
-    axes.legend(frameon=False)
+    axes.legend(edgecolor="none", framealpha=0.9)
     return figure
 
 
