@@ -107,7 +107,7 @@ def load(name: str) -> Table:
     entry, random = CATALOGUE[name], np.random.default_rng(0)
     data = read_features(Source(location(name)), "class", "all" if entry.categorical else ())
     frame, (n_rows, width) = data.frame, data.frame.shape
-    true = set(frame.columns.get_indexer(entry.relevant.split()).tolist())
+    true = set(frame.columns.get_indexer(entry.relevant).tolist())
     if name == "madelon":
         noise = set(range(width)) - true
     else:

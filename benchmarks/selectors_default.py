@@ -152,7 +152,7 @@ def madelon() -> str:
         return "Not run: the set is absent."
     commands = {"`select`": [], "`select --method mhcc`": ["--method", "mhcc"]}
     rounds = [[time_select(*command) for command in commands.values()] for _ in range(1 + N_TIMINGS)]
-    true, rows = set(CATALOGUE["madelon"].relevant.split()), []
+    true, rows = set(CATALOGUE["madelon"].relevant), []
     for name, runs in zip(commands, zip(*rounds[1:], strict=True), strict=True):  # the first round compiles
         seconds, processor, (kept, *_) = zip(*runs, strict=True)
         rows.append([name, len(kept & true), len(kept - true), np.median(seconds), np.median(processor)])

@@ -21,6 +21,7 @@ _MODULES = {
     "ZhouSelector": "selection.rivals",
     "check_selection": "selection.check",
     "compare": "study.compare",
+    "fetch": "study.fetch",
     "information_gain": "text.weighting",
     "least_information_gain": "text.weighting",
     "run": "study.run",
@@ -39,6 +40,7 @@ if TYPE_CHECKING:
     from lithier.selection.rivals import MohammadiSelector as MohammadiSelector
     from lithier.selection.rivals import ZhouSelector as ZhouSelector
     from lithier.study.compare import compare as compare
+    from lithier.study.fetch import fetch as fetch
     from lithier.study.run import run as run
     from lithier.text.estimators import LeastInformationTransformer as LeastInformationTransformer
     from lithier.text.estimators import TextVectorizer as TextVectorizer

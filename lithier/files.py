@@ -35,6 +35,11 @@ def cache_home() -> Path:
     return Path(os.environ.get("LITHIER_CACHE") or user_cache_path("lithier")).expanduser()
 
 
+def is_offline() -> bool:
+    """Return whether LITHIER_OFFLINE forbids downloads."""
+    return os.environ.get("LITHIER_OFFLINE", "0") not in ("", "0")
+
+
 def standard_input() -> IO[bytes]:
     """Return standard input as bytes, or raise an error if the process was started without one."""
     if sys.stdin is None:

@@ -4,7 +4,8 @@ import pandas as pd
 
 from lithier.config.published import read_published
 from lithier.config.schema import TableSpec
-from lithier.datasets.catalogue import CATALOGUE, load_named, shipped_tables
+from lithier.datasets.catalogue import CATALOGUE, shipped_tables
+from lithier.datasets.named import load_named
 from lithier.report.comparisons import ttest
 from lithier.report.display import DisplayTable, Style
 from lithier.report.t_test import PairedTests

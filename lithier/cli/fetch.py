@@ -1,28 +1,42 @@
 """`lithier fetch`."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from pathlib import Path
 
 import click
 
-from lithier.errors import LithierError, suggest
-
 
 @click.command("fetch")
-@click.argument("dataset")
+@click.argument("wanted", metavar="[NAME | CONFIG]...", nargs=-1)
+@click.option("--all", "everything", is_flag=True, help="Fetch every data set that `lithier list` shows.")
 @click.option(
     "--mirror",
     "mirrors",
     metavar="URL",
     multiple=True,
-    help="Download only from this base URL; may be repeated.",
+    help="Download only from this base URL; may be repeated.  [default: LITHIER_MIRROR]",
 )
-def command(dataset: str, mirrors: Sequence[str]) -> None:
-    """Download a data set's missing files into LITHIER_DATA, and check them."""
-    from lithier.datasets.catalogue import CATALOGUE, load_named, location
-    from lithier.datasets.download import fetch_rcv1
+def command(wanted: Sequence[str], everything: bool, mirrors: Sequence[str]) -> None:
+    """Download the data sets that LITHIER_DATA lacks, and check them.
 
-    if dataset not in CATALOGUE:
-        raise LithierError(f"There is no data set {dataset!r}. {suggest(dataset, CATALOGUE)}")
-    if dataset == "rcv1":
-        fetch_rcv1(location(dataset), mirrors)
-    click.echo(f"{load_named(dataset).description}: {location(dataset)}")
+    Give the NAME of a data set that `lithier list` shows, or a CONFIG for all its data.
+    """
+    if not wanted and not everything:
+        raise click.UsageError("Name a data set or a config, or give --all. `lithier list` shows the names.")
+    from lithier.study.fetch import FetchFailed, fetch
+
+    try:
+        _show(fetch(*wanted, all=everything, mirror=mirrors))
+    except FetchFailed as error:
+        _show(error.paths)
+        raise
+
+
+def _show(paths: Mapping[str, Path]) -> None:
+    from lithier.datasets.catalogue import CATALOGUE
+
+    for name, path in paths.items():
+        if entry := CATALOGUE.get(name):
+            click.echo(f"{name} ({entry.credit}; {entry.terms}): {path}")
+        else:
+            click.echo(f"{name}: {path}")

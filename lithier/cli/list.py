@@ -12,18 +12,24 @@ def command(schema: bool) -> None:
     from lithier.config.cells import AXES
     from lithier.config.json_schema import json_schema
     from lithier.config.plan import read_config, shipped_configs
-    from lithier.datasets.catalogue import CATALOGUE, is_present
+    from lithier.datasets.catalogue import CATALOGUE
+    from lithier.datasets.named_files import need_to_load
     from lithier.registry import on_axis
 
     if schema:
         click.echo(json_schema().encode(), nl=False)
         return
+    datasets: dict[str, str] = {}
+    other_data: dict[str, str] = {}
+    for name, entry in CATALOGUE.items():
+        section = datasets if entry.kind else other_data
+        section[name] = entry.description
+        if not need_to_load(name).is_met():
+            section[name] += " [absent]"
     sections = {
         "config": {name: read_config(path)["title"] for name, path in shipped_configs().items()},
-        "dataset": {
-            name: entry.description if is_present(name) else f"{entry.description} [absent]"
-            for name, entry in CATALOGUE.items()
-        },
+        "dataset": datasets,
+        "other data, to fetch": other_data,
         **{axis: {name: method.description() for name, method in on_axis(axis).items()} for axis in AXES[1:]},
     }
     click.echo("\n\n".join(tabulate(rows.items(), [heading, ""]) for heading, rows in sections.items()))

@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from lithier.config import imported
-from lithier.config.data_keys import NamedData, why_multilabel
+from lithier.config.data_keys import REMOTE_KEYS, NamedData, why_multilabel
 from lithier.config.imported import Parameters
 from lithier.config.schema import Filter, Timing, Tuning
 from lithier.datasets.catalogue import CATALOGUE
@@ -20,6 +20,7 @@ BASE = "base"  # the variant that changes nothing
 Dimensions = Mapping[str, str | int | float]
 _NOT_DIMENSIONS = (
     "path",
+    *REMOTE_KEYS,
     "test",
     "pool",
     "categorical",

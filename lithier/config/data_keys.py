@@ -1,15 +1,21 @@
 """The keys under `dataset`, and the file locations and reading options that they specify."""
 
+import re
 from contextlib import suppress
 from pathlib import Path
-from typing import Annotated, Literal, NoReturn, Self
+from typing import Annotated, Any, Literal, NoReturn, Self
 
-from pydantic import Field, model_validator
+from pydantic import AfterValidator, Discriminator, Field, Tag, model_validator
 from pydantic.json_schema import SkipJsonSchema
 
 from lithier.config.schema import Name, Names, Strict
 from lithier.config.yaml_file import YamlMapping
 from lithier.datasets.dataset import DataKind
+from lithier.datasets.download import is_web_address
+from lithier.datasets.named_files import need_to_load
+from lithier.datasets.needs import Need
+from lithier.datasets.openml import OpenmlSet
+from lithier.datasets.url_file import UrlFile
 from lithier.errors import LithierError
 from lithier.formats.labels import declared_separator
 from lithier.formats.layout import is_corpus, starts_with_label_sets
@@ -21,7 +27,45 @@ from lithier.registry import Count
 
 TwoOrMore = Annotated[int, Field(ge=2)]
 OneOrSeveral = Name | Annotated[list[Name], Field(min_length=1)]
-LIST_VALUED_KEYS = ("pool", "categorical", "numeric", "relevant")
+# A list under one of these is no axis of the grid. Addresses would be crossed with each other's checksums.
+ONE_VALUE_KEYS = ("pool", "categorical", "numeric", "relevant", "url", "sha256")
+ORIGIN_KEYS = ("path", "url", "openml")  # one of them says where a user's data is
+REMOTE_KEYS = ("url", "sha256", "openml")
+
+
+def _as_url(url: str) -> str:
+    if not is_web_address(url):
+        raise ValueError("it should start with http:// or https://. For a file on this machine, give `path`")
+    return url
+
+
+def _as_sha256(digits: str) -> str:
+    if not re.fullmatch("[0-9a-fA-F]{64}", digits):
+        raise ValueError("it should be the 64 hexadecimal digits that `sha256sum FILE` prints")
+    return digits.lower()
+
+
+Url = Annotated[str, AfterValidator(_as_url)]
+Sha256 = Annotated[str, AfterValidator(_as_sha256)]
+
+
+class Address(Strict):
+    """A file to download."""
+
+    url: Url
+    """Its address."""
+    sha256: Sha256
+    """Its SHA-256."""
+
+
+def _form_of(written: Any) -> str:
+    """Tell a path from an address, so that an error is about the form that was written."""
+    return "[address]" if isinstance(written, dict | Address) else "[path]"
+
+
+PathOrAddress = Annotated[
+    Annotated[Name, Tag("[path]")] | Annotated[Address, Tag("[address]")], Discriminator(_form_of)
+]
 
 
 class NamedData(Strict):
@@ -68,12 +112,18 @@ class NamedData(Strict):
 
 
 class FileData(NamedData):
-    """Your own corpus or table. Giving `path` implies this name. It also takes the keys above."""
+    """Your own data. Giving `path`, `url` or `openml` implies this name. It also takes the keys above."""
 
-    path: OneOrSeveral
+    path: OneOrSeveral | None = None
     """The file, or a folder with a subfolder per class; relative to the config. `[[a, b]]` joins corpora."""
-    test: Name | None = None
-    """A test file, which gives a fixed split."""
+    url: Url | None = None
+    """In place of `path`: the address of a file, which is downloaded once. It needs `sha256`."""
+    sha256: Sha256 | None = None
+    """The SHA-256 of the file at `url`."""
+    openml: Count | None = None
+    """In place of `path`: the id of a data set on OpenML, which is downloaded once."""
+    test: PathOrAddress | None = None
+    """A test file, which gives a fixed split: a path, or `{url: ..., sha256: ...}`."""
     text: OneOrSeveral | None = None
     """For a corpus: the column of texts, or several as `[[subject, body]]`."""
     category: OneOrSeveral | None = None
@@ -104,15 +154,51 @@ class FileData(NamedData):
     predicted: bool | None = None
     """Whether columns such as `label`, `score` and `flag` are a model's answers; by default, if marked."""
 
+    @model_validator(mode="after")
+    def _check_origin(self) -> Self:
+        given = [key for key in ORIGIN_KEYS if getattr(self, key)]
+        if not given:
+            raise ValueError("give `path`, `url` or `openml`")
+        if len(given) > 1:
+            raise ValueError(f"give `{given[0]}` or `{given[1]}`, not both")
+        if self.url and not self.sha256:
+            raise ValueError("`url` needs `sha256`, the checksum that `sha256sum FILE` prints")
+        if self.sha256 and not self.url:
+            raise ValueError("`sha256` is the checksum of a `url`. Give one, or delete it")
+        return self
+
+    @property
+    def remote(self) -> UrlFile | OpenmlSet | None:
+        """What is downloaded in place of a `path`."""
+        if self.url and self.sha256:
+            return UrlFile(self.url, self.sha256)
+        return OpenmlSet(self.openml) if self.openml else None
+
+    @property
+    def remote_test(self) -> UrlFile | None:
+        """The test file, if it is downloaded."""
+        return UrlFile(self.test.url, self.test.sha256) if isinstance(self.test, Address) else None
+
+
+def needs_of(name: str, keys: NamedData) -> list[Need]:
+    """Return what must have been fetched before this data set is loaded."""
+    if isinstance(keys, FileData):
+        return [need for need in (keys.remote, keys.remote_test) if need]
+    return [need_to_load(name, with_test=not keys.specifies_split)]
+
 
 def training_sources(keys: FileData) -> list[Source]:
-    """Return the files under `path`."""
+    """Return the files under `path`, or the place of the downloaded one."""
+    if keys.remote:
+        return [_make_source(keys, keys.remote.path)]
     return [_make_source(keys, path) for path in _as_tuple(keys.path)]
 
 
 def held_out_source(keys: FileData) -> Source | None:
     """Return the file under `test`, or the test part of a folder that is already split."""
-    if keys.test:
+    if keys.remote_test:
+        return _make_source(keys, keys.remote_test.path)._replace(part="test")
+    if keys.test and isinstance(keys.test, str):
         return _make_source(keys, keys.test)._replace(part="test")
     first = training_sources(keys)[0]
     return first._replace(part="test") if is_split_folder(first.path) and not keys.specifies_split else None
@@ -126,19 +212,30 @@ def named_columns(keys: FileData) -> Layout:
     )
 
 
-def kind_of(keys: FileData) -> DataKind:
-    """Return the file's kind of data: from the keys if they imply it, or else from its first rows."""
-    source = training_sources(keys)[0]
+def stated_kind(keys: FileData) -> DataKind | None:
+    """Return the kind of data that the keys imply, or None if only the file can show it."""
     if keys.text or keys.category or isinstance(keys.label, list):
         return DataKind.TEXTS
-    # In an svmlight file, `categorical: [label]` says only that the labels are classes.
-    is_sparse = keys.categorical == ["label"] and source.path.exists() and format_of(source) == "svmlight"
-    if keys.target or keys.numeric or (keys.categorical and not is_sparse):
+    if keys.target or keys.numeric or keys.openml:
         return DataKind.TABLE
-    if not source.path.exists():  # the fetch stage reports that, or leaves the set out
-        return DataKind.TEXTS
+    # In an svmlight file, `categorical: [label]` says only that the labels are classes.
+    if keys.categorical and keys.categorical != ["label"]:
+        return DataKind.TABLE
+    return None
+
+
+def kind_of(keys: FileData) -> DataKind:
+    """Return the file's kind of data: from the keys if they imply it, or else from its first rows."""
+    if kind := stated_kind(keys):
+        return kind
+    source = training_sources(keys)[0]
+    is_there = keys.remote.is_met() if keys.remote else source.path.exists()
+    if not is_there:  # the fetch stage reports that, or leaves the set out
+        return DataKind.UNKNOWN
     if format_of(source) == "svmlight":
         return DataKind.MATRIX
+    if keys.categorical:
+        return DataKind.TABLE
     return DataKind.TEXTS if is_corpus(source, keys.group) else DataKind.TABLE
 
 
@@ -146,7 +243,7 @@ def why_multilabel(keys: NamedData, kind: DataKind) -> str | None:
     """Say what shows that rows have several labels: a key, or a file's first rows. None if nothing does."""
     if keys.multilabel is not None or not isinstance(keys, FileData):
         return "`multilabel: true`" if keys.multilabel else None
-    if kind is DataKind.TEXTS and declared_separator(keys.label_separator):
+    if kind in (DataKind.TEXTS, DataKind.UNKNOWN) and declared_separator(keys.label_separator):
         return "`label_separator`"
     if len(named_columns(keys).label_columns) > 1:
         return "several columns under `label`"
@@ -172,7 +269,7 @@ def check_keys(keys: NamedData, kind: DataKind, given: YamlMapping) -> None:
             )
     if not isinstance(keys, FileData):
         return
-    if kind is not DataKind.TEXTS and len(paths := _as_tuple(keys.path)) > 1:
+    if kind not in (DataKind.TEXTS, DataKind.UNKNOWN) and len(paths := _as_tuple(keys.path)) > 1:
         refuse("path", f"{paths[0]} is {kind.value}, and only corpora can be joined.")
     if keys.group and kind is DataKind.MATRIX:
         refuse("group", "an svmlight file has no named column to be the `group`. Use a table, or delete it.")
@@ -180,7 +277,7 @@ def check_keys(keys: NamedData, kind: DataKind, given: YamlMapping) -> None:
         refuse("group", "that protocol makes its own folds, which ignore `group`. Delete one of the two.")
 
 
-def _make_source(keys: FileData, path: str) -> Source:
+def _make_source(keys: FileData, path: str | Path) -> Source:
     return Source(
         Path(path), keys.encoding, keys.sheet, keys.format, header=keys.header, predicted=keys.predicted
     )

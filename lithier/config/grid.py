@@ -10,7 +10,6 @@ from contextlib import contextmanager
 from dataclasses import replace
 from itertools import product
 from math import prod
-from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 from pydantic import BaseModel, ConfigDict, create_model
@@ -18,7 +17,16 @@ from sklearn.utils import get_tags
 
 from lithier.config import imported
 from lithier.config.cells import METHOD_AXES, NONE, TUNED, Choice, DataChoice
-from lithier.config.data_keys import LIST_VALUED_KEYS, FileData, NamedData, check_keys, kind_of
+from lithier.config.data_keys import (
+    ONE_VALUE_KEYS,
+    ORIGIN_KEYS,
+    REMOTE_KEYS,
+    FileData,
+    NamedData,
+    check_keys,
+    kind_of,
+    training_sources,
+)
 from lithier.config.imported import Parameters
 from lithier.config.schema import Strict
 from lithier.config.yaml_file import ResolvedPath, YamlMapping, as_written, listed, validate
@@ -54,7 +62,7 @@ def _keys_model(method: Method) -> type[BaseModel]:
 
 
 KEYS: dict[str, dict[str, type[BaseModel]]] = {
-    "dataset": {**dict.fromkeys(CATALOGUE, NamedData), "file": FileData},
+    "dataset": {**{name: NamedData for name, entry in CATALOGUE.items() if entry.kind}, "file": FileData},
     **{axis: {name: _keys_model(method) for name, method in on_axis(axis).items()} for axis in METHOD_AXES},
 }
 
@@ -65,8 +73,8 @@ def parse_entries(axis: str, written: Any, location: str) -> list[YamlMapping]:
     for entry in listed(written):
         if not isinstance(entry, YamlMapping):
             entry = YamlMapping({"name": "none" if entry is None else entry}, location)
-        if "name" not in entry and "path" not in entry:
-            needed = "a `name` or a `path`" if axis == "dataset" else "a `name`"
+        if "name" not in entry and not any(key in entry for key in ORIGIN_KEYS):
+            needed = "a `name`, `path`, `url` or `openml`" if axis == "dataset" else "a `name`"
             raise LithierError(f"{entry.location}: {axis} needs {needed}.")
         for name in listed(entry.get("name", "file")):
             entries.append(entry.with_key("name", name, entry.location_of(["name"])))
@@ -83,6 +91,11 @@ def _check_name(axis: str, entry: YamlMapping) -> None:
             cls, needed = imported.estimator_class(name), _NEEDED_METHODS[axis]
             if not any(hasattr(cls, method) for method in needed):
                 raise LithierError(f"{name} has no method `{needed[0]}`, which it needs under `{axis}`.")
+    elif axis == "dataset" and isinstance(name, str) and name in CATALOGUE and not CATALOGUE[name].kind:
+        raise LithierError(
+            f"{location}: {name} is not a data set to run. "
+            f"`lithier fetch {name}` gets its files; give one as `path`."
+        )
     elif not isinstance(name, str) or name not in KEYS[axis]:
         hint = " For a file of your own, give `path`." if axis == "dataset" else ""
         raise LithierError(f"{location}: there is no {axis} {name!r}. {suggest(str(name), KEYS[axis])}{hint}")
@@ -101,7 +114,7 @@ def values_of(entry: YamlMapping) -> dict[str, list]:
     """Return the list of values that each key takes in the grid."""
     values = {}
     for key, value in entry.items():
-        is_one_value = key in LIST_VALUED_KEYS or imported.is_one_list_of_steps(key, value)
+        is_one_value = key in ONE_VALUE_KEYS or imported.is_one_list_of_steps(key, value)
         values[key] = [value] if is_one_value else listed(value)
         if not values[key]:
             raise LithierError(f"{entry.location_of([key])}: {key} is an empty list.")
@@ -125,22 +138,38 @@ def data_choices(written: Sequence[YamlMapping]) -> list[DataChoice]:
     return _with_unique_labels([_data_choice(values) for entry in written for values in _combinations(entry)])
 
 
+def data_keys(written: Sequence[YamlMapping]) -> list[tuple[str, NamedData]]:
+    """Return the name and the keys of each combination, without a look at any file."""
+    return [_checked_data_keys(values) for entry in written for values in _combinations(entry)]
+
+
 def _combinations(entry: YamlMapping) -> Iterator[YamlMapping]:
     values = values_of(entry)
     for combination in product(*values.values()):
         yield YamlMapping(zip(values, combination, strict=True), entry.location, entry.key_locations)
 
 
+def _checked_data_keys(given: YamlMapping) -> tuple[str, NamedData]:
+    name = given["name"]
+    values = {key: value for key, value in given.items() if key not in ("name", "as")}
+    model = FileData if name == "file" else NamedData
+    return name, validate(model, YamlMapping(values, given.location, given.key_locations), "dataset")
+
+
 def _data_choice(given: YamlMapping) -> DataChoice:
-    name, shown_as = given.pop("name"), given.pop("as", None)
-    keys = validate(FileData if name == "file" else NamedData, given, "dataset")
+    name, keys = _checked_data_keys(given)
     if isinstance(keys, FileData):
-        stem, kind = Path(listed(keys.path)[0]).name.partition(".")[0] or name, kind_of(keys)
+        stem = training_sources(keys)[0].path.name.partition(".")[0] or name
+        kind = kind_of(keys)
     else:
-        stem, kind = name, CATALOGUE[name].kind
+        stem = name
+        kind = CATALOGUE[name].kind or DataKind.UNKNOWN
     check_keys(keys, kind, given)
     label = f"{stem}_{keys.classes}" if keys.classes else stem
-    return DataChoice(name, keys.model_dump(), label if shown_as is None else str(shown_as), keys, kind)
+    if given.get("as") is not None:
+        label = str(given["as"])
+    unused = {key for key in REMOTE_KEYS if getattr(keys, key, None) is None}  # manifests leave them out
+    return DataChoice(name, keys.model_dump(exclude=unused), label, keys, kind)
 
 
 def _method_choice(axis: str, given: YamlMapping) -> Choice:
@@ -245,10 +274,11 @@ class Methods(NamedTuple):
 
     def on(self, dataset: DataChoice) -> list[Combination]:
         """Return the combinations for a data set. Raise an error if a method cannot take its kind of data."""
-        self._check(dataset)
+        if dataset.kind is not DataKind.UNKNOWN:
+            self._check(dataset)
         text_classifiers = [choice for choice in self.classifiers if takes_texts(choice)]
         matrix_classifiers = [choice for choice in self.classifiers if choice not in text_classifiers]
-        if text_classifiers and dataset.kind is not DataKind.TEXTS:
+        if text_classifiers and dataset.kind not in (DataKind.TEXTS, DataKind.UNKNOWN):
             raise LithierError(
                 f"{text_classifiers[0].label} takes texts, and {dataset.label} is {dataset.kind.value}."
             )

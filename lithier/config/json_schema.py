@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from lithier.config.cells import AXES
-from lithier.config.data_keys import LIST_VALUED_KEYS
+from lithier.config.data_keys import ONE_VALUE_KEYS, ORIGIN_KEYS, Address
 from lithier.config.grid import KEYS
 from lithier.config.schema import Config
 
@@ -15,6 +15,7 @@ Schema = dict[str, Any]
 def json_schema() -> str:
     """Return the schema as JSON, with every method of the registry."""
     schema = {"$schema": "https://json-schema.org/draft/2020-12/schema", **Config.model_json_schema()}
+    schema["$defs"]["Address"] = Address.model_json_schema()
     for axis in AXES:
         schema["$defs"][axis] = {"anyOf": list(_entry_schemas(axis))}
         schema["properties"][axis] |= _allow_list({"$ref": f"#/$defs/{axis}"})
@@ -29,16 +30,18 @@ def _entry_schemas(axis: str) -> Iterable[Schema]:
     for names in names_by_keys.values():
         method_schema = KEYS[axis][names[0]].model_json_schema()
         keys = {
-            key: key_schema if key in LIST_VALUED_KEYS else _allow_list(key_schema)
+            key: key_schema if key in ONE_VALUE_KEYS else _allow_list(key_schema)
             for key, key_schema in method_schema["properties"].items()
         }
         if axis != "dataset":
             keys["tune"] = {"type": "object", "propertyNames": {"enum": list(keys)}}
-        required = method_schema.get("required", [])
+        required: Schema = {"required": [*method_schema.get("required", []), "name"]}
+        if names == ["file"]:
+            required = {"anyOf": [{"required": [key]} for key in ORIGIN_KEYS]}
         yield {
             "type": "object",
             "properties": {"name": _allow_list({"enum": names}), "as": {"type": "string"}, **keys},
-            "required": required if names == ["file"] else [*required, "name"],
+            **required,
             "additionalProperties": False,
         }
     if axis != "dataset":

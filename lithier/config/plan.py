@@ -14,11 +14,13 @@ from typing import Any
 
 from lithier.config.cells import AXES, BASE, METHOD_AXES, Cell, Choice, DataChoice, fits
 from lithier.config.checks import check_names, check_one_label
+from lithier.config.data_keys import ORIGIN_KEYS, REMOTE_KEYS, FileData, NamedData, needs_of, stated_kind
 from lithier.config.grid import (
     Methods,
     accepts_key,
     count_combinations,
     data_choices,
+    data_keys,
     method_choices,
     parse_entries,
     values_of,
@@ -27,6 +29,9 @@ from lithier.config.migration import upgrade_cell, upgrade_config
 from lithier.config.published import PublishedTable, load_published
 from lithier.config.schema import ClaimSpec, Config
 from lithier.config.yaml_file import ResolvedPath, YamlMapping, parse, validate
+from lithier.datasets.dataset import MissingData
+from lithier.datasets.download import Downloader
+from lithier.datasets.needs import explain, obtain
 from lithier.errors import LithierError, suggest
 from lithier.files import shipped
 from lithier.formats.source import read_text
@@ -64,15 +69,9 @@ class Plan:
 
 def make_plan(config: str | PathLike | Mapping[str, Any], overrides: Sequence[str] = ()) -> Plan:
     """Read and expand a config, given as a file, the name of a shipped config, or a mapping."""
-    if isinstance(config, Mapping):
-        path = Path("config")
-        written = parse(
-            json.dumps(config, default=_to_plain_value, ensure_ascii=False), "config", by_line=False
-        )
-    else:
-        path = find_config(fspath(config))
-        written = read_config(path)
+    path, written = _read(config)
     current = upgrade_config(apply_overrides(written, overrides))
+    _fetch_unknown_kinds(_data_in(current, path))
     checked, cells = _expand(current, path)
     check_one_label(checked, cells)
     # References to a method or data set that --set has replaced are skipped, and are not errors.
@@ -84,6 +83,40 @@ def make_plan(config: str | PathLike | Mapping[str, Any], overrides: Sequence[st
     return Plan(path.stem, checked, cells, overrides, path, fspath(config), published)
 
 
+def data_of(config: str | PathLike | Mapping[str, Any]) -> list[tuple[str, NamedData]]:
+    """Return the name and the keys of each data set in a config, whether or not its files are there."""
+    path, written = _read(config)
+    return _data_in(upgrade_config(written), path)
+
+
+def _read(config: str | PathLike | Mapping[str, Any]) -> tuple[Path, YamlMapping]:
+    if isinstance(config, Mapping):
+        text = json.dumps(config, default=_to_plain_value, ensure_ascii=False)
+        return Path("config"), parse(text, "config", by_line=False)
+    path = find_config(fspath(config))
+    return path, read_config(path)
+
+
+def _data_in(written: YamlMapping, path: Path) -> list[tuple[str, NamedData]]:
+    _, variants = _checked_variants(written, path)
+    return data_keys([entry for variant in variants.values() for entry in axis_entries(variant, "dataset")])
+
+
+def _fetch_unknown_kinds(data: Sequence[tuple[str, NamedData]]) -> None:
+    """Download the files whose kind of data no key states, since the grid depends on it."""
+    unknown = [
+        keys.remote
+        for _, keys in data
+        if isinstance(keys, FileData) and keys.remote and not stated_kind(keys)
+    ]
+    required = [need for name, keys in data if not keys.optional for need in needs_of(name, keys)]
+    downloader = Downloader()
+    if obtain(unknown, downloader).keys().isdisjoint(required):
+        return
+    if failures := obtain(required, downloader):  # so that one message covers all that the config lacks
+        raise MissingData(explain(failures))
+
+
 def _cells_as_written(written: YamlMapping, path: Path) -> list[Cell]:
     """Return the config's cells without `--set`, or no cells if it is valid only with the overrides."""
     with suppress(LithierError), warnings.catch_warnings(action="ignore"):
@@ -91,13 +124,18 @@ def _cells_as_written(written: YamlMapping, path: Path) -> list[Cell]:
     return []
 
 
-def _expand(written: YamlMapping, path: Path) -> tuple[Config, list[Cell]]:
+def _checked_variants(written: YamlMapping, path: Path) -> tuple[Config, dict[str, YamlMapping]]:
     config = validate(Config, written)
     variants = _apply_variants(written, config)
     if (n_cells := config.max_repeats * sum(map(_count_cells, variants.values()))) > MAX_CELLS:
         raise LithierError(
             f"{path} expands to {n_cells:,} cells, and the limit is {MAX_CELLS:,}. Shorten a list."
         )
+    return config, variants
+
+
+def _expand(written: YamlMapping, path: Path) -> tuple[Config, list[Cell]]:
+    config, variants = _checked_variants(written, path)
     cells = [
         cell
         for variant, changes in variants.items()
@@ -235,8 +273,8 @@ def with_key_set(written: YamlMapping, key: str, value: Any, location: str) -> Y
             location,
         )
     entries = axis_entries(written, head)
-    if key == "dataset.path":
-        entries = [entry.with_key("name", "file", location) for entry in entries]
+    if head == "dataset" and rest in ORIGIN_KEYS:
+        entries = [_without_old_origin(entry, rest).with_key("name", "file", location) for entry in entries]
     # If no entry accepts the key, set it in all of them, so that validation suggests the nearest key.
     accepts = [accepts_key(head, entry, rest) for entry in entries]
     entries = [
@@ -246,6 +284,15 @@ def with_key_set(written: YamlMapping, key: str, value: Any, location: str) -> Y
         for entry, accepted in zip(entries, accepts, strict=True)
     ]
     return written.with_key(head, entries, written.location_of([head]))
+
+
+def _without_old_origin(entry: YamlMapping, key: str) -> YamlMapping:
+    """Remove what says where the entry's data is, as `key` takes its place."""
+    old = {"path", *REMOTE_KEYS}
+    if key == "url":
+        old.remove("sha256")  # it may have been set first, or the same file may have moved
+    kept = {name: value for name, value in entry.items() if name not in old}
+    return YamlMapping(kept, entry.location, entry.key_locations)
 
 
 def _without_old_split(entry: YamlMapping, key: str) -> YamlMapping:

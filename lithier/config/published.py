@@ -127,7 +127,7 @@ def _uses(config: Config) -> Iterator[tuple[list[str], TableSpec | ClaimSpec, st
 
 
 def _source_of(cell: Cell) -> str:
-    return repr([cell.dataset.name, *map(cell.dataset.parameters.get, ("path", "test"))])
+    return repr([cell.dataset.name, *map(cell.dataset.parameters.get, ("path", "sha256", "openml", "test"))])
 
 
 def read_published(path: Path) -> PublishedTable:

@@ -1,1 +1,1 @@
-"""The data sets of experiments: RCV1, the embedded sets, and users' files."""
+"""The data sets of experiments: the named ones, users' files, and the fetching of those that are absent."""

@@ -35,6 +35,7 @@ class DataKind(Enum):
     COUNTS = "a corpus of term counts"
     TABLE = "a table of features"
     MATRIX = "a matrix of ready-made features"
+    UNKNOWN = "absent"  # no key states the kind, and the file is not there to show it; such cells never run
 
 
 @dataclass(frozen=True)

@@ -1,170 +1,145 @@
-"""Find the files of RCV1-v2, or download them from the first mirror that has them complete."""
+"""Download a file from the first address that has it whole."""
 
-import gzip
-import hashlib
 import os
-import sys
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, Any
+from urllib.parse import quote, urlsplit
 
-from lithier.datasets.dataset import MissingData
-from lithier.errors import LithierError, warn
-from lithier.files import atomic
+from lithier.errors import LithierError
+from lithier.files import atomic, check_writable, checksum, is_offline
 from lithier.formats.source import BROKEN_ARCHIVE
 
-MIRRORS = (  # the best attested first
-    "http://www.ai.mit.edu/projects/jmlr/papers/volume5/lewis04a/",
-    "https://jmlr.csail.mit.edu/papers/volume5/lewis04a/",
-    "https://www.jmlr.org/papers/volume5/lewis04a/",
-)
-N_DOCUMENTS = 804_414
-TOPIC_NAMES = "rcv1.topics.hier.orig"
-_TIMEOUT_SECONDS = 15
+if TYPE_CHECKING:
+    from requests import RequestException, Response
+
+TIMEOUT_SECONDS = 15
 
 
-class RemoteFile(NamedTuple):
-    """One official file, under its uncompressed name."""
+class Downloader:
+    """The downloads of one command. It waits only once for a host that does not answer."""
 
-    folder: str
-    name: str
-    n_documents: int
-    sha256: str | None = None  # of the uncompressed file; known from only one third party
-    elsewhere: tuple[str, ...] = ()
+    def __init__(self, mirrors: Sequence[str] = ()) -> None:
+        self.mirrors = list(mirrors) or os.environ.get("LITHIER_MIRROR", "").split()
+        self.silent_hosts: set[str] = set()
+        self._hosts_that_answered: set[str] = set()
 
+    def download(
+        self, in_mirror: str, urls: Sequence[str], path: Path, check: Callable[[Path], None]
+    ) -> None:
+        """Download a file from the mirrors or, if there are none, from its own `urls`.
 
-def _tokens(part: str, n_documents: int, sha256: str) -> RemoteFile:
-    return RemoteFile("a12-token-files", f"lyrl2004_tokens_{part}.dat", n_documents, sha256)
+        It is moved to `path` only after it passes `check`.
+        """
+        from requests import HTTPError, RequestException  # slow to import
 
+        check_may_download(path.parent)
+        failures = []
+        for url in self._mirror_urls(in_mirror) or urls:
+            host = _host_of(url)
+            if host in self.silent_hosts:
+                failures.append(no_answer(host))
+                continue
+            try:
+                with atomic(path) as scratch:
+                    _transfer(url, scratch, path.name)
+                    self._hosts_that_answered.add(host)
+                    check(scratch)
+                return
+            except HTTPError as error:
+                failures.append(f"{host} answers {error.response.status_code} {error.response.reason}")
+            except RequestException as error:
+                failures.append(self._note_failure(host, error))
+            except (LithierError, *BROKEN_ARCHIVE) as error:
+                failures.append(f"{path.name} from {host} is not the right file ({error})")
+        raise LithierError("; ".join(dict.fromkeys(failures)))
 
-OFFICIAL = (
-    RemoteFile(
-        "a08-topic-qrels",
-        "rcv1-v2.topics.qrels",
-        N_DOCUMENTS,
-        elsewhere=("https://ndownloader.figshare.com/files/5976048",),
-    ),
-    _tokens("train", 23_149, "7671361f75776fd1e6503ea73e78bcd4179bb332c1a8297ebed102f4eb1b31c0"),
-    _tokens("test_pt0", 199_328, "b8c319839c75def02becf5afea42d9007cd3b9dd0b9f7ec191d627cb64e165a9"),
-    _tokens("test_pt1", 199_339, "a6a9244e93449985aec0371c1f0d9e73a9f5a2cb651859474efd213550e733b4"),
-    _tokens("test_pt2", 199_576, "d1a07c68a636bb5638552d3facb13a6ff58115653b55d8318bca1252a9c43193"),
-    _tokens("test_pt3", 183_022, "9a70be1a2ec0ecd554fa97eacc87cf99d086843495683289d12f99911b00a14e"),
-)
+    def _mirror_urls(self, in_mirror: str) -> list[str]:
+        for mirror in self.mirrors:
+            if not is_web_address(mirror):
+                raise LithierError(
+                    f"the mirror {mirror!r} is not an address that starts with http:// or https://"
+                )
+        return [f"{mirror.rstrip('/')}/{quote(in_mirror)}" for mirror in self.mirrors]
 
+    def _note_failure(self, host: str, error: "RequestException") -> str:
+        """Say why a transfer failed, and give up a host that does not answer."""
+        import requests
 
-class Rcv1Files(NamedTuple):
-    """The RCV1 files in a folder, and whether they are the official ones."""
-
-    tokens: list[Path]
-    qrels: list[Path]
-    official: bool
-
-
-def find_files(folder: Path) -> Rcv1Files | None:
-    """Return the official files if all are present, or else any other token and qrels files; never a mix."""
-    present = _files_by_name(folder)
-    if all(remote.name in present for remote in OFFICIAL):
-        qrels, *tokens = (present[remote.name] for remote in OFFICIAL)
-        return Rcv1Files(tokens, [qrels], official=True)
-    others = {name: path for name, path in present.items() if all(name != remote.name for remote in OFFICIAL)}
-    tokens = [path for name, path in others.items() if "tokens" in name and name.endswith(".dat")]
-    all_qrels = [path for name, path in others.items() if name.endswith(".qrels")]
-    topic_qrels = [path for path in all_qrels if "topics" in path.name] or all_qrels
-    return Rcv1Files(tokens, topic_qrels, official=False) if tokens and topic_qrels else None
-
-
-def fetch_rcv1(folder: Path, mirrors: Sequence[str] = ()) -> Rcv1Files:
-    """Download the official files that are missing, from the given mirrors or else the known ones."""
-    missing = [remote for remote in OFFICIAL if remote.name not in _files_by_name(folder)]
-    bases = [base.rstrip("/") + "/" for base in mirrors or MIRRORS]
-    for done, remote in enumerate(missing):
-        urls = [f"{base}{remote.folder}/{remote.name}.gz" for base in bases]
-        try:
-            if os.environ.get("LITHIER_OFFLINE", "0") not in ("", "0"):
-                raise LithierError("LITHIER_OFFLINE forbids downloads.")
-            _download_official(remote, urls if mirrors else [*urls, *remote.elsewhere], folder)
-        except LithierError as error:
-            wanted = "".join(f"\n  {bases[0]}{file.folder}/{file.name}.gz" for file in missing[done:])
-            raise MissingData(
-                f"RCV1 is not complete in {folder}. {error}\n"
-                f"Put these files there, gzipped or not, or point LITHIER_DATA at a folder whose rcv1/ "
-                f"has them:{wanted}"
-            ) from error
-    if missing and not (folder / TOPIC_NAMES).exists():
-        with suppress(LithierError):  # without it, figures show the topics' codes
-            urls = [f"{base}a02-orig-topics-hierarchy/{TOPIC_NAMES}" for base in bases]
-            download(urls, folder / TOPIC_NAMES, _check_topic_names)
-    qrels, *tokens = (_files_by_name(folder)[remote.name] for remote in OFFICIAL)
-    return Rcv1Files(tokens, [qrels], official=True)
+        if isinstance(error, requests.exceptions.SSLError):
+            return f"no secure connection to {host} could be made"
+        if not isinstance(error, requests.ConnectionError | requests.Timeout):
+            return f"the transfer from {host} failed ({type(error).__name__})"
+        if host in self._hosts_that_answered:  # the fault may be this one file's, so it gets another chance
+            self._hosts_that_answered.remove(host)
+        else:
+            self.silent_hosts.add(host)
+        return no_answer(host)
 
 
-def _files_by_name(folder: Path) -> dict[str, Path]:
-    paths = sorted(
-        folder.glob("[!.]*"), key=lambda path: (path.name.removesuffix(".gz"), path.suffix != ".gz")
-    )
-    return {path.name.removesuffix(".gz"): path for path in paths}
+def no_answer(host: str) -> str:
+    """Return the cause of a failure for which the network is the likely reason."""
+    return f"{host} does not answer"
 
 
-def _download_official(remote: RemoteFile, urls: Sequence[str], folder: Path) -> None:
-    def check(path: Path) -> None:
-        digest, ids = hashlib.sha256(), set()
-        with gzip.open(path) as lines:
-            for line in lines:
-                digest.update(line)
-                if line.startswith(b".I ") or remote.name.endswith(".qrels"):
-                    ids.update(line.split()[1:2])
-        if digest.hexdigest() == remote.sha256:
-            return
-        if len(ids) != remote.n_documents:
-            raise LithierError(f"it has {len(ids):,} documents, not {remote.n_documents:,}")
-        if remote.sha256:
-            warn(f"{remote.name} is complete, but its checksum is not the one on record.")
+def is_web_address(url: str) -> bool:
+    """Return whether this is an HTTP or HTTPS address with a host.
 
-    download(urls, folder / f"{remote.name}.gz", check)
+    >>> is_web_address("https://example.org/a.csv"), is_web_address("example.org/a.csv")
+    (True, False)
+    """
+    try:
+        parts = urlsplit(url)
+    except ValueError:
+        return False
+    return parts.scheme in ("http", "https") and bool(parts.hostname)
 
 
-def _check_topic_names(path: Path) -> None:
-    if b"child-description" not in path.read_bytes():
-        raise LithierError("it names no topics")
+def check_may_download(folder: Path) -> None:
+    """Raise an error if downloads are forbidden, or could not be kept in this folder."""
+    if is_offline():
+        raise LithierError("LITHIER_OFFLINE forbids downloads")
+    check_may_keep(folder)
 
 
-def download(urls: Sequence[str], path: Path, check: Callable[[Path], None]) -> None:
-    """Download from the first URL that works. The file is moved to `path` only after it passes `check`."""
+def check_may_keep(folder: Path) -> None:
+    """Raise an error that names LITHIER_DATA if the folder is not writable."""
+    check_writable(folder, "Set LITHIER_DATA to a folder that can be written")
+
+
+def check_sha256(path: Path, expected: str | None) -> None:
+    """Raise an error if a checksum is on record, and the file has another."""
+    if expected and (found := checksum([path])) != expected:
+        raise LithierError(f"its SHA-256 is {found}, and should be {expected}")
+
+
+def check_placed(path: Path, expected: str | None) -> None:
+    """Raise an error if a file that is already on this machine has the wrong checksum."""
+    try:
+        check_sha256(path, expected)
+    except LithierError as error:
+        raise LithierError(f"{path} is not the right file ({error}). Delete or replace it") from error
+
+
+def _host_of(url: str) -> str:
+    return urlsplit(url).netloc.rpartition("@")[2]  # messages must not show a password
+
+
+def _transfer(url: str, scratch: Path, name: str) -> None:
     import pooch  # slow to import
-    from requests import HTTPError, RequestException
     from tqdm import tqdm
 
-    failures = []
-    for url in urls:
-        bar = tqdm(
-            desc=path.name, unit="B", unit_scale=True, total=1, leave=False, disable=not sys.stderr.isatty()
-        )
-        # Ask for no transfer compression, so that the progress bar's total matches the bytes received.
+    def keep_packed(response: "Response", **_: Any) -> None:
+        # Some servers call a .gz file's own compression its Content-Encoding, which would be undone.
+        if name.endswith(".gz"):
+            response.raw.headers.discard("Content-Encoding")
+
+    with tqdm(desc=name, unit="B", unit_scale=True, total=1, leave=False, disable=None) as bar:
         fetch = pooch.HTTPDownloader(
-            not bar.disable and bar,
-            1 << 16,
-            timeout=_TIMEOUT_SECONDS,
-            headers={"Accept-Encoding": "identity"},
+            progressbar=not bar.disable and bar,
+            chunk_size=1 << 16,
+            timeout=TIMEOUT_SECONDS,
+            headers={"Accept-Encoding": "identity"},  # so that the bar's total matches the bytes received
+            hooks={"response": keep_packed},
         )
-        try:
-            with bar, atomic(path) as scratch:
-                fetch(url, str(scratch), None)
-                if path.suffix == ".gz":
-                    _ensure_gzipped(scratch)
-                check(scratch)
-            return
-        except HTTPError as error:
-            failures.append(f"{url}: {error.response.status_code} {error.response.reason}")
-        except RequestException as error:
-            failures.append(f"{url}: {type(error).__name__}")
-        except (LithierError, *BROKEN_ARCHIVE) as error:
-            failures.append(f"{url}: {error}")
-    raise LithierError("The download failed:" + "".join(f"\n  {failure}" for failure in failures))
-
-
-def _ensure_gzipped(path: Path) -> None:
-    """Compress the file again if it was decompressed in transit, as when a server sets Content-Encoding."""
-    content = path.read_bytes()
-    if not content.startswith(b"\x1f\x8b"):
-        path.write_bytes(gzip.compress(content, compresslevel=6))
+        fetch(url, str(scratch), None)

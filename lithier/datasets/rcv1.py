@@ -13,8 +13,8 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from lithier.datasets.dataset import Dataset
-from lithier.datasets.download import N_DOCUMENTS, TOPIC_NAMES, Rcv1Files, fetch_rcv1, find_files
+from lithier.datasets.dataset import Dataset, MissingData
+from lithier.datasets.rcv1_files import N_DOCUMENTS, TOPIC_NAMES, Rcv1Files, find_files
 from lithier.errors import LithierError, warn
 from lithier.files import atomic, cache_home, checksum
 from lithier.formats.source import Source, open_chunks, read_text
@@ -30,8 +30,10 @@ _ID = re.compile(r"[0-9]{1,18}")
 
 
 def load_rcv1(folder: Path) -> Dataset:
-    """Load the term counts and topics from this folder, downloading the files if it has none."""
-    files = find_files(folder) or fetch_rcv1(folder)
+    """Load the term counts and topics from this folder."""
+    files = find_files(folder)
+    if not files:
+        raise MissingData(f"{folder} has no token and qrels files. `lithier fetch rcv1` gets them.")
     paths = [*files.tokens, *files.qrels]
     arrays = _load_or_parse(files, cache_home() / "rcv1" / f"{checksum([Path(__file__), *paths])[:32]}.npz")
     counts = sparse.csr_matrix((arrays["counts"], arrays["terms"], arrays["starts"]))

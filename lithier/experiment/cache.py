@@ -21,6 +21,7 @@ from lithier.config import imported
 from lithier.config.cells import METHOD_AXES, Cell, Choice
 from lithier.config.imported import imported_object
 from lithier.config.plan import taxonomies_in
+from lithier.datasets.catalogue import CATALOGUE_FILE
 from lithier.datasets.dataset import Dataset
 from lithier.experiment.machine import hardware
 from lithier.experiment.results import CellResult
@@ -29,7 +30,7 @@ from lithier.statistics.metrics import Predictions
 from lithier.text.embeddings import runtime_version
 from lithier.text.encoder_files import EncoderId
 
-_LOCATION_KEYS = ("path", "test", "optional")  # a data file's content matters, but not its location
+_LOCATION_KEYS = ("path", "url", "test", "optional")  # a data file's content matters, but not its location
 LIBRARIES = ("numpy", "scipy", "scikit-learn", "pandas", "numba")
 _PACKAGES_NOT_RUN_BY_CELLS = ("cli", "study", "report", "_shipped")
 
@@ -113,14 +114,15 @@ def _hash(content: bytes) -> str:
 
 @cache
 def code_digest() -> str:
-    """Hash the lithier source that cells run, the published tables, and the numerical libraries' versions."""
+    """Hash the lithier source that cells run, the catalogue, the published tables and libraries' versions."""
     package = Path(__file__).parents[1]
     sources = [
         path
         for path in package.rglob("*.py")
         if path.relative_to(package).parts[0] not in _PACKAGES_NOT_RUN_BY_CELLS
     ]
-    paths = [*sorted(sources, key=Path.as_posix), *sorted(shipped("data", "published").glob("*.csv"))]
+    published = sorted(shipped("data", "published").glob("*.csv"))
+    paths = [*sorted(sources, key=Path.as_posix), CATALOGUE_FILE, *published]
     content = "".join([*(path.read_text("utf-8") for path in paths), *map(version, LIBRARIES)])
     return _hash(content.encode())
 

@@ -1,8 +1,8 @@
-"""The fetch stage: load each data set that a plan needs, once."""
+"""The fetch stage: download what a plan lacks, and load each of its data sets once."""
 
 import json
 import warnings
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import replace
 from typing import Literal
 
@@ -11,9 +11,15 @@ import pandas as pd
 
 from lithier.compiled.sparse import as_matrix
 from lithier.config.cells import Cell, DataChoice
-from lithier.config.data_keys import FileData, NamedData, held_out_source, named_columns, training_sources
+from lithier.config.data_keys import (
+    FileData,
+    NamedData,
+    held_out_source,
+    named_columns,
+    needs_of,
+    training_sources,
+)
 from lithier.config.grid import BAG_OF_WORDS
-from lithier.datasets.catalogue import load_named, with_all_labels
 from lithier.datasets.dataset import (
     DataKind,
     Dataset,
@@ -22,6 +28,10 @@ from lithier.datasets.dataset import (
     load_table,
     load_texts,
 )
+from lithier.datasets.download import Downloader
+from lithier.datasets.named import load_named, with_all_labels
+from lithier.datasets.needs import explain, obtain
+from lithier.datasets.openml import OpenmlSet
 from lithier.errors import LithierError, quoted_list, warn
 from lithier.experiment.results import DatasetInfo, Results
 from lithier.experiment.split import check_groups, class_pool
@@ -40,15 +50,19 @@ def fetch(results: Results) -> dict[str, Dataset]:
     """Return the data sets by `source_key`, and record their descriptions and warnings in `results`."""
     datasets: dict[str, Dataset] = {}
     choices = {id(cell.dataset): cell.dataset for cell in results.plan.cells}
+    unfetched, why_unfetched = _download_lacking(choices.values())
+    left_out = [choice.label for choice in unfetched]
     with warnings.catch_warnings(record=True, action="default") as caught:
         for choice in choices.values():
+            if choice in unfetched:
+                continue
             source = source_key(choice)
             try:
                 datasets[source] = dataset = datasets.get(source) or load_dataset(choice)
             except MissingData:
                 if not choice.keys.optional:
                     raise
-                results.left_out = list(dict.fromkeys([*results.left_out, choice.label]))
+                left_out.append(choice.label)
                 continue
             _check_sampling(choice, dataset)
             results.data[choice.label] = DatasetInfo(
@@ -62,10 +76,29 @@ def fetch(results: Results) -> dict[str, Dataset]:
                 dataset.originals,
                 dataset.group.column if dataset.group else None,
             )
+    results.left_out = list(dict.fromkeys(left_out))
+    names = ", ".join(results.left_out)
     if not datasets:
-        raise MissingData(f"None of the data sets is there: {', '.join(results.left_out)}.")
+        raise MissingData(f"None of the data sets is there: {names}.\n{why_unfetched}".strip())
+    if left_out:  # not among the report's warnings, as it names this machine's folders
+        verb = "is" if len(results.left_out) == 1 else "are"
+        warn(f"{names} {verb} absent, and left out.\n{why_unfetched}".strip())
     results.warnings += [str(warning.message) for warning in caught or ()]
     return datasets
+
+
+def _download_lacking(choices: Collection[DataChoice]) -> tuple[list[DataChoice], str]:
+    """Return the optional choices that cannot be had, and why. Raise an error if any other cannot."""
+    needs = [needs_of(choice.name, choice.keys) for choice in choices]
+    failures = obtain((need for of_choice in needs for need in of_choice), Downloader())
+    if not failures:
+        return [], ""
+    unfetched = [
+        choice for choice, of_choice in zip(choices, needs, strict=True) if failures.keys() & of_choice
+    ]
+    if not all(choice.keys.optional for choice in unfetched):
+        raise MissingData(explain(failures))
+    return unfetched, explain(failures)
 
 
 def source_key(choice: DataChoice) -> str:
@@ -77,7 +110,9 @@ def source_key(choice: DataChoice) -> str:
 def load_dataset(choice: DataChoice) -> Dataset:
     """Load the data set for a choice."""
     keys = choice.keys
-    if isinstance(keys, FileData):
+    if isinstance(keys, FileData) and isinstance(keys.remote, OpenmlSet):
+        dataset = _load_openml(keys.remote, keys, choice.kind)
+    elif isinstance(keys, FileData):
         dataset = _load_user_files(keys, choice.kind)
     else:
         dataset = load_named(choice.name, _categorical(keys), with_test=not keys.specifies_split)
@@ -87,8 +122,25 @@ def load_dataset(choice: DataChoice) -> Dataset:
     return replace(dataset, multilabel=False) if keys.multilabel is False else dataset
 
 
+def _load_openml(remote: OpenmlSet, keys: FileData, kind: DataKind) -> Dataset:
+    """Load it as a user's file, whose class is by default the one that OpenML names."""
+    facts = remote.facts()
+    description = f"{facts.name} (OpenML data set {remote.data_id})"
+    if not keys.target and not keys.label:
+        key = "label" if kind is DataKind.TEXTS else "target"
+        if len(facts.targets) != 1:
+            found = f"the targets {quoted_list(facts.targets)}" if facts.targets else "no default target"
+            raise LithierError(f"{description} has {found}. Name the column of classes under `{key}`.")
+        keys = keys.model_copy(update={key: facts.targets[0]})
+    if test := held_out_source(keys):
+        description += f", tested on {test.path.name}"
+    return replace(_load_user_files(keys, kind), description=description)
+
+
 def _load_user_files(keys: FileData, kind: DataKind) -> Dataset:
     training, test = training_sources(keys), held_out_source(keys)
+    if kind is DataKind.UNKNOWN:
+        raise MissingData(f"{training[0].path} does not exist.")
     if kind is DataKind.TEXTS:
         return load_texts(training, test, named_columns(keys), keys.group)
     if kind is DataKind.MATRIX:
@@ -97,7 +149,8 @@ def _load_user_files(keys: FileData, kind: DataKind) -> Dataset:
     dataset = load_table(training[0], test, target, _categorical(keys) or (), keys.group, keys.numeric or ())
     if unknown := [name for name in keys.relevant or () if name not in dataset.table]:
         raise LithierError(
-            f"{keys.path} has no column {quoted_list(unknown)}. It has {quoted_list(dataset.table, most=30)}."
+            f"{training[0].name} has no column {quoted_list(unknown)}. "
+            f"It has {quoted_list(dataset.table, most=30)}."
         )
     return replace(dataset, relevant=tuple(keys.relevant or ()))
 

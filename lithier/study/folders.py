@@ -210,6 +210,6 @@ def _choice_record(choice: Choice | DataChoice) -> Parameters:
     if isinstance(choice, Choice):
         return values | {"candidates": choice.candidates} if choice.candidates else values
     for key in "path", "test":
-        if values.get(key):
+        if values.get(key) and not isinstance(values[key], dict):  # an address is the same on any machine
             values[key] = ", ".join(Path(path).name for path in listed(values[key]))
     return values

@@ -155,7 +155,7 @@ def _run_plans(plans: Sequence[Plan], options: RunOptions, progress: NamedProgre
             except MissingData as error:
                 study.missing[plan.name] = str(error)
     for results in study.results:
-        for message in results.warnings + [f"{name} is absent, and left out." for name in results.left_out]:
+        for message in results.warnings:
             warn(message)
     return study
 

@@ -45,6 +45,6 @@ def test_a_table_too_short_to_check_keeps_all():
 
 def test_madelon(real_data):
     X = pd.read_csv(real_data("tabular/madelon.csv.gz"))
-    y, true = X.pop("class"), set(CATALOGUE["madelon"].relevant.split())
+    y, true = X.pop("class"), set(CATALOGUE["madelon"].relevant)
     found = set(AutoSelector().fit(X, y).get_feature_names_out())
     assert found >= true and len(found - true) <= 3

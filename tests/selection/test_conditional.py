@@ -98,7 +98,7 @@ def test_monk1():
 
 def test_madelon(real_data):
     X = pd.read_csv(real_data("tabular/madelon.csv.gz"))
-    y, true = X.pop("class"), set(CATALOGUE["madelon"].relevant.split())
+    y, true = X.pop("class"), set(CATALOGUE["madelon"].relevant)
     found = set(X.columns[kept(X, y)])
     assert len(found & true) >= 19 and len(found - true) <= 1
 

@@ -79,7 +79,7 @@ def test_mhcc_keeps_only_relevant_features_of_madelon(real_data):
 
     frame = pd.read_csv(real_data("tabular/madelon.csv.gz"))
     kept = MHCCSelector().fit(frame.drop(columns="class"), frame["class"]).get_feature_names_out()
-    assert len(kept) == 13 and set(kept) <= set(CATALOGUE["madelon"].relevant.split())
+    assert len(kept) == 13 and set(kept) <= set(CATALOGUE["madelon"].relevant)
 
 
 def test_logistic_p_values_agree_with_statsmodels():
