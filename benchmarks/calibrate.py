@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 import click
 import numpy as np
 import pandas as pd
+from corpora import fetched
 from joblib import Parallel, delayed
 from tabulate import tabulate
 
@@ -151,6 +152,7 @@ def _summary(estimates: pd.DataFrame) -> pd.Series:
 @click.option("--corpora", default=60, show_default=True, help="How many small corpora are drawn from each.")
 @click.option("--jobs", default=-1, help="Worker processes.  [default: all cores]")
 def main(names: tuple[str, ...], corpora: int, jobs: int) -> None:
+    fetched(*(DESIGNS[name].config for name in names or DESIGNS))
     tables = {}
     for name in names or DESIGNS:
         print(f"{name}: {corpora} small corpora", file=sys.stderr)

@@ -12,18 +12,16 @@ from pathlib import Path
 
 import click
 import pandas as pd
-from corpora import present, read
-
-from lithier.files import data_home
+from corpora import fetched, read
 
 N_CODED = 4000
 
 
 @click.command(help=__doc__)
 def main() -> None:
-    (naics,), _ = present(["naics"])
+    data = fetched("naics", "naics2022")
     rows, held_out = (
-        pd.DataFrame(zip(*read(naics, part), strict=True), columns=["activity", "naics"])
+        pd.DataFrame(zip(*read(data["naics"], part), strict=True), columns=["activity", "naics"])
         for part in ("train", "test")
     )
     with tempfile.TemporaryDirectory() as name:
@@ -41,7 +39,7 @@ def main() -> None:
             sheet["label"] = sheet["label"].where(sheet["label"].str.len() == 6, truth)
             sheet.to_excel(folder / file, index=False)
 
-        shutil.copy(data_home() / "code_books" / "naics2022.xlsx", folder)
+        shutil.copy(data["naics2022"], folder)
         rows[:N_CODED].to_csv(folder / "coded.csv", index=False)
         rows[N_CODED:][["activity"]].to_csv(folder / "work.csv", index_label="id")
         held_out.to_csv(folder / "held_out.csv", index=False)

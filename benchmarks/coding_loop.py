@@ -58,6 +58,7 @@ cross-validation takes the model's own labels as truth.
 
 {rounds}
 """
+DATA_SETS = ("clinc150", "newsgroups20", "naics", "icd10cm", "ecoicop", "job_ads", "naics2022")
 
 
 def field(name: str) -> Rows:
@@ -222,8 +223,6 @@ def table(rows: list[list], header: list[str]) -> str:
 
 
 def sections() -> str:
-    if not all((data_home() / folder).is_dir() for folder in ("field", "code_books")):
-        return "The field sets were absent, so checked samples and rounds of review were not measured.\n"
     samples = [[name, *row] for name, *job in jobs() for row in sample_rows(*job)]
     header = ["work", "asked", "`--cv`: precision", "coverage", "draws below [95% interval]", "out of reach"]
     by_round = [

@@ -16,7 +16,7 @@ from typing import NamedTuple
 
 import click
 import generated
-from corpora import CHARACTERS_OF_A_LONG_TEXT, present, read
+from corpora import CHARACTERS_OF_A_LONG_TEXT, read, text_sets
 from measure import Cost, interleaved, lithier, python
 from peer_commands import read_rows
 from tabulate import tabulate
@@ -298,12 +298,10 @@ def memory(sets: Iterable[Files], scratch: Path) -> str:
 
 def sections(names: Sequence[str], revision: str | None, scratch: Path) -> Iterator[str]:
     """The parts of the page, in order."""
-    folders, absent = present(names)
+    folders = text_sets(names)
     yield INTRODUCTION.format(
         fasttext=version("fasttext-wheel"), sklearn=version("scikit-learn"), **hardware()
     )
-    if absent:
-        yield f"Absent, and so skipped: {', '.join(absent)}."
     versions = {OURS: Lithier({})}
     if revision and (release := unpack(revision, scratch / "release")):
         versions[f"{OURS} at {revision}"] = release

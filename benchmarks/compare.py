@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import click
 import numpy as np
-from corpora import CHARACTERS_OF_A_LONG_TEXT, present, read
+from corpora import CHARACTERS_OF_A_LONG_TEXT, read, text_sets
 from measure import PATIENCE, Measured, apart, measure, seconds
 from systems import ON_FEATURES, ON_TEXT, PEERS, Pecos
 from tabulate import tabulate
@@ -126,7 +126,7 @@ def pecos_version(python: Path) -> str | None:
     return subprocess.run([python, "-c", code], capture_output=True, text=True).stdout.strip() or None
 
 
-def page(introduction: str, table: Table, absent: list[str], plan: Plan) -> bytes:
+def page(introduction: str, table: Table, plan: Plan) -> bytes:
     """A whole page of Markdown."""
     peers = [f"{name} {version(name)}" for name in ("scikit-learn", "napkinxc", "omikuji", "fasttext-wheel")]
     peers.append(f"libpecos {pecos_version(plan.pecos)}" if plan.pecos else "no libpecos")
@@ -138,8 +138,6 @@ def page(introduction: str, table: Table, absent: list[str], plan: Plan) -> byte
         remarks.append(
             "This is the quick form: runs of over 1.5 s are not repeated, and the slowest peers are left out."
         )
-    if absent:
-        remarks.append(f"Absent, and so skipped: {', '.join(absent)}.")
     explanation = "A speed-up is the time of the quickest peer over lithier's, so one under 1 is a loss."
     parts = [introduction, " ".join(remarks), explanation, summary(table)]
     for name, systems in table.items():
@@ -163,7 +161,7 @@ def main(
     pages: tuple[str, ...],
     pecos: Path,
 ) -> None:
-    folders, absent = present(sets)
+    folders = text_sets(sets)
     limits = QUICK_LIMITS if quick else LIMITS
     plan = Plan({} if everything else limits, quick, pecos if pecos_version(pecos) else None)
     if not plan.pecos:
@@ -177,7 +175,7 @@ def main(
     for name in pages or metrics:  # a page is written as soon as it is whole
         table = {folder.name: metrics[name](folder) for folder in folders}
         pages_folder = out or Path("build" if quick else "docs/benchmarks")
-        write_all({pages_folder / name: page(INTRODUCTIONS[name], table, absent, plan)})
+        write_all({pages_folder / name: page(INTRODUCTIONS[name], table, plan)})
 
 
 if __name__ == "__main__":

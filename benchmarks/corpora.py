@@ -2,30 +2,35 @@
 
 import gzip
 import json
-from collections.abc import Sequence
+import sys
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-import click
+from measure import apart
 
-from lithier.files import data_home
+import lithier
 
 SETS = ("newsgroups20", "reuters52", "banking77", "clinc150", "naics", "onet", "icd10cm")
 CHARACTERS_OF_A_LONG_TEXT = 300
 
 
-def present(names: Sequence[str]) -> tuple[list[Path], list[str]]:
-    """The folders of the sets that are there, and the names of those that are not."""
-    folders, absent = [], []
-    for name in names or SETS:
-        folder = Path(name) if Path(name).is_dir() else data_home() / "text" / name
-        if all((folder / f"{part}.jsonl.gz").is_file() for part in ("train", "test")):
-            folders.append(folder)
-        else:
-            absent.append(name)
-            click.echo(f"Skipping {name}: {folder} lacks train.jsonl.gz or test.jsonl.gz.", err=True)
-    if not folders:
-        raise click.ClickException("No benchmark set was found. docs/data.md says where to get them.")
-    return folders, absent
+def fetched(*wanted: str | Mapping) -> dict[str, Path]:
+    """What `lithier.fetch` returns. Data that cannot be had ends the benchmark with one message."""
+    try:
+        return apart(_fetch, wanted)  # what it imports would count in the peak memory of later processes
+    except lithier.LithierError as error:
+        sys.exit(f"Error: {error}")
+
+
+def _fetch(wanted: Sequence[str | Mapping]) -> dict[str, Path]:
+    return lithier.fetch(*wanted)
+
+
+def text_sets(names: Sequence[str]) -> list[Path]:
+    """The folders of these sets, or of all seven. A name may also be a folder of the same layout."""
+    names = names or SETS
+    folders = fetched(*({"dataset": name} for name in names if not Path(name).is_dir()))
+    return [folders.get(name, Path(name)) for name in names]
 
 
 def read(folder: Path, part: str) -> tuple[list[str], list[str]]:

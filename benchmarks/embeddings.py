@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import click
 import numpy as np
-from corpora import present, read
+from corpora import read, text_sets
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import train_test_split
 from tabulate import tabulate
@@ -236,7 +236,7 @@ SECTIONS = ("accuracy", "training", "defaults")
 @click.option("--section", type=click.Choice(SECTIONS), help="Write this one, and keep the page's others.")
 @click.option("--quick", is_flag=True, help="Leave out the logistic regression where it takes minutes.")
 def main(sets: tuple[str, ...], out: Path, section: str | None, quick: bool) -> None:
-    folders = present(sets)[0]
+    folders = text_sets(sets)
     texts, labels = read(folders[0], "train")
     TextClassifier().fit(texts[::10], labels[::10]).predict(texts[:9])  # loads the kernels
     writers = {

@@ -7,13 +7,13 @@ from pathlib import Path
 import click
 import numpy as np
 import pandas as pd
-from corpora import present, read
+from corpora import fetched, read, text_sets
 from scipy import sparse
 from sklearn.preprocessing import normalize
 from tabulate import tabulate
 
 from lithier import RelaxedHierarchyClassifier, TextClassifier
-from lithier.files import data_home, write_text
+from lithier.files import write_text
 from lithier.formats.source import Source
 from lithier.model.code_book.reader import read_code_book
 from lithier.text.feature_sets import ENGLISH_ENCODER
@@ -120,10 +120,9 @@ def compare(train: Examples, test: Examples, encoder: str | None) -> dict[str, s
 
 def book_rows(encoder: str | None) -> Iterator[dict]:
     """ISCO's book on the job ads, for each choice of its texts."""
-    book, ads = data_home() / "code_books/isco08.xlsx", data_home() / "field/job_ads/ads.csv.gz"
-    if not (book.is_file() and ads.is_file()):
-        click.echo(f"Skipping the code book: it needs {book} and {ads}.", err=True)
-        return
+    data = fetched("isco08", "job_ads")
+    book = data["isco08"]
+    ads = data["job_ads"] / "ads.csv.gz"
     frame = pd.read_csv(ads, dtype=str, keep_default_na=False)
     for name, columns in BOOK_TEXTS.items():
         texts, labels = map(list, zip(*read_code_book(Source(book), columns).examples(()), strict=True))
@@ -136,7 +135,7 @@ def book_rows(encoder: str | None) -> Iterator[dict]:
 @click.option("--out", type=Path, default="docs/benchmarks/few_examples.md", show_default=True)
 def main(sets: tuple[str, ...], out: Path) -> None:
     tables = {f"book_{key}": list(book_rows(encoder)) for key, encoder in ENCODERS.items()}
-    for folder in present(sets)[0]:
+    for folder in text_sets(sets):
         examples = read(folder, "train")
         for size in SIZES:
             for key, encoder in ENCODERS.items():

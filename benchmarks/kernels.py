@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import click
 import numpy as np
-from corpora import present, read
+from corpora import read, text_sets
 from measure import seconds
 from tabulate import tabulate
 
@@ -124,7 +124,7 @@ def table(folder: Path, bandwidth: float) -> str:
 @click.argument("sets", nargs=-1)
 @click.option("--out", type=Path, default="docs/benchmarks/kernels.md", show_default=True)
 def main(sets: tuple[str, ...], out: Path) -> None:
-    folders, _ = present(sets or ("naics", "reuters52"))
+    folders = text_sets(sets or ("naics", "reuters52"))
     source, target = np.ones((2, 2**25))
     bandwidth = 2 * source.nbytes / seconds(lambda: np.copyto(target, source)) / 1e9
     write_text(

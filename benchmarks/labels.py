@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import click
 import numpy as np
+from corpora import fetched
 from joblib import cpu_count
 from measure import apart, seconds, silence
 from scipy import sparse
@@ -20,7 +21,7 @@ from tabulate import tabulate
 
 from lithier.datasets.rcv1 import load_rcv1
 from lithier.experiment.machine import hardware
-from lithier.files import data_home, write_text
+from lithier.files import write_text
 from lithier.hierarchy.search import MIN_MARGIN_IN_SET
 
 MOST_LABELS = 16
@@ -144,12 +145,7 @@ def measure(name: str, counts: Part) -> list:
 @click.command(help=__doc__)
 @click.option("--out", type=Path, default="docs/benchmarks/labels.md", show_default=True)
 def main(out: Path) -> None:
-    if not (data_home() / "rcv1").exists():
-        click.echo(
-            "Skipping several labels: rcv1 is not under LITHIER_DATA. `lithier fetch rcv1` gets it.", err=True
-        )
-        return
-    corpus = load_rcv1(data_home() / "rcv1")
+    corpus = load_rcv1(fetched({"dataset": "rcv1"})["rcv1"])
     Y = np.zeros((corpus.n_rows, len(corpus.members)), np.int8)
     for topic, rows in enumerate(corpus.members.values()):
         Y[rows, topic] = 1

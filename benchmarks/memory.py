@@ -11,7 +11,7 @@ import click
 import generated
 import numpy as np
 from commands import write_csv
-from corpora import present, read
+from corpora import read, text_sets
 from measure import lithier
 from tabulate import tabulate
 
@@ -71,9 +71,7 @@ def estimate(arguments: Sequence[object]) -> float:
 @click.command(help=__doc__)
 @click.option("--out", type=Path, default="docs/benchmarks/memory.md", show_default=True)
 def main(out: Path) -> None:
-    folders, absent = present(("naics", "reuters52", "newsgroups20"))
-    if absent:
-        return
+    folders = text_sets(("naics", "reuters52", "newsgroups20"))
     with TemporaryDirectory() as scratch:
 
         def command(texts: Sequence[str], labels: Sequence[object], flags: str) -> list[object]:

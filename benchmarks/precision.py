@@ -9,8 +9,8 @@ from pathlib import Path
 import click
 import numpy as np
 import pandas as pd
-from coding_loop import ASKED, Rows, in_hindsight, is_refused, sections
-from corpora import present, read
+from coding_loop import ASKED, DATA_SETS, Rows, in_hindsight, is_refused, sections
+from corpora import fetched, read, text_sets
 from sklearn.model_selection import train_test_split
 from tabulate import tabulate
 
@@ -199,7 +199,8 @@ def main(sets: tuple[str, ...], out: Path) -> None:
     warnings.simplefilter("ignore", LithierWarning)  # labels that training never met are the point
     tables: dict[str, list] = {key: [] for key in HEADERS}
     trials: list[dict] = []
-    for folder in present(sets)[0]:
+    fetched(*DATA_SETS)  # before the long part
+    for folder in text_sets(sets):
         train, test = read(folder, "train"), read(folder, "test")
         if folder.name in WITH_DRIFT:
             trials += trials_of_factors(folder.name, train)

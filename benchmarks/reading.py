@@ -10,9 +10,10 @@ from pathlib import Path
 from random import Random
 
 import pandas as pd
+from corpora import fetched
 from tabulate import tabulate
 
-from lithier.files import data_home, shipped
+from lithier.files import shipped
 from lithier.formats.corpus import read_texts
 from lithier.formats.feature_table import read_features
 from lithier.formats.reader import open_table
@@ -24,7 +25,7 @@ N_TIMINGS = 3
 
 def text_rows() -> Iterator[list[str]]:
     """banking77's training rows, shuffled and repeated. A number makes each text distinct."""
-    data = read_texts(Source(data_home() / "text" / "banking77" / "train.jsonl.gz"))
+    data = read_texts(Source(fetched("banking77")["banking77"] / "train.jsonl.gz"))
     pairs = list(zip(data.texts, data.labels, strict=True))
     Random(0).shuffle(pairs)
     yield ["text", "label"]

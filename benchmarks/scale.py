@@ -13,7 +13,7 @@ from time import perf_counter
 import click
 import generated
 import numpy as np
-from corpora import read
+from corpora import fetched, read
 from measure import apart, lithier, seconds
 from tabulate import tabulate
 
@@ -98,7 +98,7 @@ def time_pipe(model: Path) -> float:
 
 def repeat_rcv1(folder: Path) -> None:
     """Write RCV1's documents again and again, to the size of the official corpus."""
-    from lithier.datasets.download import find_files
+    from lithier.datasets.rcv1_files import find_files
     from lithier.formats.source import open_bytes
 
     files = find_files(data_home() / "rcv1")
@@ -155,14 +155,9 @@ def selection(_: Path) -> Iterator[list]:
 
 
 def commands(scratch: Path) -> str:
-    """The table of everything but training, as far as its data is there."""
-    parts = {"text/naics": latency, "rcv1": reading, "tabular": selection}
-    rows: list[list] = []
-    for needed, part in parts.items():
-        if (data_home() / needed).exists():
-            rows += part(scratch)
-        else:
-            click.echo(f"Skipping a part: {needed} is not under LITHIER_DATA.", err=True)
+    """The table of everything but training."""
+    fetched({"dataset": ["naics", "rcv1", "madelon"]})
+    rows = [*latency(scratch), *reading(scratch), *selection(scratch)]
     return tabulate(rows, ["what", "seconds", "peak memory, MB", ""], "pipe", floatfmt=["", ".3g", ".0f"])
 
 

@@ -12,6 +12,7 @@ import click
 import numpy as np
 import pandas as pd
 from boruta import BorutaPy
+from corpora import fetched
 from mrmr import mrmr_classif
 from sklearn.dummy import DummyClassifier
 from sklearn.ensemble import RandomForestClassifier
@@ -21,7 +22,7 @@ from tabulate import tabulate
 from threadpoolctl import threadpool_limits
 
 from lithier import ConditionalSelector, MHCCSelector
-from lithier.datasets.catalogue import CATALOGUE, is_present, location
+from lithier.datasets.catalogue import CATALOGUE, location
 from lithier.experiment.machine import hardware
 from lithier.files import write_text
 from lithier.formats.feature_table import read_features
@@ -152,8 +153,6 @@ def summarise(table: Table, folds: list[dict[str, Result]]) -> Iterator[dict[str
 
 def section(name: str) -> str:
     """One set's heading and table."""
-    if not is_present(name):
-        return f"## {name}\n\nNot run: the set is absent.\n"
     table = load(name)
     splits = StratifiedKFold(N_FOLDS, shuffle=True, random_state=0).split(table.numbers, table.classes)
     rows = list(summarise(table, [run_fold(table.part(train), table.part(test)) for train, test in splits]))
@@ -166,6 +165,7 @@ def section(name: str) -> str:
 @click.argument("sets", nargs=-1, type=click.Choice(SETS))
 def main(sets: tuple[str, ...]) -> None:
     """Run all sets and write the page; or run the named SETS and only print them."""
+    fetched(*(sets or SETS))
     versions = ", ".join(f"{name} {version(name)}" for name in ("Boruta", "skrebate", "mrmr-selection"))
     processor = hardware()["processor"]
     parts = [OPENING.format(processor=processor, versions=versions, n_shuffled=N_SHUFFLED, n_folds=N_FOLDS)]

@@ -12,14 +12,15 @@ from time import perf_counter
 import click
 import numpy as np
 import pandas as pd
+from corpora import fetched
 from sklearn.dummy import DummyClassifier
 from sklearn.ensemble import RandomForestClassifier
 from tabulate import tabulate
 
 from lithier import AutoSelector, ConditionalSelector, MHCCSelector
-from lithier.datasets.catalogue import CATALOGUE, is_present, location
+from lithier.datasets.catalogue import CATALOGUE, location
 from lithier.experiment.machine import hardware
-from lithier.files import data_home, write_text
+from lithier.files import write_text
 from lithier.formats.feature_table import read_features
 from lithier.formats.source import Source
 from lithier.selection.forest import recall_weights
@@ -148,8 +149,6 @@ def time_select(*flags: str) -> tuple[float, float, set[str]]:
 
 def madelon() -> str:
     """The table of times. The commands take turns, so that a busy machine slows them alike."""
-    if not is_present("madelon"):
-        return "Not run: the set is absent."
     commands = {"`select`": [], "`select --method mhcc`": ["--method", "mhcc"]}
     rounds = [[time_select(*command) for command in commands.values()] for _ in range(1 + N_TIMINGS)]
     true, rows = set(CATALOGUE["madelon"].relevant), []
@@ -164,10 +163,11 @@ def madelon() -> str:
 @click.option("--madelon", "only_madelon", is_flag=True, help="Only print the times on Madelon.")
 def main(only_madelon: bool) -> None:
     """Measure, and write the page."""
+    fetched("madelon")
     if only_madelon:
         return click.echo(madelon())
-    if not (paths := sorted((folder := data_home() / "uci_more").glob("*.arff*"))):
-        raise click.ClickException(f"{folder} holds no ARFF tables. The page says where they are from.")
+    names = [name for name, entry in CATALOGUE.items() if entry.file.startswith("uci_more/")]
+    paths = sorted(fetched(*names).values())
     records = pd.DataFrame([record for path in paths for record in judge(path)])
     tables = (
         records[records["method"] == "auto"].drop(columns=["method", "change", "recall"]).set_index("table")

@@ -9,12 +9,13 @@ from time import perf_counter
 import click
 import numpy as np
 import pandas as pd
+from corpora import fetched
 from measure import apart, megabytes
 from scale import lithier
 from tabulate import tabulate
 
 from lithier import ConditionalSelector
-from lithier.datasets.catalogue import is_present, location
+from lithier.datasets.catalogue import location
 from lithier.experiment.machine import hardware
 from lithier.files import write_text
 
@@ -108,12 +109,8 @@ def costs(scratch: Path) -> Iterator[list]:
         remark = f"with the check; a CSV of {path.stat().st_size / 1e9:.1f} GB, at {decimals} decimals"
         measured = lithier("select", path, "--method", "conditional")
         yield [f"`select --method conditional`, {size}", *measured, remark]
-    if is_present("madelon"):
-        for flags in [], ["--no-check"], ["--method", "conditional"]:
-            yield [
-                f"`{' '.join(['select', *flags])}`, Madelon",
-                *lithier("select", location("madelon"), *flags),
-            ]
+    for flags in [], ["--no-check"], ["--method", "conditional"]:
+        yield [f"`{' '.join(['select', *flags])}`, Madelon", *lithier("select", location("madelon"), *flags)]
 
 
 def errors() -> Iterator[list]:
@@ -137,6 +134,7 @@ def errors() -> Iterator[list]:
 @click.command()
 def main() -> None:
     """Measure, and write docs/benchmarks/selectors_scale.md."""
+    fetched("madelon")
     with TemporaryDirectory() as scratch:
         rows = list(costs(Path(scratch)))
     page = PAGE.format(

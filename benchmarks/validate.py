@@ -7,12 +7,12 @@ from time import process_time
 import click
 import numpy as np
 import pandas as pd
-from corpora import CHARACTERS_OF_A_LONG_TEXT, present, read
+from corpora import CHARACTERS_OF_A_LONG_TEXT, fetched, read, text_sets
 from sklearn.model_selection import KFold, cross_val_score, train_test_split
 from tabulate import tabulate
 
 from lithier import RelaxedHierarchyClassifier, TextClassifier
-from lithier.files import data_home, write_text
+from lithier.files import write_text
 from lithier.text.estimators import TextVectorizer
 from lithier.text.weighting import MIN_WORDS_OF_LONG_TEXT
 
@@ -23,10 +23,10 @@ VECTORIZER = {
     "characters": [None, (2, 4), (2, 5), (3, 5), (3, 6), (4, 5)],
     "max_terms": [100_000, 500_000],
 }
-FIELD_SETS = {  # a file under `field`, and its columns of texts and labels
-    "ecoicop": ("ecoicop/first.csv.gz", "produkt", "kategoria"),
-    "job ads": ("job_ads/ads.csv.gz", "text", "label"),
-    "ESCO index": ("job_ads/index.csv.gz", "text", "label"),
+FIELD_SETS = {  # a set, one of its files, and the columns of texts and labels
+    "ecoicop": ("ecoicop", "first.csv.gz", "produkt", "kategoria"),
+    "job ads": ("job_ads", "ads.csv.gz", "text", "label"),
+    "ESCO index": ("job_ads", "index.csv.gz", "text", "label"),
 }
 TEXTS_PER_CLASS = (None, 5, 2, 1)
 LENGTHS, N_FOLDS = (8, 16, 32, 64, 128, None), 5
@@ -154,9 +154,9 @@ def by_rare_terms(sets: dict[str, tuple[list[str], list[str]]]) -> str:
 
 def book_alone(sets: dict[str, tuple[list[str], list[str]]]) -> str:
     """A sentence on a model of ISCO's book, whose texts are public."""
-    book = data_home() / "code_books" / "isco08.xlsx"
-    if "ESCO index" not in sets or not book.exists():
-        return "ISCO's book or the ESCO index was absent."
+    if "ESCO index" not in sets:
+        return "ISCO's book was not measured, as the field sets were left out."
+    book = fetched("isco08")["isco08"]
     without, with_rare = (
         TextClassifier(taxonomy=book, keep_rare_terms=keeps).fit().score(*sets["ESCO index"])
         for keeps in (False, True)
@@ -168,12 +168,12 @@ def book_alone(sets: dict[str, tuple[list[str], list[str]]]) -> str:
 
 
 def field_sets() -> dict[str, tuple[list[str], list[str]]]:
-    """The texts and labels of the field sets that are there."""
+    """The texts and labels of the field sets."""
+    folders = fetched("ecoicop", "job_ads")
     sets = {}
-    for name, (file, text, label) in FIELD_SETS.items():
-        if (path := data_home() / "field" / file).exists():
-            frame = pd.read_csv(path, dtype=str, keep_default_na=False)
-            sets[name] = frame[text].tolist(), frame[label].tolist()
+    for name, (source, file, text, label) in FIELD_SETS.items():
+        frame = pd.read_csv(folders[source] / file, dtype=str, keep_default_na=False)
+        sets[name] = frame[text].tolist(), frame[label].tolist()
     return sets
 
 
@@ -186,7 +186,7 @@ def name_of(change: dict) -> str:
 @click.argument("sets", nargs=-1)
 @click.option("--out", type=Path, default="docs/benchmarks/validation.md", show_default=True)
 def main(sets: tuple[str, ...], out: Path) -> None:
-    folders, _ = present(sets)
+    folders = text_sets(sets)
     training = {folder.name: read(folder, "train") for folder in folders} | ({} if sets else field_sets())
     sweeps = [sweep(*part) for part in training.values()]
     figures = np.array([list(rows.values()) for rows in sweeps])  # set, setting, measure

@@ -11,10 +11,10 @@ from tempfile import TemporaryDirectory
 
 import click
 import numpy as np
+from corpora import fetched
 from scipy import sparse
 
 from lithier.config.plan import make_plan
-from lithier.errors import LithierError
 from lithier.experiment.fetch import load_dataset
 from lithier.experiment.split import make_split
 from lithier.experiment.train import make_problem, train
@@ -63,10 +63,8 @@ def main(jar: Path) -> None:
         raise click.ClickException("WEKA needs `java`, which is not on the PATH.")
     version = run_weka(jar, "weka.core.Version").split()[0]
     (cell,) = make_plan(CONFIG).cells
-    try:
-        dataset = load_dataset(cell.dataset)
-    except LithierError as error:
-        raise click.ClickException(str(error)) from error
+    fetched(CONFIG)
+    dataset = load_dataset(cell.dataset)
     split = make_split(dataset, cell)
     problem = make_problem(cell, Vectorizer(dataset, split).vectorize(cell), dataset, split)
     train(problem)

@@ -17,7 +17,8 @@ import numpy as np
 import torch
 from sentence_transformers import SentenceTransformer
 
-from lithier.files import data_home
+from lithier import LithierError, fetch
+from lithier.datasets.catalogue import CATALOGUE
 from lithier.text.embeddings import load_encoder
 from lithier.text.encoder_files import identify
 from lithier.text.feature_sets import ENGLISH_ENCODER
@@ -74,11 +75,16 @@ def least_cosine(name: str, model: str | Path, reference: SentenceTransformer, t
 
 def first_texts() -> list[str]:
     """A few of each benchmark set."""
+    names = sorted(name for name, entry in CATALOGUE.items() if entry.test)
+    try:
+        folders = fetch({"dataset": names})
+    except LithierError as error:
+        sys.exit(f"Error: {error}")
     texts = []
-    for path in sorted(data_home().glob("text/*/train.jsonl.gz")):
-        with gzip.open(path) as lines:
+    for folder in folders.values():
+        with gzip.open(folder / "train.jsonl.gz") as lines:
             texts += [json.loads(line)["text"] for line in islice(lines, TEXTS_A_SET)]
-    return texts or sys.exit("No benchmark set was found. docs/data.md says where to get them.")
+    return texts
 
 
 def main() -> None:

@@ -27,8 +27,9 @@ def test_the_two_parts_and_satterthwaites_degrees_of_freedom_by_hand():
     assert found.high == pytest.approx(3 + stats.t.ppf(0.975, found.df) * np.sqrt(10 + 7 / 3))
 
 
-def test_a_quick_form_of_the_calibration():
+def test_a_quick_form_of_the_calibration(monkeypatch):
     path = Path(__file__).parents[2] / "benchmarks/calibrate.py"
+    monkeypatch.syspath_prepend(path.parent)
     calibration = importlib.util.module_from_spec(importlib.util.spec_from_file_location("calibrate", path))
     calibration.__spec__.loader.exec_module(calibration)
     config = {"dataset": "diabetes", "classifier": ["svm", "naive_bayes", "bayes_net"]}
