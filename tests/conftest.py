@@ -26,6 +26,7 @@ def pytest_make_parametrize_id(val, argname):
 def isolated(tmp_path, monkeypatch):
     """No test downloads, or touches the user's own folders."""
     monkeypatch.setenv("LITHIER_OFFLINE", "1")
+    monkeypatch.delenv("LITHIER_MIRROR", raising=False)
     monkeypatch.setenv("LITHIER_DATA", str(tmp_path / "lithier-data"))
     monkeypatch.setenv("LITHIER_CACHE", str(tmp_path / "lithier-cache"))
 

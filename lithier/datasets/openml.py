@@ -97,7 +97,8 @@ def _ask_openml(data_id: int, downloader: Downloader) -> Any:
     try:
         with TemporaryDirectory(prefix="lithier-") as scratch, _with_timeout(), warnings.catch_warnings():
             warnings.filterwarnings("ignore", "A network error|Invalid cache")  # one for each of its retries
-            return fetch_openml(data_id=data_id, data_home=scratch)
+            # The other parser takes categories for numbers, and fails on `true` and `false`.
+            return fetch_openml(data_id=data_id, data_home=scratch, parser="liac-arff")
     except HTTPError as error:
         raise LithierError(f"{_HOST} answers {error.code} {error.reason}") from error
     except (URLError, TimeoutError, ConnectionError) as error:

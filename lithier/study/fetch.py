@@ -21,9 +21,7 @@ Wanted = str | PathLike | Mapping[str, Any]
 class FetchFailed(MissingData):
     """Some data could not be fetched. `paths` has the rest."""
 
-    def __init__(self, message: str, paths: dict[str, Path]) -> None:
-        super().__init__(message)
-        self.paths = paths
+    paths: dict[str, Path]
 
 
 def fetch(*wanted: Wanted, all: bool = False, mirror: str | Sequence[str] = ()) -> dict[str, Path]:
@@ -46,7 +44,9 @@ def fetch(*wanted: Wanted, all: bool = False, mirror: str | Sequence[str] = ()) 
                 name += f" ({len(paths) + 1})"
             paths[name] = need.path
     if failures:
-        raise FetchFailed(explain(failures), paths)
+        error = FetchFailed(explain(failures))
+        error.paths = paths
+        raise error
     return paths
 
 

@@ -1,51 +1,33 @@
 import gzip
-import threading
-from functools import partial
-from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import numpy as np
 import pytest
 
 from lithier import LithierError
-from lithier.datasets import download, rcv1
-from lithier.datasets.download import RemoteFile, find_files
+from lithier.datasets import rcv1
+from lithier.datasets.catalogue import CATALOGUE, RawFile
 from lithier.datasets.rcv1 import POOL, load_rcv1
+from lithier.datasets.rcv1_files import find_files, official_files
 from lithier.experiment.split import draw
 from lithier.statistics.splits import holdout, make_folds
 
 TOKENS = ".I 7\n.W\nbank bank\nrate\n\n.I 9\n.W\nrate oil\n\n"
 QRELS = "C11 7 1\nCCAT 7 1\nM11 9 1\nC11 9 1\n"
-REMOTES = (RemoteFile("q", "official.qrels", 2), RemoteFile("t", "official_tokens.dat", 2, "0" * 64))
 
 
 @pytest.fixture
-def mirror(tmp_path, write, monkeypatch):
+def mirror(serve, tmp_path, write, monkeypatch):
     """A server on loopback, with two small files in the place of the official ones."""
-
-    class Handler(SimpleHTTPRequestHandler):
-        def log_message(self, *_):
-            pass
-
-        def end_headers(self):
-            if "encoded" in self.path and self.path.endswith(".gz"):
-                self.send_header("Content-Encoding", "x-gzip")
-            super().end_headers()
-
-        def copyfile(self, source, output):
-            output.write(source.read()[: 20 if "dropped" in self.path else None])
-
     for folder in "good", "dropped", "encoded":
         write(f"site/{folder}/q/official.qrels.gz", gzip.compress(QRELS.encode()))
         write(f"site/{folder}/t/official_tokens.dat.gz", gzip.compress(TOKENS.encode()))
-    with ThreadingHTTPServer(("127.0.0.1", 0), partial(Handler, directory=tmp_path / "site")) as server:
-        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
-        address = f"http://127.0.0.1:{server.server_port}"
-        monkeypatch.setattr(download, "OFFICIAL", REMOTES)
-        monkeypatch.setattr(download, "MIRRORS", (f"{address}/good/",))
-        monkeypatch.setenv("no_proxy", "127.0.0.1")
-        monkeypatch.delenv("LITHIER_OFFLINE")
-        yield address
-        server.shutdown()
+    address = serve(tmp_path / "site").address
+    sources = tuple(
+        RawFile(path, [f"{address}/good/{path}"], sha256, n_documents=2)
+        for path, sha256 in [("q/official.qrels.gz", None), ("t/official_tokens.dat.gz", "0" * 64)]
+    )
+    monkeypatch.setitem(CATALOGUE, "rcv1", CATALOGUE["rcv1"]._replace(sources=sources))
+    return address
 
 
 @pytest.mark.parametrize(
@@ -91,9 +73,9 @@ def test_faulty_files_are_named(write, tokens, qrels, message):
 
 
 def test_official_files_are_used_only_when_all_are_there(tiny_rcv1):
-    for remote in download.OFFICIAL:
+    for name in official_files():
         assert [path.name for path in find_files(tiny_rcv1).tokens] == ["tiny_tokens.dat"]
-        (tiny_rcv1 / f"{remote.name}.gz").touch()
+        (tiny_rcv1 / f"{name}.gz").touch()
     assert find_files(tiny_rcv1).official and len(find_files(tiny_rcv1).tokens) == 5
 
 
@@ -104,7 +86,8 @@ def test_fetch_passes_over_bad_mirrors_and_warns_of_a_checksum(lithier, mirror, 
     result = lithier("fetch", "rcv1", *mirrors)
     assert result.exit_code == 0 and "checksum" in result.stderr
     assert sorted(path.name for path in (tmp_path / "lithier-data/rcv1").iterdir()) == [
-        f"{each.name}.gz" for each in REMOTES
+        "official.qrels.gz",
+        "official_tokens.dat.gz",
     ]
 
 
@@ -123,8 +106,14 @@ def test_a_broken_download_leaves_nothing_and_the_next_gets_the_rest(
     assert lithier("fetch", "rcv1").exit_code == 0
 
 
-def test_a_server_may_call_the_compression_its_content_encoding(lithier, mirror):
-    assert "2 documents" in lithier("fetch", "rcv1", "--mirror", f"{mirror}/encoded").stdout
+def test_a_server_may_call_the_compression_its_content_encoding(lithier, mirror, tmp_path):
+    assert lithier("fetch", "rcv1", "--mirror", f"{mirror}/encoded").exit_code == 0
+    assert gzip.decompress((tmp_path / "lithier-data/rcv1/official.qrels.gz").read_bytes()).decode() == QRELS
+
+
+def test_a_sample_does_for_a_config_but_not_for_the_name(lithier, mirror, tiny_rcv1):
+    assert lithier("fetch", "rcv1_delta").exit_code == 0 and not find_files(tiny_rcv1).official
+    assert lithier("fetch", "rcv1").exit_code == 0 and find_files(tiny_rcv1).official
 
 
 def test_the_fetch_stage_downloads(run, mirror):
@@ -135,7 +124,7 @@ def test_offline_one_message_says_which_files_go_where(lithier, tmp_path):
     result = lithier("run", "rcv1_delta", "--out", tmp_path / "out")
     assert result.exit_code == 1 and result.stderr.count("Error") == 1 and not (tmp_path / "out").exists()
     assert str(tmp_path / "lithier-data" / "rcv1") in result.stderr
-    assert all(remote.name in result.stderr for remote in download.OFFICIAL)
+    assert all(name in result.stderr for name in official_files())
 
 
 def test_a_draw_takes_the_rarest_topic_first_and_no_document_twice(write):
