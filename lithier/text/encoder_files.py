@@ -18,7 +18,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from lithier.errors import LithierError, quoted_list
-from lithier.files import checksum
+from lithier.files import checksum, is_offline
 
 _FULL_WEIGHTS = ("onnx/model.onnx", "model.onnx")  # where sentence-transformers and Optimum put them
 _LIBRARIES = ("onnxruntime", "tokenizers", "huggingface_hub")
@@ -206,8 +206,7 @@ def snapshot(repository: str, revision: str | None, patterns: Sequence[str]) -> 
     folder = cached(repository, revision, patterns)
     if folder and file_names(repository, folder.name):
         return folder
-    is_offline = os.environ.get("LITHIER_OFFLINE", "0") not in ("", "0")
-    if not is_offline:
+    if not is_offline():
         try:
             folder = Path(snapshot_download(repository, revision=revision, allow_patterns=[*patterns]))
         except Exception as error:  # the client has no common base class for network and disk errors
@@ -223,7 +222,7 @@ def snapshot(repository: str, revision: str | None, patterns: Sequence[str]) -> 
         )
     # If the Hub is unreachable, its client returns whatever another program has left in the cache.
     if not file_names(repository, folder.name):
-        obstacle = "LITHIER_OFFLINE forbids downloads" if is_offline else "the Hub cannot be reached"
+        obstacle = "LITHIER_OFFLINE forbids downloads" if is_offline() else "the Hub cannot be reached"
         raise LithierError(
             f"The Hugging Face cache may hold only part of the encoder {repository}, without settings such "
             f"as its pooling, and {obstacle}. Run once with the Hub, or use a folder that holds the encoder."
