@@ -1,9 +1,6 @@
-# Each target sets up .venv first. It takes Python 3.11 or newer.
+# Each target sets up .venv first, through make.py. It takes Python 3.11 or newer.
 PYTHON ?= python3
 BIN := .venv/bin
-PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
-# Tests run in a process for each core, so BLAS gets one thread in each.
-PARALLEL := --numprocesses logical --maxprocesses 4 --dist worksteal
 # The git revision that `make bench` times beside the working tree.
 RELEASE ?= 7523470
 PAPERS := rcv1_delta rcv1_libsvm rcv1_weighting rcv1_selection rcv1_timing mhcc mhcc_extended
@@ -13,27 +10,25 @@ MEASUREMENTS := calibrate coding_job few_examples memory precision reading scale
 
 .PHONY: selectors-scale selectors-default demo install test test-lowest lint fuzz reproduce sensitivity bench bench-quick docs $(STUDIES) $(MEASUREMENTS)
 
-demo: install
-	$(BIN)/lithier run demo --out results/demo
-	$(BIN)/lithier run mhcc --out results/demo/mhcc
+demo test install:
+	$(PYTHON) make.py $@
 
-install: .venv/.installed
-
-test: .venv/.dev
-	OMP_NUM_THREADS=1 $(BIN)/python -m pytest $(PARALLEL)
+.PHONY: install-dev install-bench install-fuzz
+install-dev install-bench install-fuzz: install-%:
+	$(PYTHON) make.py install $*
 
 # The tests, with each dependency at the lower bound that pyproject.toml gives it.
 # The JSON Schema in configs/ is spelt as the pinned pydantic spells it, so it is not compared.
 test-lowest: .venv/lowest/.installed
-	OMP_NUM_THREADS=1 .venv/lowest/bin/python -m pytest $(PARALLEL) -k "not test_generated_files"
+	$(PYTHON) make.py test --venv .venv/lowest -k "not test_generated_files"
 
-lint: .venv/.dev
+lint: install-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
 
-fuzz: .venv/.fuzz
+fuzz: install-fuzz
 	$(BIN)/python fuzz/run.py $(TARGETS)
 
 # In one command, so that each paper's claims share Holm's correction.
@@ -47,7 +42,7 @@ sensitivity: install
 $(STUDIES): install
 	$(BIN)/lithier run $@
 
-bench: .venv/.bench .venv/pecos/.installed
+bench: install-bench .venv/pecos/.installed
 	$(BIN)/python benchmarks/commands.py --against $(RELEASE) $(SETS)
 	$(BIN)/python benchmarks/compare.py $(SETS)
 	$(BIN)/python benchmarks/labels.py
@@ -56,7 +51,7 @@ bench: .venv/.bench .venv/pecos/.installed
 	$(BIN)/python benchmarks/embeddings.py $(BENCH) $(SETS)
 
 # The two pages against the peers, without the slowest of them.
-bench-quick: .venv/.bench .venv/pecos/.installed
+bench-quick: install-bench .venv/pecos/.installed
 	$(BIN)/python benchmarks/compare.py --quick $(SETS)
 
 $(MEASUREMENTS): install
@@ -73,19 +68,8 @@ selectors-default: install
 docs: install
 	$(BIN)/python docs/generate
 
-$(BIN)/python:
-	$(PYTHON) -m venv .venv
-
-.venv/.installed: pyproject.toml constraints.txt | $(BIN)/python
-	$(PIP) --editable .
-	touch $@
-
-.venv/.dev .venv/.bench .venv/.fuzz: .venv/.%: pyproject.toml constraints.txt | $(BIN)/python
-	$(PIP) --editable '.[$*]'
-	touch $@
-
-.venv/lowest/.installed: pyproject.toml | $(BIN)/python
-	$(PYTHON) -m venv --clear .venv/lowest
+.venv/lowest/.installed: pyproject.toml | install
+	$(BIN)/python -m venv --clear .venv/lowest
 	grep -oE '[a-z-]+>=[0-9.]+' pyproject.toml | sed 's/>=/==/' > .venv/lowest/bounds.txt
 	.venv/lowest/bin/pip install --quiet --disable-pip-version-check \
 		--constraint .venv/lowest/bounds.txt --editable '.[dev]'
@@ -93,8 +77,8 @@ $(BIN)/python:
 
 # PECOS needs NumPy 1, so it has an environment of its own, without the PyTorch that XR-Linear does not use.
 # If it cannot be installed, the benchmark goes on and says so.
-.venv/pecos/.installed: | $(BIN)/python
-	$(PYTHON) -m venv .venv/pecos
+.venv/pecos/.installed: | install-bench
+	$(BIN)/python -m venv .venv/pecos
 	-.venv/pecos/bin/pip install --quiet 'numpy<2' 'scipy<1.14' scikit-learn && \
 		.venv/pecos/bin/pip install --quiet --no-deps libpecos==1.2.8
 	touch $@
