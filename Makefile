@@ -43,6 +43,7 @@ $(STUDIES): install
 	$(BIN)/lithier run $@
 
 bench: install-bench .venv/pecos/.installed
+	$(BIN)/lithier fetch rcv1_multilabel selectors
 	$(BIN)/python benchmarks/commands.py --against $(RELEASE) $(SETS)
 	$(BIN)/python benchmarks/compare.py $(SETS)
 	$(BIN)/python benchmarks/labels.py

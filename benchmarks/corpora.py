@@ -9,6 +9,7 @@ from pathlib import Path
 from measure import apart
 
 import lithier
+from lithier.files import data_home
 
 SETS = ("newsgroups20", "reuters52", "banking77", "clinc150", "naics", "onet", "icd10cm")
 CHARACTERS_OF_A_LONG_TEXT = 300
@@ -27,10 +28,14 @@ def _fetch(wanted: Sequence[str | Mapping]) -> dict[str, Path]:
 
 
 def text_sets(names: Sequence[str]) -> list[Path]:
-    """The folders of these sets, or of all seven. A name may also be a folder of the same layout."""
+    """The folders of these sets, or of all seven. A name may also be a folder, here or beside theirs."""
     names = names or SETS
-    folders = fetched(*({"dataset": name} for name in names if not Path(name).is_dir()))
-    return [folders.get(name, Path(name)) for name in names]
+    fetched(*({"dataset": name} for name in names if name in SETS and not Path(name).is_dir()))
+    folders = [Path(name) if Path(name).is_dir() else data_home() / "text" / name for name in names]
+    for folder in folders:
+        if not all((folder / f"{part}.jsonl.gz").is_file() for part in ("train", "test")):
+            sys.exit(f"Error: {folder} lacks train.jsonl.gz or test.jsonl.gz.")
+    return folders
 
 
 def read(folder: Path, part: str) -> tuple[list[str], list[str]]:

@@ -26,10 +26,13 @@ def command(wanted: Sequence[str], everything: bool, mirrors: Sequence[str]) -> 
     from lithier.study.fetch import FetchFailed, fetch
 
     try:
-        _show(fetch(*wanted, all=everything, mirror=mirrors))
+        paths = fetch(*wanted, all=everything, mirror=mirrors)
     except FetchFailed as error:
         _show(error.paths)
         raise
+    _show(paths)
+    if not paths:
+        click.echo("There is nothing to fetch: all the data is given by `path`.", err=True)
 
 
 def _show(paths: Mapping[str, Path]) -> None:

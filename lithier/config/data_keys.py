@@ -4,6 +4,7 @@ import re
 from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any, Literal, NoReturn, Self
+from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, Discriminator, Field, Tag, model_validator
 from pydantic.json_schema import SkipJsonSchema
@@ -36,6 +37,8 @@ REMOTE_KEYS = ("url", "sha256", "openml")
 def _as_url(url: str) -> str:
     if not is_web_address(url):
         raise ValueError("it should start with http:// or https://. For a file on this machine, give `path`")
+    if "@" in urlsplit(url).netloc:
+        raise ValueError("results record the address, so it may hold no password. Put that in ~/.netrc")
     return url
 
 

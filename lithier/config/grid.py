@@ -36,6 +36,7 @@ from lithier.errors import LithierError, suggest
 from lithier.registry import Kind, Method, of_kind, on_axis
 
 MAX_CANDIDATES = 1000
+_DIGITS_IN_LABEL = 8
 _SET_BY_THE_RUNNER = ("categorical", "numeric", "n_jobs")
 _NEEDED_METHODS = {  # an imported estimator must have one of them
     "features": ["transform"],
@@ -247,7 +248,15 @@ def _with_unique_labels(choices: Sequence[AnyChoice]) -> list[AnyChoice]:
 
 
 def _settings(choice: Choice | DataChoice) -> Parameters:
-    return {"name": choice.name, **choice.parameters}
+    """Return what tells a choice from others. An address is long, so its checksum's start stands for it."""
+    settings = {"name": choice.name, **choice.parameters}
+    if isinstance(choice, DataChoice) and isinstance(choice.keys, FileData):
+        if choice.keys.sha256:
+            del settings["url"]
+            settings["sha256"] = choice.keys.sha256[:_DIGITS_IN_LABEL]
+        if choice.keys.remote_test:
+            settings["test"] = choice.keys.remote_test.sha256[:_DIGITS_IN_LABEL]
+    return settings
 
 
 def _differing_keys(settings: Sequence[Parameters]) -> list[str]:

@@ -36,7 +36,7 @@ class Downloader:
         check_may_download(path.parent)
         failures = []
         for url in self._mirror_urls(in_mirror) or urls:
-            host = _host_of(url)
+            host = f"the mirror {_host_of(url)}" if self.mirrors else _host_of(url)
             if host in self.silent_hosts:
                 failures.append(no_answer(host))
                 continue
@@ -68,6 +68,8 @@ class Downloader:
 
         if isinstance(error, requests.exceptions.SSLError):
             return f"no secure connection to {host} could be made"
+        if isinstance(error, requests.exceptions.ChunkedEncodingError):
+            return f"the transfer from {host} was cut off"
         if not isinstance(error, requests.ConnectionError | requests.Timeout):
             return f"the transfer from {host} failed ({type(error).__name__})"
         if host in self._hosts_that_answered:  # the fault may be this one file's, so it gets another chance

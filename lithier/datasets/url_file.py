@@ -2,11 +2,11 @@
 
 import re
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
 from lithier.datasets.download import Downloader, check_placed, check_sha256
+from lithier.errors import LithierError
 from lithier.files import checksum, data_home
 
 _MAX_NAME_CHARACTERS = 60
@@ -22,7 +22,8 @@ class UrlFile:
     @property
     def name(self) -> str:
         """The end of the address, as a name that any file system takes. It shows the file's format."""
-        last_part = unquote(urlsplit(self.url).path.rpartition("/")[2])
+        address = urlsplit(self.url)
+        last_part = unquote(address.fragment or address.path.rpartition("/")[2])
         safe = re.sub(r"[^\w.-]", "_", last_part)
         return safe[-_MAX_NAME_CHARACTERS:].strip(".") or "data"
 
@@ -37,11 +38,16 @@ class UrlFile:
         if self.path.is_file():
             check_placed(self.path, self.sha256)
             return
-        check = partial(check_sha256, expected=self.sha256)
-        downloader.download(self._relative_path, [self.url], self.path, check)
+        downloader.download(self._relative_path, [self.url], self.path, self._check)
 
     def by_hand(self) -> dict[Path, str]:
         return {self.path: self.url}
+
+    def _check(self, path: Path) -> None:
+        try:
+            check_sha256(path, self.sha256)
+        except LithierError as error:
+            raise LithierError(f"{error}; if it is the file that you mean, correct `sha256`") from error
 
     @property
     def _relative_path(self) -> str:

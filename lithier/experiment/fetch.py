@@ -134,12 +134,21 @@ def _load_openml(remote: OpenmlSet, keys: FileData, kind: DataKind) -> Dataset:
         keys = keys.model_copy(update={key: facts.targets[0]})
     if test := held_out_source(keys):
         description += f", tested on {test.path.name}"
-    return replace(_load_user_files(keys, kind), description=description)
+    dataset = _load_user_files(keys, kind)
+    if isinstance(dataset.X, pd.DataFrame):
+        other_targets = [name for name in facts.targets if name in dataset.X]
+        if len(other_targets) < len(
+            facts.targets
+        ):  # the class is one of them, and the rest would give it away
+            dataset = replace(dataset, X=dataset.X.drop(columns=other_targets))
+    return replace(dataset, description=description)
 
 
 def _load_user_files(keys: FileData, kind: DataKind) -> Dataset:
     training, test = training_sources(keys), held_out_source(keys)
     if kind is DataKind.UNKNOWN:
+        if training[0].path.exists():
+            warn(f"{training[0].path.name} arrived only after the study was planned. Run it again.")
         raise MissingData(f"{training[0].path} does not exist.")
     if kind is DataKind.TEXTS:
         return load_texts(training, test, named_columns(keys), keys.group)

@@ -10,6 +10,7 @@ from lithier.config.plan import data_of, shipped_configs
 from lithier.datasets.catalogue import CATALOGUE
 from lithier.datasets.dataset import MissingData
 from lithier.datasets.download import Downloader
+from lithier.datasets.named import load_named
 from lithier.datasets.named_files import need_of_whole
 from lithier.datasets.needs import Need, explain, obtain
 from lithier.datasets.rcv1_files import Rcv1
@@ -28,6 +29,7 @@ def fetch(*wanted: Wanted, all: bool = False, mirror: str | Sequence[str] = ()) 
     """Download and check the data sets that are absent, and return each set's file or folder by its name.
 
     Each of `wanted` is the name of a data set, or a config as `run` takes it. `all` adds every named set.
+    A set that is given by its name is also read, to check any files that were already there.
     `mirror` is a base URL, or several, and by default LITHIER_MIRROR; with one, no other address is tried.
     If a set cannot be had, `LithierError` is raised after the others are fetched, and says what to put where.
     """
@@ -47,6 +49,9 @@ def fetch(*wanted: Wanted, all: bool = False, mirror: str | Sequence[str] = ()) 
         error = FetchFailed(explain(failures))
         error.paths = paths
         raise error
+    for each in wanted:
+        if isinstance(each, str) and each in CATALOGUE and CATALOGUE[each].kind:
+            load_named(each)  # a user may have put its files in place, and then nothing has checked them
     return paths
 
 

@@ -247,3 +247,11 @@ def test_a_mistake_is_one_message(lithier, site, arguments, message):
 
 def test_a_config_cannot_name_a_code_book(run):
     assert "`lithier fetch isco08`" in run("dataset: isco08", fails=True).stderr
+
+
+def test_a_set_that_is_named_is_checked_though_it_is_there(lithier, home):
+    (home / "tabular").mkdir(parents=True)
+    (home / "tabular/sonar.csv").write_text("<html>")
+    result = lithier("fetch", "sonar")
+    assert result.exit_code == 1 and "sonar.csv" in result.stderr
+    assert (home / "tabular/sonar.csv").read_text() == "<html>"

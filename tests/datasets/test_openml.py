@@ -76,6 +76,13 @@ def test_the_rows_are_those_of_scikit_learn(lithier, write, asked, tmp_path, dat
         assert ours.table[name].tolist() == pytest.approx(theirs.data[name].tolist(), nan_ok=True)
 
 
+def test_the_other_targets_are_no_features(lithier, write, asked):
+    config = write("study.yaml", "dataset: {openml: 40589, target: amazed.suprised}")
+    assert lithier("fetch", config).exit_code == 0
+    columns = load_dataset(make_plan(config).cells[0].dataset).table.columns
+    assert len(columns) == 72 and "happy.pleased" not in columns
+
+
 def test_text_makes_it_a_corpus(run, asked):
     runs = run("dataset: {openml: 40945, text: name}\nclassifier: svm").table()
     assert runs["features"].tolist() == ["bag_of_words"] and runs["n_classes"].tolist() == [2]

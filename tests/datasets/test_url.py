@@ -105,6 +105,19 @@ def test_offline_one_message_covers_the_config_and_can_be_followed(run, publish,
     assert len(run(config(keys, selection="mhcc")).table()) == 1
 
 
+def test_two_files_of_one_name_are_told_apart_without_their_addresses(publish):
+    first, second = publish("a/iris.csv", IRIS), publish("b/iris.csv", IRIS + b"\n")
+    first["url"] += "?token=secret"
+    labels = [choice.label for choice in make_plan({"dataset": [first, second]}).choices("dataset")]
+    assert labels == [f"iris_sha256={keys['sha256'][:8]}" for keys in (first, second)]
+
+
+def test_a_fragment_names_a_file_whose_address_does_not(run, publish):
+    keys = publish("download", gzip.compress(IRIS))
+    keys["url"] += "?id=3#flowers.csv.gz"
+    assert run(config(keys)).table()[["dataset", "instances"]].values.tolist() == [["flowers", 150]]
+
+
 def test_a_wrong_checksum_shows_the_right_one_and_keeps_nothing(run, publish, stored):
     keys = publish("iris.csv", IRIS)
     assert keys["sha256"] in run(config(keys | {"sha256": SHA256}), fails=True).stderr
@@ -134,6 +147,7 @@ def test_an_address_cannot_name_a_place_on_disk(publish, site, home):
     ("keys", "message"),
     [
         ({"url": "http://127.0.0.1/a.csv"}, "`url` needs `sha256`"),
+        ({"url": "http://me:secret@127.0.0.1/a.csv", "sha256": SHA256}, "no password"),
         ({"url": "a.csv", "sha256": SHA256}, "give `path`"),
         ({"url": "http://127.0.0.1/a.csv", "sha256": "abc"}, "64 hexadecimal digits"),
         ({"path": "a.csv", "sha256": SHA256}, "checksum of a `url`"),
