@@ -32,7 +32,7 @@ tables:
     note: >
       The paper's table has letters for the numbers, and stops after Wine's first four features. The rest of its
       ranking is from Table IV.
-    cause: &discretiser The paper's discretiser was never published, and MDL stands in for it.
+    cause: The paper's discretiser was never published, and MDL stands in for it.
     published: &table4 ../data/published/yacob2012_table4.csv
     kind: distances
     where: {dataset: wine, selection: mhcc}
@@ -114,12 +114,12 @@ figures:
     mirrors: Figure 2
     title: the cut on Monk1
     where: {dataset: monk1}
-    cause: Our cubic all but flattens, and never falls.
+    cause: &origin The paper does not say where the curve starts. If it starts at zero, the cut is the printed one.
     <<: &cut {kind: cut, published: *table4}
   yacob2012_figure3: {mirrors: Figure 3, title: the cut on Monk2, where: {dataset: monk2}, <<: *cut}
   yacob2012_figure4: {mirrors: Figure 4, title: the cut on Monk3, where: {dataset: monk3}, <<: *cut}
   yacob2012_figure5:
-    {mirrors: Figure 5, title: the cut on Diabetes, where: {dataset: diabetes}, cause: *discretiser, <<: *cut}
+    {mirrors: Figure 5, title: the cut on Diabetes, where: {dataset: diabetes}, cause: *origin, <<: *cut}
   yacob2012_figure6:
     mirrors: Figure 6
     title: the cut on Breast Cancer

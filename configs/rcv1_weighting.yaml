@@ -28,8 +28,8 @@ tables:
     note: RH is the relaxed hierarchy.
     cause: >
       Nearly all large gaps are in the last three columns, whose settings the paper does not give. The forest has 100
-      trees; with the 10 of early WEKA it comes much nearer, as rcv1_sensitivity shows. Nothing that we tried
-      explains the paper's naive Bayes under LIB.
+      trees; with the 10 of early WEKA it comes much nearer, as the study rcv1_sensitivity shows. Nothing
+      that we tried explains the paper's naive Bayes under LIB.
     published: ../data/published/du2018_table3.csv
     rows: [weighting, metric]
     columns: classifier
@@ -37,7 +37,9 @@ tables:
     mirrors: Table 4
     title: each weighting against TF*IDF
     note: As in the paper, it follows from the four RH columns of Table 3. The verdicts rest on ten times the repeats.
-    cause: It follows from Table 3. Under other readings, LIF and LIB*LIF do gain; see the verdicts.
+    cause: >
+      The paper does not say whether it scales its rows, and we do. On unscaled rows LIF and LIB*LIF do gain, as the
+      study rcv1_sensitivity shows.
     claim_repeats: false
     published: ../data/published/du2018_table4.csv
     kind: ttest

@@ -83,7 +83,7 @@ class ReportSpec(Strict):
     names: dict[Name, Name] = {}
     """Display names for labels, variants, dimensions or metrics, as in `{rh_0.6: Ours}`."""
     not_mirrored: dict[Name, Name] = {}
-    """The paper's tables and figures that have no counterpart, and why, as in `{Figure 1: A sketch.}`."""
+    """For the index: the paper's items without a counterpart, and why, as in `{Figure 1: A sketch.}`."""
     decimals: Decimals = 4
     """The number of decimals shown for a score."""
     figure_formats: FigureFormats = Field(default=["png", "pdf", "svg"], min_length=1)
@@ -135,6 +135,8 @@ class TableSpec(View):
     def _check(self) -> Self:
         if self.kind in ("ttest", "change") and not (self.columns and self.baseline):
             raise ValueError(f"a {self.kind} table needs a dimension as `columns`, and a `baseline`")
+        if self.pairs in self.columns[:-1]:
+            raise ValueError(f"a cell pairs the values of {self.pairs}, so `columns` cannot go by them too")
         if self.kind == "distances" and (self.rows or self.columns):
             raise ValueError("a distances table has no `rows` or `columns`; choose its cell with `where`")
         if self.kind == "ranks" and (len(self.columns) != 1 or self.rows or "dataset" in self.columns):

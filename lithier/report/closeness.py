@@ -4,7 +4,6 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy import stats
 
 from lithier.config.schema import SCORES
 from lithier.statistics.significance import ALPHA, NOISE
@@ -73,13 +72,13 @@ def of_counts(values: pd.Series, printed: pd.Series, unit: str = "") -> Closenes
     )
 
 
-def of_t_values(values: pd.Series, printed: pd.Series, df: pd.Series) -> Closeness | None:
+def of_t_tests(t: pd.Series, p: pd.Series, printed_t: pd.Series, printed_p: pd.Series) -> Closeness | None:
     """Count the t-tests that end as the printed ones do: significant in the same direction, or neither."""
-    both = values.notna() & printed.notna()
-    critical = stats.t.isf(ALPHA / 2, df[both])
-    ours, theirs = (np.sign(t[both]) * (t[both].abs() > critical) for t in (values, printed))
+    both = t.notna() & printed_t.notna() & printed_p.notna()
+    ours = np.sign(t[both]) * (p[both] < ALPHA)
+    theirs = np.sign(printed_t[both]) * (printed_p[both] < ALPHA)
     agreement = f"{_share((ours == theirs).to_numpy())} tests have the same outcome at p < {ALPHA}"
-    return Closeness(agreement, _gaps(values, printed), "in t") if both.any() else None
+    return Closeness(agreement, _gaps(t[both], printed_t[both]), "in t") if both.any() else None
 
 
 def of_sets(kept: pd.Series, printed: pd.Series) -> Closeness | None:

@@ -38,6 +38,17 @@ class _Comparison(NamedTuple):
     rival: pd.DataFrame
 
 
+class _Pair(NamedTuple):
+    """What a column compares. Two pairs stay apart even if the config gives them one name."""
+
+    subject: object
+    baseline: str
+    heading: str
+
+    def __str__(self) -> str:
+        return self.heading
+
+
 def ttest(
     spec: TableSpec, rows: pd.DataFrame, printed: pd.DataFrame | None, paired_tests: PairedTests, style: Style
 ) -> ReportTable:
@@ -66,9 +77,11 @@ def ttest(
     data["test"] = [contrast.test.name.lower() for contrast in contrasts]
     grid, compared = _comparison_grid(spec, data, partial(_test_cell, spec, style), style)
     legend = f"{compared} {_tests_legend(spec.pairs, contrasts, style)}".strip()
-    if "published" not in data:
+    if "published" not in data or "published_p" not in data:
         return ReportTable(data, grid, legend)
-    return ReportTable(data, grid, legend, closeness.of_t_values(data["t"], data["published"], data["df"]))
+    shown_p = data["p"] if spec.pairs else data["holm_p"]
+    nearness = closeness.of_t_tests(data["t"], shown_p, data["published"], data["published_p"])
+    return ReportTable(data, grid, legend, nearness)
 
 
 def _test_cell(spec: TableSpec, style: Style, row: pd.Series) -> TableCell:
@@ -95,7 +108,7 @@ def _tests_legend(pairs: str | None, contrasts: Sequence[Contrast], style: Style
     if not pairs:
         return (
             f"A cell has the difference, its 95% interval, t and p, from {tests}. The p has Holm's "
-            "correction over this table; a cell that is also a claim has the claim's p."
+            "correction over this table, or is that of a claim on the same cells."
         )
     legend = f"t and p are from a paired t-test of the mean scores for each {style.name(pairs)}."
     if pairs != "dataset":
@@ -146,7 +159,7 @@ def _comparison_grid(
     if data["metric"].nunique() > 1 or not row_keys or len(row_keys) < len(spec.rows):
         row_keys.append("metric")
     pairs = [
-        f"{style.name(name)} against {style.name(baseline)}"
+        _Pair(name, baseline, f"{style.name(name)} against {style.name(baseline)}")
         for name, baseline in zip(data[compared], data["baseline"], strict=True)
     ]
     is_shared = bool(groups) and len(set(pairs)) == 1

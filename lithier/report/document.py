@@ -221,8 +221,10 @@ class Report:
         for name, spec in (
             self.config.tables or {"scores": default_table(self._frame, is_multilabel)}
         ).items():
-            if with_tests or spec.kind != "ttest":
-                with self._note_if_empty(f"The table {name}"):
+            if spec.kind == "ttest" and not with_tests:
+                self._leave_out(spec, "the run stopped before the tests")
+            else:
+                with self._note_if_empty(f"The table {name}", spec):
                     file, built = build_table(
                         name, spec, self._frame, self.results, self._paired_tests, self._style
                     )
@@ -238,7 +240,7 @@ class Report:
 
     def _add_figures(self) -> None:
         for name, spec in self.config.figures.items():
-            with self._note_if_empty(f"The figure {name}"):
+            with self._note_if_empty(f"The figure {name}", spec):
                 self._add_figure(name, spec, *self._draw(spec))
         rows = self._frame[self._frame["variant"] == BASE]
         has_sizes = "dataset.train_size" in rows and rows["dataset.train_size"].nunique(dropna=False) > 1
@@ -316,15 +318,19 @@ class Report:
         if spec.mirrors or nearness:
             plan = self.results.plan
             path = f"{plan.name}/{file}"
-            cause = spec.cause.strip()
-            self.mirrors.append(Mirror(spec.mirrors or "", title, path, plan.command, nearness, cause))
+            self.mirrors.append(Mirror(spec.mirrors or "", title, path, plan.command, nearness, spec.cause))
 
     @contextmanager
-    def _note_if_empty(self, what: str) -> Iterator[None]:
+    def _note_if_empty(self, what: str, spec: View) -> Iterator[None]:
         try:
             yield
         except NothingToShow as reason:
             self.notes.append(f"{what} is left out: {reason}.")
+            self._leave_out(spec, str(reason))
+
+    def _leave_out(self, spec: View, reason: str) -> None:
+        if spec.mirrors:
+            self.mirrors.append(Mirror(spec.mirrors, remark=f"Left out: {reason}."))
 
 
 def _title(name: str, spec: View) -> str:
@@ -338,7 +344,8 @@ def _legend(spec: TableSpec, built: ReportTable) -> str:
 
 
 def _describe_gap(spec: View, nearness: Closeness | None) -> str:
-    return markdown(f"{nearness.sentence()} {spec.cause.strip()}".strip()) if nearness else ""
+    sentence = nearness.sentence() if nearness else ""
+    return markdown(" ".join(f"{sentence} {spec.cause}".split()))
 
 
 def _paragraphs(parts: Sequence[str]) -> str:

@@ -142,18 +142,20 @@ def readings_plot(papers: Mapping[str, Sequence[Finding]]) -> Figure | None:
     return figure
 
 
-def _readings_of(findings: Sequence[Finding]) -> list[str]:
-    return list(dict.fromkeys(reading.name for finding in findings for reading in finding.readings))
+def _readings_of(findings: Sequence[Finding]) -> dict[str, str]:
+    """Return the readings' names, by their variants."""
+    return {reading.variant: reading.name for finding in findings for reading in finding.readings}
 
 
 def _draw_readings(axes: Axes, findings: Sequence[Finding], n_columns: int) -> None:
-    variants = [OUR_READING, *_readings_of(findings)]
+    names = {BASE: OUR_READING, **_readings_of(findings)}
+    variants = list(names)
     for row, finding in enumerate(findings):
         ours = Reading(
             BASE, OUR_READING, finding.estimate.effect, finding.test_verdict, finding.verdict, HOLDS
         )
         for reading in ours, *finding.readings:
-            column = variants.index(reading.name)
+            column = variants.index(reading.variant)
             fill = _FILLS.get(reading.test_verdict, "white")
             edge = "black" if reading.outcome == TURNS else "none"
             if reading.outcome == UNDECIDED:
@@ -165,7 +167,7 @@ def _draw_readings(axes: Axes, findings: Sequence[Finding], n_columns: int) -> N
             )
             axes.text(column, row, _reading_text(finding, reading.effect), ha="center", va="center", size=7)
     axes.xaxis.tick_top()
-    axes.set_xticks(range(len(variants)), map(escape.figure, variants), size=8, rotation=40, ha="left")
+    axes.set_xticks(range(len(variants)), map(escape.figure, names.values()), size=8, rotation=40, ha="left")
     axes.set_yticks(range(len(findings)), map(_effect_label, findings), size=7)
     axes.set(xlim=(-0.5, n_columns - 0.5), ylim=(len(findings) - 0.5, -0.5))
     axes.tick_params(length=0)

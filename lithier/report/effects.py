@@ -76,12 +76,21 @@ def _compare_times(claim: ClaimSpec, subject: pd.DataFrame, rival: pd.DataFrame)
 
 
 def is_always_slower(claim: ClaimSpec, subject: pd.DataFrame, rival: pd.DataFrame) -> bool:
-    """Return whether a time goes against the claim in every run, and in too many for that to be chance."""
-    if not claim.is_ratio_of_times:
+    """Return whether a time goes against the claim in every run, and in too many for that to be chance.
+
+    A lead that grows must be there at the end, so that claim is asked at the most of `over`.
+    """
+    if not claim.is_ratio_of_times or subject.empty or rival.empty:
         return False
+    if claim.kind == "grows":
+        sizes = pd.to_numeric(subject[claim.over], errors="coerce")
+        subject = subject[sizes == sizes.max()]
+        rival = rival[rival[claim.over].isin(subject[claim.over])]
     over_the_splits = claim.model_copy(update={"kind": "beats", "over": None})
     contrast = measure_effect(over_the_splits, claim.metric, subject, rival, PairedTests())
-    return bool(contrast.estimate.p < ALPHA and (contrast.runs < 0).all())
+    sign_test_p = 2.0 ** (1 - len(contrast.runs))
+    is_significant = contrast.estimate.p < ALPHA or sign_test_p < ALPHA
+    return bool(is_significant and (contrast.runs < 0).all())
 
 
 def _tested(estimate: Estimate, test: SignificanceTest, differences: pd.DataFrame) -> Contrast:

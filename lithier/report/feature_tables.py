@@ -135,9 +135,12 @@ def distances(
         nearness = closeness.of_counts(our_ranks, data["rank"], "ranks")
     header = ["ranked feature", "name", "mutual information", "difference", "Manhattan distance"]
     grid = DisplayTable(header, [_distance_row(row, style) for row in data.to_dict("records")])
+    rows_used = "all rows" if cell["split"] == "yacob2012" else "the first split's training rows"
+    sign = ", without its sign" if cell.get("selection.differences") == "absolute" else ""
     legend = (
-        "Features are numbered from 1, best first. A difference is the feature's information less the next "
-        "one's, in bits, and a distance is the sum of the differences so far."
+        f"{style.name(cell['selection'])} on {rows_used} of {style.name(cell['dataset'])}. Features are "
+        "numbered from 1, best first. A difference is the feature's information less the next one's, in "
+        f"bits{sign}. A distance is the sum of the differences so far."
     )
     return ReportTable(data, grid, legend, nearness)
 

@@ -146,8 +146,9 @@ class Finding:
         if (least := self.spec.least_effect) is not None:
             return is_significant and low > least, high < least
         if self.spec.is_ratio_of_times:  # one run's interval cannot hold the drift between runs
-            is_far_behind = is_significant and high < -self.margin
-            return is_significant and low > self.margin, is_far_behind or self.always_slower
+            if self.always_slower:
+                return False, True
+            return is_significant and low > self.margin, is_significant and high < -self.margin
         return is_significant and effect > 0, is_significant and effect < 0
 
     @property

@@ -82,12 +82,13 @@ def _findings_by_paper(papers: Mapping[str, Sequence[Report]]) -> dict[str, list
 
 def _mirror_section(paper: str, members: Sequence[Report]) -> list[str]:
     mirrors = [mirror for report in members for mirror in report.mirrors]
+    for report in members:
+        for name, why in report.config.report.not_mirrored.items():
+            mirrors.append(Mirror(name, remark=f"No counterpart. {why}"))
     if not mirrors:
         return []
     data = describe_data(*(report.results for report in members if report.mirrors))
-    for report in members:
-        mirrors += [Mirror(name, remark=why) for name, why in report.config.report.not_mirrored.items()]
-    return [f"## {markdown(paper)}", mirror_table(mirrors).markdown(), markdown(f"Data: {data}.")]
+    return [f"## {markdown(paper)}", mirror_table(mirrors).markdown(), data and markdown(f"Data: {data}.")]
 
 
 def _verdict_section(papers: Mapping[str, Sequence[Finding]], reports: Sequence[Report]) -> list[str]:

@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 from lithier.report.closeness import Closeness
 from lithier.report.display import DisplayRow, DisplayTable, code, link
 
 _HEADER = ["table or figure", "command", "cells beside the paper's", "mean gap", "largest gap", "known cause"]
+_ROMAN_DIGITS = {"I": 1, "V": 5, "X": 10}
 
 
 class Mirror(NamedTuple):
@@ -18,7 +20,7 @@ class Mirror(NamedTuple):
     file: str = ""
     command: str = ""
     closeness: Closeness | None = None
-    remark: str = ""  # the known cause of a gap, or why there is no counterpart
+    remark: str = ""  # the known cause of a gap, or why there is no file
 
 
 def mirror_table(mirrors: Sequence[Mirror]) -> DisplayTable:
@@ -34,15 +36,28 @@ def _series(mirror: Mirror) -> str:
 
 
 def _number(mirror: Mirror) -> list[int]:
-    """Return the numbers in the name. Those with none, or with Roman ones, keep the configs' order."""
-    return [int(digits) for digits in re.findall("[0-9]+", mirror.name)]
+    """Return the numbers in the name, in digits or Roman."""
+    numerals = re.findall(r"[0-9]+|\b[IVX]+\b", mirror.name)
+    return [int(numeral) if numeral.isdecimal() else _roman(numeral) for numeral in numerals]
+
+
+def _roman(numeral: str) -> int:
+    """Return a Roman numeral's value.
+
+    >>> [_roman(numeral) for numeral in ("IV", "VI", "XIX")]
+    [4, 6, 19]
+    """
+    values = [_ROMAN_DIGITS[digit] for digit in numeral]
+    subtracted = [value for value, following in pairwise(values) if value < following]
+    return sum(values) - 2 * sum(subtracted)
 
 
 def _row(mirror: Mirror) -> DisplayRow:
+    remark = " ".join(mirror.remark.split())
     if not mirror.file:
-        return [mirror.name, "", f"No counterpart. {mirror.remark.strip()}", "", "", ""]
+        return [mirror.name, "", remark, "", "", ""]
     ours = [link(mirror.title, mirror.file), code(mirror.command)]
     closeness = mirror.closeness
     if closeness is None:
-        return [*ours, "no printed values to compare", "", "", mirror.remark]
-    return [*ours, closeness.agreement, closeness.mean_gap, closeness.largest_gap, mirror.remark]
+        return [*ours, "no printed values to compare", "", "", remark]
+    return [*ours, closeness.agreement, closeness.mean_gap, closeness.largest_gap, remark]

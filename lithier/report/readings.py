@@ -55,9 +55,9 @@ def _mark_dependence(findings: Sequence[Finding]) -> list[Finding]:
     """Mark the verdicts that half or more of their readings turn, for any case that they are stated for."""
     dependent = set()
     for cases in cases_alike(findings):
-        by_name = _by_name([tests[0] for tests in cases])
-        n_turning = sum(_outcome_for_all(readings) == TURNS for readings in by_name.values())
-        if n_turning and 2 * n_turning >= len(by_name):
+        by_variant = _by_variant([tests[0] for tests in cases])
+        n_turning = sum(_outcome_for_all(readings) == TURNS for readings in by_variant.values())
+        if n_turning and 2 * n_turning >= len(by_variant):
             dependent |= {id(finding) for tests in cases for finding in tests}
     return [replace(finding, depends_on_reading=id(finding) in dependent) for finding in findings]
 
@@ -96,12 +96,12 @@ def _outcome(finding: Finding, rows: pd.DataFrame) -> str:
     return UNDECIDED if verdict == INCONCLUSIVE and has_fewer_repeats and not is_shifted else TURNS
 
 
-def _by_name(cases: Sequence[Finding]) -> dict[str, list[Reading]]:
-    by_name: dict[str, list[Reading]] = {}
+def _by_variant(cases: Sequence[Finding]) -> dict[str, list[Reading]]:
+    by_variant: dict[str, list[Reading]] = {}
     for case in cases:
         for reading in case.readings:
-            by_name.setdefault(reading.name, []).append(reading)
-    return by_name
+            by_variant.setdefault(reading.variant, []).append(reading)
+    return by_variant
 
 
 def _outcome_for_all(readings: Sequence[Reading]) -> str:
@@ -112,11 +112,12 @@ def _outcome_for_all(readings: Sequence[Reading]) -> str:
 
 def describe_readings(cases: Sequence[Finding]) -> str:
     """Say how many readings give all these cases the same verdict, and what the others give."""
-    by_name = _by_name(cases)
+    by_variant = _by_variant(cases)
     turning: dict[str, list[str]] = {}
     collapsing = []
     n_holding = n_unsure = 0
-    for name, readings in by_name.items():
+    for readings in by_variant.values():
+        name = readings[0].name
         outcome = _outcome_for_all(readings)
         if outcome == HOLDS:
             n_holding += 1
@@ -126,7 +127,7 @@ def describe_readings(cases: Sequence[Finding]) -> str:
             collapsing.append(name)
         else:
             n_unsure += 1
-    parts = [f"the same under {n_holding} of {len(by_name)}"] if by_name else []
+    parts = [f"the same under {n_holding} of {len(by_variant)}"] if by_variant else []
     parts += [f"{verdict} with {join_with_and(names)}" for verdict, names in turning.items()]
     if n_unsure:
         parts.append(f"too few repeats to tell under {n_unsure}")

@@ -34,6 +34,9 @@ def build_table(
     rows = view(frame, spec.where, shown, [*dimensions, *measured])
     if not spec.claim_repeats:
         rows = rows[~rows["for_claims"]]
+        paired_tests = PairedTests(
+            paired_tests.bootstrap
+        )  # without the claims' p, which are of other repeats
     if spec.kind == "distances":
         rows = rows.assign(outline=[results.finished[cell][1].outline for cell in rows["cell"]])
     if "class" in shown:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from math import isnan
 
-from lithier.config.schema import ClaimSpec
+from lithier.config.schema import SCORES, ClaimSpec
 from lithier.report.amounts import format_range, is_in_points
 from lithier.report.display import OUR_READING, DisplayRow, DisplayTable, TableCell, join_with_and
 from lithier.report.findings import (
@@ -23,9 +23,9 @@ from lithier.report.readings import describe_readings
 
 _HEADER = ["claim", "verdict", "we find", "the paper reports", "under other readings of the open choices"]
 _SIZE_PHRASES = {
-    CONSISTENT: "is consistent with that",
-    SMALLER: "favours the claim less",
-    LARGER: "favours the claim more",
+    CONSISTENT: "a single run of ours could give that",
+    SMALLER: "ours favours the claim less",
+    LARGER: "ours favours the claim more",
 }
 
 
@@ -63,6 +63,9 @@ def _row(cases: Sequence[Sequence[Finding]]) -> DisplayRow:
     for findings in by_rival:
         first = findings[0]
         rival = f"against {first.words.rival}, " if len(first.spec.changes()) > 1 else ""
+        if first.spec.mostly:
+            n_cases = len({finding.on for finding in cases[0]})
+            rival = f"in {len(findings)} of the {n_cases} cases, {rival}"
         if our_effect := _describe_ours(findings):
             ours.append(rival + our_effect)
         if their_effect := _describe_published(findings):
@@ -122,7 +125,8 @@ def _describe_ours(findings: Sequence[Finding]) -> str:
         parts.append(text)
         if all(finding.always_slower for finding in measured):
             is_claimed_faster = sign_of_claim(first.spec, first.spec.metric) < 0
-            parts.append("it is slower in every run" if is_claimed_faster else "it is faster in every run")
+            where = "at the end of the range " if first.spec.kind == "grows" else ""
+            parts.append(f"{where}it is {'slower' if is_claimed_faster else 'faster'} in every run")
     if collapsed := [finding for finding in ran if finding.all_collapsed]:
         cases = join_with_and(finding.words.on for finding in collapsed)
         parts.append("the hierarchy collapsed to one leaf" + (f" for {cases}" if cases else ""))
@@ -137,10 +141,14 @@ def _describe_published(findings: Sequence[Finding]) -> str:
     printed = [finding for finding in findings if not isnan(finding.comparable_published)]
     if printed:
         text = _with_unit(first, [finding.comparable_published for finding in printed])
+        if first.spec.kind == "beats" and all(finding.comparable_published < 0 for finding in printed):
+            text += ", which itself goes against the claim"
         sizes = _compare_sizes(printed)
-        return f"{text}, and ours {sizes}" if sizes else text
+        return f"{text} ({sizes})" if sizes else text
     if len(findings) == 1 and not isnan(first.published.effect):
         text = f"{first.published.effect:+.2g} in {first.words.published_measure}"
+        if is_in_points(first) and first.published.measure in SCORES:
+            text = f"{100 * first.published.effect:+.2f} points of {first.words.published_measure}"
         return f"{text} saved" if _is_saving(first.spec, first.published.measure) else text
     return ""
 
@@ -153,8 +161,8 @@ def _compare_sizes(findings: Sequence[Finding]) -> str:
     sizes = [finding.published_effect for finding in findings if finding.published_effect]
     if len(set(sizes)) == 1:
         return _SIZE_PHRASES[sizes[0]]
-    return join_with_and(
-        f"{phrase} in {sizes.count(size)} of {len(sizes)} cases"
+    return "; ".join(
+        f"in {sizes.count(size)} of these cases {phrase}"
         for size, phrase in _SIZE_PHRASES.items()
         if size in sizes
     )

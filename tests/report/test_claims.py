@@ -144,7 +144,7 @@ def test_a_verdicts_row_has_its_own_units(results):
             "A wins",
             "inconclusive; any effect is under 1 point",
             "+0.00 points of F1 (95% interval -0.35 to +0.35)",
-            "+2.30 points of F1, and ours favours the claim less",
+            "+2.30 points of F1 (ours favours the claim less)",
         ]
     ]
 
@@ -325,11 +325,32 @@ def test_to_be_slower_in_every_run_contradicts_a_claim_on_time(results):
     assert verdict(*frames, kind="grows", over="n_classes", **TIMES) == "inconclusive"
 
 
+@pytest.mark.parametrize(
+    ("ratios", "expected"),
+    [([1.15, 1.05, 0.93], "inconclusive"), ([3, 2, 1.5], "contradicted"), ([3, 2, 0.9], "supported")],
+)
+def test_a_lead_that_grows_must_be_there_at_the_end(results, ratios, expected):
+    frames = [timed(results, ratio + np.roll(WOBBLE, i), 10 * i) for i, ratio in enumerate(ratios, 1)]
+    assert verdict(*frames, kind="grows", over="n_classes", **TIMES) == expected
+
+
 def test_a_lead_in_time_grows_by_the_change_in_the_ratio_over_the_range(results):
     noise = np.array([1.02, 1 / 1.02, 1, 1])
     frames = [timed(results, 0.5**i * noise**i, 10 + 10 * i) for i in range(3)]
     [found] = judged(*frames, kind="grows", over="n_classes", **TIMES)
     assert (found.estimate.effect, found.estimate.df, found.verdict) == (pytest.approx(75), 3, "supported")
+
+
+def test_a_row_says_so_if_the_papers_own_figure_goes_against_its_claim(results):
+    [found] = judged(results(a=0.8 + WOBBLE, b=[0.8] * 10))
+    rows = [stated([replace(found, published=PublishedEffect(effect, "f1"))])[0] for effect in (-0.02, 0.02)]
+    assert ["against the claim" in row[3] for row in rows] == [True, False]
+
+
+def test_two_readings_of_one_name_are_counted_apart(results):
+    [found] = (finding for finding in under_readings(results, {"d": [1, 1, -1]}) if finding.readings)
+    renamed = replace(found, readings=tuple(reading._replace(name="twin") for reading in found.readings))
+    assert describe_readings([renamed]).startswith("the same under 1 of 2;")
 
 
 def test_a_verdict_says_that_its_effect_is_negligible(results):

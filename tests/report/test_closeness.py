@@ -31,8 +31,8 @@ def test_counts_must_be_equal():
 
 
 def test_t_tests_agree_in_direction_and_significance():
-    # With 3 degrees of freedom, |t| above 3.182 is significant.
-    found = closeness.of_t_values(series(3.2, -5, 3.1, -1), series(9, 5, 3.3, 2), series(3, 3, 3, 3))
+    ours = series(3.2, -5, 3.1, -1), series(0.04, 0.01, 0.06, 0.4)
+    found = closeness.of_t_tests(*ours, series(9, 5, 3.3, 2), series(0.003, 0.01, 0.045, 0.1))
     assert found.agreement.startswith("2 of 4 ") and found.gaps == pytest.approx([5.8, 10, 0.2, 3])
 
 

@@ -72,7 +72,7 @@ def test_the_index_says_how_close_any_table_with_printed_values_is(lithier, writ
     write("printed.csv", PRINTED.replace("0.94", "0.5"))
     study = STUDY.replace("published: printed.csv}", "published: printed.csv, cause: Too naive.}")
     other = "paper: Any name\ndataset: iris\nclassifier: svm\nreport: {not_mirrored: {Figure 1: A sketch.}}\n"
-    other += "tables: {b: {mirrors: Table 10}, a: {mirrors: Table 9}}"
+    other += "tables: {b: {mirrors: Table 10}, a: {mirrors: Table IX}, c: {mirrors: Table 11, metrics: rmse}}"
     lithier("run", write("a b.yaml", study), write("c.yaml", other), "--out", tmp_path / "out", "-j", 1)
     table = pd.read_csv(tmp_path / "out/a b/tables/t.csv").dropna(subset="published")
     gaps = 100 * (table["value"] - table["published"]).abs()
@@ -83,8 +83,9 @@ def test_the_index_says_how_close_any_table_with_printed_values_is(lithier, writ
     assert close == f"{sum(gaps <= 2)} of 4 are within 2 points" and 0 < sum(gaps <= 2) < 4
     assert [float(gap.split()[0]) for gap in (mean, largest)] == [round(gaps.mean(), 1), round(gaps.max(), 1)]
     assert [row[0] for row in rows[1:]] == [
-        "[Table 9](c/tables/a.md)",
+        "[Table IX](c/tables/a.md)",
         "[Table 10](c/tables/b.md)",
+        "Table 11",
         "Figure 1",
     ]
     assert close in (tmp_path / "out/a b/report.md").read_text("utf-8")

@@ -110,8 +110,13 @@ def test_tables_keep_to_the_repeats_that_all_their_cells_have_and_agree_with_the
 
 
 def test_a_table_can_leave_out_the_repeats_of_claims(run):
-    tables = "tables: {t: {columns: classifier, claim_repeats: false}}\n"
-    assert set(run(f"{TWO}{CLAIM}{SVG}{tables}repeats: 2\nclaim_repeats: 4").table("tables/t")["n"]) == {2}
+    tables = """tables:
+      means: &few {columns: classifier, claim_repeats: false}
+      tests: {<<: *few, kind: ttest, baseline: naive_bayes}"""
+    result = run(f"{TWO}{CLAIM}{SVG}repeats: 2\nclaim_repeats: 4\n{tables}")
+    test = result.table("tables/tests").iloc[0]
+    assert set(result.table("tables/means")["n"]) == {2} and test["df"] == 1
+    assert test["holm_p"] == test["p"] != result.table("tables/verdicts")["holm_p"][0]
 
 
 def test_a_report_has_the_papers_tables_first_and_each_verdict_once(run):
