@@ -13,7 +13,7 @@ repeats: 2
 report: {names: {method: Selector}, figure_formats: svg}
 tables:
   scores: {rows: [n_classes, metric], columns: method, metrics: [accuracy, classes]}
-  kept: {kind: features, where: {method: mhcc}}
+  kept: {kind: features, rows: [dataset, method], where: {method: mhcc}}
 claims:
   fewer: {subject: {method: mhcc}, against: {method: none}, metric: n_features, relative: true, margin: 0.05}
 """
