@@ -31,7 +31,10 @@ def python_in(folder: Path) -> str:
 
 def run(*command: str, **variables: str) -> None:
     """Run a command in the clone, with further environment variables, and exit if it fails."""
-    process = subprocess.Popen(command, cwd=ROOT, env={**os.environ, **variables})
+    try:
+        process = subprocess.Popen(command, cwd=ROOT, env={**os.environ, **variables})
+    except OSError as error:
+        sys.exit(f"{command[0]} could not be run: {error.strerror}.")
     # The command gets Ctrl-C from the terminal and SIGTERM from here, and has time to clean up.
     on_interrupt = signal.signal(signal.SIGINT, lambda *_: None)
     on_terminate = signal.signal(signal.SIGTERM, lambda *_: process.terminate())

@@ -8,7 +8,8 @@ report:
   readings: rcv1_sensitivity
   names:
     {rcv1_10: 10 topics, rcv1_15: 15 topics, rcv1_20: 20 topics, rcv1_25: 25 topics, rcv1_30: 30 topics,
-     rh_0.4: δ = 0.4, rh_0.6: δ = 0.6, rh_0.8: δ = 0.8, rh_1.0: δ = 1, svm: SVM, dataset: data set, f1: F1}
+     rh_0.4: δ = 0.4, rh_0.6: δ = 0.6, rh_0.8: δ = 0.8, rh_1.0: δ = 1, svm: SVM, dataset: data set, f1: F1,
+     depth: levels}
   not_mirrored:
     Table 1: It lists the algorithm that builds the hierarchy, which every RCV1 config runs.
     Figure 1: It sketches how 2-means divides a node, and has no data.

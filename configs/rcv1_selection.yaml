@@ -27,7 +27,7 @@ tables:
     title: IG and LIG with TF*IDF
     <<: &as_table3
       note: RH is the relaxed hierarchy.
-      cause: As in Table 3, the paper gives no settings for the last three columns, which have the large gaps.
+      cause: The largest gaps are in naive Bayes and the forest, whose settings the paper does not give.
     published: ../data/published/du2018_table5.csv
     where: {weighting: tfidf}
     rows: [selection, metric]
@@ -62,8 +62,8 @@ tables:
     note: >
       As in the paper, it follows from the four RH columns of Tables 5 to 8. The verdict rests on ten times the repeats.
     cause: >
-      No reading that we tried gives LIG the printed gain. The four pairs of this test share their splits, so it can
-      call the luck of those significant where the verdict finds nothing.
+      No reading that we tried gives LIG the printed gain. The four pairs of this test share their splits, so chance
+      in those splits can look significant where the verdict finds nothing.
     claim_repeats: false
     published: ../data/published/du2018_table9.csv
     kind: ttest

@@ -11,7 +11,7 @@ from lithier.config.cells import BASE
 from lithier.config.published import PublishedTable
 from lithier.config.schema import ClaimSpec, Filter
 from lithier.report.display import DisplayNames, label
-from lithier.report.effects import describe_kept, is_always_slower, measure_effect, published_effect
+from lithier.report.effects import describe_kept, lead_in_time, measure_effect, published_effect
 from lithier.report.findings import Finding, FindingText, PublishedEffect, measure_of
 from lithier.report.frames import SPLIT, describe_mean, having, with_equal_repeats
 from lithier.report.t_test import PairedTests, contrast_key, methods_in
@@ -92,7 +92,7 @@ class ClaimEvaluator:
             published=published,
             collapsed=float(collapsed.mean()) if len(cells) else 0.0,
             all_collapsed=all_collapsed,
-            always_slower=is_always_slower(claim, sides[0], sides[1]),
+            lead_in_time=lead_in_time(claim, sides[0], sides[1]),
         )
 
     def _describe(self, test: _ClaimTest, subject: pd.DataFrame, published: PublishedEffect) -> FindingText:

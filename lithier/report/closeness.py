@@ -74,11 +74,14 @@ def of_counts(values: pd.Series, printed: pd.Series, unit: str = "") -> Closenes
 
 def of_t_tests(t: pd.Series, p: pd.Series, printed_t: pd.Series, printed_p: pd.Series) -> Closeness | None:
     """Count the t-tests that end as the printed ones do: significant in the same direction, or neither."""
+    gaps = _gaps(t, printed_t)
     both = t.notna() & printed_t.notna() & printed_p.notna()
     ours = np.sign(t[both]) * (p[both] < ALPHA)
     theirs = np.sign(printed_t[both]) * (printed_p[both] < ALPHA)
     agreement = f"{_share((ours == theirs).to_numpy())} tests have the same outcome at p < {ALPHA}"
-    return Closeness(agreement, _gaps(t[both], printed_t[both]), "in t") if both.any() else None
+    if not both.any():
+        agreement = "no p is printed, so only t is compared"
+    return Closeness(agreement, gaps, "in t") if len(gaps) else None
 
 
 def of_sets(kept: pd.Series, printed: pd.Series) -> Closeness | None:

@@ -77,10 +77,11 @@ def ttest(
     data["test"] = [contrast.test.name.lower() for contrast in contrasts]
     grid, compared = _comparison_grid(spec, data, partial(_test_cell, spec, style), style)
     legend = f"{compared} {_tests_legend(spec.pairs, contrasts, style)}".strip()
-    if "published" not in data or "published_p" not in data:
+    if "published" not in data:
         return ReportTable(data, grid, legend)
     shown_p = data["p"] if spec.pairs else data["holm_p"]
-    nearness = closeness.of_t_tests(data["t"], shown_p, data["published"], data["published_p"])
+    printed_p = data.get("published_p", pd.Series(np.nan, data.index))
+    nearness = closeness.of_t_tests(data["t"], shown_p, data["published"], printed_p)
     return ReportTable(data, grid, legend, nearness)
 
 

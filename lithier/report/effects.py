@@ -7,11 +7,11 @@ import pandas as pd
 
 from lithier.config.published import SAVINGS, PublishedTable, comparable, label_columns, n_features_in
 from lithier.config.schema import ClaimSpec
-from lithier.report.display import label
+from lithier.report.display import pluralize
 from lithier.report.findings import PublishedEffect, as_effect, measure_of, sign_of_claim
 from lithier.report.frames import METHOD, SPLIT, published_for
 from lithier.report.t_test import ACTUAL, NO_CONTRAST, Contrast, PairedTests, SignificanceTest
-from lithier.statistics.significance import ALPHA, Estimate, paired, signed_ranks, slope
+from lithier.statistics.significance import Estimate, paired, signed_ranks, slope
 
 
 def measure_effect(
@@ -75,22 +75,16 @@ def _compare_times(claim: ClaimSpec, subject: pd.DataFrame, rival: pd.DataFrame)
     return _tested(paired(effects.to_numpy()), SignificanceTest.TIMES, effects.to_frame(ACTUAL))
 
 
-def is_always_slower(claim: ClaimSpec, subject: pd.DataFrame, rival: pd.DataFrame) -> bool:
-    """Return whether a time goes against the claim in every run, and in too many for that to be chance.
-
-    A lead that grows must be there at the end, so that claim is asked at the most of `over`.
-    """
+def lead_in_time(claim: ClaimSpec, subject: pd.DataFrame, rival: pd.DataFrame) -> Contrast:
+    """Test a ratio of times over the splits. For a lead that grows, test it at the most of `over`."""
     if not claim.is_ratio_of_times or subject.empty or rival.empty:
-        return False
+        return NO_CONTRAST
     if claim.kind == "grows":
         sizes = pd.to_numeric(subject[claim.over], errors="coerce")
         subject = subject[sizes == sizes.max()]
         rival = rival[rival[claim.over].isin(subject[claim.over])]
     over_the_splits = claim.model_copy(update={"kind": "beats", "over": None})
-    contrast = measure_effect(over_the_splits, claim.metric, subject, rival, PairedTests())
-    sign_test_p = 2.0 ** (1 - len(contrast.runs))
-    is_significant = contrast.estimate.p < ALPHA or sign_test_p < ALPHA
-    return bool(is_significant and (contrast.runs < 0).all())
+    return measure_effect(over_the_splits, claim.metric, subject, rival, PairedTests())
 
 
 def _tested(estimate: Estimate, test: SignificanceTest, differences: pd.DataFrame) -> Contrast:
@@ -132,7 +126,10 @@ def describe_kept(claim: ClaimSpec, rows: pd.DataFrame, with_truth: bool = False
         " ".join(sorted(rows[key].iloc[0].split(), key=int)) or "none" for key in ("kept", "relevant")
     )
     if claim.metric == "n_features":
-        kept, true = label(rows["n_features"].iloc[0]), str(len(true.split()))
+        kept = pluralize(int(rows["n_features"].iloc[0]), "feature")
+        true = str(len(true.split()))
+    elif kept != "none":
+        kept = f"columns {kept}"
     return f"keeps {kept} (true: {true})" if with_truth else f"keeps {kept}"
 
 

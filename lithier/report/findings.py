@@ -70,7 +70,7 @@ class Finding:
     published: PublishedEffect
     collapsed: float  # the share of the cells in which the hierarchy is one leaf
     all_collapsed: bool  # whether no cell is left to compare without those
-    always_slower: bool = False  # whether a time goes against the claim in every run
+    lead_in_time: Contrast  # over the splits, of logarithms; empty unless the effect is a ratio of times
     holm_p: float = nan
     verdict: str = ""  # of the whole claim, once it is judged
     readings: tuple[Reading, ...] = ()
@@ -148,8 +148,25 @@ class Finding:
         if self.spec.is_ratio_of_times:  # one run's interval cannot hold the drift between runs
             if self.always_slower:
                 return False, True
-            return is_significant and low > self.margin, is_significant and high < -self.margin
+            return (
+                is_significant and low > self.margin and self._is_ahead_in_time,
+                is_significant and high < -self.margin,
+            )
         return is_significant and effect > 0, is_significant and effect < 0
+
+    @property
+    def always_slower(self) -> bool:
+        """Whether a time goes against the claim in every run, and in too many for that to be chance."""
+        runs = self.lead_in_time.runs
+        sign_test_p = 2.0 ** (1 - len(runs))
+        is_significant = self.lead_in_time.estimate.p < ALPHA or sign_test_p < ALPHA
+        return bool(is_significant and (runs < 0).all())
+
+    @property
+    def _is_ahead_in_time(self) -> bool:
+        """Whether there is a lead at all. With one run, it has no interval."""
+        effect, low, _ = self.lead_in_time.estimate[:3]
+        return effect > 0 if isnan(low) else low > 0
 
     @property
     def comparable_published(self) -> float:

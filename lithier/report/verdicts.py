@@ -63,13 +63,15 @@ def _row(cases: Sequence[Sequence[Finding]]) -> DisplayRow:
     for findings in by_rival:
         first = findings[0]
         rival = f"against {first.words.rival}, " if len(first.spec.changes()) > 1 else ""
+        our_scope = their_scope = ""
         if first.spec.mostly:
             n_cases = len({finding.on for finding in cases[0]})
-            rival = f"in {len(findings)} of the {n_cases} cases, {rival}"
+            our_scope = f"in {len(findings)} of the {n_cases} cases, "
+            their_scope = "for those cases, "
         if our_effect := _describe_ours(findings):
-            ours.append(rival + our_effect)
+            ours.append(our_scope + rival + our_effect)
         if their_effect := _describe_published(findings):
-            theirs.append(rival + their_effect)
+            theirs.append(their_scope + rival + their_effect)
     return [
         _describe_claim([finding for tests in cases for finding in tests]),
         TableCell(verdict_in_words(cases[0]), best=True),
@@ -173,7 +175,7 @@ def _with_unit(finding: Finding, effects: Sequence[float]) -> str:
     spec = finding.spec
     measure = finding.words.measure
     if spec.is_ratio_of_times and spec.kind == "grows":
-        return f"its time over the rival's changes by a factor of {amount}"
+        return f"its time, as a share of the rival's, ends at {amount} times what it began at"
     if spec.is_ratio_of_times:
         return f"{amount} times as long"
     if finding.is_ratio:

@@ -255,3 +255,8 @@ def test_a_set_that_is_named_is_checked_though_it_is_there(lithier, home):
     result = lithier("fetch", "sonar")
     assert result.exit_code == 1 and "sonar.csv" in result.stderr
     assert (home / "tabular/sonar.csv").read_text() == "<html>"
+
+
+def test_a_config_of_local_files_has_nothing_to_fetch(lithier, write):
+    result = lithier("fetch", write("study.yaml", "dataset: {path: absent.csv}"))
+    assert (result.exit_code, result.stdout) == (0, "") and "nothing to fetch" in result.stderr

@@ -317,6 +317,10 @@ def test_to_be_slower_in_every_run_contradicts_a_claim_on_time(results):
     slower = np.array([1.1, 1.12, 1.08, 1.11, 1.09, 1.1])
     assert verdict(timed(results, slower), **TIMES) == "contradicted"
     assert verdict(timed(results, np.append(slower, [1.1, 0.99])), **TIMES) == "inconclusive"
+    with_outlier = np.array(
+        [1.01] * 5 + [9]
+    )  # which the t-test cannot tell from chance, and the sign test can
+    assert verdict(timed(results, with_outlier), **TIMES) == "contradicted"
     assert verdict(timed(results, slower[:1]), **TIMES) == "inconclusive"
     # There is no lead that could grow.
     frames = [timed(results, np.roll(slower, size), size) for size in (10, 15, 20)]
@@ -327,7 +331,12 @@ def test_to_be_slower_in_every_run_contradicts_a_claim_on_time(results):
 
 @pytest.mark.parametrize(
     ("ratios", "expected"),
-    [([1.15, 1.05, 0.93], "inconclusive"), ([3, 2, 1.5], "contradicted"), ([3, 2, 0.9], "supported")],
+    [
+        ([1.15, 1.05, 0.93], "inconclusive"),
+        ([3, 2, 1.5], "contradicted"),
+        ([3, 2, 1.0], "inconclusive"),
+        ([3, 2, 0.9], "supported"),
+    ],
 )
 def test_a_lead_that_grows_must_be_there_at_the_end(results, ratios, expected):
     frames = [timed(results, ratio + np.roll(WOBBLE, i), 10 * i) for i, ratio in enumerate(ratios, 1)]

@@ -36,6 +36,11 @@ def test_t_tests_agree_in_direction_and_significance():
     assert found.agreement.startswith("2 of 4 ") and found.gaps == pytest.approx([5.8, 10, 0.2, 3])
 
 
+def test_without_a_printed_p_the_gap_in_t_is_still_given():
+    found = closeness.of_t_tests(series(3.0), series(0.04), series(2.5), series(float("nan")))
+    assert found.gaps.tolist() == [0.5] and "no p" in found.agreement
+
+
 def test_sets_are_compared_in_any_order():
     found = closeness.of_sets(series("4 3", "1 2 5", "", "1 2", None), series("3 4", "1 4 5", "7", "", "1"))
     assert found.agreement.startswith("1 of 3 ") and found.gaps.tolist() == [0, 2, 1]

@@ -162,7 +162,7 @@ def test_a_stored_config_still_finds_a_shipped_table_by_its_name(run):
     verdicts = result.table("tables/verdicts")
     assert verdicts["effect"].tolist() == verdicts["published"].tolist() == [1, 0, 1, 1]
     assert verdicts["published_effect"].isna().all()  # no set is consistent with another for being wrong too
-    assert "keeps 1 2 5 (true: 2 4 5)" in (result.out / "report.md").read_text("utf-8")
+    assert "keeps columns 1 2 5 (true: 2 4 5)" in (result.out / "report.md").read_text("utf-8")
 
 
 def test_percentages_below_one_are_known_by_the_rest_of_the_file(run, write):

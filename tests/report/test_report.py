@@ -137,6 +137,11 @@ def test_the_legend_of_pairs_names_the_test_of_each_column(run):
     assert result.table("tables/t")["df"][0] == 2 and "tested by the corrected resampled" in legend
 
 
+def test_pairs_cannot_be_columns_too(run):
+    table = "{kind: ttest, columns: [dataset, classifier], baseline: svm, pairs: dataset}"
+    assert "cannot go by them" in run(f"{TWO}tables: {{t: {table}}}", "--dry-run", fails=True).stderr
+
+
 def test_a_table_of_kept_sets_says_what_it_cannot_list(run):
     config = """
         dataset: iris
