@@ -66,7 +66,7 @@ tables:
     note: >
       This is the option origin of mhcc, which adds the point (0, 0) to those that the cubic is fitted to. It is not
       the default: that was fixed first, and none is chosen for landing near a printed number.
-    cause: More of MHCC's counts are then as printed, but no longer those on Monk2 and Monk3, which its claim rests on.
+    cause: More of MHCC's counts are then as printed, but not those on Monk2 and Monk3, which its claim rests on.
     published: *table4
     kind: features
     where: {variant: through_origin}

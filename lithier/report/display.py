@@ -249,14 +249,19 @@ def pluralize(count: int, noun: str) -> str:
     return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"
 
 
-def join_with_and(items: Iterable[str], comma: str = ",") -> str:
+def paragraphs(parts: Iterable[str]) -> str:
+    """Join those of a page's parts that are not empty."""
+    return "\n\n".join(part for part in parts if part)
+
+
+def join_with_and(items: Iterable[str], conjunction: str = "and") -> str:
     """Join items as a list in a sentence.
 
     >>> join_with_and("abc")
     'a, b and c'
     """
     *first, last = list(items) or [""]
-    return f"{f'{comma} '.join(first)} and {last}" if first else last
+    return f"{', '.join(first)} {conjunction} {last}" if first else last
 
 
 class DisplayNames:

@@ -24,6 +24,7 @@ from lithier.report.display import (
     Style,
     as_csv,
     latex_document,
+    paragraphs,
 )
 from lithier.report.effect_figures import effects_plot, readings_plot
 from lithier.report.figures import critical_difference, learning_curve, lines_plot, render
@@ -175,7 +176,7 @@ class Report:
             _list_section("Notes", [*self.results.warnings, *self.notes, *_chosen_weightings(self._frame)]),
             self._tests_section,
         ]
-        return _paragraphs(parts) + "\n"
+        return paragraphs(parts) + "\n"
 
     def _add_verdicts(self) -> None:
         base = in_base_variant(self.findings)
@@ -196,7 +197,7 @@ class Report:
         whole = ReportTable(as_frame(self.findings), grid, legend)
         links = self._write_table("verdicts", TableSpec(title="Verdicts"), whole)
         tests = details.tests_table(self.findings, self._style).markdown()
-        self._tests_section = _paragraphs(["## The tests", f"{markdown(legend)} {links}", tests])
+        self._tests_section = paragraphs(["## The tests", f"{markdown(legend)} {links}", tests])
 
     def _add_shifts(self) -> None:
         shifts = self._shifts
@@ -292,7 +293,7 @@ class Report:
         file = f"tables/{name}"
         self._latex.append(latex)
         self._files[f"{file}.csv"] = as_csv(built.data).encode()
-        self._files[f"{file}.md"] = f"{_paragraphs([*page, built.grid.markdown()])}\n".encode()
+        self._files[f"{file}.md"] = f"{paragraphs([*page, built.grid.markdown()])}\n".encode()
         self._files[f"{file}.tex"] = latex.encode()
         return f"[CSV]({file}.csv), [LaTeX]({file}.tex)"
 
@@ -346,10 +347,6 @@ def _legend(spec: TableSpec, built: ReportTable) -> str:
 def _describe_gap(spec: View, nearness: Closeness | None) -> str:
     sentence = nearness.sentence() if nearness else ""
     return markdown(" ".join(f"{sentence} {spec.cause}".split()))
-
-
-def _paragraphs(parts: Sequence[str]) -> str:
-    return "\n\n".join(part for part in parts if part)
 
 
 def _chosen_weightings(frame: pd.DataFrame) -> list[str]:

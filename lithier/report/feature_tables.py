@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from lithier.config.published import label_columns, n_features_in
+from lithier.config.published import n_features_in
 from lithier.config.schema import TableSpec
 from lithier.report import closeness
 from lithier.report.display import (
@@ -18,7 +18,7 @@ from lithier.report.display import (
     join_with_and,
     label,
 )
-from lithier.report.frames import SPLIT, NothingToShow
+from lithier.report.frames import SPLIT
 from lithier.report.t_test import PairedTests
 
 _PUBLISHED_COLUMNS = {"features": "published", "n_features": "published_n_features"}
@@ -111,11 +111,8 @@ def _jaccard(kept: object, published: object) -> float:
 def distances(
     spec: TableSpec, rows: pd.DataFrame, printed: pd.DataFrame | None, paired_tests: PairedTests, style: Style
 ) -> ReportTable:
-    """Tabulate MHCC's ranking in the first cell, with the differences that it accumulates."""
-    cells = rows[[bool(outline) and "distances" in outline for outline in rows["outline"]]]
-    if cells.empty:
-        raise NothingToShow("no first split that it covers has MHCC's distances")
-    cell = cells.iloc[0]
+    """Tabulate MHCC's ranking in the one cell of `rows`, with the differences that it accumulates."""
+    cell = rows.iloc[0]
     outline = cell["outline"]
     data = pd.DataFrame(
         {
@@ -128,8 +125,9 @@ def distances(
     data["difference"] = pd.Series(np.diff(outline["distances"], prepend=0))
     data["distance"] = pd.Series(outline["distances"], dtype=float)
     nearness = None
-    if printed is not None and (listed := _printed_for_cell(printed, cell)) is not None:
-        order = pd.to_numeric(pd.Series(listed["features"].split(), dtype=object), errors="coerce")
+    if printed is not None:
+        listed = printed["features"].iloc[0].split()
+        order = pd.to_numeric(pd.Series(listed, dtype=object), errors="coerce")
         data["published"] = order
         our_ranks = order.map(data.set_index("feature")["rank"])
         nearness = closeness.of_counts(our_ranks, data["rank"], "ranks")
@@ -143,14 +141,6 @@ def distances(
         f"bits{sign}. A distance is the sum of the differences so far."
     )
     return ReportTable(data, grid, legend, nearness)
-
-
-def _printed_for_cell(printed: pd.DataFrame, cell: pd.Series) -> pd.Series | None:
-    """Return the printed set of features that belongs to a cell."""
-    for key in label_columns(printed):
-        if key in cell:
-            printed = printed[printed[key] == cell[key]]
-    return None if printed.empty else printed.iloc[0]
 
 
 def _distance_row(row: Mapping[str, Any], style: Style) -> DisplayRow:

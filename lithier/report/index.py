@@ -7,7 +7,7 @@ from pathlib import Path
 
 from lithier.escape import markdown
 from lithier.report import details
-from lithier.report.display import Style, as_csv, link
+from lithier.report.display import Style, as_csv, link, paragraphs
 from lithier.report.document import Report, holm_families
 from lithier.report.effect_figures import effects_plot, readings_plot
 from lithier.report.figures import render
@@ -68,7 +68,7 @@ def index_files(folder: Path, reports: Sequence[Report], missing: Sequence[str])
     parts += _reports_section(folder, reports)
     if findings:
         parts += _tests_section(judged, reports[0].config.report.decimals)
-    page = "\n\n".join(part for part in parts if part) + "\n"
+    page = paragraphs(parts) + "\n"
     return {index_page(folder): page.encode(), **files}
 
 

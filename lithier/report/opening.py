@@ -9,7 +9,7 @@ from lithier.config.cells import BASE, METHOD_AXES
 from lithier.escape import markdown
 from lithier.experiment.machine import hardware
 from lithier.experiment.results import Results
-from lithier.report.display import DisplayRow, DisplayTable, Style, pluralize
+from lithier.report.display import DisplayRow, DisplayTable, Style, paragraphs, pluralize
 from lithier.report.frames import sign_of, with_equal_repeats
 
 _MAX_DATA_SETS = 40
@@ -41,7 +41,7 @@ def opening(results: Results, frame: pd.DataFrame) -> str:
         markdown(plan.config.description.strip()),
         "\n".join(f"- **{name}:** {markdown(fact)}" for name, fact in facts.items()),
     ]
-    return "\n\n".join(filter(None, parts))
+    return paragraphs(parts)
 
 
 def overrides_notice(overrides: Sequence[str]) -> str:

@@ -12,6 +12,7 @@ from pathlib import Path
 import pandas as pd
 
 from lithier.config.cells import BASE
+from lithier.report.display import join_with_and
 from lithier.report.findings import (
     HOLDS,
     INCONCLUSIVE,
@@ -127,19 +128,14 @@ def describe_readings(cases: Sequence[Finding]) -> str:
         else:
             n_unsure += 1
     parts = [f"the same under {n_holding} of {len(by_variant)}"] if by_variant else []
-    parts += [f"{verdict} with {_any_of(names)}" for verdict, names in turning.items()]
+    # With "and", two readings would read as one that makes both changes.
+    parts += [f"{verdict} with {join_with_and(names, 'or')}" for verdict, names in turning.items()]
     if n_unsure:
         parts.append(f"too few repeats to tell under {n_unsure}")
     if collapsing:
-        parts.append(f"no hierarchy forms with {_any_of(collapsing)}")
+        parts.append(f"no hierarchy forms with {join_with_and(collapsing, 'or')}")
     parts += dict.fromkeys(_PROBLEM_PHRASES[case.readings_problem] for case in cases if case.readings_problem)
     return "; ".join(parts)
-
-
-def _any_of(names: Sequence[str]) -> str:
-    """Join the names of readings with "or", since "and" would read as one reading that makes both changes."""
-    *first, last = names
-    return f"{', '.join(first)} or {last}" if first else last
 
 
 def _describe_turn(readings: Sequence[Reading]) -> str:

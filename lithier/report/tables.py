@@ -38,7 +38,7 @@ def build_table(
             paired_tests.bootstrap
         )  # without the claims' p, which are of other repeats
     if spec.kind == "distances":
-        rows = rows.assign(outline=[results.finished[cell][1].outline for cell in rows["cell"]])
+        rows = _first_with_distances(rows, results)
     if "class" in shown:
         if spec.kind != "pivot" or not set(measured) <= set(_PER_CLASS_METRICS):
             raise NothingToShow("only a pivot of precision, recall or f1 can go by class")
@@ -101,6 +101,15 @@ def tuned_choices(frame: pd.DataFrame, style: Style) -> ReportTable | None:
     rows = [[*map(style.name, row[:-2]), row[-2], TableCell(str(row[-1]))] for row in data.to_numpy()]
     legend = "In how many splits each value won the cross-validation inside the training part."
     return ReportTable(data, DisplayTable(list(map(style.name, data)), rows), legend)
+
+
+def _first_with_distances(rows: pd.DataFrame, results: Results) -> pd.DataFrame:
+    """Return the row of the first cell that has MHCC's distances, with its `outline`."""
+    for cell in rows["cell"]:
+        outline = results.finished[cell][1].outline
+        if outline and "distances" in outline:
+            return rows.loc[[cell]].assign(outline=[outline])
+    raise NothingToShow("no first split that it covers has MHCC's distances")
 
 
 def _per_class_rows(rows: pd.DataFrame, results: Results) -> pd.DataFrame:
