@@ -14,7 +14,7 @@ from lithier.datasets.catalogue import CATALOGUE, CatalogueEntry, RawFile
 from lithier.datasets.download import Downloader, check_may_keep, check_placed, check_sha256
 from lithier.datasets.needs import Need
 from lithier.datasets.rcv1_files import Rcv1
-from lithier.errors import LithierError, warn
+from lithier.errors import LithierError
 from lithier.files import checksum, data_home, write_all
 from lithier.formats.source import Source, read_bytes
 
@@ -115,7 +115,7 @@ def _write_missing(contents: dict[Path, bytes]) -> None:
     missing = {}
     for path, content in contents.items():
         if path.exists():
-            _warn_if_different(path, content)
+            _refuse_if_different(path, content)
         elif path.suffix == ".gz":
             missing[path] = gzip.compress(content, compresslevel=6, mtime=0)
         else:
@@ -125,11 +125,12 @@ def _write_missing(contents: dict[Path, bytes]) -> None:
     write_all(missing)
 
 
-def _warn_if_different(path: Path, content: bytes) -> None:
+def _refuse_if_different(path: Path, content: bytes) -> None:
+    """Raise an error if a placed file is not the recipe's. It may hold the rows that would be added."""
     with suppress(LithierError):  # a damaged file differs too
         if read_bytes(Source(path)) == content:
             return
-    warn(
-        f"{path} is kept, but is not the file that lithier makes. "
-        "If it has other rows, it may overlap with the files that are added beside it."
+    raise LithierError(
+        f"{path} is not the file that lithier makes, so the rest of the set could overlap with it. "
+        "Add your own other files beside it, or move it away"
     )

@@ -201,13 +201,23 @@ def test_doing_what_the_message_says_works_offline(lithier, site, stored, monkey
     assert stored() == ["sources/text/banking77/test.csv", "sources/text/banking77/train.csv", *MADE]
 
 
-def test_a_placed_file_is_kept_where_the_set_is_partly_there(lithier, run, site, write, stored):
+def test_a_placed_file_of_other_rows_is_kept_and_gets_no_test_part_that_it_may_hold(
+    lithier, run, site, write, stored
+):
     own = gzip.compress(as_json_lines(TRAIN + TEST))
     path = write("lithier-data/text/banking77/train.jsonl.gz", own)
     run("dataset: {name: banking77, folds: 2}", "--until", "fetch")
     assert site.asked == []
     result = lithier("fetch", "banking77")
-    assert result.exit_code == 0 and f"{path} is kept" in result.stderr
+    assert result.exit_code == 1 and f"{path} is not the file that lithier makes" in result.stderr
+    assert "could overlap" in run("dataset: banking77", fails=True).stderr
+    assert path.read_bytes() == own and stored() == ["text/banking77/train.jsonl.gz"]
+
+
+def test_a_set_that_is_partly_there_is_completed(lithier, site, write, stored):
+    own = gzip.compress(as_json_lines(TRAIN), compresslevel=1)
+    path = write("lithier-data/text/banking77/train.jsonl.gz", own)
+    assert lithier("fetch", "banking77").exit_code == 0
     assert path.read_bytes() == own and stored() == MADE
 
 
