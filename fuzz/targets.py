@@ -13,7 +13,7 @@ from typing import NamedTuple
 import pandas as pd
 
 from lithier import LithierError, TextClassifier, formats
-from lithier.config import plan
+from lithier.config import changes, plan
 from lithier.datasets.rcv1 import load_rcv1
 from lithier.files import shipped
 from lithier.formats.corpus import read_texts
@@ -100,7 +100,7 @@ def _read_config(content: bytes, folder: Path) -> None:
     """The last line is given as a --set too. The config is not planned, which would import what it names."""
     (folder / "config.yaml").write_bytes(content)
     last_line = content.decode(errors="replace").rstrip().rpartition("\n")[2]
-    plan.apply_overrides(plan.read_config(folder / "config.yaml"), [last_line.removeprefix("#")])
+    changes.apply_overrides(plan.read_config(folder / "config.yaml"), [last_line.removeprefix("#")])
 
 
 def _read_rcv1(content: bytes, folder: Path) -> None:

@@ -69,7 +69,8 @@ def _format_grid(plan: Plan) -> str:
     lines["repeats"] = str(config.repeats)
     if config.max_repeats > config.repeats:
         lines["repeats"] += f", and {config.max_repeats} for the cells of claims"
-    lines |= {key: ", ".join(getattr(config, key)) for key in ("variants", "tables", "figures", "claims")}
+    for key in "systems", "variants", "tables", "figures", "claims":
+        lines[key] = ", ".join(getattr(config, key))
     listed = [f"  {key + ':':12}{escape.terminal(text)}" for key, text in lines.items() if text]
     return "\n".join([f"{plan.name}: {len(plan.cells)} cells", *listed])
 

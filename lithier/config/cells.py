@@ -15,6 +15,7 @@ from lithier.registry import on_axis
 
 METHOD_AXES = ("features", "weighting", "selection", "classifier")
 AXES = ("dataset", *METHOD_AXES)
+NAMES = tuple(f"{axis}.name" for axis in AXES)  # the dimensions that a sweep of parameters leaves as they are
 TUNED = "tuned"  # placeholder for a parameter's value until tuning has chosen it
 BASE = "base"  # the variant that changes nothing
 Dimensions = Mapping[str, str | int | float]
@@ -43,6 +44,8 @@ class Choice:
     label: str
     candidates: tuple[Parameters, ...] = ()  # under `tune`, the values that the tuned parameters may take
     location: str = field(default="", compare=False, repr=False)  # where the config names it, for messages
+    family: str = field(default="none", compare=False, repr=False)  # the dimension `AXIS.name`
+    applies: bool = field(default=True, compare=False, repr=False)  # false where the cell ignores the axis
 
     def build(self, axis: str) -> Any:
         """Return a new, unfitted estimator."""
@@ -85,6 +88,7 @@ class DataChoice:
     label: str
     keys: NamedData
     kind: DataKind
+    family: str  # the dimension `dataset.name`
 
     @property
     def is_from_paper(self) -> bool:
@@ -97,7 +101,7 @@ class DataChoice:
         return why_multilabel(self.keys, self.kind)
 
 
-NONE = Choice("none", {}, "none")  # on an axis that does not apply to a cell
+NONE = Choice("none", {}, "none", applies=False)  # on an axis that does not apply to a cell
 
 
 class Cell(NamedTuple):
@@ -114,6 +118,7 @@ class Cell(NamedTuple):
     seed: int
     timing: Timing | None
     tuning: Tuning
+    system: str | None = None  # if the config has `systems`
 
     @property
     def is_tuned(self) -> bool:
@@ -123,16 +128,25 @@ class Cell(NamedTuple):
     def dimensions(self) -> Dimensions:
         """Return the values that identify this cell's row of results."""
         labels = {axis: getattr(self, axis).label for axis in AXES}
+        if self.system is not None:
+            labels["system"] = self.system
+        place = {"variant": self.variant, "repeat": self.repeat, "fold": self.fold}
+        names = {f"{axis}.name": getattr(self, axis).family for axis in AXES}
         parameters = {
             f"{axis}.{key}": as_dimension(value)
             for axis in AXES
             for key, value in getattr(self, axis).parameters.items()
             if axis != "dataset" or (value is not None and key not in _NOT_DIMENSIONS)
         }
-        return {**labels, "variant": self.variant, "repeat": self.repeat, "fold": self.fold, **parameters}
+        return {**labels, **place, **names, **parameters}
 
     def __str__(self) -> str:
-        return ", ".join(f"{key}={value}" for key, value in self.dimensions().items())
+        return ", ".join(f"{key}={value}" for key, value in self.dimensions().items() if key not in NAMES)
+
+
+def is_parameter(dimension: str) -> bool:
+    """Return whether a dimension is a parameter, such as `selection.k`, and not a label or a name."""
+    return "." in dimension and dimension not in NAMES
 
 
 def as_dimension(value: Any) -> str | int | float:

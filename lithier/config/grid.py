@@ -5,7 +5,7 @@ An axis that does not apply to a cell is `none` there.
 
 import inspect
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from itertools import product
@@ -127,16 +127,22 @@ def count_combinations(entry: YamlMapping) -> int:
     return prod(map(len, values_of(entry).values()))
 
 
-def method_choices(axis: str, written: Sequence[YamlMapping]) -> list[Choice]:
-    """Return each distinct method on an axis."""
-    return _with_unique_labels(
-        [_method_choice(axis, values) for entry in written for values in _combinations(entry)]
-    )
+def method_choices(axis: str, systems: Sequence[Sequence[YamlMapping]]) -> list[list[Choice]]:
+    """Return the distinct methods in each system's entries on an axis. A label means the same in all."""
+    chosen = [
+        [_method_choice(axis, values) for entry in entries for values in _combinations(entry)]
+        for entries in systems
+    ]
+    differing = _differing_by_label([choice for choices in chosen for choice in choices])
+    return [_with_unique_labels(choices, differing) for choices in chosen]
 
 
 def data_choices(written: Sequence[YamlMapping]) -> list[DataChoice]:
     """Return each distinct combination of a data set and its sampling options."""
-    return _with_unique_labels([_data_choice(values) for entry in written for values in _combinations(entry)])
+    choices = [_data_choice(values) for entry in written for values in _combinations(entry)]
+    differing = _differing_by_label(choices)
+    named = [_with_unique_family(choice, differing[choice.label]) for choice in choices]
+    return _with_unique_labels(named, differing)
 
 
 def data_keys(written: Sequence[YamlMapping]) -> list[tuple[str, NamedData]]:
@@ -159,18 +165,21 @@ def _checked_data_keys(given: YamlMapping) -> tuple[str, NamedData]:
 
 def _data_choice(given: YamlMapping) -> DataChoice:
     name, keys = _checked_data_keys(given)
-    if isinstance(keys, FileData):
-        stem = training_sources(keys)[0].path.name.partition(".")[0] or name
-        kind = kind_of(keys)
-    else:
-        stem = name
-        kind = CATALOGUE[name].kind or DataKind.UNKNOWN
+    kind = kind_of(keys) if isinstance(keys, FileData) else CATALOGUE[name].kind
+    assert kind, "a set without a kind is refused by its name"
     check_keys(keys, kind, given)
-    label = f"{stem}_{keys.classes}" if keys.classes else stem
+    family = _stem(name, keys)
+    label = f"{family}_{keys.classes}" if keys.classes else family
     if given.get("as") is not None:
-        label = str(given["as"])
+        family = label = str(given["as"])
     unused = {key for key in REMOTE_KEYS if getattr(keys, key, None) is None}  # manifests leave them out
-    return DataChoice(name, keys.model_dump(exclude=unused), label, keys, kind)
+    return DataChoice(name, keys.model_dump(exclude=unused), label, keys, kind, family)
+
+
+def _stem(name: str, keys: NamedData) -> str:
+    if not isinstance(keys, FileData):
+        return name
+    return training_sources(keys)[0].path.name.partition(".")[0] or name
 
 
 def _method_choice(axis: str, given: YamlMapping) -> Choice:
@@ -189,8 +198,10 @@ def _method_choice(axis: str, given: YamlMapping) -> Choice:
     candidates = (
         tuple({key: parameter_set[key] for key in tried[0]} for parameter_set in resolved) if tried[0] else ()
     )
-    label = _default_label(name, parameters) if shown_as is None else str(shown_as)
-    return Choice(name, parameters, label, candidates, location)
+    if shown_as is not None:
+        return Choice(name, parameters, str(shown_as), candidates, location, family=str(shown_as))
+    family = name.rpartition(".")[2]
+    return Choice(name, parameters, _default_label(name, parameters), candidates, location, family)
 
 
 def _pop_tuning_grid(given: YamlMapping) -> Iterator[YamlMapping]:
@@ -228,23 +239,37 @@ def _default_label(name: str, parameters: Parameters) -> str:
     return f"{name}_{parameters['delta']}" if parameters.get("delta") else name
 
 
-def _with_unique_labels(choices: Sequence[AnyChoice]) -> list[AnyChoice]:
+def _differing_by_label(choices: Sequence[Choice | DataChoice]) -> dict[str, list[str]]:
+    """Return, for each label, the keys in which the choices that have it differ."""
+    by_label: dict[str, list[Parameters]] = {}
+    for choice in choices:
+        by_label.setdefault(choice.label, []).append(_settings(choice))
+    return {label: _differing_keys(settings) for label, settings in by_label.items()}
+
+
+def _with_unique_labels(choices: Sequence[AnyChoice], differing: Mapping[str, list[str]]) -> list[AnyChoice]:
     """Drop duplicate choices, and extend equal labels with the parameters in which the choices differ."""
     distinct = {
         json.dumps([choice.label, _settings(choice)], sort_keys=True, default=str): choice
         for choice in choices
     }
-    by_label: dict[str, list[Parameters]] = {}
-    for choice in distinct.values():
-        by_label.setdefault(choice.label, []).append(_settings(choice))
-    differing = {label: _differing_keys(group) for label, group in by_label.items()}
+    return [
+        replace(choice, label=_extended(choice.label, choice, differing[choice.label]))
+        for choice in distinct.values()
+    ]
 
-    def labelled(choice: AnyChoice) -> AnyChoice:
-        values = as_written(_settings(choice))
-        marks: list[str] = [f"{key}={values[key]}" for key in differing[choice.label] if key in values]
-        return replace(choice, label="_".join([choice.label, *marks]))
 
-    return [labelled(choice) for choice in distinct.values()]
+def _with_unique_family(choice: DataChoice, differing: Sequence[str]) -> DataChoice:
+    """Tell apart the `dataset.name` of different files that have one name, unless `as` gave it."""
+    if choice.family != _stem(choice.name, choice.keys):
+        return choice
+    origins = [key for key in differing if key in ("path", *REMOTE_KEYS)]
+    return replace(choice, family=_extended(choice.family, choice, origins))
+
+
+def _extended(text: str, choice: Choice | DataChoice, keys: Sequence[str]) -> str:
+    values = as_written(_settings(choice))
+    return "_".join([text, *(f"{key}={values[key]}" for key in keys if key in values)])
 
 
 def _settings(choice: Choice | DataChoice) -> Parameters:
@@ -304,6 +329,9 @@ class Methods(NamedTuple):
             yield NONE, NONE
             return
         for features in [NONE] if dataset.kind is DataKind.MATRIX else self.features:
+            if _has_no_terms(features, dataset):
+                yield features, _scaling_of(self.weightings[0])
+                continue
             are_counts = features is not NONE and not imported.is_import_path(features.name)
             for weighting in self.weightings if are_counts or self.names_a_weighting else [NONE]:
                 yield features, weighting
@@ -334,6 +362,19 @@ class Methods(NamedTuple):
             raise LithierError("that protocol takes a table of features and `classifier: network`.")
         if dataset.keys.noise_columns and not is_table:
             raise LithierError(f"{what}, and `noise_columns` is for a table of features.")
+
+
+def _has_no_terms(features: Choice, dataset: DataChoice) -> bool:
+    """Return whether the columns are embeddings alone, which no weighting changes."""
+    has_categories = isinstance(dataset.keys, FileData) and dataset.keys.category
+    return features.name == "embeddings" and not features.parameters["ngrams"] and not has_categories
+
+
+def _scaling_of(weighting: Choice) -> Choice:
+    """Return what is left of a weighting where there are no terms: the norm that it scales rows to."""
+    parameters = weighting.candidate_choices()[0].parameters
+    key = imported.RESCALE if imported.is_import_path(weighting.name) else "norm"
+    return replace(NONE, parameters={"norm": parameters.get(key)})
 
 
 def takes_texts(classifier: Choice) -> bool:

@@ -12,17 +12,16 @@ from os import PathLike, fspath
 from pathlib import Path
 from typing import Any
 
-from lithier.config.cells import AXES, BASE, METHOD_AXES, Cell, Choice, DataChoice, fits
+from lithier.config.cells import BASE, METHOD_AXES, Cell, Choice, DataChoice, fits
+from lithier.config.changes import OVERRIDE, apply_overrides, apply_systems, apply_variants, axis_entries
 from lithier.config.checks import check_names, check_one_label
-from lithier.config.data_keys import ORIGIN_KEYS, REMOTE_KEYS, FileData, NamedData, needs_of, stated_kind
+from lithier.config.data_keys import FileData, NamedData, needs_of, stated_kind
 from lithier.config.grid import (
     Methods,
-    accepts_key,
     count_combinations,
     data_choices,
     data_keys,
     method_choices,
-    parse_entries,
     values_of,
 )
 from lithier.config.migration import upgrade_cell, upgrade_config
@@ -37,7 +36,6 @@ from lithier.files import shipped
 from lithier.formats.source import read_text
 
 MAX_CELLS = 100_000
-OVERRIDE = "--set "
 _DATA_PATH_KEYS = ("path", "test")
 _METHOD_PATH_KEYS = ("taxonomy", "embeddings", "model")  # treated as paths only if the path exists
 
@@ -126,7 +124,7 @@ def _cells_as_written(written: YamlMapping, path: Path) -> list[Cell]:
 
 def _checked_variants(written: YamlMapping, path: Path) -> tuple[Config, dict[str, YamlMapping]]:
     config = validate(Config, written)
-    variants = _apply_variants(written, config)
+    variants = apply_variants(written)
     if (n_cells := config.max_repeats * sum(map(_count_cells, variants.values()))) > MAX_CELLS:
         raise LithierError(
             f"{path} expands to {n_cells:,} cells, and the limit is {MAX_CELLS:,}. Shorten a list."
@@ -147,20 +145,6 @@ def _expand(written: YamlMapping, path: Path) -> tuple[Config, list[Cell]]:
     return config, cells
 
 
-def _apply_variants(written: YamlMapping, config: Config) -> dict[str, YamlMapping]:
-    variants = {BASE: written}
-    for name in config.variants:
-        variants[name] = written
-        for key, value in written["variants"][name].items():
-            location = written.location_of(["variants", name, key])
-            if name == BASE or key.partition(".")[0] not in AXES:
-                raise LithierError(
-                    f"{location}: a variant changes {', '.join(AXES)}, and is not named {BASE!r}."
-                )
-            variants[name] = with_key_set(variants[name], key, value, location)
-    return variants
-
-
 def _count_cells(written: YamlMapping) -> int:
     """Count the cells in one repeat, without building them."""
 
@@ -169,30 +153,45 @@ def _count_cells(written: YamlMapping) -> int:
         n_folds = sum(int(n) if str(n).split(".")[0].isdecimal() else 1 for n in folds)
         return count_combinations(entry) // len(folds) * n_folds
 
-    n_methods = prod(sum(map(count_combinations, axis_entries(written, axis))) for axis in METHOD_AXES)
+    n_methods = sum(
+        prod(sum(map(count_combinations, axis_entries(grid, axis))) for axis in METHOD_AXES)
+        for grid in apply_systems(written).values()
+    )
     return sum(map(n_splits, axis_entries(written, "dataset"))) * n_methods
 
 
 def _make_cells(written: YamlMapping, variant: str, config: Config, path: Path) -> Iterator[Cell]:
-    def entries(axis: str) -> list[YamlMapping]:
-        return [resolve_paths(entry, path.parent, axis) for entry in axis_entries(written, axis)]
-
-    features, weightings, selections, classifiers = (
-        method_choices(axis, entries(axis)) for axis in METHOD_AXES
-    )
-    methods = Methods(features, weightings, selections, classifiers, "weighting" in written)
-    for dataset in data_choices(entries("dataset")):
+    systems = _methods_by_system(written, path.parent)
+    for dataset in data_choices(_resolved_entries(written, "dataset", path.parent)):
         try:
-            combinations = methods.on(dataset)
+            combinations = [
+                (system, chosen) for system, methods in systems.items() for chosen in methods.on(dataset)
+            ]
         except LithierError as error:
             raise LithierError(f"{path}: {error}") from error
         splits = product(range(config.max_repeats), range(dataset.keys.folds or 1))
-        for (repeat, fold), chosen in product(splits, combinations):
+        for (repeat, fold), (system, chosen) in product(splits, combinations):
             cell = upgrade_cell(
-                Cell(dataset, *chosen, variant, repeat, fold, config.seed, None, config.tuning)
+                Cell(dataset, *chosen, variant, repeat, fold, config.seed, None, config.tuning, system)
             )
             is_timed = config.timing and fits(cell.dimensions(), config.timing.where)
             yield cell._replace(timing=config.timing) if is_timed else cell
+
+
+def _methods_by_system(written: YamlMapping, folder: Path) -> dict[str | None, Methods]:
+    grids = apply_systems(written)
+    features, weightings, selections, classifiers = (
+        method_choices(axis, [_resolved_entries(grid, axis, folder) for grid in grids.values()])
+        for axis in METHOD_AXES
+    )
+    return {
+        system: Methods(features[i], weightings[i], selections[i], classifiers[i], "weighting" in grid)
+        for i, (system, grid) in enumerate(grids.items())
+    }
+
+
+def _resolved_entries(written: YamlMapping, axis: str, folder: Path) -> list[YamlMapping]:
+    return [resolve_paths(entry, folder, axis) for entry in axis_entries(written, axis)]
 
 
 def _is_wanted(cell: Cell, config: Config) -> bool:
@@ -244,68 +243,6 @@ def read_config(path: Path) -> YamlMapping:
             f"{path} must contain keys, such as `dataset: newsgroups`. `lithier init` writes a config."
         )
     return written
-
-
-def apply_overrides(written: YamlMapping, overrides: Sequence[str]) -> YamlMapping:
-    """Return a copy with each `KEY=VALUE` of `--set` applied. A new `repeats` applies to claims too."""
-    keys = {override.partition("=")[0].strip() for override in overrides}
-    if "repeats" in keys and "claim_repeats" not in keys:
-        written = written.with_key("claim_repeats", None, OVERRIDE)
-    for override in overrides:
-        key, equals, text = override.partition("=")
-        if not equals:
-            raise LithierError(f"{OVERRIDE}{override}: expected KEY=VALUE, as in classifier.delta=0.6.")
-        location = OVERRIDE + override
-        written = with_key_set(written, key.strip(), parse(text, location, by_line=False), location)
-    return written
-
-
-def with_key_set(written: YamlMapping, key: str, value: Any, location: str) -> YamlMapping:
-    """Return a copy with one dotted key set. Under an axis, it is set in each entry that accepts it."""
-    head, _, rest = key.partition(".")
-    if not rest:
-        return written.with_key(head, value, location)
-    if head not in AXES:
-        inner = written.get(head)
-        return written.with_key(
-            head,
-            with_key_set(inner if isinstance(inner, YamlMapping) else YamlMapping(), rest, value, location),
-            location,
-        )
-    entries = axis_entries(written, head)
-    if head == "dataset" and rest in ORIGIN_KEYS:
-        entries = [_without_old_origin(entry, rest).with_key("name", "file", location) for entry in entries]
-    # If no entry accepts the key, set it in all of them, so that validation suggests the nearest key.
-    accepts = [accepts_key(head, entry, rest) for entry in entries]
-    entries = [
-        _without_old_split(entry, rest).with_key(rest, value, location)
-        if accepted or not any(accepts)
-        else entry
-        for entry, accepted in zip(entries, accepts, strict=True)
-    ]
-    return written.with_key(head, entries, written.location_of([head]))
-
-
-def _without_old_origin(entry: YamlMapping, key: str) -> YamlMapping:
-    """Remove what says where the entry's data is, as `key` takes its place."""
-    old = {"path", *REMOTE_KEYS}
-    if key == "url":
-        old.remove("sha256")  # it may have been set first, or the same file may have moved
-    kept = {name: value for name, value in entry.items() if name not in old}
-    return YamlMapping(kept, entry.location, entry.key_locations)
-
-
-def _without_old_split(entry: YamlMapping, key: str) -> YamlMapping:
-    """Remove the entry's split options if `key` sets a new one."""
-    ways = ("train_share", "folds", "test")
-    kept = {name: value for name, value in entry.items() if key not in ways or name not in ways}
-    return YamlMapping(kept, entry.location, entry.key_locations)
-
-
-def axis_entries(written: YamlMapping, axis: str) -> list[YamlMapping]:
-    """Return the entries under an axis, or its default."""
-    default = [] if axis == "dataset" else Config.model_fields[axis].default
-    return parse_entries(axis, written.get(axis, default), written.location_of([axis]))
 
 
 def resolve_paths(entry: YamlMapping, folder: Path, axis: str) -> YamlMapping:

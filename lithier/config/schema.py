@@ -318,6 +318,8 @@ class Config(Strict):
     """How features are selected."""
     classifier: Any = "rh"
     """The classifier to train."""
+    systems: dict[str, dict[str, Any]] = {}
+    """Named combinations in place of the cross product, as in `{ours: {weighting: lif, classifier: svm}}`."""
     repeats: Count = 1
     """How many times the data is sampled and split."""
     claim_repeats: Count | None = None

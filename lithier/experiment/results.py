@@ -130,8 +130,8 @@ class Results:
     def frame(self) -> pd.DataFrame:
         """Return a frame with one row per finished cell, indexed by its position in `finished`.
 
-        Its columns are the axes' labels, `variant`, `repeat` and `fold`; the `CellMetrics`, and `stability`;
-        the parameters, as in `classifier.delta`; and what `tune` chose, as in `tuned.classifier.C`.
+        Its columns are the axes' labels, any `system`, `variant`, `repeat` and `fold`; the metrics; the
+        names and parameters, as in `classifier.delta`; and what `tune` chose, as in `tuned.classifier.C`.
         """
         dimensions = pd.DataFrame([cell.dimensions() for cell, _ in self.finished])
         metrics = pd.DataFrame([result.metrics for _, result in self.finished])
@@ -140,7 +140,9 @@ class Results:
         parameters = [column for column in dimensions if "." in column]
         frame = pd.concat([dimensions.drop(columns=parameters), metrics], axis=1)
         if "kept" in frame:
-            same_method = frame.dropna(subset="kept").groupby([*AXES, "variant"])
+            same_method = frame.dropna(subset="kept").groupby(
+                [key for key in (*AXES, "system", "variant") if key in frame]
+            )
             frame["stability"] = same_method["kept"].transform(_stability).astype(float)
         return pd.concat([frame, dimensions[parameters], tuned], axis=1)
 

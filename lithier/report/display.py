@@ -10,7 +10,7 @@ import pandas as pd
 from tabulate import tabulate
 
 from lithier import escape
-from lithier.config.cells import AXES, Cell, Choice, DataChoice
+from lithier.config.cells import AXES, NAMES, Cell, Choice, DataChoice
 from lithier.report.closeness import Closeness
 from lithier.text.weighting import SCHEMES
 
@@ -277,6 +277,8 @@ class DisplayNames:
         >>> [DisplayNames(Style()).term(name) for name in ("classifier.delta", "precision_at_1")]
         ['δ', 'precision at 1']
         """
+        if name in NAMES and name not in self.style.names:
+            name = name.partition(".")[0]
         key = name.rpartition(".")[2]
         return self.style.names.get(name, _TERMS.get(key, key.replace("_", " ")))
 
@@ -286,9 +288,16 @@ class DisplayNames:
             return self.style.name(value)
         if choice := self._choices.get((dimension, value)):
             return self._describe_choice(dimension, choice, without)
+        if dimension in NAMES:
+            return self._describe_family(dimension.partition(".")[0], str(value))
         if "." in dimension or dimension == "n_classes":
             return f"{self.term(dimension)} = {label(value)}"
         return label(value).replace("_", " ")
+
+    def _describe_family(self, axis: str, family: str) -> str:
+        if family == "none":
+            return self.style.names.get(family, _NAMES_OF_NONE.get(axis, family))
+        return self.style.names.get(family, _METHODS.get(family, family.replace("_", " ")))
 
     def _describe_choice(self, axis: str, choice: Choice | DataChoice, without: Collection[str]) -> str:
         """Describe a choice by splitting its label into the method's name and its parameters."""
@@ -302,10 +311,7 @@ class DisplayNames:
             stem, details = choice.name, [self._describe_parameter("delta", delta), *details]
         if (classes := choice.parameters.get("classes")) and stem.endswith(f"_{classes}"):
             stem, details = stem.removesuffix(f"_{classes}"), [f"{classes} classes", *details]
-        usual = (
-            _NAMES_OF_NONE.get(axis, stem) if stem == "none" else _METHODS.get(stem, stem.replace("_", " "))
-        )
-        name = self.style.names.get(stem, usual)
+        name = self._describe_family(axis, stem)
         return f"{name} ({', '.join(details)})" if details else name
 
     def _describe_parameter(self, key: str, value: object) -> str:

@@ -11,7 +11,7 @@ from lithier.experiment.results import CellResult, Results
 from lithier.report.display import join_with_and
 
 SPLIT = ["repeat", "fold"]
-METHOD = ["variant", *AXES]  # the columns shared by cells that differ only in their split
+METHOD = ["variant", "system", *AXES]  # the columns shared by cells that differ only in their split
 _PLURALS = {"dataset": "data sets", "features": "kinds of features"}
 METRIC_KEYS = ("metric", "quantity")
 
@@ -28,6 +28,7 @@ def for_reports(results: Results) -> pd.DataFrame:
     """
     frame = results.frame()
     return frame.assign(
+        system=frame.get("system", ""),
         cell=frame.index,
         key=results.keys,
         relevant=frame["dataset"].map({label: used.relevant for label, used in results.data.items()}),

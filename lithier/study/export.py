@@ -24,7 +24,7 @@ from lithier.report.display import label
 from lithier.statistics.metrics import Predictions
 
 PREDICTIONS_FILE = "predictions.npz"
-_METHOD_KEYS = (*AXES, "variant")
+_METHOD_KEYS = (*AXES, "system", "variant")
 
 
 class StoredCell(NamedTuple):
@@ -161,4 +161,4 @@ def confusion_lines(cells: Sequence[StoredCell]) -> Iterator[str]:
 
 
 def _varying_axes(cells: Sequence[StoredCell]) -> list[str]:
-    return [key for key in _METHOD_KEYS if len({cell.dimensions[key] for cell in cells}) > 1]
+    return [key for key in _METHOD_KEYS if len({cell.dimensions.get(key) for cell in cells}) > 1]

@@ -15,6 +15,6 @@ def results():
         methods = {"dataset": "d", "features": "f", "weighting": "w", "selection": "s", "variant": variant}
         split = {"fold": 0, "split": "holdout", "n_train": 70, "n_test": 30}
         frame = pd.DataFrame(rows).assign(**methods, **split, relevant="", for_claims=False, collapsed=False)
-        return frame.assign(key=variant + frame["classifier"] + frame["repeat"].astype(str))
+        return frame.assign(system="", key=variant + frame["classifier"] + frame["repeat"].astype(str))
 
     return frame

@@ -1,0 +1,136 @@
+"""Change keys of a config as it is written. `--set`, variants and systems are all lists of such changes."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from lithier.config.cells import AXES, BASE, METHOD_AXES
+from lithier.config.data_keys import ORIGIN_KEYS, REMOTE_KEYS
+from lithier.config.grid import accepts_key, parse_entries
+from lithier.config.schema import Config
+from lithier.config.yaml_file import YamlMapping, parse
+from lithier.errors import LithierError
+
+OVERRIDE = "--set "
+
+
+def apply_variants(written: YamlMapping) -> dict[str, YamlMapping]:
+    """Return the config as it is, and as each of its variants changes it."""
+    variants = {BASE: written}
+    for name, changes in written.get("variants", {}).items():
+        variants[name] = written
+        for key, value in changes.items():
+            location = written.location_of(["variants", name, key])
+            if name == BASE or key.partition(".")[0] not in AXES:
+                raise LithierError(
+                    f"{location}: a variant changes {', '.join(AXES)}, and is not named {BASE!r}."
+                )
+            variants[name] = with_key_set(variants[name], key, value, location)
+    return variants
+
+
+def apply_systems(written: YamlMapping) -> dict[str | None, YamlMapping]:
+    """Return the config as each of its systems changes it. Without systems it is one grid, of no name."""
+    if not _has_systems(written):
+        return {None: written}
+    shared = written.with_key("systems", {}, written.location)
+    grids: dict[str | None, YamlMapping] = {}
+    for name, changes in written["systems"].items():
+        grids[name] = shared
+        for key, value in changes.items():
+            location = written.location_of(["systems", name, key])
+            if key.partition(".")[0] not in METHOD_AXES:
+                raise LithierError(
+                    f"{location}: a system sets {', '.join(METHOD_AXES)}, and not {key!r}. "
+                    "All systems run on the config's data."
+                )
+            grids[name] = with_key_set(grids[name], key, value, location)
+    return grids
+
+
+def _has_systems(written: YamlMapping) -> bool:
+    """Return whether there are systems of the right form. The schema rejects any other."""
+    systems = written.get("systems")
+    if not systems or not isinstance(systems, YamlMapping):
+        return False
+    return all(isinstance(changes, YamlMapping) for changes in systems.values())
+
+
+def apply_overrides(written: YamlMapping, overrides: Sequence[str]) -> YamlMapping:
+    """Return a copy with each `KEY=VALUE` of `--set` applied. A new `repeats` applies to claims too."""
+    keys = {override.partition("=")[0].strip() for override in overrides}
+    if "repeats" in keys and "claim_repeats" not in keys:
+        written = written.with_key("claim_repeats", None, OVERRIDE)
+    for override in overrides:
+        key, equals, text = override.partition("=")
+        if not equals:
+            raise LithierError(f"{OVERRIDE}{override}: expected KEY=VALUE, as in classifier.delta=0.6.")
+        location = OVERRIDE + override
+        written = with_key_set(written, key.strip(), parse(text, location, by_line=False), location)
+    return written
+
+
+def with_key_set(written: YamlMapping, key: str, value: Any, location: str) -> YamlMapping:
+    """Return a copy with one dotted key set. Under an axis, it is set in each entry that accepts it."""
+    head, _, rest = key.partition(".")
+    if head in METHOD_AXES and _has_systems(written):
+        return _set_in_systems(written, key, value, location)
+    if not rest:
+        return written.with_key(head, value, location)
+    if head not in AXES:
+        inner = written.get(head)
+        return written.with_key(
+            head,
+            with_key_set(inner if isinstance(inner, YamlMapping) else YamlMapping(), rest, value, location),
+            location,
+        )
+    entries = axis_entries(written, head)
+    if head == "dataset" and rest in ORIGIN_KEYS:
+        entries = [_without_old_origin(entry, rest).with_key("name", "file", location) for entry in entries]
+    # If no entry accepts the key, set it in all of them, so that validation suggests the nearest key.
+    accepts = [accepts_key(head, entry, rest) for entry in entries]
+    entries = [
+        _without_old_split(entry, rest).with_key(rest, value, location)
+        if accepted or not any(accepts)
+        else entry
+        for entry, accepted in zip(entries, accepts, strict=True)
+    ]
+    return written.with_key(head, entries, written.location_of([head]))
+
+
+def _set_in_systems(written: YamlMapping, key: str, value: Any, location: str) -> YamlMapping:
+    """Make a change of method the last one of each system that accepts it, or else of all."""
+    axis, _, parameter = key.partition(".")
+    systems = written["systems"]
+    reached = [
+        name
+        for name, grid in apply_systems(written).items()
+        if parameter and any(accepts_key(axis, entry, parameter) for entry in axis_entries(grid, axis))
+    ]
+    for name in reached or list(systems):
+        changes = systems[name]
+        kept = {old: setting for old, setting in changes.items() if key not in (old, old.partition(".")[0])}
+        changes = YamlMapping(kept, changes.location, changes.key_locations).with_key(key, value, location)
+        systems = systems.with_key(name, changes, systems.location_of([name]))
+    return written.with_key("systems", systems, written.location_of(["systems"]))
+
+
+def _without_old_origin(entry: YamlMapping, key: str) -> YamlMapping:
+    """Remove what says where the entry's data is, as `key` takes its place."""
+    old = {"path", *REMOTE_KEYS}
+    if key == "url":
+        old.remove("sha256")  # it may have been set first, or the same file may have moved
+    kept = {name: value for name, value in entry.items() if name not in old}
+    return YamlMapping(kept, entry.location, entry.key_locations)
+
+
+def _without_old_split(entry: YamlMapping, key: str) -> YamlMapping:
+    """Remove the entry's split options if `key` sets a new one."""
+    ways = ("train_share", "folds", "test")
+    kept = {name: value for name, value in entry.items() if key not in ways or name not in ways}
+    return YamlMapping(kept, entry.location, entry.key_locations)
+
+
+def axis_entries(written: YamlMapping, axis: str) -> list[YamlMapping]:
+    """Return the entries under an axis, or its default."""
+    default = [] if axis == "dataset" else Config.model_fields[axis].default
+    return parse_entries(axis, written.get(axis, default), written.location_of([axis]))
