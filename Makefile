@@ -39,6 +39,11 @@ reproduce: install
 sensitivity: install
 	$(BIN)/lithier run $(PAPERS) $(READINGS) --out results
 
+# A paper that is added as a user would add one: a folder with a config, its methods and the printed values.
+.PHONY: wang2012
+wang2012: install
+	PYTHONPATH=configs/wang2012 $(BIN)/lithier run configs/wang2012/wang2012.yaml
+
 $(STUDIES): install
 	$(BIN)/lithier run $@
 

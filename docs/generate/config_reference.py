@@ -3,16 +3,26 @@
 import inspect
 import json
 from collections.abc import Iterable
-from typing import get_args
 
 from pydantic import BaseModel
+from pydantic.fields import FieldInfo
 from tabulate import tabulate
 
 from lithier.config.cells import AXES
 from lithier.config.data_keys import FileData, NamedData
 from lithier.config.grid import KEYS
 from lithier.config.json_schema import Schema
-from lithier.config.schema import ClaimSpec, Config, FigureSpec, Metric, ReportSpec, TableSpec, Timing, Tuning
+from lithier.config.schema import (
+    OWN_METRICS,
+    ClaimSpec,
+    Config,
+    FigureSpec,
+    MetricSpec,
+    ReportSpec,
+    TableSpec,
+    Timing,
+    Tuning,
+)
 
 _LIMITS = {"minimum": "≥", "exclusiveMinimum": ">", "maximum": "≤", "exclusiveMaximum": "<"}
 
@@ -23,6 +33,7 @@ def config_page() -> str:
         "`dataset`": f"{inspect.getdoc(NamedData)}\n\n{_keys(NamedData)}\n\n"
         f"{inspect.getdoc(FileData)}\n\n{_keys(FileData, NamedData.model_fields)}",
         **{f"`{axis}`": _methods(axis) for axis in AXES[1:]},
+        "Each of `metrics`": f"{inspect.getdoc(MetricSpec)}\n\n{_keys(MetricSpec)}",
         "`timing`": _keys(Timing),
         "`tuning`": _keys(Tuning),
         "`report`": _keys(ReportSpec),
@@ -41,7 +52,9 @@ def _keys(model: type[BaseModel], inherited: Iterable[str] = ()) -> str:
         [
             f"`{key}`",
             _default(model, key),
-            " ".join(filter(None, [model.model_fields[key].description, _allowed(each)])),
+            " ".join(
+                filter(None, [" ".join((_field(model, key).description or "").split()), _allowed(each)])
+            ),
         ]
         for key, each in model.model_json_schema()["properties"].items()
         if key not in inherited
@@ -63,8 +76,12 @@ def _methods(axis: str) -> str:
     return tabulate(rows, ["name", "what it is", "keys and defaults"], "github", disable_numparse=True)
 
 
+def _field(model: type[BaseModel], key: str) -> FieldInfo:
+    return next(field for name, field in model.model_fields.items() if key == (field.alias or name))
+
+
 def _default(model: type[BaseModel], key: str) -> str:
-    field = model.model_fields[key]
+    field = _field(model, key)
     if field.is_required():
         return "required"
     if field.default in (None, "", [], {}) or isinstance(field.default, BaseModel):
@@ -74,7 +91,7 @@ def _default(model: type[BaseModel], key: str) -> str:
 
 def _allowed(schema: Schema) -> str:
     schema = schema.get("anyOf", [schema])[0]
-    if schema.get("enum") == list(get_args(Metric)):
+    if schema.get("examples") == list(OWN_METRICS):
         return "(a [metric](configs.md#metrics))"
     values = [f"`{value}`" for value in schema.get("enum", [schema.get("const")]) if value]
     limits = [f"{sign} {schema[key]:g}" for key, sign in _LIMITS.items() if key in schema]

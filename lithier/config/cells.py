@@ -12,6 +12,7 @@ from lithier.config.schema import Filter, Timing, Tuning
 from lithier.datasets.catalogue import CATALOGUE
 from lithier.datasets.dataset import DataKind
 from lithier.registry import on_axis
+from lithier.statistics.scorers import Needs, Scorer
 
 METHOD_AXES = ("features", "weighting", "selection", "classifier")
 AXES = ("dataset", *METHOD_AXES)
@@ -119,6 +120,8 @@ class Cell(NamedTuple):
     timing: Timing | None
     tuning: Tuning
     system: str | None = None  # if the config has `systems`
+    keeps: tuple[Needs, ...] = ()  # what the config's metrics need of the classifier, besides its labels
+    tuning_scorer: Scorer | None = None  # if the metric of `tuning` is not lithier's own
 
     @property
     def is_tuned(self) -> bool:
@@ -147,6 +150,11 @@ class Cell(NamedTuple):
 def is_parameter(dimension: str) -> bool:
     """Return whether a dimension is a parameter, such as `selection.k`, and not a label or a name."""
     return "." in dimension and dimension not in NAMES
+
+
+def is_method(dimension: str) -> bool:
+    """Return whether a dimension tells methods apart, and not data or splits."""
+    return dimension.partition(".")[0] in (*METHOD_AXES, "system", "variant")
 
 
 def as_dimension(value: Any) -> str | int | float:

@@ -2,11 +2,23 @@
 
 from collections.abc import Collection, Iterator, Sequence
 
+import pandas as pd
 from sklearn.utils import get_tags
 
 from lithier.config import imported
-from lithier.config.cells import AXES, BASE, NONE, TUNED, Cell, Choice, Dimensions, fits
-from lithier.config.schema import KEYS_OF_DIMENSIONS, Config, Filter
+from lithier.config.cells import BASE, NAMES, NONE, TUNED, Cell, Choice, Dimensions, fits
+from lithier.config.schema import KEYS_OF_DIMENSIONS, ClaimSpec, Config, FigureSpec, Filter, TableSpec
+from lithier.config.sides import (
+    METHOD,
+    Case,
+    as_planned,
+    describe_filter,
+    having,
+    planned_cases,
+    planned_frame,
+    why_no_partners,
+)
+from lithier.config.sources import ACROSS_DATA_SETS
 from lithier.config.yaml_file import YamlMapping
 from lithier.errors import LithierError, suggest
 
@@ -42,7 +54,9 @@ def _check_dimensions(config: Config, written: YamlMapping, cells: Sequence[Dime
 
 
 def _check_labels(config: Config, written: YamlMapping, cells: Sequence[Dimensions]) -> None:
-    labels = {axis: list(dict.fromkeys(str(cell[axis]) for cell in cells)) for axis in (*AXES, "variant")}
+    labels = {
+        key: list(dict.fromkeys(str(cell[key]) for cell in cells if key in cell)) for key in (*METHOD, *NAMES)
+    }
     for path, wanted in _dimensions_used(config):
         if not isinstance(wanted, dict) or path[0] == "only":
             continue
@@ -62,11 +76,10 @@ def _check_claims(config: Config, written: YamlMapping, cells: Sequence[Dimensio
     for name, claim in config.claims.items():
         for change in claim.changes():
             if _share_a_cell([claim.where, claim.subject_filter(BASE), claim.rival(change)], cells):
-                [(dimension, [value])] = change.items()
                 raise LithierError(
                     f"{written.location_of(['claims', name, 'against'])}: the claim {name!r} sets a cell "
-                    f"against itself, since its subject also fits the rival, {dimension} {value}. "
-                    f"Give the subject a {dimension} that is not among the rivals."
+                    f"against itself, since its subject also fits the rival, {describe_filter(change)}. "
+                    f"Give the subject a {next(iter(change))} that is not among the rivals."
                 )
 
 
@@ -91,6 +104,49 @@ def _dimensions_used(config: Config) -> Iterator[tuple[list[str], Collection[str
                 value = getattr(spec, key, None)
                 if value and (key != "x" or spec.kind in ("lines", "critical_difference")):
                     yield [section, name, key], [value] if isinstance(value, str) else value
+
+
+def check_comparisons(config: Config, written: YamlMapping, cells: Sequence[Cell]) -> None:
+    """Raise an error if a claim has nothing to compare, or a test across data sets has only one."""
+    across = [
+        *(("tables", name, spec) for name, spec in config.tables.items() if _is_across_data_sets(spec)),
+        *(("figures", name, spec) for name, spec in config.figures.items() if _is_across_data_sets(spec)),
+    ]
+    if not across and not config.claims:
+        return
+    planned = planned_frame(cells)
+    for section, name, spec in across:
+        covered = having(planned, as_planned(spec.where))
+        _check_sources(covered, f"{written.location_of([section, name])}: {name!r}")
+    for name, claim in config.claims.items():
+        _check_partners(claim, planned, f"{written.location_of(['claims', name])}: the claim {name!r}")
+
+
+def _is_across_data_sets(spec: TableSpec | FigureSpec) -> bool:
+    return spec.kind in ("ranks", "critical_difference") or getattr(spec, "pairs", None) in ACROSS_DATA_SETS
+
+
+def _check_partners(claim: ClaimSpec, planned: pd.DataFrame, what: str) -> None:
+    """A rival needs partners in one case at least. Under a variant or a value of `each` it may lack them."""
+    by_rival: dict[str, list[Case]] = {}
+    for variant in planned["variant"].unique():
+        for case in planned_cases(claim, planned, variant):
+            by_rival.setdefault(describe_filter(case.change), []).append(case)
+    for cases in by_rival.values():
+        compared = [case.subject for case in cases if not why_no_partners(claim, case)]
+        if not compared:
+            raise LithierError(f"{what} compares nothing: {why_no_partners(claim, cases[0])}.")
+        if claim.over in ACROSS_DATA_SETS:
+            _check_sources(max(compared, key=lambda cells: cells["source"].nunique()), what)
+
+
+def _check_sources(cells: pd.DataFrame, what: str) -> None:
+    if cells["source"].nunique() == 1:
+        raise LithierError(
+            f"{what} tests across data sets, and all its cells are on one source, {cells['source'].iloc[0]}. "
+            "Its sizes, samples and copies share their rows, so they count once. Add other data sets, or "
+            "test each one by itself with `each: dataset`."
+        )
 
 
 def check_one_label(config: Config, cells: Sequence[Cell]) -> None:

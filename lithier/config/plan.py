@@ -14,7 +14,7 @@ from typing import Any
 
 from lithier.config.cells import BASE, METHOD_AXES, Cell, Choice, DataChoice, fits
 from lithier.config.changes import OVERRIDE, apply_overrides, apply_systems, apply_variants, axis_entries
-from lithier.config.checks import check_names, check_one_label
+from lithier.config.checks import check_comparisons, check_names, check_one_label
 from lithier.config.data_keys import FileData, NamedData, needs_of, stated_kind
 from lithier.config.grid import (
     Methods,
@@ -24,9 +24,11 @@ from lithier.config.grid import (
     method_choices,
     values_of,
 )
+from lithier.config.metrics import check_answers, scorers_of, with_directions
 from lithier.config.migration import upgrade_cell, upgrade_config
 from lithier.config.published import PublishedTable, load_published
-from lithier.config.schema import ClaimSpec, Config
+from lithier.config.schema import Config
+from lithier.config.sides import METHOD, method_of, planned_cases, planned_frame
 from lithier.config.yaml_file import ResolvedPath, YamlMapping, parse, validate
 from lithier.datasets.dataset import MissingData
 from lithier.datasets.download import Downloader
@@ -34,6 +36,7 @@ from lithier.datasets.needs import explain, obtain
 from lithier.errors import LithierError, suggest
 from lithier.files import shipped
 from lithier.formats.source import read_text
+from lithier.statistics.scorers import Scorer
 
 MAX_CELLS = 100_000
 _DATA_PATH_KEYS = ("path", "test")
@@ -51,6 +54,7 @@ class Plan:
     path: Path | None  # of the config's file
     given: str  # the file or name as the user gave it
     published: Mapping[str, PublishedTable]  # by the names that tables and claims give them
+    scorers: Mapping[str, Scorer]  # the metrics that are not lithier's own, by name
 
     @property
     def command(self) -> str:
@@ -71,14 +75,19 @@ def make_plan(config: str | PathLike | Mapping[str, Any], overrides: Sequence[st
     current = upgrade_config(apply_overrides(written, overrides))
     _fetch_unknown_kinds(_data_in(current, path))
     checked, cells = _expand(current, path)
+    scorers = scorers_of(checked, current)
+    checked = with_directions(checked, scorers)
+    cells = _with_scorers(cells, checked, scorers)
     check_one_label(checked, cells)
     # References to a method or data set that --set has replaced are skipped, and are not errors.
     replaced = _cells_as_written(written, path) if overrides else []
     check_names(checked, current, *([cell.dimensions() for cell in group] for group in (cells, replaced)))
-    published = load_published(checked, current, path.parent, cells, replaced)
+    check_comparisons(checked, current, [*cells, *replaced])
+    check_answers(checked, current, scorers, cells)
+    published = load_published(checked, current, path.parent, cells, replaced, scorers)
     if isinstance(config, Mapping):
-        return Plan(path.stem, checked, cells, overrides, None, path.stem, published)
-    return Plan(path.stem, checked, cells, overrides, path, fspath(config), published)
+        return Plan(path.stem, checked, cells, overrides, None, path.stem, published, scorers)
+    return Plan(path.stem, checked, cells, overrides, path, fspath(config), published, scorers)
 
 
 def data_of(config: str | PathLike | Mapping[str, Any]) -> list[tuple[str, NamedData]]:
@@ -138,11 +147,11 @@ def _expand(written: YamlMapping, path: Path) -> tuple[Config, list[Cell]]:
         cell
         for variant, changes in variants.items()
         for cell in _make_cells(changes, variant, config, path)
-        if _is_wanted(cell, config)
+        if not config.only or any(fits(cell.dimensions(), wanted) for wanted in config.only)
     ]
     if not cells:
         raise LithierError(f"{written.location_of(['only'])}: no cell fits `only`.")
-    return config, cells
+    return config, _without_unclaimed_repeats(cells, config)
 
 
 def _count_cells(written: YamlMapping) -> int:
@@ -194,20 +203,26 @@ def _resolved_entries(written: YamlMapping, axis: str, folder: Path) -> list[Yam
     return [resolve_paths(entry, folder, axis) for entry in axis_entries(written, axis)]
 
 
-def _is_wanted(cell: Cell, config: Config) -> bool:
-    if config.only and not any(fits(cell.dimensions(), wanted) for wanted in config.only):
-        return False
-    return cell.repeat < config.repeats or any(_may_compare(claim, cell) for claim in config.claims.values())
+def _without_unclaimed_repeats(cells: Sequence[Cell], config: Config) -> list[Cell]:
+    """Keep the further repeats of `claim_repeats` only for the methods that a claim may compare."""
+    if config.max_repeats == config.repeats:
+        return list(cells)
+    planned = planned_frame(cells)
+    compared = {
+        method
+        for claim in config.claims.values()
+        for variant in planned["variant"].unique()
+        for case in planned_cases(claim, planned, variant)
+        for side in (case.subject, case.rival)
+        for method in side[METHOD].itertuples(index=False, name=None)
+    }
+    return [cell for cell in cells if cell.repeat < config.repeats or method_of(cell) in compared]
 
 
-def _may_compare(claim: ClaimSpec, cell: Cell) -> bool:
-    """Return whether a claim may compare the cell. `n_classes` is not known yet, so it excludes no cell."""
-    known = cell.dimensions()
-    sides = [claim.subject, *map(claim.rival, claim.changes())]
-    return any(
-        fits(known, {key: values for key, values in (claim.where | side).items() if key != "n_classes"})
-        for side in sides
-    )
+def _with_scorers(cells: Sequence[Cell], config: Config, scorers: Mapping[str, Scorer]) -> list[Cell]:
+    keeps = tuple(sorted({scorer.needs for scorer in scorers.values()} - {"labels"}))
+    tuning_scorer = scorers.get(config.tuning.metric)
+    return [cell._replace(keeps=keeps, tuning_scorer=tuning_scorer) for cell in cells]
 
 
 def _to_plain_value(value: Any) -> Any:

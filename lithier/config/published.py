@@ -1,16 +1,17 @@
 """Read the files of a paper's printed values that a config names, and check that they fit its cells."""
 
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from difflib import get_close_matches
 from math import nan
 from pathlib import Path
-from typing import NamedTuple, get_args
+from typing import NamedTuple
 
 import pandas as pd
 
-from lithier.config.cells import AXES, BASE, TUNED, Cell, Dimensions, fits
-from lithier.config.schema import SHARES, ClaimSpec, Config, FigureSpec, Metric, TableSpec
+from lithier.config.cells import AXES, BASE, TUNED, Cell, Dimensions, fits, is_method, is_parameter
+from lithier.config.schema import OWN_METRICS, SHARES, ClaimSpec, Config, FigureSpec, TableSpec
 from lithier.config.yaml_file import YamlMapping
 from lithier.datasets.catalogue import shipped_tables
 from lithier.errors import LithierError, quoted_list, suggest, warn
@@ -18,8 +19,11 @@ from lithier.formats.reader import open_table
 from lithier.formats.source import Source
 from lithier.formats.table import clean, fold
 from lithier.formats.values import is_missing, parse_number
+from lithier.statistics.scorers import scorer_names
 
 SAVINGS = ("time_reduction_percent", "reduction_percent")
+SPREAD = "±"  # the column of what a printed value has after that sign
+_PLUS_MINUS = re.compile(r"±|\+/?-|\\pm")
 _NUMBERS = ("value", "df", "t", "p", "n_features", *SAVINGS)
 # The columns of which a file needs one, by the kind of table or figure. Other kinds take none.
 _NEEDED = {
@@ -36,13 +40,14 @@ _Spec = TableSpec | FigureSpec | ClaimSpec
 
 
 class PublishedTable(NamedTuple):
-    """A paper's printed values, under the names that results use. Labels are text."""
+    """A paper's printed values, under the names that results use and by their lines. Labels are text."""
 
     path: Path
     values: pd.DataFrame
     headings: dict[str, str]  # the file's own words for dimensions and metrics, where they are not ours
     ignored: list[str]  # the columns that mean nothing to a report, such as a page
     datasets: frozenset[str] = frozenset()  # the labels of the data sets that the values speak of
+    quoted: Mapping[str, Sequence[str]] = {}  # by column, the labels of methods that no cell has
 
     @property
     def label_columns(self) -> list[str]:
@@ -62,20 +67,24 @@ class PublishedTable(NamedTuple):
         values = values.assign(metric=values.get("metric", metric))
         is_share = values["metric"].isin(SHARES)
         in_percent = is_share & (values.groupby("metric")["value"].transform("median") > 1)
-        for odd in values.loc[is_share & ~in_percent & (values["value"] > 1), "value"]:
+        scale = pd.Series(1, values.index).mask(in_percent, 100)
+        too_large = values.index[is_share & (values["value"] > scale)]
+        if not too_large.empty:
+            line = too_large[0]
             raise LithierError(
-                f"{self.path.name} has the score {odd:g} among others up to 1. "
-                "Correct it, or write % after each."
+                f"{self.path}, line {line}: the score {values['value'][line]:g} stands among others up to "
+                f"{scale[line]}. Correct it, delete the row if it is a total, or write % after each score."
             )
-        return self._replace(
-            values=values.assign(value=values["value"].mask(in_percent, (values["value"] / 100).round(12)))
-        )
+        for name in {"value", SPREAD}.intersection(values):
+            values[name] = values[name].mask(in_percent, (values[name] / 100).round(12))
+        return self._replace(values=values)
 
 
 def label_columns(values: pd.DataFrame) -> list[str]:
     """Return the columns of labels. `features` is the kept ones in a table of sets, and else the axis."""
     lists_sets = "value" not in values and "t" not in values and not set(SAVINGS) & set(values)
-    return [name for name in values if name not in _NUMBERS and not (name == "features" and lists_sets)]
+    figures = (*_NUMBERS, SPREAD, "features") if lists_sets else (*_NUMBERS, SPREAD)
+    return [name for name in values if name not in figures]
 
 
 def n_features_in(values: pd.DataFrame) -> pd.Series:
@@ -97,8 +106,30 @@ def comparable(label: object) -> str:
     return text.lower() if text.lower() in ("true", "false") else text
 
 
+def _respelled(printed: pd.Series, ours: Collection[str]) -> pd.Series:
+    """Spell each label as the only one of ours that it equals but for case and joining signs, if any.
+
+    >>> _respelled(pd.Series(["TF-IDF", "Naive Bayes", "BERT"]), ["tfidf", "naive_bayes"]).tolist()
+    ['tfidf', 'naive_bayes', 'BERT']
+    """
+
+    def loose(label: str) -> str:
+        return re.sub(r"[\s_*]|(?<=\w)-", "", label.casefold())
+
+    alike: dict[str, list[str]] = {}
+    for label in ours:
+        alike.setdefault(loose(label), []).append(label)
+    spellings = {key: labels[0] for key, labels in alike.items() if len(labels) == 1}
+    return printed.map(lambda label: spellings.get(loose(label), label))
+
+
 def load_published(
-    config: Config, written: YamlMapping, folder: Path, cells: Sequence[Cell], as_written: Sequence[Cell]
+    config: Config,
+    written: YamlMapping,
+    folder: Path,
+    cells: Sequence[Cell],
+    as_written: Sequence[Cell],
+    added_metrics: Collection[str],
 ) -> dict[str, PublishedTable]:
     """Return the files that tables, figures and claims name, by those names.
 
@@ -113,6 +144,7 @@ def load_published(
         cell for cell in cells if uses and not cell.repeat + cell.fold and _source_of(cell) in sources
     ]
     running = [cell.dimensions() for cell in spoken_of]
+    labels = _labels_by_dimension(dimensions) | {"metric": {*OWN_METRICS, *scorer_names(), *added_metrics}}
     for keys, spec, name in uses:
         location = written.location_of([*keys, "published"])
         beside = (Path() if location.startswith("--set") else folder) / Path(name).expanduser()
@@ -126,8 +158,12 @@ def load_published(
             for cell in choices
             if _source_of(cell) in sources and (cell.dataset.is_from_paper or not is_shipped)
         )
-        tables[name] = tables.get(name) or read_published(path)._replace(datasets=datasets)
+        if name not in tables:
+            table = read_published(path, labels)
+            quoted = {} if is_shipped else _methods_not_run(table, labels)
+            tables[name] = table._replace(datasets=datasets, quoted=quoted)
         if path == beside:
+            _check_rows(tables[name], spec, labels["metric"])
             try:
                 doubts += _check(tables[name], spec, dimensions)
                 _check_told_apart(tables[name], spec, running)
@@ -136,6 +172,24 @@ def load_published(
     for doubt in dict.fromkeys(doubts):
         warn(doubt)
     return tables
+
+
+def _labels_by_dimension(cells: Sequence[Dimensions]) -> dict[str, set[str]]:
+    labels: dict[str, set[str]] = {}
+    for cell in cells:
+        for key, value in cell.items():
+            if isinstance(value, str):
+                labels.setdefault(key, set()).add(value)
+    return labels
+
+
+def _methods_not_run(table: PublishedTable, labels: Mapping[str, set[str]]) -> dict[str, list[str]]:
+    keys = [key for key in table.label_columns if is_method(key) and not is_parameter(key) and key in labels]
+    not_run = {}
+    for key in keys:
+        ours = set(map(comparable, ["", *labels[key]]))
+        not_run[key] = [label for label in table.values[key].unique() if comparable(label) not in ours]
+    return not_run
 
 
 def _uses(config: Config) -> Iterator[tuple[list[str], _Spec, str]]:
@@ -151,38 +205,49 @@ def _source_of(cell: Cell) -> str:
     return repr([cell.dataset.name, *map(cell.dataset.parameters.get, ("path", "sha256", "openml", "test"))])
 
 
-def read_published(path: Path) -> PublishedTable:
-    """Read a file of printed values. Scores may be in percent, and a row without a number is skipped."""
+def read_published(path: Path, labels: Mapping[str, Collection[str]] | None = None) -> PublishedTable:
+    """Read a file of printed values. Scores may be in percent, and a row without a number is skipped.
+
+    `labels` are the config's, by dimension, which the file may spell in its own way.
+    """
+    labels = labels or {}
+    known = (*_KNOWN_COLUMNS, "system") if "system" in labels else _KNOWN_COLUMNS
     with open_table(Source(path, header=True)) as table:
         names, block = list(map(clean, table.columns)), table.read(range(len(table.columns)))
     names = [name if "." in name else fold(name) for name in names]
     ours = [_OTHER_HEADINGS.get(name, name) for name in names]
     headings = {new: old for new, old in zip(ours, names, strict=True) if new != old}
     values = pd.DataFrame(dict(zip(ours, block.columns, strict=True)), list(block.lines), dtype=object)
-    ignored = [name for name in ours if name.partition(".")[0] not in _KNOWN_COLUMNS]
+    ignored = [name for name in ours if name.partition(".")[0] not in known]
     values, ours = values.drop(columns=ignored), [name for name in ours if name not in ignored]
     if len(set(ours)) < len(ours):
         raise LithierError(f"{path} names a column twice. {table.found()}")
     for name in ignored:
-        if nearest := get_close_matches(name, set(_KNOWN_COLUMNS) - set(ours), 1, 0.8):
+        if nearest := get_close_matches(name, set(known) - set(ours), 1, 0.8):
             raise LithierError(f"{path} has a column {name!r}. Did you mean {nearest[0]!r}?")
-    numbers, cells = [name for name in ours if name in _NUMBERS], values.copy()
-    for name in ours:
+    cells = values.copy()
+    if "value" in values and values["value"].str.contains(_PLUS_MINUS).any():
+        parts = values["value"].str.split(_PLUS_MINUS, n=1, expand=True).fillna("")
+        values["value"] = parts[0].str.strip()
+        values[SPREAD] = parts[1].str.strip()
+    numbers = [name for name in values if name in (*_NUMBERS, SPREAD)]
+    for name in values:
         values[name] = _parse_numbers(values[name], path) if name in numbers else values[name].map(clean)
     if "metric" in values:
         metrics = values["metric"].map(fold)
         headings |= {_OTHER_HEADINGS[name]: name for name in metrics if name in _OTHER_HEADINGS}
         values["metric"] = metrics.replace(_OTHER_HEADINGS)
-    if "value" in values:
-        values["value"] /= [100 if "%" in cell else 1 for cell in cells["value"]]
+    for name in {"value", SPREAD}.intersection(values):
+        values[name] /= [100 if "%" in cell else 1 for cell in cells["value"]]
     values = values.dropna(subset=numbers, how="all") if numbers else values
     keys = label_columns(values)
+    values = values.assign(**{key: _respelled(values[key], labels[key]) for key in keys if key in labels})
     if keys and (repeated := values.index[values[keys].map(comparable).duplicated()]).size:
         raise LithierError(
             f"{path}, line {repeated[0]}: an earlier row has the same {', '.join(keys)}. "
             f"Add a column for the dimension or metric in which they differ.{_describe_ignored(ignored)}"
         )
-    return PublishedTable(path, values.reset_index(drop=True), headings, ignored)
+    return PublishedTable(path, values, headings, ignored)
 
 
 def _describe_ignored(columns: Sequence[str]) -> str:
@@ -197,6 +262,22 @@ def _parse_numbers(cells: pd.Series, path: Path) -> list[float]:
     for line in (line for line, number in parsed.items() if number.point is None):
         raise LithierError(f"{path}, line {line}: the {cells.name} {cells[line]!r} is not a number.")
     return [nan] * len(cells)
+
+
+def _check_rows(table: PublishedTable, spec: _Spec, metrics: Collection[str]) -> None:
+    """Raise an error, with its line, for a row whose metric is unknown or whose score is out of scale."""
+    for line, metric in table.values.get("metric", pd.Series()).items():
+        if not metric:
+            raise LithierError(
+                f"{table.path}, line {line}: there is no metric. Delete the row if it is a total."
+            )
+        if metric not in metrics:
+            hint = suggest(metric, sorted(metrics))
+            raise LithierError(f"{table.path}, line {line}: there is no metric {metric!r}. {hint}")
+    if isinstance(spec, ClaimSpec):
+        table.in_long_form(spec.metric)
+    elif isinstance(spec, TableSpec) and spec.kind == "pivot":
+        table.in_long_form(spec.shown_metrics[0])
 
 
 def _check(table: PublishedTable, spec: _Spec, cells: Sequence[Dimensions]) -> list[str]:
@@ -222,9 +303,6 @@ def _check(table: PublishedTable, spec: _Spec, cells: Sequence[Dimensions]) -> l
             raise LithierError(
                 f"{name} has a column {column!r}, which results do not. {suggest(column, known)}"
             )
-    for metric in values.get("metric", ()):
-        if metric not in get_args(Metric):
-            raise LithierError(f"{name} has the metric {metric!r}. {suggest(metric, get_args(Metric))}")
     if isinstance(spec, TableSpec) and spec.kind == "pivot":
         shown = spec.shown_metrics
         if "value" in values and "metric" not in values and len(shown) > 1:
@@ -233,8 +311,6 @@ def _check(table: PublishedTable, spec: _Spec, cells: Sequence[Dimensions]) -> l
             raise LithierError(
                 f"{name} has {quoted_list(printed)}, and the table's `metrics` are {quoted_list(shown)}."
             )
-    if isinstance(spec, ClaimSpec):
-        table.in_long_form(spec.metric)  # raises if the scale is unclear
     return _check_labels(table, spec, cells)
 
 
@@ -257,7 +333,7 @@ def _check_told_apart(table: PublishedTable, spec: _Spec, cells: Sequence[Dimens
     if "n_classes" in table.values:
         return
     if isinstance(spec, ClaimSpec):
-        varied = set(AXES)
+        varied = {*AXES, "system"}
         covered = [cell for cell in _covered_by(spec, cells) if fits(cell, spec.subject)]
     elif isinstance(spec, TableSpec) and spec.kind == "pivot":
         varied = {*spec.rows, *spec.columns}
@@ -287,13 +363,15 @@ def _check_labels(table: PublishedTable, spec: _Spec, cells: Sequence[Dimensions
     printed = [{key: row[key] for key in keys} for _, row in table.values.iterrows()]
     printed_labels = {_labels_of(row, keys) for row in printed}
     covered_labels = {_labels_of(cell, keys) for cell in covered}
-    if covered and not printed_labels & covered_labels:
+    # A study's own systems need not be in print, and those in print need not be run.
+    quotes_systems = isinstance(spec, TableSpec) and bool(table.quoted.get("system"))
+    if covered and not printed_labels & covered_labels and not quotes_systems:
         raise LithierError(
             f"no row of {name} matches a cell. It has {describe(printed, keys)}. "
             f"The cells have {describe(covered, keys)}."
         )
     # A paper may have methods that the study lacks, so a label is suspect only if missed or nearly right.
-    is_covered = covered_labels <= printed_labels
+    is_covered = covered_labels <= printed_labels or "system" in keys
     doubts = []
     for key in keys:
         ours = {comparable(cell.get(key)) for cell in cells}

@@ -3,28 +3,44 @@
 import math
 import re
 from contextlib import suppress
+from itertools import product
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    WithJsonSchema,
+    model_validator,
+)
 
 from lithier.config.yaml_file import listed
 from lithier.registry import Count
 
 # The keys of tables, figures and claims whose values name dimensions of the results.
 KEYS_OF_DIMENSIONS = ("where", "rows", "columns", "pairs", "x", "lines", "subject", "against", "each", "over")
-Metric = Literal[
-    "accuracy", "error", "precision", "recall", "f1", "mcc", "rmse",
-    "micro_f1", "precision_at_1", "precision_at_3", "precision_at_5",
-    "n_train", "n_test", "n_test_copies", "n_features", "instances", "attributes", "n_classes",
-    "recovered", "spurious", "exact", "noise_kept", "stability",
-    "nodes", "depth", "largest_leaf", "evaluations", "select_seconds", "fit_seconds", "predict_seconds",
-]  # fmt: skip
-MORE_IS_BETTER = (
+_OWN_SHARES = (
     "accuracy", "precision", "recall", "f1", "micro_f1", "mcc",
     "precision_at_1", "precision_at_3", "precision_at_5", "recovered", "exact", "stability",
 )  # fmt: skip
-SHARES = (*MORE_IS_BETTER, "error")  # at most 1, or 100 in percent
-SCORES = (*SHARES, "rmse")  # the other metrics are counts and times
+COUNTS = (
+    "n_train", "n_test", "n_test_copies", "n_features", "instances", "attributes", "n_classes",
+    "spurious", "noise_kept", "nodes", "depth", "largest_leaf", "evaluations",
+)  # fmt: skip
+TIMES = ("select_seconds", "fit_seconds", "predict_seconds")
+LESS_IS_BETTER = ("error", "rmse", *COUNTS, *TIMES)
+OWN_METRICS = (*_OWN_SHARES, *LESS_IS_BETTER)
+_KINDS_OF_MEAN = ("macro", "micro", "weighted", "samples")
+_SHARES_OF_SCORERS = (
+    "roc_auc", "roc_auc_ovr", "roc_auc_ovo", "roc_auc_ovr_weighted", "roc_auc_ovo_weighted",
+    "average_precision", "balanced_accuracy", "top_k_accuracy", "matthews_corrcoef", "jaccard",
+    *(f"{name}_{mean}" for name in ("precision", "recall", "f1", "jaccard") for mean in _KINDS_OF_MEAN),
+)  # fmt: skip
+SHARES = (*_OWN_SHARES, "error", *_SHARES_OF_SCORERS)  # at most 1, or 100 in percent
+SCORES = (*SHARES, "rmse")  # a difference of 0.01 in one of these is a point; other metrics have other scales
+Metric = Annotated[str, WithJsonSchema({"type": "string", "examples": list(OWN_METRICS)})]
 Metrics = Annotated[list[Metric], BeforeValidator(listed, json_schema_input_type=Metric | list[Metric])]
 FileName = Annotated[str, Field(pattern=r"^\w[\w.-]{0,99}$")]
 _MARGIN_OF_TIMES = 25.0  # percent: the drift of a ratio of times between runs, as docs/methods.md gives it
@@ -69,6 +85,41 @@ def _validate_margin(written: Any) -> Any:
 
 
 Margin = Annotated[float | str, BeforeValidator(_validate_margin)]
+
+
+class MetricSpec(Strict):
+    """A metric that is not lithier's own. Any further key is an argument of its function."""
+
+    model_config = ConfigDict(extra="allow")
+
+    name: str
+    """A scikit-learn scorer, such as `roc_auc`, or the import path of a function `f(y_true, y_pred)`."""
+    shown_as: Name | None = Field(default=None, alias="as")
+    """The name by which tables, figures and claims refer to it."""
+    needs: Literal["labels", "scores", "probabilities"] | None = None
+    """A function's second argument; by default labels, but scores if it is named `y_score`, and
+    probabilities if `y_proba`."""
+    better: Literal["higher", "lower"] | None = None
+    """For a function: by default higher, but lower if its name ends in `_loss` or `_error`."""
+    pos_label: Name | None = None
+    """Of two classes, the positive one; by default 1, or else the last in alphabetical order."""
+
+    @property
+    def arguments(self) -> dict[str, Any]:
+        """The keys that go to the function."""
+        return dict(self.model_extra or {})
+
+
+def _as_metric_entries(written: Any) -> list:
+    return [{"name": entry} if isinstance(entry, str) else entry for entry in listed(written)]
+
+
+MetricEntries = Annotated[
+    list[MetricSpec],
+    BeforeValidator(
+        _as_metric_entries, json_schema_input_type=Metric | MetricSpec | list[Metric | MetricSpec]
+    ),
+]
 
 
 class ReportSpec(Strict):
@@ -119,9 +170,11 @@ class TableSpec(View):
     metrics: Metrics = []
     """By default precision, recall and f1 if `metric` is a row or column, and otherwise f1."""
     baseline: Names = []
-    """For `ttest` and `change`: the values that the others are compared with."""
+    """For `ttest` and `change`, and for the wins in `ranks`: the values that the others are compared with."""
     pairs: Name | None = None
     """For `ttest`: pair the means over this dimension's values, as Du et al. do, instead of the splits."""
+    best_of: Literal["row", "column"] | None = None
+    """For `pivot`: mark the best method of each row or of each column; by default where the methods are."""
     claim_repeats: bool = True
     """With `false`, leave out the further repeats of claims, so as to follow from a table that lacks them."""
     decimals: Decimals | None = None
@@ -139,7 +192,9 @@ class TableSpec(View):
             raise ValueError(f"a cell pairs the values of {self.pairs}, so `columns` cannot go by them too")
         if self.kind == "distances" and (self.rows or self.columns):
             raise ValueError("a distances table has no `rows` or `columns`; choose its cell with `where`")
-        if self.kind == "ranks" and (len(self.columns) != 1 or self.rows or "dataset" in self.columns):
+        if self.kind == "ranks" and (
+            len(self.columns) != 1 or self.rows or self.columns[0].startswith("dataset")
+        ):
             raise ValueError("a ranks table needs one dimension as `columns`; its rows are the data sets")
         if wrong := {"metric", "quantity", "class"}.intersection(self._dimension_only_keys()):
             raise ValueError(f"a {self.kind} table cannot have `{min(wrong)}` there")
@@ -195,7 +250,7 @@ class ClaimSpec(Strict):
     subject: Filter = Field(min_length=1)
     """The cells that the claim is about, as in `{classifier: rh_0.6}`."""
     against: Filter = {}
-    """One dimension and its rivals, as in `{classifier: [rh_0.8, rh_1.0]}`. Each rival is one test."""
+    """What the rivals have instead, as in `{classifier: [rh_0.8, rh_1.0]}`. Each combination is one test."""
     metric: Metric = "f1"
     """The metric to compare. For `finds`, `n_features` asks only for the right number of features."""
     direction: Literal["higher", "lower"] | None = None
@@ -244,8 +299,12 @@ class ClaimSpec(Strict):
         return {"variant": [base], **self.subject} if "variant" in self.against else self.subject
 
     def changes(self) -> list[Filter]:
-        """Return, for each rival, the dimension and value in which it differs from the subject."""
-        return [{dimension: [value]} for dimension, values in self.against.items() for value in values]
+        """Return, for each rival, the dimensions and values in which it differs from the subject."""
+        combinations = product(*self.against.values()) if self.against else ()
+        return [
+            {dimension: [value] for dimension, value in zip(self.against, values, strict=True)}
+            for values in combinations
+        ]
 
     def rival(self, change: Filter) -> Filter:
         """Return the subject's filter with one change applied.
@@ -260,8 +319,8 @@ class ClaimSpec(Strict):
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        if self.kind != "finds" and len(self.against) != 1:
-            raise ValueError("`against` must name one dimension and its rivals")
+        if self.kind != "finds" and not self.changes():
+            raise ValueError("`against` must name a dimension and its rivals")
         if self.over in ("repeat", "fold"):
             raise ValueError("splits are paired anyway, with the correction that they need; leave `over` out")
         if self.mostly and not self.each:
@@ -295,8 +354,8 @@ class Tuning(Strict):
 
     folds: int = Field(default=3, ge=2)
     """The number of cross-validation folds used to score each candidate."""
-    metric: Literal["accuracy", "precision", "recall", "f1", "mcc"] = "f1"
-    """The metric to maximise. A tie goes to the candidate that is listed first."""
+    metric: Metric = "f1"
+    """The score to go by. A tie goes to the candidate that is listed first."""
 
 
 class Config(Strict):
@@ -320,6 +379,8 @@ class Config(Strict):
     """The classifier to train."""
     systems: dict[str, dict[str, Any]] = {}
     """Named combinations in place of the cross product, as in `{ours: {weighting: lif, classifier: svm}}`."""
+    metrics: MetricEntries = []
+    """Further metrics for every cell. One that needs no keys can simply be named where it is used."""
     repeats: Count = 1
     """How many times the data is sampled and split."""
     claim_repeats: Count | None = None

@@ -2,6 +2,7 @@
 
 import ast
 import hashlib
+import io
 import json
 import site
 import sys
@@ -26,7 +27,8 @@ from lithier.datasets.dataset import Dataset
 from lithier.experiment.machine import hardware
 from lithier.experiment.results import CellResult
 from lithier.files import atomic, checksum, shipped
-from lithier.statistics.metrics import Predictions
+from lithier.statistics.metrics import ClassScores, Predictions
+from lithier.statistics.scorers import Scorer
 from lithier.text.embeddings import runtime_version
 from lithier.text.encoder_files import EncoderId
 
@@ -37,7 +39,7 @@ _PACKAGES_NOT_RUN_BY_CELLS = ("cli", "study", "report", "_shipped")
 
 @dataclass(frozen=True)
 class Cache:
-    """A folder with one file per cell: a checksum, the result as a JSON line, and compressed predictions."""
+    """A folder with one file per cell: a checksum, the result as a JSON line, and its arrays."""
 
     folder: Path
 
@@ -77,9 +79,17 @@ def key_of(cell: Cell, dataset: Dataset, encoders: Iterable[EncoderId]) -> str:
         "code": code_digest(),
         "encoders": [[encoder.checksum, runtime_version()] for encoder in encoders],
         "timing": cell.timing and [cell.timing.documents, cell.timing.runs, hardware()],
-        "tuning": cell.is_tuned and cell.tuning.model_dump(),
+        "tuning": cell.is_tuned and [cell.tuning.model_dump(), scorer_identity(cell.tuning_scorer)],
+        "keeps": cell.keeps,
     }
     return _hash(json.dumps(identity, sort_keys=True, default=str).encode())
+
+
+def scorer_identity(scorer: Scorer | None) -> list[object]:
+    """Return a metric's settings, with a digest of its code."""
+    if scorer is None or not imported.is_import_path(scorer.target):
+        return [scorer]
+    return [scorer, imported_digest(scorer.target)]
 
 
 def _method_identity(choice: Choice) -> list[object]:
@@ -92,18 +102,23 @@ def _method_identity(choice: Choice) -> list[object]:
 
 
 def _serialize(result: CellResult) -> bytes:
-    record, codes = vars(result) | {"predictions": None}, b""
+    shapes = {method: [scores.classes, len(scores.values)] for method, scores in result.class_scores.items()}
+    record = vars(result) | {"predictions": None, "class_scores": shapes}
+    parts = [scores.values.astype("<f8").tobytes() for scores in result.class_scores.values()]
     if result.predictions:
         *arrays, record["predictions"] = result.predictions
-        codes = zlib.compress(np.array(arrays, "<u4").tobytes(), 1)
-    return json.dumps(record).encode() + b"\n" + codes
+        parts.append(zlib.compress(np.array(arrays, "<u4").tobytes(), 1))
+    return b"".join([json.dumps(record).encode(), b"\n", *parts])
 
 
 def _deserialize(content: bytes) -> CellResult:
-    line, _, codes = content.partition(b"\n")
-    record = json.loads(line)
+    stream = io.BytesIO(content)
+    record = json.loads(stream.readline())
+    for method, (classes, n_rows) in record["class_scores"].items():
+        values = np.frombuffer(stream.read(8 * n_rows * len(classes)), "<f8")
+        record["class_scores"][method] = ClassScores(classes, values.reshape(n_rows, len(classes)))
     if classes := record["predictions"]:
-        documents, truth, label = np.frombuffer(zlib.decompress(codes), "<u4").reshape(3, -1)
+        documents, truth, label = np.frombuffer(zlib.decompress(stream.read()), "<u4").reshape(3, -1)
         record["predictions"] = Predictions(documents, truth, label, classes).compact()
     return CellResult(**record)
 

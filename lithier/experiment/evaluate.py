@@ -1,17 +1,26 @@
 """The evaluate stage: predict the test rows with a fitted classifier, and score the predictions."""
 
+import warnings
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
 
-from lithier.experiment.results import CellMetrics
+from lithier.errors import LithierError
+from lithier.experiment.results import CellMetrics, CellResult
 from lithier.experiment.split import Split
 from lithier.experiment.train import Problem
-from lithier.statistics.metrics import Predictions, ScoresByClass, score_predictions
-
-_LABEL_SEPARATOR = ";"
+from lithier.statistics.metrics import (
+    LABEL_SEPARATOR,
+    ClassScores,
+    Predictions,
+    ScoresByClass,
+    score_predictions,
+)
+from lithier.statistics.scorers import METHODS_FOR, Answers, Needs, Scorer
 
 
 class Scored(NamedTuple):
@@ -52,6 +61,57 @@ def evaluate(problem: Problem, split: Split) -> Scored:
     return Scored(metrics, report.by_class, predictions)
 
 
+def class_scores(problem: Problem, split: Split, needs: Sequence[Needs]) -> dict[str, ClassScores]:
+    """Return the fitted classifier's scores of the test rows, by each method that serves one of the needs."""
+    classifier = problem.classifier
+    methods = set()
+    for need in needs:
+        methods.update([method for method in METHODS_FOR[need] if hasattr(classifier, method)][:1])
+    if not methods:
+        return {}
+    if sparse.issparse(split.train.labels):
+        classes = split.classes
+    else:
+        classes = list(map(str, getattr(classifier, "classes_", np.unique(problem.labels))))
+    found = {}
+    for method in sorted(methods):
+        scores = _scores_by(method, classifier, problem.test)
+        if scores.shape[1] != len(classes):
+            raise LithierError(f"{method} gives {scores.shape[1]} columns for {len(classes)} classes.")
+        found[method] = ClassScores(classes, scores)
+    return found
+
+
+def _scores_by(method: str, classifier: Any, X: Any) -> np.ndarray:
+    """Call `decision_function` or `predict_proba`, and return a column for each class."""
+    scores = getattr(classifier, method)(X)
+    if isinstance(scores, list):  # a forest gives the probabilities of 0 and 1 per class
+        scores = np.column_stack([1 - of_class[:, 0] for of_class in scores])
+    scores = np.asarray(scores, float)
+    if scores.ndim == 1:  # the margin of the second of two classes
+        return np.column_stack([-scores, scores])
+    return scores
+
+
+def with_added_metrics(result: CellResult, scorers: Mapping[str, Scorer], is_multilabel: bool) -> CellResult:
+    """Return the result with each of the config's further metrics that its answers can give, or a failure."""
+    if not scorers or result.predictions is None:
+        return result
+    answers = Answers(result.predictions, result.class_scores, is_multilabel)
+    added = {}
+    messages = list(result.warnings)
+    for name, scorer in scorers.items():
+        if not answers.method_for(scorer.needs):
+            continue
+        with warnings.catch_warnings(record=True, action="default") as caught:
+            try:
+                added[name] = scorer.score(answers)
+            except Exception as error:  # as any stage of a cell may fail
+                return CellResult(error=f"The metric {name} failed: {error}")
+        messages += [f"{name}: {warning.message}" for warning in caught or ()]
+    return replace(result, added_metrics=added, warnings=messages)
+
+
 def _top_classes(classifier: Any, X: Any, k: int, is_trained: np.ndarray) -> np.ndarray | None:
     """Return each row's `k` best classes, padded with -1, or None if the classifier cannot rank classes."""
     if hasattr(classifier, "predict_top_k"):
@@ -59,9 +119,7 @@ def _top_classes(classifier: Any, X: Any, k: int, is_trained: np.ndarray) -> np.
         return np.where(np.equal(labels, np.array(None)), -1, labels).astype(int)
     for method in "decision_function", "predict_proba":
         if hasattr(classifier, method):
-            scores = getattr(classifier, method)(X)
-            if isinstance(scores, list):  # a forest gives the probabilities of 0 and 1 per class
-                scores = np.column_stack([1 - class_scores[:, 0] for class_scores in scores])
+            scores = _scores_by(method, classifier, X)
             # One-vs-rest gives a class without examples the score 0, which would rank it above most others.
             return np.argsort(-np.where(is_trained, scores, -np.inf), axis=1, kind="stable")[:, :k]
     return None
@@ -70,5 +128,5 @@ def _top_classes(classifier: Any, X: Any, k: int, is_trained: np.ndarray) -> np.
 def _label_set_names(matrix: sparse.csr_matrix, classes: list[str]) -> np.ndarray:
     names = np.array(classes, object)[matrix.sorted_indices().indices]
     return np.array(
-        [_LABEL_SEPARATOR.join(names[first:end]) for first, end in pairwise(matrix.indptr)], object
+        [LABEL_SEPARATOR.join(names[first:end]) for first, end in pairwise(matrix.indptr)], object
     )

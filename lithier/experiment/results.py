@@ -10,7 +10,7 @@ from scipy import sparse
 
 from lithier.config.cells import AXES, Cell, Dimensions
 from lithier.config.plan import Plan
-from lithier.statistics.metrics import Predictions, ScoresByClass
+from lithier.statistics.metrics import ClassScores, Predictions, ScoresByClass
 from lithier.text.encoder_files import EncoderId
 
 FORMAT_VERSION = 3  # of a folder of results
@@ -98,6 +98,8 @@ class CellResult:
     outline: Mapping[str, Any] | None = None  # likewise, from `ColumnSelector.outline`
     by_class: ScoresByClass | None = None
     predictions: Predictions | None = None  # for multilabel data, each label set counts as one class
+    class_scores: dict[str, ClassScores] = field(default_factory=dict)  # by the classifier's method
+    added_metrics: dict[str, float] = field(default_factory=dict)  # computed from the two above, at each run
     warnings: list[str] = field(default_factory=list)
     error: str | None = None
 
@@ -138,7 +140,8 @@ class Results:
         metrics = metrics[[name for name in CellMetrics.__annotations__ if name in metrics]]
         tuned = pd.DataFrame([result.tuned for _, result in self.finished]).add_prefix("tuned.")
         parameters = [column for column in dimensions if "." in column]
-        frame = pd.concat([dimensions.drop(columns=parameters), metrics], axis=1)
+        added = pd.DataFrame([result.added_metrics for _, result in self.finished])
+        frame = pd.concat([dimensions.drop(columns=parameters), metrics, added], axis=1)
         if "kept" in frame:
             same_method = frame.dropna(subset="kept").groupby(
                 [key for key in (*AXES, "system", "variant") if key in frame]

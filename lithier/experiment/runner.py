@@ -15,6 +15,7 @@ from lithier.config.plan import Plan
 from lithier.datasets.dataset import Dataset
 from lithier.errors import LithierError
 from lithier.experiment.cache import Cache, key_of
+from lithier.experiment.evaluate import with_added_metrics
 from lithier.experiment.fetch import fetch, source_key, with_word_counts
 from lithier.experiment.results import Results
 from lithier.experiment.split import make_split, split_key
@@ -55,10 +56,12 @@ def run_plan(
 
     cell_results.update(progress(run_waiting(), len(cell_results), len(distinct)))
     for cell, key, cell_key in zip(cells, keys, cell_keys, strict=True):
-        if error := cell_results[key].error:
-            results.failures.append((cell, error))
+        is_multilabel = results.data[cell.dataset.label].multilabel
+        result = with_added_metrics(cell_results[key], plan.scorers, is_multilabel)
+        if result.error:
+            results.failures.append((cell, result.error))
         else:
-            results.finished.append((cell, cell_results[key]))
+            results.finished.append((cell, result))
             results.keys.append(cell_key)
     cell_warnings = (message for _, result in results.finished for message in result.warnings)
     # Reports are passed on, so they name a catalogue's files without this machine's folder.

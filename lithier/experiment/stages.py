@@ -2,9 +2,10 @@
 
 import threading
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import product
 from time import perf_counter
+from typing import Any
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -14,12 +15,13 @@ from lithier.config.cells import METHOD_AXES, Cell, Dimensions, as_dimension
 from lithier.datasets.dataset import Dataset
 from lithier.errors import LithierError
 from lithier.experiment.build_hierarchy import build_graph, count_evaluations, drawing_of, shape_of
-from lithier.experiment.evaluate import evaluate
+from lithier.experiment.evaluate import class_scores, evaluate
 from lithier.experiment.results import CellMetrics, CellResult
 from lithier.experiment.split import Split, make_split, split_key
 from lithier.experiment.timing import MAX_IN_TURNS, Stopwatch, prediction_stopwatch, time_in_turns, warm_up
 from lithier.experiment.train import make_problem, train
 from lithier.experiment.vectorize import Memo, Vectorizer
+from lithier.statistics.scorers import Answers
 from lithier.text.embeddings import remember
 
 # Warning filters are process-wide, so the threads of a Dask worker must not run cells concurrently.
@@ -107,6 +109,7 @@ def _run_stages(
 
     scores, result.by_class, result.predictions = evaluate(problem, split)  # this also warms up the timing
     result.metrics |= scores | count_evaluations(problem)
+    result.class_scores = class_scores(problem, split, cell.keeps)
     if cell.timing:
         timed.append((result, prediction_stopwatch(problem, split, cell.timing)))
 
@@ -148,4 +151,10 @@ def tune(dataset: Dataset, split: Split, cell: Cell) -> tuple[Cell, Dimensions]:
 def _score_candidate(vectorizer: Vectorizer, cell: Cell) -> float:
     problem = make_problem(cell, vectorizer.vectorize(cell), vectorizer.dataset, vectorizer.split)
     train(problem)
-    return evaluate(problem, vectorizer.split).metrics[cell.tuning.metric]
+    scored = evaluate(problem, vectorizer.split)
+    scorer = cell.tuning_scorer
+    if scorer is None:
+        metrics: Mapping[str, Any] = scored.metrics
+        return metrics[cell.tuning.metric]
+    scores = class_scores(problem, vectorizer.split, [scorer.needs] if scorer.needs != "labels" else [])
+    return scorer.sign * scorer.score(Answers(scored.predictions, scores, vectorizer.dataset.multilabel))

@@ -1,32 +1,26 @@
 """Find the cells that each claim of a config compares, and make a finding for each comparison."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from hashlib import sha256
-from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
 
-from lithier.config.cells import BASE
+from lithier.config.cells import Cell
 from lithier.config.published import PublishedTable
-from lithier.config.schema import ClaimSpec, Filter
-from lithier.report.display import DisplayNames, label
+from lithier.config.schema import ClaimSpec
+from lithier.config.sides import SPLIT, Case, cases_of, planned_cases, planned_frame, why_no_partners
+from lithier.config.sources import ACROSS_DATA_SETS
+from lithier.report.display import DisplayNames, label, pluralize
 from lithier.report.effects import describe_kept, lead_in_time, measure_effect, published_effect
-from lithier.report.findings import Finding, FindingText, PublishedEffect, measure_of
-from lithier.report.frames import SPLIT, describe_mean, having, with_equal_repeats
-from lithier.report.t_test import PairedTests, contrast_key, methods_in
+from lithier.report.findings import Finding, FindingText, PublishedEffect, TableMeans, measure_of
+from lithier.report.frames import MEANS_OVER_CLASSES, describe_mean, names_classifiers, with_equal_repeats
+from lithier.report.t_test import ACTUAL, Contrast, PairedTests, contrast_key, methods_in
 
 _KEYS_OF_THE_RULE = {"kind", "metric", "direction", "against", "mostly", "over", "relative", "margin", "by"}
-
-
-class _ClaimTest(NamedTuple):
-    """One test that a claim asks for."""
-
-    name: str
-    claim: ClaimSpec
-    variant: str
-    on: object  # the value of `each`, or None
-    change: Filter  # how the rival differs from the subject
+_SAME_MEAN = 5e-5  # half of the fourth decimal
 
 
 @dataclass(frozen=True)
@@ -38,37 +32,23 @@ class ClaimEvaluator:
     paired_tests: PairedTests
     display_names: DisplayNames
     published: Mapping[str, PublishedTable] = field(default_factory=dict)
+    planned: Sequence[Cell] = ()  # with those that failed or were left out
 
     def measure(self, claims: dict[str, ClaimSpec]) -> list[Finding]:
         """Return a finding per variant, claim and rival, without verdicts."""
         return [
-            finding
+            self._measure_case(name, claim, variant, case)
             for variant in self.frame["variant"].unique()
             for name, claim in claims.items()
-            for finding in self._measure_claim(name, claim, variant)
+            for case in cases_of(claim, self.frame, variant)
         ]
 
-    def _measure_claim(self, name: str, claim: ClaimSpec, variant: str) -> Iterator[Finding]:
-        compares_variants = "variant" in claim.subject or "variant" in claim.against
-        if variant not in ([BASE] if compares_variants else claim.where.get("variant", [variant])):
-            return
-        rows = self.frame if compares_variants else having(self.frame, {"variant": [variant]})
-        rows = having(rows, claim.where)
-        values = rows[claim.each].dropna().unique().tolist() if claim.each in rows else []
-        for on in values or [None]:
-            selected = rows if on is None else rows[rows[claim.each] == on]
-            for change in claim.changes() or [{}]:
-                yield self._measure_test(_ClaimTest(name, claim, variant, on, change), selected)
-
-    def _measure_test(self, test: _ClaimTest, rows: pd.DataFrame) -> Finding:
-        name, claim, variant, on, change = test
-        subject, rival = having(rows, claim.subject_filter(BASE)), having(rows, claim.rival(change))
-        cells = with_equal_repeats(rows.loc[subject.index.union(rival.index)])
+    def _measure_case(self, name: str, claim: ClaimSpec, variant: str, case: Case) -> Finding:
+        on, change, subject, rival = case
+        cells = with_equal_repeats(self.frame.loc[subject.index.union(rival.index)])
         subject, rival = (side[side.index.isin(cells.index)] for side in (subject, rival))
         # A hierarchy of one leaf is the flat SVM, so it says nothing of how a hierarchy does.
-        compares_classifiers = any(
-            key.partition(".")[0] == "classifier" for key in claim.subject | claim.against
-        )
+        compares_classifiers = any(map(names_classifiers, claim.subject | claim.against))
         collapsed = cells["collapsed"] & compares_classifiers
         sides = [side[~collapsed[side.index]] for side in (subject, rival)]
         contrast = measure_effect(claim, claim.metric, sides[0], sides[1], self.paired_tests)
@@ -82,9 +62,9 @@ class ClaimEvaluator:
             variant,
             name,
             on="" if on is None else label(on),
-            against="".join(label(value) for [value] in change.values()),
+            against=" ".join(label(value) for [value] in change.values()),
             spec=claim,
-            words=self._describe(test, subject, published),
+            words=self._describe(name, claim, variant, case._replace(subject=subject), published),
             contrast=contrast,
             cells=cells,
             sides=contrast_key(methods_in(subject), methods_in(rival), claim.metric),
@@ -93,23 +73,68 @@ class ClaimEvaluator:
             collapsed=float(collapsed.mean()) if len(cells) else 0.0,
             all_collapsed=all_collapsed,
             lead_in_time=lead_in_time(claim, sides[0], sides[1]),
+            table_means=_table_means(claim, contrast, subject, rival),
+            why_not_run=self._why_not_run(claim, variant, case) if contrast.differences.empty else "",
         )
 
-    def _describe(self, test: _ClaimTest, subject: pd.DataFrame, published: PublishedEffect) -> FindingText:
-        claim, display_names = test.claim, self.display_names
-        mean = describe_mean(subject, [claim.over] if claim.over else []) if len(subject) else ""
-        if claim.over == "dataset" and len(subject):
-            mean = ", ".join(filter(None, [f"across {subject['dataset'].nunique()} data sets", mean]))
+    def _why_not_run(self, claim: ClaimSpec, variant: str, case: Case) -> str:
+        for planned in planned_cases(claim, self._planned_frame, variant) if self.planned else ():
+            is_this_case = (planned.on, planned.change) == (case.on, case.change)
+            if is_this_case and (why := why_no_partners(claim, planned)):
+                return why
+        if len(self.frame) == len(self.planned) and not case.subject.empty and not case.rival.empty:
+            return f"no two of its cells that are partners both have {claim.metric}"
+        return "some of its cells did not run"
+
+    @cached_property
+    def _planned_frame(self) -> pd.DataFrame:
+        return planned_frame(self.planned)
+
+    def _describe(
+        self, name: str, claim: ClaimSpec, variant: str, case: Case, published: PublishedEffect
+    ) -> FindingText:
+        display_names = self.display_names
+        rival = [display_names.value(key, value) for key, [value] in case.change.items()]
         return FindingText(
-            claim.text or test.name,
-            "" if test.on is None else display_names.value(str(claim.each), test.on),
-            "".join(display_names.value(key, value) for key, [value] in test.change.items()),
+            claim.text or name,
+            "" if case.on is None else display_names.value(str(claim.each), case.on),
+            " with ".join(rival),
             _describe_measure(claim, display_names.term),
-            mean,
-            describe_kept(claim, subject, with_truth=True) if claim.kind == "finds" else "",
-            display_names.value("variant", test.variant),
+            _describe_scope(claim, case.subject),
+            describe_kept(claim, case.subject, with_truth=True) if claim.kind == "finds" else "",
+            display_names.value("variant", variant),
             display_names.term(published.measure),
         )
+
+
+def _describe_scope(claim: ClaimSpec, subject: pd.DataFrame) -> str:
+    """Say what the effect is a mean over, other than splits, and how many data sets it is tested across."""
+    if subject.empty:
+        return ""
+    if claim.over not in ACROSS_DATA_SETS:
+        return describe_mean(subject, [claim.over] if claim.over else [])
+    across = f"across {pluralize(subject['source'].nunique(), 'data set')}"
+    if subject["source"].nunique() < subject["dataset"].nunique():
+        across += ", each as the mean of its samples"
+    mean = describe_mean(subject, ["dataset"])
+    return f"{across}, {mean}" if mean else across
+
+
+def _table_means(
+    claim: ClaimSpec, contrast: Contrast, subject: pd.DataFrame, rival: pd.DataFrame
+) -> TableMeans | None:
+    """Return the two sides' means as a table has them, if they are not those that were tested."""
+    if np.isnan(contrast.means).any():
+        return None
+    means = subject[claim.metric].mean(), rival[claim.metric].mean()
+    if np.allclose(means, contrast.means, rtol=0, atol=_SAME_MEAN):
+        return None
+    partnered = [side[ACTUAL].mean() for side in PairedTests().pair(subject, rival, claim.metric, claim.over)]
+    by_classes = claim.metric in MEANS_OVER_CLASSES and not np.allclose(
+        partnered, contrast.means, rtol=0, atol=_SAME_MEAN
+    )
+    by_cells = not by_classes or not np.allclose(partnered, means, rtol=0, atol=_SAME_MEAN)
+    return TableMeans(means, by_classes, by_cells)
 
 
 def _describe_measure(claim: ClaimSpec, term: Callable[[str], str]) -> str:

@@ -1,9 +1,7 @@
-"""Tables that compare methods: paired tests, the share of a cost that is saved, and ranks over data sets."""
+"""Tables that compare methods: paired tests, and the share of a cost that is saved."""
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from itertools import combinations
-from math import comb
 from typing import NamedTuple
 
 import numpy as np
@@ -12,9 +10,9 @@ import pandas as pd
 from lithier.config.cells import Dimensions
 from lithier.config.published import comparable, label_columns
 from lithier.config.schema import TableSpec
+from lithier.config.sources import ACROSS_DATA_SETS
 from lithier.report import closeness
 from lithier.report.display import (
-    DisplayRow,
     DisplayTable,
     ReportTable,
     Style,
@@ -24,9 +22,9 @@ from lithier.report.display import (
     number,
     p_value,
 )
-from lithier.report.frames import METRIC_KEYS, NothingToShow, sign_of, with_equal_repeats
+from lithier.report.frames import METRIC_KEYS, NothingToShow, with_equal_repeats
 from lithier.report.t_test import ACTUAL, Contrast, PairedTests, contrast_key, describe_tests, methods_in
-from lithier.statistics.significance import ALPHA, MeanRanks, mean_ranks, paired, signed_ranks
+from lithier.statistics.significance import paired
 
 
 class _Comparison(NamedTuple):
@@ -105,14 +103,14 @@ def _describe_t(t: float, p: float) -> str:
 
 
 def _tests_legend(pairs: str | None, contrasts: Sequence[Contrast], style: Style) -> str:
-    tests = describe_tests(contrasts)
+    tests = describe_tests(contrasts, style.name)
     if not pairs:
         return (
             f"A cell has the difference, its 95% interval, t and p, from {tests}. The p has Holm's "
             "correction over this table, or is that of a claim on the same cells."
         )
     legend = f"t and p are from a paired t-test of the mean scores for each {style.name(pairs)}."
-    if pairs != "dataset":
+    if pairs not in ACROSS_DATA_SETS:
         legend += " Those share their documents, so that test overstates the evidence."
     return f"{legend} The CSV also has its degrees of freedom, and each difference as tested by {tests}."
 
@@ -211,83 +209,3 @@ def _merge_published(
         ours = {comparable(baseline): baseline for baseline in data["baseline"]}
         printed = printed.assign(baseline=[ours.get(comparable(text), text) for text in printed["baseline"]])
     return data.merge(printed, "left", on=shared)
-
-
-class RankedMethods(NamedTuple):
-    """The methods' scores per data set, and their mean ranks."""
-
-    scores: pd.DataFrame  # one row per data set, one column per method
-    ranking: MeanRanks
-    left_out: str  # a sentence that names the excluded data sets
-
-
-def rank_methods(rows: pd.DataFrame, compared: str, metric: str) -> RankedMethods:
-    """Rank the values of `compared` over the data sets on which all of them ran."""
-    rows = with_equal_repeats(rows)
-    datasets, methods = rows["dataset"].unique(), rows[compared].dropna().unique()
-    if compared.partition(".")[0] == "classifier":
-        rows = rows[~rows["collapsed"]]
-    scores = rows.pivot_table(metric, "dataset", compared, sort=False).reindex(columns=methods).dropna()
-    if min(scores.shape) < 2:
-        raise NothingToShow("ranks need two or more methods that all ran on two or more data sets")
-    absent = join_with_and(name for name in datasets if name not in scores.index)
-    left_out = (
-        f"Left out, as a method did not run there or its hierarchy collapsed: {absent}." if absent else ""
-    )
-    return RankedMethods(scores, mean_ranks(sign_of(metric) * scores.to_numpy()), left_out)
-
-
-def rank_table(
-    spec: TableSpec, rows: pd.DataFrame, printed: pd.DataFrame | None, paired_tests: PairedTests, style: Style
-) -> ReportTable:
-    """Tabulate each method's score per data set, and its mean rank. The CSV has one row per method pair."""
-    compared, metric = spec.columns[0], spec.shown_metrics[0]
-    scores, ranks, left_out = rank_methods(rows, compared, metric)
-    records = []
-    for a, b in combinations(range(scores.shape[1]), 2):
-        test = signed_ranks((scores.iloc[:, a] - scores.iloc[:, b]).to_numpy())
-        names = {compared: scores.columns[a], "rival": scores.columns[b], "metric": metric, "n": len(scores)}
-        mean_rank_columns = {
-            "mean_rank": ranks.ranks[a],
-            "rival_mean_rank": ranks.ranks[b],
-            "friedman_p": ranks.p,
-        }
-        tests = {"difference": test.effect, "low": test.low, "high": test.high, "p": test.p}
-        records.append(names | mean_rank_columns | tests | {"holm_p": ranks.pairwise[a, b]})
-    shown = [
-        _rank_row(style.name(name), row.to_numpy(), sign_of(metric), style) for name, row in scores.iterrows()
-    ]
-    shown.append(_rank_row("mean rank", ranks.ranks, -1, Style(decimals=2)))
-    grid = DisplayTable([style.name("dataset"), *map(style.name, scores.columns)], shown)
-    tests_text = _describe_rank_tests(scores, ranks, style)
-    legend = f"The mean {style.name(metric)}; the best of each row is bold. {tests_text}"
-    legend = f"{_rank_summary(scores, ranks, style)} {legend} {left_out}"
-    return ReportTable(pd.DataFrame(records), grid, legend.strip())
-
-
-def _rank_summary(scores: pd.DataFrame, ranks: MeanRanks, style: Style) -> str:
-    names = list(map(style.name, scores.columns))
-    is_ahead = ranks.differ() & np.less.outer(ranks.ranks, ranks.ranks)
-    wins = join_with_and(f"{names[a]} is better than {names[b]}" for a, b in np.argwhere(is_ahead))
-    return (
-        f"Across {len(scores)} data sets, {wins or f'no two of {join_with_and(names)} differ significantly'}."
-    )
-
-
-def _rank_row(name: str, values: np.ndarray, sign: int, style: Style) -> DisplayRow:
-    signed_values = (sign * values).round(12)
-    return [name, *map(TableCell, map(style.score, values), signed_values == signed_values.max())]
-
-
-def _describe_rank_tests(scores: pd.DataFrame, ranks: MeanRanks, style: Style) -> str:
-    (n_sets, n_methods), names = scores.shape, list(map(style.name, scores.columns))
-    pairs = "; ".join(
-        f"{names[a]} against {names[b]}, {p_value(ranks.pairwise[a, b])}"
-        for a, b in combinations(range(n_methods), 2)
-    )
-    text = f"Wilcoxon's signed-rank test across the {n_sets} data sets gives Holm's p of: {pairs}."
-    if n_methods > 2:
-        text = f"Friedman's test of any difference gives p = {p_value(ranks.p)}. {text}"
-    if comb(n_methods, 2) * 2.0 ** (1 - n_sets) >= ALPHA:
-        text += " With so few data sets, not even a method that wins on each can be significantly better."
-    return text

@@ -31,7 +31,15 @@ _RULES = {
 
 def tests_table(findings: Sequence[Finding], style: Style, with_verdicts: bool = False) -> DisplayTable:
     """Return a table with one row per test. It needs the verdicts only where it stands alone."""
-    header = ["claim", "verdict", "against", "measure", "our effect [95%]", "p (Holm)"]
+    header = [
+        "claim",
+        "verdict",
+        "against",
+        "measure",
+        "its mean, and the rival's",
+        "our effect [95%]",
+        "p (Holm)",
+    ]
     header += ["paper's effect", "ours is", "runs that reach it"]
     rows = []
     for tests in by_claim(in_base_variant(findings)):
@@ -60,8 +68,32 @@ def _finding_cells(finding: Finding, style: Style) -> DisplayRow:
     reaching = (
         "" if finding.runs_reaching is None else f"{finding.runs_reaching} of {len(finding.contrast.runs)}"
     )
-    figures = effect_text, p_value(finding.holm_p), printed, finding.published_effect, reaching
+    means = _format_means(finding.contrast.means, style)
+    if finding.table_means:
+        means += f" (in a table, {_format_means(finding.table_means.means, style)})"
+    figures = means, effect_text, p_value(finding.holm_p), printed, finding.published_effect, reaching
     return [finding.words.rival, finding.words.measure, *map(TableCell, figures)]
+
+
+def _format_means(means: tuple[float, float], style: Style) -> str:
+    return "" if isnan(means[0]) else " and ".join(map(style.score, means))
+
+
+def _explain_means(findings: Sequence[Finding]) -> list[str]:
+    """Say why the means that an effect is the difference of may not be those of a table."""
+    in_tables = [finding.table_means for finding in findings if finding.table_means]
+    with_means = [finding for finding in findings if not isnan(finding.contrast.means[0])]
+    sentences = []
+    if any(means.differ_by_classes for means in in_tables):
+        sentences.append(
+            "A test averages both sides over the same classes, those that the test rows have. A table, like "
+            "scikit-learn, also counts a class that was only predicted, as 0, so its means are lower."
+        )
+    if any(means.differ_by_cells for means in in_tables):
+        sentences.append("A test takes only the cells that have a partner, and weighs its pairs alike.")
+    if any(finding.cells["for_claims"].any() for finding in with_means):
+        sentences.append("The means are over all the claim's repeats, of which a table may have fewer.")
+    return sentences
 
 
 def legend(findings: Sequence[Finding]) -> str:
@@ -70,6 +102,7 @@ def legend(findings: Sequence[Finding]) -> str:
     kinds = dict.fromkeys(finding.spec.kind for finding in findings)
     sentences = [
         "A difference is positive where it favours the claim.",
+        *_explain_means(findings),
         _describe_tests(findings),
         *(f"A claim {_RULES[kind]}." for kind in kinds),
     ]
@@ -124,9 +157,9 @@ def family(findings: Sequence[Finding]) -> str:
 
 def notes(findings: Sequence[Finding]) -> list[str]:
     """Return notes on claims whose cells are missing or collapsed."""
-    incomplete = dict.fromkeys(
-        finding.claim for finding in in_base_variant(findings) if finding.contrast.differences.empty
-    )
+    incomplete = {
+        finding.claim: finding.why_not_run for finding in in_base_variant(findings) if finding.why_not_run
+    }
     collapsed = dict.fromkeys(finding.claim for finding in findings if finding.collapsed)
     unprinted = dict.fromkeys(
         finding.claim
@@ -138,7 +171,7 @@ def notes(findings: Sequence[Finding]) -> list[str]:
             f"The claim {name} has no printed effect: not every cell that it compares has a printed value."
             for name in unprinted
         ),
-        *(f"The claim {name} is not judged in full: some of its cells did not run." for name in incomplete),
+        *(f"The claim {name} is not judged in full: {why}." for name, why in incomplete.items()),
         *(
             f"For the claim {name}, cells whose hierarchy collapsed to one leaf do not count."
             for name in collapsed

@@ -27,6 +27,7 @@ _TERMS = {
     "micro_f1": "micro F1",
     "mcc": "MCC",
     "rmse": "RMSE",
+    "roc_auc": "ROC AUC",
     "n_classes": "classes",
     "n_train": "training rows",
     "n_test": "test rows",
@@ -157,7 +158,7 @@ def _cell_as_markdown(cell: TableCell | str) -> str:
         text = f"**{text}**"
     if cell.worse:
         text += "†"
-    return f"{text} (paper: {escape.markdown(cell.printed)})" if cell.printed else text
+    return f"{text} (paper: {escape.markdown(cell.printed)})".lstrip() if cell.printed else text
 
 
 def _cell_as_latex(cell: TableCell | str) -> str:
@@ -168,7 +169,10 @@ def _cell_as_latex(cell: TableCell | str) -> str:
         text = rf"\textbf{{{text}}}"
     if cell.worse:
         text += r"$^\dagger$"
-    return rf"\shortstack[r]{{{text}\\(paper: {escape.latex(cell.printed)})}}" if cell.printed else text
+    if not cell.printed:
+        return text
+    printed = f"(paper: {escape.latex(cell.printed)})"
+    return rf"\shortstack[r]{{{text}\\{printed}}}" if text else printed
 
 
 class ReportTable(NamedTuple):
@@ -181,10 +185,11 @@ class ReportTable(NamedTuple):
 
 
 class Style(NamedTuple):
-    """The config's display names, and the decimals of a score."""
+    """The config's display names, the decimals of a score, and its added metrics of which less is better."""
 
     names: Mapping[str, str] = {}
     decimals: int = 4
+    losses: Collection[str] = ()
 
     def name(self, value: object) -> str:
         """Return the display name of a label, dimension or metric."""

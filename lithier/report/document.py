@@ -93,7 +93,8 @@ class Report:
         self.mirrors: list[Mirror] = []  # the tables and figures that stand beside a paper's
         self.notes: list[str] = []
         self._frame = for_reports(results)
-        self._style = Style(self.config.report.names, self.config.report.decimals)
+        losses = [name for name, scorer in results.plan.scorers.items() if scorer.sign < 0]
+        self._style = Style(self.config.report.names, self.config.report.decimals, losses)
         self._display_names = DisplayNames(self._style, [cell for cell, _ in results.finished])
         self._paired_tests = PairedTests(BootstrapScores(results, self.config.report.test))
         self._shifts: list[sensitivity.Shift] = []
@@ -117,6 +118,7 @@ class Report:
             self._paired_tests,
             self._display_names,
             self.results.plan.published,
+            self.results.plan.cells,
         )
         return evaluator.measure(self.config.claims)
 
@@ -220,7 +222,8 @@ class Report:
     def _add_tables(self, with_tests: bool) -> None:
         is_multilabel = any(used.multilabel for used in self.results.data.values())
         for name, spec in (
-            self.config.tables or {"scores": default_table(self._frame, is_multilabel)}
+            self.config.tables
+            or {"scores": default_table(self._frame, is_multilabel, list(self.results.plan.scorers))}
         ).items():
             if spec.kind == "ttest" and not with_tests:
                 self._leave_out(spec, "the run stopped before the tests")

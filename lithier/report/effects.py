@@ -7,9 +7,11 @@ import pandas as pd
 
 from lithier.config.published import SAVINGS, PublishedTable, comparable, label_columns, n_features_in
 from lithier.config.schema import ClaimSpec
+from lithier.config.sides import METHOD, SPLIT
+from lithier.config.sources import ACROSS_DATA_SETS
 from lithier.report.display import pluralize
 from lithier.report.findings import PublishedEffect, as_effect, measure_of, sign_of_claim
-from lithier.report.frames import METHOD, SPLIT, published_for
+from lithier.report.frames import published_for
 from lithier.report.t_test import ACTUAL, NO_CONTRAST, Contrast, PairedTests, SignificanceTest
 from lithier.statistics.significance import Estimate, paired, signed_ranks, slope
 
@@ -37,6 +39,8 @@ def measure_effect(
     contrast = paired_tests.test_differences(
         differences, pd.concat([subject, rival]), metric, claim.over, claim.relative
     )
+    if not claim.relative and claim.over not in ACROSS_DATA_SETS:
+        return contrast._replace(means=(subject_values[ACTUAL].mean(), rival_values[ACTUAL].mean()))
     if claim.kind != "no_worse" or contrast.test is not SignificanceTest.SIGNED_RANKS:
         return contrast
     # A tie is evidence that the subject is no worse, so the ranks are of the distances from the margin.
@@ -181,8 +185,7 @@ def _look_up(claim: ClaimSpec, printed: pd.DataFrame, methods: pd.DataFrame) -> 
         )
         printed = printed[printed["metric"] == claim.metric]
         if "baseline" in printed:
-            [dimension] = claim.against
-            baselines = methods.loc[~methods["is_subject"], dimension].map(comparable)
+            baselines = methods.loc[~methods["is_subject"], list(claim.against)].stack().map(comparable)
             printed = printed[printed["baseline"].map(comparable).isin(baselines)]
         found = _join(methods[methods["is_subject"]], printed, keys)
         rivals = pd.DataFrame({"method": methods.index[~methods["is_subject"]], "row": -1})

@@ -8,6 +8,7 @@ import pandas as pd
 
 from lithier.config.published import n_features_in
 from lithier.config.schema import TableSpec
+from lithier.config.sides import SPLIT
 from lithier.report import closeness
 from lithier.report.display import (
     DisplayRow,
@@ -18,7 +19,6 @@ from lithier.report.display import (
     join_with_and,
     label,
 )
-from lithier.report.frames import SPLIT
 from lithier.report.t_test import PairedTests
 
 _PUBLISHED_COLUMNS = {"features": "published", "n_features": "published_n_features"}

@@ -24,11 +24,12 @@ from matplotlib.text import Text
 from lithier import escape
 from lithier.config.cells import METHOD_AXES
 from lithier.config.schema import FigureSpec
+from lithier.config.sides import SPLIT
 from lithier.errors import quoted_list, warn
 from lithier.outputs import Output
-from lithier.report.comparisons import rank_methods
 from lithier.report.display import DisplayNames, label
-from lithier.report.frames import SPLIT, describe_mean, with_equal_repeats
+from lithier.report.frames import describe_mean, with_equal_repeats
+from lithier.report.ranks import rank_methods
 
 _DPI = 110
 BLUE, ORANGE = "#0072b2", "#d55e00"
@@ -119,7 +120,7 @@ def learning_curve(rows: pd.DataFrame, display_names: DisplayNames) -> Figure:
 
 def critical_difference(spec: FigureSpec, rows: pd.DataFrame, display_names: DisplayNames) -> Figure:
     """Draw each method at its mean rank. A bar joins methods of which no two differ significantly."""
-    scores, ranks, _ = rank_methods(rows, spec.x, spec.y)
+    scores, ranks, _ = rank_methods(rows, spec.x, spec.y, display_names.style)
     order = np.argsort(ranks.ranks, kind="stable")
     means, groups = ranks.ranks[order], _indistinguishable_runs(ranks.differ()[np.ix_(order, order)])
     n_methods, depth = len(order), len(groups) + len(order) + 1

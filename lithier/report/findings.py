@@ -28,6 +28,14 @@ class PublishedEffect(NamedTuple):
     kept: str = ""  # for `finds`, what the paper's method keeps
 
 
+class TableMeans(NamedTuple):
+    """The two sides' means in a table, and why the test has others."""
+
+    means: tuple[float, float]
+    differ_by_classes: bool  # a table also counts a class that was only predicted
+    differ_by_cells: bool  # the test leaves some out, or weighs them otherwise
+
+
 class FindingText(NamedTuple):
     """The parts of a finding, worded for the report."""
 
@@ -71,6 +79,8 @@ class Finding:
     collapsed: float  # the share of the cells in which the hierarchy is one leaf
     all_collapsed: bool  # whether no cell is left to compare without those
     lead_in_time: Contrast  # over the splits, of logarithms; empty unless the effect is a ratio of times
+    table_means: TableMeans | None = None
+    why_not_run: str = ""
     holm_p: float = nan
     verdict: str = ""  # of the whole claim, once it is judged
     readings: tuple[Reading, ...] = ()
@@ -344,4 +354,5 @@ def _as_record(finding: Finding) -> dict[str, object]:
         "turned_by": " ".join(reading.variant for reading in finding.readings if reading.outcome == TURNS),
         "depends_on_reading": finding.depends_on_reading if outcomes else None,
         "by": finding.spec.least_effect,
+        **dict(zip(["subject_mean", "rival_mean"], finding.contrast.means, strict=True)),
     }

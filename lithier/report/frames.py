@@ -6,14 +6,14 @@ import pandas as pd
 
 from lithier.config.cells import AXES, BASE, Cell
 from lithier.config.published import PublishedTable, comparable
-from lithier.config.schema import MORE_IS_BETTER, Filter
+from lithier.config.schema import LESS_IS_BETTER, Filter
+from lithier.config.sides import METHOD, having, with_cell_facts
 from lithier.experiment.results import CellResult, Results
 from lithier.report.display import join_with_and
 
-SPLIT = ["repeat", "fold"]
-METHOD = ["variant", "system", *AXES]  # the columns shared by cells that differ only in their split
 _PLURALS = {"dataset": "data sets", "features": "kinds of features"}
 METRIC_KEYS = ("metric", "quantity")
+MEANS_OVER_CLASSES = ("precision", "recall", "f1")
 
 
 class NothingToShow(Exception):
@@ -26,9 +26,8 @@ def for_reports(results: Results) -> pd.DataFrame:
     `cell` is the row's index in `results.finished`, `key` its hash, and `relevant` the numbers of
     the true features. `for_claims` marks the repeats that only claims get.
     """
-    frame = results.frame()
+    frame = with_cell_facts(results.frame(), [cell for cell, _ in results.finished])
     return frame.assign(
-        system=frame.get("system", ""),
         cell=frame.index,
         key=results.keys,
         relevant=frame["dataset"].map({label: used.relevant for label, used in results.data.items()}),
@@ -43,16 +42,14 @@ def _has_collapsed(cell: Cell, result: CellResult) -> bool:
     return is_the_papers and result.metrics.get("nodes") == 1
 
 
-def sign_of(metric: str) -> int:
-    """Return 1 if higher is better, and -1 for errors, times and sizes."""
-    return 1 if metric in MORE_IS_BETTER else -1
+def names_classifiers(dimension: str) -> bool:
+    """Return whether the values of this dimension may be different classifiers."""
+    return dimension.partition(".")[0] in ("classifier", "system")
 
 
-def having(frame: pd.DataFrame, wanted: Filter) -> pd.DataFrame:
-    """Return the rows that match a filter."""
-    for key, values in wanted.items():
-        frame = frame[frame[key].isin([*values, *map(str, values)])] if key in frame else frame[:0]
-    return frame
+def sign_of(metric: str, losses: Collection[str] = ()) -> int:
+    """Return -1 for errors, times, sizes and the config's `losses`, and 1 where higher is better."""
+    return -1 if metric in LESS_IS_BETTER or metric in losses else 1
 
 
 def view(
@@ -87,15 +84,20 @@ def describe_mean(rows: pd.DataFrame, shown: Sequence[str] = ()) -> str:
     return f"mean over {counts}" if axes else ""
 
 
-def published_for(table: PublishedTable, rows: pd.DataFrame) -> pd.DataFrame | None:
+def published_for(
+    table: PublishedTable, rows: pd.DataFrame, unmatched: Collection[str] = ()
+) -> pd.DataFrame | None:
     """Return the printed values that belong to some of these rows, labelled as the rows are.
 
-    Return None if there are none, or if any row is on other data than the values speak of.
+    Return None if there are none, or if any row is on other data than the values speak of. The
+    `unmatched` columns may have any labels.
     """
     if not rows["dataset"].isin(table.datasets).all():
         return None
     values = table.values
     for key in table.label_columns:
+        if key in unmatched:
+            continue
         if key in rows:
             ours = {comparable(value): value for value in rows[key].dropna().unique()}
             labels = values[key].map(comparable)

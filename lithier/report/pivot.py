@@ -7,23 +7,34 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from lithier.config.cells import METHOD_AXES
-from lithier.config.schema import SCORES, TableSpec
+from lithier.config.cells import NAMES, is_method, is_parameter
+from lithier.config.published import SPREAD
+from lithier.config.schema import COUNTS, TIMES, TableSpec
+from lithier.config.sides import SPLIT
 from lithier.report import closeness
-from lithier.report.display import DisplayTable, ReportTable, Style, TableCell
-from lithier.report.frames import METRIC_KEYS, SPLIT, averaged_over, sign_of, with_equal_repeats
-from lithier.report.t_test import Contrast, PairedTests, contrast_key, describe_tests, methods_at
+from lithier.report.display import DisplayTable, ReportTable, Style, TableCell, join_with_and
+from lithier.report.frames import METRIC_KEYS, averaged_over, sign_of, with_equal_repeats
+from lithier.report.quoted import QUOTED
+from lithier.report.t_test import (
+    Contrast,
+    PairedTests,
+    SignificanceTest,
+    contrast_key,
+    describe_tests,
+    methods_at,
+)
 from lithier.statistics.significance import ALPHA
 
-_KEY_ORDER = ("variant", "dataset", "n_classes", "features", "weighting", "selection", "classifier")
-_COMPARED = (*METHOD_AXES, "variant")
+_KEY_ORDER = ("variant", "system", "dataset", "n_classes", "features", "weighting", "selection", "classifier")
+_NO_VALUE = "n/a"
 
 
 def pivot(
     spec: TableSpec, rows: pd.DataFrame, printed: pd.DataFrame | None, paired_tests: PairedTests, style: Style
 ) -> ReportTable:
-    """Tabulate the mean and standard deviation over splits. If the columns are methods, mark the best."""
-    rows, shown = with_equal_repeats(rows), [*spec.rows, *spec.columns]
+    """Tabulate the mean and standard deviation over splits, and mark the best among methods."""
+    shown = [*spec.rows, *spec.columns]
+    rows, on_baselines = _with_baselines(with_equal_repeats(rows), spec, style)
     by_metric = "quantity" if "quantity" in shown else "metric"
     printed_keys = [] if printed is None else [key for key in printed if key in (*rows, by_metric)]
     keys = sorted({*shown, by_metric, *printed_keys}, key=lambda key: (_column_rank(key), key))
@@ -31,26 +42,91 @@ def pivot(
     splits = long.groupby(list(dict.fromkeys([*keys, *SPLIT])), sort=False)["value"].mean().reset_index()
     data = splits.groupby(keys, sort=False)["value"].agg(value="mean", sd="std", n="size").reset_index()
     if printed is not None:
-        published = printed.rename(columns={"value": "published"})[[*printed_keys, "published"]]
-        data = data.merge(published, "left", on=printed_keys)
+        printed = printed.rename(columns={"value": "published", SPREAD: "published_sd"})
+        figures = [name for name in ("published", "published_sd") if name in printed]
+        data = _merged(data, printed[[*printed_keys, *figures]], printed_keys)
     data["best"] = data["worse"] = False
+
+    compared = _compared_keys(spec)
     contrasts = []
-    if spec.columns and all(key.partition(".")[0] in _COMPARED for key in spec.columns):
+    if compared:
         cells = defaultdict(list)
         for key, position in zip(_key_tuples(long, keys), rows.index.get_indexer(long.index), strict=True):
             cells[key].append(position)
-        for _, line in data.groupby([key for key in keys if key not in spec.columns], sort=False):
-            columns = [np.array(cells[key]) for key in _key_tuples(line, keys)]
-            contrasts += _mark_best_and_worse(
-                data, line, line[by_metric].iloc[0], rows, columns, paired_tests
-            )
-    grid = _pivot_grid(data, _row_keys(spec, data, keys, by_metric), spec.columns, by_metric, style)
-    legend = _pivot_legend(data, averaged_over(rows, keys), contrasts)
-    if printed is None:
-        return ReportTable(data, grid, legend)
-    return ReportTable(
-        data, grid, legend, closeness.of_means(data["value"], data["published"], data[by_metric])
+        for _, line in data.groupby([key for key in keys if key not in compared], sort=False):
+            methods = [np.array(cells[key]) for key in _key_tuples(line, keys)]
+            metric = line[by_metric].iloc[0]
+            contrasts += _mark_best_and_worse(data, line, metric, rows, methods, paired_tests, style)
+
+    row_keys = _row_keys(spec, data, keys, by_metric)
+    nearness = (
+        None if printed is None else closeness.of_means(data["value"], data["published"], data[by_metric])
     )
+    sentences = [
+        *_describe_means(data, averaged_over(rows, keys)),
+        *_describe_columns(spec, style),
+        *on_baselines,
+        *_describe_marks(data, spec, contrasts, style),
+    ]
+    if printed is not None and QUOTED in printed:
+        quoted = printed[printed[QUOTED] & printed[by_metric].isin(spec.shown_metrics)]
+        data = _with_quoted_rows(data, quoted, keys)
+        sentences.append("A quoted method was not run here: it has only its printed values, and no test.")
+    grid = _pivot_grid(data, row_keys, spec.columns, by_metric, style)
+    return ReportTable(data, grid, " ".join(sentences), nearness)
+
+
+def _compared_keys(spec: TableSpec) -> list[str]:
+    """Return the dimensions among whose values the best is marked: the methods across a row or down a column.
+
+    By default it is those across, unless they are only the parameters of the methods that the rows name.
+    """
+    down = [key for key in spec.rows if is_method(key)]
+    across = [key for key in spec.columns if is_method(key)]
+    if spec.best_of:
+        return across if spec.best_of == "row" else down
+    is_sweep = all(map(is_parameter, across)) and _names_among(down)
+    return down if is_sweep or not across else across
+
+
+def _names_among(keys: Sequence[str]) -> list[str]:
+    """Return the dimensions that name a method whatever its parameters."""
+    return [key for key in keys if is_method(key) and key in ("system", *NAMES)]
+
+
+def _with_baselines(rows: pd.DataFrame, spec: TableSpec, style: Style) -> tuple[pd.DataFrame, list[str]]:
+    """Keep a named method that lacks a swept parameter in the table. Also return the legend's words."""
+    sentences = []
+    for same_way, other_way in (spec.rows, spec.columns), (spec.columns, spec.rows):
+        names = _names_among([*same_way, *other_way])
+        for key in same_way:
+            if not (names and is_method(key) and is_parameter(key)):
+                continue
+            is_lacking = rows.groupby(names)[key].transform("count") == 0
+            if not is_lacking.any():
+                continue
+            values = [_NO_VALUE]
+            if _names_among(other_way):
+                values = rows[key].dropna().unique().tolist()
+                sentences.append(f"A method without {style.name(key)} has its one score under every value.")
+            copies = [rows[is_lacking].assign(**{key: value}) for value in values]
+            rows = pd.concat([rows[~is_lacking], *copies], ignore_index=True)
+    return rows, sentences
+
+
+def _merged(data: pd.DataFrame, printed: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
+    """Add the printed figures. The keys are matched as objects, as a parameter may have numbers and words."""
+    as_objects = dict.fromkeys(keys, object)
+    return data.astype(as_objects).merge(printed.astype(as_objects), "left", on=keys)
+
+
+def _with_quoted_rows(data: pd.DataFrame, quoted: pd.DataFrame, keys: Sequence[str]) -> pd.DataFrame:
+    """Append the quoted values. A key that the file lacks has the table's one value, or none."""
+    for key in keys:
+        if key not in quoted:
+            quoted = quoted.assign(**{key: data[key].iloc[0] if data[key].nunique() == 1 else _NO_VALUE})
+    quoted = quoted[[name for name in quoted if name in (*data, QUOTED)]].assign(best=False, worse=False)
+    return pd.concat([data.assign(**{QUOTED: False}), quoted], ignore_index=True)
 
 
 def _key_tuples(frame: pd.DataFrame, keys: list[str]) -> Iterable[tuple]:
@@ -89,14 +165,15 @@ def _mark_best_and_worse(
     rows: pd.DataFrame,
     columns: Sequence[np.ndarray],
     paired_tests: PairedTests,
+    style: Style,
 ) -> list[Contrast]:
-    """Mark a row's best value and those significantly worse. As the data picks the best, test all pairs.
+    """Mark a line's best value and those significantly worse. As the data picks the best, test all pairs.
 
-    `columns` has the positions in `rows` of each column's cells.
+    `columns` has the positions in `rows` of each compared method's cells.
     """
-    if len(line) < 2 or not (metric in SCORES or metric.endswith("_seconds")):
+    if len(line) < 2 or metric in COUNTS:
         return []
-    signed_means = (sign_of(metric) * line["value"]).round(12).to_numpy()
+    signed_means = (sign_of(metric, style.losses) * line["value"]).round(12).to_numpy()
     data.loc[line.index, "best"] = signed_means == signed_means.max()
     if line["n"].max() == 1 and "cell" not in rows:  # one split of scores by class has no test
         return []
@@ -113,38 +190,71 @@ def _mark_best_and_worse(
 def _pivot_grid(
     data: pd.DataFrame, row_keys: list[str], column_keys: list[str], by_metric: str, style: Style
 ) -> DisplayTable:
+    own = data[data["n"].notna()]
+    own_labels = {key: set(own[key]) for key in (*row_keys, *column_keys)}
+
+    def heading(row: Mapping[str, Any], key: str) -> object:
+        is_quoted = row.get(QUOTED) and row[key] not in (*own_labels[key], "", _NO_VALUE)
+        return f"{style.name(row[key])} (quoted)" if is_quoted else row[key]
+
     cells: dict[tuple, dict[tuple, TableCell]] = {}
     for row in data.to_dict("records"):
-        row_key, column_key = (tuple(map(row.get, keys)) for keys in (row_keys, column_keys))
+        row_key = tuple(heading(row, key) for key in row_keys)
+        column_key = tuple(heading(row, key) for key in column_keys)
         cells.setdefault(row_key, {})[column_key] = _mean_cell(row, row[by_metric], style)
     return DisplayTable.crossed(row_keys, cells, style)
 
 
 def _mean_cell(row: Mapping[str, Any], metric: str, style: Style) -> TableCell:
-    mean, spread, printed = (
-        _format_value(row.get(key, np.nan), metric, style) for key in ("value", "sd", "published")
-    )
-    return TableCell(f"{mean} ± {spread}" if spread else mean, row["best"], row["worse"], printed)
+    def with_spread(mean_key: str, spread_key: str) -> str:
+        mean = _format_value(row.get(mean_key, np.nan), metric, style)
+        spread = _format_value(row.get(spread_key, np.nan), metric, style)
+        return f"{mean} ± {spread}" if spread else mean
+
+    printed = with_spread("published", "published_sd")
+    return TableCell(with_spread("value", "sd"), row["best"], row["worse"], printed)
 
 
 def _format_value(value: float, metric: str, style: Style) -> str:
-    if metric in SCORES or np.isnan(value):
+    if metric not in (*COUNTS, *TIMES) or np.isnan(value):
         return style.score(value)
-    return f"{value:.3g}" if metric.endswith("_seconds") else f"{value:.1f}".removesuffix(".0")
+    return f"{value:.3g}" if metric in TIMES else f"{value:.1f}".removesuffix(".0")
 
 
-def _pivot_legend(data: pd.DataFrame, averaged: Sequence[str], contrasts: Sequence[Contrast]) -> str:
+def _describe_means(data: pd.DataFrame, averaged: Sequence[str]) -> list[str]:
     sentences = []
     if data["n"].max() > 1:
         counts = " to ".join(map(str, sorted({data["n"].min(), data["n"].max()})))
         sentences.append(f"Mean ± standard deviation over {counts} splits.")
     if averaged:
         sentences.append(f"Averaged over {' and '.join(averaged)}.")
-    if data["best"].any():
-        sentences.append("The best of each row is bold.")
+    return sentences
+
+
+def _describe_columns(spec: TableSpec, style: Style) -> list[str]:
+    """Name the parameters across the table, whose headings are bare values."""
+    parameters = [style.name(key) for key in spec.columns if is_parameter(key)]
+    return [f"The columns go by {join_with_and(parameters)}."] if parameters else []
+
+
+def _describe_marks(
+    data: pd.DataFrame, spec: TableSpec, contrasts: Sequence[Contrast], style: Style
+) -> list[str]:
+    if not data["best"].any():
+        return []
+    compared = _compared_keys(spec)
+    line, shown = ("row", spec.columns) if compared[0] in spec.columns else ("column", spec.rows)
+    others = [style.name(key) for key in shown if key not in compared]
+    scope = f", for each {join_with_and(others)}," if others else ""
+    sentences = [f"The best of each {line}{scope} is bold."]
+    if losses := [style.name(metric) for metric in spec.shown_metrics if metric in style.losses]:
+        sentences.insert(0, f"For {join_with_and(losses)}, lower is better.")
+    tests = describe_tests(contrasts, style.name)
     if data["worse"].any():
         sentences.append(
-            f"† is significantly worse than it, by {describe_tests(contrasts)}, with Holm's correction over "
-            "the row's pairs; a pair that is also a claim has the claim's p."
+            f"† is significantly worse than it, by {tests}, with Holm's correction over the {line}'s pairs; "
+            "a pair that is also a claim has the claim's p."
         )
-    return " ".join(sentences)
+    elif any(contrast.test is not SignificanceTest.NONE for contrast in contrasts):
+        sentences.append(f"None is significantly worse than it, by {tests}.")
+    return sentences

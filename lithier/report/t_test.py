@@ -1,7 +1,7 @@
 """The t-test stage: test the difference between two groups of cells, for both tables and claims."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
 from enum import Enum
 from functools import cached_property
@@ -11,18 +11,20 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from lithier.config.cells import AXES
+from lithier.config.sides import METHOD, SPLIT, partner_keys
+from lithier.config.sources import ACROSS_DATA_SETS
 from lithier.datasets.dataset import DataKind
 from lithier.experiment.results import Results
 from lithier.report.display import join_with_and
-from lithier.report.frames import METHOD, SPLIT
 from lithier.statistics.metrics import Predictions, Scores
+from lithier.statistics.scorers import Answers
 from lithier.statistics.significance import (
     DRAWS,
     Estimate,
     count_differing,
     count_differing_by_pair,
     holm,
+    mean_by_group,
     paired,
     paired_test,
     pairwise_p,
@@ -31,6 +33,7 @@ from lithier.statistics.significance import (
 )
 
 ACTUAL = 0  # in a frame of values, the column of observed values; the bootstrap draws follow it
+_SAME_IN_EACH_REPEAT = ("fixed", "given_folds")
 ContrastKey = tuple[str, frozenset[frozenset[tuple]]]  # a metric, and the two groups of methods compared
 
 
@@ -38,19 +41,23 @@ class BootstrapScores:
     """The observed and bootstrapped scores of all cells, computed on first use. `test` is `report.test`.
 
     On a table of features the bootstrap's intervals have too little coverage, as docs/methods.md shows. So
-    unless `test` asks for it, it is used there only for a single or fixed split, which has no other test.
+    unless `test` asks for it, it is used there only for a single or fixed split, which has no other test. The
+    same holds for a metric that is not lithier's own, whose coverage nobody has measured.
     """
 
     def __init__(self, results: Results, test: str | None) -> None:
         self._results, self._test = results, test
         cells = [cell for cell, _ in results.finished]
         self._tables = {cell.dataset.label for cell in cells if cell.dataset.kind is DataKind.TABLE}
+        self._resamples: dict[tuple[int, str], np.ndarray] = {}  # of added metrics, by cell and metric
 
     def of(self, rows: pd.DataFrame, metric: str, with_draws: bool) -> np.ndarray | None:
         """Return the metric per row: the observed value, then any draws. None if predictions do not give it.
 
         For multilabel data, a stored prediction shows only whether the whole label set was right.
         """
+        if metric in self._results.plan.scorers:
+            return self._of_added(rows, metric) if with_draws and self._can_bootstrap(rows, rows) else None
         if metric == "error":
             accuracy = self.of(rows, "accuracy", with_draws)
             return None if accuracy is None else 1 - accuracy
@@ -61,19 +68,40 @@ class BootstrapScores:
             return None
         indices = rows["cell"].to_numpy(), Scores._fields.index(metric)
         actual = self._observed[indices][:, None]
-        return (
-            np.hstack([actual, self._bootstrapped[indices]])
-            if with_draws and self._can_bootstrap(rows)
-            else actual
-        )
+        if with_draws and self._can_bootstrap(rows, rows[rows["dataset"].isin(self._tables)]):
+            return np.hstack([actual, self._bootstrapped[indices]])
+        return actual
+
+    def _of_added(self, rows: pd.DataFrame, metric: str) -> np.ndarray:
+        scorer = self._results.plan.scorers[metric]
+        for index in rows["cell"]:
+            if (index, metric) not in self._resamples:
+                cell, result = self._results.finished[index]
+                is_multilabel = self._results.data[cell.dataset.label].multilabel
+                answers = Answers(self._predictions[index], result.class_scores, is_multilabel)
+                self._resamples[index, metric] = scorer.resampled(answers)
+        resamples = [self._resamples[index, metric] for index in rows["cell"]]
+        return np.column_stack([rows[metric].to_numpy(float), resamples])
 
     def count_differing(self, rows: pd.DataFrame, metric: str) -> int:
         """Count the documents on which the methods in these rows differ in any split."""
+        if self._goes_by_scores(metric):
+            return self._count_documents(rows["cell"].to_numpy())
         return count_differing(self._by_split(rows["cell"].to_numpy()).values(), metric)
 
-    def count_differing_by_pair(self, cells: Iterable[np.ndarray], metric: str) -> np.ndarray:
+    def count_differing_by_pair(self, cells: Sequence[np.ndarray], metric: str) -> np.ndarray:
         """Return `count_differing` for each pair of methods, as a matrix. `cells` has each method's cells."""
+        if self._goes_by_scores(metric):
+            return np.full((len(cells), len(cells)), self._count_documents(np.concatenate(cells)))
         return count_differing_by_pair(list(map(self._by_split, cells)), metric)
+
+    def _goes_by_scores(self, metric: str) -> bool:
+        """Return whether methods can differ in this metric even where their labels agree."""
+        scorer = self._results.plan.scorers.get(metric)
+        return scorer is not None and scorer.needs != "labels"
+
+    def _count_documents(self, cells: np.ndarray) -> int:
+        return len(np.unique(np.concatenate([self._predictions[index].documents for index in cells])))
 
     def _by_split(self, cells: np.ndarray) -> dict[Hashable, list[Predictions]]:
         splits: dict[Hashable, list[Predictions]] = defaultdict(list)
@@ -83,11 +111,11 @@ class BootstrapScores:
                 splits[cell.repeat, cell.fold, predictions.documents.tobytes()].append(predictions)
         return splits
 
-    def _can_bootstrap(self, rows: pd.DataFrame) -> bool:
+    def _can_bootstrap(self, rows: pd.DataFrame, doubtful: pd.DataFrame) -> bool:
+        """Return whether to bootstrap the rows. For the `doubtful` ones, any other test is preferred."""
         if self._test:
             return self._test == "bootstrap"
-        table_rows = rows[rows["dataset"].isin(self._tables)]
-        return (rows["split"] == "fixed").any() or len(table_rows.drop_duplicates(SPLIT)) <= 1
+        return (rows["split"] == "fixed").any() or len(doubtful.drop_duplicates(SPLIT)) <= 1
 
     @cached_property
     def _predictions(self) -> dict[int, Predictions]:
@@ -136,6 +164,8 @@ class Contrast(NamedTuple):
     estimate: Estimate
     test: SignificanceTest
     differences: pd.DataFrame
+    metric: str = ""
+    means: tuple[float, float] = np.nan, np.nan  # of the subject and the rival, if the effect is their gap
 
     @property
     def runs(self) -> np.ndarray:
@@ -185,8 +215,9 @@ class PairedTests:
     ) -> tuple[pd.DataFrame, pd.DataFrame]:
         """Return both sides' values per split or per value of `over`, from the cells that have a partner."""
         by = [over] if over else SPLIT
-        shared = [axis for axis in AXES if axis in subject and set(subject[axis]) & set(rival[axis])]
-        partners = list(dict.fromkeys([*by, *SPLIT, *shared]))
+        if over in ACROSS_DATA_SETS:
+            by = ["source"]
+        partners = list(dict.fromkeys([*by, *SPLIT, *partner_keys(subject, rival)]))
         # Only a test of splits uses the draws.
         subject_values, rival_values = (
             self.means(side, metric, partners, with_draws=not over) for side in (subject, rival)
@@ -213,13 +244,15 @@ class PairedTests:
         """Test differences of `means` by the best test that their cells, `rows`, allow."""
         differences = differences[np.isfinite(differences[ACTUAL])]
         actual = differences[ACTUAL].to_numpy()
-        if over == "dataset":
+        if over in ACROSS_DATA_SETS:
             estimate, test = signed_ranks(actual), SignificanceTest.SIGNED_RANKS
         elif over:
             estimate, test = paired(actual), SignificanceTest.PAIRED_T
         else:
             estimate, test = self._test_splits(differences, rows, metric, relative)
-        return Contrast(estimate, SignificanceTest.NONE if np.isnan(estimate.p) else test, differences)
+        return Contrast(
+            estimate, SignificanceTest.NONE if np.isnan(estimate.p) else test, differences, metric
+        )
 
     def _test_splits(
         self, differences: pd.DataFrame, rows: pd.DataFrame, metric: str, relative: bool
@@ -229,10 +262,11 @@ class PairedTests:
         is_share = metric in (*Scores._fields, "error", "micro_f1") and not relative and n_tested > 0
         if self.bootstrap and values.shape[1] > 1 and len(values) and np.isfinite(values).all():
             n_differing = self.bootstrap.count_differing(rows, metric)
-            is_one_split = len(set(repeats)) == 1 or (rows["split"] == "fixed").all()
+            is_one_split = len(set(repeats)) == 1 or rows["split"].isin(_SAME_IN_EACH_REPEAT).all()
             test = SignificanceTest.BOOTSTRAP_OF_ONE_SPLIT if is_one_split else SignificanceTest.BOOTSTRAP
             return paired_test(values, repeats, n_tested, n_differing, is_share=is_share), test
-        estimate = paired_test(values[:, :1], repeats, n_tested, overlap=_overlap(rows), is_share=is_share)
+        values, repeats = _by_distinct_split(values[:, :1], differences.index, rows)
+        estimate = paired_test(values, repeats, n_tested, overlap=_overlap(rows), is_share=is_share)
         return estimate, SignificanceTest.CORRECTED_T
 
     def test_all_pairs(
@@ -259,12 +293,12 @@ class PairedTests:
             left, right = (side.values[:, side.splits.get_indexer(splits)] for side in (first, second))
             repeats, n_tested = splits.get_level_values("repeat").to_numpy(), _n_tested(both)
             if example.test is SignificanceTest.CORRECTED_T or not self.bootstrap:
-                p[block] = pairwise_p(
-                    left[..., :1], right[..., :1], repeats, n_tested, overlap=_overlap(both)
-                )
+                left, repeats = _by_distinct_split(left[..., :1], splits, both)
+                right, _ = _by_distinct_split(right[..., :1], splits, both)
+                p[block] = pairwise_p(left, right, repeats, n_tested, overlap=_overlap(both))
             else:
                 if n_differing is None:
-                    cells = map(rows["cell"].to_numpy().take, methods)
+                    cells = [rows["cell"].to_numpy()[positions] for positions in methods]
                     n_differing = self.bootstrap.count_differing_by_pair(cells, metric)
                 p[block] = pairwise_p(left, right, repeats, n_tested, n_differing[block])
             p[np.ix_(second.methods, first.methods)] = p[block].T
@@ -307,12 +341,15 @@ def contrast_key(subject: frozenset[tuple], rival: frozenset[tuple], metric: str
     return "accuracy" if metric == "error" else metric, frozenset([subject, rival])
 
 
-def describe_tests(contrasts: Iterable[Contrast]) -> str:
-    """Name the tests that were actually run, for a legend."""
-    run = dict.fromkeys(
-        contrast.describe_test() for contrast in contrasts if contrast.test is not SignificanceTest.NONE
-    )
-    return join_with_and(run) or SignificanceTest.NONE.value
+def describe_tests(contrasts: Iterable[Contrast], name: Callable[[str], str] = str) -> str:
+    """Name the tests that were run, for a legend, and for which metrics if those have different ones."""
+    metrics_by_test: dict[str, dict[str, None]] = defaultdict(dict)
+    for contrast in contrasts:
+        if contrast.test is not SignificanceTest.NONE:
+            metrics_by_test[contrast.describe_test()][name(contrast.metric)] = None
+    if len({frozenset(metrics) for metrics in metrics_by_test.values()}) < 2:
+        return join_with_and(metrics_by_test) or SignificanceTest.NONE.value
+    return join_with_and(f"{test} for {join_with_and(metrics)}" for test, metrics in metrics_by_test.items())
 
 
 def _tuples(rows: pd.DataFrame, keys: Sequence[str]) -> Iterable[tuple]:
@@ -325,8 +362,18 @@ def _n_tested(rows: pd.DataFrame) -> int:
     return int(rows["n_test"].max()) * rows["fold"].nunique()
 
 
+def _by_distinct_split(
+    values: np.ndarray, splits: pd.Index, rows: pd.DataFrame
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return the values of each distinct split, and its repeat. Given folds count once, however repeated."""
+    if splits.empty or not (rows["split"] == "given_folds").any():
+        return values, splits.get_level_values("repeat").to_numpy()
+    by_fold = mean_by_group(values, splits.get_level_values("fold").to_numpy())
+    return by_fold, np.zeros(by_fold.shape[-2], int)
+
+
 def _overlap(rows: pd.DataFrame) -> float:
     """Return the mean n_test / n_train, or NaN if the splits are not random and so allow no test."""
-    if not rows["split"].isin(["holdout", "folds"]).all():
+    if not rows["split"].isin(["holdout", "folds", "given_folds"]).all():
         return np.nan
     return float((rows["n_test"] / rows["n_train"]).mean())

@@ -1,14 +1,15 @@
 """Build a config's tables by kind, and the table of what tuning chose."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import pandas as pd
 
 from lithier.config.cells import AXES, METHOD_AXES
 from lithier.config.published import PublishedTable
-from lithier.config.schema import Metric, TableSpec
+from lithier.config.schema import TableSpec
+from lithier.config.sides import METHOD
 from lithier.experiment.results import Results
-from lithier.report.comparisons import change, rank_table, ttest
+from lithier.report.comparisons import change, ttest
 from lithier.report.display import (
     DisplayTable,
     ReportTable,
@@ -17,11 +18,19 @@ from lithier.report.display import (
     label,
 )
 from lithier.report.feature_tables import distances, feature_sets
-from lithier.report.frames import METRIC_KEYS, NothingToShow, published_for, view, with_equal_repeats
+from lithier.report.frames import (
+    MEANS_OVER_CLASSES,
+    METRIC_KEYS,
+    NothingToShow,
+    averaged_over,
+    published_for,
+    view,
+    with_equal_repeats,
+)
 from lithier.report.pivot import pivot
+from lithier.report.quoted import with_quoted
+from lithier.report.ranks import rank_table
 from lithier.report.t_test import PairedTests
-
-_PER_CLASS_METRICS = ["precision", "recall", "f1"]
 
 
 def build_table(
@@ -40,7 +49,7 @@ def build_table(
     if spec.kind == "distances":
         rows = _first_with_distances(rows, results)
     if "class" in shown:
-        if spec.kind != "pivot" or not set(measured) <= set(_PER_CLASS_METRICS):
+        if spec.kind != "pivot" or not set(measured) <= set(MEANS_OVER_CLASSES):
             raise NothingToShow("only a pivot of precision, recall or f1 can go by class")
         rows = _per_class_rows(rows, results)
     source = results.plan.published.get(spec.published or "")
@@ -58,7 +67,7 @@ def build_table(
 def _printed_beside(spec: TableSpec, source: PublishedTable, rows: pd.DataFrame) -> pd.DataFrame | None:
     if spec.kind != "pivot":
         return published_for(source, rows)
-    printed = published_for(source.in_long_form(spec.shown_metrics[0]), rows)
+    printed = with_quoted(source.in_long_form(spec.shown_metrics[0]), spec, rows)
     if printed is None or "value" not in printed:
         return None
     return printed.rename(columns={"metric": "quantity"} if "quantity" in (*spec.rows, *spec.columns) else {})
@@ -74,14 +83,18 @@ def _in_papers_terms(data: pd.DataFrame, headings: dict[str, str]) -> pd.DataFra
     )
 
 
-def default_table(frame: pd.DataFrame, is_multilabel: bool) -> TableSpec:
-    """Return a table spec for the main scores, with the last axis that varies as its columns."""
-    varying = [axis for axis in ("variant", *AXES) if frame[axis].nunique() > 1]
-    column_axis = next((axis for axis in reversed(METHOD_AXES) if axis in varying), "classifier")
-    usual: list[Metric] = ["accuracy", "precision", "recall", "f1"]
+def default_table(frame: pd.DataFrame, is_multilabel: bool, added: Sequence[str]) -> TableSpec:
+    """Return a table spec for the main scores. It has a row per system, or else a column per method."""
+    usual = ["accuracy", "precision", "recall", "f1"]
     if is_multilabel:
         usual += ["micro_f1", "precision_at_1"]
-    metrics: list[Metric] = [metric for metric in usual if metric in frame] or ["rmse"]
+    metrics = [metric for metric in (*usual, *added) if metric in frame] or ["rmse"]
+    varying = [axis for axis in ("variant", *AXES) if frame[axis].nunique() > 1]
+    if frame["system"].any():
+        outer = [key for key in ("variant", "dataset") if key in varying]
+        swept = averaged_over(frame, ["variant", "dataset", "system"])
+        return TableSpec(title="Scores", rows=[*outer, "system", *swept], columns=["metric"], metrics=metrics)
+    column_axis = next((axis for axis in reversed(METHOD_AXES) if axis in varying), "classifier")
     row_keys = [axis for axis in varying if axis != column_axis]
     return TableSpec(title="Scores", rows=[*row_keys, "metric"], columns=[column_axis], metrics=metrics)
 
@@ -92,7 +105,7 @@ def tuned_choices(frame: pd.DataFrame, style: Style) -> ReportTable | None:
     if not tuned:
         return None
     axes = {column.split(".")[1] for column in tuned}
-    keys = [key for key in ("variant", *AXES) if frame[key].nunique() > 1 or key in axes]
+    keys = [key for key in METHOD if frame[key].nunique() > 1 or key in axes]
     long = with_equal_repeats(frame).melt(keys, tuned, "parameter").dropna(subset="value")
     long = long.assign(parameter=long["parameter"].str.removeprefix("tuned."), value=long["value"].map(label))
     lines = long.groupby([*keys, "parameter"], sort=False)["value"]
@@ -116,7 +129,7 @@ def _per_class_rows(rows: pd.DataFrame, results: Results) -> pd.DataFrame:
     """Return one row per cell and class. The rows have no `cell` column, so they get the corrected t-test."""
     parts = {i: pd.DataFrame(results.finished[i][1].by_class) for i in rows["cell"]}
     scores = pd.concat(parts).droplevel(1).rename(columns={"names": "class"})
-    return rows.drop(columns=[*_PER_CLASS_METRICS, "cell"]).join(scores, how="inner").reset_index(drop=True)
+    return rows.drop(columns=[*MEANS_OVER_CLASSES, "cell"]).join(scores, how="inner").reset_index(drop=True)
 
 
 KINDS: dict[

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from math import isnan
 
 from lithier.config.schema import SCORES, ClaimSpec
+from lithier.config.sources import ACROSS_DATA_SETS
 from lithier.report.amounts import format_range, is_in_points
 from lithier.report.display import OUR_READING, DisplayRow, DisplayTable, TableCell, join_with_and
 from lithier.report.findings import (
@@ -20,6 +21,8 @@ from lithier.report.findings import (
     sign_of_claim,
 )
 from lithier.report.readings import describe_readings
+from lithier.report.t_test import ACTUAL
+from lithier.statistics.significance import wins_ties_losses
 
 _HEADER = ["claim", "verdict", "we find", "the paper reports", "under other readings of the open choices"]
 _SIZE_PHRASES = {
@@ -125,6 +128,9 @@ def _describe_ours(findings: Sequence[Finding]) -> str:
         if len(measured) == 1 and not isnan(first.estimate.low):
             text += f" (95% interval {format_range(first, first.estimate[1:3])})"
         parts.append(text)
+        if len(measured) == 1 and first.spec.over in ACROSS_DATA_SETS and first.spec.kind != "grows":
+            wins, ties, losses = wins_ties_losses(first.contrast.differences[ACTUAL].to_numpy())
+            parts.append(f"it wins on {wins}, ties on {ties} and loses on {losses}")
         if all(finding.always_slower for finding in measured):
             is_claimed_faster = sign_of_claim(first.spec, first.spec.metric) < 0
             where = "at the end of the range " if first.spec.kind == "grows" else ""

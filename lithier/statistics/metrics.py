@@ -14,6 +14,7 @@ from lithier.compiled import kernel
 
 Indicators: TypeAlias = "scipy.sparse.csr_matrix"  # one row per document, with a 1 for each of its classes
 
+LABEL_SEPARATOR = ";"  # between the labels of a set, which `Predictions` holds as one class
 _N_BINS = 15
 _NO_CLASS = -1
 
@@ -127,6 +128,13 @@ def hits(truth: Indicators, ranked: np.ndarray) -> np.ndarray:
 
 def _share(part: np.ndarray, whole: np.ndarray) -> np.ndarray:
     return np.divide(part, whole, out=np.zeros_like(part), where=whole > 0)
+
+
+class ClassScores(NamedTuple):
+    """A classifier's margins or probabilities, with a row per test document and a column per class."""
+
+    classes: list[str]
+    values: np.ndarray
 
 
 class Predictions(NamedTuple):

@@ -75,7 +75,7 @@ def paired_test(
     number on which the methods ever differ, and `is_share` whether the metric is a share of the documents.
     """
     if differences.shape[1] > 1:
-        by_repeat = _mean_by_repeat(differences, repeats)
+        by_repeat = mean_by_group(differences, repeats)
         estimate = documents_and_repeats(
             by_repeat[:, 0], by_repeat[:, 1:].mean(axis=0), n_tested, n_differing
         )
@@ -100,7 +100,7 @@ def pairwise_p(
     if first.shape[2] == 1:
         differences = first[:, None, :, 0] - second[None, :, :, 0]
         return _p_value(differences.mean(axis=2), _corrected_error(differences, overlap), len(repeats) - 1)
-    first, second = _mean_by_repeat(first, repeats), _mean_by_repeat(second, repeats)
+    first, second = mean_by_group(first, repeats), mean_by_group(second, repeats)
     by_repeat, n_draws = first[:, None, :, 0] - second[None, :, :, 0], first.shape[2] - 1
     by_draw = (side[:, :, 1:].mean(axis=1) for side in (first, second))
     squares = cdist(*(side - side.mean(axis=1, keepdims=True) for side in by_draw), "sqeuclidean")
@@ -110,9 +110,9 @@ def pairwise_p(
     return _p_value(by_repeat.mean(axis=2), np.sqrt(of_documents + of_repeats), df)
 
 
-def _mean_by_repeat(values: np.ndarray, repeats: np.ndarray) -> np.ndarray:
-    """Average each repeat's splits, which are on the last axis but one."""
-    return np.stack([values[..., repeats == repeat, :].mean(axis=-2) for repeat in np.unique(repeats)], -2)
+def mean_by_group(values: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    """Average the splits of each group, such as a repeat. They are on the last axis but one."""
+    return np.stack([values[..., groups == group, :].mean(axis=-2) for group in np.unique(groups)], -2)
 
 
 def paired(differences: Sequence[float] | np.ndarray, overlap: float = 0.0) -> Estimate:
@@ -197,7 +197,7 @@ def reweighted_scores(predictions: Sequence[Predictions], separator: str | None 
 
     def score_batch(start: int) -> None:
         draws = slice(start, start + draws_per_batch)
-        weights = _bootstrap_weights(documents, np.arange(DRAWS)[draws])
+        weights = bootstrap_weights(documents, np.arange(DRAWS)[draws])
         for rows, indices in zip(rows_of_sets, test_sets.values(), strict=True):
             for index in indices:
                 scored[index, :, draws] = predictions[index].weighted_scores(weights, rows, separator)
@@ -288,7 +288,7 @@ def _variances(
     return documents, repeats, np.where(documents + repeats >= NOISE**2, pooled_df, df)
 
 
-def _bootstrap_weights(documents: np.ndarray, draws: np.ndarray) -> np.ndarray:
+def bootstrap_weights(documents: np.ndarray, draws: np.ndarray) -> np.ndarray:
     """Return Exp(1) weights by [document, draw], each from a fixed position in one random stream."""
     weights = np.empty((len(documents), len(draws)), np.float32)
     firsts, steps = documents.astype(np.uint64)[:, None] * np.uint64(DRAWS), draws.astype(np.uint64) + 1
@@ -334,6 +334,16 @@ def signed_ranks(differences: np.ndarray) -> Estimate:
     else:
         low, high = (differences.min(), differences.max()) if len(differences) >= 6 else (np.nan, np.nan)
     return Estimate(float(np.median(means)) if len(signed) else 0.0, float(low), float(high), p=p)
+
+
+def wins_ties_losses(leads: np.ndarray) -> tuple[int, int, int]:
+    """Count the positive, the zero and the negative leads.
+
+    >>> wins_ties_losses(np.array([0.2, 0.1, 0.3 - 0.1 - 0.2]))
+    (2, 1, 0)
+    """
+    leads = np.round(leads, 12)
+    return int(np.sum(leads > 0)), int(np.sum(leads == 0)), int(np.sum(leads < 0))
 
 
 def mean_ranks(scores: np.ndarray) -> MeanRanks:

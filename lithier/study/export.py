@@ -3,14 +3,15 @@
 The file is a compressed NumPy archive. `index` is JSON: the format's version, each cell's dimensions and test
 set, and the names of all classes. Cells that share their test documents share `documents_N` and `truth_N`,
 and `labels_N` has one row per cell. If some documents are copies of earlier rows, `originals_N` gives
-the first copy of each document.
+the first copy of each document. A cell whose metrics needed scores has `decision_function_M` or
+`predict_proba_M`, where M is its position, with a column for each class that its `scores` list.
 """
 
 import io
 import json
 import zipfile
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -21,9 +22,10 @@ from lithier.config.cells import AXES, Dimensions
 from lithier.errors import LithierError, suggest
 from lithier.experiment.results import FORMAT_VERSION, Results
 from lithier.report.display import label
-from lithier.statistics.metrics import Predictions
+from lithier.statistics.metrics import ClassScores, Predictions
 
 PREDICTIONS_FILE = "predictions.npz"
+_SCORE_COLUMNS = {"decision_function": "score", "predict_proba": "probability"}
 _METHOD_KEYS = (*AXES, "system", "variant")
 
 
@@ -33,6 +35,7 @@ class StoredCell(NamedTuple):
     dimensions: Dimensions
     predictions: Predictions
     originals: np.ndarray  # the first copy of each test document
+    class_scores: Mapping[str, ClassScores]
 
 
 def pack_predictions(results: Results) -> bytes | None:
@@ -45,7 +48,7 @@ def pack_predictions(results: Results) -> bytes | None:
     numbers: dict[bytes, int] = {}
     arrays: dict[str, np.ndarray] = {}
     labels: list[list[np.ndarray]] = []
-    cells = []
+    cells: list[dict[str, object]] = []
     for cell, result, (documents, truth, predicted, names) in kept:
         recoded = np.array([codes[name] for name in names], dtype)
         originals = results.data[cell.dataset.label].originals[documents].astype(documents.dtype)
@@ -58,7 +61,11 @@ def pack_predictions(results: Results) -> bytes | None:
                 arrays[f"originals_{number}"] = originals
         tuned = {f"tuned.{key}": value for key, value in result.tuned.items()}
         dimensions = {**cell.dimensions(), "n_classes": result.metrics["n_classes"], **tuned}
-        cells.append({"dimensions": dimensions, "test_set": number, "row": len(labels[number])})
+        record = {"dimensions": dimensions, "test_set": number, "row": len(labels[number])}
+        if result.class_scores:
+            record["scores"] = {method: scores.classes for method, scores in result.class_scores.items()}
+        arrays |= {f"{method}_{len(cells)}": scores.values for method, scores in result.class_scores.items()}
+        cells.append(record)
         labels[number].append(recoded[predicted])
     arrays |= {f"labels_{number}": np.array(rows) for number, rows in enumerate(labels)}
     index = json.dumps({"format_version": FORMAT_VERSION, "classes": classes, "cells": cells})
@@ -89,14 +96,17 @@ def _unpack_cells(arrays: dict[str, np.ndarray], path: Path) -> Iterator[StoredC
     index = json.loads(arrays["index"].tobytes())
     if index["format_version"] > FORMAT_VERSION:
         raise LithierError(f"{path} was written by a newer lithier. Upgrade, or run its config again.")
-    for cell in index["cells"]:
+    for position, cell in enumerate(index["cells"]):
         documents, truth, labels = (
             arrays[f"{key}_{cell['test_set']}"] for key in ("documents", "truth", "labels")
         )
         predictions = Predictions(documents, truth, labels[cell["row"]], index["classes"])
-        yield StoredCell(
-            cell["dimensions"], predictions, arrays.get(f"originals_{cell['test_set']}", documents)
-        )
+        originals = arrays.get(f"originals_{cell['test_set']}", documents)
+        class_scores = {
+            method: ClassScores(classes, arrays[f"{method}_{position}"])
+            for method, classes in cell.get("scores", {}).items()
+        }
+        yield StoredCell(cell["dimensions"], predictions, originals, class_scores)
 
 
 def chosen_cells(folder: Path, conditions: Sequence[str]) -> list[StoredCell]:
@@ -130,20 +140,43 @@ def _check_exists(key: str, value: str, cells: Sequence[StoredCell]) -> None:
 def prediction_lines(cells: Sequence[StoredCell]) -> Iterator[str]:
     """Yield the CSV header, then each cell's lines: one per test document, whose `id` is its row from 1.
 
-    If any document is a copy of an earlier one, `copy_of` has the id of the first.
+    If any document is a copy of an earlier one, `copy_of` has the id of the first. Any scores come last.
     """
     keys = [*_varying_axes(cells), "repeat", "fold"]
     has_copies = any((cell.originals != cell.predictions.documents).any() for cell in cells)
-    yield escape.csv_line([*keys, "id", "truth", "label", *["copy_of"] * has_copies])
+    score_columns = sorted(
+        {
+            (method, name)
+            for cell in cells
+            for method, scores in cell.class_scores.items()
+            for name in scores.classes
+        }
+    )
+    headings = [f"{_SCORE_COLUMNS[method]}:{name}" for method, name in score_columns]
+    yield escape.csv_line([*keys, "id", "truth", "label", *["copy_of"] * has_copies, *headings])
     names = [escape.csv_line([name]).removesuffix("\n") for name in cells[0].predictions.classes]
-    for dimensions, (documents, truth, predicted, _), originals in cells:
+    for cell in cells:
+        dimensions, (documents, truth, predicted, _), originals, _ = cell
         start = escape.csv_line(dimensions[key] for key in keys).removesuffix("\n")
         columns = (array.tolist() for array in (documents + 1, truth, predicted, originals + 1))
         lines = []
-        for row, true_code, predicted_code, original in zip(*columns, strict=True):
+        scores = _score_fields(cell, score_columns)
+        for row, true_code, predicted_code, original, score_fields in zip(*columns, scores, strict=True):
             end = f",{original if original != row else ''}" if has_copies else ""
-            lines.append(f"{start},{row},{names[true_code]},{names[predicted_code]}{end}\n")
+            lines.append(f"{start},{row},{names[true_code]},{names[predicted_code]}{end}{score_fields}\n")
         yield "".join(lines)
+
+
+def _score_fields(cell: StoredCell, columns: Sequence[tuple[str, str]]) -> list[str]:
+    """Return each document's scores in full, each after a comma. One that the cell lacks is empty."""
+    by_column = {
+        (method, name): scores.values[:, position]
+        for method, scores in cell.class_scores.items()
+        for position, name in enumerate(scores.classes)
+    }
+    blank = [""] * len(cell.originals)
+    fields = [list(map(repr, by_column[key].tolist())) if key in by_column else blank for key in columns]
+    return list(map(",".join, zip(blank, *fields, strict=True)))
 
 
 def confusion_lines(cells: Sequence[StoredCell]) -> Iterator[str]:
@@ -151,7 +184,7 @@ def confusion_lines(cells: Sequence[StoredCell]) -> Iterator[str]:
     keys, classes = _varying_axes(cells), cells[0].predictions.classes
     yield escape.csv_line([*keys, "truth", "label", "count"])
     methods: dict[tuple, list[np.ndarray]] = {}
-    for dimensions, predictions, _ in cells:
+    for dimensions, predictions, *_ in cells:
         entries = predictions.truth.astype(np.int64) * len(classes) + predictions.label
         methods.setdefault(tuple(dimensions[key] for key in keys), []).append(entries)
     for method, splits in methods.items():

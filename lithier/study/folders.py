@@ -171,7 +171,7 @@ def manifest(results: Results) -> dict[str, object]:
     return {
         "format_version": FORMAT_VERSION,
         "name": plan.name,
-        "config": plan.config.model_dump(exclude=set(AXES)) | resolved,
+        "config": plan.config.model_dump(exclude=set(AXES), by_alias=True) | resolved,
         "overrides": list(plan.overrides),
         "seeds": {
             "seed": plan.config.seed,

@@ -10,6 +10,7 @@ from contextlib import suppress
 from importlib.metadata import version
 from pathlib import Path
 
+from lithier.experiment.cache import scorer_identity
 from lithier.experiment.results import Results
 from lithier.files import atomic, cache_home, checksum
 from lithier.report.document import RenderedReport
@@ -49,6 +50,8 @@ def _digest(results: Results, folder: Path, until: str) -> str:
     inputs = [
         [until, plan.overrides, plan.config.model_dump(), plan.config.model_dump(exclude_unset=True)],
         [(cell.dimensions(), result.metrics, result.warnings) for cell, result in results.finished],
+        [result.added_metrics for _, result in results.finished],
+        [scorer_identity(scorer) for scorer in plan.scorers.values()],
         [
             results.keys,
             results.warnings,

@@ -15,6 +15,8 @@ def results():
         methods = {"dataset": "d", "features": "f", "weighting": "w", "selection": "s", "variant": variant}
         split = {"fold": 0, "split": "holdout", "n_train": 70, "n_test": 30}
         frame = pd.DataFrame(rows).assign(**methods, **split, relevant="", for_claims=False, collapsed=False)
-        return frame.assign(system="", key=variant + frame["classifier"] + frame["repeat"].astype(str))
+        return frame.assign(
+            system="", source="d", ignored="", key=variant + frame["classifier"] + frame["repeat"].astype(str)
+        )
 
     return frame

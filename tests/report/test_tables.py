@@ -3,10 +3,10 @@ import pandas as pd
 from errata import errata_page, recomputed_t_tests
 
 from lithier.config.schema import FigureSpec, TableSpec
-from lithier.report.comparisons import rank_table
 from lithier.report.display import DisplayNames, Style
 from lithier.report.figures import critical_difference
 from lithier.report.pivot import pivot
+from lithier.report.ranks import rank_table
 from lithier.report.t_test import PairedTests
 
 WOBBLE = np.array([-0.002, 0.002] * 5)

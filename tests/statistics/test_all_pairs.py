@@ -7,7 +7,8 @@ import pandas as pd
 import pytest
 
 from lithier.config.plan import make_plan
-from lithier.report.frames import SPLIT, for_reports
+from lithier.config.sides import SPLIT
+from lithier.report.frames import for_reports
 from lithier.report.t_test import BootstrapScores, PairedTests
 from lithier.statistics.metrics import Predictions
 from lithier.statistics.significance import count_differing_by_pair, holm

@@ -1,0 +1,167 @@
+"""The metrics that a config adds to lithier's own: scikit-learn's scorers, and functions by import path."""
+
+import inspect
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple, NoReturn
+
+import pandas as pd
+
+from lithier.config import imported
+from lithier.config.cells import AXES, BASE, Cell, Choice
+from lithier.config.schema import OWN_METRICS, Config, MetricSpec
+from lithier.config.sides import METHOD, as_planned, having, planned_cases, planned_frame
+from lithier.config.yaml_file import YamlMapping
+from lithier.errors import LithierError, suggest
+from lithier.statistics.scorers import METHODS_FOR, Needs, Scorer, needs_of_scorer, scorer_names
+
+_METRICS_FOR_TUNING = ("accuracy", "precision", "recall", "f1", "mcc")  # of lithier's own
+_RESERVED = (*OWN_METRICS, *AXES, *METHOD, "repeat", "fold", "split", "kept", "ranked", "metric", "value")
+# As scikit-learn names its functions, and their second arguments.
+_ENDINGS_OF_LOSSES = ("_loss", "_error")
+_NEEDS_BY_ARGUMENT: dict[str, Needs] = {
+    "y_score": "scores",
+    "y_scores": "scores",
+    "pred_decision": "scores",
+    "y_prob": "probabilities",
+    "y_proba": "probabilities",
+}
+
+
+class _Use(NamedTuple):
+    """A place where the config names a metric."""
+
+    metric: str
+    path: list[str]
+
+
+def scorers_of(config: Config, written: YamlMapping) -> dict[str, Scorer]:
+    """Return the added metrics by name: those under `metrics`, and those that the config names elsewhere."""
+    scorers: dict[str, Scorer] = {}
+    for spec in config.metrics:
+        name = spec.shown_as or spec.name
+        location = written.location_of(["metrics"])
+        if name in scorers or (name in _RESERVED and spec != MetricSpec(name=name)):
+            raise LithierError(f"{location}: the name {name!r} is taken. Give this metric another, as `as`.")
+        if name not in OWN_METRICS:
+            scorers[name] = _resolved(spec, location, ())
+    for name, path in _uses(config):
+        if name not in (*OWN_METRICS, *scorers):
+            scorers[name] = _resolved(MetricSpec(name=name), written.location_of(path), list(scorers))
+    if config.tuning.metric not in (*_METRICS_FOR_TUNING, *scorers):
+        raise LithierError(
+            f"{written.location_of(['tuning', 'metric'])}: `tune` cannot go by {config.tuning.metric}. "
+            f"Use {', '.join(_METRICS_FOR_TUNING)}, a scorer or a function."
+        )
+    return scorers
+
+
+def with_directions(config: Config, scorers: dict[str, Scorer]) -> Config:
+    """Return the config with `direction: lower` on each claim that has none, if its metric is a loss."""
+    claims = dict(config.claims)
+    for name, claim in claims.items():
+        if claim.direction is None and claim.metric in scorers and scorers[claim.metric].sign < 0:
+            claims[name] = claim.model_copy(update={"direction": "lower"})
+    return config.model_copy(update={"claims": claims})
+
+
+def _uses(config: Config) -> Iterator[_Use]:
+    yield _Use(config.tuning.metric, ["tuning", "metric"])
+    for name, table in config.tables.items():
+        yield from (_Use(metric, ["tables", name, "metrics"]) for metric in table.metrics)
+    for name, figure in config.figures.items():
+        yield _Use(figure.y, ["figures", name, "y"])
+    for name, claim in config.claims.items():
+        yield _Use(claim.metric, ["claims", name, "metric"])
+
+
+def _resolved(spec: MetricSpec, location: str, declared: Sequence[str]) -> Scorer:
+    try:
+        if imported.is_import_path(spec.name):
+            return _imported_scorer(spec)
+        return _named_scorer(spec, declared)
+    except LithierError as error:
+        raise LithierError(f"{location}: {error}") from error
+
+
+def _named_scorer(spec: MetricSpec, declared: Sequence[str]) -> Scorer:
+    if spec.name not in scorer_names():
+        hint = suggest(spec.name, dict.fromkeys([*OWN_METRICS, *declared, *scorer_names()]))
+        raise LithierError(f"there is no metric {spec.name!r}. {hint}")
+    if spec.arguments or spec.needs or spec.better:
+        raise LithierError(
+            f"the scorer {spec.name} takes only `as` and `pos_label`. For other keys, name its function, "
+            "as in sklearn.metrics.fbeta_score."
+        )
+    return Scorer(spec.name, needs_of_scorer(spec.name), 1, spec.pos_label, {})
+
+
+def _imported_scorer(spec: MetricSpec) -> Scorer:
+    function = imported.imported_object(spec.name)
+    if not callable(function) or isinstance(function, type):
+        raise LithierError(f"{spec.name} is not a function.")
+    signature = inspect.signature(function)
+    if "estimator" in signature.parameters:
+        raise LithierError(
+            f"{spec.name} is a scorer. Name the function of the true and the predicted classes that it calls."
+        )
+    try:
+        signature.bind("y_true", "y_pred", **spec.arguments)
+    except TypeError as error:
+        raise LithierError(
+            f"{spec.name} cannot be called with the true classes, the predictions and these keys: {error}."
+        ) from error
+    second_argument = [*signature.parameters, ""][1]
+    needs = spec.needs or _NEEDS_BY_ARGUMENT.get(second_argument, "labels")
+    is_loss = spec.better == "lower" if spec.better else spec.name.endswith(_ENDINGS_OF_LOSSES)
+    return Scorer(spec.name, needs, -1 if is_loss else 1, spec.pos_label, spec.arguments)
+
+
+def check_answers(
+    config: Config, written: YamlMapping, scorers: dict[str, Scorer], cells: Sequence[Cell]
+) -> None:
+    """Raise an error if a metric is asked of a classifier that does not give what it needs."""
+    if not scorers:
+        return
+    planned = planned_frame(cells)
+    uses = [use for use in _uses(config) if use.metric in scorers]
+    used = {use.metric for use in uses}
+    uses += [_Use(name, ["metrics"]) for name in scorers if name not in used or not config.tables]
+    for use in uses:
+        covered = [cells[row] for row in _rows_asked(config, use, planned)]
+        if use.path[0] == "tuning":
+            covered = [cell for cell in covered if cell.is_tuned]
+        location = written.location_of(use.path)
+        if any(cell.dataset.keys.protocol for cell in covered):
+            raise LithierError(f"{location}: that protocol makes no predictions to give {use.metric}.")
+        needs = scorers[use.metric].needs
+        for classifier in {id(cell.classifier): cell.classifier for cell in covered}.values():
+            if not _gives(classifier, needs):
+                _refuse(use, classifier, needs, location)
+
+
+def _rows_asked(config: Config, use: _Use, planned: pd.DataFrame) -> list[int]:
+    section = use.path[0]
+    if section in ("tuning", "metrics"):
+        return planned.index.tolist()
+    spec: Any = getattr(config, section)[use.path[1]]
+    if section == "claims":
+        cases = planned_cases(spec, planned, BASE)
+        return [row for case in cases for side in (case.subject, case.rival) for row in side.index]
+    return having(planned, {"variant": [BASE], **as_planned(spec.where)}).index.tolist()
+
+
+def _gives(classifier: Choice, needs: Needs) -> bool:
+    built = [candidate.build("classifier") for candidate in classifier.candidate_choices()]
+    return all(any(hasattr(estimator, method) for method in METHODS_FOR[needs]) for estimator in built)
+
+
+def _refuse(use: _Use, classifier: Choice, needs: Needs, location: str) -> NoReturn:
+    mends = ["Leave that classifier out"]
+    if use.path[0] not in ("tuning", "metrics"):
+        mends[0] += " with `where`"
+    if needs == "probabilities" and _gives(classifier, "scores"):
+        mends.append("or put it in sklearn.calibration.CalibratedClassifierCV as `estimator`")
+    raise LithierError(
+        f"{location}: {use.metric} needs {needs}, and {classifier.label} gives none: it has no "
+        f"{' or '.join(METHODS_FOR[needs])}. {', '.join(mends)}."
+    )

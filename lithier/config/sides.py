@@ -1,0 +1,170 @@
+"""Find the cells on the two sides of a claim, and those among them that are partners.
+
+The functions take a frame with a row for each cell, so that a plan is checked by the rules that its results
+are judged by.
+"""
+
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+import pandas as pd
+
+from lithier.config.cells import AXES, BASE, METHOD_AXES, Cell
+from lithier.config.schema import ClaimSpec, Filter
+from lithier.config.sources import sources_of
+
+SPLIT = ["repeat", "fold"]
+METHOD = ["variant", "system", *AXES]  # the columns shared by cells that differ only in their split
+
+
+class Case(NamedTuple):
+    """One test that a claim asks for."""
+
+    on: Any  # the value of `each`, or None
+    change: Filter  # how the rival differs from the subject
+    subject: pd.DataFrame
+    rival: pd.DataFrame
+
+
+def with_cell_facts(frame: pd.DataFrame, cells: Sequence[Cell]) -> pd.DataFrame:
+    """Add to the cells' rows their `system`, their data's `source`, and the axes that are `ignored`."""
+    sources = sources_of(cell.dataset for cell in cells)
+    return frame.assign(
+        system=[cell.system or "" for cell in cells],
+        source=[sources[cell.dataset.label] for cell in cells],
+        ignored=[[axis for axis in METHOD_AXES if not getattr(cell, axis).applies] for cell in cells],
+    )
+
+
+def planned_frame(cells: Sequence[Cell]) -> pd.DataFrame:
+    """Return a row for one cell of each method on each data set, indexed by its position in `cells`."""
+    positions = sorted({method_of(cell): position for position, cell in enumerate(cells)}.values())
+    chosen = [cells[position] for position in positions]
+    return with_cell_facts(pd.DataFrame([cell.dimensions() for cell in chosen], positions), chosen)
+
+
+def method_of(cell: Cell) -> tuple[str, ...]:
+    """Return a cell's values of `METHOD`."""
+    return cell.variant, cell.system or "", *(getattr(cell, axis).label for axis in AXES)
+
+
+def is_known_in_plan(dimension: str | None) -> bool:
+    """Return whether `planned_frame` has this dimension's values."""
+    return dimension not in (None, "n_classes", *SPLIT) and not str(dimension).startswith("tuned.")
+
+
+def as_planned(wanted: Filter) -> Filter:
+    """Return the part of a filter that `planned_frame` can answer."""
+    return {key: values for key, values in wanted.items() if is_known_in_plan(key)}
+
+
+def planned_cases(claim: ClaimSpec, planned: pd.DataFrame, variant: str) -> Iterator[Case]:
+    """Yield a claim's cases in `planned_frame`. A condition that only the run can answer excludes no cell."""
+    known = {key: as_planned(getattr(claim, key)) for key in ("subject", "against", "where")}
+    each = claim.each if is_known_in_plan(claim.each) else None
+    return cases_of(claim.model_copy(update={**known, "each": each}), planned, variant)
+
+
+def having(frame: pd.DataFrame, wanted: Filter) -> pd.DataFrame:
+    """Return the rows that match a filter."""
+    for key, values in wanted.items():
+        frame = frame[frame[key].isin([*values, *map(str, values)])] if key in frame else frame[:0]
+    return frame
+
+
+def cases_of(claim: ClaimSpec, frame: pd.DataFrame, variant: str) -> Iterator[Case]:
+    """Yield the claim's case for each value of `each` and each rival, under one variant."""
+    compares_variants = "variant" in claim.subject or "variant" in claim.against
+    if variant not in ([BASE] if compares_variants else claim.where.get("variant", [variant])):
+        return
+    rows = frame if compares_variants else having(frame, {"variant": [variant]})
+    subject = having(rows, claim.subject_filter(BASE))
+    whole = []
+    for change in claim.changes() or [{}]:
+        changed = having(rows, change)
+        rival = having(changed, {k: v for k, v in claim.rival(change).items() if not _lacks(changed, k)})
+        whole.append(_narrowed(Case(None, change, subject, rival), claim.where))
+    values = _values_of(claim.each, [side for case in whole for side in (case.subject, case.rival)])
+    values = values or _values_of(claim.each, [having(rows, claim.where)])
+    if not values:
+        yield from whole
+    for on in values:
+        for case in whole:
+            yield _narrowed(case, {str(claim.each): [on]})._replace(on=on)
+
+
+def _narrowed(case: Case, conditions: Filter) -> Case:
+    """Apply conditions to both sides. A side that lacks a dimension, as a baseline has no k, stays whole."""
+
+    def narrow(side: pd.DataFrame, other: pd.DataFrame) -> pd.DataFrame:
+        applying = [key for key in conditions if not _lacks(side, key) or _lacks(other, key)]
+        return having(side, {key: conditions[key] for key in applying})
+
+    return case._replace(subject=narrow(case.subject, case.rival), rival=narrow(case.rival, case.subject))
+
+
+def _lacks(cells: pd.DataFrame, dimension: str) -> bool:
+    """Return whether all these cells are without that parameter, or ignore its axis."""
+    if cells.empty or dimension not in cells:
+        return False
+    axis = dimension.partition(".")[0]
+    return bool(cells[dimension].isna().all()) or all(axis in ignored for ignored in cells["ignored"])
+
+
+def _values_of(dimension: str | None, sides: Sequence[pd.DataFrame]) -> list:
+    if dimension is None:
+        return []
+    columns = [side[dimension] for side in sides if dimension in side and not _lacks(side, dimension)]
+    return pd.concat(columns).sort_index().dropna().unique().tolist() if columns else []
+
+
+def partner_keys(subject: pd.DataFrame, rival: pd.DataFrame) -> list[str]:
+    """Return the dimensions in which a cell and its partner on the other side agree.
+
+    They are the axes on which the sides share a label, and on the others what both sides sweep.
+    """
+    keys = []
+    for axis in AXES:
+        if axis not in subject:  # printed values have only some
+            continue
+        if set(subject[axis]) & set(rival[axis]):
+            keys.append(axis)
+        else:
+            parameters = [key for key in subject if key.startswith(f"{axis}.")]
+            keys += [key for key in parameters if _are_swept_alike(subject[key], rival[key])]
+    return keys
+
+
+def _are_swept_alike(first: pd.Series, second: pd.Series) -> bool:
+    are_swept = all(side.notna().all() and side.nunique() > 1 for side in (first, second))
+    return are_swept and bool(set(first) & set(second))
+
+
+def why_no_partners(claim: ClaimSpec, case: Case) -> str:
+    """Say why a planned case compares nothing, or return an empty string if it does."""
+    where = claim.where if case.on is None else claim.where | {str(claim.each): [case.on]}
+    if case.subject.empty:
+        return f"no cell has {describe_filter(where | claim.subject)}"
+    if claim.kind == "finds":
+        return ""
+    if case.rival.empty:
+        return f"no cell has {describe_filter(where | claim.rival(case.change))}, as its rival would"
+    keys = partner_keys(case.subject, case.rival)
+    if claim.over and is_known_in_plan(claim.over):
+        for name, side in ("subject", case.subject), ("rival", case.rival):
+            if side[claim.over].isna().all():
+                return f"the cells of its {name} have no {claim.over} to pair on"
+        keys = list(dict.fromkeys([claim.over, *keys]))
+    subject, rival = (set(side[keys].dropna().itertuples(False)) for side in (case.subject, case.rival))
+    if keys and subject.isdisjoint(rival):
+        return f"no cell of its subject has a rival with the same {', '.join(keys)}"
+    return ""
+
+
+def describe_filter(wanted: Filter) -> str:
+    """Put a filter into words, for a message.
+
+    >>> describe_filter({"weighting": ["lib", "lif"], "classifier": ["svm"]})
+    'weighting lib or lif and classifier svm'
+    """
+    return " and ".join(f"{key} {' or '.join(map(str, values))}" for key, values in wanted.items())
