@@ -158,7 +158,9 @@ def test_collapsed_hierarchies_do_not_count(results):
 
 
 def test_across_data_sets_the_test_is_wilcoxons_and_the_legend_says_so(results):
-    frames = [results(a=[0.5 + i / 100], b=[0.5]).assign(dataset=f"d{i}") for i in range(1, 8)]
+    frames = [
+        results(a=[0.5 + i / 100], b=[0.5]).assign(dataset=f"d{i}", source=f"d{i}") for i in range(1, 8)
+    ]
     findings = judged(*frames, over="dataset")
     assert findings[0].estimate.p == 2 / 2**7 and findings[0].verdict == "supported"
     assert "Wilcoxon" in details.legend(findings) and "corrected resampled" not in details.legend(findings)
@@ -244,7 +246,7 @@ def test_a_verdict_that_half_of_the_readings_turn_says_so_first(results, leads, 
 )
 def test_mostly_needs_more_than_half_and_gives_one_verdict(results, leads, expected):
     frames = [
-        results(a=0.8 + lead / 20 + WOBBLE, b=[0.8] * 10).assign(dataset=f"d{i}")
+        results(a=0.8 + lead / 20 + WOBBLE, b=[0.8] * 10).assign(dataset=f"d{i}", source=f"d{i}")
         for i, lead in enumerate(leads)
     ]
     findings = judged(*frames, each="dataset", mostly=True)
@@ -394,6 +396,9 @@ def test_the_figure_of_readings_does_too(results):
 
 def test_across_data_sets_a_tie_is_evidence_of_being_no_worse(results):
     losses = [0] * 20 + [0.02, 0.021, 0.022, 0.023, 0.024, 0.025]
-    frames = [results(a=[0.8 - loss], b=[0.8]).assign(dataset=f"d{i}") for i, loss in enumerate(losses)]
+    frames = [
+        results(a=[0.8 - loss], b=[0.8]).assign(dataset=f"d{i}", source=f"d{i}")
+        for i, loss in enumerate(losses)
+    ]
     [found] = judged(*frames, kind="no_worse", over="dataset")
     assert found.estimate.effect == found.estimate.high == 0 and found.verdict != "contradicted"

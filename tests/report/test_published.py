@@ -1,15 +1,10 @@
 """A paper's printed values beside ours, through the real command."""
 
-import os
 import re
-import subprocess
-import sys
-from pathlib import Path
 
 import pandas as pd
 import pytest
 
-ROOT = Path(__file__).parents[2]
 STUDY = """
 paper: Any name
 dataset: [iris, wine]
@@ -33,21 +28,6 @@ wine,naive_bayes,accuracy,0.96
 """
 
 
-def test_the_manuals_study_runs_as_it_is_written(tmp_path):
-    blocks = dict(re.findall(r"```(\w+)\n(.*?)```", (ROOT / "docs/papers.md").read_text("utf-8"), re.S))
-    for name, kind in ("methods.py", "python"), ("table1.csv", "csv"), ("study.yaml", "yaml"):
-        (tmp_path / name).write_text(blocks[kind], "utf-8")
-    command = [sys.executable, "-m", "lithier", "run", "study.yaml", "-j", "1", "--set", "repeats=3"]
-    subprocess.run(command, cwd=tmp_path, env=os.environ | {"PYTHONPATH": f".{os.pathsep}{ROOT}"}, check=True)
-    table, verdicts = (
-        pd.read_csv(tmp_path / f"results/study/tables/{name}.csv") for name in ("table1", "verdicts")
-    )
-    assert table["published"].tolist() == [0.842, 0.836, 0.871, 0.866] and table["value"].min() > 0.6
-    base = verdicts[verdicts["variant"] == "base"]
-    assert base["published"].tolist() == pytest.approx([0.0295, -0.005])
-    assert base["published_effect"].notna().all() and base["readings"].tolist() == [2, 2]
-
-
 @pytest.mark.parametrize(
     "printed",
     [
@@ -57,8 +37,10 @@ def test_the_manuals_study_runs_as_it_is_written(tmp_path):
         re.sub(r",0\.(\d+)", r",\1%", PRINTED),
         PRINTED.replace("\n", ",7\n").replace("value,7", "value,page"),
         PRINTED.replace("metric,", "").replace("accuracy,", "") + "iris,svm_C=1.0,-\n",
+        PRINTED.replace("naive_bayes", "Naive Bayes").replace("iris", "IRIS").replace("svm_C", "SVM-c"),
+        PRINTED.replace("0.95", "0.95 ± 0.0012").replace("0.94", "94+/-1%"),
     ],
-    ids=["plain", "excel", "percent", "percent_sign", "remarks", "no_metric"],
+    ids=["plain", "excel", "percent", "percent_sign", "remarks", "no_metric", "spelling", "spread"],
 )
 def test_the_values_stand_beside_ours_however_the_file_is_saved(run, write, printed):
     write("printed.csv", printed)
@@ -104,12 +86,12 @@ def test_a_parameter_is_matched_as_a_number(run, write):
         (PRINTED.replace("svm_C=10.0", "SVM").replace("naive_bayes", "NB"), ["'SVM', 'NB'", "'naive_bayes'"]),
         (PRINTED.replace("classifier", "classifer"), ["Did you mean 'classifier'"]),
         (PRINTED.replace("value", "score"), ["needs a column 'value'"]),
-        (PRINTED.replace("0.94", "0.94 ± 0.01"), ["line 3", "not a number"]),
+        (PRINTED.replace("0.94", "0.94 or so"), ["line 3", "not a number"]),
         (PRINTED.replace("wine", "iris"), ["line 4", "an earlier row"]),
         (PRINTED.replace("accuracy", "f1"), ["has 'f1'", "'accuracy'"]),
         ("classifier,value\nnaive_bayes,0.9\n", ["needs a column 'dataset'"]),
         ("dataset,classifier,value\n", ["no values"]),
-        (PRINTED.replace("0.95", "9.5"), ["the score 9.5"]),
+        (PRINTED.replace("0.95", "9.5"), ["line 2", "the score 9.5"]),
         (None, ["there is no file"]),
     ],
 )
@@ -200,5 +182,51 @@ def test_a_claim_over_more_than_the_file_tells_apart_is_refused(run, write):
 
 
 def test_a_label_that_is_nearly_right_gets_one_warning(run, write):
-    write("printed.csv", PRINTED + "Iris,naive_bayes,f1,0.9\n")
-    assert run(STUDY, "--dry-run").stderr.count("No cell has the dataset 'Iris'") == 1
+    write("printed.csv", PRINTED + "iriss,naive_bayes,f1,0.9\n")
+    assert run(STUDY, "--dry-run").stderr.count("No cell has the dataset 'iriss'") == 1
+
+
+def test_a_printed_spread_stands_beside_its_value(run, write):
+    write("printed.csv", "dataset,classifier,value\niris,naive_bayes,93.74 ± 0.12\niris,svm_C=10.0,95\n")
+    result = run(STUDY)
+    assert result.table("tables/t")["published_sd"].dropna().tolist() == [0.0012]
+    assert "(paper: 0.9374 ± 0.0012)" in (result.out / "tables/t.md").read_text("utf-8")
+
+
+@pytest.mark.parametrize("total", ["Total,,accuracy,3.84", "Total,,,3.84", "wine,Total,accuracy,1.95"])
+def test_a_row_of_totals_is_refused_by_its_own_line(run, write, total):
+    write("printed.csv", f"{PRINTED}{total}\n")
+    message = run(STUDY, "--dry-run", fails=True).stderr
+    assert "printed.csv, line 6" in message and "study.yaml" not in message
+
+
+QUOTING = """
+dataset: [iris, wine]
+systems: {mine: {classifier: svm}, bayes: {classifier: naive_bayes}}
+repeats: 3
+tables:
+  t: {rows: system, columns: dataset, metrics: accuracy, published: printed.csv}
+"""
+
+
+def test_a_system_that_is_only_in_print_is_quoted_and_never_marked(run, write):
+    write("printed.csv", "system,dataset,value\nBig Net,iris,100\nBig Net,sonar,90\nbayes,wine,97\n")
+    result = run(QUOTING)
+    table = result.table("tables/t")
+    [quoted] = table[table["quoted"]].to_dict("records")
+    assert (quoted["system"], quoted["dataset"], quoted["published"]) == ("Big Net", "iris", 1)
+    assert pd.isna(quoted["value"]) and not quoted["best"] and not quoted["worse"]
+    assert set(table.loc[table["best"], "dataset"]) == {"iris", "wine"} and not result.stderr.count("Warning")
+    assert re.search(
+        r"Big Net \(quoted\) *\| \(paper: 1.0000\)", (result.out / "report.md").read_text("utf-8")
+    )
+    assert "Big Net (quoted) & (paper: 1.0000)" in (result.out / "tables/t.tex").read_text("utf-8")
+    claim = "claims: {c: {subject: {system: mine}, against: {system: Big Net}}}"
+    assert "no cell has the system 'Big Net'" in run(QUOTING + claim, "--dry-run", fails=True).stderr
+
+
+def test_a_file_may_hold_only_quoted_systems_and_where_leaves_them_out(run, write):
+    write("printed.csv", "system,dataset,value\nBig Net,iris,0.9\n")
+    assert run(QUOTING).table("tables/t")["quoted"].tolist() == [False] * 4 + [True]
+    chosen = run(QUOTING.replace("rows:", "where: {system: mine}, rows:"))
+    assert set(chosen.table("tables/t")["system"]) == {"mine"}

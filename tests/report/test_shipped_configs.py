@@ -24,7 +24,7 @@ SUBSETS = {
     "rcv1_selection": TINY,
     "rcv1_timing": ["timing.runs=1", "repeats=2"],
     "rcv1_sensitivity": ["repeats=1", "classifier.trees=3"],
-    "travel": ["dataset={name: newsgroups, classes: [3, 4], per_class: 10}"],
+    "travel": ["dataset={name: [newsgroups, rcv1], classes: 3, per_class: 10}"],
     "selectors": ["dataset={name: [monk1], folds: 2}", "repeats=1", "classifier.trees=3"],
     "mhcc_sensitivity": ["dataset.name=[monk1, monk2, monk3]", "classifier.epochs=3"],
     "mhcc_error_sensitivity": ["repeats=1", "dataset.folds=2", "classifier.epochs=3"],

@@ -34,7 +34,10 @@ def test_a_table_marks_the_best_and_the_significantly_worse(results):
 
 
 def test_ranks_across_data_sets_leave_out_a_collapsed_hierarchy(results):
-    frames = [results(a=[0.9], b=[0.5 + i % 2 / 50], c=[0.51]).assign(dataset=f"d{i}") for i in range(9)]
+    frames = [
+        results(a=[0.9], b=[0.5 + i % 2 / 50], c=[0.51]).assign(dataset=f"d{i}", source=f"d{i}")
+        for i in range(9)
+    ]
     frame = pd.concat([frames[0].assign(collapsed=[True, False, False]), *frames[1:]], ignore_index=True)
     built = rank_table(TableSpec(kind="ranks", columns=["classifier"]), frame, None, PairedTests(), Style())
     assert built.data["mean_rank"].tolist() == [1, 1, 2.5] and built.data["holm_p"].tolist()[::2] == [
