@@ -91,7 +91,7 @@ def run_on(design: Design, corpus: Dataset, seed: int) -> Results:
     outcomes.update(work(Task(corpus, waiting, "evaluate"), cache))
     if errors := [outcome.error for outcome in outcomes.values() if outcome.error]:
         raise RuntimeError(errors[0])
-    used = DatasetInfo(corpus.description, corpus.checksums, False, "", False, corpus.originals)
+    used = DatasetInfo(corpus.description, corpus.checksums, "", False, corpus.originals)
     finished = [(cell, outcomes[key]) for key, cell in cells.items()]
     return Results(plan, {plan.cells[0].dataset.label: used}, finished=finished, keys=list(cells))
 

@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from lithier.config import imported
-from lithier.config.data_keys import REMOTE_KEYS, NamedData, why_multilabel
+from lithier.config.data_keys import REMOTE_KEYS, NamedData, given_folds, why_multilabel
 from lithier.config.imported import Parameters
 from lithier.config.schema import Filter, Timing, Tuning
 from lithier.datasets.catalogue import CATALOGUE
@@ -22,6 +22,8 @@ _NOT_DIMENSIONS = (
     "path",
     *REMOTE_KEYS,
     "test",
+    "fold",
+    "validation",
     "pool",
     "categorical",
     "numeric",
@@ -88,8 +90,14 @@ class DataChoice:
 
     @property
     def is_from_paper(self) -> bool:
-        """Whether this is a data set of a paper that lithier reproduces."""
+        """Whether the printed values that come with lithier are of this data set."""
         return self.name in CATALOGUE and CATALOGUE[self.name].is_from_paper
+
+    @cached_property
+    def n_folds(self) -> int:
+        """The number of splits in each repeat."""
+        folds = given_folds(self.keys)
+        return len(folds.names) if folds else self.keys.folds or 1
 
     @cached_property
     def why_multilabel(self) -> str | None:

@@ -1,6 +1,7 @@
 """The keys under `dataset`, and the file locations and reading options that they specify."""
 
 import re
+from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any, Literal, NoReturn, Self
@@ -11,8 +12,9 @@ from pydantic.json_schema import SkipJsonSchema
 
 from lithier.config.schema import Name, Names, Strict
 from lithier.config.yaml_file import YamlMapping
-from lithier.datasets.dataset import DataKind
+from lithier.datasets.dataset import DataKind, Files
 from lithier.datasets.download import is_web_address
+from lithier.datasets.folds import FoldColumn, read_folds
 from lithier.datasets.named_files import need_to_load
 from lithier.datasets.needs import Need
 from lithier.datasets.openml import OpenmlSet
@@ -23,7 +25,7 @@ from lithier.formats.layout import is_corpus, starts_with_label_sets
 from lithier.formats.reader import format_of
 from lithier.formats.source import Source, is_split_folder
 from lithier.formats.svmlight import svmlight_starts_with_label_sets
-from lithier.formats.table import Layout
+from lithier.formats.table import Layout, fold
 from lithier.registry import Count
 
 TwoOrMore = Annotated[int, Field(ge=2)]
@@ -32,6 +34,9 @@ OneOrSeveral = Name | Annotated[list[Name], Field(min_length=1)]
 ONE_VALUE_KEYS = ("pool", "categorical", "numeric", "relevant", "url", "sha256")
 ORIGIN_KEYS = ("path", "url", "openml")  # one of them says where a user's data is
 REMOTE_KEYS = ("url", "sha256", "openml")
+LISTED_IF_GIVEN = (*REMOTE_KEYS, "fold", "validation")  # otherwise labels and manifests leave them out
+_WAYS_TO_SPLIT = ("train_share", "folds", "fold", "protocol", "test")
+_COLUMN_KEYS = ("text", "category", "label", "target", "group", "categorical", "numeric", "relevant")
 
 
 def _as_url(url: str) -> str:
@@ -90,6 +95,8 @@ class NamedData(Strict):
     """Use stratified cross-validation with this many folds instead."""
     protocol: Literal["yacob2012"] | None = None
     """Follow that paper's protocol instead: select on all rows, then cross-validate its `network`'s RMSE."""
+    copies: Literal["together", "ignore"] = "together"
+    """Whether copies of a row stay on one side of each drawn split. The papers' sets default to `ignore`."""
     train_size: TwoOrMore | None = None
     """Train on at most this many rows of the training part. A list gives a learning curve."""
     categorical: Names | None = None
@@ -106,7 +113,7 @@ class NamedData(Strict):
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        ways = [key for key in ("train_share", "folds", "protocol", "test") if key in self.model_fields_set]
+        ways = [key for key in _WAYS_TO_SPLIT if key in self.model_fields_set]
         if len(given := [key for key in ways if getattr(self, key)]) > 1:
             raise ValueError(f"give one way to split, not both `{given[0]}` and `{given[1]}`")
         if self.pool and len(set(self.pool)) < (needed := self.classes or 2):
@@ -127,6 +134,10 @@ class FileData(NamedData):
     """In place of `path`: the id of a data set on OpenML, which is downloaded once."""
     test: PathOrAddress | None = None
     """A test file, which gives a fixed split: a path, or `{url: ..., sha256: ...}`."""
+    fold: Name | None = None
+    """A column that gives the split: each row's test fold, or else `train`, `test` and `validation`."""
+    validation: PathOrAddress | None = None
+    """A file on which `tune` scores its candidates: a path, or `{url: ..., sha256: ...}`."""
     text: OneOrSeveral | None = None
     """For a corpus: the column of texts, or several as `[[subject, body]]`."""
     category: OneOrSeveral | None = None
@@ -170,6 +181,15 @@ class FileData(NamedData):
             raise ValueError("`sha256` is the checksum of a `url`. Give one, or delete it")
         return self
 
+    @model_validator(mode="after")
+    def _check_fold(self) -> Self:
+        for key in _COLUMN_KEYS:
+            if self.fold and fold(self.fold) in map(fold, _as_tuple(getattr(self, key))):
+                raise ValueError(
+                    f"the column {self.fold!r} gives the split, so it cannot be under `{key}` too"
+                )
+        return self
+
     @property
     def remote(self) -> UrlFile | OpenmlSet | None:
         """What is downloaded in place of a `path`."""
@@ -180,13 +200,22 @@ class FileData(NamedData):
     @property
     def remote_test(self) -> UrlFile | None:
         """The test file, if it is downloaded."""
-        return UrlFile(self.test.url, self.test.sha256) if isinstance(self.test, Address) else None
+        return _as_download(self.test)
+
+    @property
+    def remote_validation(self) -> UrlFile | None:
+        """The validation file, if it is downloaded."""
+        return _as_download(self.validation)
+
+
+def _as_download(file: str | Address | None) -> UrlFile | None:
+    return UrlFile(file.url, file.sha256) if isinstance(file, Address) else None
 
 
 def needs_of(name: str, keys: NamedData) -> list[Need]:
     """Return what must have been fetched before this data set is loaded."""
     if isinstance(keys, FileData):
-        return [need for need in (keys.remote, keys.remote_test) if need]
+        return [need for need in (keys.remote, keys.remote_test, keys.remote_validation) if need]
     return [need_to_load(name, with_test=not keys.specifies_split)]
 
 
@@ -197,14 +226,32 @@ def training_sources(keys: FileData) -> list[Source]:
     return [_make_source(keys, path) for path in _as_tuple(keys.path)]
 
 
-def held_out_source(keys: FileData) -> Source | None:
-    """Return the file under `test`, or the test part of a folder that is already split."""
-    if keys.remote_test:
-        return _make_source(keys, keys.remote_test.path)._replace(part="test")
-    if keys.test and isinstance(keys.test, str):
-        return _make_source(keys, keys.test)._replace(part="test")
-    first = training_sources(keys)[0]
-    return first._replace(part="test") if is_split_folder(first.path) and not keys.specifies_split else None
+def files_of(keys: FileData) -> Files:
+    """Return all the files that the keys name. A folder that is already split gives its test part too."""
+    training = training_sources(keys)
+    test = _held_out_source(keys, keys.test)
+    if not test and is_split_folder(training[0].path) and not keys.specifies_split:
+        test = training[0]._replace(part="test")
+    return Files(training, test, _held_out_source(keys, keys.validation))
+
+
+def _held_out_source(keys: FileData, file: str | Address | None) -> Source | None:
+    download = _as_download(file)
+    if download:
+        return _make_source(keys, download.path)._replace(part="test")
+    if file and isinstance(file, str):
+        return _make_source(keys, file)._replace(part="test")
+    return None
+
+
+def given_folds(keys: NamedData) -> FoldColumn | None:
+    """Return the column under `fold`. None if there is none, or if a file is absent: fetch says so."""
+    if not isinstance(keys, FileData) or not keys.fold:
+        return None
+    sources = training_sources(keys)
+    if not all(_is_there(keys, source) for source in sources):
+        return None
+    return read_folds(sources, keys.fold)
 
 
 def named_columns(keys: FileData) -> Layout:
@@ -232,8 +279,7 @@ def kind_of(keys: FileData) -> DataKind:
     if kind := stated_kind(keys):
         return kind
     source = training_sources(keys)[0]
-    is_there = keys.remote.is_met() if keys.remote else source.path.exists()
-    if not is_there:  # the fetch stage reports that, or leaves the set out
+    if not _is_there(keys, source):  # the fetch stage reports that, or leaves the set out
         return DataKind.UNKNOWN
     if format_of(source) == "svmlight":
         return DataKind.MATRIX
@@ -250,7 +296,7 @@ def why_multilabel(keys: NamedData, kind: DataKind) -> str | None:
         return "`label_separator`"
     if len(named_columns(keys).label_columns) > 1:
         return "several columns under `label`"
-    for source in filter(None, [*training_sources(keys), held_out_source(keys)]):
+    for source in files_of(keys)._replace(validation=None).sources:
         with suppress(LithierError, OSError):  # the fetch stage reports that, or leaves the set out
             if kind is DataKind.MATRIX and svmlight_starts_with_label_sets(source):
                 return f"the first rows of {source.name}"
@@ -278,11 +324,41 @@ def check_keys(keys: NamedData, kind: DataKind, given: YamlMapping) -> None:
         refuse("group", "an svmlight file has no named column to be the `group`. Use a table, or delete it.")
     if keys.group and keys.protocol:
         refuse("group", "that protocol makes its own folds, which ignore `group`. Delete one of the two.")
+    validation = files_of(keys).validation
+    if validation and is_split_folder(validation.path):
+        refuse("validation", f"{validation.name} holds several parts. Name the folder of one of them.")
+    folds = given_folds(keys)
+    if validation and folds and folds.has_validation:
+        refuse("validation", f"the column {keys.fold!r} names a validation part too. Keep one of the two.")
+
+
+def short_name(path: str, among: Collection[str]) -> str:
+    """Return as little of the end of a path as tells it from the others.
+
+    >>> short_name("/data/a/dev.csv", ["/data/a/dev.csv", "/data/b/dev.csv"]), short_name("/data/x.csv", [])
+    ('a/dev.csv', 'x.csv')
+    """
+    parts = Path(path).parts
+    others = {Path(other).parts for other in among} - {parts}
+    length = 1
+    while any(other[-length:] == parts[-length:] for other in others):
+        length += 1
+    return "/".join(parts[-length:])
+
+
+def _is_there(keys: FileData, source: Source) -> bool:
+    return keys.remote.is_met() if keys.remote else source.path.exists()
 
 
 def _make_source(keys: FileData, path: str | Path) -> Source:
     return Source(
-        Path(path), keys.encoding, keys.sheet, keys.format, header=keys.header, predicted=keys.predicted
+        Path(path),
+        keys.encoding,
+        keys.sheet,
+        keys.format,
+        header=keys.header,
+        predicted=keys.predicted,
+        without=keys.fold,
     )
 
 

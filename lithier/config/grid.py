@@ -5,7 +5,7 @@ An axis that does not apply to a cell is `none` there.
 
 import inspect
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from itertools import product
@@ -18,13 +18,14 @@ from sklearn.utils import get_tags
 from lithier.config import imported
 from lithier.config.cells import METHOD_AXES, NONE, TUNED, Choice, DataChoice
 from lithier.config.data_keys import (
+    LISTED_IF_GIVEN,
     ONE_VALUE_KEYS,
     ORIGIN_KEYS,
-    REMOTE_KEYS,
     FileData,
     NamedData,
     check_keys,
     kind_of,
+    short_name,
     training_sources,
 )
 from lithier.config.imported import Parameters
@@ -136,7 +137,17 @@ def method_choices(axis: str, written: Sequence[YamlMapping]) -> list[Choice]:
 
 def data_choices(written: Sequence[YamlMapping]) -> list[DataChoice]:
     """Return each distinct combination of a data set and its sampling options."""
-    return _with_unique_labels([_data_choice(values) for entry in written for values in _combinations(entry)])
+    choices = [_data_choice(values) for entry in written for values in _combinations(entry)]
+    paths = {path for choice in choices if isinstance(path := choice.parameters.get("validation"), str)}
+    return _with_unique_labels([_with_validation_named(choice, paths) for choice in choices])
+
+
+def _with_validation_named(choice: DataChoice, paths: Collection[str]) -> DataChoice:
+    """Shorten that path in the parameters, as labels and manifests must not show the user's folders."""
+    path = choice.parameters.get("validation")
+    if not isinstance(path, str):
+        return choice
+    return replace(choice, parameters={**choice.parameters, "validation": short_name(path, paths)})
 
 
 def data_keys(written: Sequence[YamlMapping]) -> list[tuple[str, NamedData]]:
@@ -153,6 +164,8 @@ def _combinations(entry: YamlMapping) -> Iterator[YamlMapping]:
 def _checked_data_keys(given: YamlMapping) -> tuple[str, NamedData]:
     name = given["name"]
     values = {key: value for key, value in given.items() if key not in ("name", "as")}
+    if name in CATALOGUE:
+        values.setdefault("copies", CATALOGUE[name].copies)
     model = FileData if name == "file" else NamedData
     return name, validate(model, YamlMapping(values, given.location, given.key_locations), "dataset")
 
@@ -169,7 +182,7 @@ def _data_choice(given: YamlMapping) -> DataChoice:
     label = f"{stem}_{keys.classes}" if keys.classes else stem
     if given.get("as") is not None:
         label = str(given["as"])
-    unused = {key for key in REMOTE_KEYS if getattr(keys, key, None) is None}  # manifests leave them out
+    unused = {key for key in LISTED_IF_GIVEN if getattr(keys, key, None) is None}
     return DataChoice(name, keys.model_dump(exclude=unused), label, keys, kind)
 
 
@@ -256,6 +269,8 @@ def _settings(choice: Choice | DataChoice) -> Parameters:
             settings["sha256"] = choice.keys.sha256[:_DIGITS_IN_LABEL]
         if choice.keys.remote_test:
             settings["test"] = choice.keys.remote_test.sha256[:_DIGITS_IN_LABEL]
+        if choice.keys.remote_validation:
+            settings["validation"] = choice.keys.remote_validation.sha256[:_DIGITS_IN_LABEL]
     return settings
 
 

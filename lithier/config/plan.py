@@ -38,7 +38,7 @@ from lithier.formats.source import read_text
 
 MAX_CELLS = 100_000
 OVERRIDE = "--set "
-_DATA_PATH_KEYS = ("path", "test")
+_DATA_PATH_KEYS = ("path", "test", "validation")
 _METHOD_PATH_KEYS = ("taxonomy", "embeddings", "model")  # treated as paths only if the path exists
 
 
@@ -103,11 +103,11 @@ def _data_in(written: YamlMapping, path: Path) -> list[tuple[str, NamedData]]:
 
 
 def _fetch_unknown_kinds(data: Sequence[tuple[str, NamedData]]) -> None:
-    """Download the files whose kind of data no key states, since the grid depends on it."""
+    """Download the files that the grid depends on: for their folds, or a kind of data that no key states."""
     unknown = [
         keys.remote
         for _, keys in data
-        if isinstance(keys, FileData) and keys.remote and not stated_kind(keys)
+        if isinstance(keys, FileData) and keys.remote and (keys.fold or not stated_kind(keys))
     ]
     required = [need for name, keys in data if not keys.optional for need in needs_of(name, keys)]
     downloader = Downloader()
@@ -186,7 +186,12 @@ def _make_cells(written: YamlMapping, variant: str, config: Config, path: Path) 
             combinations = methods.on(dataset)
         except LithierError as error:
             raise LithierError(f"{path}: {error}") from error
-        splits = product(range(config.max_repeats), range(dataset.keys.folds or 1))
+        if config.max_repeats * dataset.n_folds * len(combinations) > MAX_CELLS:  # only the file showed it
+            raise LithierError(
+                f"{path}: the {dataset.n_folds:,} folds of {dataset.label} take it past the limit of "
+                f"{MAX_CELLS:,} cells. Shorten a list."
+            )
+        splits = product(range(config.max_repeats), range(dataset.n_folds))
         for (repeat, fold), chosen in product(splits, combinations):
             cell = upgrade_cell(
                 Cell(dataset, *chosen, variant, repeat, fold, config.seed, None, config.tuning)
@@ -297,7 +302,7 @@ def _without_old_origin(entry: YamlMapping, key: str) -> YamlMapping:
 
 def _without_old_split(entry: YamlMapping, key: str) -> YamlMapping:
     """Remove the entry's split options if `key` sets a new one."""
-    ways = ("train_share", "folds", "test")
+    ways = ("train_share", "folds", "fold", "test")
     kept = {name: value for name, value in entry.items() if key not in ways or name not in ways}
     return YamlMapping(kept, entry.location, entry.key_locations)
 

@@ -40,6 +40,7 @@ class CatalogueEntry(NamedTuple):
     categorical: bool = False
     relevant: tuple[str, ...] = ()
     is_from_paper: bool = False
+    copies: Literal["together", "ignore"] = "together"
     recipe: str | None = None
     rows_sha256: str | None = None
     sources: tuple[RawFile, ...] = ()

@@ -1,14 +1,15 @@
 """The data set class that experiments use, and the functions that load one from a user's files."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import Enum
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from lithier.datasets.folds import FoldColumn
 from lithier.errors import LithierError, warn
 from lithier.formats.corpora import join_corpora, read_corpora
 from lithier.formats.corpus import LabelledTexts
@@ -38,6 +39,10 @@ class DataKind(Enum):
     UNKNOWN = "absent"  # no key states the kind, and the file is not there to show it; such cells never run
 
 
+def _no_rows() -> np.ndarray:
+    return np.arange(0)
+
+
 @dataclass(frozen=True)
 class Dataset:
     """Rows, the classes that they belong to, and where they came from."""
@@ -54,9 +59,14 @@ class Dataset:
     layout: Layout = UNNAMED  # the names of the columns of raw texts
     ids: tuple[int, ...] = ()  # the id columns of a table
     group: GroupColumn | None = None
-    # Once fetched, the first row of each row's copies; with `group`, of all rows that groups and copies link.
-    originals: np.ndarray = field(default_factory=lambda: np.arange(0))
-    is_split_as_published: bool = False  # whether a split may separate copies, as a paper's did
+    folds: np.ndarray | None = None  # where a column gives the split, each row's number in a `FoldColumn`
+    aside: np.ndarray = field(default_factory=_no_rows)  # rows of `X` that belong to no sample
+    # What `tune` scores on: these rows and any of a validation file, with all but the validation rows aside.
+    validation: "Dataset | None" = None
+    # Once fetched, a number for each row:
+    copies: np.ndarray = field(default_factory=_no_rows)  # shared by copies
+    groups: np.ndarray = field(default_factory=_no_rows)  # shared by rows that a drawn split keeps together
+    originals: np.ndarray = field(default_factory=_no_rows)  # the first of its copies, or of its named group
     word_counts: dict[int, list[sparse.csr_matrix]] = field(default_factory=dict)  # by `ngrams`
     encoded: dict[str, EncodedTexts] = field(default_factory=dict)  # embeddings, by encoder name
 
@@ -67,14 +77,72 @@ class Dataset:
         return self.X
 
     @property
-    def groups(self) -> np.ndarray:
-        """The group number of each row. Rows of one group stay on the same side of a split."""
-        return np.arange(self.n_rows) if self.is_split_as_published else self.originals
-
-    @property
     def n_rows(self) -> int:
         """The number of rows, training and test together."""
         return len(self.X) if isinstance(self.X, Inputs) else self.X.shape[0]
+
+    @property
+    def rows(self) -> np.ndarray:
+        """The rows that a sample can have."""
+        return np.delete(np.arange(self.n_rows), self.aside)
+
+    def given_test(self, fold: int) -> np.ndarray | None:
+        """Return a mask of a fold's test rows, or None if the data does not come with its split."""
+        if self.folds is not None:
+            return self.folds == fold
+        if self.n_train:
+            return np.arange(self.n_rows) >= self.n_train
+        return None
+
+    def only(self, is_kept: np.ndarray) -> "Dataset":
+        """Return the data set with the other rows aside. Every row keeps its number."""
+        members = {name: rows[is_kept[rows]] for name, rows in self.members.items() if is_kept[rows].any()}
+        return replace(self, members=members, aside=np.flatnonzero(~is_kept))
+
+    def count_copies(self, rows: np.ndarray, among: np.ndarray) -> int:
+        """Count the rows that have a copy, or a row of their named group, among those others."""
+        has_copy = np.isin(self.copies[rows], self.copies[among])
+        shares_group = np.isin(self.originals[rows], self.originals[among])
+        return int((has_copy | shares_group).sum())
+
+
+class Files(NamedTuple):
+    """A data set's files, whose rows are joined in this order."""
+
+    training: Sequence[Source]
+    test: Source | None = None
+    validation: Source | None = None
+
+    @property
+    def held_out(self) -> list[Source]:
+        """The files whose rows never train."""
+        return [source for source in (self.test, self.validation) if source]
+
+    @property
+    def sources(self) -> list[Source]:
+        """All the files."""
+        return [*self.training, *self.held_out]
+
+    @property
+    def description(self) -> str:
+        """What reports call the data set."""
+        names = " and ".join(source.path.name for source in self.training)
+        return f"{names}, tested on {self.test.path.name}" if self.test else names
+
+    def checksums(self) -> dict[str, str]:
+        """Return each file's checksum, by its name. Raise an error if one is absent."""
+        roles = [*enumerate(self.training, 1), ("test", self.test), ("validation", self.validation)]
+        checksums: dict[str, str] = {}
+        for role, source in roles:
+            if source is None:
+                continue
+            if not source.path.exists():
+                raise MissingData(f"{source.path} does not exist.")
+            name = source.path.name
+            if name in checksums:
+                name += f" ({role})"
+            checksums[name] = checksum_of_input(source.path)
+        return checksums
 
 
 def rows_by_label(label_sets: Sequence[Sequence[str]]) -> dict[str, np.ndarray]:
@@ -85,27 +153,29 @@ def rows_by_label(label_sets: Sequence[Sequence[str]]) -> dict[str, np.ndarray]:
 
 
 def load_texts(
-    training: Sequence[Source], test: Source | None, named: Layout, group: str | None = None
+    files: Files, named: Layout, group: str | None = None, folds: FoldColumn | None = None
 ) -> Dataset:
     """Load a corpus, with its raw texts."""
-    sources = [*training, test] if test else training
-    checksums, parts = _checksums(sources), read_corpora(sources, named, group)
-    parts = list(map(_labelled_by_people, parts, sources))
+    checksums = files.checksums()
+    parts = read_corpora(files.sources, named, group)
+    parts = list(map(_labelled_by_people, parts, files.sources))
     corpus = join_corpora(parts)
-    n_train = sum(len(part.labels) for part in parts[: len(training)])
-    if test:
-        check_shared_labels(parts[-1].all_labels, join_corpora(parts[:-1]).all_labels, test.name)
+    training = parts[: len(files.training)]
+    n_train = sum(len(part.labels) for part in training)
+    for part, source in zip(parts[len(training) :], files.held_out, strict=True):
+        check_shared_labels(part.all_labels, join_corpora(training).all_labels, source.name)
     if not corpus.label_sets:
-        count_classes(corpus.labels[:n_train], str(training[0].path), str(corpus.layout.label))
+        count_classes(corpus.labels[:n_train], str(files.training[0].path), str(corpus.layout.label))
     return Dataset(
         Inputs.of_columns(corpus.columns, len(corpus.layout.text)),
         rows_by_label(corpus.label_sets) if corpus.label_sets else rows_by_class(corpus.labels),
         checksums,
-        _description(training, test),
-        n_train if test else None,
+        files.description,
+        n_train if files.test else None,
         multilabel=bool(corpus.label_sets),
         layout=corpus.layout,
         group=GroupColumn.of(group, corpus.groups) if group else None,
+        folds=folds.of_rows([[row - 1 for row in part.rows] for part in training]) if folds else None,
     )
 
 
@@ -122,57 +192,42 @@ def _labelled_by_people(part: LabelledTexts, source: Source) -> LabelledTexts:
 
 
 def load_table(
-    training: Source,
-    test: Source | None,
+    files: Files,
     target: str | None,
     categorical: Collection[str] | Literal["all"],
     group: str | None = None,
     numeric: Collection[str] = (),
+    folds: FoldColumn | None = None,
 ) -> Dataset:
     """Load a table of typed columns."""
-    checksums = _checksums([training, test] if test else [training])
-    table = read_features(training, target, categorical, test, group, numeric)
-    n_train = table.n_train if test else None
+    checksums = files.checksums()
+    table = read_features(files.training[0], target, categorical, files.held_out, group, numeric)
     return Dataset(
         table.frame,
         rows_by_class(table.labels),
         checksums,
-        _description([training], test),
-        n_train,
+        files.description,
+        table.n_train if files.test else None,
         group=table.group,
+        folds=folds.of_rows([table.kept]) if folds else None,
     )
 
 
-def load_matrix(training: Source, test: Source | None, is_categorical: bool) -> Dataset:
+def load_matrix(files: Files, is_categorical: bool) -> Dataset:
     """Load an svmlight file. With `is_categorical`, its labels are taken as classes without a check."""
-    sources = [training, test] if test else [training]
-    checksums, table = _checksums(sources), read_svmlight(sources)
+    checksums = files.checksums()
+    table = read_svmlight(files.sources)
     if not is_categorical:
-        table.check_classes(training.name)
-    if test and not table.label_sets:
-        check_shared_labels(table.labels[table.n_train :], table.labels[: table.n_train], test.name)
+        table.check_classes(files.training[0].name)
+    if files.held_out and not table.label_sets:
+        check_shared_labels(
+            table.labels[table.n_train :], table.labels[: table.n_train], files.held_out[0].name
+        )
     return Dataset(
         table.matrix,
         rows_by_label(table.label_sets) if table.label_sets else rows_by_class(table.labels),
         checksums,
-        _description([training], test),
-        table.n_train if test else None,
+        files.description,
+        table.n_train if files.test else None,
         multilabel=bool(table.label_sets),
     )
-
-
-def _checksums(sources: Sequence[Source]) -> dict[str, str]:
-    checksums: dict[str, str] = {}
-    for source in sources:
-        path, name = source.path, source.path.name
-        if not path.exists():
-            raise MissingData(f"{path} does not exist.")
-        if name in checksums:
-            name += " (test)" if source.part == "test" else f" ({len(checksums) + 1})"
-        checksums[name] = checksum_of_input(path)
-    return checksums
-
-
-def _description(training: Sequence[Source], test: Source | None) -> str:
-    names = " and ".join(source.path.name for source in training)
-    return f"{names}, tested on {test.path.name}" if test else names

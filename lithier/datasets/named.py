@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import Literal
 
 from lithier.datasets.catalogue import CATALOGUE, location
-from lithier.datasets.dataset import DataKind, Dataset, load_table, load_texts
+from lithier.datasets.dataset import DataKind, Dataset, Files, load_table, load_texts
 from lithier.datasets.rcv1 import load_rcv1
 from lithier.datasets.rcv1_files import N_DOCUMENTS, find_files
 from lithier.formats.source import Source
@@ -22,12 +22,13 @@ def load_named(
     if name == "rcv1":
         return load_rcv1(path)
     test = Source(entry.folder / entry.test) if entry.test and with_test else None
+    files = Files([Source(path)], test)
     if entry.kind is DataKind.TEXTS:
-        dataset = load_texts([Source(path)], test, Layout(("text",), label="label"))
+        dataset = load_texts(files, Layout(("text",), label="label"))
     else:
         if categorical is None:
             categorical = "all" if entry.categorical else []
-        dataset = load_table(Source(path), test, entry.target, categorical)
+        dataset = load_table(files, entry.target, categorical)
     return replace(dataset, description=entry.description, relevant=entry.relevant)
 
 

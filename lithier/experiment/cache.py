@@ -30,7 +30,7 @@ from lithier.statistics.metrics import Predictions
 from lithier.text.embeddings import runtime_version
 from lithier.text.encoder_files import EncoderId
 
-_LOCATION_KEYS = ("path", "url", "test", "optional")  # a data file's content matters, but not its location
+_LOCATION_KEYS = ("path", "url", "test", "validation", "optional")  # a file's content matters, not its place
 LIBRARIES = ("numpy", "scipy", "scikit-learn", "pandas", "numba")
 _PACKAGES_NOT_RUN_BY_CELLS = ("cli", "study", "report", "_shipped")
 
@@ -69,6 +69,7 @@ def key_of(cell: Cell, dataset: Dataset, encoders: Iterable[EncoderId]) -> str:
             cell.dataset.name,
             drawn,
             dataset.n_train,
+            dataset.validation is not None,
             list(dataset.checksums.values()),
             dataset.titles,
         ],

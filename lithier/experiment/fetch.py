@@ -2,7 +2,7 @@
 
 import json
 import warnings
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from dataclasses import replace
 from typing import Literal
 
@@ -14,21 +14,23 @@ from lithier.config.cells import Cell, DataChoice
 from lithier.config.data_keys import (
     FileData,
     NamedData,
-    held_out_source,
+    files_of,
+    given_folds,
     named_columns,
     needs_of,
-    training_sources,
 )
 from lithier.config.grid import BAG_OF_WORDS
 from lithier.datasets.dataset import (
     DataKind,
     Dataset,
+    Files,
     MissingData,
     load_matrix,
     load_table,
     load_texts,
 )
 from lithier.datasets.download import Downloader
+from lithier.datasets.folds import VALIDATES
 from lithier.datasets.named import load_named, with_all_labels
 from lithier.datasets.needs import explain, obtain
 from lithier.datasets.openml import OpenmlSet
@@ -36,13 +38,14 @@ from lithier.errors import LithierError, quoted_list, warn
 from lithier.experiment.results import DatasetInfo, Results
 from lithier.experiment.split import check_groups, class_pool
 from lithier.formats.ids import GroupColumn
+from lithier.formats.labels import spelling_changes
 from lithier.selection.columns import typed_columns
 from lithier.statistics.groups import join_groups
 from lithier.statistics.splits import copies_of_rows, copies_of_texts, copies_of_vectors
 from lithier.text.feature_sets import bag_of_words
 from lithier.text.inputs import Inputs
 
-_SAMPLING_KEYS = NamedData.model_fields.keys() - {"categorical", "multilabel"}
+_SAMPLING_KEYS = NamedData.model_fields.keys() - {"categorical", "multilabel", "copies"}
 _MAX_TABLE_COLUMNS = 200  # in a narrower svmlight file, as in a table, rows may be equal by chance
 
 
@@ -52,6 +55,7 @@ def fetch(results: Results) -> dict[str, Dataset]:
     choices = {id(cell.dataset): cell.dataset for cell in results.plan.cells}
     unfetched, why_unfetched = _download_lacking(choices.values())
     left_out = [choice.label for choice in unfetched]
+    tuned = {cell.dataset.label for cell in results.plan.cells if cell.is_tuned}
     with warnings.catch_warnings(record=True, action="default") as caught:
         for choice in choices.values():
             if choice in unfetched:
@@ -65,17 +69,9 @@ def fetch(results: Results) -> dict[str, Dataset]:
                 left_out.append(choice.label)
                 continue
             _check_sampling(choice, dataset)
-            results.data[choice.label] = DatasetInfo(
-                dataset.description,
-                dataset.checksums,
-                dataset.is_split_as_published,
-                " ".join(
-                    map(str, sorted(dataset.table.columns.get_loc(name) + 1 for name in dataset.relevant))
-                ),
-                dataset.multilabel,
-                dataset.originals,
-                dataset.group.column if dataset.group else None,
-            )
+            if dataset.validation:
+                _check_validation(choice.label, dataset, dataset.validation, choice.label in tuned)
+            results.data[choice.label] = _describe(dataset)
     results.left_out = list(dict.fromkeys(left_out))
     names = ", ".join(results.left_out)
     if not datasets:
@@ -85,6 +81,22 @@ def fetch(results: Results) -> dict[str, Dataset]:
         warn(f"{names} {verb} absent, and left out.\n{why_unfetched}".strip())
     results.warnings += [str(warning.message) for warning in caught or ()]
     return datasets
+
+
+def _describe(dataset: Dataset) -> DatasetInfo:
+    relevant = sorted(dataset.table.columns.get_loc(name) + 1 for name in dataset.relevant)
+    info = DatasetInfo(
+        dataset.description,
+        dataset.checksums,
+        " ".join(map(str, relevant)),
+        dataset.multilabel,
+        dataset.originals,
+        dataset.group.column if dataset.group else None,
+    )
+    if validation := dataset.validation:
+        n_copies = validation.count_copies(validation.rows, validation.aside)
+        return info._replace(n_validation=len(validation.rows), n_validation_copies=n_copies)
+    return info
 
 
 def _download_lacking(choices: Collection[DataChoice]) -> tuple[list[DataChoice], str]:
@@ -104,25 +116,88 @@ def _download_lacking(choices: Collection[DataChoice]) -> tuple[list[DataChoice]
 def source_key(choice: DataChoice) -> str:
     """Return a key that is equal for choices that differ only in how they sample the same data."""
     reading = {key: value for key, value in choice.parameters.items() if key not in _SAMPLING_KEYS}
-    return json.dumps([choice.name, reading, choice.keys.specifies_split])
+    validation = getattr(choice.keys, "validation", None)  # of which the parameters have only the name
+    return json.dumps([choice.name, reading, choice.keys.specifies_split, str(validation)])
 
 
 def load_dataset(choice: DataChoice) -> Dataset:
     """Load the data set for a choice."""
     keys = choice.keys
-    if isinstance(keys, FileData) and isinstance(keys.remote, OpenmlSet):
-        dataset = _load_openml(keys.remote, keys, choice.kind)
-    elif isinstance(keys, FileData):
-        dataset = _load_user_files(keys, choice.kind)
-    else:
-        dataset = load_named(choice.name, _categorical(keys), with_test=not keys.specifies_split)
-    dataset = _mark_ids_and_copies(dataset, choice.is_from_paper)
+    if not isinstance(keys, FileData):
+        named = load_named(choice.name, _categorical(keys), with_test=not keys.specifies_split)
+        return _prepare(named, choice)
+    files = files_of(keys)
+    dataset = _prepare(_load_files(files._replace(validation=None), keys, choice.kind), choice)
+    if dataset.folds is not None:
+        _check_folds(dataset.folds, keys, choice)
+        is_validation = dataset.folds == VALIDATES
+        if is_validation.any():
+            return replace(dataset.only(~is_validation), validation=dataset.only(is_validation))
+    if files.validation:
+        validation = _load_validation(dataset, keys, choice)
+        return replace(dataset, validation=validation, checksums=validation.checksums)
+    return dataset
+
+
+def _prepare(dataset: Dataset, choice: DataChoice) -> Dataset:
+    keys = choice.keys
+    dataset = _mark_copies(_mark_ids(dataset), keys)
     if keys.multilabel:
         return with_all_labels(choice.name, dataset, keeps_its_split=not keys.specifies_split)
     return replace(dataset, multilabel=False) if keys.multilabel is False else dataset
 
 
-def _load_openml(remote: OpenmlSet, keys: FileData, kind: DataKind) -> Dataset:
+def _check_folds(numbers: np.ndarray, keys: FileData, choice: DataChoice) -> None:
+    """Raise an error unless each fold that was planned has labelled rows to test, and others to train on."""
+    column = given_folds(keys)
+    if column is None or len(column.names) != choice.n_folds:
+        raise LithierError(f"{choice.label}: the file changed after the study was planned. Run it again.")
+    for fold, name in enumerate(column.names):
+        if not (numbers == fold).any():
+            raise LithierError(f"{choice.label}: no row with {name!r} in {keys.fold!r} has a label to test.")
+        if np.isin(numbers, [fold, VALIDATES]).all():
+            raise LithierError(f"{choice.label}: no row is left to train for {name!r} in {keys.fold!r}.")
+
+
+def _load_validation(dataset: Dataset, keys: FileData, choice: DataChoice) -> Dataset:
+    """Load the files again, with the validation file after them.
+
+    The data set itself is read without that file, which so cannot sway its classes, types, ids or copies.
+    """
+    if isinstance(dataset.X, pd.DataFrame):
+        keys = _with_types_stated(keys, dataset)
+    with_file = _load_files(files_of(keys), keys, choice.kind)
+    if with_file.multilabel and not dataset.multilabel and keys.multilabel is None:
+        raise LithierError(
+            f"{choice.label}: the validation rows have several labels, and the others have one. "
+            "Give `multilabel: true` or `multilabel: false`."
+        )
+    with_file = replace(with_file, ids=dataset.ids, multilabel=dataset.multilabel, folds=None)
+    validation = _mark_copies(with_file, keys).only(np.arange(with_file.n_rows) >= dataset.n_rows)
+    spellings = spelling_changes(validation.members, like=dataset.members)
+    members = {spellings.get(name, name): rows for name, rows in validation.members.items()}
+    return replace(validation, members=members)
+
+
+def _with_types_stated(keys: FileData, dataset: Dataset) -> FileData:
+    """Return keys that state what was inferred of a table's columns, so that more rows cannot change it."""
+    is_category = dataset.table.dtypes == "category"
+    stated: dict[str, object] = {
+        "numeric": list(dataset.table.columns[~is_category]),
+        "group": dataset.group.column if dataset.group else "",
+    }
+    if _categorical(keys) != "all":
+        stated["categorical"] = [*(keys.categorical or ()), *dataset.table.columns[is_category]]
+    return keys.model_copy(update=stated)
+
+
+def _load_files(files: Files, keys: FileData, kind: DataKind) -> Dataset:
+    if isinstance(keys.remote, OpenmlSet):
+        return _load_openml(keys.remote, files, keys, kind)
+    return _load_user_files(files, keys, kind)
+
+
+def _load_openml(remote: OpenmlSet, files: Files, keys: FileData, kind: DataKind) -> Dataset:
     """Load it as a user's file, whose class is by default the one that OpenML names."""
     facts = remote.facts()
     description = f"{facts.name} (OpenML data set {remote.data_id})"
@@ -132,9 +207,9 @@ def _load_openml(remote: OpenmlSet, keys: FileData, kind: DataKind) -> Dataset:
             found = f"the targets {quoted_list(facts.targets)}" if facts.targets else "no default target"
             raise LithierError(f"{description} has {found}. Name the column of classes under `{key}`.")
         keys = keys.model_copy(update={key: facts.targets[0]})
-    if test := held_out_source(keys):
-        description += f", tested on {test.path.name}"
-    dataset = _load_user_files(keys, kind)
+    if files.test:
+        description += f", tested on {files.test.path.name}"
+    dataset = _load_user_files(files, keys, kind)
     if isinstance(dataset.X, pd.DataFrame):
         other_targets = [name for name in facts.targets if name in dataset.X]
         if len(other_targets) < len(
@@ -144,21 +219,22 @@ def _load_openml(remote: OpenmlSet, keys: FileData, kind: DataKind) -> Dataset:
     return replace(dataset, description=description)
 
 
-def _load_user_files(keys: FileData, kind: DataKind) -> Dataset:
-    training, test = training_sources(keys), held_out_source(keys)
+def _load_user_files(files: Files, keys: FileData, kind: DataKind) -> Dataset:
+    first = files.training[0]
     if kind is DataKind.UNKNOWN:
-        if training[0].path.exists():
-            warn(f"{training[0].path.name} arrived only after the study was planned. Run it again.")
-        raise MissingData(f"{training[0].path} does not exist.")
+        if first.path.exists():
+            warn(f"{first.path.name} arrived only after the study was planned. Run it again.")
+        raise MissingData(f"{first.path} does not exist.")
     if kind is DataKind.TEXTS:
-        return load_texts(training, test, named_columns(keys), keys.group)
+        return load_texts(files, named_columns(keys), keys.group, given_folds(keys))
     if kind is DataKind.MATRIX:
-        return load_matrix(training[0], test, is_categorical=bool(keys.categorical))
+        return load_matrix(files, is_categorical=bool(keys.categorical))
     target = keys.target or next(iter(named_columns(keys).label_columns), None)
-    dataset = load_table(training[0], test, target, _categorical(keys) or (), keys.group, keys.numeric or ())
+    categorical = _categorical(keys) or ()
+    dataset = load_table(files, target, categorical, keys.group, keys.numeric or (), given_folds(keys))
     if unknown := [name for name in keys.relevant or () if name not in dataset.table]:
         raise LithierError(
-            f"{training[0].name} has no column {quoted_list(unknown)}. "
+            f"{first.name} has no column {quoted_list(unknown)}. "
             f"It has {quoted_list(dataset.table, most=30)}."
         )
     return replace(dataset, relevant=tuple(keys.relevant or ()))
@@ -168,26 +244,42 @@ def _categorical(keys: NamedData) -> list[str] | Literal["all"] | None:
     return "all" if keys.categorical == ["all"] else keys.categorical
 
 
-def _mark_ids_and_copies(dataset: Dataset, is_from_paper: bool) -> Dataset:
-    ids: tuple[int, ...] = ()
-    if isinstance(dataset.X, Inputs):
-        groups = copies_of_texts(dataset.X.normalized_texts())
-    elif isinstance(dataset.X, pd.DataFrame):
-        columns = typed_columns(dataset.X)
-        ids = tuple(index for index, column in enumerate(columns) if column.is_unique_category())
-        others = [column.values for index, column in enumerate(columns) if index not in ids]
-        groups = copies_of_rows(others, dataset.n_rows)
-    elif dataset.X.shape[1] <= _MAX_TABLE_COLUMNS:
-        groups = copies_of_rows(list(dataset.X.toarray().T), dataset.n_rows)
+def _mark_ids(dataset: Dataset) -> Dataset:
+    if not isinstance(dataset.X, pd.DataFrame):
+        return dataset
+    columns = typed_columns(dataset.X)
+    return replace(dataset, ids=tuple(i for i, column in enumerate(columns) if column.is_unique_category()))
+
+
+def _mark_copies(dataset: Dataset, keys: NamedData) -> Dataset:
+    """Find the copies, and the rows that a drawn split keeps together."""
+    copies = _find_copies(dataset)
+    keeps_copies = keys.copies == "together"
+    if not dataset.group:
+        linked = copies  # even if splits ignore them, copies are no independent evidence for a test
+    elif keeps_copies:
+        linked = join_groups(copies, dataset.group.numbers)
     else:
-        groups = copies_of_vectors(dataset.X)
-    if dataset.group:
-        groups = join_groups(groups, dataset.group.numbers)
-    _, first_rows, inverse = np.unique(groups, return_index=True, return_inverse=True)
-    return replace(dataset, ids=ids, originals=first_rows[inverse], is_split_as_published=is_from_paper)
+        linked = dataset.group.numbers
+    _, first_rows, inverse = np.unique(linked, return_index=True, return_inverse=True)
+    originals = first_rows[inverse]
+    groups = originals if keeps_copies or dataset.group else np.arange(dataset.n_rows)
+    return replace(dataset, copies=copies, groups=groups, originals=originals)
 
 
-def with_word_counts(dataset: Dataset, cells: Iterable[Cell]) -> Dataset:
+def _find_copies(dataset: Dataset) -> np.ndarray:
+    if isinstance(dataset.X, Inputs):
+        return copies_of_texts(dataset.X.normalized_texts())
+    if isinstance(dataset.X, pd.DataFrame):
+        columns = typed_columns(dataset.X)
+        others = [column.values for index, column in enumerate(columns) if index not in dataset.ids]
+        return copies_of_rows(others, dataset.n_rows)
+    if dataset.X.shape[1] <= _MAX_TABLE_COLUMNS:
+        return copies_of_rows(list(dataset.X.toarray().T), dataset.n_rows)
+    return copies_of_vectors(dataset.X)
+
+
+def with_word_counts(dataset: Dataset, cells: Collection[Cell]) -> Dataset:
     """Add the bags of words that these cells ask for, so that they are counted once for all splits.
 
     Every term is counted. A split uses only those of its training part, so no test row affects the features.
@@ -204,7 +296,12 @@ def with_word_counts(dataset: Dataset, cells: Iterable[Cell]) -> Dataset:
         ngrams: [as_matrix(counts) for _, counts in bag_of_words(ngrams).count(dataset.X, n_jobs=-1)]
         for ngrams in {bag.parameters["ngrams"] for bag in bags}
     }
-    return replace(dataset, word_counts=word_counts)
+    validation = dataset.validation
+    if validation and validation.X is dataset.X:
+        validation = replace(validation, word_counts=word_counts)
+    elif validation:
+        validation = with_word_counts(validation, [cell for cell in cells if cell.is_tuned])
+    return replace(dataset, word_counts=word_counts, validation=validation)
 
 
 def _check_sampling(choice: DataChoice, dataset: Dataset) -> None:
@@ -219,20 +316,49 @@ def _check_sampling(choice: DataChoice, dataset: Dataset) -> None:
         )
     if dataset.group:
         _check_named_groups(choice, dataset, dataset.group, pool)
-    if dataset.n_train:
-        if unseen := [name for name in pool if np.min(dataset.members[name]) >= dataset.n_train]:
-            warn(
-                f"{choice.label}: the test labels {quoted_list(unseen)} are not in training, "
-                "and count as errors."
-            )
+    if dataset.given_test(0) is not None:
+        _check_given_split(choice, dataset, pool)
     elif not dataset.multilabel and not dataset.group:
         groups = dataset.groups
         sizes = {name: len(np.unique(groups[dataset.members[name]])) for name in pool}
-        _check_sizes(choice.label, sizes, keys.folds or 1)
+        _check_sizes(choice.label, sizes, choice.n_folds)
+
+
+def _check_given_split(choice: DataChoice, dataset: Dataset, pool: list[str]) -> None:
+    """Warn of test labels that do not train, and of named groups that the split separates."""
+    unseen: dict[str, None] = {}
+    n_tested = 0
+    n_shared = 0
+    rows = dataset.rows
+    for fold in range(choice.n_folds):
+        is_test = dataset.given_test(fold)
+        assert is_test is not None
+        unseen |= dict.fromkeys(name for name in pool if is_test[dataset.members[name]].all())
+        if dataset.group:
+            numbers = dataset.group.numbers
+            n_tested += is_test.sum()
+            n_shared += np.isin(numbers[is_test], numbers[rows[~is_test[rows]]]).sum()
+    if dataset.group and n_shared:
+        warn(
+            f"{choice.label}: {n_shared:,} of the {n_tested:,} test rows share a group of "
+            f"{dataset.group.column!r} with training. A given split stays as it is, so this may "
+            "inflate the scores."
+        )
+    if unseen:
+        warn(
+            f"{choice.label}: the test labels {quoted_list(unseen)} are not in training, and count as errors."
+        )
+
+
+def _check_validation(label: str, dataset: Dataset, validation: Dataset, is_tuned: bool) -> None:
+    if not is_tuned:
+        warn(f"{label}: nothing is under `tune`, so the {len(validation.rows):,} validation rows are unused.")
+    elif unknown := [name for name in validation.members if name not in dataset.members]:
+        warn(f"{label}: the validation labels {quoted_list(unknown)} are not in training, and are left out.")
 
 
 def _check_named_groups(choice: DataChoice, dataset: Dataset, group: GroupColumn, pool: list[str]) -> None:
-    """Raise an error if there are too few groups. Say what copies join, and what a given split separates."""
+    """Raise an error if there are too few groups. Say what copies join."""
     label, (column, numbers), joined = choice.label, group, dataset.groups
     if choice.keys.protocol:
         raise LithierError(
@@ -244,13 +370,7 @@ def _check_named_groups(choice: DataChoice, dataset: Dataset, group: GroupColumn
             f"{label}: copies of rows join the {n_named:,} groups of {column!r} into {n_joined:,}, of "
             f"which the largest has {np.bincount(joined).max():,} of the {dataset.n_rows:,} rows."
         )
-    if dataset.n_train:
-        is_shared = np.isin(numbers[dataset.n_train :], numbers[: dataset.n_train])
-        if is_shared.any():
-            warn(
-                f"{label}: {is_shared.sum():,} of the {len(is_shared):,} test rows share a group of "
-                f"{column!r} with training. A given split stays as it is, so this may inflate the scores."
-            )
+    if dataset.given_test(0) is not None:
         return
     members = [np.arange(dataset.n_rows)] if dataset.multilabel else [dataset.members[name] for name in pool]
     strata = np.repeat(np.arange(len(members)), list(map(len, members)))

@@ -107,11 +107,12 @@ class DatasetInfo(NamedTuple):
 
     description: str
     checksums: dict[str, str]
-    is_split_as_published: bool
     relevant: str  # the numbers of the true features, from 1, if they are known
     multilabel: bool
     originals: np.ndarray  # for each row, the first of its copies
     group: str | None = None  # the column whose groups count as copies
+    n_validation: int = 0  # the rows of its validation part
+    n_validation_copies: int = 0  # those that have a copy in training or test
 
 
 @dataclass

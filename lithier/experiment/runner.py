@@ -97,11 +97,13 @@ class Encoders:
     def with_vectors(self, dataset: Dataset, cells: Sequence[Cell]) -> Dataset:
         """Return the data set with embeddings of the rows that these cells use."""
         encoded = {}
+        all_rows = (dataset.validation or dataset).X
         for name, identity in self.identities.items():
             rows = _rows_drawn(dataset, [cell for cell in cells if name in self.of(cell)])
-            if len(rows) and isinstance(dataset.X, Inputs):
-                encoded[name] = EncodedTexts.of(identity, texts_of(dataset.X.take(rows)), n_jobs=-1)
-        return replace(dataset, encoded=encoded)
+            if len(rows) and isinstance(all_rows, Inputs):
+                encoded[name] = EncodedTexts.of(identity, texts_of(all_rows.take(rows)), n_jobs=-1)
+        validation = dataset.validation and replace(dataset.validation, encoded=encoded)
+        return replace(dataset, encoded=encoded, validation=validation)
 
 
 def _precompute_features(
@@ -137,7 +139,9 @@ def _encoder_names(choice: Choice) -> list[str]:
 
 
 def _rows_drawn(dataset: Dataset, cells: Sequence[Cell]) -> np.ndarray:
-    drawn = np.zeros(dataset.n_rows, bool)
+    drawn = np.zeros((dataset.validation or dataset).n_rows, bool)
+    if dataset.validation and any(cell.is_tuned for cell in cells):
+        drawn[dataset.validation.rows] = True
     for cell in {split_key(cell): cell for cell in cells}.values():
         with suppress(LithierError):  # the cell itself will report the error
             split = make_split(dataset, cell)

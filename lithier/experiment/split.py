@@ -15,7 +15,7 @@ from lithier.statistics.splits import holdout, make_folds, rows_by_class
 from lithier.text.inputs import Inputs
 
 # Each use of random numbers has a separate stream, so that adding one does not change the others.
-_ESTIMATOR_STREAM, NOISE_STREAM, _TRAIN_SIZE_STREAM = 1, 2, 3
+_ESTIMATOR_STREAM, NOISE_STREAM, _TRAIN_SIZE_STREAM, _VALIDATION_STREAM = 1, 2, 3, 4
 _SIZE_TOLERANCE = 1.5  # a test part that is so many times too large or too small gets a warning
 
 
@@ -38,15 +38,24 @@ class Sample(NamedTuple):
 class Split:
     """The training and the test rows. Under the protocol of Yacob et al., all rows are in both."""
 
-    kind: str  # holdout, folds, fixed, or the protocol's name
+    kind: str  # holdout, folds, given_folds, fixed, or the protocol's name
     train: Sample
     test: Sample
     classes: list[str]  # for multilabel data, the names of the indicator columns
     seed: int  # for the estimators
     group: str | None = None  # the column that names the groups, if they are more than copies
+    validation: Sample | None = None  # rows of the data set's `validation`, on which `tune` scores
 
     def inner_splits(self, n_folds: int, groups: np.ndarray) -> Iterator["Split"]:
-        """Yield cross-validation splits of the training part. `groups` covers the whole data set."""
+        """Yield the splits that `tune` scores: of the validation rows, or else folds of the training part.
+
+        `groups` covers the whole data set.
+        """
+        if self.validation is not None:
+            if not len(self.validation.rows):
+                raise LithierError("`tune` has no validation row of the classes that were drawn.")
+            yield replace(self, test=self.validation)
+            return
         random, strata, groups = (
             np.random.default_rng(self.seed),
             self.train.strata(),
@@ -69,19 +78,24 @@ def make_split(dataset: Dataset, cell: Cell) -> Split:
     """Return the cell's split, which is determined by the config's seed, the repeat and the fold."""
     keys, random = cell.dataset.keys, np.random.default_rng([cell.seed, cell.repeat])
     classes = class_pool(dataset, keys.pool, keys.classes)
+    given_test = dataset.given_test(cell.fold)
     if dataset.multilabel:
         classes = sorted(classes[i] for i in random.permutation(len(classes))[: keys.classes])
         sample = draw_with_all_labels(dataset, classes)
     else:
-        sample = draw(dataset, classes, keys.classes, keys.per_class, keys.single_topic, random)
+        sample = draw(dataset, classes, keys.classes, keys.per_class, keys.single_topic, random, given_test)
     seed = int(_random_stream(cell, _ESTIMATOR_STREAM).integers(2**31))
+    validation = None
+    if dataset.validation:
+        validation = _draw_validation(dataset.validation, classes, sample, cell)
     if keys.protocol:
-        return Split(keys.protocol, sample, sample, classes, seed)
+        return Split(keys.protocol, sample, sample, classes, seed, validation=validation)
 
     strata, groups = sample.strata(), dataset.groups[sample.rows]
     group = dataset.group.column if dataset.group else None
-    if dataset.n_train:
-        kind, is_test = "fixed", sample.rows >= dataset.n_train
+    if given_test is not None:
+        kind = "given_folds" if cell.dataset.n_folds > 1 else "fixed"
+        is_test = given_test[sample.rows]
     elif group:
         kind, is_test = (
             "folds" if keys.folds else "holdout",
@@ -98,7 +112,20 @@ def make_split(dataset: Dataset, cell: Cell) -> Split:
         train = train.part(
             subsample_mask(train.strata(), keys.train_size, _random_stream(cell, _TRAIN_SIZE_STREAM))
         )
-    return Split(kind, train, sample.part(is_test), classes, seed, group)
+    return Split(kind, train, sample.part(is_test), classes, seed, group, validation)
+
+
+def _draw_validation(validation: Dataset, classes: Sequence[str], sample: Sample, cell: Cell) -> Sample:
+    """Return all the validation rows of the sample's classes."""
+    if validation.multilabel:
+        return draw_with_all_labels(validation, classes)
+    pool = [name for name in classes if name in validation.members]
+    if not pool:
+        return Sample(np.arange(0), np.empty(0, object))
+    random = _random_stream(cell, _VALIDATION_STREAM)
+    of_pool = draw(validation, pool, None, None, cell.dataset.keys.single_topic, random)
+    drawn = set(sample.labels)
+    return of_pool.part(np.array([label in drawn for label in of_pool.labels], bool))
 
 
 def _test_groups(
@@ -154,10 +181,16 @@ def draw(
     per_class: int | None,
     single_topic: bool,
     random: np.random.Generator,
+    given_test: np.ndarray | None = None,
 ) -> Sample:
-    """Draw classes from the pool, and then their documents, rarest class first and without replacement."""
+    """Draw classes from the pool, and then their documents, rarest class first and without replacement.
+
+    The rows in the mask `given_test` are all taken, and do not count towards `per_class`.
+    """
     classes = [pool[i] for i in random.permutation(len(pool))[:n_classes]]
     n_rows = dataset.n_rows
+    if given_test is None:
+        given_test = np.zeros(n_rows, bool)
     is_available = np.ones(n_rows, bool)
     if single_topic:
         is_available = (
@@ -166,7 +199,7 @@ def draw(
     labels = np.full(n_rows, None, object)
     for name in sorted(classes, key=lambda name: (len(dataset.members[name]), name)):
         rows = random.permutation(dataset.members[name][is_available[dataset.members[name]]])
-        fixed_test = rows >= (dataset.n_train or n_rows)
+        fixed_test = given_test[rows]
         rows = np.concatenate([rows[~fixed_test][:per_class], rows[fixed_test]])
         labels[rows], is_available[rows] = name, False
     rows = np.flatnonzero(labels.astype(bool))
@@ -178,14 +211,15 @@ def draw_with_all_labels(dataset: Dataset, classes: Sequence[str]) -> Sample:
 
     Texts that have no label at all are kept too, since a model can be wrong about them.
     """
-    rows = np.concatenate([dataset.members[name] for name in classes])
-    codes = np.repeat(np.arange(len(classes)), [len(dataset.members[name]) for name in classes])
+    members = [dataset.members.get(name, np.arange(0)) for name in classes]  # a validation part may lack some
+    rows = np.concatenate(members)
+    codes = np.repeat(np.arange(len(classes)), [len(of_class) for of_class in members])
     indicators = sparse.csr_matrix(
         (np.ones(len(rows), np.int8), (rows, codes)), (dataset.n_rows, len(classes))
     )
     if isinstance(dataset.X, Inputs):
-        labelled = np.concatenate(list(dataset.members.values()))
-        rows = np.append(rows, np.setdiff1d(np.arange(dataset.n_rows), labelled))
+        labelled = np.concatenate([np.arange(0), *dataset.members.values()])
+        rows = np.append(rows, np.setdiff1d(dataset.rows, labelled))
     return Sample(np.unique(rows), indicators[np.unique(rows)])
 
 

@@ -79,7 +79,7 @@ def _run_stages(
     if cell.is_tuned:
         cell, result.tuned = tune(dataset, split, cell)
     vectors = vectorizer.vectorize(cell)
-    result.metrics |= _split_sizes(split, dataset.originals) | vectors.metrics
+    result.metrics |= _split_sizes(split, dataset) | vectors.metrics
     result.outline = vectors.outline if is_first_split else None
     if cell.timing and vectors.select_seconds is not None:
         result.metrics["select_seconds"] = vectors.select_seconds
@@ -111,7 +111,7 @@ def _run_stages(
         timed.append((result, prediction_stopwatch(problem, split, cell.timing)))
 
 
-def _split_sizes(split: Split, originals: np.ndarray) -> CellMetrics:
+def _split_sizes(split: Split, dataset: Dataset) -> CellMetrics:
     train, test = split.train, split.test
     n_classes = len(split.classes) if train.labels.ndim == 2 else len({*train.labels, *test.labels})
     sizes = CellMetrics(
@@ -122,7 +122,7 @@ def _split_sizes(split: Split, originals: np.ndarray) -> CellMetrics:
         n_test=len(test.rows),
     )
     if test is not train:  # a protocol makes its own folds
-        sizes["n_test_copies"] = int(np.isin(originals[test.rows], originals[train.rows]).sum())
+        sizes["n_test_copies"] = dataset.count_copies(test.rows, train.rows)
     return sizes
 
 
@@ -132,7 +132,7 @@ def tune(dataset: Dataset, split: Split, cell: Cell) -> tuple[Cell, Dimensions]:
     candidates = [cell._replace(**dict(zip(METHOD_AXES, choices, strict=True))) for choices in combinations]
     scores = []
     for inner in split.inner_splits(cell.tuning.folds, dataset.groups):
-        vectorizer = Vectorizer(dataset, inner)
+        vectorizer = Vectorizer(dataset.validation or dataset, inner)
         scores.append([_score_candidate(vectorizer, candidate) for candidate in candidates])
     if not scores:
         raise LithierError("`tune` needs a class with two or more different training rows.")

@@ -44,8 +44,9 @@ class FeatureTable(NamedTuple):
     target: str
     table: Table
     rows: StoredRows
-    n_train: int  # the rows of `frame` that are not from a test file
+    n_train: int  # the rows of `frame` that are not from a held-out file
     group: GroupColumn | None
+    kept: Sequence[int]  # the positions of those rows in the file, which may have others without a label
 
 
 class _Part(NamedTuple):
@@ -69,11 +70,11 @@ def read_features(
     source: Source,
     target: str | None = None,
     categorical: Collection[str] | Literal["all"] = (),
-    test: Source | None = None,
+    held_out: Sequence[Source] = (),
     group: str | None = None,
     numeric: Collection[str] = (),
 ) -> FeatureTable:
-    """Read a table of features. A test file's rows are appended, and their types are inferred together.
+    """Read a table of features. The rows of `held_out` files are appended, and types are inferred together.
 
     A continuous class column raises an error, unless it is named in `categorical`. The column `group` is
     neither a feature nor the class. By default it is a repeated id, and "" says that there is none. A column
@@ -98,24 +99,30 @@ def read_features(
         raise LithierError(f"{table.source}: {quoted_list(both)} cannot be both numeric and categorical.")
     categories = table.nominal.union(table.columns if categorical == "all" else named)
     categories = categories.difference(measures).union(aside)
-    tested = _read_part(test, train.target, group) if test else None
-    test_labels = match_spelling(tested.labels, train.labels) if tested else []
-    if tested:
-        check_shared_labels(test_labels, train.labels, tested.table.source)
+    later_parts = [_read_part(file, train.target, group) for file in held_out]
+    all_labels = list(train.labels)
+    for part in later_parts:
+        respelled = match_spelling(part.labels, train.labels)
+        check_shared_labels(respelled, train.labels, part.table.source)
+        all_labels += respelled
 
     def cells_of(name: str) -> list[str]:
-        cells = train.cells(name)
-        if not tested:
-            return cells
-        return cells + (
-            match_spelling(tested.cells(name), cells) if name in categories else tested.cells(name)
-        )
+        training_cells = train.cells(name)
+        cells = training_cells
+        for part in later_parts:
+            later = part.cells(name)
+            cells = cells + (match_spelling(later, training_cells) if name in categories else later)
+        return cells
 
     def location_of(row: int) -> str:
-        return tested.location(row - n_train) if tested and row >= n_train else train.location(row)
+        for part in train, *later_parts:
+            if row < len(part.labels):
+                break
+            row -= len(part.labels)
+        return part.location(row)
 
     names = _feature_names(table, [train.target, *aside])
-    labels = np.array(train.labels + test_labels, object)
+    labels = np.array(all_labels, object)
 
     def is_id(name: str, values: np.ndarray) -> bool:
         return name not in measures and is_numeric_id(name, values, labels)
@@ -129,7 +136,7 @@ def read_features(
         frame = _without_repeated_id(frame, repeated_id, table)
         aside = [repeated_id]
     groups = GroupColumn.of(aside[0], cells_of(aside[0])) if aside else None
-    return FeatureTable(frame, labels, train.target, table, train.rows, n_train, groups)
+    return FeatureTable(frame, labels, train.target, table, train.rows, n_train, groups, train.kept)
 
 
 def _without_repeated_id(frame: pd.DataFrame, name: str, table: Table) -> pd.DataFrame:

@@ -65,14 +65,15 @@ def open_table(source: Source, headers: Collection[str] | None = None) -> Iterat
     """
     named = _named_format(source)
     if named in _OTHER_READERS:
-        yield replace(_OTHER_READERS[named](source), predicted=source.predicted)
+        yield replace(_OTHER_READERS[named](source), predicted=source.predicted).without(source.without)
         return
     with open_chunks(source) as chunks:
         first = next(chunks, Chunk(1, ""))
         if not named and source.recovery and _OPENS_OBJECT.match(first.text):
             named = "jsonl"
         reader = _TEXT_READERS[named or _detect_format(first, headers if source.header is None else None)]
-        yield replace(reader(chain([first], chunks), source), predicted=source.predicted)
+        table = reader(chain([first], chunks), source)
+        yield replace(table, predicted=source.predicted).without(source.without)
 
 
 def format_of(source: Source) -> str:

@@ -82,6 +82,7 @@ class Source(NamedTuple):
     whole: bool = False  # whether all rows are needed before any is used, as in training
     recovery: Recovery | None = None  # without one, a malformed line ends the reading
     in_small_blocks: bool = False
+    without: str | None = None  # a column that is read as if it were not there, so that no guess can take it
     sheet_flag: str = "--sheet (in a config, `sheet`)"  # how messages tell the user to choose one
 
     @property

@@ -4,7 +4,7 @@ import re
 import unicodedata
 from array import array
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain, islice
 from typing import Any, NamedTuple
 
@@ -119,6 +119,18 @@ class Table:
             return [[] for _ in self.columns]
         self.blocks = chain(iter([first]), self.blocks)  # the iterator frees the block once it is read
         return first[:ROWS_PER_BLOCK].columns
+
+    def without(self, name: str | None) -> "Table":
+        """Return the table without this column, if it has it."""
+        if not name or self.first_of([name]) is None:
+            return self
+        position = self.find(name)
+        kept = [i for i in range(len(self.columns)) if i != position]
+        blocks = (
+            RowBlock(block.lines, [block.columns[i] for i in kept]) for block in filter(None, self.blocks)
+        )
+        target = None if self.target == self.columns[position] else self.target
+        return replace(self, columns=[self.columns[i] for i in kept], blocks=blocks, target=target)
 
     def find(self, name: str) -> int:
         """Return the position of the column that the user named."""

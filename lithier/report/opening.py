@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 
-import numpy as np
 import pandas as pd
 
 from lithier.config.cells import BASE, METHOD_AXES
@@ -11,11 +10,13 @@ from lithier.experiment.machine import hardware
 from lithier.experiment.results import Results
 from lithier.report.display import DisplayRow, DisplayTable, Style, paragraphs, pluralize
 from lithier.report.frames import sign_of, with_equal_repeats
+from lithier.report.protocol import describe_protocol
 
 _MAX_DATA_SETS = 40
 _SPLIT_NAMES = {
     "holdout": "holdout",
     "folds": "cross-validation",
+    "given_folds": "given folds",
     "fixed": "fixed",
     "yacob2012": "the paper's: selection on all rows",
 }
@@ -27,10 +28,7 @@ def opening(results: Results, frame: pd.DataFrame) -> str:
     facts = {"Run": _describe_run(results), "Data": f"{describe_data(results)}."}
     if results.left_out:
         facts["Left out, as their files are absent"] = ", ".join(results.left_out)
-    if copies := " ".join(
-        filter(None, [_describe_grouped_copies(results, frame), _describe_leaked_copies(results, frame)])
-    ):
-        facts["Copies"] = copies
+    facts |= describe_protocol(results, frame)
     if results.failures:
         facts["Failed"] = f"{pluralize(len(results.failures), 'cell')}, which no table includes."
     if plan.config.timing:
@@ -62,46 +60,6 @@ def _describe_run(results: Results) -> str:
     if config.claims and config.max_repeats > config.repeats:
         text += f" The cells that claims compare have {config.max_repeats} repeats."
     return text
-
-
-def _describe_grouped_copies(results: Results, frame: pd.DataFrame) -> str:
-    copies: dict[str, None] = {}
-    groups: dict[str, None] = {}
-    for choice in results.plan.choices("dataset"):
-        used = results.data.get(choice.label)
-        if (
-            not used
-            or used.is_split_as_published
-            or (frame.loc[frame["dataset"] == choice.label, "split"] == "fixed").all()
-        ):
-            continue
-        n_groups = len(np.unique(used.originals))
-        if used.group:
-            groups[f"{n_groups:,} groups by {used.group} in {used.description}"] = None
-        elif n_groups < len(used.originals):
-            copies[f"{len(used.originals) - n_groups:,} in {used.description}"] = None
-    sentences = [
-        f"Rows that copy an earlier one stay on its side of each split: {'; '.join(copies)}."
-        if copies
-        else "",
-        f"The rows of a group, and their copies, stay on one side of each split: {'; '.join(groups)}."
-        if groups
-        else "",
-    ]
-    return " ".join(filter(None, sentences))
-
-
-def _describe_leaked_copies(results: Results, frame: pd.DataFrame) -> str:
-    if "n_test_copies" not in frame or (cells := frame[frame["n_test_copies"] > 0]).empty:
-        return ""
-    most = cells.loc[cells.groupby("dataset", sort=False)["n_test_copies"].idxmax()]
-    counts = (f"{cell.n_test_copies:,.0f} of {cell.n_test:,} in {cell.dataset}" for cell in most.itertuples())
-    has_groups = any(used.group for used in results.data.values())
-    copy = "a copy, or a row of their group," if has_groups else "a copy"
-    return (
-        "A given split, or a paper's, may separate copies of a row, which inflates the scores. The most test "
-        f"rows with {copy} in training are {', '.join(counts)}."
-    )
 
 
 def data_set_table(frame: pd.DataFrame, style: Style) -> str:

@@ -99,7 +99,10 @@ def tuned_choices(frame: pd.DataFrame, style: Style) -> ReportTable | None:
     data = pd.concat({key: values.value_counts() for key, values in lines}, names=[*keys, "parameter"])
     data = data.reset_index(name="splits")
     rows = [[*map(style.name, row[:-2]), row[-2], TableCell(str(row[-1]))] for row in data.to_numpy()]
-    legend = "In how many splits each value won the cross-validation inside the training part."
+    legend = (
+        "In how many splits each value won: on the validation rows if the data has any, and otherwise in "
+        "the cross-validation inside the training part."
+    )
     return ReportTable(data, DisplayTable(list(map(style.name, data)), rows), legend)
 
 

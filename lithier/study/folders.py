@@ -13,7 +13,7 @@ from typing import Any
 
 from lithier import __version__
 from lithier.config.cells import AXES, Choice, DataChoice
-from lithier.config.data_keys import FileData, held_out_source, training_sources
+from lithier.config.data_keys import FileData, files_of
 from lithier.config.imported import Parameters
 from lithier.config.plan import Plan
 from lithier.config.yaml_file import as_written, listed
@@ -111,8 +111,8 @@ def _check_replaceable(
 def _input_paths(plan: Plan) -> list[Path]:
     choices = {id(cell.dataset): cell.dataset.keys for cell in plan.cells}.values()
     file_keys = [keys for keys in choices if isinstance(keys, FileData)]
-    sources = [source for keys in file_keys for source in (*training_sources(keys), held_out_source(keys))]
-    return [source.path for source in (*sources, *plan.published.values()) if source]
+    sources = [source for keys in file_keys for source in files_of(keys).sources]
+    return [source.path for source in sources] + [table.path for table in plan.published.values()]
 
 
 def _files_with_manifest(report: RenderedReport, folder: Path) -> Mapping[str, bytes]:
