@@ -32,7 +32,7 @@ from lithier.config.yaml_file import ResolvedPath, YamlMapping, parse, validate
 from lithier.datasets.dataset import MissingData
 from lithier.datasets.download import Downloader
 from lithier.datasets.needs import explain, obtain
-from lithier.errors import LithierError, suggest
+from lithier.errors import LithierError, suggest, warn
 from lithier.files import shipped
 from lithier.formats.source import read_text
 
@@ -303,6 +303,8 @@ def _without_old_origin(entry: YamlMapping, key: str) -> YamlMapping:
 def _without_old_split(entry: YamlMapping, key: str) -> YamlMapping:
     """Remove the entry's split options if `key` sets a new one."""
     ways = ("train_share", "folds", "fold", "test")
+    if key in ways and entry.get("fold") and "text" not in entry:
+        warn(f"`{key}` replaces `fold: {entry['fold']}`, so that column may now be a feature, or the class.")
     kept = {name: value for name, value in entry.items() if key not in ways or name not in ways}
     return YamlMapping(kept, entry.location, entry.key_locations)
 

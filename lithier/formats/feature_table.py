@@ -129,9 +129,8 @@ def read_features(
 
     frame = TypeInference(table, cells_of, location_of, is_id).frame(names, categories)
     if words := [name for name in measures if name in frame and frame[name].dtype == "category"]:
-        raise LithierError(
-            f"{table.source}: {quoted_list(words)} cannot be numeric: too many cells are words."
-        )
+        files = " and ".join(part.table.source for part in (train, *later_parts))
+        raise LithierError(f"{files}: {quoted_list(words)} cannot be numeric: too many cells are words.")
     if group is None and (repeated_id := find_group(frame, labels, [*named, *measures])):
         frame = _without_repeated_id(frame, repeated_id, table)
         aside = [repeated_id]
