@@ -121,3 +121,9 @@ def test_a_mirror_serves_a_copy_in_its_place(lithier, write, asked, serve, home,
     asked.clear()
     assert lithier("fetch", config, "--mirror", serve(tmp_path / "site").address).exit_code == 0
     assert stored() == ["openml/openml_61.arff"] and asked == []
+
+
+def test_a_column_of_it_gives_the_folds(run, asked):
+    """The Titanic's passengers by their class of travel."""
+    runs = run("dataset: {openml: 40945, text: name, fold: pclass}\nclassifier: svm").table()
+    assert runs["n_test"].tolist() == [323, 277, 709]

@@ -159,3 +159,15 @@ def test_an_address_cannot_name_a_place_on_disk(publish, site, home):
 )
 def test_a_mistake_is_one_message(run, keys, message):
     assert message in run(config(keys), fails=True).stderr
+
+
+def test_folds_and_a_validation_file_are_downloaded(run, publish, corpus):
+    header, *rows = corpus().read_text().splitlines()
+    with_folds = [f"{header},cv", *(f"{row},{number % 4}" for number, row in enumerate(rows))]
+    keys = publish("a/rows.csv", "\n".join(with_folds).encode()) | {"text": "text", "fold": "cv"}
+    keys["validation"] = publish("b/rows.csv", corpus(per_class=2).read_bytes())
+    result = run(config(keys, classifier={"name": "svm", "tune": {"C": [1, 2]}}))
+    assert result.table()["n_test"].tolist() == [9, 9, 9, 9]
+    manifest = json.loads((result.out / "manifest.json").read_text())
+    assert manifest["config"]["dataset"][0]["validation"] == keys["validation"]
+    assert manifest["data"]["rows"]["sha256"]["rows.csv (validation)"] == keys["validation"]["sha256"]

@@ -120,6 +120,22 @@ def test_a_study_encodes_once_and_its_workers_never(run, tiny, jobs, encoded, mo
     assert sorted(encoded) == sorted(set(pd.read_csv(jobs)["text"]))
 
 
+def test_a_validation_file_is_encoded_beforehand_too(run, write, tiny, jobs, encoded, monkeypatch):
+    def without_encoding(task, store, work=workers.work):
+        assert "logger of the sea" in encoded
+        n_encoded = len(encoded)
+        yield from work(task, store)
+        assert len(encoded) == n_encoded
+
+    tiny()
+    pd.read_csv(jobs, dtype=str)[:1].assign(text="logger of the sea").to_csv(
+        write("dev.csv", ""), index=False
+    )
+    monkeypatch.setattr(workers, "work", without_encoding)
+    study = STUDY.replace("folds: 2", "folds: 2, validation: dev.csv")
+    assert "tuned.features.weight" in run(study.replace("weight: [1, 2]", "tune: {weight: [1, 2]}")).table()
+
+
 def test_cached_cells_are_of_one_encoder(run, tiny, jobs, encoded):
     tiny(), run(STUDY), embeddings.forget(), encoded.clear()
     assert "6 cached" in run(STUDY).stderr and not encoded
