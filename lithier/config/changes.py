@@ -125,7 +125,7 @@ def _without_old_origin(entry: YamlMapping, key: str) -> YamlMapping:
 
 def _without_old_split(entry: YamlMapping, key: str) -> YamlMapping:
     """Remove the entry's split options if `key` sets a new one."""
-    ways = ("train_share", "folds", "test")
+    ways = ("train_share", "folds", "fold", "test")
     kept = {name: value for name, value in entry.items() if key not in ways or name not in ways}
     return YamlMapping(kept, entry.location, entry.key_locations)
 

@@ -5,7 +5,7 @@ An axis that does not apply to a cell is `none` there.
 
 import inspect
 import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from itertools import product
@@ -18,14 +18,16 @@ from sklearn.utils import get_tags
 from lithier.config import imported
 from lithier.config.cells import METHOD_AXES, NONE, TUNED, Choice, DataChoice
 from lithier.config.data_keys import (
+    LISTED_IF_GIVEN,
     ONE_VALUE_KEYS,
     ORIGIN_KEYS,
-    REMOTE_KEYS,
     FileData,
     NamedData,
     check_keys,
     kind_of,
+    short_name,
     training_sources,
+    with_fold_columns,
 )
 from lithier.config.imported import Parameters
 from lithier.config.schema import Strict
@@ -77,6 +79,8 @@ def parse_entries(axis: str, written: Any, location: str) -> list[YamlMapping]:
         if "name" not in entry and not any(key in entry for key in ORIGIN_KEYS):
             needed = "a `name`, `path`, `url` or `openml`" if axis == "dataset" else "a `name`"
             raise LithierError(f"{entry.location}: {axis} needs {needed}.")
+        if axis == "dataset":
+            entry = with_fold_columns(entry)
         for name in listed(entry.get("name", "file")):
             entries.append(entry.with_key("name", name, entry.location_of(["name"])))
             _check_name(axis, entries[-1])
@@ -140,9 +144,19 @@ def method_choices(axis: str, systems: Sequence[Sequence[YamlMapping]]) -> list[
 def data_choices(written: Sequence[YamlMapping]) -> list[DataChoice]:
     """Return each distinct combination of a data set and its sampling options."""
     choices = [_data_choice(values) for entry in written for values in _combinations(entry)]
+    paths = {path for choice in choices if isinstance(path := choice.parameters.get("validation"), str)}
+    choices = [_with_validation_named(choice, paths) for choice in choices]
     differing = _differing_by_label(choices)
     named = [_with_unique_family(choice, differing[choice.label]) for choice in choices]
     return _with_unique_labels(named, differing)
+
+
+def _with_validation_named(choice: DataChoice, paths: Collection[str]) -> DataChoice:
+    """Shorten that path in the parameters, as labels and manifests must not show the user's folders."""
+    path = choice.parameters.get("validation")
+    if not isinstance(path, str):
+        return choice
+    return replace(choice, parameters={**choice.parameters, "validation": short_name(path, paths)})
 
 
 def data_keys(written: Sequence[YamlMapping]) -> list[tuple[str, NamedData]]:
@@ -159,6 +173,8 @@ def _combinations(entry: YamlMapping) -> Iterator[YamlMapping]:
 def _checked_data_keys(given: YamlMapping) -> tuple[str, NamedData]:
     name = given["name"]
     values = {key: value for key, value in given.items() if key not in ("name", "as")}
+    if name in CATALOGUE:
+        values.setdefault("copies", CATALOGUE[name].copies)
     model = FileData if name == "file" else NamedData
     return name, validate(model, YamlMapping(values, given.location, given.key_locations), "dataset")
 
@@ -172,7 +188,7 @@ def _data_choice(given: YamlMapping) -> DataChoice:
     label = f"{family}_{keys.classes}" if keys.classes else family
     if given.get("as") is not None:
         family = label = str(given["as"])
-    unused = {key for key in REMOTE_KEYS if getattr(keys, key, None) is None}  # manifests leave them out
+    unused = {key for key in LISTED_IF_GIVEN if getattr(keys, key, None) is None}
     return DataChoice(name, keys.model_dump(exclude=unused), label, keys, kind, family)
 
 
@@ -281,6 +297,8 @@ def _settings(choice: Choice | DataChoice) -> Parameters:
             settings["sha256"] = choice.keys.sha256[:_DIGITS_IN_LABEL]
         if choice.keys.remote_test:
             settings["test"] = choice.keys.remote_test.sha256[:_DIGITS_IN_LABEL]
+        if choice.keys.remote_validation:
+            settings["validation"] = choice.keys.remote_validation.sha256[:_DIGITS_IN_LABEL]
     return settings
 
 

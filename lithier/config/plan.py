@@ -39,7 +39,7 @@ from lithier.formats.source import read_text
 from lithier.statistics.scorers import Scorer
 
 MAX_CELLS = 100_000
-_DATA_PATH_KEYS = ("path", "test")
+_DATA_PATH_KEYS = ("path", "test", "validation")
 _METHOD_PATH_KEYS = ("taxonomy", "embeddings", "model")  # treated as paths only if the path exists
 
 
@@ -110,11 +110,11 @@ def _data_in(written: YamlMapping, path: Path) -> list[tuple[str, NamedData]]:
 
 
 def _fetch_unknown_kinds(data: Sequence[tuple[str, NamedData]]) -> None:
-    """Download the files whose kind of data no key states, since the grid depends on it."""
+    """Download the files that the grid depends on: for their folds, or a kind of data that no key states."""
     unknown = [
         keys.remote
         for _, keys in data
-        if isinstance(keys, FileData) and keys.remote and not stated_kind(keys)
+        if isinstance(keys, FileData) and keys.remote and (keys.fold or not stated_kind(keys))
     ]
     required = [need for name, keys in data if not keys.optional for need in needs_of(name, keys)]
     downloader = Downloader()
@@ -178,7 +178,12 @@ def _make_cells(written: YamlMapping, variant: str, config: Config, path: Path) 
             ]
         except LithierError as error:
             raise LithierError(f"{path}: {error}") from error
-        splits = product(range(config.max_repeats), range(dataset.keys.folds or 1))
+        if config.max_repeats * dataset.n_folds * len(combinations) > MAX_CELLS:  # only the file showed it
+            raise LithierError(
+                f"{path}: the {dataset.n_folds:,} folds of {dataset.label} take it past the limit of "
+                f"{MAX_CELLS:,} cells. Shorten a list."
+            )
+        splits = product(range(config.max_repeats), range(dataset.n_folds))
         for (repeat, fold), (system, chosen) in product(splits, combinations):
             cell = upgrade_cell(
                 Cell(dataset, *chosen, variant, repeat, fold, config.seed, None, config.tuning, system)

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from lithier.config.cells import DataChoice
-from lithier.config.data_keys import FileData, held_out_source, training_sources
+from lithier.config.data_keys import FileData, files_of
 from lithier.datasets.catalogue import location
 
 ACROSS_DATA_SETS = ("dataset", "dataset.name")  # to pair on one of these is to pair on the sources
@@ -52,8 +52,8 @@ def sources_of(datasets: Iterable[DataChoice]) -> dict[str, str]:
 def _files_of(dataset: DataChoice) -> frozenset[_File]:
     if not isinstance(dataset.keys, FileData):
         return frozenset([_File(location(dataset.name).resolve())])
-    parts = [*training_sources(dataset.keys), held_out_source(dataset.keys)]
-    return frozenset(_File(part.path.resolve(), part.sheet) for part in parts if part)
+    parts = files_of(dataset.keys).sources
+    return frozenset(_File(part.path.resolve(), part.sheet) for part in parts)
 
 
 def _share_a_file(first: Iterable[_File], second: frozenset[_File]) -> bool:

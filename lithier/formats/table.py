@@ -4,7 +4,7 @@ import re
 import unicodedata
 from array import array
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain, islice
 from typing import Any, NamedTuple
 
@@ -119,6 +119,19 @@ class Table:
             return [[] for _ in self.columns]
         self.blocks = chain(iter([first]), self.blocks)  # the iterator frees the block once it is read
         return first[:ROWS_PER_BLOCK].columns
+
+    def without(self, names: Sequence[str]) -> "Table":
+        """Return the table without those of these columns that it has."""
+        dropped = [self.find(name) for name in names if self.first_of([name]) is not None]
+        if not dropped:
+            return self
+        kept = [i for i in range(len(self.columns)) if i not in dropped]
+        blocks = (
+            RowBlock(block.lines, [block.columns[i] for i in kept]) for block in filter(None, self.blocks)
+        )
+        columns = [self.columns[i] for i in kept]
+        target = self.target if self.target in columns else None
+        return replace(self, columns=columns, blocks=blocks, target=target)
 
     def find(self, name: str) -> int:
         """Return the position of the column that the user named."""

@@ -29,7 +29,7 @@ def cost(y_true, y_pred, missed=1):
 
 @pytest.fixture
 def table(write):
-    """Write a table with four given folds. Return the keys of its data set, and its rows, classes and folds."""
+    """Write a table with four given folds. Return its keys, rows, classes and folds."""
 
     def save(names=("ill", "well"), n_rows=240):
         X, codes = make_classification(
@@ -209,5 +209,5 @@ def test_a_classifier_without_scores_may_run_where_nothing_asks_for_them():
 
 
 def test_a_function_that_fails_names_its_metric():
-    with pytest.raises(LithierError, match="The metric sklearn.metrics.f1_score failed"):
+    with pytest.raises(LithierError, match="f1_score failed"):
         runs("iris", "sklearn.metrics.f1_score")

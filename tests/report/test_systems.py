@@ -132,7 +132,7 @@ def test_a_change_reaches_each_system_that_takes_it():
         ("bayes", "ours", "bayes_net", None),
         ("bayes", "bayes", "bayes_net", None),
     ]
-    with pytest.raises(LithierError, match="there is no key 'classifier.CC'"):
+    with pytest.raises(LithierError, match=r"there is no key 'classifier\.CC'"):
         make_plan(SYSTEMS, ["classifier.CC=3"])
 
 
@@ -209,7 +209,8 @@ def test_embeddings_alone_are_one_cell_and_a_rival_of_every_weighting(corpus):
             "no cell has classifier svm and weighting tfidf",
         ),
         (
-            "claims: {c: {subject: {classifier: rh_0.6}, against: {classifier: svm}, over: classifier.delta}}",
+            "claims: {c: {subject: {classifier: rh_0.6}, against: {classifier: svm}, "
+            "over: classifier.delta}}",
             "the cells of its rival have no classifier.delta",
         ),
     ],
