@@ -21,6 +21,7 @@ from lithier.config.data_keys import (
     LISTED_IF_GIVEN,
     ONE_VALUE_KEYS,
     ORIGIN_KEYS,
+    REMOTE_KEYS,
     FileData,
     NamedData,
     check_keys,
