@@ -46,7 +46,7 @@ tables:
     metrics: [nodes, depth, largest_leaf, evaluations]
 
 figures:
-  f1_by_delta: {title: F1 against δ, note: The bars are standard errors over the repeats., lines: dataset}
+  f1_by_delta: {title: F1 against δ, lines: dataset}
   hierarchy:
     mirrors: Figure 3
     title: a hierarchy, as learned on 10 topics at δ = 0.6

@@ -50,7 +50,7 @@ tables:
     pairs: classifier
 
 figures:
-  f1_by_delta: {title: F1 against δ, note: The bars are standard errors over the repeats., lines: weighting}
+  f1_by_delta: {title: F1 against δ, lines: weighting}
 
 claims:
   higher_precision:

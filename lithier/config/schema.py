@@ -11,7 +11,9 @@ from lithier.config.yaml_file import listed
 from lithier.registry import Count
 
 # The keys of tables, figures and claims whose values name dimensions of the results.
-KEYS_OF_DIMENSIONS = ("where", "rows", "columns", "pairs", "x", "lines", "subject", "against", "each", "over")
+KEYS_OF_DIMENSIONS = (
+    "where", "rows", "columns", "pairs", "x", "lines", "panels", "subject", "against", "each", "over",
+)  # fmt: skip
 Metric = Literal[
     "accuracy", "error", "precision", "recall", "f1", "mcc", "rmse",
     "micro_f1", "precision_at_1", "precision_at_3", "precision_at_5",
@@ -170,7 +172,9 @@ class FigureSpec(View):
     y: Metric = "f1"
     """For `lines` and `critical_difference`: the metric."""
     lines: Names = []
-    """For `lines`: the dimensions whose values each get a line."""
+    """For `lines`: the dimensions whose values each get a line, or a bar if `x` is not a number."""
+    panels: Names = []
+    """For `lines`: the dimensions whose values each get a panel."""
     log: bool = False
     """For `lines`: a logarithmic vertical axis."""
 
@@ -178,6 +182,10 @@ class FigureSpec(View):
     def _check(self) -> Self:
         if self.published and self.kind != "cut":
             raise ValueError(f"a {self.kind} figure shows no printed values; only a cut does")
+        if self.panels and self.kind != "lines":
+            raise ValueError(f"a {self.kind} figure has no `panels`; declare one for each, with `where`")
+        if self.x in self.panels:
+            raise ValueError(f"{self.x} is the horizontal axis, `x`, so `panels` cannot go by it too")
         return self
 
 

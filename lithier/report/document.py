@@ -27,9 +27,10 @@ from lithier.report.display import (
     paragraphs,
 )
 from lithier.report.effect_figures import effects_plot, readings_plot
-from lithier.report.figures import critical_difference, learning_curve, lines_plot, render
+from lithier.report.figures import critical_difference, render
 from lithier.report.findings import Finding, as_frame, in_base_variant, judge
 from lithier.report.frames import NothingToShow, for_reports, published_for, view
+from lithier.report.metric_plots import learning_curve, lines_plot
 from lithier.report.mirrors import Mirror
 from lithier.report.opening import data_set_table, describe_data, opening
 from lithier.report.readings import describe_problems, stored_effects, with_readings
@@ -184,7 +185,11 @@ class Report:
         if base:
             self._sections += ["## Verdicts", verdict_table({"": base}).markdown()]
             self._sections += map(markdown, self.describe_readings_problems())
-        self._add_figure("effects", FigureSpec(title="The effects behind the verdicts"), effects_plot(base))
+        intervals = (
+            "Each line is the 95% interval of an effect, from its own test and without Holm's correction."
+        )
+        spec = FigureSpec(title="The effects behind the verdicts", note=intervals)
+        self._add_figure("effects", spec, effects_plot(base))
         if "readings" not in self.config.figures and (figure := readings_plot({"": base})):
             self._add_figure("readings", FigureSpec(title="The effects under each reading"), figure)
         if self._shifts:
@@ -242,19 +247,29 @@ class Report:
     def _add_figures(self) -> None:
         for name, spec in self.config.figures.items():
             with self._note_if_empty(f"The figure {name}", spec):
-                self._add_figure(name, spec, *self._draw(spec))
+                if spec.kind == "lines":
+                    self._add_lines_plot(name, spec)
+                else:
+                    self._add_figure(name, spec, *self._draw(spec))
         rows = self._frame[self._frame["variant"] == BASE]
         has_sizes = "dataset.train_size" in rows and rows["dataset.train_size"].nunique(dropna=False) > 1
         if has_sizes and "f1" in rows and "learning_curve" not in self.config.figures:
-            spec = FigureSpec(title="Learning curve", note="The bars are standard errors over the splits.")
-            self._add_figure("learning_curve", spec, learning_curve(rows, self._display_names))
+            spec = FigureSpec(title="Learning curve")
+            with self._note_if_empty("The figure learning_curve", spec):
+                plot = learning_curve(view(rows, {}, [], ["f1"]), self._display_names)
+                self._add_figure("learning_curve", spec, plot.figure, explanation=plot.explanation)
+
+    def _add_lines_plot(self, name: str, spec: FigureSpec) -> None:
+        shown = [spec.x, *spec.lines, *spec.panels]
+        rows = view(self._frame, spec.where, shown, [*shown, spec.y])
+        plot = lines_plot(spec, rows, self._display_names)
+        self._add_figure(name, spec, plot.figure, explanation=plot.explanation)
 
     def _draw(self, spec: FigureSpec) -> tuple[Figure, Closeness | None]:
-        if spec.kind in ("lines", "critical_difference"):
+        if spec.kind == "critical_difference":
             shown = [spec.x, *spec.lines]
             rows = view(self._frame, spec.where, shown, [*shown, spec.y])
-            draw = lines_plot if spec.kind == "lines" else critical_difference
-            return draw(spec, rows, self._display_names), None
+            return critical_difference(spec, rows, self._display_names), None
         for cell in view(self._frame, spec.where, [])["cell"]:
             result = self.results.finished[cell][1]
             if spec.kind == "hierarchy" and result.hierarchy:
@@ -298,13 +313,19 @@ class Report:
         return f"[CSV]({file}.csv), [LaTeX]({file}.tex)"
 
     def _add_figure(
-        self, name: str, spec: FigureSpec, figure: Figure, nearness: Closeness | None = None
+        self,
+        name: str,
+        spec: FigureSpec,
+        figure: Figure,
+        nearness: Closeness | None = None,
+        explanation: str = "",
     ) -> None:
         file = f"figures/{name}"
         formats = self.config.report.figure_formats
         self._figures[file] = figure
         links = ", ".join(f"[{kind.upper()}]({file}.{kind})" for kind in formats)
-        body = [f"{markdown(spec.note.strip())} {links}".strip()]
+        legend = f"{spec.note.strip()} {explanation}".strip()
+        body = [f"{markdown(legend)} {links}".strip()]
         if images := [kind for kind in formats if kind != "pdf"]:
             body.append(f"![{markdown(_title(name, spec))}]({file}.{images[0]})")
         body.append(_describe_gap(spec, nearness))

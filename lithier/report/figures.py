@@ -1,40 +1,32 @@
-"""Figures of results. Lines differ in markers and dashes, so that they can be read in greyscale.
+"""Render figures as files, and draw the diagram of critical differences.
 
 Characters that Matplotlib's font lacks, such as Chinese ones, are taken from an installed font.
 """
 
 import io
-import textwrap
 import warnings
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from functools import cache
-from itertools import cycle
 from typing import Any
 
 import matplotlib
 import numpy as np
 import pandas as pd
 from matplotlib import font_manager
-from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ft2font import FT2Font
 from matplotlib.text import Text
 
 from lithier import escape
-from lithier.config.cells import METHOD_AXES
 from lithier.config.schema import FigureSpec
 from lithier.errors import quoted_list, warn
 from lithier.outputs import Output
 from lithier.report.comparisons import rank_methods
-from lithier.report.display import DisplayNames, label
-from lithier.report.frames import SPLIT, describe_mean, with_equal_repeats
+from lithier.report.display import DisplayNames
 
 _DPI = 110
 BLUE, ORANGE = "#0072b2", "#d55e00"
-# The lengths have no common factor, so no two of the first 140 lines look alike.
-_MARKERS, _DASHES = "os^Dv*P", ("-", "--", ":", "-.")
-_COLOURS = (BLUE, ORANGE, "black", "#009e73", "#cc79a7")
 LineStyle = Mapping[str, Any]  # the keyword arguments of a Matplotlib line
 # Without a date in the metadata, a rerun gives identical files.
 _NO_DATE: dict[str, dict] = {"pdf": {"CreationDate": None}, "svg": {"Date": None}}
@@ -62,59 +54,6 @@ def save_figure(output: Output, figure: Figure) -> None:
     """Write a figure in the format given by the file's extension."""
     [content] = render(figure, [output.path.suffix[1:].lower()]).values()
     output.write(content)
-
-
-def lines_plot(spec: FigureSpec, rows: pd.DataFrame, display_names: DisplayNames) -> Figure:
-    """Plot the means along `x`, with error bars of one standard error over the splits."""
-    figure = Figure(figsize=(6.4, 4))
-    axes, rows = figure.subplots(), with_equal_repeats(rows.dropna(subset=[spec.x, spec.y]))
-    rows = rows.assign(_position=_lay_out_x(axes, rows[spec.x], display_names))
-    groups = rows.groupby(spec.lines, sort=False) if spec.lines else [((), rows)]
-    drawn, names = [], []
-    for (key, line), marker, dashes, colour in zip(groups, cycle(_MARKERS), cycle(_DASHES), cycle(_COLOURS)):
-        points = line.groupby(["_position", *SPLIT])[spec.y].mean().groupby("_position").agg(["mean", "sem"])
-        line_style: LineStyle = {"marker": marker, "linestyle": dashes, "color": colour, "capsize": 3}
-        drawn.append(axes.errorbar(points.index, points["mean"], points["sem"].fillna(0), **line_style))
-        names.append(escape.figure(", ".join(map(display_names.value, spec.lines, key))))
-    measure = ", ".join(
-        filter(None, [display_names.term(spec.y), describe_mean(rows, [spec.x, *spec.lines])])
-    )
-    axes.set(
-        xlabel=escape.figure(display_names.term(spec.x)), ylabel=textwrap.fill(escape.figure(measure), 48)
-    )
-    axes.set_yscale("log" if spec.log else "linear")
-    axes.grid(alpha=0.3)
-    if spec.lines:
-        axes.legend(drawn, names, loc="center left", bbox_to_anchor=(1, 0.5), frameon=False, handlelength=3)
-    return figure
-
-
-def _lay_out_x(axes: Axes, values: pd.Series, display_names: DisplayNames) -> pd.Series:
-    """Set the x ticks, and return each row's x position. Widely spread numbers get a logarithmic axis."""
-    if not pd.api.types.is_numeric_dtype(values):
-        positions, distinct = pd.factorize(values)
-        is_parameter = "." in str(values.name)  # its name is already the axis label
-        names = [
-            label(value) if is_parameter else display_names.value(str(values.name), value)
-            for value in distinct
-        ]
-        axes.set_xticks(range(len(names)), [textwrap.fill(escape.figure(name), 16) for name in names])
-        return pd.Series(positions, values.index)
-    if values.max() > 30 * values.min() > 0:
-        axes.set_xscale("log")
-    else:
-        axes.set_xticks(values.unique())
-    return values
-
-
-def learning_curve(rows: pd.DataFrame, display_names: DisplayNames) -> Figure:
-    """Plot F1 against the number of training rows, with one line per method and corpus."""
-    rows = rows.assign(
-        n_train=rows.groupby("dataset")["n_train"].transform("mean").round(),
-        corpus=[display_names.value("dataset", name, without=["train_size"]) for name in rows["dataset"]],
-    )
-    varying = [key for key in ("corpus", *METHOD_AXES) if rows[key].nunique() > 1]
-    return lines_plot(FigureSpec(x="n_train", y="f1", lines=varying), rows, display_names)
 
 
 def critical_difference(spec: FigureSpec, rows: pd.DataFrame, display_names: DisplayNames) -> Figure:

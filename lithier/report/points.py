@@ -1,0 +1,237 @@
+"""Reduce results to what a figure of a metric shows: panels of lines of points, each with its interval."""
+
+from collections.abc import Sequence
+from math import isfinite
+from numbers import Real
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from lithier.config.cells import METHOD_AXES, is_parameter
+from lithier.config.schema import FigureSpec
+from lithier.report.display import DisplayNames, label
+from lithier.report.frames import METHOD, SPLIT, NothingToShow, describe_mean, with_equal_repeats
+from lithier.report.t_test import _overlap
+from lithier.statistics.significance import paired
+
+TRAIN_SIZE = "dataset.train_size"
+ABSENT = ""  # the value of a parameter that a cell's method does not have
+Key = tuple[Any, ...]  # the values of a figure's `lines`, or of its `panels`
+_MAX_PANELS = 48
+_SIZES = (TRAIN_SIZE, "dataset.per_class", "dataset.classes")
+
+
+class Point(NamedTuple):
+    """A mean over splits with its 95% interval, which is NaN where the splits allow none."""
+
+    x: Any
+    mean: float
+    low: float
+    high: float
+    mean_over: str  # what else it is a mean over, in words
+    n_settings: int  # the number of those methods and data sets
+    corpora: frozenset[str]
+
+
+class Panel(NamedTuple):
+    """The lines of one panel. A line that lacks `x` has one point, at `ABSENT`."""
+
+    title: str
+    lines: dict[Key, list[Point]]
+
+
+class Points:
+    """The panels of a `lines` figure, with the words for its lines, its ticks and its intervals."""
+
+    def __init__(self, spec: FigureSpec, rows: pd.DataFrame, display_names: DisplayNames) -> None:
+        self._spec = spec
+        self._display_names = display_names
+        rows = rows.dropna(subset=spec.y)
+        self._rows = rows.assign(
+            _x=_values(rows, spec.x), _line=_keys(rows, spec.lines), _panel=_keys(rows, spec.panels)
+        )
+        covered = _by_panel(self._rows)
+        placed = {key: _with_a_place(cells) for key, cells in covered.items()}
+        self._leaves_cells_out = any(len(placed[key]) < len(covered[key]) for key in covered)
+        shown = with_equal_repeats(pd.concat(placed.values())).index.unique()
+        self.panels = [self._panel(key, cells[cells.index.isin(shown)]) for key, cells in placed.items()]
+        self.lines = list(dict.fromkeys(line for panel in self.panels for line in panel.lines))
+
+    def of(self, lines: Sequence[Key]) -> list[Point]:
+        """Return the points of these lines, in all panels."""
+        return [point for panel in self.panels for line in lines for point in panel.lines.get(line, [])]
+
+    def measure(self) -> str:
+        """Return the label of the vertical axis."""
+        metric = self._display_names.term(self._spec.y)
+        mean_over = self._shared_mean()
+        return f"{metric}, {mean_over}" if mean_over else metric
+
+    def line_name(self, line: Key) -> str:
+        """Return a line's entry in the legend. It says what it is a mean over, unless the axis does."""
+        name = self._name(self._spec.lines, line)
+        mean_over = _describe_means(self.of([line]))
+        if mean_over and not self._shared_mean():
+            return f"{name} ({mean_over})"
+        return name
+
+    def tick_name(self, value: Any) -> str:
+        """Return the tick label of a value of `x`."""
+        if is_parameter(self._spec.x) or is_number(value):  # the axis label has the parameter's name
+            return label(value)
+        return self._value_name(self._spec.x, value)
+
+    def explain(self) -> list[str]:
+        """Return the sentences that say what the intervals are, and what became of the cells without `x`."""
+        points = self.of(self.lines)
+        sentences = [_describe_intervals(points, self._spec.y)]
+        x = self._display_names.term(self._spec.x)
+        if any(point.x == ABSENT for point in points):
+            sentences.append(f"What has no {x} is a horizontal line, with any interval as a band.")
+        if self._leaves_cells_out:
+            sentences.append(f"Cells without {x} are left out, unless they are a line of their own.")
+        if self._mixes_corpora():
+            sentences.append("Not all sizes cover the same data sets, which bends the lines.")
+        return sentences
+
+    def _mixes_corpora(self) -> bool:
+        """Return whether a learning curve rises or falls because its corpora change along it."""
+        if self._spec.x != TRAIN_SIZE:
+            return False
+        curves = [points for panel in self.panels for points in panel.lines.values()]
+        return any(len({point.corpora for point in points}) > 1 for points in curves)
+
+    def _panel(self, key: Key, rows: pd.DataFrame) -> Panel:
+        lines = {}
+        for line in dict.fromkeys(rows["_line"]):
+            lines[line] = self._line(rows[[other == line for other in rows["_line"]]])
+        return Panel(self._name(self._spec.panels, key), lines)
+
+    def _line(self, rows: pd.DataFrame) -> list[Point]:
+        if self._spec.x == TRAIN_SIZE:
+            rows = _at_true_sizes(rows)
+        return [_point(x, cells, self._spec.y) for x, cells in rows.groupby("_x", sort=False)]
+
+    def _shared_mean(self) -> str:
+        """Say what every line is a mean over; empty if they differ in that."""
+        first, *others = (_describe_means(self.of([line])) for line in self.lines)
+        return first if all(other == first for other in others) else ""
+
+    def _name(self, dimensions: Sequence[str], key: Key) -> str:
+        values = zip(dimensions, key, strict=True)
+        names = [self._value_name(dimension, value) for dimension, value in values if value != ABSENT]
+        if not names:
+            names = [f"no {self._display_names.term(dimension)}" for dimension in dimensions]
+        return ", ".join(names)
+
+    def _value_name(self, dimension: str, value: Any) -> str:
+        names = self._display_names
+        if dimension == "dataset.name" and "=" in value and value not in names.style.names:
+            # Files of one name differ in their whole paths, which the name of a label shortens.
+            dataset = self._rows.loc[self._rows[dimension] == value, "dataset"].iloc[0]
+            parameters = [key.removeprefix("dataset.") for key in self._rows if key.startswith("dataset.")]
+            return names.value("dataset", dataset, without=parameters)
+        return names.value(dimension, value)
+
+
+def is_number(value: Any) -> bool:
+    """Return whether a value has a place on a numeric axis."""
+    return isinstance(value, Real) and not isinstance(value, bool) and isfinite(value)
+
+
+def _values(rows: pd.DataFrame, dimension: str) -> pd.Series:
+    """Return each row's value of a dimension, with a word in place of a missing one."""
+    missing = ABSENT
+    if dimension in _SIZES:
+        missing = "all"
+    elif dimension.startswith("dataset."):  # every data set has every key, but it may be unset
+        missing = "none"
+    return rows[dimension].astype(object).where(rows[dimension].notna(), missing)
+
+
+def _keys(rows: pd.DataFrame, dimensions: Sequence[str]) -> list[Key]:
+    if not dimensions:
+        return [()] * len(rows)
+    return list(zip(*(_values(rows, dimension) for dimension in dimensions), strict=True))
+
+
+def _by_panel(rows: pd.DataFrame) -> dict[Key, pd.DataFrame]:
+    """Return each panel's rows. Those that lack its parameter are in every panel, if they stay apart."""
+    places = list(zip(rows["_line"], rows["_x"], strict=True))
+    lacks = [ABSENT in key for key in rows["_panel"]]
+    of_lacking = {place for place, is_lacking in zip(places, lacks, strict=True) if is_lacking}
+    of_others = {place for place, is_lacking in zip(places, lacks, strict=True) if not is_lacking}
+    stay_apart = of_lacking.isdisjoint(of_others)
+
+    def belongs(key: Key, panel: Key) -> bool:
+        if not stay_apart:
+            return key == panel
+        return all(value in (wanted, ABSENT) for value, wanted in zip(key, panel, strict=True))
+
+    keys = list(dict.fromkeys(rows["_panel"]))
+    panels = [key for key in keys if not any(belongs(key, other) for other in keys if other != key)]
+    if len(panels) > _MAX_PANELS:
+        raise NothingToShow(f"it would have {len(panels)} panels, and the limit is {_MAX_PANELS}")
+    return {panel: rows[[belongs(key, panel) for key in rows["_panel"]]] for panel in panels}
+
+
+def _with_a_place(rows: pd.DataFrame) -> pd.DataFrame:
+    """Drop the rows that lack `x` from each line in which others have it."""
+    has_x = rows["_x"] != ABSENT
+    curves = set(rows.loc[has_x, "_line"])
+    is_level = np.array([line not in curves for line in rows["_line"]])
+    return rows[has_x | is_level]
+
+
+def _at_true_sizes(rows: pd.DataFrame) -> pd.DataFrame:
+    """Place each `train_size` at the number of rows that trained. Sizes that take them all are one point."""
+    rows = rows.assign(
+        _x=rows.groupby("_x", sort=False)["n_train"].transform("mean").round().astype(int),
+        _uncut=rows["dataset"].str.replace(r"_train_size=(\d+|None)", "", regex=True),
+    )
+    return rows.drop_duplicates(["_x", "_uncut", "variant", "system", *METHOD_AXES, *SPLIT])
+
+
+def _point(x: Any, rows: pd.DataFrame, metric: str) -> Point:
+    by_split = rows.groupby(SPLIT)[metric].mean().to_numpy(float)
+    overlap = _overlap(rows)
+    if _is_time(metric) and not np.isnan(overlap):
+        overlap = 0.0  # as in the test of times: the clock's noise is new in each split
+    estimate = paired(by_split, overlap)
+    if estimate.se == 0:
+        estimate = estimate._replace(low=estimate.effect, high=estimate.effect)
+    n_settings = len(rows.drop_duplicates(METHOD))
+    mean_over = describe_mean(rows) if n_settings > 1 else ""
+    corpora = frozenset(rows["dataset.name"])
+    return Point(x, estimate.effect, estimate.low, estimate.high, mean_over, n_settings, corpora)
+
+
+def _is_time(metric: str) -> bool:
+    return metric.endswith("_seconds")
+
+
+def _describe_means(points: Sequence[Point]) -> str:
+    """Say what these points are means over, other than splits."""
+    phrases = {point.mean_over for point in points}
+    if len(phrases) == 1:
+        return phrases.pop()
+    phrases.discard("")
+    if len(phrases) == 1:
+        return phrases.pop().replace("mean over", "mean over up to")
+    return f"mean over up to {max(point.n_settings for point in points)} settings"
+
+
+def _describe_intervals(points: Sequence[Point], metric: str) -> str:
+    n_without = sum(np.isnan(point.low) for point in points)
+    if n_without == len(points):
+        return "There are no intervals, as each mean is of one split, or of splits that are not random."
+    if _is_time(metric):
+        sentence = "The error bars are 95% t intervals of the mean over the splits."
+    else:
+        sentence = (
+            "The error bars are 95% intervals of the mean over the splits, corrected for their overlap."
+        )
+    if n_without:
+        sentence += " A mean of one split, or of splits that are not random, has none."
+    return sentence
