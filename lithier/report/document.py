@@ -33,7 +33,7 @@ from lithier.report.frames import NothingToShow, for_reports, published_for, vie
 from lithier.report.metric_plots import learning_curve, lines_plot
 from lithier.report.mirrors import Mirror
 from lithier.report.opening import data_set_table, describe_data, opening
-from lithier.report.readings import describe_problems, stored_effects, with_readings
+from lithier.report.readings import describe_problems, stored_readings, with_readings
 from lithier.report.t_test import BootstrapScores, PairedTests
 from lithier.report.tables import build_table, default_table, tuned_choices
 from lithier.report.verdicts import verdict_table
@@ -71,9 +71,10 @@ def make_reports(
         )
         for report in members:
             name = report.config.report.readings
-            if name and name not in effects:
-                effects[name] = stored_effects(folder / name) if folder else None
-            report.compose(family, with_tests, effects.get(name or ""))
+            readings = effects.get(name or "")
+            if folder and name not in effects:
+                readings = stored_readings(report.results.plan, folder)
+            report.compose(family, with_tests, readings)
     return reports
 
 

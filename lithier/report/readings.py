@@ -4,6 +4,8 @@ The variants are a config's own, or those of the sensitivity study that it names
 frame of `sensitivity.csv`, whose fingerprints show whether they vary the same cells, data and code.
 """
 
+import json
+import warnings
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from math import isnan
@@ -12,6 +14,11 @@ from pathlib import Path
 import pandas as pd
 
 from lithier.config.cells import BASE
+from lithier.config.migration import upgrade_config
+from lithier.config.plan import Plan, read_config
+from lithier.config.schema import Config
+from lithier.config.yaml_file import validate
+from lithier.errors import LithierError
 from lithier.report.display import join_with_and
 from lithier.report.findings import (
     HOLDS,
@@ -32,6 +39,36 @@ ABSENT, STALE = "absent", "stale"
 _PROBLEM_PHRASES = {ABSENT: "not run here", STALE: "out of date"}
 _NUMBERS = ["effect", "shift", "shift_p", "runs"]
 _TEXTS = ["variant", "reading", "claim", "test_verdict", "verdict", "applies", "base_fingerprint"]
+
+
+def stored_readings(plan: Plan, parent: Path) -> pd.DataFrame | None:
+    """Return the effects of the study that a plan names for its readings, from its folder in `parent`."""
+    name = plan.config.report.readings
+    if not name:
+        return None
+    effects = stored_effects(parent / name)
+    if effects is None or plan.path is None:
+        return effects
+    files = [plan.path.with_name(f"{name}.{suffix}") for suffix in ("yaml", "yml")]
+    found = [file for file in files if file.is_file()]
+    if found and _has_other_variants(found[0], parent / name):
+        return effects.assign(base_fingerprint="")  # they then fit no claim, which makes them stale
+    return effects
+
+
+def _has_other_variants(config_file: Path, folder: Path) -> bool:
+    """Return whether a config's `variants` or `only` differ from those of the run in its folder."""
+    try:
+        config = json.loads((folder / "manifest.json").read_text("utf-8"))["config"]
+        recorded = {"variants": config["variants"], "only": config["only"]}
+    except (OSError, ValueError, KeyError, TypeError):
+        return False  # no record to compare with
+    try:
+        with warnings.catch_warnings(action="ignore"):  # they are for a run of that config
+            current = validate(Config, upgrade_config(read_config(config_file)))
+    except LithierError:
+        return True  # it was valid when it ran
+    return current.model_dump(include=set(recorded)) != recorded
 
 
 def stored_effects(folder: Path) -> pd.DataFrame | None:
@@ -148,7 +185,7 @@ def describe_problems(findings: Iterable[Finding], study: str) -> list[str]:
     """Return a sentence for readings that are absent, and one for those that are stale."""
     causes = {
         ABSENT: "it has not been run into this folder",
-        STALE: "it was run with other settings, data or code",
+        STALE: "it was run with other variants, settings, data or code",
     }
     problems = dict.fromkeys(finding.readings_problem for finding in findings if finding.readings_problem)
     return [

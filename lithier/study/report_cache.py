@@ -13,7 +13,7 @@ from pathlib import Path
 from lithier.experiment.results import Results
 from lithier.files import atomic, cache_home, checksum
 from lithier.report.document import RenderedReport
-from lithier.report.readings import stored_effects
+from lithier.report.readings import stored_readings
 
 _RECORD = "record.json"
 
@@ -44,8 +44,8 @@ def cached_report(
 
 def _digest(results: Results, folder: Path, until: str) -> str:
     """Hash all that a report depends on. The cells' keys cover the data and the numerical libraries."""
-    plan, readings = results.plan, results.plan.config.report.readings
-    effects = stored_effects(folder.parent / readings) if readings else None
+    plan = results.plan
+    effects = stored_readings(plan, folder.parent)
     inputs = [
         [until, plan.overrides, plan.config.model_dump(), plan.config.model_dump(exclude_unset=True)],
         [(cell.dimensions(), result.metrics, result.warnings) for cell, result in results.finished],

@@ -288,3 +288,40 @@ def test_readings_come_from_the_named_study_and_are_said_to_be_absent_or_stale(l
     assert index.count(said) == 1 and "(readings.png)" in index
     stale = report(main, "--set", "classifier.C=2")
     assert "The readings of slow are stale" in stale and said not in stale
+
+
+@pytest.mark.parametrize("file", ["slow.yaml", "slow.yml"])
+def test_readings_are_stale_once_the_slow_config_has_other_variants(lithier, write, tmp_path, file):
+    shared = f"{TWO}{CLAIM}repeats: 3\n"
+    main = write("main.yaml", shared + "report: {readings: slow, figure_formats: svg}")
+    weak = "weak: {classifier.C: 0.00001}"
+    small = "small: {dataset.train_share: 0.5}"
+
+    def write_slow(variants, more=""):
+        return write(file, f"{shared}report: {{sensitivity: true}}\nvariants: {{{variants}}}\n{more}")
+
+    def is_stale():
+        assert lithier("run", main, "--out", tmp_path / "out/main", "-j", 1).exit_code == 0
+        report = (tmp_path / "out/main/report.md").read_text("utf-8")
+        assert ("the same under" in report) != ("The readings of slow are stale" in report)
+        return "the same under" not in report
+
+    slow = write_slow(f"{weak}, {small}")
+    assert lithier("run", main, slow, "--out", tmp_path / "out", "-j", 1).exit_code == 0
+    assert not is_stale()  # which also caches the report
+    for variants, more in [
+        (f"{weak}, {small}, strong: {{classifier.C: 9}}", ""),
+        (f"weak: {{classifier.C: 0.1}}, {small}", ""),
+        (weak, ""),
+        (f"{weak}, {small}", "only: [{variant: [base, weak]}]"),
+        (f"{weak}, {small}", "not: [YAML"),
+    ]:
+        write_slow(variants, more)
+        assert is_stale()
+    write_slow(f"{small}, {weak}", "title: Reworded")
+    assert not is_stale()
+    slow.unlink()
+    assert not is_stale()
+    write_slow(weak)
+    write("out/slow/manifest.json", '{"config": {}}')
+    assert not is_stale()
