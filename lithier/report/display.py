@@ -293,6 +293,12 @@ class DisplayNames:
             return self.style.name(value)
         if choice := self._choices.get((dimension, value)):
             return self._describe_choice(dimension, choice, without)
+        if dimension == "dataset.name" and "=" in str(
+            value
+        ):  # files of one name, which differ in their paths
+            choices = (choice for (axis, _), choice in self._choices.items() if axis == "dataset")
+            if first := next((choice for choice in choices if choice.family == value), None):
+                return self._describe_choice("dataset", first, first.parameters.keys() - {"path"})
         if dimension in NAMES:
             return self._describe_family(dimension.partition(".")[0], str(value))
         if "." in dimension or dimension == "n_classes":
@@ -320,6 +326,8 @@ class DisplayNames:
         return f"{name} ({', '.join(details)})" if details else name
 
     def _describe_parameter(self, key: str, value: object) -> str:
+        if value is None and key in ("train_size", "per_class"):
+            return f"all {self.term(key)}"
         if key not in ("path", "test") or not isinstance(value, str | list):
             return f"{self.term(key)} = {label(value)}"
         # Show only the parts of a path that distinguish it from the other data sets' paths.

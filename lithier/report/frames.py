@@ -9,7 +9,7 @@ from lithier.config.published import PublishedTable, comparable
 from lithier.config.schema import LESS_IS_BETTER, Filter
 from lithier.config.sides import METHOD, having, with_cell_facts
 from lithier.experiment.results import CellResult, Results
-from lithier.report.display import join_with_and
+from lithier.report.display import join_with_and, pluralize
 
 _PLURALS = {"dataset": "data sets", "features": "kinds of features"}
 METRIC_KEYS = ("metric", "quantity")
@@ -30,10 +30,22 @@ def for_reports(results: Results) -> pd.DataFrame:
     return frame.assign(
         cell=frame.index,
         key=results.keys,
+        n_train_uncut=[_uncut_training_size(cell, result) for cell, result in results.finished],
         relevant=frame["dataset"].map({label: used.relevant for label, used in results.data.items()}),
         for_claims=frame["repeat"] >= results.plan.config.repeats,
         collapsed=[_has_collapsed(cell, result) for cell, result in results.finished],
     )
+
+
+def _uncut_training_size(cell: Cell, result: CellResult) -> float:
+    """Return about how many rows the training part had before `train_size` cut it."""
+    keys = cell.dataset.keys
+    n_train = result.metrics["n_train"]
+    if not keys.train_size or n_train < keys.train_size:
+        return n_train
+    n_folds = cell.dataset.n_folds
+    rows_per_test_row = n_folds - 1 if n_folds > 1 else keys.train_share / (1 - keys.train_share)
+    return max(n_train, result.metrics["n_test"] * rows_per_test_row)
 
 
 def _has_collapsed(cell: Cell, result: CellResult) -> bool:
@@ -80,8 +92,15 @@ def averaged_over(rows: pd.DataFrame, shown: Sequence[str]) -> list[str]:
 def describe_mean(rows: pd.DataFrame, shown: Sequence[str] = ()) -> str:
     """Say what a figure that shows these dimensions is a mean over, other than splits; empty if nothing."""
     axes = averaged_over(rows, shown)
-    counts = join_with_and(f"{rows[axis].nunique()} {_PLURALS.get(axis, f'{axis}s')}" for axis in axes)
+    counts = join_with_and(_count_values(rows, axis) for axis in axes)
     return f"mean over {counts}" if axes else ""
+
+
+def _count_values(rows: pd.DataFrame, axis: str) -> str:
+    n_values = rows[axis].nunique()
+    if axis == "dataset" and rows["source"].nunique() < n_values:
+        return f"{n_values} samples of {pluralize(rows['source'].nunique(), 'data set')}"
+    return f"{n_values} {_PLURALS.get(axis, f'{axis}s')}"
 
 
 def published_for(

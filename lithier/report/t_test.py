@@ -265,8 +265,8 @@ class PairedTests:
             is_one_split = len(set(repeats)) == 1 or rows["split"].isin(_SAME_IN_EACH_REPEAT).all()
             test = SignificanceTest.BOOTSTRAP_OF_ONE_SPLIT if is_one_split else SignificanceTest.BOOTSTRAP
             return paired_test(values, repeats, n_tested, n_differing, is_share=is_share), test
-        values, repeats = _by_distinct_split(values[:, :1], differences.index, rows)
-        estimate = paired_test(values, repeats, n_tested, overlap=_overlap(rows), is_share=is_share)
+        values, repeats = by_distinct_split(values[:, :1], differences.index, rows)
+        estimate = paired_test(values, repeats, n_tested, overlap=overlap_of(rows), is_share=is_share)
         return estimate, SignificanceTest.CORRECTED_T
 
     def test_all_pairs(
@@ -293,9 +293,9 @@ class PairedTests:
             left, right = (side.values[:, side.splits.get_indexer(splits)] for side in (first, second))
             repeats, n_tested = splits.get_level_values("repeat").to_numpy(), _n_tested(both)
             if example.test is SignificanceTest.CORRECTED_T or not self.bootstrap:
-                left, repeats = _by_distinct_split(left[..., :1], splits, both)
-                right, _ = _by_distinct_split(right[..., :1], splits, both)
-                p[block] = pairwise_p(left, right, repeats, n_tested, overlap=_overlap(both))
+                left, repeats = by_distinct_split(left[..., :1], splits, both)
+                right, _ = by_distinct_split(right[..., :1], splits, both)
+                p[block] = pairwise_p(left, right, repeats, n_tested, overlap=overlap_of(both))
             else:
                 if n_differing is None:
                     cells = [rows["cell"].to_numpy()[positions] for positions in methods]
@@ -362,7 +362,7 @@ def _n_tested(rows: pd.DataFrame) -> int:
     return int(rows["n_test"].max()) * rows["fold"].nunique()
 
 
-def _by_distinct_split(
+def by_distinct_split(
     values: np.ndarray, splits: pd.Index, rows: pd.DataFrame
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return the values of each distinct split, and its repeat. Given folds count once, however repeated."""
@@ -372,8 +372,11 @@ def _by_distinct_split(
     return by_fold, np.zeros(by_fold.shape[-2], int)
 
 
-def _overlap(rows: pd.DataFrame) -> float:
-    """Return the mean n_test / n_train, or NaN if the splits are not random and so allow no test."""
+def overlap_of(rows: pd.DataFrame) -> float:
+    """Return the mean n_test / n_train, or NaN if the splits are not random and so allow no test.
+
+    The correction is for the share of the data that splits have in common, so `train_size` does not raise it.
+    """
     if not rows["split"].isin(["holdout", "folds", "given_folds"]).all():
         return np.nan
-    return float((rows["n_test"] / rows["n_train"]).mean())
+    return float((rows["n_test"] / rows["n_train_uncut"]).mean())

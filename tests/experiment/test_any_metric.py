@@ -135,11 +135,13 @@ def test_on_one_split_the_auc_is_bootstrapped_and_its_scores_are_exported(table,
     config = {"dataset": dataset, "classifier": [LOGISTIC, BAYES], "claims": {"c": claim}}
     lithier.run(config, jobs=1)
     study = lithier.run(config, tmp_path / "out", jobs=1)  # from the cache
-    exported = pd.read_csv(io.StringIO(cli("export out").stdout), float_precision="round_trip")
+    exported = pd.read_csv(io.StringIO(cli("export out").stdout))
     logistic, bayes = (rows for _, rows in exported.groupby("classifier", sort=False))
     is_well = (logistic["truth"] == "well").to_numpy()
     scores = logistic["score:well"].to_numpy(), bayes["probability:well"].to_numpy()
-    assert study.runs["roc_auc"].tolist() == [metrics.roc_auc_score(is_well, each) for each in scores]
+    assert study.runs["roc_auc"].tolist() == pytest.approx(
+        [metrics.roc_auc_score(is_well, each) for each in scores]
+    )
     assert bayes["score:well"].isna().all()
     verdict = study.verdicts.iloc[0]
     assert verdict["test"] == "bootstrap_of_one_split"

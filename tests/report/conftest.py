@@ -13,7 +13,7 @@ def results():
             for repeat, f1 in enumerate(each)
         ]
         methods = {"dataset": "d", "features": "f", "weighting": "w", "selection": "s", "variant": variant}
-        split = {"fold": 0, "split": "holdout", "n_train": 70, "n_test": 30}
+        split = {"fold": 0, "split": "holdout", "n_train": 70, "n_train_uncut": 70, "n_test": 30}
         frame = pd.DataFrame(rows).assign(**methods, **split, relevant="", for_claims=False, collapsed=False)
         return frame.assign(
             system="", source="d", ignored="", key=variant + frame["classifier"] + frame["repeat"].astype(str)

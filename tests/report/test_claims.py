@@ -370,7 +370,7 @@ def test_a_verdict_says_that_its_effect_is_negligible(results):
 
 
 def test_a_mean_over_data_sets_is_named(results):
-    frames = [results(a=0.9 + WOBBLE, b=[0.8] * 10).assign(dataset=name) for name in "de"]
+    frames = [results(a=0.9 + WOBBLE, b=[0.8] * 10).assign(dataset=name, source=name) for name in "de"]
     assert judged(*frames)[0].title == "claim (mean over 2 data sets)"
     assert judged(*frames, each="dataset")[0].title == "claim: d"
 
