@@ -27,6 +27,7 @@ def study(corpora=("a",), sizes=(70,), ks=KS, repeats=4):
         {
             "dataset": f"{corpus}_train_size={size}" if len(sizes) > 1 else corpus,
             "dataset.name": corpus,
+            "source": corpus,
             "dataset.train_size": size or np.nan,
             "n_train": min(size or 700, 700),
             "system": system,
@@ -38,7 +39,7 @@ def study(corpora=("a",), sizes=(70,), ks=KS, repeats=4):
     )
     same = {"features": "f", "weighting": "w", "classifier": "c", "variant": "base", "for_claims": False}
     scores = np.random.default_rng(0).normal(0.7, 0.01, len(rows))
-    return rows.assign(**same, fold=0, split="holdout", n_test=30, f1=scores)
+    return rows.assign(**same, fold=0, split="holdout", n_test=30, n_train_uncut=70, f1=scores)
 
 
 def plot(rows, **keys):

@@ -287,3 +287,19 @@ claims: {c: {subject: {classifier: svm}, against: {classifier: first}}}
     assert claim[["subject_mean", "rival_mean", "effect"]].tolist() == pytest.approx([5 / 6, 2 / 5, 13 / 30])
     report = (result.out / "report.md").read_text("utf-8")
     assert "0.8333 and 0.4000 (in a table, 0.5556 and 0.4000)" in report and "only predicted" in report
+
+
+@pytest.mark.parametrize(("split", "overlap"), [("train_share: 0.6", 2 / 3), ("folds: 5", 1 / 4)])
+def test_a_smaller_training_set_does_not_raise_the_correction_for_overlap(run, split, overlap):
+    result = run(
+        f"""
+dataset: {{name: iris, train_size: 12, {split}}}
+classifier: [svm, naive_bayes]
+repeats: 4
+claims: {{c: {{subject: {{classifier: svm}}, against: {{classifier: naive_bayes}}, metric: accuracy}}}}
+"""
+    )
+    scores = result.table().pivot_table("accuracy", ["repeat", "fold"], "classifier")
+    leads = scores["svm"] - scores["naive_bayes"]
+    expected = ((1 / len(leads) + overlap) * leads.var()) ** 0.5
+    assert result.table("tables/verdicts")["se"].item() == pytest.approx(expected)

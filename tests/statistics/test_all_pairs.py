@@ -47,7 +47,7 @@ def test_a_dagger_marks_what_holms_correction_over_all_pairs_leaves():
     config = {"dataset": {"name": "wine", "folds": 5}, "classifier": KNN | {"n_neighbors": [1, 9, 125, 140]}}
     study = run_study([make_plan(config)], {}, RunOptions(1))
     table = study.reports[0].render().files["tables/scores.csv"].decode().splitlines()
-    sides = [side for _, side in study.results[0].frame().groupby("classifier", sort=False)]
+    sides = [side for _, side in for_reports(study.results[0]).groupby("classifier", sort=False)]
     pairs = [(a, b) for a in range(4) for b in range(a)]
     adjusted = holm([PairedTests().contrast(sides[a], sides[b], "f1").estimate.p for a, b in pairs])
     best = np.argmax([side["f1"].mean() for side in sides])
