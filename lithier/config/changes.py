@@ -78,6 +78,13 @@ def with_key_set(written: YamlMapping, key: str, value: Any, location: str) -> Y
         return written.with_key(head, value, location)
     if head not in AXES:
         inner = written.get(head)
+        name, _, change = rest.partition(".")
+        if head in ("systems", "variants") and change:
+            if not isinstance(inner, YamlMapping):
+                inner = YamlMapping()
+            if not isinstance(inner.get(name), YamlMapping):
+                written = written.with_key(head, inner.with_key(name, YamlMapping(), location), location)
+            return _with_last_change(written, head, name, change, value, location)
         return written.with_key(
             head,
             with_key_set(inner if isinstance(inner, YamlMapping) else YamlMapping(), rest, value, location),
@@ -100,18 +107,26 @@ def with_key_set(written: YamlMapping, key: str, value: Any, location: str) -> Y
 def _set_in_systems(written: YamlMapping, key: str, value: Any, location: str) -> YamlMapping:
     """Make a change of method the last one of each system that accepts it, or else of all."""
     axis, _, parameter = key.partition(".")
-    systems = written["systems"]
     reached = [
-        name
+        str(name)
         for name, grid in apply_systems(written).items()
         if parameter and any(accepts_key(axis, entry, parameter) for entry in axis_entries(grid, axis))
     ]
-    for name in reached or list(systems):
-        changes = systems[name]
-        kept = {old: setting for old, setting in changes.items() if key not in (old, old.partition(".")[0])}
-        changes = YamlMapping(kept, changes.location, changes.key_locations).with_key(key, value, location)
-        systems = systems.with_key(name, changes, systems.location_of([name]))
-    return written.with_key("systems", systems, written.location_of(["systems"]))
+    for name in reached or list(written["systems"]):
+        written = _with_last_change(written, "systems", name, key, value, location)
+    return written
+
+
+def _with_last_change(
+    written: YamlMapping, section: str, name: str, key: str, value: Any, location: str
+) -> YamlMapping:
+    """Add a change to one system or variant. A whole axis replaces the earlier changes of its parameters."""
+    named = written[section]
+    changes = named[name]
+    kept = {old: setting for old, setting in changes.items() if old != key and not old.startswith(f"{key}.")}
+    changes = YamlMapping(kept, changes.location, changes.key_locations).with_key(key, value, location)
+    named = named.with_key(name, changes, named.location_of([name]))
+    return written.with_key(section, named, written.location_of([section]))
 
 
 def _without_old_origin(entry: YamlMapping, key: str) -> YamlMapping:

@@ -6,11 +6,10 @@ import pandas as pd
 from sklearn.utils import get_tags
 
 from lithier.config import imported
-from lithier.config.cells import BASE, NAMES, NONE, TUNED, Cell, Choice, Dimensions, fits
+from lithier.config.cells import BASE, NAMES, NONE, TUNED, Cell, Choice, Dimensions, fits, is_method
 from lithier.config.schema import KEYS_OF_DIMENSIONS, ClaimSpec, Config, FigureSpec, Filter, TableSpec
 from lithier.config.sides import (
     METHOD,
-    Case,
     as_planned,
     describe_filter,
     having,
@@ -60,7 +59,10 @@ def _check_labels(config: Config, written: YamlMapping, cells: Sequence[Dimensio
     for path, wanted in _dimensions_used(config):
         if not isinstance(wanted, dict) or path[0] == "only":
             continue
+        may_quote = path[0] == "tables" and config.tables[path[1]].published  # whose file checks its methods
         for axis in filter(labels.__contains__, wanted):
+            if may_quote and is_method(axis):
+                continue
             if absent := sorted(set(map(str, wanted[axis])) - set(labels[axis])):
                 hint = suggest(absent[0], labels[axis])
                 raise LithierError(
@@ -117,7 +119,8 @@ def check_comparisons(config: Config, written: YamlMapping, cells: Sequence[Cell
     planned = planned_frame(cells)
     for section, name, spec in across:
         covered = having(planned, as_planned(spec.where))
-        _check_sources(covered, f"{written.location_of([section, name])}: {name!r}")
+        if why := _why_one_source(covered):
+            raise LithierError(f"{written.location_of([section, name])}: {name!r} {why}")
     for name, claim in config.claims.items():
         _check_partners(claim, planned, f"{written.location_of(['claims', name])}: the claim {name!r}")
 
@@ -128,25 +131,31 @@ def _is_across_data_sets(spec: TableSpec | FigureSpec) -> bool:
 
 def _check_partners(claim: ClaimSpec, planned: pd.DataFrame, what: str) -> None:
     """A rival needs partners in one case at least. Under a variant or a value of `each` it may lack them."""
-    by_rival: dict[str, list[Case]] = {}
-    for variant in planned["variant"].unique():
-        for case in planned_cases(claim, planned, variant):
-            by_rival.setdefault(describe_filter(case.change), []).append(case)
-    for cases in by_rival.values():
-        compared = [case.subject for case in cases if not why_no_partners(claim, case)]
-        if not compared:
-            raise LithierError(f"{what} compares nothing: {why_no_partners(claim, cases[0])}.")
-        if claim.over in ACROSS_DATA_SETS:
-            _check_sources(max(compared, key=lambda cells: cells["source"].nunique()), what)
+    for change in claim.changes() or [{}]:
+        of_rival = claim.model_copy(update={"against": change})
+        problems = []
+        for case in (
+            c for name in planned["variant"].unique() for c in planned_cases(of_rival, planned, name)
+        ):
+            if why := why_no_partners(claim, case):
+                problems.append(f"compares nothing: {why}.")
+            elif claim.over in ACROSS_DATA_SETS and (why := _why_one_source(case.subject)):
+                problems.append(why)
+            else:
+                problems = []
+                break
+        if problems:
+            raise LithierError(f"{what} {problems[0]}")
 
 
-def _check_sources(cells: pd.DataFrame, what: str) -> None:
-    if cells["source"].nunique() == 1:
-        raise LithierError(
-            f"{what} tests across data sets, and all its cells are on one source, {cells['source'].iloc[0]}. "
-            "Its sizes, samples and copies share their rows, so they count once. Add other data sets, or "
-            "test each one by itself with `each: dataset`."
-        )
+def _why_one_source(cells: pd.DataFrame) -> str:
+    if cells["source"].nunique() != 1:
+        return ""
+    return (
+        f"tests across data sets, and all its cells are on one source, {cells['source'].iloc[0]}. Its sizes, "
+        "samples and copies share their rows, so they count once. Add other data sets, or test each one by "
+        "itself with `each: dataset`."
+    )
 
 
 def check_one_label(config: Config, cells: Sequence[Cell]) -> None:

@@ -349,11 +349,22 @@ class Methods(NamedTuple):
             return
         for features in [NONE] if dataset.kind is DataKind.MATRIX else self.features:
             if _has_no_terms(features, dataset):
-                yield features, _scaling_of(self.weightings[0])
+                yield from ((features, scaling) for scaling in self._scalings())
                 continue
             are_counts = features is not NONE and not imported.is_import_path(features.name)
             for weighting in self.weightings if are_counts or self.names_a_weighting else [NONE]:
                 yield features, weighting
+
+    def _scalings(self) -> list[Choice]:
+        """Return what is left of the weightings where there are no terms: each norm of rows."""
+        is_whole = all(selection.name == NONE.name for selection in self.selections)
+        norms: dict[str, str] = {}
+        for weighting in self.weightings:
+            key = imported.RESCALE if imported.is_import_path(weighting.name) else "norm"
+            norm = weighting.candidate_choices()[0].parameters.get(key) or "none"
+            norms.setdefault("l2" if norm == "none" and is_whole else norm, norm)  # a vector has length 1
+        scalings = [replace(NONE, parameters={"norm": norm}) for norm in norms.values()]
+        return _with_unique_labels(scalings, _differing_by_label(scalings))
 
     def _check(self, dataset: DataChoice) -> None:
         what = f"{dataset.label} is {dataset.kind.value}"
@@ -387,13 +398,6 @@ def _has_no_terms(features: Choice, dataset: DataChoice) -> bool:
     """Return whether the columns are embeddings alone, which no weighting changes."""
     has_categories = isinstance(dataset.keys, FileData) and dataset.keys.category
     return features.name == "embeddings" and not features.parameters["ngrams"] and not has_categories
-
-
-def _scaling_of(weighting: Choice) -> Choice:
-    """Return what is left of a weighting where there are no terms: the norm that it scales rows to."""
-    parameters = weighting.candidate_choices()[0].parameters
-    key = imported.RESCALE if imported.is_import_path(weighting.name) else "norm"
-    return replace(NONE, parameters={"norm": parameters.get(key)})
 
 
 def takes_texts(classifier: Choice) -> bool:

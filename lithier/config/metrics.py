@@ -1,14 +1,14 @@
 """The metrics that a config adds to lithier's own: scikit-learn's scorers, and functions by import path."""
 
 import inspect
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, NoReturn
 
 import pandas as pd
 
 from lithier.config import imported
 from lithier.config.cells import AXES, BASE, Cell, Choice
-from lithier.config.schema import OWN_METRICS, Config, MetricSpec
+from lithier.config.schema import OWN_METRICS, SHARES, Config, MetricSpec
 from lithier.config.sides import METHOD, as_planned, having, planned_cases, planned_frame
 from lithier.config.yaml_file import YamlMapping
 from lithier.errors import LithierError, suggest
@@ -25,6 +25,8 @@ _NEEDS_BY_ARGUMENT: dict[str, Needs] = {
     "y_prob": "probabilities",
     "y_proba": "probabilities",
 }
+# Some releases of scikit-learn call the probabilities of these `y_pred`.
+_OF_PROBABILITIES = ("sklearn.metrics.log_loss", "sklearn.metrics.d2_log_loss_score")
 
 
 class _Use(NamedTuple):
@@ -62,6 +64,16 @@ def with_directions(config: Config, scorers: dict[str, Scorer]) -> Config:
         if claim.direction is None and claim.metric in scorers and scorers[claim.metric].sign < 0:
             claims[name] = claim.model_copy(update={"direction": "lower"})
     return config.model_copy(update={"claims": claims})
+
+
+def shares_among(scorers: Mapping[str, Scorer]) -> list[str]:
+    """Return the names of the added metrics that are at most 1, which a paper may print in percent."""
+
+    def is_share(target: str) -> bool:
+        name = target.removeprefix("sklearn.metrics.").removesuffix("_score")
+        return name in (*SHARES, "fbeta", "cohen_kappa")
+
+    return [name for name, scorer in scorers.items() if is_share(scorer.target)]
 
 
 def _uses(config: Config) -> Iterator[_Use]:
@@ -110,7 +122,11 @@ def _imported_scorer(spec: MetricSpec) -> Scorer:
         raise LithierError(
             f"{spec.name} cannot be called with the true classes, the predictions and these keys: {error}."
         ) from error
+    if spec.pos_label and "pos_label" not in signature.parameters:
+        raise LithierError(f"{spec.name} has no argument `pos_label`. Delete that key.")
     second_argument = [*signature.parameters, ""][1]
+    if spec.name in _OF_PROBABILITIES:
+        second_argument = "y_proba"
     needs = spec.needs or _NEEDS_BY_ARGUMENT.get(second_argument, "labels")
     is_loss = spec.better == "lower" if spec.better else spec.name.endswith(_ENDINGS_OF_LOSSES)
     return Scorer(spec.name, needs, -1 if is_loss else 1, spec.pos_label, spec.arguments)

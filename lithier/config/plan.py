@@ -217,7 +217,7 @@ def _without_unclaimed_repeats(cells: Sequence[Cell], config: Config) -> list[Ce
         method
         for claim in config.claims.values()
         for variant in planned["variant"].unique()
-        for case in planned_cases(claim, planned, variant)
+        for case in planned_cases(claim.model_copy(update={"each": None}), planned, variant)
         for side in (case.subject, case.rival)
         for method in side[METHOD].itertuples(index=False, name=None)
     }
@@ -225,6 +225,8 @@ def _without_unclaimed_repeats(cells: Sequence[Cell], config: Config) -> list[Ce
 
 
 def _with_scorers(cells: Sequence[Cell], config: Config, scorers: Mapping[str, Scorer]) -> list[Cell]:
+    if not scorers:
+        return list(cells)
     keeps = tuple(sorted({scorer.needs for scorer in scorers.values()} - {"labels"}))
     tuning_scorer = scorers.get(config.tuning.metric)
     return [cell._replace(keeps=keeps, tuning_scorer=tuning_scorer) for cell in cells]

@@ -11,6 +11,7 @@ from typing import NamedTuple
 import pandas as pd
 
 from lithier.config.cells import AXES, BASE, TUNED, Cell, Dimensions, fits, is_method, is_parameter
+from lithier.config.metrics import shares_among
 from lithier.config.schema import OWN_METRICS, SHARES, ClaimSpec, Config, FigureSpec, TableSpec
 from lithier.config.yaml_file import YamlMapping
 from lithier.datasets.catalogue import shipped_tables
@@ -19,7 +20,7 @@ from lithier.formats.reader import open_table
 from lithier.formats.source import Source
 from lithier.formats.table import clean, fold
 from lithier.formats.values import is_missing, parse_number
-from lithier.statistics.scorers import scorer_names
+from lithier.statistics.scorers import Scorer, scorer_names
 
 SAVINGS = ("time_reduction_percent", "reduction_percent")
 SPREAD = "±"  # the column of what a printed value has after that sign
@@ -36,6 +37,7 @@ _NEEDED = {
 }
 _KNOWN_COLUMNS = (*_NUMBERS, *AXES, "variant", "n_classes", "tuned", "metric", "class", "baseline")
 _OTHER_HEADINGS = {"method": "selection", "classes": "n_classes", "quantity": "metric"}
+_SUMMARIES = ("total", "mean", "average")  # rows that are no method
 _Spec = TableSpec | FigureSpec | ClaimSpec
 
 
@@ -48,6 +50,7 @@ class PublishedTable(NamedTuple):
     ignored: list[str]  # the columns that mean nothing to a report, such as a page
     datasets: frozenset[str] = frozenset()  # the labels of the data sets that the values speak of
     quoted: Mapping[str, Sequence[str]] = {}  # by column, the labels of methods that no cell has
+    shares: Sequence[str] = SHARES  # the metrics that may be in percent
 
     @property
     def label_columns(self) -> list[str]:
@@ -65,7 +68,7 @@ class PublishedTable(NamedTuple):
         if "value" not in values:
             return self
         values = values.assign(metric=values.get("metric", metric))
-        is_share = values["metric"].isin(SHARES)
+        is_share = values["metric"].isin(self.shares)
         in_percent = is_share & (values.groupby("metric")["value"].transform("median") > 1)
         scale = pd.Series(1, values.index).mask(in_percent, 100)
         too_large = values.index[is_share & (values["value"] > scale)]
@@ -114,12 +117,14 @@ def _respelled(printed: pd.Series, ours: Collection[str]) -> pd.Series:
     """
 
     def loose(label: str) -> str:
-        return re.sub(r"[\s_*]|(?<=\w)-", "", label.casefold())
+        return re.sub(r"(?<=\w)[\s_*-]+(?=\w)", "", label.casefold().replace("_", " "))
 
     alike: dict[str, list[str]] = {}
     for label in ours:
         alike.setdefault(loose(label), []).append(label)
     spellings = {key: labels[0] for key, labels in alike.items() if len(labels) == 1}
+    exact = set(printed)  # beside which another spelling is another thing
+    spellings = {key: label for key, label in spellings.items() if label not in exact}
     return printed.map(lambda label: spellings.get(loose(label), label))
 
 
@@ -129,7 +134,7 @@ def load_published(
     folder: Path,
     cells: Sequence[Cell],
     as_written: Sequence[Cell],
-    added_metrics: Collection[str],
+    scorers: Mapping[str, Scorer],
 ) -> dict[str, PublishedTable]:
     """Return the files that tables, figures and claims name, by those names.
 
@@ -144,7 +149,7 @@ def load_published(
         cell for cell in cells if uses and not cell.repeat + cell.fold and _source_of(cell) in sources
     ]
     running = [cell.dimensions() for cell in spoken_of]
-    labels = _labels_by_dimension(dimensions) | {"metric": {*OWN_METRICS, *scorer_names(), *added_metrics}}
+    labels = _labels_by_dimension(dimensions) | {"metric": {*OWN_METRICS, *scorer_names(), *scorers}}
     for keys, spec, name in uses:
         location = written.location_of([*keys, "published"])
         beside = (Path() if location.startswith("--set") else folder) / Path(name).expanduser()
@@ -161,7 +166,11 @@ def load_published(
         if name not in tables:
             table = read_published(path, labels)
             quoted = {} if is_shipped else _methods_not_run(table, labels)
-            tables[name] = table._replace(datasets=datasets, quoted=quoted)
+            tables[name] = table._replace(
+                datasets=datasets, quoted=quoted, shares=(*SHARES, *shares_among(scorers))
+            )
+        if isinstance(spec, TableSpec):
+            _check_where(spec, tables[name], labels, written.location_of([*keys, "where"]))
         if path == beside:
             _check_rows(tables[name], spec, labels["metric"])
             try:
@@ -188,8 +197,22 @@ def _methods_not_run(table: PublishedTable, labels: Mapping[str, set[str]]) -> d
     not_run = {}
     for key in keys:
         ours = set(map(comparable, ["", *labels[key]]))
-        not_run[key] = [label for label in table.values[key].unique() if comparable(label) not in ours]
+        others = [label for label in table.values[key].unique() if comparable(label) not in ours]
+        not_run[key] = [label for label in others if fold(label) not in _SUMMARIES]
     return not_run
+
+
+def _check_where(
+    spec: TableSpec, table: PublishedTable, labels: Mapping[str, set[str]], location: str
+) -> None:
+    """Raise an error if a table's `where` names a method that is neither run nor quoted."""
+    for key, wanted in spec.where.items():
+        known = [*sorted(labels.get(key, ())), *table.quoted.get(key, ())]
+        absent = [name for name in map(str, wanted) if name not in known]
+        if absent and is_method(key) and not is_parameter(key):
+            raise LithierError(
+                f"{location}: no cell has the {key} {absent[0]!r}. {suggest(absent[0], known)}"
+            )
 
 
 def _uses(config: Config) -> Iterator[tuple[list[str], _Spec, str]]:

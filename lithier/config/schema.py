@@ -331,6 +331,11 @@ class ClaimSpec(Strict):
             raise ValueError("`against` must name a dimension and its rivals")
         if self.over in ("repeat", "fold"):
             raise ValueError("splits are paired anyway, with the correction that they need; leave `over` out")
+        if self.over in ("dataset.train_size", "dataset.per_class") and self.kind != "grows":
+            raise ValueError(
+                "the sizes of one data set share their rows, so they are no sample to test over. "
+                "Leave `over` out to average them, or name them under `each`"
+            )
         if self.mostly and not self.each:
             raise ValueError("`mostly` needs `each`, the dimension for most of whose values the claim holds")
         if self.kind == "grows" and not self.over:

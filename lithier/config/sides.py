@@ -15,6 +15,8 @@ from lithier.config.sources import sources_of
 
 SPLIT = ["repeat", "fold"]
 METHOD = ["variant", "system", *AXES]  # the columns shared by cells that differ only in their split
+SIZES = ("dataset.train_size", "dataset.per_class", "dataset.classes")
+ALL = "all"  # a size that is not set
 
 
 class Case(NamedTuple):
@@ -27,9 +29,16 @@ class Case(NamedTuple):
 
 
 def with_cell_facts(frame: pd.DataFrame, cells: Sequence[Cell]) -> pd.DataFrame:
-    """Add to the cells' rows their `system`, their data's `source`, and the axes that are `ignored`."""
+    """Add to the cells' rows their `system`, their data's `source`, and the axes that are `ignored`.
+
+    Beside set sizes, one that is not set is `ALL`.
+    """
     sources = sources_of(cell.dataset for cell in cells)
+    sizes = {
+        key: frame[key].astype(object).fillna(ALL) for key in SIZES if key in frame and frame[key].hasnans
+    }
     return frame.assign(
+        **sizes,
         system=[cell.system or "" for cell in cells],
         source=[sources[cell.dataset.label] for cell in cells],
         ignored=[[axis for axis in METHOD_AXES if not getattr(cell, axis).applies] for cell in cells],

@@ -108,7 +108,13 @@ def with_added_metrics(result: CellResult, scorers: Mapping[str, Scorer], is_mul
                 added[name] = scorer.score(answers)
             except Exception as error:  # as any stage of a cell may fail
                 return CellResult(error=f"The metric {name} failed: {error}")
-        messages += [f"{name}: {warning.message}" for warning in caught or ()]
+        if np.isfinite(added[name]):
+            messages += [f"{name}: {warning.message}" for warning in caught or ()]
+        else:
+            added[name] = np.nan
+            messages.append(
+                f"{name} is undefined in some test parts, as where one lacks a class. They are left out."
+            )
     return replace(result, added_metrics=added, warnings=messages)
 
 

@@ -8,8 +8,9 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from lithier.config.cells import AXES, Cell, Dimensions
+from lithier.config.cells import Cell, Dimensions
 from lithier.config.plan import Plan
+from lithier.config.sides import METHOD
 from lithier.statistics.metrics import ClassScores, Predictions, ScoresByClass
 from lithier.text.encoder_files import EncoderId
 
@@ -144,9 +145,7 @@ class Results:
         added = pd.DataFrame([result.added_metrics for _, result in self.finished])
         frame = pd.concat([dimensions.drop(columns=parameters), metrics, added], axis=1)
         if "kept" in frame:
-            same_method = frame.dropna(subset="kept").groupby(
-                [key for key in (*AXES, "system", "variant") if key in frame]
-            )
+            same_method = frame.dropna(subset="kept").groupby([key for key in METHOD if key in frame])
             frame["stability"] = same_method["kept"].transform(_stability).astype(float)
         return pd.concat([frame, dimensions[parameters], tuned], axis=1)
 

@@ -16,6 +16,7 @@ from lithier.text.inputs import Inputs
 
 # Each use of random numbers has a separate stream, so that adding one does not change the others.
 _ESTIMATOR_STREAM, NOISE_STREAM, _TRAIN_SIZE_STREAM, _VALIDATION_STREAM = 1, 2, 3, 4
+GIVEN_SPLITS = ("fixed", "given_folds")  # the kinds that are the same in each repeat
 _SIZE_TOLERANCE = 1.5  # a test part that is so many times too large or too small gets a warning
 
 

@@ -11,12 +11,26 @@ import pandas as pd
 from lithier.config.cells import Cell
 from lithier.config.published import PublishedTable
 from lithier.config.schema import ClaimSpec
-from lithier.config.sides import SPLIT, Case, cases_of, planned_cases, planned_frame, why_no_partners
+from lithier.config.sides import (
+    SPLIT,
+    Case,
+    cases_of,
+    partner_keys,
+    planned_cases,
+    planned_frame,
+    why_no_partners,
+)
 from lithier.config.sources import ACROSS_DATA_SETS
 from lithier.report.display import DisplayNames, label, pluralize
 from lithier.report.effects import describe_kept, lead_in_time, measure_effect, published_effect
 from lithier.report.findings import Finding, FindingText, PublishedEffect, TableMeans, measure_of
-from lithier.report.frames import MEANS_OVER_CLASSES, describe_mean, names_classifiers, with_equal_repeats
+from lithier.report.frames import (
+    MEANS_OVER_CLASSES,
+    describe_mean,
+    names_classifiers,
+    with_common_splits,
+    with_equal_repeats,
+)
 from lithier.report.t_test import ACTUAL, Contrast, PairedTests, contrast_key, methods_in
 
 _KEYS_OF_THE_RULE = {"kind", "metric", "direction", "against", "mostly", "over", "relative", "margin", "by"}
@@ -100,24 +114,31 @@ class ClaimEvaluator:
             "" if case.on is None else display_names.value(str(claim.each), case.on),
             " with ".join(rival),
             _describe_measure(claim, display_names.term),
-            _describe_scope(claim, case.subject),
+            _describe_scope(claim, case.subject, case.rival),
             describe_kept(claim, case.subject, with_truth=True) if claim.kind == "finds" else "",
             display_names.value("variant", variant),
             display_names.term(published.measure),
         )
 
 
-def _describe_scope(claim: ClaimSpec, subject: pd.DataFrame) -> str:
-    """Say what the effect is a mean over, other than splits, and how many data sets it is tested across."""
+def _describe_scope(claim: ClaimSpec, subject: pd.DataFrame, rival: pd.DataFrame) -> str:
+    """Say what each side is a mean over, other than splits, and how many data sets it is tested across."""
     if subject.empty:
         return ""
-    if claim.over not in ACROSS_DATA_SETS:
-        return describe_mean(subject, [claim.over] if claim.over else [])
-    across = f"across {pluralize(subject['source'].nunique(), 'data set')}"
-    if subject["source"].nunique() < subject["dataset"].nunique():
-        across += ", each as the mean of its samples"
-    mean = describe_mean(subject, ["dataset"])
-    return f"{across}, {mean}" if mean else across
+    parts = []
+    paired_on = [claim.over] if claim.over else []
+    if claim.over in ACROSS_DATA_SETS:
+        paired_on = ["dataset"]
+        parts.append(f"across {pluralize(subject['source'].nunique(), 'data set')}")
+        if subject["source"].nunique() < subject["dataset"].nunique():
+            parts.append("each as the mean of its samples")
+    own_mean = describe_mean(subject, paired_on)
+    parts.append(own_mean)
+    if claim.kind != "finds" and not rival.empty and describe_mean(rival, paired_on) != own_mean:
+        rivals_mean = describe_mean(rival, [*paired_on, *partner_keys(subject, rival)])
+        if rivals_mean:
+            parts.append(f"against the rival's {rivals_mean}")
+    return ", ".join(filter(None, parts))
 
 
 def _table_means(
@@ -126,7 +147,7 @@ def _table_means(
     """Return the two sides' means as a table has them, if they are not those that were tested."""
     if np.isnan(contrast.means).any():
         return None
-    means = subject[claim.metric].mean(), rival[claim.metric].mean()
+    means = _mean_over_splits(subject, claim.metric), _mean_over_splits(rival, claim.metric)
     if np.allclose(means, contrast.means, rtol=0, atol=_SAME_MEAN):
         return None
     partnered = [side[ACTUAL].mean() for side in PairedTests().pair(subject, rival, claim.metric, claim.over)]
@@ -135,6 +156,10 @@ def _table_means(
     )
     by_cells = not by_classes or not np.allclose(partnered, means, rtol=0, atol=_SAME_MEAN)
     return TableMeans(means, by_classes, by_cells)
+
+
+def _mean_over_splits(rows: pd.DataFrame, metric: str) -> float:
+    return with_common_splits(rows).groupby(SPLIT)[metric].mean().mean()
 
 
 def _describe_measure(claim: ClaimSpec, term: Callable[[str], str]) -> str:

@@ -5,7 +5,6 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from lithier.config.schema import SCORES
 from lithier.statistics.significance import ALPHA, NOISE
 
 _POINTS = 2  # a score this near the printed one is close
@@ -42,9 +41,9 @@ class Closeness(NamedTuple):
         return f"{amount} {unit}".strip()
 
 
-def of_means(values: pd.Series, printed: pd.Series, metrics: pd.Series) -> Closeness | None:
+def of_means(values: pd.Series, printed: pd.Series, is_score: pd.Series) -> Closeness | None:
     """Compare the scores in points, or else, if none is printed, the counts and times as they are."""
-    is_score = metrics.isin(SCORES) & printed.notna()
+    is_score = is_score & printed.notna()
     if is_score.any():
         return of_percentages(100 * values[is_score], 100 * printed[is_score])
     return of_counts(values, printed)

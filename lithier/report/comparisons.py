@@ -12,6 +12,7 @@ from lithier.config.published import comparable, label_columns
 from lithier.config.schema import TableSpec
 from lithier.config.sources import ACROSS_DATA_SETS
 from lithier.report import closeness
+from lithier.report.baselines import lacked_parameters, with_baselines
 from lithier.report.display import (
     DisplayTable,
     ReportTable,
@@ -177,6 +178,8 @@ def _comparison_grid(
 def _comparisons(spec: TableSpec, rows: pd.DataFrame) -> Iterator[_Comparison]:
     *groups, axis = spec.columns
     keys = [key for key in [*spec.rows, *groups] if key not in METRIC_KEYS]
+    for key in lacked_parameters(rows, [*keys, axis]):
+        rows = with_baselines(rows, key, [*keys, axis], repeat=True)
     for values, group in rows.groupby(keys, sort=False) if keys else [((), rows)]:
         group_values = dict(zip(keys, values, strict=True))
         labels = group[axis].map(label)

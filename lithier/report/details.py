@@ -44,7 +44,7 @@ def tests_table(findings: Sequence[Finding], style: Style, with_verdicts: bool =
     rows = []
     for tests in by_claim(in_base_variant(findings)):
         for row, finding in enumerate(tests):
-            title = finding.title if row == 0 or finding.on != tests[row - 1].on else ""
+            title = finding.title if row == 0 or finding.title != tests[row - 1].title else ""
             verdict = TableCell("")
             if row == 0 and with_verdicts:
                 scope = ", over all cases" if finding.spec.mostly else ""

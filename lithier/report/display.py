@@ -104,6 +104,9 @@ class DisplayTable(NamedTuple):
     ) -> "DisplayTable":
         """Lay out cells that are given by their row's values of `row_keys`, and then by their column's."""
         columns = list(dict.fromkeys(column for row in cells.values() for column in row))
+        is_numeric = all(len(column) == 1 and isinstance(column[0], int | float) for column in columns)
+        if is_numeric and len(columns) > len(next(iter(cells.values()), ())):  # no one order was written
+            columns.sort()
         header = [", ".join(map(style.name, column)) or "value" for column in columns]
         rows: list[DisplayRow] = [
             [*map(style.name, key), *(cells[key].get(column, TableCell("")) for column in columns)]
@@ -185,11 +188,12 @@ class ReportTable(NamedTuple):
 
 
 class Style(NamedTuple):
-    """The config's display names, the decimals of a score, and its added metrics of which less is better."""
+    """The config's display names, the decimals of a score, and the kinds of its added metrics."""
 
     names: Mapping[str, str] = {}
     decimals: int = 4
-    losses: Collection[str] = ()
+    losses: Collection[str] = ()  # of which less is better
+    shares: Collection[str] = ()  # which are at most 1
 
     def name(self, value: object) -> str:
         """Return the display name of a label, dimension or metric."""

@@ -10,6 +10,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from lithier.config.cells import BASE
+from lithier.config.metrics import shares_among
 from lithier.config.published import n_features_in
 from lithier.config.schema import Config, FigureSpec, TableSpec, View
 from lithier.escape import markdown
@@ -37,6 +38,7 @@ from lithier.report.readings import describe_problems, stored_readings, with_rea
 from lithier.report.t_test import BootstrapScores, PairedTests
 from lithier.report.tables import build_table, default_table, tuned_choices
 from lithier.report.verdicts import verdict_table
+from lithier.statistics.scorers import positive_class
 from lithier.text.weighting import name_of
 
 _MAX_ITEMS_LISTED = 50
@@ -96,7 +98,8 @@ class Report:
         self.notes: list[str] = []
         self._frame = for_reports(results)
         losses = [name for name, scorer in results.plan.scorers.items() if scorer.sign < 0]
-        self._style = Style(self.config.report.names, self.config.report.decimals, losses)
+        shares = shares_among(results.plan.scorers)
+        self._style = Style(self.config.report.names, self.config.report.decimals, losses, shares)
         self._display_names = DisplayNames(self._style, [cell for cell, _ in results.finished])
         self._paired_tests = PairedTests(BootstrapScores(results, self.config.report.test))
         self._shifts: list[sensitivity.Shift] = []
@@ -171,13 +174,14 @@ class Report:
 
     def _as_markdown(self) -> str:
         data_sets = data_set_table(self._frame, self._style)
+        choices = [*_chosen_weightings(self._frame), *_positive_classes(self.results)]
         parts = [
             opening(self.results, self._frame),
             _list_section("Failed cells", [f"{cell}: {error}" for cell, error in self.results.failures]),
             *self._mirror_sections,
             *self._sections,
             data_sets and f"## The data sets\n\n{data_sets}",
-            _list_section("Notes", [*self.results.warnings, *self.notes, *_chosen_weightings(self._frame)]),
+            _list_section("Notes", [*self.results.warnings, *self.notes, *choices]),
             self._tests_section,
         ]
         return paragraphs(parts) + "\n"
@@ -385,6 +389,20 @@ def _chosen_weightings(frame: pd.DataFrame) -> list[str]:
         chosen = f"{first} in some splits, and {others[0]} in others" if others else first
         notes.append(f"On {dataset}, the weighting auto chose {chosen}.")
     return notes
+
+
+def _positive_classes(results: Results) -> list[str]:
+    """Say which of two classes each metric that depends on it took for the positive one."""
+    notes: dict[str, None] = {}
+    for name, scorer in results.plan.scorers.items():
+        for cell, result in results.finished if scorer.has_positive_class else ():
+            if results.data[cell.dataset.label].multilabel:
+                continue
+            classes = result.predictions.classes if result.predictions else []
+            if len(classes) == result.metrics["n_classes"] == 2 and name in result.added_metrics:
+                positive = positive_class(classes, scorer.pos_label)
+                notes[f"For {name} on {cell.dataset.family}, the positive class is {positive}."] = None
+    return list(notes)
 
 
 def _list_section(heading: str, items: list[str]) -> str:

@@ -7,7 +7,7 @@ import pandas as pd
 
 from lithier.config.published import SAVINGS, PublishedTable, comparable, label_columns, n_features_in
 from lithier.config.schema import ClaimSpec
-from lithier.config.sides import METHOD, SPLIT
+from lithier.config.sides import ALL, METHOD, SPLIT
 from lithier.config.sources import ACROSS_DATA_SETS
 from lithier.report.display import pluralize
 from lithier.report.findings import PublishedEffect, as_effect, measure_of, sign_of_claim
@@ -96,6 +96,7 @@ def _tested(estimate: Estimate, test: SignificanceTest, differences: pd.DataFram
 
 
 def _slope_of(differences: pd.Series, over_the_range: bool = False) -> Estimate:
+    differences = differences.drop(ALL, errors="ignore")
     x = pd.to_numeric(differences.index, errors="coerce").to_numpy(float)
     return slope(x / (np.ptp(x) or 1) if over_the_range else x, differences.to_numpy())
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 
+import numpy as np
 import pandas as pd
 
 from lithier.config.cells import AXES, BASE, Cell
@@ -38,10 +39,11 @@ def for_reports(results: Results) -> pd.DataFrame:
 
 
 def _uncut_training_size(cell: Cell, result: CellResult) -> float:
-    """Return about how many rows the training part had before `train_size` cut it."""
+    """Return about how many rows the training part had before `train_size` or `per_class` cut it."""
     keys = cell.dataset.keys
     n_train = result.metrics["n_train"]
-    if not keys.train_size or n_train < keys.train_size:
+    is_cut = n_train == keys.train_size or (keys.per_class and result.metrics["split"] == "given_folds")
+    if not is_cut:
         return n_train
     n_folds = cell.dataset.n_folds
     rows_per_test_row = n_folds - 1 if n_folds > 1 else keys.train_share / (1 - keys.train_share)
@@ -81,6 +83,21 @@ def with_equal_repeats(rows: pd.DataFrame) -> pd.DataFrame:
     if not rows["for_claims"].any() or rows.groupby(METHOD)["for_claims"].any().all():
         return rows
     return rows[~rows["for_claims"]]
+
+
+def with_common_splits(rows: pd.DataFrame, shown: Sequence[str] = ()) -> pd.DataFrame:
+    """Make each repeat one split where data sets with different numbers of folds are averaged.
+
+    Otherwise the one with most folds would outweigh the others. Rows are repeated until all weigh alike.
+    """
+    if "dataset" not in rows or rows["dataset"].nunique() < 2:
+        return rows
+    n_folds = rows.groupby("dataset")["fold"].transform("max") + 1
+    groups = [rows[key] for key in shown if key in rows] or np.zeros(len(rows))
+    if n_folds.groupby(groups, dropna=False).nunique().max() < 2:
+        return rows
+    n_copies = np.lcm.reduce(n_folds.unique()) // n_folds
+    return rows.iloc[np.arange(len(rows)).repeat(n_copies)].assign(fold=0).reset_index(drop=True)
 
 
 def averaged_over(rows: pd.DataFrame, shown: Sequence[str]) -> list[str]:

@@ -7,13 +7,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from lithier.config.cells import NAMES, is_method, is_parameter
+from lithier.config.cells import is_method, is_parameter
 from lithier.config.published import SPREAD
-from lithier.config.schema import COUNTS, TIMES, TableSpec
+from lithier.config.schema import COUNTS, SCORES, TIMES, TableSpec
 from lithier.config.sides import SPLIT
 from lithier.report import closeness
+from lithier.report.baselines import NO_VALUE, lacked_parameters, names_among, with_baselines
 from lithier.report.display import DisplayTable, ReportTable, Style, TableCell, join_with_and
-from lithier.report.frames import METRIC_KEYS, averaged_over, sign_of, with_equal_repeats
+from lithier.report.frames import METRIC_KEYS, averaged_over, sign_of, with_common_splits, with_equal_repeats
 from lithier.report.quoted import QUOTED
 from lithier.report.t_test import (
     Contrast,
@@ -26,7 +27,6 @@ from lithier.report.t_test import (
 from lithier.statistics.significance import ALPHA
 
 _KEY_ORDER = ("variant", "system", "dataset", "n_classes", "features", "weighting", "selection", "classifier")
-_NO_VALUE = "n/a"
 
 
 def pivot(
@@ -38,6 +38,7 @@ def pivot(
     by_metric = "quantity" if "quantity" in shown else "metric"
     printed_keys = [] if printed is None else [key for key in printed if key in (*rows, by_metric)]
     keys = sorted({*shown, by_metric, *printed_keys}, key=lambda key: (_column_rank(key), key))
+    rows = with_common_splits(rows, keys)
     long = _to_long_format(rows, keys, spec.shown_metrics, by_metric)
     splits = long.groupby(list(dict.fromkeys([*keys, *SPLIT])), sort=False)["value"].mean().reset_index()
     data = splits.groupby(keys, sort=False)["value"].agg(value="mean", sd="std", n="size").reset_index()
@@ -45,23 +46,12 @@ def pivot(
         printed = printed.rename(columns={"value": "published", SPREAD: "published_sd"})
         figures = [name for name in ("published", "published_sd") if name in printed]
         data = _merged(data, printed[[*printed_keys, *figures]], printed_keys)
-    data["best"] = data["worse"] = False
-
-    compared = _compared_keys(spec)
-    contrasts = []
-    if compared:
-        cells = defaultdict(list)
-        for key, position in zip(_key_tuples(long, keys), rows.index.get_indexer(long.index), strict=True):
-            cells[key].append(position)
-        for _, line in data.groupby([key for key in keys if key not in compared], sort=False):
-            methods = [np.array(cells[key]) for key in _key_tuples(line, keys)]
-            metric = line[by_metric].iloc[0]
-            contrasts += _mark_best_and_worse(data, line, metric, rows, methods, paired_tests, style)
-
+    contrasts = _mark_lines(data, long, rows, keys, _compared_keys(spec), paired_tests, style)
     row_keys = _row_keys(spec, data, keys, by_metric)
-    nearness = (
-        None if printed is None else closeness.of_means(data["value"], data["published"], data[by_metric])
-    )
+    nearness = None
+    if printed is not None:
+        is_score = data[by_metric].isin([*SCORES, *style.shares])
+        nearness = closeness.of_means(data["value"], data["published"], is_score)
     sentences = [
         *_describe_means(data, averaged_over(rows, keys)),
         *_describe_columns(spec, style),
@@ -85,32 +75,19 @@ def _compared_keys(spec: TableSpec) -> list[str]:
     across = [key for key in spec.columns if is_method(key)]
     if spec.best_of:
         return across if spec.best_of == "row" else down
-    is_sweep = all(map(is_parameter, across)) and _names_among(down)
+    is_sweep = all(map(is_parameter, across)) and names_among(down)
     return down if is_sweep or not across else across
 
 
-def _names_among(keys: Sequence[str]) -> list[str]:
-    """Return the dimensions that name a method whatever its parameters."""
-    return [key for key in keys if is_method(key) and key in ("system", *NAMES)]
-
-
 def _with_baselines(rows: pd.DataFrame, spec: TableSpec, style: Style) -> tuple[pd.DataFrame, list[str]]:
-    """Keep a named method that lacks a swept parameter in the table. Also return the legend's words."""
+    """Repeat a baseline's score along a sweep that runs across it. Also return the legend's words."""
+    shown = [*spec.rows, *spec.columns]
     sentences = []
-    for same_way, other_way in (spec.rows, spec.columns), (spec.columns, spec.rows):
-        names = _names_among([*same_way, *other_way])
-        for key in same_way:
-            if not (names and is_method(key) and is_parameter(key)):
-                continue
-            is_lacking = rows.groupby(names)[key].transform("count") == 0
-            if not is_lacking.any():
-                continue
-            values = [_NO_VALUE]
-            if _names_among(other_way):
-                values = rows[key].dropna().unique().tolist()
-                sentences.append(f"A method without {style.name(key)} has its one score under every value.")
-            copies = [rows[is_lacking].assign(**{key: value}) for value in values]
-            rows = pd.concat([rows[~is_lacking], *copies], ignore_index=True)
+    for key in lacked_parameters(rows, shown):
+        is_crossed = bool(names_among(spec.columns if key in spec.rows else spec.rows))
+        rows = with_baselines(rows, key, shown, repeat=is_crossed)
+        if is_crossed:
+            sentences.append(f"A method without {style.name(key)} has its one score under every value.")
     return rows, sentences
 
 
@@ -124,7 +101,7 @@ def _with_quoted_rows(data: pd.DataFrame, quoted: pd.DataFrame, keys: Sequence[s
     """Append the quoted values. A key that the file lacks has the table's one value, or none."""
     for key in keys:
         if key not in quoted:
-            quoted = quoted.assign(**{key: data[key].iloc[0] if data[key].nunique() == 1 else _NO_VALUE})
+            quoted = quoted.assign(**{key: data[key].iloc[0] if data[key].nunique() == 1 else NO_VALUE})
     quoted = quoted[[name for name in quoted if name in (*data, QUOTED)]].assign(best=False, worse=False)
     return pd.concat([data.assign(**{QUOTED: False}), quoted], ignore_index=True)
 
@@ -156,6 +133,30 @@ def _row_keys(spec: TableSpec, data: pd.DataFrame, keys: list[str], by_metric: s
         row_keys.append(by_metric)
     left_out = [key for key in keys if key not in (*row_keys, *shown)]
     return [key for key in left_out if data.groupby(shown or keys)[key].nunique().max() > 1] + row_keys
+
+
+def _mark_lines(
+    data: pd.DataFrame,
+    long: pd.DataFrame,
+    rows: pd.DataFrame,
+    keys: list[str],
+    compared: Sequence[str],
+    paired_tests: PairedTests,
+    style: Style,
+) -> list[Contrast]:
+    """Add the columns `best` and `worse`, for each line of means that differ only in the `compared` keys."""
+    data["best"] = data["worse"] = False
+    if not compared:
+        return []
+    cells = defaultdict(list)
+    for key, position in zip(_key_tuples(long, keys), rows.index.get_indexer(long.index), strict=True):
+        cells[key].append(position)
+    contrasts = []
+    for _, line in data.groupby([key for key in keys if key not in compared], sort=False):
+        methods = [np.array(cells[key]) for key in _key_tuples(line, keys)]
+        metric = line.filter(METRIC_KEYS).iloc[0, 0]
+        contrasts += _mark_best_and_worse(data, line, metric, rows, methods, paired_tests, style)
+    return contrasts
 
 
 def _mark_best_and_worse(
@@ -194,7 +195,7 @@ def _pivot_grid(
     own_labels = {key: set(own[key]) for key in (*row_keys, *column_keys)}
 
     def heading(row: Mapping[str, Any], key: str) -> object:
-        is_quoted = row.get(QUOTED) and row[key] not in (*own_labels[key], "", _NO_VALUE)
+        is_quoted = row.get(QUOTED) and row[key] not in (*own_labels[key], "", NO_VALUE)
         return f"{style.name(row[key])} (quoted)" if is_quoted else row[key]
 
     cells: dict[tuple, dict[tuple, TableCell]] = {}

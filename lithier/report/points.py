@@ -9,10 +9,10 @@ import numpy as np
 import pandas as pd
 
 from lithier.config.cells import METHOD_AXES, is_parameter
-from lithier.config.schema import FigureSpec
-from lithier.config.sides import METHOD, SPLIT
+from lithier.config.schema import TIMES, FigureSpec
+from lithier.config.sides import ALL, METHOD, SIZES, SPLIT
 from lithier.report.display import DisplayNames, label
-from lithier.report.frames import NothingToShow, describe_mean, with_equal_repeats
+from lithier.report.frames import NothingToShow, describe_mean, with_common_splits, with_equal_repeats
 from lithier.report.t_test import by_distinct_split, overlap_of
 from lithier.statistics.significance import paired
 
@@ -20,7 +20,6 @@ TRAIN_SIZE = "dataset.train_size"
 ABSENT = ""  # the value of a parameter that a cell's method does not have
 Key = tuple[Any, ...]  # the values of a figure's `lines`, or of its `panels`
 _MAX_PANELS = 48
-_SIZES = (TRAIN_SIZE, "dataset.per_class", "dataset.classes")
 
 
 class Point(NamedTuple):
@@ -137,8 +136,8 @@ def is_number(value: Any) -> bool:
 def _values(rows: pd.DataFrame, dimension: str) -> pd.Series:
     """Return each row's value of a dimension, with a word in place of a missing one."""
     missing = ABSENT
-    if dimension in _SIZES:
-        missing = "all"
+    if dimension in SIZES:
+        missing = ALL
     elif dimension.startswith("dataset."):  # every data set has every key, but it may be unset
         missing = "none"
     return rows[dimension].astype(object).where(rows[dimension].notna(), missing)
@@ -188,10 +187,10 @@ def _at_true_sizes(rows: pd.DataFrame) -> pd.DataFrame:
 
 
 def _point(x: Any, rows: pd.DataFrame, metric: str) -> Point:
-    by_split = rows.groupby(SPLIT)[[metric]].mean()
+    by_split = with_common_splits(rows).groupby(SPLIT)[[metric]].mean()
     values, _ = by_distinct_split(by_split.to_numpy(float), by_split.index, rows)
     overlap = overlap_of(rows)
-    if _is_time(metric) and not np.isnan(overlap):
+    if metric in TIMES and not np.isnan(overlap):
         overlap = 0.0  # as in the test of times: the clock's noise is new in each split
     estimate = paired(values[:, 0], overlap)
     if estimate.se == 0:
@@ -200,10 +199,6 @@ def _point(x: Any, rows: pd.DataFrame, metric: str) -> Point:
     mean_over = describe_mean(rows) if n_settings > 1 else ""
     corpora = frozenset(rows["dataset.name"])
     return Point(x, estimate.effect, estimate.low, estimate.high, mean_over, n_settings, corpora)
-
-
-def _is_time(metric: str) -> bool:
-    return metric.endswith("_seconds")
 
 
 def _describe_means(points: Sequence[Point]) -> str:
@@ -221,7 +216,7 @@ def _describe_intervals(points: Sequence[Point], metric: str) -> str:
     n_without = sum(np.isnan(point.low) for point in points)
     if n_without == len(points):
         return "There are no intervals, as each mean is of one split, or of splits that are not random."
-    if _is_time(metric):
+    if metric in TIMES:
         sentence = "The error bars are 95% t intervals of the mean over the splits."
     else:
         sentence = (

@@ -10,6 +10,7 @@ import pandas as pd
 from lithier.config.cells import BASE, DataChoice
 from lithier.config.data_keys import FileData, files_of
 from lithier.experiment.results import DatasetInfo, Results
+from lithier.experiment.split import GIVEN_SPLITS
 
 _MAX_NAMES = 3
 _MAX_WAYS = 5
@@ -29,7 +30,7 @@ class _Use:
     @property
     def is_given(self) -> bool:
         """Whether the data came with its split."""
-        return self.split in ("fixed", "given_folds")
+        return self.split in GIVEN_SPLITS
 
     @property
     def fold_column(self) -> str | None:

@@ -58,7 +58,7 @@ def rank_methods(rows: pd.DataFrame, compared: str, metric: str, style: Style) -
     remarks = []
     if len(scores) < len(by_dataset):
         remarks.append("The sizes and samples of one data set count once, by their mean.")
-    if mean := describe_mean(rows, ["dataset", compared]):
+    if mean := describe_mean(rows.dropna(subset=compared), ["dataset", compared]):
         remarks.append(f"A score may be a {mean}.")
     if absent := [name for name in datasets if name not in by_dataset.index.get_level_values("dataset")]:
         names = join_with_and(absent)
@@ -90,7 +90,7 @@ def rank_table(
         records.append(names | mean_rank_columns | tests | {"holm_p": ranks.pairwise[a, b]} | counts)
     shown = [_rank_row(style.name(name), row.to_numpy(), sign, style) for name, row in scores.iterrows()]
     shown.append(_rank_row("mean rank", ranks.ranks, -1, Style(decimals=2)))
-    rivals = [method for method in scores if not spec.baseline or label(method) in spec.baseline]
+    rivals = [method for method in scores if label(method) in spec.baseline] or list(scores)
     shown += [_wins_row(sign * scores, rival, style) for rival in rivals]
     grid = DisplayTable([style.name("dataset"), *map(style.name, scores.columns)], shown)
     sentences = [

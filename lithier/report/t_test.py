@@ -15,7 +15,9 @@ from lithier.config.sides import METHOD, SPLIT, partner_keys
 from lithier.config.sources import ACROSS_DATA_SETS
 from lithier.datasets.dataset import DataKind
 from lithier.experiment.results import Results
+from lithier.experiment.split import GIVEN_SPLITS
 from lithier.report.display import join_with_and
+from lithier.report.frames import with_common_splits
 from lithier.statistics.metrics import Predictions, Scores
 from lithier.statistics.scorers import Answers
 from lithier.statistics.significance import (
@@ -33,7 +35,6 @@ from lithier.statistics.significance import (
 )
 
 ACTUAL = 0  # in a frame of values, the column of observed values; the bootstrap draws follow it
-_SAME_IN_EACH_REPEAT = ("fixed", "given_folds")
 ContrastKey = tuple[str, frozenset[frozenset[tuple]]]  # a metric, and the two groups of methods compared
 
 
@@ -57,7 +58,11 @@ class BootstrapScores:
         For multilabel data, a stored prediction shows only whether the whole label set was right.
         """
         if metric in self._results.plan.scorers:
-            return self._of_added(rows, metric) if with_draws and self._can_bootstrap(rows, rows) else None
+            return (
+                self._of_added(rows, metric)
+                if with_draws and self._can_bootstrap(rows, doubtful=rows)
+                else None
+            )
         if metric == "error":
             accuracy = self.of(rows, "accuracy", with_draws)
             return None if accuracy is None else 1 - accuracy
@@ -68,7 +73,7 @@ class BootstrapScores:
             return None
         indices = rows["cell"].to_numpy(), Scores._fields.index(metric)
         actual = self._observed[indices][:, None]
-        if with_draws and self._can_bootstrap(rows, rows[rows["dataset"].isin(self._tables)]):
+        if with_draws and self._can_bootstrap(rows, doubtful=rows[rows["dataset"].isin(self._tables)]):
             return np.hstack([actual, self._bootstrapped[indices]])
         return actual
 
@@ -101,7 +106,12 @@ class BootstrapScores:
         return scorer is not None and scorer.needs != "labels"
 
     def _count_documents(self, cells: np.ndarray) -> int:
-        return len(np.unique(np.concatenate([self._predictions[index].documents for index in cells])))
+        """Count the test documents outside the commonest class. Where those are few, so is the evidence."""
+        outside = []
+        for index in cells:
+            documents, truth, _, _ = self._predictions[index]
+            outside.append(documents[truth != np.bincount(truth).argmax()])
+        return len(np.unique(np.concatenate(outside)))
 
     def _by_split(self, cells: np.ndarray) -> dict[Hashable, list[Predictions]]:
         splits: dict[Hashable, list[Predictions]] = defaultdict(list)
@@ -178,7 +188,8 @@ class Contrast(NamedTuple):
     def describe_test(self) -> str:
         """Describe the test, and what it paired if not the splits."""
         if self.test is SignificanceTest.PAIRED_T:
-            return f"{self.test.value} over the values of {self.differences.index.name}"
+            over = self.differences.index.name
+            return f"{self.test.value} over the values of {over}, as if those shared no documents"
         return self.test.value
 
 
@@ -217,6 +228,7 @@ class PairedTests:
         by = [over] if over else SPLIT
         if over in ACROSS_DATA_SETS:
             by = ["source"]
+        subject, rival = (with_common_splits(side, by if over else ()) for side in (subject, rival))
         partners = list(dict.fromkeys([*by, *SPLIT, *partner_keys(subject, rival)]))
         # Only a test of splits uses the draws.
         subject_values, rival_values = (
@@ -262,7 +274,7 @@ class PairedTests:
         is_share = metric in (*Scores._fields, "error", "micro_f1") and not relative and n_tested > 0
         if self.bootstrap and values.shape[1] > 1 and len(values) and np.isfinite(values).all():
             n_differing = self.bootstrap.count_differing(rows, metric)
-            is_one_split = len(set(repeats)) == 1 or rows["split"].isin(_SAME_IN_EACH_REPEAT).all()
+            is_one_split = len(set(repeats)) == 1 or rows["split"].isin(GIVEN_SPLITS).all()
             test = SignificanceTest.BOOTSTRAP_OF_ONE_SPLIT if is_one_split else SignificanceTest.BOOTSTRAP
             return paired_test(values, repeats, n_tested, n_differing, is_share=is_share), test
         values, repeats = by_distinct_split(values[:, :1], differences.index, rows)

@@ -102,8 +102,9 @@ def _describe_claim(findings: Sequence[Finding]) -> str:
         remarks.append(f"by more than {_describe_size(first, spec.least_effect)}")
     elif spec.is_ratio_of_times:
         remarks.append(f"by more than the {first.margin:g}% that times may drift")
-    if first.words.mean:
-        remarks.append(first.words.mean)
+    for of_rival in grouped(findings, lambda finding: finding.against):
+        if (mean := of_rival[0].words.mean) and mean not in remarks:
+            remarks.append(mean)
     return f"{text} ({'; '.join(remarks)})" if remarks else text
 
 

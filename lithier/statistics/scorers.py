@@ -5,7 +5,7 @@ They are computed from the answers that a cell has kept, so that a new metric tr
 
 import inspect
 import warnings
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pkgutil import resolve_name
 from typing import Any, Literal, NamedTuple, NoReturn
 
@@ -15,6 +15,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.metrics import get_scorer, get_scorer_names
 
 from lithier.errors import LithierError, quoted_list
+from lithier.statistics.curves import mean_areas
 from lithier.statistics.metrics import LABEL_SEPARATOR, ClassScores, Predictions
 from lithier.statistics.significance import bootstrap_weights
 
@@ -25,7 +26,11 @@ METHODS_FOR: dict[Needs, tuple[str, ...]] = {  # a classifier's methods, in the 
     "probabilities": ("predict_proba",),
 }
 RESAMPLES = 200  # fewer than the draws of lithier's own metrics, as each is a call of the function
-_BY_CLASS = ("roc_auc", "average_precision")  # of many classes, the mean of each against the rest
+_AREAS = {"roc_auc": "roc_auc", "roc_auc_ovr": "roc_auc", "average_precision": "average_precision"}
+_OF_POSITIVE_CLASS = (
+    "average_precision", "jaccard", "positive_likelihood_ratio", "neg_negative_likelihood_ratio",
+)  # fmt: skip
+_NEEDING_ZERO_AND_ONE = (*_OF_POSITIVE_CLASS, "neg_brier_score", "d2_brier_score")
 
 
 class Answers(NamedTuple):
@@ -43,9 +48,18 @@ class Answers(NamedTuple):
 class _Arrays(NamedTuple):
     """Answers in the form that scikit-learn's metrics take."""
 
+    method: str  # that gave the response
     classes: np.ndarray
     truth: np.ndarray  # labels, or indicators
     response: np.ndarray  # likewise, or a column of scores for each class
+
+    @property
+    def is_binary(self) -> bool:
+        return self.truth.ndim == 1 and len(self.classes) == 2
+
+    def absent_from(self, rows: np.ndarray) -> np.ndarray:
+        """Return the classes that none of these rows has. Indicators have a column even for those."""
+        return np.setdiff1d(self.classes, self.truth[rows]) if self.truth.ndim == 1 else self.classes[:0]
 
 
 class Scorer(NamedTuple):
@@ -57,54 +71,84 @@ class Scorer(NamedTuple):
     pos_label: str | None
     arguments: Mapping[str, Any]
 
+    @property
+    def has_positive_class(self) -> bool:
+        """Whether, with two classes, the metric depends on which is the positive one."""
+        return self.target in _OF_POSITIVE_CLASS or self._takes("pos_label")
+
     def score(self, answers: Answers) -> float:
-        """Return the metric of all test rows."""
-        return self._on_rows(answers)(np.arange(len(answers.predictions.truth)))
+        """Return the metric of all test rows. It is NaN where it needs a class that they lack."""
+        arrays = self._arrays(answers)
+        if self.target in _AREAS:
+            return float(self._areas(arrays, np.ones((len(arrays.truth), 1)))[0])
+        return self._of_rows(arrays, np.arange(len(arrays.truth)))
 
     def resampled(self, answers: Answers) -> np.ndarray:
-        """Return the metric of each resample. A document is drawn as often whatever the method.
+        """Return the metric of each resample. A document counts as much whatever the method.
 
-        A function may take no weights, so each weight of the bootstrap becomes a Poisson count.
+        A function may take no weights, so for one each weight of the bootstrap becomes a Poisson count.
         """
-        score_rows = self._on_rows(answers)
+        arrays = self._arrays(answers)
         weights = bootstrap_weights(answers.predictions.documents, np.arange(RESAMPLES))
+        if self.target in _AREAS:
+            return self._areas(arrays, weights)
         counts = np.searchsorted(poisson.cdf(np.arange(12), 1), np.exp(-weights))
-        scores = np.full(RESAMPLES, np.nan)
-        for draw in range(RESAMPLES):
-            with warnings.catch_warnings(action="ignore"):
-                try:
-                    scores[draw] = score_rows(np.repeat(np.arange(len(counts)), counts[:, draw]))
-                except ValueError:  # a rare class was not drawn, and the metric needs it
-                    continue
+        rows = np.arange(len(counts))
+        with warnings.catch_warnings(action="ignore"):
+            scores = np.array([self._of_rows(arrays, rows.repeat(times)) for times in counts.T])
+        is_defined = np.isfinite(scores)
+        if 2 * is_defined.sum() >= RESAMPLES:  # a resample that missed a rare class gives way to another
+            scores[~is_defined] = scores[is_defined][: np.sum(~is_defined)]
         return scores
 
-    def _on_rows(self, answers: Answers) -> Callable[[np.ndarray], float]:
+    def _arrays(self, answers: Answers) -> _Arrays:
         method = answers.method_for(self.needs)
         assert method, "a metric is computed only where its scores were kept"
         arrays = _as_arrays(answers, method)
-        if "." in self.target:
-            return self._function_on_rows(arrays)
-        if arrays.truth.ndim == 1 and len(arrays.classes) == 2:
-            arrays = _as_zero_and_one(arrays, self._positive(arrays.classes))
-        if self.target in _BY_CLASS and (arrays.truth.ndim == 2 or len(arrays.classes) > 2):
-            return _mean_over_classes(resolve_name(f"sklearn.metrics:{self.target}_score"), arrays)
-        scorer = get_scorer(self.target)
-        replay = _Replay(arrays, method)
-        return lambda rows: float(scorer(replay, rows, arrays.truth[rows]))
+        if arrays.is_binary and self.target in _NEEDING_ZERO_AND_ONE:
+            return _as_zero_and_one(arrays, self._positive(arrays.classes))
+        return arrays
 
-    def _function_on_rows(self, arrays: _Arrays) -> Callable[[np.ndarray], float]:
-        function = resolve_name(self.target)
+    def _areas(self, arrays: _Arrays, weights: np.ndarray) -> np.ndarray:
+        is_member = arrays.truth if arrays.truth.ndim == 2 else arrays.truth[:, None] == arrays.classes
+        columns = slice(1, None) if arrays.is_binary else slice(None)
+        areas = mean_areas(is_member[:, columns], arrays.response[:, columns], weights)
+        return getattr(areas, _AREAS[self.target])
+
+    def _of_rows(self, arrays: _Arrays, rows: np.ndarray) -> float:
+        call = self._call_function if "." in self.target else self._call_scorer
+        try:
+            return float(call(arrays, rows)) if len(rows) else np.nan
+        except ValueError:
+            if self.needs == "labels" or not len(arrays.absent_from(rows)):
+                raise
+            return np.nan
+
+    def _call_scorer(self, arrays: _Arrays, rows: np.ndarray) -> float:
+        scorer = get_scorer(self.target)
+        absent = arrays.absent_from(rows)
+        if self.needs == "labels" or not len(absent):
+            return scorer(_Replay(arrays), rows, arrays.truth[rows])
+        # A scorer learns the classes from the truth, so each absent one gets a row that has no weight.
+        weights = np.append(np.ones(len(rows)), np.zeros(len(absent)))
+        padded = np.append(rows, np.zeros(len(absent), int))
+        return scorer(_Replay(arrays), padded, np.append(arrays.truth[rows], absent), sample_weight=weights)
+
+    def _call_function(self, arrays: _Arrays, rows: np.ndarray) -> float:
         arguments = dict(self.arguments)
-        classes, truth, response = arrays
-        if truth.ndim == 1 and len(classes) == 2:
-            takes_positive = "pos_label" in inspect.signature(function).parameters
-            # Without that argument, scikit-learn's functions expect the scores of the last class.
-            positive = self._positive(classes) if takes_positive or self.pos_label else 1
-            if takes_positive:
-                arguments["pos_label"] = classes[positive].item()
-            if response.ndim == 2:
-                response = response[:, positive]
-        return lambda rows: float(function(truth[rows], response[rows], **arguments))
+        response = arrays.response[rows]
+        positive = 1  # without `pos_label`, scikit-learn's functions expect the scores of the last class
+        if arrays.is_binary and self._takes("pos_label"):
+            positive = self._positive(arrays.classes)
+            arguments["pos_label"] = arrays.classes[positive].item()
+        if self.needs != "labels" and arrays.is_binary:
+            response = response[:, positive]
+        if self.needs != "labels" and len(arrays.absent_from(rows)) and self._takes("labels"):
+            arguments.setdefault("labels", arrays.classes)
+        return resolve_name(self.target)(arrays.truth[rows], response, **arguments)
+
+    def _takes(self, argument: str) -> bool:
+        return "." in self.target and argument in inspect.signature(resolve_name(self.target)).parameters
 
     def _positive(self, classes: np.ndarray) -> int:
         names = list(map(str, classes))
@@ -158,17 +202,17 @@ class _Probe(ClassifierMixin, BaseEstimator):
 class _Replay(ClassifierMixin, BaseEstimator):
     """A classifier with one method, which is given the numbers of rows and repeats the answers to them."""
 
-    def __init__(self, arrays: _Arrays, method: str) -> None:
+    def __init__(self, arrays: _Arrays) -> None:
         self.classes_ = arrays.classes
         response = arrays.response
-        if method == "decision_function" and arrays.truth.ndim == 1 and len(arrays.classes) == 2:
+        if arrays.method == "decision_function" and arrays.is_binary:
             response = response[:, 1]
 
         def answer(rows: np.ndarray) -> np.ndarray:
             return response[rows]
 
-        answer.__name__ = method  # by which scikit-learn tells probabilities from margins
-        setattr(self, method, answer)
+        answer.__name__ = arrays.method  # by which scikit-learn tells probabilities from margins
+        setattr(self, arrays.method, answer)
 
 
 def _as_arrays(answers: Answers, method: str) -> _Arrays:
@@ -187,12 +231,12 @@ def _as_arrays(answers: Answers, method: str) -> _Arrays:
     else:
         as_given = classes[[columns[name] for name in predictions.classes]]
     if scores is None:
-        return _Arrays(classes, as_given[predictions.truth], as_given[predictions.label])
+        return _Arrays(method, classes, as_given[predictions.truth], as_given[predictions.label])
     # A class that training lacked ranks below all others.
     lowest = 0.0 if method == "predict_proba" else scores.values.min() - 1
     response = np.full((len(scores.values), len(classes)), lowest)
     response[:, [columns[name] for name in scores.classes]] = scores.values
-    return _Arrays(classes, as_given[predictions.truth], response)
+    return _Arrays(method, classes, as_given[predictions.truth], response)
 
 
 def _labels_in(name: str, is_multilabel: bool) -> list[str]:
@@ -216,22 +260,9 @@ def _as_numbers_if_whole(names: Sequence[str]) -> np.ndarray:
 
 def _as_zero_and_one(arrays: _Arrays, positive: int) -> _Arrays:
     """Recode two classes, since a named scorer takes 1 for the positive one."""
-    classes, truth, response = arrays
+    method, classes, truth, response = arrays
     if response.ndim == 2:
         response = response[:, [1 - positive, positive]]
     else:
         response = (response == classes[positive]).astype(int)
-    return _Arrays(np.arange(2), (truth == classes[positive]).astype(int), response)
-
-
-def _mean_over_classes(function: Callable[..., float], arrays: _Arrays) -> Callable[[np.ndarray], float]:
-    """Return the mean of a function over the classes that some of the rows have, and some do not."""
-    classes, truth, response = arrays
-    is_member = truth if truth.ndim == 2 else truth[:, None] == classes
-
-    def score_rows(rows: np.ndarray) -> float:
-        members = is_member[rows]
-        mixed = np.flatnonzero(members.any(axis=0) & ~members.all(axis=0))
-        return float(np.mean([function(members[:, column], response[rows, column]) for column in mixed]))
-
-    return score_rows
+    return _Arrays(method, np.arange(2), (truth == classes[positive]).astype(int), response)

@@ -26,7 +26,7 @@ from lithier.statistics.metrics import ClassScores, Predictions
 
 PREDICTIONS_FILE = "predictions.npz"
 _SCORE_COLUMNS = {"decision_function": "score", "predict_proba": "probability"}
-_METHOD_KEYS = (*AXES, "system", "variant")
+_METHOD_KEYS = (*AXES, "system", "variant")  # in the order of runs.csv
 
 
 class StoredCell(NamedTuple):

@@ -17,6 +17,7 @@ from sklearn.preprocessing import MinMaxScaler, label_binarize
 import lithier
 from lithier.config.plan import make_plan
 from lithier.errors import LithierError
+from lithier.statistics.curves import mean_areas
 
 LOGISTIC = {"name": "sklearn.linear_model.LogisticRegression", "as": "logistic"}
 BAYES = {"name": "sklearn.naive_bayes.GaussianNB", "as": "bayes"}
@@ -58,9 +59,12 @@ def runs(dataset, metric, classifier=LOGISTIC, **keys):
     ("names", "scorers"),
     [
         ((0, 1), ["roc_auc", "average_precision", "neg_log_loss", "neg_brier_score", "jaccard"]),
-        ((1, 2), ["roc_auc", "average_precision"]),
+        ((1, 5), ["roc_auc", "average_precision", "neg_mean_absolute_error"]),
         (("ill", "well"), ["roc_auc", "balanced_accuracy", "f1_weighted"]),
-        ((2, 10, 11), ["roc_auc_ovo", "average_precision", "top_k_accuracy", "neg_mean_absolute_error"]),
+        (
+            (2, 10, 11),
+            ["roc_auc_ovo", "roc_auc_ovr", "average_precision", "top_k_accuracy", "neg_mean_absolute_error"],
+        ),
     ],
 )
 def test_a_scorer_agrees_with_cross_validate(table, classifier, estimator, names, scorers):
@@ -193,6 +197,7 @@ def test_several_labels_per_text(corpus, write, cli, tmp_path):
         ({"metrics": {"name": "roc_auc", "average": "micro"}}, "takes only"),
         ({"metrics": "sklearn.metrics.fbeta_score"}, "beta"),
         ({"metrics": "sklearn.svm.LinearSVC"}, "not a function"),
+        ({"metrics": {"name": "sklearn.metrics.roc_auc_score", "pos_label": "a"}}, "no argument `pos_label`"),
         ({"tuning": {"metric": "depth"}}, "cannot go by depth"),
     ],
 )
@@ -213,3 +218,65 @@ def test_a_classifier_without_scores_may_run_where_nothing_asks_for_them():
 def test_a_function_that_fails_names_its_metric():
     with pytest.raises(LithierError, match="f1_score failed"):
         runs("iris", "sklearn.metrics.f1_score")
+
+
+def rare_table(table, write, names, n_rare):
+    """The table in which the first class has only so many rows, all in the first three folds."""
+    dataset, X, y, folds = table(names)
+    kept = np.union1d(
+        np.flatnonzero(y != names[0]),
+        [np.flatnonzero((y == names[0]) & (folds == i % 3))[i] for i in range(n_rare)],
+    )
+    write("table.csv", pd.read_csv(dataset["path"]).iloc[kept].to_csv(index=False))
+    return dataset, X[kept], y[kept], folds[kept]
+
+
+def test_a_class_that_a_test_part_lacks_fails_no_cell(table, write):
+    dataset, X, y, folds = rare_table(table, write, ("a", "b", "c"), 3)
+    with pytest.warns(match="roc_auc_ovo is undefined in some test parts"):
+        found = runs(dataset, ["neg_log_loss", "sklearn.metrics.log_loss", "roc_auc_ovr", "roc_auc_ovo"])
+    scorer = metrics.make_scorer(metrics.log_loss, response_method="predict_proba", labels=["a", "b", "c"])
+    expected = oracle(LogisticRegression(), X, y, folds, scorer)
+    assert (
+        (-found["neg_log_loss"]).tolist()
+        == found["sklearn.metrics.log_loss"].tolist()
+        == pytest.approx(expected)
+    )
+    assert found["roc_auc_ovr"].notna().all() and found["roc_auc_ovo"].isna().tolist() == [False] * 3 + [True]
+
+
+def test_a_split_without_a_positive_row_counts_neither_in_a_mean_nor_in_tuning(table, write, tmp_path):
+    dataset = rare_table(table, write, ("yes", "no"), 3)[0]
+    config = {"dataset": dataset, "classifier": LOGISTIC, "metrics": "average_precision"}
+    with pytest.warns(match="undefined in some test parts"):
+        found = lithier.run(config, tmp_path / "out", jobs=1).runs
+    assert found["average_precision"].isna().tolist() == [False] * 3 + [True]
+    assert "the positive class is yes" in (tmp_path / "out/report.md").read_text("utf-8")
+    # Three positive rows fill three of five inner folds. The first penalty leaves no weight to rank by.
+    tuned = {"name": "sklearn.svm.LinearSVC", "penalty": "l1", "tune": {"C": [1e-6, 100]}}
+    dataset = rare_table(table, write, ("yes", "no"), 4)[0] | {"fold": None}
+    found = runs(dataset, [], tuned, tuning={"metric": "average_precision", "folds": 5}, repeats=3)
+    assert (found["tuned.classifier.C"] == 100).any()
+
+
+def test_a_resample_without_the_rare_class_does_not_cost_the_test(table, write):
+    dataset = rare_table(table, write, ("a", "b", "c"), 9)[0] | {"fold": None}
+    claim = {
+        "subject": {"classifier": "logistic"},
+        "against": {"classifier": "bayes"},
+        "metric": "roc_auc_ovo",
+    }
+    study = lithier.run({"dataset": dataset, "classifier": [LOGISTIC, BAYES], "claims": {"c": claim}}, jobs=1)
+    assert study.verdicts["test"].item() == "bootstrap_of_one_split" and study.verdicts["se"].item() > 0
+
+
+def test_the_areas_under_any_weights_are_those_of_scikit_learn():
+    random = np.random.default_rng(0)
+    is_member, scores, weights = (
+        random.random((50, 3)) < 0.3,
+        random.integers(6, size=(50, 3)),
+        random.random((50, 4)),
+    )
+    areas = mean_areas(is_member, scores, weights)
+    for found, function in zip(areas, (metrics.roc_auc_score, metrics.average_precision_score), strict=True):
+        assert found == pytest.approx([function(is_member, scores, sample_weight=each) for each in weights.T])

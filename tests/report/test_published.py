@@ -230,3 +230,21 @@ def test_a_file_may_hold_only_quoted_systems_and_where_leaves_them_out(run, writ
     assert run(QUOTING).table("tables/t")["quoted"].tolist() == [False] * 4 + [True]
     chosen = run(QUOTING.replace("rows:", "where: {system: mine}, rows:"))
     assert set(chosen.table("tables/t")["system"]) == {"mine"}
+
+
+def test_where_chooses_among_quoted_systems_and_a_mean_is_none(run, write):
+    write("printed.csv", "system,dataset,value\nmine,iris,90\nmine*,iris,91\nBig Net,iris,92\nMean,iris,91\n")
+    table = run(QUOTING).table("tables/t")
+    assert table.loc[table["quoted"], "system"].tolist() == ["mine*", "Big Net"]
+    chosen = QUOTING.replace("rows:", "where: {system: [mine, Big Net]}, rows:")
+    assert set(run(chosen).table("tables/t")["system"]) == {"mine", "Big Net"}
+    assert (
+        "Did you mean 'Big Net'" in run(chosen.replace("Big Net", "Big Nit"), "--dry-run", fails=True).stderr
+    )
+
+
+def test_a_scorer_under_another_name_may_be_printed_in_percent(run, write):
+    write("printed.csv", "system,dataset,value\nmine,iris,93.1\n")
+    result = run(QUOTING.replace("accuracy", "auc") + "metrics: {name: roc_auc, as: auc}")
+    assert result.table("tables/t")["published"].dropna().tolist() == [0.931]
+    assert "within 2 points" in (result.out / "report.md").read_text("utf-8")

@@ -303,3 +303,61 @@ claims: {{c: {{subject: {{classifier: svm}}, against: {{classifier: naive_bayes}
     leads = scores["svm"] - scores["naive_bayes"]
     expected = ((1 / len(leads) + overlap) * leads.var()) ** 0.5
     assert result.table("tables/verdicts")["se"].item() == pytest.approx(expected)
+
+
+def test_a_key_inside_one_system_is_set_on_what_it_inherits():
+    plan = make_plan(SYSTEMS, ["systems.ours.classifier.C=3", "variants.few.selection.k=5"])
+    assert methods(plan, "variant", "system", "classifier.name", "classifier.C", "selection.k") == [
+        ("base", "ours", "svm", 3, 20),
+        ("base", "ours", "svm", 3, 200),
+        ("base", "bayes", "naive_bayes", None, None),
+        ("few", "ours", "svm", 3, 5),
+        ("few", "bayes", "naive_bayes", None, None),
+    ]
+
+
+def test_a_claim_says_that_its_rival_is_a_mean_and_a_baseline_is_tested_at_each_value(tmp_path):
+    table = {
+        "kind": "ttest",
+        "rows": "selection.k",
+        "columns": "system",
+        "baseline": "bayes",
+        "metrics": "f1",
+    }
+    claim = {"subject": {"system": "bayes"}, "against": {"system": "ours"}}
+    study = lithier.run(SYSTEMS | {"tables": {"t": table}, "claims": {"c": claim}}, tmp_path, jobs=1)
+    assert study.verdicts["mean_over"].item() == "against the rival's mean over 2 selections"
+    *ours, baseline = study.runs["f1"]
+    assert pd.read_csv(tmp_path / "tables/t.csv")["difference"].tolist() == pytest.approx(
+        [f1 - baseline for f1 in ours]
+    )
+
+
+def test_data_sets_weigh_alike_whatever_their_folds(run):
+    result = run(
+        """
+dataset: [{name: iris, folds: 3}, {name: wine, folds: 10}, thyroid]
+classifier: [svm, naive_bayes]
+repeats: 2
+tables: {t: {columns: classifier, metrics: accuracy}}
+claims: {c: {subject: {classifier: svm}, against: {classifier: naive_bayes}, metric: accuracy}}
+"""
+    )
+    means = result.table().pivot_table("accuracy", "dataset", "classifier", sort=False).mean().tolist()
+    assert result.table("tables/t")["value"].tolist() == pytest.approx(means)
+    assert result.table("tables/verdicts").loc[0, ["subject_mean", "rival_mean"]].tolist() == pytest.approx(
+        means
+    )
+
+
+def test_a_size_that_is_not_set_is_all_and_sizes_are_no_sample(run):
+    config = """
+dataset: {name: iris, train_size: [12, 30, null]}
+classifier: [svm, naive_bayes]
+tables: {t: {rows: classifier, columns: dataset.train_size}}
+claims: {c: {subject: {classifier: svm}, against: {classifier: naive_bayes}, each: dataset.train_size}}
+"""
+    result = run(config)
+    assert result.table("tables/verdicts")["on"].tolist() == ["12", "30", "all"]
+    assert result.table("tables/t")["dataset.train_size"].unique().tolist() == ["12", "30", "all"]
+    assert "share their rows" in run(config.replace("each:", "over:"), "--dry-run", fails=True).stderr
