@@ -1,6 +1,6 @@
 """The cell: one combination of methods on one split of one data set, with one choice per axis."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -164,6 +164,11 @@ def is_parameter(dimension: str) -> bool:
 def is_method(dimension: str) -> bool:
     """Return whether a dimension tells methods apart, and not data or splits."""
     return dimension.partition(".")[0] in (*METHOD_AXES, "system", "variant")
+
+
+def names_among(dimensions: Iterable[str]) -> list[str]:
+    """Return those that name a method whatever its parameters."""
+    return [key for key in dimensions if is_method(key) and key in ("system", *NAMES)]
 
 
 def as_dimension(value: Any) -> str | int | float:

@@ -9,7 +9,7 @@ import pandas as pd
 from lithier.config import imported
 from lithier.config.cells import AXES, BASE, Cell, Choice
 from lithier.config.schema import OWN_METRICS, SHARES, Config, MetricSpec
-from lithier.config.sides import METHOD, as_planned, having, planned_cases, planned_frame
+from lithier.config.sides import METHOD, as_planned, covered_by, planned_cases, planned_frame
 from lithier.config.yaml_file import YamlMapping
 from lithier.errors import LithierError, suggest
 from lithier.statistics.scorers import METHODS_FOR, Needs, Scorer, needs_of_scorer, scorer_names
@@ -163,7 +163,7 @@ def _rows_asked(config: Config, use: _Use, planned: pd.DataFrame) -> list[int]:
     if section == "claims":
         cases = planned_cases(spec, planned, BASE)
         return [row for case in cases for side in (case.subject, case.rival) for row in side.index]
-    return having(planned, {"variant": [BASE], **as_planned(spec.where)}).index.tolist()
+    return covered_by(planned, as_planned(spec.where), spec.shown).index.tolist()
 
 
 def _gives(classifier: Choice, needs: Needs) -> bool:

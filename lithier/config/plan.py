@@ -217,7 +217,7 @@ def _without_unclaimed_repeats(cells: Sequence[Cell], config: Config) -> list[Ce
         method
         for claim in config.claims.values()
         for variant in planned["variant"].unique()
-        for case in planned_cases(claim.model_copy(update={"each": None}), planned, variant)
+        for case in planned_cases(claim.model_copy(update={"each": []}), planned, variant)
         for side in (case.subject, case.rival)
         for method in side[METHOD].itertuples(index=False, name=None)
     }

@@ -172,11 +172,13 @@ class TableSpec(View):
     metrics: Metrics = []
     """By default precision, recall and f1 if `metric` is a row or column, and otherwise f1."""
     baseline: Names = []
-    """For `ttest` and `change`, and for the wins in `ranks`: the values that the others are compared with."""
+    """For `ttest` and `change`: what the others are compared with. For `ranks`: whose wins to count."""
     pairs: Name | None = None
     """For `ttest`: pair the means over this dimension's values, as Du et al. do, instead of the splits."""
     best_of: Literal["row", "column"] | None = None
     """For `pivot`: mark the best method of each row or of each column; by default where the methods are."""
+    spread: bool = True
+    """For `pivot`: with `false`, show the means without their standard deviations."""
     claim_repeats: bool = True
     """With `false`, leave out the further repeats of claims, so as to follow from a table that lacks them."""
     decimals: Decimals | None = None
@@ -203,6 +205,11 @@ class TableSpec(View):
         if len({*self.rows, *self.columns}) < len(self.rows) + len(self.columns):
             raise ValueError("a dimension can appear only once among the rows and columns")
         return self
+
+    @property
+    def shown(self) -> list[str]:
+        """What the table goes by."""
+        return [*self.rows, *self.columns, *filter(None, [self.pairs])]
 
     @property
     def shown_metrics(self) -> list[str]:
@@ -243,6 +250,11 @@ class FigureSpec(View):
             raise ValueError(f"{self.x} is the horizontal axis, `x`, so `panels` cannot go by it too")
         return self
 
+    @property
+    def shown(self) -> list[str]:
+        """The dimensions that the figure goes by."""
+        return [self.x, *self.lines, *self.panels] if self.kind in ("lines", "critical_difference") else []
+
 
 class ClaimSpec(Strict):
     """One claim, declared before the results are seen."""
@@ -265,8 +277,8 @@ class ClaimSpec(Strict):
     """Which way the subject is claimed to differ; by default higher for scores, and lower for all else."""
     where: Filter = {}
     """Use only these cells. Dimensions that still vary are averaged within each split."""
-    each: Name | None = None
-    """A dimension whose values each get a separate verdict."""
+    each: Annotated[Names, BeforeValidator(lambda written: [] if written is None else written)] = []
+    """A dimension whose values each get a separate verdict, or several."""
     mostly: bool = False
     """With `each`: give one verdict, on whether the claim holds for more than half of the values."""
     over: Name | None = None

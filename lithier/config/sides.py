@@ -4,12 +4,13 @@ The functions take a frame with a row for each cell, so that a plan is checked b
 are judged by.
 """
 
-from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Collection, Iterator, Sequence
+from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
 
-from lithier.config.cells import AXES, BASE, METHOD_AXES, Cell
+from lithier.config.cells import AXES, BASE, METHOD_AXES, Cell, is_method, is_parameter, names_among
 from lithier.config.schema import ClaimSpec, Filter
 from lithier.config.sources import sources_of
 
@@ -22,7 +23,7 @@ ALL = "all"  # a size that is not set
 class Case(NamedTuple):
     """One test that a claim asks for."""
 
-    on: Any  # the value of `each`, or None
+    on: Filter  # one value for each dimension of `each`
     change: Filter  # how the rival differs from the subject
     subject: pd.DataFrame
     rival: pd.DataFrame
@@ -70,7 +71,7 @@ def as_planned(wanted: Filter) -> Filter:
 def planned_cases(claim: ClaimSpec, planned: pd.DataFrame, variant: str) -> Iterator[Case]:
     """Yield a claim's cases in `planned_frame`. A condition that only the run can answer excludes no cell."""
     known = {key: as_planned(getattr(claim, key)) for key in ("subject", "against", "where")}
-    each = claim.each if is_known_in_plan(claim.each) else None
+    each = [key for key in claim.each if is_known_in_plan(key)]
     return cases_of(claim.model_copy(update={**known, "each": each}), planned, variant)
 
 
@@ -79,6 +80,26 @@ def having(frame: pd.DataFrame, wanted: Filter) -> pd.DataFrame:
     for key, values in wanted.items():
         frame = frame[frame[key].isin([*values, *map(str, values)])] if key in frame else frame[:0]
     return frame
+
+
+def covered_by(frame: pd.DataFrame, where: Filter, shown: Collection[str]) -> pd.DataFrame:
+    """Return a table's or figure's rows. A method that it names stays if it lacks a parameter of `where`."""
+    rows = frame if "variant" in (*shown, *where) else having(frame, {"variant": [BASE]})
+    chosen = pd.Series(True, rows.index)
+    for key, values in where.items():
+        fits = rows.index.isin(having(rows, {key: values}).index)
+        if is_method(key) and is_parameter(key) and key in rows:
+            fits |= is_baseline(rows, key, shown)
+        chosen &= fits
+    return rows[chosen]
+
+
+def is_baseline(rows: pd.DataFrame, parameter: str, shown: Collection[str]) -> np.ndarray:
+    """Mark the rows of each method that the shown dimensions name, and that never has this parameter."""
+    names = names_among(shown)
+    if not names:
+        return np.zeros(len(rows), bool)
+    return (rows.groupby(names)[parameter].transform("count") == 0).to_numpy()
 
 
 def cases_of(claim: ClaimSpec, frame: pd.DataFrame, variant: str) -> Iterator[Case]:
@@ -92,14 +113,24 @@ def cases_of(claim: ClaimSpec, frame: pd.DataFrame, variant: str) -> Iterator[Ca
     for change in claim.changes() or [{}]:
         changed = having(rows, change)
         rival = having(changed, {k: v for k, v in claim.rival(change).items() if not _lacks(changed, k)})
-        whole.append(_narrowed(Case(None, change, subject, rival), claim.where))
-    values = _values_of(claim.each, [side for case in whole for side in (case.subject, case.rival)])
-    values = values or _values_of(claim.each, [having(rows, claim.where)])
+        whole.append(_narrowed(Case({}, change, subject, rival), claim.where))
+    yield from _by_values(whole, claim.each, having(rows, claim.where))
+
+
+def _by_values(rivals: Sequence[Case], each: Sequence[str], rows: pd.DataFrame) -> Iterator[Case]:
+    """Split the rivals' cases by each dimension in turn. Where they have no cells, `rows` has the values."""
+    if not each:
+        yield from rivals
+        return
+    dimension, *rest = each
+    sides = [side for case in rivals for side in (case.subject, case.rival)]
+    values = _values_of(dimension, sides) or _values_of(dimension, [rows])
     if not values:
-        yield from whole
-    for on in values:
-        for case in whole:
-            yield _narrowed(case, {str(claim.each): [on]})._replace(on=on)
+        yield from _by_values(rivals, rest, rows)
+    for value in values:
+        on = {dimension: [value]}
+        narrowed = [_narrowed(case, on)._replace(on=case.on | on) for case in rivals]
+        yield from _by_values(narrowed, rest, rows)
 
 
 def _narrowed(case: Case, conditions: Filter) -> Case:
@@ -120,9 +151,7 @@ def _lacks(cells: pd.DataFrame, dimension: str) -> bool:
     return bool(cells[dimension].isna().all()) or all(axis in ignored for ignored in cells["ignored"])
 
 
-def _values_of(dimension: str | None, sides: Sequence[pd.DataFrame]) -> list:
-    if dimension is None:
-        return []
+def _values_of(dimension: str, sides: Sequence[pd.DataFrame]) -> list:
     columns = [side[dimension] for side in sides if dimension in side and not _lacks(side, dimension)]
     return pd.concat(columns).sort_index().dropna().unique().tolist() if columns else []
 
@@ -151,7 +180,7 @@ def _are_swept_alike(first: pd.Series, second: pd.Series) -> bool:
 
 def why_no_partners(claim: ClaimSpec, case: Case) -> str:
     """Say why a planned case compares nothing, or return an empty string if it does."""
-    where = claim.where if case.on is None else claim.where | {str(claim.each): [case.on]}
+    where = claim.where | case.on
     if case.subject.empty:
         return f"no cell has {describe_filter(where | claim.subject)}"
     if claim.kind == "finds":

@@ -75,7 +75,7 @@ class ClaimEvaluator:
             self.config,
             variant,
             name,
-            on="" if on is None else label(on),
+            on=" ".join(label(value) for [value] in on.values()),
             against=" ".join(label(value) for [value] in change.values()),
             spec=claim,
             words=self._describe(name, claim, variant, case._replace(subject=subject), published),
@@ -111,7 +111,7 @@ class ClaimEvaluator:
         rival = [display_names.value(key, value) for key, [value] in case.change.items()]
         return FindingText(
             claim.text or name,
-            "" if case.on is None else display_names.value(str(claim.each), case.on),
+            " at ".join(display_names.value(key, value) for key, [value] in case.on.items()),
             " with ".join(rival),
             _describe_measure(claim, display_names.term),
             _describe_scope(claim, case.subject, case.rival),

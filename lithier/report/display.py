@@ -16,8 +16,11 @@ from lithier.text.weighting import SCHEMES
 
 OUR_READING = "our reading"  # the name of the base variant, beside the other readings
 _LATEX_ROWS_PER_PAGE = 40
+_LATEX_LONGEST_LABEL = 45  # characters; a column with a longer one is wrapped
 # A character that pdfLaTeX does not define is shown as its code point; XeLaTeX and LuaLaTeX typeset it.
-_LATEX_HEAD = r"""% Needs \usepackage{booktabs}.
+_LATEX_HEAD = r"""% Needs \usepackage{booktabs}. With \usepackage{graphicx}, a wide table is shrunk to fit.
+\providecommand{\lithierfit}{\ifdefined\resizebox
+  \ifdim\wd0>\linewidth\sbox0{\resizebox{\linewidth}{!}{\usebox0}}\fi\fi\usebox0}
 \providecommand{\lithierchar}[2]{\ifdefined\Umathchar#1\else
   \ifcsname u8:\detokenize{#1}\endcsname#1\else{[}U+#2{]}\fi\fi}
 """
@@ -136,12 +139,19 @@ class DisplayTable(NamedTuple):
 
     def _latex_page(self, rows: Sequence[DisplayRow], caption: str, label: str) -> str:
         header, *lines = (" & ".join(map(_cell_as_latex, row)) + r" \\" for row in [self.header, *rows])
-        columns = "".join("l" if isinstance(cell, str) else "r" for cell in rows[0])
+        columns = "".join(_latex_alignment(column) for column in zip(*rows, strict=True))
         opening = [r"\begin{table}[htbp]", _LATEX_FONT, rf"\caption{{{escape.latex(caption)}}}"]
         if label:
             opening.append(rf"\label{{{label}}}")
-        body = [rf"\begin{{tabular}}{{{columns}}}", r"\toprule", header, r"\midrule", *lines]
-        return "\n".join([*opening, *body, r"\bottomrule", r"\end{tabular}", r"\end{table}", ""])
+        body = [r"\sbox0{%", rf"\begin{{tabular}}{{{columns}}}", r"\toprule", header, r"\midrule", *lines]
+        return "\n".join([*opening, *body, r"\bottomrule", r"\end{tabular}}\lithierfit", r"\end{table}", ""])
+
+
+def _latex_alignment(column: DisplayRow) -> str:
+    if not isinstance(column[0], str):
+        return "r"
+    is_long = any(isinstance(cell, str) and len(cell) > _LATEX_LONGEST_LABEL for cell in column)
+    return "p{6cm}" if is_long else "l"
 
 
 def _sort_nested(keys: list[tuple]) -> list[tuple]:
@@ -279,6 +289,15 @@ class DisplayNames:
     def __init__(self, style: Style, cells: Sequence[Cell] = ()) -> None:
         self.style = style
         self._choices = {(axis, getattr(c, axis).label): getattr(c, axis) for c in cells for axis in AXES}
+
+    def for_tables(self) -> Style:
+        """Return the style, with a display name for each label whose name the config renames."""
+        derived = {
+            text: self.value(axis, text)
+            for (axis, text), choice in self._choices.items()
+            if choice.family in self.style.names
+        }
+        return self.style._replace(names=derived | dict(self.style.names))
 
     def term(self, name: str) -> str:
         """Return the display name of a dimension or a metric.

@@ -99,8 +99,9 @@ class Report:
         self._frame = for_reports(results)
         losses = [name for name, scorer in results.plan.scorers.items() if scorer.sign < 0]
         shares = shares_among(results.plan.scorers)
-        self._style = Style(self.config.report.names, self.config.report.decimals, losses, shares)
-        self._display_names = DisplayNames(self._style, [cell for cell, _ in results.finished])
+        style = Style(self.config.report.names, self.config.report.decimals, losses, shares)
+        self._display_names = DisplayNames(style, [cell for cell, _ in results.finished])
+        self._style = self._display_names.for_tables()
         self._paired_tests = PairedTests(BootstrapScores(results, self.config.report.test))
         self._shifts: list[sensitivity.Shift] = []
         self._files: dict[str, bytes] = {}
@@ -268,15 +269,13 @@ class Report:
                 self._add_figure("learning_curve", spec, plot.figure, explanation=plot.explanation)
 
     def _add_lines_plot(self, name: str, spec: FigureSpec) -> None:
-        shown = [spec.x, *spec.lines, *spec.panels]
-        rows = view(self._frame, spec.where, shown, [*shown, spec.y])
+        rows = view(self._frame, spec.where, spec.shown, [*spec.shown, spec.y])
         plot = lines_plot(spec, rows, self._display_names)
         self._add_figure(name, spec, plot.figure, explanation=plot.explanation)
 
     def _draw(self, spec: FigureSpec) -> tuple[Figure, Closeness | None]:
         if spec.kind == "critical_difference":
-            shown = [spec.x, *spec.lines]
-            rows = view(self._frame, spec.where, shown, [*shown, spec.y])
+            rows = view(self._frame, spec.where, spec.shown, [*spec.shown, spec.y])
             return critical_difference(spec, rows, self._display_names), None
         for cell in view(self._frame, spec.where, [])["cell"]:
             result = self.results.finished[cell][1]

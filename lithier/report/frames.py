@@ -5,10 +5,10 @@ from collections.abc import Collection, Sequence
 import numpy as np
 import pandas as pd
 
-from lithier.config.cells import AXES, BASE, Cell
+from lithier.config.cells import AXES, Cell
 from lithier.config.published import PublishedTable, comparable
 from lithier.config.schema import LESS_IS_BETTER, Filter
-from lithier.config.sides import METHOD, having, with_cell_facts
+from lithier.config.sides import METHOD, covered_by, with_cell_facts
 from lithier.experiment.results import CellResult, Results
 from lithier.report.display import join_with_and, pluralize
 
@@ -70,7 +70,7 @@ def view(
     frame: pd.DataFrame, where: Filter, shown: Collection[str], needed: Collection[str] = ()
 ) -> pd.DataFrame:
     """Return the rows for a table or figure. Variants are excluded unless it mentions them."""
-    rows = having(frame, where if "variant" in shown else {"variant": [BASE], **where})
+    rows = covered_by(frame, where, shown)
     if missing := [name for name in needed if name not in rows or rows[name].isna().all()]:
         raise NothingToShow(f"no cell that it covers has {missing[0]!r}")
     if rows.empty:

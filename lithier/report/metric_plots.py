@@ -190,7 +190,7 @@ class _Drawing:
         if not self._number_axis and not self._has_bars and len(placed) > 1:
             for position in range(1, len(positions)):
                 axes.axvline(position - 0.5, color="lightgrey", linewidth=0.6)
-        axes.set_title(ticks.wrap(panel.title, self._axes_width), size=_LABEL_SIZE)
+        axes.set_title(ticks.wrap(panel.title, self._axes_width + _AXIS_WIDTH / 2), size=_LABEL_SIZE)
         axes.tick_params(which="both", labelsize=ticks.FONT_SIZE)
         axes.grid(axis="both" if self._number_axis else "y", alpha=0.3)
         axes.set_axisbelow(True)
@@ -285,6 +285,8 @@ def _draw_bars(axes: Axes, x: Sequence[float], points: Sequence[Point], look: _L
 def _draw_level(axes: Axes, point: Point, look: _Look) -> Any:
     if not np.isnan(point.low):
         axes.axhspan(point.low, point.high, color=look.colour, alpha=0.1, linewidth=0)
+    axes.update_datalim([(0, point.mean)], updatex=False)  # or it may lie on the frame
+    axes.autoscale_view(scalex=False)
     return axes.axhline(point.mean, color=look.colour, linestyle=look.dashes, linewidth=1.2)
 
 

@@ -95,7 +95,8 @@ def _best_score(cells: pd.DataFrame, metric: str, style: Style) -> str:
         varying = ["system", *averaged_over(cells, ["system"])]
     means = with_equal_repeats(cells).groupby(varying, sort=False)[metric].mean().reset_index()
     best = means.loc[(sign_of(metric) * means[metric]).idxmax()]
-    return f"{style.score(best[metric])} ({', '.join(map(style.name, best[varying]))})"
+    names = [style.name(name) for name in best[varying] if name != "none" or varying[0] != "system"]
+    return f"{style.score(best[metric])} ({', '.join(names)})"
 
 
 def _format_range(counts: pd.Series) -> str:

@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from lithier.config.cells import is_method, is_parameter
+from lithier.config.cells import is_method, is_parameter, names_among
 from lithier.config.published import SPREAD
 from lithier.config.schema import COUNTS, SCORES, TIMES, TableSpec
 from lithier.config.sides import SPLIT
 from lithier.report import closeness
-from lithier.report.baselines import NO_VALUE, lacked_parameters, names_among, with_baselines
-from lithier.report.display import DisplayTable, ReportTable, Style, TableCell, join_with_and
+from lithier.report.baselines import NO_VALUE, lacked_parameters, with_baselines
+from lithier.report.display import DisplayNames, DisplayTable, ReportTable, Style, TableCell, join_with_and
 from lithier.report.frames import METRIC_KEYS, averaged_over, sign_of, with_common_splits, with_equal_repeats
 from lithier.report.quoted import QUOTED
 from lithier.report.t_test import (
@@ -53,8 +53,8 @@ def pivot(
         is_score = data[by_metric].isin([*SCORES, *style.shares])
         nearness = closeness.of_means(data["value"], data["published"], is_score)
     sentences = [
-        *_describe_means(data, averaged_over(rows, keys)),
-        *_describe_columns(spec, style),
+        *_describe_means(data, spec, averaged_over(rows, keys)),
+        *_describe_layout(spec, row_keys, style),
         *on_baselines,
         *_describe_marks(data, spec, contrasts, style),
     ]
@@ -62,7 +62,8 @@ def pivot(
         quoted = printed[printed[QUOTED] & printed[by_metric].isin(spec.shown_metrics)]
         data = _with_quoted_rows(data, quoted, keys)
         sentences.append("A quoted method was not run here: it has only its printed values, and no test.")
-    grid = _pivot_grid(data, row_keys, spec.columns, by_metric, style)
+    shown_data = data if spec.spread else data.drop(columns=["sd", "published_sd"], errors="ignore")
+    grid = _pivot_grid(shown_data, row_keys, spec.columns, by_metric, style)
     return ReportTable(data, grid, " ".join(sentences), nearness)
 
 
@@ -203,7 +204,18 @@ def _pivot_grid(
         row_key = tuple(heading(row, key) for key in row_keys)
         column_key = tuple(heading(row, key) for key in column_keys)
         cells.setdefault(row_key, {})[column_key] = _mean_cell(row, row[by_metric], style)
-    return DisplayTable.crossed(row_keys, cells, style)
+    grid = DisplayTable.crossed(row_keys, cells, style)
+    if not _is_sweep_of_names(row_keys, column_keys):
+        return grid
+    parameter = DisplayNames(style).term(column_keys[0])
+    values = grid.header[len(row_keys) :]
+    return grid._replace(
+        header=[*grid.header[: len(row_keys)], *(f"{parameter} = {value}" for value in values)]
+    )
+
+
+def _is_sweep_of_names(row_keys: Sequence[str], column_keys: Sequence[str]) -> bool:
+    return len(column_keys) == 1 and is_parameter(column_keys[0]) and bool(names_among(row_keys))
 
 
 def _mean_cell(row: Mapping[str, Any], metric: str, style: Style) -> TableCell:
@@ -222,20 +234,26 @@ def _format_value(value: float, metric: str, style: Style) -> str:
     return f"{value:.3g}" if metric in TIMES else f"{value:.1f}".removesuffix(".0")
 
 
-def _describe_means(data: pd.DataFrame, averaged: Sequence[str]) -> list[str]:
+def _describe_means(data: pd.DataFrame, spec: TableSpec, averaged: Sequence[str]) -> list[str]:
     sentences = []
     if data["n"].max() > 1:
         counts = " to ".join(map(str, sorted({data["n"].min(), data["n"].max()})))
-        sentences.append(f"Mean ± standard deviation over {counts} splits.")
+        mean = "Mean ± standard deviation" if spec.spread else "Mean"
+        sentences.append(f"{mean} over {counts} splits.")
     if averaged:
         sentences.append(f"Averaged over {' and '.join(averaged)}.")
     return sentences
 
 
-def _describe_columns(spec: TableSpec, style: Style) -> list[str]:
-    """Name the parameters across the table, whose headings are bare values."""
+def _describe_layout(spec: TableSpec, row_keys: Sequence[str], style: Style) -> list[str]:
+    """Name the metric and the parameters across the table, where its headings do not."""
+    sentences = []
+    if not {*row_keys, *spec.columns}.intersection(METRIC_KEYS):
+        sentences.append(f"The metric is {DisplayNames(style).term(spec.shown_metrics[0])}.")
     parameters = [style.name(key) for key in spec.columns if is_parameter(key)]
-    return [f"The columns go by {join_with_and(parameters)}."] if parameters else []
+    if parameters and not _is_sweep_of_names(row_keys, spec.columns):
+        sentences.append(f"The columns go by {join_with_and(parameters)}.")
+    return sentences
 
 
 def _describe_marks(

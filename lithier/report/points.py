@@ -32,6 +32,7 @@ class Point(NamedTuple):
     mean_over: str  # what else it is a mean over, in words
     n_settings: int  # the number of those methods and data sets
     corpora: frozenset[str]
+    is_on_fixed_test: bool  # so that the interval is over the repeats alone
 
 
 class Panel(NamedTuple):
@@ -192,13 +193,18 @@ def _point(x: Any, rows: pd.DataFrame, metric: str) -> Point:
     overlap = overlap_of(rows)
     if metric in TIMES and not np.isnan(overlap):
         overlap = 0.0  # as in the test of times: the clock's noise is new in each split
+    is_on_fixed_test = bool((rows["split"] == "fixed").any() and np.ptp(values) > 0)
+    if is_on_fixed_test:
+        overlap = 0.0  # given the data, the repeats' samples and seeds are independent
     estimate = paired(values[:, 0], overlap)
     if estimate.se == 0:
         estimate = estimate._replace(low=estimate.effect, high=estimate.effect)
     n_settings = len(rows.drop_duplicates(METHOD))
     mean_over = describe_mean(rows) if n_settings > 1 else ""
     corpora = frozenset(rows["dataset.name"])
-    return Point(x, estimate.effect, estimate.low, estimate.high, mean_over, n_settings, corpora)
+    return Point(
+        x, estimate.effect, estimate.low, estimate.high, mean_over, n_settings, corpora, is_on_fixed_test
+    )
 
 
 def _describe_means(points: Sequence[Point]) -> str:
@@ -215,13 +221,15 @@ def _describe_means(points: Sequence[Point]) -> str:
 def _describe_intervals(points: Sequence[Point], metric: str) -> str:
     n_without = sum(np.isnan(point.low) for point in points)
     if n_without == len(points):
-        return "There are no intervals, as each mean is of one split, or of splits that are not random."
+        return "There are no intervals, as each mean is of one split, or of repeats that are all alike."
     if metric in TIMES:
         sentence = "The error bars are 95% t intervals of the mean over the splits."
     else:
         sentence = (
             "The error bars are 95% intervals of the mean over the splits, corrected for their overlap."
         )
+    if any(point.is_on_fixed_test for point in points):
+        sentence += " With a fixed test part they hold for that part, and show the luck of the repeats alone."
     if n_without:
-        sentence += " A mean of one split, or of splits that are not random, has none."
+        sentence += " A mean of one split, or of repeats that are all alike, has none."
     return sentence

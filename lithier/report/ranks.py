@@ -20,7 +20,6 @@ from lithier.report.display import (
 )
 from lithier.report.frames import (
     NothingToShow,
-    describe_mean,
     names_classifiers,
     sign_of,
     with_equal_repeats,
@@ -58,8 +57,8 @@ def rank_methods(rows: pd.DataFrame, compared: str, metric: str, style: Style) -
     remarks = []
     if len(scores) < len(by_dataset):
         remarks.append("The sizes and samples of one data set count once, by their mean.")
-    if mean := describe_mean(rows.dropna(subset=compared), ["dataset", compared]):
-        remarks.append(f"A score may be a {mean}.")
+    if averaged := averaged_over(rows.dropna(subset=compared), ["dataset", compared]):
+        remarks.append(f"Averaged over {join_with_and(averaged)}.")
     if absent := [name for name in datasets if name not in by_dataset.index.get_level_values("dataset")]:
         names = join_with_and(absent)
         remarks.append(f"Left out, as a method did not run there or its hierarchy collapsed: {names}.")
@@ -90,25 +89,25 @@ def rank_table(
         records.append(names | mean_rank_columns | tests | {"holm_p": ranks.pairwise[a, b]} | counts)
     shown = [_rank_row(style.name(name), row.to_numpy(), sign, style) for name, row in scores.iterrows()]
     shown.append(_rank_row("mean rank", ranks.ranks, -1, Style(decimals=2)))
-    rivals = [method for method in scores if label(method) in spec.baseline] or list(scores)
-    shown += [_wins_row(sign * scores, rival, style) for rival in rivals]
+    counted = [method for method in scores if label(method) in spec.baseline] or list(scores)
+    shown += [_wins_row(sign * scores, method, style) for method in counted]
     grid = DisplayTable([style.name("dataset"), *map(style.name, scores.columns)], shown)
     sentences = [
         _rank_summary(scores, ranks, style),
         f"The mean {style.name(metric)}; the best of each row is bold.",
-        "Wins, ties and losses go by those means, however small the gap.",
+        "Wins, ties and losses are against each column, and go by those means, however small the gap.",
         _describe_rank_tests(scores, ranks, style),
         remarks,
     ]
     return ReportTable(pd.DataFrame(records), grid, " ".join(sentences).strip())
 
 
-def _wins_row(signed_scores: pd.DataFrame, rival: object, style: Style) -> DisplayRow:
+def _wins_row(signed_scores: pd.DataFrame, method: object, style: Style) -> DisplayRow:
     cells = []
-    for method in signed_scores:
+    for rival in signed_scores:
         counts = wins_ties_losses((signed_scores[method] - signed_scores[rival]).to_numpy())
         cells.append(TableCell("" if method == rival else "/".join(map(str, counts))))
-    return [f"wins/ties/losses against {style.name(rival)}", *cells]
+    return [f"wins/ties/losses of {style.name(method)}", *cells]
 
 
 def _rank_summary(scores: pd.DataFrame, ranks: MeanRanks, style: Style) -> str:

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from lithier.config.sides import METHOD, SPLIT, partner_keys
+from lithier.config.sides import ALL, METHOD, SIZES, SPLIT, partner_keys
 from lithier.config.sources import ACROSS_DATA_SETS
 from lithier.datasets.dataset import DataKind
 from lithier.experiment.results import Results
@@ -274,7 +274,7 @@ class PairedTests:
         is_share = metric in (*Scores._fields, "error", "micro_f1") and not relative and n_tested > 0
         if self.bootstrap and values.shape[1] > 1 and len(values) and np.isfinite(values).all():
             n_differing = self.bootstrap.count_differing(rows, metric)
-            is_one_split = len(set(repeats)) == 1 or rows["split"].isin(GIVEN_SPLITS).all()
+            is_one_split = len(set(repeats)) == 1 or _trains_alike_in_each_repeat(rows)
             test = SignificanceTest.BOOTSTRAP_OF_ONE_SPLIT if is_one_split else SignificanceTest.BOOTSTRAP
             return paired_test(values, repeats, n_tested, n_differing, is_share=is_share), test
         values, repeats = by_distinct_split(values[:, :1], differences.index, rows)
@@ -367,6 +367,12 @@ def describe_tests(contrasts: Iterable[Contrast], name: Callable[[str], str] = s
 def _tuples(rows: pd.DataFrame, keys: Sequence[str]) -> Iterable[tuple]:
     """Return each row's values of the keys that the rows have."""
     return zip(*(rows[key].tolist() for key in keys if key in rows), strict=True)
+
+
+def _trains_alike_in_each_repeat(rows: pd.DataFrame) -> bool:
+    sizes = rows.filter(SIZES)
+    is_sampled = (sizes.notna() & (sizes != ALL)).any(axis=None)
+    return rows["split"].isin(GIVEN_SPLITS).all() and not is_sampled
 
 
 def _n_tested(rows: pd.DataFrame) -> int:

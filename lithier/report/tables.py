@@ -37,7 +37,7 @@ def build_table(
     name: str, spec: TableSpec, frame: pd.DataFrame, results: Results, paired_tests: PairedTests, style: Style
 ) -> tuple[str, ReportTable]:
     """Return the table's file name and the table. The paper's prefix is kept only on the paper's data."""
-    shown = [*spec.rows, *spec.columns, *filter(None, [spec.pairs])]
+    shown = spec.shown
     measured = ["n_features"] if spec.kind in ("features", "distances") else spec.shown_metrics
     dimensions = [key for key in shown if key not in (*METRIC_KEYS, "class")]
     rows = view(frame, spec.where, shown, [*dimensions, *measured])

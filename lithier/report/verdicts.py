@@ -22,7 +22,7 @@ from lithier.report.findings import (
 )
 from lithier.report.readings import describe_readings
 from lithier.report.t_test import ACTUAL
-from lithier.statistics.significance import wins_ties_losses
+from lithier.statistics.significance import ALPHA, wins_ties_losses
 
 _HEADER = ["claim", "verdict", "we find", "the paper reports", "under other readings of the open choices"]
 _SIZE_PHRASES = {
@@ -129,6 +129,9 @@ def _describe_ours(findings: Sequence[Finding]) -> str:
         if len(measured) == 1 and not isnan(first.estimate.low):
             text += f" (95% interval {format_range(first, first.estimate[1:3])})"
         parts.append(text)
+        is_lost_to_holm = first.spec.kind != "no_worse" and first.estimate.p < ALPHA <= first.holm_p
+        if len(measured) == 1 and is_lost_to_holm:
+            parts.append("not significant after Holm's correction")
         if len(measured) == 1 and first.spec.over in ACROSS_DATA_SETS and first.spec.kind != "grows":
             wins, ties, losses = wins_ties_losses(first.contrast.differences[ACTUAL].to_numpy())
             parts.append(f"it wins on {wins}, ties on {ties} and loses on {losses}")

@@ -361,3 +361,29 @@ claims: {c: {subject: {classifier: svm}, against: {classifier: naive_bayes}, eac
     assert result.table("tables/verdicts")["on"].tolist() == ["12", "30", "all"]
     assert result.table("tables/t")["dataset.train_size"].unique().tolist() == ["12", "30", "all"]
     assert "share their rows" in run(config.replace("each:", "over:"), "--dry-run", fails=True).stderr
+
+
+def test_a_baseline_stays_under_where_and_each_takes_several_dimensions(tmp_path):
+    claim = {
+        "subject": {"system": "ours"},
+        "against": {"system": "bayes"},
+        "each": ["dataset", "selection.k"],
+    }
+    config = SYSTEMS | {
+        "dataset": SYSTEMS["dataset"] | {"classes": [3, 4]},
+        "repeats": 2,
+        "report": {"names": {"newsgroups": "News"}},
+        "tables": {
+            "t": {"rows": "system", "columns": "dataset", "where": {"selection.k": 20}, "spread": False}
+        },
+        "claims": {"c": claim},
+    }
+    study = lithier.run(config, tmp_path, jobs=1)
+    means = study.runs.groupby(["dataset", "selection"], sort=False)["f1"].mean().unstack()
+    assert study.verdicts["on"].tolist() == [f"newsgroups_{n} {k}" for n in (3, 4) for k in (20, 200)]
+    leads = means[["lig_k=20", "lig_k=200"]].sub(means["none"], axis=0)
+    assert study.verdicts["effect"].tolist() == pytest.approx(leads.to_numpy().ravel())
+    table = pd.read_csv(tmp_path / "tables/t.csv")
+    assert table["value"].tolist() == pytest.approx(means[["lig_k=20", "none"]].to_numpy().ravel())
+    page = (tmp_path / "tables/t.md").read_text("utf-8")
+    assert "News (3 classes)" in page and "±" not in page
