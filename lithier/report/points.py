@@ -222,7 +222,7 @@ def _describe_intervals(points: Sequence[Point], metric: str) -> str:
     n_without = sum(np.isnan(point.low) for point in points)
     if n_without == len(points):
         return "There are no intervals, as each mean is of one split, or of repeats that are all alike."
-    if metric in TIMES:
+    if metric in TIMES or all(point.is_on_fixed_test or np.isnan(point.low) for point in points):
         sentence = "The error bars are 95% t intervals of the mean over the splits."
     else:
         sentence = (

@@ -20,6 +20,7 @@ from lithier.report.display import (
 )
 from lithier.report.frames import (
     NothingToShow,
+    averaged_over,
     names_classifiers,
     sign_of,
     with_equal_repeats,

@@ -12,7 +12,7 @@ def series(*values):
 
 def test_scores_are_compared_in_points_and_other_metrics_left_out():
     found = closeness.of_means(
-        series(0.82, 0.70, 0.5, 12), series(0.80, 0.76, None, 10), series("f1", "f1", "f1", "nodes")
+        series(0.82, 0.70, 0.5, 12), series(0.80, 0.76, None, 10), series(True, True, True, False)
     )
     assert found.gaps == pytest.approx([2, 6]) and found.agreement.startswith("1 of 2 ")
     assert (found.mean_gap, found.largest_gap) == ("4 points", "6 points")
@@ -20,13 +20,13 @@ def test_scores_are_compared_in_points_and_other_metrics_left_out():
 
 def test_scores_that_mostly_round_to_the_printed_ones_are_counted():
     found = closeness.of_means(
-        series(0.15594, 0.27006, 0.3), series(0.1559, 0.2701, 0.31), series(*["rmse"] * 3)
+        series(0.15594, 0.27006, 0.3), series(0.1559, 0.2701, 0.31), series(True, True, True)
     )
     assert found.agreement == "3 of 3 are within 2 points, and 2 agree to four decimals"
 
 
 def test_counts_must_be_equal():
-    found = closeness.of_means(series(150, 4), series(150, 5), series("instances", "attributes"))
+    found = closeness.of_means(series(150, 4), series(150, 5), series(False, False))
     assert found.agreement == "1 of 2 values are equal" and found.gaps.tolist() == [0, 1]
 
 
@@ -47,4 +47,4 @@ def test_sets_are_compared_in_any_order():
 
 
 def test_nothing_printed_is_no_closeness():
-    assert closeness.of_means(series(0.8), series(float("nan")), series("f1")) is None
+    assert closeness.of_means(series(0.8), series(float("nan")), series(True)) is None

@@ -148,8 +148,15 @@ def test_times_get_a_plain_interval_and_counts_a_corrected_one(metric, overlap):
     assert ("corrected" in explanation) == bool(overlap)
 
 
-@pytest.mark.parametrize("rows", [study(repeats=1), study().assign(split="fixed")])
-def test_one_split_or_a_fixed_one_has_no_interval(rows):
+def test_repeats_on_a_fixed_test_part_have_a_plain_interval():
+    rows = study().assign(split="fixed")
+    figure, explanation = plot(rows, **SWEEP)
+    assert intervals(figure.axes[0].containers[0])[0] == pytest.approx(expected_interval(rows["f1"][:4], 0))
+    assert "repeats alone" in explanation
+
+
+@pytest.mark.parametrize("rows", [study(repeats=1), study().assign(split="fixed", f1=0.7)])
+def test_one_split_or_repeats_that_are_alike_have_no_interval(rows):
     figure, explanation = plot(rows, **SWEEP)
     [axes] = figure.axes
     assert not axes.collections and not axes.patches and "no intervals" in explanation

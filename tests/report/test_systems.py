@@ -191,7 +191,7 @@ def test_embeddings_alone_are_one_cell_and_a_rival_of_every_weighting(corpus):
     plan = make_plan(config)
     assert methods(plan, "features", "weighting", "weighting.norm")[3:] == [("embeddings", "none", "l2")]
     cases = planned_cases(plan.config.claims["c"], planned_frame(plan.cells), "base")
-    assert [(case.on, len(case.subject), len(case.rival)) for case in cases] == [
+    assert [(*case.on["weighting"], len(case.subject), len(case.rival)) for case in cases] == [
         ("tfidf", 1, 1),
         ("lib", 1, 1),
         ("lif", 1, 1),
