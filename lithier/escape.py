@@ -13,6 +13,16 @@ _MAY_NEED_GUARD = re.compile(r"\0[-=+@\t\r']")  # in cells that each follow a ze
 MAY_HAVE_GUARD = re.compile(r"'[-=+@\t\r]")
 # Beyond ASCII's controls: the C1 controls, line separators, and the marks that reorder the text after them.
 _INVISIBLE = r"\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff"
+_GREEK_LETTERS = "αβγδεζηθκλμνξπρστφχψωΓΔΘΛΠΣΦΨΩ"  # as in χ² or β, which pdfLaTeX has only as symbols
+_GREEK_NAMES = (
+    "alpha beta gamma delta varepsilon zeta eta theta kappa lambda mu nu xi pi rho sigma tau varphi chi psi "
+    "omega Gamma Delta Theta Lambda Pi Sigma Phi Psi Omega"
+)
+_GREEK = dict(zip(_GREEK_LETTERS, _GREEK_NAMES.split(), strict=True))
+# A Greek letter is a symbol where it stands alone, and text in a word.
+_LATEX_CHARACTER = re.compile(
+    r"(?<![\u0370-\u03ff])(?P<symbol>[\u0370-\u03ff])(?![\u0370-\u03ff])|.", re.DOTALL
+)
 _LATEX = {character: "\\" + character for character in "&%$#_{}"} | {
     "\\": r"\textbackslash{}",
     "~": r"\textasciitilde{}",
@@ -26,7 +36,6 @@ _LATEX = {character: "\\" + character for character in "&%$#_{}"} | {
     "]": "{]}",
     "*": "{*}",
     "`": r"\textasciigrave{}",
-    "δ": r"$\delta$",
     "±": r"$\pm$",
 }
 
@@ -150,10 +159,15 @@ def markdown(text: str) -> str:
 def latex(text: str) -> str:
     """Escape text for the LaTeX tables of `report.display`, which define `\\lithierchar` and use T1."""
 
-    def escape_non_ascii(character: str) -> str:
-        return character if character.isascii() else rf"\lithierchar{{{character}}}{{{ord(character):04X}}}"
+    def escape_character(match: re.Match[str]) -> str:
+        character = match[0]
+        if match["symbol"] in _GREEK:
+            return rf"$\{_GREEK[character]}$"
+        if character in _LATEX or character.isascii():
+            return _LATEX.get(character, character)
+        return rf"\lithierchar{{{character}}}{{{ord(character):04X}}}"
 
-    escaped = "".join(_LATEX.get(character) or escape_non_ascii(character) for character in terminal(text))
+    escaped = _LATEX_CHARACTER.sub(escape_character, terminal(text))
     return re.sub(r"([-',])(?=\1)", r"\1{}", escaped)  # or TeX joins them into a dash or a quotation mark
 
 

@@ -18,3 +18,8 @@ def test_json_is_valid_and_exact():
 
 def test_latex_joins_no_hyphens_into_a_dash():
     assert escape.latex("a---b--c-d") == "a-{}-{}-b-{}-c-d"
+
+
+def test_a_greek_letter_is_a_symbol_in_latex_unless_it_is_part_of_a_word():
+    assert escape.latex("χ2 (δ)") == r"$\chi$2 ($\delta$)"
+    assert escape.latex("να") == r"\lithierchar{ν}{03BD}\lithierchar{α}{03B1}"

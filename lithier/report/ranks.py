@@ -126,14 +126,18 @@ def _rank_row(name: str, values: np.ndarray, sign: int, style: Style) -> Display
 
 
 def _describe_rank_tests(scores: pd.DataFrame, ranks: MeanRanks, style: Style) -> str:
-    (n_sets, n_methods), names = scores.shape, list(map(style.name, scores.columns))
+    n_sets, n_methods = scores.shape
+    if comb(n_methods, 2) * 2.0 ** (1 - n_sets) >= ALPHA:
+        return (
+            "With so few data sets, not even a method that wins on each can be significantly better by "
+            "Wilcoxon's signed-rank test. The CSV has the tests."
+        )
+    names = list(map(style.name, scores.columns))
     pairs = "; ".join(
         f"{names[a]} against {names[b]}, {p_value(ranks.pairwise[a, b])}"
         for a, b in combinations(range(n_methods), 2)
     )
     text = f"Wilcoxon's signed-rank test across the {n_sets} data sets gives Holm's p of: {pairs}."
     if n_methods > 2:
-        text = f"Friedman's test of any difference gives p = {p_value(ranks.p)}. {text}"
-    if comb(n_methods, 2) * 2.0 ** (1 - n_sets) >= ALPHA:
-        text += " With so few data sets, not even a method that wins on each can be significantly better."
+        return f"Friedman's test of any difference gives p = {p_value(ranks.p)}. {text}"
     return text
