@@ -26,7 +26,8 @@ from lithier.config.grid import (
 )
 from lithier.config.metrics import check_answers, scorers_of, with_directions
 from lithier.config.migration import upgrade_cell, upgrade_config
-from lithier.config.published import PublishedTable, load_published
+from lithier.config.published import PublishedTable
+from lithier.config.published_checks import load_published
 from lithier.config.schema import Config
 from lithier.config.sides import METHOD, method_of, planned_cases, planned_frame
 from lithier.config.yaml_file import ResolvedPath, YamlMapping, parse, validate
