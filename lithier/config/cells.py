@@ -19,6 +19,8 @@ AXES = ("dataset", *METHOD_AXES)
 NAMES = tuple(f"{axis}.name" for axis in AXES)  # the dimensions that a sweep of parameters leaves as they are
 TUNED = "tuned"  # placeholder for a parameter's value until tuning has chosen it
 BASE = "base"  # the variant that changes nothing
+SIZES = ("dataset.train_size", "dataset.per_class", "dataset.classes")
+ALL = "all"  # a size that is not set
 Dimensions = Mapping[str, str | int | float]
 _NOT_DIMENSIONS = (
     "path",
@@ -180,4 +182,13 @@ def as_dimension(value: Any) -> str | int | float:
 
 def fits(dimensions: Dimensions, wanted: Filter) -> bool:
     """Return whether the dimensions match the filter: each one that it names has one of the listed values."""
-    return all(dimensions.get(key) in [*values, *map(str, values)] for key, values in wanted.items())
+    return all(
+        dimensions.get(key, ALL if key in SIZES else None) in accepted_values(key, values)
+        for key, values in wanted.items()
+    )
+
+
+def accepted_values(dimension: str, values: list) -> list:
+    """Return the values that a filter's condition accepts. It has `none` where the config has `null`."""
+    unset = [ALL] if dimension in SIZES and "none" in values else []
+    return [*values, *map(str, values), *unset]

@@ -1,6 +1,7 @@
 """Change keys of a config as it is written. `--set`, variants and systems are all lists of such changes."""
 
 from collections.abc import Sequence
+from difflib import get_close_matches
 from typing import Any
 
 from lithier.config.cells import AXES, BASE, METHOD_AXES
@@ -82,6 +83,8 @@ def with_key_set(written: YamlMapping, key: str, value: Any, location: str) -> Y
         if head in ("systems", "variants") and change:
             if not isinstance(inner, YamlMapping):
                 inner = YamlMapping()
+            if name not in inner and (nearest := get_close_matches(name, inner, 1, 0.65)):
+                raise LithierError(f"{location}: `{head}` has no {name!r}. Did you mean {nearest[0]!r}?")
             if not isinstance(inner.get(name), YamlMapping):
                 written = written.with_key(head, inner.with_key(name, YamlMapping(), location), location)
             return _with_last_change(written, head, name, change, value, location)

@@ -190,7 +190,7 @@ def _covered_by(spec: _Spec, cells: Sequence[Dimensions]) -> list[Dimensions]:
 
 
 def _labels_of(row: Dimensions, keys: Sequence[str]) -> tuple[str, ...]:
-    return tuple(comparable(row.get(key)) for key in keys)
+    return tuple(comparable(row.get(key, "")) for key in keys)
 
 
 def _check_told_apart(table: PublishedTable, spec: _Spec, cells: Sequence[Dimensions]) -> None:
@@ -239,7 +239,7 @@ def _check_labels(table: PublishedTable, spec: _Spec, cells: Sequence[Dimensions
     is_covered = covered_labels <= printed_labels or "system" in keys
     doubts = []
     for key in keys:
-        ours = {comparable(cell.get(key)) for cell in cells}
+        ours = {comparable(cell.get(key, "")) for cell in cells}
         if unknown := [
             row
             for row in printed

@@ -10,14 +10,23 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from lithier.config.cells import AXES, BASE, METHOD_AXES, Cell, is_method, is_parameter, names_among
+from lithier.config.cells import (
+    ALL,
+    AXES,
+    BASE,
+    METHOD_AXES,
+    SIZES,
+    Cell,
+    accepted_values,
+    is_method,
+    is_parameter,
+    names_among,
+)
 from lithier.config.schema import ClaimSpec, Filter
 from lithier.config.sources import sources_of
 
 SPLIT = ["repeat", "fold"]
 METHOD = ["variant", "system", *AXES]  # the columns shared by cells that differ only in their split
-SIZES = ("dataset.train_size", "dataset.per_class", "dataset.classes")
-ALL = "all"  # a size that is not set
 
 
 class Case(NamedTuple):
@@ -78,7 +87,7 @@ def planned_cases(claim: ClaimSpec, planned: pd.DataFrame, variant: str) -> Iter
 def having(frame: pd.DataFrame, wanted: Filter) -> pd.DataFrame:
     """Return the rows that match a filter."""
     for key, values in wanted.items():
-        frame = frame[frame[key].isin([*values, *map(str, values)])] if key in frame else frame[:0]
+        frame = frame[frame[key].isin(accepted_values(key, values))] if key in frame else frame[:0]
     return frame
 
 
@@ -88,7 +97,7 @@ def covered_by(frame: pd.DataFrame, where: Filter, shown: Collection[str]) -> pd
     chosen = pd.Series(True, rows.index)
     for key, values in where.items():
         fits = rows.index.isin(having(rows, {key: values}).index)
-        if is_method(key) and is_parameter(key) and key in rows:
+        if is_method(key) and is_parameter(key) and fits.any():
             fits |= is_baseline(rows, key, shown)
         chosen &= fits
     return rows[chosen]

@@ -78,6 +78,8 @@ def class_scores(problem: Problem, split: Split, needs: Sequence[Needs]) -> dict
         scores = _scores_by(method, classifier, problem.test)
         if scores.shape[1] != len(classes):
             raise LithierError(f"{method} gives {scores.shape[1]} columns for {len(classes)} classes.")
+        if np.isnan(scores).any():
+            raise LithierError(f"{method} gives NaN for some test rows.")
         found[method] = ClassScores(classes, scores)
     return found
 
@@ -108,10 +110,11 @@ def with_added_metrics(result: CellResult, scorers: Mapping[str, Scorer], is_mul
                 added[name] = scorer.score(answers)
             except Exception as error:  # as any stage of a cell may fail
                 return CellResult(error=f"The metric {name} failed: {error}")
-        if np.isfinite(added[name]):
+        if np.isinf(added[name]):
+            return CellResult(error=f"The metric {name} is infinite, so it has no mean. Clip it.")
+        if not np.isnan(added[name]):
             messages += [f"{name}: {warning.message}" for warning in caught or ()]
         else:
-            added[name] = np.nan
             messages.append(
                 f"{name} is undefined in some test parts, as where one lacks a class. They are left out."
             )

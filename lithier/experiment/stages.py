@@ -139,12 +139,13 @@ def tune(dataset: Dataset, split: Split, cell: Cell) -> tuple[Cell, Dimensions]:
         scores.append([_score_candidate(vectorizer, candidate) for candidate in candidates])
     if not scores:
         raise LithierError("`tune` needs a class with two or more different training rows.")
-    defined = [of_split for of_split in scores if np.isfinite(of_split).all()]
+    defined = [of_split for of_split in scores if not np.isnan(of_split).all()]
     if not defined:
         raise LithierError(
             f"{cell.tuning.metric} is undefined on the rows that `tune` scores on. They may lack a class."
         )
-    best = candidates[int(np.mean(defined, axis=0).round(12).argmax())]
+    means = np.mean(defined, axis=0).round(12)
+    best = candidates[int(np.where(np.isnan(means), -np.inf, means).argmax())]
     return best, {
         f"{axis}.{key}": as_dimension(getattr(best, axis).parameters[key])
         for axis in METHOD_AXES

@@ -33,7 +33,8 @@ def format_effect(finding: Finding, style: Style) -> str:
     effect, low, high = finding.estimate[:3]
     if finding.spec.kind == "finds":
         return finding.words.kept
-    if not finding.is_ratio or isnan(effect):
+    is_tiny_slope = finding.spec.kind == "grows" and 0 < abs(effect) < 10**-style.decimals
+    if not (finding.is_ratio or is_tiny_slope) or isnan(effect):
         return style.interval(effect, low, high)
     ends = ", ".join(format_amount(finding, end) for end in sorted([low, high], key=finding.as_shown))
     return format_amount(finding, effect) + ("" if isnan(low) else f" [{ends}]")

@@ -118,6 +118,7 @@ class ClaimEvaluator:
             describe_kept(claim, case.subject, with_truth=True) if claim.kind == "finds" else "",
             display_names.value("variant", variant),
             display_names.term(published.measure),
+            display_names.conditions(claim.where),
         )
 
 

@@ -10,7 +10,8 @@ import pandas as pd
 from tabulate import tabulate
 
 from lithier import escape
-from lithier.config.cells import AXES, NAMES, Cell, Choice, DataChoice
+from lithier.config.cells import ALL, AXES, NAMES, SIZES, Cell, Choice, DataChoice, is_parameter
+from lithier.config.schema import Filter
 from lithier.report.closeness import Closeness
 from lithier.text.weighting import SCHEMES
 
@@ -143,7 +144,14 @@ class DisplayTable(NamedTuple):
         opening = [r"\begin{table}[htbp]", _LATEX_FONT, rf"\caption{{{escape.latex(caption)}}}"]
         if label:
             opening.append(rf"\label{{{label}}}")
-        body = [r"\sbox0{%", rf"\begin{{tabular}}{{{columns}}}", r"\toprule", header, r"\midrule", *lines]
+        body = [
+            r"\smallskip\sbox0{%",
+            rf"\begin{{tabular}}{{{columns}}}",
+            r"\toprule",
+            header,
+            r"\midrule",
+            *lines,
+        ]
         return "\n".join([*opening, *body, r"\bottomrule", r"\end{tabular}}\lithierfit", r"\end{table}", ""])
 
 
@@ -328,6 +336,18 @@ class DisplayNames:
             return f"{self.term(dimension)} = {label(value)}"
         return label(value).replace("_", " ")
 
+    def conditions(self, where: Filter) -> str:
+        """Say which parameters a filter fixes, since no heading shows them.
+
+        >>> DisplayNames(Style()).conditions({"selection.k": [100], "classifier": ["svm"]})
+        'k = 100'
+        """
+        fixed = {key: values[0] for key, values in where.items() if is_parameter(key) and len(values) == 1}
+        return join_with_and(
+            self._describe_parameter(key, None if key in SIZES and value in (ALL, "none") else value)
+            for key, value in fixed.items()
+        )
+
     def _describe_family(self, axis: str, family: str) -> str:
         if family == "none":
             return self.style.names.get(family, _NAMES_OF_NONE.get(axis, family))
@@ -349,7 +369,7 @@ class DisplayNames:
         return f"{name} ({', '.join(details)})" if details else name
 
     def _describe_parameter(self, key: str, value: object) -> str:
-        if value is None and key in ("train_size", "per_class"):
+        if value is None and f"dataset.{key.removeprefix('dataset.')}" in SIZES:
             return f"all {self.term(key)}"
         if key not in ("path", "test") or not isinstance(value, str | list):
             return f"{self.term(key)} = {label(value)}"

@@ -35,11 +35,10 @@ from lithier.report.metric_plots import learning_curve, lines_plot
 from lithier.report.mirrors import Mirror
 from lithier.report.opening import data_set_table, describe_data, opening
 from lithier.report.readings import describe_problems, stored_readings, with_readings
+from lithier.report.remarks import remarks
 from lithier.report.t_test import BootstrapScores, PairedTests
 from lithier.report.tables import build_table, default_table, tuned_choices
 from lithier.report.verdicts import verdict_table
-from lithier.statistics.scorers import positive_class
-from lithier.text.weighting import name_of
 
 _MAX_ITEMS_LISTED = 50
 
@@ -175,14 +174,15 @@ class Report:
 
     def _as_markdown(self) -> str:
         data_sets = data_set_table(self._frame, self._style)
-        choices = [*_chosen_weightings(self._frame), *_positive_classes(self.results)]
         parts = [
             opening(self.results, self._frame),
             _list_section("Failed cells", [f"{cell}: {error}" for cell, error in self.results.failures]),
             *self._mirror_sections,
             *self._sections,
             data_sets and f"## The data sets\n\n{data_sets}",
-            _list_section("Notes", [*self.results.warnings, *self.notes, *choices]),
+            _list_section(
+                "Notes", [*self.results.warnings, *self.notes, *remarks(self.results, self._frame)]
+            ),
             self._tests_section,
         ]
         return paragraphs(parts) + "\n"
@@ -249,7 +249,8 @@ class Report:
                         self.notes.append(
                             f"The table {name} has no printed values: none belongs to its cells."
                         )
-                    self._add_table(file, spec, built)
+                    legend = f"{self._describe_where(spec)} {built.legend}".strip()
+                    self._add_table(file, spec, built._replace(legend=legend))
         if "tuned" not in self.config.tables and (choices := tuned_choices(self._frame, self._style)):
             self._add_table("tuned", TableSpec(title="What tuning chose"), choices)
 
@@ -271,7 +272,12 @@ class Report:
     def _add_lines_plot(self, name: str, spec: FigureSpec) -> None:
         rows = view(self._frame, spec.where, spec.shown, [*spec.shown, spec.y])
         plot = lines_plot(spec, rows, self._display_names)
-        self._add_figure(name, spec, plot.figure, explanation=plot.explanation)
+        explanation = f"{self._describe_where(spec)} {plot.explanation}".strip()
+        self._add_figure(name, spec, plot.figure, explanation=explanation)
+
+    def _describe_where(self, spec: View) -> str:
+        conditions = self._display_names.conditions(spec.where)
+        return f"With {conditions}." if conditions else ""
 
     def _draw(self, spec: FigureSpec) -> tuple[Figure, Closeness | None]:
         if spec.kind == "critical_difference":
@@ -375,33 +381,6 @@ def _legend(spec: TableSpec, built: ReportTable) -> str:
 def _describe_gap(spec: View, nearness: Closeness | None) -> str:
     sentence = nearness.sentence() if nearness else ""
     return markdown(" ".join(f"{sentence} {spec.cause}".split()))
-
-
-def _chosen_weightings(frame: pd.DataFrame) -> list[str]:
-    """Say what `weighting: auto` stood for on each data set."""
-    if "chosen_weighting" not in frame:
-        return []
-    by_set = frame.dropna(subset="chosen_weighting").groupby("dataset", sort=False)["chosen_weighting"]
-    notes = []
-    for dataset, schemes in by_set:
-        first, *others = (name_of(scheme, sublinear_tf=True) for scheme in schemes.unique())
-        chosen = f"{first} in some splits, and {others[0]} in others" if others else first
-        notes.append(f"On {dataset}, the weighting auto chose {chosen}.")
-    return notes
-
-
-def _positive_classes(results: Results) -> list[str]:
-    """Say which of two classes each metric that depends on it took for the positive one."""
-    notes: dict[str, None] = {}
-    for name, scorer in results.plan.scorers.items():
-        for cell, result in results.finished if scorer.has_positive_class else ():
-            if results.data[cell.dataset.label].multilabel:
-                continue
-            classes = result.predictions.classes if result.predictions else []
-            if len(classes) == result.metrics["n_classes"] == 2 and name in result.added_metrics:
-                positive = positive_class(classes, scorer.pos_label)
-                notes[f"For {name} on {cell.dataset.family}, the positive class is {positive}."] = None
-    return list(notes)
 
 
 def _list_section(heading: str, items: list[str]) -> str:

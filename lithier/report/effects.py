@@ -5,9 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from lithier.config.cells import ALL
 from lithier.config.published import SAVINGS, PublishedTable, comparable, label_columns, n_features_in
 from lithier.config.schema import ClaimSpec
-from lithier.config.sides import ALL, METHOD, SPLIT
+from lithier.config.sides import METHOD, SPLIT
 from lithier.config.sources import ACROSS_DATA_SETS
 from lithier.report.display import pluralize
 from lithier.report.findings import PublishedEffect, as_effect, measure_of, sign_of_claim
@@ -26,6 +27,8 @@ def measure_effect(
         return exact if len(found) else NO_CONTRAST
     if metric not in subject or subject[metric].isna().all() or rival[metric].isna().all():
         return NO_CONTRAST
+    if claim.over == "dataset.train_size":
+        subject, rival = _at_true_sizes(subject, claim.over), _at_true_sizes(rival, claim.over)
     sign = sign_of_claim(claim, metric)
     if claim.is_ratio_of_times:
         logarithms = (
@@ -49,6 +52,11 @@ def measure_effect(
         round(end - margin, 12) for end in signed_ranks(contrast.differences[ACTUAL].to_numpy() + margin)[:3]
     )
     return contrast._replace(estimate=contrast.estimate._replace(effect=effect, low=low, high=high))
+
+
+def _at_true_sizes(rows: pd.DataFrame, size: str) -> pd.DataFrame:
+    """Replace each size by the number of rows that trained, which is less if the data has no more."""
+    return rows.assign(**{size: rows.groupby(size)["n_train"].transform("mean").round()})
 
 
 def _compare_times(claim: ClaimSpec, subject: pd.DataFrame, rival: pd.DataFrame) -> Contrast:

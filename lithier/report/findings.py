@@ -47,6 +47,7 @@ class FindingText(NamedTuple):
     kept: str  # for `finds`, what our method keeps
     variant: str
     published_measure: str
+    conditions: str = ""  # the parameters that `where` fixes
 
 
 class Reading(NamedTuple):

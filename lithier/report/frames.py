@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 import numpy as np
 import pandas as pd
 
-from lithier.config.cells import AXES, Cell
+from lithier.config.cells import AXES, Cell, is_parameter
 from lithier.config.published import PublishedTable, comparable
 from lithier.config.schema import LESS_IS_BETTER, Filter
 from lithier.config.sides import METHOD, covered_by, with_cell_facts
@@ -71,10 +71,10 @@ def view(
 ) -> pd.DataFrame:
     """Return the rows for a table or figure. Variants are excluded unless it mentions them."""
     rows = covered_by(frame, where, shown)
-    if missing := [name for name in needed if name not in rows or rows[name].isna().all()]:
-        raise NothingToShow(f"no cell that it covers has {missing[0]!r}")
     if rows.empty:
         raise NothingToShow("no cell fits its `where`")
+    if missing := [name for name in needed if name not in rows or rows[name].isna().all()]:
+        raise NothingToShow(f"no cell that it covers has {missing[0]!r}")
     return rows
 
 
@@ -86,18 +86,24 @@ def with_equal_repeats(rows: pd.DataFrame) -> pd.DataFrame:
 
 
 def with_common_splits(rows: pd.DataFrame, shown: Sequence[str] = ()) -> pd.DataFrame:
-    """Make each repeat one split where data sets with different numbers of folds are averaged.
+    """Give averaged data sets one number of folds, or the one with most would outweigh the rest.
 
-    Otherwise the one with most folds would outweigh the others. Rows are repeated until all weigh alike.
+    It is the fewest of any cross-validation. Finer folds are merged, and a holdout stands in each fold. Rows
+    are repeated so that all folds of a data set, and all data sets, weigh alike.
     """
     if "dataset" not in rows or rows["dataset"].nunique() < 2:
         return rows
+    rows = rows.reset_index(drop=True)
     n_folds = rows.groupby("dataset")["fold"].transform("max") + 1
     groups = [rows[key] for key in shown if key in rows] or np.zeros(len(rows))
     if n_folds.groupby(groups, dropna=False).nunique().max() < 2:
         return rows
-    n_copies = np.lcm.reduce(n_folds.unique()) // n_folds
-    return rows.iloc[np.arange(len(rows)).repeat(n_copies)].assign(fold=0).reset_index(drop=True)
+    n_slots = np.lcm.reduce(n_folds.unique())
+    slots_per_fold = n_slots // n_folds
+    copies = rows.loc[rows.index.repeat(slots_per_fold)]
+    slots = copies["fold"] * slots_per_fold[copies.index] + copies.groupby(level=0).cumcount()
+    n_common = n_folds[n_folds > 1].min()
+    return copies.assign(fold=slots * n_common // n_slots).reset_index(drop=True)
 
 
 def averaged_over(rows: pd.DataFrame, shown: Sequence[str]) -> list[str]:
@@ -136,6 +142,8 @@ def published_for(
             continue
         if key in rows:
             ours = {comparable(value): value for value in rows[key].dropna().unique()}
+            if is_parameter(key) and rows[key].hasnans:
+                ours[""] = np.nan  # a blank is for the methods that lack it
             labels = values[key].map(comparable)
             values = values[labels.isin(ours)]
             values = values.assign(

@@ -88,12 +88,19 @@ def _with_baselines(rows: pd.DataFrame, spec: TableSpec, style: Style) -> tuple[
         is_crossed = bool(names_among(spec.columns if key in spec.rows else spec.rows))
         rows = with_baselines(rows, key, shown, repeat=is_crossed)
         if is_crossed:
-            sentences.append(f"A method without {style.name(key)} has its one score under every value.")
+            sentences.append(
+                f"A method without {DisplayNames(style).term(key)} has its one score under every value."
+            )
     return rows, sentences
 
 
 def _merged(data: pd.DataFrame, printed: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
     """Add the printed figures. The keys are matched as objects, as a parameter may have numbers and words."""
+    for key in keys:
+        if printed[key].hasnans:  # a baseline's one value stands wherever its score does
+            blank = printed[printed[key].isna()]
+            copies = [blank.assign(**{key: value}) for value in data[key].unique()]
+            printed = pd.concat([printed.dropna(subset=key), *copies]).drop_duplicates(keys)
     as_objects = dict.fromkeys(keys, object)
     return data.astype(as_objects).merge(printed.astype(as_objects), "left", on=keys)
 
@@ -263,7 +270,7 @@ def _describe_marks(
         return []
     compared = _compared_keys(spec)
     line, shown = ("row", spec.columns) if compared[0] in spec.columns else ("column", spec.rows)
-    others = [style.name(key) for key in shown if key not in compared]
+    others = [DisplayNames(style).term(key) for key in shown if key not in compared]
     scope = f", for each {join_with_and(others)}," if others else ""
     sentences = [f"The best of each {line}{scope} is bold."]
     if losses := [style.name(metric) for metric in spec.shown_metrics if metric in style.losses]:

@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from lithier.config.cells import METHOD_AXES, is_parameter
+from lithier.config.cells import ALL, METHOD_AXES, SIZES, is_parameter
 from lithier.config.schema import TIMES, FigureSpec
-from lithier.config.sides import ALL, METHOD, SIZES, SPLIT
+from lithier.config.sides import METHOD, SPLIT
 from lithier.report.display import DisplayNames, label
 from lithier.report.frames import NothingToShow, describe_mean, with_common_splits, with_equal_repeats
 from lithier.report.t_test import by_distinct_split, overlap_of

@@ -85,11 +85,16 @@ def _uses(results: Results) -> list[_Use]:
 def _each_way(uses: Collection[_Use], describe: Callable[[_Use], str]) -> str:
     """Say each way once. If there are several, name their data sets, and the variants that change them."""
     in_base = {use.choice.label: describe(use) for use in uses if use.variant == BASE}
+    ways_of_family = defaultdict(set)
+    for use in uses:
+        if use.variant == BASE:
+            ways_of_family[use.choice.family].add(describe(use))
     users: dict[str, dict[str, None]] = defaultdict(dict)
     for use in uses:
         way = describe(use)
         if use.variant == BASE:
-            users[way][use.choice.label] = None
+            is_uniform = len(ways_of_family[use.choice.family]) == 1
+            users[way][use.choice.family if is_uniform else use.choice.label] = None
         elif way != in_base.get(use.choice.label):
             users[way][f"the variant {use.variant}"] = None
     if not users:

@@ -11,7 +11,8 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from lithier.config.sides import ALL, METHOD, SIZES, SPLIT, partner_keys
+from lithier.config.cells import ALL, SIZES
+from lithier.config.sides import METHOD, SPLIT, partner_keys
 from lithier.config.sources import ACROSS_DATA_SETS
 from lithier.datasets.dataset import DataKind
 from lithier.experiment.results import Results
@@ -125,7 +126,9 @@ class BootstrapScores:
         """Return whether to bootstrap the rows. For the `doubtful` ones, any other test is preferred."""
         if self._test:
             return self._test == "bootstrap"
-        return (rows["split"] == "fixed").any() or len(doubtful.drop_duplicates(SPLIT)) <= 1
+        has_one_holdout = (doubtful["split"] == "holdout").any() and doubtful["repeat"].nunique() == 1
+        has_one_split = has_one_holdout or len(doubtful.drop_duplicates(SPLIT)) <= 1
+        return (rows["split"] == "fixed").any() or has_one_split
 
     @cached_property
     def _predictions(self) -> dict[int, Predictions]:
@@ -162,10 +165,10 @@ class SignificanceTest(Enum):
     CORRECTED_T = "the corrected resampled t-test over the splits"
     PAIRED_T = "a paired t-test"
     SIGNED_RANKS = "Wilcoxon's signed-rank test across the data sets"
-    SLOPE = "a t-test of the slope"
+    SLOPE = "a t-test of the slope, as if its points shared no documents"
     TIMES = "a t-test of the log ratio of the times over the splits"
     EXACT = "an exact comparison"
-    NONE = "no test, for lack of randomly drawn splits"
+    NONE = "no test, for lack of randomly drawn splits or of values to pair"
 
 
 class Contrast(NamedTuple):
@@ -228,8 +231,14 @@ class PairedTests:
         by = [over] if over else SPLIT
         if over in ACROSS_DATA_SETS:
             by = ["source"]
-        subject, rival = (with_common_splits(side, by if over else ()) for side in (subject, rival))
-        partners = list(dict.fromkeys([*by, *SPLIT, *partner_keys(subject, rival)]))
+        shared = partner_keys(subject, rival)
+        both = pd.concat([subject.assign(is_subject=True), rival.assign(is_subject=False)], ignore_index=True)
+        if "dataset" in shared:
+            both = both[both["dataset"].isin(subject["dataset"]) & both["dataset"].isin(rival["dataset"])]
+        both = with_common_splits(both, by if over else ())
+        subject = both[both["is_subject"]]
+        rival = both[~both["is_subject"]]
+        partners = list(dict.fromkeys([*by, *SPLIT, *shared]))
         # Only a test of splits uses the draws.
         subject_values, rival_values = (
             self.means(side, metric, partners, with_draws=not over) for side in (subject, rival)
@@ -384,17 +393,17 @@ def by_distinct_split(
     values: np.ndarray, splits: pd.Index, rows: pd.DataFrame
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return the values of each distinct split, and its repeat. Given folds count once, however repeated."""
-    if splits.empty or not (rows["split"] == "given_folds").any():
+    if splits.empty or not (rows["split"] == "given_folds").all():
         return values, splits.get_level_values("repeat").to_numpy()
     by_fold = mean_by_group(values, splits.get_level_values("fold").to_numpy())
     return by_fold, np.zeros(by_fold.shape[-2], int)
 
 
 def overlap_of(rows: pd.DataFrame) -> float:
-    """Return the mean n_test / n_train, or NaN if the splits are not random and so allow no test.
+    """Return n_test / n_train, the largest of any data set; NaN if the splits are not random.
 
     The correction is for the share of the data that splits have in common, so `train_size` does not raise it.
     """
     if not rows["split"].isin(["holdout", "folds", "given_folds"]).all():
         return np.nan
-    return float((rows["n_test"] / rows["n_train_uncut"]).mean())
+    return float((rows["n_test"] / rows["n_train_uncut"]).groupby(rows["dataset"].to_numpy()).mean().max())

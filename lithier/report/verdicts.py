@@ -102,6 +102,8 @@ def _describe_claim(findings: Sequence[Finding]) -> str:
         remarks.append(f"by more than {_describe_size(first, spec.least_effect)}")
     elif spec.is_ratio_of_times:
         remarks.append(f"by more than the {first.margin:g}% that times may drift")
+    if first.words.conditions:
+        remarks.append(first.words.conditions)
     for of_rival in grouped(findings, lambda finding: finding.against):
         if (mean := of_rival[0].words.mean) and mean not in remarks:
             remarks.append(mean)
@@ -121,7 +123,9 @@ def _describe_ours(findings: Sequence[Finding]) -> str:
     ran = [finding for finding in findings if not finding.contrast.differences.empty]
     if findings[0].spec.kind == "finds":
         return "; ".join(_on_its_case(finding, finding.words.kept) for finding in ran)
-    measured = [finding for finding in ran if not finding.all_collapsed]
+    measured = [
+        finding for finding in ran if not finding.all_collapsed and not isnan(finding.estimate.effect)
+    ]
     parts = []
     if measured:
         first = measured[0]

@@ -6,6 +6,7 @@ They are computed from the answers that a cell has kept, so that a new metric tr
 import inspect
 import warnings
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from pkgutil import resolve_name
 from typing import Any, Literal, NamedTuple, NoReturn
 
@@ -94,8 +95,10 @@ class Scorer(NamedTuple):
             return self._areas(arrays, weights)
         counts = np.searchsorted(poisson.cdf(np.arange(12), 1), np.exp(-weights))
         rows = np.arange(len(counts))
-        with warnings.catch_warnings(action="ignore"):
-            scores = np.array([self._of_rows(arrays, rows.repeat(times)) for times in counts.T])
+        scores = np.full(RESAMPLES, np.nan)
+        for draw in range(RESAMPLES):
+            with warnings.catch_warnings(action="ignore"), suppress(Exception):  # it worked on all the rows
+                scores[draw] = self._of_rows(arrays, rows.repeat(counts[:, draw]))
         is_defined = np.isfinite(scores)
         if 2 * is_defined.sum() >= RESAMPLES:  # a resample that missed a rare class gives way to another
             scores[~is_defined] = scores[is_defined][: np.sum(~is_defined)]
@@ -120,7 +123,7 @@ class Scorer(NamedTuple):
         try:
             return float(call(arrays, rows)) if len(rows) else np.nan
         except ValueError:
-            if self.needs == "labels" or not len(arrays.absent_from(rows)):
+            if not len(arrays.absent_from(rows)):
                 raise
             return np.nan
 

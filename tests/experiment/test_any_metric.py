@@ -280,3 +280,27 @@ def test_the_areas_under_any_weights_are_those_of_scikit_learn():
     areas = mean_areas(is_member, scores, weights)
     for found, function in zip(areas, (metrics.roc_auc_score, metrics.average_precision_score), strict=True):
         assert found == pytest.approx([function(is_member, scores, sample_weight=each) for each in weights.T])
+
+
+def endless_loss(y_true, y_pred):
+    return np.inf
+
+
+def test_an_infinite_loss_fails_its_cell_and_is_not_left_out_of_a_mean():
+    with pytest.raises(LithierError, match="is infinite"):
+        runs("iris", f"{__name__}.endless_loss")
+
+
+def share_of_the_right(y_true, y_pred):
+    """Precision as a user might write it, which has no value where nothing is predicted positive."""
+    return np.mean(y_true[y_pred == "yes"] == "yes") if (y_pred == "yes").any() else np.nan
+
+
+def test_a_candidate_without_a_score_loses_in_tuning(table):
+    tuned = {
+        "name": "sklearn.dummy.DummyClassifier",
+        "strategy": "constant",
+        "tune": {"constant": ["no", "yes"]},
+    }
+    found = runs(table(("no", "yes"))[0], [], tuned, tuning={"metric": f"{__name__}.share_of_the_right"})
+    assert set(found["tuned.classifier.constant"]) == {"yes"}

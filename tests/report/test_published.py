@@ -248,3 +248,17 @@ def test_a_scorer_under_another_name_may_be_printed_in_percent(run, write):
     result = run(QUOTING.replace("accuracy", "auc") + "metrics: {name: roc_auc, as: auc}")
     assert result.table("tables/t")["published"].dropna().tolist() == [0.931]
     assert "within 2 points" in (result.out / "report.md").read_text("utf-8")
+
+
+def test_a_blank_parameter_is_the_printed_value_of_a_baseline(run, write):
+    write("printed.csv", "system,classifier.C,value\nmine,1,0.9\nmine,2,0.95\nbayes,,0.8\n")
+    result = run(
+        """
+dataset: iris
+systems: {mine: {classifier: {name: svm, C: [1, 2]}}, bayes: {classifier: naive_bayes}}
+tables: {t: {rows: system, columns: classifier.C, published: printed.csv}}
+claims: {c: {subject: {system: mine}, against: {system: bayes}, each: classifier.C, published: printed.csv}}
+"""
+    )
+    assert result.table("tables/t")["published"].tolist() == [0.9, 0.95, 0.8, 0.8]
+    assert result.table("tables/verdicts")["published"].tolist() == pytest.approx([0.1, 0.15])

@@ -134,6 +134,8 @@ def test_a_change_reaches_each_system_that_takes_it():
     ]
     with pytest.raises(LithierError, match=r"there is no key 'classifier\.CC'"):
         make_plan(SYSTEMS, ["classifier.CC=3"])
+    with pytest.raises(LithierError, match="Did you mean 'ours'"):
+        make_plan(SYSTEMS, ["systems.our.classifier.C=3"])
 
 
 def test_a_label_means_the_same_in_every_system():
@@ -350,6 +352,22 @@ claims: {c: {subject: {classifier: svm}, against: {classifier: naive_bayes}, met
     )
 
 
+def test_finer_folds_are_merged_and_tested_as_the_coarser_ones():
+    claim = {"subject": {"classifier": "svm"}, "against": {"classifier": "naive_bayes"}, "metric": "accuracy"}
+    datasets = [{"name": "iris", "folds": 5}, {"name": "wine", "folds": 10}]
+    config = {"dataset": datasets, "classifier": ["svm", "naive_bayes"], "repeats": 2, "claims": {"c": claim}}
+    study = lithier.run(config, jobs=1)
+    runs = study.runs.assign(
+        fold=lambda runs: runs["fold"].mask(runs["dataset"] == "wine", runs["fold"] // 2)
+    )
+    scores = runs.pivot_table("accuracy", ["dataset", "repeat", "fold"], "classifier")
+    leads = (scores["svm"] - scores["naive_bayes"]).groupby(["repeat", "fold"]).mean()
+    assert study.verdicts["se"].item() == pytest.approx(((1 / 10 + 1 / 4) * leads.var()) ** 0.5)
+    partly = lithier.run(config | {"only": [{"classifier": "svm"}, {"dataset": "wine"}]}, jobs=1)
+    on_wine = scores.loc["wine"].mean()
+    assert partly.verdicts["effect"].item() == pytest.approx(on_wine["svm"] - on_wine["naive_bayes"])
+
+
 def test_a_size_that_is_not_set_is_all_and_sizes_are_no_sample(run):
     config = """
 dataset: {name: iris, train_size: [12, 30, null]}
@@ -360,6 +378,7 @@ claims: {c: {subject: {classifier: svm}, against: {classifier: naive_bayes}, eac
     result = run(config)
     assert result.table("tables/verdicts")["on"].tolist() == ["12", "30", "all"]
     assert result.table("tables/t")["dataset.train_size"].unique().tolist() == ["12", "30", "all"]
+    assert run(config, "--set", "only=[{dataset.train_size: all}]").table()["n_train"].tolist() == [105] * 2
     assert "share their rows" in run(config.replace("each:", "over:"), "--dry-run", fails=True).stderr
 
 
@@ -387,3 +406,32 @@ def test_a_baseline_stays_under_where_and_each_takes_several_dimensions(tmp_path
     assert table["value"].tolist() == pytest.approx(means[["lig_k=20", "none"]].to_numpy().ravel())
     page = (tmp_path / "tables/t.md").read_text("utf-8")
     assert "News (3 classes)" in page and "±" not in page
+
+
+@pytest.mark.parametrize("largest", [5000, "null"])
+def test_a_lead_grows_along_the_rows_that_trained(run, largest):
+    result = run(
+        f"""
+dataset: {{name: iris, train_size: [12, 30, {largest}]}}
+classifier: [svm, naive_bayes]
+tables: {{t: {{columns: classifier, where: {{dataset.train_size: {largest}}}}}}}
+claims:
+  c: {{kind: grows, subject: {{classifier: svm}}, against: {{classifier: naive_bayes}},
+      over: dataset.train_size}}
+"""
+    )
+    means = result.table().pivot_table("f1", "n_train", "classifier")
+    line = stats.linregress([12, 30, 105], means["svm"] - means["naive_bayes"])
+    assert result.table("tables/verdicts").loc[0, ["effect", "p"]].tolist() == pytest.approx(
+        [line.slope, line.pvalue]
+    )
+    assert result.table("tables/t")["value"].tolist() == pytest.approx(
+        means.loc[105, ["svm", "naive_bayes"]].tolist()
+    )
+
+
+def test_the_report_says_what_where_fixes_and_where_k_selects_nothing(run, corpus):
+    corpus()
+    config = "dataset: {path: corpus.csv}\nselection: {name: chi2, k: [5, 900]}\n"
+    report = (run(config + "tables: {t: {where: {selection.k: 5}}}").out / "report.md").read_text("utf-8")
+    assert "With k = 5." in report and "a k of 900 is more than" in report
