@@ -74,8 +74,9 @@ def small_corpus(whole: Dataset, per_class: int, number: int) -> Dataset:
     rows, labels = draw(whole, class_pool(whole, None, None), None, per_class, False, random)
     X = whole.X.iloc[rows].reset_index(drop=True) if isinstance(whole.X, pd.DataFrame) else whole.X[rows]
     checksums = whole.checksums | {"draw": f"{number} of {per_class}"}
+    alone = np.arange(len(rows))
     return replace(
-        whole, X=X, members=rows_by_class(labels), checksums=checksums, originals=np.arange(len(rows))
+        whole, X=X, members=rows_by_class(labels), checksums=checksums, originals=alone, groups=alone
     )
 
 

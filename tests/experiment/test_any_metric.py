@@ -63,7 +63,7 @@ def runs(dataset, metric, classifier=LOGISTIC, **keys):
         (("ill", "well"), ["roc_auc", "balanced_accuracy", "f1_weighted"]),
         (
             (2, 10, 11),
-            ["roc_auc_ovo", "roc_auc_ovr", "average_precision", "top_k_accuracy", "neg_mean_absolute_error"],
+            ["roc_auc_ovo", "roc_auc_ovr", "top_k_accuracy", "neg_mean_absolute_error"],
         ),
     ],
 )
@@ -74,14 +74,16 @@ def test_a_scorer_agrees_with_cross_validate(table, classifier, estimator, names
         assert found[name].tolist() == pytest.approx(oracle(estimator, X, y, folds, name), abs=1e-9), name
 
 
-def test_the_auc_of_many_classes_is_the_mean_of_each_against_the_rest(table):
+@pytest.mark.parametrize("name", ["roc_auc", "average_precision"])
+def test_an_area_of_many_classes_is_the_mean_of_each_against_the_rest(table, name):
     dataset, X, y, folds = table(("a", "b", "c"))
 
     def by_margins(estimator, X, y):
-        return metrics.roc_auc_score(label_binarize(y, classes=list("abc")), estimator.decision_function(X))
+        function = getattr(metrics, f"{name}_score")
+        return function(label_binarize(y, classes=list("abc")), estimator.decision_function(X))
 
     expected = oracle(LogisticRegression(), X, y, folds, by_margins)
-    assert runs(dataset, "roc_auc")["roc_auc"].tolist() == pytest.approx(expected, abs=1e-9)
+    assert runs(dataset, name)[name].tolist() == pytest.approx(expected, abs=1e-9)
 
 
 @pytest.mark.parametrize("name", ["average_precision", "sklearn.metrics.average_precision_score"])
