@@ -78,21 +78,7 @@ def with_key_set(written: YamlMapping, key: str, value: Any, location: str) -> Y
     if not rest:
         return written.with_key(head, value, location)
     if head not in AXES:
-        inner = written.get(head)
-        name, _, change = rest.partition(".")
-        if head in ("systems", "variants") and change:
-            if not isinstance(inner, YamlMapping):
-                inner = YamlMapping()
-            if name not in inner and (nearest := get_close_matches(name, inner, 1, 0.65)):
-                raise LithierError(f"{location}: `{head}` has no {name!r}. Did you mean {nearest[0]!r}?")
-            if not isinstance(inner.get(name), YamlMapping):
-                written = written.with_key(head, inner.with_key(name, YamlMapping(), location), location)
-            return _with_last_change(written, head, name, change, value, location)
-        return written.with_key(
-            head,
-            with_key_set(inner if isinstance(inner, YamlMapping) else YamlMapping(), rest, value, location),
-            location,
-        )
+        return _set_inside(written, head, rest, value, location)
     entries = axis_entries(written, head)
     if head == "dataset" and rest in ORIGIN_KEYS:
         entries = [_without_old_origin(entry, rest).with_key("name", "file", location) for entry in entries]
@@ -105,6 +91,21 @@ def with_key_set(written: YamlMapping, key: str, value: Any, location: str) -> Y
         for entry, accepted in zip(entries, accepts, strict=True)
     ]
     return written.with_key(head, entries, written.location_of([head]))
+
+
+def _set_inside(written: YamlMapping, section: str, key: str, value: Any, location: str) -> YamlMapping:
+    """Set a key inside a section. Inside one system or variant, it is one more of its changes."""
+    inner = written.get(section)
+    if not isinstance(inner, YamlMapping):
+        inner = YamlMapping()
+    name, _, change = key.partition(".")
+    if section not in ("systems", "variants") or not change:
+        return written.with_key(section, with_key_set(inner, key, value, location), location)
+    if name not in inner and (nearest := get_close_matches(name, inner, 1, 0.65)):
+        raise LithierError(f"{location}: `{section}` has no {name!r}. Did you mean {nearest[0]!r}?")
+    if not isinstance(inner.get(name), YamlMapping):
+        written = written.with_key(section, inner.with_key(name, YamlMapping(), location), location)
+    return _with_last_change(written, section, name, change, value, location)
 
 
 def _set_in_systems(written: YamlMapping, key: str, value: Any, location: str) -> YamlMapping:
