@@ -67,6 +67,7 @@ class ClaimEvaluator:
         sides = [side[~collapsed[side.index]] for side in (subject, rival)]
         contrast = measure_effect(claim, claim.metric, sides[0], sides[1], self.paired_tests)
         all_collapsed = bool(contrast.differences.empty and collapsed.any())
+        tested = [subject, rival] if all_collapsed else sides
         if all_collapsed:
             contrast = measure_effect(claim, claim.metric, subject, rival, self.paired_tests)
         tables = [self.published[file] for file in claim.published]
@@ -87,7 +88,7 @@ class ClaimEvaluator:
             collapsed=float(collapsed.mean()) if len(cells) else 0.0,
             all_collapsed=all_collapsed,
             lead_in_time=lead_in_time(claim, sides[0], sides[1]),
-            table_means=_table_means(claim, contrast, subject, rival),
+            table_means=_table_means(claim, contrast, [subject, rival], tested),
             why_not_run=self._why_not_run(claim, variant, case) if contrast.differences.empty else "",
         )
 
@@ -143,15 +144,16 @@ def _describe_scope(claim: ClaimSpec, subject: pd.DataFrame, rival: pd.DataFrame
 
 
 def _table_means(
-    claim: ClaimSpec, contrast: Contrast, subject: pd.DataFrame, rival: pd.DataFrame
+    claim: ClaimSpec, contrast: Contrast, whole: Sequence[pd.DataFrame], tested: Sequence[pd.DataFrame]
 ) -> TableMeans | None:
     """Return the two sides' means as a table has them, if they are not those that were tested."""
     if np.isnan(contrast.means).any():
         return None
-    means = _mean_over_splits(subject, claim.metric), _mean_over_splits(rival, claim.metric)
+    means = _mean_over_splits(whole[0], claim.metric), _mean_over_splits(whole[1], claim.metric)
     if np.allclose(means, contrast.means, rtol=0, atol=_SAME_MEAN):
         return None
-    partnered = [side[ACTUAL].mean() for side in PairedTests().pair(subject, rival, claim.metric, claim.over)]
+    pairs = PairedTests().pair(tested[0], tested[1], claim.metric, claim.over)
+    partnered = [side[ACTUAL].mean() for side in pairs]
     by_classes = claim.metric in MEANS_OVER_CLASSES and not np.allclose(
         partnered, contrast.means, rtol=0, atol=_SAME_MEAN
     )

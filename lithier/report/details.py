@@ -90,7 +90,9 @@ def _explain_means(findings: Sequence[Finding]) -> list[str]:
             "scikit-learn, also counts a class that was only predicted, as 0, so its means are lower."
         )
     if any(means.differ_by_cells for means in in_tables):
-        sentences.append("A test takes only the cells that have a partner, and weighs its pairs alike.")
+        sentences.append(
+            "A test takes only the cells that have a partner, and none whose hierarchy collapsed."
+        )
     if any(finding.cells["for_claims"].any() for finding in with_means):
         sentences.append("The means are over all the claim's repeats, of which a table may have fewer.")
     return sentences

@@ -402,3 +402,11 @@ def test_across_data_sets_a_tie_is_evidence_of_being_no_worse(results):
     ]
     [found] = judged(*frames, kind="no_worse", over="dataset")
     assert found.estimate.effect == found.estimate.high == 0 and found.verdict != "contradicted"
+
+
+def test_means_that_differ_by_a_collapsed_cell_are_not_put_down_to_the_classes(results):
+    frame = results(a=[0.9, 0.8, 0.4], b=[0.7, 0.6, 0.5])
+    [finding] = judged(frame.assign(collapsed=frame["f1"] == 0.4))
+    assert finding.contrast.means == pytest.approx((0.85, 0.65))
+    assert finding.table_means.means == pytest.approx((0.7, 0.6))
+    assert finding.table_means.differ_by_cells and not finding.table_means.differ_by_classes
