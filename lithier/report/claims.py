@@ -22,7 +22,13 @@ from lithier.config.sides import (
 )
 from lithier.config.sources import ACROSS_DATA_SETS
 from lithier.report.display import DisplayNames, label, pluralize
-from lithier.report.effects import describe_kept, lead_in_time, measure_effect, published_effect
+from lithier.report.effects import (
+    at_true_sizes,
+    describe_kept,
+    lead_in_time,
+    measure_effect,
+    published_effect,
+)
 from lithier.report.findings import Finding, FindingText, PublishedEffect, TableMeans, measure_of
 from lithier.report.frames import (
     MEANS_OVER_CLASSES,
@@ -64,7 +70,7 @@ class ClaimEvaluator:
         # A hierarchy of one leaf is the flat SVM, so it says nothing of how a hierarchy does.
         compares_classifiers = any(map(names_classifiers, claim.subject | claim.against))
         collapsed = cells["collapsed"] & compares_classifiers
-        sides = [side[~collapsed[side.index]] for side in (subject, rival)]
+        sides = at_true_sizes(claim, *(side[~collapsed[side.index]] for side in (subject, rival)))
         contrast = measure_effect(claim, claim.metric, sides[0], sides[1], self.paired_tests)
         all_collapsed = bool(contrast.differences.empty and collapsed.any())
         tested = [subject, rival] if all_collapsed else sides

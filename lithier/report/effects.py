@@ -27,8 +27,6 @@ def measure_effect(
         return exact if len(found) else NO_CONTRAST
     if metric not in subject or subject[metric].isna().all() or rival[metric].isna().all():
         return NO_CONTRAST
-    if claim.over == "dataset.train_size":
-        subject, rival = _at_true_sizes(subject, claim.over), _at_true_sizes(rival, claim.over)
     sign = sign_of_claim(claim, metric)
     if claim.is_ratio_of_times:
         logarithms = (
@@ -54,9 +52,13 @@ def measure_effect(
     return contrast._replace(estimate=contrast.estimate._replace(effect=effect, low=low, high=high))
 
 
-def _at_true_sizes(rows: pd.DataFrame, size: str) -> pd.DataFrame:
-    """Replace each size by the number of rows that trained, which is less if the data has no more."""
-    return rows.assign(**{size: rows.groupby(size)["n_train"].transform("mean").round()})
+def at_true_sizes(claim: ClaimSpec, subject: pd.DataFrame, rival: pd.DataFrame) -> list[pd.DataFrame]:
+    """Replace each `train_size` that a claim goes over by the rows that trained, which may be fewer."""
+    if claim.over != "dataset.train_size":
+        return [subject, rival]
+    partnered = subject[subject["dataset"].isin(rival["dataset"])]
+    sizes = (subject if partnered.empty else partnered).groupby(claim.over)["n_train"].mean().round()
+    return [side.assign(**{claim.over: side[claim.over].map(sizes)}) for side in (subject, rival)]
 
 
 def _compare_times(claim: ClaimSpec, subject: pd.DataFrame, rival: pd.DataFrame) -> Contrast:

@@ -151,4 +151,13 @@ def published_for(
             )
         elif key not in ("metric", "baseline"):
             return None
+    keys = [key for key in table.label_columns if key in rows and key not in unmatched]
+    if values[keys].isna().any(axis=None):
+        values = values[_are_among(values[keys], rows[keys])]
     return None if values.empty else values
+
+
+def _are_among(labels: pd.DataFrame, others: pd.DataFrame) -> np.ndarray:
+    """Mark the rows of labels that the others have too. A missing value equals another."""
+    found = labels.astype(object).merge(others.astype(object).drop_duplicates(), "left", indicator=True)
+    return (found["_merge"] == "both").to_numpy()

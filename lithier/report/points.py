@@ -13,8 +13,7 @@ from lithier.config.schema import TIMES, FigureSpec
 from lithier.config.sides import METHOD, SPLIT
 from lithier.report.display import DisplayNames, label
 from lithier.report.frames import NothingToShow, describe_mean, with_common_splits, with_equal_repeats
-from lithier.report.t_test import by_distinct_split, overlap_of
-from lithier.statistics.significance import paired
+from lithier.report.t_test import corrected_t, overlap_of
 
 TRAIN_SIZE = "dataset.train_size"
 ABSENT = ""  # the value of a parameter that a cell's method does not have
@@ -188,15 +187,14 @@ def _at_true_sizes(rows: pd.DataFrame) -> pd.DataFrame:
 
 
 def _point(x: Any, rows: pd.DataFrame, metric: str) -> Point:
-    by_split = with_common_splits(rows).groupby(SPLIT)[[metric]].mean()
-    values, _ = by_distinct_split(by_split.to_numpy(float), by_split.index, rows)
+    by_split = with_common_splits(rows).groupby(SPLIT)[metric].mean()
     overlap = overlap_of(rows)
     if metric in TIMES and not np.isnan(overlap):
         overlap = 0.0  # as in the test of times: the clock's noise is new in each split
-    is_on_fixed_test = bool((rows["split"] == "fixed").any() and np.ptp(values) > 0)
+    is_on_fixed_test = bool((rows["split"] == "fixed").any() and np.ptp(by_split) > 0)
     if is_on_fixed_test:
         overlap = 0.0  # given the data, the repeats' samples and seeds are independent
-    estimate = paired(values[:, 0], overlap)
+    estimate = corrected_t(by_split, rows, overlap)
     if estimate.se == 0:
         estimate = estimate._replace(low=estimate.effect, high=estimate.effect)
     n_settings = len(rows.drop_duplicates(METHOD))

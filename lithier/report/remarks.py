@@ -1,15 +1,17 @@
 """Say what a run settled that its config left open, or could not do as the config says."""
 
+import numpy as np
 import pandas as pd
 
 from lithier.experiment.results import Results
+from lithier.registry import Kind, of_kind
 from lithier.statistics.scorers import positive_class
 from lithier.text.weighting import name_of
 
 
 def remarks(results: Results, frame: pd.DataFrame) -> list[str]:
     """Return the sentences for a report's notes."""
-    return [*_chosen_weightings(frame), *_positive_classes(results), *_sizes_beyond_the_data(frame)]
+    return [*_chosen_weightings(frame), *_positive_classes(results), *_sizes_beyond_the_data(results, frame)]
 
 
 def _chosen_weightings(frame: pd.DataFrame) -> list[str]:
@@ -39,12 +41,14 @@ def _positive_classes(results: Results) -> list[str]:
     return list(notes)
 
 
-def _sizes_beyond_the_data(frame: pd.DataFrame) -> list[str]:
+def _sizes_beyond_the_data(results: Results, frame: pd.DataFrame) -> list[str]:
     """Say where a selector was asked for more features than there are, and so selects nothing."""
     if "selection.k" not in frame or "n_features" not in frame:
         return []
     k = pd.to_numeric(frame["selection.k"], errors="coerce")
-    short = frame.assign(k=k)[k > frame["n_features"]]
+    # Another selector's k may be anything, such as a number of standard deviations.
+    is_count = [cell.selection.name in of_kind(Kind.TERM_SELECTOR) for cell, _ in results.finished]
+    short = frame.assign(k=k)[(k > frame["n_features"]) & np.array(is_count)]
     return [
         f"On {name}, a k of {rows['k'].min():,.0f} is more than the features of some training parts, "
         f"which have as few as {rows['n_features'].min():,.0f}. There all are kept."

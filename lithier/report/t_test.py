@@ -24,15 +24,16 @@ from lithier.statistics.scorers import Answers
 from lithier.statistics.significance import (
     DRAWS,
     Estimate,
+    apply_rule_of_three,
     count_differing,
     count_differing_by_pair,
     holm,
-    mean_by_group,
     paired,
     paired_test,
     pairwise_p,
     reweighted_scores,
     signed_ranks,
+    t_estimate,
 )
 
 ACTUAL = 0  # in a frame of values, the column of observed values; the bootstrap draws follow it
@@ -286,8 +287,9 @@ class PairedTests:
             is_one_split = len(set(repeats)) == 1 or _trains_alike_in_each_repeat(rows)
             test = SignificanceTest.BOOTSTRAP_OF_ONE_SPLIT if is_one_split else SignificanceTest.BOOTSTRAP
             return paired_test(values, repeats, n_tested, n_differing, is_share=is_share), test
-        values, repeats = by_distinct_split(values[:, :1], differences.index, rows)
-        estimate = paired_test(values, repeats, n_tested, overlap=overlap_of(rows), is_share=is_share)
+        estimate = corrected_t(differences[ACTUAL], rows, overlap_of(rows))
+        if is_share:
+            estimate = apply_rule_of_three(estimate, n_tested)
         return estimate, SignificanceTest.CORRECTED_T
 
     def test_all_pairs(
@@ -313,10 +315,15 @@ class PairedTests:
             block, splits = np.ix_(first.methods, second.methods), example.differences.index
             left, right = (side.values[:, side.splits.get_indexer(splits)] for side in (first, second))
             repeats, n_tested = splits.get_level_values("repeat").to_numpy(), _n_tested(both)
-            if example.test is SignificanceTest.CORRECTED_T or not self.bootstrap:
-                left, repeats = by_distinct_split(left[..., :1], splits, both)
-                right, _ = by_distinct_split(right[..., :1], splits, both)
-                p[block] = pairwise_p(left, right, repeats, n_tested, overlap=overlap_of(both))
+            is_corrected_t = example.test is SignificanceTest.CORRECTED_T
+            overlap = overlap_of(both)
+            if is_corrected_t and _count_distinct_splits(both) < len(splits):
+                p[block] = [
+                    [corrected_t(pd.Series(one - other, splits), both, overlap).p for other in right[..., 0]]
+                    for one in left[..., 0]
+                ]
+            elif is_corrected_t or not self.bootstrap:
+                p[block] = pairwise_p(left[..., :1], right[..., :1], repeats, n_tested, overlap=overlap)
             else:
                 if n_differing is None:
                     cells = [rows["cell"].to_numpy()[positions] for positions in methods]
@@ -389,14 +396,29 @@ def _n_tested(rows: pd.DataFrame) -> int:
     return int(rows["n_test"].max()) * rows["fold"].nunique()
 
 
-def by_distinct_split(
-    values: np.ndarray, splits: pd.Index, rows: pd.DataFrame
-) -> tuple[np.ndarray, np.ndarray]:
-    """Return the values of each distinct split, and its repeat. Given folds count once, however repeated."""
-    if splits.empty or not (rows["split"] == "given_folds").all():
-        return values, splits.get_level_values("repeat").to_numpy()
-    by_fold = mean_by_group(values, splits.get_level_values("fold").to_numpy())
-    return by_fold, np.zeros(by_fold.shape[-2], int)
+def corrected_t(by_split: pd.Series, rows: pd.DataFrame, overlap: float) -> Estimate:
+    """Run the corrected resampled t-test on no more splits than each data set really has.
+
+    Given folds recur in each repeat, and a holdout beside folds recurs in each fold.
+    """
+    values = by_split.to_numpy(float)
+    n_splits = _count_distinct_splits(rows)
+    if n_splits >= len(values) or np.isnan(overlap):
+        return paired(values, overlap)
+    if n_splits < 2:
+        return Estimate(float(values.mean()))
+    variance = values.var() * n_splits / (n_splits - 1)
+    return t_estimate(float(values.mean()), ((1 / n_splits + overlap) * variance) ** 0.5, n_splits - 1)
+
+
+def _count_distinct_splits(rows: pd.DataFrame) -> float:
+    """Count those of the data set with the fewest that recur. Drawn folds never do."""
+    counts = [
+        rows[rows["split"] == kind].groupby("dataset")[differing].nunique().min()
+        for kind, differing in [("given_folds", "fold"), ("holdout", "repeat")]
+        if (rows["split"] == kind).any()
+    ]
+    return min(counts, default=np.inf)
 
 
 def overlap_of(rows: pd.DataFrame) -> float:

@@ -262,3 +262,6 @@ claims: {c: {subject: {system: mine}, against: {system: bayes}, each: classifier
     )
     assert result.table("tables/t")["published"].tolist() == [0.9, 0.95, 0.8, 0.8]
     assert result.table("tables/verdicts")["published"].tolist() == pytest.approx([0.1, 0.15])
+    write("printed.csv", "system,classifier.C,value\nmine,,0.9\nbayes,,0.8\n")
+    again = run((result.out.parent / "study.yaml").read_text())
+    assert again.table("tables/t")["published"].fillna(0).tolist() == [0, 0, 0.8, 0.8]

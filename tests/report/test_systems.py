@@ -435,3 +435,17 @@ def test_the_report_says_what_where_fixes_and_where_k_selects_nothing(run, corpu
     config = "dataset: {path: corpus.csv}\nselection: {name: chi2, k: [5, 900]}\n"
     report = (run(config + "tables: {t: {where: {selection.k: 5}}}").out / "report.md").read_text("utf-8")
     assert "With k = 5." in report and "a k of 900 is more than" in report
+
+
+def test_a_holdout_beside_folds_counts_once_in_each_repeat(run):
+    result = run(
+        """
+dataset: [iris, {name: wine, folds: 10}]
+classifier: [svm, naive_bayes, sklearn.dummy.DummyClassifier]
+repeats: 3
+tables: {t: {columns: classifier, metrics: accuracy}}
+claims: {c: {subject: {classifier: svm}, against: {classifier: naive_bayes}, metric: accuracy}}
+"""
+    )
+    assert result.table("tables/verdicts").loc[0, ["test", "df"]].tolist() == ["corrected_t", 2]
+    assert result.table("tables/t")["worse"].tolist() == [False, False, True]
