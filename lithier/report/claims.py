@@ -8,7 +8,7 @@ from hashlib import sha256
 import numpy as np
 import pandas as pd
 
-from lithier.config.cells import Cell
+from lithier.config.cells import BASE, Cell
 from lithier.config.published import PublishedTable
 from lithier.config.schema import ClaimSpec
 from lithier.config.sides import (
@@ -78,6 +78,8 @@ class ClaimEvaluator:
             contrast = measure_effect(claim, claim.metric, subject, rival, self.paired_tests)
         tables = [self.published[file] for file in claim.published]
         published = published_effect(claim, tables, subject, rival[:0] if claim.kind == "finds" else rival)
+        is_explained = variant == BASE  # a report explains no other variant's findings
+        is_not_run = contrast.differences.empty
         return Finding(
             self.config,
             variant,
@@ -94,12 +96,12 @@ class ClaimEvaluator:
             collapsed=float(collapsed.mean()) if len(cells) else 0.0,
             all_collapsed=all_collapsed,
             lead_in_time=lead_in_time(claim, sides[0], sides[1]),
-            table_means=_table_means(claim, contrast, [subject, rival], tested),
-            why_not_run=self._why_not_run(claim, variant, case) if contrast.differences.empty else "",
+            table_means=_table_means(claim, contrast, [subject, rival], tested) if is_explained else None,
+            why_not_run=self._why_not_run(claim, case) if is_explained and is_not_run else "",
         )
 
-    def _why_not_run(self, claim: ClaimSpec, variant: str, case: Case) -> str:
-        for planned in planned_cases(claim, self._planned_frame, variant) if self.planned else ():
+    def _why_not_run(self, claim: ClaimSpec, case: Case) -> str:
+        for planned in planned_cases(claim, self._planned_frame, BASE) if self.planned else ():
             is_this_case = (planned.on, planned.change) == (case.on, case.change)
             if is_this_case and (why := why_no_partners(claim, planned)):
                 return why

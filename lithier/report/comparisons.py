@@ -12,7 +12,6 @@ from lithier.config.published import comparable, label_columns
 from lithier.config.schema import TableSpec
 from lithier.config.sources import ACROSS_DATA_SETS
 from lithier.report import closeness
-from lithier.report.baselines import lacked_parameters, with_baselines
 from lithier.report.display import (
     DisplayTable,
     ReportTable,
@@ -23,7 +22,13 @@ from lithier.report.display import (
     number,
     p_value,
 )
-from lithier.report.frames import METRIC_KEYS, NothingToShow, with_equal_repeats
+from lithier.report.frames import (
+    METRIC_KEYS,
+    NothingToShow,
+    lacked_parameters,
+    with_baselines,
+    with_equal_repeats,
+)
 from lithier.report.t_test import ACTUAL, Contrast, PairedTests, contrast_key, describe_tests, methods_in
 from lithier.statistics.significance import paired
 

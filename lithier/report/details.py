@@ -39,8 +39,10 @@ def tests_table(findings: Sequence[Finding], style: Style, with_verdicts: bool =
         "its mean, and the rival's",
         "our effect [95%]",
         "p (Holm)",
+        "paper's effect",
+        "ours is",
+        "runs that reach it",
     ]
-    header += ["paper's effect", "ours is", "runs that reach it"]
     rows = []
     for tests in by_claim(in_base_variant(findings)):
         for row, finding in enumerate(tests):

@@ -324,9 +324,8 @@ class DisplayNames:
             return self.style.name(value)
         if choice := self._choices.get((dimension, value)):
             return self._describe_choice(dimension, choice, without)
-        if dimension == "dataset.name" and "=" in str(
-            value
-        ):  # files of one name, which differ in their paths
+        has_path = dimension == "dataset.name" and "=" in str(value)  # as files of one name do
+        if has_path:
             choices = (choice for (axis, _), choice in self._choices.items() if axis == "dataset")
             if first := next((choice for choice in choices if choice.family == value), None):
                 return self._describe_choice("dataset", first, first.parameters.keys() - {"path"})

@@ -5,15 +5,16 @@ from collections.abc import Collection, Sequence
 import numpy as np
 import pandas as pd
 
-from lithier.config.cells import AXES, Cell, is_parameter
+from lithier.config.cells import AXES, Cell, is_method, is_parameter
 from lithier.config.published import PublishedTable, comparable
 from lithier.config.schema import LESS_IS_BETTER, Filter
-from lithier.config.sides import METHOD, covered_by, with_cell_facts
+from lithier.config.sides import METHOD, covered_by, is_baseline, with_cell_facts
 from lithier.experiment.results import CellResult, Results
 from lithier.report.display import join_with_and, pluralize
 
 _PLURALS = {"dataset": "data sets", "features": "kinds of features"}
 METRIC_KEYS = ("metric", "quantity")
+NO_VALUE = "n/a"  # of a parameter, for a method that lacks it
 MEANS_OVER_CLASSES = ("precision", "recall", "f1")
 
 
@@ -83,6 +84,20 @@ def with_equal_repeats(rows: pd.DataFrame) -> pd.DataFrame:
     if not rows["for_claims"].any() or rows.groupby(METHOD)["for_claims"].any().all():
         return rows
     return rows[~rows["for_claims"]]
+
+
+def lacked_parameters(rows: pd.DataFrame, shown: Sequence[str]) -> list[str]:
+    """Return the parameters among these dimensions that some method, named by the others, lacks."""
+    parameters = [key for key in shown if is_method(key) and is_parameter(key)]
+    return [key for key in parameters if is_baseline(rows, key, shown).any()]
+
+
+def with_baselines(rows: pd.DataFrame, key: str, shown: Sequence[str], repeat: bool) -> pd.DataFrame:
+    """Give the methods without this parameter each of its values, or else `NO_VALUE`."""
+    is_lacking = is_baseline(rows, key, shown)
+    values = rows[key].dropna().unique().tolist() if repeat else [NO_VALUE]
+    copies = [rows[is_lacking].assign(**{key: value}) for value in values]
+    return pd.concat([rows[~is_lacking], *copies], ignore_index=True)
 
 
 def with_common_splits(rows: pd.DataFrame, shown: Sequence[str] = ()) -> pd.DataFrame:

@@ -12,10 +12,18 @@ from lithier.config.published import SPREAD
 from lithier.config.schema import COUNTS, SCORES, TIMES, TableSpec
 from lithier.config.sides import SPLIT
 from lithier.report import closeness
-from lithier.report.baselines import NO_VALUE, lacked_parameters, with_baselines
 from lithier.report.display import DisplayNames, DisplayTable, ReportTable, Style, TableCell, join_with_and
-from lithier.report.frames import METRIC_KEYS, averaged_over, sign_of, with_common_splits, with_equal_repeats
-from lithier.report.quoted import QUOTED
+from lithier.report.frames import (
+    METRIC_KEYS,
+    NO_VALUE,
+    averaged_over,
+    lacked_parameters,
+    sign_of,
+    with_baselines,
+    with_common_splits,
+    with_equal_repeats,
+)
+from lithier.report.quoted import QUOTED, append_quoted
 from lithier.report.t_test import (
     Contrast,
     PairedTests,
@@ -60,7 +68,7 @@ def pivot(
     ]
     if printed is not None and QUOTED in printed:
         quoted = printed[printed[QUOTED] & printed[by_metric].isin(spec.shown_metrics)]
-        data = _with_quoted_rows(data, quoted, keys)
+        data = append_quoted(data, quoted, keys)
         sentences.append("A quoted method was not run here: it has only its printed values, and no test.")
     shown_data = data if spec.spread else data.drop(columns=["sd", "published_sd"], errors="ignore")
     grid = _pivot_grid(shown_data, row_keys, spec.columns, by_metric, style)
@@ -103,15 +111,6 @@ def _merged(data: pd.DataFrame, printed: pd.DataFrame, keys: list[str]) -> pd.Da
             printed = pd.concat([printed.dropna(subset=key), *copies]).drop_duplicates(keys)
     as_objects = dict.fromkeys(keys, object)
     return data.astype(as_objects).merge(printed.astype(as_objects), "left", on=keys)
-
-
-def _with_quoted_rows(data: pd.DataFrame, quoted: pd.DataFrame, keys: Sequence[str]) -> pd.DataFrame:
-    """Append the quoted values. A key that the file lacks has the table's one value, or none."""
-    for key in keys:
-        if key not in quoted:
-            quoted = quoted.assign(**{key: data[key].iloc[0] if data[key].nunique() == 1 else NO_VALUE})
-    quoted = quoted[[name for name in quoted if name in (*data, QUOTED)]].assign(best=False, worse=False)
-    return pd.concat([data.assign(**{QUOTED: False}), quoted], ignore_index=True)
 
 
 def _key_tuples(frame: pd.DataFrame, keys: list[str]) -> Iterable[tuple]:

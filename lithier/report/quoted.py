@@ -1,11 +1,13 @@
-"""Find the quoted rows of a table: the methods that exist only in print. They are shown, and never tested."""
+"""The quoted rows of a table: the methods that exist only in print. They are shown, and never tested."""
+
+from collections.abc import Sequence
 
 import pandas as pd
 
 from lithier.config.cells import is_method
 from lithier.config.published import PublishedTable, comparable
 from lithier.config.schema import TableSpec
-from lithier.report.frames import published_for
+from lithier.report.frames import NO_VALUE, published_for
 
 QUOTED = "quoted"
 
@@ -24,3 +26,12 @@ def with_quoted(table: PublishedTable, spec: TableSpec, rows: pd.DataFrame) -> p
         return printed
     quoted = quoted.assign(**{QUOTED: True})
     return quoted if printed is None else pd.concat([printed.assign(**{QUOTED: False}), quoted])
+
+
+def append_quoted(data: pd.DataFrame, quoted: pd.DataFrame, keys: Sequence[str]) -> pd.DataFrame:
+    """Append the quoted values. A key that the file lacks has the table's one value, or none."""
+    for key in keys:
+        if key not in quoted:
+            quoted = quoted.assign(**{key: data[key].iloc[0] if data[key].nunique() == 1 else NO_VALUE})
+    quoted = quoted[[name for name in quoted if name in (*data, QUOTED)]].assign(best=False, worse=False)
+    return pd.concat([data.assign(**{QUOTED: False}), quoted], ignore_index=True)
