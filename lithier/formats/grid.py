@@ -46,6 +46,9 @@ class Header(NamedTuple):
 
 def table_from_grid(grid: Iterator[RowBlock | list[Row]], source: Source, delimiter: str = "") -> Table:
     """Return the table below any title, with one cell per name in each row. A sheet has no delimiter."""
+    if source.header_row:
+        grid = (_from_line(rows, source.header_row or 1) for rows in grid)
+        source = source._replace(header=source.header is not False)
     opening = _first_blocks(grid, 1 if source.header is False else 2)
     first_rows = list(islice(chain(*opening), 3))
     special = None if source.header is False else declared_header(first_rows, has_tabs=delimiter == "\t")
@@ -192,7 +195,7 @@ def _is_quoted_empty(row: Row) -> bool:
 
 def find_header(rows: Sequence[Row], source: Source, is_sheet: bool) -> Header:
     """Return the header of the table that starts in these rows, none of which is blank."""
-    top = 0 if source.header is False else _find_header_row(rows, bool(source.header))
+    top = 0 if source.header is False or source.header_row else _find_header_row(rows, bool(source.header))
     header, body = rows[top], rows[top + 1 :]
     if top:
         warn(f"{source.name}: the table starts on line {header.line}; what stands above it is left out.")
@@ -208,16 +211,20 @@ def find_header(rows: Sequence[Row], source: Source, is_sheet: bool) -> Header:
     positions = sorted(
         position for position in counts if position < width and (position > 0 or not has_row_names)
     )
+    if source.keep_unnamed:
+        width = max(len(row.cells) for row in (header, *body)) if is_sheet else width
+        positions = list(range(has_row_names, width))
     if source.header is False or (
         source.header is None and _is_data_row(header, body, positions, source.name)
     ):
         return Header(distinct_names([""] * len(positions), source.name), positions, header.line, [], width)
     names = distinct_names([cell_at(header, position) for position in positions], source.name)
     # A column without a name is kept if it is well filled, as an index is, and not if it has stray cells.
+    named = filled(header)
     kept = [
         i
         for i, position in enumerate(positions)
-        if position in filled(header) or counts[position] >= len(body) / 2
+        if position in named or counts[position] >= len(body) / 2 or source.keep_unnamed
     ]
     names, positions = [names[i] for i in kept], [positions[i] for i in kept]
     may_be_data = source.header is None and _may_be_data(header, body, positions)

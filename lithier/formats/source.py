@@ -76,6 +76,8 @@ class Source(NamedTuple):
     sheet: str | None = None
     format: str | None = None
     header: bool | None = None  # whether the first row names the columns; None leaves it to the reader
+    header_row: int | None = None  # the line, or the row of a sheet, that names the columns; from 1
+    keep_unnamed: bool = False  # whether every column without a name is kept, however few cells it has
     predicted: bool | None = None  # whether it is the output of `predict`; None leaves that to its mark
     keep_empty: bool = False  # whether an empty row of a table counts as a row
     part: Literal["train", "test"] = "train"  # which half of a split folder is read
