@@ -72,21 +72,35 @@ def reading(command: Callable) -> Callable:
     """Add the options for reading a file. The command gets `source`, which applies them to a path."""
 
     @wraps(command)
-    def with_source(
-        encoding: str | None, sheet: str | None, input_format: str | None, header: bool | None, **others: Any
-    ) -> None:
-        from lithier.formats.source import Source
+    def with_source(input_format: str | None, **others: Any) -> None:
+        from lithier.formats.source import DECLARED, Source
 
-        source = partial(Source, encoding=encoding, sheet=sheet, format=input_format, header=header)
-        command(source=source, **others)
+        declared = {key: others.pop(key) for key in DECLARED}
+        command(source=partial(Source, format=input_format, **declared), **others)
 
     formats = click.Choice(["csv", "jsonl", "xlsx", "parquet", "arff", "svmlight", "fasttext", "lines"])
     decorated: Callable = with_source
     for option in (
         click.option(
+            "--header-row",
+            type=click.IntRange(1),
+            metavar="N",
+            help="The line, or the sheet's row, on which the table starts.  [default: below any title]",
+        ),
+        click.option(
             "--header/--no-header",
             default=None,
             help="Whether the first row names the columns.  [default: unless it looks like data]",
+        ),
+        click.option(
+            "--quoting",
+            type=click.Choice(["double", "backslash", "none"]),
+            help='How a quoted cell holds a quote, as "" or \\"; or that none is quoted.  [default: detected]',
+        ),
+        click.option(
+            "--delimiter",
+            metavar="C",
+            help="What separates the cells: a character, tab, space, spaces or none.  [default: detected]",
         ),
         click.option("--input-format", type=formats, help="The file's format.  [default: from its name]"),
         click.option("--sheet", help="The sheet of a workbook.  [default: the first with a table]"),

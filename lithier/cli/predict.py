@@ -96,13 +96,13 @@ def command(
     """Label texts, writing one output row per input row, in order.
 
     FILE is anything that `train` reads, or plain lines. If it is omitted or -, standard input is read, and
-    each line is labelled as it arrives. There, a malformed line gets a row with the flag `error`, and the
-    exit status is 1 at the end.
+    each line is labelled as it arrives. There, a malformed line of JSON or of plain text gets a row with the
+    flag `error`, and the exit status is 1 at the end.
     """
     from lithier.formats.answers import check_prefix_is_free
     from lithier.formats.layout import id_column, input_columns
     from lithier.formats.reader import open_table
-    from lithier.formats.source import Recovery
+    from lithier.formats.source import Dialogue
     from lithier.formats.table import TEXT_NAMES
     from lithier.model.output import PredictionWriter
     from lithier.model.storage import load_model
@@ -126,14 +126,15 @@ def command(
                 writer.write(table, texts + categories, carried, stream)
 
     rows = source(file)._replace(part="test", keep_empty=keep_empty, in_small_blocks=True)
-    if rows.is_live and not file.is_dir():
+    is_live = rows.is_live and not file.is_dir()
+    if is_live:
         needed = [*(named.text or model.layout.text), *(named.category or model.layout.category)]
         needed += filter(None, [id_name, *keep])
         # Nobody waits for a row of a file, so there the first rows can wait until the columns are known.
         early = answer if output.is_stdout else None
-        rows = rows._replace(recovery=Recovery(list(dict.fromkeys(needed)), len(model.layout.inputs), early))
+        rows = rows._replace(dialogue=Dialogue(list(dict.fromkeys(needed)), len(model.layout.inputs), early))
     writer = PredictionWriter(
-        model, output_format, top_k, precision, threshold, explain, jobs or -1, rows.recovery, prefix
+        model, output_format, top_k, precision, threshold, explain, jobs or -1, is_live, prefix
     )
     # A one-column model also accepts plain lines, unless the first line is a known column name.
     headers = None if text or len(model.layout.inputs) > 1 else [*model.layout.text, *TEXT_NAMES]

@@ -37,6 +37,9 @@ _NOT_DIMENSIONS = (
     "encoding",
     "format",
     "header",
+    "header_row",
+    "delimiter",
+    "quoting",
     "predicted",
 )
 

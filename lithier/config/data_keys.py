@@ -20,10 +20,11 @@ from lithier.datasets.needs import Need
 from lithier.datasets.openml import OpenmlSet
 from lithier.datasets.url_file import UrlFile
 from lithier.errors import LithierError
+from lithier.formats.delimited import declared_delimiter
 from lithier.formats.labels import declared_separator
 from lithier.formats.layout import is_corpus, starts_with_label_sets
 from lithier.formats.reader import format_of
-from lithier.formats.source import Source, is_split_folder
+from lithier.formats.source import DECLARED, Source, is_split_folder
 from lithier.formats.svmlight import svmlight_starts_with_label_sets
 from lithier.formats.table import Layout, fold
 from lithier.registry import Count
@@ -39,6 +40,9 @@ LISTED_IF_GIVEN = (
     "fold",
     "fold_columns",
     "validation",
+    "header_row",
+    "delimiter",
+    "quoting",
 )  # otherwise labels and manifests leave them out
 _WAYS_TO_SPLIT = ("train_share", "folds", "fold", "protocol", "test")
 _COLUMN_KEYS = ("text", "category", "label", "target", "group", "categorical", "numeric", "relevant")
@@ -52,12 +56,18 @@ def _as_url(url: str) -> str:
     return url
 
 
+def _as_delimiter(given: str) -> str:
+    declared_delimiter(given)  # which refuses any other
+    return given
+
+
 def _as_sha256(digits: str) -> str:
     if not re.fullmatch("[0-9a-fA-F]{64}", digits):
         raise ValueError("it should be the 64 hexadecimal digits that `sha256sum FILE` prints")
     return digits.lower()
 
 
+Delimiter = Annotated[Name, AfterValidator(_as_delimiter)]
 Url = Annotated[str, AfterValidator(_as_url)]
 Sha256 = Annotated[str, AfterValidator(_as_sha256)]
 
@@ -167,6 +177,12 @@ class FileData(NamedData):
     """The file's format, as in `--input-format`, if the file name does not show it."""
     header: bool | None = None
     """Whether the first row names the columns; by default this is detected."""
+    header_row: Count | None = None
+    """The line, or the row of a sheet, on which the table starts; by default, below any title."""
+    delimiter: Delimiter | None = None
+    """What separates the cells, as in `--delimiter`, if the detected one is wrong."""
+    quoting: Literal["double", "backslash", "none"] | None = None
+    """How cells are quoted, as in `--quoting`, if the detected way is wrong."""
     encoding: Name | None = None
     """The text encoding, if the detected one is wrong."""
     sheet: Name | None = None
@@ -369,15 +385,9 @@ def _is_there(keys: FileData, source: Source) -> bool:
 
 
 def _make_source(keys: FileData, path: str | Path) -> Source:
-    return Source(
-        Path(path),
-        keys.encoding,
-        keys.sheet,
-        keys.format,
-        header=keys.header,
-        predicted=keys.predicted,
-        without=tuple(keys.fold_columns or ()),
-    )
+    declared = {key: getattr(keys, key) for key in DECLARED}
+    without = tuple(keys.fold_columns or ())
+    return Source(Path(path), format=keys.format, predicted=keys.predicted, without=without, **declared)
 
 
 def _as_tuple(names: str | list[str] | None) -> tuple[str, ...]:

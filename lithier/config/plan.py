@@ -36,7 +36,7 @@ from lithier.datasets.download import Downloader
 from lithier.datasets.needs import explain, obtain
 from lithier.errors import LithierError, suggest
 from lithier.files import shipped
-from lithier.formats.source import read_text
+from lithier.formats.text_file import read_text
 from lithier.statistics.scorers import Scorer
 
 MAX_CELLS = 100_000

@@ -12,7 +12,7 @@ from lithier.formats.feature_table import read_features
 from lithier.formats.labels import NO_SEPARATOR, count_classes
 from lithier.formats.layout import is_corpus
 from lithier.formats.reader import format_of
-from lithier.formats.source import Source, is_split_folder
+from lithier.formats.source import DECLARED, Source, is_split_folder
 from lithier.formats.svmlight import read_svmlight
 from lithier.formats.table import Layout
 
@@ -189,7 +189,7 @@ def template(source: Source, folder: Path, named: Layout, declared: TableColumns
             group = table.group.column
     if group is not None:
         keys["group"] = group
-    reading = {key: getattr(source, key) for key in ("format", "header", "encoding", "sheet", "predicted")}
+    reading = {key: getattr(source, key) for key in (*DECLARED, "format", "predicted")}
     keys |= {key: value for key, value in reading.items() if value is not None}
     if is_split_folder(source.path):
         split, repeats = "# With none of them, the folder's own test half is used.", 1

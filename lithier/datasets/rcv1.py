@@ -17,7 +17,8 @@ from lithier.datasets.dataset import Dataset, MissingData
 from lithier.datasets.rcv1_files import N_DOCUMENTS, TOPIC_NAMES, Rcv1Files, find_files
 from lithier.errors import LithierError, warn
 from lithier.files import atomic, cache_home, checksum
-from lithier.formats.source import Source, open_chunks, read_text
+from lithier.formats.source import Source
+from lithier.formats.text_file import open_text, read_text
 
 # The paper names no topics. None of these is an ancestor of another.
 POOL = (
@@ -92,8 +93,8 @@ def _read_tokens(paths: Sequence[Path]) -> tuple[pd.Index, sparse.csr_matrix]:
 
 def _read_lines(path: Path) -> Iterator[tuple[int, list[str]]]:
     """Yield the line number and the words of each non-empty line."""
-    with open_chunks(Source(path)) as chunks:
-        for chunk in chunks:
+    with open_text(Source(path)) as file:
+        for chunk in file.chunks():
             yield from ((number, words) for number, line in chunk.numbered() if (words := line.split()))
 
 

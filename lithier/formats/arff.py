@@ -7,9 +7,8 @@ from itertools import chain
 from typing import NamedTuple
 
 from lithier.errors import LithierError, warn
-from lithier.formats.grid import distinct_names
-from lithier.formats.source import Chunk, Source, reject
-from lithier.formats.table import QUOTED_STRING, Row, RowBlock, Table, cell_of, in_blocks
+from lithier.formats.table import QUOTED_STRING, Row, RowBlock, Table, cell_of, distinct_names, in_blocks
+from lithier.formats.text_file import TextFile
 
 # Commas count as white space. A % starts a comment, though one that ends a bare word, as in 50%, is kept.
 _TOKEN = re.compile(QUOTED_STRING + r"""|%.*|[^\0- ,{}'"%]++(?:%(?=[,}]|\s*$))?|[{}'"]""", re.DOTALL)
@@ -49,9 +48,10 @@ class _Attribute(NamedTuple):
         return cell_of(0) if self.is_numeric else next(iter(self.values or [""]))
 
 
-def read_arff(chunks: Iterator[Chunk], source: Source) -> Table:
+def read_arff(file: TextFile) -> Table:
     """Read an ARFF file. Dates become ISO text, and instance weights are ignored."""
-    lines = chain.from_iterable(chunk.numbered() for chunk in chunks)
+    source = file.source
+    lines = chain.from_iterable(chunk.numbered() for chunk in file.chunks())
     attributes = _parse_header(lines, source.name)
     names = distinct_names([attribute.name for attribute in attributes], source.name)
     nominal = frozenset(
@@ -59,7 +59,7 @@ def read_arff(chunks: Iterator[Chunk], source: Source) -> Table:
         for name, attribute in zip(names, attributes, strict=True)
         if attribute.values is not None or attribute.is_string
     )
-    blocks = map(RowBlock.of, in_blocks(_parse_rows(lines, attributes, source)))
+    blocks = map(RowBlock.of, in_blocks(_parse_rows(lines, attributes, source.name)))
     return Table(source.name, names, blocks, nominal=nominal)
 
 
@@ -106,7 +106,7 @@ def _parse_attribute(tokens: Sequence[str]) -> _Attribute:
 
 
 def _parse_rows(
-    lines: Iterator[tuple[int, str]], attributes: Sequence[_Attribute], source: Source
+    lines: Iterator[tuple[int, str]], attributes: Sequence[_Attribute], source: str
 ) -> Iterator[Row]:
     defaults, has_weights = [attribute.default() for attribute in attributes], False
     for number, line in lines:
@@ -114,7 +114,7 @@ def _parse_rows(
             tokens = _split_row(line.strip(), len(attributes))
             if len(tokens) > 3 and tokens[-3] == "{" and tokens[-1] == "}":
                 if not has_weights:
-                    warn(f"{source.name}, line {number}: the weights of instances are left out.")
+                    warn(f"{source}, line {number}: the weights of instances are left out.")
                 tokens, has_weights = tokens[:-3], True
             if tokens:
                 is_sparse = tokens[0] == "{"
@@ -125,8 +125,7 @@ def _parse_rows(
                 )
                 yield Row(number, cells)
         except ValueError as error:
-            reject(number, _syntax_error(source.name, number, error), source.recovery)
-            yield Row(number, [""] * len(attributes))
+            raise _syntax_error(source, number, error) from error
 
 
 def _split_row(line: str, n_attributes: int) -> list[str]:

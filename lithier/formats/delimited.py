@@ -1,77 +1,133 @@
-"""Read CSV, TSV and space-separated tables, detecting the separator.
-
-Python's `csv` module splits the text. A record that departs from the standard is parsed again, more
-leniently.
-"""
+"""Read CSV, TSV and space-separated tables: settle the dialect once, then read strictly by it."""
 
 import csv
 import re
-from bisect import bisect_right
-from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+import shlex
+from collections import Counter, deque
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from itertools import accumulate, chain, islice
-from typing import Any, NamedTuple
+from dataclasses import replace
+from itertools import islice
 
-from lithier import escape
-from lithier.errors import LithierError
-from lithier.formats.grid import is_number, table_from_grid
-from lithier.formats.source import Chunk, Recovery, Source, reject
-from lithier.formats.table import Row, RowBlock, Table, TypedCell, count_usual_names
+from lithier.errors import LithierError, warn
+from lithier.formats.grid import table_from_grid
+from lithier.formats.records import NO_DELIMITER, SPACES, Dialect, read_grid
+from lithier.formats.source import inner_path
+from lithier.formats.table import Table, count_usual_names
+from lithier.formats.text_file import Chunk, TextFile
+from lithier.formats.values import is_number
 
 DELIMITERS = "\t;,|"  # in order of preference: the one that is rarer in prose and numbers wins a tie
+_NAMED_DELIMITERS = {"tab": "\t", "space": " ", "spaces": SPACES, "none": NO_DELIMITER}
 _SAMPLE_LINES = 300
-_DECLARED = re.compile(r'"?sep=([^"\r\n])"?[ \t]*(?=[\r\n])')  # Excel's first line
+_DECLARED = re.compile(r'"?sep=([^"\r\n])"?[ \t]*[\r\n]+')  # Excel's first line
 _QUOTED_NAMES = re.compile(r'"[^"]*"( +"[^"]*")+')  # as R writes them
 _PERFECT_FIT = 2
-NO_DELIMITER = "\x1f"  # for a table of one column
-SPACES = " "  # stands for any run of spaces and tabs
-_MAX_CHARACTERS_PER_CELL = 50_000_000
-_ROWS_TO_TELL_A_STRAY_QUOTE = 10
-_STILL_OPEN: list[str] = []
+_QUOTES = {"none": "part of the texts", "backslash": 'written as \\" inside a cell'}
 
 
-def read_delimited(chunks: Iterator[Chunk], source: Source) -> Table:
-    """Read a table whose separator is declared on its first line, or else detected from its first lines."""
-    opening = _first_chunks(chunks, 1 if source.header is False else 2)
-    if declared := _DECLARED.match(opening.text):
-        delimiter, opening = declared[1], Chunk(1, opening.text[declared.end() :])
+def read_delimited(file: TextFile) -> Table:
+    """Read a table by the dialect that the user or the file declares, and by inference for the rest."""
+    source = file.source
+    dialect, first_line = infer_dialect(file)
+    if dialect.quoting in _QUOTES and not source.quoting:
+        warn(
+            f"{source.name}: its double quotes are read as {_QUOTES[dialect.quoting]}. "
+            f"Say so with --quoting {dialect.quoting}."
+        )
+    grid = read_grid(_from_line(file.chunks(), first_line), dialect, source.name)
+    table = table_from_grid(grid, source, dialect.delimiter[0])
+    if source.delimiter or dialect.delimiter == ",":
+        return table
+    names = {delimiter: name for name, delimiter in _NAMED_DELIMITERS.items()}
+    return replace(
+        table, inferred=f"--delimiter {shlex.quote(names.get(dialect.delimiter, dialect.delimiter))}"
+    )
+
+
+def declared_delimiter(given: str) -> str:
+    r"""Return the delimiter that a flag or a key gives.
+
+    >>> declared_delimiter("tab"), declared_delimiter(r"\t"), declared_delimiter(", ")
+    ('\t', '\t', ', ')
+    """
+    if given == r"\t":
+        return "\t"
+    if given not in _NAMED_DELIMITERS and not re.fullmatch(r'[^"\\\r\n\0] ?', given):
+        raise LithierError(
+            f"{given!r} is no delimiter. Give one character, and a space after it if the file has one; or "
+            f"one of {', '.join(_NAMED_DELIMITERS)}."
+        )
+    return _NAMED_DELIMITERS.get(given, given)
+
+
+def infer_dialect(file: TextFile) -> tuple[Dialect, int]:
+    """Return the file's dialect, and the line from which it holds."""
+    source = file.source
+    first_line = source.header_row or 1
+    n_rows_needed = 1 if source.header is False else 2
+
+    def has_enough(arrived: Chunk) -> bool:
+        return len(_sample([arrived], first_line)) >= n_rows_needed
+
+    sample = _sample(file.preview(has_enough), first_line)
+    stated = _DECLARED.match(file.opening().text)
+    if stated and first_line == 1:
+        first_line = 2
+    if source.delimiter:
+        delimiter = declared_delimiter(source.delimiter)
+    elif stated:
+        delimiter = stated[1]
     else:
-        delimiter = _detect_delimiter(opening.first_lines(_SAMPLE_LINES))
-    splitter = Splitter(delimiter, source.name, source.recovery)
-    return table_from_grid(splitter.grid(chain([opening], chunks)), source, delimiter)
+        delimiter = _infer_delimiter(sample, source.quoting)
+    if source.quoting:
+        return Dialect(delimiter, source.quoting, is_quoting_declared=True), first_line
+    return _infer_quoting(file, delimiter, first_line), first_line
 
 
-def _first_chunks(chunks: Iterator[Chunk], n_lines: int) -> Chunk:
-    """Join the first chunks, until they have `n_lines` lines that are not blank."""
-    texts = []
+def _sample(chunks: Iterable[Chunk], first_line: int) -> list[str]:
+    """Return the first lines that are not blank."""
+    lines = (line for chunk in _from_line(chunks, first_line) for line in chunk.filled_lines())
+    return list(islice(lines, _SAMPLE_LINES))
+
+
+def _from_line(chunks: Iterable[Chunk], line: int) -> Iterator[Chunk]:
     for chunk in chunks:
-        texts.append(chunk.text)
-        n_lines -= sum(not line.isspace() for line in chunk.first_lines(_SAMPLE_LINES))
-        if n_lines <= 0:
-            break
-    return Chunk(1, "".join(texts))
+        if chunk.first_line >= line:
+            yield chunk
+        else:
+            n_above = sum(map(len, chunk.first_lines(line - chunk.first_line)))
+            yield Chunk(line, chunk.text[n_above:])
 
 
-def _detect_delimiter(sample: list[str]) -> str:
-    """Return the separator that gives most rows the same number of cells."""
-    first, *others = [line for line in sample if line.strip()][:2] or [""]
+def _infer_delimiter(sample: list[str], quoting: str | None) -> str:
+    """Return the delimiter that gives most rows the same number of cells."""
+    first, *others = sample[:2] or [""]
     if count_usual_names([first]) and not count_usual_names(re.split(f"[{DELIMITERS}]", "".join(others))):
         return NO_DELIMITER  # a header of one name, above texts that may contain any separator
     if _QUOTED_NAMES.fullmatch(first.strip()):
-        return SPACES
-    fits = {delimiter: _score_split(_sample_rows(sample, delimiter)) for delimiter in DELIMITERS}
+        return " "
+
+    def fit(delimiter: str) -> float:
+        quotings = [quoting] if quoting else _quotings(delimiter)
+        return max(_score_split(_sample_rows(sample, Dialect(delimiter, each))) for each in quotings)
+
+    fits = {delimiter: max(fit(delimiter), fit(delimiter + " ")) for delimiter in DELIMITERS}
     best = max(fits, key=fits.__getitem__)
     if fits[best] < _PERFECT_FIT and _is_spaced(sample, has_rival=bool(fits[best])):
         return SPACES
-    return best if fits[best] else NO_DELIMITER
+    if not fits[best]:
+        return NO_DELIMITER
+    return best + " " if _has_spaces_after(best, sample) else best
 
 
-def _sample_rows(sample: list[str], delimiter: str) -> list[list[str]]:
-    records = Records([], [], [])
-    with suppress(LithierError):  # a wrong separator, or the sample's end, breaks the quoting
-        Splitter(delimiter, "").split(Chunk(1, "".join(sample)), True, records)
-    return [row.cells for row in records.as_rows() if any(map(str.strip, row.cells))]
+def _sample_rows(sample: list[str], dialect: Dialect) -> list[list[str]]:
+    rows = []
+    with suppress(csv.Error):  # a wrong delimiter, or the sample's end, breaks the quoting
+        for row in dialect.reader(sample):
+            if any(map(str.strip, row)):
+                rows.append(row)
+    return rows
 
 
 def _score_split(rows: list[list[str]]) -> float:
@@ -92,7 +148,7 @@ def _score_split(rows: list[list[str]]) -> float:
 
 def _is_spaced(sample: list[str], has_rival: bool) -> bool:
     """Return whether spaces separate cells, as in UCI's tables, rather than the words of a text."""
-    rows = _sample_rows(sample, SPACES)
+    rows = _sample_rows(sample, Dialect(SPACES))
     body = rows[len(rows) // 2 :]
     if len(rows) < 3 or len(set(map(len, body))) > 1 or len(body[0]) < 2:
         return False
@@ -107,202 +163,67 @@ def _is_spaced(sample: list[str], has_rival: bool) -> bool:
     return width >= 3 and (n_numeric > 0 or len(rows) >= 10)
 
 
-class Records(NamedTuple):
-    """Records with all their cells in one list, since the garbage collector is slow with a list per row."""
+def _has_spaces_after(delimiter: str, sample: list[str]) -> bool:
+    """Return whether spaces follow the delimiter: in all of the first row, or before an opening quote."""
+    plain = _sample_rows(sample, Dialect(delimiter))
+    if plain and plain[0][1:] and all(cell.startswith(" ") for cell in plain[0][1:]):
+        return True
+    spaced = _sample_rows(sample, Dialect(delimiter + " "))
 
-    lines: list[int]  # on which each starts
-    widths: list[int]
-    cells: list[str]
+    def stripped(rows: list[list[str]]) -> list[list[str]]:
+        return [[cell.strip() for cell in row] for row in rows]
 
-    def as_block(self) -> RowBlock | None:
-        """Return the records by column, or None unless all have one width."""
-        if len(set(self.widths)) != 1:
-            return None
-        return RowBlock(
-            self.lines, [self.cells[column :: self.widths[0]] for column in range(self.widths[0])]
-        )
-
-    def as_rows(self) -> list[Row]:
-        """Return the records as rows."""
-        ends = accumulate(self.widths)
-        return [
-            Row(line, self.cells[end - width : end])
-            for line, width, end in zip(self.lines, self.widths, ends, strict=True)
-        ]
+    return (
+        _score_split(spaced) >= _score_split(plain)
+        and len(spaced) >= len(plain)
+        and stripped(spaced) != stripped(plain)
+    )
 
 
-class Splitter:
-    """Splits the chunks of one file, in order. A quoted cell may run from one chunk into the next."""
+def _quotings(delimiter: str) -> list[str]:
+    """Return those in use with a delimiter. Beside commas or semicolons, a stray quote is a fault."""
+    if delimiter[0] in (",", ";", NO_DELIMITER):
+        return ["double", "backslash"]
+    return ["double", "backslash", "none"]
 
-    def __init__(self, delimiter: str, source: str, recovery: Recovery | None = None) -> None:
-        csv.field_size_limit(max(csv.field_size_limit(), _MAX_CHARACTERS_PER_CELL))
-        self.delimiter, self.source, self.recovery = delimiter, source, recovery
-        self._width = 1  # of the widest row so far
-        self._unfinished = Chunk(1, "")  # a record whose quoted cell is still open
-        # The lines that a stray quote ran over are not searched again, as that would take quadratic time.
-        self._broken_until = 0
 
-    def grid(self, chunks: Iterable[Chunk]) -> Iterator[RowBlock | list[Row]]:
-        """Yield the rows of each chunk: as a block if all have one width, and else as a list."""
-        for chunk in (rest := iter(chunks)):
-            if held := self._unfinished.text:
-                # Held text is parsed again each time, so read enough to double it, unless a pipe waits.
-                more = islice(rest, 0 if self.recovery else len(held) // max(1, len(chunk.text)))
-                texts = [held, chunk.text, *(later.text for later in more)]
-                chunk = Chunk(self._unfinished.first_line, "".join(texts))
-            yield self._split_chunk(chunk, is_last=len(self._unfinished.text) > _MAX_CHARACTERS_PER_CELL)
-        yield self._split_chunk(self._unfinished, is_last=True)
+def _infer_quoting(file: TextFile, delimiter: str, first_line: int) -> Dialect:
+    """Return the standard quoting, unless it breaks and another one reads the whole file."""
 
-    def _split_chunk(self, chunk: Chunk, is_last: bool) -> RowBlock | list[Row]:
-        records = Records([], [], [])
-        self.split(chunk, is_last, records)
-        if escape.MAY_HAVE_GUARD.search(chunk.text):
-            records.cells[:] = map(escape.unguarded, records.cells)
-        if self.recovery and records.lines:
-            self._move_errors_to_starts(self.recovery.errors, records.lines)
-        return records.as_block() or records.as_rows()
+    def chunks() -> Iterator[Chunk]:
+        return _from_line(file.preview(), first_line)
 
-    def _move_errors_to_starts(self, errors: dict[int, str], starts: Sequence[int]) -> None:
-        """Note an error inside a record of several lines under its first, by which its row is known."""
-        for line in [line for line in errors if starts[0] <= line < self._unfinished.first_line]:
-            errors.setdefault(starts[bisect_right(starts, line) - 1], errors.pop(line))
-
-    def _widen(self, width: int) -> None:
-        # A row with too many cells must not change how the rows after it are read.
-        if self._width == 1 or not self.recovery:
-            self._width = max(self._width, width)
-
-    def split(self, chunk: Chunk, is_last: bool, records: Records) -> None:
-        """Add the chunk's records to `records`. One with an open quote waits for the next chunk."""
-        lines, index, self._broken_until = chunk.lines(), 0, 0
-        while index < len(lines):
-            if index >= self._broken_until and self.delimiter != SPACES:
-                index = self._parse_regular_records(lines, index, chunk.first_line, records)
-            record = index < len(lines) and self._parse_irregular_record(
-                lines, index, chunk.first_line, is_last
-            )
-            if not record:
-                break
-            cells, n_lines = record
-            self._widen(len(cells))
-            records.lines.append(chunk.first_line + index)
-            records.widths.append(len(cells))
-            records.cells.extend(cells)
-            index += n_lines
-        self._unfinished = Chunk(chunk.first_line + index, "".join(lines[index:]))
-
-    def _parse_regular_records(
-        self, lines: Sequence[str], first: int, first_line: int, records: Records
-    ) -> int:
-        """Add the records from `lines[first]` up to an irregular one, and return the index of its line."""
-        rest = map(lines.__getitem__, range(first, len(lines)))
-        reader, index = csv.reader(rest, delimiter=self.delimiter, strict=True), first
-        numbers, widths, cells = records
-        blank, spaced_quote, has_tabs = [""], f'{self.delimiter} "', self.delimiter == "\t"
-        with suppress(csv.Error):
-            for record in reader:
-                end = first + reader.line_num
-                # Asking `_is_irregular` about every record would be slow, so its cases are hinted at first.
-                if (
-                    len(record) != self._width
-                    or record == blank
-                    or spaced_quote in lines[index]
-                    or (has_tabs and end > index + 1)
-                ):
-                    if '"' in lines[index] and self._is_irregular(lines[index:end], record):
-                        break
-                    record = record or blank
-                    self._widen(len(record))
-                numbers.append(first_line + index)
-                widths.append(len(record))
-                cells += record
-                index = end
-        return index
-
-    def _is_irregular(self, lines: Sequence[str], record: list[str]) -> bool:
-        """Return whether standard parsing may have misread the quotes in a record's lines."""
-        return (
-            record == [""] or self._are_whole_rows(lines) or _has_space_before_quote(lines[0], self.delimiter)
-        )
-
-    def _parse_irregular_record(
-        self, lines: Sequence[str], index: int, first_line: int, is_last: bool
-    ) -> tuple[list[str], int] | None:
-        """Return the cells and line count of the record at `lines[index]`, or None if it is still open."""
-        if '"' not in lines[index]:
-            return self._split_unquoted(lines[index]), 1
-        end = index + 1 if index < self._broken_until else len(lines)
-        quoted, n_lines = _parse_quoted_record(lines, index, end, self.delimiter)
-        if quoted is _STILL_OPEN and end == len(lines) and not is_last and self._may_close(lines, index):
-            return None
-        if quoted and not self._are_whole_rows(lines[index : index + n_lines]):
-            return self._marked_if_empty(quoted), n_lines
-        self._check_stray_quote(lines[index], cells := self._split_unquoted(lines[index]), first_line + index)
-        self._broken_until = max(self._broken_until, index + n_lines - 1)
-        return cells, 1
-
-    def _may_close(self, lines: Sequence[str], index: int) -> bool:
-        """Return whether to wait for an open quote. A pipe may never end, so enough whole rows settle it."""
-        if not self.recovery or self._width == 1:
+    def reads_whole(dialect: Dialect) -> bool:
+        with suppress(LithierError):
+            deque(read_grid(chunks(), dialect, ""), maxlen=0)
             return True
-        held = [line for line in lines[index + 1 :] if not line.isspace()]
-        n_whole = sum(len(self._split_unquoted(line)) == self._width for line in held)
-        return n_whole < max(_ROWS_TO_TELL_A_STRAY_QUOTE, 0.9 * len(held))
-
-    def _split_unquoted(self, line: str) -> list[str]:
-        return line.split() if self.delimiter == SPACES else line.rstrip("\r\n").split(self.delimiter)
-
-    def _are_whole_rows(self, lines: Sequence[str]) -> bool:
-        """Return whether these are whole rows between two stray quotes. Many TSV files use no quoting."""
-        if self.delimiter != "\t" or len(lines) == 1 or self._width == 1:
-            return False
-        return all(line.count("\t") + 1 == self._width for line in lines if line.strip())
-
-    def _marked_if_empty(self, cells: list[str]) -> list[str]:
-        """Mark a lone `""`, which is an empty cell of a one-column table and not a blank line."""
-        return [TypedCell.of("", "")] if cells == [""] and self._width == 1 else cells
-
-    def _check_stray_quote(self, line: str, cells: Sequence[str], number: int) -> None:
-        """Reject a line with an unclosed quote, unless it has the right number of cells as it is."""
-        if len(cells) != self._width or (self.delimiter == NO_DELIMITER and ',"' in line):
-            error = LithierError(
-                f"{self.source}, line {number}: a double quote opens a cell and does not close it. "
-                'Put the whole cell in quotes, and write "" for each quote inside it.'
-            )
-            reject(number, error, self.recovery)
-
-
-def _parse_quoted_record(
-    lines: Sequence[str], start: int, end: int, delimiter: str
-) -> tuple[list[str] | None, int]:
-    """Return the cells of the record at `lines[start]`, and its number of lines.
-
-    The cells are None if the quoting is broken, and `_STILL_OPEN` if a quote is still open at `end`.
-    """
-
-    def following() -> Iterator[str]:
-        is_aligned = delimiter == SPACES and not lines[start].startswith('"')  # with tabs too, perhaps
-        yield lines[start].strip().replace("\t", " ") + "\n" if is_aligned else lines[start]
-        yield from (lines[index] for index in range(start + 1, end))
-        raise EOFError
-
-    options: dict[str, Any] = {"delimiter": delimiter, "strict": True}
-    options["skipinitialspace"] = delimiter == SPACES or _has_space_before_quote(lines[start], delimiter)
-    # R and MySQL write a quote inside a cell as \", where the standard doubles it.
-    for escapechar in (None, "\\") if '\\"' in lines[start] else (None,):
-        reader = csv.reader(following(), escapechar=escapechar, **options)
-        try:
-            return next(reader), reader.line_num
-        except EOFError:
-            return _STILL_OPEN, reader.line_num
-        except (csv.Error, ValueError):
-            continue
-    return None, reader.line_num
-
-
-def _has_space_before_quote(line: str, delimiter: str) -> bool:
-    """Return whether a cell opens with spaces and then a quote, as in `a, "b"`."""
-    if f'{delimiter} "' not in line:
         return False
-    mark = re.escape(delimiter)
-    return bool(re.match(rf'(?:(?:"(?:[^"]|"")*+"|(?!")[^{mark}]*+){mark})+? +"', line))
+
+    is_tsv = inner_path(file.source.path).suffix.lower() == ".tsv"
+    may_be_unquoted = "none" in _quotings(delimiter) or (is_tsv and delimiter == NO_DELIMITER)
+    hint = '"' if may_be_unquoted else '\\"'
+    standard = Dialect(delimiter)
+    if not any(hint in chunk.text for chunk in chunks()) or reads_whole(standard):
+        return standard
+    escaped = Dialect(delimiter, "backslash")
+    if any('\\"' in chunk.text for chunk in chunks()) and reads_whole(escaped):
+        return escaped
+    unquoted = Dialect(delimiter, "none")
+    if may_be_unquoted and _are_whole_rows_unquoted(chunks(), unquoted):
+        return unquoted
+    return standard  # whose error names the line
+
+
+def _are_whole_rows_unquoted(chunks: Iterable[Chunk], unquoted: Dialect) -> bool:
+    """Return whether each line with a quote has the usual width, as no part of a quoted cell would."""
+    widths: Counter[int] = Counter()
+    with_quotes = set()
+    with suppress(csv.Error):
+        for chunk in chunks:
+            lines = list(chunk.filled_lines())
+            for line, cells in zip(lines, unquoted.reader(lines), strict=True):
+                widths[len(cells)] += 1
+                if '"' in line:
+                    with_quotes.add(len(cells))
+        return with_quotes == {max(widths, key=widths.__getitem__)}
+    return False

@@ -2,17 +2,24 @@
 
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import chain, islice
 from typing import Any, NamedTuple
 
 from lithier.errors import LithierError, quoted_list, warn
-from lithier.formats.source import PARTS_OF_BLOCK, Chunk, Recovery, Source, reject
-from lithier.formats.table import RowBlock, Table, TypedCell, clean, fold
+from lithier.formats.signatures import declared_header
+from lithier.formats.source import PARTS_OF_BLOCK, Dialogue, Source
+from lithier.formats.table import Columns, Row, RowBlock, Table, TypedCell, clean, fold
+from lithier.formats.text_file import Chunk, TextFile, joined
 from lithier.formats.values import is_id_name
 
 _MAX_DEPTH = 100
+_CELLS_PER_BLOCK = 2_000_000
+_MAX_ABSENT_CELLS = 20_000_000
+_MAX_ABSENT_PER_VALUE = 100
+_ABSENT = TypedCell.of("", None)
 _OPENS_ARRAY = re.compile(r"\s*+\[\s*+(\{|$)")
 _LINES_TO_TELL_AN_ARRAY = 3  # after `[` and one object, a second one shows whether commas separate them
 # A number keeps its spelling, so that the labels 2.1 and 2.10 stay distinct.
@@ -22,104 +29,146 @@ _DECODER = json.JSONDecoder(parse_float=lambda text: TypedCell.of(text, float(te
 class _Records(NamedTuple):
     lines: Sequence[int]
     objects: Sequence[dict[str, Any]]
+    errors: Mapping[int, str]  # by line; the object of such a line is empty
 
-    @staticmethod
-    def of(numbered: Sequence[tuple[int, dict[str, Any]]]) -> "_Records":
-        return _Records([line for line, _ in numbered], [record for _, record in numbered])
+    def distinct_keys(self) -> list[str]:
+        return list(dict.fromkeys(chain.from_iterable(self.objects)))
 
 
-def read_records(chunks: Iterator[Chunk], source: Source) -> Table:
+def read_records(file: TextFile) -> Table:
     """Read one row per object. The keys in the file's first whole block are the columns."""
+    source = file.source
+    dialogue = source.dialogue
+    chunks = file.chunks(with_errors=dialogue is not None)
     ahead = list(islice(chunks, PARTS_OF_BLOCK if source.in_small_blocks and not source.is_pipe else 0))
-    keys_ahead, chunks = _keys_in(ahead, source), chain(iter(ahead), chunks)
-    del ahead  # so that its text is freed as it is read
-    batches, opening, columns = _read_batches(chunks, source), [], list[str]()
-    recovery, has_rows = source.recovery, False
-    while not columns and (batch := next(batches, None)):
-        columns = list(dict.fromkeys(chain(keys_ahead, chain.from_iterable(batch.objects))))
+    keys = _keys_in(ahead, source)
+    # `chain` would hold a list to the end, where an iterator lets go of it.
+    batches = _read_batches(chain(iter(ahead), chunks), source)
+    opening = []
+    has_rows = False
+    for batch in batches:
+        keys = list(dict.fromkeys([*keys, *batch.distinct_keys()]))
         has_rows = has_rows or bool(batch.lines)
-        if not columns and batch.lines and recovery and recovery.answer_early:
-            block = _block_of(batch, recovery.columns)
-            recovery.answer_early(Table(source.name, list(recovery.columns), iter([block])))
+        if not keys and batch.lines and dialogue and dialogue.answer_early:
+            dialogue.answer_early(_Cells(source, list(dialogue.columns), {}).table(iter([batch])))
         else:
             opening.append(batch)
+        if keys:
+            break
     stand_in: dict[str, str] = {}
-    if recovery and has_rows:
-        n_found = len(columns)
-        columns, stand_in = _with_needed_keys(columns, opening[-1].objects if opening else [], recovery)
-        if n_found and (absent := [key for key in columns[n_found:] if key not in stand_in]):
+    if dialogue and has_rows:
+        n_found = len(keys)
+        keys, stand_in = _with_needed_keys(keys, opening[-1].objects if opening else [], dialogue)
+        if n_found and (absent := [key for key in keys[n_found:] if key not in stand_in]):
             warn(f"{source.name}: the first record has no key {quoted_list(absent)}. It is left empty.")
-    if not columns:
+    if not keys:
         raise LithierError(f"{source.name} is empty.")
-    known = set(columns)
+    table = _Cells(source, keys, stand_in).table(chain(iter(opening), batches))
+    if special := declared_header([Row(1, keys)], "records"):
+        return replace(table, **special.columns._asdict())
+    return table
 
-    def block_of(batch: _Records) -> RowBlock:
-        for key in sorted(set(chain.from_iterable(batch.objects)) - known):
-            line = next(line for line, record in zip(*batch, strict=True) if key in record)
-            warn(f"{source.name}, line {line}: the key {key!r} is left out, as the first records lack it.")
-            known.add(key)
-        for needed, other in stand_in.items():
+
+class _Cells:
+    """Makes the cells of a key when its column is read, since records may have many keys that are not."""
+
+    def __init__(self, source: Source, keys: list[str], stand_in: Mapping[str, str]) -> None:
+        self._source = source
+        self._keys = keys
+        self._stand_in = stand_in
+        self._known = set(keys)
+        self._n_values = 0
+        self._n_cells = 0
+
+    def table(self, batches: Iterator[_Records]) -> Table:
+        blocks = chain.from_iterable(map(self._blocks, batches))
+        return Table(self._source.name, self._keys, blocks, has_error_rows=self._source.dialogue is not None)
+
+    def _blocks(self, batch: _Records) -> Iterator[RowBlock]:
+        self._warn_of_late_keys(batch)
+        self._n_values += sum(map(len, batch.objects))
+        for needed, other in self._stand_in.items():
             for record in batch.objects:
                 record.setdefault(needed, record.get(other))
-        return _block_of(batch, columns)
+        n_rows = 1 + _CELLS_PER_BLOCK // len(self._keys)
+        for start in range(0, len(batch.lines), n_rows):
+            rows = slice(start, start + n_rows)
+            columns = Columns(len(self._keys), partial(self._column, batch.objects[rows]))
+            yield RowBlock(batch.lines[rows], columns, batch.errors)
 
-    # `chain` would hold the list to the end, where an iterator lets go of it.
-    return Table(source.name, columns, map(block_of, chain(iter(opening), batches)))
+    def _column(self, objects: Sequence[dict[str, Any]], position: int) -> list[str]:
+        self._n_cells += len(objects)
+        if self._n_cells > _MAX_ABSENT_CELLS + _MAX_ABSENT_PER_VALUE * self._n_values:
+            raise LithierError(
+                f"{self._source.name} has {len(self._keys):,} keys, and its records have so few of them in "
+                "common that they cannot all be read as columns. Give the records the same keys."
+            )
+        key = self._keys[position]
+        return [cell_of_json(record[key]) if key in record else _ABSENT for record in objects]
+
+    def _warn_of_late_keys(self, batch: _Records) -> None:
+        late = [key for key in batch.distinct_keys() if key not in self._known]
+        if late:
+            line = next(line for line, record in zip(*batch[:2], strict=True) if late[0] in record)
+            warn(
+                f"{self._source.name}, line {line}: the key(s) {quoted_list(late)} are left out, as the "
+                "first records lack them."
+            )
+            self._known.update(late)
 
 
 def _keys_in(chunks: Sequence[Chunk], source: Source) -> list[str]:
     """Return the keys in several chunks of lines, without keeping their objects, which are far larger."""
     if len(chunks) < 2 or chunks[0].text.lstrip().startswith("["):
         return []  # the first batch will have them all
-    recovery = source.recovery and replace(source.recovery, errors=dict(source.errors))  # to note none twice
-    batches = _read_batches(iter(chunks), source._replace(recovery=recovery))
-    objects = chain.from_iterable(batch.objects for batch in batches)
-    return list(dict.fromkeys(chain.from_iterable(objects)))
+    return list(
+        dict.fromkeys(key for batch in _read_batches(iter(chunks), source) for key in batch.distinct_keys())
+    )
 
 
 def _with_needed_keys(
-    keys: list[str], objects: Sequence[dict[str, Any]], recovery: Recovery
+    keys: list[str], objects: Sequence[dict[str, Any]], dialogue: Dialogue
 ) -> tuple[list[str], dict[str, str]]:
     """Add the keys that the caller needs, so that one odd first record does not spoil a pipe's later ones.
 
     Also return the key that stands in for a model's one text, where the record has its text under another.
     """
-    missing = [name for name in recovery.columns if fold(name) not in map(fold, keys)]
+    missing = [name for name in dialogue.columns if fold(name) not in map(fold, keys)]
     records = list(filter(None, objects))
     texts = [
         key for key in keys if not is_id_name(key) and any(type(record.get(key)) is str for record in records)
     ]
-    lacks_inputs = set(recovery.columns[: recovery.n_inputs]) <= set(missing)
+    lacks_inputs = set(dialogue.columns[: dialogue.n_inputs]) <= set(missing)
     if not texts or (len(records) == 1 and not lacks_inputs):
         return keys + missing, {}
-    if len(records) == len(texts) == recovery.n_inputs == 1:
-        return keys + missing, {recovery.columns[0]: texts[0]}
+    if len(records) == len(texts) == dialogue.n_inputs == 1:
+        return keys + missing, {dialogue.columns[0]: texts[0]}
     return keys, {}
-
-
-def _block_of(batch: _Records, keys: Sequence[str]) -> RowBlock:
-    return RowBlock(
-        batch.lines, [[cell_of_json(record.get(key)) for record in batch.objects] for key in keys]
-    )
 
 
 def _read_batches(chunks: Iterator[Chunk], source: Source) -> Iterator[_Records]:
     is_first = True
     for chunk in chunks:
         is_array = is_first and chunk.text.lstrip().startswith("[")
-        if is_array and source.recovery:
+        if is_array and source.dialogue:
             chunk, is_array = _look_for_array(chunk, chunks)
         if is_array:
-            text = chunk.text + "".join(later.text for later in chunks)
-            source.raise_noted_error()
-            values = enumerate(_decode(text, chunk.first_line, source.name), chunk.first_line)
-            records = _Records.of(
-                [(number, _checked(value, number, source.name)) for number, value in values]
-            )
+            records = _read_array(joined([chunk, *chunks]), source.name)
         else:
-            records = _read_regular_lines(chunk, source) or _Records.of(_read_lines(chunk, source, is_first))
+            records = _read_regular_lines(chunk) or _read_lines(chunk, source, is_first)
         is_first = is_first and not chunk.text.strip()
         yield _with_clean_keys(records)
+
+
+def _read_array(chunk: Chunk, source: str) -> _Records:
+    """Return the objects of an array, whose positions in it serve as their lines."""
+    if chunk.errors:
+        raise LithierError(chunk.errors[min(chunk.errors)])
+    values = _decode(chunk.text, chunk.first_line, source)
+    lines = range(chunk.first_line, chunk.first_line + len(values))
+    return _Records(
+        lines, [_checked(value, line, source) for line, value in zip(lines, values, strict=True)], {}
+    )
 
 
 def _look_for_array(chunk: Chunk, later: Iterator[Chunk]) -> tuple[Chunk, bool]:
@@ -139,10 +188,10 @@ def _look_for_array(chunk: Chunk, later: Iterator[Chunk]) -> tuple[Chunk, bool]:
             return chunk, is_unfinished
         if not (following := next(later, None)):
             return chunk, False
-        chunk = Chunk(chunk.first_line, chunk.text + following.text)
+        chunk = joined([chunk, following])
 
 
-def _read_regular_lines(chunk: Chunk, source: Source) -> _Records | None:
+def _read_regular_lines(chunk: Chunk) -> _Records | None:
     """Return the objects if every line is one sound object. Checking them together halves the time."""
     lines = list(map(str.strip, chunk.lines()))
     try:
@@ -150,28 +199,32 @@ def _read_regular_lines(chunk: Chunk, source: Source) -> _Records | None:
     except (RecursionError, ValueError):
         return None
     are_objects = ends == tuple(map(len, lines)) and set(map(type, objects)) == {dict}
-    if source.errors or not are_objects or _is_too_deep(objects):
+    if chunk.errors or not are_objects or _is_too_deep(objects):
         return None
-    return _Records(range(chunk.first_line, chunk.first_line + len(lines)), objects)
+    return _Records(range(chunk.first_line, chunk.first_line + len(lines)), objects, {})
 
 
-def _read_lines(chunk: Chunk, source: Source, is_first: bool) -> list[tuple[int, dict[str, Any]]]:
-    """Return each line's object. With a recovery, a malformed line gives an empty one."""
-    records: list[tuple[int, dict[str, Any]]] = []
-    name, errors = source.name, source.errors
+def _read_lines(chunk: Chunk, source: Source, is_first: bool) -> _Records:
+    """Return each line's object. In a dialogue, a malformed line gives an empty one and its message."""
+    lines: list[int] = []
+    objects: list[dict[str, Any]] = []
+    errors = dict(chunk.errors)
+    name = source.name
     for number, line in chunk.numbered():
         if line.isspace() and not source.keep_empty:
             continue
         try:
             value = {} if number in errors else _decode(line.strip() or "{}", number, name)
-            if is_first and not records and value and isinstance(value, list):  # a whole array on one line
-                records += [(number, _checked(item, number, name)) for item in value]
-            else:
-                records.append((number, _checked(value, number, name)))
+            is_whole_array = is_first and not objects and value and isinstance(value, list)
+            found = [_checked(item, number, name) for item in (value if is_whole_array else [value])]
         except LithierError as error:
-            reject(number, error, source.recovery)
-            records.append((number, {}))
-    return records
+            if source.dialogue is None:
+                raise
+            errors[number] = str(error)
+            found = [{}]
+        lines += [number] * len(found)
+        objects += found
+    return _Records(lines, objects, errors)
 
 
 def _decode(text: str, line: int, source: str) -> Any:
@@ -195,11 +248,11 @@ def _checked(value: Any, line: int, source: str) -> dict[str, Any]:
 
 
 def _with_clean_keys(records: _Records) -> _Records:
-    lines, objects = records
+    objects = records.objects
     names = {key: clean(cell_of_json(key)) for key in set(chain.from_iterable(objects))}
     if any(key != name for key, name in names.items()):
         objects = [{names[key]: item for key, item in record.items()} for record in objects]
-    return _Records(lines, objects)
+    return records._replace(objects=objects)
 
 
 def _is_too_deep(records: Sequence[dict[str, Any]]) -> bool:

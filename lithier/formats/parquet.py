@@ -10,10 +10,9 @@ from typing import Any
 from urllib.parse import unquote
 
 from lithier.errors import LithierError, quoted_list
-from lithier.formats.grid import distinct_names
 from lithier.formats.json_lines import cell_of_json
 from lithier.formats.source import Source, read_bytes, too_large, unpacked_size_limit
-from lithier.formats.table import ROWS_PER_BLOCK, RowBlock, Table, TypedCell, cell_of
+from lithier.formats.table import ROWS_PER_BLOCK, RowBlock, Table, TypedCell, cell_of, distinct_names
 
 PARQUET_SUFFIXES = (".parquet", ".pq")
 _NO_VALUE = "__HIVE_DEFAULT_PARTITION__"

@@ -2,14 +2,15 @@
 
 import hashlib
 import re
-from collections.abc import Iterator
-from itertools import chain
+from collections.abc import Callable, Iterator
+from dataclasses import replace
 from pathlib import Path
 
 from lithier.errors import warn
 from lithier.files import checksum
-from lithier.formats.source import Chunk, Source, is_split_folder, part_folder, read_text
+from lithier.formats.source import Source, is_split_folder, part_folder
 from lithier.formats.table import Row, RowBlock, Table, TypedCell, in_blocks
+from lithier.formats.text_file import Chunk, TextFile, read_text
 
 # fastText splits words only at ASCII white space, so a label may contain any other.
 FASTTEXT_LABEL = re.compile(r"(?<![^\s,])__label__((?:(?!,__label__)[^\s\0])+),?", re.ASCII)
@@ -17,33 +18,39 @@ _LABEL_BEFORE_COMMA = re.compile(r"(?<![^\s,])__label__([^\s\0,]+),?", re.ASCII)
 _SYSTEM_FILES = ("Thumbs.db", "desktop.ini", "__MACOSX")
 
 
-def read_lines(chunks: Iterator[Chunk], source: Source) -> Table:
+def read_lines(file: TextFile) -> Table:
     """Read one text per line."""
 
     def block_of(chunk: Chunk) -> RowBlock:
         texts = [line.rstrip("\r\n") for line in chunk.lines()]
         return RowBlock(range(chunk.first_line, chunk.first_line + len(texts)), [texts])
 
-    return Table(source.name, ["text"], map(block_of, chunks), has_names=False)
+    return _table_of_lines(file, ["text"], block_of)
 
 
-def read_fasttext(chunks: Iterator[Chunk], source: Source) -> Table:
+def read_fasttext(file: TextFile) -> Table:
     """Read one text per line, with `__label__` before each label. Several labels give a list cell."""
-    first = next(chunks, Chunk(1, ""))
-    pattern = _LABEL_BEFORE_COMMA if _commas_end_labels(first, source.name) else FASTTEXT_LABEL
+    source = file.source
+    pattern = _LABEL_BEFORE_COMMA if _commas_end_labels(file.opening(), source.name) else FASTTEXT_LABEL
 
     def row_of(number: int, line: str) -> Row:
         labels = list(dict.fromkeys(label.rstrip(",") for label in pattern.findall(line)))
         cell = TypedCell.of(" ".join(labels), labels) if len(labels) > 1 else "".join(labels)
         return Row(number, [pattern.sub("", line).strip(), cell])
 
-    blocks = (
-        RowBlock.of(
-            [row_of(number, line) for number, line in chunk.numbered() if source.keep_empty or line.strip()]
-        )
-        for chunk in chain([first], chunks)
-    )
-    return Table(source.name, ["text", "label"], blocks, has_names=False)
+    def block_of(chunk: Chunk) -> RowBlock:
+        rows = [
+            row_of(number, line) for number, line in chunk.numbered() if source.keep_empty or line.strip()
+        ]
+        return RowBlock.of(rows)
+
+    return _table_of_lines(file, ["text", "label"], block_of)
+
+
+def _table_of_lines(file: TextFile, columns: list[str], block_of: Callable[[Chunk], RowBlock]) -> Table:
+    has_error_rows = file.source.dialogue is not None
+    blocks = (replace(block_of(chunk), errors=chunk.errors) for chunk in file.chunks(has_error_rows))
+    return Table(file.source.name, columns, blocks, has_names=False, has_error_rows=has_error_rows)
 
 
 def _commas_end_labels(chunk: Chunk, source: str) -> bool:

@@ -4,7 +4,6 @@ import re
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from itertools import chain
 
 from lithier.errors import LithierError, suggest
 from lithier.formats.arff import read_arff
@@ -12,8 +11,9 @@ from lithier.formats.delimited import DELIMITERS, read_delimited
 from lithier.formats.json_lines import read_records
 from lithier.formats.parquet import PARQUET_SUFFIXES, holds_parquet, read_parquet
 from lithier.formats.plain import FASTTEXT_LABEL, read_fasttext, read_folder, read_lines
-from lithier.formats.source import Chunk, Source, inner_path, open_chunks
+from lithier.formats.source import Source, inner_path
 from lithier.formats.table import Table, count_usual_names, fold
+from lithier.formats.text_file import Chunk, TextFile, open_text
 
 
 def _read_workbook(source: Source) -> Table:
@@ -22,13 +22,13 @@ def _read_workbook(source: Source) -> Table:
     return read_workbook(source)
 
 
-def _read_svmlight(chunks: Iterator[Chunk], source: Source) -> Table:
+def _read_svmlight(file: TextFile) -> Table:
     from lithier.formats.svmlight import svmlight_table  # slow to import
 
-    return svmlight_table(chunks, source)
+    return svmlight_table(file)
 
 
-_TEXT_READERS: dict[str, Callable[[Iterator[Chunk], Source], Table]] = {
+_TEXT_READERS: dict[str, Callable[[TextFile], Table]] = {
     "csv": read_delimited,
     "jsonl": read_records,
     "arff": read_arff,
@@ -67,12 +67,12 @@ def open_table(source: Source, headers: Collection[str] | None = None) -> Iterat
     if named in _OTHER_READERS:
         yield replace(_OTHER_READERS[named](source), predicted=source.predicted).without(source.without)
         return
-    with open_chunks(source) as chunks:
-        first = next(chunks, Chunk(1, ""))
-        if not named and source.recovery and _OPENS_OBJECT.match(first.text):
+    with open_text(source) as file:
+        if not named and source.dialogue and _OPENS_OBJECT.match(file.opening().text):
             named = "jsonl"
-        reader = _TEXT_READERS[named or _detect_format(first, headers if source.header is None else None)]
-        table = reader(chain([first], chunks), source)
+        if not named:
+            named = _detect_format(file.opening(), headers if source.header is None else None)
+        table = _TEXT_READERS[named](file)
         yield replace(table, predicted=source.predicted).without(source.without)
 
 
@@ -80,8 +80,8 @@ def format_of(source: Source) -> str:
     """Return the format in which a file of labelled rows will be read, such as `csv` or `svmlight`."""
     if named := _named_format(source):
         return named
-    with open_chunks(source) as chunks:
-        return _detect_format(next(chunks, Chunk(1, "")), None)
+    with open_text(source) as file:
+        return _detect_format(file.opening(), None)
 
 
 def _named_format(source: Source) -> str | None:

@@ -13,8 +13,9 @@ from sklearn.datasets import load_svmlight_file
 
 from lithier.errors import LithierError, warn
 from lithier.formats.labels import refuse_continuous
-from lithier.formats.source import Chunk, Source, open_chunks
+from lithier.formats.source import Source
 from lithier.formats.table import RowBlock, Table, TypedCell, cell_of
+from lithier.formats.text_file import Chunk, TextFile, open_text
 
 # A first line with the numbers of rows, features and labels.
 _COUNTS = re.compile(r"\s*(\d{1,18})[ \t]+(\d{1,18})[ \t]+\d+[ \t]*(?=[\r\n])")
@@ -58,8 +59,8 @@ def read_svmlight(sources: Sequence[Source]) -> SparseTable:
     """Read one file, or a training and a test file, which then share their index base and width."""
     parts = []
     for source in sources:
-        with open_chunks(source._replace(whole=True)) as chunks:
-            parts.append(_read_part(chunks, source.name))
+        with open_text(source._replace(whole=True)) as file:
+            parts.append(_read_part(file.chunks(), source.name))
     first_index = 0 if any(part.is_zero_based for part in parts) else 1
     width = max(part.matrix.shape[1] for part in parts)
     for part in parts:
@@ -74,14 +75,14 @@ def read_svmlight(sources: Sequence[Source]) -> SparseTable:
 
 def svmlight_starts_with_label_sets(source: Source) -> bool:
     """Return whether one of the file's first rows has several labels."""
-    with warnings.catch_warnings(action="ignore"), open_chunks(source) as chunks:
-        return bool(_SEVERAL_LABELS.search(next(chunks, Chunk(1, "")).text))
+    with warnings.catch_warnings(action="ignore"), open_text(source) as file:
+        return bool(_SEVERAL_LABELS.search(file.opening().text))
 
 
-def svmlight_table(chunks: Iterator[Chunk], source: Source) -> Table:
+def svmlight_table(file: TextFile) -> Table:
     """Read the file as a dense table: one column per index that occurs, named by it, and then `label`."""
-    part = _read_part(chunks, source.name)
-    source.raise_noted_error()
+    source = file.source
+    part = _read_part(file.chunks(), source.name)
     used, n_rows = np.unique(part.matrix.indices), len(part.label_sets)
     if n_rows * len(used) > _MAX_DENSE_CELLS:
         raise LithierError(

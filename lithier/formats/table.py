@@ -3,12 +3,14 @@
 import re
 import unicodedata
 from array import array
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from itertools import chain, islice
 from typing import Any, NamedTuple
 
-from lithier.errors import LithierError, quoted_list, suggest
+from lithier.errors import LithierError, quoted_list, suggest, warn
 
 ROWS_PER_BLOCK = 5000
 # A string in single or double quotes, with backslash escapes.
@@ -42,6 +44,34 @@ class Row(NamedTuple):
 
     line: int
     cells: list[str]
+    repeats: int = 1  # one blank row of a grid may stand for a run of them
+
+    def cell_at(self, position: int) -> str:
+        """Return the cell, which is empty beyond the row's end."""
+        return self.cells[position] if position < len(self.cells) else ""
+
+    def filled(self) -> set[int]:
+        """Return the positions of the cells that are not blank."""
+        return {position for position, cell in enumerate(self.cells) if cell.strip()}
+
+
+class Columns(Sequence[list[str]]):
+    """Columns whose cells are made when first asked for, so that one which nobody reads costs nothing."""
+
+    def __init__(self, width: int, make: Callable[[int], list[str]]) -> None:
+        self._width = width
+        self._make = make
+        self._made: dict[int, list[str]] = {}
+
+    def __len__(self) -> int:
+        return self._width
+
+    def __getitem__(self, position: Any) -> Any:
+        if not 0 <= position < self._width:
+            raise IndexError(position)
+        if position not in self._made:
+            self._made[position] = self._make(position)
+        return self._made[position]
 
 
 @dataclass(frozen=True)
@@ -49,7 +79,8 @@ class RowBlock:
     """Rows of equal width, stored by column, because a list per row costs more than parsing the row."""
 
     lines: Sequence[int]
-    columns: list[list[str]]
+    columns: Sequence[list[str]]
+    errors: Mapping[int, str] = field(default_factory=dict)  # in a dialogue: the malformed rows', by line
 
     @staticmethod
     def of(rows: Sequence[Row]) -> "RowBlock":
@@ -64,16 +95,32 @@ class RowBlock:
         return map(Row, self.lines, map(list, zip(*self.columns, strict=True)))
 
     def __getitem__(self, rows: slice) -> "RowBlock":
-        return RowBlock(self.lines[rows], [column[rows] for column in self.columns])
+        columns = Columns(len(self.columns), lambda position: self.columns[position][rows])
+        return RowBlock(self.lines[rows], columns, self.errors)
 
-    def cut(self, most_rows: int, most_characters: int) -> Iterator["RowBlock"]:
-        """Halve the block until each part keeps within both limits, or is a single row."""
-        sizes = (len("".join(cells)) for cells in self.columns)  # quicker than adding up the cells' lengths
-        if len(self) == 1 or (len(self) <= most_rows and sum(sizes) <= most_characters):
+    def with_columns(self, positions: Sequence[int]) -> "RowBlock":
+        """Return the block with only these columns, in this order."""
+        return replace(self, columns=Columns(len(positions), lambda i: self.columns[positions[i]]))
+
+    def with_rows(self, indices: Sequence[int]) -> "RowBlock":
+        """Return the block with only these rows."""
+
+        def cells_at(position: int) -> list[str]:
+            cells = self.columns[position]
+            return [cells[index] for index in indices]
+
+        lines = [self.lines[index] for index in indices]
+        return RowBlock(lines, Columns(len(self.columns), cells_at), self.errors)
+
+    def cut(self, needed: Collection[int], most_rows: int, most_characters: int) -> Iterator["RowBlock"]:
+        """Halve the block until each part is one row, or its `needed` columns keep within both limits."""
+        # Joining is quicker than adding up the cells' lengths.
+        sizes = (len("".join(self.columns[position])) for position in needed)
+        if (len(self) <= most_rows and sum(sizes) <= most_characters) or len(self) == 1:
             yield self
         else:
-            yield from self[: len(self) // 2].cut(most_rows, most_characters)
-            yield from self[len(self) // 2 :].cut(most_rows, most_characters)
+            yield from self[: len(self) // 2].cut(needed, most_rows, most_characters)
+            yield from self[len(self) // 2 :].cut(needed, most_rows, most_characters)
 
 
 @dataclass
@@ -88,19 +135,23 @@ class Table:
     nominal: frozenset[str] = frozenset()  # those that contain categories
     target: str | None = None  # the class
     not_features: frozenset[str] = frozenset()
+    verdicts: str | None = None  # says of each row whether a person accepted its label
+    repeats: Mapping[str, Sequence[str]] = field(default_factory=dict)  # later columns that had the same name
+    inferred: str = ""  # the flags for what was inferred of a dialect, where that is not plain CSV's
     has_names: bool = True  # False if the file does not name its columns, so the reader made up names
     names_may_be_data: bool = False  # whether the header could as well be the first row
     predicted: bool | None = None  # whether the user says that it is the output of `predict`
+    has_error_rows: bool = False  # whether a malformed line gives a row with its message, and ends nothing
 
     @property
     def rows(self) -> Iterator[Row]:
         """The rows, one at a time."""
         return chain.from_iterable(self.blocks)
 
-    def batches(self, most_rows: int, most_characters: int) -> Iterator[RowBlock]:
+    def batches(self, needed: Collection[int], most_rows: int, most_characters: int) -> Iterator[RowBlock]:
         """Yield the rows in blocks that keep within both limits. No row is delayed by waiting for a pipe."""
         for block in filter(None, self.blocks):
-            yield from block.cut(most_rows, most_characters)
+            yield from block.cut(needed, most_rows, most_characters)
 
     def read(self, positions: Sequence[int]) -> RowBlock:
         """Read all rows of the columns at these positions."""
@@ -112,7 +163,7 @@ class Table:
                 column += block.columns[position]
         return RowBlock(lines, columns)
 
-    def peek(self) -> list[list[str]]:
+    def peek(self) -> Sequence[list[str]]:
         """Return each column's first cells without consuming them; of a pipe, those that have arrived."""
         first = next(filter(None, self.blocks), None)
         if first is None:
@@ -126,16 +177,14 @@ class Table:
         if not dropped:
             return self
         kept = [i for i in range(len(self.columns)) if i not in dropped]
-        blocks = (
-            RowBlock(block.lines, [block.columns[i] for i in kept]) for block in filter(None, self.blocks)
-        )
+        blocks = (block.with_columns(kept) for block in filter(None, self.blocks))
         columns = [self.columns[i] for i in kept]
         target = self.target if self.target in columns else None
         return replace(self, columns=columns, blocks=blocks, target=target)
 
     def find(self, name: str) -> int:
         """Return the position of the column that the user named."""
-        position = self.columns.index(name) if name in self.columns else self.first_of([name])
+        position = self._positions[name] if name in self._positions else self.first_of([name])
         if position is None:
             nearest = suggest(name, self.columns)
             hint = f" {nearest}" if nearest.endswith("?") else ""
@@ -144,14 +193,24 @@ class Table:
 
     def first_of(self, names: Iterable[str], taken: Sequence[int | None] = ()) -> int | None:
         """Return the position of the first of these names that is a column, ignoring letter case."""
-        positions = {
-            fold(column): i for i, column in reversed(list(enumerate(self.columns))) if i not in taken
-        }
-        return next((positions[fold(name)] for name in names if fold(name) in positions), None)
+        positions = (position for name in names for position in self._folded_positions.get(fold(name), ()))
+        return next((position for position in positions if position not in taken), None)
+
+    @cached_property
+    def _positions(self) -> dict[str, int]:
+        return {column: position for position, column in enumerate(self.columns)}
+
+    @cached_property
+    def _folded_positions(self) -> dict[str, list[int]]:
+        positions = defaultdict(list)
+        for position, column in enumerate(self.columns):
+            positions[fold(column)].append(position)
+        return positions
 
     def found(self) -> str:
         """Return a sentence that lists the columns, for the end of a message."""
-        return f"The columns found are {quoted_list(self.columns, most=30)}."
+        reading = f", as it was read with {self.inferred}" if self.inferred else ""
+        return f"The columns found are {quoted_list(self.columns, most=30)}{reading}."
 
 
 def in_blocks(rows: Iterable[Row]) -> Iterator[list[Row]]:
@@ -169,6 +228,22 @@ def clean(cell: str) -> str:
 def fold(name: str) -> str:
     """Normalise a name for comparison, ignoring letter case and surrounding space."""
     return unicodedata.normalize("NFKC", name).strip().casefold()
+
+
+def distinct_names(names: Sequence[str], source: str) -> list[str]:
+    """Make names distinct: an empty third one becomes `column3`, and a repeated one gets a number."""
+    columns: dict[str, None] = {}
+    renamed = []
+    for number, name in enumerate(names, 1):
+        column = clean(name) or f"column{number}"
+        while column in columns:
+            column = f"{column}.{number}"
+        if column != (clean(name) or column):
+            renamed.append(column)
+        columns[column] = None
+    if renamed:
+        warn(f"{source}: columns that repeat a name get their number after it: {quoted_list(renamed)}.")
+    return list(columns)
 
 
 def cell_of(value: Any) -> str:

@@ -13,6 +13,7 @@ _MISSING = re.compile(
     r"(?i)|\?|[-–—.]|n/?a|n\.a\.|nan|null|none|missing|[+-]?inf(inity)?"
     r"|#(n/a|div/0!|value!|ref!|name\?|num!|null!)"
 )
+_BARE_NUMBER = re.compile(r"\s*+[+-]?(\d++[.,]?\d*+|[.,]\d++)([eE][+-]?\d++)?\s*")
 _UNIT = re.compile(r"[$€£¥₹%]")
 _NEGATIVE = re.compile(r"\((.+)\)|(.+)-")
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d([T ].+)?")
@@ -46,6 +47,11 @@ class ParsedNumber(NamedTuple):
 def is_missing(cell: str) -> bool:
     """Return whether the cell is one of the usual spellings of a missing number."""
     return bool(_MISSING.fullmatch(cell.strip()))
+
+
+def is_number(cell: str) -> bool:
+    """Return whether the cell is a bare number, with a decimal point or comma."""
+    return bool(_BARE_NUMBER.fullmatch(cell))
 
 
 def parse_number(cell: str) -> ParsedNumber:

@@ -16,7 +16,7 @@ from openpyxl.utils import column_index_from_string
 from openpyxl.utils.datetime import to_excel
 
 from lithier.errors import LithierError, quoted_list, warn
-from lithier.formats.grid import filled, table_from_grid
+from lithier.formats.grid import table_from_grid
 from lithier.formats.source import Source, read_bytes, too_large, unpacked_size_limit
 from lithier.formats.table import Row, Table, TypedCell, cell_of, fold, in_blocks
 
@@ -81,7 +81,7 @@ def _data_sheet(book: Any, source: Source) -> Any:
     if len(sheets) == 1:
         return sheets[0]
     openings = {sheet: list(islice(_read_rows(sheet, source.name), _ROWS_FOR_HEADER)) for sheet in sheets}
-    sizes = {sheet: sum(len(filled(row)) for row in rows[:50]) for sheet, rows in openings.items()}
+    sizes = {sheet: sum(len(row.filled()) for row in rows[:50]) for sheet, rows in openings.items()}
     chosen, *others = [sheet for sheet in sheets if sizes[sheet] >= max(sizes.values()) / 3]
     names = {sheet: _column_names(rows, source) for sheet, rows in openings.items()}
     alike = [sheet.title for sheet in sheets if names[sheet] and names[sheet] == names[chosen]]
@@ -100,7 +100,7 @@ def _data_sheet(book: Any, source: Source) -> Any:
 def _column_names(opening: list[Row], source: Source) -> set[str]:
     """Return the names in the table that starts with these rows, or none if it has no row of data."""
     with suppress(LithierError), warnings.catch_warnings(action="ignore"):  # the sheet may never be read
-        table = table_from_grid(iter([opening]), source._replace(recovery=None))
+        table = table_from_grid(iter([opening]), source._replace(dialogue=None))
         if any(table.blocks):
             return {fold(name) for name in table.columns}
     return set()

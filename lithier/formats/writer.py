@@ -21,12 +21,20 @@ from lithier import escape
 from lithier.errors import LithierError
 from lithier.formats.arff import quoted
 from lithier.formats.delimited import DELIMITERS
-from lithier.formats.grid import distinct_names
 from lithier.formats.lines import delimited_lines, json_lines
 from lithier.formats.parquet import parquet_bytes
 from lithier.formats.reader import SUFFIXES
 from lithier.formats.source import OPENERS, is_compressed
-from lithier.formats.table import Row, RowBlock, StoredRows, Table, TypedCell, clean, in_blocks
+from lithier.formats.table import (
+    Row,
+    RowBlock,
+    StoredRows,
+    Table,
+    TypedCell,
+    clean,
+    distinct_names,
+    in_blocks,
+)
 from lithier.formats.values import is_missing, parse_number
 from lithier.outputs import Output
 

@@ -14,7 +14,6 @@ from lithier import escape
 from lithier.errors import LithierError, warn
 from lithier.formats.lines import Column, delimited_lines, json_lines, values_of
 from lithier.formats.mark import KEPT_PREFIX, LABEL_SEPARATOR, MARK, coded_column
-from lithier.formats.source import Recovery
 from lithier.formats.table import Layout, RowBlock, Table
 from lithier.model.drift import Drift
 from lithier.model.model import Answers, Model
@@ -73,7 +72,7 @@ class PredictionWriter:
     min_score: float = 0.0
     explain: bool = False
     n_jobs: int = -1
-    recovery: Recovery | None = None  # the reader's, if a malformed line is to get an error record
+    is_live: bool = False  # whether the next rows may not come until these are answered
     prefix: str = ""
 
     def __post_init__(self) -> None:
@@ -130,16 +129,16 @@ class PredictionWriter:
     ) -> Generator[Formatted, None, None]:
         """Yield the output of each batch, in order. Then raise an error if the precision cannot hold."""
         batch_size = min(_ROWS_PER_BATCH, 1 + _SCORES_PER_BATCH // self.top_k)
-        batches = table.batches(batch_size, _CHARACTERS_PER_BATCH)
+        batches = table.batches({*inputs, *carried}, batch_size, _CHARACTERS_PER_BATCH)
 
         def answer(n_jobs: int, batch: RowBlock) -> tuple[Formatted, _Summary]:
-            labelled = self._label(inputs, carried, table.source, batch, n_jobs)
+            labelled = self._label(inputs, carried, table, batch, n_jobs)
             return formatted(labelled), labelled.summary
 
         # The first batch, which may be the only one, has all threads; later ones have one each. But a live
         # pipe's next rows may not come until these are answered. And encoding and explaining take long, so
         # they stay in this thread, which Ctrl-C reaches.
-        all_in_turn = self.recovery or self.explain or len(self.model.space.embedding_columns)
+        all_in_turn = self.is_live or self.explain or len(self.model.space.embedding_columns)
         in_turn = map(partial(answer, self.n_jobs), islice(batches, None if all_in_turn else 1))
         with closing(thread_stream(partial(answer, 1), batches, self.n_jobs)) as in_parallel:
             for output, summary in chain(in_turn, in_parallel):
@@ -149,12 +148,13 @@ class PredictionWriter:
             self._summary.drift.refuse_if_far(self.model)
 
     def _label(
-        self, inputs: Sequence[int], carried: Sequence[int], source: str, batch: RowBlock, n_jobs: int
+        self, inputs: Sequence[int], carried: Sequence[int], table: Table, batch: RowBlock, n_jobs: int
     ) -> _Labelled:
-        if errors := self._take_errors(batch, inputs, source):
+        errors = _malformed_rows(batch, inputs, table.source) if table.has_error_rows else {}
+        if errors:
             for _, message in sorted(errors.items()):
                 self._report(message)
-            batch = RowBlock.of([row for index, row in enumerate(batch) if index not in errors])
+            batch = batch.with_rows([index for index in range(len(batch)) if index not in errors])
         if not batch:
             return _Labelled([], errors)
         texts = Inputs.of_columns((batch.columns[column] for column in inputs), len(self.model.layout.text))
@@ -163,21 +163,6 @@ class PredictionWriter:
         cells = [batch.columns[column] for column in carried]
         summary = _Summary(Counter(filter(None, made[self._columns["flag"]])), Drift.of(answers))
         return _Labelled([*cells, *(made[make] for make in self._columns.values())], errors, summary)
-
-    def _take_errors(self, batch: RowBlock, inputs: Sequence[int], source: str) -> dict[int, str]:
-        """Return the message for each malformed row, by its index in the batch."""
-        if not self.recovery:
-            return {}
-        noted = self.recovery.errors
-        errors = {i: noted.pop(line) for i, line in enumerate(batch.lines) if line in noted} if noted else {}
-        for cells in (batch.columns[column] for column in inputs):
-            if max(map(len, cells)) > MAX_TEXT_LENGTH:
-                for index, cell in enumerate(cells):
-                    try:
-                        as_texts([cell])
-                    except LithierError as error:
-                        errors.setdefault(index, f"{source}, line {batch.lines[index]}: {error}")
-        return errors
 
     def _report(self, message: str) -> None:
         self._n_errors += 1
@@ -188,8 +173,6 @@ class PredictionWriter:
 
     def raise_if_malformed(self) -> None:
         """Raise an error with the number of malformed lines, if there were any."""
-        for message in self.recovery.errors.values() if self.recovery else ():  # not rows, as ARFF's comments
-            self._report(message)
         if self._n_errors:
             raise LithierError(
                 f"{self._n_errors:,} line(s) were malformed. Their rows have the flag 'error', and all "
@@ -312,6 +295,21 @@ def write_suspects(
         cells += [column[row] for column in data.columns]
         lines.append([*cells, files[row]] if files else cells)
     write_rows(output, [*header, "file"] if files else header, lines)
+
+
+def _malformed_rows(batch: RowBlock, inputs: Sequence[int], source: str) -> dict[int, str]:
+    """Return the message for each malformed row, by its index in the batch."""
+    errors = {}
+    if batch.errors:
+        errors = {index: batch.errors[line] for index, line in enumerate(batch.lines) if line in batch.errors}
+    for cells in (batch.columns[column] for column in inputs):
+        if max(map(len, cells)) > MAX_TEXT_LENGTH:
+            for index, cell in enumerate(cells):
+                try:
+                    as_texts([cell])
+                except LithierError as error:
+                    errors.setdefault(index, f"{source}, line {batch.lines[index]}: {error}")
+    return errors
 
 
 def _fit_to_header(table: Table, carried: Sequence[int], header: Sequence[str]) -> list[int]:

@@ -9,7 +9,7 @@ from openpyxl import Workbook
 
 from lithier import LithierError
 from lithier.errors import LithierWarning
-from lithier.formats import source
+from lithier.formats import source, text_file
 from lithier.formats.corpus import read_texts
 from lithier.formats.source import Source
 
@@ -57,13 +57,13 @@ def test_a_code_page_whose_commonest_label_looks_like_utf8_is_read(write):
     assert "女".encode("gbk").decode()
     content = as_csv([*ROWS["gbk"], *[("nurse", "女")] * 200])
     with pytest.warns(LithierWarning, match="is not UTF-8"):
-        assert source.read_text(write("a.csv", content.encode("gbk"))) == content
+        assert text_file.read_text(write("a.csv", content.encode("gbk"))) == content
 
 
 def test_ascii_with_one_byte_of_a_code_page_is_read(write):
     content = as_csv([("it\u2019s broken", "a"), ("it works", "b")])
     with pytest.warns(LithierWarning, match="read as cp1252"):
-        assert source.read_text(write("a.csv", content.encode("cp1252"))) == content
+        assert text_file.read_text(write("a.csv", content.encode("cp1252"))) == content
 
 
 @pytest.mark.parametrize("name", ["klingon", "hex", "\0"])
@@ -85,13 +85,14 @@ def test_a_folder_names_each_encoding_once(write, tmp_path):
 def test_chunks_hold_whole_lines_wherever_the_blocks_are_cut(write, monkeypatch, line_end, size):
     monkeypatch.setattr(source, "BLOCK_BYTES", size)
     lines = [text + line_end for text in ("été", "", "日本語", "x")] + ["last"]
-    with source.open_chunks(Source(write("a.txt", "".join(lines)))) as chunks:
-        assert [pair for chunk in chunks for pair in chunk.numbered()] == list(enumerate(lines, 1))
+    with text_file.open_text(Source(write("a.txt", "".join(lines)))) as file:
+        assert [pair for chunk in file.chunks() for pair in chunk.numbered()] == list(enumerate(lines, 1))
 
 
 @pytest.fixture
 def low_limit(monkeypatch):
     monkeypatch.setattr(source, "MAX_BYTES", 100_000)
+    monkeypatch.setattr(text_file, "MAX_LINE_LENGTH", 100_000)
     monkeypatch.setattr(source, "BLOCK_BYTES", 10_000)
 
 
@@ -123,7 +124,7 @@ def test_a_workbook_that_unpacks_too_far_is_refused(write, low_limit):
 def test_lines_of_ascii_do_not_drown_one_word(write, word):
     content = f"Nr,{word},Preis,class\n" + "".join(f"{n},{n * 7 % 9},{n * 31 % 97},a\n" for n in range(300))
     with pytest.warns(LithierWarning, match=f"read as cp1252: line 1 then has '{word}'"):
-        assert source.read_text(write("a.csv", content.encode("cp1252"))) == content
+        assert text_file.read_text(write("a.csv", content.encode("cp1252"))) == content
 
 
 @pytest.mark.filterwarnings("ignore:.*is not UTF-8")
@@ -134,4 +135,4 @@ def test_lines_of_ascii_do_not_drown_one_word(write, word):
 @pytest.mark.parametrize("n_rows", [3, 30_000])
 def test_the_sample_shows_these_wherever_it_is_cut(write, encoding, text, n_rows):
     content = as_csv([(text, "a")] * n_rows)
-    assert source.read_text(write("a.csv", content.encode(encoding))) == content
+    assert text_file.read_text(write("a.csv", content.encode(encoding))) == content

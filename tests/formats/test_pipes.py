@@ -25,7 +25,7 @@ def pipe(monkeypatch):
 def batches(**options):
     with open_table(Source(Path("-"), **options), headers=["text", "subject"]) as table:
         table.peek()
-        yield from table.batches(1000, 1_000_000)
+        yield from table.batches([0], 1000, 1_000_000)
 
 
 @pytest.mark.parametrize(
@@ -86,4 +86,4 @@ def test_a_table_is_told_from_plain_lines_by_its_header(write, content, columns)
 )
 def test_batches_keep_within_both_limits(write, limits, sizes):
     with open_table(Source(write("a.txt", "a\nb\nc\nlonger\nd\ne\n"), format="lines")) as table:
-        assert list(map(len, table.batches(*limits))) == sizes
+        assert list(map(len, table.batches([0], *limits))) == sizes

@@ -4,7 +4,6 @@ import csv
 import io
 import json
 import sys
-from unittest.mock import patch
 
 import arff
 import numpy as np
@@ -16,10 +15,10 @@ from openpyxl import Workbook, load_workbook
 from sklearn.datasets import dump_svmlight_file
 
 from lithier import LithierError, escape
-from lithier.formats import delimited, source
+from lithier.formats import source
 from lithier.formats.feature_table import plain_numbers
 from lithier.formats.reader import open_table
-from lithier.formats.source import Chunk, Source
+from lithier.formats.source import Source
 from lithier.formats.svmlight import read_svmlight
 from lithier.formats.table import StoredRows
 from lithier.formats.writer import write_columns
@@ -130,36 +129,31 @@ def test_rows_and_lines_are_the_same_however_the_text_is_cut(write, monkeypatch,
     lines = np.cumsum([3] + [1 + text.count("\n") for _, text, _ in rows])[:-1]
     monkeypatch.setattr(source, "BLOCK_BYTES", size)
     with open_table(Source(path)) as table:
-        assert list(table.rows) == list(zip(lines, rows, strict=True))
+        assert [row[:2] for row in table.rows] == list(zip(lines, rows, strict=True))
 
 
-@settings(max_examples=400)
+@settings(in_one_folder, max_examples=400)
 @given(
-    st.lists(
-        st.sampled_from(["a", ",", ",", '"', '"b,\n"', '""', "\n", "\r\n", "\r", " ", "\\"]), min_size=1
-    ),
-    st.sampled_from(",\t"),
+    st.lists(st.sampled_from(["a", ",", ",", '"', '"b,\n"', '""', "\n", "\r\n", "\r", " ", "\\"])),
+    st.integers(1, 20),
 )
-def test_reading_a_run_of_records_gives_what_looking_at_each_one_does(pieces, delimiter):
-    text = "".join(pieces).replace(",", delimiter)
-
-    def outcome(splitter):
-        try:
-            return list(splitter.grid([Chunk(1, f"a{delimiter}b\n{text}\n")]))
-        except LithierError as error:
-            return str(error)
-
-    with patch.object(delimited.Splitter, "_parse_regular_records", lambda self, lines, first, *_: first):
-        one_at_a_time = outcome(delimited.Splitter(delimiter, ""))
-    assert outcome(delimited.Splitter(delimiter, "")) == one_at_a_time
-
-
-@given(st.lists(st.text('a é#,"\\\n', max_size=4), min_size=2, max_size=4), st.integers(1, 3))
-def test_a_wide_table_is_split_into_the_cells_that_were_written(cells, n_rows):
-    rows, text = [cells * 60] * n_rows, io.StringIO()
-    csv.writer(text).writerows(rows)
-    block = next(delimited.Splitter(",", "").grid([Chunk(1, text.getvalue())]))
-    assert [row.cells for row in block] == rows
+def test_a_declared_dialect_reads_what_the_csv_module_does_or_refuses_with_it(
+    write, monkeypatch, pieces, size
+):
+    text = "x,y,z\n1,2,3\n" + "".join(pieces)
+    monkeypatch.setattr(source, "BLOCK_BYTES", size)
+    declared = Source(write("a.csv", text.encode()), delimiter=",", quoting="double", header_row=1)
+    try:
+        records = list(csv.reader(io.StringIO(text, newline=""), strict=True))[1:]
+    except csv.Error:
+        records = None
+    if records is None or any("".join(record[3:]).strip() for record in records):
+        with pytest.raises(LithierError, match=r"line \d+: "), open_table(declared) as table:
+            list(table.rows)
+    else:
+        with open_table(declared) as table:
+            read = [row.cells for row in table.rows]
+        assert read == [[*record, "", ""][:3] for record in records if "".join(record).strip()]
 
 
 @given(st.floats().map(repr) | st.text("0159+-.eE", max_size=5) | st.sampled_from(["?", "NA", "9" * 30]))
