@@ -17,6 +17,7 @@ from lithier.model.provenance import InputFile, Provenance
 from lithier.model.thresholds import USUAL_PRECISIONS, SampleAnswers
 from lithier.statistics.metrics import wilson
 from lithier.text.inputs import Inputs
+from lithier.text.words import LATEST
 
 _ROWS_OF_ONE_DRAW = 10  # no two draws start with so many equal texts
 
@@ -92,7 +93,7 @@ def _fair_rows(model: Model, inputs: Inputs, files: Sequence[InputFile], n_jobs:
     parts = [(name, inputs.take(slice(*ends))) for name, ends in zip(names, pairwise(bounds), strict=True)]
     for (name, part), (other_name, other) in combinations(parts, 2):
         size = min(len(part), len(other))
-        is_same = hash_words(part, n_jobs)[:size] == hash_words(other, n_jobs)[:size]
+        is_same = hash_words(part, LATEST, n_jobs)[:size] == hash_words(other, LATEST, n_jobs)[:size]
         if size >= _ROWS_OF_ONE_DRAW and is_same.mean() > 0.9:
             raise LithierError(
                 f"{name} and {other_name} start with the same rows, which would count twice. "

@@ -9,7 +9,7 @@ import scipy
 from lithier.codes import mix_bits
 from lithier.errors import LithierError, warn
 from lithier.text.inputs import Inputs
-from lithier.text.words import Tokeniser, split_words
+from lithier.text.words import LATEST, Tokeniser, split_words
 from lithier.threads import thread_map
 
 _CHANCE = 0.01  # that a sample of new work has as many training texts as are taken for too many
@@ -23,7 +23,7 @@ class Fingerprints(NamedTuple):
 
     hashes: np.ndarray  # of the coded rows, and then of a book's texts; each part sorted
     n_rows: int  # the coded ones
-    of_words: bool = True  # or else of the texts as they were written
+    tokeniser: Tokeniser | None = LATEST  # of their words; without one, they are of the texts as written
 
     @staticmethod
     def of(inputs: Inputs, file_of_row: np.ndarray, n_jobs: int | None) -> "Fingerprints":
@@ -31,7 +31,7 @@ class Fingerprints(NamedTuple):
 
         A file may contain others, as a cumulative export does. Its copies would pass for texts that recur.
         """
-        coded, of_book = np.split(hash_words(inputs, n_jobs), [len(file_of_row)])
+        coded, of_book = np.split(hash_words(inputs, LATEST, n_jobs), [len(file_of_row)])
         rows = coded[:0]
         for file in np.unique(file_of_row):
             hashes = np.sort(coded[file_of_row == file])
@@ -42,7 +42,7 @@ class Fingerprints(NamedTuple):
 
     def fair_rows(self, sample: Inputs, name: str, n_jobs: int | None) -> np.ndarray:
         """Mark a sample's rows, but for the training texts beyond the share that recurs by nature."""
-        hashes = hash_words(sample, n_jobs) if self.of_words else _hash_texts(sample)
+        hashes = hash_words(sample, self.tokeniser, n_jobs) if self.tokeniser else _hash_texts(sample)
         coded, of_book = np.split(self.hashes, [self.n_rows])
         # Real work may quote a book at any rate, so only a sample that is nothing else is refused.
         for training in coded, of_book:
@@ -63,14 +63,14 @@ class Fingerprints(NamedTuple):
         return is_fair
 
 
-def hash_words(inputs: Inputs, n_jobs: int | None) -> np.ndarray:
+def hash_words(inputs: Inputs, tokeniser: Tokeniser, n_jobs: int | None) -> np.ndarray:
     """Hash each row's words. Long numbers are left out, or they could be solved for."""
 
     def hash_batch(span: slice) -> np.ndarray:
         n_rows = span.stop - span.start
         keys = np.zeros(n_rows, np.uint64)
         for column in inputs.columns[: inputs.n_texts]:
-            keys = mix_bits(keys ^ split_words(column[span], Tokeniser.SECOND, n_private=n_rows).keys)
+            keys = mix_bits(keys ^ split_words(column[span], tokeniser, n_private=n_rows).keys)
         return keys.astype(np.uint32)
 
     return np.concatenate(thread_map(hash_batch, inputs.spans(n_jobs), n_jobs))

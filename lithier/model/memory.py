@@ -17,7 +17,7 @@ from lithier.hierarchy.settings import HierarchySettings
 from lithier.text.counting import CHARACTERS_PER_BATCH, count_batch
 from lithier.text.features import FeatureSettings
 from lithier.text.inputs import Inputs
-from lithier.text.words import Tokeniser
+from lithier.text.words import LATEST
 from lithier.threads import count_threads
 
 _SAMPLED_TEXTS, _SAMPLED_CHARACTERS = 1000, 200_000
@@ -84,7 +84,7 @@ class Job(NamedTuple):
             growths.append(
                 _Growth(len(counts.values) / sizes[-1], counts.n_columns / sizes[-1] ** exponent, exponent)
             )
-        return growths, max(1, len(sample.words(0, Tokeniser.SECOND).codes) / sizes[-1])
+        return growths, max(1, len(sample.words(0, LATEST).codes) / sizes[-1])
 
     def _bytes(self, growths: Sequence[_Growth], expansion: float) -> float:
         """Return the bytes at the peak, above those that the program needs to start."""

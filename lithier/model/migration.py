@@ -25,6 +25,8 @@ def upgrade_model(header: Header, arrays: Arrays) -> tuple[Header, Arrays]:
     if version <= 3:
         header = _header_from_version_3(header)
         arrays = _arrays_from_version_3(arrays)
+    if "of_words" in header.get("fingerprints", {}):  # they were all of the second tokeniser's words
+        header = header | {"fingerprints": header["fingerprints"] | {"tokeniser": Tokeniser.SECOND}}
     if header["taxonomy"] and "titles" not in header["taxonomy"]:
         header = header | {"taxonomy": _taxonomy_before_titles(header)}
     return header, arrays
@@ -78,10 +80,14 @@ def _header_from_version_2(header: Header) -> Header:
 
 
 def _header_from_version_3(header: Header) -> Header:
-    """Upgrade a version 3 header. Any fingerprints were of each training row, as it was written."""
-    if not header.get("trained_on"):
+    """Upgrade a header up to version 3, which may not say what the model was trained and calibrated on.
+
+    Any fingerprints were of each training row, as it was written.
+    """
+    header = {"trained_on": None, "calibrated_on": None} | header
+    if not header["trained_on"]:
         return header
-    return header | {"fingerprints": {"n_rows": header["trained_on"]["rows"], "of_words": False}}
+    return header | {"fingerprints": {"n_rows": header["trained_on"]["rows"], "tokeniser": None}}
 
 
 def _arrays_from_version_3(arrays: Arrays) -> Arrays:

@@ -52,7 +52,7 @@ class Model:
     taxonomy: Taxonomy | None = None
     calibration: Calibration | None = None  # this and the next come from a cross-validation or a sample
     known_answers: KnownAnswers | None = None
-    trained_on: Provenance | None = None  # a file of format 1 or 2 has neither this nor the next
+    trained_on: Provenance | None = None  # None where its file does not say
     fingerprints: Fingerprints | None = None
     calibrated_on: Provenance | None = None  # a checked sample
 

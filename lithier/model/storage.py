@@ -69,7 +69,7 @@ def save_model(path: Path, model: Model) -> None:
     if model.fingerprints:
         header["fingerprints"] = {
             "n_rows": model.fingerprints.n_rows,
-            "of_words": model.fingerprints.of_words,
+            "tokeniser": model.fingerprints.tokeniser,
         }
         arrays["fingerprints"] = model.fingerprints.hashes
     if model.calibration and model.known_answers:
@@ -234,13 +234,14 @@ def _restore_provenance(model: Model, header: Header, arrays: Arrays) -> Model:
         )
 
     trained_on, calibrated_on = (
-        restore(header[key]) if header.get(key) else None for key in ("trained_on", "calibrated_on")
+        restore(header[key]) if header[key] else None for key in ("trained_on", "calibrated_on")
     )
     fingerprints = None
     if (hashes := arrays.get("fingerprints")) is not None:
         require(hashes.dtype == np.uint32 and hashes.ndim == 1, "fingerprints")
         record = header["fingerprints"]
-        fingerprints = Fingerprints(hashes, int(record["n_rows"]), bool(record["of_words"]))
+        tokeniser = None if record["tokeniser"] is None else Tokeniser(record["tokeniser"])
+        fingerprints = Fingerprints(hashes, int(record["n_rows"]), tokeniser)
     return replace(model, trained_on=trained_on, fingerprints=fingerprints, calibrated_on=calibrated_on)
 
 

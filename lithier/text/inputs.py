@@ -7,7 +7,7 @@ from itertools import pairwise
 import numpy as np
 
 from lithier.errors import LithierError
-from lithier.text.words import Tokeniser, TokenizedTexts, split_words
+from lithier.text.words import LATEST, Tokeniser, TokenizedTexts, split_words
 from lithier.threads import count_threads
 
 MAX_TEXT_LENGTH = 10_000_000
@@ -64,14 +64,14 @@ class Inputs:
     def median_words(self) -> float:
         """Return the median number of words in a row's texts, over rows at even distances."""
         sample = self.take(slice(None, None, 1 + len(self) // _ROWS_TO_MEASURE))
-        by_column = (sample.words(column, Tokeniser.SECOND).words.starts for column in range(self.n_texts))
+        by_column = (sample.words(column, LATEST).words.starts for column in range(self.n_texts))
         return float(np.sort(sum(map(np.diff, by_column)))[len(sample) // 2])
 
     def normalized_texts(self) -> list[str]:
         """Return each row's case-folded words, separated by spaces. This form is used to detect copies."""
         texts: list[str] = []
         for batch in map(self.take, self.spans(n_jobs=1)):
-            columns = (batch.words(column, Tokeniser.SECOND).texts() for column in range(self.n_texts))
+            columns = (batch.words(column, LATEST).texts() for column in range(self.n_texts))
             texts += map("".join, zip(*columns, strict=True))
         return texts
 

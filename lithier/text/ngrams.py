@@ -21,7 +21,7 @@ from lithier.compiled.intrinsics import prefetch
 from lithier.compiled.sparse import CsrArrays
 from lithier.text.blocks import Extractor
 from lithier.text.inputs import Inputs
-from lithier.text.words import Spans, Tokeniser, TokenizedTexts
+from lithier.text.words import LATEST, Spans, Tokeniser, TokenizedTexts
 
 
 class Ngrams(NamedTuple):
@@ -30,7 +30,7 @@ class Ngrams(NamedTuple):
     of_characters: bool
     shortest: int
     longest: int
-    tokeniser: Tokeniser = Tokeniser.SECOND
+    tokeniser: Tokeniser = LATEST
 
     def find(self, texts: TokenizedTexts) -> Occurrences:
         """Return the texts' n-grams, ordered by start and then by size."""

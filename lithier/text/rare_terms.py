@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from lithier.compiled import kernel
-from lithier.text.words import SYLLABIC_RANGES, Tokeniser, digits, split_words
+from lithier.text.words import LATEST, SYLLABIC_RANGES, digits, split_words
 
 MIN_TEXTS = 3
 MIN_ROWS = 10
@@ -43,8 +43,8 @@ def can_be_tried(codes: np.ndarray, begins: np.ndarray, sizes: np.ndarray) -> np
 
 def are_secret(values: Sequence[str], n_texts: np.ndarray, n_rows: np.ndarray) -> np.ndarray:
     """Mark the values of a category that are rare and can be tried in full, or that hold a long number."""
-    texts = split_words(values, Tokeniser.SECOND)
-    has_long_number = texts.keys != split_words(values, Tokeniser.SECOND, n_private=len(values)).keys
+    texts = split_words(values, LATEST)
+    has_long_number = texts.keys != split_words(values, LATEST, n_private=len(values)).keys
     begins = texts.starts[:-1].astype(np.int64)
     return has_long_number | (is_rare(n_texts, n_rows) & can_be_tried(texts.codes, begins, texts.sizes()))
 

@@ -20,6 +20,18 @@ SYLLABIC_RANGES = ((0x3040, 0x30FF), (0x3400, 0x9FFF), (0xF900, 0xFAFF), (0x2000
 UNSPACED_SCRIPTS = re.compile("[\u0e01-\u0eff\u1000-\u109f\u1780-\u17ff]")
 # Optional characters in Hebrew and Arabic: vowel marks, and the stroke that stretches a word (tatweel).
 _OPTIONAL = re.compile("[\u0591-\u05bd\u05bf\u05c1\u05c2\u05c7\u0640\u064b-\u065f\u0670]")
+# The spelling that stands for each character which another keyboard, or a hurried typist, spells otherwise.
+_SPELLINGS = {
+    **dict.fromkeys("\u06cc\u0649", "\u064a"),  # yeh: the Persian one, and the one without dots
+    "\u06a9": "\u0643",  # the Persian kaf
+    **dict.fromkeys("\u0622\u0623\u0625\u0671", "\u0627"),  # alef with madda, hamza or wasla
+    **dict.fromkeys("\u0629\u06c0", "\u0647"),  # teh marbuta, and heh with a hamza
+    **{chr(zero + digit): str(digit) for zero in (0x0660, 0x06F0) for digit in range(10)},
+    "ё": "е",
+    "ș": "ş",  # Romanian's comma below, for which older keyboards have a cedilla
+    "ț": "ţ",
+}
+_HAS_OTHER_SPELLING = re.compile(f"[{''.join(_SPELLINGS)}]")
 _ZERO_WIDTH_SPACE = "\u200b"
 SPACE, _PLUS, _HASH, _A, _Z, _CAPITAL_A = map(ord, " +#azA")
 _DIGITS_OF_LONG_NUMBER = 9
@@ -32,6 +44,10 @@ class Tokeniser(IntEnum):
 
     FIRST = 1
     SECOND = 2  # keeps C++ and C# whole; folds the Turkish i's, and Arabic and Hebrew vowel marks
+    THIRD = 3  # folds the letters and digits that keyboards spell in two ways
+
+
+LATEST = Tokeniser.THIRD  # for all that is trained from now on
 
 
 class Role(IntEnum):
@@ -84,7 +100,7 @@ class TokenizedTexts(NamedTuple):
 def split_words(texts: Sequence[str], tokeniser: Tokeniser, n_private: int = 0) -> TokenizedTexts:
     """Split each text into words. The first `n_private` lose their long numbers, which signs do not end.
 
-    >>> split_words(["Card 4111-1111 1111-1111, error 404"], Tokeniser.SECOND, n_private=1).texts()
+    >>> split_words(["Card 4111-1111 1111-1111, error 404"], LATEST, n_private=1).texts()
     [' card error 404 ']
     """
     joined, roles = "".join(texts), _known_roles(tokeniser)
@@ -109,7 +125,7 @@ def split_words(texts: Sequence[str], tokeniser: Tokeniser, n_private: int = 0) 
     return split._replace(words=split.words.trimmed())
 
 
-def spaced_words(text: str, tokeniser: Tokeniser = Tokeniser.SECOND) -> str:
+def spaced_words(text: str, tokeniser: Tokeniser = LATEST) -> str:
     """Return the text's words, case-folded, with one space between them.
 
     A word is a run of letters, marks and digits. A Han or kana character, a currency sign and a symbol
@@ -140,10 +156,13 @@ def role(character: str, tokeniser: Tokeniser) -> Role:
 
 
 def fold(text: str, tokeniser: Tokeniser) -> str:
-    """Return the text without differences of letter case, width or composition."""
+    """Return the text without differences of letter case, width, composition or keyboard."""
     folded = unicodedata.normalize("NFKC", text).casefold()
     if tokeniser >= Tokeniser.SECOND:  # İ folds to i and a dot, and I is the capital of both i and ı
-        return folded.replace("i\u0307", "i").replace("ı", "i")
+        folded = folded.replace("i\u0307", "i").replace("ı", "i")
+    if tokeniser >= Tokeniser.THIRD and _HAS_OTHER_SPELLING.search(folded):
+        for character, spelling in _SPELLINGS.items():  # far quicker than `str.translate`
+            folded = folded.replace(character, spelling)
     return folded
 
 

@@ -26,7 +26,7 @@ from lithier.text.inputs import MAX_TEXT_LENGTH, Inputs
 from lithier.text.ngrams import Ngrams
 from lithier.text.rare_terms import RareTerms
 from lithier.text.weighting import chi_square
-from lithier.text.words import Tokeniser, spaced_words, split_words
+from lithier.text.words import LATEST, Tokeniser, spaced_words, split_words
 
 # N = 4 documents of L = 12 tokens. Term 0 is in 2 of them, 4 times; the first document has 3 of its 4.
 COUNTS = np.array([[3, 1, 0], [1, 0, 1], [0, 2, 1], [0, 0, 3]])
@@ -155,10 +155,10 @@ def test_ngrams_are_counted_as_scikit_learn_counts_them(texts, of_characters, ba
     ).nnz == 0
 
 
-@given(st.lists(st.text("1111111٤a -.", max_size=40), min_size=1, max_size=4))
+@given(st.lists(st.text("1111111४a -.", max_size=40), min_size=1, max_size=4))
 def test_long_numbers_are_dropped_as_a_pattern_drops_them(texts):
     expected = [re.sub(r"\d( ?\d){8,}", " ", spaced_words(text)).split() for text in texts[:-1]]
-    found = split_words(texts, Tokeniser.SECOND, n_private=len(texts) - 1).texts()
+    found = split_words(texts, LATEST, n_private=len(texts) - 1).texts()
     assert found[:-1] == [" ".join(["", *words, ""]) for words in expected]
     assert found[-1].split() == spaced_words(texts[-1]).split()
 
