@@ -1,16 +1,12 @@
 """The container format of a model: a zip file of `model.json` and NumPy arrays, with no pickles.
 
-The arrays are stored uncompressed and aligned, so that a model is opened with one read of its file and no
-further copies. The file is not memory-mapped, because overwriting it would then change a model that is in
-use.
+The arrays are stored uncompressed. The file is not memory-mapped, because overwriting it would then change a
+model that is in use.
 """
 
 from __future__ import annotations
 
-import io
 import json
-import math
-import os
 import re
 import struct
 import tokenize
@@ -30,9 +26,6 @@ Header = dict[str, Any]  # the parsed `model.json`
 Arrays = Mapping[str, np.ndarray]
 FORMAT, FORMAT_VERSION = "lithier model", 4
 _SIGNATURE = re.compile(rb'PK\x03\x04.{26}model\.json.{0,64}\{"format": "lithier model"', re.DOTALL)
-_ALIGNMENT = 64
-_LOCAL_HEADER = struct.Struct("<26xHH")  # precedes a member; ends in the sizes of its name and extra fields
-_EXTRA_FIELD, _PADDING_ID, _ZIP64_SIZE = struct.Struct("<HH"), 0xD935, 20
 _DAMAGE_ERRORS = (
     *(zipfile.BadZipFile, zlib.error, EOFError, OSError, struct.error),
     *(LookupError, TypeError, ValueError, RuntimeError, MemoryError, OverflowError),
@@ -47,9 +40,7 @@ def write_array_file(path: Path, header: Header, arrays: Arrays) -> None:
     with atomic(path) as scratch, zipfile.ZipFile(scratch, "w") as archive:
         archive.writestr(zipfile.ZipInfo("model.json"), json.dumps(header))
         for name, array in arrays.items():
-            with archive.open(
-                _aligned_member(f"{name}.npy", archive.start_dir), "w", force_zip64=True
-            ) as member:
+            with archive.open(zipfile.ZipInfo(f"{name}.npy"), "w", force_zip64=True) as member:
                 np.lib.format.write_array(member, array, allow_pickle=False)
 
 
@@ -72,7 +63,7 @@ def open_array_file(path: Path) -> Iterator[tuple[Header, Arrays]]:
             raise LithierError(f"{path} is not a lithier model. `lithier train` writes one.")
         try:
             with zipfile.ZipFile(stream) as archive:
-                yield _read_header(archive, path), _read_arrays(archive, stream)
+                yield _read_header(archive, path), _read_arrays(archive)
         except LithierError:
             raise
         except _DAMAGE_ERRORS as error:
@@ -93,49 +84,17 @@ def _read_header(archive: zipfile.ZipFile, path: Path) -> Header:
     return header
 
 
-def _aligned_member(name: str, offset: int) -> zipfile.ZipInfo:
-    """Return a zip member that starts at `offset`, with an extra field that pads its header to alignment."""
-    unpadded = _LOCAL_HEADER.size + len(name.encode()) + _EXTRA_FIELD.size + _ZIP64_SIZE
-    padding = -(offset + unpadded) % _ALIGNMENT
-    member = zipfile.ZipInfo(name)
-    member.extra = _EXTRA_FIELD.pack(_PADDING_ID, padding) + bytes(padding)
-    return member
-
-
-def _read_arrays(archive: zipfile.ZipFile, stream: io.BufferedReader) -> Arrays:
-    content = _read_aligned(stream)
+def _read_arrays(archive: zipfile.ZipFile) -> Arrays:
     members = [member for member in archive.infolist() if member.filename.endswith(".npy")]
-    return {
-        member.filename.removesuffix(".npy"): _parse_array(_member_bytes(member, content))
-        for member in members
-    }
+    return {member.filename.removesuffix(".npy"): _read_array(archive, member) for member in members}
 
 
-def _read_aligned(stream: io.BufferedReader) -> memoryview:
-    """Read the whole file to an address that keeps its arrays aligned."""
-    buffer = np.empty(os.fstat(stream.fileno()).st_size + _ALIGNMENT, np.uint8)
-    content = buffer[-buffer.ctypes.data % _ALIGNMENT :].data
-    stream.seek(0)
-    return content[: stream.readinto(content)]
-
-
-def _member_bytes(member: zipfile.ZipInfo, content: memoryview) -> memoryview:
-    """Return a member's bytes, after verifying their checksum."""
-    name_size, extra_size = _LOCAL_HEADER.unpack_from(content, member.header_offset)
-    start = member.header_offset + _LOCAL_HEADER.size + name_size + extra_size
-    stored = content[start : start + member.file_size]
-    require(member.compress_type == zipfile.ZIP_STORED and zlib.crc32(stored) == member.CRC, member.filename)
-    return stored
-
-
-def _parse_array(content: memoryview) -> np.ndarray:
-    """Return a view of an `.npy` file's array, or a copy if it is not aligned."""
-    header = io.BytesIO(content[:4096])
-    require(np.lib.format.read_magic(header) == (1, 0), "version of an array")
-    shape, by_columns, dtype = np.lib.format.read_array_header_1_0(header)
-    require(not dtype.hasobject, "array: it is a pickle")
-    array = np.frombuffer(content, dtype, math.prod(shape), header.tell())
-    return np.require(array.reshape(shape, order="F" if by_columns else "C"), requirements=["ALIGNED", "C"])
+def _read_array(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> np.ndarray:
+    require(member.compress_type == zipfile.ZIP_STORED, member.filename)  # or a small file could fill memory
+    with archive.open(member) as stream:
+        array = np.lib.format.read_array(stream, allow_pickle=False)
+        require(not stream.read(1), member.filename)  # the checksum is verified only at the end
+    return np.require(array, requirements="C")
 
 
 def require(condition: object, what: str) -> None:

@@ -57,15 +57,21 @@ def test_a_model_keeps_the_tokeniser_that_it_was_trained_with(tmp_path):
     assert words.ngrams.tokeniser == 1
 
 
-def test_arrays_are_aligned_views_of_a_file_that_any_zip_tool_reads(tmp_path):
+def test_any_zip_tool_reads_the_arrays(tmp_path):
     arrays = {name: np.arange(len(name), dtype=np.uint64) for name in ("a", "bbb", "c" * 37)}
     array_file.write_array_file(tmp_path / "m", {}, arrays)
     with array_file.open_array_file(tmp_path / "m") as (_, stored), np.load(tmp_path / "m") as by_numpy:
         for name, array in arrays.items():
             assert stored[name].tolist() == by_numpy[name].tolist() == array.tolist()
-            assert stored[name].ctypes.data % 64 == 0 and not stored[name].flags.owndata
     with zipfile.ZipFile(tmp_path / "m") as archive:
         assert archive.testzip() is None
+
+
+def test_a_flipped_bit_that_shortens_an_array_is_damage(tmp_path):
+    array_file.write_array_file(tmp_path / "m", {}, {"a": np.zeros(100_000, np.float64)})
+    (tmp_path / "m").write_bytes((tmp_path / "m").read_bytes().replace(b"(100000,)", b"(000000,)"))
+    with pytest.raises(LithierError, match="damaged"), array_file.open_array_file(tmp_path / "m"):
+        pass
 
 
 def test_an_array_whose_header_is_not_python_is_damage(tmp_path):
