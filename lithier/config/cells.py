@@ -17,6 +17,7 @@ from lithier.statistics.scorers import Needs, Scorer
 METHOD_AXES = ("features", "weighting", "selection", "classifier")
 AXES = ("dataset", *METHOD_AXES)
 NAMES = tuple(f"{axis}.name" for axis in AXES)  # the dimensions that a sweep of parameters leaves as they are
+BAG_OF_WORDS = "bag_of_words"
 TUNED = "tuned"  # placeholder for a parameter's value until tuning has chosen it
 BASE = "base"  # the variant that changes nothing
 SIZES = ("dataset.train_size", "dataset.per_class", "dataset.classes")

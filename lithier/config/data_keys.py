@@ -166,7 +166,6 @@ class FileData(NamedData):
     group: Name | None = None
     """A column, such as an author or a patient, whose equal values stay on one side of every split.
     For a table of features it is by default a repeated id; `''` says that there is none."""
-    ngrams: SkipJsonSchema[Annotated[int, Field(ge=1, le=5)] | None] = None  # see `migration.upgrade_cell`
     target: Name | None = None
     """For a table of features: the column of classes."""
     numeric: Names | None = None

@@ -16,7 +16,7 @@ from pydantic import BaseModel, ConfigDict, create_model
 from sklearn.utils import get_tags
 
 from lithier.config import imported
-from lithier.config.cells import METHOD_AXES, NONE, TUNED, Choice, DataChoice
+from lithier.config.cells import BAG_OF_WORDS, METHOD_AXES, NONE, TUNED, Choice, DataChoice
 from lithier.config.data_keys import (
     LISTED_IF_GIVEN,
     ONE_VALUE_KEYS,
@@ -31,6 +31,7 @@ from lithier.config.data_keys import (
     with_fold_columns,
 )
 from lithier.config.imported import Parameters
+from lithier.config.migration import RETIRED_KEYS, StoredFileData
 from lithier.config.schema import Strict
 from lithier.config.yaml_file import ResolvedPath, YamlMapping, as_written, listed, validate
 from lithier.datasets.catalogue import CATALOGUE
@@ -48,7 +49,6 @@ _NEEDED_METHODS = {  # an imported estimator must have one of them
     "classifier": ["predict"],
 }
 AnyChoice = TypeVar("AnyChoice", Choice, DataChoice)
-BAG_OF_WORDS = "bag_of_words"
 Combination = tuple[Choice, Choice, Choice, Choice]  # features, weighting, selection and classifier
 
 
@@ -113,7 +113,8 @@ def accepts_key(axis: str, entry: YamlMapping, key: str) -> bool:
         return True
     if imported.is_import_path(entry["name"]):
         return (axis, key) == ("weighting", imported.RESCALE) or imported.takes(entry["name"], key)
-    return key in KEYS[axis][entry["name"]].model_fields
+    model = StoredFileData if entry["name"] == "file" else KEYS[axis][entry["name"]]
+    return key in model.model_fields
 
 
 def values_of(entry: YamlMapping) -> dict[str, list]:
@@ -176,7 +177,7 @@ def _checked_data_keys(given: YamlMapping) -> tuple[str, NamedData]:
     values = {key: value for key, value in given.items() if key not in ("name", "as")}
     if name in CATALOGUE:
         values.setdefault("copies", CATALOGUE[name].copies)
-    model = FileData if name == "file" else NamedData
+    model = StoredFileData if name == "file" else NamedData
     return name, validate(model, YamlMapping(values, given.location, given.key_locations), "dataset")
 
 
@@ -189,7 +190,7 @@ def _data_choice(given: YamlMapping) -> DataChoice:
     label = f"{family}_{keys.classes}" if keys.classes else family
     if given.get("as") is not None:
         family = label = str(given["as"])
-    unused = {key for key in LISTED_IF_GIVEN if getattr(keys, key, None) is None}
+    unused = {key for key in (*LISTED_IF_GIVEN, *RETIRED_KEYS) if getattr(keys, key, None) is None}
     return DataChoice(name, keys.model_dump(exclude=unused), label, keys, kind, family)
 
 

@@ -3,12 +3,13 @@
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
-from typing import Any
+from typing import Annotated, Any
 
-from pydantic import TypeAdapter
+from pydantic import Field, TypeAdapter
+from pydantic.json_schema import SkipJsonSchema
 
-from lithier.config.cells import Cell
-from lithier.config.grid import BAG_OF_WORDS
+from lithier.config.cells import BAG_OF_WORDS, Cell
+from lithier.config.data_keys import FileData
 from lithier.config.schema import KEYS_OF_DIMENSIONS
 from lithier.config.yaml_file import YamlMapping, listed
 from lithier.datasets.catalogue import shipped_tables
@@ -16,6 +17,13 @@ from lithier.errors import LithierError, warn
 
 _METRICS = {"classes": "n_classes"}
 _KEYS_OF_METRICS = ("metrics", "metric", "y")
+RETIRED_KEYS = ("ngrams",)
+
+
+class StoredFileData(FileData):
+    """The keys of a user's data, with those that are no longer documented."""
+
+    ngrams: SkipJsonSchema[Annotated[int, Field(ge=1, le=5)] | None] = None  # see `upgrade_cell`
 
 
 def upgrade_config(written: YamlMapping) -> YamlMapping:

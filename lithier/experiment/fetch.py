@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from lithier.compiled.sparse import as_matrix
-from lithier.config.cells import Cell, DataChoice
+from lithier.config.cells import BAG_OF_WORDS, Cell, DataChoice
 from lithier.config.data_keys import (
     FileData,
     NamedData,
@@ -19,7 +19,6 @@ from lithier.config.data_keys import (
     named_columns,
     needs_of,
 )
-from lithier.config.grid import BAG_OF_WORDS
 from lithier.datasets.dataset import (
     DataKind,
     Dataset,

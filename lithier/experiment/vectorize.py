@@ -18,8 +18,7 @@ from sklearn.base import clone
 from sklearn.feature_selection import mutual_info_classif
 
 from lithier.compiled.sparse import CsrArrays, as_csr_arrays, as_matrix, to_dense
-from lithier.config.cells import NONE, Cell, Choice
-from lithier.config.grid import BAG_OF_WORDS
+from lithier.config.cells import BAG_OF_WORDS, NONE, Cell, Choice
 from lithier.config.imported import RESCALE, is_import_path
 from lithier.datasets.dataset import DataKind, Dataset
 from lithier.errors import LithierError, warn

@@ -39,7 +39,6 @@ def existing_index_files(folder: Path) -> set[str]:
     for name in "README.md", "lithier-results.md":
         if (folder / name).is_file() and (page := (folder / name).read_bytes()).startswith(_MARK.encode()):
             names |= {name, *(file for file in INDEX_FILES if f"({file})".encode() in page)}
-            names |= {"verdicts.csv"} if "effects.png" in names else set()
     return names
 
 

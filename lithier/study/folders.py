@@ -25,6 +25,7 @@ from lithier.files import check_not_an_input, check_writable, shipped, write_all
 from lithier.report.document import RenderedReport, expected_files
 from lithier.report.index import INDEX_FILES, existing_index_files, index_page
 from lithier.study.export import PREDICTIONS_FILE, pack_predictions
+from lithier.study.migration import upgrade_manifest, with_unlinked_files
 from lithier.text.encoder_files import EncoderId
 
 _MANIFEST = "manifest.json"
@@ -40,13 +41,14 @@ def check_folder(folder: Path, plan: Plan) -> None:
     if not previous:
         return
     config_file = _config_fingerprint(plan, folder)
-    if previous["name"] == plan.name and previous.get("config_file", config_file) != config_file:
+    previous = upgrade_manifest(previous, config_file)
+    if previous["name"] == plan.name and previous["config_file"] != config_file:
         raise LithierError(
             f"{folder} contains the results of another config that is named {plan.name} too. "
             "Rename one of them, give --out another folder, or delete this one."
         )
     old, new = (
-        _describe_run(previous["name"], previous.get("overrides")),
+        _describe_run(previous["name"], previous["overrides"]),
         _describe_run(plan.name, plan.overrides),
     )
     if old != new:
@@ -56,7 +58,7 @@ def check_folder(folder: Path, plan: Plan) -> None:
 def check_index(folder: Path, plans: Sequence[Plan]) -> None:
     """Raise an error if the index of several plans would overwrite unrelated files in the folder."""
     names = [index_page(folder), *(INDEX_FILES if any(plan.config.claims for plan in plans) else ())]
-    _check_replaceable(folder, names, existing_index_files(folder), plans)
+    _check_replaceable(folder, names, _previous_index_files(folder), plans)
 
 
 def check_stage_file(path: Path, plan: Plan) -> None:
@@ -81,7 +83,7 @@ def write_results(
         for folder, report in reports.items()
     ]
     if index:
-        folders.append((*index, existing_index_files(index[0])))
+        folders.append((*index, _previous_index_files(index[0])))
     for folder, files, replaceable in folders:
         _check_replaceable(folder, files, replaceable, plans)
     write_all(
@@ -147,6 +149,10 @@ def _previous_files(folder: Path) -> set[str]:
     return present & {_MANIFEST, *record["files"]}
 
 
+def _previous_index_files(folder: Path) -> set[str]:
+    return with_unlinked_files(existing_index_files(folder))
+
+
 def _config_fingerprint(plan: Plan, folder: Path) -> str | None:
     """Identify the config file among others of the same name, without revealing its path in the manifest.
 
@@ -160,7 +166,7 @@ def _config_fingerprint(plan: Plan, folder: Path) -> str | None:
     return hashlib.sha256(os.fsencode(Path(relative).as_posix())).hexdigest()[:16]
 
 
-def _describe_run(name: str, overrides: Sequence[str] | None) -> str:
+def _describe_run(name: str, overrides: Sequence[str]) -> str:
     return f"{name} with {', '.join(overrides)}" if overrides else f"{name} as it is written"
 
 
