@@ -95,7 +95,7 @@ def reading(command: Callable) -> Callable:
         click.option(
             "--quoting",
             type=click.Choice(["double", "backslash", "none"]),
-            help='How a quoted cell holds a quote, as "" or \\"; or that none is quoted.  [default: detected]',
+            help='How a quoted cell holds a quote, as "" or \\", or that none is.  [default: detected]',
         ),
         click.option(
             "--delimiter",

@@ -6,20 +6,24 @@ from typing import Any, NamedTuple
 
 from lithier.errors import LithierError, quoted_list, warn
 from lithier.formats.answers import answer_positions, find_marks, original_name, warn_of_earlier_form
+from lithier.formats.json_lines import cell_of_json
 from lithier.formats.labels import (
     LabelSet,
     check_shared_labels,
     count_classes,
     indicated_labels,
+    label_sets,
     labelled_cells,
     labelled_rows,
     refuse_lists,
+    refuse_objects,
     respell,
     split_known,
 )
 from lithier.formats.layout import resolve_layout
 from lithier.formats.reader import open_table
 from lithier.formats.reviewed import Review
+from lithier.formats.signatures import ACCEPTED
 from lithier.formats.source import Source
 from lithier.formats.table import UNNAMED, Layout, Table, fold
 
@@ -139,6 +143,10 @@ def read_file(
             trained_on = trained_on._replace(label="label")
         layout, marked = resolve_layout(table, named, trained_on, source.part == "test", aside, is_sample)
         positions = [*aside, *map(table.columns.index, (*layout.inputs, *layout.label_columns))]
+        # Both are of the file's own labels, and say nothing of a model's answers beside them.
+        repeats = [] if marked.mark else table.repeats.get(str(layout.label), [])
+        verdicts = None if marked.mark else table.verdicts
+        positions += [table.find(name) for name in (*repeats, verdicts) if name]
         positions += marked.mark.positions if marked.mark else []
         positions += [] if marked.earlier is None else [marked.earlier]
         block = table.read(positions)
@@ -154,10 +162,16 @@ def read_file(
             is_assigned = review.assigned_rows()
         else:
             cells_of[column], is_assigned = review.with_earlier_codes(marked.earlier)
+    if repeats:
+        column = str(layout.label)
+        cells_of[column] = _gathered([cells_of[name] for name in (column, *repeats)], layout.label_separator)
+        warn(f"{table.source}: the {1 + len(repeats)} columns named {column!r} all hold labels.")
     cells, sets = _read_labels(cells_of, block.lines, layout, classes, table.source)
     if is_sample:
         _check_all_labelled(cells, sets, block.lines, table.source)
     kept = labelled_rows(cells, sets, block.lines, table.source)
+    if verdicts:
+        kept = _accepted_rows(kept, cells_of[verdicts], table.source)
     firsts = {cell: labels[0] if labels else "" for cell, labels in sets.items()}
     has_several = layout.label_separator or any(len(labels) != 1 for labels in sets.values())
     are_clean = all(type(cell) is str and cell == label for cell, label in firsts.items())
@@ -200,10 +214,27 @@ def _read_labels(
     """Return one cell for each row, and the labels of each distinct cell that is not missing."""
     columns = [cells_of[name] for name in layout.label_columns]
     if len(columns) == 1:
+        refuse_objects(columns[0], lines, source, classes)
         return columns[0], labelled_cells(columns[0], layout.label_separator, classes)
     spellings = {fold(name): name for name in classes}  # columns are found whatever their letter case
     names = [spellings.get(fold(name), name) for name in layout.label_columns]
     return indicated_labels(names, columns, lines, source)
+
+
+def _gathered(columns: Sequence[Sequence[str]], separator: str | None) -> list[str]:
+    """Return a list of labels for each row, from all the columns that Jira writes under one name."""
+    sets = label_sets(chain(*columns), separator)
+    rows = zip(*columns, strict=True)
+    return [cell_of_json([label for cell in row for label in sets[cell]]) for row in rows]
+
+
+def _accepted_rows(rows: Sequence[int], verdicts: Sequence[str], source: str) -> list[int]:
+    kept = [row for row in rows if verdicts[row] == ACCEPTED]
+    if not kept:
+        raise LithierError(f"{source} has no rows whose answer is {ACCEPTED!r}.")
+    if len(kept) < len(rows):
+        warn(f"{source}: {len(rows) - len(kept):,} row(s) were rejected or ignored, and are left out.")
+    return kept
 
 
 def _check_all_labelled(

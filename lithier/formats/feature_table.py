@@ -19,8 +19,10 @@ from lithier.formats.labels import (
     labelled_rows,
     match_spelling,
     refuse_continuous,
+    refuse_objects,
     warn_of_similar_values,
 )
+from lithier.formats.nested import unnested
 from lithier.formats.reader import open_table
 from lithier.formats.source import Source
 from lithier.formats.table import LABEL_NAMES, StoredRows, Table, TypedCell, clean, fold
@@ -28,6 +30,7 @@ from lithier.formats.values import ParsedNumber, date_interpretations, is_missin
 
 _ONLY_CLASS_NAMES = ("label", "class", "target", "labels", "class-att", "outcome")  # which no feature has
 _USUAL_MISSING = dict.fromkeys(["", "?", "NA", "NaN"], "nan")
+_TAGGED_MISSING = re.compile(r"\s*\.[A-Za-z_]\s*")  # as Stata and SAS write them
 _BARE = re.compile(r"(?:[-+.0-9eE]++|nan)*+")
 _WITHOUT_UNIT = re.compile(r"-?\d[\d., ]*([eE][-+]?\d+)?")
 _MIN_CELLS_FOR_PANDAS = 2000  # it parses three times as fast as Python, but is slow to start
@@ -150,9 +153,11 @@ def _without_repeated_id(frame: pd.DataFrame, name: str, table: Table) -> pd.Dat
 
 def _read_part(source: Source, target: str | None, group: str | None) -> _Part:
     with open_table(source._replace(whole=True)) as table:
+        table = unnested(table, but=[target] if target else _ONLY_CLASS_NAMES)
         target_column = _find_target(table, target, [table.find(group)] if group else [])
         rows = StoredRows(table)
     cells = rows.column(target_column)
+    refuse_objects(cells, rows.lines, table.source)
     sets = labelled_cells(cells)
     if several := next((cell for cell, labels in sets.items() if len(labels) != 1), None):
         line = rows.lines[cells.index(several)]
@@ -207,9 +212,13 @@ class _Column(NamedTuple):
     @staticmethod
     def of(name: str, cells: Sequence[str]) -> "_Column":
         codes, distinct = factorize(cells)
-        return _Column(
-            name, codes, distinct, [None if is_missing(cell) else parse_number(cell) for cell in distinct]
-        )
+        readings = [None if is_missing(cell) else parse_number(cell) for cell in distinct]
+        # Stata's .a is a missing number only among numbers: .c and .h may be kinds of files.
+        if any(reading and reading != (None, None) for reading in readings):
+            for i, cell in enumerate(distinct):
+                if _TAGGED_MISSING.fullmatch(cell):
+                    readings[i] = None
+        return _Column(name, codes, distinct, readings)
 
     def votes_for_comma(self) -> int:
         """Count the cells that parse only with a decimal comma, minus those that parse only with a point."""

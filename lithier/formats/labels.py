@@ -7,7 +7,9 @@ import unicodedata
 import warnings
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Container, Iterable, Sequence
+from contextlib import suppress
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
@@ -28,6 +30,8 @@ _NUMBER = r"-?[0-9]++(?:\.[0-9]*+)?"
 _ITEM = rf"(?:np\.\w++\()?({QUOTED_STRING}|{_NUMBER}|[Tt]rue|[Ff]alse|None|null|nan)(?:\)(?=.))?"
 _ITEMS = rf"\s*+(?:{_ITEM}(?:[,\s]++|(?=.$)))*+"
 _COLLECTION = re.compile(rf"\[{_ITEMS}\]|\{{{_ITEMS}\}}|\((?=\)|.*,){_ITEMS}\)|set\(\)", re.DOTALL)
+_OPENS_OBJECT = re.compile(rf"\s*+\{{\s*+({QUOTED_STRING}|\d++)\s*+:")
+_OPENS_OBJECTS = re.compile(r"\s*+\[" + _OPENS_OBJECT.pattern)
 _MAX_NUMBERED_CLASSES = 20  # with more, it takes many rows per value to show that they are classes
 _MIN_ROWS_PER_CLASS = 5
 CLASSES_ONLY_ADVICE = "lithier works with classes only, so group the values into a few classes first."
@@ -56,20 +60,23 @@ def labelled_cells(
 ) -> dict[str, LabelSet]:
     """Return the labels of each distinct cell that is not missing.
 
-    In a column of 0/1 lists of equal length, the labels are the positions of the ones. A list of zeros is not
-    missing: it means that no label applies.
+    In a column of 0/1 lists of equal length, the labels are the positions of the ones. A list or an object of
+    zeros is not missing: it means that no label applies.
 
     >>> labelled_cells(["[1, 0, 1]", "[0, 0, 0]", ""])
     {'[1, 0, 1]': ('0', '2'), '[0, 0, 0]': ()}
     """
     given = [cell for cell in dict.fromkeys(cells) if clean(cell)]
+    objects = {cell: _object_in(cell) for cell in given if clean(cell) not in classes}
+    without_any = {cell: () for cell, value in objects.items() if value and _labels_of_object(value) == []}
     lists = _parse_lists([cell for cell in given if clean(cell) not in classes])
     rows = {cell: [_INDICATORS.get(item.lower()) for item in items] for cell, items in lists.items() if items}
     widths = set(map(len, rows.values()))
     are_indicators = len(lists) == len(given) and len(widths) == 1 and widths != {1}
     if are_indicators and not any(None in row for row in rows.values()):
         return {cell: tuple(str(i) for i, one in enumerate(row) if one) for cell, row in rows.items()}
-    return {cell: labels for cell, labels in label_sets(given, separator, classes).items() if labels}
+    sets = {cell: labels for cell, labels in label_sets(given, separator, classes).items() if labels}
+    return sets | without_any
 
 
 def indicated_labels(
@@ -102,6 +109,8 @@ def _parse_lists(cells: Collection[str]) -> dict[str, list[str]]:
     for cell in cells:
         if isinstance(cell, TypedCell) and isinstance(cell.value, list):
             lists[cell] = [str(item) for item in cell.value if item is not None]
+        elif (value := _object_in(cell)) is not None:
+            lists[cell] = _labels_of_object(value) or []
         elif _COLLECTION.fullmatch(text := cell.strip()):
             items = [item for item in re.findall(_ITEM, text) if item not in ("None", "null", "nan")]
             if items and not any(item[0] in "'\"" for item in items):
@@ -113,6 +122,49 @@ def _parse_lists(cells: Collection[str]) -> dict[str, list[str]]:
     if number_lists and all(re.fullmatch(f"({_NUMBER})?", cell) for cell in others):
         return lists if _are_ranges(number_lists.values()) else lists | number_lists
     return lists
+
+
+def _object_in(cell: str) -> dict[Any, Any] | None:
+    """Return the object that a cell holds, or spells as JSON or Python does."""
+    if isinstance(cell, TypedCell):
+        return cell.value if isinstance(cell.value, dict) else None
+    if not _OPENS_OBJECT.match(cell):
+        return None
+    for parse in json.loads, ast.literal_eval:
+        with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+            with warnings.catch_warnings(action="ignore"):  # about a backslash that escapes nothing
+                value = parse(cell.strip())
+            return value if isinstance(value, dict) else None
+    return None
+
+
+def _labels_of_object(value: dict[Any, Any]) -> list[str] | None:
+    """Return the keys that are on, as spaCy gives labels, or the one value, as Label Studio does; or None.
+
+    >>> _labels_of_object({"roof": 1.0, "lift": 0.0}), _labels_of_object({"choices": ["roof", "lift"]})
+    (['roof'], ['roof', 'lift'])
+    """
+    if all(item in (0, 1, None) for item in value.values()):
+        return [str(key) for key, item in value.items() if item]
+    if len(value) > 1:
+        return None
+    (only,) = value.values()
+    items = only if isinstance(only, list) else [only]
+    return [str(item) for item in items] if all(isinstance(item, str | int) for item in items) else None
+
+
+def refuse_objects(
+    cells: Sequence[str], lines: Sequence[int], source: str, classes: Container[str] = ()
+) -> None:
+    """Raise an error if a cell of labels holds an object, or a list of them, that gives no labels."""
+    for cell in dict.fromkeys(cells):
+        value = _object_in(cell)
+        is_unread = value is not None and _labels_of_object(value) is None
+        if (is_unread or _OPENS_OBJECTS.match(cell)) and clean(cell) not in classes:
+            raise LithierError(
+                f"{source}, line {lines[cells.index(cell)]}: {cell[:60]!r} is no label. An object of labels "
+                "has 0 or 1 for each, or has one key with a label or a list of them."
+            )
 
 
 def _are_ranges(lists: Collection[list[str]]) -> bool:

@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import chain, islice
+from itertools import chain
 from typing import Any, NamedTuple
 
 from lithier.errors import LithierError, quoted_list, suggest, warn
@@ -214,9 +214,18 @@ class Table:
 
 
 def in_blocks(rows: Iterable[Row]) -> Iterator[list[Row]]:
-    """Yield the rows in lists of `ROWS_PER_BLOCK`."""
-    rest = iter(rows)
-    while block := list(islice(rest, ROWS_PER_BLOCK)):
+    """Yield the rows in lists of `ROWS_PER_BLOCK`. Those before a malformed one come before its error."""
+    block = []
+    try:
+        for row in rows:
+            block.append(row)
+            if len(block) == ROWS_PER_BLOCK:
+                yield block
+                block = []
+    except LithierError:
+        yield block
+        raise
+    if block:
         yield block
 
 

@@ -4,6 +4,7 @@ Unless `prune` is 0, features that are proportional within a node's rows are mer
 for the solver: see `take_merged`.
 """
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -68,10 +69,29 @@ def train_hierarchy(
     )
     weights = trainer.train(settings.n_jobs)
     if settings.prune > 0 and length > 0 and weights.is_empty():
+        if _has_only_shared_rows(documents):
+            raise LithierError(
+                "Each row has the same features as one of another class, so nothing tells the classes apart. "
+                "Texts do if they have the same words: punctuation, such as :), is no word."
+            )
         raise LithierError(
             f"prune={settings.prune:g} drops every weight, so the model would tell no rows apart. Lower it."
         )
     return graph, weights
+
+
+def _has_only_shared_rows(documents: Documents) -> bool:
+    """Return whether each row has a copy with other labels."""
+    rows = documents.rows
+    members, label_sets = documents.rows_by_label_set.of(
+        np.arange(len(documents.rows_by_label_set.starts) - 1)
+    )
+    label_sets_by_row = defaultdict(set)
+    for row, label_set in zip(members.tolist(), label_sets.tolist(), strict=True):
+        entries = slice(rows.starts[row], rows.starts[row + 1])
+        features = frozenset(zip(rows.columns[entries].tolist(), rows.values[entries].tolist(), strict=True))
+        label_sets_by_row[features].add(label_set)
+    return all(len(found) > 1 for found in label_sets_by_row.values())
 
 
 def _scale_of_weights(length: float) -> float:

@@ -1,4 +1,4 @@
-"""`predict` on a pipe: each line is answered at once, and a malformed one with an error record."""
+"""`predict` on a pipe: each record is answered at once, and a malformed line of JSON or text as an error."""
 
 import csv
 import json
@@ -99,15 +99,36 @@ def test_each_json_line_is_answered_before_the_next_is_sent(model):
 
 def test_each_csv_row_is_answered_before_the_next_is_sent(model):
     with conversation(model, *JSON) as process:
-        assert outcomes(process.ask(b"id,text\nfirst,oak,ash\n")) == ["error"]
-        assert outcomes(process.ask(b'2,"oak\n', 0) + process.ask(b'oak"\n')) == ["tree"]
-        assert outcomes(process.ask(b'3,"oak" and, ash\n')) == ["error"]
-        assert outcomes(process.ask(b'4,"oak" oak\n')) == ["tree"]  # as in a file
-        assert outcomes(process.ask(b'5,"oak\n\xe9\noak"\n')) == ["error"]
-        held = process.ask(b'6,"oak, ash\n' + b"7,tax\n" * 10, 11)
-        assert outcomes(held) == ["error", *["money"] * 10]
-        assert outcomes(process.ask("8,café\n".encode())) == ["drink"]
-    assert process.returncode == 1 and b"line 8: this is not utf-8" in process.messages
+        assert outcomes(process.ask(b"id,text\n1,tax\n")) == ["money"]
+        assert outcomes(process.ask(b'2,tax\n3,"oak\n')) == ["money"]  # the open quote holds back no other
+        assert outcomes(process.ask(b'oak"\n')) == ["tree"]
+        assert outcomes(process.ask("4,café\n".encode())) == ["drink"]
+    assert process.returncode == 0
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        (b"2,oak,ash\n", "the cell 'ash' has no column name"),
+        (b'2,"oak" and ash\n', "a double quote opens a cell"),
+        (b'2,"oak\n', "a double quote opens a cell"),
+        (b"2,oak \xff\n", "this is not utf-8"),
+    ],
+)
+def test_a_malformed_csv_record_ends_the_run_after_the_rows_before_it(piped, line, cause):
+    result = piped(b"id,text\n1,oak\n" + line + b"3,tax\n", *JSON, *UTF8)
+    assert (result.exit_code, outcomes(result.stdout)) == (1, ["tree"])
+    assert f"line 3: {cause}" in result.stderr
+
+
+def test_an_open_quote_in_one_column_is_waited_for_unless_nothing_is_quoted(model):
+    with conversation(model, *JSON, "--input-format", "csv") as process:
+        assert outcomes(process.ask(b'text\ntax\n"oak\n')) == ["money"]
+        process.ask(b"oak\n", 0)
+    assert process.returncode == 1 and b"line 3: a double quote" in process.messages
+    assert b"--quoting none" in process.messages
+    with conversation(model, *JSON, "--input-format", "csv", "--quoting", "none") as process:
+        assert outcomes(process.ask(b'text\n"oak\n') + process.ask(b"tax\n")) == ["tree", "money"]
 
 
 def test_a_bad_byte_in_the_first_line_is_an_error_where_the_encoding_is_named(model):
@@ -157,7 +178,7 @@ def test_a_broken_object_shows_the_format(piped, first):
         json.dumps([{"text": "oak"}, {"text": "tax"}], indent=2).encode(),
         "oak é été\ntax à côté\n".encode("cp1252"),
         "oak\ntax\n".encode("utf-16"),
-        b'id,text\n1,"oak\n2,tax\n',
+        b'id\ttext\n1\t"oak\n2\ttax\n',
     ],
 )
 def test_what_a_file_may_hold_is_not_malformed(piped, content):
@@ -168,7 +189,6 @@ def test_what_a_file_may_hold_is_not_malformed(piped, content):
 @pytest.mark.parametrize(
     "content",
     [
-        b'id,text\n1,oak\n2,"oak, ash\n3,tax\n',
         b"__label__a oak\n__label__a \xff\n__label__b tax\n",
         b"oak\n" + b"x" * (MAX_TEXT_LENGTH + 1) + b"\ntax\n",
     ],
@@ -182,14 +202,13 @@ def test_a_later_line_is_not_taken_for_a_byte_order_mark(piped):
     assert found[::2] == ["tree", "money"]
 
 
-def test_a_malformed_row_of_arff(piped):
+def test_a_malformed_row_of_arff_ends_the_run(piped):
     result = piped(b"@attribute text string\n@data\noak\n'ash\ntax\n", *JSON, "--input-format", "arff")
-    assert outcomes(result.stdout) == ["tree", "error", "money"]
+    assert result.exit_code == 1 and "line 4: this is not valid ARFF" in result.stderr
 
 
 def test_a_line_too_long_to_hold(piped, monkeypatch):
-    monkeypatch.setattr("lithier.formats.source.MAX_BYTES", 1000)
-    monkeypatch.setattr("lithier.formats.source.BLOCK_BYTES", 65_536)
+    monkeypatch.setattr("lithier.formats.text_file.MAX_LINE_LENGTH", 1000)
     result = piped(b"oak\n" + b"x" * 500_000 + b"\ntax\n", *JSON)
     assert outcomes(result.stdout) == ["tree", "error", "money"] and "line 2: it is past" in result.stderr
 

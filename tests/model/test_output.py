@@ -56,7 +56,7 @@ def test_the_rows_before_an_unreadable_one_are_written(model, n_jobs):
 def test_a_large_file_comes_in_blocks_of_half_a_megabyte(write):
     path = write("a.csv", "id,text\n" + f"1,{'a' * 997}\n" * 1200)
     with open_table(source.Source(path, in_small_blocks=True)) as table:
-        assert list(map(len, table.blocks)) == [499, 500, 201]
+        assert list(map(len, table.blocks)) == [500, 501, 199]
 
 
 @pytest.mark.parametrize("in_small_blocks", [False, True])
