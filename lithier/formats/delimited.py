@@ -108,17 +108,28 @@ def _infer_delimiter(sample: list[str], quoting: str | None) -> str:
     if _QUOTED_NAMES.fullmatch(first.strip()):
         return " "
 
-    def fit(delimiter: str) -> float:
-        quotings = [quoting] if quoting else _quotings(delimiter)
-        return max(_score_split(_sample_rows(sample, Dialect(delimiter, each))) for each in quotings)
-
-    fits = {delimiter: max(fit(delimiter), fit(delimiter + " ")) for delimiter in DELIMITERS}
+    fits = {}
+    for delimiter in DELIMITERS:
+        dialects = _possible_dialects(delimiter, quoting, "".join(sample))
+        fits[delimiter] = max(_score_split(_sample_rows(sample, dialect)) for dialect in dialects)
     best = max(fits, key=fits.__getitem__)
-    if fits[best] < _PERFECT_FIT and _is_spaced(sample, has_rival=bool(fits[best])):
+    if fits[best] < _PERFECT_FIT and _is_spaced(sample, best if fits[best] else None):
         return SPACES
     if not fits[best]:
         return NO_DELIMITER
     return best + " " if _has_spaces_after(best, sample) else best
+
+
+def _possible_dialects(delimiter: str, declared: str | None, text: str) -> list[Dialect]:
+    """Return the standard dialect of this delimiter, and the others that would read the text otherwise."""
+    dialects = [Dialect(delimiter, declared or "double")]
+    if f'{delimiter} "' in text:
+        dialects.append(Dialect(delimiter + " ", declared or "double"))
+    if not declared and '\\"' in text:
+        dialects.append(Dialect(delimiter, "backslash"))
+    if not declared and '"' in text and _may_be_unquoted(delimiter):
+        dialects.append(Dialect(delimiter, "none"))
+    return dialects
 
 
 def _sample_rows(sample: list[str], dialect: Dialect) -> list[list[str]]:
@@ -146,45 +157,52 @@ def _score_split(rows: list[list[str]]) -> float:
     return share if widths[0] > 1 or share >= 0.6 else 0
 
 
-def _is_spaced(sample: list[str], has_rival: bool) -> bool:
+def _is_spaced(sample: list[str], rival: str | None) -> bool:
     """Return whether spaces separate cells, as in UCI's tables, rather than the words of a text."""
     rows = _sample_rows(sample, Dialect(SPACES))
     body = rows[len(rows) // 2 :]
     if len(rows) < 3 or len(set(map(len, body))) > 1 or len(body[0]) < 2:
         return False
+    if rival and _sample_rows(sample, Dialect(rival))[-len(body) :] == body:  # tabs, below a title of words
+        return False
     width = len(body[0])
     # There may be a title above the table, and R writes no name for its column of row names.
     n_irregular = max((number for number, row in enumerate(rows, 1) if len(row) != width), default=0)
     n_numeric = sum(sum(map(is_number, column)) > len(body) / 2 for column in zip(*body, strict=True))
-    if has_rival and (n_irregular > 1 or len(rows[0]) not in (width, width - 1)):
+    if rival and (n_irregular > 1 or len(rows[0]) not in (width, width - 1)):
         return False
-    if has_rival or n_irregular:
+    if rival or n_irregular:
         return n_numeric >= max(2, width / 2)
     return width >= 3 and (n_numeric > 0 or len(rows) >= 10)
 
 
 def _has_spaces_after(delimiter: str, sample: list[str]) -> bool:
     """Return whether spaces follow the delimiter: in all of the first row, or before an opening quote."""
-    plain = _sample_rows(sample, Dialect(delimiter))
-    if plain and plain[0][1:] and all(cell.startswith(" ") for cell in plain[0][1:]):
+    plain = Dialect(delimiter)
+    spaced = Dialect(delimiter + " ")
+    if _n_sound_lines(sample, spaced) < _n_sound_lines(sample, plain):
+        return False
+    rows = _sample_rows(sample, plain)
+    later_names = rows[0][1:] if rows else []
+    if later_names and all(name.startswith(" ") for name in later_names):
         return True
-    spaced = _sample_rows(sample, Dialect(delimiter + " "))
-
-    def stripped(rows: list[list[str]]) -> list[list[str]]:
-        return [[cell.strip() for cell in row] for row in rows]
-
-    return (
-        _score_split(spaced) >= _score_split(plain)
-        and len(spaced) >= len(plain)
-        and stripped(spaced) != stripped(plain)
-    )
+    return _stripped(_sample_rows(sample, spaced)) != _stripped(rows)
 
 
-def _quotings(delimiter: str) -> list[str]:
-    """Return those in use with a delimiter. Beside commas or semicolons, a stray quote is a fault."""
-    if delimiter[0] in (",", ";", NO_DELIMITER):
-        return ["double", "backslash"]
-    return ["double", "backslash", "none"]
+def _n_sound_lines(sample: list[str], dialect: Dialect) -> int:
+    reader = dialect.reader(sample)
+    with suppress(csv.Error):
+        deque(reader, maxlen=0)
+    return reader.line_num
+
+
+def _stripped(rows: list[list[str]]) -> list[list[str]]:
+    return [[cell.strip() for cell in row] for row in rows]
+
+
+def _may_be_unquoted(delimiter: str) -> bool:
+    """Return whether such files are written without quoting. In CSV proper, a stray quote is a fault."""
+    return delimiter[0] not in (",", ";", NO_DELIMITER)
 
 
 def _infer_quoting(file: TextFile, delimiter: str, first_line: int) -> Dialect:
@@ -200,7 +218,7 @@ def _infer_quoting(file: TextFile, delimiter: str, first_line: int) -> Dialect:
         return False
 
     is_tsv = inner_path(file.source.path).suffix.lower() == ".tsv"
-    may_be_unquoted = "none" in _quotings(delimiter) or (is_tsv and delimiter == NO_DELIMITER)
+    may_be_unquoted = _may_be_unquoted(delimiter) or (is_tsv and delimiter == NO_DELIMITER)
     hint = '"' if may_be_unquoted else '\\"'
     standard = Dialect(delimiter)
     if not any(hint in chunk.text for chunk in chunks()) or reads_whole(standard):

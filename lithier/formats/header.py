@@ -101,16 +101,16 @@ def _find_header_row(rows: Sequence[Row], has_header: bool) -> int:
 
 
 def _is_wide_title(row: Row, following: Row, has_header: bool) -> bool:
-    """Return whether `row` is a title: it has no usual column names, and the following row has several.
+    """Return whether `row` is a title: it has no usual column names, and the following row is plainly names.
 
-    The following row must also contain nothing else, or be separated from it by a blank line.
+    It is if two of these hold: it has several usual names, it has nothing else, and a blank line is above it.
     """
     last_line = row.line + sum(cell.count("\n") for cell in row.cells)
     n_known = count_usual_names(following.cells)
+    has_several = n_known > 1
     is_all_names = n_known == len(following.filled()) and not has_header
-    return (
-        n_known > 1 and not count_usual_names(row.cells) and (is_all_names or following.line > last_line + 1)
-    )
+    is_apart = following.line > last_line + 1
+    return has_several + is_all_names + is_apart >= 2 and not count_usual_names(row.cells)
 
 
 def _has_row_names(header: Row, body: Sequence[Row]) -> bool:

@@ -113,8 +113,14 @@ def test_backslashes_before_quotes_are_found_late_and_spare_the_others(write):
 
 @pytest.mark.parametrize("header", ["label, text", "label,text"])
 def test_a_space_before_a_quoted_cell(write, header):
-    path = write("a.csv", f'{header}\nx, "one, two"\ny, three\n')
-    assert rows_of(path)[1:] == [["x", "one, two"], ["y", "three"]]
+    path = write("a.csv", f'Title\n\n{header}\nx, "one,\nand\ntwo"\ny, three\n')
+    assert rows_of(path)[1:] == [["x", "one,\nand\ntwo"], ["y", "three"]]
+
+
+def test_a_title_of_words_above_quoted_tabs_or_one_column(write):
+    rows = '"x"\t"y"\t"class"\n' + '"1"\t"2"\t"a"\n' * 4
+    assert rows_of(write("a.tsv", f"Plants of May\n\n{rows}"))[0] == ["x", "y", "class"]
+    assert rows_of(write("a.csv", "Calls of May\n\ntext\nit leaks\n")) == [["text"], ["it leaks"]]
 
 
 def test_a_cell_past_the_limit(write, monkeypatch):
