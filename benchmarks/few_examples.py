@@ -15,6 +15,7 @@ from tabulate import tabulate
 from lithier import RelaxedHierarchyClassifier, TextClassifier
 from lithier.files import write_text
 from lithier.formats.source import Source
+from lithier.model.code_book.layout import BookLayout
 from lithier.model.code_book.reader import read_code_book
 from lithier.text.feature_sets import ENGLISH_ENCODER
 from lithier.text.inputs import Inputs
@@ -125,7 +126,9 @@ def book_rows(encoder: str | None) -> Iterator[dict]:
     ads = data["job_ads"] / "ads.csv.gz"
     frame = pd.read_csv(ads, dtype=str, keep_default_na=False)
     for name, columns in BOOK_TEXTS.items():
-        texts, labels = map(list, zip(*read_code_book(Source(book), columns).examples(()), strict=True))
+        texts, labels = map(
+            list, zip(*read_code_book(Source(book), BookLayout(columns)).examples(()), strict=True)
+        )
         figures = compare((texts, labels), (frame["text"].tolist(), frame["label"].tolist()), encoder)
         yield {"trained on": name, "texts": len(texts), **figures}
 

@@ -20,6 +20,8 @@ from lithier.formats.corpus import read_texts
 from lithier.formats.feature_table import read_features
 from lithier.formats.reader import open_table
 from lithier.formats.source import Source
+from lithier.model.code_book.layout import RULES, BookLayout
+from lithier.model.code_book.reader import read_code_book
 
 _FRAME = pd.DataFrame({"text": ["a b", 'c,"d"\né', ""], "x": [1.5, None, 3], "label": ["p", "q", "p"]})
 _EDIT = struct.Struct("<BHB")  # which member, where in it, and how many bytes are replaced
@@ -46,6 +48,27 @@ def _read_table(name: str, content: bytes, folder: Path) -> None:
         read_texts(source)
     else:
         read_features(source)
+
+
+def _read_book(content: bytes, folder: Path) -> None:
+    """Its length chooses the file's name, and any rule for the parents."""
+    path = folder / ("book.txt" if len(content) % 3 == 0 else "book.csv")
+    path.write_bytes(content)
+    rules = [*[None] * 6, *RULES]
+    book = read_code_book(Source(path), BookLayout(parents=rules[len(content) % len(rules)]))
+    assert book.taxonomy.codes == book.taxonomy.titles.keys()
+    book.with_zeros_of(["011"]).examples([])
+
+
+_BOOKS = (
+    "code,parent,title,examples\n1,TOTAL,Food,\n11,1.0,Bread,rye; wheat\n12,1,Milk,\n",
+    "Codes,Title\nSECTION A,Making\n31-33,Goods\n311,Food\n,\nSECTION B,Mines\n50,Coal\nA note\n",
+    "Level,Code,Name\n1,1000,Food\n1,2000,Wood\n2,1100,Bread\n2,2100,Logs\n",
+    "Title,Division,Group,Class\nFood,01,na,na\nBread,01,011,na\nRye,01,011,0111\n",
+    "A list,,\nMajor,,\n,Minor,\n1,Food,\n,11,Bread\n,12,Milk\n",
+    "# Version 1\n1 - Toys\n7 - Toys > Kites, Small\n8 - Lamps > Lanterns\n",
+    "id,Top,Sub\n7,Toys,\n3,Toys,Kites\n9,Lamps,\n",
+)
 
 
 def _edited(archive: bytes, edit: bytes) -> bytes:
@@ -149,6 +172,7 @@ TARGETS = {
     "svmlight": _table("a.svm", "2 4 3\n0,2 0:1 3:2.5\n1 1:1\n", "+1 qid:1 1:1 # a\n-1 2:1e3\n"),
     "gzip": _table("a.csv.gz", gzip.compress(_FRAME.to_csv().encode())),
     "xlsx": Target(lambda edit, folder: _read_table("a.xlsx", _edited(_workbook(), edit), folder), _edits),
+    "book": Target(_read_book, lambda: [book.encode() + b"\n" * n for book in _BOOKS for n in range(6)]),
     "config": Target(
         _read_config,
         lambda: [

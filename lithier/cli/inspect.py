@@ -13,6 +13,7 @@ from lithier.cli import options
 
 if TYPE_CHECKING:
     from lithier.model.explanation import Description, Node
+    from lithier.model.model import Model
 
 
 @click.command("inspect")
@@ -20,10 +21,10 @@ if TYPE_CHECKING:
 @click.option(
     "--format",
     "output_format",
-    type=click.Choice(["text", "json", "dot"]),
+    type=click.Choice(["text", "json", "dot", "csv"]),
     default="text",
     show_default=True,
-    help="The output format; dot is for Graphviz.",
+    help="The output format; dot is for Graphviz, and csv is the tree of codes, which serves as a code book.",
 )
 @options.as_json
 @click.option(
@@ -34,13 +35,25 @@ def command(model_path: Path, output_format: str, as_json: bool, terms: int) -> 
     from lithier.model.explanation import Explainer
     from lithier.model.storage import load_model
 
-    model = Explainer(load_model(model_path, to_predict=False)).describe(terms)
+    stored = load_model(model_path, to_predict=False)
+    if output_format == "csv" and not as_json:
+        click.echo(_format_book(stored).encode(), nl=False)
+        return
+    model = Explainer(stored).describe(terms)
     if as_json or output_format == "json":
         options.print_json(model)
     elif output_format == "dot":
         click.echo("\n".join(_dot_lines(model)).encode())
     else:
         click.echo("\n".join(map(escape.terminal, _text_lines(model))))
+
+
+def _format_book(model: Model) -> str:
+    from lithier.model.taxonomy import Taxonomy
+
+    tree = model.taxonomy or Taxonomy()
+    rows = tree.as_book(str(name) for name in model.classes)
+    return "".join(escape.csv_line(row) for row in [("code", "parent", "title"), *rows])
 
 
 def _text_lines(model: Description) -> Iterator[str]:

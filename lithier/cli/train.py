@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -13,6 +14,7 @@ from lithier import escape
 from lithier.cli import options
 from lithier.errors import LithierError, quoted_list
 from lithier.formats.table import Layout
+from lithier.model.code_book.layout import RULES
 from lithier.outputs import Output
 
 if TYPE_CHECKING:
@@ -21,6 +23,12 @@ if TYPE_CHECKING:
     from lithier.model.model import Model
 
 _FEW_TEXTS = 300  # see docs/benchmarks/validation.md
+_BOOK_FLAGS = {
+    "taxonomy_columns": "--taxonomy-column",
+    "taxonomy_sheet": "--taxonomy-sheet",
+    "taxonomy_header_row": "--taxonomy-header-row",
+    "parents": "--parents",
+}
 
 
 def _parse_lengths(
@@ -44,6 +52,12 @@ def _parse_roles(
             raise click.BadParameter(f"{text!r} is not a role and a column, such as code=hscode.")
         roles.setdefault(role, []).append(name)
     return roles or None
+
+
+def _only_book(context: click.Context, option: click.Parameter, paths: Sequence[Path]) -> Path | None:
+    if len(paths) > 1:
+        raise click.BadParameter(f"it is given {len(paths)} times, and a model has one code book. Join them.")
+    return next(iter(paths), None)
 
 
 @click.command("train")
@@ -70,6 +84,8 @@ def _parse_roles(
     "--taxonomy",
     type=click.Path(exists=True, dir_okay=False, path_type=Path),
     metavar="BOOK",
+    multiple=True,  # or click would keep the last without a word
+    callback=_only_book,
     help="A code book: a table of codes, with any parents, titles, examples and definitions.",
 )
 @click.option(
@@ -78,9 +94,22 @@ def _parse_roles(
     metavar="ROLE=COL",
     multiple=True,
     callback=_parse_roles,
-    help="Name a column of the book: its code, parent, title, examples or definition.  [default: detected]",
+    help="Name a column of the book: its code, parent, id, level, path, title, examples or definition. With "
+    "a column for each level, repeat code, the top level first.  [default: detected]",
 )
 @click.option("--taxonomy-sheet", metavar="NAME", help="The book's sheet.  [default: the first with a table]")
+@click.option(
+    "--taxonomy-header-row",
+    type=click.IntRange(0),
+    metavar="N",
+    help="The line that names the book's columns, or 0 for none.  [default: detected]",
+)
+@click.option(
+    "--parents",
+    type=click.Choice(RULES),
+    help="How the book's codes nest: by any prefix, by whole segments (2.1 above 2.1.11), by trailing zeros, "
+    "by the order of rows that have levels, or not at all.  [default: as the book states]",
+)
 @click.option(
     "--levels",
     metavar="N,N",
@@ -134,7 +163,6 @@ def command(
     named: Layout,
     suspects: Path | None,
     overwrite: bool,
-    taxonomy_sheet: str | None,
     no_characters: bool,
     jobs: int | None,
     source: options.SourceOf,
@@ -159,8 +187,9 @@ def command(
 
     if not files and not parameters["taxonomy"]:
         raise click.UsageError("Give a FILE of coded texts, or a code book with --taxonomy.")
-    if taxonomy_sheet and not parameters["taxonomy"]:
-        raise LithierError("--taxonomy-sheet is a sheet of the code book. Add --taxonomy BOOK.")
+    for name, flag in _BOOK_FLAGS.items():
+        if parameters[name] is not None and not parameters["taxonomy"]:
+            raise LithierError(f"{flag} says how to read a code book. Add --taxonomy BOOK.")
     given = {key: value for key, value in parameters.items() if value is not None}
     if no_characters:
         given["characters"] = None
@@ -177,10 +206,7 @@ def command(
         )
     settings = TrainingSettings(n_jobs=jobs or -1, **given)
     # How to read a file is said of the coded texts, and of the book only where it is the one file.
-    book_source: options.SourceOf = Source if files else source
-    if taxonomy_sheet:
-        book_source = partial(book_source, sheet=taxonomy_sheet)
-    book = load_book(settings, partial(book_source, sheet_flag="--taxonomy-sheet"))
+    book = load_book(settings, Source if files else source)
     echo = partial(click.echo, err=str(suspects) == "-")  # keep standard output for the table
     if book:
         echo(_format_book(book, given["taxonomy"]))
@@ -225,16 +251,25 @@ def _check_outputs(model: Path, suspects: Path | None, inputs: Sequence[Path], v
 
 
 def _format_book(book: CodeBook, path: Path) -> str:
-    columns = [f"{role} {quoted_list(names)}" for role, names in book.columns.items()]
-    derived = (
-        "" if "parent" in book.columns or not book.taxonomy.parents else " Parents follow from the codes."
+    layout = book.layout
+    tree = book.taxonomy
+    sizes = tree.level_sizes()
+    n_leaves = sum(not tree.is_inner(code) for code in tree.titles)
+    columns = [f"{role} {quoted_list(names)}" for role, names in layout.columns.items()]
+    summary = (
+        f"{path} has {len(tree.titles):,} codes: {sizes[0]:,} at the top and {n_leaves:,} leaves. "
+        f"Its columns: {'; '.join(columns)}."
     )
-    codes = book.taxonomy.titles
-    n_leaves = sum(not book.taxonomy.is_inner(code) for code in codes)
-    return (
-        f"{path} has {len(codes):,} codes: {len(codes) - len(book.taxonomy.parents):,} at the top and "
-        f"{n_leaves:,} leaves. Its columns: {'; '.join(columns)}.{derived}"
-    )
+    if layout.parents == "order":
+        summary += (
+            " Parents follow from the paths." if layout.of("path") else " Parents follow from the levels."
+        )
+    elif layout.parents and tree.parents:
+        summary += " Parents follow from the codes."
+    summary += f"\nCodes at each level: {', '.join(f'{size:,}' for size in sizes)}."
+    if flags := replace(layout, columns={}).flags():
+        summary += f" It is read as with {flags}."
+    return summary
 
 
 def _format_training(model: Model, path: Path, is_reviewed: bool) -> str:

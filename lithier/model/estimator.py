@@ -54,7 +54,12 @@ class TextClassifier(ClassifierMixin, BaseEstimator, TrainingSettings):
     embedding_weight : the norm of that vector; the word and the character features each have norm 1.
     cv : the number of cross-validation folds, for `predict_proba`, `predict(precision=)` and `validation_`.
     taxonomy : a tree of codes: a code book's file, whose texts train too, or a mapping of codes to parents.
-    taxonomy_columns : the book's columns by role, as in ``{"code": "hscode"}``. Default: detected.
+    taxonomy_columns : the book's columns by role, as in ``{"code": "hscode"}``, or with a column for each
+        level ``{"code": ["Major", "Minor"]}``. Default: detected.
+    taxonomy_sheet : the name of the book's sheet. Default: the first with a table.
+    taxonomy_header_row : the line that names the book's columns, from 1, or 0 for none. Default: detected.
+    parents : the rule that nests a book's codes: ``"prefix"``, ``"segments"``, ``"zeros"``, ``"order"`` or
+        ``"none"``. Default: what the book states, or else the only rule that fits.
     levels : the lengths of the ancestors; with ``(2, 4)``, those of 541110 are 54 and 5411.
     max_memory : in GB; training that would need more raises an error at once. Default: what is free.
 

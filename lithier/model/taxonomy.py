@@ -1,6 +1,7 @@
 """A tree of codes, whose leaves are usually a model's classes."""
 
 import re
+from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -98,6 +99,22 @@ class Taxonomy:
     def is_inner(self, code: str) -> bool:
         """Return whether the code is another's parent. A tree of prefixes alone lists no parents."""
         return code in self._inner_codes
+
+    def level_sizes(self) -> list[int]:
+        """Return the number of codes at each depth, the top first."""
+        depths = Counter(len(self.lineage(code)) for code in self.codes)
+        return [depths[depth] for depth in sorted(depths)]
+
+    def as_book(self, classes: Iterable[str]) -> list[tuple[str, str, str]]:
+        """Return each code with its parent and title: a book's in its order, or else those of the classes."""
+        parents = dict.fromkeys(self.titles, "")
+        if self.titles:
+            parents |= self.parents
+        else:
+            for label in classes:
+                downwards = self.lineage(label)[::-1]
+                parents |= zip(downwards, ["", *downwards], strict=False)
+        return [(code, parent, self.titles.get(code, "")) for code, parent in parents.items()]
 
     def warn_of_unknown_labels(self, labels: Collection[str]) -> None:
         """Warn about labels that have no place in the tree, and so nothing to fall back to."""

@@ -17,6 +17,7 @@ from lithier.formats.source import Source
 from lithier.hierarchy.labels import Labels
 from lithier.hierarchy.settings import HierarchySettings, random_generator
 from lithier.hierarchy.training import train_hierarchy
+from lithier.model.code_book.layout import BookLayout
 from lithier.model.code_book.reader import CodeBook, read_code_book
 from lithier.model.cross_validation import Folds, Validation, cross_validate, folds_of_texts
 from lithier.model.fingerprints import Fingerprints
@@ -33,7 +34,8 @@ from lithier.text.rare_terms import RareTerms
 from lithier.text.weighting import AUTO, Weighting, check_scheme
 
 # These belong to one machine or file. The tree itself is stored.
-_NOT_STORED = ("n_jobs", "max_memory", "taxonomy", "taxonomy_columns")
+_OF_THE_BOOK = ("taxonomy_columns", "taxonomy_sheet", "taxonomy_header_row", "parents")
+_NOT_STORED = ("n_jobs", "max_memory", "taxonomy", *_OF_THE_BOOK)
 
 
 @dataclass(eq=False, repr=False, kw_only=True)  # `TextClassifier` gets scikit-learn's eq and repr
@@ -57,6 +59,9 @@ class TrainingSettings:
     cv: int | None = None
     taxonomy: str | PathLike | Mapping[str, str] | None = None
     taxonomy_columns: Mapping[str, str | Sequence[str]] | None = None
+    taxonomy_sheet: str | None = None
+    taxonomy_header_row: int | None = None
+    parents: str | None = None
     levels: Sequence[int] | None = None
     max_memory: float | None = None
     n_jobs: int | None = -1
@@ -73,11 +78,14 @@ def train_model(
     hierarchy, features = _hierarchy_settings(settings), _feature_settings(settings)
     check_scheme(settings.scheme)
     book = book or load_book(settings)
+    if book:
+        book = book.with_zeros_of([str(label) for label in data.labels.classes])
     taxonomy = _make_taxonomy(book, settings)
     data, positions = data.under(taxonomy)
     classes = list(map(str, data.labels.classes))
     if taxonomy:
-        taxonomy = taxonomy.with_labels(classes) if book and "parent" not in book.columns else taxonomy
+        if book and book.codes_show_parents:
+            taxonomy = taxonomy.with_labels(classes)
         taxonomy.warn_of_unknown_labels(classes)
     examples = book.examples(classes) if book else []
     inputs, labels = data.with_examples(examples)
@@ -170,13 +178,27 @@ def _make_folds(
 
 def load_book(settings: TrainingSettings, source: Callable[[Path], Source] = Source) -> CodeBook | None:
     """Read the code book, if `settings.taxonomy` is a file."""
-    if isinstance(settings.taxonomy, str | PathLike):
-        return read_code_book(source(Path(fspath(settings.taxonomy))), settings.taxonomy_columns)
-    if settings.taxonomy_columns:
-        raise LithierError(
-            "The columns of a code book are named, but no book is. Give its file as the taxonomy."
-        )
-    return None
+    if not isinstance(settings.taxonomy, str | PathLike):
+        for name in _OF_THE_BOOK:
+            if getattr(settings, name) not in (None, {}):
+                raise LithierError(
+                    f"{name} says how to read a code book, but no book is given. Give its file as taxonomy."
+                )
+        return None
+    file = source(Path(fspath(settings.taxonomy)))._replace(sheet_flag="--taxonomy-sheet")
+    if settings.taxonomy_sheet is not None:
+        file = file._replace(sheet=str(settings.taxonomy_sheet))
+    return read_code_book(file, _declared_layout(settings))
+
+
+def _declared_layout(settings: TrainingSettings) -> BookLayout:
+    row = settings.taxonomy_header_row
+    if row is not None and (not isinstance(row, Integral) or row < 0):
+        raise LithierError(f"taxonomy_header_row must be a line's number, or 0 for none, not {row!r}.")
+    columns = {}
+    for role, names in (settings.taxonomy_columns or {}).items():
+        columns[role] = (names,) if isinstance(names, str) else tuple(names)
+    return BookLayout(columns, settings.parents, row)
 
 
 def _make_taxonomy(book: CodeBook | None, settings: TrainingSettings) -> Taxonomy | None:

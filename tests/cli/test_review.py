@@ -72,7 +72,9 @@ def test_a_book_alone_trains_and_says_which_columns_it_took(cli, write):
 
 def test_a_flag_names_an_ambiguous_column_of_the_book(cli, write):
     write("book.csv", "code,Title EN,Title FR\n1,bread,pain\n2,milk,lait\n")
-    assert "--taxonomy-column title=COL" in cli("train --taxonomy book.csv --model m", fails=True).stderr
+    assert (
+        "--taxonomy-column 'title=Title FR'" in cli("train --taxonomy book.csv --model m", fails=True).stderr
+    )
     write("book.csv", "code,title_en,title_fr\n1,bread,pain\n2,milk,lait\n")
     cli("train --taxonomy book.csv --taxonomy-column title=title_fr --model m")
     assert described(cli, "m")["titles"] == {"1": "pain", "2": "lait"}

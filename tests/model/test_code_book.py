@@ -7,15 +7,25 @@ from openpyxl import Workbook
 
 from lithier.errors import LithierError, LithierWarning
 from lithier.formats.source import Source
-from lithier.model.code_book.parents import derive_parents
+from lithier.model.code_book.layout import BookLayout
+from lithier.model.code_book.nesting import nest
 from lithier.model.code_book.reader import read_code_book
+from lithier.model.code_book.rules import rule_for_codes
 
 pytestmark = pytest.mark.filterwarnings("error")
 
 
 @pytest.fixture
 def read(write):
-    return lambda content, **named: read_code_book(Source(write("book.csv", content)), named)
+    def read_book(content, **named):
+        columns = {role: [names] if isinstance(names, str) else names for role, names in named.items()}
+        return read_code_book(Source(write("book.csv", content)), BookLayout(columns))
+
+    return read_book
+
+
+def derive_parents(codes, source):
+    return nest(codes, rule_for_codes(codes, source), source)
 
 
 def pairs(text):
@@ -52,13 +62,13 @@ def test_the_manuals_table(read):
 )
 def test_columns_are_found_by_name_and_content(read, content, columns):
     book = read(content)
-    found = [book.columns.get(role, "-")[0].replace(" ", "_") for role in ("code", "parent", "title")]
+    found = [book.layout.columns.get(role, "-")[0].replace(" ", "_") for role in ("code", "parent", "title")]
     assert book.taxonomy.parents == {"11": "1"} and " ".join(found) == columns
 
 
 def test_a_parent_column_with_an_unknown_name(read):
     book = read("tunnus,ylempi,selite\nA,,Ruoka\n10,A,Leipomot\n25,10,Leipä\n26,10,Pulla")
-    assert book.taxonomy.parents == pairs("10>A 25>10 26>10") and book.columns["parent"] == ("ylempi",)
+    assert book.taxonomy.parents == pairs("10>A 25>10 26>10") and book.layout.columns["parent"] == ("ylempi",)
 
 
 @pytest.mark.parametrize(
@@ -70,11 +80,9 @@ def test_a_parent_column_with_an_unknown_name(read):
     ],
 )
 def test_where_two_columns_fit_the_user_chooses(read, content, role, chosen):
-    with pytest.raises(
-        LithierError, match=f"'{chosen}'. Choose with --taxonomy-column {role}=COL.*found are"
-    ):
+    with pytest.raises(LithierError, match=f"(?m)^  --taxonomy-column '?{role}={chosen}'?$"):
         read(content)
-    assert read(content, **{role: chosen.lower()}).columns[role] == (chosen,)
+    assert read(content, **{role: chosen.lower()}).layout.columns[role] == (chosen,)
 
 
 def test_named_columns(read):
@@ -140,8 +148,6 @@ def test_a_fault_gets_its_cause(read, content, message):
         "01> 01.1>01 01.1.1>01.1 01.1.1.1>01.1.1 01.1.10>01.1",
         "01> 01-01>01 01-02>01 02> 02-01>02",
         "1> 1.1>1 12> 12.1>12",
-        "11-0000> 11-1000>11-0000 11-1010>11-1000 11-1011>11-1010 13-0000> 13-1011>13-0000",
-        "03000> 03100>03000 30000> 31000> 31100>31000",
         "1> 11>1 12>1 2> 21>2 3> 4> 5> 9>",
         "11> 111>11 31-33> 311>31-33 312>31-33 321>31-33 332>31-33",
         " ".join(f"{n}> " + " ".join(f"{n}{last}>{n}" for last in range(4)) for n in range(1, 9)),
@@ -168,8 +174,7 @@ def test_sections_that_do_not_stand_above_their_codes_are_named():
 @pytest.mark.parametrize("header", ["Major,Minor,Detailed,Title", "Major,Minor,Detailed,"])
 def test_a_column_for_each_level_even_if_the_titles_have_no_name(read, header):
     rows = "11-0000,,,Managers\n,11-1000,,Executives\n,,11-1011,Chiefs\n,,11-1021,General Managers\n"
-    with pytest.warns(LithierWarning):
-        book = read(f"The codes\n\n{header}\n{rows}")
+    book = read(f"The codes\n\n{header}\n{rows}")
     assert book.taxonomy.lineage("11-1021") == ["11-1021", "11-1000", "11-0000"]
     assert book.examples([]) == [("Chiefs", "11-1011"), ("General Managers", "11-1021")]
 
@@ -204,7 +209,7 @@ def test_which_class_a_text_trains(read):
 def test_an_index_has_examples_and_no_titles(read):
     book = read("NAICS22,INDEX ITEM DESCRIPTION\n311812,Bagels\n312120,Ale\n311812,Rolls\n312120,Stout\n")
     assert book.texts == {"311812": ["Bagels", "Rolls"], "312120": ["Ale", "Stout"]}
-    assert book.taxonomy.titles == {"311812": "", "312120": ""} and "title" not in book.columns
+    assert book.taxonomy.titles == {"311812": "", "312120": ""} and "title" not in book.layout.columns
 
 
 def test_a_workbook_with_numbers_gaps_marks_and_footnotes(tmp_path):
@@ -240,15 +245,25 @@ def test_codes_that_are_kept_apart_are_named():
         derive_parents(["1", "2", "3", "31", "4"], "book")
 
 
-def test_a_code_for_all_else_leaves_a_padded_tree():
-    parents = derive_parents(["1000", "1100", "1110", "2000", "2100", "9999"], "book")
-    assert parents == pairs("1000> 1100>1000 1110>1100 2000> 2100>2000 9999>")
+@pytest.mark.parametrize(
+    "book",
+    [
+        "11-0000> 11-1000>11-0000 11-1010>11-1000 11-1011>11-1010 13-0000> 13-1011>13-0000",
+        "03000> 03100>03000 30000> 31000> 31100>31000",
+        "1000> 1100>1000 1110>1100 2000> 2100>2000 9999>",
+        "A> 0100>A 0110>0100 0111>0110 B> 0500>B 0510>0500",
+    ],
+)
+def test_zeros_nest_codes_only_if_that_is_declared(book):
+    with pytest.raises(LithierError, match="--parents zeros"):
+        derive_parents(list(pairs(book)), "book")
+    assert nest(list(pairs(book)), "zeros", "book") == pairs(book)
 
 
 def test_words_may_be_codes_and_a_code_may_have_a_second_title(read):
-    assert read("category,description\nbilling,Money matters\nreturns,Sent back\n").columns["code"] == (
-        "category",
-    )
+    assert read("category,description\nbilling,Money matters\nreturns,Sent back\n").layout.columns[
+        "code"
+    ] == ("category",)
     book = read("code,parent,title\n1,,Food\n11,1,Bread\n11,1,Rolls\n12,1,Milk\n")
     assert book.texts["11"] == ["Bread", "Rolls"]
 
@@ -263,8 +278,8 @@ def test_isco(real_data):
     classes = {code for _, code in book.examples([])}
     assert len(classes) == 436 and len({book.taxonomy.lineage(code)[3] for code in classes}) == 10
     assert book.taxonomy.lineage("0110") == ["0110", "011", "01", "0"]
-    assert book.columns["examples"] == ("Included occupations",)
-    assert book.columns["definition"] == ("Definition", "Tasks include")
+    assert book.layout.columns["examples"] == ("Included occupations",)
+    assert book.layout.columns["definition"] == ("Definition", "Tasks include")
     assert book.texts["1113"][1:3] == ["Village chief", "Village head"] and len(book.texts["1113"]) == 5
     starts = ("Example", "Occupations in this", "Tasks include", "-", "(", *"0123456789")
     assert not [text for texts in book.texts.values() for text in texts if text.startswith(starts)]

@@ -1,174 +1,202 @@
-"""Find the columns of a code book by their names and their content, never by their position."""
+"""Find the columns of a code book by their names and their content."""
 
 import re
-import unicodedata
 from collections.abc import Callable, Mapping, Sequence
 from itertools import pairwise
 
-from lithier.errors import LithierError, quoted_list, suggest
-from lithier.formats.table import Table, fold
+from lithier.errors import quoted_list
+from lithier.formats.table import fold
+from lithier.model.code_book.entries import LEVEL_NUMBER, PATH_SEPARATOR, blank_words
+from lithier.model.code_book.layout import FLAG, ROLES, BookLayout, undecided
+from lithier.model.code_book.level_columns import Levels, bare, code_cells, find_levels
+from lithier.model.code_book.names import (
+    NUMBER_BEFORE_PATH,
+    has_digit,
+    is_code,
+    is_text,
+    kind_of,
+    kinds_of,
+    mostly,
+    words_of,
+)
+from lithier.model.code_book.table import BookTable
 
-ROLES = ("code", "parent", "title", "examples", "definition")
-FLAG = "--taxonomy-column"
-# What a column's name says, without accents and in lower case. The first match counts, so that "Excluded
-# occupations" are no examples, "Tasks include" is a definition and "Code title" is a title.
-_KINDS = {
-    "unused": r"exclu|esclu|ausschl|\b(not|nicht|pas|no incl\w+|except|elsewhere|see|cross|related)\b",
-    "parent": r"\b(parent|broader\b|padre\b|pai\b|eltern|ubergeordnet|ouder\b|bovenliggend|nadrzedn)",
-    "definition": r"\b(defini|tasks?\b|scope\b|erlauterung)",
-    "examples": r"\b(ex[ae]mpl|ejempl|esempi|beispiel|inclu|synonym|alt(ernat\w+)? |umfasst|comprend)",
-    "notes": r"\b((foot)?not[ea]s?|remarks?|comments?|rulings?|references?|anmerkung\w*|sources?)\b",
-    "title": r"title|\b(names?|tit(el|re|ulo|olo)|libelle|intitule|no(m|me|mbre)|naam|nazwa|heading)\b"
-    r"|bezeichnung|denomina|\w label\b|\blabel \w",
-    "description": r"\bdesc|beschreibung|omschrijving|\bopis\b",
-    "position": r"\b(level|lvl|depth|niveau|nivel|livello|ebene|poziom|seq\w*|order|sort\w*|row)\b",
-    "code": r"codes?\b|\b(cod|codigo|codice|kode?|koodi|notation|код)\b|schlussel",
-}
-_CODE = re.compile(r"(?=.*\d)\S{1,20}( [\d.]+)*|[A-Z]{1,5}")
-_WORD = re.compile(r"[^\W\d_]{2}")
-_SAMPLE_SIZE = 2000
+_FINER = 1.5  # a column with so many times the values of another is not another form of it
+_SHARE_OF_OWN_PATHS = 0.9  # with fewer, they are the paths of groups of codes
+_ABOUT_THE_TREE = frozenset(["hierarchy", "hierarchical", "tree", "code", "number", "no", "nr"])
 
 
-def find_columns(
-    table: Table, cells: Mapping[str, list[str]], named: Mapping[str, str | Sequence[str]]
-) -> dict[str, tuple[str, ...]]:
-    """Return the columns for each role that has any. `cells` has the cleaned cells of each column."""
-    finder = _Finder(table, cells, _named_columns(table, named))
+def find_columns(table: BookTable, declared: BookLayout) -> dict[str, tuple[str, ...]]:
+    """Return the columns for each role that has any. Those that are declared stand."""
+    finder = _Finder(table, declared)
+    finder.fill("path", finder.path)
     finder.fill("code", finder.code)
     finder.fill("parent", finder.parent)
+    finder.fill("id", finder.id)
+    finder.fill("level", finder.level)
     finder.fill("title", finder.title)
     finder.fill("examples", lambda: finder.texts("examples"))
     finder.fill("definition", lambda: finder.texts("definition", "description"))
     return {role: finder.taken[role] for role in ROLES if finder.taken[role]}
 
 
-def _named_columns(table: Table, named: Mapping[str, str | Sequence[str]]) -> dict[str, tuple[str, ...]]:
-    """Return the columns that the user named, as the table spells them."""
-    columns = {}
-    for role, given in named.items():
-        if role not in ROLES:
-            raise LithierError(f"A code book's columns have no role {role!r}. {suggest(role, ROLES)}")
-        names = filter(None, [given] if isinstance(given, str) else given)
-        columns[role] = tuple(dict.fromkeys(table.columns[table.find(name)] for name in names))
-        if len(columns[role]) > 1 and role not in ("examples", "definition"):
-            raise LithierError(f"A code book has one {role} column, not {quoted_list(columns[role])}.")
-    if columns.get("code") == ():
-        raise LithierError(f"A code book needs a code column. Give {FLAG} code=COL. {table.found()}")
-    return columns
-
-
 class _Finder:
     """Gives columns their roles, one role after another. Where several columns fit, it raises an error."""
 
-    def __init__(
-        self, table: Table, cells: Mapping[str, list[str]], taken: dict[str, tuple[str, ...]]
-    ) -> None:
-        self.table, self.cells, self.taken = table, cells, taken
-        self.kinds = {name: _kind_of(name) for name in cells}
+    def __init__(self, table: BookTable, declared: BookLayout) -> None:
+        self.table = table
+        self.cells = table.cells
+        self.rule = declared.parents
+        self.taken = dict(declared.columns)
+        kinds = {name: kind_of(name) for name in table.cells}
+        # An empty column of parents says that the book is flat. No other empty column says anything.
+        self.kinds = {name: kind for name, kind in kinds.items() if kind == "parent" or any(self.cells[name])}
 
     def fill(self, role: str, find: Callable[[], Sequence[str]]) -> None:
         if role not in self.taken:
             self.taken[role] = tuple(find())
+        if role == "code" and len(self.taken[role]) > 1:
+            words = blank_words(self.cells[name] for name in self.taken[role])
+            self.cells = self.table.without(words).cells
+
+    def path(self) -> list[str]:
+        if self._parent_columns() or self.taken.get("level") or len(self.taken.get("code", ())) > 1:
+            return []
+        if self._levels().have_own_rows:
+            return []
+        names = [*self.taken.get("code", ()), *self._free(None, "code", "title", "description", "level")]
+        if in_cells := [name for name in names if self._holds_paths(name)]:
+            return self._only("path", in_cells)
+        texts = {name: self.cells[name] for name in self.texts(None, "level")}
+        parts = {name: cells for name, cells in texts.items() if not mostly(cells, is_code)}
+        return list(find_levels(parts, need_own_rows=True).names)
 
     def code(self) -> list[str]:
-        if exact := self._called("code"):
-            return exact
-        by_name, unnamed = self._free("code"), self._free(None)
-        shaped = [name for name in (*by_name, *unnamed) if _mostly(self.cells[name], _CODE.fullmatch)]
-        if self._are_levels(shaped):
-            return shaped
-        with_parents = self.taken.get("parent") or self._free("parent")
-        parents = {cell for name in with_parents for cell in self.cells[name] if cell}
-        filled = [name for name in shaped if sum(map(bool, self.cells[name])) > len(self.cells[name]) / 2]
-        plausible = [name for name in filled if not _is_numbering(self.cells[name])]
-        if likely := [name for name in by_name if name in filled] or by_name:
-            # "Section code" is not the code if another column tells many more rows apart.
-            n_codes = max(len(set(self.cells[name])) for name in likely)
-            finer = [name for name in plausible if len(set(self.cells[name])) > 1.5 * n_codes]
-            return self._only("code", likely + finer)
-        candidates = (
-            [name for name in unnamed if len(parents.intersection(self.cells[name])) > len(parents) / 2]
-            or self._without_subsets(plausible)
-            or self._called("id", "label")
-            or filled
-            or [name for name in unnamed if _are_distinct_words(self.cells[name])]
-        )
-        if not candidates:
-            raise LithierError(
-                f"{self.table.source} has no column that looks like codes. Name it with {FLAG} code=COL. "
-                f"{self.table.found()}"
+        levels = Levels(()) if self.taken["path"] else self._levels()
+        if levels.have_own_rows:
+            return self._levels_or_named(levels.names)
+        if levels.share_digits and not self._parent_columns() and self._is_finest(levels.names[-1]):
+            return list(levels.names)
+        candidates = self._called("code") or self._code_candidates()
+        if not candidates and not self.taken["path"]:
+            full = [name for name in self._free(None, "title", "description") if all(self.cells[name])]
+            with_paths = [name for name in self._untaken() if PATH_SEPARATOR in "".join(self.cells[name])]
+            readings = [BookLayout({"path": (name,)}) for name in with_paths]
+            readings += [BookLayout({"code": (name,)}) for name in full]
+            raise undecided(
+                f"{self.table.source} has no column that looks like codes. {self.table.file.found()} "
+                f"If each level has a column, give {FLAG} code=COL for each, or path=COL for names.",
+                readings,
             )
-        return self._only("code", candidates)
+        return self._only("code", candidates, [levels.names] if levels.names else [])
 
     def parent(self) -> list[str]:
+        if self.rule or self.taken["path"] or self.taken.get("level"):
+            return []
         if exact := self._called("parent"):
             return exact
         codes = self._codes()
         if by_name := [name for name in self._free("parent") if not _describes(name)]:
             n_codes = {name: sum(cell in codes for cell in self.cells[name]) for name in by_name}
-            best = [name for name in by_name if n_codes[name] == max(n_codes.values())]
-            return self._only("parent", best)
+            most = max(n_codes.values())
+            return self._only("parent", [name for name in by_name if n_codes[name] == most])
         return self._only("parent", [name for name in self._free(None, "code") if self._holds_parents(name)])
 
+    def id(self) -> list[str]:
+        """In a database's export, `parent_id` names a row by `id`, and not by its code."""
+        if any(fold(name).endswith("id") for name in self.taken["parent"]):
+            return self._called("id")
+        return []
+
+    def level(self) -> list[str]:
+        if self.taken["parent"] or self.taken["path"] or len(self.taken["code"]) > 1 or self.rule == "none":
+            return []
+        return self._only("level", [name for name in self._free("level") if self._holds_levels(name)])
+
     def title(self) -> list[str]:
-        if exact := [name for name in self._called("title", "name") if self._is_text(name)]:
+        if per_level := self._title_per_level():
+            return per_level
+        if exact := self._called("title") or [name for name in self._called("name") if self._is_text(name)]:
             return exact
-        n_codes = len(self._codes())
-
-        def is_varied(name: str) -> bool:
-            # A column such as "Section name" or "Status" has a few values that many codes share.
-            filled = list(filter(None, self.cells[name]))
-            return len(set(filled)) > (min(n_codes, len(filled)) if self.kinds[name] else n_codes) / 2
-
-        for kind in ("title", "description", None):
-            if candidates := list(filter(is_varied, self.texts(kind))):
+        # The last part of a path is a title already.
+        kinds = ["title"] if self.taken["path"] else ["title", "description", None]
+        for kind in kinds:
+            if candidates := [name for name in self.texts(kind) if self._is_varied(name)]:
                 return self._only("title", candidates)
         return []
 
     def texts(self, *kinds: str | None) -> list[str]:
-        return list(filter(self._is_text, self._free(*kinds)))
+        return [name for name in self._free(*kinds) if self._is_text(name)]
 
-    def _free(self, *kinds: str | None) -> list[str]:
-        """Return the columns without a role whose name is of one of these kinds, where None is no kind."""
-        taken = {name for names in self.taken.values() for name in names}
-        return [name for name, kind in self.kinds.items() if kind in kinds and name not in taken]
+    def _levels(self) -> Levels:
+        names = [
+            name
+            for name in self._free(None, "code", "level")
+            if self.kinds[name] != "level" or has_digit(name)  # as in "Level 2"
+        ]
+        cells = self.table.without(blank_words(self.cells[name] for name in names)).cells
+        columns = code_cells(cells, names)
+        with_own_rows = find_levels(columns, need_own_rows=True)
+        levels = find_levels(columns, need_own_rows=False)
+        return levels if set(with_own_rows.names) <= set(levels.names) else with_own_rows
 
-    def _called(self, *names: str) -> list[str]:
-        """Return the column without a role that has the first of these names, if there is one."""
-        free = self._free(*_KINDS, None)
-        return [column for name in names for column in free if fold(column) == name][:1]
+    def _levels_or_named(self, levels: tuple[str, ...]) -> list[str]:
+        """Choose between the levels and another column that is called the code."""
+        named = [name for name in self._free("code") if name not in levels and self._is_filled(name)]
+        if not named:
+            return list(levels)
+        cells = self.table.without(blank_words(self.cells[name] for name in levels)).cells
+        in_levels = {cell for name in levels for cell in cells[name] if cell}
+        others = set(self.cells[named[0]]) - {""}
+        if others <= in_levels:
+            return list(levels)
+        if {bare(code) for code in others} == {bare(code) for code in in_levels}:
+            return named[:1]
+        raise undecided(
+            f"{self.table.source}: the codes could be those of {named[0]!r}, or of a column for each level.",
+            [BookLayout({"code": levels}), BookLayout({"code": (named[0],)})],
+        )
 
-    def _only(self, role: str, candidates: list[str]) -> list[str]:
-        if len({tuple(self.cells[name]) for name in candidates}) > 1:
-            none = "" if role == "code" else f", or {role}= for none"
-            raise LithierError(
-                f"{self.table.source}: the {role} column could be any of {quoted_list(candidates)}. "
-                f"Choose with {FLAG} {role}=COL{none}. {self.table.found()}"
-            )
-        return candidates[:1]
+    def _code_candidates(self) -> list[str]:
+        by_name = self._free("code")
+        unnamed = self._free(None)
+        filled = [name for name in (*by_name, *unnamed) if self._is_filled(name)]
+        plausible = [name for name in filled if not _is_numbering(self.cells[name])]
+        if likely := [name for name in by_name if name in filled] or by_name:
+            # "Section code" is not the code if another column tells many more rows apart.
+            n_codes = max(len(set(self.cells[name])) for name in likely)
+            return likely + [name for name in plausible if len(set(self.cells[name])) > _FINER * n_codes]
+        parents = {cell for name in self._parent_columns() for cell in self.cells[name] if cell}
+        return (
+            [name for name in unnamed if len(parents.intersection(self.cells[name])) > len(parents) / 2]
+            or _without_subsets({name: self.cells[name] for name in plausible})
+            or self._called("id", "label")
+            or filled
+            or [name for name in unnamed if _are_distinct_words(self.cells[name])]
+        )
 
-    def _codes(self) -> set[str]:
-        return {cell for name in self.taken["code"] for cell in self.cells[name] if cell}
-
-    def _is_text(self, name: str) -> bool:
-        return _mostly(self.cells[name], lambda cell: not _is_link_or_code(cell) and _WORD.search(cell))
-
-    def _without_subsets(self, names: Sequence[str]) -> list[str]:
-        """Leave out a column whose values are all in another one, as parents are among the codes."""
-        values = {name: set(self.cells[name]) - {""} for name in names}
-        return [name for name in names if not any(values[name] < other for other in values.values())]
-
-    def _are_levels(self, names: Sequence[str]) -> bool:
-        """Return whether each level has one of these columns, so that no row fills two of them."""
-        rows = zip(*(self.cells[name] for name in names), strict=True)
-        return len(names) > 1 and all(sum(map(bool, row)) <= 1 for row in rows)
+    def _title_per_level(self) -> list[str]:
+        """Return the column after each level's, if that has the titles of its codes."""
+        following = dict(pairwise(self.cells))
+        titles = [following.get(name, "") for name in self.taken["code"]]
+        if len(titles) < 2 or not all(title in self.kinds for title in titles):
+            return []
+        for name, title in zip(self.taken["code"], titles, strict=True):
+            rows = zip(self.cells[name], self.cells[title], strict=True)
+            beside_codes = [row for row in rows if is_code(row[0])]
+            if not mostly(beside_codes, lambda row: is_text(row[1])):
+                return []
+        return titles
 
     def _holds_parents(self, name: str) -> bool:
         """Return whether most cells are codes of other rows, and the rest are empty, as at the top."""
-        codes, cells = self._codes(), self.cells[name]
-        pairs = [pair for pair in zip(self.cells[self.taken["code"][0]], cells, strict=True) if pair[1]]
-        if not len(cells) / 2 <= len(pairs) < len(cells) or len(self.taken["code"]) > 1:
+        if len(self.taken["code"]) > 1:
             return False
+        rows = zip(self.cells[self.taken["code"][0]], self.cells[name], strict=True)
+        pairs = [(code, parent) for code, parent in rows if parent]
+        if not len(self.table.lines) / 2 <= len(pairs) < len(self.table.lines):
+            return False
+        codes = self._codes()
         # A column with each code's section skips the nearer ancestors, which the codes themselves show.
         return all(
             parent in codes
@@ -177,42 +205,103 @@ class _Finder:
             for code, parent in pairs
         )
 
+    def _holds_paths(self, name: str) -> bool:
+        """Return whether each row has a path of its own, and the paths share their first parts."""
+        filled = [NUMBER_BEFORE_PATH.sub("", cell) for cell in self.cells[name] if cell]
+        deep = [cell for cell in filled if PATH_SEPARATOR in cell and "<" not in cell]
+        distinct = set(filled)
+        if len(deep) < len(filled) / 3 or len(distinct) < _SHARE_OF_OWN_PATHS * len(filled):
+            return False
+        tops = [cell.partition(PATH_SEPARATOR)[0].strip() for cell in deep]
+        if self.kinds.get(name) in ("title", "description"):  # a title may be "Weight > 5 kg"
+            return mostly(tops, distinct.__contains__)
+        return len(set(tops)) < len(tops) or not distinct.isdisjoint(tops)
 
-def _words(name: str) -> str:
-    """Return the words of a column's name: `hs code` for `HS_Code2022`, `libelle` for `Libellé`."""
-    spaced = unicodedata.normalize("NFKD", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)).casefold()
-    return " ".join(re.findall(r"[^\W\d_]+", "".join(c for c in spaced if not unicodedata.combining(c))))
+    def _holds_levels(self, name: str) -> bool:
+        """Return whether a column has the levels of the tree, and not such as a level of skill."""
+        rows = zip(self.cells[self.taken["code"][0]], self.cells[name], strict=True)
+        pairs = [(code, level) for code, level in rows if code and level]
+        levels = {level for _, level in pairs}
+        if len(levels) < 2 or not all(LEVEL_NUMBER.fullmatch(level) for level in levels):
+            return False
+        if len(set(words_of(name).split()) - _ABOUT_THE_TREE) == 1:
+            return True
+        lengths = {len(code) for code, _ in pairs}
+        return len({(len(code), level) for code, level in pairs}) == len(lengths)
 
+    def _only(self, role: str, candidates: list[str], others: Sequence[tuple[str, ...]] = ()) -> list[str]:
+        """Return the one candidate. Copies of a column count as one. An error offers the `others` too."""
+        if len({tuple(self.cells[name]) for name in candidates}) <= 1:
+            return candidates[:1]
+        choices = [(name,) for name in dict.fromkeys(candidates)]
+        choices += others if role == "code" else [()]
+        raise undecided(
+            f"{self.table.source}: the {role} column could be any of {quoted_list(candidates)}.",
+            [BookLayout({role: names}) for names in choices],
+        )
 
-def _kind_of(name: str) -> str | None:
-    return next((kind for kind, pattern in _KINDS.items() if re.search(pattern, _words(name))), None)
+    def _free(self, *kinds: str | None) -> list[str]:
+        """Return the columns without a role whose name is of one of these kinds, where None is no kind."""
+        return [name for name in self._untaken() if self.kinds[name] in kinds]
+
+    def _untaken(self) -> list[str]:
+        taken = {name for names in self.taken.values() for name in names}
+        return [name for name in self.kinds if name not in taken]
+
+    def _called(self, *names: str) -> list[str]:
+        """Return the column without a role that has the first of these names, if there is one."""
+        return [column for name in names for column in self._untaken() if fold(column) == name][:1]
+
+    def _parent_columns(self) -> Sequence[str]:
+        return self.taken.get("parent") or self._free("parent")
+
+    def _codes(self) -> set[str]:
+        names = self.taken["code"] or self.taken["path"]
+        return {cell for name in names for cell in self.cells[name] if cell}
+
+    def _is_text(self, name: str) -> bool:
+        return mostly(self.cells[name], is_text)
+
+    def _is_filled(self, name: str) -> bool:
+        """Return whether a column has something like a code in most rows."""
+        cells = self.cells[name]
+        return mostly(cells, is_code) and cells.count("") < len(cells) / 2
+
+    def _is_finest(self, name: str) -> bool:
+        """Return whether no other column of codes tells more rows apart."""
+        others = [other for other in self._free(None, "code") if self._is_filled(other)]
+        sizes = [len(set(self.cells[other])) for other in others if not _is_numbering(self.cells[other])]
+        return len(set(self.cells[name])) >= max(sizes, default=0)
+
+    def _is_varied(self, name: str) -> bool:
+        """A column such as "Section name" or "Status" has a few values that many codes share."""
+        filled = [cell for cell in self.cells[name] if cell]
+        n_expected = min(len(self._codes()), len(self.table.lines))
+        if self.kinds[name]:
+            n_expected = min(n_expected, len(filled))
+        return len(set(filled)) > n_expected / 2
 
 
 def _describes(name: str) -> bool:
     """Return whether a name such as "Parent title" is about a code, and not the code itself."""
-    return any(re.search(_KINDS[kind], _words(name)) for kind in ("title", "description", "position"))
+    return any(kind in ("title", "description", "level", "position") for kind in kinds_of(name))
 
 
-def _mostly(cells: Sequence[str], test: Callable[[str], object]) -> bool:
-    """Return whether a column has filled cells, and two in three of them pass the test."""
-    filled = list(filter(None, cells))
-    sample = filled[:: len(filled) // _SAMPLE_SIZE + 1]
-    return bool(sample) and 3 * sum(bool(test(cell)) for cell in sample) >= 2 * len(sample)
+def _without_subsets(columns: Mapping[str, Sequence[str]]) -> list[str]:
+    """Leave out a column whose values are all in another one, as parents are among the codes."""
+    values = {name: set(cells) - {""} for name, cells in columns.items()}
+    return [name for name in values if not any(values[name] < other for other in values.values())]
 
 
 def _are_distinct_words(cells: Sequence[str]) -> bool:
     return len(set(cells)) == len(cells) and all(len(cell.split()) == 1 for cell in cells)
 
 
-def _is_link_or_code(cell: str) -> bool:
-    return bool(re.fullmatch(r"https?://\S+|[A-Z\d.\-_/]*\d[A-Z\d.\-_/]*", cell))
-
-
 def _is_numbering(cells: Sequence[str]) -> bool:
     """Return whether a column numbers the rows, or holds single digits that repeat, as levels do."""
-    filled = list(filter(None, cells))
+    filled = [cell for cell in cells if cell]
     if not all(re.fullmatch("0|[1-9][0-9]{0,17}", cell) for cell in filled):
         return False
-    numbers = list(map(int, filled))
+    numbers = [int(cell) for cell in filled]
     are_levels = max(numbers) < 10 and len(set(numbers)) < len(numbers)
     return are_levels or all(later == earlier + 1 for earlier, later in pairwise(numbers))
