@@ -173,6 +173,18 @@ LAYOUTS = {
         "Year,Status,Trade code,Title\n2022,A,11,Food\n2022,B,21,Wood\n2022,A,31,Iron\n2022,B,41,Wool\n",
         "11; 21; 31; 41",
     ),
+    "two ways to write the codes": (
+        "ICD code,Dotted,Title\nA001,A00.1,Cholera\nA011,A01.1,Typhoid\n",
+        "A001; A011",
+    ),
+    "an index that numbers its lines under each code": (
+        "code,line,title\n11,11-1,Rye\n11,11-2,Oats\n21,21-1,Logs\n21,21-2,Planks\n",
+        "11; 21",
+    ),
+    "notes on the groups, and others on the leaves": (
+        "code,title,Members,Entry\n1,Food,Cooks,\n11,Bread,,By trade\n2,Wood,Fellers,\n12,Milk,,At will\n",
+        "1; 11<1; 2; 12<1",
+    ),
     "paths beside codes": (
         "id,path\n5,Toys\n51,Toys > Drums\n512,Toys > Kites\n7,Lamps > Lanterns\n",
         "5; 51<5; 512<5; Lamps; 7<Lamps",
@@ -257,6 +269,10 @@ def test_a_text_file_of_paths_is_not_split_at_commas(train, inspect):
             },
         ),
         (
+            "code,title,level\n111,Cooks,1\n112,Bakers,2\n131,Smiths,1\n",
+            {"order": "111; 112<111; 131", "none": "111; 112; 131"},
+        ),
+        (
             "level,code,title\n1,A,Farms\n1,B,Mines\n2,01,Crops\n2,05,Coal\n",
             {"order": "A; B; 01<B; 05<B", "none": "A; B; 01; 05"},
         ),
@@ -276,6 +292,14 @@ def test_the_flags_of_an_error_can_be_pasted(train, inspect):
         train(book, *flags)
         titles.append(inspect().splitlines()[1])
     assert titles == ["1,,Rye bread", "1,,Rye"]
+
+
+def test_levels_that_run_upwards_are_offered(train, inspect):
+    book = "Class,Title,Division\n011,Rice,01\n012,Rye,01\n051,Coal,05\n"
+    flags = readings(train(book, fails=True))[-1]
+    assert flags == columns(code="Division,Class")
+    train(book, *flags)
+    assert tree_of(inspect()) == "01; 011<01; 012<01; 05; 051<05"
 
 
 def test_a_column_called_the_code_that_disagrees_with_the_levels_is_a_choice(train, inspect):

@@ -155,6 +155,8 @@ def test_a_fault_gets_its_cause(read, content, message):
         "car> card> car/tyres>car mp3>",
         " ".join(f"{n}>" for n in [*range(1, 25), 99]),
         " ".join(f"{n}>" for n in range(100, 130)),
+        " ".join(f"C{n}>" for n in range(100, 130)),
+        "A0> A0.0>A0 A0.1>A0 A0.10>A0.1 " + " ".join(f"A0.{n}>A0" for n in range(2, 10)) + " A0.80>A0.8",
         "1> " + " ".join(f"1.{n}>1" for n in range(1, 13)),
     ],
 )
@@ -183,6 +185,12 @@ def test_a_book_without_a_header_keeps_its_first_code(read):
     with pytest.warns(LithierWarning, match="'A00' looks like a code"):
         book = read("A00,Cholera\nA00.0,Classical cholera\nA01,Typhoid fever\n")
     assert book.taxonomy.parents == {"A00.0": "A00"}
+
+
+def test_a_book_without_a_header_keeps_its_first_section(read):
+    with pytest.warns(LithierWarning, match="'SECTION A' looks like a code"):
+        book = read("SECTION A,Farming\n01,Crops\n02,Woods\n")
+    assert book.taxonomy.parents == {"01": "SECTION A", "02": "SECTION A"}
 
 
 def test_examples_and_definitions_are_texts_and_exclusions_are_not(read):

@@ -69,13 +69,16 @@ class _Finder:
             return self._only("path", in_cells)
         texts = {name: self.cells[name] for name in self.texts(None, "level")}
         parts = {name: cells for name, cells in texts.items() if not mostly(cells, is_code)}
-        return list(find_levels(parts, need_own_rows=True).names)
+        levels = find_levels(parts, need_own_rows=True).names
+        if levels and not all(parts[levels[0]]) and self.texts("title", "description"):
+            return []  # beside titles, these are notes: one column on the groups, and one on the leaves
+        return list(levels)
 
     def code(self) -> list[str]:
         levels = Levels(()) if self.taken["path"] else self._levels()
         if levels.have_own_rows:
             return self._levels_or_named(levels.names)
-        if levels.share_digits and not self._parent_columns() and self._is_finest(levels.names[-1]):
+        if levels.share_digits and not self._parent_columns() and self._may_be_leaves(levels.names[-1]):
             return list(levels.names)
         candidates = self._called("code") or self._code_candidates()
         if not candidates and not self.taken["path"]:
@@ -88,7 +91,8 @@ class _Finder:
                 f"If each level has a column, give {FLAG} code=COL for each, or path=COL for names.",
                 readings,
             )
-        return self._only("code", candidates, [levels.names] if levels.names else [])
+        upwards = self._levels(top_last=True).names if len(candidates) > 1 else ()
+        return self._only("code", candidates, [names for names in (levels.names, upwards) if names])
 
     def parent(self) -> list[str]:
         if self.rule or self.taken["path"] or self.taken.get("level"):
@@ -128,14 +132,14 @@ class _Finder:
     def texts(self, *kinds: str | None) -> list[str]:
         return [name for name in self._free(*kinds) if self._is_text(name)]
 
-    def _levels(self) -> Levels:
+    def _levels(self, top_last: bool = False) -> Levels:
         names = [
             name
             for name in self._free(None, "code", "level")
             if self.kinds[name] != "level" or has_digit(name)  # as in "Level 2"
         ]
         cells = self.table.without(blank_words(self.cells[name] for name in names)).cells
-        columns = code_cells(cells, names)
+        columns = code_cells(cells, names[::-1] if top_last else names)
         with_own_rows = find_levels(columns, need_own_rows=True)
         levels = find_levels(columns, need_own_rows=False)
         return levels if set(with_own_rows.names) <= set(levels.names) else with_own_rows
@@ -233,7 +237,7 @@ class _Finder:
         """Return the one candidate. Copies of a column count as one. An error offers the `others` too."""
         if len({tuple(self.cells[name]) for name in candidates}) <= 1:
             return candidates[:1]
-        choices = [(name,) for name in dict.fromkeys(candidates)]
+        choices: list[tuple[str, ...]] = [(name,) for name in dict.fromkeys(candidates)]
         choices += others if role == "code" else [()]
         raise undecided(
             f"{self.table.source}: the {role} column could be any of {quoted_list(candidates)}.",
@@ -267,8 +271,10 @@ class _Finder:
         cells = self.cells[name]
         return mostly(cells, is_code) and cells.count("") < len(cells) / 2
 
-    def _is_finest(self, name: str) -> bool:
-        """Return whether no other column of codes tells more rows apart."""
+    def _may_be_leaves(self, name: str) -> bool:
+        """Return whether no other column is called `code`, or has codes that tell more rows apart."""
+        if called := self._called("code"):
+            return called == [name]
         others = [other for other in self._free(None, "code") if self._is_filled(other)]
         sizes = [len(set(self.cells[other])) for other in others if not _is_numbering(self.cells[other])]
         return len(set(self.cells[name])) >= max(sizes, default=0)

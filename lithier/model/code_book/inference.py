@@ -8,7 +8,7 @@ from lithier.model.code_book.columns import find_columns
 from lithier.model.code_book.entries import Entry, read_entries, without_blank_words
 from lithier.model.code_book.layout import FLAG, ROLES, RULES, BookLayout
 from lithier.model.code_book.parents import first_levels
-from lithier.model.code_book.rules import rule_for_codes, rule_for_levels
+from lithier.model.code_book.rules import rule_for_codes, rule_for_levels, warn_of_loose_sections
 from lithier.model.code_book.table import BookTable
 
 _MIN_ROWS_PER_CODE_OF_INDEX = 1.5
@@ -24,6 +24,8 @@ def infer_layout(table: BookTable, declared: BookLayout) -> BookLayout:
         columns = dict(layout.columns)
         columns["examples"] = columns.pop("title") + layout.of("examples")
         layout = replace(layout, columns=columns)
+    if layout.parents in ("prefix", "segments", "zeros"):
+        warn_of_loose_sections(list(first_levels(entries)), table.source)
     if layout.parents or layout.of("parent"):
         return layout
     if layout.of("path"):

@@ -86,7 +86,7 @@ def _branches(pairs: Sequence[tuple[str, str]], share_digits: bool) -> bool:
     if not pairs or len(set(pairs)) > len(children) or mostly(parents, children.__contains__):
         return False
     if share_digits:
-        return len(children) > len(parents) or mostly(pairs, lambda pair: len(pair[1]) > len(pair[0]))
+        return len(children) > len(parents)  # or they are two ways to write the same codes
     # A year or a status does not vary, or is scattered over the rows.
     n_runs = sum(1 for _ in groupby(above for above, _ in pairs))
     return 1 < len(parents) == n_runs and len(children) >= _MIN_BRANCHING * len(parents)

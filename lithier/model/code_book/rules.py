@@ -25,6 +25,7 @@ _LAST_NUMBER = re.compile(r"(\D*+(?:[0-9]+[.\-/])*)([0-9]{1,18})\.?")
 # Codes count if so many of the numbers up to the last are in use. It takes more where they look like a tree.
 _SHARE_OF_COUNTED = 0.8
 _SHARE_IN_A_TREE = 0.95
+_MAX_RESIDUAL_CODES = 3  # such as 1.98 and 1.99, beyond the count
 
 
 def rule_for_levels(entries: Sequence[Entry], layout: BookLayout, source: str) -> str:
@@ -59,6 +60,12 @@ def rule_for_levels(entries: Sequence[Entry], layout: BookLayout, source: str) -
             return "order"
     stray = _out_of_place(trees["prefix"], in_order, depths)
     if may_be_tree_order and not stray:
+        if layout.of("level") and _look_alike(depths):
+            raise _choose_from(
+                f"{source}: the codes look alike, so {layout.of('level')[0]!r} could be their level in a "
+                "tree, or another kind of level.",
+                ["order", "none"],
+            )
         return "order"
 
     if stray:
@@ -69,9 +76,17 @@ def rule_for_levels(entries: Sequence[Entry], layout: BookLayout, source: str) -
     else:
         problem = "the rows do not seem to be in the order of the tree, and not every code shows its parent."
     rules = [rule for rule, tree in trees.items() if any(tree.values())]
-    if opens_at_top:
+    if opens_at_top and not (is_sorted_by_level and stray):
         rules.insert(0, "order")
     raise _choose_from(f"{source}: {problem} A parent column would settle it.", [*rules, "none"])
+
+
+def _look_alike(depths: Mapping[str, int]) -> bool:
+    """Return whether the codes are numbers of one length, and no zeros mark those at the top."""
+    tops = [code for code, depth in depths.items() if depth == 0]
+    are_numbers = all(code.isdecimal() for code in depths)
+    has_one_length = len({len(code) for code in depths}) == 1
+    return are_numbers and has_one_length and not all(code.endswith("0") for code in tops)
 
 
 def _last_rise(steps: Sequence[int]) -> int:
@@ -126,6 +141,13 @@ def rule_for_codes(codes: Sequence[str], source: str) -> str:
             'a class beside it, such as "other".',
             ["zeros", without_zeros],
         )
+    warn_of_loose_sections(codes, source)
+    rule = _prefix_or_segments(plain, len(plain) < len(codes), source)
+    return rule if any(nest(codes, rule, source).values()) else "none"
+
+
+def warn_of_loose_sections(codes: Sequence[str], source: str) -> None:
+    """Warn of codes of letters that have no numbered codes under them."""
     sections = find_sections(codes)
     if sections and not stand_above_codes(sections, codes):
         lettered = quoted_list((code for code in codes if code in sections), most=5)
@@ -133,17 +155,16 @@ def rule_for_codes(codes: Sequence[str], source: str) -> str:
             f"{source}: no code was put under {lettered}. If they are sections and not classes, put each "
             "above its codes, or add a parent column."
         )
-    rule = _prefix_or_segments(plain, len(plain) < len(codes), source)
-    return rule if any(nest(codes, rule, source).values()) else "none"
 
 
 def _nested_by_zeros(codes: Sequence[str]) -> tuple[str, str] | None:
     """Return a code and its parent, if the codes have one length and those at the top end in zeros."""
     if len({len(code) for code in codes}) != 1:
         return None
-    if all(re.fullmatch("[0-9]{1,18}", code) for code in codes) and (
-        int(max(codes)) - int(min(codes)) < len(codes)
-    ):
+    matches = [match for code in codes if (match := _LAST_NUMBER.fullmatch(code))]
+    numbers = [int(match[2]) for match in matches]
+    has_one_stem = len(matches) == len(codes) and len({match[1] for match in matches}) == 1
+    if has_one_stem and max(numbers) - min(numbers) < len(codes):
         return None  # they only count
     parents = by_zeros(codes)
     tops = [code for code, parent in parents.items() if not parent]
@@ -213,7 +234,12 @@ def _find_counted(codes: Collection[str], source: str, share: float) -> set[str]
         has_tens = "10" in by_number or "20" in by_number  # a tree's children are numbered from 1
         if not n_counted or not has_tens or any(number[0] == "0" for number in by_number if number != "0"):
             continue
-        if n_counted > len(by_number) / 2:
+        if stem and "0" in by_number:  # A00.0 is a decimal, where a count would start at 1
+            continue
+        in_count = [code for number, code in by_number.items() if int(number) * share <= n_counted]
+        if stem and len(by_number) - len(in_count) > _MAX_RESIDUAL_CODES:
+            counted.update(in_count)
+        elif n_counted > len(by_number) / 2:
             counted.update(by_number.values())
         elif not stem and all(str(n) in by_number for n in range(1, 11)):
             raise _choose_from(

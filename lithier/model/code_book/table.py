@@ -124,7 +124,7 @@ def find_header_row(source: Source) -> int | None:
     if first_data == 0 and source.header:
         return rows[0].line
     if first_data == 0:
-        code = next(cell for cell in rows[0].cells if _DATA.fullmatch(cell))
+        code = next(cell for cell in rows[0].cells if _DATA.fullmatch(cell) or SECTION.fullmatch(cell))
         warn(
             f"{source.name}: {code[:60]!r} looks like a code and not a name, so the columns are named by "
             f"number. If it is a name, give --taxonomy-header-row {rows[0].line}."
