@@ -138,7 +138,7 @@ LAYOUTS = {
         "A; 01<A; 011<01; B; 05<B; 051<05",
     ),
     "a remark among the levels": (
-        "Section,Class,Title\nA,,Farms\n,01,Crops\ncontinued on next page,,\n,02,Woods\nB,,Mines\n",
+        "Section,Class,Title\nA,,Farms\n,01,Crops\ncontinued,,\n,02,Woods\nB,,Mines\n",
         "A; 01<A; 02<A; B",
     ),
     "level numbers against the digits": (
@@ -314,6 +314,7 @@ def test_a_column_called_the_code_that_disagrees_with_the_levels_is_a_choice(tra
     ("book", "flags"),
     [
         ("a,b,c\nfood,Food,\n,rye,Rye\n,oats,Oats\n", columns(code="a,b", title="b,c")),
+        ("a,b,c\nfood,,\n,rye,Rye\n,oats,Oats\n", columns(code="a,b", title="c")),
         ("a,b,c\nrye,food,Rye\noats,food,Oats\n", columns(code="b,a", title="c")),
         ("a,b,c\n0,food,Food\n1,rye,Rye\n1,oats,Oats\n", columns(level="a", code="b", title="c")),
         ("a,b\nfood,All\nrye,All>Rye\noats,All>Oats\n", columns(code="a", path="b")),

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 from itertools import pairwise
 
-from lithier.errors import quoted_list
+from lithier.errors import LithierError, quoted_list
 from lithier.formats.table import fold
 from lithier.model.code_book.entries import LEVEL_NUMBER, PATH_SEPARATOR, blank_words
 from lithier.model.code_book.layout import FLAG, ROLES, BookLayout, undecided
@@ -81,18 +81,13 @@ class _Finder:
         if levels.share_digits and not self._parent_columns() and self._may_be_leaves(levels.names[-1]):
             return list(levels.names)
         candidates = self._called("code") or self._code_candidates()
-        if not candidates and not self.taken["path"]:
-            full = [name for name in self._free(None, "title", "description") if all(self.cells[name])]
-            with_paths = [name for name in self._untaken() if PATH_SEPARATOR in "".join(self.cells[name])]
-            readings = [BookLayout({"path": (name,)}) for name in with_paths]
-            readings += [BookLayout({"code": (name,)}) for name in full]
-            raise undecided(
-                f"{self.table.source} has no column that looks like codes. {self.table.file.found()} "
-                f"If each level has a column, give {FLAG} code=COL for each, or path=COL for names.",
-                readings,
-            )
-        upwards = self._levels(top_last=True).names if len(candidates) > 1 else ()
-        return self._only("code", candidates, [names for names in (levels.names, upwards) if names])
+        if len(candidates) == 1 or self.taken["path"]:
+            return self._only("code", candidates)
+        upwards = self._levels(top_last=True)
+        as_levels = [names for names in (levels.names, upwards.names) if names]
+        if not candidates:
+            raise self._no_codes(as_levels)
+        return self._only("code", candidates, as_levels)
 
     def parent(self) -> list[str]:
         if self.rule or self.taken["path"] or self.taken.get("level"):
@@ -177,6 +172,18 @@ class _Finder:
             or self._called("id", "label")
             or filled
             or [name for name in unnamed if _are_distinct_words(self.cells[name])]
+        )
+
+    def _no_codes(self, as_levels: Sequence[tuple[str, ...]]) -> LithierError:
+        with_paths = [name for name in self._untaken() if PATH_SEPARATOR in "".join(self.cells[name])]
+        full = [name for name in self._free(None, "title", "description") if all(self.cells[name])]
+        readings = [BookLayout({"code": names}) for names in as_levels]
+        readings += [BookLayout({"path": (name,)}) for name in with_paths]
+        readings += [BookLayout({"code": (name,)}) for name in full]
+        return undecided(
+            f"{self.table.source} has no column that looks like codes. {self.table.file.found()} "
+            f"If each level has a column, give {FLAG} code=COL for each, or path=COL for names.",
+            readings,
         )
 
     def _title_per_level(self) -> list[str]:

@@ -175,21 +175,23 @@ def _without_notes(
 ) -> tuple[list[Entry], list[int]]:
     """Set aside each row that has only a remark, or the rest of the header, where others have a code."""
     has_levels = len(layout.of("code")) > 1
-    last_titled = max((entry.row for entry in entries if not _is_alone(table, entry.row)), default=-1)
-    kept: list[Entry] = []
-    notes = []
-    for entry in entries:
-        may_be_note = " " in entry.code or (has_levels and not kept)
-        if layout.of("parent") and entry.row < last_titled:
-            may_be_note = False  # it is a code at the top
-        if may_be_note and not is_code(entry.code) and _is_alone(table, entry.row):
-            notes.append(entry.row)
-        else:
-            kept.append(entry)
-    codes = [entry.code for entry in kept]
-    if mostly(codes, is_code) or (last_titled >= 0 and not any(" " in code for code in codes)):
-        return kept, notes
-    return entries, []  # the codes are themselves phrases
+    alone = {entry.row for entry in entries if _is_alone(table, entry.row)}
+    last_full = max((entry.row for entry in entries if entry.row not in alone), default=-1)
+    remarks = {
+        entry.row
+        for entry in entries
+        if entry.row in alone and not is_code(entry.code) and (has_levels or " " in entry.code)
+    }
+    if layout.of("parent"):  # above its end, such a row is a code at the top
+        remarks = {row for row in remarks if row > last_full}
+    others = [entry for entry in entries if entry.row not in remarks]
+    codes = [entry.code for entry in others]
+    if not mostly(codes, is_code) and (last_full < 0 or any(" " in code for code in codes)):
+        return entries, []  # the codes are themselves phrases
+    # A level with nothing else has names for its codes.
+    coded_levels = {entry.level for entry in others}
+    notes = {entry.row for entry in entries if entry.row in remarks and entry.level in coded_levels}
+    return [entry for entry in entries if entry.row not in notes], sorted(notes)
 
 
 def _is_alone(table: BookTable, row: int) -> bool:
