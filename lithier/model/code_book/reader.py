@@ -56,24 +56,46 @@ class CodeBook(NamedTuple):
         return list(examples.values())
 
     def with_zeros_of(self, labels: Collection[str]) -> "CodeBook":
-        """Give the codes the leading zeros that labels such as 02110 have, if the book has lost them all."""
+        """Spell the codes as the labels do, where those have zeros that the book lacks."""
         tree = self.taxonomy
-        numbers = [code for code in tree.titles if code.isdecimal()]
-        if not numbers or any(has_outer_zeros(code) for code in numbers):
-            return self
-        width = max(len(code) for code in numbers)
-        padded = [label for label in labels if re.fullmatch("0[0-9]+", label) and len(label) >= width]
-        new = {label.lstrip("0"): label for label in padded if label.lstrip("0") in tree.titles}
+        new = _with_leading_zeros(tree, labels) or _with_trailing_zeros(tree, labels)
         if not new:
             return self
-        code, label = next(iter(new.items()))
-        warn(f"The code book has lost its leading zeros: its code {code!r} is read as the label {label!r}.")
-        if not tree.parents:  # in a tree, a code of that length may be one of the level above
-            new = {number: number.zfill(len(label)) for number in numbers} | new
         parents = {new.get(code, code): new.get(parent, parent) for code, parent in tree.parents.items()}
         titles = {new.get(code, code): title for code, title in tree.titles.items()}
         texts = {new.get(code, code): found for code, found in self.texts.items()}
         return self._replace(taxonomy=replace(tree, parents=parents, titles=titles), texts=texts)
+
+
+def _with_leading_zeros(tree: Taxonomy, labels: Collection[str]) -> dict[str, str]:
+    """Return the spelling of each code that labels such as 02110 show, if the book has lost all its zeros."""
+    numbers = [code for code in tree.titles if code.isdecimal()]
+    if not numbers or any(has_outer_zeros(code) for code in numbers):
+        return {}
+    width = max(len(code) for code in numbers)
+    padded = [label for label in labels if re.fullmatch("0[0-9]+", label) and len(label) >= width]
+    new = {label.lstrip("0"): label for label in padded if label.lstrip("0") in tree.titles}
+    if not new:
+        return {}
+    code, label = next(iter(new.items()))
+    warn(f"The code book has lost its leading zeros: its code {code!r} is read as the label {label!r}.")
+    if tree.parents:  # in a tree, a code of that length may be one of the level above
+        return new
+    return {number: number.zfill(len(label)) for number in numbers} | new
+
+
+def _with_trailing_zeros(tree: Taxonomy, labels: Collection[str]) -> dict[str, str]:
+    """Return each short leaf padded to the length of the deepest, if labels write 0111 only as 01110."""
+    leaves = [code for code in tree.titles if code.isdecimal() and not tree.is_inner(code)]
+    width = max((len(code) for code in leaves), default=0)
+    new = {code: code.ljust(width, "0") for code in leaves if len(code) < width and code in tree.parents}
+    given = set(labels)
+    shown = [code for code, padded in new.items() if padded in given]
+    would_merge = len(tree.codes.union(new.values())) < len(tree.codes) + len(new)
+    if not shown or would_merge or not given.isdisjoint(new):
+        return {}
+    warn(f"The labels are padded with zeros, so the book's code {shown[0]!r} is read as {new[shown[0]]!r}.")
+    return new
 
 
 def read_code_book(source: Source, declared: BookLayout | None = None) -> CodeBook:
