@@ -133,10 +133,6 @@ LAYOUTS = {
         "Division,Group,Title\n01,,Food\n,011,Bread\n,012,Milk\n02,,Wood\n,02,Wood\n",
         "01; 011<01; 012<01; 02",
     ),
-    "sections beside a column of several levels": (
-        "Section,Number,Title\nA,,Farms\n,01,Crops\n,011,Rice\nB,,Mines\n,05,Coal\n,051,Lignite\n",
-        "A; 01<A; 011<01; B; 05<B; 051<05",
-    ),
     "a remark among the levels": (
         "Section,Class,Title\nA,,Farms\n,01,Crops\ncontinued,,\n,02,Woods\nB,,Mines\n",
         "A; 01<A; 02<A; B",
@@ -272,9 +268,10 @@ def test_a_text_file_of_paths_is_not_split_at_commas(train, inspect):
             "code,title,level\n111,Cooks,1\n112,Bakers,2\n131,Smiths,1\n",
             {"order": "111; 112<111; 131", "none": "111; 112; 131"},
         ),
+        ("level,code,title\n1,A,Farms\n1,B,Mines\n2,01,Crops\n2,05,Coal\n", {"none": "A; B; 01; 05"}),
         (
-            "level,code,title\n1,A,Farms\n1,B,Mines\n2,01,Crops\n2,05,Coal\n",
-            {"order": "A; B; 01<B; 05<B", "none": "A; B; 01; 05"},
+            "Section,Number,Title\nA,,Farms\n,01,Crops\n,011,Rice\nB,,Mines\n,05,Coal\n",
+            {"order": "A; 01<A; 011<A; B; 05<B", "prefix": "A; 01<A; 011<01; B; 05<B"},
         ),
     ],
 )
@@ -349,6 +346,8 @@ def test_a_rule_overrules_a_column_of_parents(train, inspect):
         ),
         ("a,code,title\n1,1,Food\nII,11,Rye\n", columns(level="a"), "line 3: the level 'II' is not a whole"),
         ("code,a\n1,Toys > Drums\n2,Toys > Drums\n", columns(path="a"), "line 3: the codes '1' and '2' have"),
+        ("code,title\n1,Food\n1.1,Grain\n01.1.1,Rye\n", [], "'01.1.1' is not under '1'. If that has lost"),
+        ("code,title\n3000000,Crops\n14000000,Ores\n14200000,Sand\n", [], "only zeros would nest"),
         ("code,title\n1,Food\n11,Rye\n", ["--parents", "order"], "needs each code's level"),
         ("code,a\n1,\n11,1\n", [*columns(parent="a"), "--parents", "none"], "come from one place"),
         (WIDE, columns(title="Sector,Sector name,Industry name"), "or one for each code column"),
@@ -374,6 +373,15 @@ def test_a_book_without_its_zeros_takes_them_from_the_labels(train, write, inspe
     result = train("code,description\n2110,Growing trees\n2200,Felling\n13100,Spinning\n", rows)
     assert "'2110' is read as the label '02110'" in result.stderr
     assert json.loads(inspect("json"))["classes"] == ["02110", "02200", "13100"]
+
+
+@pytest.mark.parametrize(
+    ("other", "classes"),
+    [("01621", ["01120", "01621", "01629"]), ("0112", ["0112", "01120", "01621", "01629"])],
+)
+def test_short_leaves_are_padded_if_all_labels_pad_them(train, write, inspect, other, classes):
+    train(PADDED_CLASS, write("rows.csv", f"text,label\npaddy,01120\nkennels,{other}\n"))
+    assert json.loads(inspect("json"))["classes"] == classes
 
 
 @pytest.mark.parametrize(

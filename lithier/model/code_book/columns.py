@@ -8,7 +8,7 @@ from lithier.errors import LithierError, quoted_list
 from lithier.formats.table import fold
 from lithier.model.code_book.entries import LEVEL_NUMBER, PATH_SEPARATOR, blank_words
 from lithier.model.code_book.layout import FLAG, ROLES, BookLayout, undecided
-from lithier.model.code_book.level_columns import Levels, bare, code_cells, find_levels
+from lithier.model.code_book.level_columns import Levels, code_cells, find_levels
 from lithier.model.code_book.names import (
     NUMBER_BEFORE_PATH,
     has_digit,
@@ -22,7 +22,6 @@ from lithier.model.code_book.names import (
 from lithier.model.code_book.table import BookTable
 
 _FINER = 1.5  # a column with so many times the values of another is not another form of it
-_SHARE_OF_OWN_PATHS = 0.9  # with fewer, they are the paths of groups of codes
 _ABOUT_THE_TREE = frozenset(["hierarchy", "hierarchical", "tree", "code", "number", "no", "nr"])
 
 
@@ -68,23 +67,25 @@ class _Finder:
         if in_cells := [name for name in names if self._holds_paths(name)]:
             return self._only("path", in_cells)
         texts = {name: self.cells[name] for name in self.texts(None, "level")}
-        parts = {name: cells for name, cells in texts.items() if not mostly(cells, is_code)}
-        levels = find_levels(parts, need_own_rows=True).names
-        if levels and not all(parts[levels[0]]) and self.texts("title", "description"):
+        parts = find_levels({name: cells for name, cells in texts.items() if not mostly(cells, is_code)})
+        if not parts.have_own_rows:
+            return []
+        if self.texts("title", "description") and not all(self.cells[parts.names[0]]):
             return []  # beside titles, these are notes: one column on the groups, and one on the leaves
-        return list(levels)
+        return list(parts.names)
 
     def code(self) -> list[str]:
-        levels = Levels(()) if self.taken["path"] else self._levels()
-        if levels.have_own_rows:
-            return self._levels_or_named(levels.names)
-        if levels.share_digits and not self._parent_columns() and self._may_be_leaves(levels.names[-1]):
-            return list(levels.names)
         candidates = self._called("code") or self._code_candidates()
-        if len(candidates) == 1 or self.taken["path"]:
+        if self.taken["path"]:
             return self._only("code", candidates)
-        upwards = self._levels(top_last=True)
-        as_levels = [names for names in (levels.names, upwards.names) if names]
+        levels = self._levels()
+        if levels.have_own_rows:
+            self._check_no_other_code(levels.names)
+            return list(levels.names)
+        finest = max(candidates, key=lambda name: len(set(self.cells[name])), default=None)
+        if levels.share_digits and levels.names[-1] == finest and not self._parent_columns():
+            return list(levels.names)
+        as_levels = [names for names in (levels.names, self._levels(top_last=True).names) if names]
         if not candidates:
             raise self._no_codes(as_levels)
         return self._only("code", candidates, as_levels)
@@ -134,27 +135,18 @@ class _Finder:
             if self.kinds[name] != "level" or has_digit(name)  # as in "Level 2"
         ]
         cells = self.table.without(blank_words(self.cells[name] for name in names)).cells
-        columns = code_cells(cells, names[::-1] if top_last else names)
-        with_own_rows = find_levels(columns, need_own_rows=True)
-        levels = find_levels(columns, need_own_rows=False)
-        return levels if set(with_own_rows.names) <= set(levels.names) else with_own_rows
+        return find_levels(code_cells(cells, names[::-1] if top_last else names))
 
-    def _levels_or_named(self, levels: tuple[str, ...]) -> list[str]:
-        """Choose between the levels and another column that is called the code."""
-        named = [name for name in self._free("code") if name not in levels and self._is_filled(name)]
-        if not named:
-            return list(levels)
-        cells = self.table.without(blank_words(self.cells[name] for name in levels)).cells
-        in_levels = {cell for name in levels for cell in cells[name] if cell}
-        others = set(self.cells[named[0]]) - {""}
-        if others <= in_levels:
-            return list(levels)
-        if {bare(code) for code in others} == {bare(code) for code in in_levels}:
-            return named[:1]
-        raise undecided(
-            f"{self.table.source}: the codes could be those of {named[0]!r}, or of a column for each level.",
-            [BookLayout({"code": levels}), BookLayout({"code": (named[0],)})],
-        )
+    def _check_no_other_code(self, levels: tuple[str, ...]) -> None:
+        """Refuse if a column that is called the code has other codes than the levels have."""
+        in_levels = {""}.union(*(self.cells[name] for name in levels))
+        for name in self._free("code"):
+            if self._is_filled(name) and not in_levels.issuperset(self.cells[name]):
+                raise undecided(
+                    f"{self.table.source}: the codes could be those of {name!r}, or of a column for each "
+                    "level.",
+                    [BookLayout({"code": levels}), BookLayout({"code": (name,)})],
+                )
 
     def _code_candidates(self) -> list[str]:
         by_name = self._free("code")
@@ -217,28 +209,20 @@ class _Finder:
         )
 
     def _holds_paths(self, name: str) -> bool:
-        """Return whether each row has a path of its own, and the paths share their first parts."""
         filled = [NUMBER_BEFORE_PATH.sub("", cell) for cell in self.cells[name] if cell]
         deep = [cell for cell in filled if PATH_SEPARATOR in cell and "<" not in cell]
-        distinct = set(filled)
-        if len(deep) < len(filled) / 3 or len(distinct) < _SHARE_OF_OWN_PATHS * len(filled):
+        if len(deep) < len(filled) / 3:
             return False
-        tops = [cell.partition(PATH_SEPARATOR)[0].strip() for cell in deep]
         if self.kinds.get(name) in ("title", "description"):  # a title may be "Weight > 5 kg"
-            return mostly(tops, distinct.__contains__)
-        return len(set(tops)) < len(tops) or not distinct.isdisjoint(tops)
+            tops = [cell.partition(PATH_SEPARATOR)[0].strip() for cell in deep]
+            return mostly(tops, set(filled).__contains__)
+        return bool(deep)
 
     def _holds_levels(self, name: str) -> bool:
         """Return whether a column has the levels of the tree, and not such as a level of skill."""
-        rows = zip(self.cells[self.taken["code"][0]], self.cells[name], strict=True)
-        pairs = [(code, level) for code, level in rows if code and level]
-        levels = {level for _, level in pairs}
-        if len(levels) < 2 or not all(LEVEL_NUMBER.fullmatch(level) for level in levels):
-            return False
-        if len(set(words_of(name).split()) - _ABOUT_THE_TREE) == 1:
-            return True
-        lengths = {len(code) for code, _ in pairs}
-        return len({(len(code), level) for code, level in pairs}) == len(lengths)
+        levels = set(self.cells[name]) - {""}
+        says_only_level = len(set(words_of(name).split()) - _ABOUT_THE_TREE) == 1
+        return says_only_level and len(levels) > 1 and mostly(self.cells[name], LEVEL_NUMBER.fullmatch)
 
     def _only(self, role: str, candidates: list[str], others: Sequence[tuple[str, ...]] = ()) -> list[str]:
         """Return the one candidate. Copies of a column count as one. An error offers the `others` too."""
@@ -277,14 +261,6 @@ class _Finder:
         """Return whether a column has something like a code in most rows."""
         cells = self.cells[name]
         return mostly(cells, is_code) and cells.count("") < len(cells) / 2
-
-    def _may_be_leaves(self, name: str) -> bool:
-        """Return whether no other column is called `code`, or has codes that tell more rows apart."""
-        if called := self._called("code"):
-            return called == [name]
-        others = [other for other in self._free(None, "code") if self._is_filled(other)]
-        sizes = [len(set(self.cells[other])) for other in others if not _is_numbering(self.cells[other])]
-        return len(set(self.cells[name])) >= max(sizes, default=0)
 
     def _is_varied(self, name: str) -> bool:
         """A column such as "Section name" or "Status" has a few values that many codes share."""

@@ -39,9 +39,11 @@ def read_entries(table: BookTable, layout: BookLayout) -> Entries:
     if layout.of("path"):
         entries = _path_entries(table, layout)
         first_parts = table.cells[layout.of("path")[0]]
-        notes = [row for row, cell in enumerate(first_parts) if _is_comment(cell)]
+        notes = {row for row, cell in enumerate(first_parts) if _is_comment(cell)}
     else:
-        entries, notes = _without_notes(table, layout, _code_entries(table, layout))
+        entries = _code_entries(table, layout)
+        notes = _remarks(table, layout, entries)
+        entries = [entry for entry in entries if entry.row not in notes]
     if not entries:
         raise LithierError(f"{table.source} has no codes.")
     used = [table.cells[name] for names in layout.columns.values() for name in names]
@@ -54,7 +56,7 @@ def read_entries(table: BookTable, layout: BookLayout) -> Entries:
                 f"{table.place(row)}: the code is empty. Fill it in, or delete the row. If each level has a "
                 f"column, give {FLAG} code=COL for each, the top first."
             )
-        notes.append(row)
+        notes.add(row)
     if layout.of("level"):
         entries = [entry._replace(level=_level_number(table, layout, entry.row)) for entry in entries]
     return Entries(entries, sorted(notes))
@@ -170,28 +172,19 @@ def _joined(path: Sequence[str]) -> str:
     return f" {PATH_SEPARATOR} ".join(path)
 
 
-def _without_notes(
-    table: BookTable, layout: BookLayout, entries: list[Entry]
-) -> tuple[list[Entry], list[int]]:
-    """Set aside each row that has only a remark, or the rest of the header, where others have a code."""
-    has_levels = len(layout.of("code")) > 1
-    alone = {entry.row for entry in entries if _is_alone(table, entry.row)}
-    last_full = max((entry.row for entry in entries if entry.row not in alone), default=-1)
-    remarks = {
-        entry.row
-        for entry in entries
-        if entry.row in alone and not is_code(entry.code) and (has_levels or " " in entry.code)
-    }
-    if layout.of("parent"):  # above its end, such a row is a code at the top
-        remarks = {row for row in remarks if row > last_full}
-    others = [entry for entry in entries if entry.row not in remarks]
-    codes = [entry.code for entry in others]
-    if not mostly(codes, is_code) and (last_full < 0 or any(" " in code for code in codes)):
-        return entries, []  # the codes are themselves phrases
-    # A level with nothing else has names for its codes.
-    coded_levels = {entry.level for entry in others}
-    notes = {entry.row for entry in entries if entry.row in remarks and entry.level in coded_levels}
-    return [entry for entry in entries if entry.row not in notes], sorted(notes)
+def _remarks(table: BookTable, layout: BookLayout, entries: Sequence[Entry]) -> set[int]:
+    """Return the rows that have only words where others have a code: among levels, or below the table."""
+    lone = {entry.row for entry in entries if not is_code(entry.code) and _is_alone(table, entry.row)}
+    if len(layout.of("code")) > 1:
+        coded_levels = {entry.level for entry in entries if is_code(entry.code)}
+        return {entry.row for entry in entries if entry.row in lone and entry.level in coded_levels}
+    above = list(entries)
+    footnotes = set()
+    while above and above[-1].row in lone and " " in above[-1].code:
+        footnotes.add(above.pop().row)
+    if mostly(above, lambda entry: is_code(entry.code) or " " not in entry.code):
+        return footnotes
+    return set()  # the codes are themselves phrases
 
 
 def _is_alone(table: BookTable, row: int) -> bool:

@@ -24,8 +24,9 @@ def infer_layout(table: BookTable, declared: BookLayout) -> BookLayout:
         columns = dict(layout.columns)
         columns["examples"] = columns.pop("title") + layout.of("examples")
         layout = replace(layout, columns=columns)
+    codes = list(first_levels(entries))
     if layout.parents in ("prefix", "segments", "zeros"):
-        warn_of_loose_sections(list(first_levels(entries)), table.source)
+        warn_of_loose_sections(codes, table.source)
     if layout.parents or layout.of("parent"):
         return layout
     if layout.of("path"):
@@ -33,7 +34,7 @@ def infer_layout(table: BookTable, declared: BookLayout) -> BookLayout:
     elif layout.of("level") or len(layout.of("code")) > 1:
         rule = rule_for_levels(entries, layout, table.source)
     else:
-        rule = rule_for_codes(list(first_levels(entries)), table.source)
+        rule = rule_for_codes(codes, table.source)
     return replace(layout, parents=rule)
 
 

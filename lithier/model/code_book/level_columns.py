@@ -2,13 +2,12 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from itertools import groupby, pairwise
+from itertools import pairwise
 from typing import NamedTuple
 
 from lithier.formats.labels import CODE_SEPARATORS
 from lithier.model.code_book.names import is_code, mostly
 
-_MIN_BRANCHING = 1.5  # below it, two columns may be two editions of the same codes
 _WITHOUT_SEPARATORS = str.maketrans("", "", CODE_SEPARATORS)
 
 
@@ -32,27 +31,20 @@ def code_cells(cells: Mapping[str, list[str]], names: Sequence[str]) -> dict[str
     return found
 
 
-def find_levels(columns: Mapping[str, list[str]], need_own_rows: bool) -> Levels:
+def find_levels(columns: Mapping[str, list[str]]) -> Levels:
     """Return the longest run of these columns that are levels, the top first. It may be empty."""
-    longest = Levels(())
-    run = Levels(())
+    runs = [Levels(())]
     for upper, lower in pairwise(columns):
         pairs = _pairs(columns[upper], columns[lower])
         have_own_rows = _have_own_rows(pairs, columns[upper], columns[lower])
-        share_digits = mostly(pairs, _starts_with_upper)
-        if not have_own_rows and (need_own_rows or not _branches(pairs, share_digits)):
-            run = Levels(())
+        if not have_own_rows and not _branches(pairs):
+            runs.append(Levels(()))
             continue
+        run = runs.pop()
         names = (*(run.names or [upper]), lower)
-        run = Levels(names, run.have_own_rows or have_own_rows, run.share_digits or share_digits)
-        if len(run.names) > len(longest.names):
-            longest = run
-    return longest
-
-
-def bare(code: str) -> str:
-    """Return a code without its separators."""
-    return code.translate(_WITHOUT_SEPARATORS)
+        share_digits = mostly(pairs, _starts_with_upper)
+        runs.append(Levels(names, run.have_own_rows or have_own_rows, run.share_digits or share_digits))
+    return max(runs, key=lambda run: (run.have_own_rows, len(run.names)))
 
 
 def _pairs(upper: Sequence[str], lower: Sequence[str]) -> list[tuple[str, str]]:
@@ -75,18 +67,14 @@ def _have_own_rows(pairs: Sequence[tuple[str, str]], upper: Sequence[str], lower
 
 
 def _starts_with_upper(pair: tuple[str, str]) -> bool:
-    above, below = pair
-    return bare(below).startswith(bare(above).rstrip("0") or "0")
+    above, below = (code.translate(_WITHOUT_SEPARATORS) for code in pair)
+    return below.startswith(above.rstrip("0") or "0")
 
 
-def _branches(pairs: Sequence[tuple[str, str]], share_digits: bool) -> bool:
-    """Return whether each upper code has several lower ones to itself."""
+def _branches(pairs: Sequence[tuple[str, str]]) -> bool:
+    """Return whether the lower codes divide the upper ones, and are not another edition of them."""
     parents = {above for above, _ in pairs}
     children = {below for _, below in pairs}
-    if not pairs or len(set(pairs)) > len(children) or mostly(parents, children.__contains__):
-        return False
-    if share_digits:
-        return len(children) > len(parents)  # or they are two ways to write the same codes
-    # A year or a status does not vary, or is scattered over the rows.
-    n_runs = sum(1 for _ in groupby(above for above, _ in pairs))
-    return 1 < len(parents) == n_runs and len(children) >= _MIN_BRANCHING * len(parents)
+    has_one_parent_each = len(set(pairs)) == len(children)
+    is_edition = mostly(parents, children.__contains__)
+    return has_one_parent_each and 1 < len(parents) < len(children) and not is_edition

@@ -10,12 +10,10 @@ from lithier.errors import LithierError, warn
 from lithier.formats.reader import open_table
 from lithier.formats.source import Source
 from lithier.formats.table import Row, Table, clean, fold
-from lithier.model.code_book.layout import NO_HEADER, one_line
-from lithier.model.code_book.names import NUMBER_BEFORE_PATH, SECTION, kind_of
+from lithier.model.code_book.layout import NO_HEADER, ROLES, one_line
+from lithier.model.code_book.names import SECTION, kind_of
 
 _OPENING_ROWS = 40
-_NAMED_KINDS = ("code", "parent", "title", "description")
-_MAX_WORDS_IN_NAME = 5
 # Narrower than `is_code`, which names such as NAICS22 and ID pass.
 _DATA = re.compile(r"[A-Z]{0,2}\d[\dA-Z.\-\u2013/ ]*|[A-Z]|\d+ - .+|.+ > .+|https?://\S+")
 
@@ -84,15 +82,9 @@ def _is_list_of_paths(source: Source) -> bool:
     """Return whether a text file has a path on each line, so that a comma in it separates nothing."""
     if source.format or source.path.suffix.lower() != ".txt":
         return False
-    lines = _opening(source._replace(format="lines"))
-    texts = [row.cells[0] for row in lines]
-    if not any(" > " in text for text in texts) or any("\t" in text for text in texts):
-        return False
-    if texts[0].startswith("# "):
-        return True
-    first = NUMBER_BEFORE_PATH.sub("", texts[0])
-    is_path = " > " in first or first != texts[0] or any(f"{first} > " in text for text in texts)
-    return is_path and not re.search(r"[,;|]\S", first)
+    texts = [row.cells[0] for row in _opening(source._replace(format="lines"))]
+    has_delimiter = any(re.search(r"\t|[,;|]\S", text) for text in texts if not text.startswith("# "))
+    return not has_delimiter and any(" > " in text for text in texts)
 
 
 def _opening(source: Source) -> list[Row]:
@@ -108,56 +100,34 @@ def _opening(source: Source) -> list[Row]:
 
 
 def find_header_row(source: Source) -> int | None:
-    """Return the line of the fullest row above the first code, or None if the rows do not tell.
+    """Return the line of the fullest row above the first code. None leaves it to the reader of any table.
 
-    A book's header is unlike that of other tables: it may span several rows, and leave columns unnamed.
+    That reader expects the header to span columns that are well filled, and those of levels are not.
     """
     rows = _opening(source)
     if source.format == "lines" or not rows:
         return None
-    named = _first_named(rows)
-    start = named or 0
-    below = range(0 if named is None else named + 1, len(rows))
-    first_data = next((index for index in below if _has_data(rows[index])), None)
-    if first_data is None:
-        return None if named is None else rows[named].line
-    if first_data == 0 and source.header:
+    # A version or a year may look like a code, in the header or above it.
+    named = next((row for row in rows if any(fold(cell) in ROLES for cell in row.cells)), None)
+    if named:
+        rows = rows[rows.index(named) :]
+    first_code = next((index for index, row in enumerate(rows) if row != named and _code_in(row)), None)
+    if first_code is None:
+        return named.line if named else None
+    if first_code:
+        return max(rows[:first_code], key=lambda row: len(row.cells)).line
+    if source.header:
         return rows[0].line
-    if first_data == 0:
-        code = next(cell for cell in rows[0].cells if _DATA.fullmatch(cell) or SECTION.fullmatch(cell))
-        warn(
-            f"{source.name}: {code[:60]!r} looks like a code and not a name, so the columns are named by "
-            f"number. If it is a name, give --taxonomy-header-row {rows[0].line}."
-        )
-        return NO_HEADER
-
-    def rank(index: int) -> tuple[int, bool, bool]:
-        follows_gap = index > 0 and rows[index].line > rows[index - 1].line + 1
-        return len(rows[index].cells), index == named, follows_gap
-
-    return rows[max(range(start, first_data), key=rank)].line
+    warn(
+        f"{source.name}: {_code_in(rows[0])[:60]!r} looks like a code and not a name, so the columns are "
+        "named by number. If the book has a header, give its line as --taxonomy-header-row N."
+    )
+    return NO_HEADER
 
 
-def _first_named(rows: Sequence[Row]) -> int | None:
-    """Return the index of the first row that has a usual name of a column, if there is one."""
-    width = max(len(row.cells) for row in rows)
-    is_below_data = False
-    for index, row in enumerate(rows):
-        names = [cell for cell in row.cells if len(cell.split()) <= _MAX_WORDS_IN_NAME]
-        is_named = any(kind_of(name) in _NAMED_KINDS for name in names)
-        is_heading = (len(row.cells) == 1 and width > 1) or row.cells[0].endswith(":")
-        has_data = _has_data(row)  # as a header has, if it names a column for a year
-        if is_named and not is_heading and not (has_data and is_below_data):
-            return index
-        is_below_data = is_below_data or has_data
-    return None
-
-
-def _has_data(row: Row) -> bool:
-    return any(_DATA.fullmatch(cell) for cell in row.cells) or _starts_section(row)
-
-
-def _starts_section(row: Row) -> bool:
-    """Return whether a row is such as "SECTION A, Farming", and not a header such as "Level 1, Level 2"."""
-    sections = [cell for cell in row.cells if SECTION.fullmatch(cell)]
-    return len(sections) == 1 and not kind_of(sections[0])
+def _code_in(row: Row) -> str:
+    """Return a cell that is plainly a code: SECTION A is one, and Level 1 is a name."""
+    for cell in row.cells:
+        if _DATA.fullmatch(cell) or (SECTION.fullmatch(cell) and not kind_of(cell)):
+            return cell
+    return ""
