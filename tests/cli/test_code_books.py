@@ -357,6 +357,11 @@ def test_a_fault_gets_its_cause(train, book, flags, message):
     assert message in train(book, *flags, fails=True).stderr
 
 
+def test_a_level_that_sorting_moved_below_the_others_is_no_footnote(train):
+    book = "Section,Division,Title\n,01,Crops\n,02,Woods\n,05,Coal\n,06,Oil\n,07,Ores\nA,,Farms\nB,,Mines\n"
+    assert "line 7: the code is empty" in train(book, fails=True).stderr
+
+
 def test_a_model_has_one_book(train, write):
     other = write("other.csv", WIDE)
     assert "given 2 times" in train(WIDE, "--taxonomy", other, fails=True).stderr

@@ -47,11 +47,13 @@ def read_entries(table: BookTable, layout: BookLayout) -> Entries:
     if not entries:
         raise LithierError(f"{table.source} has no codes.")
     used = [table.cells[name] for names in layout.columns.values() for name in names]
+    # Codes in a column that no entry's row fills are a level that sorting has moved below the others.
+    outside = [column for column in table.cells.values() if not any(column[entry.row] for entry in entries)]
     accounted_for = {entry.row for entry in entries}.union(notes)
     for row in range(len(table.lines)):
         if row in accounted_for or not any(column[row] for column in used):
             continue
-        if row < entries[-1].row:
+        if row < entries[-1].row or any(is_code(column[row]) for column in outside):
             raise LithierError(
                 f"{table.place(row)}: the code is empty. Fill it in, or delete the row. If each level has a "
                 f"column, give {FLAG} code=COL for each, the top first."
