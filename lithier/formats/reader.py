@@ -15,6 +15,8 @@ from lithier.formats.source import Source, inner_path
 from lithier.formats.table import Table, count_usual_names, fold
 from lithier.formats.text_file import Chunk, TextFile, open_text
 
+WORKBOOK_FORMATS = ("xlsx", "xls", "ods")
+
 
 def _read_workbook(source: Source) -> Table:
     from lithier.formats.workbook import read_workbook  # slow to import
@@ -37,7 +39,7 @@ _TEXT_READERS: dict[str, Callable[[TextFile], Table]] = {
     "svmlight": _read_svmlight,
 }
 _OTHER_READERS: dict[str, Callable[[Source], Table]] = {
-    "xlsx": _read_workbook,
+    **dict.fromkeys(WORKBOOK_FORMATS, _read_workbook),
     "parquet": read_parquet,
     "folder": read_folder,
 }
@@ -47,9 +49,11 @@ SUFFIXES = {
     **dict.fromkeys([".xlsx", ".xlsm"], "xlsx"),
     **dict.fromkeys(PARQUET_SUFFIXES, "parquet"),
     **dict.fromkeys([".svm", ".svmlight", ".libsvm"], "svmlight"),
+    ".xls": "xls",
+    ".ods": "ods",
     ".arff": "arff",
 }
-_UNSUPPORTED_SUFFIXES = (".xls", ".xlsb", ".ods", ".numbers", ".feather", ".pdf", ".docx", ".tar")
+_UNSUPPORTED_SUFFIXES = (".xlsb", ".numbers", ".feather", ".pdf", ".docx", ".tar")
 _SAMPLE_LINES = 1000  # ARFF files can open with pages of comments
 _MAX_TITLE_LINES = 10
 # The start of an object, however it goes on: `{"te`, `{'text':`, `{text:` or `{}`.
@@ -88,7 +92,7 @@ def _named_format(source: Source) -> str | None:
     """Return the format that the user or the file's name gives."""
     if source.path.is_dir():
         return "parquet" if holds_parquet(source.path) else "folder"
-    formats = [*_TEXT_READERS, "xlsx", "parquet"]
+    formats = [*_TEXT_READERS, *WORKBOOK_FORMATS, "parquet"]
     if source.format and source.format not in formats:
         raise LithierError(f"There is no format {source.format!r}. {suggest(source.format, formats)}")
     suffix = inner_path(source.path).suffix.lower()

@@ -52,7 +52,7 @@ _ESCAPED_IN_EXCEL = re.compile(rf"[{_NOT_XML}]|_(?=x[0-9A-Fa-f]{{4}}[_{_NOT_XML}
 def output_format(path: Path, default: str = "") -> str:
     """Return the suffix that says how this file is to be written, or the `default` for a name without one."""
     suffix = (path.with_suffix("") if is_compressed(path) else path).suffix.lower() or default
-    if suffix != ".txt" and SUFFIXES.get(suffix) in (None, "svmlight"):
+    if suffix != ".txt" and SUFFIXES.get(suffix) in (None, "svmlight", "xls", "ods"):
         raise LithierError(f"{path}: end the name with .csv, .tsv, .jsonl, .xlsx, .parquet or .arff.")
     return suffix
 
@@ -152,7 +152,7 @@ def _save_workbook(rows: Iterator[Sequence[str]], stream: IO[bytes]) -> None:
     from openpyxl.utils import get_column_letter
     from openpyxl.writer.excel import ExcelWriter
 
-    from lithier.formats.workbook import MAX_ROWS
+    from lithier.formats.sheet import MAX_ROWS
 
     book, first_rows = Workbook(write_only=True), list(islice(rows, 100))
     sheet = book.create_sheet()

@@ -1,0 +1,27 @@
+"""Take the values of .xlsx and .ods files from calamine, which is fast, and knows no number formats."""
+
+import io
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+
+from lithier.formats.sheet import Merged, Sheet, Tab
+
+
+class Values:
+    """The values of a workbook. Check a sheet's `Extent` first: calamine aborts if memory runs out."""
+
+    def __init__(self, content: bytes) -> None:
+        self._book = CalamineWorkbook.from_filelike(io.BytesIO(content))
+        self.tabs = [
+            Tab(sheet.name, sheet.visible == SheetVisibleEnum.Visible, sheet.typ == SheetTypeEnum.WorkSheet)
+            for sheet in self._book.sheets_metadata
+        ]
+
+    def sheet(self, name: str, merged: Sequence[Merged], corrections: Mapping[int, Mapping[int, Any]]) -> Sheet:
+        """Return a sheet's values, with what the caller has found out about it."""
+        cells = self._book.get_sheet_by_name(name, load_merged_cells=False)
+        _, first_column = cells.start or (0, 0)
+        # Its rows start at the sheet's first, but at the first column that has a value.
+        return Sheet(cells.iter_rows(), first_column, merged, corrections)
