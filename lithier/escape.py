@@ -1,10 +1,12 @@
 """Escape users' text, with one function per output format, so that it is never run or read as markup."""
 
+import csv
 import json
 import math
 import re
 from collections.abc import Callable, Iterable, Sequence
 from json.encoder import encode_basestring
+from types import SimpleNamespace
 from typing import Any
 
 PLAIN_NUMBER = re.compile(r"[+-]?(\d++\.?\d*|\.\d+)([eE][+-]?\d+)?")
@@ -64,30 +66,30 @@ def _is_formula(text: str) -> bool:
     return text.startswith(("=", "+", "-", "@", "\t", "\r")) and not PLAIN_NUMBER.fullmatch(text)
 
 
-def csv_fields(
-    cells: Sequence[object], delimiter: str = ",", guard: Callable[[str], str] = csv_cell
-) -> list[str]:
-    """Guard and quote the cells of a row or a column. Most need neither, which one search of all shows.
+def csv_cells(cells: Sequence[Any], guard: Callable[[str], str] = csv_cell) -> Sequence[Any]:
+    """Guard the texts of a row or a column. Most need no guard, which one search of all shows."""
+    try:
+        joined = "\0".join(cells)
+    except TypeError:  # some are numbers, or None
+        joined = "\0".join([cell for cell in cells if isinstance(cell, str)])
+    if not _MAY_NEED_GUARD.search("\0" + joined):
+        return cells
+    return [guard(cell) if isinstance(cell, str) else cell for cell in cells]
 
-    The csv module would leave a lone carriage return unquoted, because our lines end in \\n.
-    """
-    texts: list[Any] = list(cells)
-    if not all(issubclass(kind, str) for kind in set(map(type, texts))):
-        texts = ["" if cell is None else cell if isinstance(cell, str) else str(cell) for cell in cells]
-    joined = "\0" + "\0".join(texts)
-    if _MAY_NEED_GUARD.search(joined):
-        texts = [
-            guard(cell) if isinstance(cell, str) else text for cell, text in zip(cells, texts, strict=True)
-        ]
-    if marks := [mark for mark in (delimiter, '"', "\t", "\r", "\n") if mark in joined]:
-        needs_quotes = re.compile("|".join(map(re.escape, marks))).search
-        texts = ['"' + text.replace('"', '""') + '"' if needs_quotes(text) else text for text in texts]
-    return texts
+
+def csv_lines(rows: Iterable[Iterable[object]], delimiter: str = ",") -> list[str]:
+    """Return the line of each row of guarded cells, without its end."""
+    # The csv module quotes a cell for any character of the line's end. Before Python 3.13 it knows no others,
+    # and would leave a lone \r bare. A tab is quoted so that nobody takes it for the delimiter.
+    end = "\t\r\n".replace(delimiter, "")
+    lines: list[str] = []
+    csv.writer(SimpleNamespace(write=lines.append), delimiter=delimiter, lineterminator=end).writerows(rows)
+    return [line.removesuffix(end) for line in lines]
 
 
 def csv_line(cells: Iterable[object], delimiter: str = ",") -> str:
-    """Format one line of CSV."""
-    return delimiter.join(csv_fields(list(cells), delimiter)) + "\n"
+    """Guard and format one line of CSV."""
+    return csv_lines([csv_cells(list(cells))], delimiter)[0] + "\n"
 
 
 def terminal(text: str) -> str:

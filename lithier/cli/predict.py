@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import io
-from collections.abc import Iterator, Sequence
+import warnings
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
+from itertools import accumulate
 from pathlib import Path
-from typing import IO
+from typing import IO, TYPE_CHECKING
 
 import click
 
@@ -16,10 +18,14 @@ from lithier.formats.mark import KEPT_PREFIX, MARK
 from lithier.formats.table import Layout, Table, clean, fold
 from lithier.outputs import Output
 
+if TYPE_CHECKING:
+    from lithier.formats.source import Source
+
 _FORMATS = {
     **dict.fromkeys(["", ".csv", ".txt"], "csv"),
     **dict.fromkeys([".jsonl", ".ndjson"], "jsonl"),
     ".tsv": "tsv",
+    **dict.fromkeys([".parquet", ".pq"], "parquet"),
     ".xlsx": "xlsx",
 }
 
@@ -68,7 +74,7 @@ def _check_prefix(context: click.Context, option: click.Parameter, prefix: str) 
     "--out",
     type=options.FILE,
     default="-",
-    help="Write to this .csv, .tsv, .jsonl or .xlsx file. A workbook has the texts too.",
+    help="Write to this .csv, .tsv, .jsonl, .parquet or .xlsx file. A workbook has the texts too.",
 )
 @options.overwrite
 @options.jobs
@@ -101,6 +107,7 @@ def command(
     """
     from lithier.formats.answers import check_prefix_is_free
     from lithier.formats.layout import id_column, input_columns
+    from lithier.formats.parquet import import_pyarrow
     from lithier.formats.reader import open_table
     from lithier.formats.source import Dialogue
     from lithier.formats.table import TEXT_NAMES
@@ -108,6 +115,8 @@ def command(
     from lithier.model.storage import load_model
 
     output_format = output_format or _format_from_suffix(out)
+    if output_format == "parquet":
+        import_pyarrow(str(out))
     output = Output(out, [file, model_path], overwrite=overwrite)
     model = load_model(model_path)
     named = options.check_columns(model.layout, Layout(text, category))
@@ -121,6 +130,8 @@ def command(
         check_prefix_is_free(table, carried, prefix)
         if output_format == "xlsx":
             writer.write_workbook(table, texts + categories, carried, output)
+        elif output_format == "parquet":
+            writer.write_parquet(table, texts + categories, carried, output)
         else:
             with _open_text(output, output_format) as stream:
                 writer.write(table, texts + categories, carried, stream)
@@ -138,16 +149,33 @@ def command(
     )
     # A one-column model also accepts plain lines, unless the first line is a known column name.
     headers = None if text or len(model.layout.inputs) > 1 else [*model.layout.text, *TEXT_NAMES]
+    if output_format == "xlsx" and not is_live:
+        _check_rows_fit_a_sheet(rows, headers)
     with open_table(rows, headers) as table:
         answer(table)
     writer.warn_of_flags_and_drift()
     writer.raise_if_malformed()
 
 
+def _check_rows_fit_a_sheet(rows: Source, headers: Collection[str] | None) -> None:
+    """Count the rows before any is labelled, since that takes a fiftieth of the time that writing does."""
+    from lithier.formats.reader import WORKBOOK_FORMATS, format_of, open_table
+    from lithier.formats.workbook_writer import check_size
+
+    with warnings.catch_warnings(action="ignore"):  # they come when the file is read again
+        if format_of(rows) in WORKBOOK_FORMATS:
+            return
+        with open_table(rows, headers) as table:
+            for n_rows in accumulate(len(block) for block in table.blocks):
+                check_size(n_rows, 0)
+
+
 def _format_from_suffix(out: Path) -> str:
     suffix = out.suffix.lower()
     if suffix not in _FORMATS:
-        raise LithierError(f"{out}: end the name with .csv, .tsv, .jsonl or .xlsx, or give --format.")
+        raise LithierError(
+            f"{out}: end the name with .csv, .tsv, .jsonl, .parquet or .xlsx, or give --format."
+        )
     return _FORMATS[suffix]
 
 

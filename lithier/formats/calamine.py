@@ -1,10 +1,10 @@
 """Take the values of .xlsx and .ods files from calamine, which is fast, and knows no number formats."""
 
 import io
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+from python_calamine import CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from lithier.formats.sheet import Merged, Sheet, Tab
 
@@ -19,9 +19,21 @@ class Values:
             for sheet in self._book.sheets_metadata
         ]
 
-    def sheet(self, name: str, merged: Sequence[Merged], corrections: Mapping[int, Mapping[int, Any]]) -> Sheet:
+    def sheet(
+        self, name: str, merged: Sequence[Merged], corrections: Mapping[int, Mapping[int, Any]]
+    ) -> Sheet:
         """Return a sheet's values, with what the caller has found out about it."""
         cells = self._book.get_sheet_by_name(name, load_merged_cells=False)
         _, first_column = cells.start or (0, 0)
         # Its rows start at the sheet's first, but at the first column that has a value.
-        return Sheet(cells.iter_rows(), first_column, merged, corrections)
+        return Sheet(_rows(cells), first_column, merged, corrections)
+
+
+def _rows(cells: CalamineSheet) -> Iterator[list[Any]]:
+    n_read = 0
+    try:
+        for row in cells.iter_rows():
+            yield row
+            n_read += 1
+    except OverflowError as error:
+        raise ValueError(f"row {n_read + 1} has a number that is too large for its format of time") from error

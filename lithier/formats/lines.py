@@ -19,19 +19,19 @@ def delimited_lines(
     delimiter: str,
     to_terminal: bool = False,
     guard: Callable[[str], str] = escape.csv_cell,
-) -> Iterator[str]:
+) -> list[str]:
     """Return each row's line, without its end.
 
-    >>> list(delimited_lines([["a,b", "=c"], np.array([0.25, np.nan])], ","))
+    >>> delimited_lines([["a,b", "=c"], np.array([0.25, np.nan])], ",")
     ['"a,b",0.25', "'=c,"]
     """
 
-    def fields(cells: Sequence[Any]) -> list[str]:
+    def fields(cells: Sequence[Any]) -> Sequence[Any]:
         if to_terminal:
             cells = [escape.terminal(cell) if isinstance(cell, str) else cell for cell in cells]
-        return escape.csv_fields(cells, delimiter, guard)
+        return escape.csv_cells(cells, guard)
 
-    return map(delimiter.join, _spelled_rows(columns, fields, missing=""))
+    return escape.csv_lines(_spelled_rows(columns, fields, missing=""), delimiter)
 
 
 def json_lines(names: Sequence[str], columns: Sequence[Column]) -> Iterator[str]:
@@ -53,7 +53,7 @@ def values_of(column: Column) -> Sequence[Any]:
 
 
 def _spelled_rows(
-    columns: Sequence[Column], fields: Callable[[Sequence[Any]], list[str]], missing: str
+    columns: Sequence[Column], fields: Callable[[Sequence[Any]], Sequence[Any]], missing: str
 ) -> Iterator[tuple[str, ...]]:
     distinct = {id(column): column for column in columns}  # one that is written twice is spelled once
     spelled = {

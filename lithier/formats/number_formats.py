@@ -43,8 +43,22 @@ def kind_of(number_format: str) -> Kind:
     return "date" if "m" in letters else "other"
 
 
-def to_cell(value: Any) -> str:
-    """Return the cell for a value of a sheet."""
+def cells_of(values: list[Any]) -> list[str]:
+    """Return the cells for a column of a sheet. One of texts or of ids, as most are, is done at once."""
+    types = set(map(type, values))
+    if types == {str}:
+        return values
+    if types != {float} or not all(map(float.is_integer, values)):
+        return [_to_cell(value) for value in values]
+    cells: list[str] = []
+    for number in map(int, values):
+        cell = TypedCell(number)
+        cell.value = number
+        cells.append(cell)
+    return cells
+
+
+def _to_cell(value: Any) -> str:
     if isinstance(value, str):
         return value
     if isinstance(value, bool):
@@ -67,7 +81,7 @@ def _as_shown(value: Formatted) -> str:
     if kind == "other":
         return cell_of(value.number)
     try:
-        return to_cell(_moment(value, kind))
+        return _to_cell(_moment(value, kind))
     except (OverflowError, ValueError):  # it is in no calendar, and Excel shows ####
         return cell_of(value.number)
 

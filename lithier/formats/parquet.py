@@ -1,18 +1,19 @@
 """Read and write Parquet, through the optional pyarrow."""
 
-import io
+import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 from urllib.parse import unquote
 
 from lithier.errors import LithierError, quoted_list
 from lithier.formats.json_lines import cell_of_json
-from lithier.formats.source import Source, read_bytes, too_large, unpacked_size_limit
-from lithier.formats.table import ROWS_PER_BLOCK, RowBlock, Table, TypedCell, cell_of, distinct_names
+from lithier.formats.source import STDIN, Source, is_compressed, read_bytes
+from lithier.formats.table import ROWS_PER_BLOCK, Columns, RowBlock, Table, TypedCell, cell_of, distinct_names
 
 PARQUET_SUFFIXES = (".parquet", ".pq")
 _NO_VALUE = "__HIVE_DEFAULT_PARTITION__"
@@ -63,64 +64,92 @@ def _read_folder(source: Source) -> Table:
                     f"{table.source} has the columns {quoted_list(part_names)}, and {first.source} has "
                     f"{quoted_list(names)}. The Parquet files of a folder must be parts of one table."
                 )
+            positions = {name: position for position, name in enumerate(part_names)}
+            order = [positions[name] for name in names]
             for block in filter(None, table.blocks):
-                columns = [*block.columns, *([value] * len(block) for value in keys.values())]
-                yield RowBlock(
-                    range(line, line + len(block)), [columns[part_names.index(name)] for name in names]
-                )
+                columns = Columns(len(names), partial(_cells_of_part, block, list(keys.values())))
+                yield RowBlock(range(line, line + len(block)), columns).with_columns(order)
                 line += len(block)
 
     return Table(source.name, names, blocks(), nominal=first.nominal)
 
 
+def _cells_of_part(block: RowBlock, keys: Sequence[str], position: int) -> list[str]:
+    """Return a column of a part's own, or else one that its folders' names add."""
+    if position < len(block.columns):
+        return block.columns[position]
+    return [keys[position - len(block.columns)]] * len(block)
+
+
 def _read_file(source: Source) -> Table:
     """Read one file, without the unnamed index that pandas adds. Row numbers serve as line numbers."""
-    arrow, content = _import_pyarrow(source.name), read_bytes(source)
+    arrow = import_pyarrow(source.name)
+    from lithier.formats.parquet_columns import ParquetColumns  # imports pyarrow
+
+    if source.path != STDIN and source.path.is_file() and not is_compressed(source.path):
+        stream = arrow.OSFile(os.fsencode(source.path))
+    else:
+        stream = arrow.BufferReader(read_bytes(source))
     with _reporting_damage(source.name):
-        file = arrow.parquet.ParquetFile(io.BytesIO(content))
-        groups = map(file.metadata.row_group, range(file.metadata.num_row_groups))
-        n_bytes = sum(group.total_byte_size for group in groups)
-        fields = {
-            i: field for i, field in enumerate(file.schema_arrow) if not _PANDAS_INDEX.match(field.name)
-        }
+        file = ParquetColumns(stream, source.name)
+        fields = {i: field for i, field in enumerate(file.fields) if not _PANDAS_INDEX.match(field.name)}
         names = distinct_names([field.name for field in fields.values()], source.name)
-    limit = unpacked_size_limit(len(content))
-    if max(n_bytes, file.metadata.num_rows * len(names)) > limit:
-        raise too_large(source.name)
     if not names:
         raise LithierError(f"{source.name} is empty.")
+    positions = list(fields)
+
+    def cells_at(rows: range, position: int) -> list[str]:
+        with _reporting_damage(source.name):
+            values = file.values(positions[position], rows)
+        return [value if type(value) is str else _to_cell(value) for value in values]
 
     def blocks() -> Iterator[RowBlock]:
-        first, n_unpacked = 1, 0
-        with _reporting_damage(source.name):
-            for batch in file.iter_batches(ROWS_PER_BLOCK):
-                n_unpacked += batch.nbytes  # a repeated value is stored once, so the file understates this
-                if n_unpacked > limit:
-                    raise too_large(f"{source.name}, line {first}")
-                columns = [list(map(_to_cell, batch.column(i).to_pylist())) for i in fields]
-                yield RowBlock(range(first, first + len(batch)), columns)
-                first += len(batch)
+        for start in range(0, file.n_rows, ROWS_PER_BLOCK):
+            rows = range(start, min(start + ROWS_PER_BLOCK, file.n_rows))
+            yield RowBlock(range(rows.start + 1, rows.stop + 1), Columns(len(names), partial(cells_at, rows)))
 
     is_coded = [arrow.types.is_dictionary(field.type) for field in fields.values()]
     nominal = frozenset(name for name, coded in zip(names, is_coded, strict=True) if coded)
     return Table(source.name, names, blocks(), nominal=nominal)
 
 
-def parquet_bytes(names: Sequence[str], columns: Sequence[Sequence[str]]) -> bytes:
-    """Return a Parquet file of these columns: their values if they have one type, or else their text."""
-    arrow, content = _import_pyarrow("The output"), io.BytesIO()
+def write_parquet(stream: IO[bytes], names: Sequence[str], columns: Sequence[Sequence[str]]) -> None:
+    """Write whole columns: their values if they have one type, or else their text."""
+    arrow = import_pyarrow("The output")
 
     def array(cells: Sequence[str]) -> Any:
         try:
             return arrow.array([getattr(cell, "value", cell) if cell else None for cell in cells])
         except (arrow.ArrowException, OverflowError):
-            return arrow.array([str(cell) or None for cell in cells])
+            return _text_array(arrow, cells)
 
-    arrow.parquet.write_table(arrow.table(list(map(array, columns)), list(names)), content)
-    return content.getvalue()
+    arrow.parquet.write_table(arrow.table(list(map(array, columns)), list(names)), stream)
 
 
-def _import_pyarrow(source: str) -> Any:
+def write_parquet_batches(
+    stream: IO[bytes],
+    names: Sequence[str],
+    numeric: Collection[str],
+    batches: Iterable[Sequence[Sequence[Any]]],
+) -> None:
+    """Write each batch of columns as it comes. Those not `numeric` are text, which fits any later batch."""
+    arrow = import_pyarrow("The output")
+    schema = arrow.schema([(name, arrow.float64() if name in numeric else arrow.string()) for name in names])
+
+    def array(name: str, values: Sequence[Any]) -> Any:
+        return arrow.array(values, arrow.float64()) if name in numeric else _text_array(arrow, values)
+
+    with arrow.parquet.ParquetWriter(stream, schema) as writer:
+        for columns in batches:
+            writer.write_table(arrow.table(list(map(array, names, columns)), schema=schema))
+
+
+def _text_array(arrow: Any, cells: Sequence[str | None]) -> Any:
+    return arrow.array([cell or None for cell in cells], arrow.string())
+
+
+def import_pyarrow(source: str) -> Any:
+    """Return pyarrow, or raise an error that says how to install it."""
     try:
         import pyarrow.parquet
     except ImportError as error:

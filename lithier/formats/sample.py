@@ -48,7 +48,8 @@ def write_sample(source: Source, output: Output, n_rows: int, seed: int) -> tupl
     columns = [list(map(rows.column(position).__getitem__, drawn)) for position in positions]
     names = [original_name(table, table.columns[position]) for position in positions]
     names = [KEPT_PREFIX + name if fold(name) in _OUTPUT_NAMES else name for name in names]
-    write_rows(output, [*names, "label"], zip(*columns, [""] * len(drawn), strict=True), table.delimiter)
+    unlabelled = zip(*columns, [""] * len(drawn), strict=True)
+    write_rows(output, [*names, "label"], unlabelled, table.delimiter, "label")
     return len(drawn), len(rows)
 
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Protocol
 
 from lithier.errors import LithierError
 from lithier.formats.grid import Rows
-from lithier.formats.number_formats import to_cell
+from lithier.formats.number_formats import cells_of
 from lithier.formats.table import ROWS_PER_BLOCK, Columns, Row, RowBlock
 
 MAX_ROWS = 1_048_576  # Excel's own limits
@@ -168,7 +168,7 @@ def _block(sheet: Sheet, rows: list[list[Any]], start: int) -> RowBlock:
         values = [row[position] for row in rows]
         if corrections := sheet.corrections.get(column):
             values = [corrections.get(row, value) for row, value in enumerate(values, start)]
-        return [value if type(value) is str else to_cell(value) for value in values]
+        return cells_of(values)
 
     lines = range(start + 1, start + 1 + len(rows))
     return RowBlock(lines, Columns(sheet.first_column + len(rows[0]), cells_at))
@@ -179,7 +179,9 @@ def _with_merged_cells(sheet: Sheet) -> Iterator[list[Any]]:
     starting = defaultdict(list)
     for merged in sheet.merged:
         starting[merged.first_row].append(merged)
-    reaching: dict[int, tuple[int, Any]] = {}  # by position in a row: the last row of the range, and its value
+    reaching: dict[
+        int, tuple[int, Any]
+    ] = {}  # by position in a row: the last row of the range, and its value
     for row, values in enumerate(sheet.rows):
         if reaching and _is_filled(values):
             for position, (last_row, value) in list(reaching.items()):

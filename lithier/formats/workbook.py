@@ -69,7 +69,9 @@ def _named_sheet(book: Book, source: Source) -> str:
         return tab.name
     problem = "has only a chart on the sheet" if tab else "has no sheet"
     names = quoted_list(tab.name for tab in book.tabs if tab.has_cells)
-    raise LithierError(f"{source.name} {problem} {source.sheet!r}. Its sheets of cells are {names or 'none'}.")
+    raise LithierError(
+        f"{source.name} {problem} {source.sheet!r}. Its sheets of cells are {names or 'none'}."
+    )
 
 
 def _candidates(book: Book) -> list[str]:

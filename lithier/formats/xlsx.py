@@ -1,7 +1,7 @@
 """Open .xlsx files. A sheet's XML is searched for what calamine does not tell, and what would overwhelm it.
 
-Parsing that XML in Python takes several times as long as calamine does. So it is searched with patterns, which
-know cells in the plain form that spreadsheets write. Only a sheet in another form is parsed, into that one.
+Parsing that XML in Python takes several times as long as calamine does. The patterns know cells in the plain
+form that spreadsheets write, so only a sheet in another form is parsed, and rewritten in that one.
 """
 
 import io
@@ -35,7 +35,8 @@ _MISREAD = {
 _NAME = re.compile(r"([A-Za-z]{1,3})([0-9]+)")
 _PLAIN_START = rb'<c r="([A-Z]{1,3})(\d+)"'
 _UP_TO_NUMBER = rb'(?: t="n")?>(?:<f[^>]*+>(?:[^<]*+</f>)?)?<v>'
-_LONG_INTEGER = rb"(-?\d{16,100})</v>"  # too long for a float
+_DIGITS_OF_A_FLOAT = 15
+_LONG_INTEGER = rb"-?\d{%d,100}" % (_DIGITS_OF_A_FLOAT + 1)
 _SHARED_STRING = re.compile(rb't="s"><v>(\d+)')
 _MERGED = re.compile(rb"""mergeCell\s+ref=["']([A-Z]{1,3})(\d{1,7}):[A-Z]{1,3}(\d{1,7})["']""")
 
@@ -95,7 +96,7 @@ class XlsxBook:
     def _misread_cells(self, xml: bytes) -> Iterator[tuple[bytes, bytes, Any]]:
         """Yield the column, the row and the true value of each number that calamine would misread."""
         if re.search(b"<v>" + _LONG_INTEGER, xml):
-            pattern = _PLAIN_START + rb'(?: s="\d+")?' + _UP_TO_NUMBER + _LONG_INTEGER
+            pattern = _PLAIN_START + rb'(?: s="\d+")?' + _UP_TO_NUMBER + b"(%b)</v>" % _LONG_INTEGER
             for letters, row, digits in re.findall(pattern, xml):
                 yield letters, row, int(digits)
         for kind, number_pattern in _MISREAD.items():
@@ -105,7 +106,8 @@ class XlsxBook:
             pattern = _PLAIN_START + _style_pattern(styles) + _UP_TO_NUMBER + b"(%b)" % number_pattern
             for match in re.finditer(pattern, xml):
                 letters, row, style, text = match.groups(b"0")
-                number = int(text) if text.isdigit() else float(text)
+                is_long = len(text) > _DIGITS_OF_A_FLOAT and re.fullmatch(_LONG_INTEGER, text)
+                number = int(text) if is_long else float(text)
                 yield letters, row, Formatted(number, self._formats[style], self._is_from_1904)
 
     def _read(self, part: str) -> bytes:

@@ -33,6 +33,7 @@ Formatted = TypeVar("Formatted")
 _ROWS_PER_BATCH, _SCORES_PER_BATCH, _CHARACTERS_PER_BATCH = 5000, 200_000, 1_000_000
 _TERMS_SHOWN = 5
 _ERRORS_SHOWN = 10
+_NUMERIC = ("score", "probability")  # how the names of the columns of numbers start
 
 
 @dataclass(frozen=True)
@@ -103,17 +104,42 @@ class PredictionWriter:
         self, table: Table, inputs: Sequence[int], carried: Sequence[int], output: Output
     ) -> None:
         """Write a workbook for a reviewer, who needs to see what the model read. Codes are always text."""
-        from lithier.formats.writer import write_workbook
+        from lithier.formats.workbook_writer import Entry, write_workbook  # slow to import
 
         carried = list(dict.fromkeys([*carried, *inputs]))
         names = self._names(table, carried)
+        has_sets = bool(self.model.sets)
+        entry = Entry(
+            column=self.prefix + ("labels" if has_sets else "label"),
+            codes=_codes_to_choose(self.model),
+            are_all=bool(self.model.taxonomy and self.model.taxonomy.titles),
+            takes_several=has_sets,
+        )
+        with (
+            output.open() as stream,
+            closing(self._answer(table, inputs, carried, partial(self._rows, names))) as batches,
+        ):
+            write_workbook(stream, names, chain.from_iterable(batches), entry)
 
-        def rows(labelled: _Labelled) -> list[Iterable[Any]]:
-            sound: Iterable[Iterable[Any]] = zip(*map(values_of, labelled.columns), strict=True)
-            return labelled.in_order(sound, lambda _: self._error_record(names).values())
+    def write_parquet(
+        self, table: Table, inputs: Sequence[int], carried: Sequence[int], output: Output
+    ) -> None:
+        """Write the columns that CSV would have. Scores and probabilities are numbers, and the rest text."""
+        from lithier.formats.parquet import write_parquet_batches
 
-        with closing(self._answer(table, inputs, carried, rows)) as batches:
-            write_workbook(output, names, chain.from_iterable(batches))
+        carried = list(dict.fromkeys(carried))
+        names = self._names(table, carried)
+        numeric = [self.prefix + name for name in self._columns if name.startswith(_NUMERIC)]
+
+        def columns(labelled: _Labelled) -> list[Sequence[Any]]:
+            return list(zip(*self._rows(names, labelled), strict=True))
+
+        with output.open() as stream, closing(self._answer(table, inputs, carried, columns)) as batches:
+            write_parquet_batches(stream, names, numeric, batches)
+
+    def _rows(self, names: Sequence[str], labelled: _Labelled) -> list[Sequence[Any]]:
+        sound: Iterable[Sequence[Any]] = zip(*map(values_of, labelled.columns), strict=True)
+        return labelled.in_order(sound, lambda _: list(self._error_record(names).values()))
 
     def _names(self, table: Table, carried: Sequence[int]) -> list[str]:
         copied = [table.columns[column] for column in carried]
@@ -201,7 +227,7 @@ class PredictionWriter:
             delimiter = "\t" if self.output_format == "tsv" else ","
             lines = labelled.in_order(
                 delimited_lines(labelled.columns, delimiter, to_terminal),
-                lambda _: delimiter.join(escape.csv_fields(list(self._error_record(names).values()))),
+                lambda _: escape.csv_lines([self._error_record(names).values()], delimiter)[0],
             )
         return "\n".join(lines) + "\n"
 
@@ -229,13 +255,15 @@ class PredictionWriter:
             columns["guess"] = lambda answers: self._codes(answers.guesses())
             if self.model.titles:
                 columns["guess_title"] = lambda answers: self._titles(answers.guesses())
+        if self.output_format == "xlsx":
+            columns = {name: columns[name] for name in sorted(columns, key=_place_in_sheet)}
         return columns | {MARK + coded_column(self.model.layout): columns.get("labels", columns["label"])}
 
     def _labels(self, answers: Answers) -> list[Any]:
         return self._codes(answers.labels())
 
     def _codes(self, codes: np.ndarray) -> list[Any]:
-        if self.output_format == "xlsx":  # a model from Python may have numbers as classes
+        if self.output_format in ("xlsx", "parquet"):  # a model from Python may have numbers as classes
             return ["" if code is None else str(code) for code in codes.tolist()]
         return codes.tolist()
 
@@ -274,27 +302,54 @@ class PredictionWriter:
         return Explainer(self.model)
 
 
+def _place_in_sheet(name: str) -> int:
+    """Rank a column, so that a reviewer has the codes to choose from beside the text, and figures later."""
+    if name in ("label", "title", "labels"):
+        return 0
+    if name.startswith("guess"):
+        return 1
+    if name.startswith(("label_", "title_")):
+        return 2
+    return 3
+
+
+def _codes_to_choose(model: Model) -> dict[str, str]:
+    """Return the title of each code that a reviewer may type, in the order of the book."""
+    from lithier.formats.reviewed import NO_CODE  # slow to import
+
+    in_book = model.taxonomy.titles if model.taxonomy else {}
+    codes = {**in_book, **dict.fromkeys(sorted(model.codes.difference(in_book)), "")}
+    codes.setdefault(NO_CODE, "No code fits" if model.titles else "")
+    return codes
+
+
 def write_suspects(
     output: Output, suspects: Sequence["Suspect"], data: "LabelledTexts", files: Sequence[str] | None
 ) -> None:
     """Write the training rows whose label may be wrong. With several files, `files` names each row's file."""
-    from lithier.formats.writer import write_rows
+    from lithier.formats.writer import output_format, write_rows
 
-    header = ["row", "label", "suggested", "probability", "label_probability"]
-    header += _carried_names(data.layout.inputs, taken=[*header, "file"])
+    findings = ["label", "suggested", "probability", "label_probability"]
+    inputs = _carried_names(data.layout.inputs, taken=["row", *findings, "file"])
+    header = ["row", *findings, *inputs]
+    if output_format(output.path, ".csv") == ".xlsx":  # as in the sheet of `predict`
+        header = ["row", *inputs, *findings]
+    if files:
+        header.append("file")
     lines = []
     for row, suggested, probability, label_probability in suspects:
-        label = _join_labels(data.label_sets[row] if data.label_sets else [data.labels[row]], data.layout)
-        cells: list[Any] = [
-            data.rows[row],
-            label,
-            suggested,
-            round(probability, 6),
-            round(label_probability, 6),
-        ]
-        cells += [column[row] for column in data.columns]
-        lines.append([*cells, files[row]] if files else cells)
-    write_rows(output, [*header, "file"] if files else header, lines)
+        labels = data.label_sets[row] if data.label_sets else [data.labels[row]]
+        cells = {
+            "row": data.rows[row],
+            "label": _join_labels(labels, data.layout),
+            "suggested": suggested,
+            "probability": round(probability, 6),
+            "label_probability": round(label_probability, 6),
+            "file": files[row] if files else None,
+        }
+        cells.update(zip(inputs, (column[row] for column in data.columns), strict=True))
+        lines.append([cells[name] for name in header])
+    write_rows(output, header, lines)
 
 
 def _malformed_rows(batch: RowBlock, inputs: Sequence[int], source: str) -> dict[int, str]:

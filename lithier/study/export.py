@@ -154,29 +154,29 @@ def prediction_lines(cells: Sequence[StoredCell]) -> Iterator[str]:
     )
     headings = [f"{_SCORE_COLUMNS[method]}:{name}" for method, name in score_columns]
     yield escape.csv_line([*keys, "id", "truth", "label", *["copy_of"] * has_copies, *headings])
-    names = [escape.csv_line([name]).removesuffix("\n") for name in cells[0].predictions.classes]
+    names = np.array(escape.csv_cells(cells[0].predictions.classes), object)
     for cell in cells:
-        dimensions, (documents, truth, predicted, _), originals, _ = cell
-        start = escape.csv_line(dimensions[key] for key in keys).removesuffix("\n")
-        columns = (array.tolist() for array in (documents + 1, truth, predicted, originals + 1))
-        lines = []
-        scores = _score_fields(cell, score_columns)
-        for row, true_code, predicted_code, original, score_fields in zip(*columns, scores, strict=True):
-            end = f",{original if original != row else ''}" if has_copies else ""
-            lines.append(f"{start},{row},{names[true_code]},{names[predicted_code]}{end}{score_fields}\n")
-        yield "".join(lines)
+        documents, truth, predicted, _ = cell.predictions
+        dimensions = escape.csv_cells([cell.dimensions[key] for key in keys])
+        columns = [[value] * len(documents) for value in dimensions]
+        columns += [(documents + 1).tolist(), names[truth].tolist(), names[predicted].tolist()]
+        if has_copies:
+            copied = (cell.originals + 1).astype(object)
+            copied[cell.originals == documents] = None
+            columns.append(copied.tolist())
+        columns += _scores(cell, score_columns)
+        yield "".join(line + "\n" for line in escape.csv_lines(zip(*columns, strict=True)))
 
 
-def _score_fields(cell: StoredCell, columns: Sequence[tuple[str, str]]) -> list[str]:
-    """Return each document's scores in full, each after a comma. One that the cell lacks is empty."""
+def _scores(cell: StoredCell, columns: Sequence[tuple[str, str]]) -> list[list]:
+    """Return each column of scores in full. One that the cell lacks is empty."""
     by_column = {
         (method, name): scores.values[:, position]
         for method, scores in cell.class_scores.items()
         for position, name in enumerate(scores.classes)
     }
-    blank = [""] * len(cell.originals)
-    fields = [list(map(repr, by_column[key].tolist())) if key in by_column else blank for key in columns]
-    return list(map(",".join, zip(blank, *fields, strict=True)))
+    blank = [None] * len(cell.originals)
+    return [by_column[key].tolist() if key in by_column else blank for key in columns]
 
 
 def confusion_lines(cells: Sequence[StoredCell]) -> Iterator[str]:

@@ -32,7 +32,8 @@ def suspects(lithier, corpus, tmp_path, monkeypatch):
 def test_suspects_are_written_as_their_name_says(suspects, tmp_path):
     suspects("s.xlsx"), suspects("s.jsonl")
     sheet = load_workbook(tmp_path / "s.xlsx").active
-    assert [cell.value for cell in sheet[2]][:3] == [37, "law", "sport"] and sheet["F2"].data_type == "s"
+    assert [cell.value for cell in sheet[2]][:4] == [37, "=own0x1 own0x2 own0x3 own0x4", "law", "sport"]
+    assert sheet["B2"].data_type == "s"
     record = json.loads((tmp_path / "s.jsonl").read_text().splitlines()[0])
     assert (record["row"], record["text"][:5]) == (37, "=own0")
 

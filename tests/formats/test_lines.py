@@ -29,6 +29,15 @@ def test_missing_values_numbers_and_formulas():
     assert list(delimited_lines(columns, "\t")) == ["\t", "-3\t0.5", "-3\t1.2e-05", "'-x\t1.0"]
 
 
+def test_a_lone_carriage_return_and_a_tab_are_quoted():
+    assert delimited_lines([["a\rb", "a\tb"], ["c", None]], ",") == ['"a\rb",c', '"a\tb",']
+    assert delimited_lines([["a\rb", "a\tb"], ["c,d", None]], "\t") == ['"a\rb"\tc,d', '"a\tb"\t']
+
+
+def test_an_empty_cell_alone_is_no_blank_line():
+    assert delimited_lines([["", "a"]], ",") == ['""', "a"]
+
+
 def test_json_keeps_the_types_of_stored_cells():
     cells = [TypedCell.of("7", 7), TypedCell.of("true", True), TypedCell.of("", float("nan")), "7", ["\x9b"]]
     assert list(json_lines(["100%"], [cells])) == [
