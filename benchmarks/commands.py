@@ -16,6 +16,7 @@ from typing import NamedTuple
 
 import click
 import generated
+import xlsxwriter
 from corpora import CHARACTERS_OF_A_LONG_TEXT, read, text_sets
 from measure import Cost, interleaved, lithier, python
 from peer_commands import read_rows
@@ -29,6 +30,8 @@ OURS, FASTTEXT, PIPELINE = "lithier", "fastText", "scikit-learn"
 N_SHORT_ROWS, N_LONG_ROWS = 200_000, 50_000
 PIPELINE_LIMIT = 20_000_000  # texts times classes
 FIRST_RUN_PATIENCE = 25.0  # seconds
+WORKBOOK_PATIENCE = 30.0
+WORKBOOK_SET = "naics"
 LARGE_MODEL = 100_000, 10_000  # texts and classes
 ROWS_TO_EXPLAIN = {"generated": 20_000, "newsgroups20": 2000}
 ROWS_TO_GROW = {"naics": (3000, 20_000, 100_000), "newsgroups20": (5000,)}
@@ -114,6 +117,15 @@ def write_csv(path: Path, header: Sequence[str], rows: Iterable[Sequence]) -> Pa
         writer = csv.writer(stream)
         writer.writerow(header)
         writer.writerows(rows)
+    return path
+
+
+def write_xlsx(path: Path, rows: Iterable[Sequence], is_inline: bool) -> Path:
+    """Write a workbook, with its strings in the cells or in a table of their own, and return its path."""
+    with xlsxwriter.Workbook(path, {"constant_memory": is_inline, "strings_to_formulas": False}) as book:
+        sheet = book.add_worksheet()
+        for number, row in enumerate(rows):
+            sheet.write_row(number, 0, row)
     return path
 
 
@@ -296,6 +308,50 @@ def memory(sets: Iterable[Files], scratch: Path) -> str:
     )
 
 
+def workbooks(files: Files, versions: Mapping[str, Lithier], revision: str) -> str:
+    """The section that compares two versions' `predict` from a workbook, to one, and with neither."""
+    click.echo(f"Timing workbooks on {files.folder.name}.", err=True)
+    texts = cycle(text for text, _ in read_rows(files.folder / "train.csv"))
+    rows = [(number, f"{next(texts)} {number}") for number in range(N_SHORT_ROWS)]
+    plain = write_csv(files.folder / "distinct.csv", ["id", "text"], rows)
+    shared = write_xlsx(files.folder / "shared.xlsx", [("id", "text"), *rows], is_inline=False)
+    inline = write_xlsx(files.folder / "inline.xlsx", [("id", "text"), *rows], is_inline=True)
+    cases = {
+        "from a workbook with shared strings, as spreadsheets save it": (shared, "labels.csv"),
+        "from a workbook with inline strings, as programs stream it": (inline, "labels.csv"),
+        "to a workbook": (plain, "labels.xlsx"),
+        "from CSV to CSV": (plain, "labels.csv"),
+    }
+    for name, installed in versions.items():
+        installed.train(files.folder / "train.csv", files.model(name))
+        installed.predict(files.model(name), plain, files.folder / "labels.csv")  # compiles the kernels
+    table = []
+    for case, (file, out) in cases.items():
+        jobs = {
+            name: partial(installed.predict, files.model(name), file, files.folder / out)
+            for name, installed in versions.items()
+        }
+        new, old = (Cost(*cost) for cost in interleaved(jobs, WORKBOOK_PATIENCE).values())
+        table.append(
+            [case, new.seconds, old.seconds, f"{old.seconds / new.seconds:.2f}×", new.memory, old.memory]
+        )
+    header = ["`predict`", "seconds", revision, "speed-up", "peak memory, MB", revision]
+    return (
+        f"## Workbooks\n\n{N_SHORT_ROWS:,} rows of an id and a text of {files.folder.name}, which a number "
+        "makes distinct.\n\n" + tabulate(table, header, "pipe", floatfmt=["", ".2f", ".2f", "", ".0f", ".0f"])
+    )
+
+
+def workbooks_alone(names: Sequence[str], revision: str, scratch: Path) -> str:
+    """That section, for the first of these sets. It needs no peer."""
+    folder = text_sets(names or [WORKBOOK_SET])[0]
+    release = unpack(revision, scratch / "release")
+    if not release:
+        sys.exit(f"Error: git does not have the revision {revision}.")
+    files = write_set(scratch / folder.name, read(folder, "train"), read(folder, "test"))
+    return workbooks(files, {OURS: Lithier({}), revision: release}, revision)
+
+
 def sections(names: Sequence[str], revision: str | None, scratch: Path) -> Iterator[str]:
     """The parts of the page, in order."""
     folders = text_sets(names)
@@ -319,6 +375,7 @@ def sections(names: Sequence[str], revision: str | None, scratch: Path) -> Itera
     yield first_run(sets.get("naics", sets[folders[0].name]), versions)
     if len(versions) > 1:
         yield warm(sets.values(), versions, revision)
+        yield workbooks(sets.get(WORKBOOK_SET, sets[folders[0].name]), versions, revision)
     yield memory(sets.values(), scratch)
 
 
@@ -326,8 +383,14 @@ def sections(names: Sequence[str], revision: str | None, scratch: Path) -> Itera
 @click.argument("sets", nargs=-1)
 @click.option("--out", type=Path, default="docs/benchmarks", show_default=True, help="The page's folder.")
 @click.option("--against", metavar="REVISION", help="Also time lithier as it was at this git revision.")
-def main(sets: tuple[str, ...], out: Path, against: str | None) -> None:
+@click.option("--workbooks", "is_alone", is_flag=True, help="Only print the section on workbooks.")
+def main(sets: tuple[str, ...], out: Path, against: str | None, is_alone: bool) -> None:
+    if is_alone and not against:
+        raise click.UsageError("--workbooks needs --against.")
     with TemporaryDirectory() as scratch:
+        if is_alone:
+            click.echo(workbooks_alone(sets, against, Path(scratch)))
+            return
         write_text(out / "commands.md", "\n\n".join(sections(sets, against, Path(scratch))) + "\n")
 
 

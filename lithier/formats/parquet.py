@@ -92,7 +92,7 @@ def _read_file(source: Source) -> Table:
         stream = arrow.BufferReader(read_bytes(source))
     with _reporting_damage(source.name):
         file = ParquetColumns(stream, source.name)
-        fields = {i: field for i, field in enumerate(file.fields) if not _PANDAS_INDEX.match(field.name)}
+        fields = {i: field for i, field in enumerate(file.schema) if not _PANDAS_INDEX.match(field.name)}
         names = distinct_names([field.name for field in fields.values()], source.name)
     if not names:
         raise LithierError(f"{source.name} is empty.")

@@ -1,5 +1,6 @@
 """Write an .xlsx file that a person can work in, and in which every cell stays what it is."""
 
+import math
 import re
 import shutil
 import traceback
@@ -29,8 +30,11 @@ _NOT_XML = r"\x00-\x08\x0b-\x1f\ud800-\udfff\ufffe\uffff"  # and the carriage re
 _ESCAPED = re.compile(rf"[{_NOT_XML}]|_(?=x[0-9A-Fa-f]{{4}}[_{_NOT_XML}])")
 _ROWS_FOR_WIDTHS = 200
 _NARROWEST = 8
-_WIDEST = 50
+_WIDEST = 45
+_MARGIN = 3
 _WIDTH_OF_FILTER_BUTTON = 3
+_LINE_HEIGHT = 15  # in points
+_MAX_HEIGHT = 405  # Excel allows 409
 _HEADER_COLOUR = "#E7E6E6"
 _ENTRY_COLOUR = "#FFF9E5"
 
@@ -110,9 +114,9 @@ def _add_codes(book: Any, entry: Entry) -> None:
 
 class _Worksheet(Worksheet):
     @staticmethod
-    def _escape_control_characters(text: str) -> str:
+    def _escape_control_characters(text: Any) -> Any:
         """XlsxWriter's own misses an escape that overlaps another, as in _x0041_x0042_, and is slower."""
-        if "_x" not in text and text.isprintable():
+        if not isinstance(text, str) or ("_x" not in text and text.isprintable()):
             return text
         return _ESCAPED.sub(lambda match: f"_x{ord(match[0]):04X}_", text)
 
@@ -130,25 +134,27 @@ class _TableWriter:
     def write(self, names: Sequence[str], rows: Iterable[Sequence[Any]], entry: Entry | None = None) -> None:
         rest = iter(rows)
         first_rows = list(islice(rest, _ROWS_FOR_WIDTHS))
-        entry_column = names.index(entry.column) if entry else None
-        entry_style = self._new_style(num_format=_TEXT, bg_color=_ENTRY_COLOUR)
+        widths = [_width(name, [row[column] for row in first_rows]) for column, name in enumerate(names)]
+        styles = [self._style(_TEXT)] * len(names)
         header_style = self._new_style(bold=True, bg_color=_HEADER_COLOUR)
-        text_style = self._style(_TEXT)
         for column, name in enumerate(names):
-            width = _width(name, [row[column] for row in first_rows])
-            self._sheet.set_column(column, column, width, text_style)
+            self._sheet.set_column(column, column, widths[column] + _MARGIN, styles[column])
             self._write_text(0, column, name, header_style)
+        self._fit_height(0, names, widths)
+        entry_column = names.index(entry.column) if entry else None
+        if entry_column is not None:
+            styles[entry_column] = self._new_style(num_format=_TEXT, bg_color=_ENTRY_COLOUR)
         write_string = self._sheet.write_string
         for row, values in enumerate(chain(first_rows, rest), 1):
             check_size(row, len(names))
+            self._fit_height(row, values, widths)
             for column, value in enumerate(values):
-                style = entry_style if column == entry_column else text_style
                 if type(value) is str and 0 < len(value) <= _MAX_CHARACTERS_IN_TEXT_FORMAT:
-                    write_string(row, column, value, style)
+                    write_string(row, column, value, styles[column])
                 elif value is not None and value != "":
                     self._write_other(row, column, value)
                 elif column == entry_column:
-                    self._sheet.write_blank(row, column, None, style)
+                    self._sheet.write_blank(row, column, None, styles[column])
             self._n_rows = row
         self._sheet.freeze_panes(1, 0)
         self._sheet.autofilter(0, 0, self._n_rows, len(names) - 1)
@@ -166,6 +172,15 @@ class _TableWriter:
             "error_message": f"This is not on the sheet '{CODES_SHEET}'. Where no code fits, type none.",
         }
         self._sheet.data_validation(1, column, max(self._n_rows, 1), column, validation)
+
+    def _fit_height(self, row: int, values: Sequence[Any], widths: Sequence[int]) -> None:
+        """Make room for wrapped text. Excel would by itself, and LibreOffice shows only the first line."""
+        n_lines = 1
+        for value, width in zip(values, widths, strict=True):
+            if type(value) is str and (len(value) > width or "\n" in value):
+                n_lines = max(n_lines, math.ceil(len(value) / width) + value.count("\n"))
+        if n_lines > 1:
+            self._sheet.set_row(row, min(n_lines * _LINE_HEIGHT, _MAX_HEIGHT))
 
     def _write_other(self, row: int, column: int, cell: Any) -> None:
         """Write a cell's own value if Excel can store that exactly, and else its text."""
@@ -202,7 +217,7 @@ class _TableWriter:
         return self._styles[number_format]
 
     def _new_style(self, **properties: Any) -> Any:
-        return self._book.add_format({"text_wrap": True, "valign": "top", **properties})
+        return self._book.add_format({"text_wrap": True, "align": "left", "valign": "top", **properties})
 
 
 def _time_format(value: Any) -> str | None:
@@ -223,4 +238,4 @@ def _width(name: str, values: Sequence[Any]) -> int:
     """Return the width, in characters, of a column that starts with these values."""
     lengths = [len(str(value)) for value in values if value is not None]
     widest = max(_NARROWEST, len(name) + _WIDTH_OF_FILTER_BUTTON, *lengths)
-    return min(widest, _WIDEST) + 2
+    return min(widest, _WIDEST)
