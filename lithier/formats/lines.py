@@ -10,6 +10,7 @@ from lithier import escape
 # An array holds scores, which are written with six decimals, and NaN where a row has none.
 Column = Sequence[Any] | np.ndarray
 
+_SPECIAL = '"\t\r\n'  # with the delimiter, the characters for which a cell is quoted
 _FIRST_DECIMALS = np.array([f"0.{number:03}" for number in range(1000)], object)
 _LAST_DECIMALS = np.array([f"{number:03}".rstrip("0") for number in range(1000)], object)
 
@@ -25,13 +26,27 @@ def delimited_lines(
     >>> delimited_lines([["a,b", "=c"], np.array([0.25, np.nan])], ",")
     ['"a,b",0.25', "'=c,"]
     """
+    has_special = False
 
-    def fields(cells: Sequence[Any]) -> Sequence[Any]:
+    def fields(cells: Sequence[Any]) -> Sequence[str]:
+        nonlocal has_special
         if to_terminal:
             cells = [escape.terminal(cell) if isinstance(cell, str) else cell for cell in cells]
-        return escape.csv_cells(cells, guard)
+        texts = _as_texts(escape.csv_cells(cells, guard))
+        joined = "".join(texts)
+        has_special = has_special or any(character in joined for character in delimiter + _SPECIAL)
+        return texts
 
-    return escape.csv_lines(_spelled_rows(columns, fields, missing=""), delimiter)
+    rows = _spelled_rows(columns, fields, missing="")
+    if has_special or len(columns) == 1:
+        return escape.csv_lines(rows, delimiter)
+    return list(map(delimiter.join, rows))  # the same lines, and most batches are such
+
+
+def _as_texts(cells: Sequence[Any]) -> Sequence[str]:
+    if all(issubclass(kind, str) for kind in set(map(type, cells))):
+        return cells
+    return ["" if cell is None else str(cell) for cell in cells]
 
 
 def json_lines(names: Sequence[str], columns: Sequence[Column]) -> Iterator[str]:
@@ -53,7 +68,7 @@ def values_of(column: Column) -> Sequence[Any]:
 
 
 def _spelled_rows(
-    columns: Sequence[Column], fields: Callable[[Sequence[Any]], Sequence[Any]], missing: str
+    columns: Sequence[Column], fields: Callable[[Sequence[Any]], Sequence[str]], missing: str
 ) -> Iterator[tuple[str, ...]]:
     distinct = {id(column): column for column in columns}  # one that is written twice is spelled once
     spelled = {
