@@ -63,6 +63,7 @@ def test_development_takes_the_embeddings_extra_except_on_an_intel_mac():
         ("chardet", "7.0.1"),  # its `detect` lacks an argument
         ("onnxruntime", "1.23.2"),  # takes no weights from memory
         ("numba", "0.99"),  # may change the private classes that lithier/compiled calls
+        ("xlsxwriter", "3.2.9"),  # writes the text <r>a</r> as markup
     ],
 )
 def test_a_version_that_cannot_serve_is_excluded(name, version):
