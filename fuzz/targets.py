@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import pandas as pd
+from workbooks import SOUND_FILES
 
 from lithier import LithierError, TextClassifier, formats
 from lithier.config import changes, plan
@@ -49,7 +50,7 @@ def _read_table(name: str, content: bytes, folder: Path) -> None:
 
 
 def _edited(archive: bytes, edit: bytes) -> bytes:
-    """The zip with one member changed and its checksum mended, or with its own bytes changed."""
+    """The zip with one member changed and its checksum mended, or any file with its own bytes changed."""
     number, start, length = _EDIT.unpack(edit[: _EDIT.size].ljust(_EDIT.size, b"\0"))
 
     def changed(content: bytes) -> bytes:
@@ -57,7 +58,7 @@ def _edited(archive: bytes, edit: bytes) -> bytes:
         new = edit[_EDIT.size :]
         return content[:at] + new + content[at + (length if length < 128 else len(new)) :]
 
-    if number >= 240:
+    if number >= 240 or not archive.startswith(b"PK"):
         return changed(archive)
     with zipfile.ZipFile(io.BytesIO(archive)) as old, zipfile.ZipFile(result := io.BytesIO(), "w") as new:
         names = old.namelist()
@@ -72,12 +73,8 @@ def _edits() -> list[bytes]:
     return [_EDIT.pack(number, 150, 255) + b"1" for number in (*range(30), 250)]
 
 
-@cache
-def _workbook() -> bytes:
-    with pd.ExcelWriter(content := io.BytesIO()) as writer:
-        _FRAME.to_excel(writer, index=False)
-        writer.book.active.merge_cells("C2:C3")
-    return content.getvalue()
+def _read_edited(suffix: str, edit: bytes, folder: Path) -> None:
+    _read_table(f"a.{suffix}", _edited(SOUND_FILES[suffix](), edit), folder)
 
 
 @cache
@@ -148,7 +145,7 @@ TARGETS = {
     "text": _table("a.txt", "__label__p __label__q a b\n__label__q,c\n", "text,id\na,1\n", "a b\n\nc\n"),
     "svmlight": _table("a.svm", "2 4 3\n0,2 0:1 3:2.5\n1 1:1\n", "+1 qid:1 1:1 # a\n-1 2:1e3\n"),
     "gzip": _table("a.csv.gz", gzip.compress(_FRAME.to_csv().encode())),
-    "xlsx": Target(lambda edit, folder: _read_table("a.xlsx", _edited(_workbook(), edit), folder), _edits),
+    **{suffix: Target(partial(_read_edited, suffix), _edits) for suffix in SOUND_FILES},
     "config": Target(
         _read_config,
         lambda: [

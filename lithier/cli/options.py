@@ -78,7 +78,9 @@ def reading(command: Callable) -> Callable:
         declared = {key: others.pop(key) for key in DECLARED}
         command(source=partial(Source, format=input_format, **declared), **others)
 
-    formats = click.Choice(["csv", "jsonl", "xlsx", "parquet", "arff", "svmlight", "fasttext", "lines"])
+    formats = click.Choice(
+        ["csv", "jsonl", "xlsx", "xls", "ods", "parquet", "arff", "svmlight", "fasttext", "lines"]
+    )
     decorated: Callable = with_source
     for option in (
         click.option(

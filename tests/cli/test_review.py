@@ -282,9 +282,17 @@ def test_a_workbook_has_the_texts_and_keeps_codes_as_text(cli, write, coded, tmp
     write("new.csv", "id,job\n007,leaf012x\x0b\n8,=nothing\n")
     cli("predict m new.csv --precision 0.95 --out coded.xlsx")
     header, sure, unsure = openpyxl.load_workbook(tmp_path / "coded.xlsx").active.iter_rows()
-    assert [cell.value for cell in header][:5] == ["id", "job", "label", "title", "score"]
+    assert [cell.value for cell in header][:7] == [
+        "id",
+        "job",
+        "label",
+        "title",
+        "guess",
+        "guess_title",
+        "score",
+    ]
     assert [cell.value for cell in sure][:4] == ["007", "leaf012x_x000B_", "012", "=Fruit"]
-    assert {cell.data_type for cell in (*sure[:4], unsure[1])} == {"s"} and sure[4].data_type == "n"
+    assert {cell.data_type for cell in (*sure[:4], unsure[1])} == {"s"} and sure[6].data_type == "n"
     assert (unsure[2].value, unsure[2].number_format) == (None, "@")
 
 

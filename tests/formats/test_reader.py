@@ -159,7 +159,8 @@ def test_a_file_without_a_header_loses_no_row(write):
         ("a.csv.gz", gzip.compress(CLEAN.encode())[:-9], "damaged"),
         ("a.csv.bz2", CLEAN, "damaged"),
         ("a.xlsx", CLEAN, "damaged"),
-        ("a.xls", CLEAN, "Save it as CSV"),
+        ("a.xls", CLEAN, "damaged"),
+        ("a.xlsb", CLEAN, "Save it as CSV"),
         (
             "a.arff",
             "@relation r\n@attribute text string\n@attribute label {a}\n@data\nx,b\n",

@@ -81,7 +81,11 @@ WRITERS = {
 @in_one_folder
 @given(rows=TABLES)
 def test_what_another_library_writes_is_read_whole(write, name, rows):
-    assert rows_of(write(name, WRITERS[name](rows))) == [NAMES, *rows]
+    expected = rows
+    if name == "a.xlsx":  # openpyxl does not mark a cell of spaces alone as one to preserve
+        expected = [[cell if cell.strip() else "" for cell in row] for row in rows]
+    read = rows_of(write(name, WRITERS[name](rows)))
+    assert read in ([NAMES, *rows], [NAMES, *expected])
 
 
 @pytest.mark.parametrize("name", ["b.csv.gz", "b.tsv", "b.jsonl", "b.json", "b.xlsx", "b.parquet", "b.arff"])

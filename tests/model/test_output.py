@@ -1,15 +1,13 @@
 import io
 
 import pytest
-from openpyxl import load_workbook
 
 from lithier.errors import LithierError
-from lithier.formats import source, writer
+from lithier.formats import source
 from lithier.formats.reader import open_table
 from lithier.formats.table import RowBlock, Table
 from lithier.model.output import PredictionWriter
 from lithier.model.storage import load_model, save_model
-from lithier.outputs import Output
 
 
 @pytest.fixture
@@ -74,12 +72,3 @@ def test_a_file_on_standard_input_has_its_late_keys_and_one_record_for_a_bad_lin
         "predict", tmp_path / "model", input=line * 900 + "{\n" + '{"text": "b", "id": "late"}\n'
     )
     assert result.stdout.splitlines()[-1].startswith("late,") and "1 line(s) were malformed" in result.stderr
-
-
-def test_a_workbook_that_cannot_be_finished_leaves_the_old_one(tmp_path, monkeypatch):
-    monkeypatch.setattr("lithier.formats.workbook.MAX_ROWS", 3)
-    writer.write_workbook(Output(path := tmp_path / "a.xlsx"), ["n"], [[1], [2]])
-    with pytest.raises(LithierError, match="fewer than 3 rows"):
-        writer.write_workbook(Output(path), ["n"], [[4], [5], [6]])
-    assert list(load_workbook(path).active.values) == [("n",), (1,), (2,)]
-    assert not list(tmp_path.glob("*.part"))

@@ -10,7 +10,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
-import openpyxl
+from python_calamine import CalamineWorkbook
 
 Example = tuple[str, str]  # a text and its label
 
@@ -23,9 +23,15 @@ def read_records(path: Path, delimiter: str = ",") -> list[dict[str, str]]:
 
 def read_sheet(path: Path) -> list[dict[str, Any]]:
     """Return the rows of a workbook's first sheet, by the names in its header."""
-    workbook = openpyxl.load_workbook(io.BytesIO(path.read_bytes()), read_only=True)
-    header, *rows = workbook.worksheets[0].values
-    return [dict(zip(header, row, strict=False)) for row in rows]
+    workbook = CalamineWorkbook.from_filelike(io.BytesIO(path.read_bytes()))
+    header, *rows = workbook.get_sheet_by_index(0, load_merged_cells=False).to_python()
+    names = [str(name) for name in header]
+    return [dict(zip(names, map(_whole, row), strict=True)) for row in rows]
+
+
+def _whole(value: Any) -> Any:
+    """calamine gives every number as a float."""
+    return int(value) if isinstance(value, float) and value.is_integer() else value
 
 
 def as_json_lines(examples: Iterable[Example]) -> bytes:
