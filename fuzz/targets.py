@@ -8,7 +8,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import cache, partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import pandas as pd
 from workbooks import SOUND_FILES
@@ -20,11 +20,19 @@ from lithier.files import shipped
 from lithier.formats.corpus import read_texts
 from lithier.formats.feature_table import read_features
 from lithier.formats.reader import open_table
-from lithier.formats.source import Source
+from lithier.formats.source import Dialogue, Source
 from lithier.model.code_book.layout import RULES, BookLayout
 from lithier.model.code_book.reader import read_code_book
 
 _FRAME = pd.DataFrame({"text": ["a b", 'c,"d"\né', ""], "x": [1.5, None, 3], "label": ["p", "q", "p"]})
+_DECLARED: list[dict[str, Any]] = [
+    *[{}] * 6,
+    {"delimiter": "spaces"},
+    {"delimiter": ", ", "quoting": "backslash"},
+    {"quoting": "none"},
+    {"header_row": 2},
+    {"dialogue": Dialogue(["text"], 1)},
+]
 _EDIT = struct.Struct("<BHB")  # which member, where in it, and how many bytes are replaced
 
 
@@ -40,6 +48,7 @@ def _read_table(name: str, content: bytes, folder: Path) -> None:
     (path := folder / name).write_bytes(content)
     choice = len(content)
     source = Source(path, header=(None, None, None, True, False)[choice % 5], keep_empty=choice % 7 == 0)
+    source = source._replace(**_DECLARED[choice % len(_DECLARED)])
     # Small inputs then reach the code that large files do.
     formats.source.BLOCK_BYTES = 40 if choice % 4 == 0 else 10**6
     if choice % 3 == 0:
@@ -147,6 +156,8 @@ TARGETS = {
         ),
         '"x" "y" "class"\n"1" 1 2 "a"\n"2" 3 4 "b"\n',
         " 1  2  a\n 3  4  b\n 5  6  a\n",
+        "Respondent ID,Collector ID,text,label,label\n,,Response,p,q\n1,2,a b,p,\n3,4,c d,p,q\n",
+        'text\tlabel\n"a" b\tp\n"c\tq\nd"\tp\n',
         "x\tclass\nc\td\n\tclass\n1\ta;b\n2\tb\n",
         "cD#kind\tC#wait\ti#note\na\t1 day, 2:30:00\t'=x\nb\t6:15 PM\t'-y\n",
         'ResponseId,text,label\nResponse ID,Why?,Who?\nR_1,a b,"[1, 0]"\nR_2,c d,[0 1]\n',
@@ -156,6 +167,8 @@ TARGETS = {
         "a.jsonl",
         _FRAME.to_json(orient="records"),
         _FRAME.to_json(orient="records", lines=True),
+        '{"text": "a", "label": {"p": 1, "q": 0}, "answer": "accept", "_input_hash": 1, "_task_hash": 2}\n',
+        '{"x": {"a": 1, "b": {"c": 2}}, "label": {"choices": ["p"]}}\n{"x": {"a": ".a"}, "label": "q"}\n',
         '{"text": "\\ud83d", "id": {"a": [NaN, 1e999]}, "label": ["p", 2.10]}\n',
     ),
     "arff": _table(

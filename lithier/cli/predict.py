@@ -160,7 +160,7 @@ def command(
 def _check_rows_fit_a_sheet(rows: Source, headers: Collection[str] | None) -> None:
     """Count the rows before any is labelled, since that takes a fiftieth of the time that writing does."""
     from lithier.formats.reader import WORKBOOK_FORMATS, format_of, open_table
-    from lithier.formats.workbook_writer import check_size
+    from lithier.formats.workbooks.writer import check_size
 
     with warnings.catch_warnings(action="ignore"):  # they come when the file is read again
         if format_of(rows) in WORKBOOK_FORMATS:

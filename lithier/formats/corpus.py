@@ -26,6 +26,7 @@ from lithier.formats.reviewed import Review
 from lithier.formats.signatures import ACCEPTED
 from lithier.formats.source import Source
 from lithier.formats.table import UNNAMED, Layout, Table, fold
+from lithier.formats.workbooks.cut import is_cut
 
 
 class LabelledTexts(NamedTuple):
@@ -172,6 +173,8 @@ def read_file(
     kept = labelled_rows(cells, sets, block.lines, table.source)
     if verdicts:
         kept = _accepted_rows(kept, cells_of[verdicts], table.source)
+    if source.part == "train":
+        kept = _whole_rows(kept, [cells_of[name] for name in layout.text], table.source)
     firsts = {cell: labels[0] if labels else "" for cell, labels in sets.items()}
     has_several = layout.label_separator or any(len(labels) != 1 for labels in sets.values())
     are_clean = all(type(cell) is str and cell == label for cell, label in firsts.items())
@@ -234,6 +237,20 @@ def _accepted_rows(rows: Sequence[int], verdicts: Sequence[str], source: str) ->
         raise LithierError(f"{source} has no rows whose answer is {ACCEPTED!r}.")
     if len(kept) < len(rows):
         warn(f"{source}: {len(rows) - len(kept):,} row(s) were rejected or ignored, and are left out.")
+    return kept
+
+
+def _whole_rows(rows: Sequence[int], texts: Sequence[Sequence[str]], source: str) -> Sequence[int]:
+    """Leave out the rows with a text that lithier cut to fit a sheet."""
+    cut = {row for cells in texts for row, cell in enumerate(cells) if is_cut(cell)}
+    if not cut:
+        return rows
+    kept = [row for row in rows if row not in cut]
+    if not kept:
+        raise LithierError(f"{source} has only texts that were cut to fit a sheet. Review them as CSV.")
+    if len(kept) < len(rows):
+        n_cut = len(rows) - len(kept)
+        warn(f"{source}: {n_cut:,} row(s) have a text that was cut to fit a sheet, and are left out.")
     return kept
 
 

@@ -19,7 +19,7 @@ WORKBOOK_FORMATS = ("xlsx", "xls", "ods")
 
 
 def _read_workbook(source: Source) -> Table:
-    from lithier.formats.workbook import read_workbook  # slow to import
+    from lithier.formats.workbooks.reader import read_workbook  # slow to import
 
     return read_workbook(source)
 
@@ -89,7 +89,7 @@ def format_of(source: Source) -> str:
 
 
 def _named_format(source: Source) -> str | None:
-    """Return the format that the user or the file's name gives."""
+    """Return the format that the user or the file's name gives. A declared dialect implies `csv`."""
     if source.path.is_dir():
         return "parquet" if holds_parquet(source.path) else "folder"
     formats = [*_TEXT_READERS, *WORKBOOK_FORMATS, "parquet"]
@@ -98,7 +98,8 @@ def _named_format(source: Source) -> str | None:
     suffix = inner_path(source.path).suffix.lower()
     if not source.format and suffix in _UNSUPPORTED_SUFFIXES:
         raise LithierError(f"{source.name}: {suffix} files are not read. Save it as CSV, xlsx or JSON Lines.")
-    return source.format or SUFFIXES.get(suffix)
+    has_dialect = source.delimiter or source.quoting or source.header_row
+    return source.format or SUFFIXES.get(suffix) or ("csv" if has_dialect else None)
 
 
 def _detect_format(chunk: Chunk, headers: Collection[str] | None) -> str:

@@ -136,7 +136,7 @@ def _to_json(columns: CellsByColumn, as_array: bool) -> str:
 
 
 def _to_workbook(columns: CellsByColumn, n_rows: int, to_fill: str | None) -> bytes:
-    from lithier.formats.workbook_writer import Entry, check_size, write_workbook  # slow to import
+    from lithier.formats.workbooks.writer import Entry, check_size, write_workbook  # slow to import
 
     check_size(n_rows, len(columns))
     content = io.BytesIO()

@@ -104,7 +104,7 @@ class PredictionWriter:
         self, table: Table, inputs: Sequence[int], carried: Sequence[int], output: Output
     ) -> None:
         """Write a workbook for a reviewer, who needs to see what the model read. Codes are always text."""
-        from lithier.formats.workbook_writer import Entry, write_workbook  # slow to import
+        from lithier.formats.workbooks.writer import Entry, write_workbook  # slow to import
 
         carried = list(dict.fromkeys([*carried, *inputs]))
         names = self._names(table, carried)

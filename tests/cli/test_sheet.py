@@ -17,11 +17,11 @@ from openpyxl import load_workbook
 
 from lithier import TextClassifier
 from lithier.errors import LithierError
-from lithier.formats import workbook_writer
-from lithier.formats.cut import is_cut
 from lithier.formats.reader import open_table
 from lithier.formats.source import Source
-from lithier.formats.workbook_writer import write_workbook
+from lithier.formats.workbooks import writer as workbook_writer
+from lithier.formats.workbooks.cut import is_cut
+from lithier.formats.workbooks.writer import write_workbook
 from lithier.model.model import Model
 
 CODES = [f"{group:02}{member}" for group in range(1, 31) for member in range(1, 4)]
@@ -134,6 +134,15 @@ def test_a_long_text_is_cut_counted_and_marked(cli, model, write, tmp_path):
     kept = [row[0] for row in rows_of(tmp_path / "out.xlsx")]
     assert [is_cut(text) for text in kept] == [True, True, False]
     assert all(32_766 <= len(text.encode("utf-16-le")) / 2 <= 32_767 for text in kept)
+
+
+def test_a_cut_text_is_never_trained_on(cli, model, write):
+    texts = ["own0x1 " * 7000, "own0x1 own0x2", "own1x1 own1x2"]
+    write("long.jsonl", "".join(json.dumps({"text": text}) + "\n" for text in texts))
+    cli("predict m long.jsonl --out out.xlsx")
+    result = cli("train out.xlsx --keep-rare-terms --model again")
+    assert "Trained on 2 texts" in result.stdout
+    assert "1 row(s) have a text that was cut" in result.stderr
 
 
 @pytest.mark.parametrize(

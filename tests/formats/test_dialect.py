@@ -76,6 +76,11 @@ def test_each_part_is_a_flag_and_a_key(lithier, run, write, tmp_path):
     assert "is no delimiter" in run(config.replace("^", "'^^'"), fails=True).stderr
 
 
+def test_a_declared_dialect_makes_a_table_of_what_would_be_plain_lines(write):
+    with open_table(Source(write("a.txt", "id^words\n1^it leaks\n"), delimiter="^"), ["text"]) as table:
+        assert table.columns == ["id", "words"]
+
+
 def test_a_missing_column_names_the_delimiter_that_was_inferred(write):
     with (
         pytest.raises(LithierError, match="read with --delimiter ';'"),

@@ -15,9 +15,10 @@ import xlsxwriter
 from openpyxl.utils.datetime import CALENDAR_MAC_1904
 
 from lithier.errors import LithierError
-from lithier.formats import calamine, source
+from lithier.formats import source
 from lithier.formats.reader import open_table
 from lithier.formats.source import Source
+from lithier.formats.workbooks import calamine
 
 pytestmark = pytest.mark.filterwarnings("error::DeprecationWarning", "ignore::lithier.errors.LithierWarning")
 

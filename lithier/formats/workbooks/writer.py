@@ -17,8 +17,8 @@ from xlsxwriter.exceptions import FileCreateError
 from xlsxwriter.worksheet import Worksheet
 
 from lithier.errors import LithierError, warn
-from lithier.formats.cut import CUT_MARK, MAX_CHARACTERS, cut_to_fit
-from lithier.formats.sheet import CODES_SHEET, MAX_COLUMNS, MAX_ROWS, cell_name
+from lithier.formats.workbooks.cut import CUT_MARK, MAX_CHARACTERS, cut_to_fit
+from lithier.formats.workbooks.sheet import CODES_SHEET, MAX_COLUMNS, MAX_ROWS, cell_name
 
 _TEXT = "@"  # the format in which a code that is typed in keeps its zeros
 _GENERAL = "General"

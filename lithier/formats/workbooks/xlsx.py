@@ -14,10 +14,10 @@ from xml.etree import ElementTree
 from zipfile import ZipFile
 
 from lithier.errors import LithierError
-from lithier.formats.calamine import Values
-from lithier.formats.number_formats import Formatted, kind_of
-from lithier.formats.sheet import Extent, Merged, Sheet, cell_name, place_of
 from lithier.formats.source import too_large, unpacked_size_limit
+from lithier.formats.workbooks.calamine import Values
+from lithier.formats.workbooks.number_formats import Formatted, kind_of
+from lithier.formats.workbooks.sheet import Extent, Merged, Sheet, cell_name, place_of
 
 # The built-in formats that matter here, or others of their kind. A file gives only their numbers.
 _BUILT_IN_FORMATS = {

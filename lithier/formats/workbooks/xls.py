@@ -6,8 +6,8 @@ from typing import Any
 
 import xlrd
 
-from lithier.formats.number_formats import Formatted, kind_of
-from lithier.formats.sheet import Extent, Merged, Sheet, Tab, password_error, place_of
+from lithier.formats.workbooks.number_formats import Formatted, kind_of
+from lithier.formats.workbooks.sheet import Extent, Merged, Sheet, Tab, password_error, place_of
 
 _ENCRYPTED_XLSX = "EncryptedPackage".encode("utf-16-le")  # a stream in the container that .xls has too
 

@@ -9,9 +9,9 @@ from zipfile import ZipFile
 
 from lithier.errors import LithierError, quoted_list, warn
 from lithier.formats.grid import Rows, table_from_grid
-from lithier.formats.sheet import CODES_SHEET, Book, grid_of, place_of
 from lithier.formats.source import Source, read_bytes, too_large, unpacked_size_limit
 from lithier.formats.table import Row, Table, fold
+from lithier.formats.workbooks.sheet import CODES_SHEET, Book, grid_of, place_of
 
 _ROWS_FOR_HEADER = 200
 _ROWS_FOR_SIZE = 50
@@ -30,17 +30,17 @@ def read_workbook(source: Source) -> Table:
 def _open(content: bytes, source: str) -> Book:
     """Open a workbook, importing only the library that its kind needs."""
     if content.startswith(_XLS_SIGNATURE):
-        from lithier.formats.xls import XlsBook
+        from lithier.formats.workbooks.xls import XlsBook
 
         return XlsBook(content, source)
     archive = ZipFile(io.BytesIO(content))
     if sum(part.file_size for part in archive.infolist()) > unpacked_size_limit(len(content)):
         raise too_large(source)
     if "META-INF/manifest.xml" in archive.namelist():
-        from lithier.formats.ods import OdsBook
+        from lithier.formats.workbooks.ods import OdsBook
 
         return OdsBook(content, archive, source)
-    from lithier.formats.xlsx import XlsxBook
+    from lithier.formats.workbooks.xlsx import XlsxBook
 
     return XlsxBook(content, archive, source)
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from python_calamine import CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
-from lithier.formats.sheet import Merged, Sheet, Tab
+from lithier.formats.workbooks.sheet import Merged, Sheet, Tab
 
 
 class Values:

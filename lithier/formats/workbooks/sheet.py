@@ -8,8 +8,8 @@ from typing import Any, NamedTuple, Protocol
 
 from lithier.errors import LithierError
 from lithier.formats.grid import Rows
-from lithier.formats.number_formats import cells_of
 from lithier.formats.table import ROWS_PER_BLOCK, Columns, Row, RowBlock
+from lithier.formats.workbooks.number_formats import cells_of
 
 MAX_ROWS = 1_048_576  # Excel's own limits
 MAX_COLUMNS = 16_384
@@ -179,9 +179,7 @@ def _with_merged_cells(sheet: Sheet) -> Iterator[list[Any]]:
     starting = defaultdict(list)
     for merged in sheet.merged:
         starting[merged.first_row].append(merged)
-    reaching: dict[
-        int, tuple[int, Any]
-    ] = {}  # by position in a row: the last row of the range, and its value
+    reaching: dict[int, tuple[int, Any]] = {}  # by position: the last row of the range, and its value
     for row, values in enumerate(sheet.rows):
         if reaching and _is_filled(values):
             for position, (last_row, value) in list(reaching.items()):

@@ -8,10 +8,10 @@ from typing import IO, Any
 from xml.etree.ElementTree import Element, iterparse
 from zipfile import ZipFile
 
-from lithier.formats.calamine import Values
-from lithier.formats.number_formats import Formatted
-from lithier.formats.sheet import Extent, Merged, Sheet, password_error, place_of
 from lithier.formats.source import too_large, unpacked_size_limit
+from lithier.formats.workbooks.calamine import Values
+from lithier.formats.workbooks.number_formats import Formatted
+from lithier.formats.workbooks.sheet import Extent, Merged, Sheet, password_error, place_of
 
 _OFFICE = "{urn:oasis:names:tc:opendocument:xmlns:office:1.0}"
 _TABLE = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"

@@ -1,0 +1,1 @@
+"""Workbooks: .xlsx, .xls and .ods are read, and .xlsx is written."""
