@@ -12,7 +12,7 @@ from typing import Any
 PLAIN_NUMBER = re.compile(r"[+-]?(\d++\.?\d*|\.\d+)([eE][+-]?\d+)?")
 WHOLE_NUMBER = re.compile(r"(0|-?[1-9][0-9]*)(\.0)?")
 _MAY_NEED_GUARD = re.compile(r"\0[-=+@\t\r']")  # in cells that each follow a zero
-MAY_HAVE_GUARD = re.compile(r"'[-=+@\t\r]")
+MAY_HAVE_GUARD = re.compile(r"'(?<!\w')[-=+@\t\r]")  # one that ends a word is none
 # Beyond ASCII's controls: the C1 controls, line separators, and the marks that reorder the text after them.
 _INVISIBLE = r"\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff"
 _GREEK_LETTERS = "αβγδεζηθκλμνξπρστφχψωΓΔΘΛΠΣΦΨΩ"  # as in χ² or β, which pdfLaTeX has only as symbols

@@ -17,6 +17,14 @@ def count_threads(n_jobs: int | None) -> int:
     return effective_n_jobs(n_jobs)
 
 
+def in_background(work: Callable[[Item], Result], item: Item) -> Callable[[], Result]:
+    """Start the work in a thread, and return the function that waits for its result."""
+    pool = ThreadPoolExecutor(1)
+    future = pool.submit(work, item)
+    pool.shutdown(wait=False)
+    return future.result
+
+
 def thread_map(work: Callable[[Item], Result], items: Sequence[Item], n_jobs: int | None) -> list[Result]:
     """Apply `work` to each item in threads, and return the results in order.
 

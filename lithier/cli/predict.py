@@ -105,19 +105,23 @@ def command(
     each line is labelled as it arrives. There, a malformed line of JSON or of plain text gets a row with the
     flag `error`, and the exit status is 1 at the end.
     """
-    from lithier.formats.answers import check_prefix_is_free
-    from lithier.formats.layout import id_column, input_columns
     from lithier.formats.parquet import import_pyarrow
-    from lithier.formats.reader import open_table
-    from lithier.formats.source import Dialogue
-    from lithier.formats.table import TEXT_NAMES
-    from lithier.model.output import PredictionWriter
-    from lithier.model.storage import load_model
+    from lithier.formats.reader import start_opening
 
     output_format = output_format or _format_from_suffix(out)
     if output_format == "parquet":
         import_pyarrow(str(out))
     output = Output(out, [file, model_path], overwrite=overwrite)
+    rows = source(file)._replace(part="test", keep_empty=keep_empty, in_small_blocks=True)
+    open_table = start_opening(rows)  # before the imports, which take as long as a large workbook does
+
+    from lithier.formats.answers import check_prefix_is_free
+    from lithier.formats.layout import id_column, input_columns
+    from lithier.formats.source import Dialogue
+    from lithier.formats.table import TEXT_NAMES
+    from lithier.model.output import PredictionWriter
+    from lithier.model.storage import load_model
+
     model = load_model(model_path)
     named = options.check_columns(model.layout, Layout(text, category))
 
@@ -136,7 +140,6 @@ def command(
             with _open_text(output, output_format) as stream:
                 writer.write(table, texts + categories, carried, stream)
 
-    rows = source(file)._replace(part="test", keep_empty=keep_empty, in_small_blocks=True)
     is_live = rows.is_live and not file.is_dir()
     if is_live:
         needed = [*(named.text or model.layout.text), *(named.category or model.layout.category)]

@@ -219,12 +219,14 @@ def _infer_quoting(file: TextFile, delimiter: str, first_line: int) -> Dialect:
 
     is_tsv = inner_path(file.source.path).suffix.lower() == ".tsv"
     may_be_unquoted = _may_be_unquoted(delimiter) or (is_tsv and delimiter == NO_DELIMITER)
-    hint = '"' if may_be_unquoted else '\\"'
     standard = Dialect(delimiter)
-    if not any(hint in chunk.text for chunk in chunks()) or reads_whole(standard):
+    if not file.contains('"'):
+        return standard
+    may_be_escaped = file.contains('\\"')
+    if not (may_be_unquoted or may_be_escaped) or reads_whole(standard):
         return standard
     escaped = Dialect(delimiter, "backslash")
-    if any('\\"' in chunk.text for chunk in chunks()) and reads_whole(escaped):
+    if may_be_escaped and reads_whole(escaped):
         return escaped
     unquoted = Dialect(delimiter, "none")
     if may_be_unquoted and _are_whole_rows_unquoted(chunks(), unquoted):

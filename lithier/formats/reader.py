@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Collection, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import replace
 
 from lithier.errors import LithierError, suggest
@@ -14,14 +14,15 @@ from lithier.formats.plain import FASTTEXT_LABEL, read_fasttext, read_folder, re
 from lithier.formats.source import Source, inner_path
 from lithier.formats.table import Table, count_usual_names, fold
 from lithier.formats.text_file import Chunk, TextFile, open_text
+from lithier.threads import in_background
 
 WORKBOOK_FORMATS = ("xlsx", "xls", "ods")
 
 
 def _read_workbook(source: Source) -> Table:
-    from lithier.formats.workbooks.reader import read_workbook  # slow to import
+    from lithier.formats.workbooks.reader import load_sheets, table_of_sheets  # slow to import
 
-    return read_workbook(source)
+    return table_of_sheets(load_sheets(source), source)
 
 
 def _read_svmlight(file: TextFile) -> Table:
@@ -69,15 +70,28 @@ def open_table(source: Source, headers: Collection[str] | None = None) -> Iterat
     """
     named = _named_format(source)
     if named in _OTHER_READERS:
-        yield replace(_OTHER_READERS[named](source), predicted=source.predicted).without(source.without)
+        yield _as_declared(_OTHER_READERS[named](source), source)
         return
     with open_text(source) as file:
         if not named and source.dialogue and _OPENS_OBJECT.match(file.opening().text):
             named = "jsonl"
         if not named:
             named = _detect_format(file.opening(), headers if source.header is None else None)
-        table = _TEXT_READERS[named](file)
-        yield replace(table, predicted=source.predicted).without(source.without)
+        yield _as_declared(_TEXT_READERS[named](file), source)
+
+
+def start_opening(source: Source) -> Callable[..., AbstractContextManager[Table]]:
+    """Return `open_table` for this source. A workbook, which is slow to load, is loaded in the meantime."""
+    if source.is_live or _named_format(source) not in WORKBOOK_FORMATS:
+        return open_table
+    from lithier.formats.workbooks.reader import load_sheets, table_of_sheets  # slow to import
+
+    sheets = in_background(load_sheets, source)
+    return lambda *_: nullcontext(_as_declared(table_of_sheets(sheets(), source), source))
+
+
+def _as_declared(table: Table, source: Source) -> Table:
+    return replace(table, predicted=source.predicted).without(source.without)
 
 
 def format_of(source: Source) -> str:

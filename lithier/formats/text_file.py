@@ -22,6 +22,7 @@ MAX_LINE_LENGTH = 250_000_000
 _PIPE_BYTES = 65_536
 _LINE = re.compile(r"[^\r\n]*+(?:\r\n?|\n)|.+")
 _NONEMPTY_LINE = re.compile(r"[^\r\n]++(?:\r\n?|\n)?")
+_LONE_RETURN = re.compile(r"\r(?!\n)")
 _FOREIGN_WORD = re.compile(r"[A-Za-z]{0,15}[^\x00-\x7f]\w{0,15}")
 # Lone surrogates, which sound text cannot decode to, mark the faults until their line is known.
 _BAD_BYTES = "\udfff"
@@ -79,6 +80,13 @@ class TextFile:
                 break
             self._seen.append(following)
         yield joined(self._seen)
+
+    def contains(self, part: str) -> bool:
+        """Return whether a line of the `preview` has this in it. That is quicker without their numbers."""
+        if self._arriving is not None:
+            return part in self.opening().text
+        self._stream.seek(self._start)
+        return any(part in text for text in _whole_lines(self._stream, self.source.block_bytes))
 
     def opening(self) -> Chunk:
         """Return the first chunk of the `preview`."""
@@ -264,4 +272,4 @@ def _numbered(texts: Iterable[str]) -> Iterator[Chunk]:
         yield Chunk(line, text)
         line += text.count("\n")
         if "\r" in text:
-            line += text.count("\r") - text.count("\r\n")
+            line += len(_LONE_RETURN.findall(text))

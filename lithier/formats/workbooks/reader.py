@@ -2,9 +2,9 @@
 
 import io
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
-from itertools import chain, islice
+from itertools import chain, islice, tee
 from zipfile import ZipFile
 
 from lithier.errors import LithierError, quoted_list, warn
@@ -18,13 +18,28 @@ _ROWS_FOR_SIZE = 50
 _XLS_SIGNATURE = b"\xd0\xcf\x11\xe0"
 
 
-def read_workbook(source: Source) -> Table:
-    """Read the sheet that the user named, or else the first that contains a table."""
+def load_sheets(source: Source) -> dict[str, Iterator[Rows]]:
+    """Return the grid of the sheet that the user named, or else of each that may hold the data.
+
+    This is the slow part of reading. It gives no warning, and so may run in another thread.
+    """
     content = read_bytes(source)
     with _reporting_damage(source.name):
         book = _open(content, source.name)
-    name = _data_sheet(book, source) if source.sheet is None else _named_sheet(book, source)
-    return table_from_grid(_grid(book, name, source.name), source)
+    grids: dict[str, Iterator[Rows]] = {}
+    for name in _candidates(book) if source.sheet is None else [_named_sheet(book, source)]:
+        grid = _grid(book, name, source.name)
+        first = list(islice(grid, 1))  # which loads the sheet
+        grids[name] = chain(iter(first), grid)
+    return grids
+
+
+def table_of_sheets(grids: Mapping[str, Iterator[Rows]], source: Source) -> Table:
+    """Read the only sheet, or else the first that contains a table."""
+    if not grids:
+        raise LithierError(f"{source.name} has no sheet of cells.")
+    grid, *others = grids.values()
+    return table_from_grid(_data_sheet(grids, source) if others else grid, source)
 
 
 def _open(content: bytes, source: str) -> Book:
@@ -82,20 +97,18 @@ def _candidates(book: Book) -> list[str]:
     return [tab.name for tab in tabs]
 
 
-def _data_sheet(book: Book, source: Source) -> str:
-    """Return the first sheet that contains a table, skipping covers and notes.
+def _data_sheet(loaded: Mapping[str, Iterator[Rows]], source: Source) -> Iterator[Rows]:
+    """Return the grid of the first sheet that contains a table, skipping covers and notes.
 
     Raise an error if another sheet has the same columns, since its rows would be lost.
     """
-    sheets = _candidates(book)
-    if not sheets:
-        raise LithierError(f"{source.name} has no sheet of cells.")
-    if len(sheets) == 1:
-        return sheets[0]
+    sheets = list(loaded)
+    grids = {}
     sizes = {}
     columns = {}
     for sheet in sheets:
-        opening = list(islice(chain.from_iterable(_grid(book, sheet, source.name)), _ROWS_FOR_HEADER))
+        grids[sheet], ahead = tee(loaded[sheet])
+        opening = list(islice(chain.from_iterable(ahead), _ROWS_FOR_HEADER))
         sizes[sheet] = sum(len(row.filled()) for row in opening if row.line <= _ROWS_FOR_SIZE)
         columns[sheet] = _column_names(opening, source)
     chosen, *others = [sheet for sheet in sheets if sizes[sheet] >= max(sizes.values()) / 3]
@@ -108,7 +121,7 @@ def _data_sheet(book: Book, source: Source) -> str:
     if others:
         choice = f"reading the sheet {chosen!r}, not {quoted_list(others)}"
         warn(f"{source.name}: {choice}. Choose with {source.sheet_flag}.")
-    return chosen
+    return grids[chosen]
 
 
 def _column_names(opening: list[Row], source: Source) -> set[str]:
