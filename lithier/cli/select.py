@@ -75,7 +75,7 @@ def command(
 ) -> None:
     """Rank a table's columns by relevance to the class, choose how many to keep, and check the choice.
 
-    FILE is CSV, TSV, JSON Lines, xlsx, ARFF, svmlight or Parquet, compressed or not.
+    FILE is CSV, TSV, JSON Lines, a workbook, ARFF, svmlight or Parquet, compressed or not.
     """
     from lithier.formats.feature_table import read_features
     from lithier.report.selection import selection_as_json, selection_as_text, warn_of_loss

@@ -170,7 +170,7 @@ def command(
 ) -> None:
     """Train a text classifier.
 
-    Each FILE is a table (CSV, TSV, JSON Lines, xlsx, Parquet or ARFF, compressed or not), a file in
+    Each FILE is a table (CSV, TSV, JSON Lines, a workbook, Parquet or ARFF, compressed or not), a file in
     fastText's format, or a folder with one subfolder of texts per class. It may be the reviewed output of
     `predict`. With a code book, no FILE is needed.
     """

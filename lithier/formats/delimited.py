@@ -220,9 +220,9 @@ def _infer_quoting(file: TextFile, delimiter: str, first_line: int) -> Dialect:
     is_tsv = inner_path(file.source.path).suffix.lower() == ".tsv"
     may_be_unquoted = _may_be_unquoted(delimiter) or (is_tsv and delimiter == NO_DELIMITER)
     standard = Dialect(delimiter)
-    if not file.contains('"'):
+    if not file.may_contain('"'):
         return standard
-    may_be_escaped = file.contains('\\"')
+    may_be_escaped = file.may_contain("\\") and any('\\"' in chunk.text for chunk in chunks())
     if not (may_be_unquoted or may_be_escaped) or reads_whole(standard):
         return standard
     escaped = Dialect(delimiter, "backslash")

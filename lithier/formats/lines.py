@@ -32,7 +32,7 @@ def delimited_lines(
         nonlocal has_special
         if to_terminal:
             cells = [escape.terminal(cell) if isinstance(cell, str) else cell for cell in cells]
-        texts = _as_texts(escape.csv_cells(cells, guard))
+        texts = escape.csv_cells(_as_texts(cells), guard)
         joined = "".join(texts)
         has_special = has_special or any(character in joined for character in delimiter + _SPECIAL)
         return texts

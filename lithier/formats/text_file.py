@@ -12,7 +12,7 @@ from pathlib import Path
 from queue import SimpleQueue
 from threading import Event, Thread
 from types import MappingProxyType
-from typing import IO, NamedTuple
+from typing import IO, NamedTuple, cast
 
 from lithier.errors import LithierError, warn
 from lithier.formats.encoding import infer_encoding
@@ -57,7 +57,7 @@ class Chunk(NamedTuple):
 class TextFile:
     """An open file. It can be looked through as often as needed, and is then read once."""
 
-    def __init__(self, source: Source, stream: IO[str], encoding: str, named: set[str]) -> None:
+    def __init__(self, source: Source, stream: io.TextIOWrapper, encoding: str, named: set[str]) -> None:
         self.source = source
         self._stream = stream
         self._encoding = encoding
@@ -81,12 +81,13 @@ class TextFile:
             self._seen.append(following)
         yield joined(self._seen)
 
-    def contains(self, part: str) -> bool:
-        """Return whether a line of the `preview` has this in it. That is quicker without their numbers."""
+    def may_contain(self, character: str) -> bool:
+        """Return whether the `preview` may have this ASCII character. Its bytes show that far sooner."""
         if self._arriving is not None:
-            return part in self.opening().text
+            return character in self.opening().text
         self._stream.seek(self._start)
-        return any(part in text for text in _whole_lines(self._stream, self.source.block_bytes))
+        content = cast(IO[bytes], self._stream.buffer)
+        return any(ord(character) in block for block in blocks_of(content, self.source))
 
     def opening(self) -> Chunk:
         """Return the first chunk of the `preview`."""
