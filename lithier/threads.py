@@ -2,8 +2,9 @@
 
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import chain, islice
+from threading import Thread
 from typing import TypeVar
 
 Item = TypeVar("Item")
@@ -19,9 +20,15 @@ def count_threads(n_jobs: int | None) -> int:
 
 def in_background(work: Callable[[Item], Result], item: Item) -> Callable[[], Result]:
     """Start the work in a thread, and return the function that waits for its result."""
-    pool = ThreadPoolExecutor(1)
-    future = pool.submit(work, item)
-    pool.shutdown(wait=False)
+    future: Future[Result] = Future()
+
+    def run() -> None:
+        try:
+            future.set_result(work(item))
+        except BaseException as error:
+            future.set_exception(error)
+
+    Thread(target=run, daemon=True).start()  # a pool's thread would be waited for, even after Ctrl-C
     return future.result
 
 

@@ -97,7 +97,7 @@ def reading(command: Callable) -> Callable:
         click.option(
             "--quoting",
             type=click.Choice(["double", "backslash", "none"]),
-            help='How a quoted cell holds a quote, as "" or \\", or that none is.  [default: detected]',
+            help='A quote in a cell is "" (double) or \\" (backslash), or plain (none).  [default: detected]',
         ),
         click.option(
             "--delimiter",

@@ -57,7 +57,10 @@ def _as_url(url: str) -> str:
 
 
 def _as_delimiter(given: str) -> str:
-    declared_delimiter(given)  # which refuses any other
+    try:
+        declared_delimiter(given)
+    except LithierError:
+        raise ValueError("it should be one character, or `tab`, `space`, `spaces` or `none`") from None
     return given
 
 

@@ -1,11 +1,18 @@
 """Read the labelled texts of one file."""
 
+import re
 from collections.abc import Collection, Sequence
 from itertools import chain
 from typing import Any, NamedTuple
 
 from lithier.errors import LithierError, quoted_list, warn
-from lithier.formats.answers import answer_positions, find_marks, original_name, warn_of_earlier_form
+from lithier.formats.answers import (
+    LabelColumn,
+    answer_positions,
+    find_marks,
+    original_name,
+    warn_of_earlier_form,
+)
 from lithier.formats.json_lines import cell_of_json
 from lithier.formats.labels import (
     LabelSet,
@@ -144,14 +151,18 @@ def read_file(
             trained_on = trained_on._replace(label="label")
         layout, marked = resolve_layout(table, named, trained_on, source.part == "test", aside, is_sample)
         positions = [*aside, *map(table.columns.index, (*layout.inputs, *layout.label_columns))]
-        # Both are of the file's own labels, and say nothing of a model's answers beside them.
-        repeats = [] if marked.mark else table.repeats.get(str(layout.label), [])
-        verdicts = None if marked.mark else table.verdicts
+        own = _own_labels(table, layout, marked)
+        repeats = _repeats_of(table, own, marked)
+        verdicts = table.verdicts if own else None  # they say nothing of a model's answers
         positions += [table.find(name) for name in (*repeats, verdicts) if name]
         positions += marked.mark.positions if marked.mark else []
         positions += [] if marked.earlier is None else [marked.earlier]
         block = table.read(positions)
     by_position = dict(zip(positions, block.columns, strict=True))
+    if own and repeats:
+        columns = [by_position[table.find(name)] for name in (own, *repeats)]
+        by_position[table.find(own)] = _gathered(columns, layout.label_separator)
+        warn(f"{table.source}: the {len(columns)} columns named {own!r} all hold labels.")
     cells_of = {table.columns[position]: cells for position, cells in by_position.items()}
     review = None
     is_assigned: list[bool] = []
@@ -163,10 +174,6 @@ def read_file(
             is_assigned = review.assigned_rows()
         else:
             cells_of[column], is_assigned = review.with_earlier_codes(marked.earlier)
-    if repeats:
-        column = str(layout.label)
-        cells_of[column] = _gathered([cells_of[name] for name in (column, *repeats)], layout.label_separator)
-        warn(f"{table.source}: the {1 + len(repeats)} columns named {column!r} all hold labels.")
     cells, sets = _read_labels(cells_of, block.lines, layout, classes, table.source)
     if is_sample:
         _check_all_labelled(cells, sets, block.lines, table.source)
@@ -224,11 +231,28 @@ def _read_labels(
     return indicated_labels(names, columns, lines, source)
 
 
+def _own_labels(table: Table, layout: Layout, marked: LabelColumn) -> str | None:
+    """Return the one column of labels that is read and that `predict` did not write, if there is one."""
+    if marked.earlier is not None:
+        return table.columns[marked.earlier]
+    if not isinstance(layout.label, str) or table.find(layout.label) in answer_positions(table):
+        return None
+    return layout.label
+
+
+def _repeats_of(table: Table, name: str | None, marked: LabelColumn) -> Sequence[str]:
+    """Return the later columns that had this name. `predict` copies them with the numbers that they got."""
+    if name is None or not marked.mark:
+        return table.repeats.get(name or "", [])
+    return [column for column in table.columns if re.fullmatch(rf"{re.escape(name)}\.[0-9]+", column)]
+
+
 def _gathered(columns: Sequence[Sequence[str]], separator: str | None) -> list[str]:
     """Return a list of labels for each row, from all the columns that Jira writes under one name."""
     sets = label_sets(chain(*columns), separator)
     rows = zip(*columns, strict=True)
-    return [cell_of_json([label for cell in row for label in sets[cell]]) for row in rows]
+    lists = ([label for cell in row for label in sets[cell]] for row in rows)
+    return [cell_of_json(labels or None) for labels in lists]
 
 
 def _accepted_rows(rows: Sequence[int], verdicts: Sequence[str], source: str) -> list[int]:

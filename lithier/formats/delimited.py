@@ -23,7 +23,7 @@ _SAMPLE_LINES = 300
 _DECLARED = re.compile(r'"?sep=([^"\r\n])"?[ \t]*[\r\n]+')  # Excel's first line
 _QUOTED_NAMES = re.compile(r'"[^"]*"( +"[^"]*")+')  # as R writes them
 _PERFECT_FIT = 2
-_QUOTES = {"none": "part of the texts", "backslash": 'written as \\" inside a cell'}
+_QUOTES = {"none": "its double quotes are part of the texts", "backslash": '\\" is a quote inside a cell'}
 
 
 def read_delimited(file: TextFile) -> Table:
@@ -31,10 +31,8 @@ def read_delimited(file: TextFile) -> Table:
     source = file.source
     dialect, first_line = infer_dialect(file)
     if dialect.quoting in _QUOTES and not source.quoting:
-        warn(
-            f"{source.name}: its double quotes are read as {_QUOTES[dialect.quoting]}. "
-            f"Say so with --quoting {dialect.quoting}."
-        )
+        reading = _QUOTES[dialect.quoting]
+        warn(f"{source.name} is read as if {reading}. Say so with --quoting {dialect.quoting}.")
     grid = read_grid(_from_line(file.chunks(), first_line), dialect, source.name)
     table = table_from_grid(grid, source, dialect.delimiter[0])
     if source.delimiter or dialect.delimiter == ",":
@@ -74,12 +72,14 @@ def infer_dialect(file: TextFile) -> tuple[Dialect, int]:
     stated = _DECLARED.match(file.opening().text)
     if stated and first_line == 1:
         first_line = 2
-    if source.delimiter:
+    if source.delimiter is not None:
         delimiter = declared_delimiter(source.delimiter)
     elif stated:
         delimiter = stated[1]
     else:
         delimiter = _infer_delimiter(sample, source.quoting)
+        if delimiter in list(DELIMITERS) and _has_spaces_after(delimiter, sample, file):
+            delimiter += " "
     if source.quoting:
         return Dialect(delimiter, source.quoting, is_quoting_declared=True), first_line
     return _infer_quoting(file, delimiter, first_line), first_line
@@ -106,7 +106,7 @@ def _infer_delimiter(sample: list[str], quoting: str | None) -> str:
     if count_usual_names([first]) and not count_usual_names(re.split(f"[{DELIMITERS}]", "".join(others))):
         return NO_DELIMITER  # a header of one name, above texts that may contain any separator
     if _QUOTED_NAMES.fullmatch(first.strip()):
-        return " "
+        return " " if "".join(others).startswith('"') else SPACES
 
     fits = {}
     for delimiter in DELIMITERS:
@@ -115,9 +115,7 @@ def _infer_delimiter(sample: list[str], quoting: str | None) -> str:
     best = max(fits, key=fits.__getitem__)
     if fits[best] < _PERFECT_FIT and _is_spaced(sample, best if fits[best] else None):
         return SPACES
-    if not fits[best]:
-        return NO_DELIMITER
-    return best + " " if _has_spaces_after(best, sample) else best
+    return best if fits[best] else NO_DELIMITER
 
 
 def _possible_dialects(delimiter: str, declared: str | None, text: str) -> list[Dialect]:
@@ -176,8 +174,8 @@ def _is_spaced(sample: list[str], rival: str | None) -> bool:
     return width >= 3 and (n_numeric > 0 or len(rows) >= 10)
 
 
-def _has_spaces_after(delimiter: str, sample: list[str]) -> bool:
-    """Return whether spaces follow the delimiter: in all of the first row, or before an opening quote."""
+def _has_spaces_after(delimiter: str, sample: list[str], file: TextFile) -> bool:
+    """Return whether spaces follow the delimiter: in all of the first row, or before any opening quote."""
     plain = Dialect(delimiter)
     spaced = Dialect(delimiter + " ")
     if _n_sound_lines(sample, spaced) < _n_sound_lines(sample, plain):
@@ -186,7 +184,16 @@ def _has_spaces_after(delimiter: str, sample: list[str]) -> bool:
     later_names = rows[0][1:] if rows else []
     if later_names and all(name.startswith(" ") for name in later_names):
         return True
-    return _stripped(_sample_rows(sample, spaced)) != _stripped(rows)
+    if _stripped(_sample_rows(sample, spaced)) != _stripped(rows):
+        return True
+    opening = f'{delimiter} "'
+    for chunk in file.preview() if file.may_contain(opening) else ():
+        if re.search(re.escape(opening) + '(?!")', chunk.text):  # two are a quote inside a quoted cell
+            for line in chunk.lines():
+                cells = _sample_rows([line], spaced) if opening in line else []
+                if cells and _stripped(cells) != _stripped(_sample_rows([line], plain)):
+                    return True
+    return False
 
 
 def _n_sound_lines(sample: list[str], dialect: Dialect) -> int:
@@ -223,7 +230,11 @@ def _infer_quoting(file: TextFile, delimiter: str, first_line: int) -> Dialect:
     if not file.may_contain('"'):
         return standard
     may_be_escaped = file.may_contain("\\") and any('\\"' in chunk.text for chunk in chunks())
-    if not (may_be_unquoted or may_be_escaped) or reads_whole(standard):
+    if not (may_be_unquoted or may_be_escaped):
+        return standard
+    if file.source.is_pipe:  # a quote that is still open is no evidence
+        next(file.preview(lambda arrived: not _ends_in_open_quote(arrived, standard)))
+    if reads_whole(standard):
         return standard
     escaped = Dialect(delimiter, "backslash")
     if may_be_escaped and reads_whole(escaped):
@@ -234,16 +245,29 @@ def _infer_quoting(file: TextFile, delimiter: str, first_line: int) -> Dialect:
     return standard  # whose error names the line
 
 
+def _ends_in_open_quote(chunk: Chunk, dialect: Dialect) -> bool:
+    try:
+        deque(dialect.reader(chunk.lines()), maxlen=0)
+    except csv.Error as error:
+        return "end of data" in str(error)
+    return False
+
+
 def _are_whole_rows_unquoted(chunks: Iterable[Chunk], unquoted: Dialect) -> bool:
-    """Return whether each line with a quote has the usual width, as no part of a quoted cell would."""
+    """Return whether no line of the table could be the first or the last of a quoted cell's several.
+
+    Such a line has a quote at the edge of a cell, and another width than most.
+    """
+    first_seen: dict[int, int] = {}  # by width: the number of the first such line
+    last_quoted: dict[int, int] = {}  # and of the last with such a quote
     widths: Counter[int] = Counter()
-    with_quotes = set()
+    lines = (line for chunk in chunks for line in chunk.filled_lines())
     with suppress(csv.Error):
-        for chunk in chunks:
-            lines = list(chunk.filled_lines())
-            for line, cells in zip(lines, unquoted.reader(lines), strict=True):
-                widths[len(cells)] += 1
-                if '"' in line:
-                    with_quotes.add(len(cells))
-        return with_quotes == {max(widths, key=widths.__getitem__)}
+        for number, cells in enumerate(unquoted.reader(lines)):
+            widths[len(cells)] += 1
+            first_seen.setdefault(len(cells), number)
+            if any(cell.startswith('"') or cell.endswith('"') for cell in cells):
+                last_quoted[len(cells)] = number
+        usual = max(widths, key=widths.__getitem__)
+        return all(number < first_seen[usual] for width, number in last_quoted.items() if width != usual)
     return False

@@ -213,11 +213,11 @@ class _Column(NamedTuple):
     def of(name: str, cells: Sequence[str]) -> "_Column":
         codes, distinct = factorize(cells)
         readings = [None if is_missing(cell) else parse_number(cell) for cell in distinct]
-        # Stata's .a is a missing number only among numbers: .c and .h may be kinds of files.
-        if any(reading and reading != (None, None) for reading in readings):
-            for i, cell in enumerate(distinct):
-                if _TAGGED_MISSING.fullmatch(cell):
-                    readings[i] = None
+        # Stata's .a is a missing number only among more numbers: .c, .h and .7 may be kinds of files.
+        tagged = [i for i, cell in enumerate(distinct) if _TAGGED_MISSING.fullmatch(cell)]
+        if len(tagged) <= sum(reading not in (None, (None, None)) for reading in readings):
+            for i in tagged:
+                readings[i] = None
         return _Column(name, codes, distinct, readings)
 
     def votes_for_comma(self) -> int:

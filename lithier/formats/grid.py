@@ -25,7 +25,7 @@ def table_from_grid(grid: Iterator[Rows], source: Source, delimiter: str = "") -
     opening = _first_blocks(grid, 1 if source.header is False else 2)
     sample = list(islice(filter(Row.filled, chain(*opening)), _SAMPLE_ROWS))
     if source.header_row and (not sample or sample[0].line != source.header_row):
-        raise LithierError(f"{source.name}: line {source.header_row} is empty, so no table starts there.")
+        raise LithierError(f"{source.name}: no table starts on line {source.header_row}.")
     if not sample:
         raise LithierError(f"{source.name} is empty.")
     special = None

@@ -67,8 +67,8 @@ def labelled_cells(
     {'[1, 0, 1]': ('0', '2'), '[0, 0, 0]': ()}
     """
     given = [cell for cell in dict.fromkeys(cells) if clean(cell)]
-    objects = {cell: _object_in(cell) for cell in given if clean(cell) not in classes}
-    without_any = {cell: () for cell, value in objects.items() if value and _labels_of_object(value) == []}
+    objects = _objects_in(cell for cell in given if clean(cell) not in classes)
+    without_any = {cell: () for cell, value in objects.items() if 0 in value.values()}
     lists = _parse_lists([cell for cell in given if clean(cell) not in classes])
     rows = {cell: [_INDICATORS.get(item.lower()) for item in items] for cell, items in lists.items() if items}
     widths = set(map(len, rows.values()))
@@ -76,7 +76,7 @@ def labelled_cells(
     if are_indicators and not any(None in row for row in rows.values()):
         return {cell: tuple(str(i) for i, one in enumerate(row) if one) for cell, row in rows.items()}
     sets = {cell: labels for cell, labels in label_sets(given, separator, classes).items() if labels}
-    return sets | without_any
+    return without_any | sets
 
 
 def indicated_labels(
@@ -106,11 +106,13 @@ def _parse_lists(cells: Collection[str]) -> dict[str, list[str]]:
     """Return the items of each cell that is a list."""
     lists: dict[str, list[str]] = {}
     number_lists = {}
+    objects = _objects_in(cells)
+    are_all_indicators = all(_is_of_indicators(value) for value in objects.values())
     for cell in cells:
         if isinstance(cell, TypedCell) and isinstance(cell.value, list):
             lists[cell] = [str(item) for item in cell.value if item is not None]
-        elif (value := _object_in(cell)) is not None:
-            lists[cell] = _labels_of_object(value) or []
+        elif cell in objects:
+            lists[cell] = _labels_of_object(objects[cell], are_all_indicators) or []
         elif _COLLECTION.fullmatch(text := cell.strip()):
             items = [item for item in re.findall(_ITEM, text) if item not in ("None", "null", "nan")]
             if items and not any(item[0] in "'\"" for item in items):
@@ -122,6 +124,14 @@ def _parse_lists(cells: Collection[str]) -> dict[str, list[str]]:
     if number_lists and all(re.fullmatch(f"({_NUMBER})?", cell) for cell in others):
         return lists if _are_ranges(number_lists.values()) else lists | number_lists
     return lists
+
+
+def _objects_in(cells: Iterable[str]) -> dict[str, dict[Any, Any]]:
+    return {cell: value for cell in cells if (value := _object_in(cell)) is not None}
+
+
+def _is_of_indicators(value: dict[Any, Any]) -> bool:
+    return all(item in (0, 1, None) for item in value.values())
 
 
 def _object_in(cell: str) -> dict[Any, Any] | None:
@@ -138,13 +148,15 @@ def _object_in(cell: str) -> dict[Any, Any] | None:
     return None
 
 
-def _labels_of_object(value: dict[Any, Any]) -> list[str] | None:
+def _labels_of_object(value: dict[Any, Any], among_indicators: bool = True) -> list[str] | None:
     """Return the keys that are on, as spaCy gives labels, or the one value, as Label Studio does; or None.
+
+    Only its column shows whether {"id": 1} has the label `id` or the label 1.
 
     >>> _labels_of_object({"roof": 1.0, "lift": 0.0}), _labels_of_object({"choices": ["roof", "lift"]})
     (['roof'], ['roof', 'lift'])
     """
-    if all(item in (0, 1, None) for item in value.values()):
+    if _is_of_indicators(value) and (among_indicators or len(value) != 1 or None in value.values()):
         return [str(key) for key, item in value.items() if item]
     if len(value) > 1:
         return None

@@ -4,9 +4,11 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
-from lithier.errors import LithierError
+from lithier.errors import LithierError, warn
 from lithier.formats.json_lines import cell_of_json
 from lithier.formats.table import RowBlock, Table, distinct_names, fold
+
+_MAX_CELLS_PER_VALUE = 100
 
 
 def unnested(table: Table, but: Iterable[str]) -> Table:
@@ -20,7 +22,15 @@ def unnested(table: Table, but: Iterable[str]) -> Table:
     keys = {}
     for position, cells in enumerate(table.peek()):
         found = dict.fromkeys(key for cell in cells for key in _members(cell))
-        if found and fold(table.columns[position]) not in kept:
+        if not found or fold(table.columns[position]) in kept:
+            continue
+        if len(found) * len(cells) > _MAX_CELLS_PER_VALUE * sum(len(_members(cell)) or 1 for cell in cells):
+            warn(
+                f"{table.source}: {table.columns[position]!r} holds nested objects with {len(found):,} keys, "
+                "and so few in common that they are not made columns."
+            )
+            kept.add(fold(table.columns[position]))
+        else:
             keys[position] = found
     if not keys:
         return table

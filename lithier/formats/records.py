@@ -14,7 +14,6 @@ from lithier.formats.text_file import Chunk
 
 NO_DELIMITER = "\x1f"  # for a table of one column
 SPACES = " \t"  # any run of spaces and tabs, which may also pad the line
-QUOTINGS = ("double", "backslash", "none")
 MAX_CELL_LENGTH = 50_000_000
 _BACKSLASH = re.compile(r'\\(["\\]?)')
 
@@ -64,16 +63,14 @@ class _Records(NamedTuple):
 
 def read_grid(chunks: Iterator[Chunk], dialect: Dialect, source: str) -> Iterator[RowBlock | list[Row]]:
     """Yield the whole records of each chunk. One with an open quote waits for the chunk that closes it."""
-    width = 0
     for chunk in chunks:
         lines = chunk.lines()
         first_line = chunk.first_line
         may_have_guard = bool(escape.MAY_HAVE_GUARD.search(chunk.text))
         while lines:
             records = _whole_records(lines, first_line, dialect)
-            if dialect.delimiter == "\t" and not dialect.is_quoting_declared:
-                width = max(width, max(records.widths, default=0))
-                _refuse_swallowed_rows(records, lines, width, source)
+            if dialect.delimiter in ("\t", "|") and not dialect.is_quoting_declared:
+                _refuse_swallowed_rows(records, lines, dialect.delimiter, source)
             if may_have_guard:
                 records.cells[:] = map(escape.unguarded, records.cells)
             yield records.as_rows()
@@ -118,23 +115,25 @@ def _with_record_closed(lines: list[str], later: Iterator[Chunk], dialect: Diale
         if "field limit" in str(error):
             problem = f"a cell is past the limit of {MAX_CELL_LENGTH:,} characters, or its quote never closes"
         else:
-            problem = "a double quote opens a cell and does not close it"
+            problem = "a double quote opens a cell, and none stands at its end"
+        remedy = "If the file's quotes are all part of its texts, give --quoting none."
+        if '\\"' in lines[0] and dialect.quoting != "backslash":
+            remedy = 'If the file writes \\" for a quote, give --quoting backslash.'
         raise LithierError(
-            f'{place}: {problem}. Put the whole cell in quotes, and write "" for each quote inside it. '
-            "If the file's quotes are all part of its texts, give --quoting none."
+            f'{place}: {problem}. Put the whole cell in quotes, and write "" for each quote in it. {remedy}'
         ) from error
     return all_lines
 
 
-def _refuse_swallowed_rows(records: _Records, lines: Sequence[str], width: int, source: str) -> None:
+def _refuse_swallowed_rows(records: _Records, lines: Sequence[str], delimiter: str, source: str) -> None:
     """Raise an error if a record may be whole rows between two stray quotes, as many TSV files have."""
     if not records.lines or records.end - records.lines[0] == len(records.lines):
         return
     first_line = records.lines[0]
-    for start, end in pairwise([*records.lines, records.end]):
+    for (start, end), width in zip(pairwise([*records.lines, records.end]), records.widths, strict=True):
         own = lines[start - first_line : end - first_line]
-        n_cells = [line.count("\t") + 1 for line in own if line.strip()]
-        if len(n_cells) > 1 and set(n_cells) == {width} and width > 1:
+        n_cells = [line.count(delimiter) + 1 for line in own if line.strip()]
+        if len(n_cells) > 1 and min(n_cells) >= max(2, width):
             raise LithierError(
                 f"{source}, line {start}: a quote opens a cell that ends on line {end - 1}, and each line "
                 "looks like a row. If they are rows, give --quoting none; if not, --quoting double."

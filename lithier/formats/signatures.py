@@ -104,7 +104,7 @@ def _parse_surveymonkey(rows: Sequence[Row]) -> DeclaredHeader | None:
     if len(rows) < 2 or [cell.replace(" ", "") for cell in rows[0].cells[:2]] != _SURVEYMONKEY_START:
         return None
     questions, options = rows[:2]
-    if options.cell_at(0) not in ("", questions.cells[0]):  # it is a respondent's row
+    if any(options.cell_at(i) not in ("", questions.cells[i]) for i in (0, 1)):  # it is a respondent's row
         return None
     names = []
     question = ""
@@ -130,17 +130,16 @@ def _parse_prodigy(rows: Sequence[Row]) -> DeclaredHeader | None:
 class Signature(NamedTuple):
     """How a program's files are known."""
 
-    program: str
     kinds: tuple[str, ...]  # of the files that it writes
     parse: Callable[[Sequence[Row]], DeclaredHeader | None]
 
 
 SIGNATURES = (
-    Signature("Orange", ("tabs",), _parse_orange_rows),
-    Signature("Orange", ("tabs",), partial(_parse_orange_prefixes, least_letters=1)),
+    Signature(("tabs",), _parse_orange_rows),
+    Signature(("tabs",), partial(_parse_orange_prefixes, least_letters=1)),
     # Outside Orange's own format, one letter is too little: a column may be named S#1 or C#9.
-    Signature("Orange", ("grid",), partial(_parse_orange_prefixes, least_letters=2)),
-    Signature("Qualtrics", ("tabs", "grid"), _parse_qualtrics),
-    Signature("SurveyMonkey", ("tabs", "grid"), _parse_surveymonkey),
-    Signature("Prodigy", ("tabs", "grid", "records"), _parse_prodigy),
+    Signature(("grid",), partial(_parse_orange_prefixes, least_letters=2)),
+    Signature(("tabs", "grid"), _parse_qualtrics),
+    Signature(("tabs", "grid"), _parse_surveymonkey),
+    Signature(("tabs", "grid", "records"), _parse_prodigy),
 )

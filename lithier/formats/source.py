@@ -52,7 +52,7 @@ class Source(NamedTuple):
     header: bool | None = None  # whether the first row names the columns; None leaves it to the reader
     header_row: int | None = None  # the line, or the row of a sheet, that names the columns; from 1
     delimiter: str | None = None  # as `delimited.declared_delimiter` takes it
-    quoting: str | None = None  # one of `records.QUOTINGS`
+    quoting: str | None = None  # double, backslash or none
     keep_unnamed: bool = False  # whether every column without a name is kept, however few cells it has
     predicted: bool | None = None  # whether it is the output of `predict`; None leaves that to its mark
     keep_empty: bool = False  # whether an empty row of a table counts as a row

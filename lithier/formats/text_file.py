@@ -81,13 +81,20 @@ class TextFile:
             self._seen.append(following)
         yield joined(self._seen)
 
-    def may_contain(self, character: str) -> bool:
-        """Return whether the `preview` may have this ASCII character. Its bytes show that far sooner."""
+    def may_contain(self, part: str) -> bool:
+        """Return whether the `preview` may have this ASCII text. Its bytes show that far sooner."""
         if self._arriving is not None:
-            return character in self.opening().text
+            return part in self.opening().text
+        if not part.encode(_codec(self._encoding)).endswith(part.encode()):  # as in UTF-16
+            return True
         self._stream.seek(self._start)
-        content = cast(IO[bytes], self._stream.buffer)
-        return any(ord(character) in block for block in blocks_of(content, self.source))
+        wanted = part.encode()
+        end = b""  # of the block before
+        for block in blocks_of(cast(IO[bytes], self._stream.buffer), self.source):
+            if wanted in block or wanted in end + block[: len(wanted)]:
+                return True
+            end = block[-len(wanted) :]
+        return False
 
     def opening(self) -> Chunk:
         """Return the first chunk of the `preview`."""

@@ -25,8 +25,8 @@ def upgrade_model(header: Header, arrays: Arrays) -> tuple[Header, Arrays]:
     if version <= 3:
         header = _header_from_version_3(header)
         arrays = _arrays_from_version_3(arrays)
-    if "of_words" in header.get("fingerprints", {}):  # they were all of the second tokeniser's words
-        header = header | {"fingerprints": header["fingerprints"] | {"tokeniser": Tokeniser.SECOND}}
+    if "of_words" in header.get("fingerprints", {}):
+        header = header | {"fingerprints": _fingerprints_before_tokenisers(header["fingerprints"])}
     if header["taxonomy"] and "titles" not in header["taxonomy"]:
         header = header | {"taxonomy": _taxonomy_before_titles(header)}
     return header, arrays
@@ -95,6 +95,11 @@ def _arrays_from_version_3(arrays: Arrays) -> Arrays:
     if "calibration/right" not in arrays:
         return arrays
     return {**arrays, "calibration/rows": np.arange(len(arrays["calibration/right"]))}
+
+
+def _fingerprints_before_tokenisers(record: Header) -> Header:
+    """Upgrade a record that says only whether its hashes are of words, which were the second tokeniser's."""
+    return record | {"tokeniser": Tokeniser.SECOND if record["of_words"] else None}
 
 
 def _taxonomy_before_titles(header: Header) -> Header:

@@ -5,6 +5,7 @@ import json
 import os
 import subprocess
 import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
@@ -119,6 +120,13 @@ def test_a_malformed_csv_record_ends_the_run_after_the_rows_before_it(piped, lin
     result = piped(b"id,text\n1,oak\n" + line + b"3,tax\n", *JSON, *UTF8)
     assert (result.exit_code, outcomes(result.stdout)) == (1, ["tree"])
     assert f"line 3: {cause}" in result.stderr
+
+
+def test_a_quote_that_is_open_in_the_first_rows_of_a_tsv_pipe_is_waited_for(model):
+    with conversation(model, *JSON) as process:
+        process.ask(b'id\ttext\n1\t"oak\n', 0)
+        time.sleep(2)  # for the rest to come apart, once the process has started
+        assert outcomes(process.ask(b'oak"\n2\ttax\n', 2)) == ["tree", "money"]
 
 
 def test_an_open_quote_in_one_column_is_waited_for_unless_nothing_is_quoted(model):

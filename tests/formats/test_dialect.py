@@ -52,8 +52,9 @@ def test_what_is_declared_is_taken_without_a_warning(write, content, options, ro
     [
         ({"delimiter": "::"}, "is no delimiter"),
         ({"delimiter": '"'}, "is no delimiter"),
-        ({"header_row": 2}, "line 2 is empty"),
-        ({"header_row": 9}, "line 9 is empty"),
+        ({"delimiter": ""}, "is no delimiter"),
+        ({"header_row": 2}, "no table starts on line 2"),
+        ({"header_row": 9}, "no table starts on line 9"),
     ],
 )
 def test_a_declaration_that_cannot_hold(write, options, message):
@@ -73,7 +74,7 @@ def test_each_part_is_a_flag_and_a_key(lithier, run, write, tmp_path):
     assert all(key in written for key in ('delimiter: "^"', 'quoting: "none"', "header_row: 2"))
     config = "dataset: {path: a.txt, delimiter: ^, quoting: none, header_row: 2}\nclassifier: svm"
     assert run(config).table()[["instances", "accuracy"]].values.tolist() == [[20, 1]]
-    assert "is no delimiter" in run(config.replace("^", "'^^'"), fails=True).stderr
+    assert "should be one character" in run(config.replace("^", "'^^'"), fails=True).stderr
 
 
 def test_a_declared_dialect_makes_a_table_of_what_would_be_plain_lines(write):
@@ -126,6 +127,23 @@ def test_a_title_of_words_above_quoted_tabs_or_one_column(write):
     rows = '"x"\t"y"\t"class"\n' + '"1"\t"2"\t"a"\n' * 4
     assert rows_of(write("a.tsv", f"Plants of May\n\n{rows}"))[0] == ["x", "y", "class"]
     assert rows_of(write("a.csv", "Calls of May\n\ntext\nit leaks\n")) == [["text"], ["it leaks"]]
+
+
+@pytest.mark.parametrize("delimiter", "\t|")
+@pytest.mark.parametrize(("title", "end"), [("", ""), ("", ","), ("Export,,\n", ""), ('Of "May"\n', "")])
+def test_no_row_is_lost_between_two_stray_quotes(write, delimiter, title, end):
+    content = f'{title}text,label\n"big box,a\nmiddle,b\nscreen 15",a\nlast,b{end}\n'.replace(",", delimiter)
+    assert read_texts(Source(write("a.txt", content))).texts == ['"big box', "middle", 'screen 15"', "last"]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+def test_a_space_before_a_quoted_cell_is_found_late(write, encoding):
+    content = "text,label\n" + "plain,x\n" * 400 + 'added, "y, z"\n'
+    assert rows_of(write("a.csv", content.encode(encoding)))[-1] == ["added", "y, z"]
+
+
+def test_quoted_names_above_aligned_rows(write):
+    assert rows_of(write("a.txt", '"a" "b"\n1\t2\n13\t4\n')) == [["a", "b"], ["1", "2"], ["13", "4"]]
 
 
 def test_a_cell_past_the_limit(write, monkeypatch):

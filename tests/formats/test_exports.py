@@ -61,6 +61,13 @@ def test_any_other_object_is_refused_with_its_line(write, form, other):
         read_texts(saved(write, form, ["bins", other]))
 
 
+@FORMS
+def test_the_column_shows_that_one_key_has_a_number_and_a_null_is_missing(write, form):
+    data = read_texts(saved(write, form, [{"id": 0}, {"id": 1}, {"id": None}, {"id": 2}]))
+    assert (data.labels, data.rows) == (["0", "1", "2"], [1, 2, 4])
+    assert read_texts(saved(write, form, [{"a": 1, "b": 0}, {"a": None, "b": None}])).rows == [1]
+
+
 def test_a_struct_in_parquet_is_such_an_object(write):
     frame = pd.DataFrame({"text": ["a", "b"], "label": [{"roof": 1, "lift": 0}, {"roof": 0, "lift": 1}]})
     assert read_texts(Source(write("a.parquet", frame.to_parquet()))).labels == ["roof", "lift"]
@@ -79,6 +86,9 @@ def test_prodigys_rejected_and_ignored_rows_are_left_out(lithier, write, tmp_pat
     assert not lithier("train", path, "--keep-rare-terms", "--model", tmp_path / "m").exit_code
     assert len(lithier("predict", tmp_path / "m", path).stdout.splitlines()) == 1 + 4
 
+    lithier("predict", tmp_path / "m", path, "--keep-all", "--out", tmp_path / "out.jsonl")
+    assert read_texts(Source(tmp_path / "out.jsonl"), Layout(label="input_label")).rows == [1, 3]
+
     for record in records:
         record["accept"] = [record.pop("label")]
     assert read_texts(Source(write("b.jsonl", as_jsonl(records)))).labels == ["kind0", "kind2"]
@@ -89,12 +99,16 @@ def test_a_column_named_answer_is_no_verdict_without_the_signature(write):
     assert read_texts(Source(write("a.jsonl", as_jsonl(records)))).labels == ["a", "b"]
 
 
-def test_the_columns_that_repeat_the_labels_name_are_several_labels(write):
+def test_the_columns_that_repeat_the_labels_name_are_several_labels(lithier, write, tmp_path):
     content = (
         "Summary,Labels,Sprint,Labels,Sprint\nit leaks,roof,S1,,S2\nall broke,roof,S1,lift,\nodd,,,bins,\n"
     )
     data = read_texts(Source(write("a.csv", content)), Layout(("Summary",)))
     assert data.label_sets == [("roof",), ("roof", "lift"), ("bins",)]
+    lithier("train", tmp_path / "a.csv", "--text", "Summary", "--keep-rare-terms", "--model", tmp_path / "m")
+    lithier("predict", tmp_path / "m", tmp_path / "a.csv", "--keep-all", "--out", tmp_path / "out.csv")
+    again = read_texts(Source(tmp_path / "out.csv"), Layout(("Summary",), (), "Labels"))
+    assert (again.label_sets, any(again.is_assigned)) == (data.label_sets, False)
 
 
 SURVEY = [
@@ -126,11 +140,17 @@ def test_the_keys_of_nested_features_are_columns(write):
         read_features(Source(write("a.jsonl", as_jsonl(records))), "y")
 
 
+def test_nested_objects_with_keys_of_their_own_are_not_made_columns(write):
+    records = [{"y": "ab"[n % 2], "size": n % 7, "x": {f"own{n}": 1}} for n in range(300)]
+    with pytest.warns(LithierWarning, match="'x' holds nested objects with 300 keys"):
+        assert list(read_features(Source(write("a.jsonl", as_jsonl(records))), "y").frame) == ["size", "x"]
+
+
 def test_statas_tagged_values_are_missing_among_numbers_alone(write):
-    content = "income,suffix,class\n.a,.c,no\n310,.h,yes\n.b,.c,no\n2.5,.h,yes\n"
+    content = "income,suffix,class\n.a,.c,no\n310,.h,yes\n.b,.c,no\n2.5,.7,yes\n"
     frame = read_features(Source(write("a.csv", content))).frame
     assert np.array_equal(frame["income"], [np.nan, 310, np.nan, 2.5], equal_nan=True)
-    assert frame["suffix"].tolist() == [".c", ".h", ".c", ".h"]
+    assert frame["suffix"].tolist() == [".c", ".h", ".c", ".7"]
 
 
 def test_texts_with_the_same_words_are_named_as_the_cause(lithier, write, tmp_path):

@@ -36,6 +36,7 @@ SHOWN = [
     (datetime(2020, 1, 2, 3, 4, 5), "yyyy-mm-dd h:mm", "2020-01-02 03:04:05"),
     (datetime(1815, 12, 10), "yyyy-mm-dd", "1815-12-10"),
     (time(6), "h:mm", "06:00:00"),
+    (datetime(2024, 3, 5, 9), "hh:mm", "2024-03-05 09:00:00"),
     (1.5, "h:mm:ss", "1 day, 12:00:00"),
     (timedelta(hours=36), "[h]:mm", "1 day, 12:00:00"),
     ("#N/A", "General", ""),
@@ -255,3 +256,17 @@ def test_a_panic_is_damage(saved, monkeypatch):
 def test_an_empty_sheet(saved):
     with pytest.raises(LithierError, match="is empty"):
         rows_of(saved(new_book([])))
+
+
+def test_a_stray_cell_on_another_sheet(tmp_path):
+    book = fifty_rows()
+    notes = book.create_sheet("Notes")
+    notes["A1"] = "Ask Ann"
+    notes["A60000"] = "stray"
+    book.save(tmp_path / "a.xlsx")
+    assert len(rows_of(tmp_path / "a.xlsx")) == 50
+    notes["XFD60000"] = "too far to be loaded"
+    book.save(tmp_path / "a.xlsx")
+    with pytest.raises(LithierError, match=r"XFD60000.*choose it with --sheet"):
+        rows_of(tmp_path / "a.xlsx")
+    assert len(rows_of(tmp_path / "a.xlsx", sheet="Sheet")) == 50

@@ -107,6 +107,12 @@ def test_every_index_is_checked_on_loading(saved, name, change, message):
         TextClassifier.load(saved)
 
 
+@pytest.mark.parametrize(("of_words", "tokeniser"), [(True, 2), (False, None)])
+def test_fingerprints_that_name_no_tokeniser_keep_their_kind(saved, of_words, tokeniser):
+    rewrite(saved, "model.json", {"fingerprints": {"n_rows": 360, "of_words": of_words}})
+    assert TextClassifier.load(saved).model_.fingerprints.tokeniser == tokeniser
+
+
 def test_a_loaded_model_does_not_change_with_its_file(model, saved):
     loaded = TextClassifier.load(saved)
     with saved.open("r+b") as stream:  # as `cp` writes: into the same file

@@ -14,6 +14,7 @@ _LITERAL = re.compile(r'"[^"]*"|[\\_*].|\[(?![hms]+\])[^\]]*\]', re.IGNORECASE) 
 _EPOCH = datetime(1899, 12, 30)
 _EPOCH_OF_1904 = datetime(1904, 1, 1)
 _FALSE_LEAP_DAY = 60  # Excel counts a 29 February 1900
+_MAX_DAYS_SHOWN_AS_TIME = 366  # more is a moment whose date is hidden, and no duration
 _MILLISECONDS_PER_DAY = 86_400_000
 
 
@@ -97,7 +98,7 @@ def _moment(value: Formatted, kind: Kind) -> datetime | time | timedelta:
     counts_hours = re.search(r"(?i)\[[hms]+\]", value.number_format)
     if duration.days == 0 and not counts_hours:
         return (_EPOCH + duration).time()
-    if kind == "time":
+    if counts_hours or (kind == "time" and duration.days < _MAX_DAYS_SHOWN_AS_TIME):
         return duration
     if value.is_from_1904:
         return _EPOCH_OF_1904 + duration

@@ -32,6 +32,8 @@ class OdsBook:
         self._merged: dict[str, list[Merged]] = defaultdict(list)
         self._corrections: dict[str, dict[int, dict[int, Any]]] = defaultdict(lambda: defaultdict(dict))
         with archive.open("content.xml") as xml:
+            self._is_from_1904 = _counts_from_1904(xml)
+            xml.seek(0)
             for name, rows, columns, cell in _filled_cells(xml):
                 self._note(name, rows, columns, cell)
         for name, extent in self._extents.items():
@@ -58,9 +60,19 @@ class OdsBook:
         if n_rows_spanned > 1:
             self._merged[name].append(Merged(columns[0], rows[0], rows[0] + n_rows_spanned - 1))
         value = _true_value(cell)
+        if isinstance(value, Formatted):
+            value = value._replace(is_from_1904=self._is_from_1904)
         if value is not None:
             for column in columns:
                 self._corrections[name][column].update(dict.fromkeys(rows, value))
+
+
+def _counts_from_1904(xml: IO[bytes]) -> bool:
+    """Return whether day 0 is in that year, as the settings before the first sheet say."""
+    for _, element in iterparse(xml, ["start"]):
+        if element.tag in (_TABLE + "null-date", _TABLE + "table"):
+            return element.get(_TABLE + "date-value", "").startswith("1904")
+    return False
 
 
 def _filled_cells(xml: IO[bytes]) -> Iterator[tuple[str, range, range, Element]]:
@@ -109,7 +121,7 @@ def _number_with_zeros(cell: Element) -> Formatted | None:
     return Formatted(number, re.sub("[0-9]", "0", with_point.removeprefix("-")))
 
 
-def _duration(cell: Element) -> timedelta | None:
+def _duration(cell: Element) -> timedelta | Formatted | None:
     """Return a time that is no time of day."""
     parts = _DURATION.fullmatch(cell.get(_OFFICE + "time-value", ""))
     if not parts:
@@ -117,7 +129,7 @@ def _duration(cell: Element) -> timedelta | None:
     duration = timedelta(hours=int(parts[2]), minutes=int(parts[3]), seconds=float(parts[4]))
     if parts[1]:
         return -duration
-    return duration if duration.days else None
+    return Formatted(duration / timedelta(days=1), "h:mm:ss") if duration.days else None
 
 
 def _shown(cell: Element) -> str:

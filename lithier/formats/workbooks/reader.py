@@ -10,7 +10,7 @@ from zipfile import ZipFile
 from lithier.errors import LithierError, quoted_list, warn
 from lithier.formats.grid import Rows, table_from_grid
 from lithier.formats.source import Source, read_bytes, too_large, unpacked_size_limit
-from lithier.formats.table import Row, Table, fold
+from lithier.formats.table import Row, RowBlock, Table, fold
 from lithier.formats.workbooks.sheet import CODES_SHEET, Book, grid_of, place_of
 
 _ROWS_FOR_HEADER = 200
@@ -27,9 +27,17 @@ def load_sheets(source: Source) -> dict[str, Iterator[Rows]]:
     with _reporting_damage(source.name):
         book = _open(content, source.name)
     grids: dict[str, Iterator[Rows]] = {}
-    for name in _candidates(book) if source.sheet is None else [_named_sheet(book, source)]:
+    names = _candidates(book) if source.sheet is None else [_named_sheet(book, source)]
+    for name in names:
         grid = _grid(book, name, source.name)
-        first = list(islice(grid, 1))  # which loads the sheet
+        try:
+            first = list(islice(grid, 1))  # which loads the sheet
+        except LithierError as error:
+            if len(names) == 1:
+                raise
+            raise LithierError(
+                f"{error} To read another sheet, choose it with {source.sheet_flag}."
+            ) from error
         grids[name] = chain(iter(first), grid)
     return grids
 
@@ -108,7 +116,9 @@ def _data_sheet(loaded: Mapping[str, Iterator[Rows]], source: Source) -> Iterato
     columns = {}
     for sheet in sheets:
         grids[sheet], ahead = tee(loaded[sheet])
-        opening = list(islice(chain.from_iterable(ahead), _ROWS_FOR_HEADER))
+        # Only the first block is looked at, so that a fault further down counts only in the chosen sheet.
+        first_block = next((rows for rows in ahead if isinstance(rows, RowBlock)), ())
+        opening = list(islice(first_block, _ROWS_FOR_HEADER))
         sizes[sheet] = sum(len(row.filled()) for row in opening if row.line <= _ROWS_FOR_SIZE)
         columns[sheet] = _column_names(opening, source)
     chosen, *others = [sheet for sheet in sheets if sizes[sheet] >= max(sizes.values()) / 3]
