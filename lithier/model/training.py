@@ -3,7 +3,7 @@
 Nothing here imports scikit-learn or pandas, which take longer to load than most models take to fit.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from numbers import Integral, Real
 from os import PathLike, fspath
@@ -58,7 +58,7 @@ class TrainingSettings:
     features_per_class: int | None = None
     cv: int | None = None
     taxonomy: str | PathLike | Mapping[str, str] | None = None
-    taxonomy_columns: Mapping[str, str | Sequence[str]] | None = None
+    taxonomy_columns: Mapping[str, str | Sequence[str] | None] | None = None
     taxonomy_sheet: str | None = None
     taxonomy_header_row: int | None = None
     parents: str | None = None
@@ -195,10 +195,30 @@ def _declared_layout(settings: TrainingSettings) -> BookLayout:
     row = settings.taxonomy_header_row
     if row is not None and (not isinstance(row, Integral) or row < 0):
         raise LithierError(f"taxonomy_header_row must be a line's number, or 0 for none, not {row!r}.")
-    columns = {}
-    for role, names in (settings.taxonomy_columns or {}).items():
-        columns[role] = (names,) if isinstance(names, str) else tuple(names)
-    return BookLayout(columns, settings.parents, row)
+    return BookLayout(_declared_columns(settings.taxonomy_columns), settings.parents, row)
+
+
+def _declared_columns(named: object) -> dict[str, tuple[str, ...]]:
+    if named is None:
+        return {}
+    if not isinstance(named, Mapping):
+        raise LithierError(
+            f"taxonomy_columns must map each role to a column, as {{'code': 'Key'}} does, not be {named!r}."
+        )
+    columns: dict[str, tuple[str, ...]] = {}
+    for role, names in named.items():
+        if names is None:
+            names = ()
+        elif isinstance(names, str) or not isinstance(names, Iterable):
+            names = (names,)
+        given = tuple(names)
+        if not isinstance(role, str) or not all(isinstance(name, str) for name in given):
+            raise LithierError(
+                "taxonomy_columns must give each role a column's name, a list of names, or None for no "
+                f"column. For {role!r} it has {named[role]!r}."
+            )
+        columns[role] = given
+    return columns
 
 
 def _make_taxonomy(book: CodeBook | None, settings: TrainingSettings) -> Taxonomy | None:

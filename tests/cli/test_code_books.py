@@ -463,3 +463,12 @@ def test_naf_trains_with_the_title_that_its_error_offers(train, real_data, inspe
     flags = readings(train(book, fails=True))[0]
     assert "Codes at each level: 21, 88, 272, 615, 732." in train(book, *flags).stdout
     assert "01.12Z,01.12,Culture du riz" in inspect().splitlines()
+
+
+def test_none_is_no_column_and_other_values_are_refused(write):
+    book = write("book.csv", "code,title,examples\n10,Boats,canoe\n20,Carts,barrow\n")
+    model = TextClassifier(taxonomy=book, taxonomy_columns={"title": None}).fit()
+    assert not any(model.model_.taxonomy.titles.values())
+    for wrong in [{"code": 0}, {"code": ["code", 1]}, {0: "code"}, ["code"], "code"]:
+        with pytest.raises(LithierError, match="taxonomy_columns must"):
+            TextClassifier(taxonomy=book, taxonomy_columns=wrong).fit()
