@@ -299,3 +299,116 @@ def test_naics(real_data):
     assert len(classes) == 1012 and len({book.taxonomy.lineage(code)[4] for code in classes}) == 20
     assert book.taxonomy.with_levels([2, 3]).lineage("331110") == ["331110", "331", "31-33"]
     assert book.examples(["11111"]).count(("Soybean Farming", "11111")) == 1
+
+
+@pytest.mark.parametrize(
+    ("content", "codes"),
+    [
+        ("Nr,Feld\n10,Owner\n20,Level\n30,Size\n", "10 20 30"),
+        ("Kin code,Kin title\n10,Aunt\n20,Parent\n30,Cousin\n", "10 20 30"),
+        ("Feld,Sinn\nowner,Wem es ist\npath,Wo es liegt\nsize,Wie gross\n", "owner path size"),
+        (
+            "Queue,Use,\nsales,New deals,\nrefunds,Cash back,ask Ann\n404,Not found,\nlogin,No entry,\n",
+            "sales refunds 404 login",
+        ),
+        ("code,title,2024\n10,Rye,x\n20,Oats,x\n", "10 20"),
+    ],
+)
+@pytest.mark.filterwarnings("ignore:.*(no code was put under|no column name)")
+def test_a_row_of_data_is_not_the_header(read, content, codes):
+    assert list(read(content).taxonomy.titles) == codes.split()
+
+
+def test_rows_of_several_cells_above_the_header_are_named(read):
+    with pytest.warns(LithierWarning, match="taken from line 2, so 1 row.* from line 1"):
+        assert list(read("Edition,2024\ncode,title\n10,Rye\n20,Oats\n").taxonomy.titles) == ["10", "20"]
+
+
+@pytest.mark.parametrize(
+    ("content", "tree"),
+    [
+        ("code,label\n1,Parcel\n2,Parcel > 2 kg\n3,Parcel > 9 kg\n", "1> 2> 3>"),
+        ("key,title,rule\nS1,Urgent,Wait > a day\nS2,Soon,Wait > an hour\nS3,Later,Idle\n", "S1> S2> S3>"),
+        ("code,category\n1,Toys\n2,Toys > Drums\n3,Toys > Kites\n", "1> 2>1 3>1"),
+        (
+            "Part,Code,Title\n7,7.1,Saws\n7,7.2,Awls\n7,7.11,Bow saws\n8,8.1,Oils\n8,8.2,Dyes\n8,8.11,Tung\n",
+            "7.1> 7.2> 7.11>7.1 8.1> 8.2> 8.11>8.1",
+        ),
+        ("Part,Code,Title\n7,71,Saws\n7,711,Bow saws\n8,81,Oils\n8,811,Tung\n", "71> 711>71 81> 811>81"),
+        (
+            "Level,Code,Title\n3,712,Awls\n2,72,Saws\n3,721,Bow saws\n1,8,Paints\n3,811,Tung\n",
+            "712> 72> 721>72 8> 811>8",
+        ),
+        (
+            "Top,Sub,Title\n7,,Tools\n,71,Saws\nZ,,Unknown\n,Z,Unknown\n8,,Paints\n,81,Oils\n",
+            "7> 71>7 Z> 8> 81>8",
+        ),
+        ("Top,Sub,Title\n7,NA,Tools\n7,71,Saws\n8,NA,Paints\n8,81,Oils\nNA,NA,None\n", "7> 71>7 8> 81>8 NA>"),
+        ("Top,Sub,Title\n7,-,Tools\n-,71,Saws\n-,-,-\n8,-,Paints\n-,81,Oils\n", "7> 71>7 8> 81>8"),
+        ("Top,Sub,Title\n7,,Tools\n8,,Paints\n,81,Oils\n,82,Dyes\n", "7> 8> 81>8 82>8"),
+        (
+            "Top,Sub,Title\nA,,Tools\n,71,Saws\nB,,Glues\nC,,Paints\n,81,Oils\n",
+            "A> 71>A B> C> 81>C",
+        ),
+    ],
+)
+def test_an_ordinary_book_needs_no_flag(read, content, tree):
+    taxonomy = read(content).taxonomy
+    assert {code: taxonomy.parents.get(code, "") for code in taxonomy.titles} == pairs(tree)
+
+
+def test_codes_that_count_past_nine_are_one_level(read):
+    rows = "".join(f"7,7.{n},Tool {n}\n" for n in range(1, 13))
+    assert read(f"Part,Code,Title\n{rows}8,8.1,Oils\n").taxonomy.lineage("7.11") == ["7.11", "7"]
+
+
+def test_a_flat_list_of_paths_has_only_its_rows(write):
+    book = write("book.csv", "code,path\n1,Toys > Drums\n2,Toys > Kites\n")
+    assert list(read_code_book(Source(book), BookLayout(parents="none")).taxonomy.titles) == ["1", "2"]
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (
+            "Top,Mid,Low,Title\nK,,,Tools\nL,,,Paints\n,71,,Saws\n,,711,Bow saws\n,81,,Oils\n,,811,Tung\n",
+            "seem to be sorted: the codes from 'K' to 'L'",
+        ),
+        ("Code,Title,Level\n1,Lost key,1\n2,Leak,2\n3,Fire,3\n4,Noise,1\n99,Other,1\n", "look alike"),
+        ("Code,Title,Level\nKEY,Lost key,1\nLEAK,Leak,2\nFIRE,Fire,3\nDIN,Noise,1\n", "look alike"),
+        (
+            "Top,Sub,Title\nK,,Tools\n,71,Saws\n,72,Awls\n,711,Bow saws\nL,,Paints\n,81,Oils\n",
+            "'711' is in the same column as '71'",
+        ),
+        (
+            "Level,Code,Title\n1,7,Tools\n2,71,Saws\n3,711,Bow saws\n3,721,Bradawls\n",
+            "'721' could be under '71', or under '7'",
+        ),
+        (
+            "Part,Code,Title\n7,71,Saws\n,72,Awls\n8,81,Oils\n,82,Dyes\n,00,Unknown\n",
+            "'00' could be under '8', or at the top",
+        ),
+        (
+            "Part title,Part,Kind title,Kind\nTools,7,,\n,,Saws,71\n,,Awls,72\nPaints,8,,\n,,Oils,81\n",
+            "'title=Part title' --taxonomy-column 'title=Kind title'\n",
+        ),
+        (
+            "Top,Mid,Low,\n,Tools,,\n,71,Saws,\n,,711,Bow saws\n8,Paints,,\n,81,Oils,\n,,811,Tung\n"
+            ",82,Dyes,\n,,821,Woad\n",
+            "'Paints' could be a code, or the title of '8'",
+        ),
+        (
+            ",Low,Top\n,Saws,71\nBow saws,711,\nJigsaws,712,\n,Oils,81\nTung,811,\nFlax,812,\n",
+            "'Saws' could be a code, or the title of '71'",
+        ),
+    ],
+)
+def test_a_doubtful_book_is_refused(read, content, message):
+    with pytest.raises(LithierError, match=message):
+        read(content)
+
+
+def test_a_preamble_may_be_narrower_than_the_table(read):
+    with pytest.warns(LithierWarning, match="starts on line 2"):
+        book = read("Edition,2024\nNr,title,notes\n01,Rye,dark\n02,Oats,rolled\n")
+    assert list(book.taxonomy.titles) == ["01", "02"]

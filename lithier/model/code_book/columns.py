@@ -19,9 +19,11 @@ from lithier.model.code_book.names import (
     mostly,
     words_of,
 )
+from lithier.model.code_book.rules import nested_in_column
 from lithier.model.code_book.table import BookTable
 
 _FINER = 1.5  # a column with so many times the values of another is not another form of it
+_COMPARISON = re.compile(r">=?\s*[^\w\s]?\d")
 _ABOUT_THE_TREE = frozenset(["hierarchy", "hierarchical", "tree", "code", "number", "no", "nr"])
 
 
@@ -56,7 +58,7 @@ class _Finder:
             self.taken[role] = tuple(find())
         if role == "code" and len(self.taken[role]) > 1:
             words = blank_words(self.cells[name] for name in self.taken[role])
-            self.cells = self.table.without(words).cells
+            self.cells = self.table.without(words, self.taken[role]).cells
 
     def path(self) -> list[str]:
         if self._parent_columns() or self.taken.get("level") or len(self.taken.get("code", ())) > 1:
@@ -84,6 +86,8 @@ class _Finder:
             return list(levels.names)
         finest = max(candidates, key=lambda name: len(set(self.cells[name])), default=None)
         if levels.share_digits and levels.names[-1] == finest and not self._parent_columns():
+            if nested_in_column(self.cells[finest]):
+                return [finest]  # a column that holds several levels is no level
             return list(levels.names)
         as_levels = [names for names in (levels.names, self._levels(top_last=True).names) if names]
         if not candidates:
@@ -122,7 +126,7 @@ class _Finder:
         kinds = ["title"] if self.taken["path"] else ["title", "description", None]
         for kind in kinds:
             if candidates := [name for name in self.texts(kind) if self._is_varied(name)]:
-                return self._only("title", candidates)
+                return self._only("title", candidates, self._titles_before_levels())
         return []
 
     def texts(self, *kinds: str | None) -> list[str]:
@@ -134,7 +138,7 @@ class _Finder:
             for name in self._free(None, "code", "level")
             if self.kinds[name] != "level" or has_digit(name)  # as in "Level 2"
         ]
-        cells = self.table.without(blank_words(self.cells[name] for name in names)).cells
+        cells = self.table.without(blank_words(self.cells[name] for name in names), names).cells
         return find_levels(code_cells(cells, names[::-1] if top_last else names))
 
     def _check_no_other_code(self, levels: tuple[str, ...]) -> None:
@@ -191,6 +195,15 @@ class _Finder:
                 return []
         return titles
 
+    def _titles_before_levels(self) -> list[tuple[str, ...]]:
+        """Return the reading in which the column before each level's has its titles, if that may be so."""
+        preceding = {right: left for left, right in pairwise(self.cells)}
+        titles = tuple(preceding.get(name, "") for name in self.taken["code"])
+        texts = self.texts(None, "title", "description")
+        if len(titles) > 1 and all(title in texts for title in titles):
+            return [titles]
+        return []
+
     def _holds_parents(self, name: str) -> bool:
         """Return whether most cells are codes of other rows, and the rest are empty, as at the top."""
         if len(self.taken["code"]) > 1:
@@ -213,10 +226,19 @@ class _Finder:
         deep = [cell for cell in filled if PATH_SEPARATOR in cell and "<" not in cell]
         if len(deep) < len(filled) / 3:
             return False
-        if self.kinds.get(name) in ("title", "description"):  # a title may be "Weight > 5 kg"
+        if "path" in words_of(name).split():
+            return bool(deep)
+        if self.kinds.get(name) in ("title", "description") or self._is_beside_codes(name):
+            # Such a text may be "Weight > 5 kg", so the tops of its paths must have rows of their own.
             tops = [cell.partition(PATH_SEPARATOR)[0].strip() for cell in deep]
-            return mostly(tops, set(filled).__contains__)
+            return mostly(tops, set(filled).__contains__) and not mostly(deep, _COMPARISON.search)
         return bool(deep)
+
+    def _is_beside_codes(self, name: str) -> bool:
+        """Return whether the codes are in another column than this."""
+        if codes := self.taken.get("code") or self._called("code"):
+            return name not in codes
+        return any(self._is_filled(other) for other in self._free(None, "code") if other != name)
 
     def _holds_levels(self, name: str) -> bool:
         """Return whether a column has the levels of the tree, and not such as a level of skill."""
@@ -229,7 +251,9 @@ class _Finder:
         if len({tuple(self.cells[name]) for name in candidates}) <= 1:
             return candidates[:1]
         choices: list[tuple[str, ...]] = [(name,) for name in dict.fromkeys(candidates)]
-        choices += others if role == "code" else [()]
+        choices += others
+        if role != "code":
+            choices.append(())
         raise undecided(
             f"{self.table.source}: the {role} column could be any of {quoted_list(candidates)}.",
             [BookLayout({role: names}) for names in choices],

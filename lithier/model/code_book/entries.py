@@ -92,9 +92,10 @@ def blank_words(columns: Iterable[Sequence[str]]) -> set[str]:
 
 def without_blank_words(table: BookTable, layout: BookLayout) -> BookTable:
     """Empty each cell of the book that only has the word for a gap in its columns of levels."""
-    if len(layout.of("code")) < 2:
+    levels = layout.of("code")
+    if len(levels) < 2:
         return table
-    return table.without(blank_words(table.cells[name] for name in layout.of("code")))
+    return table.without(blank_words(table.cells[name] for name in levels), levels)
 
 
 def _code_entries(table: BookTable, layout: BookLayout) -> list[Entry]:
@@ -132,7 +133,9 @@ def _path_entries(table: BookTable, layout: BookLayout) -> list[Entry]:
             )
     entries = []
     for row, path in paths.items():
-        for level, part in enumerate(path[:-1]):
+        # In a flat list, a part that has no row of its own would become a class.
+        ancestors = () if layout.parents == "none" else path[:-1]
+        for level, part in enumerate(ancestors):
             above = path[: level + 1]
             code = code_of.get(above) or _joined(above)
             entries.append(Entry(row, code, "" if above in code_of else part, level, is_own=False))

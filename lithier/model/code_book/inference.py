@@ -7,6 +7,7 @@ from lithier.errors import LithierError, quoted_list, suggest
 from lithier.model.code_book.columns import find_columns
 from lithier.model.code_book.entries import Entry, read_entries, without_blank_words
 from lithier.model.code_book.layout import FLAG, ROLES, RULES, BookLayout
+from lithier.model.code_book.names import is_code
 from lithier.model.code_book.parents import first_levels
 from lithier.model.code_book.rules import rule_for_codes, rule_for_levels, warn_of_loose_sections
 from lithier.model.code_book.table import BookTable
@@ -20,6 +21,8 @@ def infer_layout(table: BookTable, declared: BookLayout) -> BookLayout:
     layout = BookLayout(find_columns(table, declared), declared.parents, table.header_row)
     _check(layout, table)
     entries = read_entries(without_blank_words(table, layout), layout).coded
+    if "code" not in declared.columns and not layout.of("path"):
+        _check_no_missed_step(table, layout, entries)
     if len(layout.of("title")) == 1 and "title" not in declared.columns and is_index(entries):
         columns = dict(layout.columns)
         columns["examples"] = columns.pop("title") + layout.of("examples")
@@ -32,7 +35,7 @@ def infer_layout(table: BookTable, declared: BookLayout) -> BookLayout:
     if layout.of("path"):
         rule = "order"
     elif layout.of("level") or len(layout.of("code")) > 1:
-        rule = rule_for_levels(entries, layout, table.source)
+        rule = rule_for_levels(entries, layout, declared, table.source)
     else:
         rule = rule_for_codes(codes, table.source)
     return replace(layout, parents=rule)
@@ -43,6 +46,25 @@ def is_index(entries: Sequence[Entry]) -> bool:
     own = [entry for entry in entries if entry.is_own]
     titled = {(entry.code, entry.title) for entry in own if entry.title}
     return len(titled) >= _MIN_ROWS_PER_CODE_OF_INDEX * len({entry.code for entry in own})
+
+
+def _check_no_missed_step(table: BookTable, layout: BookLayout, entries: Sequence[Entry]) -> None:
+    """Refuse if words without a title stand among the codes, and only they have one in an unused column."""
+    coded_rows = {entry.row for entry in entries if is_code(entry.code)}
+    words = [entry for entry in entries if entry.row not in coded_rows and not entry.title]
+    if not coded_rows or not words:
+        return
+    used = {name for names in layout.columns.values() for name in names}
+    for name, cells in table.cells.items():
+        if name in used or any(cells[row] for row in coded_rows):
+            continue
+        if word := next((entry for entry in words if is_code(cells[entry.row])), None):
+            raise LithierError(
+                f"{table.place(word.row)}: {word.code[:60]!r} could be a code, or the title of "
+                f"{cells[word.row]!r} in {name!r}. In a staircase, fill in any missing code, and give {FLAG} "
+                "code=COL and title=COL for each level, the top first. If the words are codes, name "
+                "the columns of codes alone."
+            )
 
 
 def _declared_columns(table: BookTable, named: Mapping[str, Sequence[str]]) -> dict[str, tuple[str, ...]]:

@@ -1,9 +1,10 @@
 """Choose the rule that gives a book's codes their parents. Where two rules fit, refuse."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping, Sequence
-from itertools import pairwise
+from itertools import groupby, pairwise
+from operator import methodcaller
 
 from lithier.errors import LithierError, quoted_list, warn
 from lithier.formats.labels import CODE_SEPARATORS
@@ -16,22 +17,25 @@ from lithier.model.code_book.nesting import (
     find_sections,
     nest,
     plain_codes,
+    prefixes,
     stand_above_codes,
 )
 from lithier.model.code_book.parents import KEEP_ZEROS, by_order, first_levels
 
+Tree = Mapping[str, str]  # each code's parent, or "" at the top
 _LAST_NUMBER = re.compile(r"(\D*+(?:[0-9]+[.\-/])*)([0-9]{1,18})\.?")
 # Codes count if so many of the numbers that they pass are in use. It takes more where they look like a tree.
 _SHARE_IN_A_COUNT = 0.8
 _SHARE_IN_A_TREE = 0.95
 
 
-def rule_for_levels(entries: Sequence[Entry], layout: BookLayout, source: str) -> str:
+def rule_for_levels(entries: Sequence[Entry], layout: BookLayout, declared: BookLayout, source: str) -> str:
     """Choose for a book that states each code's level. The readings that fit those levels must agree."""
     levels = first_levels(entries)
     has_numbers = bool(layout.of("level"))
+    in_order = {entry.code: parent for entry, parent in reversed(list(by_order(entries)))}
     if not has_numbers:
-        _check_one_level_in_each_column(levels, source)
+        _check_one_level_in_each_column(levels, in_order, source)
         first_in_row = {entry.row: entry.level for entry in reversed(entries)}
         if len(set(first_in_row.values())) == 1:
             return "order"  # each row names all of its code's ancestors
@@ -40,11 +44,13 @@ def rule_for_levels(entries: Sequence[Entry], layout: BookLayout, source: str) -
     depths = {code: ranks.index(level) for code, level in levels.items()}
     trees = {}
     if _may_be_tree_order(list(depths.values())):
-        trees["order"] = {entry.code: parent for entry, parent in reversed(list(by_order(entries)))}
+        trees["order"] = in_order
     for rule in ("prefix", "zeros"):
         trees[rule] = nest(list(levels), rule, source, levels if has_numbers else None)
     rules = [rule for rule, tree in trees.items() if any(tree.values())]
     unexplained = {rule: _levels_unexplained(tree, depths) for rule, tree in trees.items()}
+    if _is_excerpt(trees["prefix"], depths):
+        unexplained["prefix"] = set()
     fitting = [rule for rule in trees if rule == "order" or not unexplained[rule]]
     if not fitting:
         raise _choose_from(
@@ -59,22 +65,112 @@ def rule_for_levels(entries: Sequence[Entry], layout: BookLayout, source: str) -
             code for code in levels if depths[code] not in unexplained[rule] and tree[code] != chosen[code]
         ]
         if moved:
-            code = moved[0]
+            raise _two_places(moved[0], chosen, tree, [*rules, "none"], source)
+    if fitting[0] != "order":
+        return fitting[0]
+
+    shown = {code for code, parent in in_order.items() if _shows_parent(code, parent, trees)}
+    _check_not_sorted(in_order, depths, [*rules, "none"], source)
+    _check_no_strays(trees, depths, shown, source)
+    if has_numbers and not declared.of("level"):
+        _check_levels_are_depths(in_order, depths, shown, layout.of("level")[0], source)
+    return "order"
+
+
+def _shows_parent(code: str, parent: str, trees: Mapping[str, Tree]) -> bool:
+    """Return whether a code is written as one under this parent is."""
+    if not parent:
+        return False
+    return code.startswith(parent) or parent in (trees["prefix"][code], trees["zeros"][code])
+
+
+def _check_not_sorted(parents: Tree, depths: Mapping[str, int], rules: Sequence[str], source: str) -> None:
+    """Refuse if all codes of a level stand in one run, and the last takes children that do not show it."""
+    runs = [(depth, list(codes)) for depth, codes in groupby(depths, depths.__getitem__)]
+    n_runs = Counter(depth for depth, _ in runs)
+    for depth, run in runs:
+        if n_runs[depth] > 1 or len(run) == 1:
+            continue
+        last = run[-1]
+        children = [code for code in depths if parents[code] == last]
+        if children and not mostly(children, methodcaller("startswith", last.rstrip("0.-") or "0")):
             raise _choose_from(
-                f"{source}: {code!r} could be under {chosen[code]!r}, or under {tree[code]!r}. A parent "
-                "column would settle it.",
-                [*rules, "none"],
+                f"{source}: the rows seem to be sorted: the codes from {run[0]!r} to {last!r} stand "
+                "together, and only the last would have any under it. Put each code below its parent, or add "
+                "a parent column.",
+                rules,
             )
-    if has_numbers and rules == ["order"] and len({len(code) for code in levels}) == 1:
+
+
+def _check_no_strays(
+    trees: Mapping[str, Tree], depths: Mapping[str, int], shown: Collection[str], source: str
+) -> None:
+    """Refuse if most codes of a level start with their parent and one does not, whose own may be missing."""
+    parents = trees["order"]
+    for depth in sorted(set(depths.values()) - {0}):
+        codes = [code for code in depths if depths[code] == depth]
+        strays = [code for code in codes if code not in shown]
+        if strays and mostly(codes, lambda code: code.startswith(parents[code])):
+            raise _two_places(strays[0], parents, trees["prefix"], ["order", "prefix", "none"], source)
+
+
+def _check_levels_are_depths(
+    parents: Tree, depths: Mapping[str, int], shown: Collection[str], column: str, source: str
+) -> None:
+    """Refuse if only the order of the rows speaks for a tree, since a level may be one of support."""
+    shapes = _shapes_by_depth(depths)
+
+    def differs_from_parent(code: str) -> bool:
+        return code in shown or _shape(code) not in shapes[depths[parents[code]]]
+
+    children = [code for code in depths if parents[code]]
+    if children and not mostly(children, differs_from_parent):
         raise _choose_from(
-            f"{source}: the codes look alike, so {layout.of('level')[0]!r} could be their level in a tree, "
-            "or another kind of level.",
+            f"{source}: the codes look alike, so {column!r} could be their level in a tree, or another kind "
+            "of level.",
             ["order", "none"],
         )
-    return fitting[0]
 
 
-def _levels_unexplained(parents: Mapping[str, str], depths: Mapping[str, int]) -> set[int]:
+def _is_excerpt(parents: Tree, depths: Mapping[str, int]) -> bool:
+    """Return whether prefixes nest some codes, and the others start as a code of the level above would."""
+    if not any(parents.values()):
+        return False
+    shapes = _shapes_by_depth(depths)
+    for code, depth in depths.items():
+        parent_depth = depths.get(parents[code], -1)
+        if parent_depth == depth - 1:
+            continue
+        if parent_depth >= depth or not any(_shape(start) in shapes[depth - 1] for start in prefixes(code)):
+            return False
+    return True
+
+
+def _shape(code: str) -> str:
+    """Return the way a code is written. The length of a word says nothing.
+
+    >>> _shape("C10.2"), _shape("VPN") == _shape("MAIL")
+    ('A99.9', True)
+    """
+    letters = re.sub(r"[^\W\d_]", "A", code)
+    return re.sub(r"\d", "9", re.sub("A{3,}", "AAA", letters))
+
+
+def _shapes_by_depth(depths: Mapping[str, int]) -> dict[int, set[str]]:
+    shapes = defaultdict(set)
+    for code, depth in depths.items():
+        shapes[depth].add(_shape(code))
+    return shapes
+
+
+def _two_places(code: str, one: Tree, other: Tree, rules: Sequence[str], source: str) -> LithierError:
+    places = [f"under {tree[code]!r}" if tree[code] else "at the top" for tree in (one, other)]
+    return _choose_from(
+        f"{source}: {code!r} could be {places[0]}, or {places[1]}. A parent column would settle it.", rules
+    )
+
+
+def _levels_unexplained(parents: Tree, depths: Mapping[str, int]) -> set[int]:
     """Return the depths at which some code's parent is not on the level just above."""
     return {depths[code] for code, parent in parents.items() if depths.get(parent, -1) != depths[code] - 1}
 
@@ -87,13 +183,33 @@ def _may_be_tree_order(depths: Sequence[int]) -> bool:
     return depths[0] == 0 and not is_sorted_by_level
 
 
-def _check_one_level_in_each_column(levels: Mapping[str, int], source: str) -> None:
-    for code, later in pairwise(levels):
-        if levels[code] == levels[later] and later.startswith(code) and has_digit(code):
-            raise _choose_from(
-                f"{source}: {later!r} is in the same column as {code!r}. It could be beside it, or under it.",
-                ["order", "prefix"],
-            )
+def _check_one_level_in_each_column(levels: Mapping[str, int], parents: Tree, source: str) -> None:
+    """Refuse if a code starts with the one before it in its column, or with any that has the same parent."""
+    pairs = [
+        (code, later)
+        for code, later in pairwise(levels)
+        if levels[code] == levels[later] and later.startswith(code) and has_digit(code)
+    ]
+    for level in sorted(set(levels.values()))[1:]:
+        nested = nested_in_column([code for code in levels if levels[code] == level])
+        pairs += [(start, code) for code, start in nested.items() if parents[code] == parents[start]]
+    if pairs:
+        code, later = pairs[0]
+        raise _choose_from(
+            f"{source}: {later!r} is in the same column as {code!r}. It could be beside it, or under it.",
+            ["order", "prefix"],
+        )
+
+
+def nested_in_column(cells: Sequence[str]) -> dict[str, str]:
+    """Return each code that starts with another of its column, with that one, unless they only count."""
+    codes = [cell for cell in dict.fromkeys(cells) if has_digit(cell)]
+    counted: set[str] = set()
+    for numbers in _numbers_by_stem(codes).values():
+        if 10 in numbers.values() and _is_count(numbers.values(), _SHARE_IN_A_COUNT):
+            counted.update(numbers)
+    starts = by_prefix(codes, whole_segments=False)
+    return {code: start for code, start in starts.items() if start and code not in counted}
 
 
 def rule_for_codes(codes: Sequence[str], source: str) -> str:
