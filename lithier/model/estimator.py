@@ -55,7 +55,7 @@ class TextClassifier(ClassifierMixin, BaseEstimator, TrainingSettings):
     cv : the number of cross-validation folds, for `predict_proba`, `predict(precision=)` and `validation_`.
     taxonomy : a tree of codes: a code book's file, whose texts train too, or a mapping of codes to parents.
     taxonomy_columns : the book's columns by role, as in ``{"code": "hscode"}``, or with a column for each
-        level ``{"code": ["Major", "Minor"]}``. Default: detected.
+        level ``{"code": ["Major", "Minor"]}``. None says that a role has no column. Default: detected.
     taxonomy_sheet : the name of the book's sheet. Default: the first with a table.
     taxonomy_header_row : the line that names the book's columns, from 1, or 0 for none. Default: detected.
     parents : the rule that nests a book's codes: ``"prefix"``, ``"segments"``, ``"zeros"``, ``"order"`` or
