@@ -1,6 +1,5 @@
 """Read the labelled texts of one file."""
 
-import re
 from collections.abc import Collection, Sequence
 from itertools import chain
 from typing import Any, NamedTuple
@@ -241,10 +240,10 @@ def _own_labels(table: Table, layout: Layout, marked: LabelColumn) -> str | None
 
 
 def _repeats_of(table: Table, name: str | None, marked: LabelColumn) -> Sequence[str]:
-    """Return the later columns that had this name. `predict` copies them with the numbers that they got."""
+    """Return the later columns that had this name. `predict` copies them under their place's number."""
     if name is None or not marked.mark:
         return table.repeats.get(name or "", [])
-    return [column for column in table.columns if re.fullmatch(rf"{re.escape(name)}\.[0-9]+", column)]
+    return [column for number, column in enumerate(table.columns, 1) if column == f"{name}.{number}"]
 
 
 def _gathered(columns: Sequence[Sequence[str]], separator: str | None) -> list[str]:

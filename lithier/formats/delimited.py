@@ -234,7 +234,8 @@ def _infer_quoting(file: TextFile, delimiter: str, first_line: int) -> Dialect:
         return standard
     if file.source.is_pipe:  # a quote that is still open is no evidence
         next(file.preview(lambda arrived: not _ends_in_open_quote(arrived, standard)))
-    if reads_whole(standard):
+    # TSV is often unquoted, so there a quote that swallows rows is a stray one. Elsewhere it is refused.
+    if reads_whole(standard._replace(is_quoting_declared=delimiter[0] != "\t")):
         return standard
     escaped = Dialect(delimiter, "backslash")
     if may_be_escaped and reads_whole(escaped):

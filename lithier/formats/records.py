@@ -69,8 +69,8 @@ def read_grid(chunks: Iterator[Chunk], dialect: Dialect, source: str) -> Iterato
         may_have_guard = bool(escape.MAY_HAVE_GUARD.search(chunk.text))
         while lines:
             records = _whole_records(lines, first_line, dialect)
-            if dialect.delimiter in ("\t", "|") and not dialect.is_quoting_declared:
-                _refuse_swallowed_rows(records, lines, dialect.delimiter, source)
+            if dialect.delimiter[0] in "\t|" and not dialect.is_quoting_declared:
+                _refuse_swallowed_rows(records, lines, dialect.delimiter[0], source)
             if may_have_guard:
                 records.cells[:] = map(escape.unguarded, records.cells)
             yield records.as_rows()
@@ -131,10 +131,21 @@ def _refuse_swallowed_rows(records: _Records, lines: Sequence[str], delimiter: s
         return
     first_line = records.lines[0]
     for (start, end), width in zip(pairwise([*records.lines, records.end]), records.widths, strict=True):
-        own = lines[start - first_line : end - first_line]
-        n_cells = [line.count(delimiter) + 1 for line in own if line.strip()]
-        if len(n_cells) > 1 and min(n_cells) >= max(2, width):
+        own = [line for line in lines[start - first_line : end - first_line] if line.strip()]
+        if len(own) < 2:
+            continue
+        # Stray quotes in different columns give the record fewer cells than its first line has.
+        if _look_like_rows(own, delimiter, max(2, width, own[0].rstrip().count(delimiter) + 1)):
             raise LithierError(
                 f"{source}, line {start}: a quote opens a cell that ends on line {end - 1}, and each line "
                 "looks like a row. If they are rows, give --quoting none; if not, --quoting double."
             )
+
+
+def _look_like_rows(lines: Sequence[str], delimiter: str, width: int) -> bool:
+    """Return whether each line has so many cells, or only empty ones more, and they are not just indented."""
+    rows = [line.split(delimiter) for line in lines]
+    is_indented = not any(cells[0] for cells in rows[1:])
+    return not is_indented and all(
+        len(cells) >= width and not "".join(cells[width:]).strip() for cells in rows
+    )

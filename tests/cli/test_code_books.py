@@ -362,6 +362,21 @@ def test_a_level_that_sorting_moved_below_the_others_is_no_footnote(train):
     assert "line 7: the code is empty" in train(book, fails=True).stderr
 
 
+def test_paths_of_the_leaves_alone_beside_their_codes(train, inspect):
+    train("code,breadcrumb,title\n7,Toys > Drums,Drums\n8,Toys > Dolls,Dolls\n9,Home > Pans,Pans\n")
+    assert tree_of(inspect()) == "Toys; 7<Toys; 8<Toys; Home; 9<Home"
+
+
+def test_one_code_that_starts_with_another_does_not_discard_the_chapters(train, inspect):
+    codes = ["1.1", "1.2", "1.5", "1.11", "2.1", "2.2"]
+    book = "Chapter,Code,Title\n" + "".join(
+        f"{code[0]},{code},Topic {'abcdef'[n]}x\n" for n, code in enumerate(codes)
+    )
+    assert ["--parents", "order"] in readings(train(book, fails=True))
+    train(book, "--parents", "order")
+    assert "1.11<1;" in tree_of(inspect())
+
+
 def test_a_model_has_one_book(train, write):
     other = write("other.csv", WIDE)
     assert "given 2 times" in train(WIDE, "--taxonomy", other, fails=True).stderr

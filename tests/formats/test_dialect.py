@@ -129,11 +129,24 @@ def test_a_title_of_words_above_quoted_tabs_or_one_column(write):
     assert rows_of(write("a.csv", "Calls of May\n\ntext\nit leaks\n")) == [["text"], ["it leaks"]]
 
 
-@pytest.mark.parametrize("delimiter", "\t|")
+@pytest.mark.parametrize("delimiter", ["\t", "\t ", "|", "| "])
 @pytest.mark.parametrize(("title", "end"), [("", ""), ("", ","), ("Export,,\n", ""), ('Of "May"\n', "")])
 def test_no_row_is_lost_between_two_stray_quotes(write, delimiter, title, end):
-    content = f'{title}text,label\n"big box,a\nmiddle,b\nscreen 15",a\nlast,b{end}\n'.replace(",", delimiter)
-    assert read_texts(Source(write("a.txt", content))).texts == ['"big box', "middle", 'screen 15"', "last"]
+    content = f'{title}text,label\n"big box,a\nmiddle,b\nscreen 15",a\nlast,b{end}\n'
+    source = Source(write("a.txt", content.replace(",", delimiter)))
+    if "|" in delimiter:
+        with pytest.raises(LithierError, match=r"give --quoting none; if not, --quoting double"):
+            read_texts(source)
+        source = source._replace(quoting="none")
+    assert read_texts(source).texts == ['"big box', "middle", 'screen 15"', "last"]
+
+
+@pytest.mark.parametrize(
+    ("delimiter", "cell"), [("\t", "Error\n\tat a\n\tat b"), ("|", "hi\nAnn | Boss | Acme")]
+)
+def test_a_quoted_cell_may_have_the_delimiter_in_its_later_lines(write, delimiter, cell):
+    content = f'label,text\na,plain\nb,"{cell}"\na,plain\n'.replace(",", delimiter)
+    assert rows_of(write("a.txt", content))[2] == ["b", cell]
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])

@@ -111,6 +111,13 @@ def test_the_columns_that_repeat_the_labels_name_are_several_labels(lithier, wri
     assert (again.label_sets, any(again.is_assigned)) == (data.label_sets, False)
 
 
+def test_a_surveys_numbered_question_is_no_repeat_in_marked_output(write):
+    content = "text,Q5,Q5.1,label,score,flag,lithier:Q5\n"
+    content += "it leaks,roof,yes,roof,1,,roof\nstuck,lift,no,lift,1,,lift\n"
+    data = read_texts(Source(write("a.csv", content)), Layout(label="Q5"))
+    assert (data.labels, data.label_sets) == (["roof", "lift"], None)
+
+
 SURVEY = [
     ["Respondent ID", "Collector ID", "What is wrong?", "Who should come?", "Where?", ""],
     ["", "", "Open-Ended Response", "Response", "Inside", "Outside"],

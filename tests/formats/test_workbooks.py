@@ -39,6 +39,8 @@ SHOWN = [
     (datetime(2024, 3, 5, 9), "hh:mm", "2024-03-05 09:00:00"),
     (1.5, "h:mm:ss", "1 day, 12:00:00"),
     (timedelta(hours=36), "[h]:mm", "1 day, 12:00:00"),
+    (timedelta(hours=9000), "[h]:mm:ss", "375 days, 0:00:00"),
+    (timedelta(hours=5000), "[h]:mm:ss", "208 days, 8:00:00"),
     ("#N/A", "General", ""),
     (" two  spaces\nand a line ", "General", " two  spaces\nand a line "),
     ("007", "@", "007"),

@@ -17,7 +17,8 @@ _OFFICE = "{urn:oasis:names:tc:opendocument:xmlns:office:1.0}"
 _TABLE = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
 _TEXT = "{urn:oasis:names:tc:opendocument:xmlns:text:1.0}"
 _WITH_ZEROS = re.compile(r"-?(0[0-9]+([.,][0-9]+)?|[0-9]+[.,][0-9]*0)")  # such as 001 or 10,50
-_DURATION = re.compile(r"(-?)PT(\d{1,9})H(\d\d?)M(\d\d?(?:\.\d+)?)S")
+# LibreOffice may write a rounding error as PT5000H0-1M59.999999997S.
+_DURATION = re.compile(r"(-?)PT(\d{1,9})H0?(-?\d\d?)M(\d\d?(?:\.\d+)?)S")
 
 
 class OdsBook:
@@ -129,7 +130,10 @@ def _duration(cell: Element) -> timedelta | Formatted | None:
     duration = timedelta(hours=int(parts[2]), minutes=int(parts[3]), seconds=float(parts[4]))
     if parts[1]:
         return -duration
-    return Formatted(duration / timedelta(days=1), "h:mm:ss") if duration.days else None
+    if not duration.days:
+        return None
+    counts_hours = re.match(r"\d{3}", _shown(cell))  # a time of day has two digits for them
+    return Formatted(duration / timedelta(days=1), "[h]:mm:ss" if counts_hours else "h:mm:ss")
 
 
 def _shown(cell: Element) -> str:

@@ -86,7 +86,7 @@ class _Finder:
             return list(levels.names)
         finest = max(candidates, key=lambda name: len(set(self.cells[name])), default=None)
         if levels.share_digits and levels.names[-1] == finest and not self._parent_columns():
-            if nested_in_column(self.cells[finest]):
+            if len(nested_in_column(self.cells[finest])) > len(set(self.cells[finest])) / 4:
                 return [finest]  # a column that holds several levels is no level
             return list(levels.names)
         as_levels = [names for names in (levels.names, self._levels(top_last=True).names) if names]
@@ -228,11 +228,15 @@ class _Finder:
             return False
         if "path" in words_of(name).split():
             return bool(deep)
-        if self.kinds.get(name) in ("title", "description") or self._is_beside_codes(name):
-            # Such a text may be "Weight > 5 kg", so the tops of its paths must have rows of their own.
-            tops = [cell.partition(PATH_SEPARATOR)[0].strip() for cell in deep]
-            return mostly(tops, set(filled).__contains__) and not mostly(deep, _COMPARISON.search)
-        return bool(deep)
+        is_title = self.kinds.get(name) in ("title", "description")
+        if not is_title and not self._is_beside_codes(name):
+            return bool(deep)
+        if mostly(deep, _COMPARISON.search):  # as in "Weight > 5 kg"
+            return False
+        tops = [cell.partition(PATH_SEPARATOR)[0].strip() for cell in deep]
+        have_own_rows = mostly(tops, set(filled).__contains__)
+        are_all_deep = len(deep) == len(filled) and len(set(tops)) < len(tops)
+        return have_own_rows or (are_all_deep and not is_title)
 
     def _is_beside_codes(self, name: str) -> bool:
         """Return whether the codes are in another column than this."""
