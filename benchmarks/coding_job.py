@@ -34,10 +34,10 @@ def main() -> None:
 
         def code_by_hand(file: str) -> None:
             """Give the true code to each row that has no full one."""
-            sheet = pd.read_excel(folder / file, dtype=str)
+            sheet = pd.read_excel(folder / file, dtype=str, engine="calamine")
             truth = rows["naics"].to_numpy()[sheet["id"].astype(int)]
             sheet["label"] = sheet["label"].where(sheet["label"].str.len() == 6, truth)
-            sheet.to_excel(folder / file, index=False)
+            sheet.to_excel(folder / file, index=False, engine="xlsxwriter")
 
         shutil.copy(data["naics2022"], folder)
         rows[:N_CODED].to_csv(folder / "coded.csv", index=False)
@@ -49,7 +49,8 @@ def main() -> None:
         code_by_hand("sample.xlsx")
         run("calibrate first.lithier sample.xlsx --out first.lithier")
         run("predict first.lithier work.csv --precision 0.9 --out output.xlsx")
-        click.echo(pd.read_excel(folder / "output.xlsx", dtype=str).head(8).to_csv(index=False))
+        output = pd.read_excel(folder / "output.xlsx", dtype=str, engine="calamine")
+        click.echo(output.head(8).to_csv(index=False))
         run("evaluate first.lithier held_out.csv --precision 0.9")
         code_by_hand("output.xlsx")
         run("train coded.csv output.xlsx --taxonomy naics2022.xlsx --model second.lithier")
