@@ -21,7 +21,7 @@ RETIRED_KEYS = ("ngrams",)
 
 
 class StoredFileData(FileData):
-    """The keys of a user's data, with those that are no longer documented."""
+    """The keys of a user's data, with those that only stored configs have."""
 
     ngrams: SkipJsonSchema[Annotated[int, Field(ge=1, le=5)] | None] = None  # see `upgrade_cell`
 

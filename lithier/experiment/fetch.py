@@ -37,7 +37,7 @@ from lithier.errors import LithierError, quoted_list, warn
 from lithier.experiment.results import DatasetInfo, Results
 from lithier.experiment.split import check_groups, class_pool
 from lithier.formats.ids import GroupColumn
-from lithier.formats.labels import spelling_changes
+from lithier.formats.spelling import spelling_changes
 from lithier.selection.columns import typed_columns
 from lithier.statistics.groups import join_groups
 from lithier.statistics.splits import copies_of_rows, copies_of_texts, copies_of_vectors

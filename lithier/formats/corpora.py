@@ -5,14 +5,11 @@ from itertools import chain, combinations, compress
 
 from lithier.errors import LithierError, quoted_list
 from lithier.formats.corpus import LabelledTexts, read_file
-from lithier.formats.labels import (
-    has_outer_zeros,
-    refuse_lists,
-    spelling_changes,
-)
+from lithier.formats.labels import refuse_lists
 from lithier.formats.mark import ANY_COLUMN, coded_column
 from lithier.formats.reviewed import NO_CODE, refuse_slips
 from lithier.formats.source import Source
+from lithier.formats.spelling import has_outer_zeros, spelling_changes
 from lithier.formats.table import UNNAMED, Layout, fold
 
 

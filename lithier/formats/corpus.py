@@ -23,7 +23,6 @@ from lithier.formats.labels import (
     labelled_rows,
     refuse_lists,
     refuse_objects,
-    respell,
     split_known,
 )
 from lithier.formats.layout import resolve_layout
@@ -31,6 +30,7 @@ from lithier.formats.reader import open_table
 from lithier.formats.reviewed import Review
 from lithier.formats.signatures import ACCEPTED
 from lithier.formats.source import Source
+from lithier.formats.spelling import respell
 from lithier.formats.table import UNNAMED, Layout, Table, fold
 from lithier.formats.workbooks.cut import is_cut
 
@@ -254,27 +254,30 @@ def _gathered(columns: Sequence[Sequence[str]], separator: str | None) -> list[s
     return [cell_of_json(labels or None) for labels in lists]
 
 
-def _accepted_rows(rows: Sequence[int], verdicts: Sequence[str], source: str) -> list[int]:
-    kept = [row for row in rows if verdicts[row] == ACCEPTED]
+def _leave_out(
+    rows: Sequence[int], unfit: Collection[int], source: str, why: str, if_all: str
+) -> Sequence[int]:
+    """Return the rows that are not `unfit`, and warn of the others. Raise an error if none is left."""
+    if not unfit:
+        return rows
+    kept = [row for row in rows if row not in unfit]
     if not kept:
-        raise LithierError(f"{source} has no rows whose answer is {ACCEPTED!r}.")
+        raise LithierError(f"{source} {if_all}")
     if len(kept) < len(rows):
-        warn(f"{source}: {len(rows) - len(kept):,} row(s) were rejected or ignored, and are left out.")
+        warn(f"{source}: {len(rows) - len(kept):,} row(s) {why}, and are left out.")
     return kept
+
+
+def _accepted_rows(rows: Sequence[int], verdicts: Sequence[str], source: str) -> Sequence[int]:
+    others = {row for row, verdict in enumerate(verdicts) if verdict != ACCEPTED}
+    if_all = f"has no rows whose answer is {ACCEPTED!r}."
+    return _leave_out(rows, others, source, "were rejected or ignored", if_all)
 
 
 def _whole_rows(rows: Sequence[int], texts: Sequence[Sequence[str]], source: str) -> Sequence[int]:
-    """Leave out the rows with a text that lithier cut to fit a sheet."""
     cut = {row for cells in texts for row, cell in enumerate(cells) if is_cut(cell)}
-    if not cut:
-        return rows
-    kept = [row for row in rows if row not in cut]
-    if not kept:
-        raise LithierError(f"{source} has only texts that were cut to fit a sheet. Review them as CSV.")
-    if len(kept) < len(rows):
-        n_cut = len(rows) - len(kept)
-        warn(f"{source}: {n_cut:,} row(s) have a text that was cut to fit a sheet, and are left out.")
-    return kept
+    if_all = "has only texts that were cut to fit a sheet. Review them as CSV."
+    return _leave_out(rows, cut, source, "have a text that was cut to fit a sheet", if_all)
 
 
 def _check_all_labelled(
@@ -288,15 +291,10 @@ def _check_all_labelled(
         )
 
 
-def _without_ancestors(rows: Sequence[int], is_ancestor: Sequence[bool], source: str) -> list[int]:
-    kept = [row for row in rows if not is_ancestor[row]]
-    if not kept:
-        raise LithierError(
-            f"{source} has no rows with a label, except for ancestors that the model assigned."
-        )
-    if len(kept) < len(rows):
-        warn(f"{source}: {len(rows) - len(kept):,} row(s) still have the model's ancestor, and are left out.")
-    return kept
+def _without_ancestors(rows: Sequence[int], is_ancestor: Sequence[bool], source: str) -> Sequence[int]:
+    ancestors = {row for row in rows if is_ancestor[row]}
+    if_all = "has no rows with a label, except for ancestors that the model assigned."
+    return _leave_out(rows, ancestors, source, "still have the model's ancestor", if_all)
 
 
 def _as_before_predicting(table: Table, layout: Layout) -> Layout:

@@ -81,7 +81,7 @@ def infer_dialect(file: TextFile) -> tuple[Dialect, int]:
         if delimiter in list(DELIMITERS) and _has_spaces_after(delimiter, sample, file):
             delimiter += " "
     if source.quoting:
-        return Dialect(delimiter, source.quoting, is_quoting_declared=True), first_line
+        return Dialect(delimiter, source.quoting, trusts_quotes=True), first_line
     return _infer_quoting(file, delimiter, first_line), first_line
 
 
@@ -108,9 +108,10 @@ def _infer_delimiter(sample: list[str], quoting: str | None) -> str:
     if _QUOTED_NAMES.fullmatch(first.strip()):
         return " " if "".join(others).startswith('"') else SPACES
 
+    text = "".join(sample)
     fits = {}
     for delimiter in DELIMITERS:
-        dialects = _possible_dialects(delimiter, quoting, "".join(sample))
+        dialects = _possible_dialects(delimiter, quoting, text)
         fits[delimiter] = max(_score_split(_sample_rows(sample, dialect)) for dialect in dialects)
     best = max(fits, key=fits.__getitem__)
     if fits[best] < _PERFECT_FIT and _is_spaced(sample, best if fits[best] else None):
@@ -186,14 +187,20 @@ def _has_spaces_after(delimiter: str, sample: list[str], file: TextFile) -> bool
         return True
     if _stripped(_sample_rows(sample, spaced)) != _stripped(rows):
         return True
-    opening = f'{delimiter} "'
-    for chunk in file.preview() if file.may_contain(opening) else ():
-        if re.search(re.escape(opening) + '(?!")', chunk.text):  # two are a quote inside a quoted cell
-            for line in chunk.lines():
-                cells = _sample_rows([line], spaced) if opening in line else []
-                if cells and _stripped(cells) != _stripped(_sample_rows([line], plain)):
-                    return True
+    for line in _lines_with_spaced_quote(file, delimiter):
+        cells = _sample_rows([line], spaced)
+        if cells and _stripped(cells) != _stripped(_sample_rows([line], plain)):
+            return True
     return False
+
+
+def _lines_with_spaced_quote(file: TextFile, delimiter: str) -> Iterator[str]:
+    opening = f'{delimiter} "'
+    if not file.may_contain(opening):
+        return
+    for chunk in file.preview():
+        if re.search(re.escape(opening) + '(?!")', chunk.text):  # two are a quote inside a quoted cell
+            yield from (line for line in chunk.lines() if opening in line)
 
 
 def _n_sound_lines(sample: list[str], dialect: Dialect) -> int:
@@ -235,7 +242,7 @@ def _infer_quoting(file: TextFile, delimiter: str, first_line: int) -> Dialect:
     if file.source.is_pipe:  # a quote that is still open is no evidence
         next(file.preview(lambda arrived: not _ends_in_open_quote(arrived, standard)))
     # TSV is often unquoted, so there a quote that swallows rows is a stray one. Elsewhere it is refused.
-    if reads_whole(standard._replace(is_quoting_declared=delimiter[0] != "\t")):
+    if reads_whole(standard._replace(trusts_quotes=delimiter[0] != "\t")):
         return standard
     escaped = Dialect(delimiter, "backslash")
     if may_be_escaped and reads_whole(escaped):

@@ -17,7 +17,6 @@ from lithier.formats.labels import (
     count_classes,
     labelled_cells,
     labelled_rows,
-    match_spelling,
     refuse_continuous,
     refuse_objects,
     warn_of_similar_values,
@@ -25,6 +24,7 @@ from lithier.formats.labels import (
 from lithier.formats.nested import unnested
 from lithier.formats.reader import open_table
 from lithier.formats.source import Source
+from lithier.formats.spelling import match_spelling
 from lithier.formats.table import LABEL_NAMES, StoredRows, Table, TypedCell, clean, fold
 from lithier.formats.values import ParsedNumber, date_interpretations, is_missing, parse_number
 

@@ -5,8 +5,8 @@ import json
 import re
 import unicodedata
 import warnings
-from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Container, Iterable, Sequence
+from collections import Counter
+from collections.abc import Collection, Container, Iterable, Sequence
 from contextlib import suppress
 from itertools import pairwise
 from typing import Any
@@ -14,16 +14,13 @@ from typing import Any
 import numpy as np
 
 from lithier.errors import LithierError, quoted_list, warn
-from lithier.escape import PLAIN_NUMBER, WHOLE_NUMBER
+from lithier.escape import PLAIN_NUMBER
 from lithier.formats.table import QUOTED_STRING, TypedCell, clean, fold
 
 LabelSet = tuple[str, ...]
 NO_SEPARATOR = "none"
 _INSIDE_NAMES = set("._-")  # as in 1.2, beside the codes 1 and 2
 _RARE_INSIDE_LABELS = ";|"
-CODE_SEPARATORS = ".,-\u2013_/:;|> "
-_INNER_SEPARATORS = re.compile(rf"(?<=[^\W_])[{re.escape(CODE_SEPARATORS)}]++(?=[^\W_])")
-_DECIMAL = re.compile(r"([0-9]+)(?:\.([0-9]+))?")
 _INDICATORS = {"0": 0, "0.": 0, "0.0": 0, "false": 0, "1": 1, "1.": 1, "1.0": 1, "true": 1}
 # A list, tuple, set or array, as JSON, Python or NumPy prints it. NumPy puts no commas between the items.
 _NUMBER = r"-?[0-9]++(?:\.[0-9]*+)?"
@@ -67,9 +64,9 @@ def labelled_cells(
     {'[1, 0, 1]': ('0', '2'), '[0, 0, 0]': ()}
     """
     given = [cell for cell in dict.fromkeys(cells) if clean(cell)]
-    objects = _objects_in(cell for cell in given if clean(cell) not in classes)
-    without_any = {cell: () for cell, value in objects.items() if 0 in value.values()}
-    lists = _parse_lists([cell for cell in given if clean(cell) not in classes])
+    unknown = [cell for cell in given if clean(cell) not in classes]
+    without_any = {cell: () for cell, value in _objects_in(unknown).items() if 0 in value.values()}
+    lists = _parse_lists(unknown)
     rows = {cell: [_INDICATORS.get(item.lower()) for item in items] for cell, items in lists.items() if items}
     widths = set(map(len, rows.values()))
     are_indicators = len(lists) == len(given) and len(widths) == 1 and widths != {1}
@@ -197,136 +194,6 @@ def _unquote(item: str) -> str:
         except (ValueError, SyntaxError):
             continue
     return item[1:-1]
-
-
-def spelling_changes(labels: Iterable[str], like: Iterable[str]) -> dict[str, str]:
-    """Return the new spelling of each label that must change to agree with the labels of another file.
-
-    One empty cell makes pandas write a whole column as 4.0 for 4. So where one side writes all its whole
-    numbers with `.0` and the other none, they are the same labels. A side that has both forms means both.
-
-    >>> spelling_changes(["4.0", "2.10"], like=["4", "5"]), spelling_changes(["4"], like=["4.0", "5"])
-    ({'4.0': '4'}, {})
-    """
-    numbers, reference = (
-        list(filter(None, map(WHOLE_NUMBER.fullmatch, set(side)))) for side in (labels, like)
-    )
-    endings, reference_endings = ({number[2] or "" for number in side} for side in (numbers, reference))
-    if len(endings) != 1 or len(reference_endings) != 1 or endings == reference_endings:
-        return {}
-    (ending,) = reference_endings
-    return {number[0]: number[1] + ending for number in numbers}
-
-
-def spell_like(labels: Iterable[str], codes: Collection[str]) -> dict[str, str]:
-    """Return the `spelling_changes`, and the code for each label that is a changed form of exactly one code.
-
-    A label may differ in letter case or separators, or lack the zeros that a spreadsheet drops. It is an
-    error if several codes fit. Once one label shows a kind of change, labels that are codes are suspect too:
-    where 1.11 stands for 01.11, the label 10.5 fits both 10.5 and 10.50.
-
-    >>> spell_like(["j450", "210", "1.1", "other"], ["J45.0", "0210", "01.10"])
-    {'j450': 'J45.0', '210': '0210', '1.1': '01.10'}
-    """
-    distinct, known = list(dict.fromkeys(labels)), set(codes)
-    unknown = [label for label in distinct if label not in known]
-    fits: dict[str, set[str]] = defaultdict(set)
-    for fit in _ways_to_fit(unknown, known) if unknown else ():
-        shown = next((label for label in unknown if label not in fits and fit(label)), None)
-        for label in filter(fit, unknown if shown is None else distinct):
-            fits[label] |= fit(label) | ({label} & known)
-            if len(fits[label]) > 1:
-                cause = f", as {shown!r} shows that the labels were rewritten" if label in known else ""
-                raise LithierError(
-                    f"The label {label!r} fits the codes {quoted_list(sorted(fits[label]))}{cause}. "
-                    "Write all labels as their codes; in a spreadsheet, keep that column as text."
-                )
-    changes = {label: min(fits[label]) for label in unknown if label in fits}
-    _warn_of_lost_zeros([changes.get(label, label) for label in distinct], known)
-    whole = spelling_changes(distinct, like=known)
-    return {label: whole[label] for label in unknown if label in whole} | changes
-
-
-def respell(labels: Iterable[str], codes: Collection[str], source: str) -> dict[str, str]:
-    """Return the changes of `spell_like`, and warn of them unless they only add or drop `.0`."""
-    try:
-        changes = spell_like(labels, codes)
-    except LithierError as error:
-        raise LithierError(f"{source}: {error}") from None
-    if notable := [(old, new) for old, new in changes.items() if f"{new}.0" != old != new.removesuffix(".0")]:
-        (old, new), more = notable[0], f", and {len(notable) - 1:,} more likewise" * (len(notable) > 1)
-        warn(f"{source}: the label {old!r} is read as the code {new!r}{more}.")
-    return changes
-
-
-def _ways_to_fit(labels: Collection[str], codes: Collection[str]) -> list[Callable[[str], set[str]]]:
-    """Return, for each way in which codes get changed, a function from a label to the codes that it fits."""
-    dotted = {code: _dotted(code) for code in codes}
-
-    def way(of_code: Callable[[str], str], of_label: Callable[[str], str] = str) -> Callable[[str], set[str]]:
-        index = defaultdict(set)
-        for code, text in dotted.items():
-            index[of_code(text)].add(code)
-        index.pop("", None)
-        return lambda label: index.get(of_label(_dotted(label)), set())
-
-    def undotted(text: str) -> str:
-        return text.replace(".", "")
-
-    def whole(text: str) -> str:
-        return number[1] if (number := WHOLE_NUMBER.fullmatch(text)) else text
-
-    # The point of 11.0 or 1.1 may be a spreadsheet's, and then the digits are not those of 110 or 11.
-    decimals = [text for text in map(_dotted, labels) if "." in text and _DECIMAL.fullmatch(text)]
-    are_numbers = not set(dotted.values()).issuperset(map(undotted, decimals)) or all(
-        map(WHOLE_NUMBER.fullmatch, decimals)
-    )
-    return [
-        way(str),  # j45-0 for J45.0
-        way(undotted),  # J450 for J45.0
-        way(as_number, whole),  # 1.1 for 01.10, and 11.0 for 11
-        way(lambda text: re.sub(r"^0+(?=[0-9])", "", text)),  # 1.1.1 for 01.1.1
-        way(lambda text: as_number(undotted(text)), whole),  # 111 for 01.11
-        # J45.0 for J450
-        way(str, lambda text: "" if are_numbers and _DECIMAL.fullmatch(text) else undotted(text)),
-    ]
-
-
-def _dotted(code: str) -> str:
-    """Return a code in lower case, with a dot for each separator."""
-    return _INNER_SEPARATORS.sub(".", fold(code)).removesuffix(".")
-
-
-def as_number(code: str) -> str:
-    """Return what a spreadsheet makes of a code, such as 1.1 of 01.10, or "" if it is not a number."""
-    match = _DECIMAL.fullmatch(code)
-    return f"{match[1].lstrip('0') or 0}.{match[2] or ''}".rstrip("0").rstrip(".") if match else ""
-
-
-def has_outer_zeros(code: str) -> bool:
-    """Return whether the code looks like a number, and has zeros that a spreadsheet would drop."""
-    return as_number(code) not in ("", code)
-
-
-def _warn_of_lost_zeros(labels: Collection[str], codes: Collection[str]) -> None:
-    """Warn about a label that is a code, but shorter than the other labels by zeros that another code has."""
-    if any(map(has_outer_zeros, labels)):
-        return
-    longer = [(as_number(code), code) for code in sorted(filter(has_outer_zeros, codes))]
-    given = set(labels)
-    lengths = set(map(len, given.intersection(codes) - {number for number, _ in longer}))
-    for label, code in longer:
-        if label in given and len(code) in lengths and len(label) not in lengths:
-            warn(
-                f"The label {label!r} is a code, and is taken as it is. But the other labels are as long as "
-                f"{code!r}: if a spreadsheet has dropped its zeros, put them back."
-            )
-            return
-
-
-def match_spelling(cells: Sequence[str], like: Iterable[str]) -> list[str]:
-    """Return the cells with their `spelling_changes` applied."""
-    return list(map(spelling_changes(cells, like).get, cells, cells))
 
 
 def labelled_rows(

@@ -23,7 +23,7 @@ class Dialect(NamedTuple):
 
     delimiter: str  # one character, and then a space if spaces follow it; or `SPACES`
     quoting: str = "double"  # how a quoted cell holds a quote, or `none` if a quote is like any character
-    is_quoting_declared: bool = False
+    trusts_quotes: bool = False  # whether a quoted cell stands even if its lines look like rows
 
     def reader(self, lines: Iterable[str]) -> Any:
         """Return a strict `csv.reader` of these lines."""
@@ -69,7 +69,7 @@ def read_grid(chunks: Iterator[Chunk], dialect: Dialect, source: str) -> Iterato
         may_have_guard = bool(escape.MAY_HAVE_GUARD.search(chunk.text))
         while lines:
             records = _whole_records(lines, first_line, dialect)
-            if dialect.delimiter[0] in "\t|" and not dialect.is_quoting_declared:
+            if dialect.delimiter[0] in "\t|" and not dialect.trusts_quotes:
                 _refuse_swallowed_rows(records, lines, dialect.delimiter[0], source)
             if may_have_guard:
                 records.cells[:] = map(escape.unguarded, records.cells)

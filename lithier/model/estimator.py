@@ -16,8 +16,9 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted
 
 from lithier.errors import LithierError, quoted_list
-from lithier.formats.labels import check_shared_labels, respell, spell_like
+from lithier.formats.labels import check_shared_labels
 from lithier.formats.reviewed import comparable, refuse_slips
+from lithier.formats.spelling import respell, spell_like
 from lithier.formats.table import Layout
 from lithier.hierarchy.labels import Labels
 from lithier.hierarchy.search import MAX_RANKED, decision_values, label_matrix, top_labels

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from lithier.errors import LithierError, quoted_list, warn
-from lithier.formats.labels import CODE_SEPARATORS
+from lithier.formats.spelling import CODE_SEPARATORS
 from lithier.model.calibration import N_RANKED
 
 MAX_DEPTH = 32

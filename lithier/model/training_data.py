@@ -8,8 +8,8 @@ import numpy as np
 
 from lithier.errors import LithierError, warn
 from lithier.formats.corpus import LabelledTexts
-from lithier.formats.labels import respell
 from lithier.formats.source import Source
+from lithier.formats.spelling import respell
 from lithier.formats.table import UNNAMED, Layout
 from lithier.hierarchy.labels import Labels
 from lithier.model.provenance import InputFile

@@ -13,17 +13,12 @@ import pandas as pd
 from lithier import escape
 from lithier.errors import LithierError, quoted_list, suggest
 from lithier.formats.answers import find_marks, kept_name, mark_for
-from lithier.formats.labels import (
-    declared_separator,
-    label_sets,
-    match_spelling,
-    refuse_lists,
-    spelling_changes,
-)
+from lithier.formats.labels import declared_separator, label_sets, refuse_lists
 from lithier.formats.layout import id_column
 from lithier.formats.mark import ANY_COLUMN
 from lithier.formats.reader import open_table
 from lithier.formats.source import Source
+from lithier.formats.spelling import match_spelling, spelling_changes
 from lithier.formats.table import Table, cell_of, clean
 from lithier.statistics.metrics import Predictions, Scores
 from lithier.statistics.significance import (

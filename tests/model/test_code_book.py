@@ -3,6 +3,7 @@
 import warnings
 
 import pytest
+from lithier.model.code_book.rules import rule_for_codes
 from openpyxl import Workbook
 
 from lithier.errors import LithierError, LithierWarning
@@ -10,7 +11,6 @@ from lithier.formats.source import Source
 from lithier.model.code_book.layout import BookLayout
 from lithier.model.code_book.nesting import nest
 from lithier.model.code_book.reader import read_code_book
-from lithier.model.code_book.rules import rule_for_codes
 
 pytestmark = pytest.mark.filterwarnings("error")
 

@@ -6,7 +6,7 @@ from dataclasses import asdict, replace
 import pytest
 
 from lithier.errors import LithierError, LithierWarning
-from lithier.formats.labels import spell_like
+from lithier.formats.spelling import spell_like
 from lithier.model.migration import upgrade_model
 from lithier.model.taxonomy import Taxonomy
 

@@ -6,7 +6,8 @@ from itertools import pairwise
 
 from lithier.errors import LithierError, quoted_list
 from lithier.formats.table import fold
-from lithier.model.code_book.entries import LEVEL_NUMBER, PATH_SEPARATOR, blank_words
+from lithier.model.code_book.code_rules import nested_in_column
+from lithier.model.code_book.entries import LEVEL_NUMBER, PATH_SEPARATOR, without_blank_words
 from lithier.model.code_book.layout import FLAG, ROLES, BookLayout, undecided
 from lithier.model.code_book.level_columns import Levels, code_cells, find_levels
 from lithier.model.code_book.names import (
@@ -19,7 +20,6 @@ from lithier.model.code_book.names import (
     mostly,
     words_of,
 )
-from lithier.model.code_book.rules import nested_in_column
 from lithier.model.code_book.table import BookTable
 
 _FINER = 1.5  # a column with so many times the values of another is not another form of it
@@ -56,9 +56,8 @@ class _Finder:
     def fill(self, role: str, find: Callable[[], Sequence[str]]) -> None:
         if role not in self.taken:
             self.taken[role] = tuple(find())
-        if role == "code" and len(self.taken[role]) > 1:
-            words = blank_words(self.cells[name] for name in self.taken[role])
-            self.cells = self.table.without(words, self.taken[role]).cells
+        if role == "code":
+            self.cells = without_blank_words(self.table, self.taken[role]).cells
 
     def path(self) -> list[str]:
         if self._parent_columns() or self.taken.get("level") or len(self.taken.get("code", ())) > 1:
@@ -138,7 +137,7 @@ class _Finder:
             for name in self._free(None, "code", "level")
             if self.kinds[name] != "level" or has_digit(name)  # as in "Level 2"
         ]
-        cells = self.table.without(blank_words(self.cells[name] for name in names), names).cells
+        cells = without_blank_words(self.table, names).cells
         return find_levels(code_cells(cells, names[::-1] if top_last else names))
 
     def _check_no_other_code(self, levels: tuple[str, ...]) -> None:

@@ -76,7 +76,7 @@ def warn_of_notes(table: BookTable, entries: Entries) -> None:
         warn(f"{place}: the table ends above this line; what follows has no code, and is left out.")
 
 
-def blank_words(columns: Iterable[Sequence[str]]) -> set[str]:
+def _blank_words(columns: Iterable[Sequence[str]]) -> set[str]:
     """Return the words, such as `na`, that fill the gaps in columns of levels.
 
     Such a word is the only one among its column's numbered codes, and is a usual one or in several columns.
@@ -90,12 +90,11 @@ def blank_words(columns: Iterable[Sequence[str]]) -> set[str]:
     return {word for word, count in n_columns.items() if count > 1 or fold(word) in _BLANKS}
 
 
-def without_blank_words(table: BookTable, layout: BookLayout) -> BookTable:
+def without_blank_words(table: BookTable, levels: Sequence[str]) -> BookTable:
     """Empty each cell of the book that only has the word for a gap in its columns of levels."""
-    levels = layout.of("code")
     if len(levels) < 2:
         return table
-    return table.without(blank_words(table.cells[name] for name in levels), levels)
+    return table.without(_blank_words(table.cells[name] for name in levels), levels)
 
 
 def _code_entries(table: BookTable, layout: BookLayout) -> list[Entry]:

@@ -4,12 +4,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from lithier.errors import LithierError, quoted_list, suggest
+from lithier.model.code_book.code_rules import rule_for_codes, warn_of_loose_sections
 from lithier.model.code_book.columns import find_columns
 from lithier.model.code_book.entries import Entry, read_entries, without_blank_words
 from lithier.model.code_book.layout import FLAG, ROLES, RULES, BookLayout
+from lithier.model.code_book.level_rules import rule_for_levels
 from lithier.model.code_book.names import is_code
 from lithier.model.code_book.parents import first_levels
-from lithier.model.code_book.rules import rule_for_codes, rule_for_levels, warn_of_loose_sections
 from lithier.model.code_book.table import BookTable
 
 _MIN_ROWS_PER_CODE_OF_INDEX = 1.5
@@ -20,7 +21,7 @@ def infer_layout(table: BookTable, declared: BookLayout) -> BookLayout:
     declared = replace(declared, columns=_declared_columns(table, declared.columns))
     layout = BookLayout(find_columns(table, declared), declared.parents, table.header_row)
     _check(layout, table)
-    entries = read_entries(without_blank_words(table, layout), layout).coded
+    entries = read_entries(without_blank_words(table, layout.of("code")), layout).coded
     if "code" not in declared.columns and not layout.of("path"):
         _check_no_missed_step(table, layout, entries)
     if len(layout.of("title")) == 1 and "title" not in declared.columns and is_index(entries):

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
-from lithier.formats.labels import CODE_SEPARATORS
+from lithier.formats.spelling import CODE_SEPARATORS
 from lithier.model.code_book.names import is_code, mostly
 
 _WITHOUT_SEPARATORS = str.maketrans("", "", CODE_SEPARATORS)

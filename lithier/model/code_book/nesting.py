@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from itertools import pairwise
 
 from lithier.errors import LithierError, quoted_list
-from lithier.formats.labels import CODE_SEPARATORS
+from lithier.formats.spelling import CODE_SEPARATORS
 from lithier.model.code_book.names import SECTION, has_digit
 from lithier.model.taxonomy import range_ends
 
@@ -27,16 +27,14 @@ def nest(
     parents = dict.fromkeys(codes, "")
     if rule == "none":
         return parents
-    sections = find_sections(codes)
-    others = [code for code in codes if code not in sections]
-    ranges = _find_ranges(others)
-    plain = [code for code in others if code not in ranges]
+    sections, ranges, plain = _by_kind(codes)
     if rule == "zeros":
         parents |= by_zeros(plain, levels)
     else:
         parents |= by_prefix(plain, rule == "segments", levels)
     if ranges:
-        parents |= _by_range({code: parents[code] for code in others}, ranges, source)
+        others = {code: parent for code, parent in parents.items() if code not in sections}
+        parents |= _by_range(others, ranges, source)
     if sections and stand_above_codes(sections, codes):
         parents |= _by_section(parents, sections)
     return parents
@@ -44,10 +42,16 @@ def nest(
 
 def plain_codes(codes: Sequence[str]) -> list[str]:
     """Return the codes that are neither sections nor ranges."""
+    _, _, plain = _by_kind(codes)
+    return plain
+
+
+def _by_kind(codes: Sequence[str]) -> tuple[set[str], dict[str, Ends], list[str]]:
+    """Return the sections, the ranges with their ends, and the other codes."""
     sections = find_sections(codes)
     others = [code for code in codes if code not in sections]
     ranges = _find_ranges(others)
-    return [code for code in others if code not in ranges]
+    return sections, ranges, [code for code in others if code not in ranges]
 
 
 def prefixes(code: str) -> Iterator[str]:

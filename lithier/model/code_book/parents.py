@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from lithier.errors import LithierError
-from lithier.formats.labels import as_number, spell_like
+from lithier.formats.spelling import as_number, spell_like
 from lithier.formats.table import fold
 from lithier.model.code_book.entries import Entry
 from lithier.model.code_book.layout import FLAG, BookLayout

@@ -6,8 +6,8 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from lithier.errors import LithierError, warn
-from lithier.formats.labels import has_outer_zeros
 from lithier.formats.source import Source
+from lithier.formats.spelling import has_outer_zeros
 from lithier.formats.table import fold
 from lithier.model.code_book.entries import Entry, read_entries, warn_of_notes, without_blank_words
 from lithier.model.code_book.inference import infer_layout, is_index
@@ -103,7 +103,7 @@ def read_code_book(source: Source, declared: BookLayout | None = None) -> CodeBo
     declared = declared or BookLayout()
     table = read_table(source, declared.header_row)
     layout = infer_layout(table, declared)
-    table = without_blank_words(table, layout)
+    table = without_blank_words(table, layout.of("code"))
     found = read_entries(table, layout)
     warn_of_notes(table, found)
     cleaned = clean_titles([entry.title for entry in found.coded])

@@ -1,4 +1,4 @@
-"""Choose the rule that gives a book's codes their parents. Where two rules fit, refuse."""
+"""Choose the rule that gives codes their parents, in a book that states their levels. In doubt, refuse."""
 
 import re
 from collections import Counter, defaultdict
@@ -6,27 +6,18 @@ from collections.abc import Collection, Mapping, Sequence
 from itertools import groupby, pairwise
 from operator import methodcaller
 
-from lithier.errors import LithierError, quoted_list, warn
-from lithier.formats.labels import CODE_SEPARATORS
+from lithier.errors import LithierError
+from lithier.model.code_book.code_rules import choose_from, nested_in_column
 from lithier.model.code_book.entries import Entry
-from lithier.model.code_book.layout import BookLayout, undecided
+from lithier.model.code_book.layout import BookLayout
 from lithier.model.code_book.names import has_digit, mostly
 from lithier.model.code_book.nesting import (
-    by_prefix,
-    by_zeros,
-    find_sections,
     nest,
-    plain_codes,
     prefixes,
-    stand_above_codes,
 )
-from lithier.model.code_book.parents import KEEP_ZEROS, by_order, first_levels
+from lithier.model.code_book.parents import by_order, first_levels
 
 Tree = Mapping[str, str]  # each code's parent, or "" at the top
-_LAST_NUMBER = re.compile(r"(\D*+(?:[0-9]+[.\-/])*)([0-9]{1,18})\.?")
-# Codes count if so many of the numbers that they pass are in use. It takes more where they look like a tree.
-_SHARE_IN_A_COUNT = 0.8
-_SHARE_IN_A_TREE = 0.95
 
 
 def rule_for_levels(entries: Sequence[Entry], layout: BookLayout, declared: BookLayout, source: str) -> str:
@@ -53,7 +44,7 @@ def rule_for_levels(entries: Sequence[Entry], layout: BookLayout, declared: Book
         unexplained["prefix"] = set()
     fitting = [rule for rule in trees if rule == "order" or not unexplained[rule]]
     if not fitting:
-        raise _choose_from(
+        raise choose_from(
             f"{source}: the rows do not seem to be in the order of the tree, and not every code shows its "
             "parent. A parent column would settle it.",
             [*rules, "none"],
@@ -94,7 +85,7 @@ def _check_not_sorted(parents: Tree, depths: Mapping[str, int], rules: Sequence[
         last = run[-1]
         children = [code for code in depths if parents[code] == last]
         if children and not mostly(children, methodcaller("startswith", last.rstrip("0.-") or "0")):
-            raise _choose_from(
+            raise choose_from(
                 f"{source}: the rows seem to be sorted: the codes from {run[0]!r} to {last!r} stand "
                 "together, and only the last would have any under it. Put each code below its parent, or add "
                 "a parent column.",
@@ -125,7 +116,7 @@ def _check_levels_are_depths(
 
     children = [code for code in depths if parents[code]]
     if children and not mostly(children, differs_from_parent):
-        raise _choose_from(
+        raise choose_from(
             f"{source}: the codes look alike, so {column!r} could be their level in a tree, or another kind "
             "of level.",
             ["order", "none"],
@@ -165,7 +156,7 @@ def _shapes_by_depth(depths: Mapping[str, int]) -> dict[int, set[str]]:
 
 def _two_places(code: str, one: Tree, other: Tree, rules: Sequence[str], source: str) -> LithierError:
     places = [f"under {tree[code]!r}" if tree[code] else "at the top" for tree in (one, other)]
-    return _choose_from(
+    return choose_from(
         f"{source}: {code!r} could be {places[0]}, or {places[1]}. A parent column would settle it.", rules
     )
 
@@ -195,148 +186,7 @@ def _check_one_level_in_each_column(levels: Mapping[str, int], parents: Tree, so
         pairs += [(start, code) for code, start in nested.items() if parents[code] == parents[start]]
     if pairs:
         code, later = pairs[0]
-        raise _choose_from(
+        raise choose_from(
             f"{source}: {later!r} is in the same column as {code!r}. It could be beside it, or under it.",
             ["order", "prefix"],
         )
-
-
-def nested_in_column(cells: Sequence[str]) -> dict[str, str]:
-    """Return each code that starts with another of its column, with that one, unless they only count."""
-    codes = [cell for cell in dict.fromkeys(cells) if has_digit(cell)]
-    counted: set[str] = set()
-    for numbers in _numbers_by_stem(codes).values():
-        if 10 in numbers.values() and _is_count(numbers.values(), _SHARE_IN_A_COUNT):
-            counted.update(numbers)
-    starts = by_prefix(codes, whole_segments=False)
-    return {code: start for code, start in starts.items() if start and code not in counted}
-
-
-def rule_for_codes(codes: Sequence[str], source: str) -> str:
-    """Choose for a book that has only its codes, which are distinct and in its order."""
-    plain = plain_codes(codes)
-    _check_leading_zeros(plain, source)
-    rule = _prefix_or_segments(plain, len(plain) < len(codes), source)
-    if not any(nest(codes, rule, source).values()):
-        rule = "none"
-    _check_trailing_zeros(plain, rule, source)
-    warn_of_loose_sections(codes, source)
-    return rule
-
-
-def _check_leading_zeros(codes: Sequence[str], source: str) -> None:
-    """Refuse a book in which a spreadsheet has made numbers of 01 and 01.1, but not of 01.1.1."""
-    known = set(codes)
-    for code in codes:
-        top, dot, _ = code.partition(".")
-        if dot and top not in known and top.lstrip("0") in known:
-            raise _choose_from(
-                f"{source}: {code!r} is not under {top.lstrip('0')!r}. If that has lost a zero, {KEEP_ZEROS}",
-                ["segments", "prefix"],
-            )
-
-
-def _check_trailing_zeros(codes: Sequence[str], rule: str, source: str) -> None:
-    """Refuse if zeros would nest more codes than `rule` does, under tops such as 100 and 200."""
-    siblings = list(_numbers_by_stem(codes).values())
-    if len(siblings) == 1 and _is_count(siblings[0].values(), _SHARE_IN_A_COUNT):
-        return
-    parents = by_zeros(codes)
-    nested = [code for code in codes if parents[code]]
-    tops = [code for code in codes if not parents[code]]
-    n_by_rule = sum(bool(parent) for parent in by_prefix(codes, rule != "prefix").values())
-    if len(nested) > n_by_rule and mostly(tops, lambda top: top.endswith("00")):
-        raise _choose_from(
-            f"{source}: only zeros would nest the codes. {parents[nested[0]]!r} could be the parent of "
-            f'{nested[0]!r}, or a class beside it, such as "other".',
-            ["zeros", rule],
-        )
-
-
-def warn_of_loose_sections(codes: Sequence[str], source: str) -> None:
-    """Warn of codes of letters that have no numbered codes under them."""
-    sections = find_sections(codes)
-    if sections and not stand_above_codes(sections, codes):
-        lettered = quoted_list((code for code in codes if code in sections), most=5)
-        warn(
-            f"{source}: no code was put under {lettered}. If they are sections and not classes, put each "
-            "above its codes, or add a parent column."
-        )
-
-
-def _prefix_or_segments(codes: Sequence[str], has_groups: bool, source: str) -> str:
-    """Choose whether a parent may end inside a number or a word, as 01.1 does in 01.11."""
-    parents = by_prefix(codes, whole_segments=False)
-    by_segments = by_prefix(codes, whole_segments=True)
-    cuts = [code for code in codes if parents[code] != by_segments[code]]
-    if not cuts:
-        return "prefix"
-    is_tree = has_groups or sum(later.startswith(code) for code, later in pairwise(codes)) > 1
-    counted = _counted_past_nine(codes, source, _SHARE_IN_A_TREE if is_tree else _SHARE_IN_A_COUNT)
-    # A code with children after a separator is a whole part: beside 1.1, the code 12 is not under 1.
-    whole = {code[:n] for code in codes for n in range(1, len(code)) if code[n] in CODE_SEPARATORS}
-    by_chance = [code for code in cuts if code in counted or parents[code] in whole or _is_word_or_link(code)]
-    if by_chance == cuts:
-        return "segments"
-
-    code = (by_chance or cuts)[0]
-    tops = {top for top in codes if not parents[top]}
-    if not is_tree and 2 * len(tops.intersection(parents.values())) < len(tops):
-        # In a list such as 1 to 9 and 99, a few codes start with another by chance.
-        warn(
-            f"{source}: most codes have none under them, so {code!r} is not put under {parents[code]!r}, and "
-            "both are classes. If the book is a tree, give --parents prefix."
-        )
-        return "segments"
-    n_nested = sum(bool(parent) for parent in parents.values())
-    # Where most parents end at a separator, 2.1.11 may be the eleventh child of 2.1.
-    may_count = 2 * len(cuts) < n_nested and all(re.search(r"[.\-/][12][0-9]$", cut) for cut in cuts)
-    if by_chance or may_count or not has_digit(code):
-        raise _choose_from(
-            f"{source}: {code!r} could be under {parents[code]!r}, which it starts with, or beside it.",
-            ["prefix", "segments" if any(by_segments.values()) else "none"],
-        )
-    return "prefix"
-
-
-def _is_word_or_link(code: str) -> bool:
-    return "://" in code or not (has_digit(code) or code.isupper())
-
-
-def _counted_past_nine(codes: Collection[str], source: str, share: float) -> set[str]:
-    """Return the codes whose last part counts past 9, as 1.10 and 1.11 do, which are not under 1.1."""
-    counted: set[str] = set()
-    for stem, numbers in _numbers_by_stem(codes).items():
-        is_decimal = f"{stem}01" in numbers or (stem and f"{stem}0" in numbers)  # as A00.0 is
-        has_tens = not {10, 20}.isdisjoint(numbers.values())  # a tree's children are numbered from 1
-        if is_decimal or not has_tens:
-            continue
-        if _is_count(numbers.values(), share):
-            counted.update(numbers)
-        elif all(f"{stem}{number}" in numbers for number in range(1, 11)):
-            raise _choose_from(
-                f"{source}: the codes run from {stem}1 to {stem}10 and beyond, so their digits do not show "
-                f"the tree. A parent column would; or if 1 stands for 01, {KEEP_ZEROS}",
-                ["segments", "prefix"],
-            )
-    return counted
-
-
-def _numbers_by_stem(codes: Collection[str]) -> dict[str, dict[str, int]]:
-    """Group the codes by what stands before their last number, and give each that number."""
-    siblings: dict[str, dict[str, int]] = defaultdict(dict)
-    for code in codes:
-        if match := _LAST_NUMBER.fullmatch(code):
-            siblings[match[1]][code] = int(match[2])
-    return siblings
-
-
-def _is_count(numbers: Collection[int], share: float) -> bool:
-    """Return whether few numbers are skipped. The last few may stand apart, as 98 and 99 often do."""
-    ascending = sorted(numbers)
-    kept = ascending[: len(ascending) - len(ascending) // 4]
-    return len(kept) >= share * (kept[-1] - kept[0] + 1)
-
-
-def _choose_from(problem: str, rules: Sequence[str]) -> LithierError:
-    return undecided(problem, [BookLayout(parents=rule) for rule in rules])
