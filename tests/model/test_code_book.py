@@ -3,11 +3,11 @@
 import warnings
 
 import pytest
-from lithier.model.code_book.rules import rule_for_codes
 from openpyxl import Workbook
 
 from lithier.errors import LithierError, LithierWarning
 from lithier.formats.source import Source
+from lithier.model.code_book.code_rules import rule_for_codes
 from lithier.model.code_book.layout import BookLayout
 from lithier.model.code_book.nesting import nest
 from lithier.model.code_book.reader import read_code_book
