@@ -210,7 +210,7 @@ def rounds(trusts_itself: bool) -> Iterator[list[float]]:
         is_flagged = pd.isna(answers)
         texts, labels = joined((texts, labels), (batch, np.where(is_flagged, truth, answers)))
         assigned = [*assigned, *answers]
-        classifier.fit(texts, labels, None if trusts_itself else assigned)
+        classifier.fit(texts, labels, assigned=None if trusts_itself else assigned)
         yield [
             *precision_and_coverage(np.where(is_flagged, np.nan, answers == truth)),
             classifier.score(*test),

@@ -137,7 +137,12 @@ def json_fields(cells: Iterable[Any]) -> list[str]:
         else ("null" if cell is None else field(getattr(cell, "value", cell)))
         for cell in cells
     ]
-    return _with_invisible_escaped("\n".join(fields)).split("\n") if fields else []
+    joined = "\n".join(fields)
+    return _with_invisible_escaped(joined).split("\n") if _may_have_invisible(joined) else fields
+
+
+def _may_have_invisible(text: str) -> bool:
+    return not text.isascii() or "\x7f" in text
 
 
 def _with_invisible_escaped(text: str) -> str:

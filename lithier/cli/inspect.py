@@ -12,7 +12,7 @@ from lithier import escape
 from lithier.cli import options
 
 if TYPE_CHECKING:
-    from lithier.model.explanation import Description, Node
+    from lithier.model.description import Description, Node
     from lithier.model.model import Model
 
 
@@ -32,14 +32,14 @@ if TYPE_CHECKING:
 )
 def command(model_path: Path, output_format: str, as_json: bool, terms: int) -> None:
     """Show what a model was trained and calibrated on, and its hierarchy with top terms."""
-    from lithier.model.explanation import Explainer
+    from lithier.model.description import describe
     from lithier.model.storage import load_model
 
     stored = load_model(model_path, to_predict=False)
     if output_format == "csv" and not as_json:
         click.echo(_format_book(stored).encode(), nl=False)
         return
-    model = Explainer(stored).describe(terms)
+    model = describe(stored, terms)
     if as_json or output_format == "json":
         options.print_json(model)
     elif output_format == "dot":

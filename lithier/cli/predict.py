@@ -14,8 +14,7 @@ import click
 
 from lithier.cli import options
 from lithier.errors import LithierError
-from lithier.formats.mark import KEPT_PREFIX, MARK
-from lithier.formats.table import Layout, Table, clean, fold
+from lithier.formats.table import Layout, Table
 from lithier.outputs import Output
 
 if TYPE_CHECKING:
@@ -28,12 +27,6 @@ _FORMATS = {
     **dict.fromkeys([".parquet", ".pq"], "parquet"),
     ".xlsx": "xlsx",
 }
-
-
-def _check_prefix(context: click.Context, option: click.Parameter, prefix: str) -> str:
-    if MARK in fold(prefix) or fold(prefix) == KEPT_PREFIX or clean(f"{prefix}label") != f"{prefix}label":
-        raise click.BadParameter(f"{prefix!r} could not be read back. Give a name such as industry_.")
-    return prefix
 
 
 @click.command("predict")
@@ -50,7 +43,6 @@ def _check_prefix(context: click.Context, option: click.Parameter, prefix: str) 
     "--prefix",
     metavar="P",
     default="",
-    callback=_check_prefix,
     help="Put this before each new column's name, so that several models can fill one sheet.",
 )
 @click.option("--keep-empty", is_flag=True, help="Also write an output row for each empty row of a table.")
@@ -119,6 +111,7 @@ def command(
     from lithier.formats.layout import id_column, input_columns
     from lithier.formats.source import Dialogue
     from lithier.formats.table import TEXT_NAMES
+    from lithier.model.answer_columns import AnswerColumns
     from lithier.model.output import PredictionWriter
     from lithier.model.storage import load_model
 
@@ -147,9 +140,8 @@ def command(
         # Nobody waits for a row of a file, so there the first rows can wait until the columns are known.
         early = answer if output.is_stdout else None
         rows = rows._replace(dialogue=Dialogue(list(dict.fromkeys(needed)), len(model.layout.inputs), early))
-    writer = PredictionWriter(
-        model, output_format, top_k, precision, threshold, explain, jobs or -1, is_live, prefix
-    )
+    columns = AnswerColumns(model, output_format, top_k, precision, threshold, explain, prefix)
+    writer = PredictionWriter(columns, jobs or -1, is_live)
     # A one-column model also accepts plain lines, unless the first line is a known column name.
     headers = None if text or len(model.layout.inputs) > 1 else [*model.layout.text, *TEXT_NAMES]
     if output_format == "xlsx" and not is_live:

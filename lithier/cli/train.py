@@ -23,12 +23,6 @@ if TYPE_CHECKING:
     from lithier.model.model import Model
 
 _FEW_TEXTS = 300  # see docs/benchmarks/validation.md
-_BOOK_FLAGS = {
-    "taxonomy_columns": "--taxonomy-column",
-    "taxonomy_sheet": "--taxonomy-sheet",
-    "taxonomy_header_row": "--taxonomy-header-row",
-    "parents": "--parents",
-}
 
 
 def _parse_lengths(
@@ -180,31 +174,23 @@ def command(
     from lithier.formats.source import Source
     from lithier.hierarchy.rehearsal import REHEARSALS
     from lithier.model.storage import save_model
-    from lithier.model.training import TrainingSettings, load_book, train_model
+    from lithier.model.training import TrainingSettings, check_settings, load_book, train_model
     from lithier.model.training_data import TrainingData
     from lithier.text.embeddings import load_encoder
     from lithier.text.encoder_files import identify
 
     if not files and not parameters["taxonomy"]:
         raise click.UsageError("Give a FILE of coded texts, or a code book with --taxonomy.")
-    for name, flag in _BOOK_FLAGS.items():
-        if parameters[name] is not None and not parameters["taxonomy"]:
-            raise LithierError(f"{flag} says how to read a code book. Add --taxonomy BOOK.")
     given = {key: value for key, value in parameters.items() if value is not None}
     if no_characters:
         given["characters"] = None
-    if given["sublinear_tf"] and given.get("scheme") != "tfidf":
-        raise LithierError("--sublinear-tf is a form of TF*IDF. Add --weighting tfidf.")
+    settings = TrainingSettings(n_jobs=jobs or -1, **given)
+    check_settings(settings)
     inputs = [*files, given["taxonomy"]] if "taxonomy" in given else files
     _check_outputs(path, suspects, inputs, "cv" in given)
     suspects_output = Output(suspects, inputs, overwrite=overwrite) if suspects else None
     if given.get("embeddings"):
         load_encoder(identify(given["embeddings"]))  # fail early, before the files are read
-    elif "embedding_weight" in given:
-        raise LithierError(
-            "--embedding-weight is the weight of an encoder's vectors. Add --embeddings MODEL."
-        )
-    settings = TrainingSettings(n_jobs=jobs or -1, **given)
     # How to read a file is said of the coded texts, and of the book only where it is the one file.
     book = load_book(settings, Source if files else source)
     echo = partial(click.echo, err=str(suspects) == "-")  # keep standard output for the table

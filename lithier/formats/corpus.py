@@ -15,6 +15,7 @@ from lithier.formats.answers import (
 from lithier.formats.json_lines import cell_of_json
 from lithier.formats.labels import (
     LabelSet,
+    check_all_labelled,
     check_shared_labels,
     count_classes,
     indicated_labels,
@@ -175,7 +176,7 @@ def read_file(
             cells_of[column], is_assigned = review.with_earlier_codes(marked.earlier)
     cells, sets = _read_labels(cells_of, block.lines, layout, classes, table.source)
     if is_sample:
-        _check_all_labelled(cells, sets, block.lines, table.source)
+        check_all_labelled(cells, sets, block.lines, table.source)
     kept = labelled_rows(cells, sets, block.lines, table.source)
     if verdicts:
         kept = _accepted_rows(kept, cells_of[verdicts], table.source)
@@ -278,17 +279,6 @@ def _whole_rows(rows: Sequence[int], texts: Sequence[Sequence[str]], source: str
     cut = {row for cells in texts for row, cell in enumerate(cells) if is_cut(cell)}
     if_all = "has only texts that were cut to fit a sheet. Review them as CSV."
     return _leave_out(rows, cut, source, "have a text that was cut to fit a sheet", if_all)
-
-
-def _check_all_labelled(
-    cells: Sequence[str], sets: Collection[str], lines: Sequence[int], source: str
-) -> None:
-    if blank := [line for line, cell in zip(lines, cells, strict=True) if cell not in sets]:
-        raise LithierError(
-            f"{source}: {len(blank):,} row(s) have no label, from line {blank[0]}. Leaving out the hard rows "
-            "would make the model look better than it is. Write `none` where no code fits, and delete only "
-            "the last rows, if nobody has come to them."
-        )
 
 
 def _without_ancestors(rows: Sequence[int], is_ancestor: Sequence[bool], source: str) -> Sequence[int]:

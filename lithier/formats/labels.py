@@ -15,7 +15,7 @@ import numpy as np
 
 from lithier.errors import LithierError, quoted_list, warn
 from lithier.escape import PLAIN_NUMBER
-from lithier.formats.table import QUOTED_STRING, TypedCell, clean, fold
+from lithier.formats.table import QUOTED_STRING, TypedCell, clean, fold, is_missing_value
 
 LabelSet = tuple[str, ...]
 NO_SEPARATOR = "none"
@@ -48,8 +48,19 @@ def label_sets(
     sets = {}
     for cell in distinct:
         parts = lists.get(cell, cell.split(separator) if separator and cell not in whole else [cell])
-        sets[cell] = tuple(dict.fromkeys(filter(None, map(clean, parts))))
+        sets[cell] = clean_labels(parts)
     return sets
+
+
+def clean_labels(labels: Iterable[Any]) -> tuple[Any, ...]:
+    """Return one row's distinct labels, without invisible differences, and without empty or missing ones.
+
+    >>> clean_labels(["020 ", "", "020", None, 0])
+    ('020', 0)
+    """
+    given = (label for label in labels if not is_missing_value(label))
+    cleaned = (clean(label) if isinstance(label, str) else label for label in given)
+    return tuple(dict.fromkeys(label for label in cleaned if label != ""))
 
 
 def labelled_cells(
@@ -197,7 +208,7 @@ def _unquote(item: str) -> str:
 
 
 def labelled_rows(
-    cells: Sequence[str], sets: dict[str, LabelSet], lines: Sequence[int], source: str
+    cells: Sequence[Any], sets: dict[Any, LabelSet], lines: Sequence[int], source: str, unit: str = "line"
 ) -> Sequence[int]:
     """Return the positions of the rows whose cell is in `sets`, and warn about the others."""
     if not any(sets.values()):
@@ -207,8 +218,20 @@ def labelled_rows(
         return range(len(cells))
     kept = [row for row, cell in enumerate(cells) if cell in sets]
     first = next(line for line, cell in zip(lines, cells, strict=True) if cell not in sets)
-    warn(f"{source}: {len(cells) - len(kept):,} row(s) have no label and are left out, from line {first}.")
+    warn(f"{source}: {len(cells) - len(kept):,} row(s) have no label and are left out, from {unit} {first}.")
     return kept
+
+
+def check_all_labelled(
+    cells: Sequence[Any], sets: Collection[Any], lines: Sequence[int], source: str, unit: str = "line"
+) -> None:
+    """Raise an error unless the cell of every row of a checked sample is in `sets`."""
+    if blank := [line for line, cell in zip(lines, cells, strict=True) if cell not in sets]:
+        raise LithierError(
+            f"{source}: {len(blank):,} row(s) have no label, from {unit} {blank[0]}. Leaving out the hard "
+            "rows would make the model look better than it is. Write `none` where no code fits, and delete "
+            "only the last rows, if nobody has come to them."
+        )
 
 
 def check_shared_labels(labels: Collection[str], classes: Collection[str], source: str) -> None:

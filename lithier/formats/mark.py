@@ -8,7 +8,8 @@ import re
 from collections.abc import Collection
 from typing import NamedTuple
 
-from lithier.formats.table import Layout, Table, fold
+from lithier.errors import LithierError
+from lithier.formats.table import Layout, Table, clean, fold
 
 MARK = "lithier:"
 ANY_COLUMN = "label"  # a mark for this column fits every other
@@ -72,6 +73,17 @@ def coded_column(layout: Layout) -> str:
     if isinstance(layout.label, str) and not _MADE_UP_NAME.fullmatch(layout.label):
         return layout.label
     return ANY_COLUMN
+
+
+def label_separator(layout: Layout) -> str:
+    """Return what stands between the labels that a model with this layout gives one row."""
+    return layout.label_separator or LABEL_SEPARATOR
+
+
+def check_prefix(prefix: str) -> None:
+    """Raise an error unless columns with this prefix can be told apart when they are read again."""
+    if MARK in fold(prefix) or fold(prefix) == KEPT_PREFIX or clean(f"{prefix}label") != f"{prefix}label":
+        raise LithierError(f"The prefix {prefix!r} could not be read back. Give a name such as industry_.")
 
 
 def written_marks(table: Table) -> list[Mark]:

@@ -261,6 +261,18 @@ def cell_of(value: Any) -> str:
     return TypedCell.of(str(int(value)), int(value)) if is_whole else TypedCell.of(str(value), value)
 
 
+def is_missing_value(value: Any) -> bool:
+    """Return whether one of Python's values is None, or what a data frame has in its place, such as NaN."""
+    if value is None:
+        return True
+    if getattr(value, "ndim", 0):
+        return False
+    try:
+        return bool(value != value)
+    except TypeError:  # pandas.NA is neither equal nor unequal to itself
+        return True
+
+
 class StoredRows:
     """All rows of a table. CSV cells are joined into long strings, which saves 60 bytes per cell."""
 

@@ -61,13 +61,6 @@ class Graph(NamedTuple):
         codes, counts = np.unique(self.placements(node)[0], return_counts=True)
         return codes[counts > 1]
 
-    def svm(self, node: int, branch: int) -> tuple[int, int]:
-        """Return the SVM that scores a branch, and the sign of its margin (0 if there is no SVM)."""
-        first, end = self.svm_starts[node : node + 2]
-        if end - first > 1:
-            return first + branch, 1
-        return (first, 1 - 2 * branch) if end > first else (0, 0)
-
     def paths(self) -> list[list[int]]:
         """Return, for each node, a longest path to it from the root."""
         paths = [[0]] * self.n_nodes
@@ -75,6 +68,10 @@ class Graph(NamedTuple):
             for child in self.children(node):
                 paths[child] = max(paths[child], [*paths[node], int(child)], key=len)
         return paths
+
+    def parents(self) -> np.ndarray:
+        """Return the node before each in its `paths`, and -1 for the root."""
+        return np.array([path[-2] if len(path) > 1 else -1 for path in self.paths()])
 
     def summary(self) -> dict[str, int]:
         """Return the number of nodes, the depth and the size of the largest leaf, for a report."""

@@ -5,11 +5,11 @@ from typing import NamedTuple
 import numpy as np
 
 from lithier.compiled import inner, kernel
-from lithier.compiled.intrinsics import LANES, count_ones, largest, load, maximum, prefetch, splat, store
+from lithier.compiled.intrinsics import LANES, largest, load, maximum, prefetch, splat, store
 from lithier.compiled.sparse import CsrArrays
 from lithier.hierarchy.graph import Graph
 from lithier.hierarchy.labels import LabelSets
-from lithier.hierarchy.weights import FEATURES_PER_WORD, Weights
+from lithier.hierarchy.weights import Weights, find_entry
 from lithier.statistics.metrics import Indicators, indicators
 from lithier.threads import thread_map
 
@@ -145,13 +145,10 @@ def _find_hits(
     """
     n_hits = np.uint64(0)
     for position in range(rows.starts[row], rows.starts[row + 1]):
-        word = np.uint64(rows.columns[position] // FEATURES_PER_WORD)
-        bit = np.uint64(rows.columns[position] % FEATURES_PER_WORD)
-        used = np.uint64(bitmap[word, 0])
-        entry = bitmap[word, 1] + count_ones(used & ((np.uint64(1) << bit) - np.uint64(1)))
+        entry, is_used = find_entry(bitmap, rows.columns[position])
         prefetch(entries, entry)
         hits[n_hits].start, hits[n_hits].factor = entry, rows.values[position]
-        n_hits += (used >> bit) & np.uint64(1)
+        n_hits += is_used
     return n_hits
 
 

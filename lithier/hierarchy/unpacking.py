@@ -1,4 +1,4 @@
-"""Read weights out of the layout that `weights` describes, for all purposes other than the search.
+"""Read weights out of the layout that `weights` describes, for all purposes other than answering rows.
 
 A weight takes a byte or two as stored and dozens while it is unpacked, so they are read a slice at a time.
 """
@@ -42,31 +42,16 @@ def node_weights(weights: Weights, node: int, n_features: int) -> Iterator[Unpac
         first = word * FEATURES_PER_WORD
         features = first + np.flatnonzero(bits[: n_features - first].view(bool))
         entries = weights.entries[bitmap[0, 1] :][: len(features)]
-        for runs, branches, values in _read_runs(
-            weights, entries, np.zeros_like(features), end_svm - first_svm
-        ):
+        for runs, branches, values in _read_runs(weights, entries, end_svm - first_svm):
             yield Unpacked(features[runs], first_svm + branches, values)
 
 
-def weights_at(weights: Weights, features: np.ndarray, svms: np.ndarray) -> np.ndarray:
-    """Return the weight of each pair of a feature and an SVM."""
-    nodes = np.searchsorted(weights.svm_starts, svms, side="right") - 1
-    words, first_entries = weights.bitmaps[nodes, features // FEATURES_PER_WORD].T
-    bits = np.uint32(1) << (features % FEATURES_PER_WORD).astype(np.uint32)
-    used = np.flatnonzero(words & bits)
-    entries = weights.entries.take((first_entries + np.bitwise_count(words & (bits - 1)))[used])
-    found = np.zeros(len(features), np.float32)
-    for runs, _, values in _read_runs(weights, entries, (svms - weights.svm_starts[nodes])[used], 1):
-        found[used[runs]] = values
-    return found
-
-
 def _read_runs(
-    weights: Weights, entries: np.ndarray, first_branches: np.ndarray, n_branches: int
+    weights: Weights, entries: np.ndarray, n_branches: int
 ) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
-    """Yield the entries' weights for `n_branches` branches, counted from each entry's `first_branches`.
+    """Yield the weights of a node's entries.
 
-    A slice has the index in `entries`, the branch as counted, and the value of each weight that is not 0.
+    A slice has the index in `entries`, the branch and the value of each weight that is not 0.
     """
     starts, sizes, scales = (
         entries["start"].astype(np.int64),
@@ -75,7 +60,7 @@ def _read_runs(
     )
 
     def dense(runs: np.ndarray) -> tuple[np.ndarray, ...]:
-        positions = (starts[runs] * LANES + first_branches[runs])[:, None] + np.arange(n_branches)
+        positions = starts[runs, None] * LANES + np.arange(n_branches)
         stored = weights.dense.ravel()[positions]
         rows, branches = np.nonzero(stored)
         return runs[rows], branches, stored[rows, branches]
@@ -84,12 +69,9 @@ def _read_runs(
         run_of_weight = np.repeat(runs, sizes[runs])
         offsets = starts[runs] - (np.cumsum(sizes[runs]) - sizes[runs])
         positions = np.repeat(offsets, sizes[runs]) + np.arange(len(run_of_weight))
-        branches, stored = (
-            weights.branches[positions] - first_branches[run_of_weight],
-            weights.values[positions],
-        )
-        kept = np.flatnonzero((branches >= 0) & (branches < n_branches) & (stored != 0))
-        return run_of_weight[kept], branches[kept], stored[kept]
+        stored = weights.values[positions]
+        kept = np.flatnonzero(stored)
+        return run_of_weight[kept], weights.branches[positions[kept]], stored[kept]
 
     for span in batches(np.where(sizes > 0, sizes, n_branches), _WEIGHTS_PER_SLICE):
         runs, is_dense = np.arange(span.start, span.stop), sizes[span] == 0

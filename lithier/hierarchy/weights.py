@@ -14,8 +14,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lithier.compiled import kernel
-from lithier.compiled.intrinsics import LANES
+from lithier.compiled import inner, kernel
+from lithier.compiled.intrinsics import LANES, count_ones
 
 ENTRY = np.dtype([("start", "<u4"), ("scale", "<f4"), ("size", "<u2")])  # a size of 0 marks a dense run
 FEATURES_PER_WORD = 32
@@ -127,6 +127,16 @@ def join(
     _, *parts = zip(*nodes, strict=True)
     entries, dense, branches, values = map(np.concatenate, parts)
     return Weights(bitmaps, entries, dense, branches, values, biases, svm_starts, n_features)
+
+
+@inner
+def find_entry(bitmap: np.ndarray, feature: int) -> tuple[np.uint64, np.uint64]:
+    """Return the number of a feature's entry in a node, and 1 if the node uses the feature or else 0."""
+    word = np.uint64(feature // FEATURES_PER_WORD)
+    bit = np.uint64(feature % FEATURES_PER_WORD)
+    used = np.uint64(bitmap[word, 0])
+    entry = bitmap[word, 1] + count_ones(used & ((np.uint64(1) << bit) - np.uint64(1)))
+    return entry, (used >> bit) & np.uint64(1)
 
 
 @kernel

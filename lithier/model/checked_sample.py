@@ -48,7 +48,7 @@ class SampleReport:
 def calibrate_model(
     model: Model,
     inputs: Inputs,
-    label_sets: Sequence[Sequence[str]],
+    label_sets: Sequence[tuple[str, ...]],
     files: Sequence[InputFile] = (),
     n_jobs: int | None = -1,
 ) -> tuple[Model, SampleReport]:
@@ -73,7 +73,7 @@ def calibrate_model(
     def reach(asked: float) -> Reach:
         if asked not in in_reach:
             return Reach(asked, more_rows=known.more_rows_needed(asked))
-        has_classes = np.isfinite(known.thresholds(asked)[0])
+        has_classes = np.isfinite(model.thresholds(asked)[0])
         return Reach(
             **in_reach[asked], more_rows=0 if has_classes else known.more_rows_needed(asked, slice(1))
         )

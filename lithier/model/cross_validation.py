@@ -46,6 +46,11 @@ class Validation:
     coverage: list[Coverage]
     suspects: list[Suspect]  # the likeliest mistake first
 
+    def among(self, rows: np.ndarray) -> "Validation":
+        """Return the results with each suspect's row in a larger table, of which these `rows` were used."""
+        suspects = [suspect._replace(row=int(rows[suspect.row])) for suspect in self.suspects]
+        return replace(self, suspects=suspects)
+
 
 class Folds(NamedTuple):
     """The folds of a cross-validation."""

@@ -1,6 +1,7 @@
 """`TextClassifier`: training and prediction as a scikit-learn estimator, over lists and data frames."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+import json
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from itertools import chain
 from os import PathLike
@@ -9,39 +10,42 @@ from typing import Any, Self, TypeAlias
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags
-from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted
 
-from lithier.errors import LithierError, quoted_list
-from lithier.formats.labels import check_shared_labels
-from lithier.formats.reviewed import comparable, refuse_slips
-from lithier.formats.spelling import respell, spell_like
-from lithier.formats.table import Layout
-from lithier.hierarchy.labels import Labels
+from lithier import escape
+from lithier.errors import LithierError
+from lithier.formats.labels import LabelSet, check_all_labelled, check_shared_labels
+from lithier.formats.lines import Column, values_of
 from lithier.hierarchy.search import MAX_RANKED, decision_values, label_matrix, top_labels
 from lithier.hierarchy.settings import check_count
+from lithier.model.answer_columns import AnswerColumns
 from lithier.model.checked_sample import calibrate_model
-from lithier.model.code_book.reader import CodeBook
-from lithier.model.drift import Drift
+from lithier.model.description import Description, describe
+from lithier.model.drift import MIN_ROWS, Drift
+from lithier.model.evaluation import Evaluation, evaluate
+from lithier.model.given_labels import GivenLabels
+from lithier.model.given_texts import model_inputs, training_inputs
 from lithier.model.model import Answers, Model, NotCalibrated
 from lithier.model.storage import load_model, save_model
-from lithier.model.training import TrainingSettings, load_book, train_model
+from lithier.model.training import TrainingSettings, check_settings, load_book, train_model
 from lithier.model.training_data import TrainingData
-from lithier.statistics.metrics import indicators
 from lithier.text.inputs import Inputs
 
-TextInput: TypeAlias = Iterable[str] | pd.DataFrame
-_COLLECTIONS = (list, tuple, set, frozenset, np.ndarray)
+TextInput: TypeAlias = Any  # see `given_texts`
 
 
 class TextClassifier(ClassifierMixin, BaseEstimator, TrainingSettings):
     """Classify texts of any script into many classes. This is what `lithier train` fits and saves.
 
-    X is a list of texts, or a DataFrame in which each column gets its own features. y has one label per row.
-    For multi-label data, give lists of labels or a 0/1 matrix; `predict` then returns the same form.
+    X is a list or series of texts, or a data frame of pandas or Polars, in which each column gets its own
+    features. A mapping of names to columns, a list of rows as mappings, or one such row serves as a frame. A
+    missing text is an empty one.
+
+    y has one label per row. For multi-label data, give lists of labels or a 0/1 matrix; `predict` then
+    returns the same form. Labels are read as in a file: without the space around them, and spelled as the
+    model's codes are. A row whose label is empty or missing is left out, with a warning.
 
     Parameters
     ----------
@@ -54,7 +58,8 @@ class TextClassifier(ClassifierMixin, BaseEstimator, TrainingSettings):
         Hugging Face Hub, such as ``"Xenova/all-MiniLM-L6-v2"``, or a folder. Needs the `embeddings` extra.
     embedding_weight : the norm of that vector; the word and the character features each have norm 1.
     cv : the number of cross-validation folds, for `predict_proba`, `predict(precision=)` and `validation_`.
-    taxonomy : a tree of codes: a code book's file, whose texts train too, or a mapping of codes to parents.
+    taxonomy : a tree of codes: a code book as a file or a data frame, whose texts train too; or a mapping of
+        codes to parents.
     taxonomy_columns : the book's columns by role, as in ``{"code": "hscode"}``, or with a column for each
         level ``{"code": ["Major", "Minor"]}``. None says that a role has no column. Default: detected.
     taxonomy_sheet : the name of the book's sheet. Default: the first with a table.
@@ -76,35 +81,38 @@ class TextClassifier(ClassifierMixin, BaseEstimator, TrainingSettings):
     >>> model = TextClassifier().fit(["tree feller", "tax adviser"], ["forestry", "finance"])
     >>> model.predict(["tree surgeon"]).tolist()
     ['forestry']
+    >>> model.predict_table(["tax office"], explain=True)[["label", "terms"]]
+         label terms
+    0  finance   tax
     """
 
-    def fit(self, X: TextInput | None = None, y: Any = None, assigned: Any = None) -> Self:
+    def fit(self, X: TextInput | None = None, y: Any = None, *, assigned: Any = None) -> Self:
         """Train the model. With `cv`, that many additional models are trained to calibrate it.
 
         With a code book, X and y may be left out. `assigned` has a model's answer for each row, or None. A
         label that still equals it trains, but the cross-validation does not take it as truth. With a book,
         a label that replaces an answer must be a code, another row's label or ``"none"``.
         """
+        check_settings(self)
         book = load_book(self)
         if X is None and y is None:
             data = TrainingData.empty()
+            rows = np.arange(0)
         elif X is None or y is None:
             raise LithierError("Give both the texts and their labels, or with a code book neither.")
         else:
-            layout = _infer_layout(X, self.category)
-            inputs = _extract_inputs(X, layout)
-            y = y if hasattr(y, "ndim") else list(y)
-            labels = _encode_labels(y, len(inputs))
+            inputs, layout = training_inputs(X, self.category)
+            labels = GivenLabels.of(y, len(inputs))
             is_assigned = np.zeros(len(inputs), bool)
             if assigned is not None:
-                given = _as_label_sets(y, len(inputs))
-                is_assigned = _are_assigned(given, _as_label_sets(assigned, len(inputs)), book)
-            data = TrainingData(inputs, labels, layout, is_assigned)
+                is_assigned = labels.are_assigned(GivenLabels.of(assigned, len(inputs)), book)
+            rows = labels.labelled_rows()
+            data = TrainingData(inputs.take(rows), labels.encoded(rows), layout, is_assigned[rows])
         self.model_, validation = train_model(data, self, book)
         for name in {"validation_", "calibration_"}.intersection(vars(self)):
             delattr(self, name)
         if validation:
-            self.validation_ = validation
+            self.validation_ = validation.among(rows)
         return self
 
     def calibrate(self, X: TextInput, y: Any) -> Self:
@@ -113,15 +121,11 @@ class TextClassifier(ClassifierMixin, BaseEstimator, TrainingSettings):
         `predict(precision=)` then holds on that work with 90% confidence. A label that is not a class counts
         as an error.
         """
-        model = self._model()
-        inputs = _extract_inputs(X, model.layout)
-        label_sets = _as_label_sets(y, len(inputs))
-        if not all(map(all, label_sets)):
-            raise LithierError("Every row of a checked sample needs a label. Give 'none' where no code fits.")
-        changes = respell(chain.from_iterable(label_sets), model.codes, "y")
-        label_sets = [list(map(changes.get, labels, labels)) for labels in label_sets]
-        check_shared_labels(list(chain.from_iterable(label_sets)), sorted(model.codes), "y")
-        self.model_, self.calibration_ = calibrate_model(model, inputs, label_sets, n_jobs=self.n_jobs)
+        inputs, label_sets, _ = self._test_rows(X, y, is_sample=True)
+        self._check_shared(label_sets)
+        self.model_, self.calibration_ = calibrate_model(
+            self._model(), inputs, label_sets, n_jobs=self.n_jobs
+        )
         return self
 
     @property
@@ -145,35 +149,66 @@ class TextClassifier(ClassifierMixin, BaseEstimator, TrainingSettings):
         With `precision`, a row gets the most specific code (its label or an ancestor) that meets the
         precision, or else None. A batch that is far from the texts of a cross-validation is refused.
         """
-        answers = self._answers(X, precision=precision)
-        if not (sets := self.model_.sets):
-            return self.classes_[answers.routes.classes[:, 0]] if precision is None else answers.labels()
+        answers = self._answers(X, AnswerColumns(self._model(), precision=precision))
+        sets = self.model_.sets
+        if not sets and precision is None:
+            return self.classes_[answers.routes.classes[:, 0]]
+        if not sets:
+            return self.model_.ancestors.names[answers.label_nodes]
         if sets.form == "lists":
             return answers.label_sets()
         matrix = label_matrix(answers.routes, answers.steps >= 0, len(self.classes_))
         return matrix if sets.form == "sparse" else matrix.toarray()
 
+    def predict_table(
+        self,
+        X: TextInput,
+        precision: float | None = None,
+        top_k: int = 1,
+        explain: bool = False,
+        threshold: float = 0.0,
+        prefix: str = "",
+    ) -> pd.DataFrame:
+        """Return the columns that `lithier predict` writes to CSV, as a DataFrame of pandas.
+
+        The other arguments are that command's flags. An empty cell is None, or NaN among numbers. No column
+        of X is copied, but the index of a pandas frame or series is kept.
+        """
+        asked = AnswerColumns(self._model(), "csv", top_k, precision, threshold, explain, prefix)
+        answers = self._answers(X, asked)
+        if precision is None:  # with one, `_answers` has warned
+            Drift.of(answers).warn_if_less_sure(answers.model)
+        index = X.index if isinstance(X, pd.DataFrame | pd.Series) else pd.RangeIndex(len(answers.inputs))
+        columns = [_as_series(column, index) for column in asked.of(answers)]
+        return pd.DataFrame(dict(zip(asked.names, columns, strict=True)))
+
+    def evaluate(self, X: TextInput, y: Any, precision: float | None = None, top_k: int = 5) -> Evaluation:
+        """Return the scores that `lithier evaluate --json` prints. The other arguments are its flags."""
+        inputs, label_sets, _ = self._test_rows(X, y)
+        self._check_shared(label_sets)
+        return evaluate(self._model(), inputs, label_sets, top_k, self.n_jobs, precision)
+
+    def describe(self, terms: int = 5) -> Description:
+        """Return what `lithier inspect --format json` prints, with so many top terms for each branch."""
+        return json.loads(escape.json_text(describe(self._model(), terms)))
+
     def score(self, X: TextInput, y: Any, sample_weight: Any = None) -> float:
         """Return the accuracy; for multi-label data, the share of rows whose label set is exactly right."""
-        check_is_fitted(self, "model_")
-        sets, tree = self.model_.sets, self.model_.taxonomy
-        if tree and self.classes_.dtype == object:  # `fit` spells the labels as the tree does
-            labels = np.ravel(y).tolist()
-            y = list(map(spell_like(labels, tree.codes).get, labels, labels))
-        if not sets or sets.form != "lists":
-            return super().score(X, y, sample_weight)
-        right = [set(given) == set(true) for given, true in zip(self.predict(X), y, strict=True)]
-        return float(np.average(right, weights=sample_weight))
+        inputs, label_sets, rows = self._test_rows(X, y)
+        answers = self._model().predict(inputs, n_jobs=self.n_jobs)
+        Drift.of(answers).warn_of_categories(answers.model)
+        weights = None if sample_weight is None else np.asarray(sample_weight)[rows]
+        return float(np.average(answers.are_exact(label_sets), weights=weights))
 
     def predict_top_k(self, X: TextInput, k: int = 5) -> tuple[np.ndarray, np.ndarray]:
         """Return each row's k best labels and their scores, with None and 0 if the beam reached fewer."""
         check_count("k", k)
-        routes = self._answers(X, k).routes
+        routes = self._answers(X, AnswerColumns(self._model(), top_k=k)).routes
         return top_labels(routes, self.classes_, k)
 
     def decision_function(self, X: TextInput) -> np.ndarray:
         """Return each row's margin for each class, as `RelaxedHierarchyClassifier` does."""
-        routes = self._answers(X, MAX_RANKED).routes
+        routes = self._answers(X, AnswerColumns(self._model(), top_k=MAX_RANKED)).routes
         return decision_values(routes, len(self.classes_), exclusive=not self.model_.sets)
 
     @property
@@ -206,22 +241,42 @@ class TextClassifier(ClassifierMixin, BaseEstimator, TrainingSettings):
 
     def _model(self) -> Model:
         """Return the model with the current `beam`, which may be changed after training."""
-        check_is_fitted(self, "model_")
+        if not hasattr(self, "model_"):  # the check itself takes as long as a short text does
+            check_is_fitted(self, "model_")
         check_count("beam", self.beam)
-        return replace(self.model_, parameters=self.model_.parameters | {"beam": self.beam})
+        if self.beam != self.model_.parameters["beam"]:
+            self.model_ = replace(self.model_, parameters=self.model_.parameters | {"beam": self.beam})
+        return self.model_
 
-    def _answers(self, X: TextInput, k: int = 1, precision: float | None = None) -> Answers:
-        model = self._model()
-        thresholds = None if precision is None else model.thresholds(precision)
-        answers = model.predict(_extract_inputs(X, model.layout), k, self.n_jobs).accepting(thresholds)
+    def _answers(self, X: TextInput, asked: AnswerColumns) -> Answers:
+        model = asked.model
+        answers = asked.answer(model_inputs(X, model.layout), self.n_jobs)
         if model.layout.category:
             Drift.of(answers).warn_of_categories(model)
-        if precision is not None:
-            Drift.of(answers).refuse_if_far(model)
+        if asked.precision is not None and len(answers.inputs) >= MIN_ROWS:
+            drift = Drift.of(answers)
+            drift.refuse_if_far(model)
+            drift.warn_if_less_sure(model)
         return answers
 
+    def _test_rows(
+        self, X: TextInput, y: Any, is_sample: bool = False
+    ) -> tuple[Inputs, list[LabelSet], np.ndarray]:
+        """Return the rows that have a true label, their labels and their positions. A sample's all must."""
+        model = self._model()
+        inputs = model_inputs(X, model.layout)
+        has_lists = model.sets is not None and model.sets.form == "lists"
+        labels = GivenLabels.of(y, len(inputs), may_be_matrix=not has_lists)
+        if is_sample:
+            check_all_labelled(labels.cells, labels.sets, range(len(inputs)), "y", unit="row")
+        rows = labels.labelled_rows()
+        return inputs.take(rows), labels.spelled_like(model, rows), rows
+
+    def _check_shared(self, label_sets: list[LabelSet]) -> None:
+        check_shared_labels(list(chain.from_iterable(label_sets)), sorted(self.model_.codes), "y")
+
     def _probabilities(self, X: TextInput) -> np.ndarray:
-        answers = self._answers(X)
+        answers = self._answers(X, AnswerColumns(self._model()))
         routes, ranked = answers.routes, answers.probabilities
         reached = routes.classes >= 0
         probabilities = np.zeros((len(ranked), len(self.classes_)))
@@ -243,103 +298,7 @@ class TextClassifier(ClassifierMixin, BaseEstimator, TrainingSettings):
         return tags
 
 
-def _infer_layout(X: TextInput, category: str | Sequence[str] | None) -> Layout:
-    """Treat a frame's columns as texts, except for those named in `category`. A list is one text column."""
-    categories = (category,) if isinstance(category, str) else tuple(map(str, category or ()))
-    if not isinstance(X, pd.DataFrame):
-        if categories:
-            raise LithierError("With `category`, give the rows as a DataFrame that has those columns.")
-        return Layout(("text",), label="label")
-    texts = tuple(str(name) for name in X.columns if str(name) not in categories)
-    if not texts:
-        raise LithierError("The rows need a column of texts beside the categories.")
-    return Layout(texts, categories, "label")
-
-
-def _extract_inputs(X: TextInput, layout: Layout) -> Inputs:
-    """Extract the layout's columns by name. In a frame, a missing cell is an empty text."""
-    if not isinstance(X, pd.DataFrame):
-        if len(layout.inputs) > 1:
-            raise LithierError(f"Give the rows as a DataFrame with the columns {quoted_list(layout.inputs)}.")
-        return Inputs.of_texts(X)
-    frame = X.rename(columns=str)
-    names = list(frame.columns) if frame.shape[1] == len(layout.inputs) == 1 else layout.inputs
-    if wrong := [name for name in names if list(frame.columns).count(name) != 1]:
-        raise LithierError(
-            f"The rows need one column {quoted_list(wrong)}. They have {quoted_list(frame.columns)}."
-        )
-    return Inputs.of_columns((map(_as_text, frame[name].tolist()) for name in names), len(layout.text))
-
-
-def _as_text(cell: Any) -> str:
-    if isinstance(cell, str):
-        return cell
-    if pd.isna(cell):
-        return ""
-    # One missing cell turns a column of whole numbers into floats, and the code 7 must stay 7.
-    return str(int(cell)) if isinstance(cell, float) and cell.is_integer() else str(cell)
-
-
-def _encode_labels(y: Any, n_texts: int) -> Labels:
-    """Encode a label for each text, a collection of labels for each text, or a matrix of 0 and 1."""
-    wrong_form = LithierError(f"There are {n_texts:,} texts, and each needs one label, or a list of them.")
-    is_array = hasattr(y, "ndim")
-    rows = y if is_array else np.asarray(list(y), object)
-    if not rows.ndim or rows.shape[0] != n_texts:
-        raise wrong_form
-    if sparse.issparse(rows):
-        return Labels.of_indicators(rows)
-    if rows.ndim == 1 and _are_lists_of_one_length(rows):
-        rows, is_array = np.asarray([list(row) for row in rows], object), False  # like a list of lists
-    rows = np.asarray(rows)
-    if rows.ndim == 2 and rows.shape[1] > 1 and ((rows == 0) | (rows == 1)).all():
-        return Labels.of_indicators(rows.astype(np.int8))
-    if is_array and rows.shape[1:] == (1,):  # a column, as `frame[["label"]]` is
-        rows = rows[:, 0]
-    elif all(isinstance(row, _COLLECTIONS) for row in rows):
-        return Labels.of_lists(rows.tolist())
-    types = set(map(type, rows))
-    if pd.isna(rows).any() or any(issubclass(kind, _COLLECTIONS) for kind in types):
-        raise wrong_form
-    is_text = any(issubclass(kind, str) for kind in types)
-    if rows.dtype == object or is_text:
-        rows = rows.astype(object) if is_text else np.asarray(rows.tolist())
-    labels = Labels.of_single(rows)
-    check_classification_targets(labels.classes.repeat(3))  # all-unique labels would look like regression
-    return labels
-
-
-def _as_label_sets(y: Any, n_texts: int) -> list[list[str]]:
-    """Return each row's labels as text, from any form that `fit` takes. A missing label is an empty one."""
-    rows = y if hasattr(y, "ndim") else list(y)
-    if getattr(rows, "ndim", 1) == 2 or _is_matrix(rows):
-        labels = _encode_labels(rows, n_texts)
-        matrix = labels.y if labels.sets else indicators(labels.y, len(labels.classes))
-        rows = np.split(labels.classes[matrix.indices], matrix.indptr[1:-1])
-    if len(rows) != n_texts:
-        raise LithierError(f"There are {n_texts:,} texts, and {len(rows):,} labels.")
-    return [list(map(_as_text, row if isinstance(row, _COLLECTIONS) else [row])) for row in rows]
-
-
-def _is_matrix(rows: Any) -> bool:
-    """Return whether the rows are lists of 0 and 1, which `fit` takes for a matrix of labels."""
-    return _are_lists_of_one_length(rows) and all(len(row) > 1 and set(row) <= {0, 1} for row in rows)
-
-
-def _are_assigned(given: list[list[str]], answers: list[list[str]], book: CodeBook | None) -> np.ndarray:
-    """Mark the rows whose labels are a model's answers. Refuse a change that fits no code of the book."""
-    pairs = zip(given, answers, strict=True)
-    is_assigned = np.array([comparable(labels) == comparable(answer) for labels, answer in pairs])
-    if book:
-        changed = {row for row, answer in enumerate(answers) if any(answer) and not is_assigned[row]}
-        others = (labels for row, labels in enumerate(given) if row not in changed)
-        typed = {f"row {row}": label for row in sorted(changed) for label in given[row]}
-        known = book.taxonomy.codes.union(*others, *answers, spell_like(typed.values(), book.taxonomy.codes))
-        refuse_slips(typed, known, "y")
-    return is_assigned
-
-
-def _are_lists_of_one_length(cells: Any) -> bool:
-    return (
-        all(isinstance(cell, list | tuple | np.ndarray) for cell in cells) and len(set(map(len, cells))) == 1
-    )
+def _as_series(column: Column, index: pd.Index) -> pd.Series:
+    if isinstance(column, np.ndarray):
+        return pd.Series(column.round(6), index)
+    return pd.Series(values_of(column), index, object)  # or None would turn labels such as 7 into floats

@@ -1,8 +1,9 @@
 """Score a model on labelled texts: overall, by class, by level, and by how many rows are accepted."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from functools import cache
 from itertools import chain
 from typing import NotRequired, TypedDict
 
@@ -12,6 +13,7 @@ from lithier.codes import factorize
 from lithier.errors import LithierError, quoted_list, warn
 from lithier.hierarchy.graph import Graph
 from lithier.hierarchy.search import label_matrix
+from lithier.hierarchy.settings import check_count
 from lithier.model.drift import Drift
 from lithier.model.model import Answers, Model
 from lithier.model.taxonomy import Taxonomy
@@ -120,9 +122,9 @@ class Evaluation(TypedDict, total=False):
 def evaluate(
     model: Model,
     inputs: Inputs,
-    label_sets: Sequence[Sequence[str]],
+    label_sets: Sequence[tuple[str, ...]],
     k: int,
-    n_jobs: int = -1,
+    n_jobs: int | None = -1,
     precision: float | None = None,
 ) -> Evaluation:
     """Score the model on labelled texts.
@@ -130,6 +132,7 @@ def evaluate(
     A label not seen in training counts as an error. Macro averages are over the true and predicted classes.
     The accepted rows are scored by class at `precision`: by default 0.95, or the nearest below it in reach.
     """
+    check_count("top_k", k)
     if precision is not None:
         model.thresholds(precision)  # fail before the work
     # The classes are the model's own, and then those that only the test labels have.
@@ -196,7 +199,7 @@ def _warn_of_unseen(n_unseen: int, unseen: Sequence[str], has_word: np.ndarray) 
 def _single_label_scores(model: Model, answers: Answers, true: np.ndarray, names: list[str]) -> Evaluation:
     best = answers.routes.classes[:, 0]
     wrong = best != true
-    confusions = Counter(zip(true[wrong].tolist(), best[wrong].tolist(), strict=True))
+    confusions = _count(true[wrong], best[wrong])
     scores = Evaluation(
         errors_by_level=errors_by_level(model.graph, true[wrong], answers.routes.leaves[wrong, 0]),
         coverage=coverage_by_score(answers.routes.scores[:, 0], ~wrong),
@@ -206,11 +209,16 @@ def _single_label_scores(model: Model, answers: Answers, true: np.ndarray, names
         ],
     )
     if model.taxonomy:
-        pairs = [
-            (names[true_code], names[best_code]) for true_code, best_code in zip(true, best, strict=True)
-        ]
+        pairs = {
+            (names[true_code], names[best_code]): n
+            for (true_code, best_code), n in _count(true, best).items()
+        }
         scores["accuracy_by_level"] = accuracy_by_level(model.taxonomy, pairs)
     return scores
+
+
+def _count(firsts: np.ndarray, seconds: np.ndarray) -> Counter[tuple[int, int]]:
+    return Counter(zip(firsts.tolist(), seconds.tolist(), strict=True))
 
 
 def errors_by_level(graph: Graph, true: np.ndarray, leaves: np.ndarray) -> list[LevelErrors]:
@@ -220,22 +228,22 @@ def errors_by_level(graph: Graph, true: np.ndarray, leaves: np.ndarray) -> list[
     paper calls blocking.
     """
     paths, node_classes = graph.paths(), [set(graph.classes(node).tolist()) for node in range(graph.n_nodes)]
-    levels = Counter(
-        sum(code in node_classes[node] for node in paths[leaf])
-        for code, leaf in zip(true, leaves, strict=True)
-    )
+    levels = Counter[int]()
+    for (code, leaf), count in _count(true, leaves).items():
+        levels[sum(code in node_classes[node] for node in paths[leaf])] += count
     return [
         LevelErrors(level=level, errors=levels[level], share=levels[level] / max(len(true), 1))
         for level in range(0 if levels[0] else 1, max(map(len, paths)) + 1)
     ]
 
 
-def accuracy_by_level(taxonomy: Taxonomy, pairs: Sequence[tuple[str, str]]) -> list[LevelAccuracy]:
-    """Return the accuracy per taxonomy level, from (true, predicted) codes. The top is level 1."""
+def accuracy_by_level(taxonomy: Taxonomy, pairs: Mapping[tuple[str, str], int]) -> list[LevelAccuracy]:
+    """Return the accuracy per taxonomy level, from counts of (true, predicted) codes. The top is level 1."""
     texts, right = Counter[int](), Counter[int]()
-    for (true, predicted), count in Counter(pairs).items():
-        above_prediction = taxonomy.lineage(predicted)
-        for level, code in enumerate(reversed(taxonomy.lineage(true)), 1):
+    lineage = cache(taxonomy.lineage)
+    for (true, predicted), count in pairs.items():
+        above_prediction = lineage(predicted)
+        for level, code in enumerate(reversed(lineage(true)), 1):
             texts[level] += count
             right[level] += count if code in above_prediction else 0
     return [
@@ -288,7 +296,7 @@ def accepted_by_class(answers: Answers, right_by_step: np.ndarray, precision: fl
 
 def _accepted(answers: Answers, right_by_step: np.ndarray, precision: float) -> tuple[np.ndarray, ...]:
     """Return the step and the class of each answer that is accepted, and whether it is right."""
-    steps = answers.accepting(answers.model.thresholds(precision)).steps[answers.chosen]
+    steps = answers.steps_at(answers.model.thresholds(precision))[answers.chosen]
     accepted = np.flatnonzero(steps >= 0)
     classes = answers.routes.classes[answers.chosen]
     return steps[accepted], classes[accepted], right_by_step[accepted, steps[accepted]]

@@ -3,19 +3,22 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import chain
+from numbers import Real
 from typing import Any
 
 import numpy as np
 
 from lithier.codes import factorize
+from lithier.compiled.sparse import CsrArrays
 from lithier.errors import LithierError
 from lithier.formats.table import Layout
 from lithier.hierarchy.graph import Graph
 from lithier.hierarchy.labels import LabelSets
 from lithier.hierarchy.search import Routes, choose_labels, route
+from lithier.hierarchy.shares import path_shares
 from lithier.hierarchy.weights import Weights
 from lithier.model.calibration import N_RANKED, Calibration
 from lithier.model.fingerprints import Fingerprints
@@ -25,7 +28,11 @@ from lithier.model.thresholds import Known, KnownAnswers, first_accepted_step
 from lithier.statistics.metrics import hits, indicators
 from lithier.text.features import FeatureSpace
 from lithier.text.inputs import Inputs
+from lithier.text.terms import top_terms
 from lithier.threads import thread_map
+
+# The reasons why a row needs review, of which it gets the first that applies.
+FLAGS = np.array(["empty", "ancestor", "no_known_word", "abstained", "review", None], object)
 
 
 class NotCalibrated(LithierError, AttributeError):
@@ -55,32 +62,65 @@ class Model:
     trained_on: Provenance | None = None  # None where its file does not say
     fingerprints: Fingerprints | None = None
     calibrated_on: Provenance | None = None  # a checked sample
+    _thresholds: dict[float, np.ndarray] = field(default_factory=dict, init=False, repr=False)  # by precision
 
-    def predict(self, inputs: Inputs, k: int = 1, n_jobs: int | None = -1) -> Answers:
-        """Rank each row's `k` best classes, and as many more as label sets and probabilities need."""
+    def predict(self, inputs: Inputs, k: int = 1, n_jobs: int | None = -1, n_terms: int = 0) -> Answers:
+        """Rank each row's `k` best classes, and as many more as label sets and probabilities need.
+
+        With `n_terms`, also find the terms that add most to the margins on the path to the best.
+        """
         k = max(k, self.sets.most if self.sets else 1, N_RANKED if self.calibration else 1)
-        k, beam = min(k, len(self.classes)), self.parameters["beam"]
+        k = min(k, len(self.classes))
 
         def predict_batch(span: slice) -> tuple[np.ndarray, ...]:
-            features, has_word = self.space.read(inputs.take(span))
-            return *route(features, self.graph, self.weights, beam, k, n_jobs=1), has_word
+            batch = inputs.take(span)
+            features, has_word = self.space.read(batch)
+            routes = route(features, self.graph, self.weights, self.parameters["beam"], k, n_jobs=1)
+            if not n_terms:
+                return *routes, has_word
+            return *routes, has_word, *self._top_terms(batch, features, routes, n_terms)
 
         self.space.prepare(inputs, n_jobs)
         results = thread_map(predict_batch, inputs.spans(n_jobs), n_jobs)
-        *routes, has_word = map(np.concatenate, zip(*results, strict=True))
-        return Answers(self, inputs, Routes(*routes), has_word)
+        arrays = [np.concatenate(parts) for parts in zip(*results, strict=True)]
+        routes = Routes(*arrays[: len(Routes._fields)])
+        has_word, *explained = arrays[len(routes) :]
+        terms, shares = explained or (None, None)
+        return Answers(self, inputs, routes, has_word, terms, shares)
+
+    def _top_terms(
+        self, inputs: Inputs, features: CsrArrays, routes: Routes, n_terms: int
+    ) -> tuple[np.ndarray, np.ndarray]:
+        shares = path_shares(features, routes, self.graph, self._parents, self.weights)
+        names = self.layout.inputs
+        blocks = [extractor.terms_in(inputs, names[extractor.column]) for extractor in self.space.extractors]
+        return top_terms(blocks, shares, n_terms)
+
+    @cached_property
+    def _parents(self) -> np.ndarray:
+        return self.graph.parents()
 
     def thresholds(self, precision: float) -> np.ndarray:
         """Return the minimum probability at which a class, then each ancestor, meets this precision."""
         if self.known_answers is None:
             raise NotCalibrated
-        return self.known_answers.thresholds(precision)
+        if not isinstance(precision, Real) or not 0 < precision <= 1:
+            raise LithierError(f"The precision is a share, such as 0.95, not {precision!r}.")
+        if precision not in self._thresholds:
+            self._thresholds[precision] = self.known_answers.thresholds(precision)
+        return self._thresholds[precision]
 
     @cached_property
     def titles(self) -> Mapping[str, str]:
         """The title of each code, if the code book has titles."""
         titles = self.taxonomy.titles if self.taxonomy else {}
         return {code: title for code, title in titles.items() if title}
+
+    @cached_property
+    def node_titles(self) -> np.ndarray:
+        """The title of each of the `ancestors`' names, or None."""
+        titles = [self.titles.get(str(name)) for name in self.ancestors.names[:-1]]
+        return np.array([*titles, None], object)
 
     @cached_property
     def codes(self) -> set[str]:
@@ -104,6 +144,8 @@ class Answers:
     inputs: Inputs
     routes: Routes  # the ranked classes and their scores
     has_word: np.ndarray  # whether the row has a word seen in training
+    terms: np.ndarray | None = None  # this and the next explain the best class, as `top_terms` gives them
+    term_shares: np.ndarray | None = None
     thresholds: np.ndarray | None = None  # this and the next say what is accepted: see `accepting`
     min_score: float = 0.0
 
@@ -138,24 +180,28 @@ class Answers:
     @cached_property
     def steps(self) -> np.ndarray:
         """What is accepted at each rank: 0 for the class, 1 for its parent and so on, and -1 for nothing."""
+        return np.where(self.routes.scores >= self.min_score, self.steps_at(self.thresholds), -1)
+
+    def steps_at(self, thresholds: np.ndarray | None) -> np.ndarray:
+        """Return the `steps` under these thresholds alone."""
         steps = np.where(self.chosen, 0, -1)
-        if self.thresholds is not None:
+        if thresholds is not None:
             # In float32, as are the answers that the thresholds were set on.
-            steps[self.chosen] = first_accepted_step(
-                self.probabilities_by_step.astype(np.float32), self.thresholds
-            )
+            probabilities = self.probabilities_by_step.astype(np.float32)
+            steps[self.chosen] = first_accepted_step(probabilities, thresholds)
             steps[self.is_empty] = -1
-        return np.where(self.routes.scores >= self.min_score, steps, -1)
+        return steps
 
-    def labels(self) -> np.ndarray:
-        """Return each row's best class, or the ancestor that is accepted in its place, or None."""
-        names, nodes, _ = self.model.ancestors
+    @cached_property
+    def label_nodes(self) -> np.ndarray:
+        """Each row's best class, or the ancestor that is accepted in its place, or -1. See `Ancestors`."""
         step = self.steps[:, 0]
-        return names[np.where(step >= 0, nodes[self.routes.classes[:, 0], step], -1)]
+        return np.where(step >= 0, self.model.ancestors.nodes[self.routes.classes[:, 0], step], -1)
 
-    def guesses(self) -> np.ndarray:
-        """Return each row's best class where that is not its label, and None where it is."""
-        return self.model.ancestors.names[np.where(self.steps[:, 0] != 0, self.routes.classes[:, 0], -1)]
+    @cached_property
+    def guess_nodes(self) -> np.ndarray:
+        """Each row's best class where that is not its label, and -1 where it is."""
+        return np.where(self.steps[:, 0] != 0, self.routes.classes[:, 0], -1)
 
     def label_sets(self) -> list[list[Any]]:
         """Return each row's accepted classes, best first."""
@@ -168,42 +214,53 @@ class Answers:
             return self.probabilities[:, 0]
         return self.probabilities_by_step[np.arange(len(self.steps)), self.steps[:, 0].clip(0)]
 
+    @cached_property
     def flags(self) -> np.ndarray:
-        """Return the first reason why each row needs manual review, or None."""
+        """Each row's position in `FLAGS`."""
         step = self.steps[:, 0]
-        reasons = {
-            "empty": self.is_empty,
-            "ancestor": step > 0,
-            "no_known_word": ~self.has_word,
-            "abstained": self.routes.scores[:, 0] < self.min_score,
-            "review": (step < 0) & self.chosen[:, 0],
-        }
-        return np.select(list(reasons.values()), np.array(list(reasons), object), np.array(None))
+        reasons = [
+            self.is_empty,
+            step > 0,
+            ~self.has_word,
+            self.routes.scores[:, 0] < self.min_score,
+            (step < 0) & self.chosen[:, 0],
+        ]
+        return np.select(reasons, range(len(reasons)), default=len(reasons))
 
-    def against(self, label_sets: Sequence[Sequence[str]]) -> tuple[np.ndarray, np.ndarray]:
+    def against(self, label_sets: Sequence[tuple[str, ...]]) -> tuple[np.ndarray, np.ndarray]:
         """Mark the ranks that have a true class, and the right steps of each row of `probabilities_by_step`.
 
         A class is right only if it is the true label, though it be that label's parent too. An ancestor is
         right if the true label is under it, even if that label is not one of the classes.
         """
-        model, ranked = self.model, self.routes.classes
-        if not model.sets and any(len(labels) != 1 for labels in label_sets):
+        model = self.model
+        ranked = self.routes.classes
+        set_of_row, distinct = factorize(label_sets)
+        if not model.sets and any(len(labels) != 1 for labels in distinct):
             raise LithierError(
                 "Some texts have several labels, and this model was trained on one label per text."
             )
-        names = list(map(str, model.ancestors.names[:-1]))
+        names = [str(name) for name in model.ancestors.names[:-1]]
 
         def among(nodes: np.ndarray, truths: Sequence[Sequence[str]]) -> np.ndarray:
             codes, known = factorize([*names, *chain.from_iterable(truths)])
-            return hits(indicators(codes[len(names) :], len(known), list(map(len, truths))), nodes)
+            by_set = indicators(codes[len(names) :], len(known), [len(labels) for labels in truths])
+            return hits(by_set[set_of_row], nodes)
 
-        right = among(ranked, label_sets)
+        right = among(ranked, distinct)
         if not model.taxonomy:
             return right, right[self.chosen][:, None]
-        lineages = [model.taxonomy.lineage(label) for (label,) in label_sets]
+        lineages = [model.taxonomy.lineage(label) for (label,) in distinct]
         right_by_step = among(model.ancestors.nodes[ranked[:, 0]], lineages)
         right_by_step[:, 0] = right[:, 0]
         return right, right_by_step
+
+    def are_exact(self, label_sets: Sequence[tuple[str, ...]]) -> np.ndarray:
+        """Mark the rows whose predicted labels are the true ones, and no others."""
+        right, _ = self.against(label_sets)
+        n_true = np.array([len(labels) for labels in label_sets])
+        n_right = (right & self.chosen).sum(axis=1)
+        return (n_right == n_true) & (n_right == self.chosen.sum(axis=1))
 
     @property
     def rows(self) -> np.ndarray:

@@ -1,22 +1,21 @@
 """The tables that a model writes: the rows of `lithier predict`, and the suspects of `lithier train`."""
 
 from collections import Counter
-from collections.abc import Callable, Collection, Generator, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Generator, Iterable, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
-from functools import cached_property, partial
+from functools import partial
 from itertools import chain, islice
 from typing import IO, TYPE_CHECKING, Any, NamedTuple, TypeVar
-
-import numpy as np
 
 from lithier import escape
 from lithier.errors import LithierError, warn
 from lithier.formats.lines import Column, delimited_lines, json_lines, values_of
-from lithier.formats.mark import KEPT_PREFIX, LABEL_SEPARATOR, MARK, coded_column
-from lithier.formats.table import Layout, RowBlock, Table
+from lithier.formats.mark import KEPT_PREFIX, label_separator
+from lithier.formats.table import RowBlock, Table
+from lithier.model.answer_columns import AnswerColumns
 from lithier.model.drift import Drift
-from lithier.model.model import Answers, Model
+from lithier.model.model import FLAGS, Model
 from lithier.outputs import Output
 from lithier.text.inputs import MAX_TEXT_LENGTH, Inputs, as_texts
 from lithier.threads import thread_stream
@@ -24,23 +23,19 @@ from lithier.threads import thread_stream
 if TYPE_CHECKING:  # predicting does not need them, and they are slow to import
     from lithier.formats.corpus import LabelledTexts
     from lithier.model.cross_validation import Suspect
-    from lithier.model.explanation import Explainer
 
-OutputColumn = Callable[[Answers], Column]
 Record = TypeVar("Record")
 Formatted = TypeVar("Formatted")
 
 _ROWS_PER_BATCH, _SCORES_PER_BATCH, _CHARACTERS_PER_BATCH = 5000, 200_000, 1_000_000
-_TERMS_SHOWN = 5
 _ERRORS_SHOWN = 10
-_NUMERIC = ("score", "probability")  # how the names of the columns of numbers start
 
 
 @dataclass(frozen=True)
 class _Summary:
     """What the checks at the end need to know of the answers."""
 
-    flags: Counter[str] = field(default_factory=Counter)
+    flags: Counter[int] = field(default_factory=Counter)  # by position in `FLAGS`
     drift: Drift = field(default_factory=Drift)
 
     def __add__(self, other: "_Summary") -> "_Summary":
@@ -64,21 +59,16 @@ class _Labelled(NamedTuple):
 
 @dataclass
 class PredictionWriter:
-    """Labels a table batch by batch, and writes the answers. The fields are `predict`'s flags."""
+    """Labels a table batch by batch, and writes the answers."""
 
-    model: Model
-    output_format: str = "csv"
-    top_k: int = 1
-    precision: float | None = None
-    min_score: float = 0.0
-    explain: bool = False
+    columns: AnswerColumns
     n_jobs: int = -1
     is_live: bool = False  # whether the next rows may not come until these are answered
-    prefix: str = ""
 
     def __post_init__(self) -> None:
-        self.top_k = min(self.top_k, len(self.model.classes))
-        self._thresholds = None if self.precision is None else self.model.thresholds(self.precision)
+        self.model = self.columns.model
+        self.prefix = self.columns.prefix
+        self.output_format = self.columns.output_format
         self._summary = _Summary()
         self._n_errors = 0
         self._carried_in_header: list[str] | None = None
@@ -129,13 +119,12 @@ class PredictionWriter:
 
         carried = list(dict.fromkeys(carried))
         names = self._names(table, carried)
-        numeric = [self.prefix + name for name in self._columns if name.startswith(_NUMERIC)]
 
         def columns(labelled: _Labelled) -> list[Sequence[Any]]:
             return list(zip(*self._rows(names, labelled), strict=True))
 
         with output.open() as stream, closing(self._answer(table, inputs, carried, columns)) as batches:
-            write_parquet_batches(stream, names, numeric, batches)
+            write_parquet_batches(stream, names, self.columns.numeric, batches)
 
     def _rows(self, names: Sequence[str], labelled: _Labelled) -> list[Sequence[Any]]:
         sound: Iterable[Sequence[Any]] = zip(*map(values_of, labelled.columns), strict=True)
@@ -143,7 +132,7 @@ class PredictionWriter:
 
     def _names(self, table: Table, carried: Sequence[int]) -> list[str]:
         copied = [table.columns[column] for column in carried]
-        written = [self.prefix + name for name in self._columns]
+        written = self.columns.names
         return [*_carried_names(copied, taken=written), *written]
 
     def _answer(
@@ -154,7 +143,7 @@ class PredictionWriter:
         formatted: Callable[[_Labelled], Formatted],
     ) -> Generator[Formatted, None, None]:
         """Yield the output of each batch, in order. Then raise an error if the precision cannot hold."""
-        batch_size = min(_ROWS_PER_BATCH, 1 + _SCORES_PER_BATCH // self.top_k)
+        batch_size = min(_ROWS_PER_BATCH, 1 + _SCORES_PER_BATCH // self.columns.top_k)
         batches = table.batches({*inputs, *carried}, batch_size, _CHARACTERS_PER_BATCH)
 
         def answer(n_jobs: int, batch: RowBlock) -> tuple[Formatted, _Summary]:
@@ -162,15 +151,15 @@ class PredictionWriter:
             return formatted(labelled), labelled.summary
 
         # The first batch, which may be the only one, has all threads; later ones have one each. But a live
-        # pipe's next rows may not come until these are answered. And encoding and explaining take long, so
-        # they stay in this thread, which Ctrl-C reaches.
-        all_in_turn = self.is_live or self.explain or len(self.model.space.embedding_columns)
+        # pipe's next rows may not come until these are answered. And encoding takes long, so it stays in
+        # this thread, which Ctrl-C reaches.
+        all_in_turn = self.is_live or len(self.model.space.embedding_columns)
         in_turn = map(partial(answer, self.n_jobs), islice(batches, None if all_in_turn else 1))
         with closing(thread_stream(partial(answer, 1), batches, self.n_jobs)) as in_parallel:
             for output, summary in chain(in_turn, in_parallel):
                 self._summary += summary
                 yield output
-        if self.precision is not None:
+        if self.columns.precision is not None:
             self._summary.drift.refuse_if_far(self.model)
 
     def _label(
@@ -182,13 +171,12 @@ class PredictionWriter:
                 self._report(message)
             batch = batch.with_rows([index for index in range(len(batch)) if index not in errors])
         if not batch:
-            return _Labelled([], errors)
+            return _Labelled([[] for _ in (*carried, *self.columns.names)], errors)
         texts = Inputs.of_columns((batch.columns[column] for column in inputs), len(self.model.layout.text))
-        answers = self.model.predict(texts, self.top_k, n_jobs).accepting(self._thresholds, self.min_score)
-        made = {make: make(answers) for make in set(self._columns.values())}  # the mark repeats a column
+        answers = self.columns.answer(texts, n_jobs)
         cells = [batch.columns[column] for column in carried]
-        summary = _Summary(Counter(filter(None, made[self._columns["flag"]])), Drift.of(answers))
-        return _Labelled([*cells, *(made[make] for make in self._columns.values())], errors, summary)
+        summary = _Summary(Counter(answers.flags[answers.flags < len(FLAGS) - 1].tolist()), Drift.of(answers))
+        return _Labelled([*cells, *self.columns.of(answers)], errors, summary)
 
     def _report(self, message: str) -> None:
         self._n_errors += 1
@@ -208,7 +196,7 @@ class PredictionWriter:
     def warn_of_flags_and_drift(self) -> None:
         """Warn about flagged rows, and if the texts seem unlike the training texts."""
         if flags := self._summary.flags:
-            warn(f"Flagged rows: {', '.join(f'{count:,} {flag}' for flag, count in flags.items())}.")
+            warn(f"Flagged rows: {', '.join(f'{count:,} {FLAGS[flag]}' for flag, count in flags.items())}.")
         self._summary.drift.warn_of_categories(self.model)
         self._summary.drift.warn_if_less_sure(self.model)
 
@@ -230,87 +218,6 @@ class PredictionWriter:
                 lambda _: escape.csv_lines([self._error_record(names).values()], delimiter)[0],
             )
         return "\n".join(lines) + "\n"
-
-    @cached_property
-    def _columns(self) -> dict[str, OutputColumn]:
-        """The function that makes each column, in order. JSON has lists where CSV has plain cells."""
-        is_json = self.output_format == "jsonl"
-        columns: dict[str, OutputColumn] = {"label": self._labels}
-        if self.model.titles:
-            columns["title"] = lambda answers: self._titles(answers.labels())
-        columns["score"] = lambda answers: answers.routes.scores[:, 0]
-        if self.model.calibration:
-            columns["probability"] = Answers.label_probabilities
-        per_rank_keys = list(columns)
-        columns["flag"] = lambda answers: answers.flags().tolist()
-        if self.model.sets:
-            columns["labels"] = Answers.label_sets if is_json else self._joined_labels
-        if is_json and self.top_k > 1:
-            columns["top"] = partial(self._top, per_rank_keys)
-        for rank in range(1, 1 if is_json else self.top_k):
-            columns |= {f"{key}_{rank + 1}": partial(self._at_rank, key, rank) for key in per_rank_keys}
-        if self.explain:
-            columns["terms"] = self._terms
-        if self.precision is not None or self.min_score > 0:
-            columns["guess"] = lambda answers: self._codes(answers.guesses())
-            if self.model.titles:
-                columns["guess_title"] = lambda answers: self._titles(answers.guesses())
-        if self.output_format == "xlsx":
-            columns = {name: columns[name] for name in sorted(columns, key=_place_in_sheet)}
-        return columns | {MARK + coded_column(self.model.layout): columns.get("labels", columns["label"])}
-
-    def _labels(self, answers: Answers) -> list[Any]:
-        return self._codes(answers.labels())
-
-    def _codes(self, codes: np.ndarray) -> list[Any]:
-        if self.output_format in ("xlsx", "parquet"):  # a model from Python may have numbers as classes
-            return ["" if code is None else str(code) for code in codes.tolist()]
-        return codes.tolist()
-
-    def _titles(self, codes: np.ndarray) -> list[str | None]:
-        return [None if code is None else self.model.titles.get(str(code)) for code in codes.tolist()]
-
-    def _at_rank(self, key: str, rank: int, answers: Answers) -> Column:
-        """Return each row's label, title, score or probability at one rank, if the search reached it."""
-        classes = answers.routes.classes[:, rank]
-        if key in ("label", "title"):
-            return (self._codes if key == "label" else self._titles)(self.model.ancestors.names[classes])
-        scores = answers.routes.scores if key == "score" else answers.probabilities
-        return np.where(classes >= 0, scores[:, rank], np.nan)
-
-    def _joined_labels(self, answers: Answers) -> list[str]:
-        return [_join_labels(labels, self.model.layout) for labels in answers.label_sets()]
-
-    def _top(self, keys: Sequence[str], answers: Answers) -> list[list[dict[str, Any]]]:
-        def records(rank: int) -> Iterator[dict[str, Any]]:
-            rows = zip(*(values_of(self._at_rank(key, rank, answers)) for key in keys), strict=True)
-            return (dict(zip(keys, row, strict=True)) for row in rows)
-
-        rows = zip(*map(records, range(self.top_k)), strict=True)
-        return [[record for record in row if record["label"] is not None] for row in rows]
-
-    def _terms(self, answers: Answers) -> list[Any]:
-        rows = self._explainer.top_terms(answers.inputs, answers.routes, _TERMS_SHOWN)
-        if self.output_format == "jsonl":
-            return [[{"term": term, "weight": round(weight, 4)} for term, weight in row] for row in rows]
-        return ["; ".join(term for term, _ in row) for row in rows]
-
-    @cached_property
-    def _explainer(self) -> "Explainer":
-        from lithier.model.explanation import Explainer
-
-        return Explainer(self.model)
-
-
-def _place_in_sheet(name: str) -> int:
-    """Rank a column, so that a reviewer has the codes to choose from beside the text, and figures later."""
-    if name in ("label", "title", "labels"):
-        return 0
-    if name.startswith("guess"):
-        return 1
-    if name.startswith(("label_", "title_")):
-        return 2
-    return 3
 
 
 def _codes_to_choose(model: Model) -> dict[str, str]:
@@ -341,7 +248,7 @@ def write_suspects(
         labels = data.label_sets[row] if data.label_sets else [data.labels[row]]
         cells = {
             "row": data.rows[row],
-            "label": _join_labels(labels, data.layout),
+            "label": label_separator(data.layout).join(labels),
             "suggested": suggested,
             "probability": round(probability, 6),
             "label_probability": round(label_probability, 6),
@@ -376,10 +283,6 @@ def _fit_to_header(table: Table, carried: Sequence[int], header: Sequence[str]) 
             "earlier line that had no keys. Name it with --id, or give --format jsonl."
         )
     return fitted
-
-
-def _join_labels(labels: Sequence[Any], layout: Layout) -> str:
-    return (layout.label_separator or LABEL_SEPARATOR).join(map(str, labels))
 
 
 def _carried_names(names: Collection[str], taken: Collection[str]) -> list[str]:

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from lithier.compiled import kernel
 from lithier.errors import LithierError, quoted_list, warn
 from lithier.formats.spelling import CODE_SEPARATORS
 from lithier.model.calibration import N_RANKED
@@ -190,8 +191,30 @@ class Ancestors(NamedTuple):
         """
         if self.nodes.shape[1] == 1:
             return probabilities[:, :1]
-        best, total = ranked[:, 0], np.zeros((len(ranked), self.nodes.shape[1]))
-        for rank in range(min(ranked.shape[1], N_RANKED)):
-            total += probabilities[:, rank, None] * self.contains(best, ranked[:, rank])
-        total[:, 0] = probabilities[:, 0]
-        return np.where(self.is_offered[best], total, np.nan)
+        totals = np.zeros((len(ranked), self.nodes.shape[1]))
+        counted = np.ascontiguousarray(ranked[:, :N_RANKED])
+        _sum_by_ancestor(self.nodes, self.is_offered, counted, probabilities, totals)
+        return totals
+
+
+@kernel
+def _sum_by_ancestor(
+    nodes: np.ndarray,
+    is_offered: np.ndarray,
+    ranked: np.ndarray,
+    probabilities: np.ndarray,
+    totals: np.ndarray,
+) -> None:
+    """Fill `totals` as `Ancestors.probabilities` says. An unfilled rank has a probability of 0."""
+    n_steps = nodes.shape[1]
+    for row in range(len(ranked)):
+        best = ranked[row, 0]
+        totals[row, 0] = probabilities[row, 0]
+        for step in range(1, n_steps):
+            total = 0.0
+            for rank in range(ranked.shape[1]):
+                is_below = False
+                for other_step in range(n_steps):
+                    is_below |= nodes[ranked[row, rank], other_step] == nodes[best, step]
+                total += probabilities[row, rank] * is_below
+            totals[row, step] = total if is_offered[best, step] else np.nan

@@ -56,7 +56,6 @@ class OutOfFoldAnswers(KnownAnswers):
         texts unlike the training data have more of the latter. So each answer must also reach a minimum
         probability.
         """
-        _check_precision(precision)
         floor = max(1 - max_error_factor * (1 - precision), 0)
         thresholds, remaining, best = [], np.ones(len(self.right), bool), 0.0
         for probabilities, right in zip(self.probabilities.T, self.right.T, strict=True):
@@ -83,7 +82,6 @@ class SampleAnswers(KnownAnswers):
 
         A sample is too small to test each level of ancestors by itself.
         """
-        _check_precision(precision)
         thresholds = self._thresholds(precision)
         if np.isinf(thresholds).all():
             more = self.more_rows_needed(precision)
@@ -203,11 +201,6 @@ def first_accepted_step(probabilities: np.ndarray, thresholds: np.ndarray | floa
     """Return, for each answer, the lowest step that is accepted, or -1 if none is."""
     is_accepted = probabilities >= thresholds
     return np.where(is_accepted.any(axis=1), is_accepted.argmax(axis=1), -1)
-
-
-def _check_precision(precision: float) -> None:
-    if not 0 < precision <= 1:
-        raise LithierError(f"The precision is a share, such as 0.95, not {precision!r}.")
 
 
 def _lower_bounds(

@@ -14,6 +14,7 @@ import numpy as np
 
 from lithier.errors import LithierError, warn
 from lithier.formats.source import Source
+from lithier.formats.table import Table, distinct_names, is_missing_value
 from lithier.hierarchy.labels import Labels
 from lithier.hierarchy.settings import HierarchySettings, random_generator
 from lithier.hierarchy.training import train_hierarchy
@@ -33,8 +34,13 @@ from lithier.text.inputs import Inputs
 from lithier.text.rare_terms import RareTerms
 from lithier.text.weighting import AUTO, Weighting, check_scheme
 
+_OF_THE_BOOK = {
+    "taxonomy_columns": "--taxonomy-column",
+    "taxonomy_sheet": "--taxonomy-sheet",
+    "taxonomy_header_row": "--taxonomy-header-row",
+    "parents": "--parents",
+}
 # These belong to one machine or file. The tree itself is stored.
-_OF_THE_BOOK = ("taxonomy_columns", "taxonomy_sheet", "taxonomy_header_row", "parents")
 _NOT_STORED = ("n_jobs", "max_memory", "taxonomy", *_OF_THE_BOOK)
 
 
@@ -57,7 +63,7 @@ class TrainingSettings:
     prune: float = HierarchySettings.prune
     features_per_class: int | None = None
     cv: int | None = None
-    taxonomy: str | PathLike | Mapping[str, str] | None = None
+    taxonomy: Any = None
     taxonomy_columns: Mapping[str, str | Sequence[str] | None] | None = None
     taxonomy_sheet: str | None = None
     taxonomy_header_row: int | None = None
@@ -68,16 +74,35 @@ class TrainingSettings:
     random_state: Any = 0
 
 
+def check_settings(settings: TrainingSettings) -> None:
+    """Raise an error if a setting would be ignored. Each is named by its flag, and then as in Python."""
+    check_scheme(settings.scheme)
+    if settings.sublinear_tf and settings.scheme != "tfidf":
+        raise LithierError(
+            "--sublinear-tf is a form of TF*IDF. Add --weighting tfidf; in Python, sublinear_tf needs "
+            "scheme='tfidf'."
+        )
+    if settings.embeddings is None and settings.embedding_weight != EMBEDDING_WEIGHT:
+        raise LithierError(
+            "--embedding-weight is the weight of an encoder's vectors. Add --embeddings MODEL; in Python, "
+            "embedding_weight needs embeddings."
+        )
+    for name, flag in _OF_THE_BOOK.items():
+        if getattr(settings, name) not in (None, {}) and isinstance(settings.taxonomy, Mapping | None):
+            raise LithierError(
+                f"{flag} says how to read a code book, but no book is given. Add --taxonomy BOOK; in Python, "
+                f"{name} needs a book as taxonomy."
+            )
+
+
 def train_model(
-    data: TrainingData, settings: TrainingSettings, book: CodeBook | None = None
+    data: TrainingData, settings: TrainingSettings, book: CodeBook | None
 ) -> tuple[Model, Validation | None]:
     """Train a model. With `settings.cv`, also cross-validate it and return the validation results.
 
-    `book` is the file that `settings.taxonomy` names, if it has been read already.
+    The caller has passed `check_settings` before reading any file, and has the `book` from `load_book`.
     """
     hierarchy, features = _hierarchy_settings(settings), _feature_settings(settings)
-    check_scheme(settings.scheme)
-    book = book or load_book(settings)
     if book:
         book = book.with_zeros_of([str(label) for label in data.labels.classes])
     taxonomy = _make_taxonomy(book, settings)
@@ -111,7 +136,7 @@ def train_model(
         graph, weights = train_hierarchy(rows, labels, hierarchy, embedding_columns=space.embedding_columns)
         return Model(space, graph, weights, labels.classes, parameters, data.layout, labels.sets)
 
-    book_file = InputFile.of(Source(Path(str(settings.taxonomy))), len(examples)) if book else None
+    book_file = _describe_book(settings.taxonomy, len(examples)) if book else None
     file_of_row = np.searchsorted(np.cumsum([file.rows for file in data.files]), positions, "right")
     model = replace(
         fit(np.arange(len(inputs)), labels),
@@ -123,8 +148,13 @@ def train_model(
     if not folds:
         return model, None
     model, validation = cross_validate(model, fit, inputs, labels, folds, settings.n_jobs)
-    suspects = [suspect._replace(row=int(positions[suspect.row])) for suspect in validation.suspects]
-    return model, replace(validation, suspects=suspects)
+    return model, validation.among(positions)
+
+
+def _describe_book(taxonomy: Any, n_texts: int) -> InputFile:
+    if isinstance(taxonomy, str | PathLike):
+        return InputFile.of(Source(Path(taxonomy)), n_texts)
+    return InputFile("a data frame", None, n_texts)
 
 
 def _warn_of_unused_categories(model: Model) -> None:
@@ -177,18 +207,28 @@ def _make_folds(
 
 
 def load_book(settings: TrainingSettings, source: Callable[[Path], Source] = Source) -> CodeBook | None:
-    """Read the code book, if `settings.taxonomy` is a file."""
-    if not isinstance(settings.taxonomy, str | PathLike):
-        for name in _OF_THE_BOOK:
-            if getattr(settings, name) not in (None, {}):
-                raise LithierError(
-                    f"{name} says how to read a code book, but no book is given. Give its file as taxonomy."
-                )
+    """Read the code book, if `settings.taxonomy` is a file or a data frame."""
+    if isinstance(settings.taxonomy, Mapping | None):
         return None
+    if not isinstance(settings.taxonomy, str | PathLike):
+        return read_code_book(_book_in_frame(settings), _declared_layout(settings))
     file = source(Path(fspath(settings.taxonomy)))._replace(sheet_flag="--taxonomy-sheet")
     if settings.taxonomy_sheet is not None:
         file = file._replace(sheet=str(settings.taxonomy_sheet))
     return read_code_book(file, _declared_layout(settings))
+
+
+def _book_in_frame(settings: TrainingSettings) -> Table:
+    from lithier.formats.frames import frame_table, is_frame  # slow to import
+
+    if not is_frame(settings.taxonomy):
+        raise LithierError(
+            "taxonomy must be a code book's file or data frame, or a mapping of each code to its parent."
+        )
+    if settings.taxonomy_sheet is not None or settings.taxonomy_header_row is not None:
+        raise LithierError("taxonomy_sheet and taxonomy_header_row are for a file, and not for a data frame.")
+    table = frame_table(settings.taxonomy, "taxonomy")
+    return replace(table, columns=distinct_names(table.columns, table.source))
 
 
 def _declared_layout(settings: TrainingSettings) -> BookLayout:
@@ -226,18 +266,8 @@ def _make_taxonomy(book: CodeBook | None, settings: TrainingSettings) -> Taxonom
     if book:
         tree = book.taxonomy
     elif isinstance(settings.taxonomy, Mapping):
-        pairs = settings.taxonomy.items()
-        tree = Taxonomy.of_parents({str(code): str(parent) for code, parent in pairs if _is_code(parent)})
-    elif settings.taxonomy is not None:
-        raise LithierError("taxonomy must be a code book's file, or a mapping of each code to its parent.")
+        pairs = [(code, parent) for code, parent in settings.taxonomy.items() if not is_missing_value(parent)]
+        tree = Taxonomy.of_parents({str(code): str(parent) for code, parent in pairs})
     else:
         return None if levels is None else Taxonomy.of_levels(levels)
     return tree if levels is None else tree.with_levels(levels)
-
-
-def _is_code(parent: object) -> bool:
-    """Return whether a parent is given. A top code's is None, or a missing value from a data frame."""
-    try:
-        return parent is not None and bool(parent == parent)
-    except TypeError:  # pandas.NA is neither equal nor unequal to itself
-        return False

@@ -30,7 +30,7 @@ class TrainingData(NamedTuple):
     def of(texts: LabelledTexts, files: Iterable[tuple[Source, int]]) -> "TrainingData":
         """Wrap the texts that were read from some files, each of which gave a number of rows."""
         inputs = Inputs.of_columns(texts.columns, len(texts.layout.text))
-        labels = Labels.of_lists(texts.label_sets) if texts.label_sets else _encode(texts.labels)
+        labels = Labels.of_lists(texts.label_sets) if texts.label_sets else encode_labels(texts.labels)
         is_assigned = np.array(texts.is_assigned, bool) if texts.is_assigned else np.zeros(len(inputs), bool)
         return TrainingData(
             inputs, labels, texts.model_layout, is_assigned, tuple(starmap(InputFile.of, files))
@@ -42,7 +42,7 @@ class TrainingData(NamedTuple):
         if len(named.text) > 1 or named.category:
             raise LithierError("A code book alone trains one column of texts. For more, give coded rows too.")
         layout = Layout(named.text or ("text",), (), named.label or "label")
-        return TrainingData(Inputs([[]]), _encode([]), layout, np.zeros(0, bool))
+        return TrainingData(Inputs([[]]), encode_labels([]), layout, np.zeros(0, bool))
 
     def under(self, tree: Taxonomy | None) -> tuple["TrainingData", np.ndarray]:
         """Return the rows with their labels spelled as in the tree, and the positions that they had.
@@ -55,7 +55,7 @@ class TrainingData(NamedTuple):
         if labels.sets:
             raise LithierError("A tree of codes needs one label per text. Leave it out.")
         if labels.classes.dtype == object and (changes := respell(labels.classes.tolist(), tree.codes, "y")):
-            labels = _encode([changes.get(label, label) for label in labels.classes[labels.y]])
+            labels = encode_labels([changes.get(label, label) for label in labels.classes[labels.y]])
         names = list(map(str, labels.classes))
         above = {code for name in names for code in tree.lineage(name)[1:]}
         is_inner = np.array([name in above or tree.is_inner(name) for name in names], bool)
@@ -65,7 +65,7 @@ class TrainingData(NamedTuple):
             return self._replace(labels=labels), positions
         warn(f"{left_out.sum():,} row(s) still have the model's ancestor, and are left out.")
         kept = positions[~left_out]
-        inputs, labels = self.inputs.take(kept), _encode(labels.classes[labels.y[kept]])
+        inputs, labels = self.inputs.take(kept), encode_labels(labels.classes[labels.y[kept]])
         return self._replace(inputs=inputs, labels=labels, is_assigned=self.is_assigned[kept]), kept
 
     def with_examples(self, examples: Sequence[tuple[str, str]]) -> tuple[Inputs, Labels]:
@@ -86,7 +86,7 @@ class TrainingData(NamedTuple):
         return Inputs(columns, inputs.n_texts), Labels.of_single(all_labels)
 
 
-def _encode(labels: Sequence[str] | np.ndarray) -> Labels:
+def encode_labels(labels: Sequence[str] | np.ndarray) -> Labels:
     """Encode labels that may be too few to train on by themselves."""
     if len(distinct := set(labels)) > 1:
         return Labels.of_single(labels)

@@ -13,13 +13,14 @@ import pandas as pd
 from lithier import escape
 from lithier.errors import LithierError, quoted_list, suggest
 from lithier.formats.answers import find_marks, kept_name, mark_for
-from lithier.formats.labels import declared_separator, label_sets, refuse_lists
+from lithier.formats.frames import frame_table, is_frame
+from lithier.formats.labels import clean_labels, declared_separator, label_sets, refuse_lists
 from lithier.formats.layout import id_column
 from lithier.formats.mark import ANY_COLUMN
 from lithier.formats.reader import open_table
 from lithier.formats.source import Source
-from lithier.formats.spelling import match_spelling, spelling_changes
-from lithier.formats.table import Table, cell_of, clean
+from lithier.formats.spelling import respell, spell_like, spelling_changes
+from lithier.formats.table import Table
 from lithier.statistics.metrics import Predictions, Scores
 from lithier.statistics.significance import (
     count_differing,
@@ -88,7 +89,9 @@ def compare(
     if separator and metric == "mcc":
         raise LithierError("mcc is defined for one label per document. With several, compare macro_f1.")
     first, second = _read_predictions(a, "A", separator, truth), _read_predictions(b, "B", separator, truth)
-    second = _match_spellings(first, second)
+    _spell_alike(first, second, separator)
+    _check_rows(first, separator)
+    _check_rows(second, separator)
     _check_same_documents(first, second)
     second = second._replace(rows=second.rows.reindex(first.rows.index))
     _check_same_truths(first, second)
@@ -111,11 +114,15 @@ def compare(
 def _read_predictions(
     given: PredictionSource, name: str, separator: str | None, truth: str | None
 ) -> _PredictionTable:
-    if isinstance(given, pd.DataFrame):
-        rows, unit = _rows_from_frame(given, name, truth), "row"
+    if is_frame(given):
+        unit = "row"
+        rows = _read_rows(frame_table(given, name), truth)
     else:
+        unit = "line"
         source = given if isinstance(given, Source) else Source(Path(given))
-        rows, unit, name = _rows_from_file(source, truth), "line", source.name
+        name = source.name
+        with open_table(source) as table:
+            rows = _read_rows(table, truth)
     if rows.empty:
         raise LithierError(f"{name} has no rows.")
     has_repeats = "repeat" in rows and rows["repeat"].nunique() > 1
@@ -123,28 +130,15 @@ def _read_predictions(
         between = separator if column in ("truth", "label") else None
         codes, names = pd.factorize(rows[column])
         rows[column] = np.array([_normalize_cell(cell, between) for cell in names], object)[codes]
-    rows["label"] = match_spelling(rows["label"].tolist(), like=rows["truth"].unique())
-    side = _PredictionTable(
+    return _PredictionTable(
         name, unit, (rows if has_repeats else rows.assign(repeat="0")).set_index(_KEY), has_repeats
     )
-    _check_rows(side, separator)
-    return side
 
 
-def _rows_from_file(source: Source, truth: str | None) -> pd.DataFrame:
-    with open_table(source) as table:
-        positions = _find_columns(table, truth)
-        block = table.read(list(positions.values()))
+def _read_rows(table: Table, truth: str | None) -> pd.DataFrame:
+    positions = _find_columns(table, truth)
+    block = table.read(list(positions.values()))
     return _as_rows(dict(zip(positions, block.columns, strict=True)), block.lines)
-
-
-def _rows_from_frame(frame: pd.DataFrame, name: str, truth: str | None) -> pd.DataFrame:
-    positions = _find_columns(Table(name, list(map(str, frame.columns)), iter(())), truth)
-    columns = {
-        column: ["" if pd.isna(value) else str(cell_of(value)) for value in frame.iloc[:, position].tolist()]
-        for column, position in positions.items()
-    }
-    return _as_rows(columns, range(1, len(frame) + 1))
 
 
 def _find_columns(table: Table, truth: str | None) -> dict[str, int]:
@@ -188,18 +182,42 @@ def _as_rows(columns: dict[str, list[str]], positions: Sequence[int]) -> pd.Data
 
 def _normalize_cell(cell: str, separator: str | None) -> str:
     """Return a cell in canonical form, without the formula escapes that pandas keeps from an export."""
-    names = label_sets([cell], separator)[cell] if separator else [clean(cell)]
-    return (separator or "").join(sorted(map(escape.unguarded, names)))
+    return (separator or "").join(sorted(map(escape.unguarded, _split(cell, separator))))
 
 
-def _match_spellings(first: _PredictionTable, second: _PredictionTable) -> _PredictionTable:
-    """Return the second table with its numbers written as in the first, such as 4.0 or 4."""
-    respelled = {
-        column: match_spelling(second.rows[column].tolist(), first.rows["truth"].unique())
-        for column in ("truth", "label")
-    }
+def _split(cell: str, separator: str | None) -> tuple[str, ...]:
+    return label_sets([cell], separator)[cell] if separator else clean_labels([cell])
+
+
+def _spell_alike(first: _PredictionTable, second: _PredictionTable, separator: str | None) -> None:
+    """Write each label and id in one way, in place. Truths follow the predictions, as in `evaluate`."""
+
+    def labels_in(side: _PredictionTable, column: str) -> set[str]:
+        return set(chain.from_iterable(_split(cell, separator) for cell in side.rows[column].unique()))
+
+    as_given = [labels_in(side, column) for side in (first, second) for column in ("truth", "label")]
+
+    def follow(side: _PredictionTable, column: str, codes: set[str]) -> None:
+        labels = sorted(labels_in(side, column))
+        # A column that has a label in two spellings, such as 2.1 and 2.10, means two classes.
+        pairs = spell_like(labels, codes).items()
+        distinct = {old for old, new in pairs if any({old, new} <= given for given in as_given)}
+        changes = respell(labels, codes | distinct, side.name)
+        cells = {}
+        for cell in side.rows[column].unique():
+            respelled = sorted(changes.get(label, label) for label in _split(cell, separator))
+            cells[cell] = (separator or "").join(respelled)
+        side.rows[column] = side.rows[column].map(cells)
+
+    follow(first, "truth", labels_in(second, "truth"))
+    follow(first, "truth", labels_in(first, "label"))
+    follow(first, "truth", labels_in(second, "label"))
+    truths = labels_in(first, "truth")
+    follow(first, "label", truths)
+    follow(second, "label", truths)
+    follow(second, "truth", truths)
     ids = spelling_changes(second.rows.index.unique("id"), like=first.rows.index.unique("id"))
-    return second._replace(rows=second.rows.assign(**respelled).rename(index=ids, level="id"))
+    second.rows.rename(index=ids, level="id", inplace=True)
 
 
 def _check_rows(side: _PredictionTable, separator: str | None) -> None:

@@ -8,16 +8,17 @@ from __future__ import annotations
 import hashlib
 import unicodedata
 from collections import Counter
-from collections.abc import Callable
 from itertools import compress
 from typing import ClassVar, NamedTuple
 
 import numpy as np
 
+from lithier.codes import factorize
 from lithier.compiled.sparse import CsrArrays, as_csr_arrays, as_matrix, to_dense
 from lithier.escape import WHOLE_NUMBER
 from lithier.text.inputs import Inputs
 from lithier.text.rare_terms import MIN_TEXTS, RareTerms, are_secret
+from lithier.text.terms import Terms
 from lithier.text.weighting import FittedWeighting, TermWeights
 
 _HASH_MARK = "SHA-256:"  # values are case-folded, so none starts with this
@@ -45,9 +46,9 @@ class Extractor:
         """Return a feature's readable name, which is empty if it was too rare in training to be stored."""
         raise NotImplementedError
 
-    def terms_in(self, inputs: Inputs) -> Callable[[int], str]:
-        """Return a function like `term` that can name every feature of these rows, even the rare ones."""
-        return self.term
+    def terms_in(self, inputs: Inputs, column_name: str) -> Terms:
+        """Return the terms of these rows. The rows spell them, so even the rare ones have names."""
+        raise NotImplementedError
 
 
 class Block(NamedTuple):
@@ -108,10 +109,14 @@ class Categories(Extractor):
         """Return the category's value, or "" if only its hash is stored."""
         return "" if self.values[feature].startswith(_HASH_MARK) else self.values[feature]
 
-    def terms_in(self, inputs: Inputs) -> Callable[[int], str]:
-        """Return a function that names features by the values in these rows."""
-        values = map(_normalise, set(inputs.columns[self.column]))
-        return {self._feature(value): value for value in values}.__getitem__
+    def terms_in(self, inputs: Inputs, column_name: str) -> Terms:
+        """Return each row's value as a term, such as `channel=mail`."""
+        of_rows, cells = factorize(inputs.columns[self.column])
+        values = [_normalise(cell) for cell in cells]
+        features = np.array([[self._feature(value)] for value in values])
+        features[features < 0] = len(self)
+        names = [f"{column_name}={value}" for value in values]
+        return Terms.one_in_each_row(of_rows, names, features, len(self))
 
     def unknown(self, inputs: Inputs) -> Counter[str]:
         """Count the rows of each value that has no feature."""

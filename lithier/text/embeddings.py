@@ -24,6 +24,7 @@ from lithier.errors import LithierError, quoted_list
 from lithier.text.blocks import Extractor
 from lithier.text.encoder_files import POOLINGS, EncoderId, EncoderSettings, folder_of, weight_files
 from lithier.text.inputs import Inputs
+from lithier.text.terms import Terms
 from lithier.threads import thread_stream
 
 # Beyond this many vectors, only those of the latest call are kept. So all folds of a training set hit the
@@ -68,6 +69,11 @@ class Embedding(Extractor):
     def term(self, feature: int) -> str:
         """Return the same name for all dimensions, since none has a meaning of its own."""
         return "(embedding)"
+
+    def terms_in(self, inputs: Inputs, column_name: str) -> Terms:
+        """Return one term, which has all dimensions."""
+        dimensions = np.arange(self.width)[None, :]
+        return Terms.one_in_each_row(np.zeros(len(inputs), int), [self.term(0)], dimensions, self.width)
 
 
 def texts_of(inputs: Inputs) -> list[str]:

@@ -9,7 +9,6 @@ text's counts are summed from its words' lists of terms.
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from functools import cached_property
 from typing import NamedTuple
 
@@ -21,6 +20,7 @@ from lithier.compiled.intrinsics import prefetch
 from lithier.compiled.sparse import CsrArrays
 from lithier.text.blocks import Extractor
 from lithier.text.inputs import Inputs
+from lithier.text.terms import Terms
 from lithier.text.words import LATEST, Spans, Tokeniser, TokenizedTexts
 
 
@@ -99,19 +99,32 @@ class Vocabulary(Extractor):
 
     def term(self, feature: int) -> str:
         """Return the n-gram. A character n-gram is in brackets, where a space marks a word boundary."""
-        return self._readable(self[feature])
-
-    def _readable(self, spelling: str) -> str:
+        spelling = self[feature]
         return f"[{spelling}]" if spelling and self.ngrams.of_characters else spelling[1:-1]
 
-    def terms_in(self, inputs: Inputs) -> Callable[[int], str]:
-        """Return a function that names n-grams from these rows, even those stored only as hashes."""
+    def terms_in(self, inputs: Inputs, column_name: str) -> Terms:
+        """Return the word n-grams. For character n-grams, which nobody reads, return the words."""
         texts = inputs.words(self.column, self.ngrams.tokeniser)
-        spans, joined = self.ngrams.find(texts).spans, str(texts.codes.data, "utf-32-le")
-        begins, sizes = np.zeros((2, len(self) + 1), np.int64)
-        terms = self._table.find(spans.keys)
-        begins[terms], sizes[terms] = spans.begins, spans.sizes
-        return lambda feature: self._readable(joined[begins[feature] : begins[feature] + sizes[feature]])
+        ngrams = self.ngrams.find(texts).spans
+        named = texts.words if self.ngrams.of_characters else ngrams
+        of_rows, firsts = number(named.keys)
+        if self.ngrams.of_characters:
+            feature_starts = ngrams.starts
+            features = self._table.find(ngrams.keys)
+        else:
+            feature_starts = np.arange(len(firsts) + 1)
+            features = self._table.find(ngrams.keys[firsts])
+        return Terms(
+            row_starts=named.starts,
+            of_rows=of_rows,
+            feature_starts=feature_starts,
+            features=features,
+            n_features=len(self),
+            keys=named.keys[firsts],
+            text=str(texts.codes.data, "utf-32-le"),
+            begins=named.begins[firsts] + 1,  # without the space on each side
+            sizes=named.sizes[firsts] - 2,
+        )
 
     def extract(self, inputs: Inputs) -> CsrArrays:
         """Count the known n-grams in each text. A row's terms are not sorted."""

@@ -12,7 +12,6 @@ import pytest
 from lithier import LithierError, TextClassifier
 from lithier.hierarchy.graph import link
 from lithier.model.evaluation import errors_by_level
-from lithier.model.explanation import Explainer
 from lithier.text.inputs import Inputs
 
 LABELS = ("001", "1", "=SUM(A1)", 'a|"b"\\ <b>[red]\x1b[0m', "-1")
@@ -76,9 +75,8 @@ def test_abstaining_top_k_and_terms(lithier, model, write, tmp_path):
 
 def test_the_terms_shares_add_up_to_the_margin():
     model = TextClassifier().fit(["red wine", "tax law"], ["a", "b"]).model_
-    search = model.predict(Inputs([["red wine"]]))
-    [terms] = Explainer(model).top_terms(Inputs([["red wine"]]), search.routes, 99)
-    margin = sum(share for _, share in terms) + model.weights.biases[0]
+    search = model.predict(Inputs([["red wine"]]), n_terms=99)
+    margin = search.term_shares.sum() + model.weights.biases[0]
     assert np.exp(-((1 - margin) ** 2)) == pytest.approx(search.routes.scores[0, 0], abs=1e-5)
 
 

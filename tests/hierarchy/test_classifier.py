@@ -27,6 +27,14 @@ def margins(model, X):
     return (X @ weight_matrix(model.weights_)).toarray() + model.weights_.biases
 
 
+def svm_of(graph, node, branch):
+    """The SVM that scores a branch, and the sign of its margin (0 if there is no SVM)."""
+    first, end = graph.svm_starts[node : node + 2]
+    if end - first > 1:
+        return first + branch, 1
+    return (first, 1 - 2 * branch) if end > first else (0, 0)
+
+
 def exhaustive(model, X):
     """Every class's best path, by walking the whole graph."""
     graph, margin = model.graph_, margins(model, X)
@@ -34,7 +42,7 @@ def exhaustive(model, X):
 
     def walk(node, total):
         for branch, classes in enumerate(graph.branches(node)):
-            svm, sign = graph.svm(node, branch)
+            svm, sign = svm_of(graph, node, branch)
             score = total - (np.maximum(0, 1 - sign * margin[:, svm]) ** 2 if sign else 0)
             if len(graph.children(node)):
                 walk(graph.children(node)[branch], score)
@@ -169,7 +177,7 @@ def test_a_class_in_both_of_two_groups_is_welcome_in_both():
     in_both = np.isin(y, model.graph_.shared_classes(0))
     assert len(model.graph_.children(0)) == 2 and in_both.any()
     for branch in 0, 1:
-        svm, sign = model.graph_.svm(0, branch)
+        svm, sign = svm_of(model.graph_, 0, branch)
         assert np.median(sign * margins(model, X)[in_both, svm]) > 0.5
 
 

@@ -3,7 +3,7 @@ import pytest
 from scipy import sparse
 
 from lithier.hierarchy import unpacking
-from lithier.hierarchy.unpacking import node_weights, weights_at
+from lithier.hierarchy.unpacking import node_weights
 from lithier.model.migration import weights_from_matrix
 
 N_FEATURES, SVM_STARTS = 150, np.array([0, 1, 1, 41, 44])  # the second node has no SVM
@@ -24,15 +24,6 @@ def weights(matrix, monkeypatch):
     weights = weights_from_matrix(sparse.csr_matrix(matrix), np.zeros(SVM_STARTS[-1], "f"), SVM_STARTS)
     assert len(weights.dense) and len(weights.values)
     return weights
-
-
-def test_pairs_are_found_in_any_order(matrix, weights):
-    features, svms = np.unravel_index(np.random.default_rng(0).permutation(matrix.size), matrix.shape)
-    assert np.array_equal(weights_at(weights, features.astype(np.uint32), svms), matrix[features, svms])
-
-
-def test_no_pairs_have_no_weights(weights):
-    assert not len(weights_at(weights, np.zeros(0, np.uint32), np.zeros(0, int)))
 
 
 @pytest.mark.parametrize("n_features", [1, 64, 70, N_FEATURES])

@@ -105,7 +105,7 @@ def test_assigned_labels_train_but_are_not_tested():
     texts, codes = texts_and_codes(300, 0)
     noise = ["".join(random.choice(list("lmnpqrs"), 8)) for _ in range(100)]
     labels, assigned = [*codes, *random.integers(1, 4, 100)], [*codes, *[None] * 100]
-    model = TextClassifier(cv=5).fit(texts + noise, labels, assigned)
+    model = TextClassifier(cv=5).fit(texts + noise, labels, assigned=assigned)
     assert (
         model.validation_.accuracy
         < 0.5
@@ -183,7 +183,7 @@ def test_a_flat_book_takes_prefixes_and_an_ancestor_of_all_classes_is_never_give
 def test_none_is_a_label_beside_numbers_and_a_missing_one_is_refused():
     model, (texts, codes) = TextClassifier().fit(*texts_and_codes(100, 0)), texts_and_codes(50, 1)
     assert model.calibrate(texts, ["none", *codes[1:]]).calibration_.unknown_labels == 1
-    with pytest.raises(LithierError, match="needs a label"):
+    with pytest.raises(LithierError, match="have no label, from row 0"):
         model.calibrate(texts, [None, *codes[1:]])
 
 

@@ -6,6 +6,7 @@ from lithier.errors import LithierError
 from lithier.formats import source
 from lithier.formats.reader import open_table
 from lithier.formats.table import RowBlock, Table
+from lithier.model.answer_columns import AnswerColumns
 from lithier.model.output import PredictionWriter
 from lithier.model.storage import load_model, save_model
 
@@ -35,7 +36,7 @@ def test_reading_stays_a_few_batches_ahead_of_writing(model, n_jobs, most_unwrit
             unwritten.append(n_read - len(ids_in(stream)))
             yield "own0x1"
 
-    PredictionWriter(model, n_jobs=n_jobs).write(table_of(texts()), [1], [0], stream)
+    PredictionWriter(AnswerColumns(model), n_jobs=n_jobs).write(table_of(texts()), [1], [0], stream)
     assert ids_in(stream) == list(range(30))
     assert max(unwritten) <= most_unwritten
 
@@ -47,7 +48,9 @@ def test_the_rows_before_an_unreadable_one_are_written(model, n_jobs):
         raise LithierError("unreadable")
 
     with pytest.raises(LithierError, match="unreadable"):
-        PredictionWriter(model, n_jobs=n_jobs).write(table_of(texts()), [1], [0], stream := io.StringIO())
+        PredictionWriter(AnswerColumns(model), n_jobs=n_jobs).write(
+            table_of(texts()), [1], [0], stream := io.StringIO()
+        )
     assert ids_in(stream) == [0, 1, 2]
 
 

@@ -119,7 +119,9 @@ def test_each_column_is_a_block_of_its_own_and_is_found_by_name():
         ({"taxonomy": {"a": "b", "b": "a"}}, LABELS, "its own ancestor"),
         ({"category": ["x"]}, LABELS, "as a DataFrame"),
         ({}, LABELS[1:], "each needs one label"),
-        ({}, [None, *LABELS[1:]], "each needs one label"),
+        ({}, [["c1"], *LABELS[1:]], "each needs one label"),
+        ({}, dict(enumerate(LABELS)), "each needs one label"),
+        ({}, [None] * 30, "no rows with a label"),
     ],
 )
 def test_a_mistake_is_named(settings, labels, message):

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from lithier.errors import LithierError, warn
 from lithier.formats.source import Source
 from lithier.formats.spelling import has_outer_zeros
-from lithier.formats.table import fold
+from lithier.formats.table import Table, fold
 from lithier.model.code_book.entries import Entry, read_entries, warn_of_notes, without_blank_words
 from lithier.model.code_book.inference import infer_layout, is_index
 from lithier.model.code_book.layout import FLAG, BookLayout
@@ -98,10 +98,10 @@ def _with_trailing_zeros(tree: Taxonomy, labels: Collection[str]) -> dict[str, s
     return new
 
 
-def read_code_book(source: Source, declared: BookLayout | None = None) -> CodeBook:
+def read_code_book(source: Source | Table, declared: BookLayout | None = None) -> CodeBook:
     """Read a book by the layout that is declared, or else inferred."""
     declared = declared or BookLayout()
-    table = read_table(source, declared.header_row)
+    table = BookTable.of(source) if isinstance(source, Table) else read_table(source, declared.header_row)
     layout = infer_layout(table, declared)
     table = without_blank_words(table, layout.of("code"))
     found = read_entries(table, layout)

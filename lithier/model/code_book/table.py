@@ -28,6 +28,18 @@ class BookTable:
     lines: Sequence[int]
     header_row: int | None  # None where the format has no such row, or its reader found it
 
+    @staticmethod
+    def of(file: Table, header_row: int | None = None) -> "BookTable":
+        """Read all rows of a table."""
+        block = file.read(range(len(file.columns)))
+        if not block:
+            raise LithierError(f"{file.source} has no codes.")
+        cells = {
+            name: [clean(cell) for cell in column]
+            for name, column in zip(file.columns, block.columns, strict=True)
+        }
+        return BookTable(file, cells, block.lines, header_row)
+
     @property
     def source(self) -> str:
         """The file's name, for messages."""
@@ -86,14 +98,7 @@ def read_table(source: Source, header_row: int | None) -> BookTable:
     elif header_row:
         source = source._replace(header=True, header_row=header_row)
     with open_table(source) as file:
-        block = file.read(range(len(file.columns)))
-    if not block:
-        raise LithierError(f"{file.source} has no codes.")
-    cells = {
-        name: [clean(cell) for cell in column]
-        for name, column in zip(file.columns, block.columns, strict=True)
-    }
-    return BookTable(file, cells, block.lines, header_row)
+        return BookTable.of(file, header_row)
 
 
 def _is_list_of_paths(source: Source) -> bool:
