@@ -28,6 +28,9 @@ from lithier.files import write_text
 HERE = Path(__file__).resolve().parent
 OURS, FASTTEXT, PIPELINE = "lithier", "fastText", "scikit-learn"
 N_SHORT_ROWS, N_LONG_ROWS = 200_000, 50_000
+N_MANY_ROWS = 2_000_000
+MANY_ROWS_SETS = ("naics", "onet", "icd10cm")
+MANY_ROWS_PATIENCE = 40.0
 PIPELINE_LIMIT = 20_000_000  # texts times classes
 FIRST_RUN_PATIENCE = 25.0  # seconds
 WORKBOOK_PATIENCE = 30.0
@@ -197,6 +200,26 @@ def set_section(files: Files, systems: Mapping[str, Row]) -> str:
             f"{PIPELINE_LIMIT:,}, and it keeps a weight for every term and class."
         )
     return f"## {files.folder.name}\n\n{table}"
+
+
+def many_rows(sets: Iterable[Files], versions: Mapping[str, Lithier]) -> str:
+    """The section on `predict` of a file so long that starting hardly counts."""
+    systems = {**versions, FASTTEXT: Peer("fasttext", hardware()["cores"])}
+    rows = []
+    for files in sets:
+        click.echo(f"Timing {N_MANY_ROWS:,} rows of {files.folder.name}.", err=True)
+        file = to_label(files.folder, N_MANY_ROWS)
+        out = files.folder / "labels.csv"
+        jobs = {
+            name: partial(system.predict, files.model(name), file, out) for name, system in systems.items()
+        }
+        costs = {name: Cost(*cost) for name, cost in interleaved(jobs, MANY_ROWS_PATIENCE).items()}
+        for name, cost in costs.items():
+            speed_up = None if name == OURS else f"{cost.seconds / costs[OURS].seconds:.2f}×"
+            rows.append([files.folder.name, name, *cost, speed_up])
+    header = ["set", "system", "`predict`, s", "peak memory, MB", "lithier's speed-up"]
+    table = tabulate(rows, header, "pipe", floatfmt=["", "", ".2f", ".0f", ""])
+    return f"## {N_MANY_ROWS:,} rows\n\n{table}"
 
 
 def first_run(files: Files, versions: Mapping[str, Lithier]) -> str:
@@ -372,6 +395,8 @@ def sections(names: Sequence[str], revision: str | None, scratch: Path) -> Itera
     table = {name: whole_commands(files, versions) for name, files in sets.items()}
     yield summary(table)
     yield from map(set_section, sets.values(), table.values())
+    if with_many_rows := [sets[name] for name in MANY_ROWS_SETS if name in sets]:
+        yield many_rows(with_many_rows, versions)
     yield first_run(sets.get("naics", sets[folders[0].name]), versions)
     if len(versions) > 1:
         yield warm(sets.values(), versions, revision)

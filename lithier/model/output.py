@@ -27,7 +27,10 @@ if TYPE_CHECKING:  # predicting does not need them, and they are slow to import
 Record = TypeVar("Record")
 Formatted = TypeVar("Formatted")
 
-_ROWS_PER_BATCH, _SCORES_PER_BATCH, _CHARACTERS_PER_BATCH = 5000, 200_000, 1_000_000
+# A large batch has fewer distinct words for its size, and its threads wait for the GIL less often.
+_ROWS_PER_BATCH = 20_000
+_SCORES_PER_BATCH = 200_000
+_CHARACTERS_PER_BATCH = 1_000_000
 _ERRORS_SHOWN = 10
 
 

@@ -77,6 +77,8 @@ class Inputs:
 
     def empty_rows(self) -> np.ndarray:
         """Mark the rows that contain only white space in all columns."""
+        if all(map(str.strip, self.columns[0])):  # as is usual, and quicker to find
+            return np.zeros(len(self), bool)
         filled = [
             np.fromiter(map(bool, map(str.strip, column)), bool, len(column)) for column in self.columns
         ]
