@@ -184,7 +184,7 @@ def test_no_text_is_left_in_a_scratch_file(tmp_path, monkeypatch, error, while_z
 
 
 def test_parquet_has_what_csv_has_under_one_schema(cli, model, write):
-    records = [{"id": n, "text": "own0x1"} for n in range(6000)] + [{"id": "last", "text": ""}]
+    records = [{"id": n, "text": "own0x1"} for n in range(21_000)] + [{"id": "last", "text": ""}]
     write("new.jsonl", "".join(json.dumps(record) + "\n" for record in records))
     for name in "out.csv", "out.parquet":
         cli(f"predict m new.jsonl --keep text --top-k 2 --out {name}")
