@@ -112,8 +112,9 @@ def find_group(frame: pd.DataFrame, labels: np.ndarray, features: Collection[Any
         )
     if found:
         return found[0]
-    for position, name in enumerate(frame.columns):
-        if name not in features and _gives_away_class(frame.iloc[:, position], labels):
+    min_values = max(_MANY_GROUPS, 2 * len(set(labels)))
+    for name, cells in frame.items():
+        if name not in features and _gives_away_class(cells, labels, min_values):
             raise LithierError(
                 f"The column {name!r} has many values, each with one class, as the id of a patient would. "
                 "Name it in --group if it is one, or give --group '' if it is a feature. In a config that is "
@@ -122,15 +123,18 @@ def find_group(frame: pd.DataFrame, labels: np.ndarray, features: Collection[Any
     return None
 
 
-def _gives_away_class(cells: pd.Series, labels: np.ndarray) -> bool:
+def _gives_away_class(cells: pd.Series, labels: np.ndarray, min_values: int) -> bool:
     """Return whether these are many words, or a sorted run of numbers, that repeat within one class each."""
-    is_filled = cells.notna().to_numpy()
-    codes, distinct = pd.factorize(cells[is_filled])
-    if len(distinct) < max(_MANY_GROUPS, 2 * len(set(labels))):
+    is_filled = ~pd.isna(cells.array)
+    filled = cells.array[is_filled]
+    is_number = cells.dtype.kind in "iuf"
+    if is_number and not _is_sorted(np.asarray(filled, float)):
         return False
-    if cells.dtype.kind in "iuf":
-        numbers = np.asarray(distinct, float)
-        is_run = _is_sorted(cells[is_filled].to_numpy(float)) and np.median(abs(np.diff(numbers))) == 1
+    codes, distinct = filled.factorize()
+    if len(distinct) < min_values:
+        return False
+    if is_number:
+        is_run = np.median(abs(np.diff(np.asarray(distinct, float)))) == 1
         may_be_id = is_run and len(distinct) < NEARLY_ALL * len(codes)
     else:
         may_be_id = len(distinct) <= len(codes) / 2

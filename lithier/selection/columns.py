@@ -33,9 +33,7 @@ class Column(NamedTuple):
     def of(name: Any, cells: pd.Series, is_category: bool) -> "Column":
         """Convert a frame's column. Infinity counts as missing."""
         if is_category:
-            # Codes in order of appearance would leak the class in a table that is sorted by class.
-            codes, _ = pd.factorize(cells.astype(str).where(cells.notna()), sort=True, use_na_sentinel=False)
-            return Column(name, codes, True)
+            return Column(name, _category_codes(cells), True)
         values = cells.to_numpy(float, na_value=np.nan)
         if np.isinf(values).any():
             values = np.where(np.isinf(values), np.nan, values)
@@ -56,6 +54,19 @@ class Column(NamedTuple):
         if len(sizes) < MIN_ROWS_FOR_ID:
             return len(sizes) == n_rows > 3
         return bool(n_others >= n_rows / 2 and len(sizes) - 1 >= NEARLY_ALL * n_others)
+
+
+def _category_codes(cells: pd.Series) -> np.ndarray:
+    """Number the cells in the order of their text, with missing ones last.
+
+    Codes in order of appearance would leak the class in a table that is sorted by class.
+    """
+    if not isinstance(cells.dtype, pd.CategoricalDtype):
+        cells = cells.astype(str).where(cells.notna()).astype("category")
+    texts = np.array(list(map(str, cells.array.categories.tolist())), object)
+    places = np.append(np.unique(texts, return_inverse=True)[1], len(texts))[cells.array.codes]
+    is_used = np.bincount(places) > 0
+    return (is_used.cumsum() - 1)[places]
 
 
 class RowIds(NamedTuple):
@@ -219,9 +230,11 @@ class ColumnSelector(SelectorMixin, BaseEstimator):
 
 def typed_columns(frame: pd.DataFrame, categorical: Any = None, numeric: Any = None) -> list[Column]:
     """Return the frame's columns as numbers or categories. The parameters are as in `ColumnSelector`."""
-    mask = np.array([infer_dtype(column) not in _NUMERIC for _, column in frame.items()])
-    mask |= _mask_of(frame, categorical) & ~_mask_of(frame, numeric)
-    return [Column.of(name, cells, flag) for (name, cells), flag in zip(frame.items(), mask, strict=True)]
+    declared = _mask_of(frame, categorical) & ~_mask_of(frame, numeric)
+    return [
+        Column.of(name, cells, is_declared or infer_dtype(cells) not in _NUMERIC)
+        for (name, cells), is_declared in zip(frame.items(), declared, strict=True)
+    ]
 
 
 def infer_ids(

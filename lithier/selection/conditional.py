@@ -1,6 +1,6 @@
 """Keep every column that carries information on the class, alone or together with other columns."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from itertools import combinations
 from typing import Any, NamedTuple
 
@@ -10,34 +10,23 @@ from sklearn.tree import ExtraTreeClassifier
 
 from lithier.errors import LithierError, warn
 from lithier.registry import Count, Share
-from lithier.selection.bins import Quantiles, binned
+from lithier.selection.bins import frequency_bins, quantile_bins
 from lithier.selection.columns import Column, ColumnSelector, Ranking, best_first
 from lithier.selection.forest import ForestSample
 from lithier.selection.independence import BinnedTable, design_effects
 from lithier.threads import thread_map
 
 Partners = tuple[int, ...]  # the columns that a test conditions on
-# Returns the evidence for every column, given each set of partners.
-ConditionalTest = Callable[[Sequence[Partners]], np.ndarray]
 _MIN_PARTNERS = 20
 _N_LEADERS = 8  # each pair of this many best columns is tried
 _N_FAMILIES = 3  # alone, given one column, and given two
-_TESTS_PER_BATCH = 1 << 20  # bounds the memory of results that wait to be merged
-_TASKS_PER_BATCH = 16  # with a task for each test, threads would mostly wait for the interpreter
-_MIN_ROWS_FOR_THREADS = 20_000  # below this, binning runs in one thread for the same reason
+_CELLS_PER_BATCH = 1 << 17  # columns are binned in batches, which bounds the memory of their copies
 _N_TREES = 64
 _STANDARD_ERRORS = 1.0  # a smaller rise in error is chance; at 2, tables of weak columns lose twice as much
-
-
-class Resolution(NamedTuple):
-    """How finely columns are binned. A categorical column's rarest values are pooled to fit."""
-
-    n_bins: int
-    n_categories: int
-
-
-# Coarse bins need the fewest rows, and fine ones detect more shapes. The finest are for unconditional tests.
-_RESOLUTIONS = (Resolution(2, 4), Resolution(4, 16), Resolution(16, 256))
+# The bins of a number and of a category, at each resolution. Coarse bins need the fewest rows, and fine ones
+# detect more shapes. The finest are for unconditional tests.
+_NUMBER_BINS = (2, 4, 16)
+_CATEGORY_BINS = (4, 16, 256)
 
 
 class BestTests(NamedTuple):
@@ -174,20 +163,18 @@ def search_partners(
 
     The columns in `also` are partners even if they are uninformative by themselves.
     """
-    by_column = thread_map(
-        _codes_by_resolution, columns, n_jobs if len(classes) >= _MIN_ROWS_FOR_THREADS else 1
-    )
-    effects = 1.0 if groups is None else design_effects(by_column, classes, groups)
-    tables = [BinnedTable(codes, classes, effects) for codes in np.stack(by_column, axis=1)]
+    binnings = _codes_by_resolution(columns, n_jobs)
+    effects = 1.0 if groups is None else design_effects(binnings, classes, groups)
+    tables = [BinnedTable(codes, classes, effects) for codes in binnings]
     coarse = _distinct_tables(tables[:-1])
-    alone = _best_tests([()], _distinct_tables(tables), _by_rows, n_jobs)
+    alone = _best_tests([()], _distinct_tables(tables), n_jobs)
 
     partners = dict.fromkeys([*best_first(alone.evidence)[:n_partners], *also])
     singles = [(int(column),) for column in partners]
-    given_one = _best_tests(singles, coarse, _by_bit_sets, n_jobs)
+    given_one = _best_tests(singles, coarse, n_jobs)
     leaders = best_first(np.maximum(alone.evidence, given_one.evidence))[:_N_LEADERS]
     pairs = list(combinations(leaders.tolist(), 2))
-    return alone, given_one, _best_tests(pairs, coarse, _by_rows, n_jobs)
+    return alone, given_one, _best_tests(pairs, coarse, n_jobs)
 
 
 def count_partners(width: int, screen_above: int) -> int:
@@ -200,47 +187,39 @@ def best_evidence(findings: Sequence[BestTests]) -> np.ndarray:
     return np.max([family.evidence for family in findings], axis=0)
 
 
-def _by_rows(table: BinnedTable) -> ConditionalTest:
-    return lambda family: np.array([table.evidence(given) for given in family])
-
-
-def _by_bit_sets(table: BinnedTable) -> ConditionalTest:
-    bits = table.bit_sets()
-    return lambda family: table.evidence_given_each(bits, [partner for (partner,) in family])
-
-
-def _best_tests(
-    family: Sequence[Partners],
-    tables: Sequence[BinnedTable],
-    test_on: Callable[[BinnedTable], ConditionalTest],
-    n_jobs: int | None,
-) -> BestTests:
+def _best_tests(family: Sequence[Partners], tables: Sequence[BinnedTable], n_jobs: int | None) -> BestTests:
     n_columns = len(tables[0].codes)
-    best, chosen = np.full(n_columns, -np.inf), np.zeros(n_columns, int)
+    best = np.full(n_columns, -np.inf)
     if not family:
         return BestTests(best, [()] * n_columns)
-    step = max(1, _TESTS_PER_BATCH // n_columns)
-    for test in map(test_on, tables):
-        for start in range(0, len(family), step):
-            given = family[start : start + step]
-            size = -(-len(given) // _TASKS_PER_BATCH)
-            tasks = [given[first : first + size] for first in range(0, len(given), size)]
-            # Rounded, so that equal columns tie whatever the order of their sums.
-            batch = np.round(np.concatenate(thread_map(test, tasks, n_jobs)), 6)
-            chosen = np.where(batch.max(axis=0) > best, start + batch.argmax(axis=0), chosen)
-            best = np.maximum(best, batch.max(axis=0))
+    chosen = np.zeros(n_columns, int)
+    for table in tables:
+        evidence, tests = table.strongest(np.array(family, int), n_jobs)
+        chosen = np.where(evidence > best, tests, chosen)
+        best = np.maximum(best, evidence)
     n_tests = _N_FAMILIES * len(family) * len(tables)
-    return BestTests(best - np.log(n_tests), [family[i] for i in chosen])
+    return BestTests(best - np.log(n_tests), [family[i] for i in chosen.tolist()])
 
 
-def _codes_by_resolution(column: Column) -> list[np.ndarray]:
-    """Return the column's codes at each resolution, as one byte per row."""
-    values = column.values
-    if column.is_category:
-        ranks = np.argsort(best_first(np.bincount(values)))  # the commonest category first
-        return [ranks.clip(max=level.n_categories - 1).astype(np.uint8)[values] for level in _RESOLUTIONS]
-    quantiles = Quantiles(values)
-    return [binned(values, quantiles.cuts(level.n_bins), np.uint8) for level in _RESOLUTIONS]
+def _codes_by_resolution(columns: Sequence[Column], n_jobs: int | None) -> np.ndarray:
+    """Return `codes[resolution, column, row]`, as bytes."""
+    n_rows = len(columns[0].values)
+    codes = np.empty((len(_NUMBER_BINS), len(columns), n_rows), np.uint8)
+
+    def fill(batch: np.ndarray) -> None:
+        values = np.array([columns[i].values for i in batch])
+        if columns[batch[0]].is_category:
+            codes[:, batch] = frequency_bins(values, _CATEGORY_BINS)
+        else:
+            codes[:, batch] = quantile_bins(values, _NUMBER_BINS)
+
+    is_category = np.array([column.is_category for column in columns])
+    step = max(1, _CELLS_PER_BATCH // n_rows)
+    batches = []
+    for alike in np.flatnonzero(is_category), np.flatnonzero(~is_category):
+        batches += [alike[start : start + step] for start in range(0, len(alike), step)]
+    thread_map(fill, batches, n_jobs)
+    return codes
 
 
 def _distinct_tables(tables: Sequence[BinnedTable]) -> list[BinnedTable]:

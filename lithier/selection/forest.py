@@ -84,7 +84,7 @@ def sample_rows(classes: np.ndarray) -> np.ndarray:
 
 def take_rows(columns: Sequence[Column], rows: np.ndarray) -> list[Column]:
     """Return the columns with only these rows."""
-    return [column._replace(values=column.values[rows]) for column in columns]
+    return [Column(name, values[rows], is_category) for name, values, is_category in columns]
 
 
 def copies(columns: Sequence[Column], n_rows: int) -> np.ndarray:
@@ -100,11 +100,21 @@ def recall_weights(classes: np.ndarray) -> np.ndarray:
 
 def _ranks(columns: Sequence[Column], n_rows: int) -> np.ndarray:
     """Return one row per column: its values' dense ranks from 1, and 0 if missing. Trees need only order."""
-    ranks = np.zeros((len(columns), n_rows), np.uint32)
+    ranks = np.empty((len(columns), n_rows), np.uint32)
     for i, column in enumerate(columns):
-        known = ~np.isnan(column.values)
-        ranks[i, known] = np.unique(column.values[known], return_inverse=True)[1] + 1
+        values = column.values.astype(float)
+        _fill_ranks(values, values.argsort(), ranks[i])
     return ranks
+
+
+@kernel
+def _fill_ranks(values: np.ndarray, order: np.ndarray, ranks: np.ndarray) -> None:
+    rank = 0
+    previous = np.nan
+    for row in order:
+        rank += values[row] != previous
+        previous = values[row]
+        ranks[row] = 0 if np.isnan(previous) else rank
 
 
 @kernel(allocates=True)

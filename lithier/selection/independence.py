@@ -8,93 +8,140 @@ Where rows come in groups, each statistic is divided by its design effect: the n
 one independent row, as in Rao and Scott's first-order correction.
 """
 
-from collections.abc import Sequence
+from functools import partial
+from math import ceil
 from typing import NamedTuple
 
 import numpy as np
 from scipy.special import chdtrc, gammaln, xlogy
 
-from lithier.compiled import kernel
+from lithier.compiled import inner, kernel
 from lithier.compiled.intrinsics import count_ones
+from lithier.threads import count_threads, thread_map
 
 _WORD = 64  # rows in a word of a bit set
+_COLUMNS_PER_BLOCK = 256  # a whole number of SIMD steps, whose sums stay in the processor's nearest cache
+_SETS_PER_BLOCK = 2048  # bounds the memory where columns have many values
+_TIE = 1e-9  # statistics that are this close differ only by the order of their sums
 
 
-class BitSets(NamedTuple):
-    """For each value of each column, the rows that have it, as one bit per row."""
+class _Layout(NamedTuple):
+    """Where the rows lie in a bit set. They are grouped by class, and each class starts a word."""
 
-    words: np.ndarray  # one row per value; table rows are grouped by class, and each class starts a word
-    column_starts: np.ndarray  # column j's values are the rows column_starts[j] : column_starts[j + 1]
-    class_starts: np.ndarray  # likewise, the words of each class
+    positions: np.ndarray  # each row's bit
+    class_starts: np.ndarray  # class c has the words class_starts[c] : class_starts[c + 1]
+
+    @staticmethod
+    def of(classes: np.ndarray) -> "_Layout":
+        sizes = np.bincount(classes)
+        class_starts = _starts(-(-sizes // _WORD))
+        padding = class_starts * _WORD - _starts(sizes)
+        places = np.empty(len(classes), np.int64)
+        places[np.argsort(classes, kind="stable")] = np.arange(len(classes))
+        return _Layout(places + padding[classes], class_starts)
+
+
+class _Scratch(NamedTuple):
+    """The arrays in which a block of columns is tested. A column of the block is last in each shape."""
+
+    sets: np.ndarray  # [word, value × column]: the rows that have each value, as one bit per row
+    strata: np.ndarray  # [word, stratum]: likewise
+    by_class: np.ndarray  # a stratum's rows, for each class that it has
+    counts: np.ndarray  # [class, value × column]: the same, within each set
+    totals: np.ndarray  # for one value: the counts, summed over the classes
+    squares: np.ndarray  # likewise, their squares over `by_class`
+    pearson: np.ndarray  # Pearson's statistic, summed over the strata so far
+    half_ratio: np.ndarray  # likewise, half of the likelihood ratio's
+    freedoms: np.ndarray  # likewise
 
 
 class BinnedTable:
     """Columns of small codes and their classes, ready for many tests. `codes` has a row for each column."""
 
     def __init__(self, codes: np.ndarray, classes: np.ndarray, effects: np.ndarray | float = 1.0) -> None:
-        self.codes, self.classes = codes, classes
-        self._effects = effects  # see `design_effects`
-        self.sizes = codes.max(axis=1).astype(np.int64) + 1
+        self.codes = codes
+        self._effects = np.broadcast_to(effects, len(codes))  # see `design_effects`
+        self._sizes = codes.max(axis=1).astype(np.int64) + 1
+        self._layout = _Layout.of(classes)
         counts = np.arange(len(classes) + 1)
         self._x_log_x = xlogy(counts, counts)  # looked up, as logarithms would take most of the time
 
-    def evidence(self, given: tuple[int, ...] = ()) -> np.ndarray:
-        """Return the evidence for every column, given these columns. It takes one pass per column."""
-        strata = np.zeros(len(self.classes), np.int64)
-        for column in given:
-            strata = strata * self.sizes[column] + self.codes[column]
-        statistics, freedoms = _test_by_rows(self.codes, self.sizes, strata, self.classes, self._x_log_x)
-        return _evidence(statistics / self._effects, freedoms)
+    def strongest(self, family: np.ndarray, n_jobs: int | None = 1) -> tuple[np.ndarray, np.ndarray]:
+        """Return each column's highest evidence in a family of tests, and the first test that gives it.
 
-    def bit_sets(self) -> BitSets:
-        """Return the table as bit sets, for `evidence_given_each`."""
-        class_starts = _starts(-(-np.bincount(self.classes) // _WORD))
-        column_starts = _starts(self.sizes)
-        words = _pack(self.codes, self.classes, column_starts, class_starts)
-        return BitSets(words, column_starts, class_starts)
-
-    def evidence_given_each(self, bits: BitSets, partners: Sequence[int]) -> np.ndarray:
-        """Return `evidence((partner,))` for each partner, counting 64 rows per step."""
-        statistics, freedoms = zip(
-            *(_test_by_bits(bits, partner, self._x_log_x) for partner in partners), strict=True
+        `family` has a row for each test, with the columns that are given in it.
+        """
+        n_strata = self._sizes[family].prod(axis=1).max()
+        test_block = partial(
+            _test_block, self.codes, self._sizes, self._layout, self._x_log_x, family, n_strata
         )
-        return _evidence(np.array(statistics) / self._effects, np.array(freedoms))
+        contenders = thread_map(test_block, self._blocks(count_threads(n_jobs)), n_jobs)
+        columns, tests, statistics, freedoms = map(np.concatenate, zip(*contenders, strict=True))
+        evidence = _evidence(statistics / self._effects[columns], freedoms)
+        evidence = evidence.round(6)  # so that equal columns tie, whatever the order of their sums
+        highest = np.full(len(self.codes), -np.inf)
+        np.maximum.at(highest, columns, evidence)
+        is_highest = evidence == highest[columns]
+        first = np.full(len(self.codes), len(family))
+        np.minimum.at(first, columns[is_highest], tests[is_highest])
+        return highest, first
+
+    def _blocks(self, n_threads: int) -> list[np.ndarray]:
+        """Divide the columns into blocks, in each of which all have the same number of values."""
+        blocks = []
+        for size in np.unique(self._sizes):
+            columns = np.flatnonzero(self._sizes == size)
+            width = min(_COLUMNS_PER_BLOCK, _SETS_PER_BLOCK // size, ceil(len(self.codes) / n_threads))
+            blocks += np.split(columns, range(width, len(columns), width))
+        return blocks
 
 
-def design_effects(
-    codes: Sequence[Sequence[np.ndarray]], classes: np.ndarray, groups: np.ndarray
-) -> np.ndarray:
-    """Return, per column, by how much groups of rows inflate its statistic. `codes` has its binnings.
+def design_effects(binnings: np.ndarray, classes: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    """Return by how much groups of rows inflate each column's statistic. Each binning has a row per column.
 
     That is 1 + (rows in a group - 1) × the column's likeness within groups × the class's. So a group counts
     as one row where both are constant in it, and as all its rows where either varies freely.
 
     >>> patients = np.repeat([0, 1, 2, 3], 2)
-    >>> design_effects([[patients % 2], [np.array([0, 1] * 4)]], patients // 2, patients).tolist()
+    >>> columns = np.array([patients % 2, [0, 1] * 4])
+    >>> design_effects(columns[None], patients // 2, patients).tolist()
     [2.0, 1.0]
     """
-    n_companions = _count_equal_pairs(groups) / len(groups)
-    likeness = np.array([max(_likeness(binning, groups) for binning in column) for column in codes])
-    return 1 + n_companions * likeness * _likeness(classes, groups)
+    sizes = np.bincount(groups)
+    pairs_within = sizes @ (sizes - 1)
+    if not pairs_within or sizes.max() == len(groups):
+        return np.ones(binnings.shape[1])
+    likeness = np.max([_likeness(codes, groups, pairs_within) for codes in binnings], axis=0)
+    n_companions = pairs_within / len(groups)
+    return 1 + n_companions * likeness * _likeness(classes[None], groups, pairs_within)
 
 
-def _likeness(codes: np.ndarray, groups: np.ndarray) -> float:
-    """Return kappa: from 0, if rows of one group agree no more often than others, to 1 if they always do."""
-    pairs_within = _count_equal_pairs(groups)
+def _likeness(codes: np.ndarray, groups: np.ndarray, pairs_within: int) -> np.ndarray:
+    """Return each column's kappa: 0 if rows of one group agree no more often than others, 1 if always."""
     pairs_between = len(groups) * (len(groups) - 1) - pairs_within
-    if not pairs_within or not pairs_between:
-        return 0.0
-    agree_within = _count_equal_pairs(groups * (int(codes.max()) + 1) + codes)
-    by_chance = (_count_equal_pairs(codes) - agree_within) / pairs_between
-    if by_chance == 1:
-        return 0.0
-    return max(0.0, (agree_within / pairs_within - by_chance) / (1 - by_chance))
+    by_group = np.argsort(groups)
+    agree_within = _count_equal_pairs(codes, groups, by_group)
+    agree_between = _count_equal_pairs(codes, np.zeros_like(groups), by_group) - agree_within
+    by_chance = agree_between / pairs_between
+    beyond_chance = (agree_within / pairs_within - by_chance).clip(0)
+    return np.divide(beyond_chance, 1 - by_chance, out=np.zeros(len(codes)), where=by_chance < 1)
 
 
-def _count_equal_pairs(codes: np.ndarray) -> int:
-    """Count the ordered pairs of rows that have the same code."""
-    sizes = np.unique(codes, return_counts=True)[1]
-    return int(sizes @ (sizes - 1))
+@kernel(allocates=True)
+def _count_equal_pairs(codes: np.ndarray, groups: np.ndarray, by_group: np.ndarray) -> np.ndarray:
+    """Count each column's ordered pairs of rows that share a group and a code. `by_group` sorts the rows."""
+    n_pairs = np.zeros(len(codes), np.int64)
+    n_seen = np.zeros(codes.max() + 1, np.int64)  # each code's rows so far, in its latest group
+    latest_group = np.zeros(len(n_seen), np.int64)
+    for column in range(len(codes)):
+        n_seen[:] = 0
+        for row in by_group:
+            code = codes[column, row]
+            n_earlier = n_seen[code] * (latest_group[code] == groups[row])
+            n_pairs[column] += 2 * n_earlier
+            n_seen[code] = n_earlier + 1
+            latest_group[code] = groups[row]
+    return n_pairs
 
 
 def _starts(sizes: np.ndarray) -> np.ndarray:
@@ -112,106 +159,181 @@ def _evidence(statistics: np.ndarray, freedoms: np.ndarray) -> np.ndarray:
 
 
 @kernel(allocates=True)
-def _statistic(counts: np.ndarray, x_log_x: np.ndarray, by_class: np.ndarray) -> tuple[float, int]:
-    """Return the statistic and degrees of freedom of `counts[stratum, value, class]`.
+def _test_block(
+    codes: np.ndarray,
+    sizes: np.ndarray,
+    layout: _Layout,
+    x_log_x: np.ndarray,
+    family: np.ndarray,
+    n_strata: int,
+    block: np.ndarray,
+) -> tuple[np.ndarray, ...]:
+    """Run a family's tests on a block of columns, and return its `_contenders`."""
+    width = len(block)
+    n_sets = sizes[block[0]] * width
+    n_words = layout.class_starts[-1]
+    n_classes = len(layout.class_starts) - 1
+    scratch = _Scratch(
+        sets=np.zeros((n_words, n_sets), np.uint64),
+        strata=np.empty((n_words, n_strata), np.uint64),
+        by_class=np.empty(n_classes, np.int64),
+        counts=np.empty((n_classes, n_sets), np.uint32),
+        totals=np.empty(width, np.uint32),
+        squares=np.empty(width, np.float64),
+        pearson=np.empty(width, np.float64),
+        half_ratio=np.empty(width, np.float64),
+        freedoms=np.empty(width, np.uint32),
+    )
+    statistics = np.empty((width, len(family)), np.float64)
+    freedoms = np.empty((width, len(family)), np.uint32)
+    _pack(codes, block, layout.positions, scratch.sets)
+    _test(codes, sizes, family, layout, x_log_x, scratch, statistics, freedoms)
+    return _contenders(block, statistics, freedoms)
+
+
+@kernel(allocates=True)
+def _contenders(block: np.ndarray, statistics: np.ndarray, freedoms: np.ndarray) -> tuple[np.ndarray, ...]:
+    """Return the column, test, statistic and freedom of each result that may be its column's strongest.
+
+    A test is beaten by any other with as large a statistic and no more degrees of freedom. So few
+    are left, and only they need a p-value, which takes several times as long as a statistic.
+    """
+    n_columns, n_tests = statistics.shape
+    largest = np.empty(freedoms.max() + 1, np.float64)  # one column's, for each degree of freedom
+    test_of_largest = np.empty(len(largest), np.int64)
+    found = np.empty((3, n_columns * min(n_tests, len(largest))), np.int64)
+    found_statistics = np.empty(found.shape[1], np.float64)
+    n_found = 0
+    for column in range(n_columns):
+        largest[:] = -np.inf
+        for test in range(n_tests):
+            freedom = freedoms[column, test]
+            if statistics[column, test] > largest[freedom] + _TIE:
+                largest[freedom] = statistics[column, test]
+                test_of_largest[freedom] = test
+        to_beat = -np.inf
+        for freedom, statistic in enumerate(largest):
+            if statistic > to_beat:
+                to_beat = statistic
+                found[0, n_found] = block[column]
+                found[1, n_found] = test_of_largest[freedom]
+                found[2, n_found] = freedom
+                found_statistics[n_found] = statistic
+                n_found += 1
+    return found[0, :n_found], found[1, :n_found], found_statistics[:n_found], found[2, :n_found]
+
+
+@kernel
+def _pack(codes: np.ndarray, block: np.ndarray, positions: np.ndarray, sets: np.ndarray) -> None:
+    """Fill the bit sets of a block. The spare bits at the end of a class stay 0, so they never count."""
+    for i, column in enumerate(block):
+        for row, position in enumerate(positions):
+            _add_row(sets, codes[column, row] * len(block) + i, position)
+
+
+@inner
+def _add_row(sets: np.ndarray, which: int, position: int) -> None:
+    bit = np.uint64(1) << np.uint64(position % _WORD)
+    sets[np.uint64(position // _WORD), np.uint64(which)] |= bit
+
+
+@kernel(error_model="numpy")  # a check for division by zero would rule out SIMD
+def _test(
+    codes: np.ndarray,
+    sizes: np.ndarray,
+    family: np.ndarray,
+    layout: _Layout,
+    x_log_x: np.ndarray,
+    scratch: _Scratch,
+    statistics: np.ndarray,
+    freedoms: np.ndarray,
+) -> None:
+    """Fill in the statistics and degrees of freedom of a block of columns, as `[column, test]`.
 
     The statistic is the smaller of Pearson's and the likelihood ratio's. Each follows chi-square poorly when
     counts are small, but in different ways: Pearson's is inflated when a rare value meets a rare class, and
-    the likelihood ratio over many small strata. Values and classes that a stratum lacks do not count.
-    `by_class` is scratch space.
+    the likelihood ratio over many small strata.
+
+    The innermost loops run over the block's columns, so that SIMD instructions test several at once.
     """
-    n_strata, n_values, n_classes = counts.shape
-    pearson, half_ratio, freedom = 0.0, 0.0, 0
-    for stratum in range(n_strata):
-        n_rows = classes_seen = values_seen = 0
+    for test in range(len(family)):
+        _fill_strata(codes, sizes, family[test], layout.positions, scratch.strata)
+        scratch.pearson[:] = 0
+        scratch.half_ratio[:] = 0
+        scratch.freedoms[:] = 0
+        for stratum in range(scratch.strata.shape[1]):
+            n_classes = _count(stratum, layout.class_starts, scratch)
+            if n_classes > 1:  # a stratum of one class adds nothing
+                _add_stratum(n_classes, x_log_x, scratch)
+        for column in range(len(statistics)):
+            statistics[column, test] = min(scratch.pearson[column], 2 * scratch.half_ratio[column])
+            freedoms[column, test] = scratch.freedoms[column]
+
+
+@inner
+def _fill_strata(
+    codes: np.ndarray, sizes: np.ndarray, given: np.ndarray, positions: np.ndarray, strata: np.ndarray
+) -> None:
+    """Make a bit set for each combination of the given columns' values."""
+    strata[:] = 0
+    for row, position in enumerate(positions):
+        stratum = 0
+        for column in given:
+            stratum = stratum * sizes[column] + codes[column, row]
+        _add_row(strata, stratum, position)
+
+
+@inner
+def _count(stratum: int, class_starts: np.ndarray, scratch: _Scratch) -> int:
+    """Fill `by_class` and `counts` for the classes that a stratum has, and return their number."""
+    n_classes = 0
+    for label in range(len(class_starts) - 1):
+        counts = scratch.counts[n_classes]
+        n_rows = 0
+        for word in range(class_starts[label], class_starts[label + 1]):
+            bits = scratch.strata[word, stratum]
+            if not bits:
+                continue
+            if not n_rows:
+                counts[:] = 0
+            n_rows += np.int64(count_ones(bits))
+            for i in range(len(counts)):
+                counts[i] += count_ones(scratch.sets[word, i] & bits)
+        if n_rows:
+            scratch.by_class[n_classes] = n_rows
+            n_classes += 1
+    return n_classes
+
+
+@inner
+def _add_stratum(n_classes: int, x_log_x: np.ndarray, scratch: _Scratch) -> None:
+    """Add the stratum that was just counted to each column's sums. Values that it lacks do not count."""
+    _, _, by_class, counts, totals, squares, pearson, half_ratio, freedoms = scratch
+    width = len(freedoms)
+    n_rows = 0
+    class_logs = 0.0
+    for size in by_class[:n_classes]:
+        n_rows += size
+        class_logs += x_log_x[size]
+    for first in range(0, counts.shape[1], width):  # one value of each column
+        totals[:] = 0
+        squares[:] = 0
         for label in range(n_classes):
-            total = 0
-            for value in range(n_values):
-                total += counts[stratum, value, label]
-            by_class[label] = total
-            if total:
-                n_rows += total
-                classes_seen += 1
-                half_ratio -= x_log_x[total]
-        if not n_rows:
-            continue
-        agreement = 0.0
-        for value in range(n_values):
-            total, squares = 0, 0.0
-            for label in range(n_classes):
-                count = counts[stratum, value, label]
-                if count:
-                    total += count
-                    squares += count * count / by_class[label]
-                    half_ratio += x_log_x[count]
-            if total:
-                values_seen += 1
-                agreement += squares / total
-                half_ratio -= x_log_x[total]
-        half_ratio += x_log_x[n_rows]
-        pearson += (n_rows - 1) * (agreement - 1)  # with n - 1, its mean is the degrees of freedom exactly
-        freedom += (values_seen - 1) * (classes_seen - 1)
-    return min(pearson, 2 * half_ratio), freedom
-
-
-@kernel(allocates=True)
-def _test_by_rows(
-    codes: np.ndarray, sizes: np.ndarray, strata: np.ndarray, classes: np.ndarray, x_log_x: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """Return each column's statistic and degrees of freedom within `strata`, which has a code per row."""
-    n_strata, n_classes = strata.max() + 1, classes.max() + 1
-    statistics, freedoms = np.zeros(len(codes)), np.zeros(len(codes))
-    by_class = np.zeros(n_classes, np.int64)
-    for column in range(len(codes)):
-        counts = np.zeros((n_strata, sizes[column], n_classes), np.int64)
-        for row in range(len(classes)):
-            counts[np.uint64(strata[row]), codes[column, row], np.uint64(classes[row])] += 1
-        statistics[column], freedoms[column] = _statistic(counts, x_log_x, by_class)
-    return statistics, freedoms
-
-
-@kernel(allocates=True)
-def _pack(
-    codes: np.ndarray, classes: np.ndarray, column_starts: np.ndarray, class_starts: np.ndarray
-) -> np.ndarray:
-    """Build the `words` of `BitSets`. The spare bits at the end of a class are 0, so they never count."""
-    positions, next_position = np.empty(len(classes), np.int64), class_starts * _WORD
-    for row, label in enumerate(classes):
-        positions[row] = next_position[label]
-        next_position[label] += 1
-    words = np.zeros((column_starts[-1], class_starts[-1]), np.uint64)
-    for column in range(len(codes)):
-        for row, position in enumerate(positions):
-            bit = np.uint64(1) << np.uint64(position % _WORD)
-            words[column_starts[column] + codes[column, row], position // _WORD] |= bit
-    return words
-
-
-@kernel(allocates=True)
-def _test_by_bits(bits: BitSets, partner: int, x_log_x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return each column's statistic and degrees of freedom within the values of the column `partner`.
-
-    A cell's count is the number of bits that two sets share within one class's words. There is one test per
-    pair of columns, and the bit sets make that affordable on long tables.
-    """
-    words, column_starts, class_starts = bits
-    n_columns, n_classes = len(column_starts) - 1, len(class_starts) - 1
-    first_stratum, n_strata = column_starts[partner], column_starts[partner + 1] - column_starts[partner]
-    statistics, freedoms = np.zeros(n_columns), np.zeros(n_columns)
-    by_class = np.zeros(n_classes, np.int64)
-    counts = np.zeros((n_strata, 0, n_classes), np.int64)
-    for column in range(n_columns):
-        first_value, n_values = column_starts[column], column_starts[column + 1] - column_starts[column]
-        if n_values != counts.shape[1]:
-            counts = np.zeros((n_strata, n_values, n_classes), np.int64)
-        for value in range(n_values):
-            for stratum in range(n_strata):
-                one, other = np.uint64(first_stratum + stratum), np.uint64(first_value + value)
-                for label in range(n_classes):
-                    count = np.int64(0)
-                    # Unsigned indices cannot wrap round, which lets the compiler use SIMD instructions.
-                    for word in range(np.uint64(class_starts[label]), np.uint64(class_starts[label + 1])):
-                        count += np.int64(count_ones(words[one, word] & words[other, word]))
-                    counts[stratum, value, label] = count
-        statistics[column], freedoms[column] = _statistic(counts, x_log_x, by_class)
-    return statistics, freedoms
+            cells = counts[label][first : first + width]
+            share = 1 / by_class[label]
+            for column in range(width):
+                totals[column] += cells[column]
+                squares[column] += share * cells[column] * cells[column]
+            for column in range(width):  # apart, as a look-up would keep the loop above from using SIMD
+                half_ratio[column] += x_log_x[cells[column]]
+        for column in range(width):
+            # With n - 1, its mean is the degrees of freedom exactly.
+            pearson[column] += (n_rows - 1) * squares[column] / max(totals[column], 1)
+            freedoms[column] += (totals[column] > 0) * (n_classes - 1)
+        for column in range(width):
+            half_ratio[column] -= x_log_x[totals[column]]
+    stratum_logs = x_log_x[n_rows] - class_logs
+    for column in range(width):
+        pearson[column] -= n_rows - 1
+        half_ratio[column] += stratum_logs
+        freedoms[column] -= n_classes - 1

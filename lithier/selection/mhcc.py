@@ -8,7 +8,7 @@ from numpy.polynomial import Polynomial
 
 from lithier.errors import LithierError, suggest
 from lithier.registry import Count
-from lithier.selection.bins import Contingency, Quantiles, binned, width_cuts
+from lithier.selection.bins import Contingency, binned, quantile_cuts, width_cuts
 from lithier.selection.columns import Column, ColumnSelector, Ranking, RankingSummary, best_first
 
 
@@ -92,7 +92,7 @@ class MHCCSelector(ColumnSelector):
         if self.discretiser == "mdl":
             return super()._bin(values, classes)
         if self.discretiser == "quantiles":
-            return binned(values, Quantiles(values).cuts(self.bins))
+            return binned(values, quantile_cuts(np.sort(values), self.bins))
         return binned(values, width_cuts(values, self.bins))
 
     def _rank(self, bins: np.ndarray, classes: np.ndarray) -> Ranking:
@@ -121,12 +121,26 @@ def _falling_roots(slope: Polynomial, low: int, high: int) -> np.ndarray:
 
 def gini_order(bins: np.ndarray, classes: np.ndarray) -> np.ndarray:
     """Order the columns greedily by Gini gain, on the rows that are in no earlier column's pure branch."""
-    order, waiting = [], list(range(bins.shape[1]))
-    while waiting and len(classes):
-        order.append(waiting.pop(int(Contingency(bins[:, waiting], classes).gini_gain().argmax())))
-        branches = bins[:, order[-1]]
-        one_class = np.zeros(branches.max() + 1, int)
-        one_class[branches] = classes
-        mixed = np.isin(branches, branches[classes != one_class[branches]])
-        bins, classes = bins[mixed], classes[mixed]
-    return np.array(order + waiting)
+    order = []
+    is_waiting = np.ones(bins.shape[1], bool)
+    while is_waiting.any() and len(classes):
+        waiting = np.flatnonzero(is_waiting)
+        gains = Contingency(bins[:, waiting], classes).gini_gain()
+        for column in waiting[best_first(gains)]:  # the gains hold until a row is dropped
+            order.append(column)
+            is_waiting[column] = False
+            is_mixed = _is_in_mixed_branch(bins[:, column], classes)
+            if not is_mixed.all():
+                bins = bins[is_mixed]
+                classes = classes[is_mixed]
+                break
+    return np.array([*order, *np.flatnonzero(is_waiting)])
+
+
+def _is_in_mixed_branch(branches: np.ndarray, classes: np.ndarray) -> np.ndarray:
+    """Return whether each row's branch has several classes."""
+    one_class = np.zeros(branches.max() + 1, int)
+    one_class[branches] = classes
+    is_mixed = np.zeros(len(one_class), bool)
+    is_mixed[branches[classes != one_class[branches]]] = True
+    return is_mixed[branches]
