@@ -10,10 +10,10 @@ from sklearn.tree import ExtraTreeClassifier
 
 from lithier.errors import LithierError, warn
 from lithier.registry import Count, Share
-from lithier.selection.bins import frequency_bins, quantile_bins
 from lithier.selection.columns import Column, ColumnSelector, Ranking, best_first
 from lithier.selection.forest import ForestSample
 from lithier.selection.independence import BinnedTable, design_effects
+from lithier.selection.quantiles import frequency_bins, quantile_bins
 from lithier.threads import thread_map
 
 Partners = tuple[int, ...]  # the columns that a test conditions on

@@ -8,7 +8,7 @@ from numpy.polynomial import Polynomial
 
 from lithier.errors import LithierError, suggest
 from lithier.registry import Count
-from lithier.selection.bins import Contingency, binned, quantile_cuts, width_cuts
+from lithier.selection.bins import Contingency, binned, width_cuts
 from lithier.selection.columns import Column, ColumnSelector, Ranking, RankingSummary, best_first
 
 
@@ -92,6 +92,8 @@ class MHCCSelector(ColumnSelector):
         if self.discretiser == "mdl":
             return super()._bin(values, classes)
         if self.discretiser == "quantiles":
+            from lithier.selection.quantiles import quantile_cuts  # numba is slow to import
+
             return binned(values, quantile_cuts(np.sort(values), self.bins))
         return binned(values, width_cuts(values, self.bins))
 

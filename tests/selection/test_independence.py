@@ -56,3 +56,11 @@ def test_evidence_stays_right_where_p_underflows():
     expected = -np.log(2) - norm.logsf(np.sqrt(9999))
     evidence, _ = BinnedTable(classes[None].astype(np.uint8), classes).strongest(np.array([()], int))
     assert evidence == pytest.approx([expected])
+
+
+def test_columns_past_one_block_get_their_own_evidence():
+    random = np.random.default_rng(0)
+    codes = random.integers(3, size=(600, 70)).astype(np.uint8)
+    classes = random.integers(2, size=70)
+    evidence, _ = BinnedTable(codes, classes).strongest(np.array([[599]]))
+    assert evidence == pytest.approx([by_scipy(column, codes[599], classes) for column in codes], abs=1e-5)
