@@ -16,6 +16,7 @@ from lithier.formats.feature_table import FeatureTable
 from lithier.registry import Kind, of_kind
 from lithier.selection.columns import Column, ColumnSelector, RowIds, class_codes, infer_ids, typed_columns
 from lithier.selection.forest import MIN_ROWS, N_FOLDS, ForestSample, recall_weights
+from lithier.selection.frames import as_pandas
 from lithier.selection.logistic import LogisticSelector, count_coefficients
 from lithier.statistics.groups import count_testable
 
@@ -93,6 +94,8 @@ def check_selection(
     """
     if sparse.issparse(X):
         raise LithierError("The check takes a DataFrame or a dense array. Give it X.toarray().")
+    X = as_pandas(X)
+    y = as_pandas(y)
     frame = pd.DataFrame(X, copy=False)
     classes = class_codes(np.ravel(y))
     if len(frame) != len(classes) or len(frame) < MIN_ROWS:

@@ -17,6 +17,7 @@ from lithier.errors import LithierError, quoted_list, suggest, warn
 from lithier.formats.ids import MIN_ROWS_FOR_ID, NEARLY_ALL, GroupColumn, find_group, is_numeric_id
 from lithier.formats.labels import CLASSES_ONLY_ADVICE
 from lithier.selection.bins import binned, mdl_cuts
+from lithier.selection.frames import as_pandas
 
 _NUMERIC = ("integer", "floating", "mixed-integer-float", "decimal", "empty")
 _WHY_IDS = "as an id. If it holds only numbers, and they are a measure, name it in --numeric, or in `numeric`"
@@ -63,8 +64,9 @@ def _category_codes(cells: pd.Series) -> np.ndarray:
     """
     if not isinstance(cells.dtype, pd.CategoricalDtype):
         cells = cells.astype(str).where(cells.notna()).astype("category")
-    texts = np.array(list(map(str, cells.array.categories.tolist())), object)
-    places = np.append(np.unique(texts, return_inverse=True)[1], len(texts))[cells.array.codes]
+    texts = np.array([str(category) for category in cells.array.categories.tolist()], object)
+    _, place_of_category = np.unique(texts, return_inverse=True)
+    places = np.append(place_of_category, len(texts))[cells.array.codes]  # a missing cell has the code -1
     is_used = np.bincount(places) > 0
     return (is_used.cumsum() - 1)[places]
 
@@ -116,7 +118,7 @@ class RankingSummary(TypedDict):
 
 
 class ColumnSelector(SelectorMixin, BaseEstimator):
-    """A selector for arrays and DataFrames with numeric, categorical and missing values.
+    """A selector for arrays and frames of pandas or Polars, with numeric, categorical and missing values.
 
     Ids and constant columns are set aside first, with a warning, so they do not affect other columns. The
     other numeric columns are discretised by MDL, and missing values form a bin. A column with one bin is
@@ -177,6 +179,10 @@ class ColumnSelector(SelectorMixin, BaseEstimator):
         self.support_ = np.isin(np.arange(len(columns)), self.ranking_[: self.n_features_])
         return self
 
+    def transform(self, X: Any) -> Any:
+        """Return the kept columns of `X`, as an array, or as the frame that `set_output` asks for."""
+        return super().transform(as_pandas(X))  # scikit-learn keeps the types of columns only for pandas
+
     def outline(self) -> RankingSummary:
         """Return the data for a figure of the result, as JSON."""
         names = getattr(self, "feature_names_in_", np.arange(1, self.n_features_in_ + 1))
@@ -207,11 +213,12 @@ class ColumnSelector(SelectorMixin, BaseEstimator):
         return binned(values, mdl_cuts(values, classes))
 
     def _validate(self, X: Any, y: Any) -> tuple[pd.DataFrame, np.ndarray]:
+        X = as_pandas(X)
         if not isinstance(X, pd.DataFrame):
             has_words = isinstance(X, list) and np.asarray(X).dtype.kind == "U"
             X = check_array(X, dtype=object if has_words else None, ensure_all_finite=False, estimator=self)
         validate_data(self, X, y, skip_check_array=True)
-        y = column_or_1d(y, warn=True)
+        y = column_or_1d(as_pandas(y), warn=True)
         if len(y) != len(X) or not X.size or pd.isna(y).any():
             raise LithierError(f"X has the shape {X.shape}, and y must have a class for each of its rows.")
         if not isinstance(X, pd.DataFrame):
@@ -270,7 +277,7 @@ def infer_ids(
         raise LithierError(
             f"`groups` must have a value for each of the {len(frame):,} rows, or name a column."
         )
-    cells = pd.Series(groups, dtype=object)
+    cells = pd.Series(as_pandas(groups), dtype=object)
     if isinstance(cells.name, str):
         is_id |= frame.columns == cells.name
     group = GroupColumn.of(str(cells.name), cells.where(cells.notna(), "").astype(str).tolist())
