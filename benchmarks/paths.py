@@ -59,7 +59,7 @@ paths of a section take turns. At the usual size a figure is mostly of one run. 
 median of up to five, of which none starts after {patience:g} seconds, or {ratio_patience:g} where ratios are shown. Memory is the peak of the largest process.
 
 Most texts are the job titles of `job_ads`: vacancies and ESCO's index, shuffled together, with the codes of
-ISCO-08. No path's speed was tuned on those, on banking77 or on Spambase; some was on newsgroups20 and on the
+ISCO-08. No path's speed was tuned on those, on banking77 or on Page Blocks; some was on newsgroups20 and on the
 wide table.
 
 A path in Python follows these lines:
@@ -183,7 +183,7 @@ SECTIONS = {
     ),
     "select": Section(
         "Selecting from a long table",
-        "460 and 4,600 rows of Spambase, which has 57 columns. The study selects by `auto` and by `mhcc`, "
+        "500 and 5,000 rows of UCI's Page Blocks, of 10 columns. The study selects by `auto` and by `mhcc`, "
         "in 3 folds.",
         inputs.long_table,
         [
@@ -266,7 +266,7 @@ def single_text() -> str:
     """The section on one text from Python."""
     train, held_out = inputs.job_titles()
     small = TextClassifier(taxonomy=str(inputs.data("isco08"))).fit(*inputs.columns(train))
-    large = TextClassifier(levels=inputs.LEVELS).fit(*inputs.columns(inputs.generated_rows(50_000, 10_000)))
+    large = TextClassifier(levels=inputs.LEVELS).fit(*inputs.columns(inputs.generated_rows(100_000, 10_000)))
     rows = [
         *single_text_rows("ISCO-08: 436 unit groups", small, held_out),
         *single_text_rows("generated: 10,000 codes", large, inputs.generated_rows(11_000, 10_000, seed=1)),

@@ -174,10 +174,10 @@ def wide_table(scale: int) -> None:
 
 
 def long_table(scale: int) -> None:
-    """Rows of Spambase, and a study that selects from them."""
-    table = read_features(Source(data("spambase")))
+    """Rows of Page Blocks, and a study that selects from them."""
+    table = read_features(Source(data("page_blocks")))
     frame = table.frame.assign(**{"class": table.labels})
-    frame.sample(460 * scale, random_state=0).to_csv("table.csv", index=False)
+    frame.sample(500 * scale, random_state=0).to_csv("table.csv", index=False)
     dataset = {"path": "table.csv", "target": "class", "folds": 3}
     write_config(
         "study.yaml", dataset=dataset, selection=["auto", "mhcc"], classifier="naive_bayes", repeats=1
