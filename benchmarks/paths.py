@@ -56,11 +56,12 @@ give the name in its heading, as in `python benchmarks/paths.py short`.
 Each path runs at a usual size and at ten times that. It is timed from the start of its process, with the
 kernels already compiled, so imports and reading count, and a quick path grows by much less than ten. The
 paths of a section take turns. At the usual size a figure is mostly of one run. At the larger one it is the
-median of up to five, of which none starts after {patience:g} seconds, or {ratio_patience:g} where ratios are shown. Memory is the peak of the largest process.
+median of up to five, of which none starts after {patience:g} seconds, or {ratio_patience:g} where ratios are
+shown. Memory is the peak of the largest process.
 
 Most texts are the job titles of `job_ads`: vacancies and ESCO's index, shuffled together, with the codes of
-ISCO-08. No path's speed was tuned on those, on banking77 or on Page Blocks; some was on newsgroups20 and on the
-wide table.
+ISCO-08. No path's speed was tuned on those, on banking77 or on Page Blocks; some was on newsgroups20 and on
+the wide table.
 
 A path in Python follows these lines:
 

@@ -108,7 +108,7 @@ def design_effects(binnings: np.ndarray, classes: np.ndarray, groups: np.ndarray
     [2.0, 1.0]
     """
     sizes = np.bincount(groups)
-    pairs_within = sizes @ (sizes - 1)
+    pairs_within = int(sizes @ (sizes - 1))
     if not pairs_within or sizes.max() == len(groups):
         return np.ones(binnings.shape[1])
     likeness = np.max([_likeness(codes, groups, pairs_within) for codes in binnings], axis=0)
@@ -289,7 +289,7 @@ def _count(stratum: int, class_starts: np.ndarray, scratch: _Scratch) -> int:
     n_classes = 0
     for label in range(len(class_starts) - 1):
         counts = scratch.counts[n_classes]
-        n_rows = 0
+        n_rows = np.int64(0)
         for word in range(class_starts[label], class_starts[label + 1]):
             bits = scratch.strata[word, stratum]
             if not bits:
