@@ -6,40 +6,13 @@ import numpy as np
 from scipy.special import xlogy
 
 
-def binned(values: np.ndarray, cuts: np.ndarray, dtype: type = int) -> np.ndarray:
+def binned(values: np.ndarray, cuts: np.ndarray) -> np.ndarray:
     """Return each value's bin, from 0. A value on a cut goes below it, and NaN gets an extra last bin."""
-    bins: np.ndarray = np.zeros(len(values), dtype)
+    bins = np.zeros(len(values), int)
     for cut in cuts:  # with few cuts, several times as fast as a binary search for each value
         bins += values > cut
     bins[np.isnan(values)] = len(cuts) + 1
     return bins
-
-
-class Quantiles:
-    """A column, sorted once so that it can be cut into several numbers of bins. NaN is ignored."""
-
-    def __init__(self, values: np.ndarray) -> None:
-        self._sorted = np.sort(values[~np.isnan(values)])
-        self._changes = np.flatnonzero(self._sorted[1:] != self._sorted[:-1]) + 1
-
-    def cuts(self, n_bins: int) -> np.ndarray:
-        """Return ascending cut points for at most `n_bins` bins, as equal in size as ties allow.
-
-        Each cut is the largest value of its bin. It moves to the nearest point where the value changes, so a
-        column that is mostly one value is still cut.
-
-        >>> Quantiles(np.array([1.0, 2, 3, 4, 5, 6])).cuts(3).tolist()
-        [2.0, 4.0]
-        >>> Quantiles(np.array([0.0, 1, 9, 9, 9, 9, 9, 9])).cuts(2).tolist()
-        [1.0]
-        """
-        changes = self._changes
-        if len(changes) >= n_bins:
-            wanted = np.arange(1, n_bins) * len(self._sorted) / n_bins
-            after = np.searchsorted(changes, np.ceil(wanted).astype(int)).clip(max=len(changes) - 1)
-            below, above = changes[(after - 1).clip(0)], changes[after]
-            changes = np.unique(np.where(wanted - below <= above - wanted, below, above))
-        return self._sorted[changes - 1]
 
 
 def width_cuts(values: np.ndarray, n_bins: int) -> np.ndarray:

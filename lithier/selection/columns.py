@@ -17,6 +17,7 @@ from lithier.errors import LithierError, quoted_list, suggest, warn
 from lithier.formats.ids import MIN_ROWS_FOR_ID, NEARLY_ALL, GroupColumn, find_group, is_numeric_id
 from lithier.formats.labels import CLASSES_ONLY_ADVICE
 from lithier.selection.bins import binned, mdl_cuts
+from lithier.selection.frames import as_pandas
 
 _NUMERIC = ("integer", "floating", "mixed-integer-float", "decimal", "empty")
 _WHY_IDS = "as an id. If it holds only numbers, and they are a measure, name it in --numeric, or in `numeric`"
@@ -33,9 +34,7 @@ class Column(NamedTuple):
     def of(name: Any, cells: pd.Series, is_category: bool) -> "Column":
         """Convert a frame's column. Infinity counts as missing."""
         if is_category:
-            # Codes in order of appearance would leak the class in a table that is sorted by class.
-            codes, _ = pd.factorize(cells.astype(str).where(cells.notna()), sort=True, use_na_sentinel=False)
-            return Column(name, codes, True)
+            return Column(name, _category_codes(cells), True)
         values = cells.to_numpy(float, na_value=np.nan)
         if np.isinf(values).any():
             values = np.where(np.isinf(values), np.nan, values)
@@ -56,6 +55,20 @@ class Column(NamedTuple):
         if len(sizes) < MIN_ROWS_FOR_ID:
             return len(sizes) == n_rows > 3
         return bool(n_others >= n_rows / 2 and len(sizes) - 1 >= NEARLY_ALL * n_others)
+
+
+def _category_codes(cells: pd.Series) -> np.ndarray:
+    """Number the cells in the order of their text, with missing ones last.
+
+    Codes in order of appearance would leak the class in a table that is sorted by class.
+    """
+    if not isinstance(cells.dtype, pd.CategoricalDtype):
+        cells = cells.astype(str).where(cells.notna()).astype("category")
+    texts = np.array([str(category) for category in cells.array.categories.tolist()], object)
+    _, place_of_category = np.unique(texts, return_inverse=True)
+    places = np.append(place_of_category, len(texts))[cells.array.codes]  # a missing cell has the code -1
+    is_used = np.bincount(places) > 0
+    return (is_used.cumsum() - 1)[places]
 
 
 class RowIds(NamedTuple):
@@ -105,7 +118,7 @@ class RankingSummary(TypedDict):
 
 
 class ColumnSelector(SelectorMixin, BaseEstimator):
-    """A selector for arrays and DataFrames with numeric, categorical and missing values.
+    """A selector for arrays and frames of pandas or Polars, with numeric, categorical and missing values.
 
     Ids and constant columns are set aside first, with a warning, so they do not affect other columns. The
     other numeric columns are discretised by MDL, and missing values form a bin. A column with one bin is
@@ -166,6 +179,10 @@ class ColumnSelector(SelectorMixin, BaseEstimator):
         self.support_ = np.isin(np.arange(len(columns)), self.ranking_[: self.n_features_])
         return self
 
+    def transform(self, X: Any) -> Any:
+        """Return the kept columns of `X`, as an array, or as the frame that `set_output` asks for."""
+        return super().transform(as_pandas(X))  # scikit-learn keeps the types of columns only for pandas
+
     def outline(self) -> RankingSummary:
         """Return the data for a figure of the result, as JSON."""
         names = getattr(self, "feature_names_in_", np.arange(1, self.n_features_in_ + 1))
@@ -196,11 +213,12 @@ class ColumnSelector(SelectorMixin, BaseEstimator):
         return binned(values, mdl_cuts(values, classes))
 
     def _validate(self, X: Any, y: Any) -> tuple[pd.DataFrame, np.ndarray]:
+        X = as_pandas(X)
         if not isinstance(X, pd.DataFrame):
             has_words = isinstance(X, list) and np.asarray(X).dtype.kind == "U"
             X = check_array(X, dtype=object if has_words else None, ensure_all_finite=False, estimator=self)
         validate_data(self, X, y, skip_check_array=True)
-        y = column_or_1d(y, warn=True)
+        y = column_or_1d(as_pandas(y), warn=True)
         if len(y) != len(X) or not X.size or pd.isna(y).any():
             raise LithierError(f"X has the shape {X.shape}, and y must have a class for each of its rows.")
         if not isinstance(X, pd.DataFrame):
@@ -219,9 +237,11 @@ class ColumnSelector(SelectorMixin, BaseEstimator):
 
 def typed_columns(frame: pd.DataFrame, categorical: Any = None, numeric: Any = None) -> list[Column]:
     """Return the frame's columns as numbers or categories. The parameters are as in `ColumnSelector`."""
-    mask = np.array([infer_dtype(column) not in _NUMERIC for _, column in frame.items()])
-    mask |= _mask_of(frame, categorical) & ~_mask_of(frame, numeric)
-    return [Column.of(name, cells, flag) for (name, cells), flag in zip(frame.items(), mask, strict=True)]
+    declared = _mask_of(frame, categorical) & ~_mask_of(frame, numeric)
+    return [
+        Column.of(name, cells, is_declared or infer_dtype(cells) not in _NUMERIC)
+        for (name, cells), is_declared in zip(frame.items(), declared, strict=True)
+    ]
 
 
 def infer_ids(
@@ -257,7 +277,7 @@ def infer_ids(
         raise LithierError(
             f"`groups` must have a value for each of the {len(frame):,} rows, or name a column."
         )
-    cells = pd.Series(groups, dtype=object)
+    cells = pd.Series(as_pandas(groups), dtype=object)
     if isinstance(cells.name, str):
         is_id |= frame.columns == cells.name
     group = GroupColumn.of(str(cells.name), cells.where(cells.notna(), "").astype(str).tolist())
