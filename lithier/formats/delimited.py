@@ -177,6 +177,8 @@ def _is_spaced(sample: list[str], rival: str | None) -> bool:
 
 def _has_spaces_after(delimiter: str, sample: list[str], file: TextFile) -> bool:
     """Return whether spaces follow the delimiter: in all of the first row, or before any opening quote."""
+    if not any(" " in line for line in sample) and not file.may_contain(f'{delimiter} "'):
+        return False  # without parsing the sample four times, which is slow on a wide table
     plain = Dialect(delimiter)
     spaced = Dialect(delimiter + " ")
     if _n_sound_lines(sample, spaced) < _n_sound_lines(sample, plain):
@@ -241,11 +243,15 @@ def _infer_quoting(file: TextFile, delimiter: str, first_line: int) -> Dialect:
         return standard
     if file.source.is_pipe:  # a quote that is still open is no evidence
         next(file.preview(lambda arrived: not _ends_in_open_quote(arrived, standard)))
+    escaped = Dialect(delimiter, "backslash")
+    # This reading mostly fails on an early line, which spares a pass over the whole file.
+    may_be_escaped = may_be_escaped and reads_whole(escaped)
+    if not (may_be_unquoted or may_be_escaped):
+        return standard
     # TSV is often unquoted, so there a quote that swallows rows is a stray one. Elsewhere it is refused.
     if reads_whole(standard._replace(trusts_quotes=delimiter[0] != "\t")):
         return standard
-    escaped = Dialect(delimiter, "backslash")
-    if may_be_escaped and reads_whole(escaped):
+    if may_be_escaped:
         return escaped
     unquoted = Dialect(delimiter, "none")
     if may_be_unquoted and _are_whole_rows_unquoted(chunks(), unquoted):

@@ -133,10 +133,12 @@ def _is_data_row(first: Row, body: Sequence[Row], positions: Sequence[int], sour
     if len(positions) < 2 or _counts_up(first):
         return False
     given = [position for position in positions if not is_missing(first.cell_at(position))]
-    others = [position for position in given if not _looks_like_data(first, body, position)]
-    if len(given) <= max(len(positions) / 2, len(others)) or not all(
-        _is_prose(first, body, i) for i in others
-    ):
+    if len(given) <= len(positions) / 2:
+        return False
+    # One name settles it, so the other columns of a wide table are not searched.
+    if not all(_looks_like_data(first, body, i) or _is_prose(first, body, i) for i in given):
+        return False
+    if not any(_looks_like_data(first, body, i) for i in given):
         return False
     warn(
         f"{source}: line {first.line} holds data, not names, so the columns are named by number. "

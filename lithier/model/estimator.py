@@ -149,7 +149,10 @@ class TextClassifier(ClassifierMixin, BaseEstimator, TrainingSettings):
         With `precision`, a row gets the most specific code (its label or an ancestor) that meets the
         precision, or else None. A batch that is far from the texts of a cross-validation is refused.
         """
-        answers = self._answers(X, AnswerColumns(self._model(), precision=precision))
+        model = self._model()
+        if precision is None:
+            model = model.uncalibrated
+        answers = self._answers(X, AnswerColumns(model, precision=precision))
         sets = self.model_.sets
         if not sets and precision is None:
             return self.classes_[answers.routes.classes[:, 0]]
@@ -195,7 +198,7 @@ class TextClassifier(ClassifierMixin, BaseEstimator, TrainingSettings):
     def score(self, X: TextInput, y: Any, sample_weight: Any = None) -> float:
         """Return the accuracy; for multi-label data, the share of rows whose label set is exactly right."""
         inputs, label_sets, rows = self._test_rows(X, y)
-        answers = self._model().predict(inputs, n_jobs=self.n_jobs)
+        answers = self._model().uncalibrated.predict(inputs, n_jobs=self.n_jobs)
         Drift.of(answers).warn_of_categories(answers.model)
         weights = None if sample_weight is None else np.asarray(sample_weight)[rows]
         return float(np.average(answers.are_exact(label_sets), weights=weights))
@@ -203,7 +206,7 @@ class TextClassifier(ClassifierMixin, BaseEstimator, TrainingSettings):
     def predict_top_k(self, X: TextInput, k: int = 5) -> tuple[np.ndarray, np.ndarray]:
         """Return each row's k best labels and their scores, with None and 0 if the beam reached fewer."""
         check_count("k", k)
-        routes = self._answers(X, AnswerColumns(self._model(), top_k=k)).routes
+        routes = self._answers(X, AnswerColumns(self._model().uncalibrated, top_k=k)).routes
         return top_labels(routes, self.classes_, k)
 
     def decision_function(self, X: TextInput) -> np.ndarray:

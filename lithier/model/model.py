@@ -100,6 +100,11 @@ class Model:
     def _parents(self) -> np.ndarray:
         return self.graph.parents()
 
+    @cached_property
+    def uncalibrated(self) -> Model:
+        """The model without its probabilities. It gives the same labels, and ranks no more than are asked."""
+        return replace(self, calibration=None, known_answers=None)
+
     def thresholds(self, precision: float) -> np.ndarray:
         """Return the minimum probability at which a class, then each ancestor, meets this precision."""
         if self.known_answers is None:

@@ -216,8 +216,9 @@ def _spell_alike(first: _PredictionTable, second: _PredictionTable, separator: s
     follow(first, "label", truths)
     follow(second, "label", truths)
     follow(second, "truth", truths)
-    ids = spelling_changes(second.rows.index.unique("id"), like=first.rows.index.unique("id"))
-    second.rows.index = second.rows.rename(index=ids, level="id").index
+    if not second.rows.index.equals(first.rows.index):
+        ids = spelling_changes(second.rows.index.unique("id"), like=first.rows.index.unique("id"))
+        second.rows.index = second.rows.rename(index=ids, level="id").index
 
 
 def _check_rows(side: _PredictionTable, separator: str | None) -> None:
