@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -14,6 +15,9 @@ from lithier.experiment import STAGES
 if TYPE_CHECKING:
     from lithier.config.plan import Plan
     from lithier.experiment.workers import Finished
+
+# Only a process with one thread can be forked, which spares each worker the imports. Cells use neither pool.
+_NO_IDLE_THREADS = {"OPENBLAS_NUM_THREADS": "1", "JE_ARROW_MALLOC_CONF": "background_thread:false"}
 
 
 @click.command("run")
@@ -45,14 +49,17 @@ def command(
 
     A CONFIG is a YAML file, or the name of one that `lithier list` shows.
     """
-    from lithier.config.plan import make_plan
-    from lithier.study.run import RunOptions, results_folders, run_study
+    for name, value in _NO_IDLE_THREADS.items():  # libraries read these as they are imported
+        os.environ.setdefault(name, value)
+    from lithier.config.plan import make_plan, results_folders
 
     plans = [make_plan(config, overrides) for config in configs]
     folders = results_folders(plans, out)
     if dry_run:
         click.echo("\n\n".join(map(_format_grid, plans)))
         return
+    from lithier.study.run import RunOptions, run_study
+
     study = run_study(plans, folders, RunOptions(jobs, scheduler, until, force), _progress_bar)
     for results in study.results if until == "fetch" else ():
         click.echo("\n".join(f"{name}: {data.description}" for name, data in results.data.items()))
@@ -78,5 +85,6 @@ def _format_grid(plan: Plan) -> str:
 def _progress_bar(name: str, finished: Iterator[Finished], n_cached: int, n_cells: int) -> Iterable[Finished]:
     from tqdm import tqdm
 
+    tqdm.monitor_interval = 0  # no thread, as above
     click.echo(f"{name}: {n_cells} cells, {n_cached} cached", err=True)
-    return tqdm(finished, name, n_cells, leave=False, initial=n_cached, unit="cell", disable=None)
+    return tqdm(finished, name, n_cells, leave=False, initial=n_cached, unit="cell", miniters=1, disable=None)

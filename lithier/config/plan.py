@@ -34,7 +34,7 @@ from lithier.config.yaml_file import ResolvedPath, YamlMapping, parse, validate
 from lithier.datasets.dataset import MissingData
 from lithier.datasets.download import Downloader
 from lithier.datasets.needs import explain, obtain
-from lithier.errors import LithierError, suggest
+from lithier.errors import LithierError, quoted_list, suggest
 from lithier.files import shipped
 from lithier.formats.text_file import read_text
 from lithier.statistics.scorers import Scorer
@@ -89,6 +89,14 @@ def make_plan(config: str | PathLike | Mapping[str, Any], overrides: Sequence[st
     if isinstance(config, Mapping):
         return Plan(path.stem, checked, cells, overrides, None, path.stem, published, scorers)
     return Plan(path.stem, checked, cells, overrides, path, fspath(config), published, scorers)
+
+
+def results_folders(plans: Sequence[Plan], out: Path | None) -> dict[str, Path]:
+    """Return each plan's folder by its name: `out` itself for a single plan, or else a folder inside it."""
+    names = [plan.name for plan in plans]
+    if len(set(names)) < len(names):
+        raise LithierError(f"Two configs would write to one folder: {quoted_list(names)}. Rename one.")
+    return {name: out if out and len(plans) == 1 else (out or Path("results")) / name for name in names}
 
 
 def data_of(config: str | PathLike | Mapping[str, Any]) -> list[tuple[str, NamedData]]:

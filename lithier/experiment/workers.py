@@ -7,11 +7,12 @@ import logging
 import os
 import threading
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from concurrent.futures import CancelledError
 from concurrent.futures.process import BrokenProcessPool
-from contextlib import contextmanager
-from functools import cache
+from contextlib import closing, contextmanager
+from functools import cache, partial
+from math import ceil
 from pkgutil import resolve_name
 from typing import Any, NamedTuple, Protocol
 
@@ -24,6 +25,7 @@ from lithier.datasets.dataset import Dataset
 from lithier.errors import LithierError, quoted_list
 from lithier.experiment.cache import Cache, code_digest
 from lithier.experiment.fetch import source_key
+from lithier.experiment.forks import can_fork, run_in_forks
 from lithier.experiment.results import CellResult
 from lithier.experiment.split import split_key
 from lithier.experiment.stages import run_cells
@@ -57,7 +59,7 @@ class Workers(Protocol):
 def make_tasks(
     cells: Mapping[str, Cell], datasets: Mapping[str, Dataset], until: str, min_tasks: int
 ) -> list[Task]:
-    """Make one task per split, so that shared stages run once. Split further only to reach `min_tasks`."""
+    """Make one task per split, so that shared stages run once. Split further only to keep all workers busy."""
     groupings: list[Callable[[Cell], object]] = [
         lambda _: "",
         lambda cell: (cell.features, cell.weighting, cell.selection),
@@ -70,7 +72,20 @@ def make_tasks(
             groups.setdefault(f"{split_key(cell)} {within_split(cell)}", task).cells[key] = cell
         if len(groups) >= min_tasks:
             break
-    return list(groups.values())
+    tasks = list(groups.values())
+    n_in_last_round = len(tasks) % min_tasks
+    if not n_in_last_round:
+        return tasks
+    n_parts = min_tasks // n_in_last_round
+    parts = [part for task in tasks[-n_in_last_round:] for part in _divide(task, n_parts)]
+    return tasks[:-n_in_last_round] + parts
+
+
+def _divide(task: Task, n_parts: int) -> list[Task]:
+    """Cut a task into runs of consecutive cells, since those share the most stages."""
+    cells = list(task.cells.items())
+    size = ceil(len(cells) / n_parts)
+    return [task._replace(cells=dict(cells[first : first + size])) for first in range(0, len(cells), size)]
 
 
 def work(task: Task, store: Cache | None) -> Iterator[Finished]:
@@ -94,19 +109,28 @@ class LocalWorkers(NamedTuple):
             for task in tasks:
                 yield from work(task, store)
             return
-        parallel = Parallel(self.n_tasks, return_as="generator_unordered", batch_size=1)
+        # The tasks are alike, so if the first has to compile, it gives the notice for all.
+        jobs = [
+            partial(_work_in_subprocess, task, store, os.getpid(), NOTICE.is_given or number > 0)
+            for number, task in enumerate(tasks)
+        ]
+        run_jobs = run_in_forks if can_fork() else _run_in_new_processes
         try:
-            # The tasks are alike, so if the first has to compile, it gives the notice for all.
-            for finished in parallel(
-                delayed(_work_in_subprocess)(task, store, os.getpid(), NOTICE.is_given or number > 0)
-                for number, task in enumerate(tasks)
-            ):
-                yield from finished
+            with closing(run_jobs(jobs, self.n_tasks)) as results:
+                for finished in results:
+                    yield from finished
         except BrokenProcessPool as error:
             raise LithierError(
                 "A worker was killed, most likely for lack of memory. "
                 "The finished cells are kept; run again, with fewer --jobs."
             ) from error
+
+
+def _run_in_new_processes(
+    jobs: Sequence[Callable[[], list[Finished]]], n_processes: int
+) -> Generator[list[Finished], None, None]:
+    parallel = Parallel(n_processes, return_as="generator_unordered", batch_size=1)
+    return parallel(delayed(job)() for job in jobs)
 
 
 def _work_in_subprocess(task: Task, store: Cache | None, parent: int, is_quiet: bool) -> list[Finished]:

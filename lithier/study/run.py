@@ -13,7 +13,7 @@ from joblib import cpu_count
 
 from lithier.config.plan import Plan, make_plan
 from lithier.datasets.dataset import MissingData
-from lithier.errors import LithierError, quoted_list, warn
+from lithier.errors import LithierError, warn
 from lithier.experiment.cache import Cache
 from lithier.experiment.results import Results
 from lithier.experiment.runner import run_plan
@@ -95,14 +95,6 @@ class StudyRun:
             problems.append("\n  ".join([heading, *failures[:_MAX_FAILURES_SHOWN]]))
         if problems:
             raise LithierError("\n".join(problems))
-
-
-def results_folders(plans: Sequence[Plan], out: Path | None) -> dict[str, Path]:
-    """Return each plan's folder by its name: `out` itself for a single plan, or else a folder inside it."""
-    names = [plan.name for plan in plans]
-    if len(set(names)) < len(names):
-        raise LithierError(f"Two configs would write to one folder: {quoted_list(names)}. Rename one.")
-    return {name: out if out and len(plans) == 1 else (out or Path("results")) / name for name in names}
 
 
 def _no_progress(name: str, finished: Iterator[Finished], n_cached: int, n_cells: int) -> Iterable[Finished]:
