@@ -48,10 +48,6 @@ class Method(NamedTuple):
         """Import and return the class or function that creates the estimator."""
         return resolve_name(f"lithier.{self.target}")
 
-    def description(self) -> str:
-        """Return the first paragraph of the docstring, on one line."""
-        return " ".join((self.load().__doc__ or "").partition("\n\n")[0].split())
-
 
 METHODS = (
     Method("bag_of_words", Kind.FEATURES, "text.feature_sets:bag_of_words"),

@@ -10,7 +10,7 @@ from tabulate import tabulate
 
 from lithier.config.cells import AXES
 from lithier.config.data_keys import FileData, NamedData
-from lithier.config.grid import KEYS
+from lithier.config.grid import keys_of, names_on
 from lithier.config.json_schema import Schema
 from lithier.config.schema import (
     OWN_METRICS,
@@ -69,9 +69,9 @@ def _methods(axis: str) -> str:
             f"`{key}`: {_default(model, key)} {_allowed(each)}".strip() for key, each in properties
         )
 
+    models = {name: keys_of(axis, name) for name in names_on(axis)}
     rows = [
-        [f"`{name}`", str(model.__doc__).replace("*", r"\*"), keys(model)]
-        for name, model in KEYS[axis].items()
+        [f"`{name}`", str(model.__doc__).replace("*", r"\*"), keys(model)] for name, model in models.items()
     ]
     return tabulate(rows, ["name", "what it is", "keys and defaults"], "github", disable_numparse=True)
 

@@ -9,14 +9,15 @@ def command(schema: bool) -> None:
     """Show the shipped configs, the data sets and the methods."""
     from tabulate import tabulate
 
-    from lithier.config.cells import AXES
-    from lithier.config.json_schema import json_schema
-    from lithier.config.plan import read_config, shipped_configs
+    from lithier.config.declarations import description_of
+    from lithier.config.finding import read_config, shipped_configs
     from lithier.datasets.catalogue import CATALOGUE
     from lithier.datasets.named_files import need_to_load
-    from lithier.registry import on_axis
+    from lithier.registry import METHODS
 
     if schema:
+        from lithier.config.json_schema import json_schema
+
         click.echo(json_schema().encode(), nl=False)
         return
     datasets: dict[str, str] = {}
@@ -30,6 +31,7 @@ def command(schema: bool) -> None:
         "config": {name: read_config(path)["title"] for name, path in shipped_configs().items()},
         "dataset": datasets,
         "other data, to fetch": other_data,
-        **{axis: {name: method.description() for name, method in on_axis(axis).items()} for axis in AXES[1:]},
     }
+    for method in METHODS:
+        sections.setdefault(method.kind.axis, {})[method.name] = description_of(method)
     click.echo("\n\n".join(tabulate(rows.items(), [heading, ""]) for heading, rows in sections.items()))

@@ -1,18 +1,22 @@
 """The cell: one combination of methods on one split of one data set, with one choice per axis."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from lithier.config import imported
 from lithier.config.data_keys import REMOTE_KEYS, NamedData, given_folds, why_multilabel
 from lithier.config.imported import Parameters
 from lithier.config.schema import Filter, Timing, Tuning
 from lithier.datasets.catalogue import CATALOGUE
-from lithier.datasets.dataset import DataKind
+from lithier.datasets.data_files import DataKind
 from lithier.registry import on_axis
-from lithier.statistics.scorers import Needs, Scorer
+
+if TYPE_CHECKING:
+    from lithier.statistics.scorers import Needs, Scorer
 
 METHOD_AXES = ("features", "weighting", "selection", "classifier")
 AXES = ("dataset", *METHOD_AXES)
@@ -80,7 +84,7 @@ class Choice:
                 estimator.set_params(n_jobs=1)
         return estimator
 
-    def candidate_choices(self) -> list["Choice"]:
+    def candidate_choices(self) -> list[Choice]:
         """Return one choice per tuning candidate, or only this choice if nothing is tuned."""
         choices = [
             replace(self, parameters={**self.parameters, **values}, candidates=())

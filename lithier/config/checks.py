@@ -3,7 +3,6 @@
 from collections.abc import Collection, Iterator, Sequence
 
 import pandas as pd
-from sklearn.utils import get_tags
 
 from lithier.config import imported
 from lithier.config.cells import BASE, NAMES, NONE, TUNED, Cell, Choice, Dimensions, fits, is_method
@@ -188,6 +187,8 @@ def _needs_one_label(classifier: Choice) -> bool:
             for choice in classifier.candidate_choices()
         )
         return is_dense or classifier.name in _SINGLE_LABEL_CLASSIFIERS
+    from sklearn.utils import get_tags  # slow to import
+
     estimator = classifier.candidate_choices()[0].build("classifier")
     if any(key in estimator.get_params() for key in ("estimator", *imported.NAMED_STEPS)):
         return False

@@ -12,7 +12,7 @@ from pydantic.json_schema import SkipJsonSchema
 
 from lithier.config.schema import Name, Names, Strict
 from lithier.config.yaml_file import YamlMapping, listed
-from lithier.datasets.dataset import DataKind, Files
+from lithier.datasets.data_files import DataKind, Files
 from lithier.datasets.download import is_web_address
 from lithier.datasets.folds import FoldColumn, read_folds
 from lithier.datasets.named_files import need_to_load

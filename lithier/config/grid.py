@@ -3,20 +3,19 @@
 An axis that does not apply to a cell is `none` there.
 """
 
-import inspect
 import json
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import cache
 from itertools import product
 from math import prod
 from typing import Any, NamedTuple, TypeVar
 
 from pydantic import BaseModel, ConfigDict, create_model
-from sklearn.utils import get_tags
 
 from lithier.config import imported
-from lithier.config.cells import BAG_OF_WORDS, METHOD_AXES, NONE, TUNED, Choice, DataChoice
+from lithier.config.cells import BAG_OF_WORDS, NONE, TUNED, Choice, DataChoice
 from lithier.config.data_keys import (
     LISTED_IF_GIVEN,
     ONE_VALUE_KEYS,
@@ -30,14 +29,15 @@ from lithier.config.data_keys import (
     training_sources,
     with_fold_columns,
 )
+from lithier.config.declarations import arguments_of, description_of
 from lithier.config.imported import Parameters
 from lithier.config.migration import RETIRED_KEYS, StoredFileData
 from lithier.config.schema import Strict
 from lithier.config.yaml_file import ResolvedPath, YamlMapping, as_written, listed, validate
 from lithier.datasets.catalogue import CATALOGUE
-from lithier.datasets.dataset import DataKind
+from lithier.datasets.data_files import DataKind
 from lithier.errors import LithierError, suggest
-from lithier.registry import Kind, Method, of_kind, on_axis
+from lithier.registry import Kind, of_kind, on_axis
 
 MAX_CANDIDATES = 1000
 _DIGITS_IN_LABEL = 8
@@ -56,19 +56,25 @@ class _MethodKeys(Strict):
     model_config = ConfigDict(use_attribute_docstrings=False)  # searching for the source would take a second
 
 
-def _keys_model(method: Method) -> type[BaseModel]:
-    fields: dict[str, Any] = {}
-    for name, argument in inspect.signature(method.load(), eval_str=True).parameters.items():
-        if name not in _SET_BY_THE_RUNNER:
-            kind = Any if argument.annotation is argument.empty else argument.annotation
-            fields[name] = kind, ... if argument.default is argument.empty else argument.default
-    return create_model(method.name, __base__=_MethodKeys, __doc__=method.description(), **fields)
+def names_on(axis: str) -> list[str]:
+    """Return the names that a config can give on an axis, besides import paths."""
+    if axis == "dataset":
+        return [*(name for name, entry in CATALOGUE.items() if entry.kind), "file"]
+    return list(on_axis(axis))
 
 
-KEYS: dict[str, dict[str, type[BaseModel]]] = {
-    "dataset": {**{name: NamedData for name, entry in CATALOGUE.items() if entry.kind}, "file": FileData},
-    **{axis: {name: _keys_model(method) for name, method in on_axis(axis).items()} for axis in METHOD_AXES},
-}
+@cache
+def keys_of(axis: str, name: str) -> type[BaseModel]:
+    """Return the keys that go with one of those names."""
+    if axis == "dataset":
+        return FileData if name == "file" else NamedData
+    method = on_axis(axis)[name]
+    fields: dict[str, Any] = {
+        key: tuple(argument)
+        for key, argument in arguments_of(method).items()
+        if key not in _SET_BY_THE_RUNNER
+    }
+    return create_model(name, __base__=_MethodKeys, __doc__=description_of(method), **fields)
 
 
 def parse_entries(axis: str, written: Any, location: str) -> list[YamlMapping]:
@@ -102,9 +108,11 @@ def _check_name(axis: str, entry: YamlMapping) -> None:
             f"{location}: {name} is not a data set to run. "
             f"`lithier fetch {name}` gets its files; give one as `path`."
         )
-    elif not isinstance(name, str) or name not in KEYS[axis]:
+    elif not isinstance(name, str) or name not in names_on(axis):
         hint = " For a file of your own, give `path`." if axis == "dataset" else ""
-        raise LithierError(f"{location}: there is no {axis} {name!r}. {suggest(str(name), KEYS[axis])}{hint}")
+        raise LithierError(
+            f"{location}: there is no {axis} {name!r}. {suggest(str(name), names_on(axis))}{hint}"
+        )
 
 
 def accepts_key(axis: str, entry: YamlMapping, key: str) -> bool:
@@ -113,7 +121,7 @@ def accepts_key(axis: str, entry: YamlMapping, key: str) -> bool:
         return True
     if imported.is_import_path(entry["name"]):
         return (axis, key) == ("weighting", imported.RESCALE) or imported.takes(entry["name"], key)
-    model = StoredFileData if entry["name"] == "file" else KEYS[axis][entry["name"]]
+    model = StoredFileData if entry["name"] == "file" else keys_of(axis, entry["name"])
     return key in model.model_fields
 
 
@@ -239,7 +247,7 @@ def _resolve_parameters(axis: str, name: str, given: YamlMapping) -> Parameters:
     """Validate the parameters, and add the defaults of a registered method."""
     if not imported.is_import_path(name):
         paths = {key: value for key, value in given.items() if isinstance(value, ResolvedPath)}
-        return validate(KEYS[axis][name], given, axis).model_dump() | paths
+        return validate(keys_of(axis, name), given, axis).model_dump() | paths
     if axis == "weighting" and (norm := given.get(imported.RESCALE)) not in ("l2", "l1", "none", None):
         raise LithierError(
             f"{given.location_of([imported.RESCALE])}: rescale is l2, l1 or none, not {norm!r}."
@@ -403,11 +411,15 @@ def _has_no_terms(features: Choice, dataset: DataChoice) -> bool:
 
 def takes_texts(classifier: Choice) -> bool:
     """Return whether a classifier extracts features from texts itself, as `TextClassifier` does."""
+    if not imported.is_import_path(classifier.name):  # the registry's classifiers all take a matrix
+        return False
     return _reads_texts(classifier.candidate_choices()[0].build("classifier"))
 
 
 def _reads_texts(estimator: Any) -> bool:
     """Return whether an estimator takes texts. For a meta-estimator, ask the first estimator inside it."""
+    from sklearn.utils import get_tags  # slow to import
+
     for key in imported.NAMED_STEPS:
         if isinstance(steps := getattr(estimator, key, None), list) and steps:
             return _reads_texts(steps[0][1])

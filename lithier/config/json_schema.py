@@ -6,7 +6,7 @@ from typing import Any
 
 from lithier.config.cells import AXES
 from lithier.config.data_keys import ONE_VALUE_KEYS, ORIGIN_KEYS, Address
-from lithier.config.grid import KEYS
+from lithier.config.grid import keys_of, names_on
 from lithier.config.schema import Config
 
 Schema = dict[str, Any]
@@ -23,12 +23,12 @@ def json_schema() -> str:
 
 
 def _entry_schemas(axis: str) -> Iterable[Schema]:
-    yield {"enum": [name for name in KEYS[axis] if name != "file"]}
+    yield {"enum": [name for name in names_on(axis) if name != "file"]}
     names_by_keys: dict[str, list[str]] = {}  # names with the same keys can share a list
-    for name, model in KEYS[axis].items():
-        names_by_keys.setdefault(repr(model.model_fields), []).append(name)
+    for name in names_on(axis):
+        names_by_keys.setdefault(repr(keys_of(axis, name).model_fields), []).append(name)
     for names in names_by_keys.values():
-        method_schema = KEYS[axis][names[0]].model_json_schema()
+        method_schema = keys_of(axis, names[0]).model_json_schema()
         keys = {
             key: key_schema if key in ONE_VALUE_KEYS else _allow_list(key_schema)
             for key, key_schema in method_schema["properties"].items()

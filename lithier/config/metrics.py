@@ -1,8 +1,13 @@
-"""The metrics that a config adds to lithier's own: scikit-learn's scorers, and functions by import path."""
+"""The metrics that a config adds to lithier's own: scikit-learn's scorers, and functions by import path.
+
+`statistics.scorers` brings in scikit-learn, so it is imported only for a config that adds a metric.
+"""
+
+from __future__ import annotations
 
 import inspect
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, NamedTuple, NoReturn
+from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
 
 import pandas as pd
 
@@ -12,7 +17,9 @@ from lithier.config.schema import OWN_METRICS, SHARES, Config, MetricSpec
 from lithier.config.sides import METHOD, as_planned, covered_by, planned_cases, planned_frame
 from lithier.config.yaml_file import YamlMapping
 from lithier.errors import LithierError, suggest
-from lithier.statistics.scorers import METHODS_FOR, Needs, Scorer, needs_of_scorer, scorer_names
+
+if TYPE_CHECKING:
+    from lithier.statistics.scorers import Needs, Scorer
 
 _METRICS_FOR_TUNING = ("accuracy", "precision", "recall", "f1", "mcc")  # of lithier's own
 _RESERVED = (*OWN_METRICS, *AXES, *METHOD, "repeat", "fold", "split", "kept", "ranked", "metric", "value")
@@ -96,6 +103,8 @@ def _resolved(spec: MetricSpec, location: str, declared: Sequence[str]) -> Score
 
 
 def _named_scorer(spec: MetricSpec, declared: Sequence[str]) -> Scorer:
+    from lithier.statistics.scorers import Scorer, needs_of_scorer, scorer_names
+
     if spec.name not in scorer_names():
         hint = suggest(spec.name, dict.fromkeys([*OWN_METRICS, *declared, *scorer_names()]))
         raise LithierError(f"there is no metric {spec.name!r}. {hint}")
@@ -108,6 +117,8 @@ def _named_scorer(spec: MetricSpec, declared: Sequence[str]) -> Scorer:
 
 
 def _imported_scorer(spec: MetricSpec) -> Scorer:
+    from lithier.statistics.scorers import Scorer
+
     function = imported.imported_object(spec.name)
     if not callable(function) or isinstance(function, type):
         raise LithierError(f"{spec.name} is not a function.")
@@ -167,11 +178,15 @@ def _rows_asked(config: Config, use: _Use, planned: pd.DataFrame) -> list[int]:
 
 
 def _gives(classifier: Choice, needs: Needs) -> bool:
+    from lithier.statistics.scorers import METHODS_FOR
+
     built = [candidate.build("classifier") for candidate in classifier.candidate_choices()]
     return all(any(hasattr(estimator, method) for method in METHODS_FOR[needs]) for estimator in built)
 
 
 def _refuse(use: _Use, classifier: Choice, needs: Needs, location: str) -> NoReturn:
+    from lithier.statistics.scorers import METHODS_FOR
+
     mends = ["Leave that classifier out"]
     if use.path[0] not in ("tuning", "metrics"):
         mends[0] += " with `where`"

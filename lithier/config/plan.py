@@ -1,4 +1,6 @@
-"""Find a config, read it, apply `--set` and its variants, and expand it into cells."""
+"""Apply `--set` and its variants to a config, and expand it into cells."""
+
+from __future__ import annotations
 
 import json
 import shlex
@@ -10,12 +12,13 @@ from itertools import product
 from math import prod
 from os import PathLike, fspath
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from lithier.config.cells import BASE, METHOD_AXES, Cell, Choice, DataChoice, fits
 from lithier.config.changes import OVERRIDE, apply_overrides, apply_systems, apply_variants, axis_entries
 from lithier.config.checks import check_comparisons, check_names, check_one_label
 from lithier.config.data_keys import FileData, NamedData, needs_of, stated_kind
+from lithier.config.finding import find_config, read_config
 from lithier.config.grid import (
     Methods,
     count_combinations,
@@ -31,13 +34,13 @@ from lithier.config.published_checks import load_published
 from lithier.config.schema import Config
 from lithier.config.sides import METHOD, method_of, planned_cases, planned_frame
 from lithier.config.yaml_file import ResolvedPath, YamlMapping, parse, validate
-from lithier.datasets.dataset import MissingData
+from lithier.datasets.data_files import MissingData
 from lithier.datasets.download import Downloader
 from lithier.datasets.needs import explain, obtain
-from lithier.errors import LithierError, quoted_list, suggest
-from lithier.files import shipped
-from lithier.formats.text_file import read_text
-from lithier.statistics.scorers import Scorer
+from lithier.errors import LithierError, quoted_list
+
+if TYPE_CHECKING:
+    from lithier.statistics.scorers import Scorer
 
 MAX_CELLS = 100_000
 _DATA_PATH_KEYS = ("path", "test", "validation")
@@ -248,32 +251,6 @@ def _to_plain_value(value: Any) -> Any:
     if hasattr(value, "tolist"):
         return value.tolist()
     raise LithierError(f"A config can contain names, numbers, lists and mappings, not {value!r}.")
-
-
-def shipped_configs() -> dict[str, Path]:
-    """Return the configs that come with lithier, by name."""
-    return {path.stem: path for path in sorted(shipped("configs").glob("*.yaml"))}
-
-
-def find_config(name: str) -> Path:
-    """Return the file of that name, or else the shipped config."""
-    if Path(name).is_file():
-        return Path(name)
-    configs = shipped_configs()
-    bare = name.removeprefix("configs/").removesuffix(".yaml")
-    if bare not in configs:
-        raise LithierError(f"{name} is neither a file nor a shipped config. {suggest(bare, configs)}")
-    return configs[bare]
-
-
-def read_config(path: Path) -> YamlMapping:
-    """Read a config file as a mapping."""
-    written = parse(read_text(path), str(path))
-    if not isinstance(written, YamlMapping):
-        raise LithierError(
-            f"{path} must contain keys, such as `dataset: newsgroups`. `lithier init` writes a config."
-        )
-    return written
 
 
 def resolve_paths(entry: YamlMapping, folder: Path, axis: str) -> YamlMapping:

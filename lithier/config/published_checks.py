@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from difflib import get_close_matches
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import pandas as pd
 
@@ -14,7 +15,9 @@ from lithier.config.yaml_file import YamlMapping
 from lithier.datasets.catalogue import shipped_tables
 from lithier.errors import LithierError, quoted_list, suggest, warn
 from lithier.formats.table import fold
-from lithier.statistics.scorers import Scorer, scorer_names
+
+if TYPE_CHECKING:
+    from lithier.statistics.scorers import Scorer
 
 # The columns of which a file needs one, by the kind of table or figure. Other kinds take none.
 _NEEDED = {
@@ -35,7 +38,7 @@ def load_published(
     folder: Path,
     cells: Sequence[Cell],
     as_written: Sequence[Cell],
-    scorers: Mapping[str, Scorer],
+    scorers: Mapping[str, "Scorer"],
 ) -> dict[str, PublishedTable]:
     """Return the files that tables, figures and claims name, by those names.
 
@@ -50,7 +53,7 @@ def load_published(
         cell for cell in cells if uses and not cell.repeat + cell.fold and _source_of(cell) in sources
     ]
     running = [cell.dimensions() for cell in spoken_of]
-    labels = _labels_by_dimension(dimensions) | {"metric": {*OWN_METRICS, *scorer_names(), *scorers}}
+    labels = _labels_by_dimension(dimensions) | {"metric": {*OWN_METRICS, *scorers}}
     for keys, spec, name in uses:
         location = written.location_of([*keys, "published"])
         beside = (Path() if location.startswith("--set") else folder) / Path(name).expanduser()
@@ -59,6 +62,10 @@ def load_published(
         if path is None:
             raise LithierError(f"{location}: there is no file {beside}. Its path is relative to the config.")
         is_shipped = path.resolve() in map(Path.resolve, shipped_tables().values())
+        if not is_shipped:  # those have only lithier's own metrics
+            from lithier.statistics.scorers import scorer_names  # slow to import
+
+            labels["metric"].update(scorer_names())
         datasets = frozenset(
             cell.dataset.label
             for cell in choices

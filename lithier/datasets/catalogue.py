@@ -4,9 +4,7 @@ import tomllib
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
-import pandas as pd
-
-from lithier.datasets.dataset import DataKind
+from lithier.datasets.data_files import DataKind
 from lithier.files import data_home, shipped
 
 CATALOGUE_FILE = shipped("data", "catalogue.toml")
@@ -84,6 +82,8 @@ def shipped_tables() -> dict[str, Path]:
 
 def printed_features(dataset: str, method: str) -> list[int]:
     """Return the zero-based positions of the features that a shipped table gives for a method."""
+    import pandas as pd  # slow to import
+
     tables = pd.concat(pd.read_csv(path, dtype=str) for path in shipped_tables().values())
     [features] = tables.loc[
         (tables["dataset"] == dataset) & (tables["method"] == method), "features"

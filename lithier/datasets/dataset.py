@@ -2,13 +2,13 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
-from enum import Enum
-from typing import Literal, NamedTuple
+from typing import Literal
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from lithier.datasets.data_files import Files
 from lithier.datasets.folds import FoldColumn
 from lithier.errors import LithierError, warn
 from lithier.formats.corpora import join_corpora, read_corpora
@@ -16,27 +16,12 @@ from lithier.formats.corpus import LabelledTexts
 from lithier.formats.feature_table import read_features
 from lithier.formats.ids import GroupColumn
 from lithier.formats.labels import check_shared_labels, count_classes
-from lithier.formats.plain import checksum_of_input
 from lithier.formats.source import Source
 from lithier.formats.svmlight import read_svmlight
 from lithier.formats.table import UNNAMED, Layout
 from lithier.statistics.splits import rows_by_class
 from lithier.text.embeddings import EncodedTexts
 from lithier.text.inputs import Inputs
-
-
-class MissingData(LithierError):
-    """The data set's files are not on this machine."""
-
-
-class DataKind(Enum):
-    """The kind of rows in a data set. The value is its name in messages."""
-
-    TEXTS = "a corpus"
-    COUNTS = "a corpus of term counts"
-    TABLE = "a table of features"
-    MATRIX = "a matrix of ready-made features"
-    UNKNOWN = "absent"  # no key states the kind, and the file is not there to show it; such cells never run
 
 
 def _no_rows() -> np.ndarray:
@@ -104,45 +89,6 @@ class Dataset:
         has_copy = np.isin(self.copies[rows], self.copies[among])
         shares_group = np.isin(self.originals[rows], self.originals[among])
         return int((has_copy | shares_group).sum())
-
-
-class Files(NamedTuple):
-    """A data set's files, whose rows are joined in this order."""
-
-    training: Sequence[Source]
-    test: Source | None = None
-    validation: Source | None = None
-
-    @property
-    def held_out(self) -> list[Source]:
-        """The files whose rows never train."""
-        return [source for source in (self.test, self.validation) if source]
-
-    @property
-    def sources(self) -> list[Source]:
-        """All the files."""
-        return [*self.training, *self.held_out]
-
-    @property
-    def description(self) -> str:
-        """What reports call the data set."""
-        names = " and ".join(source.path.name for source in self.training)
-        return f"{names}, tested on {self.test.path.name}" if self.test else names
-
-    def checksums(self) -> dict[str, str]:
-        """Return each file's checksum, by its name. Raise an error if one is absent."""
-        roles = [*enumerate(self.training, 1), ("test", self.test), ("validation", self.validation)]
-        checksums: dict[str, str] = {}
-        for role, source in roles:
-            if source is None:
-                continue
-            if not source.path.exists():
-                raise MissingData(f"{source.path} does not exist.")
-            name = source.path.name
-            if name in checksums:
-                name += f" ({role})"
-            checksums[name] = checksum_of_input(source.path)
-        return checksums
 
 
 def rows_by_label(label_sets: Sequence[Sequence[str]]) -> dict[str, np.ndarray]:

@@ -4,7 +4,8 @@ from dataclasses import replace
 from typing import Literal
 
 from lithier.datasets.catalogue import CATALOGUE, location
-from lithier.datasets.dataset import DataKind, Dataset, Files, load_table, load_texts
+from lithier.datasets.data_files import DataKind, Files
+from lithier.datasets.dataset import Dataset, load_table, load_texts
 from lithier.datasets.rcv1 import load_rcv1
 from lithier.datasets.rcv1_files import N_DOCUMENTS, find_files
 from lithier.formats.source import Source

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 from urllib.error import HTTPError, URLError
 
 import pandas as pd
-from scipy import sparse
+import scipy
 
 from lithier.datasets.download import TIMEOUT_SECONDS, Downloader, check_may_download, no_answer
 from lithier.errors import LithierError
@@ -122,7 +122,7 @@ def _with_timeout() -> Iterator[None]:
 
 def _frame_of(bunch: Any) -> pd.DataFrame:
     """Return the features and the targets in one frame, which scikit-learn makes only of a dense set."""
-    if not sparse.issparse(bunch.data):
+    if not scipy.sparse.issparse(bunch.data):
         return bunch.frame
     n_rows, n_columns = bunch.data.shape
     if n_rows * n_columns > _MAX_SPARSE_CELLS:

@@ -13,7 +13,8 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from lithier.datasets.dataset import Dataset, MissingData
+from lithier.datasets.data_files import MissingData
+from lithier.datasets.dataset import Dataset
 from lithier.datasets.rcv1_files import N_DOCUMENTS, TOPIC_NAMES, Rcv1Files, find_files
 from lithier.errors import LithierError, warn
 from lithier.files import atomic, cache_home, checksum

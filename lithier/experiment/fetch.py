@@ -19,15 +19,8 @@ from lithier.config.data_keys import (
     named_columns,
     needs_of,
 )
-from lithier.datasets.dataset import (
-    DataKind,
-    Dataset,
-    Files,
-    MissingData,
-    load_matrix,
-    load_table,
-    load_texts,
-)
+from lithier.datasets.data_files import DataKind, Files, MissingData
+from lithier.datasets.dataset import Dataset, load_matrix, load_table, load_texts
 from lithier.datasets.download import Downloader
 from lithier.datasets.folds import VALIDATES
 from lithier.datasets.named import load_named, with_all_labels

@@ -20,7 +20,8 @@ from sklearn.feature_selection import mutual_info_classif
 from lithier.compiled.sparse import CsrArrays, as_csr_arrays, as_matrix, to_dense
 from lithier.config.cells import BAG_OF_WORDS, NONE, Cell, Choice
 from lithier.config.imported import RESCALE, is_import_path
-from lithier.datasets.dataset import DataKind, Dataset
+from lithier.datasets.data_files import DataKind
+from lithier.datasets.dataset import Dataset
 from lithier.errors import LithierError, warn
 from lithier.experiment.results import CellMetrics, Vectors, kept_metrics
 from lithier.experiment.sparse_rows import densify_if_needed, sparse_first

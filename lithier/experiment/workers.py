@@ -59,7 +59,7 @@ class Workers(Protocol):
 def make_tasks(
     cells: Mapping[str, Cell], datasets: Mapping[str, Dataset], until: str, min_tasks: int
 ) -> list[Task]:
-    """Make one task per split, so that shared stages run once. Split further only to keep all workers busy."""
+    """Make one task per split, so that shared stages run once. Split further only to keep workers busy."""
     groupings: list[Callable[[Cell], object]] = [
         lambda _: "",
         lambda cell: (cell.features, cell.weighting, cell.selection),

@@ -9,7 +9,6 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
-from sklearn.datasets import load_svmlight_file
 
 from lithier.errors import LithierError, warn
 from lithier.formats.labels import refuse_continuous
@@ -125,6 +124,8 @@ def _read_part(chunks: Iterator[Chunk], source: str) -> _Part:
 
 
 def _load(chunks: Iterator[Chunk], source: str) -> tuple[sparse.csr_matrix, list[tuple[float, ...]]]:
+    from sklearn.datasets import load_svmlight_file  # slow to import
+
     content = b"".join(re.sub(r"\r\n?", "\n", chunk.text).encode(errors="replace") for chunk in chunks)
     stream = io.BytesIO(content)
     try:

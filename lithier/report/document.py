@@ -1,13 +1,17 @@
-"""Build one config's report: `report.md`, and its tables and figures."""
+"""Build one config's report: `report.md`, and its tables and figures.
+
+The modules that draw are imported only for a figure, since Matplotlib is slow to import.
+"""
+
+from __future__ import annotations
 
 import json
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import pandas as pd
-from matplotlib.figure import Figure
 
 from lithier.config.cells import BASE
 from lithier.config.metrics import shares_among
@@ -15,7 +19,7 @@ from lithier.config.published import n_features_in
 from lithier.config.schema import Config, FigureSpec, TableSpec, View
 from lithier.escape import markdown
 from lithier.experiment.results import Results
-from lithier.report import closeness, details, diagrams, sensitivity
+from lithier.report import closeness, details, sensitivity
 from lithier.report.claims import ClaimEvaluator
 from lithier.report.closeness import Closeness
 from lithier.report.display import (
@@ -27,11 +31,8 @@ from lithier.report.display import (
     latex_document,
     paragraphs,
 )
-from lithier.report.effect_figures import effects_plot, readings_plot
-from lithier.report.figures import critical_difference, render
 from lithier.report.findings import Finding, as_frame, in_base_variant, judge
 from lithier.report.frames import NothingToShow, for_reports, published_for, view
-from lithier.report.metric_plots import learning_curve, lines_plot
 from lithier.report.mirrors import Mirror
 from lithier.report.opening import data_set_table, describe_data, opening
 from lithier.report.readings import describe_problems, stored_readings, with_readings
@@ -39,6 +40,9 @@ from lithier.report.remarks import remarks
 from lithier.report.t_test import BootstrapScores, PairedTests
 from lithier.report.tables import build_table, default_table, tuned_choices
 from lithier.report.verdicts import verdict_table
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 _MAX_ITEMS_LISTED = 50
 
@@ -53,7 +57,7 @@ class RenderedReport(NamedTuple):
 
 def make_reports(
     all_results: Sequence[Results], with_tests: bool = True, folder: Path | None = None
-) -> list["Report"]:
+) -> list[Report]:
     """Build a report for each `Results`, all of which must have finished cells.
 
     Readings come from a sensitivity study among these, or else from its subfolder of `folder`.
@@ -79,7 +83,7 @@ def make_reports(
     return reports
 
 
-def holm_families(reports: Sequence["Report"]) -> list[list["Report"]]:
+def holm_families(reports: Sequence[Report]) -> list[list[Report]]:
     """Group the reports by paper. The claims of one group form one family for Holm's correction."""
     families: dict[object, list[Report]] = {}
     for report in reports:
@@ -164,6 +168,8 @@ class Report:
             "report.md": self._as_markdown().encode(),
         }
         for name, figure in self._figures.items():
+            from lithier.report.figures import render
+
             files |= {
                 f"{name}.{kind}": content
                 for kind, content in render(figure, self.config.report.figure_formats).items()
@@ -188,6 +194,8 @@ class Report:
         return paragraphs(parts) + "\n"
 
     def _add_verdicts(self) -> None:
+        from lithier.report.effect_figures import effects_plot, readings_plot
+
         base = in_base_variant(self.findings)
         self.notes += details.notes(self.findings)
         if base:
@@ -264,12 +272,16 @@ class Report:
         rows = self._frame[self._frame["variant"] == BASE]
         has_sizes = "dataset.train_size" in rows and rows["dataset.train_size"].nunique(dropna=False) > 1
         if has_sizes and "f1" in rows and "learning_curve" not in self.config.figures:
+            from lithier.report.metric_plots import learning_curve
+
             spec = FigureSpec(title="Learning curve")
             with self._note_if_empty("The figure learning_curve", spec):
                 plot = learning_curve(view(rows, {}, [], ["f1"]), self._display_names)
                 self._add_figure("learning_curve", spec, plot.figure, explanation=plot.explanation)
 
     def _add_lines_plot(self, name: str, spec: FigureSpec) -> None:
+        from lithier.report.metric_plots import lines_plot
+
         rows = view(self._frame, spec.where, spec.shown, [*spec.shown, spec.y])
         plot = lines_plot(spec, rows, self._display_names)
         explanation = f"{self._describe_where(spec)} {plot.explanation}".strip()
@@ -280,6 +292,9 @@ class Report:
         return f"With {conditions}." if conditions else ""
 
     def _draw(self, spec: FigureSpec) -> tuple[Figure, Closeness | None]:
+        from lithier.report import diagrams
+        from lithier.report.figures import critical_difference
+
         if spec.kind == "critical_difference":
             rows = view(self._frame, spec.where, spec.shown, [*spec.shown, spec.y])
             return critical_difference(spec, rows, self._display_names), None

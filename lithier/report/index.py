@@ -9,8 +9,6 @@ from lithier.escape import markdown
 from lithier.report import details
 from lithier.report.display import Style, as_csv, link, paragraphs
 from lithier.report.document import Report, holm_families
-from lithier.report.effect_figures import effects_plot, readings_plot
-from lithier.report.figures import render
 from lithier.report.findings import Finding, as_frame, in_base_variant
 from lithier.report.mirrors import Mirror, mirror_table
 from lithier.report.opening import describe_data, overrides_notice
@@ -57,6 +55,9 @@ def index_files(folder: Path, reports: Sequence[Report], missing: Sequence[str])
     files: dict[str, bytes] = {}
     findings = [finding for report in reports for finding in report.findings]
     if findings:
+        from lithier.report.effect_figures import effects_plot, readings_plot  # slow to import
+        from lithier.report.figures import render
+
         judged = _findings_by_paper(papers)
         parts += _verdict_section(judged, reports)
         for name, figure in {"effects": effects_plot(findings), "readings": readings_plot(judged)}.items():

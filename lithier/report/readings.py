@@ -14,8 +14,9 @@ from pathlib import Path
 import pandas as pd
 
 from lithier.config.cells import BASE
+from lithier.config.finding import read_config
 from lithier.config.migration import upgrade_config
-from lithier.config.plan import Plan, read_config
+from lithier.config.plan import Plan
 from lithier.config.schema import Config
 from lithier.config.yaml_file import validate
 from lithier.errors import LithierError

@@ -14,7 +14,7 @@ import pandas as pd
 from lithier.config.cells import ALL, SIZES
 from lithier.config.sides import METHOD, SPLIT, partner_keys
 from lithier.config.sources import ACROSS_DATA_SETS
-from lithier.datasets.dataset import DataKind
+from lithier.datasets.data_files import DataKind
 from lithier.experiment.results import Results
 from lithier.experiment.split import GIVEN_SPLITS
 from lithier.report.display import join_with_and

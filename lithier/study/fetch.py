@@ -6,9 +6,10 @@ from pathlib import Path
 from typing import Any
 
 from lithier.config.data_keys import needs_of
-from lithier.config.plan import data_of, shipped_configs
+from lithier.config.finding import shipped_configs
+from lithier.config.plan import data_of
 from lithier.datasets.catalogue import CATALOGUE
-from lithier.datasets.dataset import MissingData
+from lithier.datasets.data_files import MissingData
 from lithier.datasets.download import Downloader
 from lithier.datasets.named import load_named
 from lithier.datasets.named_files import need_of_whole

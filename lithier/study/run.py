@@ -12,7 +12,7 @@ import pandas as pd
 from joblib import cpu_count
 
 from lithier.config.plan import Plan, make_plan
-from lithier.datasets.dataset import MissingData
+from lithier.datasets.data_files import MissingData
 from lithier.errors import LithierError, warn
 from lithier.experiment.cache import Cache
 from lithier.experiment.results import Results

@@ -7,8 +7,9 @@ import pytest
 import yaml
 
 from lithier import LithierError
+from lithier.config.finding import shipped_configs
 from lithier.config.json_schema import json_schema
-from lithier.config.plan import make_plan, shipped_configs
+from lithier.config.plan import make_plan
 
 ROOT = Path(__file__).parents[2]
 DATA = "dataset: newsgroups\n"

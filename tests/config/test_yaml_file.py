@@ -2,7 +2,7 @@ import pytest
 import yaml
 
 from lithier import LithierError
-from lithier.config.plan import read_config
+from lithier.config.finding import read_config
 from lithier.config.yaml_file import parse
 
 

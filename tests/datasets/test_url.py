@@ -13,7 +13,7 @@ import lithier as package
 from lithier.config.json_schema import json_schema
 from lithier.config.plan import make_plan
 from lithier.datasets.catalogue import location
-from lithier.datasets.dataset import DataKind
+from lithier.datasets.data_files import DataKind
 
 IRIS = location("iris").read_bytes()
 SHA256 = "a" * 64
