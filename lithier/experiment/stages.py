@@ -3,6 +3,7 @@
 import threading
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 from itertools import product
 from time import perf_counter
 from typing import Any
@@ -81,7 +82,8 @@ def _run_stages(
     if cell.is_tuned:
         cell, result.tuned = tune(dataset, split, cell)
     vectors = vectorizer.vectorize(cell)
-    result.metrics |= _split_sizes(split, dataset) | vectors.metrics
+    result.metrics |= vectorizer.memo.get("sizes", None, partial(_split_sizes, split, dataset))
+    result.metrics |= vectors.metrics
     result.outline = vectors.outline if is_first_split else None
     if cell.timing and vectors.select_seconds is not None:
         result.metrics["select_seconds"] = vectors.select_seconds

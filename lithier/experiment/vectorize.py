@@ -15,7 +15,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 from sklearn.base import clone
-from sklearn.feature_selection import mutual_info_classif
+from sklearn.feature_selection import SelectKBest, SelectPercentile, mutual_info_classif
 
 from lithier.compiled.sparse import CsrArrays, as_csr_arrays, as_matrix, to_dense
 from lithier.config.cells import BAG_OF_WORDS, NONE, Cell, Choice
@@ -106,6 +106,9 @@ def _text_vectors(dataset: Dataset, split: Split, cell: Cell, memo: Memo) -> Vec
         test = selector.transform(densify_if_needed(selector, as_matrix(space.combine(test_counts))))
         return Vectors(train, test, metrics | CellMetrics(n_features=train.shape[1]), perf_counter() - start)
 
+    if not cell.timing:  # a timed selector does all its own work
+        _share_scores(selector, cell, memo)
+
     def supported(matrix: sparse.csr_matrix) -> np.ndarray:
         return seen[selector.fit(densify_if_needed(selector, matrix), labels).get_support()]
 
@@ -129,6 +132,15 @@ def _text_vectors(dataset: Dataset, split: Split, cell: Cell, memo: Memo) -> Vec
         metrics |= kept_metrics(selection.terms, ranked=False)
     seconds = None if selector is None else selection.seconds
     return Vectors(train, test, metrics, seconds, embedding_columns=space.embedding_columns)
+
+
+def _share_scores(selector: Any, cell: Cell, memo: Memo) -> None:
+    """Make selectors that differ only in how many terms they keep score the terms once."""
+    if type(selector) not in (TermSelector, SelectKBest, SelectPercentile):  # a subclass may do more
+        return
+    score = selector.score_func
+    slot = f"scores of {cell.selection.name} {cell.selection.parameters.get('score_func')}"
+    selector.score_func = lambda X, y: memo.get(slot, [cell.features, cell.weighting], partial(score, X, y))
 
 
 def _median_words(dataset: Dataset, split: Split) -> float:
