@@ -122,11 +122,12 @@ def _split_sizes(split: Split, dataset: Dataset) -> CellMetrics:
     sizes = CellMetrics(
         split=split.kind,
         n_classes=n_classes,
-        instances=len(np.union1d(train.rows, test.rows)),
+        instances=len(train.rows),
         n_train=len(train.rows),
         n_test=len(test.rows),
     )
     if test is not train:  # a protocol makes its own folds
+        sizes["instances"] += len(test.rows)
         sizes["n_test_copies"] = dataset.count_copies(test.rows, train.rows)
     return sizes
 
