@@ -51,6 +51,7 @@ bench: install-bench .venv/pecos/.installed
 	$(BIN)/lithier fetch rcv1_multilabel selectors
 	$(BIN)/python benchmarks/commands.py --against $(RELEASE) $(SETS)
 	$(BIN)/python benchmarks/compare.py $(SETS)
+	$(BIN)/python benchmarks/runner.py
 	$(BIN)/python benchmarks/labels.py
 	$(BIN)/python benchmarks/kernels.py
 	$(BIN)/python benchmarks/selectors_compared.py

@@ -4,6 +4,7 @@
 """
 
 import multiprocessing
+import os
 import signal
 import sys
 from collections.abc import Callable, Generator, Iterator, Sequence
@@ -12,6 +13,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from multiprocessing.connection import Connection, wait
 from typing import Any, TypeVar
 
+import numba
 import numpy as np
 import psutil
 from joblib import parallel_config
@@ -23,7 +25,17 @@ def can_fork() -> bool:
     """Return whether a copy is safe. It has no other thread, so it would wait for any lock that one holds."""
     if sys.platform != "linux" or multiprocessing.current_process().daemon:
         return False
-    return psutil.Process().num_threads() == 1  # those of compiled libraries too
+    n_threads = psutil.Process().num_threads()  # those of compiled libraries too
+    return n_threads == 1 and not _has_parallel_numba()
+
+
+def _has_parallel_numba() -> bool:
+    """Return whether numba has compiled a parallel loop. With OpenMP, it ends a copy that runs one."""
+    try:
+        numba.threading_layer()
+    except ValueError:
+        return False
+    return True
 
 
 def run_in_forks(jobs: Sequence[Callable[[], Result]], n_processes: int) -> Generator[Result, None, None]:
@@ -63,10 +75,7 @@ def _fork(jobs: Sequence[Callable[[], object]]) -> Iterator[Connection]:
 
 def _serve(jobs: Sequence[Callable[[], object]], connection: Connection, parents_end: Connection) -> None:
     parents_end.close()
-    for number in signal.SIGINT, signal.SIGTERM:
-        if callable(signal.getsignal(number)):  # the parent reports an interrupt
-            signal.signal(number, signal.SIG_DFL)
-    np.random.seed()  # or an unseeded estimator would draw the same numbers in every process
+    _become_worker()
     # As in joblib's own workers, an estimator's `n_jobs` starts threads and no further processes.
     with parallel_config("threading"), suppress(EOFError, ConnectionError):  # the parent is gone
         while True:
@@ -77,6 +86,16 @@ def _serve(jobs: Sequence[Callable[[], object]], connection: Connection, parents
                 outcome = error
             print(end="", flush=True)  # what the job printed, since the process will be killed
             connection.send(outcome)
+
+
+def _become_worker() -> None:
+    """Set what a new worker of joblib's would start with."""
+    for number in signal.SIGINT, signal.SIGTERM:
+        if callable(signal.getsignal(number)):  # the parent reports an interrupt
+            signal.signal(number, signal.SIG_DFL)
+    np.random.seed()  # or an unseeded estimator would draw the same numbers in every process
+    numba.set_num_threads(1)  # the other workers have the other cores
+    os.environ.setdefault("OMP_NUM_THREADS", "1")  # likewise, for a library that a cell is first to load
 
 
 def _receive(connection: Connection) -> Any:

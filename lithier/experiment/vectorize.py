@@ -34,6 +34,7 @@ from lithier.text.inputs import Inputs
 from lithier.text.weighting import AUTO, Weighting
 
 Result = TypeVar("Result")
+_HOW_MANY_KEPT = ("k", "percentile")
 
 
 class Memo:
@@ -135,12 +136,17 @@ def _text_vectors(dataset: Dataset, split: Split, cell: Cell, memo: Memo) -> Vec
 
 
 def _share_scores(selector: Any, cell: Cell, memo: Memo) -> None:
-    """Make selectors that differ only in how many terms they keep score the terms once."""
+    """Make selectors that differ only in how many terms they keep score the terms once.
+
+    The memo belongs to one split, or to one fold of `tune`.
+    """
     if type(selector) not in (TermSelector, SelectKBest, SelectPercentile):  # a subclass may do more
         return
     score = selector.score_func
-    slot = f"scores of {cell.selection.name} {cell.selection.parameters.get('score_func')}"
-    selector.score_func = lambda X, y: memo.get(slot, [cell.features, cell.weighting], partial(score, X, y))
+    settings = {key: value for key, value in cell.selection.parameters.items() if key not in _HOW_MANY_KEPT}
+    slot = f"scores of {cell.selection.name} {settings}"
+    key = [cell.features, cell.weighting]
+    selector.score_func = lambda X, y: memo.get(slot, key, partial(score, X, y))
 
 
 def _median_words(dataset: Dataset, split: Split) -> float:

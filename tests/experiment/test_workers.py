@@ -34,14 +34,29 @@ class Locking(DummyClassifier):
         Path(os.environ["LITHIER_CACHE"], "cells").touch()
         return super().fit(X, y)
 """
+# A signature makes numba compile at import, which is before the workers start.
+PARALLEL = """
+import numba
+import numpy as np
+from sklearn.dummy import DummyClassifier
+
+@numba.njit({signature} parallel=True)
+def total(values):
+    return values.sum()
+
+class Parallel(DummyClassifier):
+    def fit(self, X, y):
+        print("total:", total(np.ones(100)), "threads:", numba.get_num_threads())
+        return super().fit(X, y)
+"""
 A_THREAD = "import threading; threading.Thread(target=threading.Event().wait, daemon=True).start()"
 STARTS = pytest.mark.parametrize("has_thread", [False, True])
 
 
 @pytest.fixture
 def run_with(write, tmp_path):
-    def run(classifier, has_thread):
-        write("witness.py", WITNESS)
+    def run(classifier, has_thread, source=WITNESS):
+        write("witness.py", source)
         write("study.yaml", f"dataset: {{name: iris, folds: 4}}\nclassifier: witness.{classifier}\n")
         script = f"{A_THREAD * has_thread}\nfrom lithier.cli import main; main('run study.yaml -j2'.split())"
         return subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True)
@@ -70,6 +85,18 @@ def test_a_workers_error_in_storing_a_cell_is_reported(run_with, has_thread):
     process = run_with("Locking", has_thread)
     assert process.returncode == 1
     assert "cells" in process.stderr.splitlines()[-1] and "Traceback" not in process.stderr
+
+
+def test_an_estimator_may_compile_a_parallel_loop_as_it_is_imported(run_with):
+    process = run_with("Parallel", False, PARALLEL.format(signature="'f8(f8[:])',"))
+    assert process.returncode == 0, process.stderr
+    assert process.stdout.count("total: 100.0") == 4
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="workers are forked only on Linux")
+def test_a_parallel_loop_gets_one_thread_in_a_forked_worker(run_with):
+    process = run_with("Parallel", False, PARALLEL.format(signature=""))
+    assert process.stdout.count("threads: 1\n") == 4, process.stderr
 
 
 @pytest.mark.parametrize(
