@@ -12,7 +12,7 @@ from tempfile import TemporaryDirectory
 import click
 import pandas as pd
 import peer_grid
-from commands import HERE, unpack, write_csv
+from commands import HERE, write_csv
 from corpora import read, text_sets
 from measure import Cost, interleaved, lithier, python
 from peer_grid import COSTS, N_TERMS, SUBLINEAR
@@ -51,10 +51,16 @@ THEIRS_REMEMBERING = "`GridSearchCV`, from the texts, with `Pipeline(memory=...)
 THEIRS_COUNTED = "`GridSearchCV`, the words counted beforehand"
 INTRODUCTION = """# The runner
 
-Written by `make bench`; [the method](README.md#the-runner). On {cores} cores of {processor}, with
-scikit-learn {sklearn}. A command is timed from the start of its process."""
+Written by `make bench`; [the method](README.md#method). On {cores} cores of {processor}, with scikit-
+learn {sklearn}. A command is timed from the start of its process. Peak memory is that of its largest
+process."""
+GRID = """## One grid
 
-Environment = Mapping[str, str]
+{n_settings} settings in {n_folds} folds, on {n_texts:,} texts of {name} in {n_classes} classes: word
+counts, TF*IDF, chi-square and a linear SVM. Every row reads the same CSV file, takes its folds from a
+column, and uses all cores. No cell is cached. `lithier run` also tests the differences and writes its
+report; `GridSearchCV` does not refit the best setting. Counting the words beforehand lets the test folds
+into the vocabulary. A speed-up is over {theirs}."""
 
 
 def write_corpus(path: Path) -> list[str]:
@@ -77,10 +83,10 @@ def write_config(path: Path, file: Path, methods: Mapping[str, object]) -> Path:
     return path
 
 
-def cold_run(config: Path, out: Path, environment: Environment) -> Cost:
+def cold_run(config: Path, out: Path) -> Cost:
     """The cost of running a config with no cell cached."""
     with TemporaryDirectory() as cache:
-        return lithier("run", config, "--out", out, LITHIER_CACHE=cache, **environment)
+        return lithier("run", config, "--out", out, LITHIER_CACHE=cache)
 
 
 def our_scores(out: Path) -> pd.Series:
@@ -94,12 +100,9 @@ def their_scores(out: Path) -> pd.Series:
     return scores.set_index(SETTING)["accuracy"].sort_index()
 
 
-def grid(file: Path, same: Path, own: Path, earlier: Mapping[str, Environment]) -> str:
-    """The table of the grid. It is an error if the same estimators give different scores."""
-    runs = {OURS: (same, {}), OURS_WITH_OWN: (own, {})}
-    for revision, environment in earlier.items():
-        runs[f"{OURS}, at {revision}"] = same, environment
-        runs[f"{OURS_WITH_OWN}, at {revision}"] = own, environment
+def grid(file: Path, same: Path, own: Path) -> Iterator[str]:
+    """The table of the grid, and how far the scores agree. It is an error if they do not."""
+    runs = {OURS: same, OURS_WITH_OWN: own}
     modes = {
         THEIRS: peer_grid.FROM_TEXTS,
         THEIRS_REMEMBERING: peer_grid.REMEMBERING,
@@ -107,8 +110,8 @@ def grid(file: Path, same: Path, own: Path, earlier: Mapping[str, Environment]) 
     }
     outs = {name: file.with_name(f"out{number}") for number, name in enumerate([*runs, *modes])}
     jobs = {}
-    for name, (config, environment) in runs.items():
-        jobs[name] = partial(cold_run, config, outs[name], environment)
+    for name, config in runs.items():
+        jobs[name] = partial(cold_run, config, outs[name])
         jobs[name]()  # compiles the kernels
     for name, mode in modes.items():
         jobs[name] = partial(python, HERE / "peer_grid.py", mode, file, outs[name], hardware()["cores"])
@@ -124,10 +127,14 @@ def grid(file: Path, same: Path, own: Path, earlier: Mapping[str, Environment]) 
         for name, cost in costs.items()
     ]
     header = ["system", "seconds", "speed-up", "peak memory, MB", "best accuracy"]
-    return tabulate(rows, header, "pipe", floatfmt=["", ".2f", "", ".0f", ".4f"])
+    yield tabulate(rows, header, "pipe", floatfmt=["", ".2f", "", ".0f", ".4f"])
+    yield (
+        f"With scikit-learn's estimators, each of the {len(differences)} settings has the mean accuracy that "
+        f"`GridSearchCV` gives it from the texts, to within {SAME_SCORE:f}."
+    )
 
 
-def starting(same: Path, own: Path, earlier: Mapping[str, Environment]) -> str:
+def starting(same: Path, own: Path) -> str:
     """The table of the commands that run no cell."""
     commands = {
         "`list`": ["list"],
@@ -135,51 +142,38 @@ def starting(same: Path, own: Path, earlier: Mapping[str, Environment]) -> str:
         "`run --dry-run`, the grid with lithier's estimators": ["run", own, "--dry-run"],
         "`run --dry-run`, the grid with scikit-learn's": ["run", same, "--dry-run"],
     }
-    rows = []
-    for command, arguments in commands.items():
-        jobs = {
-            name: partial(lithier, *arguments, **environment)
-            for name, environment in {"": {}, **earlier}.items()
-        }
-        now, *before = (Cost(*cost) for cost in interleaved(jobs).values())
-        rows.append([command, *now])
-        for cost in before:
-            rows[-1] += [cost.seconds, f"{cost.seconds / now.seconds:.2f}×"]
-    header = ["command", "seconds", "peak memory, MB"]
-    for revision in earlier:
-        header += [f"seconds at {revision}", "speed-up"]
-    return tabulate(rows, header, "pipe", floatfmt=["", ".2f", ".0f", ".2f", ""])
+    jobs = {name: partial(lithier, *arguments) for name, arguments in commands.items()}
+    jobs["for comparison, `import sklearn.svm`"] = partial(python, "-c", "import sklearn.svm")
+    rows = [[name, *cost] for name, cost in interleaved(jobs).items()]
+    return tabulate(rows, ["command", "seconds", "peak memory, MB"], "pipe", floatfmt=["", ".2f", ".0f"])
 
 
-def sections(revision: str | None, scratch: Path) -> Iterator[str]:
+def sections(scratch: Path) -> Iterator[str]:
     """The parts of the page, in order."""
     yield INTRODUCTION.format(sklearn=version("scikit-learn"), **hardware())
-    earlier = {}
-    if revision and (release := unpack(revision, scratch / "release")):
-        earlier[revision] = release.environment
-    elif revision:
-        yield f"Not compared with {revision}, as git does not have that revision."
-
     file = scratch / f"{SET}.csv"
     labels = write_corpus(file)
     same = write_config(scratch / "same.yaml", file, SAME_ESTIMATORS)
     own = write_config(scratch / "own.yaml", file, OWN_ESTIMATORS)
-    yield (
-        f"## One grid\n\n{len(SUBLINEAR) * len(N_TERMS) * len(COSTS)} settings in {N_FOLDS} folds, on "
-        f"{len(labels):,} texts of {SET} in {len(set(labels))} classes. A speed-up is over {THEIRS}. "
-        "With scikit-learn's estimators, the runner gives each setting the score that it has there."
+    yield GRID.format(
+        n_settings=len(SUBLINEAR) * len(N_TERMS) * len(COSTS),
+        n_folds=N_FOLDS,
+        n_texts=len(labels),
+        name=SET,
+        n_classes=len(set(labels)),
+        theirs=THEIRS,
     )
-    yield grid(file, same, own, earlier)
+    yield from grid(file, same, own)
     yield "## Starting"
-    yield starting(same, own, earlier)
+    yield "To check an estimator that is named by its import path, a dry run has to import it."
+    yield starting(same, own)
 
 
 @click.command(help=__doc__)
 @click.option("--out", type=Path, default="docs/benchmarks", show_default=True, help="The page's folder.")
-@click.option("--against", metavar="REVISION", help="Also time lithier as it was at this git revision.")
-def main(out: Path, against: str | None) -> None:
+def main(out: Path) -> None:
     with TemporaryDirectory() as scratch:
-        write_text(out / "runner.md", "\n\n".join(sections(against, Path(scratch))) + "\n")
+        write_text(out / "runner.md", "\n\n".join(sections(Path(scratch))) + "\n")
 
 
 if __name__ == "__main__":
