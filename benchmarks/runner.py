@@ -51,8 +51,8 @@ THEIRS_REMEMBERING = "`GridSearchCV`, from the texts, with `Pipeline(memory=...)
 THEIRS_COUNTED = "`GridSearchCV`, the words counted beforehand"
 INTRODUCTION = """# The runner
 
-Written by `make bench`; [the method](README.md#method). On {cores} cores of {processor}, with scikit-
-learn {sklearn}. A command is timed from the start of its process. Peak memory is that of its largest
+Written by `make bench`; [the method](README.md#method). On {cores} cores of {processor}, with
+scikit-learn {sklearn}. A command is timed from the start of its process. Peak memory is that of its largest
 process."""
 GRID = """## One grid
 
