@@ -9,7 +9,6 @@ from matplotlib.container import BarContainer
 from scipy import stats
 
 from lithier.config.schema import FigureSpec
-from lithier.report import document
 from lithier.report.display import DisplayNames, Style
 from lithier.report.figures import render
 from lithier.report.frames import NothingToShow
@@ -272,7 +271,7 @@ def test_the_learning_curve_tells_systems_and_their_sweeps_apart():
 
 def test_a_config_gives_its_panels_and_the_report_explains_them(run, corpus, monkeypatch):
     figures = []
-    monkeypatch.setattr(document, "render", lambda figure, formats: figures.append(figure) or {})
+    monkeypatch.setattr("lithier.report.figures.render", lambda figure, formats: figures.append(figure) or {})
     corpus(name="north/texts.csv")
     corpus(name="south/texts.csv", per_class=13)
     config = """
