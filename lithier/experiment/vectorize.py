@@ -15,12 +15,13 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 from sklearn.base import clone
-from sklearn.feature_selection import mutual_info_classif
+from sklearn.feature_selection import SelectKBest, SelectPercentile, mutual_info_classif
 
 from lithier.compiled.sparse import CsrArrays, as_csr_arrays, as_matrix, to_dense
 from lithier.config.cells import BAG_OF_WORDS, NONE, Cell, Choice
 from lithier.config.imported import RESCALE, is_import_path
-from lithier.datasets.dataset import DataKind, Dataset
+from lithier.datasets.data_files import DataKind
+from lithier.datasets.dataset import Dataset
 from lithier.errors import LithierError, warn
 from lithier.experiment.results import CellMetrics, Vectors, kept_metrics
 from lithier.experiment.sparse_rows import densify_if_needed, sparse_first
@@ -33,6 +34,7 @@ from lithier.text.inputs import Inputs
 from lithier.text.weighting import AUTO, Weighting
 
 Result = TypeVar("Result")
+_HOW_MANY_KEPT = ("k", "percentile")
 
 
 class Memo:
@@ -105,6 +107,9 @@ def _text_vectors(dataset: Dataset, split: Split, cell: Cell, memo: Memo) -> Vec
         test = selector.transform(densify_if_needed(selector, as_matrix(space.combine(test_counts))))
         return Vectors(train, test, metrics | CellMetrics(n_features=train.shape[1]), perf_counter() - start)
 
+    if not cell.timing:  # a timed selector does all its own work
+        _share_scores(selector, cell, memo)
+
     def supported(matrix: sparse.csr_matrix) -> np.ndarray:
         return seen[selector.fit(densify_if_needed(selector, matrix), labels).get_support()]
 
@@ -128,6 +133,20 @@ def _text_vectors(dataset: Dataset, split: Split, cell: Cell, memo: Memo) -> Vec
         metrics |= kept_metrics(selection.terms, ranked=False)
     seconds = None if selector is None else selection.seconds
     return Vectors(train, test, metrics, seconds, embedding_columns=space.embedding_columns)
+
+
+def _share_scores(selector: Any, cell: Cell, memo: Memo) -> None:
+    """Make selectors that differ only in how many terms they keep score the terms once.
+
+    The memo belongs to one split, or to one fold of `tune`.
+    """
+    if type(selector) not in (TermSelector, SelectKBest, SelectPercentile):  # a subclass may do more
+        return
+    score = selector.score_func
+    settings = {key: value for key, value in cell.selection.parameters.items() if key not in _HOW_MANY_KEPT}
+    slot = f"scores of {cell.selection.name} {settings}"
+    key = [cell.features, cell.weighting]
+    selector.score_func = lambda X, y: memo.get(slot, key, partial(score, X, y))
 
 
 def _median_words(dataset: Dataset, split: Split) -> float:
