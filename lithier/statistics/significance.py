@@ -23,7 +23,9 @@ NOISE = 1e-12  # anything smaller is rounding error
 DRAWS = 1000
 _FEW_DOCUMENTS = 25
 _WEIGHTS_AT_A_TIME = 2**23  # 32 MB
-_DRAWS_AT_A_TIME = _DOCUMENTS_AT_A_TIME = 128  # so that the weights in use stay in the processor's cache
+_MIN_DRAWS_AT_A_TIME = 32  # each batch of draws takes a pass over all predictions
+_MAX_DRAWS_AT_A_TIME = 128  # so that the weights in use stay in the processor's cache
+_HASHES_AT_A_TIME = 2**14  # likewise
 _BY_RIGHT_OR_WRONG = ("accuracy", "error", "micro_f1")  # to these, all wrong answers are alike
 _GOLDEN_STEP = np.uint64(0x9E3779B97F4A7C15)  # of SplitMix64
 
@@ -190,9 +192,10 @@ def reweighted_scores(predictions: Sequence[Predictions], separator: str | None 
     for index, one_set in enumerate(predictions):
         test_sets.setdefault(one_set.documents.astype(np.int64).tobytes(), []).append(index)
     tested = [predictions[indices[0]].documents for indices in test_sets.values()]
-    documents = np.unique(np.concatenate(tested))
+    documents = _distinct(tested)
     rows_of_sets = [np.searchsorted(documents, numbers) for numbers in tested]
-    draws_per_batch = min(max(1, _WEIGHTS_AT_A_TIME // len(documents)), _DRAWS_AT_A_TIME)
+    draws_that_fit = _WEIGHTS_AT_A_TIME // len(documents)
+    draws_per_batch = min(max(draws_that_fit, _MIN_DRAWS_AT_A_TIME), _MAX_DRAWS_AT_A_TIME)
     scored = np.empty((len(predictions), len(Scores._fields), DRAWS))
 
     def score_batch(start: int) -> None:
@@ -213,7 +216,7 @@ def count_differing(splits: Iterable[Sequence[Predictions]], measure: str) -> in
         answers = _answers(first, measure, codes)
         per_method = [first.documents[answers != _answers(other, measure, codes)] for other in others]
         differing += per_method or [first.documents]
-    return len(np.unique(np.concatenate(differing)))
+    return len(_distinct(differing))
 
 
 def count_differing_by_pair(
@@ -224,7 +227,8 @@ def count_differing_by_pair(
     All of a method's answers for a document become one hash, so that a pair compares one number per document.
     """
     tested = {split: sets[0].documents for method in methods for split, sets in method.items()}
-    documents, codes = np.unique(np.concatenate(list(tested.values()))), dict[str, int]()
+    documents = _distinct(list(tested.values()))
+    codes: dict[str, int] = {}
     places = {
         split: (number, np.searchsorted(documents, tested[split])) for number, split in enumerate(tested)
     }
@@ -241,6 +245,13 @@ def count_differing_by_pair(
     for index in range(1, len(methods)):
         counts[index, :index] = [np.count_nonzero(hashes[index] != other) for other in hashes[:index]]
     return counts + counts.T
+
+
+def _distinct(documents: Sequence[np.ndarray]) -> np.ndarray:
+    """Return the numbers in any of the arrays, in order."""
+    # Asked for counts, NumPy sorts. Otherwise it hashes, which is far slower on a million numbers.
+    numbers, _ = np.unique(np.concatenate(documents), return_counts=True)
+    return numbers
 
 
 def _answers(predictions: Predictions, measure: str, codes: dict[str, int]) -> np.ndarray:
@@ -292,8 +303,9 @@ def bootstrap_weights(documents: np.ndarray, draws: np.ndarray) -> np.ndarray:
     """Return Exp(1) weights by [document, draw], each from a fixed position in one random stream."""
     weights = np.empty((len(documents), len(draws)), np.float32)
     firsts, steps = documents.astype(np.uint64)[:, None] * np.uint64(DRAWS), draws.astype(np.uint64) + 1
-    for start in range(0, len(documents), _DOCUMENTS_AT_A_TIME):
-        rows = slice(start, start + _DOCUMENTS_AT_A_TIME)
+    n_rows = _HASHES_AT_A_TIME // len(draws)
+    for start in range(0, len(documents), n_rows):
+        rows = slice(start, start + n_rows)
         bits = mix_bits((firsts[rows] + steps) * _GOLDEN_STEP)
         weights[rows] = -np.log((bits + 0.5) / 2**64)
     return weights
