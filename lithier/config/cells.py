@@ -61,6 +61,15 @@ class Choice:
     family: str = field(default="none", compare=False, repr=False)  # the dimension `AXIS.name`
     applies: bool = field(default=True, compare=False, repr=False)  # false where the cell ignores the axis
 
+    def written_values(self) -> list[tuple[str, Any]]:
+        """Return the name, each parameter and each candidate's, as pairs of a key and a value."""
+        settings = [{"name": self.name, **self.parameters}, *self.candidates]
+        return [item for parameters in settings for item in parameters.items()]
+
+    def import_paths(self) -> list[str]:
+        """Return the method's import path, if it has one, and those in its parameters."""
+        return [path for key, value in self.written_values() for path in imported.paths_in(key, value)]
+
     def build(self, axis: str) -> Any:
         """Return a new, unfitted estimator."""
         if imported.is_import_path(self.name):
@@ -146,6 +155,13 @@ class Cell(NamedTuple):
     def is_tuned(self) -> bool:
         """Whether any of the cell's methods has parameters under `tune`."""
         return any(getattr(self, axis).candidates for axis in METHOD_AXES)
+
+    def import_paths(self) -> list[str]:
+        """Return the import paths of the code that the cell runs."""
+        paths = [path for axis in METHOD_AXES for path in getattr(self, axis).import_paths()]
+        if self.tuning_scorer and imported.is_import_path(self.tuning_scorer.target):
+            paths.append(self.tuning_scorer.target)
+        return paths
 
     def dimensions(self) -> Dimensions:
         """Return the values that identify this cell's row of results."""

@@ -65,7 +65,7 @@ def is_one_list_of_steps(key: str, value: Any) -> bool:
 
 def paths_in(key: str, value: Any) -> Iterator[str]:
     """Yield the import paths in a parameter's value, at any depth."""
-    if _is_path(value) and (key in ("name", "score_func", *NAMED_STEPS) or key.endswith("estimator")):
+    if _is_path(value) and (key in ("name", *NAMED_STEPS) or key.endswith(("estimator", "score_func"))):
         yield value
     elif isinstance(value, list):
         for item in value:

@@ -96,9 +96,8 @@ def scorer_identity(scorer: Scorer | None) -> list[object]:
 def _method_identity(choice: Choice) -> list[object]:
     """Return a method's parameters, with digests of the code and taxonomies that they refer to."""
     settings = {"name": choice.name, **choice.parameters}, *choice.candidates
-    items = [item for parameters in settings for item in parameters.items()]
-    code = sorted(imported_digest(path) for key, value in items for path in imported.paths_in(key, value))
-    files = [file for key, value in items for file in taxonomies_in(key, value)]
+    code = sorted(imported_digest(path) for path in choice.import_paths())
+    files = [file for key, value in choice.written_values() for file in taxonomies_in(key, value)]
     return [settings, code, [checksum([file]) for file in files]]
 
 

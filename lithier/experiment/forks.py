@@ -7,35 +7,32 @@ import multiprocessing
 import os
 import signal
 import sys
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import ExitStack, contextmanager, suppress
 from multiprocessing.connection import Connection, wait
 from typing import Any, TypeVar
 
-import numba
 import numpy as np
 import psutil
 from joblib import parallel_config
 
 Result = TypeVar("Result")
+_STATELESS_PACKAGES = ("lithier.", "sklearn.")
 
 
-def can_fork() -> bool:
-    """Return whether a copy is safe. It has no other thread, so it would wait for any lock that one holds."""
+def can_fork(import_paths: Iterable[str]) -> bool:
+    """Return whether copies can safely run the code at these import paths.
+
+    They share the files that a module has open, repeat the draws of its generators, and end without
+    flushing its buffers, so only code that is known to keep none of these is run in them. And a copy has no
+    other thread, so it would wait for any lock that one holds.
+    """
     if sys.platform != "linux" or multiprocessing.current_process().daemon:
         return False
-    n_threads = psutil.Process().num_threads()  # those of compiled libraries too
-    return n_threads == 1 and not _has_parallel_numba()
-
-
-def _has_parallel_numba() -> bool:
-    """Return whether numba has compiled a parallel loop. With OpenMP, it ends a copy that runs one."""
-    try:
-        numba.threading_layer()
-    except ValueError:
+    if not all(path.startswith(_STATELESS_PACKAGES) for path in import_paths):
         return False
-    return True
+    return psutil.Process().num_threads() == 1  # counts those of compiled libraries too
 
 
 def run_in_forks(jobs: Sequence[Callable[[], Result]], n_processes: int) -> Generator[Result, None, None]:
@@ -94,8 +91,7 @@ def _become_worker() -> None:
         if callable(signal.getsignal(number)):  # the parent reports an interrupt
             signal.signal(number, signal.SIG_DFL)
     np.random.seed()  # or an unseeded estimator would draw the same numbers in every process
-    numba.set_num_threads(1)  # the other workers have the other cores
-    os.environ.setdefault("OMP_NUM_THREADS", "1")  # likewise, for a library that a cell is first to load
+    os.environ.setdefault("OMP_NUM_THREADS", "1")  # the other workers have the other cores
 
 
 def _receive(connection: Connection) -> Any:

@@ -114,7 +114,8 @@ class LocalWorkers(NamedTuple):
             partial(_work_in_subprocess, task, store, os.getpid(), NOTICE.is_given or number > 0)
             for number, task in enumerate(tasks)
         ]
-        run_jobs = run_in_forks if can_fork() else _run_in_new_processes
+        paths = {path for task in tasks for cell in task.cells.values() for path in cell.import_paths()}
+        run_jobs = run_in_forks if can_fork(paths) else _run_in_new_processes
         try:
             with closing(run_jobs(jobs, self.n_tasks)) as results:
                 for finished in results:

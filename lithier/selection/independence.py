@@ -22,6 +22,7 @@ from lithier.threads import count_threads, thread_map
 _WORD = 64  # rows in a word of a bit set
 _COLUMNS_PER_BLOCK = 256  # a whole number of SIMD steps, whose sums stay in the processor's nearest cache
 _SETS_PER_BLOCK = 2048  # bounds the memory where columns have many values
+_WORDS_PER_BLOCK = 2**22  # and where there are many rows
 _TIE = 1e-9  # statistics that are this close differ only by the order of their sums
 
 
@@ -89,9 +90,10 @@ class BinnedTable:
     def _blocks(self, n_threads: int) -> list[np.ndarray]:
         """Divide the columns into blocks, in each of which all have the same number of values."""
         blocks = []
+        n_sets = min(_SETS_PER_BLOCK, _WORDS_PER_BLOCK // self._layout.class_starts[-1])
         for size in np.unique(self._sizes):
             columns = np.flatnonzero(self._sizes == size)
-            width = min(_COLUMNS_PER_BLOCK, _SETS_PER_BLOCK // size, ceil(len(self.codes) / n_threads))
+            width = min(_COLUMNS_PER_BLOCK, max(1, n_sets // size), ceil(len(self.codes) / n_threads))
             blocks += np.split(columns, range(width, len(columns), width))
         return blocks
 

@@ -9,94 +9,100 @@ from lithier.config.plan import make_plan
 from lithier.experiment.fetch import source_key
 from lithier.experiment.workers import make_tasks
 
-# `Witness` notes whether another process imported it, and a draw that has no seed.
+# What a module keeps is each worker's own: a generator, and a file with a buffer.
 WITNESS = """
 import os, signal
-from pathlib import Path
 import numpy as np
 from sklearn.dummy import DummyClassifier
 
-IMPORTED_IN = os.getpid()
+GENERATOR = np.random.default_rng()
+LOG = open("draws", "a")
 
 class Witness(DummyClassifier):
     def fit(self, X, y):
-        with Path("seen").open("a") as seen:
-            print(IMPORTED_IN != os.getpid(), np.random.random(), file=seen)
-        print("fitting")
+        print(GENERATOR.random(), file=LOG)
         return super().fit(X, y)
 
 class Crashing(DummyClassifier):
     def fit(self, X, y):
         os.kill(os.getpid(), signal.SIGTERM)
 
-class Locking(DummyClassifier):
-    def fit(self, X, y):
-        Path(os.environ["LITHIER_CACHE"], "cells").touch()
-        return super().fit(X, y)
+def variances(X, y):
+    return X.var(axis=0)
 """
-# A signature makes numba compile at import, which is before the workers start.
-PARALLEL = """
-import numba
-import numpy as np
-from sklearn.dummy import DummyClassifier
+A_THREAD = "threading.Thread(target=threading.Event().wait, daemon=True).start()"
+ON_LINUX = pytest.mark.skipif(sys.platform != "linux", reason="workers are forked only on Linux")
 
-@numba.njit({signature} parallel=True)
-def total(values):
-    return values.sum()
 
-class Parallel(DummyClassifier):
-    def fit(self, X, y):
-        print("total:", total(np.ones(100)), "threads:", numba.get_num_threads())
-        return super().fit(X, y)
-"""
-A_THREAD = "import threading; threading.Thread(target=threading.Event().wait, daemon=True).start()"
-STARTS = pytest.mark.parametrize("has_thread", [False, True])
+def after_a_fork(action):
+    return f"os.register_at_fork(after_in_child=lambda: {action})"
 
 
 @pytest.fixture
 def run_with(write, tmp_path):
-    def run(classifier, has_thread, source=WITNESS):
-        write("witness.py", source)
-        write("study.yaml", f"dataset: {{name: iris, folds: 4}}\nclassifier: witness.{classifier}\n")
-        script = f"{A_THREAD * has_thread}\nfrom lithier.cli import main; main('run study.yaml -j2'.split())"
+    def run(methods, *lines_before):
+        write("witness.py", WITNESS)
+        write("study.yaml", f"dataset: {{name: iris, folds: 4}}\n{methods}\n")
+        command = "from lithier.cli import main; main('run study.yaml -j2'.split())"
+        script = "\n".join(["import os, signal, threading", *lines_before, command])
         return subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True)
 
     return run
 
 
-@STARTS
-def test_workers_are_forked_only_on_linux_from_a_process_with_one_thread(run_with, tmp_path, has_thread):
-    process = run_with("Witness", has_thread)
+@ON_LINUX
+@pytest.mark.parametrize(
+    ("methods", "before", "is_forked"),
+    [
+        ("classifier: [naive_bayes, sklearn.dummy.DummyClassifier]", "", True),
+        ("classifier: naive_bayes", A_THREAD, False),
+        (
+            "classifier: {name: sklearn.pipeline.Pipeline, selectkbest__score_func: witness.variances,"
+            " steps: [{name: sklearn.feature_selection.SelectKBest, k: 2}, sklearn.dummy.DummyClassifier]}",
+            "",
+            False,
+        ),
+    ],
+)
+def test_workers_are_forked_only_for_known_code_and_from_one_thread(
+    run_with, tmp_path, methods, before, is_forked
+):
+    process = run_with(methods, before, after_a_fork("open('forked', 'w').close()"))
     assert process.returncode == 0, process.stderr
-    are_forked, draws = zip(*map(str.split, (tmp_path / "seen").read_text().splitlines()), strict=True)
-    assert set(are_forked) == {str(sys.platform == "linux" and not has_thread)}
-    assert len(set(draws)) == process.stdout.count("fitting") == 4
+    assert (tmp_path / "forked").exists() == is_forked
 
 
-@STARTS
-def test_a_worker_that_dies_ends_the_run_with_one_message(run_with, has_thread):
-    process = run_with("Crashing", has_thread)
+def test_workers_do_not_share_what_a_users_module_keeps(run_with, tmp_path):
+    process = run_with("classifier: witness.Witness")
+    assert process.returncode == 0, process.stderr
+    assert len(set((tmp_path / "draws").read_text().split())) == 4
+
+
+@ON_LINUX
+def test_forked_workers_draw_their_own_numbers():
+    script = (
+        "from numpy.random import random; from lithier.experiment.forks import run_in_forks;"
+        "print(len(set(run_in_forks([random, random], 2))))"
+    )
+    assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout == "2\n"
+
+
+@ON_LINUX
+@pytest.mark.parametrize("classifier", ["witness.Crashing", "naive_bayes"])
+def test_a_worker_that_dies_ends_the_run_with_one_message(run_with, classifier):
+    process = run_with(f"classifier: {classifier}", after_a_fork("os.kill(os.getpid(), signal.SIGKILL)"))
     assert process.returncode == 1
     assert "A worker was killed" in process.stderr and "Traceback" not in process.stderr
 
 
-@STARTS
-def test_a_workers_error_in_storing_a_cell_is_reported(run_with, has_thread):
-    process = run_with("Locking", has_thread)
+@ON_LINUX
+def test_a_workers_error_in_storing_a_cell_is_reported(run_with):
+    blocking = after_a_fork("open(os.environ['LITHIER_CACHE'] + '/cells', 'w').close()")
+    process = run_with(
+        "classifier: naive_bayes", "os.makedirs(os.environ['LITHIER_CACHE'], exist_ok=True)", blocking
+    )
     assert process.returncode == 1
     assert "cells" in process.stderr.splitlines()[-1] and "Traceback" not in process.stderr
-
-
-def test_an_estimator_may_compile_a_parallel_loop_as_it_is_imported(run_with):
-    process = run_with("Parallel", False, PARALLEL.format(signature="'f8(f8[:])',"))
-    assert process.returncode == 0, process.stderr
-    assert process.stdout.count("total: 100.0") == 4
-
-
-@pytest.mark.skipif(sys.platform != "linux", reason="workers are forked only on Linux")
-def test_a_parallel_loop_gets_one_thread_in_a_forked_worker(run_with):
-    process = run_with("Parallel", False, PARALLEL.format(signature=""))
-    assert process.stdout.count("threads: 1\n") == 4, process.stderr
 
 
 @pytest.mark.parametrize(
