@@ -4,9 +4,10 @@ from collections.abc import Iterable
 from typing import Any
 
 import narwhals.stable.v2 as narwhals
+import numpy as np
 from narwhals.stable.v2.dependencies import is_into_dataframe, is_into_series, is_pandas_dataframe
 
-from lithier.formats.table import Columns, RowBlock, Table, cell_of, is_missing_value
+from lithier.formats.table import Columns, RowBlock, Table, cell_of, is_missing_value, is_whole_float
 
 
 def is_frame(value: Any) -> bool:
@@ -22,6 +23,20 @@ def is_series(value: Any) -> bool:
 def series_values(series: Any) -> list[Any]:
     """Return a series as a list of Python's values."""
     return narwhals.from_native(series, series_only=True).to_list()
+
+
+def as_array(data: Any) -> np.ndarray:
+    """Return a series or a frame as an array. One column's codes stay whole beside a missing one."""
+    if is_series(data):
+        column = narwhals.from_native(data, series_only=True)
+    elif data.shape[1] == 1:
+        (column,) = narwhals.from_native(data, eager_only=True).iter_columns()
+    else:
+        return np.asarray(data)
+    if not column.null_count():
+        return np.asarray(data)
+    values = column.to_list()
+    return np.fromiter((int(value) if is_whole_float(value) else value for value in values), object)
 
 
 def frame_table(frame: Any, source: str) -> Table:

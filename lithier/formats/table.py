@@ -257,8 +257,14 @@ def distinct_names(names: Sequence[str], source: str) -> list[str]:
 
 def cell_of(value: Any) -> str:
     """Return the cell for a number, boolean or the like. A whole number is written without a point."""
-    is_whole = isinstance(value, float) and value.is_integer()
-    return TypedCell.of(str(int(value)), int(value)) if is_whole else TypedCell.of(str(value), value)
+    if is_whole_float(value):
+        value = int(value)
+    return TypedCell.of(str(value), value)
+
+
+def is_whole_float(value: Any) -> bool:
+    """Return whether this is a float such as 7.0, which may have been the code 7."""
+    return isinstance(value, float) and value.is_integer()
 
 
 def is_missing_value(value: Any) -> bool:

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags
-from sklearn.utils.validation import check_is_fitted
+from sklearn.utils.validation import check_consistent_length, check_is_fitted
 
 from lithier import escape
 from lithier.errors import LithierError
@@ -174,8 +174,8 @@ class TextClassifier(ClassifierMixin, BaseEstimator, TrainingSettings):
     ) -> pd.DataFrame:
         """Return the columns that `lithier predict` writes to CSV, as a DataFrame of pandas.
 
-        The other arguments are that command's flags. An empty cell is None, or NaN among numbers. No column
-        of X is copied, but the index of a pandas frame or series is kept.
+        The other arguments are that command's flags. A missing answer is None, or NaN among numbers, and an
+        empty list is "". No column of X is copied, but the index of a pandas frame or series is kept.
         """
         asked = AnswerColumns(self._model(), "csv", top_k, precision, threshold, explain, prefix)
         answers = self._answers(X, asked)
@@ -200,7 +200,10 @@ class TextClassifier(ClassifierMixin, BaseEstimator, TrainingSettings):
         inputs, label_sets, rows = self._test_rows(X, y)
         answers = self._model().uncalibrated.predict(inputs, n_jobs=self.n_jobs)
         Drift.of(answers).warn_of_categories(answers.model)
-        weights = None if sample_weight is None else np.asarray(sample_weight)[rows]
+        weights = None
+        if sample_weight is not None:
+            check_consistent_length(y, sample_weight)
+            weights = np.asarray(sample_weight)[rows]
         return float(np.average(answers.are_exact(label_sets), weights=weights))
 
     def predict_top_k(self, X: TextInput, k: int = 5) -> tuple[np.ndarray, np.ndarray]:

@@ -12,7 +12,7 @@ from scipy import sparse
 from sklearn.utils.multiclass import check_classification_targets
 
 from lithier.errors import LithierError
-from lithier.formats.frames import as_cells, is_frame, is_series
+from lithier.formats.frames import as_array, as_cells, is_frame, is_series
 from lithier.formats.labels import LabelSet, clean_labels, labelled_rows
 from lithier.formats.reviewed import comparable, refuse_slips
 from lithier.formats.spelling import respell, spell_like
@@ -47,12 +47,12 @@ class GivenLabels:
         if not rows.ndim or rows.shape[0] != n_texts:
             raise wrong_form
         if rows.ndim > 1:
-            cells = [tuple(row) for row in sparse.lil_matrix(rows).rows]
+            cells = [tuple(row) for row in sparse.lil_matrix(rows != 0).rows]
             return GivenLabels(cells, {cell: cell for cell in cells}, True, np.dtype(int), rows)
         cells = rows.tolist()
         are_sets = any(issubclass(kind, _COLLECTIONS) for kind in set(map(type, cells)))
         if are_sets:
-            cells = [tuple(cell) if isinstance(cell, _COLLECTIONS) else cell for cell in cells]
+            cells = [_as_tuple(cell) if isinstance(cell, _COLLECTIONS) else cell for cell in cells]
         try:
             distinct = [cell for cell in dict.fromkeys(cells) if not is_missing_value(cell)]
         except TypeError as error:  # a label that cannot be hashed
@@ -62,14 +62,16 @@ class GivenLabels:
             if isinstance(cell, tuple):  # an empty one says that no label applies
                 sets[cell] = clean_labels(cell)
             elif labels := clean_labels([cell]):
-                if are_sets:
-                    raise wrong_form
                 sets[cell] = labels
         return GivenLabels(cells, sets, are_sets, rows.dtype)
 
     def labelled_rows(self) -> np.ndarray:
         """Return the rows that have a label, and warn of the others."""
         texts = self._as_text({})
+        if self.are_sets and not all(isinstance(cell, tuple) for cell in self.sets):
+            raise LithierError("y has lists of labels for some texts, so it needs a list for each.")
+        if self.are_sets and texts.keys() == {()} == set(self.cells):  # no label applies to any row
+            return np.arange(len(self.cells))
         return np.array(labelled_rows(self.cells, texts, range(len(self.cells)), "y", unit="row"))
 
     def encoded(self, rows: np.ndarray) -> Labels:
@@ -90,10 +92,15 @@ class GivenLabels:
 
     def spelled_like(self, model: Model, rows: np.ndarray) -> list[LabelSet]:
         """Return the labels of these rows as text, written as the model's codes are."""
+        if self.matrix is not None and self.matrix.shape[1] != len(model.classes):
+            raise LithierError(
+                f"y has {self.matrix.shape[1]:,} columns, and the model has {len(model.classes):,} classes."
+            )
         texts = self._as_text({name: str(name) for name in model.classes.tolist()})
         changes = respell(chain.from_iterable(texts.values()), model.codes, "y")
         spelled = {
-            cell: tuple(changes.get(label, label) for label in labels) for cell, labels in texts.items()
+            cell: clean_labels(changes.get(label, label) for label in labels)
+            for cell, labels in texts.items()
         }
         return [spelled[self.cells[row]] for row in rows.tolist()]
 
@@ -128,8 +135,12 @@ def _as_array(y: Any, may_be_matrix: bool) -> Any:
     """Return y as a matrix of 0 and 1, or else as an array with one item for each row."""
     if sparse.issparse(y):
         return y
-    is_array = hasattr(y, "ndim") or is_frame(y) or is_series(y)
-    rows = np.asarray(y) if is_array else np.fromiter(y, object)
+    if is_frame(y) or is_series(y):
+        rows = as_array(y)
+    elif hasattr(y, "ndim"):
+        rows = np.asarray(y)
+    else:
+        rows = np.fromiter(y, object)
     if rows.ndim == 1 and may_be_matrix and _are_indicator_lists(rows):
         return np.array([list(row) for row in rows], np.int8)
     if rows.ndim < 2:
@@ -142,6 +153,10 @@ def _as_array(y: Any, may_be_matrix: bool) -> Any:
             "If a text has several labels, give a list of them for each text."
         )
     return rows.astype(np.int8)
+
+
+def _as_tuple(labels: Iterable[Any]) -> tuple[Any, ...]:
+    return tuple(labels.tolist() if isinstance(labels, np.ndarray) else labels)
 
 
 def _are_indicator_lists(rows: np.ndarray) -> bool:

@@ -5,7 +5,7 @@ from typing import Any
 
 from lithier.errors import LithierError, quoted_list
 from lithier.formats.frames import as_cells, frame_table, is_frame, is_series, series_values
-from lithier.formats.table import Layout, RowBlock, Table, is_missing_value
+from lithier.formats.table import Columns, Layout, RowBlock, Table, is_missing_value
 from lithier.text.inputs import Inputs
 
 _WRONG_FORM = "Expected a list of strings, one for each document; or a series, a data frame or a mapping."
@@ -54,8 +54,8 @@ def _read(X: Any) -> Table | list[str]:
         if is_frame(X):
             return frame_table(X, "X")
         if is_series(X):
-            return as_cells(series_values(X))
-        if not _is_column(X) or getattr(X, "ndim", 1) != 1:
+            X = series_values(X)
+        elif not _is_column(X) or getattr(X, "ndim", 1) != 1:
             raise LithierError(_WRONG_FORM)
     values = list(X)
     kinds = set(map(type, values))
@@ -73,15 +73,24 @@ def _mapping_table(mapping: Mapping[Any, Any]) -> Table:
     """Read a mapping of names to columns, or to the cells of one row."""
     are_columns = {_is_column(value) for value in mapping.values()}
     if are_columns == {False}:
-        columns = [as_cells([value]) for value in mapping.values()]
+        columns = [[value] for value in mapping.values()]
     elif are_columns == {True}:
-        columns = [as_cells(value) for value in mapping.values()]
+        columns = [list(value) for value in mapping.values()]
     else:
         columns = []
     if len({len(column) for column in columns}) != 1:
         raise LithierError("A mapping must have one value for each column, or else lists of one length.")
-    block = RowBlock(range(1, len(columns[0]) + 1), columns)
-    return Table("X", [str(name) for name in mapping], iter([block]))
+    names = [str(name) for name in mapping]
+
+    def cells(position: int) -> list[str]:
+        """Only a column that is read has to hold single values."""
+        for kind in set(map(type, columns[position])):
+            if issubclass(kind, Iterable) and not issubclass(kind, str):
+                raise LithierError(f"The column {names[position]!r} holds a {kind.__name__}, and not a text.")
+        return as_cells(columns[position])
+
+    block = RowBlock(range(1, len(columns[0]) + 1), Columns(len(columns), cells))
+    return Table("X", names, iter([block]))
 
 
 def _is_column(value: Any) -> bool:

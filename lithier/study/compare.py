@@ -19,7 +19,7 @@ from lithier.formats.layout import id_column
 from lithier.formats.mark import ANY_COLUMN
 from lithier.formats.reader import open_table
 from lithier.formats.source import Source
-from lithier.formats.spelling import respell, spell_like, spelling_changes
+from lithier.formats.spelling import as_number, has_outer_zeros, match_spelling, respell, spelling_changes
 from lithier.formats.table import Table
 from lithier.statistics.metrics import Predictions, Scores
 from lithier.statistics.significance import (
@@ -89,9 +89,10 @@ def compare(
     if separator and metric == "mcc":
         raise LithierError("mcc is defined for one label per document. With several, compare macro_f1.")
     first, second = _read_predictions(a, "A", separator, truth), _read_predictions(b, "B", separator, truth)
-    _spell_alike(first, second, separator)
+    _restore_zeros([first, second], separator)
     _check_rows(first, separator)
     _check_rows(second, separator)
+    second = _match_spellings(first, second)
     _check_same_documents(first, second)
     second = second._replace(rows=second.rows.reindex(first.rows.index))
     _check_same_truths(first, second)
@@ -130,6 +131,7 @@ def _read_predictions(
         between = separator if column in ("truth", "label") else None
         codes, names = pd.factorize(rows[column])
         rows[column] = np.array([_normalize_cell(cell, between) for cell in names], object)[codes]
+    rows["label"] = match_spelling(rows["label"].tolist(), like=rows["truth"].unique())
     return _PredictionTable(
         name, unit, (rows if has_repeats else rows.assign(repeat="0")).set_index(_KEY), has_repeats
     )
@@ -189,36 +191,43 @@ def _split(cell: str, separator: str | None) -> tuple[str, ...]:
     return label_sets([cell], separator)[cell] if separator else clean_labels([cell])
 
 
-def _spell_alike(first: _PredictionTable, second: _PredictionTable, separator: str | None) -> None:
-    """Write each label and id in one way, in place. Truths follow the predictions, as in `evaluate`."""
+def _labels_in(cells: pd.Series, separator: str | None) -> set[str]:
+    return set(chain.from_iterable(_split(cell, separator) for cell in cells.unique()))
 
-    def labels_in(side: _PredictionTable, column: str) -> set[str]:
-        return set(chain.from_iterable(_split(cell, separator) for cell in side.rows[column].unique()))
 
-    as_given = [labels_in(side, column) for side in (first, second) for column in ("truth", "label")]
+def _restore_zeros(sides: Sequence[_PredictionTable], separator: str | None) -> None:
+    """Give the truths the zeros that the predictions have, in place, as `evaluate` does.
 
-    def follow(side: _PredictionTable, column: str, codes: set[str]) -> None:
-        labels = sorted(labels_in(side, column))
-        # A column that has a label in two spellings, such as 2.1 and 2.10, means two classes.
-        pairs = spell_like(labels, codes).items()
-        distinct = {old for old, new in pairs if any({old, new} <= given for given in as_given)}
-        changes = respell(labels, codes | distinct, side.name)
+    The predictions are not all of a model's codes, so a truth that is like one may be another class. A
+    spreadsheet drops the zeros of a whole column: truths that still have any are left as they are.
+    """
+    truths = set().union(*(_labels_in(side.rows["truth"], separator) for side in sides))
+    predicted = set().union(*(_labels_in(side.rows["label"], separator) for side in sides))
+    if any(has_outer_zeros(truth) for truth in truths):
+        return
+    shortened = {as_number(code) for code in predicted if has_outer_zeros(code)}
+    changes = respell(sorted(truths & shortened), predicted, sides[0].name)
+    if not changes:
+        return
+    for side in sides:
         cells = {}
-        for cell in side.rows[column].unique():
+        for cell in side.rows["truth"].unique():
             respelled = sorted(changes.get(label, label) for label in _split(cell, separator))
             cells[cell] = (separator or "").join(respelled)
-        side.rows[column] = side.rows[column].map(cells)
+        side.rows["truth"] = side.rows["truth"].map(cells)
 
-    follow(first, "truth", labels_in(second, "truth"))
-    follow(first, "truth", labels_in(first, "label"))
-    follow(first, "truth", labels_in(second, "label"))
-    truths = labels_in(first, "truth")
-    follow(first, "label", truths)
-    follow(second, "label", truths)
-    follow(second, "truth", truths)
-    if not second.rows.index.equals(first.rows.index):
-        ids = spelling_changes(second.rows.index.unique("id"), like=first.rows.index.unique("id"))
-        second.rows.index = second.rows.rename(index=ids, level="id").index
+
+def _match_spellings(first: _PredictionTable, second: _PredictionTable) -> _PredictionTable:
+    """Return the second table with its numbers written as in the first, such as 4.0 or 4."""
+    truths = first.rows["truth"].unique()
+    rows = second.rows.assign(
+        truth=match_spelling(second.rows["truth"].tolist(), truths),
+        label=match_spelling(second.rows["label"].tolist(), truths),
+    )
+    if not rows.index.equals(first.rows.index):
+        ids = spelling_changes(rows.index.unique("id"), like=first.rows.index.unique("id"))
+        rows = rows.rename(index=ids, level="id")
+    return second._replace(rows=rows)
 
 
 def _check_rows(side: _PredictionTable, separator: str | None) -> None:

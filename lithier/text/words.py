@@ -1,4 +1,4 @@
-"""Split texts of any script into words: compiled in `split_words`, and in plain Python in `spaced_words`."""
+"""Split texts of any script into words."""
 
 import re
 import unicodedata
@@ -100,6 +100,11 @@ class TokenizedTexts(NamedTuple):
 def split_words(texts: Sequence[str], tokeniser: Tokeniser, n_private: int = 0) -> TokenizedTexts:
     """Split each text into words. The first `n_private` lose their long numbers, which signs do not end.
 
+    A word is a run of letters, marks and digits. A Han or kana character, a currency sign and a symbol
+    such as an emoji are each a word by themselves. A word of one Latin letter keeps its ++ or #.
+
+    >>> split_words(["हिन्दी भाषा: Vitamin-C 是的! C++/C#"], LATEST).texts()
+    [' हिन्दी भाषा vitamin c 是 的 c++ c# ']
     >>> split_words(["Card 4111-1111 1111-1111, error 404"], LATEST, n_private=1).texts()
     [' card error 404 ']
     """
@@ -123,21 +128,6 @@ def split_words(texts: Sequence[str], tokeniser: Tokeniser, n_private: int = 0) 
     _split(codes, sizes, roles, digits(), n_private, split)
     resize(split.starts[-1], split.codes)
     return split._replace(words=split.words.trimmed())
-
-
-def spaced_words(text: str, tokeniser: Tokeniser = LATEST) -> str:
-    """Return the text's words, case-folded, with one space between them.
-
-    A word is a run of letters, marks and digits. A Han or kana character, a currency sign and a symbol
-    such as an emoji are each a word by themselves. A word of one Latin letter keeps its ++ or #.
-
-    >>> spaced_words("हिन्दी भाषा: Vitamin-C 是的! C++/C#")
-    'हिन्दी भाषा vitamin c 是 的 c++ c#'
-    """
-    folded = fold(text, tokeniser)
-    spellings = {Role.LETTER: "{}", Role.GAP: " ", Role.WORD: " {} ", Role.IGNORED: "", Role.SIGN: "{}"}
-    table = {ord(char): spellings[role(char, tokeniser)].format(char) for char in set(folded)}
-    return " ".join(re.findall(r"[a-z](?:\+\+|#)|[^ +#]+", folded.translate(table)))
 
 
 @cache

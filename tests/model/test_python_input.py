@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+from scipy import sparse
 
 from lithier import LithierError, LithierWarning, TextClassifier, compare
 from lithier.model.taxonomy import Ancestors
@@ -43,7 +44,7 @@ def test_every_form_of_texts_gives_the_same_rows(model, X):
 
 
 def test_a_mapping_of_single_values_is_one_row(model):
-    assert model.predict({"text": "kind2", "id": 7}).tolist() == ["030"]
+    assert model.predict({"text": "kind2", "id": 7, "sender": {"name": "x"}}).tolist() == ["030"]
 
 
 @pytest.mark.parametrize(
@@ -60,6 +61,9 @@ def test_a_mapping_of_single_values_is_one_row(model):
         ({"text": ["a", "b"], "id": 1}, "one value for each column"),
         ({"text": ["a", "b"], "id": [1]}, "lists of one length"),
         ({"17": "kind1", "18": "kind2"}, "one column 'text'"),
+        (pd.DataFrame({"text": ["a", "b"]}).to_dict(), "'text' holds a dict"),
+        ([{"text": ["a", "b"]}], "'text' holds a list"),
+        (pd.Series({"id": 7, "text": "kind1"}), "list of strings"),
     ],
 )
 def test_other_texts_are_refused(model, X, message):
@@ -95,9 +99,63 @@ def test_compare_reads_them_so_too():
         assert compare(a, b)[1:3] == pytest.approx((2 / 3, 1))
 
 
-def test_compare_keeps_two_classes_apart_that_one_column_has():
-    a = pd.DataFrame({"id": [1, 2, 3], "truth": ["2.1", "2.1", "3"], "label": ["2.10", "2.10", "3"]})
-    assert compare(a, a.assign(label=["2.1", "2.10", "3"]))[1:3] == pytest.approx((1 / 3, 2 / 3))
+@pytest.mark.parametrize(
+    ("truths", "wrong"),
+    [
+        (["1.1", "2.1", "3"], "1.10"),
+        (["1.1", "2.1", "3"], "11"),
+        (["0101", "2", "3"], "101"),
+        (["1.20", "1.1", "1.10"], "1.2"),
+        (["111", "1.11", "11.1"], "1.11"),
+        (["Sport", "Art", "News"], "sport"),
+    ],
+)
+def test_compare_does_not_respell_a_wrong_answer_into_a_right_one(truths, wrong):
+    right = pd.DataFrame({"id": [1, 2, 3], "truth": truths, "label": truths})
+    mistaken = right.assign(label=[wrong, *truths[1:]])
+    assert compare(mistaken, right)[1:3] == pytest.approx((2 / 3, 1))
+
+
+def test_compare_leaves_truths_that_still_have_zeros():
+    a = pd.DataFrame({"id": [1, 2], "truth": ["2.1", "3.10"], "label": ["2.10", "3.10"]})
+    assert compare(a, a)[1:3] == (0.5, 0.5)
+
+
+@pytest.mark.parametrize(
+    ("form", "first"),
+    [
+        (lambda y: pd.Series(y, dtype="Int64"), 10**17),
+        (pl.Series, 10**17),
+        (lambda y: pl.DataFrame({"code": y}), 10**17),
+        (pd.Series, 210),
+    ],
+)
+def test_a_missing_label_does_not_turn_codes_into_floats(form, first):
+    labels = form([None, *(first + i % 3 for i in range(1, 30))])
+    with pytest.warns(LithierWarning, match="no label"):
+        model = TextClassifier().fit(TEXTS, labels)
+    assert [repr(code) for code in model.classes_.tolist()] == [str(first + i) for i in range(3)]
+
+
+def test_a_matrix_of_labels_is_scored_by_its_ones():
+    matrix = sparse.csr_matrix(np.ones((30, 3)))
+    matrix.data = np.eye(3)[np.arange(30) % 3].ravel()  # its zeros are stored
+    model = TextClassifier().fit(TEXTS, matrix)
+    assert model.score(TEXTS, matrix) == 1
+    assert model.score(TEXTS[:2], np.zeros((2, 3))) == 0
+    with pytest.raises(LithierError, match="2 columns, and the model has 3 classes"):
+        model.score(TEXTS, matrix[:, :2])
+    with pytest.raises(ValueError, match="inconsistent"):
+        model.score(TEXTS, matrix, sample_weight=np.ones(31))
+
+
+def test_lists_of_labels_are_pythons_own_values_and_are_not_mixed_with_single_ones():
+    model = TextClassifier().fit(TEXTS, pl.Series([[i % 3, 5] for i in range(30)]))
+    assert repr(sorted(model.predict(["kind1"])[0])) == "[1, 5]"
+    with pytest.raises(LithierError, match="a list for each"):
+        TextClassifier().fit(TEXTS, [["a", "b"], *CODES[1:]])
+    with pytest.raises(LithierError):
+        TextClassifier().fit(TEXTS, [[]] * 30)
 
 
 @pytest.mark.parametrize("missing", ["", " ", None, np.nan, pd.NA])

@@ -26,10 +26,18 @@ from lithier.text.inputs import MAX_TEXT_LENGTH, Inputs
 from lithier.text.ngrams import Ngrams
 from lithier.text.rare_terms import RareTerms
 from lithier.text.weighting import chi_square
-from lithier.text.words import LATEST, Tokeniser, spaced_words, split_words
+from lithier.text.words import LATEST, Role, Tokeniser, fold, role, split_words
 
 # N = 4 documents of L = 12 tokens. Term 0 is in 2 of them, 4 times; the first document has 3 of its 4.
 COUNTS = np.array([[3, 1, 0], [1, 0, 1], [0, 2, 1], [0, 0, 3]])
+
+
+def spaced_words(text, tokeniser=LATEST):
+    """The words of a text in plain Python, as an oracle for the compiled tokeniser."""
+    folded = fold(text, tokeniser)
+    spellings = {Role.LETTER: "{}", Role.GAP: " ", Role.WORD: " {} ", Role.IGNORED: "", Role.SIGN: "{}"}
+    table = {ord(char): spellings[role(char, tokeniser)].format(char) for char in set(folded)}
+    return " ".join(re.findall(r"[a-z](?:\+\+|#)|[^ +#]+", folded.translate(table)))
 
 
 def g(p):
@@ -105,7 +113,7 @@ def test_words_of_every_script_survive():
     ],
 )
 def test_spellings_that_are_one_word_and_that_are_not(text, words):
-    assert spaced_words(text) == words
+    assert split_words([text], LATEST).texts() == [f" {words} "]
 
 
 def test_where_words_run_on_a_known_part_is_a_known_word():
