@@ -69,7 +69,7 @@ class GivenLabels:
         """Return the rows that have a label, and warn of the others."""
         texts = self._as_text({})
         if self.are_sets and not all(isinstance(cell, tuple) for cell in self.sets):
-            raise LithierError("y has lists of labels for some texts, so it needs a list for each.")
+            raise LithierError("Of the texts, either each needs one label, or each a list of them.")
         if self.are_sets and texts.keys() == {()} == set(self.cells):  # no label applies to any row
             return np.arange(len(self.cells))
         return np.array(labelled_rows(self.cells, texts, range(len(self.cells)), "y", unit="row"))

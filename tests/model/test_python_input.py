@@ -152,7 +152,7 @@ def test_a_matrix_of_labels_is_scored_by_its_ones():
 def test_lists_of_labels_are_pythons_own_values_and_are_not_mixed_with_single_ones():
     model = TextClassifier().fit(TEXTS, pl.Series([[i % 3, 5] for i in range(30)]))
     assert repr(sorted(model.predict(["kind1"])[0])) == "[1, 5]"
-    with pytest.raises(LithierError, match="a list for each"):
+    with pytest.raises(LithierError, match="or each a list"):
         TextClassifier().fit(TEXTS, [["a", "b"], *CODES[1:]])
     with pytest.raises(LithierError):
         TextClassifier().fit(TEXTS, [[]] * 30)
