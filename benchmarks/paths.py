@@ -34,15 +34,19 @@ SAMPLE_SIZES = (1000, 10_000)
 PRELUDE = """import lithier
 import pandas as pd
 
+
 def load():
     return lithier.TextClassifier.load("model.lithier")
+
 
 def read(file):
     return pd.read_csv(file, dtype=str, keep_default_na=False)
 
+
 def split(file, label="label"):
     rows = read(file)
     return rows["text"], rows[label]
+
 
 def table():
     rows = pd.read_csv("table.csv")
