@@ -45,7 +45,9 @@ class _Commands(click.Group):
         return [*COMMANDS]  # importing the command `list` hides the built-in here
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        return import_module(f"lithier.cli.{cmd_name}").command if cmd_name in COMMANDS else None
+        if cmd_name not in COMMANDS:
+            return None
+        return import_module(f"lithier.cli.{cmd_name}").command
 
     def make_context(self, *arguments: Any, **options: Any) -> click.Context:
         with _as_one_message():  # --help and --version print here
@@ -87,7 +89,8 @@ def _drop_unwritable_output() -> None:
 
 
 def _printable(message: object) -> str:
-    return "\n".join(map(escape.terminal, str(message).split("\n")))
+    lines = str(message).split("\n")
+    return "\n".join(escape.terminal(line) for line in lines)
 
 
 def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
@@ -116,9 +119,8 @@ def stopping_on_signals() -> Iterator[None]:
     def stop(number: int, _frame: Any) -> None:
         if not received:
             received.append(number)
-            _thread.start_new_thread(
-                repeat_interrupt, ()
-            )  # `threading` takes locks, which a handler must not
+            # `threading` takes locks, which a handler must not.
+            _thread.start_new_thread(repeat_interrupt, ())
         if number == signal.SIGINT or not _is_stopping():
             raise KeyboardInterrupt
 

@@ -15,6 +15,28 @@ from lithier.formats.table import Layout
 if TYPE_CHECKING:
     from lithier.formats.source import Source
 SourceOf = Callable[..., "Source"]  # takes a path, and other fields of `Source` as keywords
+
+
+def _parse_label(
+    context: click.Context, option: click.Parameter, names: tuple[str, ...]
+) -> str | tuple[str, ...] | None:
+    if len(names) > 1:
+        return names
+    return next(iter(names), None)
+
+
+def _parse_names(context: click.Context, option: click.Parameter, text: str | None) -> list[str]:
+    if text is None:
+        return []
+    return [name for name in text.split(",") if name]
+
+
+def _parse_names_or_all(context: click.Context, option: click.Parameter, text: str | None) -> str | list[str]:
+    if text == "all":
+        return text
+    return _parse_names(context, option, text)
+
+
 INPUT = click.Path(exists=True, allow_dash=True, path_type=Path)
 FILE = click.Path(dir_okay=False, path_type=Path)
 jobs = click.option(
@@ -39,7 +61,7 @@ _label = click.option(
     "--label",
     metavar="COL",
     multiple=True,
-    callback=lambda context, option, names: names if len(names) > 1 else next(iter(names), None),
+    callback=_parse_label,
     help="The column of labels; or, if repeated, one 0/1 column per label.  [default: detected]",
 )
 label_separator = click.option(
@@ -50,15 +72,13 @@ label_separator = click.option(
 categorical = click.option(
     "--categorical",
     metavar="COLS|all",
-    callback=lambda context, option, text: (
-        text if text == "all" else list(filter(None, (text or "").split(",")))
-    ),
+    callback=_parse_names_or_all,
     help="Comma-separated columns whose numbers are categories, or all.",
 )
 numeric = click.option(
     "--numeric",
     metavar="COLS",
-    callback=lambda context, option, text: [name for name in (text or "").split(",") if name],
+    callback=_parse_names,
     help="Comma-separated columns whose numbers are measures, though they look like ids.",
 )
 group = click.option(
@@ -134,8 +154,9 @@ def columns(command: Callable) -> Callable:
     def with_layout(**values: Any) -> None:
         from lithier.formats.labels import declared_separator
 
-        named = Layout(*(values.pop(field) for field in Layout._fields))
-        command(named=named._replace(label_separator=declared_separator(named.label_separator)), **values)
+        fields = {field: values.pop(field) for field in Layout._fields}
+        fields["label_separator"] = declared_separator(fields["label_separator"])
+        command(named=Layout(**fields), **values)
 
     return text(category(_label(label_separator(with_layout))))
 
@@ -147,7 +168,9 @@ def check_columns(trained_on: Layout, named: Layout) -> Layout:
         ("--category", trained_on.category, named.category),
     ):
         if given and len(given) != len(expected):
-            has = f"{len(expected)} such column(s): {quoted_list(expected)}" if expected else "no such column"
+            has = "no such column"
+            if expected:
+                has = f"{len(expected)} such column(s): {quoted_list(expected)}"
             raise LithierError(f"{flag} is given {len(given)} time(s), and the model reads {has}.")
     return named
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import click
 
@@ -18,9 +18,12 @@ from lithier.model.code_book.layout import RULES
 from lithier.outputs import Output
 
 if TYPE_CHECKING:
+    from lithier.formats.corpus import LabelledTexts
     from lithier.model.code_book.reader import CodeBook
     from lithier.model.cross_validation import Validation
     from lithier.model.model import Model
+    from lithier.model.training import TrainingSettings
+    from lithier.model.training_data import TrainingData
 
 _FEW_TEXTS = 300  # see docs/benchmarks/validation.md
 
@@ -169,59 +172,107 @@ def command(
     `predict`. With a code book, no FILE is needed.
     """
     from lithier.compiled.helpers import compiling_meanwhile
-    from lithier.formats.corpora import join_corpora, read_corpora
-    from lithier.formats.corpus import check_training_texts
     from lithier.formats.source import Source
     from lithier.hierarchy.rehearsal import REHEARSALS
     from lithier.model.storage import save_model
-    from lithier.model.training import TrainingSettings, check_settings, load_book, train_model
+    from lithier.model.training import load_book, train_model
     from lithier.model.training_data import TrainingData
     from lithier.text.embeddings import load_encoder
     from lithier.text.encoder_files import identify
 
-    if not files and not parameters["taxonomy"]:
+    book_path = parameters["taxonomy"]
+    if not files and not book_path:
         raise click.UsageError("Give a FILE of coded texts, or a code book with --taxonomy.")
+    settings = _make_settings(parameters, no_characters, jobs)
+    inputs = [*files, book_path] if book_path else files
+    _check_outputs(path, suspects, inputs, validates=settings.cv is not None)
+    suspects_output = None
+    if suspects:
+        suspects_output = Output(suspects, inputs, overwrite=overwrite)
+    if settings.embeddings:
+        load_encoder(identify(settings.embeddings))  # fail early, before the files are read
+    echo = partial(click.echo, err=str(suspects) == "-")  # keep standard output for the table
+
+    # The options for reading a file apply to the book only where it is the one file.
+    book_source = Source if files else source
+    book = load_book(settings, book_source)
+    if book:
+        echo(_format_book(book, book_path))
+    if files:
+        data, coded = _read_coded_files(files, source, named, book)
+    else:
+        data = TrainingData.empty(named)
+        coded = None
+    settings.category = data.layout.category or None
+
+    with compiling_meanwhile(REHEARSALS, settings.n_jobs):
+        model, validation = train_model(data, settings, book)
+    save_model(path, model)
+
+    echo(_format_training(model, path, is_reviewed=coded is not None and coded.is_reviewed))
+    if validation:
+        echo(_format_validation(validation, several_labels=bool(model.sets)))
+    if validation and suspects_output and coded:
+        from lithier.model.output import write_suspects
+
+        write_suspects(suspects_output, validation.suspects, coded.texts, coded.origins())
+        n_suspects = len(validation.suspects)
+        echo(
+            f"\nWrote {n_suspects:,} rows whose label may be wrong to {suspects_output}, the likeliest first."
+        )
+
+
+def _make_settings(parameters: dict[str, Any], no_characters: bool, jobs: int | None) -> TrainingSettings:
+    """Return the checked settings. An option that is not given keeps its default."""
+    from lithier.model.training import TrainingSettings, check_settings
+
     given = {key: value for key, value in parameters.items() if value is not None}
     if no_characters:
         given["characters"] = None
     settings = TrainingSettings(n_jobs=jobs or -1, **given)
     check_settings(settings)
-    inputs = [*files, given["taxonomy"]] if "taxonomy" in given else files
-    _check_outputs(path, suspects, inputs, "cv" in given)
-    suspects_output = Output(suspects, inputs, overwrite=overwrite) if suspects else None
-    if given.get("embeddings"):
-        load_encoder(identify(given["embeddings"]))  # fail early, before the files are read
-    # How to read a file is said of the coded texts, and of the book only where it is the one file.
-    book = load_book(settings, Source if files else source)
-    echo = partial(click.echo, err=str(suspects) == "-")  # keep standard output for the table
-    if book:
-        echo(_format_book(book, given["taxonomy"]))
-    if files:
-        sources = list(map(source, files))
-        parts = read_corpora(sources, named, codes=book.taxonomy.titles if book else ())
-        texts = join_corpora(parts)
-        check_training_texts(texts, " and ".join(map(str, files)), has_book=bool(book and book.texts))
-        data = TrainingData.of(texts, zip(sources, (len(part.rows) for part in parts), strict=True))
-    else:
-        data = TrainingData.empty(named)
-    settings.category = data.layout.category or None
-    with compiling_meanwhile(REHEARSALS, settings.n_jobs):
-        model, validation = train_model(data, settings, book)
-    save_model(path, model)
-    echo(
-        _format_training(model, path, is_reviewed=any(part.is_assigned for part in parts) if files else False)
-    )
-    if validation:
-        echo(_format_validation(validation, several_labels=bool(model.sets)))
-    if validation and suspects_output:
-        from lithier.model.output import write_suspects
+    return settings
 
-        origins = [str(file) for file, part in zip(files, parts, strict=True) for _ in part.rows]
-        write_suspects(suspects_output, validation.suspects, texts, origins if len(files) > 1 else None)
-        n_suspects = len(validation.suspects)
-        echo(
-            f"\nWrote {n_suspects:,} rows whose label may be wrong to {suspects_output}, the likeliest first."
-        )
+
+class _CodedFiles(NamedTuple):
+    """The files of coded texts, as they were read."""
+
+    paths: Sequence[Path]
+    parts: Sequence[LabelledTexts]  # one for each file
+    texts: LabelledTexts  # the parts, joined
+
+    @property
+    def is_reviewed(self) -> bool:
+        """Whether any file is the reviewed output of `predict`."""
+        return any(part.is_assigned for part in self.parts)
+
+    def origins(self) -> list[str] | None:
+        """Return the file of each row, or None if there is only one file."""
+        if len(self.paths) == 1:
+            return None
+        origins = []
+        for path, part in zip(self.paths, self.parts, strict=True):
+            origins += [str(path)] * len(part.rows)
+        return origins
+
+
+def _read_coded_files(
+    files: Sequence[Path], source: options.SourceOf, named: Layout, book: CodeBook | None
+) -> tuple[TrainingData, _CodedFiles]:
+    """Read and check the files. Return their rows encoded for training, and as they were read."""
+    from lithier.formats.corpora import join_corpora, read_corpora
+    from lithier.formats.corpus import check_training_texts
+    from lithier.model.training_data import TrainingData
+
+    sources = [source(file) for file in files]
+    codes = book.taxonomy.titles if book else ()
+    parts = read_corpora(sources, named, codes=codes)
+    texts = join_corpora(parts)
+    names = " and ".join(str(file) for file in files)
+    check_training_texts(texts, names, has_book=bool(book and book.texts))
+    row_counts = [len(part.rows) for part in parts]
+    data = TrainingData.of(texts, zip(sources, row_counts, strict=True))
+    return data, _CodedFiles(files, parts, texts)
 
 
 def _check_outputs(model: Path, suspects: Path | None, inputs: Sequence[Path], validates: bool) -> None:
@@ -246,30 +297,37 @@ def _format_book(book: CodeBook, path: Path) -> str:
         f"{path} has {len(tree.titles):,} codes: {sizes[0]:,} at the top and {n_leaves:,} leaves. "
         f"Its columns: {'; '.join(columns)}."
     )
-    if layout.parents == "order":
-        summary += (
-            " Parents follow from the paths." if layout.of("path") else " Parents follow from the levels."
-        )
+    if layout.parents == "order" and layout.of("path"):
+        summary += " Parents follow from the paths."
+    elif layout.parents == "order":
+        summary += " Parents follow from the levels."
     elif layout.parents and tree.parents:
         summary += " Parents follow from the codes."
-    summary += f"\nCodes at each level: {', '.join(f'{size:,}' for size in sizes)}."
-    if flags := replace(layout, columns={}).flags():
+    level_sizes = ", ".join(f"{size:,}" for size in sizes)
+    summary += f"\nCodes at each level: {level_sizes}."
+    flags = replace(layout, columns={}).flags()
+    if flags:
         summary += f" It is read as with {flags}."
     return summary
 
 
 def _format_training(model: Model, path: Path, is_reviewed: bool) -> str:
-    layout, trained_on = model.layout, model.trained_on
+    layout = model.layout
+    trained_on = model.trained_on
     assert trained_on
-    texts = [f"{trained_on.rows:,} texts ({quoted_list(layout.inputs)})"] if trained_on.rows else []
+    texts = []
+    labels = ""
+    if trained_on.rows:
+        texts.append(f"{trained_on.rows:,} texts ({quoted_list(layout.inputs)})")
+        labels = f" ({quoted_list(layout.label_columns)})"
     if trained_on.book and trained_on.book.rows:
         texts.append(f"{trained_on.book.rows:,} texts of the book")
-    labels = f" ({quoted_list(layout.label_columns)})" if trained_on.rows else ""
     summary = (
         f"Trained on {' and '.join(texts)} in {len(model.classes):,} classes{labels}, "
         f"and wrote {path} ({path.stat().st_size / 1e6:.1f} MB)."
     )
-    if model.parameters["scheme"] == "auto" and (weights := model.space.term_weights):
+    weights = model.space.term_weights
+    if model.parameters["scheme"] == "auto" and weights:
         length = "long" if weights.scheme == "tfidf" else "short"
         summary += f"\nThe texts are {length}, so their terms are weighted by {weights.name}."
     if 0 < trained_on.rows <= _FEW_TEXTS and not model.parameters["keep_rare_terms"]:
@@ -277,14 +335,15 @@ def _format_training(model: Model, path: Path, is_reviewed: bool) -> str:
             "\nRare numbers and parts of words are left out, for privacy. With so few texts that can cost "
             "several points: if they are not confidential, give --keep-rare-terms."
         )
-    if not is_reviewed:
-        return summary
-    caution = " The figures below are of people's rows, which may be the hard ones." * bool(model.calibration)
-    return (
-        f"{summary}\nPeople labelled {trained_on.rows_by_people:,} of the rows. The other "
-        f"{trained_on.rows - trained_on.rows_by_people:,} have the model's own label: they train, but are "
-        f"never taken as truth.{caution}"
-    )
+    if is_reviewed:
+        n_assigned = trained_on.rows - trained_on.rows_by_people
+        summary += (
+            f"\nPeople labelled {trained_on.rows_by_people:,} of the rows. The other {n_assigned:,} have the "
+            "model's own label: they train, but are never taken as truth."
+        )
+        if model.calibration:
+            summary += " The figures below are of people's rows, which may be the hard ones."
+    return summary
 
 
 def _format_validation(validation: Validation, several_labels: bool) -> str:

@@ -1,5 +1,6 @@
 """Predict by a compiled beam search down the graph, and turn its rankings into margins or sets of labels."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -30,6 +31,12 @@ class Routes(NamedTuple):
     leaves: np.ndarray  # the leaf in which each class was scored
     evaluations: np.ndarray  # the number of SVMs evaluated for each document
     margins: np.ndarray  # the margin of a single SVM that would rank as the path does; -inf if unfilled
+
+    @staticmethod
+    def join(batches: Sequence["Routes"]) -> "Routes":
+        """Join the results for consecutive batches of documents."""
+        fields = zip(*batches, strict=True)
+        return Routes._make(np.concatenate(parts) for parts in fields)
 
 
 class _Scratch(NamedTuple):

@@ -24,7 +24,8 @@ from lithier.files import atomic
 
 Header = dict[str, Any]  # the parsed `model.json`
 Arrays = Mapping[str, np.ndarray]
-FORMAT, FORMAT_VERSION = "lithier model", 4
+FORMAT = "lithier model"
+FORMAT_VERSION = 4
 _SIGNATURE = re.compile(rb'PK\x03\x04.{26}model\.json.{0,64}\{"format": "lithier model"', re.DOTALL)
 _DAMAGE_ERRORS = (
     *(zipfile.BadZipFile, zlib.error, EOFError, OSError, struct.error),
@@ -46,13 +47,15 @@ def write_array_file(path: Path, header: Header, arrays: Arrays) -> None:
 
 def check_replaceable(path: Path) -> None:
     """Raise an error if `path` is an existing file that is not a model. A truncated model may be replaced."""
-    if path.is_file():
-        with path.open("rb") as stream:
-            if (opening := stream.read(256)) and not _SIGNATURE.match(opening):
-                raise LithierError(
-                    f"{path} is there already and is not a lithier model, so it is not replaced. "
-                    "Give the model a name of its own."
-                )
+    if not path.is_file():
+        return
+    with path.open("rb") as stream:
+        opening = stream.read(256)
+    if opening and not _SIGNATURE.match(opening):
+        raise LithierError(
+            f"{path} is there already and is not a lithier model, so it is not replaced. "
+            "Give the model a name of its own."
+        )
 
 
 @contextmanager
@@ -73,7 +76,9 @@ def open_array_file(path: Path) -> Iterator[tuple[Header, Arrays]]:
 
 
 def _read_header(archive: zipfile.ZipFile, path: Path) -> Header:
-    header = json.loads(archive.read("model.json")) if "model.json" in archive.namelist() else None
+    header = None
+    if "model.json" in archive.namelist():
+        header = json.loads(archive.read("model.json"))
     if not isinstance(header, dict) or header.get("format") != FORMAT:
         raise LithierError(f"{path} is not a lithier model. `lithier train` writes one.")
     if header["format_version"] > FORMAT_VERSION:

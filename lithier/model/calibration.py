@@ -7,7 +7,9 @@ import numpy as np
 N_RANKED = 16  # the number of top classes per row that get their own probability
 _N_PIECES = 10
 _EXTRAPOLATION = 100.0  # how far the curve extends linearly beyond the margins seen
-_PRIOR_SLOPE, _SHRINKAGE = 4.0, 0.25  # with few rows the slopes are noisy, so shrink them to this prior
+# With few rows the slopes are noisy, so they are shrunk to a prior.
+_PRIOR_SLOPE = 4.0
+_SHRINKAGE = 0.25
 _MAX_ROWS = 100_000
 
 
@@ -25,7 +27,8 @@ class Calibration(NamedTuple):
 
     def probabilities(self, margins: np.ndarray) -> np.ndarray:
         """Return the probability that the class at each rank is right, and 0 for an unfilled rank."""
-        log_odds = np.where(np.isfinite(margins), np.interp(margins, self.margins, self.log_odds), -np.inf)
+        on_curve = np.interp(margins, self.margins, self.log_odds)
+        log_odds = np.where(np.isfinite(margins), on_curve, -np.inf)
         return np.exp(log_odds - _log_total(log_odds, self.exclusive))
 
     @staticmethod
@@ -34,32 +37,40 @@ class Calibration(NamedTuple):
         from scipy.optimize import minimize  # slow to import, and predicting does not need it
 
         rows = np.random.default_rng(0).permutation(len(right))[:_MAX_ROWS]
-        margins, right = margins[rows], right[rows]
+        margins = margins[rows]
+        right = right[rows]
         filled = np.isfinite(margins)
         knots = _knots(margins[:, :3][filled[:, :3]])
-        widths, middle = np.diff(knots), len(knots) // 2
+        widths = np.diff(knots)
+        middle = len(knots) // 2
         # How much of each piece lies between the middle knot and a margin.
         offsets = widths * (np.arange(len(widths)) < middle)
         lengths = np.clip(margins[filled][:, None] - knots[:-1], 0, widths) - offsets
+        # The parameters are the height at the middle knot, and then each piece's slope.
+        prior = [0] + [_PRIOR_SLOPE] * len(widths)
+        bounds = [(None, None), *[(0.1, None)] * len(widths)]
 
         def cost(values: np.ndarray) -> tuple[float, np.ndarray]:
-            height, slopes = values[0], values[1:]
+            """Return the penalised negative log likelihood, and its gradient."""
+            height = values[0]
+            slopes = values[1:]
             log_odds = np.full(margins.shape, -np.inf)
             log_odds[filled] = height + lengths @ slopes
             log_total = _log_total(log_odds, exclusive)
             errors = (np.exp(log_odds - log_total) - right)[filled]
-            deviations = values - [0, *[_PRIOR_SLOPE] * len(slopes)]
+            deviations = values - prior
             total = log_total.sum() - log_odds[right].sum() + _SHRINKAGE * deviations @ deviations / 2
-            return total, np.append(errors.sum(), errors @ lengths) + _SHRINKAGE * deviations
+            gradient = np.append(errors.sum(), errors @ lengths) + _SHRINKAGE * deviations
+            return total, gradient
 
-        start, bounds = [0, *[_PRIOR_SLOPE] * len(widths)], [(None, None), *[(0.1, None)] * len(widths)]
-        height, *slopes = minimize(cost, start, jac=True, bounds=bounds).x
+        height, *slopes = minimize(cost, prior, jac=True, bounds=bounds).x
         rises = np.cumsum([0, *(slopes * widths)])
         return Calibration(knots, height + rises - rises[middle], exclusive)
 
 
 def _knots(margins: np.ndarray) -> np.ndarray:
-    inner = np.unique(np.quantile(margins, np.arange(1, _N_PIECES) / _N_PIECES).round(3))
+    quantiles = np.quantile(margins, np.arange(1, _N_PIECES) / _N_PIECES)
+    inner = np.unique(quantiles.round(3))
     return np.array([inner[0] - _EXTRAPOLATION, *inner, inner[-1] + _EXTRAPOLATION])
 
 

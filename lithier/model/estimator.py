@@ -49,34 +49,80 @@ class TextClassifier(ClassifierMixin, BaseEstimator, TrainingSettings):
 
     Parameters
     ----------
-    words, characters, scheme, sublinear_tf, max_terms : as in `TextVectorizer`.
-    delta, beam, C, prune, features_per_class, n_jobs, random_state : as in `RelaxedHierarchyClassifier`.
-    keep_rare_terms : keep the rare character n-grams and numbers, from which a saved model gives away names
-        and card numbers. It is for texts that are not confidential, and helps most with few of them.
-    category : the names of a DataFrame's columns that contain categories (short codes) instead of texts.
-    embeddings : a sentence encoder, whose vector for each text is added to the features: a name on the
-        Hugging Face Hub, such as ``"Xenova/all-MiniLM-L6-v2"``, or a folder. Needs the `embeddings` extra.
-    embedding_weight : the norm of that vector; the word and the character features each have norm 1.
-    cv : the number of cross-validation folds, for `predict_proba`, `predict(precision=)` and `validation_`.
-    taxonomy : a tree of codes: a code book as a file or a data frame, whose texts train too; or a mapping of
-        codes to parents.
-    taxonomy_columns : the book's columns by role, as in ``{"code": "hscode"}``, or with a column for each
-        level ``{"code": ["Major", "Minor"]}``. None says that a role has no column. Default: detected.
-    taxonomy_sheet : the name of the book's sheet. Default: the first with a table.
-    taxonomy_header_row : the line that names the book's columns, from 1, or 0 for none. Default: detected.
-    parents : the rule that nests a book's codes: ``"prefix"``, ``"segments"``, ``"zeros"``, ``"order"`` or
-        ``"none"``. Default: what the book states, or else the only rule that fits.
-    levels : the lengths of the ancestors; with ``(2, 4)``, those of 541110 are 54 and 5411.
-    max_memory : in GB; training that would need more raises an error at once. Default: what is free.
+    words : tuple of (int, int) or None, default=(1, 2)
+        The shortest and the longest word n-gram, from 1 to 10, or None for no words.
+    characters : tuple of (int, int) or None, default=(3, 5)
+        The shortest and the longest character n-gram, from 1 to 10, or None for none. They stay within a word
+        and the space on each side of it.
+    scheme : {"auto", "tfidf", "lib", "lif", "lib_lif"}, default="auto"
+        How terms are weighted; `LeastInformationTransformer` gives the formulas. ``"auto"`` is ``"tfidf"``
+        with sublinear tf where the median training text has 25 words or more, and else ``"lib_lif"``.
+    sublinear_tf : bool, default=False
+        Use 1 + ln tf in place of tf. It needs ``scheme="tfidf"``.
+    max_terms : int, default=500000
+        The most n-grams that each block of words or characters keeps: those of highest document frequency.
+    keep_rare_terms : bool, default=False
+        Keep the rare character n-grams and numbers, from which a saved model gives away names and card
+        numbers. It is for texts that are not confidential, and helps most with few of them.
+    category : list of str or None, default=None
+        The names of a data frame's columns that contain categories (short codes) instead of texts.
+    embeddings : str, path or None, default=None
+        A sentence encoder, whose vector for each text is added to the features: a name on the Hugging Face
+        Hub, such as ``"Xenova/all-MiniLM-L6-v2"``, or a folder. It needs the `embeddings` extra.
+    embedding_weight : float, default=1.4
+        The norm of that vector; the word and the character features each have norm 1.
+    delta : float, default=0.6
+        In (0, 1]. A smaller value lets more classes join several groups of classes; 1 shares none.
+    beam : int, default=4
+        How many groups of similar classes a text may visit. It may be changed after `fit`.
+    C : float, default=2.0
+        The SVMs' cost of a margin error.
+    prune : float, default=0.02
+        Weights of at most this size are dropped, and the others are stored in 8 bits. 0 gives the exact SVMs.
+    features_per_class : int or None, default=None
+        If given, each node keeps this many features for each of its classes, chosen by information gain.
+    cv : int or None, default=None
+        The number of cross-validation folds, for `predict_proba`, `predict(precision=)` and `validation_`.
+    taxonomy : str, path, data frame, mapping or None, default=None
+        A tree of codes: a code book as a file or a data frame, whose texts train too; or a mapping of codes
+        to parents.
+    taxonomy_columns : mapping or None, default=None
+        The book's columns by role, as in ``{"code": "hscode"}``, or with a column for each level
+        ``{"code": ["Major", "Minor"]}``. None as a role's value says that it has no column. By default they
+        are detected.
+    taxonomy_sheet : str or None, default=None
+        The name of the book's sheet. By default it is the first with a table.
+    taxonomy_header_row : int or None, default=None
+        The line that names the book's columns, from 1, or 0 for none. By default it is detected.
+    parents : {"prefix", "segments", "zeros", "order", "none"} or None, default=None
+        The rule that nests a book's codes. By default it is what the book states, or else the only rule that
+        fits.
+    levels : sequence of int or None, default=None
+        The lengths of the ancestors; with ``(2, 4)``, those of 541110 are 54 and 5411.
+    max_memory : float or None, default=None
+        In GB. Training that would need more raises an error at once. By default it is the free memory.
+    n_jobs : int or None, default=-1
+        The number of threads; -1 uses all cores. The model is the same for any number.
+    random_state : int, RandomState or None, default=0
+        Seeds the clustering, the solver's order of rows and the folds of `cv`.
 
     Attributes
     ----------
-    classes_ : the labels.
-    scheme_ : the scheme that weights the terms.
-    model_ : the fitted features, hierarchy and weights.
-    validation_ : with `cv`, the `accuracy` with its interval (`low`, `high`), `coverage` and `suspects`.
-    calibration_ : after `calibrate`, the sample's `accuracy`, and what is accepted at the usual `precisions`.
-    titles_ : the title of each code of the book.
+    classes_ : ndarray of shape (n_classes,)
+        The labels, sorted; for a matrix of labels, the numbers of its columns.
+    scheme_ : str or None
+        The scheme that weights the terms, if there are any. It is never ``"auto"``.
+    model_ : Model
+        The fitted features, hierarchy and weights.
+    validation_ : Validation
+        With `cv`, the `accuracy` with its interval (`low`, `high`), `coverage` and `suspects`.
+    calibration_ : SampleReport
+        After `calibrate`, the sample's `accuracy`, and what is accepted at the usual `precisions`.
+    titles_ : mapping of str to str
+        The title of each code of the book.
+
+    Examples
+    --------
 
     >>> model = TextClassifier().fit(["tree feller", "tax adviser"], ["forestry", "finance"])
     >>> model.predict(["tree surgeon"]).tolist()
@@ -89,9 +135,16 @@ class TextClassifier(ClassifierMixin, BaseEstimator, TrainingSettings):
     def fit(self, X: TextInput | None = None, y: Any = None, *, assigned: Any = None) -> Self:
         """Train the model. With `cv`, that many additional models are trained to calibrate it.
 
-        With a code book, X and y may be left out. `assigned` has a model's answer for each row, or None. A
-        label that still equals it trains, but the cross-validation does not take it as truth. With a book,
-        a label that replaces an answer must be a code, another row's label or ``"none"``.
+        Parameters
+        ----------
+        X : texts, data frame or None, default=None
+            The training texts. With a code book, X and y may both be left out.
+        y : labels, lists of labels, 0/1 matrix or None, default=None
+            The label, or the labels, of each row.
+        assigned : labels or None, default=None
+            A model's answer for each row, or None where it gave none. A label that still equals it trains,
+            but the cross-validation does not take it as truth. With a book, a label that replaces an answer
+            must be a code, another row's label or ``"none"``.
         """
         check_settings(self)
         book = load_book(self)
@@ -118,8 +171,14 @@ class TextClassifier(ClassifierMixin, BaseEstimator, TrainingSettings):
     def calibrate(self, X: TextInput, y: Any) -> Self:
         """Fit the probabilities and thresholds to a random sample of the real work that a person labelled.
 
-        `predict(precision=)` then holds on that work with 90% confidence. A label that is not a class counts
-        as an error.
+        `predict(precision=)` then holds on that work with 90% confidence.
+
+        Parameters
+        ----------
+        X : texts or data frame
+            The texts of the sample.
+        y : labels, lists of labels or 0/1 matrix
+            The true labels, which every row must have. A label that is not a class counts as an error.
         """
         inputs, label_sets, _ = self._test_rows(X, y, is_sample=True)
         self._check_shared(label_sets)
@@ -131,7 +190,8 @@ class TextClassifier(ClassifierMixin, BaseEstimator, TrainingSettings):
     @property
     def scheme_(self) -> str | None:
         """The scheme that weights the terms, if there are any. It is never ``"auto"``."""
-        return weights.scheme if (weights := self.model_.space.term_weights) else None
+        weights = self.model_.space.term_weights
+        return weights.scheme if weights else None
 
     @property
     def titles_(self) -> Mapping[str, str]:
@@ -146,8 +206,14 @@ class TextClassifier(ClassifierMixin, BaseEstimator, TrainingSettings):
     def predict(self, X: TextInput, precision: float | None = None) -> Any:
         """Return each row's best label, or its set of labels.
 
-        With `precision`, a row gets the most specific code (its label or an ancestor) that meets the
-        precision, or else None. A batch that is far from the texts of a cross-validation is refused.
+        Parameters
+        ----------
+        X : texts or data frame
+            The texts to classify.
+        precision : float or None, default=None
+            A share, such as 0.95. A row then gets the most specific code (its label or an ancestor) that
+            meets it, or else None. It needs `cv` or `calibrate`, and a batch that is far from the texts of a
+            cross-validation is refused.
         """
         model = self._model()
         if precision is None:
@@ -161,7 +227,9 @@ class TextClassifier(ClassifierMixin, BaseEstimator, TrainingSettings):
         if sets.form == "lists":
             return answers.label_sets()
         matrix = label_matrix(answers.routes, answers.steps >= 0, len(self.classes_))
-        return matrix if sets.form == "sparse" else matrix.toarray()
+        if sets.form == "sparse":
+            return matrix
+        return matrix.toarray()
 
     def predict_table(
         self,
@@ -174,29 +242,81 @@ class TextClassifier(ClassifierMixin, BaseEstimator, TrainingSettings):
     ) -> pd.DataFrame:
         """Return the columns that `lithier predict` writes to CSV, as a DataFrame of pandas.
 
-        The other arguments are that command's flags. A missing answer is None, or NaN among numbers, and an
-        empty list is "". No column of X is copied, but the index of a pandas frame or series is kept.
+        A missing answer is None, or NaN among numbers, and an empty list is "". No column of X is copied, but
+        the index of a pandas frame or series is kept.
+
+        Parameters
+        ----------
+        X : texts or data frame
+            The texts to classify.
+        precision : float or None, default=None
+            Accept only the answers that keep this precision, as in `predict`, and flag the other rows.
+        top_k : int, default=1
+            How many of the best labels to give, each with its score.
+        explain : bool, default=False
+            Add the terms that count most for the best label.
+        threshold : float, default=0.0
+            Give no label whose score is below this.
+        prefix : str, default=""
+            The text to put before the name of each column.
         """
-        asked = AnswerColumns(self._model(), "csv", top_k, precision, threshold, explain, prefix)
+        asked = AnswerColumns(
+            self._model(),
+            "csv",
+            top_k=top_k,
+            precision=precision,
+            threshold=threshold,
+            explain=explain,
+            prefix=prefix,
+        )
         answers = self._answers(X, asked)
         if precision is None:  # with one, `_answers` has warned
             Drift.of(answers).warn_if_less_sure(answers.model)
-        index = X.index if isinstance(X, pd.DataFrame | pd.Series) else pd.RangeIndex(len(answers.inputs))
+        has_index = isinstance(X, pd.DataFrame | pd.Series)
+        index = X.index if has_index else pd.RangeIndex(len(answers.inputs))
         columns = [_as_series(column, index) for column in asked.of(answers)]
         return pd.DataFrame(dict(zip(asked.names, columns, strict=True)))
 
     def evaluate(self, X: TextInput, y: Any, precision: float | None = None, top_k: int = 5) -> Evaluation:
-        """Return the scores that `lithier evaluate --json` prints. The other arguments are its flags."""
+        """Return the scores that `lithier evaluate --json` prints.
+
+        Parameters
+        ----------
+        X : texts or data frame
+            The test texts.
+        y : labels, lists of labels or 0/1 matrix
+            Their true labels.
+        precision : float or None, default=None
+            Also score the answers that are accepted at this precision.
+        top_k : int, default=5
+            How many of the best labels the top-k scores count.
+        """
         inputs, label_sets, _ = self._test_rows(X, y)
         self._check_shared(label_sets)
         return evaluate(self._model(), inputs, label_sets, top_k, self.n_jobs, precision)
 
     def describe(self, terms: int = 5) -> Description:
-        """Return what `lithier inspect --format json` prints, with so many top terms for each branch."""
+        """Return what `lithier inspect --format json` prints.
+
+        Parameters
+        ----------
+        terms : int, default=5
+            How many top terms to list for each branch.
+        """
         return json.loads(escape.json_text(describe(self._model(), terms)))
 
     def score(self, X: TextInput, y: Any, sample_weight: Any = None) -> float:
-        """Return the accuracy; for multi-label data, the share of rows whose label set is exactly right."""
+        """Return the accuracy; for multi-label data, the share of rows whose label set is exactly right.
+
+        Parameters
+        ----------
+        X : texts or data frame
+            The test texts.
+        y : labels, lists of labels or 0/1 matrix
+            Their true labels.
+        sample_weight : array-like of shape (n_samples,) or None, default=None
+            The weight of each row. By default the rows count equally.
+        """
         inputs, label_sets, rows = self._test_rows(X, y)
         answers = self._model().uncalibrated.predict(inputs, n_jobs=self.n_jobs)
         Drift.of(answers).warn_of_categories(answers.model)
@@ -207,13 +327,27 @@ class TextClassifier(ClassifierMixin, BaseEstimator, TrainingSettings):
         return float(np.average(answers.are_exact(label_sets), weights=weights))
 
     def predict_top_k(self, X: TextInput, k: int = 5) -> tuple[np.ndarray, np.ndarray]:
-        """Return each row's k best labels and their scores, with None and 0 if the beam reached fewer."""
+        """Return each row's k best labels and their scores, with None and 0 if the beam reached fewer.
+
+        Parameters
+        ----------
+        X : texts or data frame
+            The texts to classify.
+        k : int, default=5
+            How many labels to rank.
+        """
         check_count("k", k)
         routes = self._answers(X, AnswerColumns(self._model().uncalibrated, top_k=k)).routes
         return top_labels(routes, self.classes_, k)
 
     def decision_function(self, X: TextInput) -> np.ndarray:
-        """Return each row's margin for each class, as `RelaxedHierarchyClassifier` does."""
+        """Return each row's margin for each class, as `RelaxedHierarchyClassifier` does.
+
+        Parameters
+        ----------
+        X : texts or data frame
+            The texts to classify.
+        """
         routes = self._answers(X, AnswerColumns(self._model(), top_k=MAX_RANKED)).routes
         return decision_values(routes, len(self.classes_), exclusive=not self.model_.sets)
 
@@ -222,13 +356,25 @@ class TextClassifier(ClassifierMixin, BaseEstimator, TrainingSettings):
         """`predict_proba(X)` returns each row's probability for each class. It needs `cv` or `calibrate`.
 
         For single-label data, the probability that no ranked class is right is spread over the other classes.
+
+        Parameters
+        ----------
+        X : texts or data frame
+            The texts to classify.
         """
-        if not (self.model_.calibration if hasattr(self, "model_") else self.cv):
+        has_probabilities = self.model_.calibration if hasattr(self, "model_") else self.cv
+        if not has_probabilities:
             raise NotCalibrated
         return self._probabilities
 
     def save(self, path: str | PathLike) -> None:
-        """Write one file of JSON and arrays, atomically."""
+        """Write one file of JSON and arrays, atomically.
+
+        Parameters
+        ----------
+        path : str or path
+            The file to write. A file that is there already is replaced only if it is a model, or empty.
+        """
         save_model(Path(path), self._model())
 
     @classmethod
@@ -236,10 +382,16 @@ class TextClassifier(ClassifierMixin, BaseEstimator, TrainingSettings):
         """Read a saved model. No code in the file is run, and every index in it is checked.
 
         It has a book's tree, but not its texts: to fit it again on those, set `taxonomy` to the book.
+
+        Parameters
+        ----------
+        path : str or path
+            A file that `save` or `lithier train` wrote.
         """
         model = load_model(Path(path))
         known = cls().get_params()
-        classifier = cls(**{name: value for name, value in model.parameters.items() if name in known})
+        parameters = {name: value for name, value in model.parameters.items() if name in known}
+        classifier = cls(**parameters)
         if model.taxonomy and model.taxonomy.parents:
             classifier.taxonomy = dict(model.taxonomy.parents)
         classifier.model_ = model
@@ -279,22 +431,26 @@ class TextClassifier(ClassifierMixin, BaseEstimator, TrainingSettings):
         return inputs.take(rows), labels.spelled_like(model, rows), rows
 
     def _check_shared(self, label_sets: list[LabelSet]) -> None:
-        check_shared_labels(list(chain.from_iterable(label_sets)), sorted(self.model_.codes), "y")
+        labels = list(chain.from_iterable(label_sets))
+        check_shared_labels(labels, sorted(self.model_.codes), "y")
 
     def _probabilities(self, X: TextInput) -> np.ndarray:
         answers = self._answers(X, AnswerColumns(self._model()))
-        routes, ranked = answers.routes, answers.probabilities
-        reached = routes.classes >= 0
+        classes = answers.routes.classes
+        ranked = answers.probabilities
+        reached = classes >= 0
         probabilities = np.zeros((len(ranked), len(self.classes_)))
         if not self.model_.sets:
             # An unranked class must not outscore a ranked one, so any excess is shared equally by the ranked.
-            remainder, n_others = 1 - ranked.sum(axis=1), len(self.classes_) - reached.sum(axis=1)
-            per_other = np.minimum(
-                remainder / np.maximum(n_others, 1), np.where(reached, ranked, 1).min(axis=1)
-            )
+            n_ranked = reached.sum(axis=1)
+            n_others = len(self.classes_) - n_ranked
+            remainder = 1 - ranked.sum(axis=1)
+            lowest_ranked = np.where(reached, ranked, 1).min(axis=1)
+            per_other = np.minimum(remainder / np.maximum(n_others, 1), lowest_ranked)
             probabilities += per_other[:, None]
-            ranked = ranked + ((remainder - per_other * n_others) / reached.sum(axis=1))[:, None]
-        probabilities[np.nonzero(reached)[0], routes.classes[reached]] = ranked[reached]
+            excess = remainder - per_other * n_others
+            ranked = ranked + (excess / n_ranked)[:, None]
+        probabilities[np.nonzero(reached)[0], classes[reached]] = ranked[reached]
         return probabilities
 
     def __sklearn_tags__(self) -> Tags:

@@ -12,9 +12,9 @@ from lithier.text.inputs import Inputs
 from lithier.text.words import LATEST, Tokeniser, split_words
 from lithier.threads import thread_map
 
-_CHANCE = 0.01  # that a sample of new work has as many training texts as are taken for too many
-_REFUSED_UNDER = 0.1  # the share of a sample that must be left without them
-_HARDLY_ANY = 0.01
+_SIGNIFICANCE = 0.01  # the chance that a sample of new work seems to have too many training texts
+_MIN_FAIR_SHARE = 0.1  # of a sample, that must be left without them
+_HARDLY_ANY = 0.01  # a share of the distinct texts
 _MOST_COPIES_OF_THE_DATA = 4
 
 
@@ -31,7 +31,8 @@ class Fingerprints(NamedTuple):
 
         A file may contain others, as a cumulative export does. Its copies would pass for texts that recur.
         """
-        coded, of_book = np.split(hash_words(inputs, LATEST, n_jobs), [len(file_of_row)])
+        all_hashes = hash_words(inputs, LATEST, n_jobs)
+        coded, of_book = np.split(all_hashes, [len(file_of_row)])
         rows = coded[:0]
         for file in np.unique(file_of_row):
             hashes = np.sort(coded[file_of_row == file])
@@ -42,7 +43,7 @@ class Fingerprints(NamedTuple):
 
     def fair_rows(self, sample: Inputs, name: str, n_jobs: int | None) -> np.ndarray:
         """Mark a sample's rows, but for the training texts beyond the share that recurs by nature."""
-        hashes = hash_words(sample, self.tokeniser, n_jobs) if self.tokeniser else _hash_texts(sample)
+        hashes = self._hash(sample, n_jobs)
         coded, of_book = np.split(self.hashes, [self.n_rows])
         # Real work may quote a book at any rate, so only a sample that is nothing else is refused.
         for training in coded, of_book:
@@ -62,6 +63,12 @@ class Fingerprints(NamedTuple):
         is_fair[excess] = False
         return is_fair
 
+    def _hash(self, sample: Inputs, n_jobs: int | None) -> np.ndarray:
+        """Hash a sample's rows as the training rows were hashed."""
+        if self.tokeniser:
+            return hash_words(sample, self.tokeniser, n_jobs)
+        return _hash_texts(sample)
+
 
 def hash_words(inputs: Inputs, tokeniser: Tokeniser, n_jobs: int | None) -> np.ndarray:
     """Hash each row's words. Long numbers are left out, or they could be solved for."""
@@ -70,21 +77,24 @@ def hash_words(inputs: Inputs, tokeniser: Tokeniser, n_jobs: int | None) -> np.n
         n_rows = span.stop - span.start
         keys = np.zeros(n_rows, np.uint64)
         for column in inputs.columns[: inputs.n_texts]:
-            keys = mix_bits(keys ^ split_words(column[span], tokeniser, n_private=n_rows).keys)
+            words = split_words(column[span], tokeniser, n_private=n_rows)
+            keys = mix_bits(keys ^ words.keys)
         return keys.astype(np.uint32)
 
     return np.concatenate(thread_map(hash_batch, inputs.spans(n_jobs), n_jobs))
 
 
 def _hash_texts(inputs: Inputs) -> np.ndarray:
-    rows = zip(*inputs.columns[: inputs.n_texts], strict=True)
-    texts = ("\0".join(cell.strip() for cell in row).replace("\r", "") for row in rows)
-    return np.array([zlib.crc32(text.encode("utf-8", "replace")) for text in texts], np.uint32)
+    hashes = []
+    for cells in zip(*inputs.columns[: inputs.n_texts], strict=True):
+        text = "\0".join(cell.strip() for cell in cells).replace("\r", "")
+        hashes.append(zlib.crc32(text.encode("utf-8", "replace")))
+    return np.array(hashes, np.uint32)
 
 
 def _is_drawn_from(training: np.ndarray, sample: np.ndarray) -> bool:
     """Return whether hardly any of the sample would be left without its `_excess_rows`."""
-    return len(_excess_rows(training, sample)) > (1 - _REFUSED_UNDER) * len(sample)
+    return len(_excess_rows(training, sample)) > (1 - _MIN_FAIR_SHARE) * len(sample)
 
 
 def _excess_rows(training: np.ndarray, sample: np.ndarray) -> np.ndarray:
@@ -94,7 +104,7 @@ def _excess_rows(training: np.ndarray, sample: np.ndarray) -> np.ndarray:
     unseen_share = _unseen_share(training)
     seen = _rows_among(training, sample)
     n_unseen = len(sample) - len(seen)
-    if scipy.special.bdtr(n_unseen, len(sample), unseen_share) >= _CHANCE:
+    if scipy.special.bdtr(n_unseen, len(sample), unseen_share) >= _SIGNIFICANCE:
         return np.zeros(0, int)
     n_fair = round(n_unseen / unseen_share)
     return np.random.default_rng(0).permutation(seen)[: len(sample) - n_fair]
@@ -102,7 +112,7 @@ def _excess_rows(training: np.ndarray, sample: np.ndarray) -> np.ndarray:
 
 def _unseen_share(training: np.ndarray) -> float:
     """Estimate the share of new rows that training lacks, as that of its rows that occur once (Good 1953)."""
-    sizes = np.unique(training, return_counts=True)[1]
+    _, sizes = np.unique(training, return_counts=True)
     # Where hardly any text occurs once, all rows may have been given twice.
     once = min(np.quantile(sizes, _HARDLY_ANY, method="lower"), _MOST_COPIES_OF_THE_DATA)
     return float(sizes[sizes <= once].sum() / sizes.sum())

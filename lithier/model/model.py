@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import chain
 from numbers import Real
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -45,6 +45,15 @@ class NotCalibrated(LithierError, AttributeError):
         )
 
 
+class _Batch(NamedTuple):
+    """What `Model.predict` finds for one batch of rows. `Answers` describes each field."""
+
+    routes: Routes
+    has_word: np.ndarray
+    terms: np.ndarray | None = None
+    term_shares: np.ndarray | None = None
+
+
 @dataclass(frozen=True, eq=False)
 class Model:
     """Everything that a model file contains. `train_model` creates one."""
@@ -69,24 +78,36 @@ class Model:
 
         With `n_terms`, also find the terms that add most to the margins on the path to the best.
         """
-        k = max(k, self.sets.most if self.sets else 1, N_RANKED if self.calibration else 1)
-        k = min(k, len(self.classes))
+        if self.sets:
+            k = max(k, self.sets.most)
+        if self.calibration:
+            k = max(k, N_RANKED)
+        k = min(max(k, 1), len(self.classes))
 
-        def predict_batch(span: slice) -> tuple[np.ndarray, ...]:
+        def predict_batch(span: slice) -> _Batch:
             batch = inputs.take(span)
             features, has_word = self.space.read(batch)
             routes = route(features, self.graph, self.weights, self.parameters["beam"], k, n_jobs=1)
             if not n_terms:
-                return *routes, has_word
-            return *routes, has_word, *self._top_terms(batch, features, routes, n_terms)
+                return _Batch(routes, has_word)
+            terms, term_shares = self._top_terms(batch, features, routes, n_terms)
+            return _Batch(routes, has_word, terms, term_shares)
 
         self.space.prepare(inputs, n_jobs)
-        results = thread_map(predict_batch, inputs.spans(n_jobs), n_jobs)
-        arrays = [np.concatenate(parts) for parts in zip(*results, strict=True)]
-        routes = Routes(*arrays[: len(Routes._fields)])
-        has_word, *explained = arrays[len(routes) :]
-        terms, shares = explained or (None, None)
-        return Answers(self, inputs, routes, has_word, terms, shares)
+        batches = thread_map(predict_batch, inputs.spans(n_jobs), n_jobs)
+        terms = None
+        term_shares = None
+        if n_terms:
+            terms = np.concatenate([batch.terms for batch in batches])
+            term_shares = np.concatenate([batch.term_shares for batch in batches])
+        return Answers(
+            model=self,
+            inputs=inputs,
+            routes=Routes.join([batch.routes for batch in batches]),
+            has_word=np.concatenate([batch.has_word for batch in batches]),
+            terms=terms,
+            term_shares=term_shares,
+        )
 
     def _top_terms(
         self, inputs: Inputs, features: CsrArrays, routes: Routes, n_terms: int
@@ -118,8 +139,9 @@ class Model:
     @cached_property
     def titles(self) -> Mapping[str, str]:
         """The title of each code, if the code book has titles."""
-        titles = self.taxonomy.titles if self.taxonomy else {}
-        return {code: title for code, title in titles.items() if title}
+        if not self.taxonomy:
+            return {}
+        return {code: title for code, title in self.taxonomy.titles.items() if title}
 
     @cached_property
     def node_titles(self) -> np.ndarray:
@@ -130,7 +152,10 @@ class Model:
     @cached_property
     def codes(self) -> set[str]:
         """The classes, their ancestors and the other codes of the book, as text."""
-        return {*map(str, self.ancestors.names[:-1]), *(self.taxonomy.codes if self.taxonomy else ())}
+        codes = {str(name) for name in self.ancestors.names[:-1]}
+        if self.taxonomy:
+            codes.update(self.taxonomy.codes)
+        return codes
 
     @cached_property
     def ancestors(self) -> Ancestors:
@@ -201,7 +226,8 @@ class Answers:
     def label_nodes(self) -> np.ndarray:
         """Each row's best class, or the ancestor that is accepted in its place, or -1. See `Ancestors`."""
         step = self.steps[:, 0]
-        return np.where(step >= 0, self.model.ancestors.nodes[self.routes.classes[:, 0], step], -1)
+        best = self.routes.classes[:, 0]
+        return np.where(step >= 0, self.model.ancestors.nodes[best, step], -1)
 
     @cached_property
     def guess_nodes(self) -> np.ndarray:
@@ -217,7 +243,8 @@ class Answers:
         """Return the probability of each row's label, or of its best class where it has no label."""
         if self.model.sets:
             return self.probabilities[:, 0]
-        return self.probabilities_by_step[np.arange(len(self.steps)), self.steps[:, 0].clip(0)]
+        step = self.steps[:, 0].clip(0)
+        return self.probabilities_by_step[np.arange(len(step)), step]
 
     @cached_property
     def flags(self) -> np.ndarray:
@@ -248,8 +275,10 @@ class Answers:
         names = [str(name) for name in model.ancestors.names[:-1]]
 
         def among(nodes: np.ndarray, truths: Sequence[Sequence[str]]) -> np.ndarray:
+            """Mark each row's nodes that are among the truths of its distinct label set."""
             codes, known = factorize([*names, *chain.from_iterable(truths)])
-            by_set = indicators(codes[len(names) :], len(known), [len(labels) for labels in truths])
+            set_sizes = [len(labels) for labels in truths]
+            by_set = indicators(codes[len(names) :], len(known), set_sizes)
             return hits(by_set[set_of_row], nodes)
 
         right = among(ranked, distinct)

@@ -20,8 +20,10 @@ class InputFile(NamedTuple):
         path = source.path
         if path == STDIN:
             return InputFile(source.name, None, n_rows)
-        is_stored = path.is_file() or path.is_dir()
-        return InputFile(path.absolute().name, checksum_of_input(path) if is_stored else None, n_rows)
+        checksum = None
+        if path.is_file() or path.is_dir():
+            checksum = checksum_of_input(path)
+        return InputFile(path.absolute().name, checksum, n_rows)
 
 
 class Provenance(NamedTuple):
@@ -36,4 +38,5 @@ class Provenance(NamedTuple):
     def as_json(self) -> dict[str, Any]:
         """Return the fields, and those of the files, as dictionaries."""
         files = [file._asdict() for file in self.files]
-        return self._asdict() | {"files": files, "book": self.book and self.book._asdict()}
+        book = self.book._asdict() if self.book else None
+        return self._asdict() | {"files": files, "book": book}

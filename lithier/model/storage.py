@@ -28,7 +28,7 @@ from lithier.model.migration import upgrade_model
 from lithier.model.model import Model
 from lithier.model.provenance import InputFile, Provenance
 from lithier.model.taxonomy import Taxonomy
-from lithier.model.thresholds import OutOfFoldAnswers, SampleAnswers
+from lithier.model.thresholds import KnownAnswers, OutOfFoldAnswers, SampleAnswers
 from lithier.text.blocks import Block, Categories
 from lithier.text.embeddings import Embedding, load_encoder
 from lithier.text.encoder_files import EncoderId
@@ -43,44 +43,24 @@ _STATISTICS = ("idf", "document_information", "token_information")
 
 def save_model(path: Path, model: Model) -> None:
     """Write the model as one file, atomically."""
-    classes = model.classes.tolist()
-    if model.classes.dtype.kind in "mM" or not _are_labels(classes):
+    if model.classes.dtype.kind in "mM" or not _are_labels(model.classes.tolist()):
         raise LithierError(
             "A model file holds labels that are strings or numbers, "
             f"not {quoted_list(model.classes, most=1)}. "
             "Turn the labels into strings, and train again."
         )
-    blocks, arrays = [], model.graph._asdict()
+    arrays = model.graph._asdict()
     arrays |= {name: getattr(model.weights, name) for name in _WEIGHT_ARRAYS}
+    blocks = []
     for number, block in enumerate(model.space.blocks):
         settings, block_arrays = _store_block(block)
         blocks.append({"column": block.extractor.column, **settings})
         arrays |= {f"block{number}/{name}": array for name, array in block_arrays.items()}
-    header: Header = {
-        "parameters": {key: _as_json(value) for key, value in model.parameters.items()},
-        "layout": model.layout._asdict(),
-        "classes": classes,
-        "blocks": blocks,
-        "sets": model.sets and model.sets._asdict(),
-        "taxonomy": model.taxonomy and asdict(model.taxonomy),
-        "trained_on": model.trained_on and model.trained_on.as_json(),
-        "calibrated_on": model.calibrated_on and model.calibrated_on.as_json(),
-    }
     if model.fingerprints:
-        header["fingerprints"] = {
-            "n_rows": model.fingerprints.n_rows,
-            "tokeniser": model.fingerprints.tokeniser,
-        }
         arrays["fingerprints"] = model.fingerprints.hashes
     if model.calibration and model.known_answers:
-        arrays |= {
-            "calibration/margins": model.calibration.margins,
-            "calibration/log_odds": model.calibration.log_odds,
-            "calibration/probabilities": model.known_answers.probabilities,
-            "calibration/right": model.known_answers.right,
-            "calibration/rows": _narrow(np.unique(model.known_answers.rows, return_inverse=True)[1]),
-        }
-    array_file.write_array_file(path, header, arrays)
+        arrays |= _store_calibration(model.calibration, model.known_answers)
+    array_file.write_array_file(path, _make_header(model, blocks), arrays)
 
 
 def load_model(path: Path, to_predict: bool = True) -> Model:
@@ -90,47 +70,68 @@ def load_model(path: Path, to_predict: bool = True) -> Model:
     """
     with open_array_file(path) as stored:
         header, arrays = upgrade_model(*stored)
-        classes = header["classes"]
-        layout = _restore_layout(header["layout"])
-        blocks = [
-            _restore_block(settings, _arrays_under(arrays, f"block{number}/"), layout)
-            for number, settings in enumerate(header["blocks"])
-        ]
-        parameters = {
-            key: tuple(value) if isinstance(value, list) else value
-            for key, value in dict(header["parameters"]).items()
-        }
-        require(blocks and type(parameters["beam"]) is int and parameters["beam"] >= 1, "settings")
-        require(_are_labels(classes), "classes")
-        space = FeatureSpace(blocks)
-        graph = _restore_graph(arrays, len(classes))
-        weights = _restore_weights(arrays, space.n_features, graph.svm_starts)
-        require(len(set(classes)) == len(classes) == len(graph.classes(0)), "classes")
-        labels = np.array(classes, object if isinstance(classes[0], str) else None)
-        sets, taxonomy = _restore_label_sets(header["sets"]), _restore_taxonomy(header["taxonomy"])
-        require(not (sets and taxonomy), "taxonomy")
-        for extractor in space.extractors:
-            if to_predict and isinstance(extractor, Embedding):
-                require(load_encoder(extractor.identity).width == len(extractor), "width of the embedding")
-        model = Model(space, graph, weights, labels, parameters, layout, sets, taxonomy)
+        model = _restore_model(header, arrays)
+        if to_predict:
+            _check_encoders(model.space)
         model = _restore_provenance(model, header, arrays)
-        return (
-            _restore_calibration(model, curve) if (curve := _arrays_under(arrays, "calibration/")) else model
-        )
+        calibration_arrays = _arrays_under(arrays, "calibration/")
+        if calibration_arrays:
+            model = _restore_calibration(model, calibration_arrays)
+        return model
+
+
+def _make_header(model: Model, blocks: list[Header]) -> Header:
+    """Return what `model.json` holds, given the settings of each block of features."""
+    header: Header = {
+        "parameters": {key: _as_json(value) for key, value in model.parameters.items()},
+        "layout": model.layout._asdict(),
+        "classes": model.classes.tolist(),
+        "blocks": blocks,
+        "sets": None,
+        "taxonomy": None,
+        "trained_on": None,
+        "calibrated_on": None,
+    }
+    if model.sets:
+        header["sets"] = model.sets._asdict()
+    if model.taxonomy:
+        header["taxonomy"] = asdict(model.taxonomy)
+    if model.trained_on:
+        header["trained_on"] = model.trained_on.as_json()
+    if model.calibrated_on:
+        header["calibrated_on"] = model.calibrated_on.as_json()
+    if model.fingerprints:
+        header["fingerprints"] = {
+            "n_rows": model.fingerprints.n_rows,
+            "tokeniser": model.fingerprints.tokeniser,
+        }
+    return header
+
+
+def _store_calibration(calibration: Calibration, known: KnownAnswers) -> Arrays:
+    _, rows = np.unique(known.rows, return_inverse=True)
+    return {
+        "calibration/margins": calibration.margins,
+        "calibration/log_odds": calibration.log_odds,
+        "calibration/probabilities": known.probabilities,
+        "calibration/right": known.right,
+        "calibration/rows": _narrow(rows),
+    }
 
 
 def _store_block(block: Block) -> tuple[Header, Arrays]:
-    extractor, weights = block.extractor, block.weights
+    extractor = block.extractor
+    weights = block.weights
     if isinstance(extractor, Categories):
         return {"kind": "categories", "values": extractor.values}, {}
     if isinstance(extractor, Embedding):
-        encoder = extractor.identity._asdict()
-        return {
+        settings = {
             "kind": "embedding",
-            "encoder": encoder,
+            "encoder": extractor.identity._asdict(),
             "width": len(extractor),
             "length": extractor.length,
-        }, {}
+        }
+        return settings, {}
     assert isinstance(extractor, Vocabulary) and isinstance(weights, TermWeights)
     settings, arrays = _store_ngrams(extractor, weights)
     return {"kind": "ngrams", **settings}, arrays
@@ -141,15 +142,55 @@ def _store_ngrams(vocabulary: Vocabulary, weights: TermWeights) -> tuple[Header,
     spellings = np.frombuffer(vocabulary.spellings.encode(), np.uint8)
     arrays = {"keys": vocabulary.keys, "lengths": _narrow(vocabulary.lengths), "spellings": spellings}
     arrays |= {name: getattr(weights, name) for name in _STATISTICS}
-    return {
-        "scheme": weights.scheme,
-        "sublinear_tf": weights.sublinear_tf,
-        **vocabulary.ngrams._asdict(),
-    }, arrays
+    settings = {"scheme": weights.scheme, "sublinear_tf": weights.sublinear_tf, **vocabulary.ngrams._asdict()}
+    return settings, arrays
 
 
 def _narrow(counts: np.ndarray) -> np.ndarray:
+    """Return the counts in the smallest type that holds them."""
     return counts.astype(np.min_scalar_type(counts.max(initial=0)))
+
+
+def _restore_model(header: Header, arrays: Arrays) -> Model:
+    """Restore all of a model but its provenance and its calibration."""
+    classes = header["classes"]
+    layout = _restore_layout(header["layout"])
+    blocks = []
+    for number, settings in enumerate(header["blocks"]):
+        block_arrays = _arrays_under(arrays, f"block{number}/")
+        blocks.append(_restore_block(settings, block_arrays, layout))
+    parameters = dict(header["parameters"])
+    for key, value in parameters.items():
+        if isinstance(value, list):
+            parameters[key] = tuple(value)
+    require(blocks and type(parameters["beam"]) is int and parameters["beam"] >= 1, "settings")
+    require(_are_labels(classes), "classes")
+
+    space = FeatureSpace(blocks)
+    graph = _restore_graph(arrays, len(classes))
+    weights = _restore_weights(arrays, space.n_features, graph.svm_starts)
+    require(len(set(classes)) == len(classes) == len(graph.classes(0)), "classes")
+    dtype = object if isinstance(classes[0], str) else None
+    labels = np.array(classes, dtype)
+    sets = _restore_label_sets(header["sets"])
+    taxonomy = _restore_taxonomy(header["taxonomy"])
+    require(not (sets and taxonomy), "taxonomy")
+    return Model(
+        space=space,
+        graph=graph,
+        weights=weights,
+        classes=labels,
+        parameters=parameters,
+        layout=layout,
+        sets=sets,
+        taxonomy=taxonomy,
+    )
+
+
+def _check_encoders(space: FeatureSpace) -> None:
+    for extractor in space.extractors:
+        if isinstance(extractor, Embedding):
+            require(load_encoder(extractor.identity).width == len(extractor), "width of the embedding")
 
 
 def _restore_block(settings: Header, arrays: Arrays, layout: Layout) -> Block:
@@ -167,26 +208,33 @@ def _restore_ngrams(settings: Header, arrays: Arrays, column: int) -> Block:
     """Restore a block of n-grams from its settings and arrays."""
     tokeniser = Tokeniser(settings["tokeniser"])
     ngrams = Ngrams(
-        bool(settings["of_characters"]), int(settings["shortest"]), int(settings["longest"]), tokeniser
+        of_characters=bool(settings["of_characters"]),
+        shortest=int(settings["shortest"]),
+        longest=int(settings["longest"]),
+        tokeniser=tokeniser,
     )
-    keys, spellings = arrays["keys"], arrays["spellings"].tobytes().decode()
+    keys = arrays["keys"]
+    spellings = arrays["spellings"].tobytes().decode()
     lengths = integers(arrays, "lengths", len(spellings) + 1)
     require(1 <= ngrams.shortest <= ngrams.longest <= 10 and settings["scheme"] in SCHEMES, "n-gram settings")
-    require(
-        keys.dtype == np.uint64 and keys.shape == lengths.shape != (0,) and lengths.sum() == len(spellings),
-        "terms",
+    require(keys.dtype == np.uint64 and keys.shape == lengths.shape, "terms")
+    require(len(keys) > 0 and lengths.sum() == len(spellings), "terms")
+    statistics = {name: floats(arrays, name, len(keys)) for name in _STATISTICS}
+    vocabulary = Vocabulary(column, ngrams, keys, spellings, lengths)
+    weights = TermWeights(
+        idf=statistics["idf"],
+        document_information=statistics["document_information"],
+        token_information=statistics["token_information"],
+        scheme=settings["scheme"],
+        sublinear_tf=bool(settings["sublinear_tf"]),
     )
-    idf, document_information, token_information = (floats(arrays, name, len(keys)) for name in _STATISTICS)
-    return Block(
-        Vocabulary(column, ngrams, keys, spellings, lengths),
-        TermWeights(
-            idf, document_information, token_information, settings["scheme"], bool(settings["sublinear_tf"])
-        ),
-    )
+    return Block(vocabulary, weights)
 
 
 def _restore_embedding(settings: Header) -> Embedding:
-    encoder, width, length = EncoderId(**settings["encoder"]), settings["width"], float(settings["length"])
+    encoder = EncoderId(**settings["encoder"])
+    width = settings["width"]
+    length = float(settings["length"])
     name, revision, graph, checksum = encoder
     _check_strings([name, revision or "", graph, checksum])
     require(graph and not Path(graph).anchor and ".." not in Path(graph).parts, "encoder")
@@ -197,8 +245,11 @@ def _restore_embedding(settings: Header) -> Embedding:
 def _restore_layout(stored: Header) -> Layout:
     separator = stored["label_separator"]
     require(stored["text"] and (separator is None or isinstance(separator, str)), "layout")
-    label = _check_strings(stored["label"]) if isinstance(stored["label"], list) else str(stored["label"])
-    return Layout(_check_strings(stored["text"]), _check_strings(stored["category"]), label, separator)
+    label = stored["label"]
+    label = _check_strings(label) if isinstance(label, list) else str(label)
+    text = _check_strings(stored["text"])
+    category = _check_strings(stored["category"])
+    return Layout(text=text, category=category, label=label, label_separator=separator)
 
 
 def _restore_label_sets(stored: Header | None) -> LabelSets | None:
@@ -212,50 +263,71 @@ def _restore_label_sets(stored: Header | None) -> LabelSets | None:
 def _restore_taxonomy(stored: Header | None) -> Taxonomy | None:
     if stored is None:
         return None
-    parents, titles = dict(stored["parents"]), dict(stored["titles"])
+    parents = dict(stored["parents"])
+    titles = dict(stored["titles"])
     _check_strings([*parents.values(), *titles.values()])
     levels = Taxonomy.of_levels(stored["levels"]).levels if stored["levels"] else ()
     return replace(Taxonomy.of_parents(parents, titles=titles), levels=levels)
 
 
 def _restore_provenance(model: Model, header: Header, arrays: Arrays) -> Model:
-    def restore_file(stored: Header) -> InputFile:
-        file = InputFile(**stored)
-        require(type(file.rows) is int and _check_strings([file.name, file.sha256 or ""]), "files")
-        return file
-
-    def restore(stored: Header) -> Provenance:
-        files, book = (
-            tuple(map(restore_file, stored["files"])),
-            stored["book"] and restore_file(stored["book"]),
-        )
-        return Provenance(
-            int(stored["rows"]), int(stored["rows_by_people"]), files, book, str(stored["version"])
-        )
-
-    trained_on, calibrated_on = (
-        restore(header[key]) if header[key] else None for key in ("trained_on", "calibrated_on")
+    return replace(
+        model,
+        trained_on=_restore_rows(header["trained_on"]),
+        calibrated_on=_restore_rows(header["calibrated_on"]),
+        fingerprints=_restore_fingerprints(header, arrays),
     )
-    fingerprints = None
-    if (hashes := arrays.get("fingerprints")) is not None:
-        require(hashes.dtype == np.uint32 and hashes.ndim == 1, "fingerprints")
-        record = header["fingerprints"]
-        tokeniser = None if record["tokeniser"] is None else Tokeniser(record["tokeniser"])
-        fingerprints = Fingerprints(hashes, int(record["n_rows"]), tokeniser)
-    return replace(model, trained_on=trained_on, fingerprints=fingerprints, calibrated_on=calibrated_on)
+
+
+def _restore_rows(stored: Header | None) -> Provenance | None:
+    """Restore the record of the rows of a training or a calibration."""
+    if not stored:
+        return None
+    files = tuple(_restore_file(file) for file in stored["files"])
+    book = stored["book"]
+    if book:
+        book = _restore_file(book)
+    return Provenance(
+        rows=int(stored["rows"]),
+        rows_by_people=int(stored["rows_by_people"]),
+        files=files,
+        book=book,
+        version=str(stored["version"]),
+    )
+
+
+def _restore_file(stored: Header) -> InputFile:
+    file = InputFile(**stored)
+    require(type(file.rows) is int, "files")
+    _check_strings([file.name, file.sha256 or ""])
+    return file
+
+
+def _restore_fingerprints(header: Header, arrays: Arrays) -> Fingerprints | None:
+    hashes = arrays.get("fingerprints")
+    if hashes is None:
+        return None
+    require(hashes.dtype == np.uint32 and hashes.ndim == 1, "fingerprints")
+    stored = header["fingerprints"]
+    tokeniser = None
+    if stored["tokeniser"] is not None:
+        tokeniser = Tokeniser(stored["tokeniser"])
+    return Fingerprints(hashes, int(stored["n_rows"]), tokeniser)
 
 
 def _restore_calibration(model: Model, arrays: Arrays) -> Model:
     curve = np.array([arrays["margins"], arrays["log_odds"]], float)
-    require(
-        curve.ndim == 2 and curve.size and np.isfinite(curve).all() and (np.diff(curve) > 0).all(), "curve"
-    )
+    require(curve.ndim == 2 and curve.size, "curve")
+    require(np.isfinite(curve).all() and (np.diff(curve) > 0).all(), "curve")
     kind = SampleAnswers if model.calibrated_on else OutOfFoldAnswers
     rows = integers(arrays, "rows", len(arrays["right"]))
-    known = kind(np.array(arrays["probabilities"], np.float32), np.array(arrays["right"], bool), rows)
+    probabilities = np.array(arrays["probabilities"], np.float32)
+    right = np.array(arrays["right"], bool)
+    known = kind(probabilities, right, rows)
     n_steps = model.ancestors.nodes.shape[1]
     require(known.probabilities.shape == known.right.shape == (len(rows), n_steps), "record")
-    return replace(model, calibration=Calibration(curve[0], curve[1], not model.sets), known_answers=known)
+    calibration = Calibration(margins=curve[0], log_odds=curve[1], exclusive=not model.sets)
+    return replace(model, calibration=calibration, known_answers=known)
 
 
 def _restore_graph(arrays: Arrays, n_classes: int) -> Graph:
@@ -268,7 +340,11 @@ def _restore_graph(arrays: Arrays, n_classes: int) -> Graph:
     parents = np.repeat(np.arange(n_nodes), np.diff(child_starts))
     require((child_nodes > parents).all(), "child_nodes")  # or a search might never end
     graph = Graph(
-        child_starts, child_nodes, class_starts, class_codes, svm_starts(child_starts, class_starts)
+        child_starts=child_starts,
+        child_nodes=child_nodes,
+        class_starts=class_starts,
+        class_codes=class_codes,
+        svm_starts=svm_starts(child_starts, class_starts),
     )
     stored = integers(arrays, "svm_starts", graph.n_branches.sum() + 1)
     require(len(stored) == n_nodes + 1, "svm_starts")
@@ -279,7 +355,10 @@ def _restore_graph(arrays: Arrays, n_classes: int) -> Graph:
 
 def _restore_weights(arrays: Arrays, n_features: int, svm_starts: np.ndarray) -> Weights:
     """Read the weights of a graph with these SVMs, and check their indices. Large arrays are not copied."""
-    entries, dense, branches, values = (arrays[name] for name in ("entries", "dense", "branches", "values"))
+    entries = arrays["entries"]
+    dense = arrays["dense"]
+    branches = arrays["branches"]
+    values = arrays["values"]
     require(entries.dtype == ENTRY and entries.ndim == 1 and np.isfinite(entries["scale"]).all(), "entries")
     require(values.dtype in (np.int8, np.float32) and values.ndim == 1 and _are_finite(values), "values")
     require(dense.dtype == values.dtype and dense.shape[1:] == (LANES,) and _are_finite(dense), "dense")
@@ -289,14 +368,21 @@ def _restore_weights(arrays: Arrays, n_features: int, svm_starts: np.ndarray) ->
     require(node_sizes.sum() == len(entries), "entries")
     by_node = np.split(entries, np.cumsum(node_sizes)[:-1])
     for node_entries, n_svms in zip(by_node, np.diff(svm_starts), strict=True):
-        ends, is_dense = (
-            node_entries["start"].astype(np.int64) + node_entries["size"],
-            node_entries["size"] == 0,
-        )
+        ends = node_entries["start"].astype(np.int64) + node_entries["size"]
+        is_dense = node_entries["size"] == 0
         limits = np.where(is_dense, len(dense) - math.ceil(n_svms / LANES), len(values))
         require((ends <= limits).all() and (n_svms or not len(node_entries)), "entries")
     biases = floats(arrays, "biases", svm_starts[-1])
-    return Weights(arrays["bitmaps"], entries, dense, branches, values, biases, svm_starts, n_features)
+    return Weights(
+        bitmaps=arrays["bitmaps"],
+        entries=entries,
+        dense=dense,
+        branches=branches,
+        values=values,
+        biases=biases,
+        svm_starts=svm_starts,
+        n_features=n_features,
+    )
 
 
 def _are_finite(weights: np.ndarray) -> bool:
@@ -340,7 +426,7 @@ def _arrays_under(arrays: Arrays, folder: str) -> Arrays:
 
 
 def _as_json(value: Any) -> Any:
-    """Convert a parameter to JSON types. A random generator is no longer needed, and becomes None."""
+    """Convert a parameter to JSON types. A random generator, which only training needs, becomes None."""
     if isinstance(value, list | tuple):
         return [_as_json(item) for item in value]
     if isinstance(value, PathLike):

@@ -44,7 +44,8 @@ class Taxonomy:
         titles: Mapping[str, str] | None = None,
     ) -> "Taxonomy":
         """Build a tree in which codes without a parent are at the top. `locations` are for error messages."""
-        tree = Taxonomy({code: parent for code, parent in parents.items() if parent}, (), dict(titles or {}))
+        stated = {code: parent for code, parent in parents.items() if parent}
+        tree = Taxonomy(parents=stated, titles=dict(titles or {}))
         for code in tree.parents:
             lineage = tree.lineage(code)
             prefix = f"{locations[code]}: " if locations else ""
@@ -60,24 +61,32 @@ class Taxonomy:
 
         A list of codes without a tree gets the prefixes of these lengths.
         """
-        wanted, lengths = Taxonomy.of_levels(levels).levels, set(map(self._length, self.codes))
-        if self.parents and (absent := [length for length in wanted if length not in lengths]):
+        wanted = Taxonomy.of_levels(levels).levels
+        lengths = {self._length(code) for code in self.codes}
+        absent = [length for length in wanted if length not in lengths]
+        if self.parents and absent:
+            listed = ", ".join(str(length) for length in sorted(lengths))
             raise LithierError(
                 f"The levels are lengths of codes, and no code of the taxonomy has the length {absent[0]}. "
-                f"Its codes have the length(s) {', '.join(map(str, sorted(lengths)))}."
+                f"Its codes have the length(s) {listed}."
             )
         return replace(self, levels=wanted)
 
     def with_labels(self, labels: Iterable[str]) -> "Taxonomy":
         """Put each label that the book lacks, such as a retired code, under the nearest code above it."""
-        ranges = {code: ends for code in self._inner_codes if (ends := range_ends(code))}
-        whole, added = replace(self, levels=()), {}
+        ranges = {}
+        for code in self._inner_codes:
+            if ends := range_ends(code):
+                ranges[code] = ends
+        whole = replace(self, levels=())
+        added = {}
         for label in labels:
-            if label not in self.codes and any(map(str.isdigit, label)):
-                above = [label[:n] for n in range(1, len(label)) if self.is_inner(label[:n])]
-                above += [code for code, (low, high) in ranges.items() if low <= label[: len(low)] <= high]
-                if above:
-                    added[label] = max(sorted(above), key=lambda code: len(whole.lineage(code)))
+            if label in self.codes or not any(character.isdigit() for character in label):
+                continue
+            above = [label[:n] for n in range(1, len(label)) if self.is_inner(label[:n])]
+            above += [code for code, (low, high) in ranges.items() if low <= label[: len(low)] <= high]
+            if above:
+                added[label] = max(sorted(above), key=lambda code: len(whole.lineage(code)))
         if added:
             warn(
                 f"{len(added):,} label(s) are not in the code book, and are put under the codes that they "
@@ -89,7 +98,7 @@ class Taxonomy:
         """Return the code and then its ancestors, nearest first."""
         if not self.parents:
             prefixes = (code[:n].rstrip(CODE_SEPARATORS) for n in reversed(self.levels) if n < len(code))
-            return [code, *dict.fromkeys(filter(None, prefixes))]
+            return [code, *dict.fromkeys(prefix for prefix in prefixes if prefix)]
         codes = [code]
         while codes[-1] in self.parents and len(codes) <= MAX_DEPTH:
             codes.append(self.parents[codes[-1]])
@@ -119,9 +128,8 @@ class Taxonomy:
 
     def warn_of_unknown_labels(self, labels: Collection[str]) -> None:
         """Warn about labels that have no place in the tree, and so nothing to fall back to."""
-        if unknown := [
-            label for label in labels if label not in self.codes and len(self.lineage(label)) == 1
-        ]:
+        unknown = [label for label in labels if label not in self.codes and len(self.lineage(label)) == 1]
+        if unknown:
             problem = "are not in the code book, and " if self.titles else ""
             warn(
                 f"{len(unknown):,} label(s) {problem}have no ancestor in the tree: "
@@ -139,7 +147,9 @@ class Taxonomy:
 
     def _length(self, code: str) -> int:
         ends = range_ends(code)
-        return len(ends[0]) if ends and ends[0] != self.parents.get(code) else len(code)  # 01-05 under 01
+        if ends and ends[0] != self.parents.get(code):  # 01-05 under 01 is no range
+            return len(ends[0])
+        return len(code)
 
 
 def range_ends(code: str) -> tuple[str, str] | None:
@@ -149,7 +159,12 @@ def range_ends(code: str) -> tuple[str, str] | None:
     (('31', '33'), ('A00', 'A09'), None)
     """
     match = _RANGE.fullmatch(code)
-    return (match[1], match[2]) if match and len(match[1]) == len(match[2]) and match[1] <= match[2] else None
+    if not match:
+        return None
+    low, high = match.groups()
+    if len(low) == len(high) and low <= high:
+        return low, high
+    return None
 
 
 class Ancestors(NamedTuple):
@@ -170,19 +185,23 @@ class Ancestors(NamedTuple):
             return Ancestors(np.array([*classes, None], object), nodes, np.ones(nodes.shape, bool))
         numbers = {str(name): code for code, name in enumerate(classes)}
         lineages = [taxonomy.lineage(str(name)) for name in classes]
-        nodes = np.full((len(classes), max(map(len, lineages))), -1)
+        depth = max(len(lineage) for lineage in lineages)
+        nodes = np.full((len(classes), depth), -1)
         for code, lineage in enumerate(lineages):
             nodes[code, : len(lineage)] = [numbers.setdefault(node, len(numbers)) for node in lineage]
-        is_offered = (nodes >= 0) & (np.bincount(nodes[nodes >= 0])[nodes] < len(classes))
+        n_classes_below = np.bincount(nodes[nodes >= 0])
+        is_offered = (nodes >= 0) & (n_classes_below[nodes] < len(classes))
         is_offered[:, 0] = True
-        return Ancestors(
-            np.array([*classes, *list(numbers)[len(classes) :], None], object), nodes, is_offered
-        )
+        other_ancestors = list(numbers)[len(classes) :]
+        names = np.array([*classes, *other_ancestors, None], object)
+        return Ancestors(names, nodes, is_offered)
 
     def contains(self, best: np.ndarray, others: np.ndarray) -> np.ndarray:
         """Return, per row and step, whether that ancestor of the `best` class contains the `others` class."""
         ancestors = self.nodes[best]
-        return (ancestors[:, :, None] == self.nodes[others][:, None, :]).any(axis=2) & (ancestors >= 0)
+        lineages = self.nodes[others]
+        is_in_lineage = (ancestors[:, :, None] == lineages[:, None, :]).any(axis=2)
+        return is_in_lineage & (ancestors >= 0)
 
     def probabilities(self, ranked: np.ndarray, probabilities: np.ndarray) -> np.ndarray:
         """Return, per row and step up from its best class, the total probability of the classes below.

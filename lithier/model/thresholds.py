@@ -35,7 +35,8 @@ class KnownAnswers(ABC):
 
     def subsampled(self) -> Self:
         """Return a random subsample that is large enough to set thresholds well."""
-        kept = np.sort(np.random.default_rng(0).permutation(len(self.right))[:MAX_ANSWERS])
+        shuffled = np.random.default_rng(0).permutation(len(self.right))
+        kept = np.sort(shuffled[:MAX_ANSWERS])
         return type(self)(self.probabilities[kept], self.right[kept], self.rows[kept])
 
     @abstractmethod
@@ -57,14 +58,18 @@ class OutOfFoldAnswers(KnownAnswers):
         probability.
         """
         floor = max(1 - max_error_factor * (1 - precision), 0)
-        thresholds, remaining, best = [], np.ones(len(self.right), bool), 0.0
+        thresholds = []
+        remaining = np.ones(len(self.right), bool)
+        best = 0.0
         for probabilities, right in zip(self.probabilities.T, self.right.T, strict=True):
             offered = remaining & ~np.isnan(probabilities)
             candidates, bounds = _lower_bounds(probabilities[offered], right[offered], self.rows[offered])
             # Go halfway to the next lower answer, or slightly less confident new rows would all be rejected.
             halfway = (candidates + np.append(candidates[1:], 0)) / 2
-            thresholds.append(max(halfway[bounds >= precision].min(initial=np.inf), floor))
-            remaining &= ~(probabilities >= thresholds[-1])
+            lowest = halfway[bounds >= precision].min(initial=np.inf)
+            threshold = max(lowest, floor)
+            thresholds.append(threshold)
+            remaining &= ~(probabilities >= threshold)  # NaN remains too
             best = max(best, bounds.max(initial=0))
         if np.isinf(thresholds).all():
             raise LithierError(
@@ -85,11 +90,10 @@ class SampleAnswers(KnownAnswers):
         thresholds = self._thresholds(precision)
         if np.isinf(thresholds).all():
             more = self.more_rows_needed(precision)
-            remedy = (
-                f"About {more:,} more checked rows would show it. Check those, or ask for less."
-                if more
-                else "More checked rows would not help. Ask for less, or train on more texts like these."
-            )
+            if more:
+                remedy = f"About {more:,} more checked rows would show it. Check those, or ask for less."
+            else:
+                remedy = "More checked rows would not help. Ask for less, or train on more texts like these."
             raise LithierError(
                 f"A precision of {precision:g} is out of reach of the checked sample. {remedy}"
             )
@@ -97,23 +101,17 @@ class SampleAnswers(KnownAnswers):
 
     def more_rows_needed(self, precision: float, steps: slice = slice(None)) -> int | None:
         """Estimate how many more such rows would show the precision at one of these steps, if any would."""
-        curves = []
-        for probabilities, right in zip(self.probabilities.T[steps], self.right.T[steps], strict=True):
-            order = np.argsort(-probabilities)[: np.sum(~np.isnan(probabilities))]
-            # A few right answers at the top may be luck, so they count for no more than their probabilities.
-            n_right = np.minimum(np.cumsum(right[order]), np.cumsum(probabilities[order], dtype=float))
-            errors = 1 - n_right / np.arange(1, len(order) + 1)
-            curves.append(np.minimum.accumulate(errors[::-1])[::-1])  # and an early error may be bad luck
-
-        def expected(errors: np.ndarray, n_rows: int, n_accepted: int) -> tuple[int, int]:
-            return n_accepted, round(n_accepted * errors[-(-n_accepted * len(errors) // n_rows) - 1])
-
-        trials_per_row = _count_trials(self.rows) / len(np.unique(self.rows))
+        by_step = zip(self.probabilities.T[steps], self.right.T[steps], strict=True)
+        curves = [_error_curve(probabilities, right) for probabilities, right in by_step]
+        curves = [errors for errors in curves if len(errors)]
+        n_trials = _count_trials(self.rows)
+        trials_per_row = n_trials / len(np.unique(self.rows))
         for more in _MORE_ROWS:
-            n_rows = round(_count_trials(self.rows) + more * trials_per_row)
-            outcomes = (partial(expected, errors, n_rows) for errors in curves if len(errors))
-            if any(most_accepted(outcome, n_rows, precision, self._risk) for outcome in outcomes):
-                return more
+            n_rows = round(n_trials + more * trials_per_row)
+            for errors in curves:
+                outcome = partial(_expected_outcome, errors, n_rows)
+                if most_accepted(outcome, n_rows, precision, self._risk):
+                    return more
         return None
 
     @property
@@ -133,8 +131,9 @@ class SampleAnswers(KnownAnswers):
         probabilities = self.probabilities[offered, steps]
         right = self.right[offered, steps]
         rows = self.rows[offered]
+        surest = np.fmax.reduce(probabilities, axis=1)
         # The threshold that accepts no answer, one answer, and so on. The last accepts any.
-        by_count = np.append(np.inf, np.sort(np.fmax.reduce(probabilities, axis=1))[::-1])
+        by_count = np.append(np.inf, np.sort(surest)[::-1])
         by_count[max(len(right), 1) :] = 0
         n_trials = round(_count_trials(rows))
 
@@ -149,6 +148,22 @@ class SampleAnswers(KnownAnswers):
             return n_accepted, n_errors * n_accepted / len(accepted)
 
         return threshold(most_accepted(outcome, n_trials, precision, self._risk))
+
+
+def _error_curve(probabilities: np.ndarray, right: np.ndarray) -> np.ndarray:
+    """Estimate the error rate of the surest answer, of the two surest, and so on."""
+    n_offered = np.sum(~np.isnan(probabilities))
+    order = np.argsort(-probabilities)[:n_offered]
+    # A few right answers at the top may be luck, so they count for no more than their probabilities.
+    n_right = np.minimum(np.cumsum(right[order]), np.cumsum(probabilities[order], dtype=float))
+    errors = 1 - n_right / np.arange(1, len(order) + 1)
+    return np.minimum.accumulate(errors[::-1])[::-1]  # and an early error may be bad luck
+
+
+def _expected_outcome(errors: np.ndarray, n_rows: int, n_accepted: int) -> tuple[int, int]:
+    """Return the trials and errors among the surest of `n_rows` rows that follow this error curve."""
+    n_on_curve = -(-n_accepted * len(errors) // n_rows)  # rounded up
+    return n_accepted, round(n_accepted * errors[n_on_curve - 1])
 
 
 def _count_trials(rows: np.ndarray) -> float:
@@ -172,8 +187,9 @@ def most_accepted(
     tested by the exact binomial, until one fails. Tests in a fixed order can each take the whole risk (Learn
     then Test, Angelopoulos et al. 2021).
     """
+    sizes = _sizes_to_test(n_rows, precision, risk) if precision < 1 else []
     best = 0
-    for size in _sizes_to_test(n_rows, precision, risk) if precision < 1 else ():
+    for size in sizes:
         n_trials, n_errors = outcome(size)
         # The binomial's tail, in the form that also takes counts that are not whole.
         if n_errors >= n_trials or scipy.special.betainc(n_trials - n_errors, n_errors + 1, precision) > risk:
@@ -193,8 +209,10 @@ def _sizes_to_test(n_rows: int, precision: float, risk: float) -> list[int]:
     sizes = np.ceil(scipy.special.bdtrin(n_errors, risk, 1 - precision))
     if not sizes[0] <= n_rows:
         return []
-    first = sizes[np.argmin(np.abs(sizes - np.sqrt(sizes[0] * n_rows)))]
-    return [*sizes[(sizes >= first) & (sizes < n_rows)].astype(int).tolist(), n_rows]
+    geometric_mean = np.sqrt(sizes[0] * n_rows)
+    first = sizes[np.argmin(np.abs(sizes - geometric_mean))]
+    tested = sizes[(sizes >= first) & (sizes < n_rows)]
+    return [*tested.astype(int).tolist(), n_rows]
 
 
 def first_accepted_step(probabilities: np.ndarray, thresholds: np.ndarray | float) -> np.ndarray:
@@ -216,4 +234,6 @@ def _lower_bounds(
     order = np.lexsort([threshold_of_answer, rows])
     n_before = np.arange(len(rows)) - np.searchsorted(rows[order], rows[order])
     squares = np.cumsum(np.bincount(threshold_of_answer[order], 2 * n_before + 1, len(thresholds)))
-    return -thresholds, wilson(n_right / n_accepted, n_accepted**2 / squares, 1 - 2 * RISK)[0]
+    n_trials = n_accepted**2 / squares
+    low, _ = wilson(n_right / n_accepted, n_trials, 1 - 2 * RISK)
+    return -thresholds, low

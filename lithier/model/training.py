@@ -14,7 +14,7 @@ import numpy as np
 
 from lithier.errors import LithierError, warn
 from lithier.formats.source import Source
-from lithier.formats.table import Table, distinct_names, is_missing_value
+from lithier.formats.table import Layout, Table, distinct_names, is_missing_value
 from lithier.hierarchy.labels import Labels
 from lithier.hierarchy.settings import HierarchySettings, random_generator
 from lithier.hierarchy.training import train_hierarchy
@@ -34,14 +34,15 @@ from lithier.text.inputs import Inputs
 from lithier.text.rare_terms import RareTerms
 from lithier.text.weighting import AUTO, Weighting, check_scheme
 
-_OF_THE_BOOK = {
+# The settings that say how to read a code book, and their flags.
+_BOOK_FLAGS = {
     "taxonomy_columns": "--taxonomy-column",
     "taxonomy_sheet": "--taxonomy-sheet",
     "taxonomy_header_row": "--taxonomy-header-row",
     "parents": "--parents",
 }
 # These belong to one machine or file. The tree itself is stored.
-_NOT_STORED = ("n_jobs", "max_memory", "taxonomy", *_OF_THE_BOOK)
+_NOT_STORED = ("n_jobs", "max_memory", "taxonomy", *_BOOK_FLAGS)
 
 
 @dataclass(eq=False, repr=False, kw_only=True)  # `TextClassifier` gets scikit-learn's eq and repr
@@ -87,7 +88,7 @@ def check_settings(settings: TrainingSettings) -> None:
             "--embedding-weight is the weight of an encoder's vectors. Add --embeddings MODEL; in Python, "
             "embedding_weight needs embeddings."
         )
-    for name, flag in _OF_THE_BOOK.items():
+    for name, flag in _BOOK_FLAGS.items():
         if getattr(settings, name) not in (None, {}) and isinstance(settings.taxonomy, Mapping | None):
             raise LithierError(
                 f"{flag} says how to read a code book, but no book is given. Add --taxonomy BOOK; in Python, "
@@ -102,53 +103,107 @@ def train_model(
 
     The caller has passed `check_settings` before reading any file, and has the `book` from `load_book`.
     """
-    hierarchy, features = _hierarchy_settings(settings), _feature_settings(settings)
+    hierarchy = _hierarchy_settings(settings)
+    features = _feature_settings(settings)
+
+    # Place the labels in the tree of codes, and add the book's texts to the rows.
     if book:
-        book = book.with_zeros_of([str(label) for label in data.labels.classes])
+        book = book.with_zeros_of(data.class_names)
     taxonomy = _make_taxonomy(book, settings)
     data, positions = data.under(taxonomy)
-    classes = list(map(str, data.labels.classes))
     if taxonomy:
         if book and book.codes_show_parents:
-            taxonomy = taxonomy.with_labels(classes)
-        taxonomy.warn_of_unknown_labels(classes)
-    examples = book.examples(classes) if book else []
+            taxonomy = taxonomy.with_labels(data.class_names)
+        taxonomy.warn_of_unknown_labels(data.class_names)
+    examples = book.examples(data.class_names) if book else []
     inputs, labels = data.with_examples(examples)
-    n_dense = (
-        load_encoder(features.encoder).width * inputs.n_texts
-        if isinstance(features.encoder, EncoderId)
-        else 0
+
+    # Settle all that can still be refused, before the long work starts.
+    job = Job(
+        inputs=inputs,
+        labels=labels,
+        features=features,
+        hierarchy=hierarchy,
+        n_dense=_embedding_width(features) * inputs.n_texts,
+        cross_validates=settings.cv is not None,
     )
-    Job(inputs, labels, features, hierarchy, n_dense, settings.cv is not None).check_memory(
-        settings.max_memory
-    )
+    job.check_memory(settings.max_memory)
     weighting = Weighting(settings.scheme, settings.sublinear_tf).chosen(inputs.median_words)
-    folds = _make_folds(inputs, labels, np.flatnonzero(~data.is_assigned), settings)
-    names = sorted(field.name for field in fields(TrainingSettings) if field.name not in _NOT_STORED)
-    parameters = {name: getattr(settings, name) for name in names}
-
-    def fit(chosen: np.ndarray, labels: Labels) -> Model:
-        n_public = int(np.sum(chosen >= len(data.inputs)))
-        texts = inputs if len(chosen) == len(inputs) else inputs.take(chosen)
-        space, rows = fit_features(
-            features.count(texts, settings.n_jobs, n_public), weighting, settings.n_jobs
-        )
-        graph, weights = train_hierarchy(rows, labels, hierarchy, embedding_columns=space.embedding_columns)
-        return Model(space, graph, weights, labels.classes, parameters, data.layout, labels.sets)
-
+    labelled_by_people = np.flatnonzero(~data.is_assigned)
+    folds = _make_folds(inputs, labels, labelled_by_people, settings)
     book_file = _describe_book(settings.taxonomy, len(examples)) if book else None
-    file_of_row = np.searchsorted(np.cumsum([file.rows for file in data.files]), positions, "right")
-    model = replace(
-        fit(np.arange(len(inputs)), labels),
-        taxonomy=taxonomy,
-        trained_on=Provenance(len(data.inputs), int(np.sum(~data.is_assigned)), data.files, book_file),
-        fingerprints=Fingerprints.of(inputs, file_of_row, settings.n_jobs),
+
+    trainer = _Trainer(
+        inputs=inputs,
+        n_coded=len(data.inputs),
+        layout=data.layout,
+        features=features,
+        weighting=weighting,
+        hierarchy=hierarchy,
+        parameters=_stored_parameters(settings),
+        n_jobs=settings.n_jobs,
     )
+    model = trainer.fit(np.arange(len(inputs)), labels)
+
+    # Record what the model was trained on.
+    trained_on = Provenance(
+        rows=len(data.inputs), rows_by_people=len(labelled_by_people), files=data.files, book=book_file
+    )
+    fingerprints = Fingerprints.of(inputs, data.file_numbers(positions), settings.n_jobs)
+    model = replace(model, taxonomy=taxonomy, trained_on=trained_on, fingerprints=fingerprints)
     _warn_of_unused_categories(model)
+
     if not folds:
         return model, None
-    model, validation = cross_validate(model, fit, inputs, labels, folds, settings.n_jobs)
+    model, validation = cross_validate(model, trainer.fit, inputs, labels, folds, settings.n_jobs)
     return model, validation.among(positions)
+
+
+@dataclass(frozen=True)
+class _Trainer:
+    """Fits a model to some of the rows: to all of them, and in a cross-validation to each fold's."""
+
+    inputs: Inputs  # the coded rows, and then a book's texts
+    n_coded: int
+    layout: Layout
+    features: FeatureSettings
+    weighting: Weighting
+    hierarchy: HierarchySettings
+    parameters: dict[str, Any]
+    n_jobs: int | None
+
+    def fit(self, chosen: np.ndarray, labels: Labels) -> Model:
+        """Train on the rows at these ascending positions, which have these labels."""
+        texts = self.inputs
+        if len(chosen) != len(texts):
+            texts = texts.take(chosen)
+        n_public = int(np.sum(chosen >= self.n_coded))
+        counted = self.features.count(texts, self.n_jobs, n_public)
+        space, rows = fit_features(counted, self.weighting, self.n_jobs)
+        del counted  # as large as the matrix, and the solver needs the room
+        graph, weights = train_hierarchy(
+            rows, labels, self.hierarchy, embedding_columns=space.embedding_columns
+        )
+        return Model(
+            space=space,
+            graph=graph,
+            weights=weights,
+            classes=labels.classes,
+            parameters=self.parameters,
+            layout=self.layout,
+            sets=labels.sets,
+        )
+
+
+def _embedding_width(features: FeatureSettings) -> int:
+    if isinstance(features.encoder, EncoderId):
+        return load_encoder(features.encoder).width
+    return 0
+
+
+def _stored_parameters(settings: TrainingSettings) -> dict[str, Any]:
+    names = sorted(field.name for field in fields(TrainingSettings))
+    return {name: getattr(settings, name) for name in names if name not in _NOT_STORED}
 
 
 def _describe_book(taxonomy: Any, n_texts: int) -> InputFile:
@@ -168,14 +223,23 @@ def _warn_of_unused_categories(model: Model) -> None:
 
 
 def _hierarchy_settings(settings: TrainingSettings) -> HierarchySettings:
-    shared = ("delta", "beam", "C", "prune", "features_per_class", "n_jobs", "random_state")
-    hierarchy = HierarchySettings(**{name: getattr(settings, name) for name in shared})
+    hierarchy = HierarchySettings(
+        delta=settings.delta,
+        beam=settings.beam,
+        C=settings.C,
+        prune=settings.prune,
+        features_per_class=settings.features_per_class,
+        n_jobs=settings.n_jobs,
+        random_state=settings.random_state,
+    )
     hierarchy.check_parameters()
     return hierarchy
 
 
 def _feature_settings(settings: TrainingSettings) -> FeatureSettings:
-    name, weight, encoder = settings.embeddings, settings.embedding_weight, None
+    name = settings.embeddings
+    weight = settings.embedding_weight
+    encoder = None
     if name is not None:
         if not isinstance(name, str | PathLike) or not name:
             raise LithierError(f"embeddings must be an encoder's name or folder, not {name!r}.")
@@ -186,7 +250,12 @@ def _feature_settings(settings: TrainingSettings) -> FeatureSettings:
         encoder = identify(name)
     rare_terms = RareTerms(are_dropped=not settings.keep_rare_terms, are_hashed=True)
     return FeatureSettings(
-        settings.words, settings.characters, settings.max_terms, encoder, weight, rare_terms
+        words=settings.words,
+        characters=settings.characters,
+        max_terms=settings.max_terms,
+        encoder=encoder,
+        embedding_weight=weight,
+        rare_terms=rare_terms,
     )
 
 
@@ -212,7 +281,8 @@ def load_book(settings: TrainingSettings, source: Callable[[Path], Source] = Sou
         return None
     if not isinstance(settings.taxonomy, str | PathLike):
         return read_code_book(_book_in_frame(settings), _declared_layout(settings))
-    file = source(Path(fspath(settings.taxonomy)))._replace(sheet_flag="--taxonomy-sheet")
+    path = Path(fspath(settings.taxonomy))
+    file = source(path)._replace(sheet_flag="--taxonomy-sheet")
     if settings.taxonomy_sheet is not None:
         file = file._replace(sheet=str(settings.taxonomy_sheet))
     return read_code_book(file, _declared_layout(settings))
@@ -262,12 +332,20 @@ def _declared_columns(named: object) -> dict[str, tuple[str, ...]]:
 
 
 def _make_taxonomy(book: CodeBook | None, settings: TrainingSettings) -> Taxonomy | None:
-    levels = None if settings.levels is None else np.ravel(settings.levels).tolist()
+    """Return the tree of codes that a book, a mapping of parents or the levels give, if any does."""
+    levels = None
+    if settings.levels is not None:
+        levels = np.ravel(settings.levels).tolist()
     if book:
         tree = book.taxonomy
     elif isinstance(settings.taxonomy, Mapping):
-        pairs = [(code, parent) for code, parent in settings.taxonomy.items() if not is_missing_value(parent)]
-        tree = Taxonomy.of_parents({str(code): str(parent) for code, parent in pairs})
+        pairs = settings.taxonomy.items()
+        parents = {str(code): str(parent) for code, parent in pairs if not is_missing_value(parent)}
+        tree = Taxonomy.of_parents(parents)
+    elif levels is not None:
+        return Taxonomy.of_levels(levels)
     else:
-        return None if levels is None else Taxonomy.of_levels(levels)
-    return tree if levels is None else tree.with_levels(levels)
+        return None
+    if levels is not None:
+        tree = tree.with_levels(levels)
+    return tree

@@ -1,7 +1,6 @@
 """The rows that a model is trained on: people's labels, a model's own, and the texts of a code book."""
 
 from collections.abc import Iterable, Sequence
-from itertools import starmap
 from typing import NamedTuple
 
 import numpy as np
@@ -31,9 +30,16 @@ class TrainingData(NamedTuple):
         """Wrap the texts that were read from some files, each of which gave a number of rows."""
         inputs = Inputs.of_columns(texts.columns, len(texts.layout.text))
         labels = Labels.of_lists(texts.label_sets) if texts.label_sets else encode_labels(texts.labels)
-        is_assigned = np.array(texts.is_assigned, bool) if texts.is_assigned else np.zeros(len(inputs), bool)
+        is_assigned = np.zeros(len(inputs), bool)
+        if texts.is_assigned:
+            is_assigned = np.array(texts.is_assigned, bool)
+        input_files = tuple(InputFile.of(source, n_rows) for source, n_rows in files)
         return TrainingData(
-            inputs, labels, texts.model_layout, is_assigned, tuple(starmap(InputFile.of, files))
+            inputs=inputs,
+            labels=labels,
+            layout=texts.model_layout,
+            is_assigned=is_assigned,
+            files=input_files,
         )
 
     @staticmethod
@@ -41,36 +47,60 @@ class TrainingData(NamedTuple):
         """Return no rows, for a model that is to read one column of texts."""
         if len(named.text) > 1 or named.category:
             raise LithierError("A code book alone trains one column of texts. For more, give coded rows too.")
-        layout = Layout(named.text or ("text",), (), named.label or "label")
+        layout = Layout(text=named.text or ("text",), label=named.label or "label")
         return TrainingData(Inputs([[]]), encode_labels([]), layout, np.zeros(0, bool))
+
+    @property
+    def class_names(self) -> list[str]:
+        """The classes as text, which is how a tree of codes has them."""
+        return [str(label) for label in self.labels.classes]
+
+    def file_numbers(self, positions: np.ndarray) -> np.ndarray:
+        """Return the number of the file that each of these rows was read from."""
+        file_ends = np.cumsum([file.rows for file in self.files])
+        return np.searchsorted(file_ends, positions, "right")
 
     def under(self, tree: Taxonomy | None) -> tuple["TrainingData", np.ndarray]:
         """Return the rows with their labels spelled as in the tree, and the positions that they had.
 
         An ancestor that a model gave in place of a class must not become one, so its rows are left out.
         """
-        positions, labels = np.arange(len(self.inputs)), self.labels
+        positions = np.arange(len(self.inputs))
         if not tree:
             return self, positions
-        if labels.sets:
+        if self.labels.sets:
             raise LithierError("A tree of codes needs one label per text. Leave it out.")
-        if labels.classes.dtype == object and (changes := respell(labels.classes.tolist(), tree.codes, "y")):
-            labels = encode_labels([changes.get(label, label) for label in labels.classes[labels.y]])
-        names = list(map(str, labels.classes))
-        above = {code for name in names for code in tree.lineage(name)[1:]}
-        is_inner = np.array([name in above or tree.is_inner(name) for name in names], bool)
-        by_people = np.bincount(labels.y[~self.is_assigned], minlength=len(names)) > 0
-        left_out = (is_inner & ~by_people)[labels.y]
+        labels = self.labels
+        if labels.classes.dtype == object:
+            changes = respell(labels.classes.tolist(), tree.codes, "y")
+            if changes:
+                labels = encode_labels([changes.get(label, label) for label in labels.classes[labels.y]])
+        data = self._replace(labels=labels)
+
+        left_out = data._has_assigned_ancestor(tree)
         if not left_out.any():
-            return self._replace(labels=labels), positions
+            return data, positions
         warn(f"{left_out.sum():,} row(s) still have the model's ancestor, and are left out.")
         kept = positions[~left_out]
-        inputs, labels = self.inputs.take(kept), encode_labels(labels.classes[labels.y[kept]])
-        return self._replace(inputs=inputs, labels=labels, is_assigned=self.is_assigned[kept]), kept
+        data = data._replace(
+            inputs=self.inputs.take(kept),
+            labels=encode_labels(labels.classes[labels.y[kept]]),
+            is_assigned=self.is_assigned[kept],
+        )
+        return data, kept
+
+    def _has_assigned_ancestor(self, tree: Taxonomy) -> np.ndarray:
+        """Mark the rows whose label is an ancestor that no person gave to any row."""
+        names = self.class_names
+        ancestors = {code for name in names for code in tree.lineage(name)[1:]}
+        is_inner = np.array([name in ancestors or tree.is_inner(name) for name in names], bool)
+        is_given_by_people = np.bincount(self.labels.y[~self.is_assigned], minlength=len(names)) > 0
+        return (is_inner & ~is_given_by_people)[self.labels.y]
 
     def with_examples(self, examples: Sequence[tuple[str, str]]) -> tuple[Inputs, Labels]:
         """Return the rows and then a book's texts, which fill the first column and leave the others empty."""
-        inputs, labels = self.inputs, self.labels
+        inputs = self.inputs
+        labels = self.labels
         if not examples and not len(inputs):
             raise LithierError("There is nothing to train on. Give coded rows, or a code book with titles.")
         if not examples and len(labels.classes) > 1:
@@ -78,16 +108,18 @@ class TrainingData(NamedTuple):
         if examples and labels.classes.dtype != object:
             raise LithierError("To train on a code book, give the labels as strings, as its codes are.")
         first, *others = inputs.columns
-        columns = [
-            [*first, *(text for text, _ in examples)],
-            *(cells + [""] * len(examples) for cells in others),
-        ]
-        all_labels = [*labels.classes[labels.y], *(code for _, code in examples)]
+        book_texts = [text for text, _ in examples]
+        book_codes = [code for _, code in examples]
+        columns = [[*first, *book_texts]]
+        for cells in others:
+            columns.append(cells + [""] * len(examples))
+        all_labels = [*labels.classes[labels.y], *book_codes]
         return Inputs(columns, inputs.n_texts), Labels.of_single(all_labels)
 
 
 def encode_labels(labels: Sequence[str] | np.ndarray) -> Labels:
     """Encode labels that may be too few to train on by themselves."""
-    if len(distinct := set(labels)) > 1:
+    distinct = set(labels)
+    if len(distinct) > 1:
         return Labels.of_single(labels)
     return Labels(np.array(list(distinct), object), np.zeros(len(labels), np.intp))
