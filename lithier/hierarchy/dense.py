@@ -69,20 +69,36 @@ class DenseHierarchyClassifier(ClassifierMixin, BaseEstimator):
 
     Parameters
     ----------
-    delta, split, C, max_nodes, shared, random_state : as in `RelaxedHierarchyClassifier`, whose graph this
-        shares. ``split="none"`` gives the flat model.
-    solver : ``"libsvm"`` votes one-vs-one, by SVMs with the hinge loss and a free bias; its flat model
-        predicts as ``SVC(kernel="linear")`` does. ``"smo"`` does as WEKA's SMO: it also scales each column to
-        [0, 1] over the rows that a node trains on, and gives a margin of exactly 0 to the first branch. Its
-        rows are taken to be unscaled, so 2-means gets them at unit length. ``"squared_hinge"`` has the one-
-        vs-rest SVMs of `RelaxedHierarchyClassifier`.
+    delta : float, default=0.6
+        In (0, 1]. Smaller values share more classes between branches; 1 shares none.
+    split : {"classes", "documents", "none"}, default="documents"
+        How the graph is built, which is that of `RelaxedHierarchyClassifier`. ``"none"`` is the flat model.
+    C : float, default=1.0
+        The SVMs' cost of a margin error.
+    max_nodes : int, default=2000
+        For ``"documents"``, the number of nodes at which the remaining nodes become leaves.
+    shared : {"drop", "both"}, default="drop"
+        Whether a class that goes down several branches is left out of the SVM, or trains with each label.
+    solver : {"libsvm", "smo", "squared_hinge"}, default="libsvm"
+        ``"libsvm"`` votes one-vs-one, by SVMs with the hinge loss and a free bias; its flat model predicts as
+        ``SVC(kernel="linear")`` does. ``"smo"`` does as WEKA's SMO: it also scales each column to [0, 1] over
+        the rows that a node trains on, and gives a margin of exactly 0 to the first branch. Its rows are
+        taken to be unscaled, so 2-means gets them at unit length. ``"squared_hinge"`` has the one-vs-rest
+        SVMs of `RelaxedHierarchyClassifier`.
+    random_state : int, RandomState or None, default=0
+        Seeds the clustering and the solver's order of rows.
 
     Attributes
     ----------
-    classes_ : the labels; `graph_` refers to them by position.
-    graph_ : the hierarchy, a `Graph`.
-    weights_ : the `DenseWeights`, which apply to the columns as they are given.
+    classes_ : ndarray of shape (n_classes,)
+        The labels; `graph_` refers to them by position.
+    graph_ : Graph
+        The hierarchy.
+    weights_ : DenseWeights
+        The SVMs' weights, which apply to the columns as they are given.
 
+    Examples
+    --------
     >>> X, y = [[1, 0, 0], [0, 1, 0], [0, 0, 1]], ["a", "b", "c"]
     >>> DenseHierarchyClassifier(split="none").fit(X, y).predict([[0, 0.9, 0.1]]).tolist()
     ['b']

@@ -47,42 +47,74 @@ class RelaxedHierarchyClassifier(ClassifierMixin, BaseEstimator, HierarchySettin
 
     Parameters
     ----------
-    delta : in (0, 1]. Smaller values share more classes between branches; 1 shares none.
-    split : ``"classes"`` makes one wide node over balanced groups of similar classes, and adds another
-        level beyond 64 groups. ``"documents"`` splits each node in two by 2-means on its documents.
-        ``"none"`` gives a flat one-vs-rest SVM.
-    beam : how many nodes of each level a document may visit.
-    C : the SVMs' cost of a margin error.
-    prune : weights of at most this size are dropped. The value is for rows of unit length, and is rescaled
-        for longer or shorter rows. Above 0 it also enables approximations that lose about as little: weights
-        are stored in 8 bits, features that are proportional within a node's rows are trained as one, and
-        on rows of unit length the solver stops on its mean step, not its largest. 0 gives the exact SVMs.
-    leaf_size : for ``"classes"``, the maximum number of classes in a group before relaxing. With fewer than
-        1.5 rows a class, up to 20 times as many classes make a flat model.
-    max_nodes : for ``"documents"``, the number of nodes at which the remaining nodes become leaves.
-    shared : for ``"documents"``, ``"drop"`` leaves a class that goes down both branches out of the SVM,
-        and ``"both"`` trains on it with both labels, as the paper reads literally.
-    features_per_class : if given, each node keeps this many features for each of its classes, chosen by
-        information gain. The paper leaves this to future work.
-    tol, max_passes : the solver's stopping criteria. If it runs out of passes on data with row norms above 1
-        and at most 1,000 columns, such as an unscaled table, liblinear's primal solver finds the same SVM.
-    n_jobs : the number of threads; -1 uses all cores. The model is the same for any number.
-    random_state : seeds the clustering and the solver's order of rows.
+    delta : float, default=0.6
+        In (0, 1]. Smaller values share more classes between branches; 1 shares none.
+    split : {"classes", "documents", "none"}, default="classes"
+        ``"classes"`` makes one wide node over balanced groups of similar classes, and adds another level
+        beyond 64 groups. ``"documents"`` splits each node in two by 2-means on its documents. ``"none"``
+        gives a flat one-vs-rest SVM.
+    beam : int, default=4
+        How many nodes of each level a document may visit.
+    C : float, default=2.0
+        The SVMs' cost of a margin error.
+    prune : float, default=0.02
+        Weights of at most this size are dropped. The value is for rows of unit length, and is rescaled for
+        longer or shorter rows. Above 0 it also enables approximations that lose about as little: weights are
+        stored in 8 bits, features that are proportional within a node's rows are trained as one, and on rows
+        of unit length the solver stops on its mean step, not its largest. 0 gives the exact SVMs.
+    leaf_size : int, default=100
+        For ``"classes"``, the maximum number of classes in a group before relaxing. With fewer than 1.5 rows
+        a class, up to 20 times as many classes make a flat model.
+    max_nodes : int, default=2000
+        For ``"documents"``, the number of nodes at which the remaining nodes become leaves.
+    shared : {"drop", "both"}, default="drop"
+        For ``"documents"``, ``"drop"`` leaves a class that goes down both branches out of the SVM, and
+        ``"both"`` trains on it with both labels, as the paper reads literally.
+    features_per_class : int or None, default=None
+        If given, each node keeps this many features for each of its classes, chosen by information gain. The
+        paper leaves this to future work.
+    tol : float, default=0.1
+        The solver stops after a pass over all rows whose steps are no larger than this, in units of margin.
+    max_passes : int, default=20
+        The most passes of the solver. If it runs out of them on data with row norms above 1 and at most 1,000
+        columns, such as an unscaled table, liblinear's primal solver finds the same SVM.
+    n_jobs : int or None, default=-1
+        The number of threads; -1 uses all cores. The model is the same for any number.
+    random_state : int, RandomState or None, default=0
+        Seeds the clustering and the solver's order of rows.
 
     Attributes
     ----------
-    classes_ : the labels, or an indicator matrix's column numbers; `graph_` refers to them by position.
-    label_sets_ : a `LabelSets` if `y` was an indicator matrix, otherwise None.
-    graph_ : the hierarchy, a `Graph`.
-    weights_ : the SVMs' weights and biases.
+    classes_ : ndarray of shape (n_classes,)
+        The labels, or an indicator matrix's column numbers; `graph_` refers to them by position.
+    label_sets_ : LabelSets or None
+        The fewest and the most labels of a training row if `y` was an indicator matrix, and otherwise None.
+    graph_ : Graph
+        The hierarchy.
+    weights_ : Weights
+        The SVMs' weights and biases.
+    n_features_in_ : int
+        The number of columns seen in `fit`.
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        Their names, if `X` was a data frame whose column names are all strings.
 
+    Examples
+    --------
     >>> X, y = [[1, 0, 0], [0, 1, 0], [0, 0, 1]], ["a", "b", "c"]
     >>> RelaxedHierarchyClassifier().fit(X, y).predict([[0, 0.9, 0.1]]).tolist()
     ['b']
     """
 
     def build(self, X: Any, y: Any) -> Graph:
-        """Return the untrained hierarchy, which `fit` accepts, so that the steps can be timed separately."""
+        """Return the untrained hierarchy, which `fit` accepts, so that the steps can be timed separately.
+
+        Parameters
+        ----------
+        X : {array-like, sparse matrix} of shape (n_samples, n_features)
+            The training rows.
+        y : array-like of shape (n_samples,), or 0/1 matrix of shape (n_samples, n_classes)
+            The label, or the labels, of each row.
+        """
         return build_hierarchy(Documents.of(*self._validate(X, y)), self, self.draw_seed())
 
     def fit(
@@ -90,9 +122,18 @@ class RelaxedHierarchyClassifier(ClassifierMixin, BaseEstimator, HierarchySettin
     ) -> Self:
         """Build the hierarchy, unless one from `build` is given, and train its SVMs.
 
-        `embedding_columns` are the numbers of the columns that hold a sentence embedding. Under
-        ``split="classes"``, with one label a row and fewer than 16 rows a class on average, each SVM is then
-        blended with the cosine to its class's mean embedding.
+        Parameters
+        ----------
+        X : {array-like, sparse matrix} of shape (n_samples, n_features)
+            The training rows.
+        y : array-like of shape (n_samples,), or 0/1 matrix of shape (n_samples, n_classes)
+            The label, or the labels, of each row.
+        graph : Graph or None, default=None
+            A hierarchy that `build` returned for the same classes. By default one is built.
+        embedding_columns : sequence of int, default=()
+            The numbers of the columns that hold a sentence embedding. Under ``split="classes"``, with one
+            label a row and fewer than 16 rows a class on average, each SVM is then blended with the cosine to
+            its class's mean embedding.
         """
         rows, labels = self._validate(X, y)
         columns = np.asarray(embedding_columns)
@@ -104,7 +145,13 @@ class RelaxedHierarchyClassifier(ClassifierMixin, BaseEstimator, HierarchySettin
         return self
 
     def predict(self, X: Any) -> Any:
-        """Return each row's best label; or an indicator matrix, if `fit` was given one."""
+        """Return each row's best label; or an indicator matrix, if `fit` was given one.
+
+        Parameters
+        ----------
+        X : {array-like, sparse matrix} of shape (n_samples, n_features)
+            The rows to classify.
+        """
         check_is_fitted(self, "weights_")
         if not (sets := self.label_sets_):
             return self.classes_[self.route(X).classes[:, 0]]
@@ -118,17 +165,38 @@ class RelaxedHierarchyClassifier(ClassifierMixin, BaseEstimator, HierarchySettin
         In a flat model this is the SVM's margin. A longer path gets the margin that would give a single SVM
         the same score. Classes that the beam did not reach, or that rank below the best 256, share a value
         below all others.
+
+        Parameters
+        ----------
+        X : {array-like, sparse matrix} of shape (n_samples, n_features)
+            The rows to classify.
         """
         routes = self.route(X, MAX_RANKED)
         return decision_values(routes, len(self.classes_), exclusive=not self.label_sets_)
 
     def predict_top_k(self, X: Any, k: int = 5) -> tuple[np.ndarray, np.ndarray]:
-        """Return each row's k best labels and their scores, with None and 0 if the beam reached fewer."""
+        """Return each row's k best labels and their scores, with None and 0 if the beam reached fewer.
+
+        Parameters
+        ----------
+        X : {array-like, sparse matrix} of shape (n_samples, n_features)
+            The rows to classify.
+        k : int, default=5
+            How many labels to rank.
+        """
         routes = self.route(X, k)
         return top_labels(routes, self.classes_, k)
 
     def route(self, X: Any, k: int = 1) -> Routes:
-        """Return the full search result: class indices, scores, leaves reached and SVMs evaluated."""
+        """Return the full search result: class indices, scores, leaves reached and SVMs evaluated.
+
+        Parameters
+        ----------
+        X : {array-like, sparse matrix} of shape (n_samples, n_features)
+            The rows to classify.
+        k : int, default=1
+            How many classes to rank.
+        """
         check_is_fitted(self, "weights_")
         check_count("k", k)
         check_count("beam", self.beam)

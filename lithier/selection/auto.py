@@ -29,12 +29,51 @@ class AutoSelector(ConditionalSelector):
 
     Parameters
     ----------
-    categorical, numeric, fdr, screen_above, n_jobs : see `ConditionalSelector`, also for other attributes.
+    categorical : "all", list of str or int, mask or None, default=None
+        The columns whose numbers stand for categories: ``"all"``, or their names, positions or mask. A column
+        that is not numeric is always categorical.
+    fdr : float, default=0.05
+        In (0, 1]. The expected share of the significant columns that are there by chance.
+    screen_above : int, default=2000
+        On a wider table, the columns are tested only given the `screen_above² / width` that are best alone,
+        with a warning.
+    n_jobs : int or None, default=-1
+        The number of threads; -1 uses all cores. The result does not depend on it.
+    numeric : "all", list of str or int, mask or None, default=None
+        The columns whose numbers are measures, though they may look like an id, named in the same ways.
 
     Attributes
     ----------
-    added_ : the positions of the columns that are not significant, but were kept for accuracy.
+    added_ : ndarray of int
+        The positions of the columns that are not significant, but were kept for accuracy.
+    ranking_ : ndarray of shape (n_features_in_,)
+        The columns' positions, best first. Ids and then constants come last.
+    scores_ : ndarray of shape (n_features_in_,)
+        -log10 of `p_values_`, which stays finite where they underflow.
+    p_values_ : ndarray of shape (n_features_in_,)
+        Each column's p-value, corrected for its own tests.
+    matters_alone_ : ndarray of shape (n_features_in_,)
+        The mask of columns that are significant by themselves.
+    partners_ : dict of int to tuple of int
+        Maps the position of each significant column that is kept to those of the columns that its strongest
+        test conditioned on. They are empty if the column is strongest alone.
+    redundant_ : ndarray of int
+        Always empty, as this selector drops no significant column.
+    support_ : ndarray of shape (n_features_in_,)
+        The mask of kept columns, which are the first `n_features_` of the ranking.
+    n_features_ : int
+        The number of kept columns.
+    ids_ : ndarray of int
+        The positions of the columns that were set aside as ids.
+    constants_ : ndarray of int
+        The positions of the columns that were set aside as constant.
+    n_features_in_ : int
+        The number of columns seen in `fit`.
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        Their names, if `X` was a data frame whose column names are all strings.
 
+    Examples
+    --------
     No test of up to three columns detects the parity of four:
 
     >>> X = np.random.default_rng(0).integers(2, size=(400, 4))

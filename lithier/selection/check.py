@@ -29,13 +29,26 @@ class CheckResult(NamedTuple):
 
     Attributes
     ----------
-    all, kept : the accuracy with all columns except for ids, and with those kept in each fold.
-    standard_error : that of the difference between the two.
-    final : the accuracy with the columns selected on the whole table, which is optimistic.
-    rows : how many rows were tested, each once.
-    times_kept : for each column, the number of folds that kept it.
-    stability : the mean Jaccard overlap of two folds' sets.
-    recall_all, recall_kept, recall_standard_error : like the first three, but for macro recall.
+    all : float
+        The accuracy with all columns except for ids.
+    kept : float
+        The accuracy with the columns that were kept in each fold.
+    standard_error : float
+        The standard error of the difference between the two.
+    final : float
+        The accuracy with the columns selected on the whole table, which is optimistic.
+    rows : int
+        How many rows were tested, each once.
+    times_kept : ndarray of shape (n_features,)
+        For each column, the number of folds that kept it.
+    stability : float
+        The mean Jaccard overlap of two folds' sets.
+    recall_all : float
+        The macro recall with all columns except for ids.
+    recall_kept : float
+        The macro recall with the columns that were kept in each fold.
+    recall_standard_error : float
+        The standard error of the difference between those two.
     """
 
     all: float
@@ -79,13 +92,32 @@ def check_selection(
 ) -> CheckResult:
     """Cross-validate a random forest on all columns of `X`, and on those that `selector` keeps.
 
-    The selector can be any with `get_support`, fitted or not. A clone of it is fitted inside each of 5 folds,
-    and never sees the test rows or their copies. A longer table is subsampled to about 5,000 rows.
+    A clone of the selector is fitted inside each of 5 folds, and never sees the test rows or their copies. A
+    longer table is subsampled to about 5,000 rows.
 
-    `groups` has a value for each row, such as its patient, or names the column of `X` that has. The rows of a
-    group stay in one fold. By default it is a repeated id, such as `patient_id`; ``""`` says that there is
-    none. `categorical` and `numeric` are as in `ColumnSelector`, and by default the selector's own.
+    Parameters
+    ----------
+    selector : estimator
+        Any selector with `get_support`, fitted or not.
+    X : array-like or data frame of shape (n_samples, n_features)
+        The table, with numbers, categories and missing values.
+    y : array-like of shape (n_samples,)
+        The class of each row.
+    n_jobs : int or None, default=-1
+        The number of threads for the forests; -1 uses all cores.
+    groups : array-like of shape (n_samples,), str or None, default=None
+        A value for each row, such as its patient, or the name of the column of `X` that has one. The rows of
+        a group stay in one fold. By default it is a repeated id, such as `patient_id`; ``""`` says that there
+        is none.
+    categorical : "all", list of str or int, mask or None, default=None
+        The columns whose numbers stand for categories: ``"all"``, or their names, positions or mask. By
+        default they are the selector's own.
+    numeric : "all", list of str or int, mask or None, default=None
+        The columns whose numbers are measures, though they may look like an id. By default they are the
+        selector's own.
 
+    Examples
+    --------
     >>> from lithier import MHCCSelector
     >>> X = np.random.default_rng(0).integers(2, size=(100, 2))
     >>> checked = check_selection(MHCCSelector(), X, X[:, 1])

@@ -128,16 +128,30 @@ class ColumnSelector(SelectorMixin, BaseEstimator):
 
     Parameters
     ----------
-    categorical : ``"all"``, or names, positions or a mask of the columns whose numbers stand for
-        categories. A column that is not numeric is always categorical.
-    numeric : likewise, the columns whose numbers are measures, though they may look like an id.
+    categorical : "all", list of str or int, mask or None, default=None
+        The columns whose numbers stand for categories: ``"all"``, or their names, positions or mask. A column
+        that is not numeric is always categorical.
+    numeric : "all", list of str or int, mask or None, default=None
+        The columns whose numbers are measures, though they may look like an id, named in the same ways.
 
     Attributes
     ----------
-    ranking_ : the columns' positions, best first. Ids and then constants come last.
-    scores_ : a score for each column, in the columns' order.
-    support_ : the mask of kept columns, which are the first `n_features_` of the ranking.
-    ids_, constants_ : the positions of the columns that were set aside.
+    ranking_ : ndarray of shape (n_features_in_,)
+        The columns' positions, best first. Ids and then constants come last.
+    scores_ : ndarray of shape (n_features_in_,)
+        A score for each column, in the columns' order.
+    support_ : ndarray of shape (n_features_in_,)
+        The mask of kept columns, which are the first `n_features_` of the ranking.
+    n_features_ : int
+        The number of kept columns.
+    ids_ : ndarray of int
+        The positions of the columns that were set aside as ids.
+    constants_ : ndarray of int
+        The positions of the columns that were set aside as constant.
+    n_features_in_ : int
+        The number of columns seen in `fit`.
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        Their names, if `X` was a data frame whose column names are all strings.
     """
 
     categorical: Any = None
@@ -151,9 +165,17 @@ class ColumnSelector(SelectorMixin, BaseEstimator):
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
         """Rank the columns of `X` by their information about the classes `y`, and choose how many to keep.
 
-        `groups` has a value for each row, such as its patient, or names the column of `X` that has. By
-        default it is a repeated id, such as `patient_id`, unless `categorical` or `numeric` names that. The
-        selectors that test and cross-validate do not take the rows of one group for independent.
+        Parameters
+        ----------
+        X : array-like or data frame of shape (n_samples, n_features)
+            The table, with numbers, categories and missing values.
+        y : array-like of shape (n_samples,)
+            The class of each row.
+        groups : array-like of shape (n_samples,), str or None, default=None
+            A value for each row, such as its patient, or the name of the column of `X` that has one; ``""``
+            says that there is none. By default it is a repeated id, such as `patient_id`, unless
+            `categorical` or `numeric` names that. The selectors that test and cross-validate do not take the
+            rows of one group for independent.
         """
         frame, classes = self._validate(X, y)
         columns = typed_columns(frame, self.categorical, self.numeric)
@@ -161,7 +183,17 @@ class ColumnSelector(SelectorMixin, BaseEstimator):
         return self._fit(columns, classes, ids)
 
     def fit_as_read(self, X: Any, y: Any, ids: RowIds) -> Self:
-        """Fit to a table whose ids are settled, so that no part of its rows is judged differently."""
+        """Fit to a table whose ids are settled, so that no part of its rows is judged differently.
+
+        Parameters
+        ----------
+        X : array-like or data frame of shape (n_samples, n_features)
+            The table, with numbers, categories and missing values.
+        y : array-like of shape (n_samples,)
+            The class of each row.
+        ids : RowIds
+            The positions of the columns that are ids, and the group of each row if rows come in groups.
+        """
         frame, classes = self._validate(X, y)
         return self._fit(typed_columns(frame, self.categorical, self.numeric), classes, ids)
 
@@ -180,7 +212,13 @@ class ColumnSelector(SelectorMixin, BaseEstimator):
         return self
 
     def transform(self, X: Any) -> Any:
-        """Return the kept columns of `X`, as an array, or as the frame that `set_output` asks for."""
+        """Return the kept columns of `X`, as an array, or as the frame that `set_output` asks for.
+
+        Parameters
+        ----------
+        X : array-like or data frame of shape (n_samples, n_features)
+            A table with the columns that `fit` was given.
+        """
         return super().transform(as_pandas(X))  # scikit-learn keeps the types of columns only for pandas
 
     def outline(self) -> RankingSummary:

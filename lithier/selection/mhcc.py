@@ -22,24 +22,56 @@ class MHCCSelector(ColumnSelector):
 
     Parameters
     ----------
-    categorical, numeric : see `ColumnSelector`, which also documents `ranking_` and `support_`.
-    tolerance : a slope of at most this many bits per feature counts as not rising.
-    discretiser : how numbers are binned: by MDL, or into `bins` bins of equal counts or of equal widths.
-    degree : the degree of the polynomial.
-    order : rank and accumulate by Gini gain, as the paper does, or by falling mutual information.
-    differences : accumulate them with their signs, as the paper's Table I does, or without, as a Manhattan
-        distance would.
-    cut : ``"maximum"`` keeps the features up to the polynomial's first local maximum among the fitted points:
-        its x rounded down, and at least 1; or all, if there is none. With a `tolerance`, that is where the
-        slope falls through it.
-    origin : also fit the point (0, 0), the first feature's distance from itself. The cut is still at x >= 1.
+    categorical : "all", list of str or int, mask or None, default=None
+        The columns whose numbers stand for categories: ``"all"``, or their names, positions or mask. A column
+        that is not numeric is always categorical.
+    tolerance : float, default=0.0
+        A slope of at most this many bits per feature counts as not rising.
+    discretiser : {"mdl", "quantiles", "widths"}, default="mdl"
+        How numbers are binned: by MDL, or into bins of equal counts or of equal widths.
+    bins : int, default=10
+        The number of bins, for ``"quantiles"`` and ``"widths"``.
+    degree : int, default=3
+        The degree of the polynomial.
+    order : {"gini", "information"}, default="gini"
+        Rank and accumulate by Gini gain, as the paper does, or by falling mutual information.
+    differences : {"signed", "absolute"}, default="signed"
+        Accumulate them with their signs, as the paper's Table I does, or without, as a Manhattan distance
+        would.
+    cut : {"slope", "maximum"}, default="slope"
+        ``"slope"`` is the rule above. ``"maximum"`` keeps the features up to the polynomial's first local
+        maximum among the fitted points: its x rounded down, and at least 1; or all, if there is none. With a
+        `tolerance`, that is where the slope falls through it.
+    origin : bool, default=False
+        Also fit the point (0, 0), the first feature's distance from itself. The cut is still at x >= 1.
+    numeric : "all", list of str or int, mask or None, default=None
+        The columns whose numbers are measures, though they may look like an id, named in the same ways.
 
     Attributes
     ----------
-    scores_ : each feature's mutual information with the class, in bits. The ranking does not follow it.
-    distances_ : the accumulated differences, at x = 1..n-1.
-    curve_ : the fitted polynomial's coefficients, lowest power first.
+    ranking_ : ndarray of shape (n_features_in_,)
+        The columns' positions, best first. Ids and then constants come last.
+    scores_ : ndarray of shape (n_features_in_,)
+        Each feature's mutual information with the class, in bits. The ranking does not follow it.
+    distances_ : ndarray of float
+        The accumulated differences, at x = 1..n-1.
+    curve_ : ndarray of float
+        The fitted polynomial's coefficients, lowest power first.
+    support_ : ndarray of shape (n_features_in_,)
+        The mask of kept columns, which are the first `n_features_` of the ranking.
+    n_features_ : int
+        The number of kept columns.
+    ids_ : ndarray of int
+        The positions of the columns that were set aside as ids.
+    constants_ : ndarray of int
+        The positions of the columns that were set aside as constant.
+    n_features_in_ : int
+        The number of columns seen in `fit`.
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        Their names, if `X` was a data frame whose column names are all strings.
 
+    Examples
+    --------
     >>> X, y = [["a", "x"], ["a", "y"], ["b", "x"], ["b", "y"]], [0, 1, 0, 1]
     >>> MHCCSelector().fit(X, y).ranking_.tolist()
     [1, 0]

@@ -15,7 +15,36 @@ _SIGNIFICANCE = 0.05
 class HwangSelector(ColumnSelector):
     """Keep the features whose gain ratio is above the mean plus `k` standard deviations.
 
-    A reconstruction from Yacob et al.'s account, which gives no k. `scores_` are the gain ratios.
+    A reconstruction from Yacob et al.'s account, which gives no k.
+
+    Parameters
+    ----------
+    categorical : "all", list of str or int, mask or None, default=None
+        The columns whose numbers stand for categories: ``"all"``, or their names, positions or mask. A column
+        that is not numeric is always categorical.
+    k : float, default=0.0
+        How many standard deviations above the mean a gain ratio must be.
+    numeric : "all", list of str or int, mask or None, default=None
+        The columns whose numbers are measures, though they may look like an id, named in the same ways.
+
+    Attributes
+    ----------
+    ranking_ : ndarray of shape (n_features_in_,)
+        The columns' positions, best first. Ids and then constants come last.
+    scores_ : ndarray of shape (n_features_in_,)
+        Each column's gain ratio.
+    support_ : ndarray of shape (n_features_in_,)
+        The mask of kept columns, which are the first `n_features_` of the ranking.
+    n_features_ : int
+        The number of kept columns.
+    ids_ : ndarray of int
+        The positions of the columns that were set aside as ids.
+    constants_ : ndarray of int
+        The positions of the columns that were set aside as constant.
+    n_features_in_ : int
+        The number of columns seen in `fit`.
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        Their names, if `X` was a data frame whose column names are all strings.
     """
 
     score_name = "gain ratio"
@@ -39,6 +68,33 @@ class ZhouSelector(ColumnSelector):
 
     A reconstruction from Yacob et al.'s account. The root is always split. The method itself ranks nothing,
     so a feature's score is the sum of tau over its nodes, each weighted by its share of the rows.
+
+    Parameters
+    ----------
+    categorical : "all", list of str or int, mask or None, default=None
+        The columns whose numbers stand for categories: ``"all"``, or their names, positions or mask. A column
+        that is not numeric is always categorical.
+    numeric : "all", list of str or int, mask or None, default=None
+        The columns whose numbers are measures, though they may look like an id, named in the same ways.
+
+    Attributes
+    ----------
+    ranking_ : ndarray of shape (n_features_in_,)
+        The columns' positions, best first. Ids and then constants come last.
+    scores_ : ndarray of shape (n_features_in_,)
+        Each column's weighted sum of tau.
+    support_ : ndarray of shape (n_features_in_,)
+        The mask of kept columns, which are the first `n_features_` of the ranking.
+    n_features_ : int
+        The number of kept columns.
+    ids_ : ndarray of int
+        The positions of the columns that were set aside as ids.
+    constants_ : ndarray of int
+        The positions of the columns that were set aside as constant.
+    n_features_in_ : int
+        The number of columns seen in `fit`.
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        Their names, if `X` was a data frame whose column names are all strings.
     """
 
     score_name = "weighted tau"
@@ -69,8 +125,37 @@ def branches(rows: np.ndarray, values: np.ndarray) -> list[np.ndarray]:
 class MohammadiSelector(ColumnSelector):
     """Keep the fewest features that make up `share` of the importance in a full multiway Gini tree.
 
-    A node's importance is the rise in balanced training error when its subtree becomes a leaf. `scores_`
-    are the features' shares of the total. A reconstruction from Yacob et al.'s account.
+    A node's importance is the rise in balanced training error when its subtree becomes a leaf. A
+    reconstruction from Yacob et al.'s account.
+
+    Parameters
+    ----------
+    categorical : "all", list of str or int, mask or None, default=None
+        The columns whose numbers stand for categories: ``"all"``, or their names, positions or mask. A column
+        that is not numeric is always categorical.
+    share : float, default=0.95
+        In (0, 1]. The share of the total importance that the kept features must have.
+    numeric : "all", list of str or int, mask or None, default=None
+        The columns whose numbers are measures, though they may look like an id, named in the same ways.
+
+    Attributes
+    ----------
+    ranking_ : ndarray of shape (n_features_in_,)
+        The columns' positions, best first. Ids and then constants come last.
+    scores_ : ndarray of shape (n_features_in_,)
+        Each column's share of the total importance.
+    support_ : ndarray of shape (n_features_in_,)
+        The mask of kept columns, which are the first `n_features_` of the ranking.
+    n_features_ : int
+        The number of kept columns.
+    ids_ : ndarray of int
+        The positions of the columns that were set aside as ids.
+    constants_ : ndarray of int
+        The positions of the columns that were set aside as constant.
+    n_features_in_ : int
+        The number of columns seen in `fit`.
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        Their names, if `X` was a data frame whose column names are all strings.
     """
 
     score_name = "share of importance"

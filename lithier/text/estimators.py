@@ -24,17 +24,30 @@ class TextVectorizer(TransformerMixin, BaseEstimator):
 
     Parameters
     ----------
-    words, characters : the shortest and longest n-gram, or None for none. Character n-grams stay within
-        a word and the space on each side of it.
-    scheme, sublinear_tf : the weighting, as in `LeastInformationTransformer`. ``"auto"`` is ``"tfidf"`` with
-        sublinear tf where the median training text has 25 words or more, and else ``"lib_lif"``.
-    max_terms : the maximum number of n-grams per block; those of highest document frequency are kept.
-    n_jobs : the number of threads; -1 uses all cores.
+    words : tuple of (int, int) or None, default=(1, 2)
+        The shortest and the longest word n-gram, from 1 to 10, or None for no words.
+    characters : tuple of (int, int) or None, default=(3, 5)
+        The shortest and the longest character n-gram, from 1 to 10, or None for none. They stay within a word
+        and the space on each side of it.
+    scheme : {"auto", "tfidf", "lib", "lif", "lib_lif"}, default="auto"
+        How terms are weighted; `LeastInformationTransformer` gives the formulas. ``"auto"`` is ``"tfidf"``
+        with sublinear tf where the median training text has 25 words or more, and else ``"lib_lif"``.
+    max_terms : int, default=500000
+        The most n-grams that each block keeps: those of highest document frequency.
+    n_jobs : int or None, default=-1
+        The number of threads; -1 uses all cores.
+    sublinear_tf : bool, default=False
+        For ``scheme="tfidf"``, use 1 + ln tf in place of tf.
 
     Attributes
     ----------
-    scheme_ : the scheme that is used.
+    scheme_ : str
+        The scheme that is used. It is never ``"auto"``.
+    space_ : FeatureSpace
+        The n-grams of each block, and their weights.
 
+    Examples
+    --------
     >>> vectorizer = TextVectorizer(characters=None).fit(["Tree feller", "Tree surgeon"])
     >>> vectorizer.get_feature_names_out().tolist()
     ['tree', 'tree feller', 'feller', 'tree surgeon', 'surgeon']
@@ -57,12 +70,28 @@ class TextVectorizer(TransformerMixin, BaseEstimator):
         self.sublinear_tf = sublinear_tf
 
     def fit(self, X: Iterable[str], y: Any = None) -> Self:
-        """Learn the n-grams of the texts, and their weights."""
+        """Learn the n-grams of the texts, and their weights.
+
+        Parameters
+        ----------
+        X : iterable of str
+            The training texts.
+        y : any, default=None
+            Ignored. It is there for scikit-learn's pipelines.
+        """
         self.fit_transform(X)
         return self
 
     def fit_transform(self, X: Iterable[str], y: Any = None) -> sparse.csr_matrix:
-        """Learn from the texts, and return their features."""
+        """Learn from the texts, and return their features.
+
+        Parameters
+        ----------
+        X : iterable of str
+            The training texts.
+        y : any, default=None
+            Ignored. It is there for scikit-learn's pipelines.
+        """
         check_scheme(self.scheme)
         inputs = Inputs.of_texts(X)
         counted = FeatureSettings(self.words, self.characters, self.max_terms).count(inputs, self.n_jobs)
@@ -72,12 +101,24 @@ class TextVectorizer(TransformerMixin, BaseEstimator):
         return as_matrix(rows)
 
     def transform(self, X: Iterable[str]) -> sparse.csr_matrix:
-        """Return one row of unit length per text. A text with no known n-gram gets an empty row."""
+        """Return one row of unit length per text. A text with no known n-gram gets an empty row.
+
+        Parameters
+        ----------
+        X : iterable of str
+            The texts to convert.
+        """
         check_is_fitted(self)
         return self.space_.transform(Inputs.of_texts(X), self.n_jobs)
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
-        """Return the n-grams. Character n-grams are in brackets, where a space marks a word boundary."""
+        """Return the n-grams. Character n-grams are in brackets, where a space marks a word boundary.
+
+        Parameters
+        ----------
+        input_features : any, default=None
+            Ignored. It is there for scikit-learn's pipelines.
+        """
         check_is_fitted(self)
         return np.array(list(map(self.space_.term, range(self.space_.n_features))), dtype=object)
 
@@ -104,11 +145,26 @@ class LeastInformationTransformer(OneToOneFeatureMixin, TransformerMixin, BaseEs
 
     Parameters
     ----------
-    scheme : one of the four names above.
-    norm : ``"l2"``, ``"l1"`` or None; how each row is scaled.
-    sublinear_tf : for ``"tfidf"``, use 1 + ln tf in place of tf.
-    shifted : for ``"lib_lif"``, use (lib + 1)(lif + 1), the form known from retrieval.
+    scheme : {"tfidf", "lib", "lif", "lib_lif"}, default="lib_lif"
+        Which of the four weights above to use.
+    norm : {"l2", "l1"} or None, default="l2"
+        The norm under which each row is scaled to 1, or None to leave the rows unscaled.
+    sublinear_tf : bool, default=False
+        For ``"tfidf"``, use 1 + ln tf in place of tf.
+    shifted : bool, default=False
+        For ``"lib_lif"``, use (lib + 1)(lif + 1), the form known from retrieval.
 
+    Attributes
+    ----------
+    weights_ : TermWeights
+        Each term's statistics in the training documents.
+    n_features_in_ : int
+        The number of columns seen in `fit`.
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        Their names, if `X` was a data frame whose column names are all strings.
+
+    Examples
+    --------
     >>> LeastInformationTransformer("lib", norm=None).fit_transform([[2, 1], [0, 3]]).toarray().round(3)
     array([[0.153, 0.   ],
            [0.   , 0.   ]])
@@ -127,14 +183,28 @@ class LeastInformationTransformer(OneToOneFeatureMixin, TransformerMixin, BaseEs
         self.shifted = shifted
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        """Learn each term's document frequency and total count."""
+        """Learn each term's document frequency and total count.
+
+        Parameters
+        ----------
+        X : {array-like, sparse matrix} of shape (n_samples, n_features)
+            The count of each term in each training document.
+        y : any, default=None
+            Ignored. It is there for scikit-learn's pipelines.
+        """
         check_scheme(self.scheme, list(SCHEMES))
         counts = self._counts(X, reset=True)
         self.weights_ = TermWeights.of(counts, self.scheme, self.sublinear_tf, self.shifted)
         return self
 
     def transform(self, X: Any) -> sparse.csr_matrix:
-        """Return the weights of these counts, as a sparse matrix even if they were dense."""
+        """Return the weights of these counts, as a sparse matrix even if they were dense.
+
+        Parameters
+        ----------
+        X : {array-like, sparse matrix} of shape (n_samples, n_features)
+            The count of each term in each document.
+        """
         check_is_fitted(self)
         weights = as_matrix(self.weights_.weigh(self._counts(X, reset=False))).copy()
         weights.eliminate_zeros()

@@ -206,6 +206,15 @@ def chi_square(X: Any, y: Any) -> np.ndarray:
 def information_gain(X: Any, y: Any) -> np.ndarray:
     """Return the mutual information, in nats, of each term's presence and the class (Du et al. 2018, eq. 10).
 
+    Parameters
+    ----------
+    X : {array-like, sparse matrix} of shape (n_samples, n_terms)
+        The counts or weights of the terms. A term is present where its value is not 0.
+    y : array-like of shape (n_samples,)
+        The class of each row.
+
+    Examples
+    --------
     >>> information_gain([[1, 1], [0, 1]], ["a", "b"]).round(3)
     array([0.693, 0.   ])
     """
@@ -217,6 +226,15 @@ def least_information_gain(X: Any, y: Any) -> np.ndarray:
 
     This is eq. 11 of Du et al. 2018, whose last "=" is read as "+".
 
+    Parameters
+    ----------
+    X : {array-like, sparse matrix} of shape (n_samples, n_terms)
+        The counts or weights of the terms. A term is present where its value is not 0.
+    y : array-like of shape (n_samples,)
+        The class of each row.
+
+    Examples
+    --------
     >>> least_information_gain([[1, 1], [0, 1]], ["a", "b"]).round(3)
     array([1.693, 0.   ])
     """
