@@ -1,12 +1,10 @@
 # Each target sets up .venv first, through make.py. It takes Python 3.11 or newer.
 PYTHON ?= python3
 BIN := .venv/bin
-# The git revision that `make bench` times beside the working tree.
-RELEASE ?= 7523470
 PAPERS := rcv1_delta rcv1_libsvm rcv1_weighting rcv1_selection rcv1_timing mhcc mhcc_extended
 READINGS := rcv1_sensitivity mhcc_sensitivity mhcc_error_sensitivity
 STUDIES := travel selectors rcv1_multilabel
-MEASUREMENTS := calibrate coding_job few_examples memory precision reading scale validate weka_smo
+MEASUREMENTS := calibrate few_examples memory precision scale validate weka_smo
 
 .PHONY: selectors-scale selectors-default demo install test test-lowest lint fuzz reproduce sensitivity bench bench-quick docs $(STUDIES) $(MEASUREMENTS)
 
@@ -49,12 +47,13 @@ $(STUDIES): install
 
 bench: install-bench .venv/pecos/.installed
 	$(BIN)/lithier fetch rcv1_multilabel selectors
-	$(BIN)/python benchmarks/commands.py --against $(RELEASE) $(SETS)
+	$(BIN)/python benchmarks/commands.py $(SETS)
 	$(BIN)/python benchmarks/compare.py $(SETS)
 	$(BIN)/python benchmarks/paths.py
 	$(BIN)/python benchmarks/runner.py
 	$(BIN)/python benchmarks/labels.py
 	$(BIN)/python benchmarks/kernels.py
+	$(BIN)/python benchmarks/reading.py
 	$(BIN)/python benchmarks/selectors_compared.py
 	$(BIN)/python benchmarks/embeddings.py $(BENCH) $(SETS)
 

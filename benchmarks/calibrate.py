@@ -1,4 +1,4 @@
-"""How often do the tests' 95% intervals cover the truth? Prints the table of docs/methods.md.
+"""How often do the tests' 95% intervals cover the truth? Writes results/benchmarks/calibration.md.
 
 Many small corpora are drawn from a large one, and the same study runs on each. The true effect of a contrast
 is its mean over them, and the true standard error its spread.
@@ -8,6 +8,7 @@ import sys
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from itertools import combinations
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import click
@@ -24,10 +25,26 @@ from lithier.experiment.fetch import load_dataset
 from lithier.experiment.results import DatasetInfo, Results
 from lithier.experiment.split import class_pool, draw
 from lithier.experiment.workers import Task, work
-from lithier.files import cache_home
+from lithier.files import cache_home, write_text
 from lithier.report.frames import for_reports
 from lithier.report.t_test import BootstrapScores, PairedTests
 from lithier.statistics.splits import rows_by_class
+
+INTRODUCTION = """# How often the intervals hold the truth
+
+Written by `make calibrate`. It draws {corpora} small data sets from each large one, and runs the same study
+on each. A contrast's true effect is its mean over them, and its true standard error their spread, widened
+for the rows that they share.
+
+- **RCV1** (the sample): 80 documents for each of the 30 topics. A repeat draws 10 topics and trains on 70%.
+  Seven contrasts in F1, among δ, the flat SVM, weights and selectors.
+- **Diabetes and Breast Cancer**: 50 rows per class, in 5-fold cross-validation. Four contrasts in accuracy,
+  among the network with all features, MHCC's or Hwang's, and a decision tree.
+
+`cover` is the share of the 95% intervals that hold the truth. The ratio of the standard errors is the mean
+over the contrasts, followed by the least and the most. The half-width is the median. These corpora are
+smaller than the real studies', and the contrasts share their runs, so the coverage is less certain than the
+number of intervals suggests."""
 
 
 class Design(NamedTuple):
@@ -152,7 +169,8 @@ def _summary(estimates: pd.DataFrame) -> pd.Series:
 @click.argument("names", nargs=-1, type=click.Choice(list(DESIGNS)))
 @click.option("--corpora", default=60, show_default=True, help="How many small corpora are drawn from each.")
 @click.option("--jobs", default=-1, help="Worker processes.  [default: all cores]")
-def main(names: tuple[str, ...], corpora: int, jobs: int) -> None:
+@click.option("--out", type=Path, default="results/benchmarks/calibration.md", show_default=True)
+def main(names: tuple[str, ...], corpora: int, jobs: int, out: Path) -> None:
     fetched(*(DESIGNS[name].config for name in names or DESIGNS))
     tables = {}
     for name in names or DESIGNS:
@@ -160,12 +178,13 @@ def main(names: tuple[str, ...], corpora: int, jobs: int) -> None:
         tables[name] = calibrate(DESIGNS[name], corpora, jobs)
     table = pd.concat(tables, names=["data"]).reset_index("data")
     formats = ("", "", "g", "g", ".1%", ".0%", ".2f", ".2f", ".2f", ".4f")
-    print(tabulate(table, "keys", "github", floatfmt=formats, showindex=False))
+    shown = tabulate(table, "keys", "github", floatfmt=formats, showindex=False)
     usual = np.where(table["data"] == "rcv1", "bootstrap", "corrected t")
     most = table.groupby("data")["repeats"].transform("max")
     pooled = table[(table["test"] == usual) & (table["repeats"] == most)]
     cover, count = np.average(pooled["cover"], weights=pooled["intervals"]), pooled["intervals"].sum()
-    print(f"\nEach set's default test, at its most repeats, covers in {cover:.1%} of {count:.0f} intervals.")
+    total = f"Each set's default test, at its most repeats, covers in {cover:.1%} of {count:.0f} intervals."
+    write_text(out, f"{INTRODUCTION.format(corpora=corpora)}\n\n{shown}\n\n{total}\n")
 
 
 if __name__ == "__main__":

@@ -40,11 +40,12 @@ ROWS_TO_EXPLAIN = {"generated": 20_000, "newsgroups20": 2000}
 ROWS_TO_GROW = {"naics": (3000, 20_000, 100_000), "newsgroups20": (5000,)}
 INTRODUCTION = """# Whole commands
 
-Written by `make bench`; [the method](README.md#whole-commands). On {cores} cores of {processor}, with
+Written by `make bench`; [the method](../../docs/benchmarks.md#method). On {cores} cores of {processor}, with
 fastText {fasttext} and scikit-learn {sklearn}. A command is timed from the start of its process.
 `train` reads one CSV file and saves a model. `predict` reads a CSV file of ids and texts, and writes one of
 ids, labels and scores. That file is all of the set's texts, training and test, repeated in order, so that
-repeats lie far apart. Accuracy is that of the labels which `predict` wrote for the test file.
+repeats lie far apart. Accuracy is that of the labels which `predict` wrote for the test file. fastText has
+its hierarchical softmax, and scikit-learn has word 1-2-grams, or 1-grams for long texts.
 
 A speed-up is the other's time over lithier's, so one under 1 is a loss."""
 
@@ -406,17 +407,20 @@ def sections(names: Sequence[str], revision: str | None, scratch: Path) -> Itera
 
 @click.command(help=__doc__)
 @click.argument("sets", nargs=-1)
-@click.option("--out", type=Path, default="docs/benchmarks", show_default=True, help="The page's folder.")
+@click.option(
+    "--out", type=Path, help="The page's folder.  [default: results/benchmarks; with --against, build]"
+)
 @click.option("--against", metavar="REVISION", help="Also time lithier as it was at this git revision.")
 @click.option("--workbooks", "is_alone", is_flag=True, help="Only print the section on workbooks.")
-def main(sets: tuple[str, ...], out: Path, against: str | None, is_alone: bool) -> None:
+def main(sets: tuple[str, ...], out: Path | None, against: str | None, is_alone: bool) -> None:
     if is_alone and not against:
         raise click.UsageError("--workbooks needs --against.")
     with TemporaryDirectory() as scratch:
         if is_alone:
             click.echo(workbooks_alone(sets, against, Path(scratch)))
             return
-        write_text(out / "commands.md", "\n\n".join(sections(sets, against, Path(scratch))) + "\n")
+        folder = out or Path("build" if against else "results/benchmarks")
+        write_text(folder / "commands.md", "\n\n".join(sections(sets, against, Path(scratch))) + "\n")
 
 
 if __name__ == "__main__":

@@ -131,7 +131,7 @@ def page(introduction: str, table: Table, plan: Plan) -> bytes:
     peers = [f"{name} {version(name)}" for name in ("scikit-learn", "napkinxc", "omikuji", "fasttext-wheel")]
     peers.append(f"libpecos {pecos_version(plan.pecos)}" if plan.pecos else "no libpecos")
     remarks = [
-        "Written by `make bench`; [the method](README.md).",
+        "Written by `make bench`; [the method](../../docs/benchmarks.md#method).",
         "On {cores} cores of {processor}, with {peers}.".format(peers=", ".join(peers), **hardware()),
     ]
     if plan.quick:
@@ -148,7 +148,9 @@ def page(introduction: str, table: Table, plan: Plan) -> bytes:
 
 @click.command(help=__doc__)
 @click.argument("sets", nargs=-1)
-@click.option("--out", type=Path, help="The pages' folder.  [default: docs/benchmarks; with --quick, build]")
+@click.option(
+    "--out", type=Path, help="The pages' folder.  [default: results/benchmarks; with --quick, build]"
+)
 @click.option("--quick", is_flag=True, help="Make fewer repeats, and leave out the slowest peers.")
 @click.option("--everything", is_flag=True, help="Run the slowest peers on the largest sets too.")
 @click.option("--page", "pages", type=click.Choice(list(INTRODUCTIONS)), multiple=True, help="Run only this.")
@@ -174,7 +176,7 @@ def main(
     }
     for name in pages or metrics:  # a page is written as soon as it is whole
         table = {folder.name: metrics[name](folder) for folder in folders}
-        pages_folder = out or Path("build" if quick else "docs/benchmarks")
+        pages_folder = out or Path("build" if quick else "results/benchmarks")
         write_all({pages_folder / name: page(INTRODUCTIONS[name], table, plan)})
 
 

@@ -44,7 +44,7 @@ OPENING = f"""# Sentence embeddings
 
 Written by `python benchmarks/embeddings.py`, which `make bench` runs. The encoder is `{ENGLISH_ENCODER}`,
 which reads a text's first 128 tokens. It has its full weights, but for the sets of long texts (marked *),
-which use its 8-bit file as [the manual](../embeddings.md#speed) advises.
+which use its 8-bit file as [the manual](../../docs/guides/embeddings.md) advises.
 """
 ACCURACY = """Each model is trained on a set's training file and scored on its test file. "Both" is
 `train --embeddings`. The last column is scikit-learn's `LogisticRegression(C={cost})` on the same vectors,
@@ -232,7 +232,7 @@ SECTIONS = ("accuracy", "training", "defaults")
 
 @click.command(help=__doc__)
 @click.argument("sets", nargs=-1)
-@click.option("--out", type=Path, default="docs/benchmarks/embeddings.md", show_default=True)
+@click.option("--out", type=Path, default="results/benchmarks/embeddings.md", show_default=True)
 @click.option("--section", type=click.Choice(SECTIONS), help="Write this one, and keep the page's others.")
 @click.option("--quick", is_flag=True, help="Leave out the logistic regression where it takes minutes.")
 def main(sets: tuple[str, ...], out: Path, section: str | None, quick: bool) -> None:

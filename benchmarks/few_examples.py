@@ -135,7 +135,7 @@ def book_rows(encoder: str | None) -> Iterator[dict]:
 
 @click.command(help=__doc__)
 @click.argument("sets", nargs=-1)
-@click.option("--out", type=Path, default="docs/benchmarks/few_examples.md", show_default=True)
+@click.option("--out", type=Path, default="results/benchmarks/few_examples.md", show_default=True)
 def main(sets: tuple[str, ...], out: Path) -> None:
     tables = {f"book_{key}": list(book_rows(encoder)) for key, encoder in ENCODERS.items()}
     for folder in text_sets(sets):

@@ -122,7 +122,7 @@ def table(folder: Path, bandwidth: float) -> str:
 
 @click.command(help=__doc__)
 @click.argument("sets", nargs=-1)
-@click.option("--out", type=Path, default="docs/benchmarks/kernels.md", show_default=True)
+@click.option("--out", type=Path, default="results/benchmarks/kernels.md", show_default=True)
 def main(sets: tuple[str, ...], out: Path) -> None:
     folders = text_sets(sets or ("naics", "reuters52"))
     source, target = np.ones((2, 2**25))

@@ -29,7 +29,8 @@ MARGINS, PROBABILITIES = np.linspace(-0.5, 0.2, 15).round(2), np.linspace(0.05, 
 HEADER = ["system", "micro F1", "macro F1", "precision at 1", "fit, s", "predict, µs a text", "threshold"]
 PAGE = """# Several labels a text
 
-Written by `make bench`, on {cores} cores of {processor}, by [the method](README.md) of the other pages.
+Written by `make bench`, on {cores} cores of {processor}, by
+[the method](../../docs/benchmarks.md#method) of the other pages.
 The data is {description}, with its {n_topics} topics.
 A random 70% is for training, and the features are sublinear TF-IDF.
 
@@ -143,7 +144,7 @@ def measure(name: str, counts: Part) -> list:
 
 
 @click.command(help=__doc__)
-@click.option("--out", type=Path, default="docs/benchmarks/labels.md", show_default=True)
+@click.option("--out", type=Path, default="results/benchmarks/labels.md", show_default=True)
 def main(out: Path) -> None:
     corpus = load_rcv1(fetched({"dataset": "rcv1"})["rcv1"])
     Y = np.zeros((corpus.n_rows, len(corpus.members)), np.int8)

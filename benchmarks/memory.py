@@ -69,7 +69,7 @@ def estimate(arguments: Sequence[object]) -> float:
 
 
 @click.command(help=__doc__)
-@click.option("--out", type=Path, default="docs/benchmarks/memory.md", show_default=True)
+@click.option("--out", type=Path, default="results/benchmarks/memory.md", show_default=True)
 def main(out: Path) -> None:
     folders = text_sets(("naics", "reuters52", "newsgroups20"))
     with TemporaryDirectory() as scratch:

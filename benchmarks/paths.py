@@ -1,4 +1,4 @@
-"""Time every path at a usual size and at ten times that, and write docs/benchmarks/paths.md.
+"""Time every path at a usual size and at ten times that, and write results/benchmarks/paths.md.
 
 With the names of some SECTIONS, only print those.
 """
@@ -24,7 +24,7 @@ from lithier.files import write_text
 from lithier.text.encoder_files import identify
 from lithier.text.feature_sets import ENGLISH_ENCODER
 
-PAGE = Path(__file__).resolve().parent.parent / "docs" / "benchmarks" / "paths.md"
+PAGE = Path(__file__).resolve().parent.parent / "results" / "benchmarks" / "paths.md"
 GROWTH = 10
 PATIENCE_IF_USUAL = 0.5  # seconds, after which a path is not run again
 PATIENCE_IF_LARGE = 2.5

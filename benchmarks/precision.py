@@ -194,7 +194,7 @@ HEADERS = {
 
 @click.command(help=__doc__)
 @click.argument("sets", nargs=-1)
-@click.option("--out", type=Path, default="docs/benchmarks/precision.md", show_default=True)
+@click.option("--out", type=Path, default="results/benchmarks/precision.md", show_default=True)
 def main(sets: tuple[str, ...], out: Path) -> None:
     warnings.simplefilter("ignore", LithierWarning)  # labels that training never met are the point
     tables: dict[str, list] = {key: [] for key in HEADERS}

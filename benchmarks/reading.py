@@ -1,4 +1,4 @@
-"""Time the reader against `pandas.read_csv(dtype=str)`, and at two sizes: python benchmarks/reading.py"""
+"""Time the reader against `pandas.read_csv(dtype=str)`, and write results/benchmarks/reading.md."""
 
 import csv
 import gc
@@ -13,7 +13,8 @@ import pandas as pd
 from corpora import fetched
 from tabulate import tabulate
 
-from lithier.files import shipped
+from lithier.experiment.machine import hardware
+from lithier.files import shipped, write_text
 from lithier.formats.corpus import read_texts
 from lithier.formats.feature_table import read_features
 from lithier.formats.reader import open_table
@@ -21,6 +22,13 @@ from lithier.formats.source import Source
 
 N_ROWS = 1_000_000
 N_TIMINGS = 3
+PAGE = Path(__file__).parents[1] / "results" / "benchmarks" / "reading.md"
+INTRODUCTION = """# Reading CSV
+
+Written by `make bench`, on one core of {processor}. Each time is the least of three. The texts are those of
+banking77, and the numbers those of the Pima diabetes table, both repeated. The ratio is to
+`pandas.read_csv(dtype=str)`, so one over 1 is a loss. Python's csv module splits the cells: unlike pandas,
+it lets lithier name a short row or a stray quote, and its line."""
 
 
 def text_rows() -> Iterator[list[str]]:
@@ -83,4 +91,5 @@ def measurements(folder: Path) -> Iterator[list[object]]:
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
         header = ["1,000,000 rows of", "by", "seconds", "pandas", "ratio", "against 100,000 rows"]
-        print(tabulate(measurements(Path(scratch)), header, "github", floatfmt=".2f"))
+        table = tabulate(measurements(Path(scratch)), header, "github", floatfmt=".2f")
+    write_text(PAGE, f"{INTRODUCTION.format(**hardware())}\n\n{table}\n")

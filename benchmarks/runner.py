@@ -51,7 +51,7 @@ THEIRS_REMEMBERING = "`GridSearchCV`, from the texts, with `Pipeline(memory=...)
 THEIRS_COUNTED = "`GridSearchCV`, the words counted beforehand"
 INTRODUCTION = """# The runner
 
-Written by `make bench`; [the method](README.md#method). On {cores} cores of {processor}, with
+Written by `make bench`; [the method](../../docs/benchmarks.md#method). On {cores} cores of {processor}, with
 scikit-learn {sklearn}. A command is timed from the start of its process. Peak memory is that of its largest
 process."""
 GRID = """## One grid
@@ -170,7 +170,7 @@ def sections(scratch: Path) -> Iterator[str]:
 
 
 @click.command(help=__doc__)
-@click.option("--out", type=Path, default="docs/benchmarks", show_default=True, help="The page's folder.")
+@click.option("--out", type=Path, default="results/benchmarks", show_default=True, help="The page's folder.")
 def main(out: Path) -> None:
     with TemporaryDirectory() as scratch:
         write_text(out / "runner.md", "\n\n".join(sections(Path(scratch))) + "\n")

@@ -162,7 +162,7 @@ def commands(scratch: Path) -> str:
 
 
 @click.command(help=__doc__)
-@click.option("--out", type=Path, default="docs/benchmarks", show_default=True)
+@click.option("--out", type=Path, default="results/benchmarks", show_default=True)
 @click.option("--page", type=click.Choice(["latency.md", "scale.md"]), help="Run only this.")
 def main(out: Path, page: str | None) -> None:
     pages = {"latency.md": (LATENCY, commands), "scale.md": (SCALE, training)}

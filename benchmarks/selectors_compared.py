@@ -1,4 +1,4 @@
-"""Set lithier's selectors beside Boruta, ReliefF and mRMR, and write docs/benchmarks/selectors.md."""
+"""Set lithier's selectors beside Boruta, ReliefF and mRMR, and write results/benchmarks/selectors.md."""
 
 import warnings
 from collections.abc import Callable, Iterator
@@ -30,7 +30,7 @@ from lithier.formats.source import Source
 
 SETS = ("monk1", "monk2", "monk3", "corral", "madelon", "sonar", "ionosphere")
 N_FOLDS, N_SHUFFLED = 3, 100
-PAGE = Path(__file__).parent.parent / "docs" / "benchmarks" / "selectors.md"
+PAGE = Path(__file__).parent.parent / "results" / "benchmarks" / "selectors.md"
 OPENING = """# Selectors beside Boruta, ReliefF and mRMR
 
 Written by `make bench` (`python benchmarks/selectors_compared.py`), on {processor}, with {versions}.

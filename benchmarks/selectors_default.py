@@ -1,4 +1,4 @@
-"""Judge `select`'s default from outside, and write docs/benchmarks/selectors_default.md."""
+"""Judge `select`'s default from outside, and write results/benchmarks/selectors_default.md."""
 
 import json
 import resource
@@ -187,7 +187,7 @@ def main(only_madelon: bool) -> None:
         tables=tabulate(tables.reset_index().to_dict("records"), "keys", "pipe", floatfmt=".1f"),
         madelon=madelon(),
     )
-    write_text(ROOT / "docs" / "benchmarks" / "selectors_default.md", page)
+    write_text(ROOT / "results" / "benchmarks" / "selectors_default.md", page)
     click.echo(page)
 
 

@@ -133,7 +133,7 @@ def errors() -> Iterator[list]:
 
 @click.command()
 def main() -> None:
-    """Measure, and write docs/benchmarks/selectors_scale.md."""
+    """Measure, and write results/benchmarks/selectors_scale.md."""
     fetched("madelon")
     with TemporaryDirectory() as scratch:
         rows = list(costs(Path(scratch)))
@@ -142,7 +142,7 @@ def main() -> None:
         costs=tabulate(rows, ["what", "seconds", "peak memory, MB", ""], "pipe", floatfmt=("", ".1f", ".0f")),
         errors=tabulate(errors(), ["table", "result"], "pipe"),
     )
-    write_text(Path(__file__).parent.parent / "docs" / "benchmarks" / "selectors_scale.md", page)
+    write_text(Path(__file__).parent.parent / "results" / "benchmarks" / "selectors_scale.md", page)
     click.echo(page)
 
 

@@ -184,7 +184,7 @@ def name_of(change: dict) -> str:
 
 @click.command(help=__doc__)
 @click.argument("sets", nargs=-1)
-@click.option("--out", type=Path, default="docs/benchmarks/validation.md", show_default=True)
+@click.option("--out", type=Path, default="results/benchmarks/validation.md", show_default=True)
 def main(sets: tuple[str, ...], out: Path) -> None:
     folders = text_sets(sets)
     training = {folder.name: read(folder, "train") for folder in folders} | ({} if sets else field_sets())

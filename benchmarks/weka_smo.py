@@ -1,6 +1,6 @@
 """On what share of one RCV1 split's test documents does the flat `smo` agree with WEKA's own SMO?
 
-WEKA runs at its defaults, and needs Java. docs/methods.md gives the figure.
+WEKA runs at its defaults, and needs Java. docs/methods/papers.md gives the figure.
 """
 
 import re

@@ -26,7 +26,7 @@ class NBSVM(ClassifierMixin, BaseEstimator):
         weights = svm.coef_[0]
         interpolated = (1 - self.beta) * np.abs(weights).mean() + self.beta * weights
         self.weights_ = ratios * interpolated
-        self.bias_ = self.beta * svm.intercept_[0]
+        self.bias_ = self.beta * svm.intercept_[0]  # to scale the bias too is our reading of the paper
         return self
 
     def decision_function(self, X):

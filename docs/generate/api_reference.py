@@ -10,14 +10,16 @@ from typing import Any, get_type_hints
 import lithier
 from lithier.selection.columns import ColumnSelector
 
-_ENTRY = re.compile(r"(?m)^(\w[\w, ]*) : ")
+_SECTION = re.compile(r"(?P<title>\w+)\n-+\n?(?P<entries>.*)", re.DOTALL)
+_ENTRY = re.compile(r"(?m)^([*\w]+) : (.*)")
 _IS_OURS = re.compile(r"(?!_|set_\w+_request)")  # public, and not added by scikit-learn
 _HEAD = """# Python API
 
 Written from the docstrings by `make docs`. Import each name from `lithier`, which also has `__version__`.
 Every estimator follows scikit-learn's conventions, so it has `get_params`, and a transformer `fit_transform`.
-[The classifier](classifier.md#from-python), [selecting features](selection.md#from-python) and
-[configs](configs.md#from-python) show their use."""
+A mistake in the input raises `LithierError`. The guides show each call beside its command: see
+[Classify texts](../guides/classify.md), [Select features](../guides/select.md) and
+[Run a study](../guides/study.md)."""
 
 
 def api_page() -> str:
@@ -46,15 +48,16 @@ def _export(name: str, export: Any) -> Iterator[str]:
         yield from _methods(result)
 
 
-def _methods(kind: type) -> list[str]:
-    """List the public methods and properties that the class itself defines."""
-    lines = []
+def _methods(kind: type) -> Iterator[str]:
+    """Describe the public methods and properties that the class itself defines."""
     for name in filter(_IS_OURS.match, vars(kind)):
         member = getattr(kind, name)
-        if isinstance(member, property) or inspect.isroutine(member):
-            call = name if isinstance(member, property) else name + _signature(member)
-            lines.append(f"- `{call}`: {' '.join(_markdown(member).split())}")
-    return ["\n".join(lines)] if lines else []
+        if isinstance(member, property):
+            yield f"### `{name}`"
+            yield _markdown(member)
+        elif inspect.isroutine(member):
+            yield f"### `{name}{_signature(member)}`"
+            yield _markdown(member)
 
 
 def _signature(function: Callable[..., Any]) -> str:
@@ -70,10 +73,11 @@ def _markdown(documented: Any) -> str:
     """Convert a docstring in NumPy's style."""
     paragraphs = []
     for paragraph in inspect.getdoc(documented).replace("``", "`").split("\n\n"):
+        if section := _SECTION.fullmatch(paragraph):
+            paragraphs.append(f"**{section['title']}**")
+            paragraph = _ENTRY.sub(r"- `\1` (\2):", section["entries"])
         if paragraph.startswith(">>>"):
             paragraph = f"```pycon\n{paragraph}\n```"
-        elif section := re.fullmatch(r"(\w+)\n-+\n(.*)", paragraph, re.DOTALL):
-            entries = _ENTRY.sub(lambda entry: f"- `{entry[1].replace(', ', '`, `')}`: ", section[2])
-            paragraph = f"**{section[1]}**\n\n{entries}"
-        paragraphs.append(paragraph)
+        if paragraph:
+            paragraphs.append(paragraph)
     return "\n\n".join(paragraphs)

@@ -42,7 +42,8 @@ def config_page() -> str:
         "Each of `claims`": _keys(ClaimSpec),
     }
     head = (
-        "# Config reference\n\nWritten from the schema by `make docs`. [Configs](configs.md) shows the use."
+        "# Config keys\n\nWritten from the schema by `make docs`. "
+        "[Studies](studies.md) says how they work together."
     )
     return "\n\n".join([head, *(f"## {title}\n\n{body}" for title, body in sections.items())]) + "\n"
 
@@ -92,7 +93,7 @@ def _default(model: type[BaseModel], key: str) -> str:
 def _allowed(schema: Schema) -> str:
     schema = schema.get("anyOf", [schema])[0]
     if schema.get("examples") == list(OWN_METRICS):
-        return "(a [metric](configs.md#metrics))"
+        return "(a [metric](studies.md#metrics))"
     values = [f"`{value}`" for value in schema.get("enum", [schema.get("const")]) if value]
     limits = [f"{sign} {schema[key]:g}" for key, sign in _LIMITS.items() if key in schema]
     return f"({', '.join(values + limits)})" if values or limits else ""

@@ -59,7 +59,7 @@ The sets printed for MHCC, beside the features that define each MONK problem:
 
 
 def errata_page() -> str:
-    """The text of docs/errata.md."""
+    """The text of docs/methods/errata.md."""
     tests = recomputed_t_tests()
     # A t value agrees if it is within one unit of its last printed digit.
     unit = tests["published"].map(lambda t: 10.0 ** -len(f"{t:.4f}".rstrip("0").partition(".")[2]))

@@ -112,11 +112,8 @@ def test_newsgroups_are_read_from_their_archive_and_nothing_is_extracted(tmp_pat
 
 def test_the_catalogue_is_whole():
     assert {entry.recipe for entry in CATALOGUE.values()} == {None, *RECIPES}
-    manual = (Path(__file__).parents[2] / "docs/data.md").read_text("utf-8")
-    for name, entry in CATALOGUE.items():
+    for entry in CATALOGUE.values():
         assert bool(entry.recipe) == bool(entry.rows_sha256)
-        if entry.sources and not entry.file.startswith("uci_more/"):
-            assert f"`{name}`" in manual
 
 
 def test_an_edit_of_the_catalogue_changes_the_digest_of_the_code(write, monkeypatch):

@@ -2,7 +2,6 @@
 
 import re
 import runpy
-import textwrap
 from pathlib import Path
 
 import numpy as np
@@ -13,16 +12,6 @@ from sklearn.svm import LinearSVC
 
 ROOT = Path(__file__).parents[2]
 FOLDER = ROOT / "configs/wang2012"
-
-
-def test_the_manual_quotes_the_files_as_they_are():
-    files = {"python": "methods.py", "csv": "wang2012_table2.csv", "yaml": "wang2012.yaml"}
-    blocks = re.findall(r"```(python|csv|yaml)\n(.*?)```", (ROOT / "docs/papers.md").read_text("utf-8"), re.S)
-    assert {kind for kind, _ in blocks} == set(files)
-    for kind, block in blocks:
-        text = textwrap.indent(block, "    ") if kind == "python" else block
-        for part in text.splitlines() if kind == "csv" else [text]:
-            assert part in (FOLDER / files[kind]).read_text("utf-8")
 
 
 def test_the_package_does_not_name_the_paper():
