@@ -1,6 +1,7 @@
 import csv
 import io
 import os
+import re
 from pathlib import Path
 from random import Random
 
@@ -76,6 +77,17 @@ def write(tmp_path):
         return path
 
     return save
+
+
+@pytest.fixture
+def figures_in():
+    """The numbers that a text shows, in order. A test of them leaves the wording free."""
+
+    def read(text):
+        numbers = re.findall(r"(?<![\w.])[-+]?\d+(?:,\d{3})*(?:\.\d+)?", text)
+        return [float(number.replace(",", "")) for number in numbers]
+
+    return read
 
 
 @pytest.fixture

@@ -27,7 +27,6 @@ PAGES = [
     *ROOT.glob("results/**/*.md"),
 ]
 BLOCK = re.compile(r"^```(\w*)\n(.*?)^```", re.M | re.S)
-NUMBER = re.compile(r"\d+(?:,\d{3})*(?:\.\d+)?")
 
 
 def prose(page):
@@ -207,14 +206,13 @@ def test_the_guide_runs(guide, follow, stand_ins):
 
 @pytest.mark.filterwarnings("ignore::lithier.LithierWarning")
 @pytest.mark.parametrize("guide", ["coding-job.md", "select.md"])
-def test_the_guide_shows_what_its_commands_print(guide, follow, real_data, monkeypatch):
+def test_the_guide_shows_what_its_commands_print(guide, follow, real_data, figures_in, monkeypatch):
     real_data("text/banking77")
     real_data("code_books/naics2022.xlsx")
     monkeypatch.setenv("LITHIER_DATA", str(real_data("text/naics").parents[1]))
 
     def read(line):
-        figures = [float(number.replace(",", "")) for number in NUMBER.findall(line)]
-        return NUMBER.sub("#", line).split(), figures
+        return re.sub(r"[\d,.]*\d", "#", line).split(), figures_in(line)
 
     shown = follow(guide)
     assert shown

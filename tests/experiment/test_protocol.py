@@ -3,6 +3,7 @@
 import hashlib
 import io
 import json
+import re
 from random import Random
 
 import numpy as np
@@ -349,7 +350,7 @@ def test_a_joined_file_and_a_validation_file_do_not_share_a_cached_cell(save):
     assert runs_of({"path": first, "validation": second}, tuned)["instances"][0] == 120
 
 
-def test_the_report_counts_the_copies_that_cross(run, save):
+def test_the_report_counts_the_copies_that_cross(run, save, figures_in):
     frame = texts(60).assign(cv=[0] * 20 + [1] * 40)
     frame.loc[[20, 21], "text"] = frame["text"][0]
     save("a.csv", frame)
@@ -357,9 +358,8 @@ def test_the_report_counts_the_copies_that_cross(run, save):
     tuned = {"name": "svm", "tune": {"C": [1, 2]}}
     result = run(study({"path": "a.csv", "fold": "cv", "validation": "dev.csv"}, tuned))
     assert result.table()["n_test_copies"].tolist() == [1, 2]
-    assert "**Copies:** left where the given split has them." in report_of(result)
-    assert "a copy in training are 2 of 40 in a." in report_of(result)
-    assert "validation rows with a copy in training or test are 3 of 10 in a." in report_of(result)
+    [copies] = re.findall(r"\*\*Copies.*", report_of(result))
+    assert figures_in(copies) == [2, 40, 3, 10]  # of the test rows, and then of the validation rows
 
 
 def thrice_at_random():
@@ -397,12 +397,11 @@ def test_the_papers_sets_ignore_copies_unless_the_config_says_otherwise():
     assert runs_of("breast_cancer", overrides=["dataset.copies=together"])["n_test_copies"][0] == 0
 
 
-def test_the_opening_is_brief_with_many_data_sets(run, save):
+def test_the_opening_is_brief_with_many_data_sets(run, save, figures_in):
     names = [save(f"set{number}.csv", table(30)).name for number in range(40)]
     variants = {"other": {"dataset.folds": 2}, "same": {"classifier.C": 2}}
     data = [{"path": names}, {"name": "iris", "train_share": 0.5}]
     result = run(study(data, variants=variants, only=[{"variant": "base"}, {"dataset": "iris"}]))
-    assert (
-        "**Split:** a stratified holdout that trains on 70% (set0, set1, set2 and 37 more); a stratified "
-        "holdout that trains on 50% (iris); stratified 2-fold cross-validation (the variant other)."
-    ) in report_of(result)
+    [split] = re.findall(r"\*\*Split.*", report_of(result))
+    assert re.findall(r"\b(?:set\d+|iris|other|same)\b", split) == ["set0", "set1", "set2", "iris", "other"]
+    assert figures_in(split) == [70, 37, 50, 2]  # a share, the sets not named, a share, and the folds

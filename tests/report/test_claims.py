@@ -137,16 +137,14 @@ def test_our_effect_beside_the_papers(results, printed, size, share):
     assert replace(found, published=PublishedEffect(printed, "rmse")).published_effect == ""
 
 
-def test_a_verdicts_row_has_its_own_units(results):
+def test_a_verdicts_row_has_its_own_units(results, figures_in):
     [found] = judged(results(a=0.8 + WOBBLE, b=[0.8] * 10), text="A wins")
-    assert stated([replace(found, published=PublishedEffect(0.023, "f1"))]) == [
-        [
-            "A wins",
-            "inconclusive; any effect is under 1 point",
-            "+0.00 points of F1 (95% interval -0.35 to +0.35)",
-            "+2.30 points of F1 (ours favours the claim less)",
-        ]
-    ]
+    found = replace(found, published=PublishedEffect(0.023, "f1"))
+    [[claim, verdict, ours, theirs]] = stated([found])
+    assert (found.verdict, found.negligible, found.published_effect) == ("inconclusive", True, "smaller")
+    assert claim == "A wins" and verdict.startswith(found.verdict)
+    assert figures_in(ours) == [0, 95, -0.35, 0.35] and figures_in(theirs) == [2.3]
+    assert "points" in ours and "points" in theirs and "less" in theirs
 
 
 def test_collapsed_hierarchies_do_not_count(results):
@@ -355,24 +353,34 @@ def test_a_lead_in_time_grows_by_the_change_in_the_ratio_over_the_range(results)
 def test_a_row_says_so_if_the_papers_own_figure_goes_against_its_claim(results):
     [found] = judged(results(a=0.8 + WOBBLE, b=[0.8] * 10))
     rows = [stated([replace(found, published=PublishedEffect(effect, "f1"))])[0] for effect in (-0.02, 0.02)]
-    assert ["against the claim" in row[3] for row in rows] == [True, False]
+    assert ["against" in row[3] for row in rows] == [True, False]
 
 
-def test_two_readings_of_one_name_are_counted_apart(results):
+def test_two_readings_of_one_name_are_counted_apart(results, figures_in):
     [found] = (finding for finding in under_readings(results, {"d": [1, 1, -1]}) if finding.readings)
     renamed = replace(found, readings=tuple(reading._replace(name="twin") for reading in found.readings))
-    assert describe_readings([renamed]).startswith("the same under 1 of 2;")
+    assert figures_in(describe_readings([renamed])) == [1, 2]
 
 
-def test_a_verdict_says_that_its_effect_is_negligible(results):
-    [row] = stated(judged(results(a=0.805 + WOBBLE / 10, b=[0.8] * 10), section="3.1"))
-    assert row[:2] == ["claim (§3.1)", "supported, but the effect is under 1 point"]
+def test_a_verdict_says_that_its_effect_is_negligible(results, figures_in):
+    [small] = judged(results(a=0.805 + WOBBLE / 10, b=[0.8] * 10), section="3.1")
+    [large] = judged(results(a=0.85 + WOBBLE / 10, b=[0.8] * 10))
+    assert [(found.verdict, found.negligible) for found in (small, large)] == [
+        ("supported", True),
+        ("supported", False),
+    ]
+    [[claim, verdict, *_]] = stated([small])
+    assert "§3.1" in claim
+    assert verdict.startswith("supported") and figures_in(verdict) == [1]  # the margin, in points
+    assert stated([large])[0][1] == "supported"
 
 
-def test_a_mean_over_data_sets_is_named(results):
+def test_a_mean_over_data_sets_is_named(results, figures_in):
     frames = [results(a=0.9 + WOBBLE, b=[0.8] * 10).assign(dataset=name, source=name) for name in "de"]
-    assert judged(*frames)[0].title == "claim (mean over 2 data sets)"
-    assert judged(*frames, each="dataset")[0].title == "claim: d"
+    [mean] = judged(*frames)
+    apart = judged(*frames, each="dataset")
+    assert figures_in(mean.title) == [2] and "data sets" in mean.title
+    assert [found.title for found in apart] == ["claim: d", "claim: e"]
 
 
 def test_the_figure_colours_each_row_by_its_own_test(results):

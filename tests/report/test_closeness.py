@@ -18,16 +18,17 @@ def test_scores_are_compared_in_points_and_other_metrics_left_out():
     assert (found.mean_gap, found.largest_gap) == ("4 points", "6 points")
 
 
-def test_scores_that_mostly_round_to_the_printed_ones_are_counted():
+def test_scores_that_mostly_round_to_the_printed_ones_are_counted(figures_in):
     found = closeness.of_means(
         series(0.15594, 0.27006, 0.3), series(0.1559, 0.2701, 0.31), series(True, True, True)
     )
-    assert found.agreement == "3 of 3 are within 2 points, and 2 agree to four decimals"
+    assert found.gaps == pytest.approx([0.004, 0.004, 1])
+    assert figures_in(found.agreement) == [3, 3, 2, 2]  # close, of all, within so many points; and rounding
 
 
-def test_counts_must_be_equal():
+def test_counts_must_be_equal(figures_in):
     found = closeness.of_means(series(150, 4), series(150, 5), series(False, False))
-    assert found.agreement == "1 of 2 values are equal" and found.gaps.tolist() == [0, 1]
+    assert figures_in(found.agreement) == [1, 2] and found.gaps.tolist() == [0, 1]
 
 
 def test_t_tests_agree_in_direction_and_significance():

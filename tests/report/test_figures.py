@@ -186,13 +186,14 @@ def test_too_many_panels_are_left_out():
         plot(study(list(map(str, range(49))), ks=[1], repeats=1), x="system", panels="dataset")
 
 
-def test_a_mean_counts_what_is_behind_one_point():
+def test_a_mean_counts_what_is_behind_one_point(figures_in):
     rows = study("abc", [50, 100])
     figure, _ = plot(rows, **SWEEP, panels="dataset.train_size")
-    assert figure.axes[0].get_ylabel().replace("\n", " ") == "F1, mean over 3 data sets"
+    assert figures_in(figure.axes[0].get_ylabel()) == [3]  # data sets, and not their six samples
     figure, _ = plot(rows, x="dataset.train_size", lines="system", panels="dataset.name")
     assert figure.axes[0].get_ylabel() == "F1"
-    assert legend(figure) == ["mine (mean over 4 selections)", "chi2 (mean over 4 selections)", "encoder"]
+    counts = {entry.split()[0]: figures_in(entry) for entry in legend(figure)}
+    assert counts == {"mine": [4], "chi2": [4], "encoder": []}
 
 
 def test_categories_are_bars_from_zero_or_else_unjoined_points():
@@ -250,8 +251,10 @@ def test_a_size_that_is_too_large_or_none_is_at_the_true_size():
 def test_a_curve_whose_corpora_change_along_it_says_so():
     rows = study("ab", [50, 100])
     uneven = rows[rows["dataset"] != "a_train_size=100"]
-    assert "same data sets" in plot(uneven, x="dataset.train_size").explanation
-    assert "same data sets" not in plot(rows, x="dataset.train_size").explanation
+    usual = plot(rows, x="dataset.train_size").explanation
+    said = plot(uneven, x="dataset.train_size").explanation
+    [further] = set(said.rstrip(".").split(". ")) - set(usual.rstrip(".").split(". "))
+    assert "data sets" in further
 
 
 def test_the_learning_curve_tells_systems_and_their_sweeps_apart():

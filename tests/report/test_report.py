@@ -55,7 +55,8 @@ def test_a_config_of_the_first_release_writes_every_column_that_it_did(run):
 
 def test_overrides_stand_under_the_title(run):
     result = run(f"description: About it.\n{TWO}", "--set", "repeats=2")
-    assert text(result).split("\n\n")[1:3] == ["> **Changed on the command line:** repeats=2", "About it."]
+    _, first, second, *_ = text(result).split("\n\n")
+    assert "repeats=2" in first and second == "About it."
 
 
 def test_a_table_gets_the_corrected_t_and_the_bootstrap_if_asked(run):
@@ -263,12 +264,12 @@ def test_a_misspelt_label_is_an_error_under_set_too_and_a_replaced_one_is_not(ru
     assert "cells" in run(TWO + CLAIM, "--set", "classifier=svm", "--dry-run").stdout
 
 
-def test_a_curve_says_that_it_is_a_mean_over_data_sets(run):
+def test_a_curve_says_that_it_is_a_mean_over_data_sets(run, figures_in):
     config = f"dataset: [iris, wine]\nclassifier: {{name: svm, C: [1, 10]}}\n{SVG}"
     result = run(config + "figures: {both: {x: classifier.C}, apart: {x: classifier.C, lines: dataset}}")
-    assert "F1, mean over 2 data sets" in words_in(result, "both") and "mean over" not in text(
-        result, "figures/apart.svg"
-    )
+    [label] = (words for words in words_in(result, "both") if words.startswith("F1"))
+    assert figures_in(label) == [2]
+    assert "F1" in words_in(result, "apart")
 
 
 def test_readings_come_from_the_named_study_and_are_said_to_be_absent_or_stale(lithier, write, tmp_path):
@@ -281,13 +282,17 @@ def test_readings_come_from_the_named_study_and_are_said_to_be_absent_or_stale(l
         assert lithier("run", *arguments, "--out", tmp_path / out, "-j", 1).exit_code == 0
         return (tmp_path / "out/main/report.md").read_text("utf-8")
 
-    assert "The readings of slow are absent" in report(main)
-    said = "the same under 0 of 1; contradicted with weak"
-    assert said in report(main, slow, out="out") and said in report(main)
+    def readings():
+        verdicts = pd.read_csv(tmp_path / "out/main/tables/verdicts.csv")
+        return verdicts[["readings", "readings_holding", "turned_by"]].dropna().to_numpy().tolist()
+
+    assert "absent" in report(main) and readings() == []
+    assert "weak" in report(main, slow, out="out") and readings() == [[1, 0, "weak"]]
+    assert "weak" in report(main) and readings() == [[1, 0, "weak"]]
     index = (tmp_path / "out/README.md").read_text("utf-8")
-    assert index.count(said) == 1 and "(readings.png)" in index
+    assert "weak" in index and "(readings.png)" in index
     stale = report(main, "--set", "classifier.C=2")
-    assert "The readings of slow are stale" in stale and said not in stale
+    assert "stale" in stale and "weak" not in stale and readings() == []
 
 
 @pytest.mark.parametrize("file", ["slow.yaml", "slow.yml"])
@@ -303,8 +308,9 @@ def test_readings_are_stale_once_the_slow_config_has_other_variants(lithier, wri
     def is_stale():
         assert lithier("run", main, "--out", tmp_path / "out/main", "-j", 1).exit_code == 0
         report = (tmp_path / "out/main/report.md").read_text("utf-8")
-        assert ("the same under" in report) != ("The readings of slow are stale" in report)
-        return "the same under" not in report
+        has_readings = pd.read_csv(tmp_path / "out/main/tables/verdicts.csv")["readings"].notna().any()
+        assert has_readings != ("stale" in report)
+        return not has_readings
 
     slow = write_slow(f"{weak}, {small}")
     assert lithier("run", main, slow, "--out", tmp_path / "out", "-j", 1).exit_code == 0

@@ -430,11 +430,15 @@ claims:
     )
 
 
-def test_the_report_says_what_where_fixes_and_where_k_selects_nothing(run, corpus):
+def test_the_report_says_what_where_fixes_and_where_k_selects_nothing(run, corpus, figures_in):
     corpus()
     config = "dataset: {path: corpus.csv}\nselection: {name: chi2, k: [5, 900]}\n"
-    report = (run(config + "tables: {t: {where: {selection.k: 5}}}").out / "report.md").read_text("utf-8")
-    assert "With k = 5." in report and "a k of 900 is more than" in report
+    result = run(config + "tables: {t: {where: {selection.k: 5}}}")
+    n_terms = result.table().set_index("selection.k")["n_features"][900]
+    lines = (result.out / "report.md").read_text("utf-8").splitlines()
+    assert n_terms < 900
+    assert any({900, n_terms} <= set(figures_in(line)) for line in lines)
+    assert "k = 5" in (result.out / "tables/t.md").read_text("utf-8")
 
 
 def test_a_holdout_beside_folds_counts_once_in_each_repeat(run):
