@@ -56,36 +56,46 @@ class ClaimEvaluator:
 
     def measure(self, claims: dict[str, ClaimSpec]) -> list[Finding]:
         """Return a finding per variant, claim and rival, without verdicts."""
-        return [
-            self._measure_case(name, claim, variant, case)
-            for variant in self.frame["variant"].unique()
-            for name, claim in claims.items()
-            for case in cases_of(claim, self.frame, variant)
-        ]
+        findings = []
+        for variant in self.frame["variant"].unique():
+            for name, claim in claims.items():
+                for case in cases_of(claim, self.frame, variant):
+                    findings.append(self._measure_case(name, claim, variant, case))
+        return findings
 
     def _measure_case(self, name: str, claim: ClaimSpec, variant: str, case: Case) -> Finding:
-        on, change, subject, rival = case
-        cells = with_equal_repeats(self.frame.loc[subject.index.union(rival.index)])
-        subject, rival = (side[side.index.isin(cells.index)] for side in (subject, rival))
+        cells = with_equal_repeats(self.frame.loc[case.subject.index.union(case.rival.index)])
+        subject = case.subject[case.subject.index.isin(cells.index)]
+        rival = case.rival[case.rival.index.isin(cells.index)]
+
         # A hierarchy of one leaf is the flat SVM, so it says nothing of how a hierarchy does.
-        compares_classifiers = any(map(names_classifiers, claim.subject | claim.against))
+        compares_classifiers = any(names_classifiers(key) for key in claim.subject | claim.against)
         collapsed = cells["collapsed"] & compares_classifiers
-        sides = at_true_sizes(claim, *(side[~collapsed[side.index]] for side in (subject, rival)))
-        contrast = measure_effect(claim, claim.metric, sides[0], sides[1], self.paired_tests)
+        tested_subject, tested_rival = at_true_sizes(
+            claim, subject[~collapsed[subject.index]], rival[~collapsed[rival.index]]
+        )
+        contrast = measure_effect(claim, claim.metric, tested_subject, tested_rival, self.paired_tests)
+        lead = lead_in_time(claim, tested_subject, tested_rival)
         all_collapsed = bool(contrast.differences.empty and collapsed.any())
-        tested = [subject, rival] if all_collapsed else sides
         if all_collapsed:
+            tested_subject = subject
+            tested_rival = rival
             contrast = measure_effect(claim, claim.metric, subject, rival, self.paired_tests)
-        tables = [self.published[file] for file in claim.published]
-        published = published_effect(claim, tables, subject, rival[:0] if claim.kind == "finds" else rival)
-        is_explained = variant == BASE  # a report explains no other variant's findings
-        is_not_run = contrast.differences.empty
+
+        table_means = None
+        why_not_run = ""
+        if variant == BASE:  # a report explains no other variant's findings
+            table_means = _table_means(claim, contrast, subject, rival, tested_subject, tested_rival)
+            if contrast.differences.empty:
+                why_not_run = self._why_not_run(claim, case)
+
+        published = self._published_effect(claim, subject, rival)
         return Finding(
-            self.config,
-            variant,
-            name,
-            on=" ".join(label(value) for [value] in on.values()),
-            against=" ".join(label(value) for [value] in change.values()),
+            config=self.config,
+            variant=variant,
+            claim=name,
+            on=" ".join(label(value) for [value] in case.on.values()),
+            against=" ".join(label(value) for [value] in case.change.values()),
             spec=claim,
             words=self._describe(name, claim, variant, case._replace(subject=subject), published),
             contrast=contrast,
@@ -95,16 +105,26 @@ class ClaimEvaluator:
             published=published,
             collapsed=float(collapsed.mean()) if len(cells) else 0.0,
             all_collapsed=all_collapsed,
-            lead_in_time=lead_in_time(claim, sides[0], sides[1]),
-            table_means=_table_means(claim, contrast, [subject, rival], tested) if is_explained else None,
-            why_not_run=self._why_not_run(claim, case) if is_explained and is_not_run else "",
+            lead_in_time=lead,
+            table_means=table_means,
+            why_not_run=why_not_run,
         )
 
+    def _published_effect(
+        self, claim: ClaimSpec, subject: pd.DataFrame, rival: pd.DataFrame
+    ) -> PublishedEffect:
+        tables = [self.published[file] for file in claim.published]
+        if claim.kind == "finds":  # it is judged against the truth, and has no rival
+            rival = rival[:0]
+        return published_effect(claim, tables, subject, rival)
+
     def _why_not_run(self, claim: ClaimSpec, case: Case) -> str:
-        for planned in planned_cases(claim, self._planned_frame, BASE) if self.planned else ():
-            is_this_case = (planned.on, planned.change) == (case.on, case.change)
-            if is_this_case and (why := why_no_partners(claim, planned)):
-                return why
+        if self.planned:
+            for planned in planned_cases(claim, self._planned_frame, BASE):
+                if planned.on != case.on or planned.change != case.change:
+                    continue
+                if why := why_no_partners(claim, planned):
+                    return why
         if len(self.frame) == len(self.planned) and not case.subject.empty and not case.rival.empty:
             return f"no two of its cells that are partners both have {claim.metric}"
         return "some of its cells did not run"
@@ -116,18 +136,22 @@ class ClaimEvaluator:
     def _describe(
         self, name: str, claim: ClaimSpec, variant: str, case: Case, published: PublishedEffect
     ) -> FindingText:
-        display_names = self.display_names
-        rival = [display_names.value(key, value) for key, [value] in case.change.items()]
+        names = self.display_names
+        on = [names.value(key, value) for key, [value] in case.on.items()]
+        rival = [names.value(key, value) for key, [value] in case.change.items()]
+        kept = ""
+        if claim.kind == "finds":
+            kept = describe_kept(claim, case.subject, with_truth=True)
         return FindingText(
-            claim.text or name,
-            " at ".join(display_names.value(key, value) for key, [value] in case.on.items()),
-            " with ".join(rival),
-            _describe_measure(claim, display_names.term),
-            _describe_scope(claim, case.subject, case.rival),
-            describe_kept(claim, case.subject, with_truth=True) if claim.kind == "finds" else "",
-            display_names.value("variant", variant),
-            display_names.term(published.measure),
-            display_names.conditions(claim.where),
+            claim=claim.text or name,
+            on=" at ".join(on),
+            rival=" with ".join(rival),
+            measure=_describe_measure(claim, names.term),
+            mean=_describe_scope(claim, case.subject, case.rival),
+            kept=kept,
+            variant=names.value("variant", variant),
+            published_measure=names.term(published.measure),
+            conditions=names.conditions(claim.where),
         )
 
 
@@ -143,30 +167,38 @@ def _describe_scope(claim: ClaimSpec, subject: pd.DataFrame, rival: pd.DataFrame
         if subject["source"].nunique() < subject["dataset"].nunique():
             parts.append("each as the mean of its samples")
     own_mean = describe_mean(subject, paired_on)
-    parts.append(own_mean)
+    if own_mean:
+        parts.append(own_mean)
     if claim.kind != "finds" and not rival.empty and describe_mean(rival, paired_on) != own_mean:
         rivals_mean = describe_mean(rival, [*paired_on, *partner_keys(subject, rival)])
         if rivals_mean:
             parts.append(f"against the rival's {rivals_mean}")
-    return ", ".join(filter(None, parts))
+    return ", ".join(parts)
 
 
 def _table_means(
-    claim: ClaimSpec, contrast: Contrast, whole: Sequence[pd.DataFrame], tested: Sequence[pd.DataFrame]
+    claim: ClaimSpec,
+    contrast: Contrast,
+    subject: pd.DataFrame,
+    rival: pd.DataFrame,
+    tested_subject: pd.DataFrame,
+    tested_rival: pd.DataFrame,
 ) -> TableMeans | None:
     """Return the two sides' means as a table has them, if they are not those that were tested."""
     if np.isnan(contrast.means).any():
         return None
-    means = _mean_over_splits(whole[0], claim.metric), _mean_over_splits(whole[1], claim.metric)
-    if np.allclose(means, contrast.means, rtol=0, atol=_SAME_MEAN):
+    means = _mean_over_splits(subject, claim.metric), _mean_over_splits(rival, claim.metric)
+    if _are_same(means, contrast.means):
         return None
-    pairs = PairedTests().pair(tested[0], tested[1], claim.metric, claim.over)
+    pairs = PairedTests().pair(tested_subject, tested_rival, claim.metric, claim.over)
     partnered = [side[ACTUAL].mean() for side in pairs]
-    by_classes = claim.metric in MEANS_OVER_CLASSES and not np.allclose(
-        partnered, contrast.means, rtol=0, atol=_SAME_MEAN
-    )
-    by_cells = not by_classes or not np.allclose(partnered, means, rtol=0, atol=_SAME_MEAN)
-    return TableMeans(means, by_classes, by_cells)
+    by_classes = claim.metric in MEANS_OVER_CLASSES and not _are_same(partnered, contrast.means)
+    by_cells = not by_classes or not _are_same(partnered, means)
+    return TableMeans(means, differ_by_classes=by_classes, differ_by_cells=by_cells)
+
+
+def _are_same(means: Sequence[float], others: Sequence[float]) -> bool:
+    return np.allclose(means, others, rtol=0, atol=_SAME_MEAN)
 
 
 def _mean_over_splits(rows: pd.DataFrame, metric: str) -> float:
@@ -183,5 +215,9 @@ def _describe_measure(claim: ClaimSpec, term: Callable[[str], str]) -> str:
 
 def _fingerprint(claim: ClaimSpec, subject: pd.DataFrame, rival: pd.DataFrame) -> str:
     """Hash the rule, and the keys of each side's first split, which cover settings, data and code."""
-    keys = [sorted(side.loc[~side[SPLIT].any(axis=1), "key"]) for side in (subject, rival)]
-    return sha256(repr([claim.model_dump(include=_KEYS_OF_THE_RULE), keys]).encode()).hexdigest()[:16]
+    rule = claim.model_dump(include=_KEYS_OF_THE_RULE)
+    keys = []
+    for side in subject, rival:
+        is_first_split = ~side[SPLIT].any(axis=1)
+        keys.append(sorted(side.loc[is_first_split, "key"]))
+    return sha256(repr([rule, keys]).encode()).hexdigest()[:16]

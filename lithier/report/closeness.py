@@ -56,52 +56,57 @@ def of_percentages(values: pd.Series, printed: pd.Series) -> Closeness | None:
     '2 of 3 are within 2 points'
     """
     gaps = _gaps(values, printed)
+    if not len(gaps):
+        return None
     agreement = f"{_share(gaps <= _POINTS + NOISE)} are within {_POINTS} points"
     n_exact = np.sum(gaps <= _LAST_DIGIT / 2 + NOISE)
     if 2 * n_exact > len(gaps):  # a few may be so by chance
         agreement += f", and {n_exact} agree to four decimals"
-    return Closeness(agreement, gaps, "points") if len(gaps) else None
+    return Closeness(agreement, gaps, "points")
 
 
 def of_counts(values: pd.Series, printed: pd.Series, unit: str = "") -> Closeness | None:
     """Count the values that equal the printed ones."""
     gaps = _gaps(values, printed)
-    return (
-        Closeness(f"{_share(gaps <= NOISE)} {unit or 'values'} are equal", gaps, unit) if len(gaps) else None
-    )
+    if not len(gaps):
+        return None
+    agreement = f"{_share(gaps <= NOISE)} {unit or 'values'} are equal"
+    return Closeness(agreement, gaps, unit)
 
 
 def of_t_tests(t: pd.Series, p: pd.Series, printed_t: pd.Series, printed_p: pd.Series) -> Closeness | None:
     """Count the t-tests that end as the printed ones do: significant in the same direction, or neither."""
     gaps = _gaps(t, printed_t)
+    if not len(gaps):
+        return None
     both = t.notna() & printed_t.notna() & printed_p.notna()
+    if not both.any():
+        return Closeness("no p is printed, so only t is compared", gaps, "in t")
     ours = np.sign(t[both]) * (p[both] < ALPHA)
     theirs = np.sign(printed_t[both]) * (printed_p[both] < ALPHA)
-    agreement = f"{_share((ours == theirs).to_numpy())} tests have the same outcome at p < {ALPHA}"
-    if not both.any():
-        agreement = "no p is printed, so only t is compared"
-    return Closeness(agreement, gaps, "in t") if len(gaps) else None
+    is_same = (ours == theirs).to_numpy()
+    return Closeness(f"{_share(is_same)} tests have the same outcome at p < {ALPHA}", gaps, "in t")
 
 
 def of_sets(kept: pd.Series, printed: pd.Series) -> Closeness | None:
     """Count the sets of features that equal the printed ones. A gap is the features in only one of two."""
-    gaps = np.array(
-        [
-            len(set(ours.split()) ^ set(theirs.split()))
-            for ours, theirs in zip(kept, printed, strict=True)
-            if isinstance(ours, str) and isinstance(theirs, str) and theirs
-        ]
-    )
-    return Closeness(f"{_share(gaps == 0)} sets are the same", gaps, "features") if len(gaps) else None
+    sizes = []
+    for ours, theirs in zip(kept, printed, strict=True):
+        if isinstance(ours, str) and isinstance(theirs, str) and theirs:
+            in_only_one = set(ours.split()) ^ set(theirs.split())
+            sizes.append(len(in_only_one))
+    if not sizes:
+        return None
+    gaps = np.array(sizes)
+    return Closeness(f"{_share(gaps == 0)} sets are the same", gaps, "features")
 
 
 def of_cut(n_kept: int, n_printed: float | None) -> Closeness | None:
     """Compare the number of features that a cut keeps with the printed one."""
     if n_printed is None:
         return None
-    return Closeness(
-        f"ours keeps {n_kept}; the paper keeps {n_printed:g}", np.array([abs(n_kept - n_printed)]), "features"
-    )
+    gaps = np.array([abs(n_kept - n_printed)])
+    return Closeness(f"ours keeps {n_kept}; the paper keeps {n_printed:g}", gaps, "features")
 
 
 def _gaps(values: pd.Series, printed: pd.Series) -> np.ndarray:

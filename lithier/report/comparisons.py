@@ -57,28 +57,40 @@ def ttest(
     spec: TableSpec, rows: pd.DataFrame, printed: pd.DataFrame | None, paired_tests: PairedTests, style: Style
 ) -> ReportTable:
     """Test each value against the baseline, by the report's test and, with `pairs`, also by a t-test."""
-    records, contrasts, sides = [], [], []
+    records = []
+    contrasts = []
+    sides = []
     for metric in spec.shown_metrics:
         for group_values, names, subject, rival in _comparisons(spec, rows):
-            contrasts.append(paired_tests.contrast(subject, rival, metric))
+            contrast = paired_tests.contrast(subject, rival, metric)
+            contrasts.append(contrast)
             sides.append(contrast_key(methods_in(subject), methods_in(rival), metric))
-            shown_test = report_test = contrasts[-1].estimate
+            report_test = contrast.estimate
+            shown_test = report_test
             if spec.pairs:
                 subject_values, rival_values = paired_tests.pair(subject, rival, metric, spec.pairs)
-                shown_test = paired((subject_values - rival_values)[ACTUAL].to_numpy())
-            tests = {
+                differences = subject_values - rival_values
+                shown_test = paired(differences[ACTUAL].to_numpy())
+            record = {
+                **group_values,
+                **names,
+                "metric": metric,
                 "df": shown_test.df,
                 "t": shown_test.t,
                 "p": shown_test.p,
                 "difference": report_test.effect,
+                "low": report_test.low,
+                "high": report_test.high,
+                "difference_p": report_test.p,
             }
-            tests |= {"low": report_test.low, "high": report_test.high, "difference_p": report_test.p}
-            records.append({**group_values, **names, "metric": metric, **tests})
+            records.append(record)
+
     data = _records_to_frame(records)
     data["holm_p"] = paired_tests.holm(data["difference_p"], sides)
     keys = list(data.columns[: data.columns.get_loc("metric") + 1])
     data = _merge_published(data, printed, keys, {"t": "published", "p": "published_p"})
     data["test"] = [contrast.test.name.lower() for contrast in contrasts]
+
     grid, compared = _comparison_grid(spec, data, partial(_test_cell, spec, style), style)
     legend = f"{compared} {_tests_legend(spec.pairs, contrasts, style)}".strip()
     if "published" not in data:
@@ -129,11 +141,13 @@ def change(
     saved = "time_reduction_percent" if metric.endswith("_seconds") else "reduction_percent"
     records = []
     for group_values, names, subject, rival in _comparisons(spec, rows):
-        cost, baseline_cost = (
-            np.float64(side[ACTUAL].mean()) for side in paired_tests.pair(subject, rival, metric)
+        subject_values, rival_values = paired_tests.pair(subject, rival, metric)
+        cost = np.float64(subject_values[ACTUAL].mean())
+        baseline_cost = np.float64(rival_values[ACTUAL].mean())
+        percent = 100 * (1 - cost / baseline_cost)
+        records.append(
+            {**group_values, saved: percent, **names, metric: cost, f"baseline_{metric}": baseline_cost}
         )
-        saving = {saved: 100 * (1 - cost / baseline_cost)}
-        records.append({**group_values, **saving, **names, metric: cost, f"baseline_{metric}": baseline_cost})
     if printed is not None and "metric" in printed:
         printed = printed[printed["metric"] == metric].drop(columns="metric")
     keys = [*spec.rows, *spec.columns, "baseline"]
@@ -142,13 +156,13 @@ def change(
     def make_cell(row: pd.Series) -> TableCell:
         return TableCell(_percent(row[saved]), printed=_percent(row.get("published", np.nan)))
 
-    grid, compared = _comparison_grid(
-        spec, data.assign(metric=f"{style.name(metric)} saved"), make_cell, style
-    )
-    legend = f"{compared} A negative saving is a greater cost than the baseline's."
+    shown = data.assign(metric=f"{style.name(metric)} saved")
+    grid, compared = _comparison_grid(spec, shown, make_cell, style)
+    legend = f"{compared} A negative saving is a greater cost than the baseline's.".strip()
     if "published" not in data:
-        return ReportTable(data, grid, legend.strip())
-    return ReportTable(data, grid, legend.strip(), closeness.of_percentages(data[saved], data["published"]))
+        return ReportTable(data, grid, legend)
+    nearness = closeness.of_percentages(data[saved], data["published"])
+    return ReportTable(data, grid, legend, nearness)
 
 
 def _percent(value: float) -> str:
@@ -170,30 +184,42 @@ def _comparison_grid(
     is_shared = bool(groups) and len(set(pairs)) == 1
     cells: dict[tuple, dict[tuple, TableCell]] = {}
     for pair, (_, row) in zip(pairs, data.iterrows(), strict=True):
-        column = tuple(row[groups]) if is_shared else (*row[groups], pair)
-        cells.setdefault(tuple(row[row_keys]), {})[column] = make_cell(row)
-    sentence = (
-        f"The columns go by {join_with_and(map(style.name, groups))}, and each sets {pairs[0]}."
-        if is_shared
-        else ""
-    )
+        column = tuple(row[groups])
+        if not is_shared:
+            column = (*column, pair)
+        line = cells.setdefault(tuple(row[row_keys]), {})
+        line[column] = make_cell(row)
+    sentence = ""
+    if is_shared:
+        group_names = join_with_and(style.name(group) for group in groups)
+        sentence = f"The columns go by {group_names}, and each sets {pairs[0]}."
     return DisplayTable.crossed(row_keys, cells, style), sentence
 
 
 def _comparisons(spec: TableSpec, rows: pd.DataFrame) -> Iterator[_Comparison]:
+    """Yield each value of the last of the `columns` against each baseline, within each group of rows."""
     *groups, axis = spec.columns
     keys = [key for key in [*spec.rows, *groups] if key not in METRIC_KEYS]
     for key in lacked_parameters(rows, [*keys, axis]):
         rows = with_baselines(rows, key, [*keys, axis], repeat=True)
-    for values, group in rows.groupby(keys, sort=False) if keys else [((), rows)]:
+    grouped_rows = rows.groupby(keys, sort=False) if keys else [((), rows)]
+    for values, group in grouped_rows:
         group_values = dict(zip(keys, values, strict=True))
         labels = group[axis].map(label)
-        for baseline in filter(set(labels).__contains__, spec.baseline):
-            for name, subject in group[~labels.isin(spec.baseline)].groupby(axis, sort=False):
-                both = with_equal_repeats(pd.concat([subject, group[labels == baseline]]))
+        present = set(labels)
+        subjects = group[~labels.isin(spec.baseline)]
+        for baseline in spec.baseline:
+            if baseline not in present:
+                continue
+            rival = group[labels == baseline]
+            for name, subject in subjects.groupby(axis, sort=False):
+                both = with_equal_repeats(pd.concat([subject, rival]))
                 is_subject = both.index.isin(subject.index)
                 yield _Comparison(
-                    group_values, {"baseline": baseline, axis: name}, both[is_subject], both[~is_subject]
+                    group_values=group_values,
+                    names={"baseline": baseline, axis: name},
+                    subject=both[is_subject],
+                    rival=both[~is_subject],
                 )
 
 
@@ -207,7 +233,10 @@ def _merge_published(
     data: pd.DataFrame, printed: pd.DataFrame | None, keys: list[str], names: dict[str, str]
 ) -> pd.DataFrame:
     """Add the published columns `names`, renamed, if `keys` tell the published rows apart."""
-    if printed is None or not (names := {old: new for old, new in names.items() if old in printed}):
+    if printed is None:
+        return data
+    names = {old: new for old, new in names.items() if old in printed}
+    if not names:
         return data
     shared = [key for key in label_columns(printed) if key in keys and key in data]
     printed = printed[[*shared, *names]].rename(columns=names)
@@ -215,5 +244,6 @@ def _merge_published(
         return data
     if "baseline" in shared:
         ours = {comparable(baseline): baseline for baseline in data["baseline"]}
-        printed = printed.assign(baseline=[ours.get(comparable(text), text) for text in printed["baseline"]])
+        baselines = [ours.get(comparable(text), text) for text in printed["baseline"]]
+        printed = printed.assign(baseline=baselines)
     return data.merge(printed, "left", on=shared)

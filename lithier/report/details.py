@@ -46,39 +46,60 @@ def tests_table(findings: Sequence[Finding], style: Style, with_verdicts: bool =
     rows = []
     for tests in by_claim(in_base_variant(findings)):
         for row, finding in enumerate(tests):
-            title = finding.title if row == 0 or finding.title != tests[row - 1].title else ""
+            is_repeated = row > 0 and finding.title == tests[row - 1].title
+            title = "" if is_repeated else finding.title
             verdict = TableCell("")
             if row == 0 and with_verdicts:
-                scope = ", over all cases" if finding.spec.mostly else ""
-                verdict = TableCell(verdict_in_words(tests) + scope, best=True)
+                words = verdict_in_words(tests)
+                if finding.spec.mostly:
+                    words += ", over all cases"
+                verdict = TableCell(words, best=True)
             rows.append([title, verdict, *_finding_cells(finding, style)])
     return DisplayTable(header, rows).without_empty_columns()
 
 
 def _finding_cells(finding: Finding, style: Style) -> DisplayRow:
-    effect_text, printed = format_effect(finding, style), style.score(finding.published.effect, signed=True)
-    if finding.all_collapsed:
-        effect_text += ", collapsed"
-    elif finding.negligible:
-        effect_text += ", negligible"
-    if finding.spec.kind == "finds":
-        printed = finding.published.kept
-    elif printed and isnan(finding.comparable_published):
-        printed += f" ({finding.published.measure})"
-    elif printed and finding.is_ratio:
-        printed = format_amount(finding, finding.comparable_published)
-    reaching = (
-        "" if finding.runs_reaching is None else f"{finding.runs_reaching} of {len(finding.contrast.runs)}"
-    )
     means = _format_means(finding.contrast.means, style)
     if finding.table_means:
         means += f" (in a table, {_format_means(finding.table_means.means, style)})"
-    figures = means, effect_text, p_value(finding.holm_p), printed, finding.published_effect, reaching
-    return [finding.words.rival, finding.words.measure, *map(TableCell, figures)]
+    effect = format_effect(finding, style)
+    if finding.all_collapsed:
+        effect += ", collapsed"
+    elif finding.negligible:
+        effect += ", negligible"
+    reaching = ""
+    if finding.runs_reaching is not None:
+        reaching = f"{finding.runs_reaching} of {len(finding.contrast.runs)}"
+    return [
+        finding.words.rival,
+        finding.words.measure,
+        TableCell(means),
+        TableCell(effect),
+        TableCell(p_value(finding.holm_p)),
+        TableCell(_format_published(finding, style)),
+        TableCell(finding.published_effect),
+        TableCell(reaching),
+    ]
+
+
+def _format_published(finding: Finding, style: Style) -> str:
+    if finding.spec.kind == "finds":
+        return finding.published.kept
+    printed = style.score(finding.published.effect, signed=True)
+    if not printed:
+        return ""
+    if isnan(finding.comparable_published):
+        return f"{printed} ({finding.published.measure})"
+    if finding.is_ratio:
+        return format_amount(finding, finding.comparable_published)
+    return printed
 
 
 def _format_means(means: tuple[float, float], style: Style) -> str:
-    return "" if isnan(means[0]) else " and ".join(map(style.score, means))
+    subject, rival = means
+    if isnan(subject):
+        return ""
+    return f"{style.score(subject)} and {style.score(rival)}"
 
 
 def _explain_means(findings: Sequence[Finding]) -> list[str]:
@@ -103,13 +124,12 @@ def _explain_means(findings: Sequence[Finding]) -> list[str]:
 def legend(findings: Sequence[Finding]) -> str:
     """Return the table's legend, which names only the tests and rules that were used."""
     findings = in_base_variant(findings)
-    kinds = dict.fromkeys(finding.spec.kind for finding in findings)
-    sentences = [
-        "A difference is positive where it favours the claim.",
-        *_explain_means(findings),
-        _describe_tests(findings),
-        *(f"A claim {_RULES[kind]}." for kind in kinds),
-    ]
+    sentences = ["A difference is positive where it favours the claim."]
+    sentences += _explain_means(findings)
+    if tests := _describe_tests(findings):
+        sentences.append(tests)
+    for kind in dict.fromkeys(finding.spec.kind for finding in findings):
+        sentences.append(f"A claim {_RULES[kind]}.")
     if any(finding.spec.by for finding in findings):
         sentences.append("A lead of a claimed size needs its whole interval beyond that size.")
     times = [finding for finding in findings if finding.spec.is_ratio_of_times and not finding.spec.by]
@@ -127,11 +147,12 @@ def legend(findings: Sequence[Finding]) -> str:
             "Ours is consistent with the paper's if that lies in our 95% prediction interval for one run, "
             "and else larger or smaller as it favours the claim more or less."
         )
-    return " ".join(filter(None, sentences))
+    return " ".join(sentences)
 
 
 def _describe_tests(findings: Sequence[Finding]) -> str:
-    claims: dict[str, dict[str, None]] = {}
+    """Name the commonest test, and then each other test with the claims that it was used for."""
+    claims_by_test: dict[str, dict[str, None]] = {}
     tested = [
         finding
         for finding in findings
@@ -140,44 +161,47 @@ def _describe_tests(findings: Sequence[Finding]) -> str:
     for group in grouped(tested, lambda finding: finding.claim):
         has_one_test = len({finding.contrast.test for finding in group}) == 1
         for finding in group:
-            case = "" if has_one_test else f" ({finding.words.on or finding.words.rival})"
-            name = f'"{finding.words.claim}"{case}'
-            claims.setdefault(finding.contrast.describe_test(), {})[name] = None
-    if len(claims) < 2:
-        return "".join(f"Intervals and p-values are from {test}." for test in claims)
-    usual = max(claims, key=lambda test: len(claims[test]))
-    others = "; ".join(
-        f"for {join_with_and(names)}, {test}" for test, names in claims.items() if test != usual
-    )
-    return f"Intervals and p-values are from {usual}; but {others}."
+            name = f'"{finding.words.claim}"'
+            if not has_one_test:
+                name += f" ({finding.words.on or finding.words.rival})"
+            claims_by_test.setdefault(finding.contrast.describe_test(), {})[name] = None
+    if not claims_by_test:
+        return ""
+    usual = max(claims_by_test, key=lambda test: len(claims_by_test[test]))
+    others = [
+        f"for {join_with_and(names)}, {test}" for test, names in claims_by_test.items() if test != usual
+    ]
+    if not others:
+        return f"Intervals and p-values are from {usual}."
+    return f"Intervals and p-values are from {usual}; but {'; '.join(others)}."
 
 
 def family(findings: Sequence[Finding]) -> str:
     """Say which tests Holm's correction covered, given all the findings that were judged together."""
     n_tests = sum(not isnan(finding.holm_p) for finding in in_base_variant(findings))
+    if not n_tests:
+        return ""
     configs = join_with_and(dict.fromkeys(finding.config for finding in findings))
-    return f"Holm's correction is over the {pluralize(n_tests, 'test')} of {configs}." if n_tests else ""
+    return f"Holm's correction is over the {pluralize(n_tests, 'test')} of {configs}."
 
 
 def notes(findings: Sequence[Finding]) -> list[str]:
     """Return notes on claims whose cells are missing or collapsed."""
-    incomplete = {
-        finding.claim: finding.why_not_run for finding in in_base_variant(findings) if finding.why_not_run
-    }
+    base = in_base_variant(findings)
+    incomplete = {finding.claim: finding.why_not_run for finding in base if finding.why_not_run}
     collapsed = dict.fromkeys(finding.claim for finding in findings if finding.collapsed)
     unprinted = dict.fromkeys(
         finding.claim
-        for finding in in_base_variant(findings)
+        for finding in base
         if finding.spec.published and not finding.published.measure and finding.claim not in incomplete
     )
-    return [
-        *(
+    sentences = []
+    for name in unprinted:
+        sentences.append(
             f"The claim {name} has no printed effect: not every cell that it compares has a printed value."
-            for name in unprinted
-        ),
-        *(f"The claim {name} is not judged in full: {why}." for name, why in incomplete.items()),
-        *(
-            f"For the claim {name}, cells whose hierarchy collapsed to one leaf do not count."
-            for name in collapsed
-        ),
-    ]
+        )
+    for name, why in incomplete.items():
+        sentences.append(f"The claim {name} is not judged in full: {why}.")
+    for name in collapsed:
+        sentences.append(f"For the claim {name}, cells whose hierarchy collapsed to one leaf do not count.")
+    return sentences

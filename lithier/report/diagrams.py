@@ -36,8 +36,10 @@ def hierarchy(drawing: "Drawing") -> Figure:
     for node in nodes:
         x, y = middles[node["node"]]
         _draw_box(axes, node, drawing["names"], y - _height(node) / 2)
-        for child_x, child_y in (middles[child] for child in node["children"] if child in middles):
-            axes.plot([x + _BOX_WIDTH, child_x], [y, child_y], color="grey", linewidth=0.8, zorder=0)
+        for child in node["children"]:
+            if child in middles:
+                child_x, child_y = middles[child]
+                axes.plot([x + _BOX_WIDTH, child_x], [y, child_y], color="grey", linewidth=0.8, zorder=0)
     note = "* goes down more than one branch."
     if len(nodes) < drawing["n_nodes"]:
         note += f" The first {len(nodes)} of {drawing['n_nodes']} nodes."
@@ -60,7 +62,8 @@ def _lay_out(levels: Sequence[Sequence["DrawnNode"]], tallest: float) -> dict[in
         return float(np.mean(parents)) if parents else 0.0
 
     for x, level in enumerate(levels):
-        gap = (tallest - sum(map(_height, level))) / len(level)
+        filled = sum(_height(node) for node in level)
+        gap = (tallest - filled) / len(level)
         top = gap / 2
         for node in sorted(level, key=mean_parent_y):
             middles[node["node"]] = x, top + _height(node) / 2
@@ -69,13 +72,19 @@ def _lay_out(levels: Sequence[Sequence["DrawnNode"]], tallest: float) -> dict[in
 
 
 def _draw_box(axes: Axes, node: "DrawnNode", names: Sequence[str], top: float) -> None:
-    x, height, fill = node["level"], _height(node), "white" if node["children"] else "#eef4f8"
+    x = node["level"]
+    height = _height(node)
+    fill = "white" if node["children"] else "#eef4f8"
     axes.add_patch(Rectangle((x, top - 0.2), _BOX_WIDTH, height + 0.4, facecolor=fill, edgecolor="grey"))
-    codes = node["classes"] if len(node["classes"]) == height else node["classes"][: height - 1]
+    codes = node["classes"]
+    if len(codes) > height:
+        codes = codes[: height - 1]  # the last line counts the rest
     for line, code in enumerate(codes):
-        text, colour = escape.figure(names[code][:30]), "black"
+        text = escape.figure(names[code][:30])
+        colour = "black"
         if code in node["shared"]:
-            text, colour = f"{text} *", ORANGE
+            text += " *"
+            colour = ORANGE
         axes.text(x + 0.02, top + line + 0.5, text, va="center", size=8, color=colour)
     if n_more := len(node["classes"]) - len(codes):
         axes.text(x + 0.02, top + height - 0.5, f"and {n_more} more", va="center", size=8)
@@ -83,10 +92,13 @@ def _draw_box(axes: Axes, node: "DrawnNode", names: Sequence[str], top: float) -
 
 def cut(outline: "RankingSummary", n_printed: float | None = None) -> Figure:
     """Plot MHCC's accumulated distances, the polynomial fitted to them, our cut-off and any printed one."""
-    distances, names, n_kept = outline["distances"], outline["ranking"], outline["n_kept"]
+    distances = outline["distances"]
+    names = outline["ranking"]
+    n_kept = outline["n_kept"]
     figure = Figure(figsize=(6.4, 3.6))
     axes = figure.subplots()
-    x, fine = np.arange(1, len(distances) + 1), np.linspace(1, max(len(distances), 1), 200)
+    x = np.arange(1, len(distances) + 1)
+    fine = np.linspace(1, max(len(distances), 1), 200)
     axes.plot(x, np.round(distances, 9), "o", color=BLUE, markersize=4, label="accumulated distance")
     axes.plot(fine, Polynomial(outline["curve"])(fine).round(9), color="grey", label="fitted polynomial")
     axes.axvline(n_kept, color=ORANGE, linestyle="--", label=f"keep {n_kept} of {len(names)}")
@@ -103,9 +115,11 @@ def cut(outline: "RankingSummary", n_printed: float | None = None) -> Figure:
 
 def ranking(outline: "RankingSummary") -> Figure:
     """Draw the ranked features as a dendrogram: each joins the cluster of all those ranked above it."""
-    names, n_kept = outline["ranking"][:_MAX_FEATURES], outline["n_kept"]
+    names = outline["ranking"][:_MAX_FEATURES]
+    n_kept = outline["n_kept"]
     figure = Figure(figsize=(max(4, 0.45 * len(names)), 3.2))
-    axes, cluster = figure.subplots(), 0.0
+    axes = figure.subplots()
+    cluster = 0.0
     for rank in range(1, len(names)):
         colour = BLUE if rank < n_kept else "lightgrey"
         axes.plot([cluster, cluster, rank, rank], [rank - 1, rank, rank, 0], color=colour)
@@ -119,7 +133,8 @@ def ranking(outline: "RankingSummary") -> Figure:
 
 def scores(outline: "RankingSummary", best_first: np.ndarray, score_name: str) -> Figure:
     """Draw a bar chart of the best features' scores."""
-    names, n_kept = outline["ranking"][:_MAX_FEATURES], outline["n_kept"]
+    names = outline["ranking"][:_MAX_FEATURES]
+    n_kept = outline["n_kept"]
     figure = Figure(figsize=(max(4, 0.25 * len(names)), 3.2))
     axes = figure.subplots()
     colours = [BLUE if rank < n_kept else "lightgrey" for rank in range(len(names))]
@@ -136,12 +151,14 @@ def comparison(trials: Sequence["Trial"], n_columns: int) -> Figure:
     axes = figure.subplots()
     axes.axhline(trials[0].checked.all, color="grey", linestyle="--", label=f"all {n_columns:,} columns")
     for index, trial in enumerate(trials):
-        size, marker = len(trial.selected), _MARKERS[index % len(_MARKERS)]
+        size = len(trial.selected)
+        marker = _MARKERS[index % len(_MARKERS)]
         # Hollow markers, since methods that keep the same set overlap.
         axes.plot(size, trial.checked.kept, marker, fillstyle="none", ms=9, label=f"{trial.method} ({size})")
     axes.set_xscale("symlog", linthresh=1, linscale=0.3)  # a method may keep none
-    ticks = [step * 10**power for power in range(7) for step in (1, 2, 5) if step * 10**power <= n_columns]
-    axes.set_xticks([0, *ticks], ["0", *map(str, ticks)])
+    round_numbers = [step * 10**power for power in range(7) for step in (1, 2, 5)]
+    ticks = [0] + [number for number in round_numbers if number <= n_columns]
+    axes.set_xticks(ticks, [str(tick) for tick in ticks])
     axes.yaxis.set_major_formatter(PercentFormatter(1))
     axes.set(xlim=(-0.3, 1.2 * n_columns), xlabel="columns kept", ylabel="a random forest's accuracy")
     axes.grid(alpha=0.3)

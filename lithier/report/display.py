@@ -109,50 +109,60 @@ class DisplayTable(NamedTuple):
         """Lay out cells that are given by their row's values of `row_keys`, and then by their column's."""
         columns = list(dict.fromkeys(column for row in cells.values() for column in row))
         is_numeric = all(len(column) == 1 and isinstance(column[0], int | float) for column in columns)
-        if is_numeric and len(columns) > len(next(iter(cells.values()), ())):  # no one order was written
+        first_row = next(iter(cells.values()), ())
+        if is_numeric and len(columns) > len(first_row):  # no one order was written
             columns.sort()
-        header = [", ".join(map(style.name, column)) or "value" for column in columns]
-        rows: list[DisplayRow] = [
-            [*map(style.name, key), *(cells[key].get(column, TableCell("")) for column in columns)]
-            for key in _sort_nested(list(cells))
-        ]
-        return cls([*map(style.name, row_keys), *header], rows)
+        header = [style.name(key) for key in row_keys]
+        for column in columns:
+            heading = ", ".join(style.name(value) for value in column)
+            header.append(heading or "value")
+        rows: list[DisplayRow] = []
+        for key in _sort_nested(list(cells)):
+            labels = [style.name(value) for value in key]
+            values = [cells[key].get(column, TableCell("")) for column in columns]
+            rows.append([*labels, *values])
+        return cls(header, rows)
 
     def without_empty_columns(self) -> "DisplayTable":
         """Return the table without the columns in which no row has anything."""
-        used = [
-            i for i in range(len(self.header)) if any(row[i] not in ("", TableCell("")) for row in self.rows)
-        ]
-        return DisplayTable([self.header[i] for i in used], [[row[i] for i in used] for row in self.rows])
+        blanks = ("", TableCell(""))
+        used = [i for i in range(len(self.header)) if any(row[i] not in blanks for row in self.rows)]
+        header = [self.header[i] for i in used]
+        rows = [[row[i] for i in used] for row in self.rows]
+        return DisplayTable(header, rows)
 
     def markdown(self) -> str:
         """Return the table in GitHub's Markdown."""
-        header, *rows = ([_cell_as_markdown(cell) for cell in row] for row in [self.header, *self.rows])
+        header = [_cell_as_markdown(cell) for cell in self.header]
+        rows = [[_cell_as_markdown(cell) for cell in row] for row in self.rows]
         return tabulate(rows, header, "github", disable_numparse=True)
 
     def latex(self, caption: str, label: str = "") -> str:
         """Return the table as LaTeX floats, one per page of rows. The first one has the label."""
-        pages = [
-            self._latex_page(self.rows[first : first + _LATEX_ROWS_PER_PAGE], caption, "" if first else label)
-            for first in range(0, len(self.rows), _LATEX_ROWS_PER_PAGE)
-        ]
+        pages = []
+        for first in range(0, len(self.rows), _LATEX_ROWS_PER_PAGE):
+            rows = self.rows[first : first + _LATEX_ROWS_PER_PAGE]
+            page_label = label if first == 0 else ""
+            pages.append(self._latex_page(rows, caption, page_label))
         return _LATEX_HEAD + "\\clearpage\n".join(pages)
 
     def _latex_page(self, rows: Sequence[DisplayRow], caption: str, label: str) -> str:
-        header, *lines = (" & ".join(map(_cell_as_latex, row)) + r" \\" for row in [self.header, *rows])
         columns = "".join(_latex_alignment(column) for column in zip(*rows, strict=True))
-        opening = [r"\begin{table}[htbp]", _LATEX_FONT, rf"\caption{{{escape.latex(caption)}}}"]
+        lines = [r"\begin{table}[htbp]", _LATEX_FONT, rf"\caption{{{escape.latex(caption)}}}"]
         if label:
-            opening.append(rf"\label{{{label}}}")
-        body = [
+            lines.append(rf"\label{{{label}}}")
+        lines += [
             r"\smallskip\sbox0{%",
             rf"\begin{{tabular}}{{{columns}}}",
             r"\toprule",
-            header,
+            _row_as_latex(self.header),
             r"\midrule",
-            *lines,
+            *(_row_as_latex(row) for row in rows),
+            r"\bottomrule",
+            r"\end{tabular}}\lithierfit",
+            r"\end{table}",
         ]
-        return "\n".join([*opening, *body, r"\bottomrule", r"\end{tabular}}\lithierfit", r"\end{table}", ""])
+        return "\n".join(lines) + "\n"
 
 
 def _latex_alignment(column: DisplayRow) -> str:
@@ -164,9 +174,15 @@ def _latex_alignment(column: DisplayRow) -> str:
 
 def _sort_nested(keys: list[tuple]) -> list[tuple]:
     """Sort keys by first appearance, keeping those with a common prefix together."""
-    prefixes = dict.fromkeys(key[: i + 1] for key in keys for i in range(len(key)))
-    ranks = {prefix: rank for rank, prefix in enumerate(prefixes)}
-    return sorted(keys, key=lambda key: [ranks[key[: i + 1]] for i in range(len(key))])
+
+    def prefixes_of(key: tuple) -> list[tuple]:
+        return [key[: i + 1] for i in range(len(key))]
+
+    ranks: dict[tuple, int] = {}
+    for key in keys:
+        for prefix in prefixes_of(key):
+            ranks.setdefault(prefix, len(ranks))
+    return sorted(keys, key=lambda key: [ranks[prefix] for prefix in prefixes_of(key)])
 
 
 def _cell_as_markdown(cell: TableCell | str) -> str:
@@ -179,7 +195,13 @@ def _cell_as_markdown(cell: TableCell | str) -> str:
         text = f"**{text}**"
     if cell.worse:
         text += "†"
-    return f"{text} (paper: {escape.markdown(cell.printed)})".lstrip() if cell.printed else text
+    if cell.printed:
+        text = f"{text} (paper: {escape.markdown(cell.printed)})".lstrip()
+    return text
+
+
+def _row_as_latex(row: DisplayRow) -> str:
+    return " & ".join(_cell_as_latex(cell) for cell in row) + r" \\"
 
 
 def _cell_as_latex(cell: TableCell | str) -> str:
@@ -193,7 +215,9 @@ def _cell_as_latex(cell: TableCell | str) -> str:
     if not cell.printed:
         return text
     printed = f"(paper: {escape.latex(cell.printed)})"
-    return rf"\shortstack[r]{{{text}\\{printed}}}" if text else printed
+    if not text:
+        return printed
+    return rf"\shortstack[r]{{{text}\\{printed}}}"
 
 
 class ReportTable(NamedTuple):
@@ -215,7 +239,10 @@ class Style(NamedTuple):
 
     def name(self, value: object) -> str:
         """Return the display name of a label, dimension or metric."""
-        return self.names.get(str(value), self.names.get(label(value), label(value)))
+        if str(value) in self.names:
+            return self.names[str(value)]
+        text = label(value)
+        return self.names.get(text, text)
 
     def score(self, value: float, signed: bool = False) -> str:
         """Format a score, or a difference of scores."""
@@ -223,8 +250,10 @@ class Style(NamedTuple):
 
     def interval(self, effect: float, low: float, high: float) -> str:
         """Format an effect, with its interval if it has one."""
-        effect_text, low_text, high_text = (self.score(value, signed=True) for value in (effect, low, high))
-        return f"{effect_text} [{low_text}, {high_text}]" if low_text else effect_text
+        text = self.score(effect, signed=True)
+        if isnan(low):
+            return text
+        return f"{text} [{self.score(low, signed=True)}, {self.score(high, signed=True)}]"
 
 
 def latex_document(tables: Iterable[str]) -> str:
@@ -245,16 +274,20 @@ def as_csv(frame: pd.DataFrame) -> str:
             return value
         return None if isnan(value) else f"{value:.10g}"
 
-    rows = [frame.columns, *frame.astype(object).itertuples(index=False)]
-    return "".join(escape.csv_line(map(cell, row)) for row in rows)
+    lines = []
+    for row in [frame.columns, *frame.astype(object).itertuples(index=False)]:
+        lines.append(escape.csv_line([cell(value) for value in row]))
+    return "".join(lines)
 
 
 def number(value: float, signed: bool = False, decimals: int = 4) -> str:
     """Format a number with the given decimals, or at most two if it is large. NaN gives an empty string."""
     if isnan(value):
         return ""
+    if abs(value) >= 50:
+        decimals = min(decimals, 2)
     sign = "+" if signed else ""
-    return f"{value:{sign}.{min(decimals, 2) if abs(value) >= 50 else decimals}f}"
+    return f"{value:{sign}.{decimals}f}"
 
 
 def p_value(p: float) -> str:
@@ -288,7 +321,9 @@ def join_with_and(items: Iterable[str], conjunction: str = "and") -> str:
     'a, b and c'
     """
     *first, last = list(items) or [""]
-    return f"{', '.join(first)} {conjunction} {last}" if first else last
+    if not first:
+        return last
+    return f"{', '.join(first)} {conjunction} {last}"
 
 
 class DisplayNames:
@@ -296,7 +331,11 @@ class DisplayNames:
 
     def __init__(self, style: Style, cells: Sequence[Cell] = ()) -> None:
         self.style = style
-        self._choices = {(axis, getattr(c, axis).label): getattr(c, axis) for c in cells for axis in AXES}
+        self._choices: dict[tuple[str, Any], Choice | DataChoice] = {}  # by axis and label
+        for cell in cells:
+            for axis in AXES:
+                choice = getattr(cell, axis)
+                self._choices[axis, choice.label] = choice
 
     def for_tables(self) -> Style:
         """Return the style, with a display name for each label whose name the config renames."""
@@ -326,9 +365,9 @@ class DisplayNames:
             return self._describe_choice(dimension, choice, without)
         has_path = dimension == "dataset.name" and "=" in str(value)  # as files of one name do
         if has_path:
-            choices = (choice for (axis, _), choice in self._choices.items() if axis == "dataset")
-            if first := next((choice for choice in choices if choice.family == value), None):
-                return self._describe_choice("dataset", first, first.parameters.keys() - {"path"})
+            for (axis, _), choice in self._choices.items():
+                if axis == "dataset" and choice.family == value:
+                    return self._describe_choice("dataset", choice, choice.parameters.keys() - {"path"})
         if dimension in NAMES:
             return self._describe_family(dimension.partition(".")[0], str(value))
         if "." in dimension or dimension == "n_classes":
@@ -341,11 +380,16 @@ class DisplayNames:
         >>> DisplayNames(Style()).conditions({"selection.k": [100], "classifier": ["svm"]})
         'k = 100'
         """
-        fixed = {key: values[0] for key, values in where.items() if is_parameter(key) and len(values) == 1}
-        return join_with_and(
-            self._describe_parameter(key, None if key in SIZES and value in (ALL, "none") else value)
-            for key, value in fixed.items()
-        )
+        phrases = []
+        for key, values in where.items():
+            if not is_parameter(key) or len(values) != 1:
+                continue
+            [value] = values
+            if key in SIZES and value in (ALL, "none"):
+                phrases.append(self._describe_parameter(key, None))
+            else:
+                phrases.append(self._describe_parameter(key, value))
+        return join_with_and(phrases)
 
     def _describe_family(self, axis: str, family: str) -> str:
         if family == "none":
@@ -354,18 +398,25 @@ class DisplayNames:
 
     def _describe_choice(self, axis: str, choice: Choice | DataChoice, without: Collection[str]) -> str:
         """Describe a choice by splitting its label into the method's name and its parameters."""
-        stem, details = choice.label, []
+        stem = choice.label
+        details = []
         for key, value in {"name": choice.name, **choice.parameters}.items():
             if f"_{key}={value}" in stem:
                 stem = stem.replace(f"_{key}={value}", "", 1)
                 if key not in without:
                     details.append(self._describe_parameter(key, value))
-        if (delta := choice.parameters.get("delta")) and stem == f"{choice.name}_{delta}":
-            stem, details = choice.name, [self._describe_parameter("delta", delta), *details]
-        if (classes := choice.parameters.get("classes")) and stem.endswith(f"_{classes}"):
-            stem, details = stem.removesuffix(f"_{classes}"), [f"{classes} classes", *details]
+        delta = choice.parameters.get("delta")
+        if delta and stem == f"{choice.name}_{delta}":
+            stem = choice.name
+            details.insert(0, self._describe_parameter("delta", delta))
+        classes = choice.parameters.get("classes")
+        if classes and stem.endswith(f"_{classes}"):
+            stem = stem.removesuffix(f"_{classes}")
+            details.insert(0, f"{classes} classes")
         name = self._describe_family(axis, stem)
-        return f"{name} ({', '.join(details)})" if details else name
+        if details:
+            name += f" ({', '.join(details)})"
+        return name
 
     def _describe_parameter(self, key: str, value: object) -> str:
         if value is None and f"dataset.{key.removeprefix('dataset.')}" in SIZES:
@@ -374,6 +425,7 @@ class DisplayNames:
             return f"{self.term(key)} = {label(value)}"
         # Show only the parts of a path that distinguish it from the other data sets' paths.
         paths = [PurePath(str(choice.parameters.get(key) or value)) for choice in self._choices.values()]
-        last_path = PurePath(value if isinstance(value, str) else value[-1])
+        last_file = value if isinstance(value, str) else value[-1]
+        last_path = PurePath(last_file)
         distinctive = [part for part in last_path.parts[1:] if not all(part in path.parts for path in paths)]
         return " ".join(distinctive[-2:]) or last_path.name

@@ -62,18 +62,19 @@ def make_reports(
 
     Readings come from a sensitivity study among these, or else from its subfolder of `folder`.
     """
-    reports = list(map(Report, all_results))
+    reports = [Report(results) for results in all_results]
     studies = [report for report in reports if with_tests and report.config.report.sensitivity]
-    effects = {report.results.plan.name: report.test_variants(judge(report.measure())) for report in studies}
+    effects = {}
+    for study in studies:
+        judged = judge(study.measure())
+        effects[study.results.plan.name] = study.test_variants(judged)
+
     for members in holm_families(reports):
-        family = judge(
-            [
-                finding
-                for report in members
-                if with_tests and report not in studies
-                for finding in report.measure()
-            ]
-        )
+        findings = []
+        for report in members:
+            if with_tests and report not in studies:
+                findings += report.measure()
+        family = judge(findings)
         for report in members:
             name = report.config.report.readings
             readings = effects.get(name or "")
@@ -87,7 +88,8 @@ def holm_families(reports: Sequence[Report]) -> list[list[Report]]:
     """Group the reports by paper. The claims of one group form one family for Holm's correction."""
     families: dict[object, list[Report]] = {}
     for report in reports:
-        families.setdefault(report.config.paper or report, []).append(report)
+        family = report.config.paper or report  # a config of no paper stands alone
+        families.setdefault(family, []).append(report)
     return list(families.values())
 
 
@@ -95,7 +97,8 @@ class Report:
     """A config's report. It takes two steps, `measure` and `compose`, as configs are judged together."""
 
     def __init__(self, results: Results) -> None:
-        self.results, self.config = results, results.plan.config
+        self.results = results
+        self.config = results.plan.config
         self.findings: list[Finding] = []  # the judged claims
         self.mirrors: list[Mirror] = []  # the tables and figures that stand beside a paper's
         self.notes: list[str] = []
@@ -122,12 +125,12 @@ class Report:
     def measure(self) -> list[Finding]:
         """Return the findings for the config's claims, without verdicts."""
         evaluator = ClaimEvaluator(
-            self.results.plan.name,
-            self._frame,
-            self._paired_tests,
-            self._display_names,
-            self.results.plan.published,
-            self.results.plan.cells,
+            config=self.results.plan.name,
+            frame=self._frame,
+            paired_tests=self._paired_tests,
+            display_names=self._display_names,
+            published=self.results.plan.published,
+            planned=self.results.plan.cells,
         )
         return evaluator.measure(self.config.claims)
 
@@ -143,9 +146,12 @@ class Report:
         effects in the study that the config names for them.
         """
         findings = [finding for finding in family if finding.config == self.results.plan.name]
-        if 0 < len(in_base_variant(findings)) < len(findings):
+        has_own_variants = 0 < len(in_base_variant(findings)) < len(findings)
+        if has_own_variants:
             findings = with_readings(findings, self.test_variants(findings))
-        self.findings = with_readings(findings, readings) if self.config.report.readings else findings
+        if self.config.report.readings:
+            findings = with_readings(findings, readings)
+        self.findings = findings
         self._paired_tests.holm_of_claims = {
             finding.sides: finding.holm_p for finding in self.findings if not finding.spec.over
         }
@@ -170,27 +176,24 @@ class Report:
         for name, figure in self._figures.items():
             from lithier.report.figures import render
 
-            files |= {
-                f"{name}.{kind}": content
-                for kind, content in render(figure, self.config.report.figure_formats).items()
-            }
+            for kind, content in render(figure, self.config.report.figure_formats).items():
+                files[f"{name}.{kind}"] = content
         if self._latex:
             files["tables.tex"] = latex_document(self._latex).encode()
         return RenderedReport(self.results, files, self.notes)
 
     def _as_markdown(self) -> str:
-        data_sets = data_set_table(self._frame, self._style)
+        failures = [f"{cell}: {error}" for cell, error in self.results.failures]
+        notes = [*self.results.warnings, *self.notes, *remarks(self.results, self._frame)]
         parts = [
             opening(self.results, self._frame),
-            _list_section("Failed cells", [f"{cell}: {error}" for cell, error in self.results.failures]),
+            _list_section("Failed cells", failures),
             *self._mirror_sections,
             *self._sections,
-            data_sets and f"## The data sets\n\n{data_sets}",
-            _list_section(
-                "Notes", [*self.results.warnings, *self.notes, *remarks(self.results, self._frame)]
-            ),
-            self._tests_section,
         ]
+        if data_sets := data_set_table(self._frame, self._style):
+            parts += ["## The data sets", data_sets]
+        parts += [_list_section("Notes", notes), self._tests_section]
         return paragraphs(parts) + "\n"
 
     def _add_verdicts(self) -> None:
@@ -200,14 +203,16 @@ class Report:
         self.notes += details.notes(self.findings)
         if base:
             self._sections += ["## Verdicts", verdict_table({"": base}).markdown()]
-            self._sections += map(markdown, self.describe_readings_problems())
+            self._sections += [markdown(problem) for problem in self.describe_readings_problems()]
         intervals = (
             "Each line is the 95% interval of an effect, from its own test and without Holm's correction."
         )
         spec = FigureSpec(title="The effects behind the verdicts", note=intervals)
         self._add_figure("effects", spec, effects_plot(base))
-        if "readings" not in self.config.figures and (figure := readings_plot({"": base})):
-            self._add_figure("readings", FigureSpec(title="The effects under each reading"), figure)
+        if "readings" not in self.config.figures:
+            figure = readings_plot({"": base})
+            if figure:
+                self._add_figure("readings", FigureSpec(title="The effects under each reading"), figure)
         if self._shifts:
             self._add_variants(sensitivity.verdicts_by_variant(self._shifts, self._style))
 
@@ -239,28 +244,29 @@ class Report:
         self._add_table("sensitivity", TableSpec(title="Effects under each variant"), effects)
 
     def _add_tables(self, with_tests: bool) -> None:
-        is_multilabel = any(used.multilabel for used in self.results.data.values())
-        for name, spec in (
-            self.config.tables
-            or {"scores": default_table(self._frame, is_multilabel, list(self.results.plan.scorers))}
-        ).items():
+        specs = self.config.tables
+        if not specs:
+            is_multilabel = any(used.multilabel for used in self.results.data.values())
+            specs = {"scores": default_table(self._frame, is_multilabel, list(self.results.plan.scorers))}
+        for name, spec in specs.items():
             if spec.kind == "ttest" and not with_tests:
                 self._leave_out(spec, "the run stopped before the tests")
-            else:
-                with self._note_if_empty(f"The table {name}", spec):
-                    file, built = build_table(
-                        name, spec, self._frame, self.results, self._paired_tests, self._style
-                    )
-                    if file != name:
-                        self.notes.append(f"{name} is written as {file}: this is not the paper's data.")
-                    elif spec.published and "published" not in built.data:
-                        self.notes.append(
-                            f"The table {name} has no printed values: none belongs to its cells."
-                        )
-                    legend = f"{self._describe_where(spec)} {built.legend}".strip()
-                    self._add_table(file, spec, built._replace(legend=legend))
-        if "tuned" not in self.config.tables and (choices := tuned_choices(self._frame, self._style)):
-            self._add_table("tuned", TableSpec(title="What tuning chose"), choices)
+                continue
+            with self._note_if_empty(f"The table {name}", spec):
+                self._add_declared_table(name, spec)
+        if "tuned" not in self.config.tables:
+            choices = tuned_choices(self._frame, self._style)
+            if choices:
+                self._add_table("tuned", TableSpec(title="What tuning chose"), choices)
+
+    def _add_declared_table(self, name: str, spec: TableSpec) -> None:
+        file, built = build_table(name, spec, self._frame, self.results, self._paired_tests, self._style)
+        if file != name:
+            self.notes.append(f"{name} is written as {file}: this is not the paper's data.")
+        elif spec.published and "published" not in built.data:
+            self.notes.append(f"The table {name} has no printed values: none belongs to its cells.")
+        legend = f"{self._describe_where(spec)} {built.legend}".strip()
+        self._add_table(file, spec, built._replace(legend=legend))
 
     def _add_figures(self) -> None:
         for name, spec in self.config.figures.items():
@@ -268,7 +274,12 @@ class Report:
                 if spec.kind == "lines":
                     self._add_lines_plot(name, spec)
                 else:
-                    self._add_figure(name, spec, *self._draw(spec))
+                    figure, nearness = self._draw(spec)
+                    self._add_figure(name, spec, figure, nearness)
+        self._add_learning_curve()
+
+    def _add_learning_curve(self) -> None:
+        """Add one unasked, if the study has several training sizes."""
         rows = self._frame[self._frame["variant"] == BASE]
         has_sizes = "dataset.train_size" in rows and rows["dataset.train_size"].nunique(dropna=False) > 1
         if has_sizes and "f1" in rows and "learning_curve" not in self.config.figures:
@@ -299,7 +310,7 @@ class Report:
             rows = view(self._frame, spec.where, spec.shown, [*spec.shown, spec.y])
             return critical_difference(spec, rows, self._display_names), None
         for cell in view(self._frame, spec.where, [])["cell"]:
-            result = self.results.finished[cell][1]
+            _, result = self.results.finished[cell]
             if spec.kind == "hierarchy" and result.hierarchy:
                 return diagrams.hierarchy(result.hierarchy), None
             if spec.kind == "cut" and result.outline and "distances" in result.outline:
@@ -315,7 +326,9 @@ class Report:
         if not spec.published:
             return None
         printed = published_for(self.results.plan.published[spec.published], self._frame.loc[[cell]])
-        return None if printed is None else n_features_in(printed).iloc[0]
+        if printed is None:
+            return None
+        return n_features_in(printed).iloc[0]
 
     def _add_table(self, name: str, spec: TableSpec, built: ReportTable) -> None:
         links = self._write_table(name, spec, built)
@@ -327,16 +340,20 @@ class Report:
         """Keep a table's CSV, Markdown and LaTeX files, and return the report's links to them."""
         title = _title(name, spec)
         legend = _legend(spec, built)
-        label = spec.label or (f"tab:{name}" if name.isascii() else "")
-        latex = built.grid.latex(spec.caption or f"{(spec.title or name).rstrip('.')}. {legend}", label)
+        label = spec.label or ""
+        if not label and name.isascii():
+            label = f"tab:{name}"
+        caption = spec.caption or f"{(spec.title or name).rstrip('.')}. {legend}"
+        latex = built.grid.latex(caption, label)
         page = [f"# {markdown(title)}", markdown(legend), _describe_gap(spec, built.closeness)]
         if spec.mirrors or built.closeness:  # a reader comes here from the index, without the report
             data = markdown(f"The study's data: {describe_data(self.results)}.")
             page.append(f"{data} [CSV]({name}.csv), [LaTeX]({name}.tex), [the whole report](../report.md)")
+        page.append(built.grid.markdown())
         file = f"tables/{name}"
         self._latex.append(latex)
         self._files[f"{file}.csv"] = as_csv(built.data).encode()
-        self._files[f"{file}.md"] = f"{paragraphs([*page, built.grid.markdown()])}\n".encode()
+        self._files[f"{file}.md"] = f"{paragraphs(page)}\n".encode()
         self._files[f"{file}.tex"] = latex.encode()
         return f"[CSV]({file}.csv), [LaTeX]({file}.tex)"
 
@@ -367,8 +384,15 @@ class Report:
         sections += [f"## {markdown(title)}", *body]
         if spec.mirrors or nearness:
             plan = self.results.plan
-            path = f"{plan.name}/{file}"
-            self.mirrors.append(Mirror(spec.mirrors or "", title, path, plan.command, nearness, spec.cause))
+            mirror = Mirror(
+                name=spec.mirrors or "",
+                title=title,
+                file=f"{plan.name}/{file}",
+                command=plan.command,
+                closeness=nearness,
+                remark=spec.cause,
+            )
+            self.mirrors.append(mirror)
 
     @contextmanager
     def _note_if_empty(self, what: str, spec: View) -> Iterator[None]:
@@ -399,19 +423,22 @@ def _describe_gap(spec: View, nearness: Closeness | None) -> str:
 
 
 def _list_section(heading: str, items: list[str]) -> str:
+    if not items:
+        return ""
     lines = [f"- {markdown(item)}" for item in items[:_MAX_ITEMS_LISTED]]
     if len(items) > len(lines):
         lines.append(f"- And {len(items) - len(lines)} more.")
-    return "\n".join([f"## {heading}\n", *lines]) if items else ""
+    return "\n".join([f"## {heading}\n", *lines])
 
 
 def expected_files(config: Config) -> list[str]:
     """Return the files that this config's report will have, as far as they are known before it runs."""
-    has_verdicts = config.claims and not config.report.sensitivity
-    tables = [*(config.tables or ["scores"]), *(["verdicts"] if has_verdicts else [])]
-    figures = [*config.figures, *(["effects"] if has_verdicts else [])]
-    return [
-        *("report.md", "runs.csv", "tables.tex"),
-        *(f"tables/{name}.{kind}" for name in tables for kind in ("csv", "md", "tex")),
-        *(f"figures/{name}.{kind}" for name in figures for kind in config.report.figure_formats),
-    ]
+    tables = list(config.tables) or ["scores"]
+    figures = list(config.figures)
+    if config.claims and not config.report.sensitivity:
+        tables.append("verdicts")
+        figures.append("effects")
+    files = ["report.md", "runs.csv", "tables.tex"]
+    files += [f"tables/{name}.{kind}" for name in tables for kind in ("csv", "md", "tex")]
+    files += [f"figures/{name}.{kind}" for name in figures for kind in config.report.figure_formats]
+    return files

@@ -76,26 +76,34 @@ def _draw_effects(axes: Axes, findings: Sequence[Finding]) -> None:
 
     for row, finding in enumerate(findings):
         line_style = _VERDICT_STYLES[finding.test_verdict]
-        effect, low, high = map(place, finding.estimate[:3])
+        effect = place(finding.estimate.effect)
+        low = place(finding.estimate.low)
+        high = place(finding.estimate.high)
         if finding.published_effect:
-            axes.plot(list(map(place, finding.one_run)), [row, row], **_ONE_RUN_STYLE)
+            one_run = [place(end) for end in finding.one_run]
+            axes.plot(one_run, [row, row], **_ONE_RUN_STYLE)
         axes.plot(place(_threshold(finding)), row, **_MARGIN_STYLE)
         axes.plot([low, high], [row, row], color=line_style["color"], linewidth=2)
         axes.plot(effect, row, **line_style)
         axes.plot(place(finding.comparable_published), row, **_PAPER_STYLE)
-    names = list(map(_effect_label, findings))
+    names = [_effect_label(finding) for finding in findings]
     axes.set_yticks(range(len(names)), names, size=8)
-    unit = f"points of {first.words.measure}" if is_in_points(first) else first.words.measure
-    is_saving = (
-        not first.is_ratio
-        and first.spec.kind in ("beats", "no_worse")
-        and sign_of_claim(first.spec, first.spec.metric) < 0
-    )
-    axes.set(ylim=(len(names) - 0.3, -0.7), xlabel=escape.figure(f"{unit} saved" if is_saving else unit))
+    axes.set(ylim=(len(names) - 0.3, -0.7), xlabel=escape.figure(_axis_label(first)))
     axes.axvline(first.as_shown(0), color="black", linewidth=0.6)
     axes.locator_params("x", nbins=7)
     if first.as_shown(1) < first.as_shown(0):
         axes.invert_xaxis()
+
+
+def _axis_label(finding: Finding) -> str:
+    spec = finding.spec
+    text = finding.words.measure
+    if is_in_points(finding):
+        text = f"points of {text}"
+    is_difference = not finding.is_ratio and spec.kind in ("beats", "no_worse")
+    if is_difference and sign_of_claim(spec, spec.metric) < 0:
+        text += " saved"
+    return text
 
 
 def _threshold(finding: Finding) -> float:
@@ -115,11 +123,10 @@ def _effect_label(finding: Finding) -> str:
 
 def readings_plot(papers: Mapping[str, Sequence[Finding]]) -> Figure | None:
     """Draw a grid per paper, of each test's effect under each reading. Return None if there are none."""
-    grids = {
-        paper: read
-        for paper, found in papers.items()
-        if (read := [finding for finding in found if finding.readings])
-    }
+    grids = {}
+    for paper, found in papers.items():
+        if with_readings := [finding for finding in found if finding.readings]:
+            grids[paper] = with_readings
     if not grids:
         return None
     heights = [len(findings) + 1 for findings in grids.values()]
@@ -129,7 +136,8 @@ def readings_plot(papers: Mapping[str, Sequence[Finding]]) -> Figure | None:
     all_axes = figure.subplots(len(heights), squeeze=False, height_ratios=heights)[:, 0]
     for axes, (paper, findings) in zip(all_axes, grids.items(), strict=True):
         _draw_readings(axes, findings, n_columns)
-        axes.set_title(escape.figure(paper) if len(papers) > 1 else "", size=11, loc="left")
+        heading = escape.figure(paper) if len(papers) > 1 else ""
+        axes.set_title(heading, size=11, loc="left")
     key = {
         _TEST_RESULTS[verdict]: Patch(facecolor=colour, edgecolor="grey")
         for verdict, colour in _FILLS.items()
@@ -152,7 +160,12 @@ def _draw_readings(axes: Axes, findings: Sequence[Finding], n_columns: int) -> N
     variants = list(names)
     for row, finding in enumerate(findings):
         ours = Reading(
-            BASE, OUR_READING, finding.estimate.effect, finding.test_verdict, finding.verdict, HOLDS
+            variant=BASE,
+            name=OUR_READING,
+            effect=finding.estimate.effect,
+            test_verdict=finding.test_verdict,
+            verdict=finding.verdict,
+            outcome=HOLDS,
         )
         for reading in ours, *finding.readings:
             column = variants.index(reading.variant)
@@ -160,15 +173,14 @@ def _draw_readings(axes: Axes, findings: Sequence[Finding], n_columns: int) -> N
             edge = "black" if reading.outcome == TURNS else "none"
             if reading.outcome == UNDECIDED:
                 fill = "white"
-            axes.add_patch(
-                Rectangle(
-                    (column - 0.46, row - 0.42), 0.92, 0.84, facecolor=fill, edgecolor=edge, linewidth=1.5
-                )
-            )
+            corner = column - 0.46, row - 0.42
+            axes.add_patch(Rectangle(corner, 0.92, 0.84, facecolor=fill, edgecolor=edge, linewidth=1.5))
             axes.text(column, row, _reading_text(finding, reading.effect), ha="center", va="center", size=7)
     axes.xaxis.tick_top()
-    axes.set_xticks(range(len(variants)), map(escape.figure, names.values()), size=8, rotation=40, ha="left")
-    axes.set_yticks(range(len(findings)), map(_effect_label, findings), size=7)
+    column_labels = [escape.figure(name) for name in names.values()]
+    row_labels = [_effect_label(finding) for finding in findings]
+    axes.set_xticks(range(len(variants)), column_labels, size=8, rotation=40, ha="left")
+    axes.set_yticks(range(len(findings)), row_labels, size=7)
     axes.set(xlim=(-0.5, n_columns - 0.5), ylim=(len(findings) - 0.5, -0.5))
     axes.tick_params(length=0)
     axes.set_frame_on(False)
@@ -177,4 +189,6 @@ def _draw_readings(axes: Axes, findings: Sequence[Finding], n_columns: int) -> N
 def _reading_text(finding: Finding, effect: float) -> str:
     if isnan(effect):
         return "flat"
-    return f"{effect:.0%}" if finding.spec.kind == "finds" else format_amount(finding, effect)
+    if finding.spec.kind == "finds":
+        return f"{effect:.0%}"
+    return format_amount(finding, effect)

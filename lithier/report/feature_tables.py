@@ -47,7 +47,8 @@ def feature_sets(
         data = _with_printed_sets(data, printed, keys)
         nearness = closeness.of_sets(data["features"], data["published"])
     data["ranked"] = first_splits.get("ranked")
-    data["note"] = list(map(_feature_set_note, data["features"], data["n_features"]))
+    sets = zip(data["features"], data["n_features"], strict=True)
+    data["note"] = [_feature_set_note(features, n_features) for features, n_features in sets]
     if "selection" in keys:
         data["features"] = data["features"].mask(keeps_all, "")  # as the paper leaves it
     return ReportTable(data, _sets_grid(data, row_keys, column_keys, style), legend, nearness)
@@ -57,24 +58,27 @@ def _with_printed_sets(data: pd.DataFrame, printed: pd.DataFrame, keys: Sequence
     shared = [key for key in keys if key in printed]
     printed = printed.assign(n_features=n_features_in(printed))[[*shared, *_PUBLISHED_COLUMNS]]
     data = data.merge(printed.rename(columns=_PUBLISHED_COLUMNS), "left", on=shared)
-    return data.assign(overlap=list(map(_jaccard, data["features"], data["published"])))
+    pairs = zip(data["features"], data["published"], strict=True)
+    return data.assign(overlap=[_jaccard(ours, theirs) for ours, theirs in pairs])
 
 
 def _describe_order(sets: pd.DataFrame, style: Style) -> str:
     """Say how the listed features are ordered, since not every selector ranks them."""
-    ranked = sets["ranked"].astype(bool) if "ranked" in sets else pd.Series(False, sets.index)
-    if not ranked.any():
+    if "ranked" not in sets or not sets["ranked"].astype(bool).any():
         return "Features are numbered from 1, and listed in the order of the columns."
+    ranked = sets["ranked"].astype(bool)
     if ranked.all():
         return "Features are numbered from 1, best first."
-    unranked = join_with_and(map(style.name, sets.loc[~ranked, "selection"].unique()))
+    unranked = join_with_and(style.name(name) for name in sets.loc[~ranked, "selection"].unique())
     return f"Features are numbered from 1, best first; but for {unranked}, in the order of the columns."
 
 
 def _feature_set_note(features: object, n_features: int) -> str:
     if n_features == 0:
         return _EMPTY
-    return "" if isinstance(features, str) else _UNLISTED
+    if not isinstance(features, str):
+        return _UNLISTED
+    return ""
 
 
 def _sets_grid(
@@ -85,13 +89,17 @@ def _sets_grid(
     for row in data.to_dict("records"):
         line = cells.setdefault(tuple(row[key] for key in row_keys), {})
         method = tuple(row[key] for key in column_keys)
-        line[*method, "kept"], line[*method, "features"] = _set_cells(row)
+        size, features = _set_cells(row)
+        line[*method, "kept"] = size
+        line[*method, "features"] = features
     return DisplayTable.crossed(row_keys, cells, style).without_empty_columns()
 
 
 def _set_cells(row: Mapping[str, Any]) -> tuple[TableCell, TableCell]:
     size = TableCell(label(row["n_features"]))
-    features = TableCell(f"({row['note']})" if row["note"] else row["features"])
+    features = TableCell(row["features"])
+    if row["note"]:
+        features = TableCell(f"({row['note']})")
     if pd.isna(row.get("published")):
         return size, features
     return (
@@ -144,6 +152,8 @@ def distances(
 
 
 def _distance_row(row: Mapping[str, Any], style: Style) -> DisplayRow:
-    printed = "" if pd.isna(row.get("published")) else label(row["published"])
+    feature = TableCell(str(row["feature"]))
+    if pd.notna(row.get("published")):
+        feature = feature._replace(printed=label(row["published"]))
     numbers = [TableCell(style.score(row[key])) for key in ("information", "difference", "distance")]
-    return [TableCell(str(row["feature"]), printed=printed), str(row["name"]), *numbers]
+    return [feature, str(row["name"]), *numbers]

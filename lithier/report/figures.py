@@ -26,7 +26,8 @@ from lithier.report.display import DisplayNames
 from lithier.report.ranks import rank_methods
 
 _DPI = 110
-BLUE, ORANGE = "#0072b2", "#d55e00"
+BLUE = "#0072b2"
+ORANGE = "#d55e00"
 LineStyle = Mapping[str, Any]  # the keyword arguments of a Matplotlib line
 # Without a date in the metadata, a rerun gives identical files.
 _NO_DATE: dict[str, dict] = {"pdf": {"CreationDate": None}, "svg": {"Date": None}}
@@ -35,7 +36,8 @@ _NO_DATE: dict[str, dict] = {"pdf": {"CreationDate": None}, "svg": {"Date": None
 def render(figure: Figure, formats: Sequence[str]) -> dict[str, bytes]:
     """Render the figure as the content of a file of each format. It is laid out once for all of them."""
     # Publishers ask for TrueType (42) in a PDF, but a fallback font may not be one.
-    font_type, files = 3 if borrow_fonts(figure) else 42, {}
+    font_type = 3 if borrow_fonts(figure) else 42
+    files = {}
     settings = matplotlib.rc_context({"pdf.fonttype": font_type, "svg.hashsalt": "lithier"})
     with settings, warnings.catch_warnings(action="ignore"):  # missing glyphs were reported above
         figure.set_dpi(_DPI)
@@ -43,9 +45,8 @@ def render(figure: Figure, formats: Sequence[str]) -> dict[str, bytes]:
         figure.set_layout_engine(None)
         box = figure.get_tightbbox().padded(0.1)
         for kind in formats:
-            figure.savefig(
-                content := io.BytesIO(), format=kind, dpi=_DPI, bbox_inches=box, metadata=_NO_DATE.get(kind)
-            )
+            content = io.BytesIO()
+            figure.savefig(content, format=kind, dpi=_DPI, bbox_inches=box, metadata=_NO_DATE.get(kind))
             files[kind] = content.getvalue()
     return files
 
@@ -60,22 +61,24 @@ def critical_difference(spec: FigureSpec, rows: pd.DataFrame, display_names: Dis
     """Draw each method at its mean rank. A bar joins methods of which no two differ significantly."""
     scores, ranks, _ = rank_methods(rows, spec.x, spec.y, display_names.style)
     order = np.argsort(ranks.ranks, kind="stable")
-    means, groups = ranks.ranks[order], _indistinguishable_runs(ranks.differ()[np.ix_(order, order)])
-    n_methods, depth = len(order), len(groups) + len(order) + 1
+    means = ranks.ranks[order]
+    groups = _indistinguishable_runs(ranks.differ()[np.ix_(order, order)])
+    n_methods = len(order)
+    depth = len(groups) + n_methods + 1
     figure = Figure(figsize=(6.4, 0.28 * depth + 0.8))
     axes = figure.subplots()
     for level, (first, last) in enumerate(groups, 1):
         axes.plot(means[[first, last]] + [-0.02, 0.02], [level, level], color="black", linewidth=4)
     for rank, method in enumerate(order):
-        level, name = depth - 1 - rank, display_names.value(spec.x, scores.columns[method])
+        level = depth - 1 - rank
+        name = display_names.value(spec.x, scores.columns[method])
         axes.plot([means[rank], means[rank], n_methods], [0, level, level], color="dimgrey", linewidth=1)
         axes.text(n_methods, level, f" {escape.figure(name)} ({means[rank]:.2f})", va="center")
     axes.set(xlim=(1, n_methods), xticks=range(1, n_methods + 1), ylim=(depth, 0), yticks=[])
     axes.spines[["left", "right", "bottom"]].set_visible(False)
     axes.xaxis.tick_top()
-    axes.set_title(
-        escape.figure(f"mean rank in {display_names.term(spec.y)} over {len(scores)} data sets"), size=10
-    )
+    title = f"mean rank in {display_names.term(spec.y)} over {len(scores)} data sets"
+    axes.set_title(escape.figure(title), size=10)
     axes.set_xlabel(
         "A bar joins methods that do not differ significantly (Friedman; Wilcoxon with Holm).", size=8
     )
@@ -88,7 +91,8 @@ def _indistinguishable_runs(differ: np.ndarray) -> list[tuple[int, int]]:
     >>> _indistinguishable_runs(np.array([[0, 0, 1], [0, 0, 0], [1, 0, 0]], bool))
     [(0, 1), (1, 2)]
     """
-    runs, reached = [], 0
+    runs = []
+    reached = 0
     for first in range(len(differ)):
         last = max(
             end for end in range(first, len(differ)) if not differ[first : end + 1, first : end + 1].any()
@@ -112,23 +116,27 @@ def borrow_fonts(figure: Figure) -> bool:
             f"No installed font has {quoted_list(sorted(missing))}, so figures show boxes in their place. "
             "Install one that does, such as Noto Sans for that script, and run again."
         )
-    for text in texts if families else ():
+    if not families:
+        return False
+    for text in texts:
         text.set_fontfamily(["sans-serif", *families])
-    return bool(families)
+    return True
 
 
 @cache
 def _fonts_for(characters: frozenset[str]) -> tuple[tuple[str, ...], frozenset[str]]:
     """Return the font families to fall back on, and the characters that none of them has."""
     usual = font_manager.findfont(font_manager.FontProperties(family=["sans-serif"]))
-    families, missing = [], _missing_from(FT2Font(usual), characters)
+    missing = _missing_from(FT2Font(usual), characters)
+    if not missing:
+        return (), missing
+    families = []
     # The folders are searched, as Matplotlib's cached list misses a font that was installed after it.
-    for path in sorted(font_manager.findSystemFonts()) if missing else ():
+    for path in sorted(font_manager.findSystemFonts()):
         with suppress(OSError, RuntimeError, NotImplementedError):  # a damaged or bitmap font
             font = FT2Font(path)
-            if (
-                still_missing := _missing_from(font, missing)
-            ) != missing and "LastResort" not in font.postscript_name:
+            still_missing = _missing_from(font, missing)
+            if still_missing != missing and "LastResort" not in font.postscript_name:
                 font_manager.fontManager.addfont(path)
                 families.append(font.family_name)
                 missing = still_missing

@@ -15,9 +15,21 @@ from lithier.report.frames import sign_of
 from lithier.report.t_test import Contrast, ContrastKey
 from lithier.statistics.significance import ALPHA, NOISE, Estimate, holm, prediction_half_width
 
-SUPPORTED, CONTRADICTED, INCONCLUSIVE, NOT_RUN = "supported", "contradicted", "inconclusive", "not run"
-CONSISTENT, SMALLER, LARGER = "consistent", "smaller", "larger"
-HOLDS, TURNS, UNDECIDED = "holds", "turns", "undecided"
+# The verdicts.
+SUPPORTED = "supported"
+CONTRADICTED = "contradicted"
+INCONCLUSIVE = "inconclusive"
+NOT_RUN = "not run"
+
+# How our effect compares with the paper's.
+CONSISTENT = "consistent"
+SMALLER = "smaller"
+LARGER = "larger"
+
+# What another reading does to a verdict.
+HOLDS = "holds"
+TURNS = "turns"
+UNDECIDED = "undecided"
 
 
 class PublishedEffect(NamedTuple):
@@ -92,14 +104,21 @@ class Finding:
     def estimate(self) -> Estimate:
         """Our effect, with its interval and test."""
         estimate = self.contrast.estimate
-        effect, low, high = (as_effect(self.spec, value) for value in estimate[:3])
-        return estimate._replace(effect=effect, low=low, high=high)
+        return estimate._replace(
+            effect=as_effect(self.spec, estimate.effect),
+            low=as_effect(self.spec, estimate.low),
+            high=as_effect(self.spec, estimate.high),
+        )
 
     @property
     def title(self) -> str:
         """The claim in words, with the value of `each` that it is tested on and what it is a mean over."""
-        title = f"{self.words.claim}: {self.words.on}" if self.on else self.words.claim
-        return f"{title} ({self.words.mean})" if self.words.mean else title
+        title = self.words.claim
+        if self.on:
+            title += f": {self.words.on}"
+        if self.words.mean:
+            title += f" ({self.words.mean})"
+        return title
 
     @property
     def measure(self) -> str:
@@ -113,7 +132,9 @@ class Finding:
 
     def as_shown(self, effect: float) -> float:
         """Return an effect as tables, prose and figures give it."""
-        return 1 + sign_of_claim(self.spec, self.spec.metric) * effect / 100 if self.is_ratio else effect
+        if not self.is_ratio:
+            return effect
+        return 1 + sign_of_claim(self.spec, self.spec.metric) * effect / 100
 
     @property
     def margin(self) -> float:
@@ -122,8 +143,9 @@ class Finding:
         if spec.is_ratio_of_times and spec.by is not None:  # the claim names its own threshold
             return nan
         has_margin = spec.metric in SCORES or spec.relative or "margin" in spec.model_fields_set
-        applies = spec.kind == "no_worse" or (spec.kind == "beats" and has_margin) or spec.is_ratio_of_times
-        return spec.margin_of_effect if applies else nan
+        if spec.kind == "no_worse" or (spec.kind == "beats" and has_margin) or spec.is_ratio_of_times:
+            return spec.margin_of_effect
+        return nan
 
     @property
     def negligible(self) -> bool | None:
@@ -145,24 +167,27 @@ class Finding:
         holds, fails = self._holds_and_fails()
         if holds:
             return SUPPORTED
-        return CONTRADICTED if fails else INCONCLUSIVE
+        if fails:
+            return CONTRADICTED
+        return INCONCLUSIVE
 
     def _holds_and_fails(self) -> tuple[bool, bool]:
+        """Return whether the test shows that the claim holds, and whether it shows that it fails."""
         effect, low, high = self.estimate[:3]
         if self.spec.kind == "finds":
             return effect == 1, effect < 1
         if self.spec.kind == "no_worse":
             return low > -self.margin, high < -self.margin
         is_significant = self.holm_p < ALPHA
-        if (least := self.spec.least_effect) is not None:
+        least = self.spec.least_effect
+        if least is not None:
             return is_significant and low > least, high < least
         if self.spec.is_ratio_of_times:  # one run's interval cannot hold the drift between runs
             if self.always_slower:
                 return False, True
-            return (
-                is_significant and low > self.margin and self._is_ahead_in_time,
-                is_significant and high < -self.margin,
-            )
+            holds = is_significant and low > self.margin and self._is_ahead_in_time
+            fails = is_significant and high < -self.margin
+            return holds, fails
         return is_significant and effect > 0, is_significant and effect < 0
 
     @property
@@ -176,8 +201,10 @@ class Finding:
     @property
     def _is_ahead_in_time(self) -> bool:
         """Whether there is a lead at all. With one run, it has no interval."""
-        effect, low, _ = self.lead_in_time.estimate[:3]
-        return effect > 0 if isnan(low) else low > 0
+        estimate = self.lead_in_time.estimate
+        if isnan(estimate.low):
+            return estimate.effect > 0
+        return estimate.low > 0
 
     @property
     def comparable_published(self) -> float:
@@ -189,10 +216,12 @@ class Finding:
     def one_run(self) -> tuple[float, float]:
         """The 95% prediction interval for the effect of a single run, which is what a paper prints."""
         estimate = self.contrast.estimate
-        half_width = nan if isnan(estimate.low) else prediction_half_width(estimate, self.contrast.runs)
-        return as_effect(self.spec, estimate.effect - half_width), as_effect(
-            self.spec, estimate.effect + half_width
-        )
+        half_width = nan
+        if not isnan(estimate.low):
+            half_width = prediction_half_width(estimate, self.contrast.runs)
+        low = as_effect(self.spec, estimate.effect - half_width)
+        high = as_effect(self.spec, estimate.effect + half_width)
+        return low, high
 
     @property
     def published_effect(self) -> str:
@@ -202,16 +231,17 @@ class Finding:
             return ""
         if self.comparable_published > high + NOISE:
             return SMALLER
-        return LARGER if self.comparable_published < low - NOISE else CONSISTENT
+        if self.comparable_published < low - NOISE:
+            return LARGER
+        return CONSISTENT
 
     @cached_property
     def runs_reaching(self) -> int | None:
         """The number of our runs that favour the claim at least as much as the paper's effect does."""
         if not len(self.contrast.runs) or isnan(self.comparable_published):
             return None
-        return sum(
-            as_effect(self.spec, run) >= self.comparable_published - NOISE for run in self.contrast.runs
-        )
+        effects = [as_effect(self.spec, run) for run in self.contrast.runs]
+        return sum(effect >= self.comparable_published - NOISE for effect in effects)
 
 
 def sign_of_claim(claim: ClaimSpec, metric: str) -> int:
@@ -230,21 +260,19 @@ def as_effect(claim: ClaimSpec, difference: float) -> float:
 def measure_of(claim: ClaimSpec, metric: str, term: Callable[[str], str] = str) -> str:
     """Return the measure of a claim's effect. `term` gives the display name of a metric or dimension."""
     if claim.kind == "finds":
-        return (
-            "share of sets of the true size"
-            if claim.metric == "n_features"
-            else "share of sets found exactly"
-        )
-    change = "saved" if sign_of_claim(claim, metric) < 0 else "gained"
-    measure = f"{term(metric)} {change}, %" if claim.relative else term(metric)
+        if claim.metric == "n_features":
+            return "share of sets of the true size"
+        return "share of sets found exactly"
+    measure = term(metric)
+    if claim.relative:
+        change = "saved" if sign_of_claim(claim, metric) < 0 else "gained"
+        measure += f" {change}, %"
     if claim.kind != "grows":
         return measure
     over = term(str(claim.over))
-    return (
-        f"{measure}, from the least {over} to the most"
-        if claim.is_ratio_of_times
-        else f"{measure}, per unit of {over}"
-    )
+    if claim.is_ratio_of_times:
+        return f"{measure}, from the least {over} to the most"
+    return f"{measure}, per unit of {over}"
 
 
 def grouped(findings: Iterable[Finding], key: Callable[[Finding], Hashable]) -> list[list[Finding]]:
@@ -257,10 +285,13 @@ def grouped(findings: Iterable[Finding], key: Callable[[Finding], Hashable]) -> 
 
 def by_claim(findings: Iterable[Finding]) -> list[list[Finding]]:
     """Group the findings so that each group gets one verdict."""
-    return grouped(
-        findings,
-        lambda finding: (finding.config, finding.variant, finding.claim, finding.spec.mostly or finding.on),
-    )
+
+    def key(finding: Finding) -> Hashable:
+        if finding.spec.mostly:  # all its cases share one verdict
+            return finding.config, finding.variant, finding.claim
+        return finding.config, finding.variant, finding.claim, finding.on
+
+    return grouped(findings, key)
 
 
 def in_base_variant(findings: Iterable[Finding]) -> list[Finding]:
@@ -272,7 +303,8 @@ def judge(findings: Sequence[Finding]) -> list[Finding]:
     """Add Holm-adjusted p-values and verdicts. The tests of one variant form one family."""
     judged = []
     for family in grouped(findings, lambda finding: finding.variant):
-        adjusted = holm([nan if finding.all_collapsed else finding.estimate.p for finding in family])
+        p_values = [nan if finding.all_collapsed else finding.estimate.p for finding in family]
+        adjusted = holm(p_values)
         corrected = [replace(finding, holm_p=float(p)) for finding, p in zip(family, adjusted, strict=True)]
         for tests in by_claim(corrected):
             verdict = _verdict_of(tests)
@@ -282,22 +314,25 @@ def judge(findings: Sequence[Finding]) -> list[Finding]:
 
 def _verdict_of(tests: Sequence[Finding]) -> str:
     """Return a claim's verdict, which under `mostly` is that of the majority of the values of `each`."""
-    verdicts = [
-        _against_all({finding.test_verdict for finding in rivals})
-        for rivals in grouped(tests, lambda finding: finding.on)
-    ]
+    verdicts = []
+    for rivals in grouped(tests, lambda finding: finding.on):
+        verdicts.append(_against_all({finding.test_verdict for finding in rivals}))
     if 2 * verdicts.count(SUPPORTED) > len(verdicts):
         return SUPPORTED
     if 2 * verdicts.count(CONTRADICTED) >= len(verdicts):
         return CONTRADICTED
-    return NOT_RUN if set(verdicts) == {NOT_RUN} else INCONCLUSIVE
+    if set(verdicts) == {NOT_RUN}:
+        return NOT_RUN
+    return INCONCLUSIVE
 
 
 def _against_all(verdicts: set[str]) -> str:
     """Combine the verdicts against each rival. A claim is supported only if it holds against all of them."""
     if CONTRADICTED in verdicts:
         return CONTRADICTED
-    return verdicts.pop() if len(verdicts) == 1 else INCONCLUSIVE
+    if len(verdicts) == 1:
+        return verdicts.pop()
+    return INCONCLUSIVE
 
 
 def deciding(tests: Sequence[Finding]) -> list[Finding]:
@@ -317,43 +352,71 @@ def cases_alike(findings: Iterable[Finding]) -> list[list[list[Finding]]]:
     alike: dict[Hashable, list[list[Finding]]] = {}
     for tests in by_claim(findings):
         first = tests[0]
-        alike.setdefault((first.config, first.claim, first.verdict, is_negligible(tests)), []).append(tests)
+        key = first.config, first.claim, first.verdict, is_negligible(tests)
+        alike.setdefault(key, []).append(tests)
     return list(alike.values())
 
 
 def as_frame(findings: Iterable[Finding]) -> pd.DataFrame:
     """Return the findings as the frame for `verdicts.csv`. docs/claims.md explains the columns."""
-    return pd.DataFrame(list(map(_as_record, findings)))
+    return pd.DataFrame([_as_record(finding) for finding in findings])
 
 
 def _as_record(finding: Finding) -> dict[str, object]:
-    def fields(source: object, names: str) -> dict[str, object]:
-        return {name: getattr(source, name) for name in names.split()}
-
-    runs, reaching = len(finding.contrast.runs), finding.runs_reaching
-    outcomes = [reading.outcome for reading in finding.readings]
+    estimate = finding.estimate
+    one_run_low, one_run_high = finding.one_run
+    subject_mean, rival_mean = finding.contrast.means
+    n_runs = len(finding.contrast.runs)
+    share_reaching = nan
+    if finding.runs_reaching is not None:
+        share_reaching = finding.runs_reaching / n_runs
+    n_holding = None
+    depends_on_reading = None
+    if finding.readings:
+        n_holding = sum(reading.outcome == HOLDS for reading in finding.readings)
+        depends_on_reading = finding.depends_on_reading
+    turned_by = [reading.variant for reading in finding.readings if reading.outcome == TURNS]
     return {
-        **fields(finding, "config variant claim"),
+        "config": finding.config,
+        "variant": finding.variant,
+        "claim": finding.claim,
         "text": finding.words.claim,
         "kind": finding.spec.kind,
-        **fields(finding, "on against measure margin"),
+        "on": finding.on,
+        "against": finding.against,
+        "measure": finding.measure,
+        "margin": finding.margin,
         "n": len(finding.contrast.differences),
-        **fields(finding.estimate, "effect low high df t p"),
+        "effect": estimate.effect,
+        "low": estimate.low,
+        "high": estimate.high,
+        "df": estimate.df,
+        "t": estimate.t,
+        "p": estimate.p,
         "published": finding.published.effect,
         "published_measure": finding.published.measure,
-        **fields(finding, "holm_p test_verdict verdict negligible published_effect"),
-        **dict(zip(["one_run_low", "one_run_high"], finding.one_run, strict=True)),
-        "runs": runs or None,
-        "share_reaching": nan if reaching is None else reaching / runs,
+        "holm_p": finding.holm_p,
+        "test_verdict": finding.test_verdict,
+        "verdict": finding.verdict,
+        "negligible": finding.negligible,
+        "published_effect": finding.published_effect,
+        "one_run_low": one_run_low,
+        "one_run_high": one_run_high,
+        "runs": n_runs or None,
+        "share_reaching": share_reaching,
         "test": finding.contrast.test.name.lower(),
-        **fields(finding.estimate, "se se_documents se_repeats"),
+        "se": estimate.se,
+        "se_documents": estimate.se_documents,
+        "se_repeats": estimate.se_repeats,
         "collapsed": finding.collapsed,
-        **fields(finding.spec, "section ours"),
+        "section": finding.spec.section,
+        "ours": finding.spec.ours,
         "mean_over": finding.words.mean.removeprefix("mean over "),
         "readings": len(finding.readings) or None,
-        "readings_holding": outcomes.count(HOLDS) if outcomes else None,
-        "turned_by": " ".join(reading.variant for reading in finding.readings if reading.outcome == TURNS),
-        "depends_on_reading": finding.depends_on_reading if outcomes else None,
+        "readings_holding": n_holding,
+        "turned_by": " ".join(turned_by),
+        "depends_on_reading": depends_on_reading,
         "by": finding.spec.least_effect,
-        **dict(zip(["subject_mean", "rival_mean"], finding.contrast.means, strict=True)),
+        "subject_mean": subject_mean,
+        "rival_mean": rival_mean,
     }

@@ -47,7 +47,10 @@ def _uncut_training_size(cell: Cell, result: CellResult) -> float:
     if not is_cut:
         return n_train
     n_folds = cell.dataset.n_folds
-    rows_per_test_row = n_folds - 1 if n_folds > 1 else keys.train_share / (1 - keys.train_share)
+    if n_folds > 1:
+        rows_per_test_row: float = n_folds - 1
+    else:
+        rows_per_test_row = keys.train_share / (1 - keys.train_share)
     return max(n_train, result.metrics["n_test"] * rows_per_test_row)
 
 
@@ -74,8 +77,9 @@ def view(
     rows = covered_by(frame, where, shown)
     if rows.empty:
         raise NothingToShow("no cell fits its `where`")
-    if missing := [name for name in needed if name not in rows or rows[name].isna().all()]:
-        raise NothingToShow(f"no cell that it covers has {missing[0]!r}")
+    for name in needed:
+        if name not in rows or rows[name].isna().all():
+            raise NothingToShow(f"no cell that it covers has {name!r}")
     return rows
 
 
@@ -123,22 +127,26 @@ def with_common_splits(rows: pd.DataFrame, shown: Sequence[str] = ()) -> pd.Data
 
 def averaged_over(rows: pd.DataFrame, shown: Sequence[str]) -> list[str]:
     """Return the axes that still vary once the shown dimensions are fixed."""
-    groups = rows.assign(_all=0).groupby([name for name in shown if name in rows] or "_all", dropna=False)
+    fixed = [name for name in shown if name in rows]
+    groups = rows.assign(_all=0).groupby(fixed or "_all", dropna=False)
     return [axis for axis in AXES if axis not in shown and groups[axis].nunique().max() > 1]
 
 
 def describe_mean(rows: pd.DataFrame, shown: Sequence[str] = ()) -> str:
     """Say what a figure that shows these dimensions is a mean over, other than splits; empty if nothing."""
     axes = averaged_over(rows, shown)
+    if not axes:
+        return ""
     counts = join_with_and(_count_values(rows, axis) for axis in axes)
-    return f"mean over {counts}" if axes else ""
+    return f"mean over {counts}"
 
 
 def _count_values(rows: pd.DataFrame, axis: str) -> str:
     n_values = rows[axis].nunique()
     if axis == "dataset" and rows["source"].nunique() < n_values:
         return f"{n_values} samples of {pluralize(rows['source'].nunique(), 'data set')}"
-    return f"{n_values} {_PLURALS.get(axis, f'{axis}s')}"
+    plural = _PLURALS.get(axis, f"{axis}s")
+    return f"{n_values} {plural}"
 
 
 def published_for(
@@ -156,14 +164,7 @@ def published_for(
         if key in unmatched:
             continue
         if key in rows:
-            ours = {comparable(value): value for value in rows[key].dropna().unique()}
-            if is_parameter(key) and rows[key].hasnans:
-                ours[""] = np.nan  # a blank is for the methods that lack it
-            labels = values[key].map(comparable)
-            values = values[labels.isin(ours)]
-            values = values.assign(
-                **{key: pd.Series(map(ours.get, labels[values.index]), values.index, rows[key].dtype)}
-            )
+            values = _with_our_labels(values, key, rows[key])
         elif key not in ("metric", "baseline"):
             return None
     keys = [key for key in table.label_columns if key in rows and key not in unmatched]
@@ -172,7 +173,19 @@ def published_for(
     return None if values.empty else values
 
 
+def _with_our_labels(values: pd.DataFrame, key: str, labels: pd.Series) -> pd.DataFrame:
+    """Keep the printed values whose `key` is among our labels, and spell it as we do."""
+    ours = {comparable(label): label for label in labels.dropna().unique()}
+    if is_parameter(key) and labels.hasnans:
+        ours[""] = np.nan  # a blank is for the methods that lack it
+    theirs = values[key].map(comparable)
+    values = values[theirs.isin(ours)]
+    respelled = [ours.get(label) for label in theirs[values.index]]
+    return values.assign(**{key: pd.Series(respelled, values.index, labels.dtype)})
+
+
 def _are_among(labels: pd.DataFrame, others: pd.DataFrame) -> np.ndarray:
     """Mark the rows of labels that the others have too. A missing value equals another."""
-    found = labels.astype(object).merge(others.astype(object).drop_duplicates(), "left", indicator=True)
+    distinct = others.astype(object).drop_duplicates()
+    found = labels.astype(object).merge(distinct, "left", indicator=True)
     return (found["_merge"] == "both").to_numpy()

@@ -35,8 +35,12 @@ def existing_index_files(folder: Path) -> set[str]:
     """Return the files of an earlier index in this folder: a page with our marker, and the files it links."""
     names = set()
     for name in "README.md", "lithier-results.md":
-        if (folder / name).is_file() and (page := (folder / name).read_bytes()).startswith(_MARK.encode()):
-            names |= {name, *(file for file in INDEX_FILES if f"({file})".encode() in page)}
+        if not (folder / name).is_file():
+            continue
+        page = (folder / name).read_bytes()
+        if page.startswith(_MARK.encode()):
+            names.add(name)
+            names.update(file for file in INDEX_FILES if f"({file})".encode() in page)
     return names
 
 
@@ -60,7 +64,8 @@ def index_files(folder: Path, reports: Sequence[Report], missing: Sequence[str])
 
         judged = _findings_by_paper(papers)
         parts += _verdict_section(judged, reports)
-        for name, figure in {"effects": effects_plot(findings), "readings": readings_plot(judged)}.items():
+        figures = {"effects": effects_plot(findings), "readings": readings_plot(judged)}
+        for name, figure in figures.items():
             if figure:
                 parts += _figure_section(name)
                 files |= {f"{name}.{kind}": content for kind, content in render(figure, _FORMATS).items()}
@@ -73,11 +78,12 @@ def index_files(folder: Path, reports: Sequence[Report], missing: Sequence[str])
 
 
 def _findings_by_paper(papers: Mapping[str, Sequence[Report]]) -> dict[str, list[Finding]]:
-    by_paper = {
-        paper: in_base_variant(finding for report in members for finding in report.findings)
-        for paper, members in papers.items()
-    }
-    return {paper: findings for paper, findings in by_paper.items() if findings}
+    by_paper = {}
+    for paper, members in papers.items():
+        findings = in_base_variant(finding for report in members for finding in report.findings)
+        if findings:
+            by_paper[paper] = findings
+    return by_paper
 
 
 def _mirror_section(paper: str, members: Sequence[Report]) -> list[str]:
@@ -87,13 +93,17 @@ def _mirror_section(paper: str, members: Sequence[Report]) -> list[str]:
             mirrors.append(Mirror(name, remark=f"No counterpart. {why}"))
     if not mirrors:
         return []
-    data = describe_data(*(report.results for report in members if report.mirrors))
-    return [f"## {markdown(paper)}", mirror_table(mirrors).markdown(), data and markdown(f"Data: {data}.")]
+    parts = [f"## {markdown(paper)}", mirror_table(mirrors).markdown()]
+    mirrored = [report.results for report in members if report.mirrors]
+    if data := describe_data(*mirrored):
+        parts.append(markdown(f"Data: {data}."))
+    return parts
 
 
 def _verdict_section(papers: Mapping[str, Sequence[Finding]], reports: Sequence[Report]) -> list[str]:
     problems = dict.fromkeys(problem for report in reports for problem in report.describe_readings_problems())
-    return ["## Verdicts", _ON_VERDICTS, verdict_table(papers).markdown(), *map(markdown, problems)]
+    parts = ["## Verdicts", _ON_VERDICTS, verdict_table(papers).markdown()]
+    return parts + [markdown(problem) for problem in problems]
 
 
 def _figure_section(name: str) -> list[str]:
@@ -110,7 +120,8 @@ def _reports_section(folder: Path, reports: Sequence[Report]) -> list[str]:
 
 
 def _report_links(titles: Mapping[str, str | None]) -> str:
-    return "\n".join(f"- {link(title or name, f'{name}/report.md')}" for name, title in titles.items())
+    links = [link(title or name, f"{name}/report.md") for name, title in titles.items()]
+    return "\n".join(f"- {text}" for text in links)
 
 
 def _titles_in(folder: Path) -> Iterator[tuple[str, str | None]]:

@@ -51,7 +51,8 @@ class _Look(NamedTuple):
 
 def lines_plot(spec: FigureSpec, rows: pd.DataFrame, display_names: DisplayNames) -> Plot:
     """Plot the means of `y` along `x` with their 95% intervals, in a panel for each value of `panels`."""
-    return _Drawing(spec, Points(spec, rows, display_names), display_names.term(spec.x)).draw()
+    points = Points(spec, rows, display_names)
+    return _Drawing(spec, points, x_label=display_names.term(spec.x)).draw()
 
 
 def learning_curve(rows: pd.DataFrame, display_names: DisplayNames) -> Plot:
@@ -141,9 +142,10 @@ class _Drawing:
     def _fit_to_page(self) -> tuple[int, float]:
         """Return the number of columns, and the width: a page's, unless one panel's categories need more."""
         panels = self._points.panels
-        n_lines = max(len(_with_x(panel)) for panel in panels)
+        n_lines = max(len(_lines_with_x(panel)) for panel in panels)
         is_crowded = n_lines > _MAX_LINES_IN_NARROW_PANEL and len(panels) <= 6
-        n_columns = min(len(panels), 2 if is_crowded or len(panels) == 4 else 3)
+        most_columns = 2 if is_crowded or len(panels) == 4 else 3
+        n_columns = min(len(panels), most_columns)
         if self._number_axis:
             return n_columns, _PAGE_WIDTH
         n_categories = max(len(self._tick_names(panel)) for panel in panels)
@@ -168,25 +170,17 @@ class _Drawing:
         return {value: self._points.tick_name(value) for value in self._values if value in present}
 
     def _draw_panel(self, axes: Axes, panel: Panel) -> None:
-        lay_out = self._number_axis.lay_out if self._number_axis else ticks.lay_out_categories
-        positions = lay_out(axes, self._tick_names(panel), self._axes_width)
+        if self._number_axis:
+            positions = self._number_axis.lay_out(axes, self._tick_names(panel), self._axes_width)
+        else:
+            positions = ticks.lay_out_categories(axes, self._tick_names(panel), self._axes_width)
         axes.set_yscale("log" if self._spec.log else "linear")
-        placed = _with_x(panel)
+        placed = _lines_with_x(panel)
         for line, points in panel.lines.items():
-            look = self._looks[line]
-            if line not in placed:
-                self._handles.setdefault(line, _draw_level(axes, points[0], look))
-                continue
-            offset = (placed.index(line) + 0.5) / len(placed) - 0.5
-            if self._number_axis:
-                shift = offset * min(0.03 * len(placed), 0.07 * self._axes_width)
-                self._handles[line] = _draw_curve(axes, points, positions, look, shift)
-                continue
-            x = [positions[point.x] + 0.8 * offset for point in points]
-            if self._has_bars:
-                self._handles[line] = _draw_bars(axes, x, points, look, 0.8 / len(placed))
+            if line in placed:
+                self._handles[line] = self._draw_line(axes, line, points, positions, placed)
             else:
-                self._handles[line] = _draw_points(axes, x, points, look, joined=False)
+                self._handles.setdefault(line, _draw_level(axes, points[0], self._looks[line]))
         if not self._number_axis and not self._has_bars and len(placed) > 1:
             for position in range(1, len(positions)):
                 axes.axvline(position - 0.5, color="lightgrey", linewidth=0.6)
@@ -194,6 +188,25 @@ class _Drawing:
         axes.tick_params(which="both", labelsize=ticks.FONT_SIZE)
         axes.grid(axis="both" if self._number_axis else "y", alpha=0.3)
         axes.set_axisbelow(True)
+
+    def _draw_line(
+        self,
+        axes: Axes,
+        line: Key,
+        points: Sequence[Point],
+        positions: Mapping[Any, float],
+        placed: Sequence[Key],
+    ) -> Any:
+        """Draw one of the `placed` lines, a little beside the others. Return the handle for the legend."""
+        look = self._looks[line]
+        offset = (placed.index(line) + 0.5) / len(placed) - 0.5
+        if self._number_axis:
+            shift = offset * min(0.03 * len(placed), 0.07 * self._axes_width)
+            return _draw_curve(axes, points, positions, look, shift)
+        x = [positions[point.x] + 0.8 * offset for point in points]
+        if self._has_bars:
+            return _draw_bars(axes, x, points, look, 0.8 / len(placed))
+        return _draw_points(axes, x, points, look, joined=False)
 
     def _limit_y(self, axes: Axes) -> None:
         """End the axis where the metric's values do, though a wide interval runs on."""
@@ -205,15 +218,15 @@ class _Drawing:
         axes.set_ylim(bottom, top)
 
     def _label_y(self, figure: Figure, n_rows: int) -> None:
-        height = n_rows * (2.6 if len(figure.axes) == 1 else 1.6)
-        text = ticks.wrap(self._points.measure(), height)
+        row_height = 2.6 if len(figure.axes) == 1 else 1.6
+        text = ticks.wrap(self._points.measure(), n_rows * row_height)
         if n_rows == 1:
             figure.axes[0].set_ylabel(text, size=_LABEL_SIZE)
         else:
             figure.supylabel(text, size=_LABEL_SIZE)
 
 
-def _with_x(panel: Panel) -> list[Key]:
+def _lines_with_x(panel: Panel) -> list[Key]:
     return [line for line, points in panel.lines.items() if points[0].x != ABSENT]
 
 
@@ -224,8 +237,10 @@ def _looks(lines: Sequence[Key]) -> dict[Key, _Look]:
     is_nested = 1 < len(members) <= len(_MARKERS) and 1 < len(families) <= len(_DASHES)
     looks = {}
     for index, line in enumerate(lines):
-        family = families.index(line[:1]) if is_nested else index
-        member = members.index(line[1:]) if is_nested else index
+        family = member = index
+        if is_nested:
+            family = families.index(line[:1])
+            member = members.index(line[1:])
         looks[line] = _Look(
             colour=_COLOURS[family % len(_COLOURS)],
             dashes=_DASHES[family % len(_DASHES)],
@@ -236,7 +251,7 @@ def _looks(lines: Sequence[Key]) -> dict[Key, _Look]:
 
 
 def _count_legend_columns(names: Sequence[str], width: float) -> int:
-    entry_width = max(map(ticks.text_width, names)) + 0.65
+    entry_width = max(ticks.text_width(name) for name in names) + 0.65
     n_fitting = max(int(width / entry_width), 1)
     n_rows = ceil(len(names) / n_fitting)
     return ceil(len(names) / n_rows)
@@ -252,12 +267,14 @@ def _draw_curve(
     handles = []
     for part, joined in (at_numbers, True), (at_words, False):
         if part:
-            handles.append(_draw_points(axes, [positions[point.x] for point in part], part, look, joined))
-    # A slight shift keeps the lines' error bars from hiding each other.
-    shifted = axes.transData + ScaledTranslation(shift, 0, axes.figure.dpi_scale_trans)
-    for handle in handles if has_intervals else ():
-        for artist in handle.get_children():
-            artist.set_transform(shifted)
+            x = [positions[point.x] for point in part]
+            handles.append(_draw_points(axes, x, part, look, joined))
+    if has_intervals:
+        # A slight shift keeps the lines' error bars from hiding each other.
+        shifted = axes.transData + ScaledTranslation(shift, 0, axes.figure.dpi_scale_trans)
+        for handle in handles:
+            for artist in handle.get_children():
+                artist.set_transform(shifted)
     return handles[0]
 
 

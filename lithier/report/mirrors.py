@@ -38,15 +38,17 @@ def _series(mirror: Mirror) -> str:
 def _number(mirror: Mirror) -> list[int]:
     """Return the numbers in the name, in digits or Roman."""
     numerals = re.findall(r"[0-9]+|\b[IVX]+\b", mirror.name)
-    return [int(numeral) if numeral.isdecimal() else _roman(numeral) for numeral in numerals]
+    return [_value_of(numeral) for numeral in numerals]
 
 
-def _roman(numeral: str) -> int:
-    """Return a Roman numeral's value.
+def _value_of(numeral: str) -> int:
+    """Return the value of a numeral in digits or Roman.
 
-    >>> [_roman(numeral) for numeral in ("IV", "VI", "XIX")]
-    [4, 6, 19]
+    >>> [_value_of(numeral) for numeral in ("12", "IV", "VI", "XIX")]
+    [12, 4, 6, 19]
     """
+    if numeral.isdecimal():
+        return int(numeral)
     values = [_ROMAN_DIGITS[digit] for digit in numeral]
     subtracted = [value for value, following in pairwise(values) if value < following]
     return sum(values) - 2 * sum(subtracted)

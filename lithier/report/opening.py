@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import pandas as pd
 
 from lithier.config.cells import BASE, METHOD_AXES
+from lithier.config.plan import Plan
 from lithier.escape import markdown
 from lithier.experiment.machine import hardware
 from lithier.experiment.results import Results
@@ -44,24 +45,36 @@ def opening(results: Results, frame: pd.DataFrame) -> str:
 
 def overrides_notice(overrides: Sequence[str]) -> str:
     """Return a line that says what `--set` changed, or an empty string."""
-    return f"> **Changed on the command line:** {markdown(', '.join(overrides))}" if overrides else ""
+    if not overrides:
+        return ""
+    return f"> **Changed on the command line:** {markdown(', '.join(overrides))}"
 
 
 def describe_data(*study: Results) -> str:
     """Join the descriptions of the data sets, without duplicates."""
-    return "; ".join(dict.fromkeys(used.description for results in study for used in results.data.values()))
+    descriptions = [used.description for results in study for used in results.data.values()]
+    return "; ".join(dict.fromkeys(descriptions))
 
 
 def _describe_run(results: Results) -> str:
-    plan, config = results.plan, results.plan.config
-    labels = {axis: [choice.label for choice in plan.choices(axis)] for axis in METHOD_AXES}
-    methods = "; ".join(f"{axis} {', '.join(names)}" for axis, names in labels.items() if names != ["none"])
-    if config.systems:
-        methods = f"the systems {', '.join(config.systems)}"
-    text = f"{pluralize(len(results.finished), 'cell')}; {pluralize(config.repeats, 'repeat')} of {methods}."
+    config = results.plan.config
+    n_cells = pluralize(len(results.finished), "cell")
+    n_repeats = pluralize(config.repeats, "repeat")
+    text = f"{n_cells}; {n_repeats} of {_describe_methods(results.plan)}."
     if config.claims and config.max_repeats > config.repeats:
         text += f" The cells that claims compare have {config.max_repeats} repeats."
     return text
+
+
+def _describe_methods(plan: Plan) -> str:
+    if plan.config.systems:
+        return f"the systems {', '.join(plan.config.systems)}"
+    phrases = []
+    for axis in METHOD_AXES:
+        labels = [choice.label for choice in plan.choices(axis)]
+        if labels != ["none"]:
+            phrases.append(f"{axis} {', '.join(labels)}")
+    return "; ".join(phrases)
 
 
 def data_set_table(frame: pd.DataFrame, style: Style) -> str:
@@ -100,5 +113,8 @@ def _best_score(cells: pd.DataFrame, metric: str, style: Style) -> str:
 
 
 def _format_range(counts: pd.Series) -> str:
-    least, most = counts.min(), counts.max()
-    return f"{least:,} to {most:,}" if most > least else f"{least:,}"
+    least = counts.min()
+    most = counts.max()
+    if most > least:
+        return f"{least:,} to {most:,}"
+    return f"{least:,}"

@@ -44,22 +44,24 @@ def pivot(
     shown = [*spec.rows, *spec.columns]
     rows, on_baselines = _with_baselines(with_equal_repeats(rows), spec, style)
     by_metric = "quantity" if "quantity" in shown else "metric"
-    printed_keys = [] if printed is None else [key for key in printed if key in (*rows, by_metric)]
+    printed_keys = []
+    if printed is not None:
+        printed_keys = [key for key in printed if key in (*rows, by_metric)]
     keys = sorted({*shown, by_metric, *printed_keys}, key=lambda key: (_column_rank(key), key))
+
     rows = with_common_splits(rows, keys)
     long = _to_long_format(rows, keys, spec.shown_metrics, by_metric)
-    splits = long.groupby(list(dict.fromkeys([*keys, *SPLIT])), sort=False)["value"].mean().reset_index()
-    data = splits.groupby(keys, sort=False)["value"].agg(value="mean", sd="std", n="size").reset_index()
+    data = _means_over_splits(long, keys)
+    nearness = None
     if printed is not None:
         printed = printed.rename(columns={"value": "published", SPREAD: "published_sd"})
         figures = [name for name in ("published", "published_sd") if name in printed]
         data = _merged(data, printed[[*printed_keys, *figures]], printed_keys)
-    contrasts = _mark_lines(data, long, rows, keys, _compared_keys(spec), paired_tests, style)
-    row_keys = _row_keys(spec, data, keys, by_metric)
-    nearness = None
-    if printed is not None:
         is_score = data[by_metric].isin([*SCORES, *style.shares])
         nearness = closeness.of_means(data["value"], data["published"], is_score)
+    contrasts = _mark_lines(data, long, rows, keys, _compared_keys(spec), paired_tests, style)
+
+    row_keys = _row_keys(spec, data, keys, by_metric)
     sentences = [
         *_describe_means(data, spec, averaged_over(rows, keys)),
         *_describe_layout(spec, row_keys, style),
@@ -70,9 +72,19 @@ def pivot(
         quoted = printed[printed[QUOTED] & printed[by_metric].isin(spec.shown_metrics)]
         data = append_quoted(data, quoted, keys)
         sentences.append("A quoted method was not run here: it has only its printed values, and no test.")
-    shown_data = data if spec.spread else data.drop(columns=["sd", "published_sd"], errors="ignore")
+
+    shown_data = data
+    if not spec.spread:
+        shown_data = data.drop(columns=["sd", "published_sd"], errors="ignore")
     grid = _pivot_grid(shown_data, row_keys, spec.columns, by_metric, style)
     return ReportTable(data, grid, " ".join(sentences), nearness)
+
+
+def _means_over_splits(long: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
+    """Return the mean `value` for each combination of the keys, with its `sd` over the `n` splits."""
+    split_keys = list(dict.fromkeys([*keys, *SPLIT]))
+    by_split = long.groupby(split_keys, sort=False)["value"].mean().reset_index()
+    return by_split.groupby(keys, sort=False)["value"].agg(value="mean", sd="std", n="size").reset_index()
 
 
 def _compared_keys(spec: TableSpec) -> list[str]:
@@ -82,10 +94,14 @@ def _compared_keys(spec: TableSpec) -> list[str]:
     """
     down = [key for key in spec.rows if is_method(key)]
     across = [key for key in spec.columns if is_method(key)]
+    if spec.best_of == "row":
+        return across
     if spec.best_of:
-        return across if spec.best_of == "row" else down
-    is_sweep = all(map(is_parameter, across)) and names_among(down)
-    return down if is_sweep or not across else across
+        return down
+    is_sweep = all(is_parameter(key) for key in across) and bool(names_among(down))
+    if is_sweep or not across:
+        return down
+    return across
 
 
 def _with_baselines(rows: pd.DataFrame, spec: TableSpec, style: Style) -> tuple[pd.DataFrame, list[str]]:
@@ -93,7 +109,8 @@ def _with_baselines(rows: pd.DataFrame, spec: TableSpec, style: Style) -> tuple[
     shown = [*spec.rows, *spec.columns]
     sentences = []
     for key in lacked_parameters(rows, shown):
-        is_crossed = bool(names_among(spec.columns if key in spec.rows else spec.rows))
+        other_side = spec.columns if key in spec.rows else spec.rows
+        is_crossed = bool(names_among(other_side))
         rows = with_baselines(rows, key, shown, repeat=is_crossed)
         if is_crossed:
             sentences.append(
@@ -121,7 +138,9 @@ def _column_rank(key: str) -> int:
     """Return a key's position among the CSV columns: as in the published tables, with the metric last."""
     if key in _KEY_ORDER:
         return _KEY_ORDER.index(key)
-    return len(_KEY_ORDER) + 1 if key in METRIC_KEYS else len(_KEY_ORDER)
+    if key in METRIC_KEYS:
+        return len(_KEY_ORDER) + 1
+    return len(_KEY_ORDER)
 
 
 def _to_long_format(rows: pd.DataFrame, keys: list[str], metrics: list[str], by_metric: str) -> pd.DataFrame:
@@ -135,11 +154,13 @@ def _to_long_format(rows: pd.DataFrame, keys: list[str], metrics: list[str], by_
 
 def _row_keys(spec: TableSpec, data: pd.DataFrame, keys: list[str], by_metric: str) -> list[str]:
     """Return the row keys: any published key that varies, then the spec's rows, then the metric if needed."""
-    shown, row_keys = [*spec.rows, *spec.columns], list(spec.rows)
+    shown = [*spec.rows, *spec.columns]
+    row_keys = list(spec.rows)
     if by_metric not in shown and (len(spec.shown_metrics) > 1 or not row_keys):
         row_keys.append(by_metric)
     left_out = [key for key in keys if key not in (*row_keys, *shown)]
-    return [key for key in left_out if data.groupby(shown or keys)[key].nunique().max() > 1] + row_keys
+    varying = [key for key in left_out if data.groupby(shown or keys)[key].nunique().max() > 1]
+    return varying + row_keys
 
 
 def _mark_lines(
@@ -186,12 +207,18 @@ def _mark_best_and_worse(
     if line["n"].max() == 1 and "cell" not in rows:  # one split of scores by class has no test
         return []
     rows = rows.iloc[np.concatenate(columns)]  # so that a line's cost does not grow with the whole table
-    columns = np.split(np.arange(len(rows)), np.cumsum(list(map(len, columns)))[:-1])
+    ends = np.cumsum([len(positions) for positions in columns])
+    columns = np.split(np.arange(len(rows)), ends[:-1])
     p, contrasts = paired_tests.test_all_pairs(rows, columns, metric)
-    methods, (first, second) = methods_at(rows, columns), np.triu_indices(len(line), 1)
+
+    methods = methods_at(rows, columns)
+    first, second = np.triu_indices(len(line), 1)
     sides = [contrast_key(methods[a], methods[b], metric) for a, b in zip(first, second, strict=True)]
-    p[first, second] = p[second, first] = paired_tests.holm(p[first, second].tolist(), sides)
-    data.loc[line.index, "worse"] = (p[signed_means.argmax()] < ALPHA) & (signed_means < signed_means.max())
+    adjusted = paired_tests.holm(p[first, second].tolist(), sides)
+    p[first, second] = adjusted
+    p[second, first] = adjusted
+    differs_from_best = p[signed_means.argmax()] < ALPHA
+    data.loc[line.index, "worse"] = differs_from_best & (signed_means < signed_means.max())
     return contrasts
 
 
@@ -202,8 +229,9 @@ def _pivot_grid(
     own_labels = {key: set(own[key]) for key in (*row_keys, *column_keys)}
 
     def heading(row: Mapping[str, Any], key: str) -> object:
-        is_quoted = row.get(QUOTED) and row[key] not in (*own_labels[key], "", NO_VALUE)
-        return f"{style.name(row[key])} (quoted)" if is_quoted else row[key]
+        if row.get(QUOTED) and row[key] not in (*own_labels[key], "", NO_VALUE):
+            return f"{style.name(row[key])} (quoted)"
+        return row[key]
 
     cells: dict[tuple, dict[tuple, TableCell]] = {}
     for row in data.to_dict("records"):
@@ -214,10 +242,9 @@ def _pivot_grid(
     if not _is_sweep_of_names(row_keys, column_keys):
         return grid
     parameter = DisplayNames(style).term(column_keys[0])
-    values = grid.header[len(row_keys) :]
-    return grid._replace(
-        header=[*grid.header[: len(row_keys)], *(f"{parameter} = {value}" for value in values)]
-    )
+    row_headings = grid.header[: len(row_keys)]
+    column_headings = [f"{parameter} = {value}" for value in grid.header[len(row_keys) :]]
+    return grid._replace(header=[*row_headings, *column_headings])
 
 
 def _is_sweep_of_names(row_keys: Sequence[str], column_keys: Sequence[str]) -> bool:
@@ -231,19 +258,22 @@ def _mean_cell(row: Mapping[str, Any], metric: str, style: Style) -> TableCell:
         return f"{mean} ± {spread}" if spread else mean
 
     printed = with_spread("published", "published_sd")
-    return TableCell(with_spread("value", "sd"), row["best"], row["worse"], printed)
+    return TableCell(with_spread("value", "sd"), best=row["best"], worse=row["worse"], printed=printed)
 
 
 def _format_value(value: float, metric: str, style: Style) -> str:
     if metric not in (*COUNTS, *TIMES) or np.isnan(value):
         return style.score(value)
-    return f"{value:.3g}" if metric in TIMES else f"{value:.1f}".removesuffix(".0")
+    if metric in TIMES:
+        return f"{value:.3g}"
+    return f"{value:.1f}".removesuffix(".0")
 
 
 def _describe_means(data: pd.DataFrame, spec: TableSpec, averaged: Sequence[str]) -> list[str]:
     sentences = []
     if data["n"].max() > 1:
-        counts = " to ".join(map(str, sorted({data["n"].min(), data["n"].max()})))
+        ends = sorted({data["n"].min(), data["n"].max()})
+        counts = " to ".join(str(end) for end in ends)
         mean = "Mean ± standard deviation" if spec.spread else "Mean"
         sentences.append(f"{mean} over {counts} splits.")
     if averaged:
@@ -268,12 +298,19 @@ def _describe_marks(
     if not data["best"].any():
         return []
     compared = _compared_keys(spec)
-    line, shown = ("row", spec.columns) if compared[0] in spec.columns else ("column", spec.rows)
-    others = [DisplayNames(style).term(key) for key in shown if key not in compared]
-    scope = f", for each {join_with_and(others)}," if others else ""
-    sentences = [f"The best of each {line}{scope} is bold."]
+    if compared[0] in spec.columns:
+        line = "row"
+        shown = spec.columns
+    else:
+        line = "column"
+        shown = spec.rows
+    sentences = []
     if losses := [style.name(metric) for metric in spec.shown_metrics if metric in style.losses]:
-        sentences.insert(0, f"For {join_with_and(losses)}, lower is better.")
+        sentences.append(f"For {join_with_and(losses)}, lower is better.")
+    if others := [DisplayNames(style).term(key) for key in shown if key not in compared]:
+        sentences.append(f"The best of each {line}, for each {join_with_and(others)}, is bold.")
+    else:
+        sentences.append(f"The best of each {line} is bold.")
     tests = describe_tests(contrasts, style.name)
     if data["worse"].any():
         sentences.append(

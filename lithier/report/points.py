@@ -105,7 +105,8 @@ class Points:
     def _panel(self, key: Key, rows: pd.DataFrame) -> Panel:
         lines = {}
         for line in dict.fromkeys(rows["_line"]):
-            lines[line] = self._line(rows[[other == line for other in rows["_line"]]])
+            is_in_line = [other == line for other in rows["_line"]]
+            lines[line] = self._line(rows[is_in_line])
         return Panel(self._name(self._spec.panels, key), lines)
 
     def _line(self, rows: pd.DataFrame) -> list[Point]:
@@ -115,8 +116,8 @@ class Points:
 
     def _shared_mean(self) -> str:
         """Say what every line is a mean over; empty if they differ in that."""
-        first, *others = (_describe_means(self.of([line])) for line in self.lines)
-        return first if all(other == first for other in others) else ""
+        phrases = {_describe_means(self.of([line])) for line in self.lines}
+        return phrases.pop() if len(phrases) == 1 else ""
 
     def _name(self, dimensions: Sequence[str], key: Key) -> str:
         values = zip(dimensions, key, strict=True)
@@ -146,15 +147,19 @@ def _values(rows: pd.DataFrame, dimension: str) -> pd.Series:
 def _keys(rows: pd.DataFrame, dimensions: Sequence[str]) -> list[Key]:
     if not dimensions:
         return [()] * len(rows)
-    return list(zip(*(_values(rows, dimension) for dimension in dimensions), strict=True))
+    columns = [_values(rows, dimension) for dimension in dimensions]
+    return list(zip(*columns, strict=True))
 
 
 def _by_panel(rows: pd.DataFrame) -> dict[Key, pd.DataFrame]:
     """Return each panel's rows. Those that lack its parameter are in every panel, if they stay apart."""
-    places = list(zip(rows["_line"], rows["_x"], strict=True))
-    lacks = [ABSENT in key for key in rows["_panel"]]
-    of_lacking = {place for place, is_lacking in zip(places, lacks, strict=True) if is_lacking}
-    of_others = {place for place, is_lacking in zip(places, lacks, strict=True) if not is_lacking}
+    of_lacking = set()
+    of_others = set()
+    for key, line, x in zip(rows["_panel"], rows["_line"], rows["_x"], strict=True):
+        if ABSENT in key:
+            of_lacking.add((line, x))
+        else:
+            of_others.add((line, x))
     stay_apart = of_lacking.isdisjoint(of_others)
 
     def belongs(key: Key, panel: Key) -> bool:
@@ -166,7 +171,11 @@ def _by_panel(rows: pd.DataFrame) -> dict[Key, pd.DataFrame]:
     panels = [key for key in keys if not any(belongs(key, other) for other in keys if other != key)]
     if len(panels) > _MAX_PANELS:
         raise NothingToShow(f"it would have {len(panels)} panels, and the limit is {_MAX_PANELS}")
-    return {panel: rows[[belongs(key, panel) for key in rows["_panel"]]] for panel in panels}
+    by_panel = {}
+    for panel in panels:
+        is_in_panel = [belongs(key, panel) for key in rows["_panel"]]
+        by_panel[panel] = rows[is_in_panel]
+    return by_panel
 
 
 def _with_a_place(rows: pd.DataFrame) -> pd.DataFrame:
@@ -199,9 +208,15 @@ def _point(x: Any, rows: pd.DataFrame, metric: str) -> Point:
         estimate = estimate._replace(low=estimate.effect, high=estimate.effect)
     n_settings = len(rows.drop_duplicates(METHOD))
     mean_over = describe_mean(rows) if n_settings > 1 else ""
-    corpora = frozenset(rows["dataset.name"])
     return Point(
-        x, estimate.effect, estimate.low, estimate.high, mean_over, n_settings, corpora, is_on_fixed_test
+        x=x,
+        mean=estimate.effect,
+        low=estimate.low,
+        high=estimate.high,
+        mean_over=mean_over,
+        n_settings=n_settings,
+        corpora=frozenset(rows["dataset.name"]),
+        is_on_fixed_test=is_on_fixed_test,
     )
 
 

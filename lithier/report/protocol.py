@@ -35,14 +35,17 @@ class _Use:
     @property
     def fold_column(self) -> str | None:
         """The column that gave the split, if one did."""
-        return self.choice.keys.fold if isinstance(self.choice.keys, FileData) else None
+        keys = self.choice.keys
+        return keys.fold if isinstance(keys, FileData) else None
 
     @property
     def validation(self) -> str | None:
         """What `tune` scores on in place of folds of the training part."""
         keys = self.choice.keys
-        if isinstance(keys, FileData) and (file := files_of(keys).validation):
-            return f"the validation file {file.path.name}"
+        if isinstance(keys, FileData):
+            file = files_of(keys).validation
+            if file:
+                return f"the validation file {file.path.name}"
         if self.fold_column and self.info.n_validation:
             return f"the validation part of the column {self.fold_column}"
         return None
@@ -65,7 +68,7 @@ def describe_protocol(results: Results, frame: pd.DataFrame) -> dict[str, str]:
     facts = {
         "Split": _each_way(uses, _way_to_split),
         "Tuning": _each_way(tuned, _way_to_tune),
-        "Copies": " ".join(filter(None, copies)),
+        "Copies": " ".join(sentence for sentence in copies if sentence),
     }
     return {heading: fact for heading, fact in facts.items() if fact}
 
@@ -76,7 +79,12 @@ def _uses(results: Results) -> list[_Use]:
         label = cell.dataset.label
         key = cell.variant, label
         if key not in uses:
-            uses[key] = _Use(cell.variant, cell.dataset, results.data[label], result.metrics["split"])
+            uses[key] = _Use(
+                variant=cell.variant,
+                choice=cell.dataset,
+                info=results.data[label],
+                split=result.metrics["split"],
+            )
         if cell.is_tuned:
             uses[key].tuning_folds = cell.tuning.folds
     return list(uses.values())
@@ -84,17 +92,19 @@ def _uses(results: Results) -> list[_Use]:
 
 def _each_way(uses: Collection[_Use], describe: Callable[[_Use], str]) -> str:
     """Say each way once. If there are several, name their data sets, and the variants that change them."""
-    in_base = {use.choice.label: describe(use) for use in uses if use.variant == BASE}
+    in_base = {}
     ways_of_family = defaultdict(set)
     for use in uses:
         if use.variant == BASE:
+            in_base[use.choice.label] = describe(use)
             ways_of_family[use.choice.family].add(describe(use))
     users: dict[str, dict[str, None]] = defaultdict(dict)
     for use in uses:
         way = describe(use)
         if use.variant == BASE:
             is_uniform = len(ways_of_family[use.choice.family]) == 1
-            users[way][use.choice.family if is_uniform else use.choice.label] = None
+            name = use.choice.family if is_uniform else use.choice.label
+            users[way][name] = None
         elif way != in_base.get(use.choice.label):
             users[way][f"the variant {use.variant}"] = None
     if not users:
@@ -107,7 +117,9 @@ def _each_way(uses: Collection[_Use], describe: Callable[[_Use], str]) -> str:
 
 def _first_few(items: Collection[str], most: int, separator: str = ", ") -> str:
     shown = separator.join(list(items)[:most])
-    return f"{shown} and {len(items) - most:,} more" if len(items) > most else shown
+    if len(items) > most:
+        return f"{shown} and {len(items) - most:,} more"
+    return shown
 
 
 def _way_to_split(use: _Use) -> str:
@@ -194,6 +206,9 @@ def _describe_crossing(results: Results, frame: pd.DataFrame, tuned: Collection[
 
 def _largest_shares(counts: dict[str, tuple[int, int]]) -> str:
     """List each data set's part and whole, with the largest share first."""
-    labels = sorted(counts, key=lambda label: counts[label][0] / counts[label][1], reverse=True)
-    shares = [f"{counts[label][0]:,} of {counts[label][1]:,} in {label}" for label in labels]
+    fractions = {label: part / whole for label, (part, whole) in counts.items()}
+    shares = []
+    for label in sorted(counts, key=lambda label: fractions[label], reverse=True):
+        part, whole = counts[label]
+        shares.append(f"{part:,} of {whole:,} in {label}")
     return _first_few(shares, _MAX_COUNTS)

@@ -20,18 +20,22 @@ def with_quoted(table: PublishedTable, spec: TableSpec, rows: pd.DataFrame) -> p
         is_quoted |= table.values[key].isin(table.quoted[key])
     methods = [key for key in table.label_columns if is_method(key)]
     for key in spec.where.keys() & methods:
-        is_quoted &= table.values[key].map(comparable).isin(list(map(comparable, spec.where[key])))
+        wanted = [comparable(value) for value in spec.where[key]]
+        is_quoted &= table.values[key].map(comparable).isin(wanted)
     quoted = published_for(table._replace(values=table.values[is_quoted]), rows, unmatched=methods)
     if quoted is None:
         return printed
     quoted = quoted.assign(**{QUOTED: True})
-    return quoted if printed is None else pd.concat([printed.assign(**{QUOTED: False}), quoted])
+    if printed is None:
+        return quoted
+    return pd.concat([printed.assign(**{QUOTED: False}), quoted])
 
 
 def append_quoted(data: pd.DataFrame, quoted: pd.DataFrame, keys: Sequence[str]) -> pd.DataFrame:
     """Append the quoted values. A key that the file lacks has the table's one value, or none."""
     for key in keys:
         if key not in quoted:
-            quoted = quoted.assign(**{key: data[key].iloc[0] if data[key].nunique() == 1 else NO_VALUE})
+            value = data[key].iloc[0] if data[key].nunique() == 1 else NO_VALUE
+            quoted = quoted.assign(**{key: value})
     quoted = quoted[[name for name in quoted if name in (*data, QUOTED)]].assign(best=False, worse=False)
     return pd.concat([data.assign(**{QUOTED: False}), quoted], ignore_index=True)

@@ -52,7 +52,9 @@ def rank_methods(rows: pd.DataFrame, compared: str, metric: str, style: Style) -
         rows = rows[~rows["collapsed"]]
     by_dataset = rows.pivot_table(metric, ["source", "dataset"], compared, sort=False)
     by_dataset = by_dataset.reindex(columns=methods).dropna()
-    scores = by_dataset.groupby("source", sort=False).mean() if len(by_dataset) else by_dataset
+    scores = by_dataset
+    if len(by_dataset):
+        scores = by_dataset.groupby("source", sort=False).mean()
     if min(scores.shape) < 2:
         raise NothingToShow("ranks need two or more methods that all ran on two or more data sets")
     remarks = []
@@ -60,7 +62,8 @@ def rank_methods(rows: pd.DataFrame, compared: str, metric: str, style: Style) -
         remarks.append("The sizes and samples of one data set count once, by their mean.")
     if averaged := averaged_over(rows.dropna(subset=compared), ["dataset", compared]):
         remarks.append(f"Averaged over {join_with_and(averaged)}.")
-    if absent := [name for name in datasets if name not in by_dataset.index.get_level_values("dataset")]:
+    complete = by_dataset.index.get_level_values("dataset")
+    if absent := [name for name in datasets if name not in complete]:
         names = join_with_and(absent)
         remarks.append(f"Left out, as a method did not run there or its hierarchy collapsed: {names}.")
     ranking = mean_ranks(sign_of(metric, style.losses) * scores.to_numpy())
@@ -75,24 +78,13 @@ def rank_table(
     metric = spec.shown_metrics[0]
     sign = sign_of(metric, style.losses)
     scores, ranks, remarks = rank_methods(rows, compared, metric, style)
-    records = []
-    for a, b in combinations(range(scores.shape[1]), 2):
-        differences = (scores.iloc[:, a] - scores.iloc[:, b]).to_numpy()
-        test = signed_ranks(differences)
-        names = {compared: scores.columns[a], "rival": scores.columns[b], "metric": metric, "n": len(scores)}
-        mean_rank_columns = {
-            "mean_rank": ranks.ranks[a],
-            "rival_mean_rank": ranks.ranks[b],
-            "friedman_p": ranks.p,
-        }
-        tests = {"difference": test.effect, "low": test.low, "high": test.high, "p": test.p}
-        counts = dict(zip(["wins", "ties", "losses"], wins_ties_losses(sign * differences), strict=True))
-        records.append(names | mean_rank_columns | tests | {"holm_p": ranks.pairwise[a, b]} | counts)
+    data = _pairs_frame(scores, ranks, compared, metric, sign)
     shown = [_rank_row(style.name(name), row.to_numpy(), sign, style) for name, row in scores.iterrows()]
     shown.append(_rank_row("mean rank", ranks.ranks, -1, Style(decimals=2)))
     counted = [method for method in scores if label(method) in spec.baseline] or list(scores)
     shown += [_wins_row(sign * scores, method, style) for method in counted]
-    grid = DisplayTable([style.name("dataset"), *map(style.name, scores.columns)], shown)
+    header = [style.name(name) for name in ["dataset", *scores.columns]]
+    grid = DisplayTable(header, shown)
     sentences = [
         _rank_summary(scores, ranks, style),
         f"The mean {style.name(metric)}; the best of each row is bold.",
@@ -100,29 +92,65 @@ def rank_table(
         _describe_rank_tests(scores, ranks, style),
         remarks,
     ]
-    return ReportTable(pd.DataFrame(records), grid, " ".join(sentences).strip())
+    return ReportTable(data, grid, " ".join(sentences).strip())
+
+
+def _pairs_frame(
+    scores: pd.DataFrame, ranks: MeanRanks, compared: str, metric: str, sign: int
+) -> pd.DataFrame:
+    """Return a row for each pair of methods, with its tests."""
+    records = []
+    for a, b in combinations(range(scores.shape[1]), 2):
+        differences = (scores.iloc[:, a] - scores.iloc[:, b]).to_numpy()
+        test = signed_ranks(differences)
+        wins, ties, losses = wins_ties_losses(sign * differences)
+        record = {
+            compared: scores.columns[a],
+            "rival": scores.columns[b],
+            "metric": metric,
+            "n": len(scores),
+            "mean_rank": ranks.ranks[a],
+            "rival_mean_rank": ranks.ranks[b],
+            "friedman_p": ranks.p,
+            "difference": test.effect,
+            "low": test.low,
+            "high": test.high,
+            "p": test.p,
+            "holm_p": ranks.pairwise[a, b],
+            "wins": wins,
+            "ties": ties,
+            "losses": losses,
+        }
+        records.append(record)
+    return pd.DataFrame(records)
 
 
 def _wins_row(signed_scores: pd.DataFrame, method: object, style: Style) -> DisplayRow:
     cells = []
     for rival in signed_scores:
-        counts = wins_ties_losses((signed_scores[method] - signed_scores[rival]).to_numpy())
-        cells.append(TableCell("" if method == rival else "/".join(map(str, counts))))
+        if rival == method:
+            cells.append(TableCell(""))
+            continue
+        differences = signed_scores[method] - signed_scores[rival]
+        wins, ties, losses = wins_ties_losses(differences.to_numpy())
+        cells.append(TableCell(f"{wins}/{ties}/{losses}"))
     return [f"wins/ties/losses of {style.name(method)}", *cells]
 
 
 def _rank_summary(scores: pd.DataFrame, ranks: MeanRanks, style: Style) -> str:
-    names = list(map(style.name, scores.columns))
+    names = [style.name(method) for method in scores.columns]
     is_ahead = ranks.differ() & np.less.outer(ranks.ranks, ranks.ranks)
-    wins = join_with_and(f"{names[a]} is better than {names[b]}" for a, b in np.argwhere(is_ahead))
-    return (
-        f"Across {len(scores)} data sets, {wins or f'no two of {join_with_and(names)} differ significantly'}."
-    )
+    outcome = join_with_and(f"{names[a]} is better than {names[b]}" for a, b in np.argwhere(is_ahead))
+    if not outcome:
+        outcome = f"no two of {join_with_and(names)} differ significantly"
+    return f"Across {len(scores)} data sets, {outcome}."
 
 
 def _rank_row(name: str, values: np.ndarray, sign: int, style: Style) -> DisplayRow:
     signed_values = (sign * values).round(12)
-    return [name, *map(TableCell, map(style.score, values), signed_values == signed_values.max())]
+    is_best = signed_values == signed_values.max()
+    cells = [TableCell(style.score(value), best) for value, best in zip(values, is_best, strict=True)]
+    return [name, *cells]
 
 
 def _describe_rank_tests(scores: pd.DataFrame, ranks: MeanRanks, style: Style) -> str:
@@ -132,7 +160,7 @@ def _describe_rank_tests(scores: pd.DataFrame, ranks: MeanRanks, style: Style) -
             "With so few data sets, not even a method that wins on each can be significantly better by "
             "Wilcoxon's signed-rank test. The CSV has the tests."
         )
-    names = list(map(style.name, scores.columns))
+    names = [style.name(method) for method in scores.columns]
     pairs = "; ".join(
         f"{names[a]} against {names[b]}, {p_value(ranks.pairwise[a, b])}"
         for a, b in combinations(range(n_methods), 2)

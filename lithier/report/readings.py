@@ -36,7 +36,8 @@ from lithier.report.findings import (
 )
 from lithier.statistics.significance import ALPHA
 
-ABSENT, STALE = "absent", "stale"
+ABSENT = "absent"
+STALE = "stale"
 _PROBLEM_PHRASES = {ABSENT: "not run here", STALE: "out of date"}
 _NUMBERS = ["effect", "shift", "shift_p", "runs"]
 _TEXTS = ["variant", "reading", "claim", "test_verdict", "verdict", "applies", "base_fingerprint"]
@@ -79,14 +80,17 @@ def stored_effects(folder: Path) -> pd.DataFrame | None:
     except (OSError, ValueError):
         return None
     stored = stored.reindex(columns=[*_TEXTS, *_NUMBERS], fill_value="")  # an older file is then stale
-    return stored.assign(**{name: pd.to_numeric(stored[name], errors="coerce") for name in _NUMBERS})
+    numbers = {name: pd.to_numeric(stored[name], errors="coerce") for name in _NUMBERS}
+    return stored.assign(**numbers)
 
 
 def with_readings(findings: Sequence[Finding], effects: pd.DataFrame | None) -> list[Finding]:
     """Add each reading in `effects` to the base variant's findings. None marks the readings as absent."""
-    claims = by_claim(in_base_variant(findings))
-    read = [finding for tests in claims for finding in _with_readings(tests, effects)]
-    return _mark_dependence(read) + [finding for finding in findings if finding.variant != BASE]
+    base = []
+    for tests in by_claim(in_base_variant(findings)):
+        base += _claim_with_readings(tests, effects)
+    others = [finding for finding in findings if finding.variant != BASE]
+    return _mark_dependence(base) + others
 
 
 def _mark_dependence(findings: Sequence[Finding]) -> list[Finding]:
@@ -100,25 +104,42 @@ def _mark_dependence(findings: Sequence[Finding]) -> list[Finding]:
     return [replace(finding, depends_on_reading=id(finding) in dependent) for finding in findings]
 
 
-def _with_readings(tests: Sequence[Finding], effects: pd.DataFrame | None) -> list[Finding]:
-    if effects is None or tests[0].verdict == NOT_RUN:
-        return [replace(finding, readings_problem=ABSENT if effects is None else "") for finding in tests]
-    fingerprints, read = [finding.fingerprint for finding in tests], list(tests)
+def _claim_with_readings(tests: Sequence[Finding], effects: pd.DataFrame | None) -> list[Finding]:
+    """Add the readings to the tests of one claim, or else say why there are none."""
+    if effects is None:
+        return _with_problem(tests, ABSENT)
+    if tests[0].verdict == NOT_RUN:
+        return _with_problem(tests, "")
+    fingerprints = [finding.fingerprint for finding in tests]
     if not set(fingerprints) <= set(effects["base_fingerprint"]):
         is_stale = (effects["claim"] == tests[0].claim).any()
-        return [replace(finding, readings_problem=STALE if is_stale else "") for finding in tests]
-    effects = effects[effects["base_fingerprint"].isin(fingerprints)].drop_duplicates(
-        ["variant", "base_fingerprint"]
-    )
+        return _with_problem(tests, STALE if is_stale else "")
+
+    effects = effects[effects["base_fingerprint"].isin(fingerprints)]
+    effects = effects.drop_duplicates(["variant", "base_fingerprint"])
+    findings = list(tests)
     for variant, rows in effects.groupby("variant", sort=False):
         rows = rows.set_index("base_fingerprint").reindex(fingerprints)
-        verdict, is_changed = rows["verdict"].iloc[0], (rows["applies"].astype(str) == "True").any()
-        if is_changed and rows["verdict"].notna().all() and verdict != NOT_RUN:
-            outcome = _outcome(tests[0], rows)
-            for index, row in enumerate(rows.itertuples()):
-                reading = Reading(str(variant), row.reading, row.effect, row.test_verdict, verdict, outcome)
-                read[index] = replace(read[index], readings=(*read[index].readings, reading))
-    return read
+        verdict = rows["verdict"].iloc[0]
+        is_changed = (rows["applies"].astype(str) == "True").any()
+        if not is_changed or rows["verdict"].isna().any() or verdict == NOT_RUN:
+            continue
+        outcome = _outcome(tests[0], rows)
+        for index, row in enumerate(rows.itertuples()):
+            reading = Reading(
+                variant=str(variant),
+                name=row.reading,
+                effect=row.effect,
+                test_verdict=row.test_verdict,
+                verdict=verdict,
+                outcome=outcome,
+            )
+            findings[index] = replace(findings[index], readings=(*findings[index].readings, reading))
+    return findings
+
+
+def _with_problem(tests: Sequence[Finding], problem: str) -> list[Finding]:
+    return [replace(finding, readings_problem=problem) for finding in tests]
 
 
 def _outcome(finding: Finding, rows: pd.DataFrame) -> str:
@@ -131,7 +152,9 @@ def _outcome(finding: Finding, rows: pd.DataFrame) -> str:
     is_against = rows["shift"] < 0 if finding.verdict == SUPPORTED else rows["shift"] > 0
     is_shifted = (is_against & (rows["shift_p"] < ALPHA / len(rows))).any()
     has_fewer_repeats = rows["runs"].iloc[0] < len(finding.contrast.runs)
-    return UNDECIDED if verdict == INCONCLUSIVE and has_fewer_repeats and not is_shifted else TURNS
+    if verdict == INCONCLUSIVE and has_fewer_repeats and not is_shifted:
+        return UNDECIDED
+    return TURNS
 
 
 def _by_variant(cases: Sequence[Finding]) -> dict[str, list[Reading]]:
@@ -145,7 +168,11 @@ def _by_variant(cases: Sequence[Finding]) -> dict[str, list[Reading]]:
 def _outcome_for_all(readings: Sequence[Reading]) -> str:
     """Say what one reading does to a verdict that is stated for several cases."""
     outcomes = {reading.outcome for reading in readings}
-    return next(outcome for outcome in (TURNS, UNDECIDED, HOLDS) if outcome in outcomes)
+    if TURNS in outcomes:
+        return TURNS
+    if UNDECIDED in outcomes:
+        return UNDECIDED
+    return HOLDS
 
 
 def describe_readings(cases: Sequence[Finding]) -> str:
@@ -165,7 +192,9 @@ def describe_readings(cases: Sequence[Finding]) -> str:
             collapsing.append(name)
         else:
             n_unsure += 1
-    parts = [f"the same under {n_holding} of {len(by_variant)}"] if by_variant else []
+    parts = []
+    if by_variant:
+        parts.append(f"the same under {n_holding} of {len(by_variant)}")
     # With "and", two readings would read as one that makes both changes.
     parts += [f"{verdict} with {join_with_and(names, 'or')}" for verdict, names in turning.items()]
     if n_unsure:
@@ -179,7 +208,9 @@ def describe_readings(cases: Sequence[Finding]) -> str:
 def _describe_turn(readings: Sequence[Reading]) -> str:
     turned = [reading.verdict for reading in readings if reading.outcome == TURNS]
     verdicts = " or ".join(sorted(set(turned)))
-    return verdicts if len(turned) == len(readings) else f"partly {verdicts}"
+    if len(turned) < len(readings):
+        return f"partly {verdicts}"
+    return verdicts
 
 
 def describe_problems(findings: Iterable[Finding], study: str) -> list[str]:

@@ -22,7 +22,9 @@ def _chosen_weightings(frame: pd.DataFrame) -> list[str]:
     notes = []
     for dataset, schemes in by_set:
         first, *others = (name_of(scheme, sublinear_tf=True) for scheme in schemes.unique())
-        chosen = f"{first} in some splits, and {others[0]} in others" if others else first
+        chosen = first
+        if others:
+            chosen = f"{first} in some splits, and {others[0]} in others"
         notes.append(f"On {dataset}, the weighting auto chose {chosen}.")
     return notes
 
@@ -31,7 +33,9 @@ def _positive_classes(results: Results) -> list[str]:
     """Say which of two classes each metric that depends on it took for the positive one."""
     notes: dict[str, None] = {}
     for name, scorer in results.plan.scorers.items():
-        for cell, result in results.finished if scorer.has_positive_class else ():
+        if not scorer.has_positive_class:
+            continue
+        for cell, result in results.finished:
             if results.data[cell.dataset.label].multilabel:
                 continue
             classes = result.predictions.classes if result.predictions else []

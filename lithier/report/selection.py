@@ -16,7 +16,9 @@ def selection_as_text(
 ) -> str:
     """Format the ranking as a table, followed by what was kept and how it scored in the check."""
     columns = _ranking_table(selector, data, checked)
-    rows = [[rank, *(cells[j] for cells in columns.values())] for rank, j in enumerate(selector.ranking_, 1)]
+    rows = []
+    for rank, column in enumerate(selector.ranking_, 1):
+        rows.append([rank, *(cells[column] for cells in columns.values())])
     lines = [
         escape.terminal_table(["rank", *columns], rows),
         f"\n{method} keeps {selector.n_features_} of {selector.n_features_in_} columns "
@@ -111,7 +113,9 @@ def _describe_relevance(selector: Any, column: int) -> str:
     partners = " and ".join(selector.feature_names_in_[list(selector.partners_[column])])
     if not partners:
         return "alone"
-    return f"alone, and more with {partners}" if selector.matters_alone_[column] else f"with {partners}"
+    if selector.matters_alone_[column]:
+        return f"alone, and more with {partners}"
+    return f"with {partners}"
 
 
 def _group_name(data: FeatureTable) -> str | None:
@@ -127,7 +131,9 @@ def _describe_groups(data: FeatureTable) -> list[str]:
 
 
 def _describe_check(checked: CheckResult, data: FeatureTable) -> str:
-    sample = f" on a sample of {checked.rows:,} rows" if checked.rows < len(data.frame) else ""
+    sample = ""
+    if checked.rows < len(data.frame):
+        sample = f" on a sample of {checked.rows:,} rows"
     return f"That is by {N_FOLDS}-fold cross-validation{sample}, selecting again inside each fold."
 
 
@@ -161,7 +167,8 @@ def _suggest_next_step(method: str, selector: ColumnSelector) -> str:
 def comparison_as_text(trials: Sequence[Trial], data: FeatureTable) -> str:
     """Format a table with a row for all columns, followed by one row per method."""
     checked = trials[0].checked
-    rows = [["all columns", data.frame.shape[1], checked.all, "", "", ""], *map(_trial_as_row, trials)]
+    rows: list[list[object]] = [["all columns", data.frame.shape[1], checked.all, "", "", ""]]
+    rows += [_trial_as_row(trial) for trial in trials]
     lines = [
         escape.terminal_table(["method", "columns", "accuracy", "stability", "seconds", ""], rows),
         f"\nAccuracy is a random forest's. {_describe_check(checked, data)}",
@@ -173,10 +180,16 @@ def comparison_as_text(trials: Sequence[Trial], data: FeatureTable) -> str:
 
 def comparison_as_json(trials: Sequence[Trial], data: FeatureTable) -> dict[str, object]:
     """Return what `select --compare --json` prints."""
-    checked, (n_rows, n_columns) = trials[0].checked, data.frame.shape
-    table = {"target": data.target, "group": _group_name(data), "rows": n_rows, "columns": n_columns}
-    methods = [_trial_as_json(trial) for trial in trials]
-    return table | {"check": {"all": checked.all, "rows": checked.rows}, "methods": methods}
+    checked = trials[0].checked
+    n_rows, n_columns = data.frame.shape
+    return {
+        "target": data.target,
+        "group": _group_name(data),
+        "rows": n_rows,
+        "columns": n_columns,
+        "check": {"all": checked.all, "rows": checked.rows},
+        "methods": [_trial_as_json(trial) for trial in trials],
+    }
 
 
 def _trial_as_json(trial: Trial) -> dict[str, object]:

@@ -38,21 +38,20 @@ class Shift(NamedTuple):
     def is_significant(self) -> bool:
         """Whether the variant changes the effect. Sets of features are compared exactly."""
         if self.base and self.finding.spec.kind == "finds":
-            return (
-                self.finding.estimate.effect != self.base.estimate.effect and self.finding.verdict != NOT_RUN
-            )
+            differs = self.finding.estimate.effect != self.base.estimate.effect
+            return differs and self.finding.verdict != NOT_RUN
         return self.holm_p < ALPHA
 
     @property
     def applies(self) -> bool:
         """Whether the variant changes the test's cells, and anything that is measured on them."""
-        finding, base = self.finding, self.base
+        finding = self.finding
+        base = self.base
         if base is None or finding.fingerprint == base.fingerprint:
             return False
         if finding.spec.kind == "finds":  # that the same set is found is the result
             return True
-        ours, theirs = (side.contrast.differences[ACTUAL] for side in (finding, base))
-        return not ours.equals(theirs)
+        return not finding.contrast.differences[ACTUAL].equals(base.contrast.differences[ACTUAL])
 
 
 def verdicts_by_variant(shifts: Sequence[Shift], style: Style) -> ReportTable:
@@ -73,7 +72,11 @@ def shifts_of(findings: Sequence[Finding], paired_tests: PairedTests) -> list[Sh
     contrasts = [
         _test_shift(finding, base, paired_tests) for finding, base in zip(findings, bases, strict=True)
     ]
-    return list(map(Shift, findings, bases, contrasts, holm([contrast.estimate.p for contrast in contrasts])))
+    adjusted = holm([contrast.estimate.p for contrast in contrasts])
+    return [
+        Shift(finding, base, contrast, holm_p)
+        for finding, base, contrast, holm_p in zip(findings, bases, contrasts, adjusted, strict=True)
+    ]
 
 
 def _test_key(finding: Finding) -> tuple[str, str, str]:
@@ -89,39 +92,43 @@ def _test_shift(finding: Finding, base: Finding | None, paired_tests: PairedTest
     if not (differences[ACTUAL].abs() > NOISE).any():  # the variant does not affect these cells
         return NO_CONTRAST
     claim = finding.spec
-    return paired_tests.test_differences(
-        differences, pd.concat([finding.cells, base.cells]), claim.metric, claim.over, claim.relative
-    )
+    cells = pd.concat([finding.cells, base.cells])
+    return paired_tests.test_differences(differences, cells, claim.metric, claim.over, claim.relative)
 
 
 def shifts_frame(shifts: Sequence[Shift]) -> pd.DataFrame:
     """Return the frame for `sensitivity.csv`, from which readings are taken."""
-    records = [
-        {
-            "shift": as_effect(shift.finding.spec, shift.contrast.estimate.effect),
-            "shift_low": as_effect(shift.finding.spec, shift.contrast.estimate.low),
-            "shift_high": as_effect(shift.finding.spec, shift.contrast.estimate.high),
-            "shift_holm_p": shift.holm_p,
-            "shift_p": shift.contrast.estimate.p,
-            "runs": len(shift.finding.contrast.runs),
-            "applies": shift.applies,
-            "base_fingerprint": shift.base.fingerprint if shift.base else "",
-            "reading": shift.finding.words.variant,
-            "test_verdict": shift.finding.test_verdict,
-        }
-        for shift in shifts
-    ]
-    data = as_frame(shift.finding for shift in shifts)[_COLUMNS].join(pd.DataFrame(records))
-    data.loc[[shift.finding.all_collapsed for shift in shifts], ["effect", "low", "high"]] = nan
+    findings = as_frame(shift.finding for shift in shifts)
+    data = findings[_COLUMNS].join(pd.DataFrame([_as_record(shift) for shift in shifts]))
+    is_collapsed = [shift.finding.all_collapsed for shift in shifts]
+    data.loc[is_collapsed, ["effect", "low", "high"]] = nan
     return data
+
+
+def _as_record(shift: Shift) -> dict[str, object]:
+    finding = shift.finding
+    estimate = shift.contrast.estimate
+    return {
+        "shift": as_effect(finding.spec, estimate.effect),
+        "shift_low": as_effect(finding.spec, estimate.low),
+        "shift_high": as_effect(finding.spec, estimate.high),
+        "shift_holm_p": shift.holm_p,
+        "shift_p": estimate.p,
+        "runs": len(finding.contrast.runs),
+        "applies": shift.applies,
+        "base_fingerprint": shift.base.fingerprint if shift.base else "",
+        "reading": finding.words.variant,
+        "test_verdict": finding.test_verdict,
+    }
 
 
 def shifts_table(shifts: Sequence[Shift], style: Style) -> ReportTable:
     """Tabulate each effect under each variant, in bold where the shift is significant."""
 
     def make_cell(shift: Shift) -> TableCell:
-        text = "collapsed" if shift.finding.all_collapsed else format_effect(shift.finding, style)
-        return TableCell(text, best=shift.is_significant)
+        if shift.finding.all_collapsed:
+            return TableCell("collapsed", best=shift.is_significant)
+        return TableCell(format_effect(shift.finding, style), best=shift.is_significant)
 
     legend = "Effects with their 95% intervals; a positive one favours the claim."
     if tested := [shift.contrast for shift in shifts if not shift.contrast.differences.empty]:
@@ -137,7 +144,9 @@ def shifts_summary(shifts: Sequence[Shift]) -> str:
     variants = dict.fromkeys(shift.finding.variant for shift in shifts if shift.finding.variant != BASE)
     shifting = dict.fromkeys(shift.finding.words.variant for shift in shifts if shift.is_significant)
     text = f"Of {pluralize(len(variants), 'variant')}, {len(shifting)} shift an effect, by Holm's p"
-    return f"{text}: {join_with_and(shifting)}." if shifting else f"{text}."
+    if shifting:
+        text += f": {join_with_and(shifting)}"
+    return f"{text}."
 
 
 def shifts_in_words(shifts: Sequence[Shift]) -> str:
@@ -151,11 +160,12 @@ def shifts_in_words(shifts: Sequence[Shift]) -> str:
             if shift.is_significant
         ]
         if changed:
-            rival = f", against {base.words.rival}" if base.against else ""
-            lines.append(f"{base.title}{rival}: {_briefly(base)}, but {join_with_and(changed)}.")
-    if collapsed := dict.fromkeys(
-        shift.finding.words.variant for shift in shifts if shift.finding.all_collapsed
-    ):
+            title = base.title
+            if base.against:
+                title += f", against {base.words.rival}"
+            lines.append(f"{title}: {_briefly(base)}, but {join_with_and(changed)}.")
+    collapsed = dict.fromkeys(shift.finding.words.variant for shift in shifts if shift.finding.all_collapsed)
+    if collapsed:
         lines.append(f"With {join_with_and(collapsed)} the hierarchy collapses.")
     return "\n".join(f"- {markdown(line)}" for line in lines)
 
@@ -172,12 +182,8 @@ def _variant_grid(
     if BASE in variants:
         variants[BASE] = style.names.get(BASE, OUR_READING)
     cells = {(_test_key(shift.finding), shift.finding.variant): make_cell(shift) for shift in shifts}
-    rows: list[DisplayRow] = [
-        [
-            first.title,
-            first.words.rival,
-            *(cells.get((_test_key(first), name), TableCell("")) for name in variants),
-        ]
-        for first, *_ in grouped(findings, _test_key)
-    ]
+    rows: list[DisplayRow] = []
+    for first, *_ in grouped(findings, _test_key):
+        effects = [cells.get((_test_key(first), name), TableCell("")) for name in variants]
+        rows.append([first.title, first.words.rival, *effects])
     return DisplayTable(["claim", "against", *variants.values()], rows)

@@ -49,7 +49,8 @@ class BootstrapScores:
     """
 
     def __init__(self, results: Results, test: str | None) -> None:
-        self._results, self._test = results, test
+        self._results = results
+        self._test = test
         cells = [cell for cell, _ in results.finished]
         self._tables = {cell.dataset.label for cell in cells if cell.dataset.kind is DataKind.TABLE}
         self._resamples: dict[tuple[int, str], np.ndarray] = {}  # of added metrics, by cell and metric
@@ -60,11 +61,9 @@ class BootstrapScores:
         For multilabel data, a stored prediction shows only whether the whole label set was right.
         """
         if metric in self._results.plan.scorers:
-            return (
-                self._of_added(rows, metric)
-                if with_draws and self._can_bootstrap(rows, doubtful=rows)
-                else None
-            )
+            if with_draws and self._can_bootstrap(rows, doubtful=rows):
+                return self._of_added(rows, metric)
+            return None
         if metric == "error":
             accuracy = self.of(rows, "accuracy", with_draws)
             return None if accuracy is None else 1 - accuracy
@@ -100,7 +99,8 @@ class BootstrapScores:
         """Return `count_differing` for each pair of methods, as a matrix. `cells` has each method's cells."""
         if self._goes_by_scores(metric):
             return np.full((len(cells), len(cells)), self._count_documents(np.concatenate(cells)))
-        return count_differing_by_pair(list(map(self._by_split, cells)), metric)
+        by_method = [self._by_split(of_method) for of_method in cells]
+        return count_differing_by_pair(by_method, metric)
 
     def _goes_by_scores(self, metric: str) -> bool:
         """Return whether methods can differ in this metric even where their labels agree."""
@@ -112,14 +112,15 @@ class BootstrapScores:
         outside = []
         for index in cells:
             documents, truth, _, _ = self._predictions[index]
-            outside.append(documents[truth != np.bincount(truth).argmax()])
+            commonest = np.bincount(truth).argmax()
+            outside.append(documents[truth != commonest])
         return len(np.unique(np.concatenate(outside)))
 
     def _by_split(self, cells: np.ndarray) -> dict[Hashable, list[Predictions]]:
         splits: dict[Hashable, list[Predictions]] = defaultdict(list)
         for index in np.unique(cells).tolist():
             if predictions := self._predictions.get(index):
-                cell = self._results.finished[index][0]
+                cell, _ = self._results.finished[index]
                 splits[cell.repeat, cell.fold, predictions.documents.tobytes()].append(predictions)
         return splits
 
@@ -134,12 +135,14 @@ class BootstrapScores:
     @cached_property
     def _predictions(self) -> dict[int, Predictions]:
         """The predictions by cell index. Copies count as one document, and so share a bootstrap weight."""
-        data = self._results.data
-        return {
-            index: predictions._replace(documents=data[cell.dataset.label].originals[predictions.documents])
-            for index, (cell, result) in enumerate(self._results.finished)
-            if (predictions := result.predictions)
-        }
+        by_cell = {}
+        for index, (cell, result) in enumerate(self._results.finished):
+            if result.predictions:
+                originals = self._results.data[cell.dataset.label].originals
+                by_cell[index] = result.predictions._replace(
+                    documents=originals[result.predictions.documents]
+                )
+        return by_cell
 
     @cached_property
     def _observed(self) -> np.ndarray:
@@ -201,7 +204,7 @@ NO_CONTRAST = Contrast(Estimate(np.nan), SignificanceTest.NONE, pd.DataFrame({AC
 
 
 class _Design(NamedTuple):
-    """Methods that ran on the same splits, with their `means` by [method, split, value and draws]."""
+    """Methods that ran on the same splits. Their mean `values` go by [method, split, value and draws]."""
 
     methods: list[int]
     splits: pd.Index
@@ -209,6 +212,9 @@ class _Design(NamedTuple):
 
     def frame(self, position: int) -> pd.DataFrame:
         return pd.DataFrame(self.values[position], self.splits)
+
+    def values_at(self, splits: pd.Index) -> np.ndarray:
+        return self.values[:, self.splits.get_indexer(splits)]
 
 
 @dataclass
@@ -229,9 +235,12 @@ class PairedTests:
         self, subject: pd.DataFrame, rival: pd.DataFrame, metric: str, over: str | None = None
     ) -> tuple[pd.DataFrame, pd.DataFrame]:
         """Return both sides' values per split or per value of `over`, from the cells that have a partner."""
-        by = [over] if over else SPLIT
         if over in ACROSS_DATA_SETS:
             by = ["source"]
+        elif over:
+            by = [over]
+        else:
+            by = SPLIT
         shared = partner_keys(subject, rival)
         both = pd.concat([subject.assign(is_subject=True), rival.assign(is_subject=False)], ignore_index=True)
         if "dataset" in shared:
@@ -241,16 +250,17 @@ class PairedTests:
         rival = both[~both["is_subject"]]
         partners = list(dict.fromkeys([*by, *SPLIT, *shared]))
         # Only a test of splits uses the draws.
-        subject_values, rival_values = (
-            self.means(side, metric, partners, with_draws=not over) for side in (subject, rival)
-        )
+        subject_values = self.means(subject, metric, partners, with_draws=not over)
+        rival_values = self.means(rival, metric, partners, with_draws=not over)
         subject_values, rival_values = subject_values.align(rival_values, "inner")
         return subject_values.groupby(by, sort=False).mean(), rival_values.groupby(by, sort=False).mean()
 
     def means(self, rows: pd.DataFrame, metric: str, by: list[str], with_draws: bool = True) -> pd.DataFrame:
         """Return the metric's mean per group of rows: the observed value, then one per bootstrap draw."""
         rows = rows[rows[metric].notna()]
-        values = self.bootstrap.of(rows, metric, with_draws) if self.bootstrap else None
+        values = None
+        if self.bootstrap:
+            values = self.bootstrap.of(rows, metric, with_draws)
         if values is None:
             values = rows[metric].to_numpy(float)[:, None]
         return pd.DataFrame(values, rows.index).groupby([rows[key] for key in by], sort=False).mean()
@@ -267,26 +277,32 @@ class PairedTests:
         differences = differences[np.isfinite(differences[ACTUAL])]
         actual = differences[ACTUAL].to_numpy()
         if over in ACROSS_DATA_SETS:
-            estimate, test = signed_ranks(actual), SignificanceTest.SIGNED_RANKS
+            estimate = signed_ranks(actual)
+            test = SignificanceTest.SIGNED_RANKS
         elif over:
-            estimate, test = paired(actual), SignificanceTest.PAIRED_T
+            estimate = paired(actual)
+            test = SignificanceTest.PAIRED_T
         else:
             estimate, test = self._test_splits(differences, rows, metric, relative)
-        return Contrast(
-            estimate, SignificanceTest.NONE if np.isnan(estimate.p) else test, differences, metric
-        )
+        if np.isnan(estimate.p):
+            test = SignificanceTest.NONE
+        return Contrast(estimate, test, differences, metric)
 
     def _test_splits(
         self, differences: pd.DataFrame, rows: pd.DataFrame, metric: str, relative: bool
     ) -> tuple[Estimate, SignificanceTest]:
-        values, repeats = differences.to_numpy(), differences.index.get_level_values("repeat").to_numpy()
-        n_tested = _n_tested(rows) if len(values) and "n_test" in rows else 0  # a printed table has no sizes
+        values = differences.to_numpy()
+        repeats = differences.index.get_level_values("repeat").to_numpy()
+        n_tested = 0
+        if len(values) and "n_test" in rows:  # a printed table has no sizes
+            n_tested = _n_tested(rows)
         is_share = metric in (*Scores._fields, "error", "micro_f1") and not relative and n_tested > 0
         if self.bootstrap and values.shape[1] > 1 and len(values) and np.isfinite(values).all():
             n_differing = self.bootstrap.count_differing(rows, metric)
-            is_one_split = len(set(repeats)) == 1 or _trains_alike_in_each_repeat(rows)
-            test = SignificanceTest.BOOTSTRAP_OF_ONE_SPLIT if is_one_split else SignificanceTest.BOOTSTRAP
-            return paired_test(values, repeats, n_tested, n_differing, is_share=is_share), test
+            estimate = paired_test(values, repeats, n_tested, n_differing, is_share=is_share)
+            if len(set(repeats)) == 1 or _trains_alike_in_each_repeat(rows):
+                return estimate, SignificanceTest.BOOTSTRAP_OF_ONE_SPLIT
+            return estimate, SignificanceTest.BOOTSTRAP
         estimate = corrected_t(differences[ACTUAL], rows, overlap_of(rows))
         if is_share:
             estimate = apply_rule_of_three(estimate, n_tested)
@@ -302,19 +318,24 @@ class PairedTests:
         test at once.
         """
         designs = self._by_design(rows, methods, metric)
-        p, examples, n_differing = np.full((len(methods), len(methods)), np.nan), [], None
+        p = np.full((len(methods), len(methods)), np.nan)
+        examples = []
+        n_differing = None  # counted only if a pair is bootstrapped
         for first, second in combinations_with_replacement(designs, 2):
             if first is second and len(first.methods) == 1:
                 continue
             both = rows.iloc[np.append(methods[first.methods[0]], methods[second.methods[-1]])]
-            examples.append(
-                example := self.test_differences(first.frame(0) - second.frame(-1), both, metric, None)
-            )
+            example = self.test_differences(first.frame(0) - second.frame(-1), both, metric, None)
+            examples.append(example)
             if example.test is SignificanceTest.NONE:
                 continue
-            block, splits = np.ix_(first.methods, second.methods), example.differences.index
-            left, right = (side.values[:, side.splits.get_indexer(splits)] for side in (first, second))
-            repeats, n_tested = splits.get_level_values("repeat").to_numpy(), _n_tested(both)
+
+            block = np.ix_(first.methods, second.methods)
+            splits = example.differences.index
+            left = first.values_at(splits)
+            right = second.values_at(splits)
+            repeats = splits.get_level_values("repeat").to_numpy()
+            n_tested = _n_tested(both)
             is_corrected_t = example.test is SignificanceTest.CORRECTED_T
             overlap = overlap_of(both)
             if is_corrected_t and _count_distinct_splits(both) < len(splits):
@@ -335,15 +356,18 @@ class PairedTests:
     def _by_design(self, rows: pd.DataFrame, methods: Sequence[np.ndarray], metric: str) -> list[_Design]:
         """Group the methods whose rows have the same splits, in the same order."""
         facts = list(_tuples(rows, ["dataset", *SPLIT, "split", "n_train", "n_test"]))
-        alike, designs = defaultdict(list), []
+        alike = defaultdict(list)
         for method, positions in enumerate(methods):
-            alike[tuple(map(facts.__getitem__, positions))].append(method)
+            design = tuple(facts[position] for position in positions)
+            alike[design].append(method)
+        designs = []
         for members in alike.values():
             positions = np.array([methods[method] for method in members])
             numbered = rows.iloc[positions.ravel()].assign(_method=np.repeat(members, positions.shape[1]))
             means = self.means(numbered, metric, ["_method", *SPLIT])
             values = means.to_numpy().reshape(len(members), -1, means.shape[1])
-            designs.append(_Design(members, means.index[: values.shape[1]].droplevel("_method"), values))
+            splits = means.index[: values.shape[1]].droplevel("_method")
+            designs.append(_Design(members, splits, values))
         return designs
 
     def holm(self, p: Sequence[float], sides: Sequence[ContrastKey]) -> np.ndarray:
@@ -361,12 +385,14 @@ def methods_in(rows: pd.DataFrame) -> frozenset[tuple]:
 def methods_at(rows: pd.DataFrame, groups: Iterable[np.ndarray]) -> list[frozenset[tuple]]:
     """Return `methods_in` for each group of positions in the rows."""
     methods = list(_tuples(rows, METHOD))
-    return [frozenset(map(methods.__getitem__, positions)) for positions in groups]
+    return [frozenset(methods[position] for position in positions) for positions in groups]
 
 
 def contrast_key(subject: frozenset[tuple], rival: frozenset[tuple], metric: str) -> ContrastKey:
     """Return a key that identifies a contrast, regardless of its direction and number of splits."""
-    return "accuracy" if metric == "error" else metric, frozenset([subject, rival])
+    if metric == "error":  # it has the same test
+        metric = "accuracy"
+    return metric, frozenset([subject, rival])
 
 
 def describe_tests(contrasts: Iterable[Contrast], name: Callable[[str], str] = str) -> str:
@@ -382,7 +408,8 @@ def describe_tests(contrasts: Iterable[Contrast], name: Callable[[str], str] = s
 
 def _tuples(rows: pd.DataFrame, keys: Sequence[str]) -> Iterable[tuple]:
     """Return each row's values of the keys that the rows have."""
-    return zip(*(rows[key].tolist() for key in keys if key in rows), strict=True)
+    columns = [rows[key].tolist() for key in keys if key in rows]
+    return zip(*columns, strict=True)
 
 
 def _trains_alike_in_each_repeat(rows: pd.DataFrame) -> bool:
@@ -412,12 +439,12 @@ def corrected_t(by_split: pd.Series, rows: pd.DataFrame, overlap: float) -> Esti
 
 
 def _count_distinct_splits(rows: pd.DataFrame) -> float:
-    """Count those of the data set with the fewest that recur. Drawn folds never do."""
-    counts = [
-        rows[rows["split"] == kind].groupby("dataset")[differing].nunique().min()
-        for kind, differing in [("given_folds", "fold"), ("holdout", "repeat")]
-        if (rows["split"] == kind).any()
-    ]
+    """Return the fewest distinct splits of any data set whose splits recur. Drawn folds never do."""
+    counts = []
+    for kind, differing in ("given_folds", "fold"), ("holdout", "repeat"):
+        is_of_kind = rows["split"] == kind
+        if is_of_kind.any():
+            counts.append(rows[is_of_kind].groupby("dataset")[differing].nunique().min())
     return min(counts, default=np.inf)
 
 
@@ -428,4 +455,6 @@ def overlap_of(rows: pd.DataFrame) -> float:
     """
     if not rows["split"].isin(["holdout", "folds", "given_folds"]).all():
         return np.nan
-    return float((rows["n_test"] / rows["n_train_uncut"]).groupby(rows["dataset"].to_numpy()).mean().max())
+    overlaps = rows["n_test"] / rows["n_train_uncut"]
+    by_dataset = overlaps.groupby(rows["dataset"].to_numpy()).mean()
+    return float(by_dataset.max())

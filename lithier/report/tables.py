@@ -43,9 +43,8 @@ def build_table(
     rows = view(frame, spec.where, shown, [*dimensions, *measured])
     if not spec.claim_repeats:
         rows = rows[~rows["for_claims"]]
-        paired_tests = PairedTests(
-            paired_tests.bootstrap
-        )  # without the claims' p, which are of other repeats
+        # Without the claims' p, which are of other repeats.
+        paired_tests = PairedTests(paired_tests.bootstrap)
     if spec.kind == "distances":
         rows = _first_with_distances(rows, results)
     if "class" in shown:
@@ -60,7 +59,8 @@ def build_table(
     if source and printed is not None:
         return name, table._replace(data=_in_papers_terms(table.data, source.headings))
     if source and not rows["dataset"].isin(source.datasets).all():
-        name = name.removeprefix(source.path.stem.partition("_")[0] + "_") or name
+        prefix = source.path.stem.partition("_")[0] + "_"
+        name = name.removeprefix(prefix) or name
     return name, table
 
 
@@ -70,17 +70,17 @@ def _printed_beside(spec: TableSpec, source: PublishedTable, rows: pd.DataFrame)
     printed = with_quoted(source.in_long_form(spec.shown_metrics[0]), spec, rows)
     if printed is None or "value" not in printed:
         return None
-    return printed.rename(columns={"metric": "quantity"} if "quantity" in (*spec.rows, *spec.columns) else {})
+    if "quantity" in (*spec.rows, *spec.columns):
+        return printed.rename(columns={"metric": "quantity"})
+    return printed
 
 
 def _in_papers_terms(data: pd.DataFrame, headings: dict[str, str]) -> pd.DataFrame:
     """Name a table's dimensions as the printed file does, so that the two line up."""
     dimensions = {ours: theirs for ours, theirs in headings.items() if ours != "metric"}
-    return (
-        data.rename(columns=dimensions).replace(dict.fromkeys(METRIC_KEYS, dimensions))
-        if dimensions
-        else data
-    )
+    if not dimensions:
+        return data
+    return data.rename(columns=dimensions).replace(dict.fromkeys(METRIC_KEYS, dimensions))
 
 
 def default_table(frame: pd.DataFrame, is_multilabel: bool, added: Sequence[str]) -> TableSpec:
@@ -94,7 +94,8 @@ def default_table(frame: pd.DataFrame, is_multilabel: bool, added: Sequence[str]
         outer = [key for key in ("variant", "dataset") if key in varying]
         swept = averaged_over(frame, ["variant", "dataset", "system"])
         return TableSpec(title="Scores", rows=[*outer, "system", *swept], columns=["metric"], metrics=metrics)
-    column_axis = next((axis for axis in reversed(METHOD_AXES) if axis in varying), "classifier")
+    varying_methods = [axis for axis in METHOD_AXES if axis in varying]
+    column_axis = varying_methods[-1] if varying_methods else "classifier"
     row_keys = [axis for axis in varying if axis != column_axis]
     return TableSpec(title="Scores", rows=[*row_keys, "metric"], columns=[column_axis], metrics=metrics)
 
@@ -111,33 +112,39 @@ def tuned_choices(frame: pd.DataFrame, style: Style) -> ReportTable | None:
     lines = long.groupby([*keys, "parameter"], sort=False)["value"]
     data = pd.concat({key: values.value_counts() for key, values in lines}, names=[*keys, "parameter"])
     data = data.reset_index(name="splits")
-    rows = [[*map(style.name, row[:-2]), row[-2], TableCell(str(row[-1]))] for row in data.to_numpy()]
+    rows = []
+    for *labels, value, n_splits in data.to_numpy():
+        names = [style.name(name) for name in labels]
+        rows.append([*names, value, TableCell(str(n_splits))])
+    header = [style.name(column) for column in data]
     legend = (
         "In how many splits each value won: on the validation rows if the data has any, and otherwise in "
         "the cross-validation inside the training part."
     )
-    return ReportTable(data, DisplayTable(list(map(style.name, data)), rows), legend)
+    return ReportTable(data, DisplayTable(header, rows), legend)
 
 
 def _first_with_distances(rows: pd.DataFrame, results: Results) -> pd.DataFrame:
     """Return the row of the first cell that has MHCC's distances, with its `outline`."""
     for cell in rows["cell"]:
-        outline = results.finished[cell][1].outline
-        if outline and "distances" in outline:
-            return rows.loc[[cell]].assign(outline=[outline])
+        _, result = results.finished[cell]
+        if result.outline and "distances" in result.outline:
+            return rows.loc[[cell]].assign(outline=[result.outline])
     raise NothingToShow("no first split that it covers has MHCC's distances")
 
 
 def _per_class_rows(rows: pd.DataFrame, results: Results) -> pd.DataFrame:
     """Return one row per cell and class. The rows have no `cell` column, so they get the corrected t-test."""
-    parts = {i: pd.DataFrame(results.finished[i][1].by_class) for i in rows["cell"]}
+    parts = {}
+    for cell in rows["cell"]:
+        _, result = results.finished[cell]
+        parts[cell] = pd.DataFrame(result.by_class)
     scores = pd.concat(parts).droplevel(1).rename(columns={"names": "class"})
     return rows.drop(columns=[*MEANS_OVER_CLASSES, "cell"]).join(scores, how="inner").reset_index(drop=True)
 
 
-KINDS: dict[
-    str, Callable[[TableSpec, pd.DataFrame, pd.DataFrame | None, PairedTests, Style], ReportTable]
-] = {
+_TableBuilder = Callable[[TableSpec, pd.DataFrame, pd.DataFrame | None, PairedTests, Style], ReportTable]
+KINDS: dict[str, _TableBuilder] = {
     "pivot": pivot,
     "ttest": ttest,
     "change": change,

@@ -22,7 +22,8 @@ _SLANTED_WIDTH = 1.7
 
 def text_width(text: str) -> float:
     """Return a generous estimate of the width of a text's longest line."""
-    return max(sum(map(_ems, line)) for line in text.split("\n")) * FONT_SIZE / 72
+    ems = [sum(_ems(character) for character in line) for line in text.split("\n")]
+    return max(ems) * FONT_SIZE / 72
 
 
 def _ems(character: str) -> float:
@@ -30,7 +31,9 @@ def _ems(character: str) -> float:
         return 1.0
     if character.isupper() or character == "=":
         return 0.8
-    return 0.4 if character in " .,()fijlrt" else 0.64
+    if character in " .,()fijlrt":
+        return 0.4
+    return 0.64
 
 
 def wrap(text: str, width: float) -> str:
@@ -85,9 +88,10 @@ class NumberAxis:
         else:
             axes.tick_params(axis="x", which="minor", labelbottom=False)
             n_ticks = round(1.5 * width) + 1
-            axes.xaxis.set_major_locator(
-                LogLocator(numticks=n_ticks) if self._is_log else MaxNLocator(n_ticks, steps=[1, 2, 5, 10])
-            )
+            if self._is_log:
+                axes.xaxis.set_major_locator(LogLocator(numticks=n_ticks))
+            else:
+                axes.xaxis.set_major_locator(MaxNLocator(n_ticks, steps=[1, 2, 5, 10]))
         if self._words:
             axes.axvline(self._unscaled(self._divider), color="grey", linewidth=0.6)
         axes.set_xlim(self._unscaled(self._start), self._unscaled(self._end))
@@ -106,7 +110,9 @@ class NumberAxis:
         return list(labels.values())
 
     def _position(self, value: Any) -> float:
-        return self._unscaled(self._scaled_places[value]) if value in self._words else value
+        if value in self._words:
+            return self._unscaled(self._scaled_places[value])
+        return value
 
     def _scaled(self, number: float) -> float:
         return float(np.log10(number)) if self._is_log else number
@@ -135,7 +141,8 @@ def depth_of_categories(names: Sequence[str], width: float) -> float:
     labels, angle = fit_categories(names, width)
     if angle == 0:
         return LINE_HEIGHT * max((label.count("\n") + 1 for label in labels), default=1)
-    return max(map(text_width, labels)) * float(np.sin(np.radians(angle)))
+    longest = max(text_width(label) for label in labels)
+    return longest * float(np.sin(np.radians(angle)))
 
 
 def lay_out_categories(axes: Axes, names: Mapping[Any, str], width: float) -> dict[Any, float]:

@@ -65,7 +65,9 @@ def _row(cases: Sequence[Sequence[Finding]]) -> DisplayRow:
     theirs = []
     for findings in by_rival:
         first = findings[0]
-        rival = f"against {first.words.rival}, " if len(first.spec.changes()) > 1 else ""
+        rival = ""
+        if len(first.spec.changes()) > 1:
+            rival = f"against {first.words.rival}, "
         our_scope = their_scope = ""
         if first.spec.mostly:
             n_cases = len({finding.on for finding in cases[0]})
@@ -90,7 +92,8 @@ def _describe_claim(findings: Sequence[Finding]) -> str:
     spec = first.spec
     text = first.words.claim
     if first.on and not spec.mostly:
-        text += f", for {join_with_and(dict.fromkeys(finding.words.on for finding in findings))}"
+        cases = dict.fromkeys(finding.words.on for finding in findings)
+        text += f", for {join_with_and(cases)}"
     remarks = []
     if spec.ours:
         remarks.append("our question")
@@ -105,17 +108,22 @@ def _describe_claim(findings: Sequence[Finding]) -> str:
     if first.words.conditions:
         remarks.append(first.words.conditions)
     for of_rival in grouped(findings, lambda finding: finding.against):
-        if (mean := of_rival[0].words.mean) and mean not in remarks:
+        mean = of_rival[0].words.mean
+        if mean and mean not in remarks:
             remarks.append(mean)
-    return f"{text} ({'; '.join(remarks)})" if remarks else text
+    if remarks:
+        text += f" ({'; '.join(remarks)})"
+    return text
 
 
 def _describe_size(finding: Finding, size: float) -> str:
     if finding.spec.relative:
         return f"{size:g}%"
-    if is_in_points(finding):
-        return "1 point" if size == 0.01 else f"{100 * size:g} points"
-    return f"{size:g}"
+    if not is_in_points(finding):
+        return f"{size:g}"
+    if size == 0.01:
+        return "1 point"
+    return f"{100 * size:g} points"
 
 
 def _describe_ours(findings: Sequence[Finding]) -> str:
@@ -128,25 +136,37 @@ def _describe_ours(findings: Sequence[Finding]) -> str:
     ]
     parts = []
     if measured:
-        first = measured[0]
-        text = _with_unit(first, [finding.estimate.effect for finding in measured])
-        if len(measured) == 1 and not isnan(first.estimate.low):
-            text += f" (95% interval {format_range(first, first.estimate[1:3])})"
-        parts.append(text)
-        is_lost_to_holm = first.spec.kind != "no_worse" and first.estimate.p < ALPHA <= first.holm_p
-        if len(measured) == 1 and is_lost_to_holm:
-            parts.append("not significant after Holm's correction")
-        if len(measured) == 1 and first.spec.over in ACROSS_DATA_SETS and first.spec.kind != "grows":
-            wins, ties, losses = wins_ties_losses(first.contrast.differences[ACTUAL].to_numpy())
-            parts.append(f"it wins on {wins}, ties on {ties} and loses on {losses}")
-        if all(finding.always_slower for finding in measured):
-            is_claimed_faster = sign_of_claim(first.spec, first.spec.metric) < 0
-            where = "at the end of the range " if first.spec.kind == "grows" else ""
-            parts.append(f"{where}it is {'slower' if is_claimed_faster else 'faster'} in every run")
+        parts += _describe_measured(measured)
     if collapsed := [finding for finding in ran if finding.all_collapsed]:
-        cases = join_with_and(finding.words.on for finding in collapsed)
-        parts.append("the hierarchy collapsed to one leaf" + (f" for {cases}" if cases else ""))
+        text = "the hierarchy collapsed to one leaf"
+        if cases := join_with_and(finding.words.on for finding in collapsed):
+            text += f" for {cases}"
+        parts.append(text)
     return "; ".join(parts)
+
+
+def _describe_measured(findings: Sequence[Finding]) -> list[str]:
+    """Return phrases on the effects of these cases. A single case also has the details of its test."""
+    first = findings[0]
+    spec = first.spec
+    estimate = first.estimate
+    is_single = len(findings) == 1
+    text = _with_unit(first, [finding.estimate.effect for finding in findings])
+    if is_single and not isnan(estimate.low):
+        text += f" (95% interval {format_range(first, [estimate.low, estimate.high])})"
+    parts = [text]
+    is_lost_to_holm = spec.kind != "no_worse" and estimate.p < ALPHA <= first.holm_p
+    if is_single and is_lost_to_holm:
+        parts.append("not significant after Holm's correction")
+    if is_single and spec.over in ACROSS_DATA_SETS and spec.kind != "grows":
+        wins, ties, losses = wins_ties_losses(first.contrast.differences[ACTUAL].to_numpy())
+        parts.append(f"it wins on {wins}, ties on {ties} and loses on {losses}")
+    if all(finding.always_slower for finding in findings):
+        is_claimed_faster = sign_of_claim(spec, spec.metric) < 0
+        where = "at the end of the range " if spec.kind == "grows" else ""
+        speed = "slower" if is_claimed_faster else "faster"
+        parts.append(f"{where}it is {speed} in every run")
+    return parts
 
 
 def _describe_published(findings: Sequence[Finding]) -> str:
@@ -159,18 +179,23 @@ def _describe_published(findings: Sequence[Finding]) -> str:
         text = _with_unit(first, [finding.comparable_published for finding in printed])
         if first.spec.kind == "beats" and all(finding.comparable_published < 0 for finding in printed):
             text += ", which itself goes against the claim"
-        sizes = _compare_sizes(printed)
-        return f"{text} ({sizes})" if sizes else text
+        if sizes := _compare_sizes(printed):
+            text += f" ({sizes})"
+        return text
     if len(findings) == 1 and not isnan(first.published.effect):
         text = f"{first.published.effect:+.2g} in {first.words.published_measure}"
         if is_in_points(first) and first.published.measure in SCORES:
             text = f"{100 * first.published.effect:+.2f} points of {first.words.published_measure}"
-        return f"{text} saved" if _is_saving(first.spec, first.published.measure) else text
+        if _is_saving(first.spec, first.published.measure):
+            text += " saved"
+        return text
     return ""
 
 
 def _on_its_case(finding: Finding, text: str) -> str:
-    return f"on {finding.words.on} it {text}" if finding.on else f"it {text}"
+    if finding.on:
+        return f"on {finding.words.on} it {text}"
+    return f"it {text}"
 
 
 def _compare_sizes(findings: Sequence[Finding]) -> str:
@@ -194,8 +219,11 @@ def _with_unit(finding: Finding, effects: Sequence[float]) -> str:
         return f"{amount} times as long"
     if finding.is_ratio:
         return f"the {measure} is {amount}"
-    unit = f"points of {measure}" if is_in_points(finding) else f"in {measure}"
-    return f"{amount} {unit} saved" if _is_saving(spec, spec.metric) else f"{amount} {unit}"
+    unit = "points of" if is_in_points(finding) else "in"
+    text = f"{amount} {unit} {measure}"
+    if _is_saving(spec, spec.metric):
+        text += " saved"
+    return text
 
 
 def _is_saving(spec: ClaimSpec, metric: str) -> bool:
