@@ -84,8 +84,10 @@ class Choice:
         lithier's own estimators get one thread, since the cells already run in parallel.
         """
         estimator = self.build(axis)
+        if not hasattr(estimator, "get_params"):
+            return estimator
         is_builtin = self.name.startswith("lithier.") or not imported.is_import_path(self.name)
-        for key, value in estimator.get_params().items() if hasattr(estimator, "get_params") else ():
+        for key, value in estimator.get_params().items():
             is_unset = self.parameters.get(key) is None
             if key.endswith("random_state") and (value is None or (key == "random_state" and is_unset)):
                 estimator.set_params(**{key: seed})
@@ -95,11 +97,12 @@ class Choice:
 
     def candidate_choices(self) -> list[Choice]:
         """Return one choice per tuning candidate, or only this choice if nothing is tuned."""
-        choices = [
+        if not self.candidates:
+            return [self]
+        return [
             replace(self, parameters={**self.parameters, **values}, candidates=())
             for values in self.candidates
         ]
-        return choices or [self]
 
 
 @dataclass(frozen=True)
@@ -122,7 +125,9 @@ class DataChoice:
     def n_folds(self) -> int:
         """The number of splits in each repeat."""
         folds = given_folds(self.keys)
-        return len(folds.names) if folds else self.keys.folds or 1
+        if folds:
+            return len(folds.names)
+        return self.keys.folds or 1
 
     @cached_property
     def why_multilabel(self) -> str | None:
@@ -170,12 +175,12 @@ class Cell(NamedTuple):
             labels["system"] = self.system
         place = {"variant": self.variant, "repeat": self.repeat, "fold": self.fold}
         names = {f"{axis}.name": getattr(self, axis).family for axis in AXES}
-        parameters = {
-            f"{axis}.{key}": as_dimension(value)
-            for axis in AXES
-            for key, value in getattr(self, axis).parameters.items()
-            if axis != "dataset" or (value is not None and key not in _NOT_DIMENSIONS)
-        }
+        parameters = {}
+        for axis in AXES:
+            for key, value in getattr(self, axis).parameters.items():
+                if axis == "dataset" and (value is None or key in _NOT_DIMENSIONS):
+                    continue
+                parameters[f"{axis}.{key}"] = as_dimension(value)
         return {**labels, **place, **names, **parameters}
 
     def __str__(self) -> str:
@@ -201,18 +206,23 @@ def as_dimension(value: Any) -> str | int | float:
     """Convert a parameter's value to a string or a number, for the frame of results."""
     if value is None:
         return "none"
-    return value if isinstance(value, str | int | float) else str(value)
+    if isinstance(value, str | int | float):
+        return value
+    return str(value)
 
 
 def fits(dimensions: Dimensions, wanted: Filter) -> bool:
     """Return whether the dimensions match the filter: each one that it names has one of the listed values."""
-    return all(
-        dimensions.get(key, ALL if key in SIZES else None) in accepted_values(key, values)
-        for key, values in wanted.items()
-    )
+    for key, values in wanted.items():
+        unset = ALL if key in SIZES else None
+        if dimensions.get(key, unset) not in accepted_values(key, values):
+            return False
+    return True
 
 
 def accepted_values(dimension: str, values: list) -> list:
     """Return the values that a filter's condition accepts. It has `none` where the config has `null`."""
-    unset = [ALL] if dimension in SIZES and "none" in values else []
-    return [*values, *map(str, values), *unset]
+    accepted = values + [str(value) for value in values]
+    if dimension in SIZES and "none" in values:
+        accepted.append(ALL)
+    return accepted

@@ -66,7 +66,8 @@ def apply_overrides(written: YamlMapping, overrides: Sequence[str]) -> YamlMappi
         if not equals:
             raise LithierError(f"{OVERRIDE}{override}: expected KEY=VALUE, as in classifier.delta=0.6.")
         location = OVERRIDE + override
-        written = with_key_set(written, key.strip(), parse(text, location, by_line=False), location)
+        value = parse(text, location, by_line=False)
+        written = with_key_set(written, key.strip(), value, location)
     return written
 
 
@@ -79,18 +80,22 @@ def with_key_set(written: YamlMapping, key: str, value: Any, location: str) -> Y
         return written.with_key(head, value, location)
     if head not in AXES:
         return _set_inside(written, head, rest, value, location)
-    entries = axis_entries(written, head)
-    if head == "dataset" and rest in ORIGIN_KEYS:
-        entries = [_without_old_origin(entry, rest).with_key("name", "file", location) for entry in entries]
+    return _set_in_entries(written, head, rest, value, location)
+
+
+def _set_in_entries(written: YamlMapping, axis: str, key: str, value: Any, location: str) -> YamlMapping:
+    """Set a key in each of an axis's entries that accepts it."""
+    entries = axis_entries(written, axis)
+    if axis == "dataset" and key in ORIGIN_KEYS:
+        entries = [_without_old_origin(entry, key).with_key("name", "file", location) for entry in entries]
     # If no entry accepts the key, set it in all of them, so that validation suggests the nearest key.
-    accepts = [accepts_key(head, entry, rest) for entry in entries]
-    entries = [
-        _without_old_split(entry, rest).with_key(rest, value, location)
-        if accepted or not any(accepts)
-        else entry
-        for entry, accepted in zip(entries, accepts, strict=True)
-    ]
-    return written.with_key(head, entries, written.location_of([head]))
+    accepts = [accepts_key(axis, entry, key) for entry in entries]
+    changed = []
+    for entry, accepted in zip(entries, accepts, strict=True):
+        if accepted or not any(accepts):
+            entry = _without_old_split(entry, key).with_key(key, value, location)
+        changed.append(entry)
+    return written.with_key(axis, changed, written.location_of([axis]))
 
 
 def _set_inside(written: YamlMapping, section: str, key: str, value: Any, location: str) -> YamlMapping:
@@ -101,8 +106,10 @@ def _set_inside(written: YamlMapping, section: str, key: str, value: Any, locati
     name, _, change = key.partition(".")
     if section not in ("systems", "variants") or not change:
         return written.with_key(section, with_key_set(inner, key, value, location), location)
-    if name not in inner and (nearest := get_close_matches(name, inner, 1, 0.65)):
-        raise LithierError(f"{location}: `{section}` has no {name!r}. Did you mean {nearest[0]!r}?")
+    if name not in inner:
+        nearest = get_close_matches(name, inner, n=1, cutoff=0.65)
+        if nearest:
+            raise LithierError(f"{location}: `{section}` has no {name!r}. Did you mean {nearest[0]!r}?")
     if not isinstance(inner.get(name), YamlMapping):
         written = written.with_key(section, inner.with_key(name, YamlMapping(), location), location)
     return _with_last_change(written, section, name, change, value, location)
@@ -111,11 +118,10 @@ def _set_inside(written: YamlMapping, section: str, key: str, value: Any, locati
 def _set_in_systems(written: YamlMapping, key: str, value: Any, location: str) -> YamlMapping:
     """Make a change of method the last one of each system that accepts it, or else of all."""
     axis, _, parameter = key.partition(".")
-    reached = [
-        str(name)
-        for name, grid in apply_systems(written).items()
-        if parameter and any(accepts_key(axis, entry, parameter) for entry in axis_entries(grid, axis))
-    ]
+    reached = []
+    for system, grid in apply_systems(written).items():
+        if parameter and any(accepts_key(axis, entry, parameter) for entry in axis_entries(grid, axis)):
+            reached.append(str(system))
     for name in reached or list(written["systems"]):
         written = _with_last_change(written, "systems", name, key, value, location)
     return written
@@ -128,7 +134,7 @@ def _with_last_change(
     named = written[section]
     changes = named[name]
     kept = {old: setting for old, setting in changes.items() if old != key and not old.startswith(f"{key}.")}
-    changes = YamlMapping(kept, changes.location, changes.key_locations).with_key(key, value, location)
+    changes = changes.with_items(kept).with_key(key, value, location)
     named = named.with_key(name, changes, named.location_of([name]))
     return written.with_key(section, named, written.location_of([section]))
 
@@ -138,15 +144,15 @@ def _without_old_origin(entry: YamlMapping, key: str) -> YamlMapping:
     old = {"path", *REMOTE_KEYS}
     if key == "url":
         old.remove("sha256")  # it may have been set first, or the same file may have moved
-    kept = {name: value for name, value in entry.items() if name not in old}
-    return YamlMapping(kept, entry.location, entry.key_locations)
+    return entry.with_items({name: value for name, value in entry.items() if name not in old})
 
 
 def _without_old_split(entry: YamlMapping, key: str) -> YamlMapping:
     """Remove the entry's split options if `key` sets a new one."""
     ways = ("train_share", "folds", "fold", "test")
-    kept = {name: value for name, value in entry.items() if key not in ways or name not in ways}
-    return YamlMapping(kept, entry.location, entry.key_locations)
+    if key not in ways:
+        return entry
+    return entry.with_items({name: value for name, value in entry.items() if name not in ways})
 
 
 def axis_entries(written: YamlMapping, axis: str) -> list[YamlMapping]:

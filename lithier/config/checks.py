@@ -1,6 +1,7 @@
 """Check a config for mistakes that involve several keys, before anything runs."""
 
 from collections.abc import Collection, Iterator, Sequence
+from typing import NoReturn
 
 import pandas as pd
 
@@ -41,7 +42,8 @@ def check_names(
 
 def _check_dimensions(config: Config, written: YamlMapping, cells: Sequence[Dimensions]) -> None:
     tuned = {f"tuned.{key}" for cell in cells for key, value in cell.items() if value == TUNED and "." in key}
-    known = sorted({*(key for cell in cells for key in cell), *tuned, "n_classes"})
+    keys = {key for cell in cells for key in cell}
+    known = sorted({*keys, *tuned, "n_classes"})
     for path, names in _dimensions_used(config):
         in_layout = path[0] == "tables" and path[-1] in ("rows", "columns")
         allowed = [*known, "metric", "quantity", "class"] if in_layout else known
@@ -52,17 +54,19 @@ def _check_dimensions(config: Config, written: YamlMapping, cells: Sequence[Dime
 
 
 def _check_labels(config: Config, written: YamlMapping, cells: Sequence[Dimensions]) -> None:
-    labels = {
-        key: list(dict.fromkeys(str(cell[key]) for cell in cells if key in cell)) for key in (*METHOD, *NAMES)
-    }
+    labels = {}
+    for key in *METHOD, *NAMES:
+        labels[key] = list(dict.fromkeys(str(cell[key]) for cell in cells if key in cell))
     for path, wanted in _dimensions_used(config):
         if not isinstance(wanted, dict) or path[0] == "only":
             continue
-        may_quote = path[0] == "tables" and config.tables[path[1]].published  # whose file checks its methods
-        for axis in filter(labels.__contains__, wanted):
-            if may_quote and is_method(axis):
+        # A table may quote methods from its printed file, against which they are checked.
+        may_quote = path[0] == "tables" and bool(config.tables[path[1]].published)
+        for axis, values in wanted.items():
+            if axis not in labels or (may_quote and is_method(axis)):
                 continue
-            if absent := sorted(set(map(str, wanted[axis])) - set(labels[axis])):
+            absent = sorted(str(value) for value in values if str(value) not in labels[axis])
+            if absent:
                 hint = suggest(absent[0], labels[axis])
                 raise LithierError(
                     f"{written.location_of(path)}: no cell has the {axis} {absent[0]!r}. {hint}"
@@ -86,7 +90,7 @@ def _check_claims(config: Config, written: YamlMapping, cells: Sequence[Dimensio
 
 def _share_a_cell(filters: Sequence[Filter], cells: Sequence[Dimensions]) -> bool:
     """Return whether some cell matches all filters. `n_classes` is not known yet, so any value may occur."""
-    counts = [set(map(str, wanted["n_classes"])) for wanted in filters if "n_classes" in wanted]
+    counts = [{str(count) for count in wanted["n_classes"]} for wanted in filters if "n_classes" in wanted]
     if counts and not set.intersection(*counts):
         return False
     others = [{key: values for key, values in wanted.items() if key != "n_classes"} for wanted in filters]
@@ -103,16 +107,21 @@ def _dimensions_used(config: Config) -> Iterator[tuple[list[str], Collection[str
         for name, spec in getattr(config, section).items():
             for key in KEYS_OF_DIMENSIONS:
                 value = getattr(spec, key, None)
-                if value and (key != "x" or spec.kind in ("lines", "critical_difference")):
-                    yield [section, name, key], [value] if isinstance(value, str) else value
+                if not value:
+                    continue
+                if key == "x" and spec.kind not in ("lines", "critical_difference"):
+                    continue  # other figures ignore its default
+                names = [value] if isinstance(value, str) else value
+                yield [section, name, key], names
 
 
 def check_comparisons(config: Config, written: YamlMapping, cells: Sequence[Cell]) -> None:
     """Raise an error if a claim has nothing to compare, or a test across data sets has only one."""
-    across = [
-        *(("tables", name, spec) for name, spec in config.tables.items() if _is_across_data_sets(spec)),
-        *(("figures", name, spec) for name, spec in config.figures.items() if _is_across_data_sets(spec)),
-    ]
+    across = []
+    for section in "tables", "figures":
+        for name, spec in getattr(config, section).items():
+            if _is_across_data_sets(spec):
+                across.append((section, name, spec))
     if not across and not config.claims:
         return
     planned = planned_frame(cells)
@@ -121,30 +130,34 @@ def check_comparisons(config: Config, written: YamlMapping, cells: Sequence[Cell
         if why := _why_one_source(covered):
             raise LithierError(f"{written.location_of([section, name])}: {name!r} {why}")
     for name, claim in config.claims.items():
-        _check_partners(claim, planned, f"{written.location_of(['claims', name])}: the claim {name!r}")
+        location = written.location_of(["claims", name])
+        for change in claim.changes() or [{}]:
+            if why := _why_untestable(claim, change, planned):
+                raise LithierError(f"{location}: the claim {name!r} {why}")
 
 
 def _is_across_data_sets(spec: TableSpec | FigureSpec) -> bool:
     return spec.kind in ("ranks", "critical_difference") or getattr(spec, "pairs", None) in ACROSS_DATA_SETS
 
 
-def _check_partners(claim: ClaimSpec, planned: pd.DataFrame, what: str) -> None:
-    """A rival needs partners in one case at least. Under a variant or a value of `each` it may lack them."""
-    for change in claim.changes() or [{}]:
-        of_rival = claim.model_copy(update={"against": change})
-        problems = []
-        for case in (
-            c for name in planned["variant"].unique() for c in planned_cases(of_rival, planned, name)
-        ):
+def _why_untestable(claim: ClaimSpec, change: Filter, planned: pd.DataFrame) -> str:
+    """Say why no case against one rival can be tested, or return an empty string if one can.
+
+    One is enough: under a variant or a value of `each`, the rival may lack partners.
+    """
+    of_rival = claim.model_copy(update={"against": change})
+    first_problem = ""
+    for variant in planned["variant"].unique():
+        for case in planned_cases(of_rival, planned, variant):
+            problem = ""
             if why := why_no_partners(claim, case):
-                problems.append(f"compares nothing: {why}.")
-            elif claim.over in ACROSS_DATA_SETS and (why := _why_one_source(case.subject)):
-                problems.append(why)
-            else:
-                problems = []
-                break
-        if problems:
-            raise LithierError(f"{what} {problems[0]}")
+                problem = f"compares nothing: {why}."
+            elif claim.over in ACROSS_DATA_SETS:
+                problem = _why_one_source(case.subject)
+            if not problem:
+                return ""
+            first_problem = first_problem or problem
+    return first_problem
 
 
 def _why_one_source(cells: pd.DataFrame) -> str:
@@ -159,40 +172,45 @@ def _why_one_source(cells: pd.DataFrame) -> str:
 
 def check_one_label(config: Config, cells: Sequence[Cell]) -> None:
     """Raise an error if a cell's method needs one label per row, and its data is known to have several."""
-    for cell in {
-        (id(cell.dataset), id(cell.selection), id(cell.classifier)): cell for cell in cells
-    }.values():
-        if not (why := cell.dataset.why_multilabel):
-            continue
-        problem = f"{cell.dataset.label} has several labels per row, by {why}, and"
-        for choice, is_unfit, mend in (
-            (cell.selection, cell.selection.name != NONE.name, "Use `selection: none`."),
-            (cell.classifier, _needs_one_label(cell.classifier), _MULTILABEL_ADVICE),
-        ):
-            if is_unfit:
-                raise LithierError(f"{choice.location}: {problem} {choice.label} takes only one. {mend}")
-        if cell.is_tuned and cell.tuning.metric == "mcc":
-            raise LithierError(f"{problem} `tuning.metric: mcc` is for one. Use f1.")
+    distinct = {(id(cell.dataset), id(cell.selection), id(cell.classifier)): cell for cell in cells}
+    for cell in distinct.values():
+        if cell.dataset.why_multilabel:
+            _check_takes_label_sets(cell)
     metrics = [claim.metric for claim in config.claims.values()]
     metrics += [metric for table in config.tables.values() for metric in table.metrics]
     if "mcc" in metrics and all(cell.dataset.why_multilabel for cell in cells):
         raise LithierError(f"mcc is for one label per row, and {cells[0].dataset.label} has several. Use f1.")
 
 
+def _check_takes_label_sets(cell: Cell) -> None:
+    problem = f"{cell.dataset.label} has several labels per row, by {cell.dataset.why_multilabel}, and"
+
+    def refuse(choice: Choice, advice: str) -> NoReturn:
+        raise LithierError(f"{choice.location}: {problem} {choice.label} takes only one. {advice}")
+
+    if cell.selection.name != NONE.name:
+        refuse(cell.selection, "Use `selection: none`.")
+    if _needs_one_label(cell.classifier):
+        refuse(cell.classifier, _MULTILABEL_ADVICE)
+    if cell.is_tuned and cell.tuning.metric == "mcc":
+        raise LithierError(f"{problem} `tuning.metric: mcc` is for one. Use f1.")
+
+
 def _needs_one_label(classifier: Choice) -> bool:
     """Return whether a classifier is known to fail on label sets. Only scikit-learn's own tags are sure."""
-    if not classifier.name.startswith("sklearn."):
-        is_dense = classifier.name in ("rh", "svm") and any(
+    if classifier.name in ("rh", "svm"):  # they take label sets only with lithier's own solver
+        return any(
             choice.parameters["dense"] or choice.parameters["solver"] != "squared_hinge"
             for choice in classifier.candidate_choices()
         )
-        return is_dense or classifier.name in _SINGLE_LABEL_CLASSIFIERS
+    if not classifier.name.startswith("sklearn."):
+        return classifier.name in _SINGLE_LABEL_CLASSIFIERS
     from sklearn.utils import get_tags  # slow to import
 
     estimator = classifier.candidate_choices()[0].build("classifier")
     if any(key in estimator.get_params() for key in ("estimator", *imported.NAMED_STEPS)):
         return False
     tags = get_tags(estimator)
-    return bool(
-        tags.classifier_tags and not tags.classifier_tags.multi_label and not tags.target_tags.multi_output
-    )
+    if not tags.classifier_tags:
+        return False
+    return not tags.classifier_tags.multi_label and not tags.target_tags.multi_output

@@ -35,15 +35,8 @@ OneOrSeveral = Name | Annotated[list[Name], Field(min_length=1)]
 ONE_VALUE_KEYS = ("pool", "categorical", "numeric", "relevant", "fold_columns", "url", "sha256")
 ORIGIN_KEYS = ("path", "url", "openml")  # one of them says where a user's data is
 REMOTE_KEYS = ("url", "sha256", "openml")
-LISTED_IF_GIVEN = (
-    *REMOTE_KEYS,
-    "fold",
-    "fold_columns",
-    "validation",
-    "header_row",
-    "delimiter",
-    "quoting",
-)  # otherwise labels and manifests leave them out
+# Labels and manifests leave these out unless the config gives them.
+LISTED_IF_GIVEN = (*REMOTE_KEYS, "fold", "fold_columns", "validation", "header_row", "delimiter", "quoting")
 _WAYS_TO_SPLIT = ("train_share", "folds", "fold", "protocol", "test")
 _COLUMN_KEYS = ("text", "category", "label", "target", "group", "categorical", "numeric", "relevant")
 
@@ -131,10 +124,11 @@ class NamedData(Strict):
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        ways = [key for key in _WAYS_TO_SPLIT if key in self.model_fields_set]
-        if len(given := [key for key in ways if getattr(self, key)]) > 1:
+        given = [key for key in _WAYS_TO_SPLIT if key in self.model_fields_set and getattr(self, key)]
+        if len(given) > 1:
             raise ValueError(f"give one way to split, not both `{given[0]}` and `{given[1]}`")
-        if self.pool and len(set(self.pool)) < (needed := self.classes or 2):
+        needed = self.classes or 2
+        if self.pool and len(set(self.pool)) < needed:
             raise ValueError(f"{needed} classes are needed, and `pool` has only {len(set(self.pool))}")
         return self
 
@@ -207,8 +201,11 @@ class FileData(NamedData):
 
     @model_validator(mode="after")
     def _check_fold(self) -> Self:
+        if not self.fold:
+            return self
         for key in _COLUMN_KEYS:
-            if self.fold and fold(self.fold) in map(fold, _as_tuple(getattr(self, key))):
+            columns = [fold(column) for column in _as_tuple(getattr(self, key))]
+            if fold(self.fold) in columns:
                 raise ValueError(
                     f"the column {self.fold!r} gives the split, so it cannot be under `{key}` too"
                 )
@@ -219,7 +216,9 @@ class FileData(NamedData):
         """What is downloaded in place of a `path`."""
         if self.url and self.sha256:
             return UrlFile(self.url, self.sha256)
-        return OpenmlSet(self.openml) if self.openml else None
+        if self.openml:
+            return OpenmlSet(self.openml)
+        return None
 
     @property
     def remote_test(self) -> UrlFile | None:
@@ -294,7 +293,10 @@ def named_columns(keys: FileData) -> Layout:
     """Return the columns of a corpus that the config names."""
     label = tuple(keys.label) if isinstance(keys.label, list) else keys.label
     return Layout(
-        _as_tuple(keys.text), _as_tuple(keys.category), label, declared_separator(keys.label_separator)
+        text=_as_tuple(keys.text),
+        category=_as_tuple(keys.category),
+        label=label,
+        label_separator=declared_separator(keys.label_separator),
     )
 
 
@@ -321,13 +323,17 @@ def kind_of(keys: FileData) -> DataKind:
         return DataKind.MATRIX
     if keys.categorical:
         return DataKind.TABLE
-    return DataKind.TEXTS if is_corpus(source, keys.group) else DataKind.TABLE
+    if is_corpus(source, keys.group):
+        return DataKind.TEXTS
+    return DataKind.TABLE
 
 
 def why_multilabel(keys: NamedData, kind: DataKind) -> str | None:
     """Say what shows that rows have several labels: a key, or a file's first rows. None if nothing does."""
-    if keys.multilabel is not None or not isinstance(keys, FileData):
-        return "`multilabel: true`" if keys.multilabel else None
+    if keys.multilabel:
+        return "`multilabel: true`"
+    if keys.multilabel is False or not isinstance(keys, FileData):
+        return None
     if kind in (DataKind.TEXTS, DataKind.UNKNOWN) and declared_separator(keys.label_separator):
         return "`label_separator`"
     if len(named_columns(keys).label_columns) > 1:
@@ -348,13 +354,16 @@ def check_keys(keys: NamedData, kind: DataKind, given: YamlMapping) -> None:
         raise LithierError(f"{given.location_of([key])}: {problem}")
 
     for key in "per_class", "single_topic", "protocol":
-        if getattr(keys, key) and (why := why_multilabel(keys, kind)):
+        if not getattr(keys, key):
+            continue
+        if why := why_multilabel(keys, kind):
             refuse(
                 key, f"`{key}` is for one label per row, and these have several, by {why}. Delete `{key}`."
             )
     if not isinstance(keys, FileData):
         return
-    if kind not in (DataKind.TEXTS, DataKind.UNKNOWN) and len(paths := _as_tuple(keys.path)) > 1:
+    paths = _as_tuple(keys.path)
+    if kind not in (DataKind.TEXTS, DataKind.UNKNOWN) and len(paths) > 1:
         refuse("path", f"{paths[0]} is {kind.value}, and only corpora can be joined.")
     if keys.group and kind is DataKind.MATRIX:
         refuse("group", "an svmlight file has no named column to be the `group`. Use a table, or delete it.")
@@ -383,7 +392,9 @@ def short_name(path: str, among: Collection[str]) -> str:
 
 
 def _is_there(keys: FileData, source: Source) -> bool:
-    return keys.remote.is_met() if keys.remote else source.path.exists()
+    if keys.remote:
+        return keys.remote.is_met()
+    return source.path.exists()
 
 
 def _make_source(keys: FileData, path: str | Path) -> Source:
@@ -393,4 +404,6 @@ def _make_source(keys: FileData, path: str | Path) -> Source:
 
 
 def _as_tuple(names: str | list[str] | None) -> tuple[str, ...]:
-    return (names,) if isinstance(names, str) else tuple(names or ())
+    if isinstance(names, str):
+        return (names,)
+    return tuple(names or ())

@@ -49,7 +49,8 @@ class _Module(dict):
 
     def locate(self, name: str) -> tuple["_Module", ast.stmt | None]:
         """Follow lithier's own imports to the module that binds a name, and its statement there."""
-        match statement := self.statements.get(name):
+        statement = self.statements.get(name)
+        match statement:
             case ast.ImportFrom(module=str(origin)) if origin.startswith("lithier."):
                 return _module(origin).locate(name)
         return self, statement
@@ -86,8 +87,10 @@ def _constructor_arguments(module: _Module, cls: ast.ClassDef) -> dict[str, Argu
             return _arguments(module, statement)
     for base in cls.bases:
         origin, parent = module.locate(ast.unparse(base))
-        if isinstance(parent, ast.ClassDef) and (inherited := _constructor_arguments(origin, parent)):
-            return inherited
+        if isinstance(parent, ast.ClassDef):
+            inherited = _constructor_arguments(origin, parent)
+            if inherited:
+                return inherited
     return None
 
 
@@ -95,11 +98,11 @@ def _arguments(module: _Module, function: ast.FunctionDef) -> dict[str, Argument
     written = function.args
     n_required = len(written.args) - len(written.defaults)
     defaults = [*[None] * n_required, *written.defaults, *written.kw_defaults]
-    return {
-        argument.arg: Argument(
-            module.evaluate(argument.annotation) if argument.annotation else Any,
-            module.evaluate(default) if default else ...,
-        )
-        for argument, default in zip([*written.args, *written.kwonlyargs], defaults, strict=True)
-        if argument.arg != "self"
-    }
+    arguments = {}
+    for argument, default in zip([*written.args, *written.kwonlyargs], defaults, strict=True):
+        if argument.arg == "self":
+            continue
+        annotation = module.evaluate(argument.annotation) if argument.annotation else Any
+        value = module.evaluate(default) if default else ...
+        arguments[argument.arg] = Argument(annotation, value)
+    return arguments

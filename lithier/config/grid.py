@@ -1,7 +1,4 @@
-"""Expand a config's entries on each axis into single choices, and combine the compatible ones.
-
-An axis that does not apply to a cell is `none` there.
-"""
+"""Expand a config's entries on each axis into single choices, each with a label of its own."""
 
 import json
 from collections.abc import Collection, Iterator, Mapping, Sequence
@@ -10,12 +7,12 @@ from dataclasses import replace
 from functools import cache
 from itertools import product
 from math import prod
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
 
 from pydantic import BaseModel, ConfigDict, create_model
 
 from lithier.config import imported
-from lithier.config.cells import BAG_OF_WORDS, NONE, TUNED, Choice, DataChoice
+from lithier.config.cells import TUNED, Choice, DataChoice
 from lithier.config.data_keys import (
     LISTED_IF_GIVEN,
     ONE_VALUE_KEYS,
@@ -35,9 +32,8 @@ from lithier.config.migration import RETIRED_KEYS, StoredFileData
 from lithier.config.schema import Strict
 from lithier.config.yaml_file import ResolvedPath, YamlMapping, as_written, listed, validate
 from lithier.datasets.catalogue import CATALOGUE
-from lithier.datasets.data_files import DataKind
 from lithier.errors import LithierError, suggest
-from lithier.registry import Kind, of_kind, on_axis
+from lithier.registry import on_axis
 
 MAX_CANDIDATES = 1000
 _DIGITS_IN_LABEL = 8
@@ -49,7 +45,6 @@ _NEEDED_METHODS = {  # an imported estimator must have one of them
     "classifier": ["predict"],
 }
 AnyChoice = TypeVar("AnyChoice", Choice, DataChoice)
-Combination = tuple[Choice, Choice, Choice, Choice]  # features, weighting, selection and classifier
 
 
 class _MethodKeys(Strict):
@@ -82,25 +77,29 @@ def parse_entries(axis: str, written: Any, location: str) -> list[YamlMapping]:
     entries = []
     for entry in listed(written):
         if not isinstance(entry, YamlMapping):
-            entry = YamlMapping({"name": "none" if entry is None else entry}, location)
+            name = "none" if entry is None else entry
+            entry = YamlMapping({"name": name}, location)
         if "name" not in entry and not any(key in entry for key in ORIGIN_KEYS):
             needed = "a `name`, `path`, `url` or `openml`" if axis == "dataset" else "a `name`"
             raise LithierError(f"{entry.location}: {axis} needs {needed}.")
         if axis == "dataset":
             entry = with_fold_columns(entry)
         for name in listed(entry.get("name", "file")):
-            entries.append(entry.with_key("name", name, entry.location_of(["name"])))
-            _check_name(axis, entries[-1])
+            named = entry.with_key("name", name, entry.location_of(["name"]))
+            _check_name(axis, named)
+            entries.append(named)
     if not entries:
         raise LithierError(f"{location}: {axis} is an empty list.")
     return entries
 
 
 def _check_name(axis: str, entry: YamlMapping) -> None:
-    name, location = entry["name"], entry.location_of(["name"])
+    name = entry["name"]
+    location = entry.location_of(["name"])
     if isinstance(name, str) and imported.is_import_path(name) and axis != "dataset":
         with _errors_at(location):
-            cls, needed = imported.estimator_class(name), _NEEDED_METHODS[axis]
+            cls = imported.estimator_class(name)
+            needed = _NEEDED_METHODS[axis]
             if not any(hasattr(cls, method) for method in needed):
                 raise LithierError(f"{name} has no method `{needed[0]}`, which it needs under `{axis}`.")
     elif axis == "dataset" and isinstance(name, str) and name in CATALOGUE and not CATALOGUE[name].kind:
@@ -121,8 +120,9 @@ def accepts_key(axis: str, entry: YamlMapping, key: str) -> bool:
         return True
     if imported.is_import_path(entry["name"]):
         return (axis, key) == ("weighting", imported.RESCALE) or imported.takes(entry["name"], key)
-    model = StoredFileData if entry["name"] == "file" else keys_of(axis, entry["name"])
-    return key in model.model_fields
+    if entry["name"] == "file":
+        return key in StoredFileData.model_fields
+    return key in keys_of(axis, entry["name"]).model_fields
 
 
 def values_of(entry: YamlMapping) -> dict[str, list]:
@@ -138,27 +138,29 @@ def values_of(entry: YamlMapping) -> dict[str, list]:
 
 def count_combinations(entry: YamlMapping) -> int:
     """Count the combinations of values in an entry."""
-    return prod(map(len, values_of(entry).values()))
+    return prod(len(values) for values in values_of(entry).values())
 
 
 def method_choices(axis: str, systems: Sequence[Sequence[YamlMapping]]) -> list[list[Choice]]:
     """Return the distinct methods in each system's entries on an axis. A label means the same in all."""
-    chosen = [
-        [_method_choice(axis, values) for entry in entries for values in _combinations(entry)]
-        for entries in systems
-    ]
-    differing = _differing_by_label([choice for choices in chosen for choice in choices])
-    return [_with_unique_labels(choices, differing) for choices in chosen]
+    by_system = []
+    for entries in systems:
+        by_system.append(
+            [_method_choice(axis, values) for entry in entries for values in _combinations(entry)]
+        )
+    differing = differing_by_label([choice for choices in by_system for choice in choices])
+    return [with_unique_labels(choices, differing) for choices in by_system]
 
 
 def data_choices(written: Sequence[YamlMapping]) -> list[DataChoice]:
     """Return each distinct combination of a data set and its sampling options."""
     choices = [_data_choice(values) for entry in written for values in _combinations(entry)]
-    paths = {path for choice in choices if isinstance(path := choice.parameters.get("validation"), str)}
+    validations = [choice.parameters.get("validation") for choice in choices]
+    paths = {path for path in validations if isinstance(path, str)}
     choices = [_with_validation_named(choice, paths) for choice in choices]
-    differing = _differing_by_label(choices)
+    differing = differing_by_label(choices)
     named = [_with_unique_family(choice, differing[choice.label]) for choice in choices]
-    return _with_unique_labels(named, differing)
+    return with_unique_labels(named, differing)
 
 
 def _with_validation_named(choice: DataChoice, paths: Collection[str]) -> DataChoice:
@@ -177,7 +179,7 @@ def data_keys(written: Sequence[YamlMapping]) -> list[tuple[str, NamedData]]:
 def _combinations(entry: YamlMapping) -> Iterator[YamlMapping]:
     values = values_of(entry)
     for combination in product(*values.values()):
-        yield YamlMapping(zip(values, combination, strict=True), entry.location, entry.key_locations)
+        yield entry.with_items(zip(values, combination, strict=True))
 
 
 def _checked_data_keys(given: YamlMapping) -> tuple[str, NamedData]:
@@ -186,7 +188,7 @@ def _checked_data_keys(given: YamlMapping) -> tuple[str, NamedData]:
     if name in CATALOGUE:
         values.setdefault("copies", CATALOGUE[name].copies)
     model = StoredFileData if name == "file" else NamedData
-    return name, validate(model, YamlMapping(values, given.location, given.key_locations), "dataset")
+    return name, validate(model, given.with_items(values), "dataset")
 
 
 def _data_choice(given: YamlMapping) -> DataChoice:
@@ -199,7 +201,14 @@ def _data_choice(given: YamlMapping) -> DataChoice:
     if given.get("as") is not None:
         family = label = str(given["as"])
     unused = {key for key in (*LISTED_IF_GIVEN, *RETIRED_KEYS) if getattr(keys, key, None) is None}
-    return DataChoice(name, keys.model_dump(exclude=unused), label, keys, kind, family)
+    return DataChoice(
+        name=name,
+        parameters=keys.model_dump(exclude=unused),
+        label=label,
+        keys=keys,
+        kind=kind,
+        family=family,
+    )
 
 
 def _stem(name: str, keys: NamedData) -> str:
@@ -210,29 +219,39 @@ def _stem(name: str, keys: NamedData) -> str:
 
 def _method_choice(axis: str, given: YamlMapping) -> Choice:
     location = given.location_of(["name"])
-    name, shown_as = given.pop("name"), given.pop("as", None)
-    tried = list(_pop_tuning_grid(given))
-    resolved = [
-        _resolve_parameters(
-            axis,
-            name,
-            YamlMapping(given | values, given.location, given.key_locations | values.key_locations),
-        )
-        for values in tried
-    ]
-    parameters = {**resolved[0], **dict.fromkeys(tried[0], TUNED)}
-    candidates = (
-        tuple({key: parameter_set[key] for key in tried[0]} for parameter_set in resolved) if tried[0] else ()
+    name = given.pop("name")
+    shown_as = given.pop("as", None)
+    tuning_grid = _pop_tuning_grid(given)
+    resolved = []
+    for values in tuning_grid:
+        merged = YamlMapping(given | values, given.location, given.key_locations | values.key_locations)
+        resolved.append(_resolve_parameters(axis, name, merged))
+
+    tuned_keys = list(tuning_grid[0])
+    parameters = {**resolved[0], **dict.fromkeys(tuned_keys, TUNED)}
+    candidates = []
+    if tuned_keys:
+        candidates = [{key: candidate[key] for key in tuned_keys} for candidate in resolved]
+
+    if shown_as is None:
+        label = _default_label(name, parameters)
+        family = name.rpartition(".")[2]
+    else:
+        label = family = str(shown_as)
+    return Choice(
+        name=name,
+        parameters=parameters,
+        label=label,
+        candidates=tuple(candidates),
+        location=location,
+        family=family,
     )
-    if shown_as is not None:
-        return Choice(name, parameters, str(shown_as), candidates, location, family=str(shown_as))
-    family = name.rpartition(".")[2]
-    return Choice(name, parameters, _default_label(name, parameters), candidates, location, family)
 
 
-def _pop_tuning_grid(given: YamlMapping) -> Iterator[YamlMapping]:
-    """Remove `tune` from an entry, and yield each combination of its values, or one empty combination."""
-    location, tune = given.location_of(["tune"]), given.pop("tune", YamlMapping())
+def _pop_tuning_grid(given: YamlMapping) -> list[YamlMapping]:
+    """Remove `tune` from an entry, and return each combination of its values, or one empty combination."""
+    location = given.location_of(["tune"])
+    tune = given.pop("tune", YamlMapping())
     if not isinstance(tune, YamlMapping):
         raise LithierError(f"{location}: `tune` takes parameters and their values, as in `{{C: [0.1, 1]}}`.")
     if count_combinations(tune) > MAX_CANDIDATES:
@@ -240,7 +259,7 @@ def _pop_tuning_grid(given: YamlMapping) -> Iterator[YamlMapping]:
             f"{location}: `tune` has {count_combinations(tune):,} candidates; "
             f"the limit is {MAX_CANDIDATES:,}."
         )
-    return _combinations(tune)
+    return list(_combinations(tune))
 
 
 def _resolve_parameters(axis: str, name: str, given: YamlMapping) -> Parameters:
@@ -248,7 +267,8 @@ def _resolve_parameters(axis: str, name: str, given: YamlMapping) -> Parameters:
     if not imported.is_import_path(name):
         paths = {key: value for key, value in given.items() if isinstance(value, ResolvedPath)}
         return validate(keys_of(axis, name), given, axis).model_dump() | paths
-    if axis == "weighting" and (norm := given.get(imported.RESCALE)) not in ("l2", "l1", "none", None):
+    norm = given.get(imported.RESCALE)
+    if axis == "weighting" and norm not in ("l2", "l1", "none", None):
         raise LithierError(
             f"{given.location_of([imported.RESCALE])}: rescale is l2, l1 or none, not {norm!r}."
         )
@@ -262,10 +282,12 @@ def _default_label(name: str, parameters: Parameters) -> str:
         return parameters["method"]
     if imported.is_import_path(name):
         return name.rpartition(".")[2]
-    return f"{name}_{parameters['delta']}" if parameters.get("delta") else name
+    if parameters.get("delta"):
+        return f"{name}_{parameters['delta']}"
+    return name
 
 
-def _differing_by_label(choices: Sequence[Choice | DataChoice]) -> dict[str, list[str]]:
+def differing_by_label(choices: Sequence[Choice | DataChoice]) -> dict[str, list[str]]:
     """Return, for each label, the keys in which the choices that have it differ."""
     by_label: dict[str, list[Parameters]] = {}
     for choice in choices:
@@ -273,16 +295,17 @@ def _differing_by_label(choices: Sequence[Choice | DataChoice]) -> dict[str, lis
     return {label: _differing_keys(settings) for label, settings in by_label.items()}
 
 
-def _with_unique_labels(choices: Sequence[AnyChoice], differing: Mapping[str, list[str]]) -> list[AnyChoice]:
+def with_unique_labels(choices: Sequence[AnyChoice], differing: Mapping[str, list[str]]) -> list[AnyChoice]:
     """Drop duplicate choices, and extend equal labels with the parameters in which the choices differ."""
-    distinct = {
-        json.dumps([choice.label, _settings(choice)], sort_keys=True, default=str): choice
-        for choice in choices
-    }
-    return [
-        replace(choice, label=_extended(choice.label, choice, differing[choice.label]))
-        for choice in distinct.values()
-    ]
+    distinct = {}
+    for choice in choices:
+        identity = json.dumps([choice.label, _settings(choice)], sort_keys=True, default=str)
+        distinct[identity] = choice
+    labelled = []
+    for choice in distinct.values():
+        label = _extended(choice.label, choice, differing[choice.label])
+        labelled.append(replace(choice, label=label))
+    return labelled
 
 
 def _with_unique_family(choice: DataChoice, differing: Sequence[str]) -> DataChoice:
@@ -294,8 +317,10 @@ def _with_unique_family(choice: DataChoice, differing: Sequence[str]) -> DataCho
 
 
 def _extended(text: str, choice: Choice | DataChoice, keys: Sequence[str]) -> str:
+    """Append the choice's values of these keys to a label, as in `svm_C=10`."""
     values = as_written(_settings(choice))
-    return "_".join([text, *(f"{key}={values[key]}" for key in keys if key in values)])
+    details = [f"{key}={values[key]}" for key in keys if key in values]
+    return "_".join([text, *details])
 
 
 def _settings(choice: Choice | DataChoice) -> Parameters:
@@ -314,7 +339,12 @@ def _settings(choice: Choice | DataChoice) -> Parameters:
 
 def _differing_keys(settings: Sequence[Parameters]) -> list[str]:
     keys = dict.fromkeys(key for values in settings for key in values)
-    return [key for key in keys if len({repr(values.get(key, ...)) for values in settings}) > 1]
+    differing = []
+    for key in keys:
+        distinct = {repr(values.get(key, ...)) for values in settings}  # `...` stands for an absent key
+        if len(distinct) > 1:
+            differing.append(key)
+    return differing
 
 
 @contextmanager
@@ -323,109 +353,3 @@ def _errors_at(location: str) -> Iterator[None]:
         yield
     except LithierError as error:
         raise LithierError(f"{location}: {error}") from error
-
-
-class Methods(NamedTuple):
-    """The choices on each axis, and whether the config names a weighting or leaves it to the default."""
-
-    features: Sequence[Choice]
-    weightings: Sequence[Choice]
-    selections: Sequence[Choice]
-    classifiers: Sequence[Choice]
-    names_a_weighting: bool
-
-    def on(self, dataset: DataChoice) -> list[Combination]:
-        """Return the combinations for a data set. Raise an error if a method cannot take its kind of data."""
-        if dataset.kind is not DataKind.UNKNOWN:
-            self._check(dataset)
-        text_classifiers = [choice for choice in self.classifiers if takes_texts(choice)]
-        matrix_classifiers = [choice for choice in self.classifiers if choice not in text_classifiers]
-        if text_classifiers and dataset.kind not in (DataKind.TEXTS, DataKind.UNKNOWN):
-            raise LithierError(
-                f"{text_classifiers[0].label} takes texts, and {dataset.label} is {dataset.kind.value}."
-            )
-        return [
-            (*features_and_weighting, selection, classifier)
-            for features_and_weighting, selection, classifier in product(
-                self._features_and_weightings(dataset), self.selections, matrix_classifiers
-            )
-        ] + [(NONE, NONE, NONE, classifier) for classifier in text_classifiers]
-
-    def _features_and_weightings(self, dataset: DataChoice) -> Iterator[tuple[Choice, Choice]]:
-        """Yield each pair of features and weighting. The default weighting applies only to counts."""
-        if dataset.kind is DataKind.TABLE:
-            yield NONE, NONE
-            return
-        for features in [NONE] if dataset.kind is DataKind.MATRIX else self.features:
-            if _has_no_terms(features, dataset):
-                yield from ((features, scaling) for scaling in self._scalings())
-                continue
-            are_counts = features is not NONE and not imported.is_import_path(features.name)
-            for weighting in self.weightings if are_counts or self.names_a_weighting else [NONE]:
-                yield features, weighting
-
-    def _scalings(self) -> list[Choice]:
-        """Return what is left of the weightings where there are no terms: each norm of rows."""
-        is_whole = all(selection.name == NONE.name for selection in self.selections)
-        norms: dict[str, str] = {}
-        for weighting in self.weightings:
-            key = imported.RESCALE if imported.is_import_path(weighting.name) else "norm"
-            norm = weighting.candidate_choices()[0].parameters.get(key) or "none"
-            norms.setdefault("l2" if norm == "none" and is_whole else norm, norm)  # a vector has length 1
-        scalings = [replace(NONE, parameters={"norm": norm}) for norm in norms.values()]
-        return _with_unique_labels(scalings, _differing_by_label(scalings))
-
-    def _check(self, dataset: DataChoice) -> None:
-        what = f"{dataset.label} is {dataset.kind.value}"
-        for features in self.features:
-            if dataset.kind is DataKind.COUNTS and features.name != BAG_OF_WORDS:
-                raise LithierError(f"{what}, without the texts that {features.label} needs.")
-            if dataset.kind is DataKind.COUNTS and any(
-                candidate.parameters["ngrams"] != 1 for candidate in features.candidate_choices()
-            ):
-                raise LithierError(f"{what}, without the texts that `ngrams` needs.")
-        for_terms, for_columns = of_kind(Kind.TERM_SELECTOR), of_kind(Kind.COLUMN_SELECTOR)
-        is_table = dataset.kind is DataKind.TABLE
-        for selection in self.selections:
-            if (
-                selection.name in (for_terms if is_table else for_columns)
-                and dataset.kind is not DataKind.MATRIX
-            ):
-                fitting = ", ".join(for_columns if is_table else for_terms)
-                raise LithierError(
-                    f"{what}, which {selection.name} cannot select from. Use one of: {fitting}."
-                )
-            if selection.name == "printed" and not (dataset.is_from_paper and is_table):
-                raise LithierError(f"the paper prints no features for {dataset.label}.")
-        if dataset.keys.protocol and not (is_table and all(c.name == "network" for c in self.classifiers)):
-            raise LithierError("that protocol takes a table of features and `classifier: network`.")
-        if dataset.keys.noise_columns and not is_table:
-            raise LithierError(f"{what}, and `noise_columns` is for a table of features.")
-
-
-def _has_no_terms(features: Choice, dataset: DataChoice) -> bool:
-    """Return whether the columns are embeddings alone, which no weighting changes."""
-    has_categories = isinstance(dataset.keys, FileData) and dataset.keys.category
-    return features.name == "embeddings" and not features.parameters["ngrams"] and not has_categories
-
-
-def takes_texts(classifier: Choice) -> bool:
-    """Return whether a classifier extracts features from texts itself, as `TextClassifier` does."""
-    if not imported.is_import_path(classifier.name):  # the registry's classifiers all take a matrix
-        return False
-    return _reads_texts(classifier.candidate_choices()[0].build("classifier"))
-
-
-def _reads_texts(estimator: Any) -> bool:
-    """Return whether an estimator takes texts. For a meta-estimator, ask the first estimator inside it."""
-    from sklearn.utils import get_tags  # slow to import
-
-    for key in imported.NAMED_STEPS:
-        if isinstance(steps := getattr(estimator, key, None), list) and steps:
-            return _reads_texts(steps[0][1])
-    if hasattr(inner := getattr(estimator, "estimator", None), "fit"):
-        return _reads_texts(inner)
-    if not hasattr(estimator, "__sklearn_tags__"):
-        return False
-    tags = get_tags(estimator).input_tags
-    return tags.string and not tags.two_d_array

@@ -32,7 +32,8 @@ def takes(path: str, key: str) -> bool:
     parameters = inspect.signature(estimator_class(path)).parameters
     if "__" in key and not parameters.keys().isdisjoint(NAMED_STEPS):
         return True
-    return key.partition("__")[0] in parameters or any(p.kind == p.VAR_KEYWORD for p in parameters.values())
+    takes_any_key = any(parameter.kind == parameter.VAR_KEYWORD for parameter in parameters.values())
+    return takes_any_key or key.partition("__")[0] in parameters
 
 
 def instantiate(path: str, parameters: Parameters) -> Any:
@@ -95,7 +96,9 @@ def _build_value(key: str, value: Any) -> Any:
         return _build_nested(value)
     if key.endswith("score_func") and isinstance(value, str):
         return imported_object(value)
-    return dict(value) if isinstance(value, dict) else value
+    if isinstance(value, dict):
+        return dict(value)
+    return value
 
 
 def _build_nested(written: str | Parameters) -> Any:
@@ -113,9 +116,15 @@ def _build_steps(written: list) -> list[tuple[str, Any]]:
     """Build (name, estimator) pairs. A step without a name gets its class name in lower case."""
     steps: dict[str, Any] = {}
     for number, step in enumerate(written, 1):
-        estimator = _build_nested(step[1] if _is_named_step(step) else step)
-        name = step[0] if _is_named_step(step) else type(estimator).__name__.lower()
-        steps[f"{name}-{number}" if name in steps else name] = estimator
+        if _is_named_step(step):
+            name, description = step
+            estimator = _build_nested(description)
+        else:
+            estimator = _build_nested(step)
+            name = type(estimator).__name__.lower()
+        if name in steps:
+            name = f"{name}-{number}"
+        steps[name] = estimator
     return list(steps.items())
 
 
@@ -124,7 +133,9 @@ def _is_path(value: Any) -> bool:
 
 
 def _is_estimator(value: Any) -> bool:
-    name = value.get("name") if isinstance(value, dict) else None
+    if not isinstance(value, dict):
+        return False
+    name = value.get("name")
     return isinstance(name, str) and (is_import_path(name) or name in on_axis("classifier"))
 
 

@@ -23,30 +23,36 @@ def json_schema() -> str:
 
 
 def _entry_schemas(axis: str) -> Iterable[Schema]:
+    """Yield a schema for each form that an entry on the axis may take."""
     yield {"enum": [name for name in names_on(axis) if name != "file"]}
     names_by_keys: dict[str, list[str]] = {}  # names with the same keys can share a list
     for name in names_on(axis):
         names_by_keys.setdefault(repr(keys_of(axis, name).model_fields), []).append(name)
     for names in names_by_keys.values():
-        method_schema = keys_of(axis, names[0]).model_json_schema()
-        keys = {
-            key: key_schema if key in ONE_VALUE_KEYS else _allow_list(key_schema)
-            for key, key_schema in method_schema["properties"].items()
-        }
-        if axis != "dataset":
-            keys["tune"] = {"type": "object", "propertyNames": {"enum": list(keys)}}
-        required: Schema = {"required": [*method_schema.get("required", []), "name"]}
-        if names == ["file"]:
-            required = {"anyOf": [{"required": [key]} for key in ORIGIN_KEYS]}
-        yield {
-            "type": "object",
-            "properties": {"name": _allow_list({"enum": names}), "as": {"type": "string"}, **keys},
-            **required,
-            "additionalProperties": False,
-        }
+        yield _mapping_schema(axis, names)
     if axis != "dataset":
         path = {"type": "string", "pattern": r"\.", "description": "A scikit-learn estimator's import path."}
-        yield from (path, {"type": "object", "properties": {"name": _allow_list(path)}, "required": ["name"]})
+        yield path
+        yield {"type": "object", "properties": {"name": _allow_list(path)}, "required": ["name"]}
+
+
+def _mapping_schema(axis: str, names: list[str]) -> Schema:
+    """Return the schema of an entry that has one of these names, and the keys that they share."""
+    method_schema = keys_of(axis, names[0]).model_json_schema()
+    keys = {}
+    for key, key_schema in method_schema["properties"].items():
+        keys[key] = key_schema if key in ONE_VALUE_KEYS else _allow_list(key_schema)
+    if axis != "dataset":
+        keys["tune"] = {"type": "object", "propertyNames": {"enum": list(keys)}}
+    required: Schema = {"required": [*method_schema.get("required", []), "name"]}
+    if names == ["file"]:
+        required = {"anyOf": [{"required": [key]} for key in ORIGIN_KEYS]}
+    return {
+        "type": "object",
+        "properties": {"name": _allow_list({"enum": names}), "as": {"type": "string"}, **keys},
+        **required,
+        "additionalProperties": False,
+    }
 
 
 def _allow_list(schema: Schema) -> Schema:

@@ -86,7 +86,8 @@ def shares_among(scorers: Mapping[str, Scorer]) -> list[str]:
 def _uses(config: Config) -> Iterator[_Use]:
     yield _Use(config.tuning.metric, ["tuning", "metric"])
     for name, table in config.tables.items():
-        yield from (_Use(metric, ["tables", name, "metrics"]) for metric in table.metrics)
+        for metric in table.metrics:
+            yield _Use(metric, ["tables", name, "metrics"])
     for name, figure in config.figures.items():
         yield _Use(figure.y, ["figures", name, "y"])
     for name, claim in config.claims.items():
@@ -113,7 +114,9 @@ def _named_scorer(spec: MetricSpec, declared: Sequence[str]) -> Scorer:
             f"the scorer {spec.name} takes only `as` and `pos_label`. For other keys, name its function, "
             "as in sklearn.metrics.fbeta_score."
         )
-    return Scorer(spec.name, needs_of_scorer(spec.name), 1, spec.pos_label, {})
+    return Scorer(
+        target=spec.name, needs=needs_of_scorer(spec.name), sign=1, pos_label=spec.pos_label, arguments={}
+    )
 
 
 def _imported_scorer(spec: MetricSpec) -> Scorer:
@@ -135,12 +138,31 @@ def _imported_scorer(spec: MetricSpec) -> Scorer:
         ) from error
     if spec.pos_label and "pos_label" not in signature.parameters:
         raise LithierError(f"{spec.name} has no argument `pos_label`. Delete that key.")
-    second_argument = [*signature.parameters, ""][1]
+    return Scorer(
+        target=spec.name,
+        needs=_needs_of_function(spec, signature),
+        sign=_sign_of_function(spec),
+        pos_label=spec.pos_label,
+        arguments=spec.arguments,
+    )
+
+
+def _needs_of_function(spec: MetricSpec, signature: inspect.Signature) -> Needs:
+    if spec.needs:
+        return spec.needs
     if spec.name in _OF_PROBABILITIES:
-        second_argument = "y_proba"
-    needs = spec.needs or _NEEDS_BY_ARGUMENT.get(second_argument, "labels")
-    is_loss = spec.better == "lower" if spec.better else spec.name.endswith(_ENDINGS_OF_LOSSES)
-    return Scorer(spec.name, needs, -1 if is_loss else 1, spec.pos_label, spec.arguments)
+        return "probabilities"
+    arguments = list(signature.parameters)
+    if len(arguments) < 2:  # it takes `*args`
+        return "labels"
+    return _NEEDS_BY_ARGUMENT.get(arguments[1], "labels")
+
+
+def _sign_of_function(spec: MetricSpec) -> int:
+    is_named_as_loss = spec.name.endswith(_ENDINGS_OF_LOSSES)
+    if spec.better == "lower" or (spec.better is None and is_named_as_loss):
+        return -1
+    return 1
 
 
 def check_answers(
@@ -161,7 +183,8 @@ def check_answers(
         if any(cell.dataset.keys.protocol for cell in covered):
             raise LithierError(f"{location}: that protocol makes no predictions to give {use.metric}.")
         needs = scorers[use.metric].needs
-        for classifier in {id(cell.classifier): cell.classifier for cell in covered}.values():
+        classifiers = {id(cell.classifier): cell.classifier for cell in covered}
+        for classifier in classifiers.values():
             if not _gives(classifier, needs):
                 _refuse(use, classifier, needs, location)
 
@@ -172,8 +195,10 @@ def _rows_asked(config: Config, use: _Use, planned: pd.DataFrame) -> list[int]:
         return planned.index.tolist()
     spec: Any = getattr(config, section)[use.path[1]]
     if section == "claims":
-        cases = planned_cases(spec, planned, BASE)
-        return [row for case in cases for side in (case.subject, case.rival) for row in side.index]
+        rows = []
+        for case in planned_cases(spec, planned, BASE):
+            rows += [*case.subject.index, *case.rival.index]
+        return rows
     return covered_by(planned, as_planned(spec.where), spec.shown).index.tolist()
 
 
@@ -187,12 +212,12 @@ def _gives(classifier: Choice, needs: Needs) -> bool:
 def _refuse(use: _Use, classifier: Choice, needs: Needs, location: str) -> NoReturn:
     from lithier.statistics.scorers import METHODS_FOR
 
-    mends = ["Leave that classifier out"]
+    advice = "Leave that classifier out"
     if use.path[0] not in ("tuning", "metrics"):
-        mends[0] += " with `where`"
+        advice += " with `where`"
     if needs == "probabilities" and _gives(classifier, "scores"):
-        mends.append("or put it in sklearn.calibration.CalibratedClassifierCV as `estimator`")
+        advice += ", or put it in sklearn.calibration.CalibratedClassifierCV as `estimator`"
     raise LithierError(
         f"{location}: {use.metric} needs {needs}, and {classifier.label} gives none: it has no "
-        f"{' or '.join(METHODS_FOR[needs])}. {', '.join(mends)}."
+        f"{' or '.join(METHODS_FOR[needs])}. {advice}."
     )

@@ -17,16 +17,10 @@ from typing import TYPE_CHECKING, Any
 from lithier.config.cells import BASE, METHOD_AXES, Cell, Choice, DataChoice, fits
 from lithier.config.changes import OVERRIDE, apply_overrides, apply_systems, apply_variants, axis_entries
 from lithier.config.checks import check_comparisons, check_names, check_one_label
+from lithier.config.combinations import Methods
 from lithier.config.data_keys import FileData, NamedData, needs_of, stated_kind
 from lithier.config.finding import find_config, read_config
-from lithier.config.grid import (
-    Methods,
-    count_combinations,
-    data_choices,
-    data_keys,
-    method_choices,
-    values_of,
-)
+from lithier.config.grid import count_combinations, data_choices, data_keys, method_choices, values_of
 from lithier.config.metrics import check_answers, scorers_of, with_directions
 from lithier.config.migration import upgrade_cell, upgrade_config
 from lithier.config.published import PublishedTable
@@ -63,9 +57,10 @@ class Plan:
     @property
     def command(self) -> str:
         """The command line that runs this plan."""
-        return shlex.join(
-            ["lithier", "run", self.given, *(part for change in self.overrides for part in ("--set", change))]
-        )
+        words = ["lithier", "run", self.given]
+        for change in self.overrides:
+            words += ["--set", change]
+        return shlex.join(words)
 
     def choices(self, axis: str, variant: str = BASE) -> list[Choice | DataChoice]:
         """Return the distinct choices on an axis."""
@@ -82,16 +77,32 @@ def make_plan(config: str | PathLike | Mapping[str, Any], overrides: Sequence[st
     scorers = scorers_of(checked, current)
     checked = with_directions(checked, scorers)
     cells = _with_scorers(cells, checked, scorers)
+
     check_one_label(checked, cells)
     # References to a method or data set that --set has replaced are skipped, and are not errors.
     replaced = _cells_as_written(written, path) if overrides else []
-    check_names(checked, current, *([cell.dimensions() for cell in group] for group in (cells, replaced)))
+    dimensions = [cell.dimensions() for cell in cells]
+    replaced_dimensions = [cell.dimensions() for cell in replaced]
+    check_names(checked, current, dimensions, replaced_dimensions)
     check_comparisons(checked, current, [*cells, *replaced])
     check_answers(checked, current, scorers, cells)
     published = load_published(checked, current, path.parent, cells, replaced, scorers)
-    if isinstance(config, Mapping):
-        return Plan(path.stem, checked, cells, overrides, None, path.stem, published, scorers)
-    return Plan(path.stem, checked, cells, overrides, path, fspath(config), published, scorers)
+
+    file = None
+    given = path.stem
+    if not isinstance(config, Mapping):
+        file = path
+        given = fspath(config)
+    return Plan(
+        name=path.stem,
+        config=checked,
+        cells=cells,
+        overrides=overrides,
+        path=file,
+        given=given,
+        published=published,
+        scorers=scorers,
+    )
 
 
 def results_folders(plans: Sequence[Plan], out: Path | None) -> dict[str, Path]:
@@ -99,7 +110,10 @@ def results_folders(plans: Sequence[Plan], out: Path | None) -> dict[str, Path]:
     names = [plan.name for plan in plans]
     if len(set(names)) < len(names):
         raise LithierError(f"Two configs would write to one folder: {quoted_list(names)}. Rename one.")
-    return {name: out if out and len(plans) == 1 else (out or Path("results")) / name for name in names}
+    if out and len(plans) == 1:
+        return {names[0]: out}
+    parent = out or Path("results")
+    return {name: parent / name for name in names}
 
 
 def data_of(config: str | PathLike | Mapping[str, Any]) -> list[tuple[str, NamedData]]:
@@ -118,7 +132,8 @@ def _read(config: str | PathLike | Mapping[str, Any]) -> tuple[Path, YamlMapping
 
 def _data_in(written: YamlMapping, path: Path) -> list[tuple[str, NamedData]]:
     _, variants = _checked_variants(written, path)
-    return data_keys([entry for variant in variants.values() for entry in axis_entries(variant, "dataset")])
+    entries = [entry for variant in variants.values() for entry in axis_entries(variant, "dataset")]
+    return data_keys(entries)
 
 
 def _fetch_unknown_kinds(data: Sequence[tuple[str, NamedData]]) -> None:
@@ -130,23 +145,27 @@ def _fetch_unknown_kinds(data: Sequence[tuple[str, NamedData]]) -> None:
     ]
     required = [need for name, keys in data if not keys.optional for need in needs_of(name, keys)]
     downloader = Downloader()
-    if obtain(unknown, downloader).keys().isdisjoint(required):
+    failures = obtain(unknown, downloader)
+    if failures.keys().isdisjoint(required):
         return
-    if failures := obtain(required, downloader):  # so that one message covers all that the config lacks
+    failures = obtain(required, downloader)  # so that one message covers all that the config lacks
+    if failures:
         raise MissingData(explain(failures))
 
 
 def _cells_as_written(written: YamlMapping, path: Path) -> list[Cell]:
     """Return the config's cells without `--set`, or no cells if it is valid only with the overrides."""
     with suppress(LithierError), warnings.catch_warnings(action="ignore"):
-        return _expand(upgrade_config(written), path)[1]
+        _, cells = _expand(upgrade_config(written), path)
+        return cells
     return []
 
 
 def _checked_variants(written: YamlMapping, path: Path) -> tuple[Config, dict[str, YamlMapping]]:
     config = validate(Config, written)
     variants = apply_variants(written)
-    if (n_cells := config.max_repeats * sum(map(_count_cells, variants.values()))) > MAX_CELLS:
+    n_cells = config.max_repeats * sum(_count_cells(variant) for variant in variants.values())
+    if n_cells > MAX_CELLS:
         raise LithierError(
             f"{path} expands to {n_cells:,} cells, and the limit is {MAX_CELLS:,}. Shorten a list."
         )
@@ -155,12 +174,11 @@ def _checked_variants(written: YamlMapping, path: Path) -> tuple[Config, dict[st
 
 def _expand(written: YamlMapping, path: Path) -> tuple[Config, list[Cell]]:
     config, variants = _checked_variants(written, path)
-    cells = [
-        cell
-        for variant, changes in variants.items()
-        for cell in _make_cells(changes, variant, config, path)
-        if not config.only or any(fits(cell.dimensions(), wanted) for wanted in config.only)
-    ]
+    cells = []
+    for variant, changed in variants.items():
+        for cell in _make_cells(changed, variant, config, path):
+            if not config.only or any(fits(cell.dimensions(), wanted) for wanted in config.only):
+                cells.append(cell)
     if not cells:
         raise LithierError(f"{written.location_of(['only'])}: no cell fits `only`.")
     return config, _without_unclaimed_repeats(cells, config)
@@ -168,17 +186,25 @@ def _expand(written: YamlMapping, path: Path) -> tuple[Config, list[Cell]]:
 
 def _count_cells(written: YamlMapping) -> int:
     """Count the cells in one repeat, without building them."""
+    n_methods = 0
+    for grid in apply_systems(written).values():
+        n_methods += prod(_count_choices(grid, axis) for axis in METHOD_AXES)
+    n_splits = sum(_count_splits(entry) for entry in axis_entries(written, "dataset"))
+    return n_splits * n_methods
 
-    def n_splits(entry: YamlMapping) -> int:
-        folds = values_of(entry).get("folds", [1])
-        n_folds = sum(int(n) if str(n).split(".")[0].isdecimal() else 1 for n in folds)
-        return count_combinations(entry) // len(folds) * n_folds
 
-    n_methods = sum(
-        prod(sum(map(count_combinations, axis_entries(grid, axis))) for axis in METHOD_AXES)
-        for grid in apply_systems(written).values()
-    )
-    return sum(map(n_splits, axis_entries(written, "dataset"))) * n_methods
+def _count_choices(written: YamlMapping, axis: str) -> int:
+    return sum(count_combinations(entry) for entry in axis_entries(written, axis))
+
+
+def _count_splits(entry: YamlMapping) -> int:
+    """Count the splits of all the data sets of one entry, which is not validated yet."""
+    folds = values_of(entry).get("folds", [1])
+    n_folds = 0
+    for value in folds:
+        is_number = str(value).split(".")[0].isdecimal()
+        n_folds += int(value) if is_number else 1
+    return count_combinations(entry) // len(folds) * n_folds
 
 
 def _make_cells(written: YamlMapping, variant: str, config: Config, path: Path) -> Iterator[Cell]:
@@ -197,22 +223,41 @@ def _make_cells(written: YamlMapping, variant: str, config: Config, path: Path) 
             )
         splits = product(range(config.max_repeats), range(dataset.n_folds))
         for (repeat, fold), (system, chosen) in product(splits, combinations):
-            cell = upgrade_cell(
-                Cell(dataset, *chosen, variant, repeat, fold, config.seed, None, config.tuning, system)
+            cell = Cell(
+                dataset=dataset,
+                features=chosen.features,
+                weighting=chosen.weighting,
+                selection=chosen.selection,
+                classifier=chosen.classifier,
+                variant=variant,
+                repeat=repeat,
+                fold=fold,
+                seed=config.seed,
+                timing=None,
+                tuning=config.tuning,
+                system=system,
             )
-            is_timed = config.timing and fits(cell.dimensions(), config.timing.where)
-            yield cell._replace(timing=config.timing) if is_timed else cell
+            cell = upgrade_cell(cell)
+            if config.timing and fits(cell.dimensions(), config.timing.where):
+                cell = cell._replace(timing=config.timing)
+            yield cell
 
 
 def _methods_by_system(written: YamlMapping, folder: Path) -> dict[str | None, Methods]:
     grids = apply_systems(written)
-    features, weightings, selections, classifiers = (
-        method_choices(axis, [_resolved_entries(grid, axis, folder) for grid in grids.values()])
-        for axis in METHOD_AXES
-    )
+    choices = {}  # by axis, and then by system
+    for axis in METHOD_AXES:
+        entries = [_resolved_entries(grid, axis, folder) for grid in grids.values()]
+        choices[axis] = dict(zip(grids, method_choices(axis, entries), strict=True))
     return {
-        system: Methods(features[i], weightings[i], selections[i], classifiers[i], "weighting" in grid)
-        for i, (system, grid) in enumerate(grids.items())
+        system: Methods(
+            features=choices["features"][system],
+            weightings=choices["weighting"][system],
+            selections=choices["selection"][system],
+            classifiers=choices["classifier"][system],
+            names_a_weighting="weighting" in grid,
+        )
+        for system, grid in grids.items()
     }
 
 
@@ -225,14 +270,13 @@ def _without_unclaimed_repeats(cells: Sequence[Cell], config: Config) -> list[Ce
     if config.max_repeats == config.repeats:
         return list(cells)
     planned = planned_frame(cells)
-    compared = {
-        method
-        for claim in config.claims.values()
-        for variant in planned["variant"].unique()
-        for case in planned_cases(claim.model_copy(update={"each": []}), planned, variant)
-        for side in (case.subject, case.rival)
-        for method in side[METHOD].itertuples(index=False, name=None)
-    }
+    compared = set()
+    for claim in config.claims.values():
+        whole_claim = claim.model_copy(update={"each": []})
+        for variant in planned["variant"].unique():
+            for case in planned_cases(whole_claim, planned, variant):
+                for side in case.subject, case.rival:
+                    compared.update(side[METHOD].itertuples(index=False, name=None))
     return [cell for cell in cells if cell.repeat < config.repeats or method_of(cell) in compared]
 
 
@@ -267,14 +311,18 @@ def resolve_paths(entry: YamlMapping, folder: Path, axis: str) -> YamlMapping:
         path = base / Path(value).expanduser()
         if axis == "dataset":
             return str(path)
-        return ResolvedPath.of(str(path), value) if path.exists() else value
+        if path.exists():
+            return ResolvedPath.of(str(path), value)
+        return value
 
     def resolve_mapping(mapping: YamlMapping, base: Path) -> YamlMapping:
-        values = {
-            key: resolve(str(key), value, Path() if mapping.location_of([key]).startswith(OVERRIDE) else base)
-            for key, value in mapping.items()
-        }
-        return YamlMapping(values, mapping.location, mapping.key_locations)
+        values = {}
+        for key, value in mapping.items():
+            if mapping.location_of([key]).startswith(OVERRIDE):
+                values[key] = resolve(str(key), value, Path())
+            else:
+                values[key] = resolve(str(key), value, base)
+        return mapping.with_items(values)
 
     return resolve_mapping(entry, folder)
 

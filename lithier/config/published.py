@@ -22,7 +22,16 @@ SAVINGS = ("time_reduction_percent", "reduction_percent")
 SPREAD = "±"  # the column of what a printed value has after that sign
 _PLUS_MINUS = re.compile(r"±|\+/?-|\\pm")
 _NUMBERS = ("value", "df", "t", "p", "n_features", *SAVINGS)
-_KNOWN_COLUMNS = (*_NUMBERS, *AXES, "variant", "n_classes", "tuned", "metric", "class", "baseline")
+_KNOWN_COLUMNS: tuple[str, ...] = (
+    *_NUMBERS,
+    *AXES,
+    "variant",
+    "n_classes",
+    "tuned",
+    "metric",
+    "class",
+    "baseline",
+)
 _OTHER_HEADINGS = {"method": "selection", "classes": "n_classes", "quantity": "metric"}
 
 
@@ -71,7 +80,9 @@ class PublishedTable(NamedTuple):
 def label_columns(values: pd.DataFrame) -> list[str]:
     """Return the columns of labels. `features` is the kept ones in a table of sets, and else the axis."""
     lists_sets = "value" not in values and "t" not in values and not set(SAVINGS) & set(values)
-    figures = (*_NUMBERS, SPREAD, "features") if lists_sets else (*_NUMBERS, SPREAD)
+    figures = [*_NUMBERS, SPREAD]
+    if lists_sets:
+        figures.append("features")
     return [name for name in values if name not in figures]
 
 
@@ -91,7 +102,9 @@ def comparable(label: object) -> str:
     text = str(label)
     with suppress(ValueError):
         return repr(float(text))
-    return text.lower() if text.lower() in ("true", "false") else text
+    if text.lower() in ("true", "false"):
+        return text.lower()
+    return text
 
 
 def _respelled(printed: pd.Series, ours: Collection[str]) -> pd.Series:
@@ -119,55 +132,83 @@ def read_published(path: Path, labels: Mapping[str, Collection[str]] | None = No
     `labels` are the config's, by dimension, which the file may spell in its own way.
     """
     labels = labels or {}
-    known = (*_KNOWN_COLUMNS, "system") if "system" in labels else _KNOWN_COLUMNS
-    with open_table(Source(path, header=True)) as table:
-        names, block = list(map(clean, table.columns)), table.read(range(len(table.columns)))
-    names = [name if "." in name else fold(name) for name in names]
-    ours = [_OTHER_HEADINGS.get(name, name) for name in names]
-    headings = {new: old for new, old in zip(ours, names, strict=True) if new != old}
-    values = pd.DataFrame(dict(zip(ours, block.columns, strict=True)), list(block.lines), dtype=object)
-    ignored = [name for name in ours if name.partition(".")[0] not in known]
-    values, ours = values.drop(columns=ignored), [name for name in ours if name not in ignored]
-    if len(set(ours)) < len(ours):
-        raise LithierError(f"{path} names a column twice. {table.found()}")
-    for name in ignored:
-        if nearest := get_close_matches(name, set(known) - set(ours), 1, 0.8):
-            raise LithierError(f"{path} has a column {name!r}. Did you mean {nearest[0]!r}?")
-    cells = values.copy()
-    if "value" in values and values["value"].str.contains(_PLUS_MINUS).any():
-        parts = values["value"].str.split(_PLUS_MINUS, n=1, expand=True).fillna("")
-        values["value"] = parts[0].str.strip()
-        values[SPREAD] = parts[1].str.strip()
-    numbers = [name for name in values if name in (*_NUMBERS, SPREAD)]
-    for name in values:
-        values[name] = _parse_numbers(values[name], path) if name in numbers else values[name].map(clean)
+    known = _KNOWN_COLUMNS
+    if "system" in labels:
+        known = (*known, "system")
+    cells, headings, ignored = _read_cells(path, known)
+    values = _parse_cells(cells, path)
     if "metric" in values:
         metrics = values["metric"].map(fold)
         headings |= {_OTHER_HEADINGS[name]: name for name in metrics if name in _OTHER_HEADINGS}
         values["metric"] = metrics.replace(_OTHER_HEADINGS)
+    if numbers := [name for name in values if name in (*_NUMBERS, SPREAD)]:
+        values = values.dropna(subset=numbers, how="all")
+
+    keys = label_columns(values)
+    respelled = {key: _respelled(values[key], labels[key]) for key in keys if key in labels}
+    values = values.assign(**respelled)
+    if keys:
+        repeated = values.index[values[keys].map(comparable).duplicated()]
+        if not repeated.empty:
+            raise LithierError(
+                f"{path}, line {repeated[0]}: an earlier row has the same {', '.join(keys)}. "
+                f"Add a column for the dimension or metric in which they differ.{describe_ignored(ignored)}"
+            )
+    return PublishedTable(path=path, values=values, headings=headings, ignored=ignored)
+
+
+def _read_cells(path: Path, known: Collection[str]) -> tuple[pd.DataFrame, dict[str, str], list[str]]:
+    """Return the `known` columns as text, the file's own headings for them, and the other columns' names."""
+    with open_table(Source(path, header=True)) as table:
+        names = [clean(name) for name in table.columns]
+        block = table.read(range(len(table.columns)))
+    names = [name if "." in name else fold(name) for name in names]
+    ours = [_OTHER_HEADINGS.get(name, name) for name in names]
+    headings = {new: old for new, old in zip(ours, names, strict=True) if new != old}
+    cells = pd.DataFrame(dict(zip(ours, block.columns, strict=True)), list(block.lines), dtype=object)
+
+    ignored = [name for name in ours if name.partition(".")[0] not in known]
+    used = [name for name in ours if name not in ignored]
+    if len(set(used)) < len(used):
+        raise LithierError(f"{path} names a column twice. {table.found()}")
+    for name in ignored:
+        if nearest := get_close_matches(name, set(known) - set(used), n=1, cutoff=0.8):
+            raise LithierError(f"{path} has a column {name!r}. Did you mean {nearest[0]!r}?")
+    return cells.drop(columns=ignored), headings, ignored
+
+
+def _parse_cells(cells: pd.DataFrame, path: Path) -> pd.DataFrame:
+    """Parse the numbers and clean the labels. A value's spread gets its own column, and 5% becomes 0.05."""
+    values = cells.copy()
+    if "value" in values and values["value"].str.contains(_PLUS_MINUS).any():
+        parts = values["value"].str.split(_PLUS_MINUS, n=1, expand=True).fillna("")
+        values["value"] = parts[0].str.strip()
+        values[SPREAD] = parts[1].str.strip()
+    for name in values:
+        if name in (*_NUMBERS, SPREAD):
+            values[name] = _parse_numbers(values[name], path)
+        else:
+            values[name] = values[name].map(clean)
     for name in {"value", SPREAD}.intersection(values):
         values[name] /= [100 if "%" in cell else 1 for cell in cells["value"]]
-    values = values.dropna(subset=numbers, how="all") if numbers else values
-    keys = label_columns(values)
-    values = values.assign(**{key: _respelled(values[key], labels[key]) for key in keys if key in labels})
-    if keys and (repeated := values.index[values[keys].map(comparable).duplicated()]).size:
-        raise LithierError(
-            f"{path}, line {repeated[0]}: an earlier row has the same {', '.join(keys)}. "
-            f"Add a column for the dimension or metric in which they differ.{describe_ignored(ignored)}"
-        )
-    return PublishedTable(path, values, headings, ignored)
+    return values
 
 
 def describe_ignored(columns: Sequence[str]) -> str:
     """Return a sentence on the columns that mean nothing to a report, if there are any."""
-    return f" These columns name none, and are ignored: {quoted_list(columns)}." if columns else ""
+    if not columns:
+        return ""
+    return f" These columns name none, and are ignored: {quoted_list(columns)}."
 
 
 def _parse_numbers(cells: pd.Series, path: Path) -> list[float]:
     parsed = {line: parse_number(cell) for line, cell in cells.items() if not is_missing(cell)}
     for numbers in zip(*parsed.values(), strict=True):  # with decimal points, and then with commas
         if None not in numbers:
-            return [dict(zip(parsed, numbers, strict=True)).get(line, nan) for line in cells.index]
-    for line in (line for line, number in parsed.items() if number.point is None):
+            by_line = dict(zip(parsed, numbers, strict=True))
+            return [by_line.get(line, nan) for line in cells.index]
+    unreadable = [line for line, number in parsed.items() if number.point is None]
+    if unreadable:
+        line = unreadable[0]
         raise LithierError(f"{path}, line {line}: the {cells.name} {cells[line]!r} is not a number.")
     return [nan] * len(cells)

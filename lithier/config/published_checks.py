@@ -44,35 +44,32 @@ def load_published(
 
     The values speak of the data of the cells `as_written`, and not of any that `--set` puts in its place.
     """
+    uses = list(_uses(config))
+    if not uses:
+        return {}
     sources = {_source_of(cell) for cell in as_written or cells}
-    choices = {id(cell.dataset): cell for cell in cells}.values()
-    tables: dict[str, PublishedTable] = {}
-    uses, doubts = list(_uses(config)), []
-    dimensions = [cell.dimensions() for cell in (*cells, *as_written) if uses and not cell.repeat + cell.fold]
-    spoken_of = [
-        cell for cell in cells if uses and not cell.repeat + cell.fold and _source_of(cell) in sources
-    ]
-    running = [cell.dimensions() for cell in spoken_of]
+    first_splits = [cell for cell in cells if _is_first_split(cell)]
+    running = [cell.dimensions() for cell in first_splits if _source_of(cell) in sources]
+    dimensions = [cell.dimensions() for cell in (*cells, *as_written) if _is_first_split(cell)]
     labels = _labels_by_dimension(dimensions) | {"metric": {*OWN_METRICS, *scorers}}
+    by_dataset = {id(cell.dataset): cell for cell in cells}
+    spoken_of = [cell.dataset for cell in by_dataset.values() if _source_of(cell) in sources]
+
+    tables: dict[str, PublishedTable] = {}
+    doubts = []
     for keys, spec, name in uses:
         location = written.location_of([*keys, "published"])
-        beside = (Path() if location.startswith("--set") else folder) / Path(name).expanduser()
-        # A shipped table is found from anywhere, so that a shipped config can be copied.
-        path = beside if beside.is_file() else shipped_tables().get(Path(name).stem)
-        if path is None:
-            raise LithierError(f"{location}: there is no file {beside}. Its path is relative to the config.")
-        is_shipped = path.resolve() in map(Path.resolve, shipped_tables().values())
+        base = Path() if location.startswith("--set") else folder
+        beside = base / Path(name).expanduser()
+        path = _find_file(name, beside, location)
+        is_shipped = any(path.resolve() == shipped.resolve() for shipped in shipped_tables().values())
         if not is_shipped:  # those have only lithier's own metrics
             from lithier.statistics.scorers import scorer_names  # slow to import
 
             labels["metric"].update(scorer_names())
-        datasets = frozenset(
-            cell.dataset.label
-            for cell in choices
-            if _source_of(cell) in sources and (cell.dataset.is_from_paper or not is_shipped)
-        )
         if name not in tables:
             table = read_published(path, labels)
+            datasets = frozenset(data.label for data in spoken_of if data.is_from_paper or not is_shipped)
             quoted = {} if is_shipped else _methods_not_run(table, labels)
             tables[name] = table._replace(
                 datasets=datasets, quoted=quoted, shares=(*SHARES, *shares_among(scorers))
@@ -82,13 +79,28 @@ def load_published(
         if path == beside:
             _check_rows(tables[name], spec, labels["metric"])
             try:
-                doubts += _check(tables[name], spec, dimensions)
+                _check_columns(tables[name], spec, dimensions)
+                doubts += _check_labels(tables[name], spec, dimensions)
                 _check_told_apart(tables[name], spec, running)
             except LithierError as error:
                 raise LithierError(f"{location}: {error}") from error
     for doubt in dict.fromkeys(doubts):
         warn(doubt)
     return tables
+
+
+def _is_first_split(cell: Cell) -> bool:
+    return cell.repeat == 0 and cell.fold == 0
+
+
+def _find_file(name: str, beside: Path, location: str) -> Path:
+    """Return the file beside the config, or else a shipped table, so that a shipped config can be copied."""
+    if beside.is_file():
+        return beside
+    shipped = shipped_tables().get(Path(name).stem)
+    if shipped is None:
+        raise LithierError(f"{location}: there is no file {beside}. Its path is relative to the config.")
+    return shipped
 
 
 def _labels_by_dimension(cells: Sequence[Dimensions]) -> dict[str, set[str]]:
@@ -104,7 +116,7 @@ def _methods_not_run(table: PublishedTable, labels: Mapping[str, set[str]]) -> d
     keys = [key for key in table.label_columns if is_method(key) and not is_parameter(key) and key in labels]
     not_run = {}
     for key in keys:
-        ours = set(map(comparable, ["", *labels[key]]))
+        ours = {comparable(label) for label in ["", *labels[key]]}
         others = [label for label in table.values[key].unique() if comparable(label) not in ours]
         not_run[key] = [label for label in others if fold(label) not in _SUMMARIES]
     return not_run
@@ -116,7 +128,7 @@ def _check_where(
     """Raise an error if a table's `where` names a method that is neither run nor quoted."""
     for key, wanted in spec.where.items():
         known = [*sorted(labels.get(key, ())), *table.quoted.get(key, ())]
-        absent = [name for name in map(str, wanted) if name not in known]
+        absent = [str(name) for name in wanted if str(name) not in known]
         if absent and is_method(key) and not is_parameter(key):
             raise LithierError(
                 f"{location}: no cell has the {key} {absent[0]!r}. {suggest(absent[0], known)}"
@@ -124,16 +136,19 @@ def _check_where(
 
 
 def _uses(config: Config) -> Iterator[tuple[list[str], _Spec, str]]:
+    """Yield each place that names a file: its keys in the config, its spec, and the file's name."""
     for section in "tables", "figures":
         for name, view in getattr(config, section).items():
             if view.published:
                 yield [section, name], view, view.published
     for name, claim in config.claims.items():
-        yield from ((["claims", name], claim, file) for file in claim.published)
+        for file in claim.published:
+            yield ["claims", name], claim, file
 
 
 def _source_of(cell: Cell) -> str:
-    return repr([cell.dataset.name, *map(cell.dataset.parameters.get, ("path", "sha256", "openml", "test"))])
+    origin = [cell.dataset.parameters.get(key) for key in ("path", "sha256", "openml", "test")]
+    return repr([cell.dataset.name, *origin])
 
 
 def _check_rows(table: PublishedTable, spec: _Spec, metrics: Collection[str]) -> None:
@@ -146,19 +161,28 @@ def _check_rows(table: PublishedTable, spec: _Spec, metrics: Collection[str]) ->
         if metric not in metrics:
             hint = suggest(metric, sorted(metrics))
             raise LithierError(f"{table.path}, line {line}: there is no metric {metric!r}. {hint}")
+    # `in_long_form` checks the scale.
     if isinstance(spec, ClaimSpec):
         table.in_long_form(spec.metric)
     elif isinstance(spec, TableSpec) and spec.kind == "pivot":
         table.in_long_form(spec.shown_metrics[0])
 
 
-def _check(table: PublishedTable, spec: _Spec, cells: Sequence[Dimensions]) -> list[str]:
-    """Raise an error if the file cannot stand beside this table, figure or claim, and return any warnings."""
-    values, name = table.values, table.path.name
-    needed: tuple[str, ...]
-    if isinstance(spec, ClaimSpec):
-        needed = ("n_features", "features") if spec.kind == "finds" else ("value", "n_features", *SAVINGS)
-    elif not (needed := _NEEDED.get(spec.kind, ())):
+def _needed_columns(spec: _Spec) -> tuple[str, ...]:
+    """Return the columns of which the file needs one."""
+    if not isinstance(spec, ClaimSpec):
+        return _NEEDED.get(spec.kind, ())
+    if spec.kind == "finds":
+        return "n_features", "features"
+    return "value", "n_features", *SAVINGS
+
+
+def _check_columns(table: PublishedTable, spec: _Spec, cells: Sequence[Dimensions]) -> None:
+    """Raise an error if the file's columns do not suit this table, figure or claim."""
+    values = table.values
+    name = table.path.name
+    needed = _needed_columns(spec)
+    if not needed:
         raise LithierError(f"a {spec.kind} table shows no printed values.")
     if values.empty:
         raise LithierError(f"{name} has no values.")
@@ -167,9 +191,8 @@ def _check(table: PublishedTable, spec: _Spec, cells: Sequence[Dimensions]) -> l
             f"{name} needs a column {needed[0]!r}. It has {quoted_list([*values, *table.ignored], most=30)}."
         )
     tuned = {f"tuned.{key}" for cell in cells for key, value in cell.items() if value == TUNED}
-    known = sorted(
-        {*(key for cell in cells for key in cell), *tuned, "n_classes", "metric", "class", "baseline"}
-    )
+    keys = {key for cell in cells for key in cell}
+    known = sorted({*keys, *tuned, "n_classes", "metric", "class", "baseline"})
     for column in table.label_columns:
         if column not in known:
             raise LithierError(
@@ -179,11 +202,11 @@ def _check(table: PublishedTable, spec: _Spec, cells: Sequence[Dimensions]) -> l
         shown = spec.shown_metrics
         if "value" in values and "metric" not in values and len(shown) > 1:
             raise LithierError(f"the table shows several metrics, so {name} needs a column 'metric'.")
-        if not set(printed := table.in_long_form(shown[0]).values["metric"].unique()) & set(shown):
+        printed = table.in_long_form(shown[0]).values["metric"].unique()
+        if set(printed).isdisjoint(shown):
             raise LithierError(
                 f"{name} has {quoted_list(printed)}, and the table's `metrics` are {quoted_list(shown)}."
             )
-    return _check_labels(table, spec, cells)
 
 
 def _keys_in_both(table: PublishedTable, cells: Sequence[Dimensions]) -> list[str]:
@@ -224,6 +247,7 @@ def _check_told_apart(table: PublishedTable, spec: _Spec, cells: Sequence[Dimens
 
 
 def _check_labels(table: PublishedTable, spec: _Spec, cells: Sequence[Dimensions]) -> list[str]:
+    """Raise an error if no row matches a cell, and return warnings on labels that may be misspelt."""
     name = table.path.name
     keys = _keys_in_both(table, cells)
     covered = _covered_by(spec, cells)
@@ -247,14 +271,13 @@ def _check_labels(table: PublishedTable, spec: _Spec, cells: Sequence[Dimensions
     doubts = []
     for key in keys:
         ours = {comparable(cell.get(key, "")) for cell in cells}
-        if unknown := [
-            row
-            for row in printed
-            if comparable(row[key]) not in ours
-            and (
-                not is_covered or get_close_matches(str(row[key]).lower(), list(map(str.lower, ours)), 1, 0.8)
-            )
-        ]:
+        unknown = [row for row in printed if comparable(row[key]) not in ours]
+        if is_covered:
+            lowered = [label.lower() for label in ours]
+            unknown = [
+                row for row in unknown if get_close_matches(str(row[key]).lower(), lowered, n=1, cutoff=0.8)
+            ]
+        if unknown:
             doubts.append(
                 f"No cell has the {describe(unknown, [key])} of {name}. "
                 f"The cells have {describe(cells, [key])}."

@@ -81,8 +81,9 @@ Filter = dict[str, Values]
 
 def _validate_margin(written: Any) -> Any:
     with suppress(ValueError):
-        if 0 < float(str(written).removesuffix("%")) < math.inf:
-            return written if str(written).endswith("%") else float(written)
+        text = str(written)
+        if 0 < float(text.removesuffix("%")) < math.inf:
+            return written if text.endswith("%") else float(written)
     raise ValueError("it should be a number above 0, or with `relative` a percentage such as 5%")
 
 
@@ -196,10 +197,10 @@ class TableSpec(View):
             raise ValueError(f"a cell pairs the values of {self.pairs}, so `columns` cannot go by them too")
         if self.kind == "distances" and (self.rows or self.columns):
             raise ValueError("a distances table has no `rows` or `columns`; choose its cell with `where`")
-        if self.kind == "ranks" and (
-            len(self.columns) != 1 or self.rows or self.columns[0].startswith("dataset")
-        ):
-            raise ValueError("a ranks table needs one dimension as `columns`; its rows are the data sets")
+        if self.kind == "ranks":
+            has_one_column = len(self.columns) == 1 and not self.columns[0].startswith("dataset")
+            if self.rows or not has_one_column:
+                raise ValueError("a ranks table needs one dimension as `columns`; its rows are the data sets")
         if wrong := {"metric", "quantity", "class"}.intersection(self._dimension_only_keys()):
             raise ValueError(f"a {self.kind} table cannot have `{min(wrong)}` there")
         if len({*self.rows, *self.columns}) < len(self.rows) + len(self.columns):
@@ -209,19 +210,27 @@ class TableSpec(View):
     @property
     def shown(self) -> list[str]:
         """What the table goes by."""
-        return [*self.rows, *self.columns, *filter(None, [self.pairs])]
+        shown = [*self.rows, *self.columns]
+        if self.pairs:
+            shown.append(self.pairs)
+        return shown
 
     @property
     def shown_metrics(self) -> list[str]:
         """The table's `metrics`, or their default."""
-        by_metric = {"metric", "quantity"} & {*self.rows, *self.columns}
-        return list(self.metrics) or (["precision", "recall", "f1"] if by_metric else ["f1"])
+        if self.metrics:
+            return list(self.metrics)
+        if {"metric", "quantity"} & {*self.rows, *self.columns}:
+            return ["precision", "recall", "f1"]
+        return ["f1"]
 
     def _dimension_only_keys(self) -> list[str | None]:
         """Return the names that must be dimensions of the cells, and not `metric`, `quantity` or `class`."""
         if self.kind == "pivot":
             return []
-        return [*self.rows, *self.columns] if self.kind == "features" else [*self.columns, self.pairs]
+        if self.kind == "features":
+            return [*self.rows, *self.columns]
+        return [*self.columns, self.pairs]
 
 
 class FigureSpec(View):
@@ -253,7 +262,9 @@ class FigureSpec(View):
     @property
     def shown(self) -> list[str]:
         """The dimensions that the figure goes by."""
-        return [self.x, *self.lines, *self.panels] if self.kind in ("lines", "critical_difference") else []
+        if self.kind in ("lines", "critical_difference"):
+            return [self.x, *self.lines, *self.panels]
+        return []
 
 
 class ClaimSpec(Strict):
@@ -307,24 +318,31 @@ class ClaimSpec(Strict):
     @property
     def least_effect(self) -> float | None:
         """`by`, in the unit of the effect."""
-        return None if self.by is None else self._in_unit_of_effect(self.by)
+        if self.by is None:
+            return None
+        return self._in_unit_of_effect(self.by)
 
     def _in_unit_of_effect(self, amount: float | str) -> float:
         if isinstance(amount, str):
             return float(amount.removesuffix("%"))
-        return 100 * amount if self.relative else amount
+        if self.relative:
+            return 100 * amount
+        return amount
 
     def subject_filter(self, base: str) -> Filter:
         """Return the subject's filter. If the rivals are variants, its variant defaults to `base`."""
-        return {"variant": [base], **self.subject} if "variant" in self.against else self.subject
+        if "variant" in self.against:
+            return {"variant": [base], **self.subject}
+        return self.subject
 
     def changes(self) -> list[Filter]:
         """Return, for each rival, the dimensions and values in which it differs from the subject."""
-        combinations = product(*self.against.values()) if self.against else ()
-        return [
-            {dimension: [value] for dimension, value in zip(self.against, values, strict=True)}
-            for values in combinations
-        ]
+        if not self.against:
+            return []
+        changes = []
+        for values in product(*self.against.values()):
+            changes.append({key: [value] for key, value in zip(self.against, values, strict=True)})
+        return changes
 
     def rival(self, change: Filter) -> Filter:
         """Return the subject's filter with one change applied.

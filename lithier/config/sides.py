@@ -57,9 +57,11 @@ def with_cell_facts(frame: pd.DataFrame, cells: Sequence[Cell]) -> pd.DataFrame:
 
 def planned_frame(cells: Sequence[Cell]) -> pd.DataFrame:
     """Return a row for one cell of each method on each data set, indexed by its position in `cells`."""
-    positions = sorted({method_of(cell): position for position, cell in enumerate(cells)}.values())
+    by_method = {method_of(cell): position for position, cell in enumerate(cells)}
+    positions = sorted(by_method.values())
     chosen = [cells[position] for position in positions]
-    return with_cell_facts(pd.DataFrame([cell.dimensions() for cell in chosen], positions), chosen)
+    frame = pd.DataFrame([cell.dimensions() for cell in chosen], positions)
+    return with_cell_facts(frame, chosen)
 
 
 def method_of(cell: Cell) -> tuple[str, ...]:
@@ -87,13 +89,17 @@ def planned_cases(claim: ClaimSpec, planned: pd.DataFrame, variant: str) -> Iter
 def having(frame: pd.DataFrame, wanted: Filter) -> pd.DataFrame:
     """Return the rows that match a filter."""
     for key, values in wanted.items():
-        frame = frame[frame[key].isin(accepted_values(key, values))] if key in frame else frame[:0]
+        if key not in frame:
+            return frame[:0]
+        frame = frame[frame[key].isin(accepted_values(key, values))]
     return frame
 
 
 def covered_by(frame: pd.DataFrame, where: Filter, shown: Collection[str]) -> pd.DataFrame:
     """Return a table's or figure's rows. A method that it names stays if it lacks a parameter of `where`."""
-    rows = frame if "variant" in (*shown, *where) else having(frame, {"variant": [BASE]})
+    rows = frame
+    if "variant" not in (*shown, *where):
+        rows = having(frame, {"variant": [BASE]})
     chosen = pd.Series(True, rows.index)
     for key, values in where.items():
         fits = rows.index.isin(having(rows, {key: values}).index)
@@ -114,15 +120,21 @@ def is_baseline(rows: pd.DataFrame, parameter: str, shown: Collection[str]) -> n
 def cases_of(claim: ClaimSpec, frame: pd.DataFrame, variant: str) -> Iterator[Case]:
     """Yield the claim's case for each value of `each` and each rival, under one variant."""
     compares_variants = "variant" in claim.subject or "variant" in claim.against
-    if variant not in ([BASE] if compares_variants else claim.where.get("variant", [variant])):
-        return
-    rows = frame if compares_variants else having(frame, {"variant": [variant]})
+    if compares_variants:
+        if variant != BASE:  # it is judged once, on the cells of all variants
+            return
+        rows = frame
+    else:
+        if variant not in claim.where.get("variant", [variant]):
+            return
+        rows = having(frame, {"variant": [variant]})
     subject = having(rows, claim.subject_filter(BASE))
     whole = []
     for change in claim.changes() or [{}]:
         changed = having(rows, change)
-        rival = having(changed, {k: v for k, v in claim.rival(change).items() if not _lacks(changed, k)})
-        whole.append(_narrowed(Case({}, change, subject, rival), claim.where))
+        wanted = {key: values for key, values in claim.rival(change).items() if not _lacks(changed, key)}
+        case = Case(on={}, change=change, subject=subject, rival=having(changed, wanted))
+        whole.append(_narrowed(case, claim.where))
     yield from _by_values(whole, claim.each, having(rows, claim.where))
 
 
@@ -162,7 +174,9 @@ def _lacks(cells: pd.DataFrame, dimension: str) -> bool:
 
 def _values_of(dimension: str, sides: Sequence[pd.DataFrame]) -> list:
     columns = [side[dimension] for side in sides if dimension in side and not _lacks(side, dimension)]
-    return pd.concat(columns).sort_index().dropna().unique().tolist() if columns else []
+    if not columns:
+        return []
+    return pd.concat(columns).sort_index().dropna().unique().tolist()
 
 
 def partner_keys(subject: pd.DataFrame, rival: pd.DataFrame) -> list[str]:
@@ -202,7 +216,8 @@ def why_no_partners(claim: ClaimSpec, case: Case) -> str:
             if side[claim.over].isna().all():
                 return f"the cells of its {name} have no {claim.over} to pair on"
         keys = list(dict.fromkeys([claim.over, *keys]))
-    subject, rival = (set(side[keys].dropna().itertuples(False)) for side in (case.subject, case.rival))
+    subject = set(case.subject[keys].dropna().itertuples(index=False))
+    rival = set(case.rival[keys].dropna().itertuples(index=False))
     if keys and subject.isdisjoint(rival):
         return f"no cell of its subject has a rival with the same {', '.join(keys)}"
     return ""
@@ -214,4 +229,8 @@ def describe_filter(wanted: Filter) -> str:
     >>> describe_filter({"weighting": ["lib", "lif"], "classifier": ["svm"]})
     'weighting lib or lif and classifier svm'
     """
-    return " and ".join(f"{key} {' or '.join(map(str, values))}" for key, values in wanted.items())
+    conditions = []
+    for key, values in wanted.items():
+        alternatives = " or ".join(str(value) for value in values)
+        conditions.append(f"{key} {alternatives}")
+    return " and ".join(conditions)

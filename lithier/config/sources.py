@@ -24,7 +24,8 @@ class _File(NamedTuple):
             return False
         if self.path == other.path:
             return True
-        return self.path.is_file() and other.path.is_file() and filecmp.cmp(self.path, other.path, False)
+        are_files = self.path.is_file() and other.path.is_file()
+        return are_files and filecmp.cmp(self.path, other.path, shallow=False)
 
 
 def sources_of(datasets: Iterable[DataChoice]) -> dict[str, str]:

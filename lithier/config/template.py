@@ -19,6 +19,7 @@ from lithier.formats.table import Layout
 _FOLDS = 5
 _MAX_ROWS_TO_CROSS_VALIDATE = 20_000
 _MAX_CLASSES_FOR_THE_PAPERS_SPLIT = 30
+_MULTILABEL_METRICS = "micro_f1, f1, precision_at_1"
 _COMMENTS = {
     "path": "  # relative to this file",
     "categorical": "  # the columns whose numbers stand for categories, or all",
@@ -149,55 +150,85 @@ class TableColumns(NamedTuple):
     group: str | None
 
 
+class _Contents(NamedTuple):
+    """What a user's file turned out to hold."""
+
+    keys: dict[str, object]  # for `dataset`
+    study: _StudyParts
+    class_sizes: Counter
+    group: str | None
+
+
 def template(source: Source, folder: Path, named: Layout, declared: TableColumns) -> str:
     """Return a config in `folder` for a user's file. The whole file is read, so that errors surface now."""
-    target, categorical, numeric, group = declared
     keys: dict[str, object] = {"path": _relative_path(folder, source.path)}
-    if not target and format_of(source) == "svmlight":
-        matrix = read_svmlight([source])
-        if categorical:
-            keys["categorical"] = categorical
-        else:
-            matrix.check_classes(source.name)
-        sizes = Counter(matrix.labels)
-        study = (
-            _MATRIX_STUDY._replace(metrics="micro_f1, f1, precision_at_1")
-            if matrix.label_sets
-            else _MATRIX_STUDY
-        )
-    elif (
-        named.inputs
-        or len(named.label_columns) > 1
-        or (not target and not numeric and is_corpus(source, group))
-    ):
-        [texts] = read_corpora([source], named, group)
-        sizes = count_classes(texts.all_labels, str(source.path), str(texts.layout.label))
-        study = _text_study(len(sizes))
-        keys |= {key: _columns_value(names) for key, names in texts.layout._asdict().items() if names}
-        if named.label_separator == "":
-            keys["label_separator"] = NO_SEPARATOR
-        if texts.label_sets:
-            study = study._replace(metrics="micro_f1, f1, precision_at_1")
+    if not declared.target and format_of(source) == "svmlight":
+        contents = _read_matrix(source, declared)
+    elif _holds_texts(source, named, declared):
+        contents = _read_texts(source, named, declared)
     else:
-        target = target or next(iter(named.label_columns), None)
-        table = read_features(source, target, categorical, group=group, numeric=numeric)
-        study, sizes = _TABLE_STUDY, Counter(table.labels)
-        keys |= {"target": table.target, "categorical": categorical}
-        if numeric:
-            keys["numeric"] = numeric
-        if table.group:
-            group = table.group.column
-    if group is not None:
-        keys["group"] = group
+        contents = _read_table(source, named, declared)
+    keys |= contents.keys
+    if contents.group is not None:
+        keys["group"] = contents.group
     reading = {key: getattr(source, key) for key in (*DECLARED, "format", "predicted")}
     keys |= {key: value for key, value in reading.items() if value is not None}
-    if is_split_folder(source.path):
-        split, repeats = "# With none of them, the folder's own test half is used.", 1
-    elif sizes.total() > _MAX_ROWS_TO_CROSS_VALIDATE:
-        split, repeats = "train_share: 0.7", 5
+    split, repeats = _split_and_repeats(source, contents.class_sizes)
+    return _fill_template(source.path.name, keys, contents.study, split, repeats)
+
+
+def _holds_texts(source: Source, named: Layout, declared: TableColumns) -> bool:
+    if named.inputs or len(named.label_columns) > 1:
+        return True
+    return not declared.target and not declared.numeric and is_corpus(source, declared.group)
+
+
+def _read_matrix(source: Source, declared: TableColumns) -> _Contents:
+    matrix = read_svmlight([source])
+    keys: dict[str, object] = {}
+    if declared.categorical:
+        keys["categorical"] = declared.categorical
     else:
-        split, repeats = f"folds: {max(2, min(_FOLDS, max(sizes.values())))}", 2
-    return _fill_template(source.path.name, keys, study, split, repeats)
+        matrix.check_classes(source.name)
+    study = _MATRIX_STUDY
+    if matrix.label_sets:
+        study = study._replace(metrics=_MULTILABEL_METRICS)
+    return _Contents(keys, study, Counter(matrix.labels), declared.group)
+
+
+def _read_texts(source: Source, named: Layout, declared: TableColumns) -> _Contents:
+    [texts] = read_corpora([source], named, declared.group)
+    sizes = count_classes(texts.all_labels, str(source.path), str(texts.layout.label))
+    keys = {key: _columns_value(names) for key, names in texts.layout._asdict().items() if names}
+    if named.label_separator == "":
+        keys["label_separator"] = NO_SEPARATOR
+    study = _text_study(len(sizes))
+    if texts.label_sets:
+        study = study._replace(metrics=_MULTILABEL_METRICS)
+    return _Contents(keys, study, sizes, declared.group)
+
+
+def _read_table(source: Source, named: Layout, declared: TableColumns) -> _Contents:
+    target = declared.target or next(iter(named.label_columns), None)
+    table = read_features(
+        source, target, declared.categorical, group=declared.group, numeric=declared.numeric
+    )
+    keys: dict[str, object] = {"target": table.target, "categorical": declared.categorical}
+    if declared.numeric:
+        keys["numeric"] = declared.numeric
+    group = table.group.column if table.group else declared.group
+    return _Contents(keys, _TABLE_STUDY, Counter(table.labels), group)
+
+
+def _split_and_repeats(source: Source, class_sizes: Counter) -> tuple[str, int]:
+    """Return the config's line on how to split, and its number of repeats."""
+    if is_split_folder(source.path):
+        return "# With none of them, the folder's own test half is used.", 1
+    if class_sizes.total() > _MAX_ROWS_TO_CROSS_VALIDATE:
+        return "train_share: 0.7", 5
+    largest_class = max(class_sizes.values())
+    n_folds = max(2, min(_FOLDS, largest_class))
+    return f"folds: {n_folds}", 2
 
 
 def _relative_path(folder: Path, path: Path) -> str:
@@ -211,7 +242,9 @@ def _columns_value(names: str | tuple[str, ...]) -> object:
     """Return column names as one config value. Several are nested, since a plain list is a grid axis."""
     if isinstance(names, str):
         return names
-    return names[0] if len(names) == 1 else [list(names)]
+    if len(names) == 1:
+        return names[0]
+    return [list(names)]
 
 
 def _fill_template(

@@ -23,14 +23,17 @@ class YamlMapping(dict[str, Any]):
         self, items: Any = (), location: str = "", key_locations: dict[str, str] | None = None
     ) -> None:
         super().__init__(items)
-        self.location, self.key_locations = location, key_locations or {}
+        self.location = location
+        self.key_locations = key_locations or {}
 
     def location_of(self, path: Iterable[str | int] = ()) -> str:
         """Return the location of the deepest key on this path that was written."""
-        location, value = self.location, self
+        location = self.location
+        value: Any = self
         for step in path:
             if isinstance(value, YamlMapping) and step in value:
-                location, value = value.key_locations.get(str(step), location), value[str(step)]
+                location = value.key_locations.get(str(step), location)
+                value = value[str(step)]
             elif isinstance(value, list) and isinstance(step, int):
                 value = value[step]
         return location
@@ -38,6 +41,10 @@ class YamlMapping(dict[str, Any]):
     def with_key(self, key: str, value: Any, location: str) -> "YamlMapping":
         """Return a copy with this key set, as if it had been written at `location`."""
         return YamlMapping({**self, key: value}, self.location, {**self.key_locations, key: location})
+
+    def with_items(self, items: Any) -> "YamlMapping":
+        """Return a mapping of other items, as if they had been written where this one was."""
+        return YamlMapping(items, self.location, self.key_locations)
 
 
 class ResolvedPath(str):
@@ -77,60 +84,75 @@ for _tag, _pattern in {
     _Loader.add_implicit_resolver(f"tag:yaml.org,2002:{_tag}", re.compile(f"({_pattern})$"), None)
 
 
-def parse(text: str, source: str, by_line: bool = True) -> Any:
-    """Parse YAML, with each mapping as a `YamlMapping`. Error messages name `source`."""
+class _Document:
+    """One text of YAML, from which values are built that know where they were written."""
 
-    def locate(mark: Any) -> str:
-        return f"{source}, line {mark.line + 1}" if by_line and mark else source
+    def __init__(self, text: str, source: str, by_line: bool) -> None:
+        self._text = _PASTED_SPACES.sub(lambda match: match[0].replace("\u00a0", " "), text)
+        self._source = source
+        self._by_line = by_line
 
-    def scalar(node: yaml.ScalarNode) -> Any:
-        try:
-            return loader.construct_object(node, deep=True)
-        except (ValueError, LookupError, AttributeError, TypeError) as error:  # a bad tag, as in `!!int x`
-            kind = node.tag.rpartition(":")[2]
-            raise LithierError(
-                f"{locate(node.start_mark)}: {node.value[:40]!r} is not a valid {kind}."
-            ) from error
+    def locate(self, mark: Any) -> str:
+        if self._by_line and mark:
+            return f"{self._source}, line {mark.line + 1}"
+        return self._source
 
-    def build(node: yaml.Node) -> Any:
+    def read(self) -> Any:
+        loader = _Loader(self._text)
+        root = loader.get_single_node()
+        if root is None:
+            return None
+        size = _expanded_size(root, {})
+        if size > MAX_VALUES:
+            raise LithierError(f"{self._source} expands to {size:,} values, and the limit is {MAX_VALUES:,}.")
+        return self._build(root, loader)
+
+    def _build(self, node: yaml.Node, loader: _Loader) -> Any:
         if isinstance(node, yaml.ScalarNode):
-            return scalar(node)
+            return self._build_scalar(node, loader)
         if isinstance(node, yaml.SequenceNode):
-            return [build(item) for item in node.value]
-        mapping, merged = YamlMapping(location=locate(node.start_mark)), []
+            return [self._build(item, loader) for item in node.value]
+        mapping = YamlMapping(location=self.locate(node.start_mark))
+        merged = []
         for key, value in node.value:
+            location = self.locate(key.start_mark)
             if not isinstance(key, yaml.ScalarNode):
-                raise LithierError(f"{locate(key.start_mark)}: a key must be a plain name.")
+                raise LithierError(f"{location}: a key must be a plain name.")
             if key.value in mapping:
-                raise LithierError(
-                    f"{locate(key.start_mark)}: the key {key.value!r} is given twice. Keep one."
-                )
-            built = build(value)
+                raise LithierError(f"{location}: the key {key.value!r} is given twice. Keep one.")
+            built = self._build(value, loader)
             if key.tag.endswith(":merge") and all(isinstance(item, YamlMapping) for item in listed(built)):
                 merged += listed(built)
             else:
-                mapping[key.value], mapping.key_locations[key.value] = built, locate(key.start_mark)
+                mapping[key.value] = built
+                mapping.key_locations[key.value] = location
         for other in merged:  # an earlier mapping's keys win
-            mapping = YamlMapping(
-                other | mapping, mapping.location, other.key_locations | mapping.key_locations
-            )
+            key_locations = other.key_locations | mapping.key_locations
+            mapping = YamlMapping(other | mapping, mapping.location, key_locations)
         return mapping
 
+    def _build_scalar(self, node: yaml.ScalarNode, loader: _Loader) -> Any:
+        try:
+            return loader.construct_object(node, deep=True)
+        except (ValueError, LookupError, AttributeError, TypeError) as error:  # a bad tag, as in `!!int x`
+            location = self.locate(node.start_mark)
+            kind = node.tag.rpartition(":")[2]
+            raise LithierError(f"{location}: {node.value[:40]!r} is not a valid {kind}.") from error
+
+
+def parse(text: str, source: str, by_line: bool = True) -> Any:
+    """Parse YAML, with each mapping as a `YamlMapping`. Error messages name `source`."""
     if len(text) > MAX_CHARACTERS:
         raise LithierError(f"{source} is longer than the limit of {MAX_CHARACTERS:,} characters.")
+    document = _Document(text, source, by_line)
     try:
-        loader = _Loader(_PASTED_SPACES.sub(lambda match: match[0].replace("\u00a0", " "), text))
-        root = loader.get_single_node()
-        if root is not None and (size := _expanded_size(root, {})) > MAX_VALUES:
-            raise LithierError(f"{source} expands to {size:,} values, and the limit is {MAX_VALUES:,}.")
-        return None if root is None else build(root)
+        return document.read()
     except yaml.YAMLError as error:
+        location = document.locate(getattr(error, "problem_mark", None))
         problem = str(getattr(error, "problem", None) or error)
         if r"'\t'" in problem:
             problem = "it has a tab. Indent with spaces"
-        raise LithierError(
-            f"{locate(getattr(error, 'problem_mark', None))}: invalid YAML: {problem}."
-        ) from error
+        raise LithierError(f"{location}: invalid YAML: {problem}.") from error
     except LithierError:
         raise
     except (OverflowError, ValueError) as error:  # an invalid escape, such as "\UFFFFFFFF"
@@ -144,10 +166,13 @@ def parse(text: str, source: str, by_line: bool = True) -> Any:
 def _expanded_size(node: yaml.Node, known: dict[int, int]) -> int:
     """Count the values that the node has after expanding aliases, without expanding them."""
     if id(node) not in known:
-        inside = [] if isinstance(node, yaml.ScalarNode) else node.value
-        known[id(node)] = 1 + sum(
-            _expanded_size(item[1] if isinstance(item, tuple) else item, known) for item in inside
-        )
+        if isinstance(node, yaml.MappingNode):
+            inside = [value for _, value in node.value]
+        elif isinstance(node, yaml.SequenceNode):
+            inside = node.value
+        else:
+            inside = []
+        known[id(node)] = 1 + sum(_expanded_size(item, known) for item in inside)
     return known[id(node)]
 
 
@@ -163,6 +188,7 @@ def validate(model: type[Validated], values: YamlMapping, what: str = "") -> Val
     except ValidationError as errors:
         # A misspelt key also causes a missing key, and is the more useful error to report.
         error = min(errors.errors(), key=lambda error: error["type"] != "extra_forbidden")
+    # A step with a bracket names a member of a union, and no key.
     path = [step for step in error["loc"] if not (isinstance(step, str) and "[" in step)]
     key = ".".join(step for step in [what, *path] if step and isinstance(step, str))
     if error["type"] == "extra_forbidden":
@@ -186,4 +212,7 @@ def _keys_at(model: Any, path: list[str | int]) -> list[str]:
 def _model_in(annotation: Any) -> Any:
     if isinstance(annotation, type) and issubclass(annotation, BaseModel):
         return annotation
-    return next(filter(None, map(_model_in, get_args(annotation))), None)
+    for argument in get_args(annotation):
+        if model := _model_in(argument):
+            return model
+    return None
