@@ -54,7 +54,9 @@ def _format_comparison(result: "Comparison", a: Path, b: Path) -> str:
     scores = escape.terminal_table(
         ["", "file", result.metric], [("A", str(a), result.a), ("B", str(b), result.b)]
     )
-    interval = "no interval" if isnan(result.low) else f"95% interval {result.low:+.4f} to {result.high:+.4f}"
+    interval = "no interval"
+    if not isnan(result.low):
+        interval = f"95% interval {result.low:+.4f} to {result.high:+.4f}"
     p = "p < 0.0001" if result.p < 0.0001 else f"p = {result.p:.4f}"
     basis = f"By the bootstrap over {result.documents:,} documents"
     if result.repeats > 1:
@@ -67,4 +69,6 @@ def _format_comparison(result: "Comparison", a: Path, b: Path) -> str:
 def _verdict(result: "Comparison") -> str:
     if result.low > 0:
         return "A is better."
-    return "B is better." if result.high < 0 else "Neither is shown to be better."
+    if result.high < 0:
+        return "B is better."
+    return "Neither is shown to be better."

@@ -40,10 +40,21 @@ def command(
     """
     from lithier.config.template import TableColumns, example, template
 
-    out = out or Path(f"{(file and file.absolute().name.partition('.')[0]) or 'experiment'}.yaml")
-    output = Output(out, [file] if file else [], overwrite=overwrite, must_be_new=True)
-    declared = TableColumns(target, categorical, numeric, group)
-    config = template(source(file), out.parent, named, declared) if file else example()
+    out = out or _default_config_file(file)
+    inputs = [file] if file else []
+    output = Output(out, inputs, overwrite=overwrite, must_be_new=True)
+    if file:
+        declared = TableColumns(target=target, categorical=categorical, numeric=numeric, group=group)
+        config = template(source(file), out.parent, named, declared)
+    else:
+        config = example()
     output.write(config.encode())
     if not output.is_stdout:
         click.echo(f"Wrote {out}. Next: lithier run {shlex.quote(str(out))}")
+
+
+def _default_config_file(file: Path | None) -> Path:
+    stem = ""
+    if file:
+        stem = file.absolute().name.partition(".")[0]
+    return Path(f"{stem or 'experiment'}.yaml")

@@ -56,13 +56,15 @@ def command(
     plans = [make_plan(config, overrides) for config in configs]
     folders = results_folders(plans, out)
     if dry_run:
-        click.echo("\n\n".join(map(_format_grid, plans)))
+        click.echo("\n\n".join(_format_grid(plan) for plan in plans))
         return
     from lithier.study.run import RunOptions, run_study
 
-    study = run_study(plans, folders, RunOptions(jobs, scheduler, until, force), _progress_bar)
-    for results in study.results if until == "fetch" else ():
-        click.echo("\n".join(f"{name}: {data.description}" for name, data in results.data.items()))
+    options = RunOptions(jobs=jobs, scheduler=scheduler, until=until, force=force)
+    study = run_study(plans, folders, options, _progress_bar)
+    if until == "fetch":
+        for results in study.results:
+            click.echo("\n".join(f"{name}: {data.description}" for name, data in results.data.items()))
     for path in study.written:
         click.echo(path)
     study.raise_for_problems()
@@ -72,7 +74,9 @@ def _format_grid(plan: Plan) -> str:
     from lithier.config.cells import AXES
 
     config = plan.config
-    lines = {axis: ", ".join(choice.label for choice in plan.choices(axis)) for axis in AXES}
+    lines = {}
+    for axis in AXES:
+        lines[axis] = ", ".join(choice.label for choice in plan.choices(axis))
     lines["repeats"] = str(config.repeats)
     if config.max_repeats > config.repeats:
         lines["repeats"] += f", and {config.max_repeats} for the cells of claims"
@@ -87,4 +91,13 @@ def _progress_bar(name: str, finished: Iterator[Finished], n_cached: int, n_cell
 
     tqdm.monitor_interval = 0  # no thread, as above
     click.echo(f"{name}: {n_cells} cells, {n_cached} cached", err=True)
-    return tqdm(finished, name, n_cells, leave=False, initial=n_cached, unit="cell", miniters=1, disable=None)
+    return tqdm(
+        finished,
+        desc=name,
+        total=n_cells,
+        leave=False,
+        initial=n_cached,
+        unit="cell",
+        miniters=1,
+        disable=None,
+    )

@@ -64,7 +64,14 @@ class Dataset:
     @property
     def n_rows(self) -> int:
         """The number of rows, training and test together."""
-        return len(self.X) if isinstance(self.X, Inputs) else self.X.shape[0]
+        if isinstance(self.X, Inputs):
+            return len(self.X)
+        return self.X.shape[0]
+
+    @property
+    def group_name(self) -> str | None:
+        """The column that names the groups, if there is one."""
+        return self.group.column if self.group else None
 
     @property
     def rows(self) -> np.ndarray:
@@ -98,13 +105,20 @@ def rows_by_label(label_sets: Sequence[Sequence[str]]) -> dict[str, np.ndarray]:
     return {name: rows[positions] for name, positions in positions_by_class.items()}
 
 
+def _members(labels: Sequence[str], label_sets: Sequence[Sequence[str]] | None) -> dict[str, np.ndarray]:
+    """Return the rows of each class: by the sets of labels, if the file has any."""
+    if label_sets:
+        return rows_by_label(label_sets)
+    return rows_by_class(labels)
+
+
 def load_texts(
     files: Files, named: Layout, group: str | None = None, folds: FoldColumn | None = None
 ) -> Dataset:
     """Load a corpus, with its raw texts."""
     checksums = files.checksums()
     parts = read_corpora(files.sources, named, group)
-    parts = list(map(_labelled_by_people, parts, files.sources))
+    parts = [_labelled_by_people(part, source) for part, source in zip(parts, files.sources, strict=True)]
     corpus = join_corpora(parts)
     training = parts[: len(files.training)]
     n_train = sum(len(part.labels) for part in training)
@@ -112,16 +126,22 @@ def load_texts(
         check_shared_labels(part.all_labels, join_corpora(training).all_labels, source.name)
     if not corpus.label_sets:
         count_classes(corpus.labels[:n_train], str(files.training[0].path), str(corpus.layout.label))
+    group_column = None
+    if group:
+        group_column = GroupColumn.of(group, corpus.groups)
+    fold_numbers = None
+    if folds:
+        fold_numbers = folds.of_rows([[row - 1 for row in part.rows] for part in training])
     return Dataset(
-        Inputs.of_columns(corpus.columns, len(corpus.layout.text)),
-        rows_by_label(corpus.label_sets) if corpus.label_sets else rows_by_class(corpus.labels),
-        checksums,
-        files.description,
-        n_train if files.test else None,
+        X=Inputs.of_columns(corpus.columns, len(corpus.layout.text)),
+        members=_members(corpus.labels, corpus.label_sets),
+        checksums=checksums,
+        description=files.description,
+        n_train=n_train if files.test else None,
         multilabel=bool(corpus.label_sets),
         layout=corpus.layout,
-        group=GroupColumn.of(group, corpus.groups) if group else None,
-        folds=folds.of_rows([[row - 1 for row in part.rows] for part in training]) if folds else None,
+        group=group_column,
+        folds=fold_numbers,
     )
 
 
@@ -148,14 +168,17 @@ def load_table(
     """Load a table of typed columns."""
     checksums = files.checksums()
     table = read_features(files.training[0], target, categorical, files.held_out, group, numeric)
+    fold_numbers = None
+    if folds:
+        fold_numbers = folds.of_rows([table.kept])
     return Dataset(
-        table.frame,
-        rows_by_class(table.labels),
-        checksums,
-        files.description,
-        table.n_train if files.test else None,
+        X=table.frame,
+        members=rows_by_class(table.labels),
+        checksums=checksums,
+        description=files.description,
+        n_train=table.n_train if files.test else None,
         group=table.group,
-        folds=folds.of_rows([table.kept]) if folds else None,
+        folds=fold_numbers,
     )
 
 
@@ -170,10 +193,10 @@ def load_matrix(files: Files, is_categorical: bool) -> Dataset:
             table.labels[table.n_train :], table.labels[: table.n_train], files.held_out[0].name
         )
     return Dataset(
-        table.matrix,
-        rows_by_label(table.label_sets) if table.label_sets else rows_by_class(table.labels),
-        checksums,
-        files.description,
-        table.n_train if files.test else None,
+        X=table.matrix,
+        members=_members(table.labels, table.label_sets),
+        checksums=checksums,
+        description=files.description,
+        n_train=table.n_train if files.test else None,
         multilabel=bool(table.label_sets),
     )

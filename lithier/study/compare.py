@@ -60,7 +60,9 @@ class _PredictionTable(NamedTuple):
 
     def document(self, key: tuple[str, str]) -> str:
         repeat, name = key
-        return f"the id {name!r} of repeat {repeat}" if self.has_repeats else f"the id {name!r}"
+        if self.has_repeats:
+            return f"the id {name!r} of repeat {repeat}"
+        return f"the id {name!r}"
 
     def location(self, key: tuple[str, str]) -> str:
         return f"{self.name}, {self.unit} {self.rows['position'][key]}"
@@ -75,20 +77,31 @@ def compare(
 ) -> Comparison:
     """Test the difference between two classifiers on the same documents, as `lithier compare` does.
 
-    `a` and `b` are files or data frames with the columns `id`, `truth` and `label`, and `repeat` if the
-    documents were tested more than once. Scores are averaged over any `fold`. `metric` is `accuracy`,
-    `macro_f1` or `mcc`. The test is the documents-and-repeats bootstrap; with one repeat, its result applies
-    only to the two models as trained. With `label_separator`, a cell contains a set of labels; ``"none"``
-    says that a cell such as ``a;b`` is one class.
+    The test is the documents-and-repeats bootstrap. With one repeat, its result applies only to the two
+    models as trained.
 
-    With `truth`, they may be two outputs of `predict` that kept the true labels in a column of that name.
+    Parameters
+    ----------
+    a : str, path or DataFrame
+        The first classifier's predictions: a file or a data frame with the columns `id`, `truth` and `label`,
+        and `repeat` if the documents were tested more than once. Scores are averaged over any `fold`.
+    b : str, path or DataFrame
+        The second classifier's predictions, in the same form.
+    metric : {"accuracy", "macro_f1", "mcc"}, default="accuracy"
+        The score to compare.
+    label_separator : str or None, default=None
+        What separates the labels, if a cell contains a set of them. ``"none"`` says that a cell such as
+        ``a;b`` is one class.
+    truth : str or None, default=None
+        The column of true labels, if `a` and `b` are two outputs of `predict` that kept them.
     """
     if metric not in METRICS:
         raise LithierError(f"There is no metric {metric!r}. {suggest(metric, METRICS)}")
     separator = declared_separator(label_separator) or None
     if separator and metric == "mcc":
         raise LithierError("mcc is defined for one label per document. With several, compare macro_f1.")
-    first, second = _read_predictions(a, "A", separator, truth), _read_predictions(b, "B", separator, truth)
+    first = _read_predictions(a, "A", separator, truth)
+    second = _read_predictions(b, "B", separator, truth)
     _restore_zeros([first, second], separator)
     _check_rows(first, separator)
     _check_rows(second, separator)
@@ -98,18 +111,40 @@ def compare(
     _check_same_truths(first, second)
     if label_separator is None:
         refuse_lists(first.rows["truth"].unique(), first.name)
-    splits = _group_by_split(first.rows, second.rows)
-    paired, field = list(chain(*splits.values())), Scores._fields.index(METRICS[metric])
-    actual = np.reshape([predictions.scores(separator)[field] for predictions in paired], (-1, 2))
-    resampled = reweighted_scores(paired, separator)[:, field]
+    return _test_difference(first.rows, second.rows, metric, separator)
+
+
+def _test_difference(
+    first: pd.DataFrame, second: pd.DataFrame, metric: str, separator: str | None
+) -> Comparison:
+    """Score both sides in each split, as they are and under each draw of weights, and test the gap."""
+    splits = _group_by_split(first, second)
+    alternating = [predictions for pair in splits.values() for predictions in pair]  # A, B, A, B and so on
+    field = Scores._fields.index(METRICS[metric])
+    scores = [predictions.scores(separator)[field] for predictions in alternating]
+    actual = np.reshape(scores, (-1, 2))
+    resampled = reweighted_scores(alternating, separator)[:, field]
     differences = np.column_stack([actual[:, 0] - actual[:, 1], resampled[::2] - resampled[1::2]])
-    repeats, folds = map(np.array, zip(*splits, strict=True))
-    n_tested = max(len(predictions.truth) for predictions in paired) * len(set(folds))
+
+    repeats = np.array([repeat for repeat, _ in splits])
+    n_folds = len({fold for _, fold in splits})
+    n_tested = max(len(predictions.truth) for predictions in alternating) * n_folds
     estimate = paired_test(differences, repeats, n_tested, count_differing(splits.values(), metric))
-    tested = {name: value for name, value in estimate._asdict().items() if name in Comparison._fields}
     score_a, score_b = actual.mean(axis=0).tolist()
-    n_documents = first.rows.index.get_level_values("id").nunique()
-    return Comparison(metric, score_a, score_b, **tested, documents=n_documents, repeats=len(set(repeats)))
+    return Comparison(
+        metric=metric,
+        a=score_a,
+        b=score_b,
+        effect=estimate.effect,
+        low=estimate.low,
+        high=estimate.high,
+        p=estimate.p,
+        se=estimate.se,
+        se_documents=estimate.se_documents,
+        se_repeats=estimate.se_repeats,
+        documents=first.index.get_level_values("id").nunique(),
+        repeats=len(set(repeats)),
+    )
 
 
 def _read_predictions(
@@ -132,9 +167,9 @@ def _read_predictions(
         codes, names = pd.factorize(rows[column])
         rows[column] = np.array([_normalize_cell(cell, between) for cell in names], object)[codes]
     rows["label"] = match_spelling(rows["label"].tolist(), like=rows["truth"].unique())
-    return _PredictionTable(
-        name, unit, (rows if has_repeats else rows.assign(repeat="0")).set_index(_KEY), has_repeats
-    )
+    if not has_repeats:
+        rows = rows.assign(repeat="0")
+    return _PredictionTable(name=name, unit=unit, rows=rows.set_index(_KEY), has_repeats=has_repeats)
 
 
 def _read_rows(table: Table, truth: str | None) -> pd.DataFrame:
@@ -157,9 +192,9 @@ def _find_columns(table: Table, truth: str | None) -> dict[str, int]:
         positions = {"truth": table.find(kept_name(table, truth))}
         optional["id"] = id_column(table)
     if marks:
-        mark = (
-            marks[0] if len(marks) == 1 else mark_for(table, marks, truth or ANY_COLUMN, "Keep only one of")
-        )
+        mark = marks[0]
+        if len(marks) > 1:
+            mark = mark_for(table, marks, truth or ANY_COLUMN, "Keep only one of")
         # A reviewer may have changed `label`.
         positions["label"] = mark.answers["label"] if mark.copy is None else mark.copy
         if "labels" not in mark.answers:  # a row that was not accepted has its best class here
@@ -176,7 +211,7 @@ def _find_columns(table: Table, truth: str | None) -> dict[str, int]:
 
 def _as_rows(columns: dict[str, list[str]], positions: Sequence[int]) -> pd.DataFrame:
     """Put the columns in a frame. Rows without an id are numbered, as `predict` keeps their order."""
-    numbers = list(map(str, range(1, len(positions) + 1)))
+    numbers = [str(number) for number in range(1, len(positions) + 1)]
     if guesses := columns.pop("guess", None):
         columns["label"] = [guess or label for guess, label in zip(guesses, columns["label"], strict=True)]
     return pd.DataFrame({"id": numbers, **columns}, dtype=object).assign(position=np.asarray(positions))
@@ -184,15 +219,18 @@ def _as_rows(columns: dict[str, list[str]], positions: Sequence[int]) -> pd.Data
 
 def _normalize_cell(cell: str, separator: str | None) -> str:
     """Return a cell in canonical form, without the formula escapes that pandas keeps from an export."""
-    return (separator or "").join(sorted(map(escape.unguarded, _split(cell, separator))))
+    labels = [escape.unguarded(label) for label in _split(cell, separator)]
+    return (separator or "").join(sorted(labels))
 
 
 def _split(cell: str, separator: str | None) -> tuple[str, ...]:
-    return label_sets([cell], separator)[cell] if separator else clean_labels([cell])
+    if separator:
+        return label_sets([cell], separator)[cell]
+    return clean_labels([cell])
 
 
 def _labels_in(cells: pd.Series, separator: str | None) -> set[str]:
-    return set(chain.from_iterable(_split(cell, separator) for cell in cells.unique()))
+    return {label for cell in cells.unique() for label in _split(cell, separator)}
 
 
 def _restore_zeros(sides: Sequence[_PredictionTable], separator: str | None) -> None:
@@ -201,8 +239,11 @@ def _restore_zeros(sides: Sequence[_PredictionTable], separator: str | None) -> 
     The predictions are not all of a model's codes, so a truth that is like one may be another class. A
     spreadsheet drops the zeros of a whole column: truths that still have any are left as they are.
     """
-    truths = set().union(*(_labels_in(side.rows["truth"], separator) for side in sides))
-    predicted = set().union(*(_labels_in(side.rows["label"], separator) for side in sides))
+    truths: set[str] = set()
+    predicted: set[str] = set()
+    for side in sides:
+        truths |= _labels_in(side.rows["truth"], separator)
+        predicted |= _labels_in(side.rows["label"], separator)
     if any(has_outer_zeros(truth) for truth in truths):
         return
     shortened = {as_number(code) for code in predicted if has_outer_zeros(code)}
@@ -232,18 +273,19 @@ def _match_spellings(first: _PredictionTable, second: _PredictionTable) -> _Pred
 
 def _check_rows(side: _PredictionTable, separator: str | None) -> None:
     """Check the ids, truths and labels. An empty label is allowed: it means that no class was predicted."""
-    if (twice := side.rows.index.duplicated()).any():
+    twice = side.rows.index.duplicated()
+    if twice.any():
         raise LithierError(
             f"{side.name} has {side.document(side.rows.index[twice][0])} twice. A file must contain "
             "one method on one data set, with a column `repeat` if documents are tested again. "
             "See `lithier export --where`."
         )
-    if separator is None and (unknown := side.rows["truth"] == "").any():  # a set of labels may be empty
-        raise LithierError(f"{side.location(unknown.idxmax())}: the truth is empty.")
-    truths, labels = (
-        dict.fromkeys(chain(*label_sets(side.rows[column], separator).values()))
-        for column in ("truth", "label")
-    )
+    if separator is None:  # a set of labels may be empty
+        is_empty = side.rows["truth"] == ""
+        if is_empty.any():
+            raise LithierError(f"{side.location(is_empty.idxmax())}: the truth is empty.")
+    truths = dict.fromkeys(chain(*label_sets(side.rows["truth"], separator).values()))
+    labels = dict.fromkeys(chain(*label_sets(side.rows["label"], separator).values()))
     if labels and truths.keys().isdisjoint(labels):
         raise LithierError(
             f"{side.name}: none of the labels ({quoted_list(labels, most=3)}) is any document's truth "
@@ -252,11 +294,12 @@ def _check_rows(side: _PredictionTable, separator: str | None) -> None:
 
 
 def _check_same_documents(first: _PredictionTable, second: _PredictionTable) -> None:
-    if first.has_repeats != second.has_repeats:
-        table, other = (first, second) if first.has_repeats else (second, first)
-        raise LithierError(f"{table.name} has several repeats, and {other.name} has one.")
     for table, other in (first, second), (second, first):
-        if (absent := ~table.rows.index.isin(other.rows.index)).any():
+        if table.has_repeats and not other.has_repeats:
+            raise LithierError(f"{table.name} has several repeats, and {other.name} has one.")
+    for table, other in (first, second), (second, first):
+        absent = ~table.rows.index.isin(other.rows.index)
+        if absent.any():
             key = table.rows.index[absent][0]
             raise LithierError(
                 f"{table.location(key)}: {table.document(key)} is not in {other.name}. "
@@ -265,7 +308,8 @@ def _check_same_documents(first: _PredictionTable, second: _PredictionTable) -> 
 
 
 def _check_same_truths(first: _PredictionTable, second: _PredictionTable) -> None:
-    if (differing := first.rows["truth"] != second.rows["truth"]).any():
+    differing = first.rows["truth"] != second.rows["truth"]
+    if differing.any():
         key = differing.idxmax()
         truths = (f"{side.rows['truth'][key]!r} ({side.location(key)})" for side in (first, second))
         raise LithierError(f"The truth of {first.document(key)} is both {' and '.join(truths)}.")
@@ -277,23 +321,24 @@ def _group_by_split(first: pd.DataFrame, second: pd.DataFrame) -> dict[tuple[str
         first = first.assign(fold="0")
     # Sums are rounded alike, whatever the order of the files' rows.
     order = first.reset_index().sort_values(_KEY).index
-    first, second = first.iloc[order], second.iloc[order]
+    first = first.iloc[order]
+    second = second.iloc[order]
     ids = first.index.get_level_values("id").to_numpy(object)
     for side in first, second:
         if "copy_of" in side:
             ids = np.where(side["copy_of"] == "", ids, side["copy_of"].str.removesuffix(".0"))
-    documents, truth = _document_numbers(ids), first["truth"].to_numpy()
-    return {
-        split: [
-            Predictions.of(documents[rows], truth[rows], side["label"].to_numpy()[rows])
-            for side in (first, second)
-        ]
-        for split, rows in first.groupby(["repeat", "fold"]).indices.items()
-    }
+    documents = _document_numbers(ids)
+    truth = first["truth"].to_numpy()
+    labels = [side["label"].to_numpy() for side in (first, second)]
+    splits = {}
+    for split, rows in first.groupby(["repeat", "fold"]).indices.items():
+        splits[split] = [Predictions.of(documents[rows], truth[rows], label[rows]) for label in labels]
+    return splits
 
 
 def _document_numbers(ids: np.ndarray) -> np.ndarray:
     """Number the documents. An export's ids are row numbers from 1, and are kept to get the same weights."""
     codes, names = pd.factorize(ids, sort=True)
-    are_rows = all(re.fullmatch("[1-9][0-9]{0,8}", name) for name in names)
-    return names.astype(int)[codes] - 1 if are_rows else codes
+    if all(re.fullmatch("[1-9][0-9]{0,8}", name) for name in names):
+        return names.astype(int)[codes] - 1
+    return codes

@@ -44,29 +44,35 @@ def pack_predictions(results: Results) -> bytes | None:
     if not kept:
         return None
     classes = sorted({name for _, _, predictions in kept for name in predictions.classes})
-    codes, dtype = {name: code for code, name in enumerate(classes)}, np.min_scalar_type(len(classes))
-    numbers: dict[bytes, int] = {}
+    codes = {name: code for code, name in enumerate(classes)}
+    dtype = np.min_scalar_type(len(classes))
+    numbers: dict[bytes, int] = {}  # of the distinct test sets
     arrays: dict[str, np.ndarray] = {}
-    labels: list[list[np.ndarray]] = []
+    labels: list[list[np.ndarray]] = []  # by test set, and then by cell
     cells: list[dict[str, object]] = []
     for cell, result, (documents, truth, predicted, names) in kept:
         recoded = np.array([codes[name] for name in names], dtype)
         originals = results.data[cell.dataset.label].originals[documents].astype(documents.dtype)
         test_set = documents.tobytes() + recoded[truth].tobytes() + originals.tobytes()
         number = numbers.setdefault(test_set, len(numbers))
-        if number == len(labels):
+        is_new = number == len(labels)
+        if is_new:
             labels.append([])
-            arrays |= {f"documents_{number}": documents, f"truth_{number}": recoded[truth]}
+            arrays[f"documents_{number}"] = documents
+            arrays[f"truth_{number}"] = recoded[truth]
             if (originals != documents).any():
                 arrays[f"originals_{number}"] = originals
+
         tuned = {f"tuned.{key}": value for key, value in result.tuned.items()}
         dimensions = {**cell.dimensions(), "n_classes": result.metrics["n_classes"], **tuned}
         record = {"dimensions": dimensions, "test_set": number, "row": len(labels[number])}
         if result.class_scores:
             record["scores"] = {method: scores.classes for method, scores in result.class_scores.items()}
-        arrays |= {f"{method}_{len(cells)}": scores.values for method, scores in result.class_scores.items()}
+        for method, scores in result.class_scores.items():
+            arrays[f"{method}_{len(cells)}"] = scores.values
         cells.append(record)
         labels[number].append(recoded[predicted])
+
     arrays |= {f"labels_{number}": np.array(rows) for number, rows in enumerate(labels)}
     index = json.dumps({"format_version": FORMAT_VERSION, "classes": classes, "cells": cells})
     content = io.BytesIO()
@@ -97,11 +103,15 @@ def _unpack_cells(arrays: dict[str, np.ndarray], path: Path) -> Iterator[StoredC
     if index["format_version"] > FORMAT_VERSION:
         raise LithierError(f"{path} was written by a newer lithier. Upgrade, or run its config again.")
     for position, cell in enumerate(index["cells"]):
-        documents, truth, labels = (
-            arrays[f"{key}_{cell['test_set']}"] for key in ("documents", "truth", "labels")
+        number = cell["test_set"]
+        documents = arrays[f"documents_{number}"]
+        predictions = Predictions(
+            documents=documents,
+            truth=arrays[f"truth_{number}"],
+            label=arrays[f"labels_{number}"][cell["row"]],
+            classes=index["classes"],
         )
-        predictions = Predictions(documents, truth, labels[cell["row"]], index["classes"])
-        originals = arrays.get(f"originals_{cell['test_set']}", documents)
+        originals = arrays.get(f"originals_{number}", documents)
         class_scores = {
             method: ClassScores(classes, arrays[f"{method}_{position}"])
             for method, classes in cell.get("scores", {}).items()
@@ -111,21 +121,26 @@ def _unpack_cells(arrays: dict[str, np.ndarray], path: Path) -> Iterator[StoredC
 
 def chosen_cells(folder: Path, conditions: Sequence[str]) -> list[StoredCell]:
     """Return the cells that match every `DIMENSION=VALUE`. Values of the same dimension are alternatives."""
-    cells, wanted = read_predictions(folder), dict[str, list[str]]()
+    cells = read_predictions(folder)
+    wanted: dict[str, set[str]] = {}
     for condition in conditions:
         key, equals, value = condition.partition("=")
         if not equals:
             raise LithierError(f"--where {condition}: write it as DIMENSION=VALUE, as in classifier=svm.")
         _check_exists(key, value, cells)
-        wanted.setdefault(key, []).append(value)
-    cells = [cell for cell in cells if all(_spellings(cell, key) & set(wanted[key]) for key in wanted)]
+        wanted.setdefault(key, set()).add(value)
+    for key, values in wanted.items():
+        cells = [cell for cell in cells if _spellings(cell, key) & values]
     if not cells:
         raise LithierError(f"No cell of {folder} has all of {', '.join(conditions)}.")
     return cells
 
 
 def _spellings(cell: StoredCell, key: str) -> set[str]:
-    return {str(cell.dimensions[key]), label(cell.dimensions[key])} if key in cell.dimensions else set()
+    if key not in cell.dimensions:
+        return set()
+    value = cell.dimensions[key]
+    return {str(value), label(value)}
 
 
 def _check_exists(key: str, value: str, cells: Sequence[StoredCell]) -> None:
@@ -144,16 +159,13 @@ def prediction_lines(cells: Sequence[StoredCell]) -> Iterator[str]:
     """
     keys = [*_varying_axes(cells), "repeat", "fold"]
     has_copies = any((cell.originals != cell.predictions.documents).any() for cell in cells)
-    score_columns = sorted(
-        {
-            (method, name)
-            for cell in cells
-            for method, scores in cell.class_scores.items()
-            for name in scores.classes
-        }
-    )
-    headings = [f"{_SCORE_COLUMNS[method]}:{name}" for method, name in score_columns]
-    yield escape.csv_line([*keys, "id", "truth", "label", *["copy_of"] * has_copies, *headings])
+    score_columns = _score_columns(cells)
+    header = [*keys, "id", "truth", "label"]
+    if has_copies:
+        header.append("copy_of")
+    header += [f"{_SCORE_COLUMNS[method]}:{name}" for method, name in score_columns]
+    yield escape.csv_line(header)
+
     names = np.array(escape.csv_cells(cells[0].predictions.classes), object)
     for cell in cells:
         documents, truth, predicted, _ = cell.predictions
@@ -166,6 +178,15 @@ def prediction_lines(cells: Sequence[StoredCell]) -> Iterator[str]:
             columns.append(copied.tolist())
         columns += _scores(cell, score_columns)
         yield "".join(line + "\n" for line in escape.csv_lines(zip(*columns, strict=True)))
+
+
+def _score_columns(cells: Sequence[StoredCell]) -> list[tuple[str, str]]:
+    """Return each method and class that any cell has scores of."""
+    columns: set[tuple[str, str]] = set()
+    for cell in cells:
+        for method, scores in cell.class_scores.items():
+            columns.update((method, name) for name in scores.classes)
+    return sorted(columns)
 
 
 def _scores(cell: StoredCell, columns: Sequence[tuple[str, str]]) -> list[list]:
@@ -181,15 +202,19 @@ def _scores(cell: StoredCell, columns: Sequence[tuple[str, str]]) -> list[list]:
 
 def confusion_lines(cells: Sequence[StoredCell]) -> Iterator[str]:
     """Yield the CSV header, then each method's confusions over all splits, one line per non-zero count."""
-    keys, classes = _varying_axes(cells), cells[0].predictions.classes
+    keys = _varying_axes(cells)
+    classes = cells[0].predictions.classes
     yield escape.csv_line([*keys, "truth", "label", "count"])
     methods: dict[tuple, list[np.ndarray]] = {}
-    for dimensions, predictions, *_ in cells:
-        entries = predictions.truth.astype(np.int64) * len(classes) + predictions.label
-        methods.setdefault(tuple(dimensions[key] for key in keys), []).append(entries)
+    for cell in cells:
+        method = tuple(cell.dimensions[key] for key in keys)
+        # One number for each pair of a true and a predicted class.
+        pairs = cell.predictions.truth.astype(np.int64) * len(classes) + cell.predictions.label
+        methods.setdefault(method, []).append(pairs)
     for method, splits in methods.items():
-        for entry, count in zip(*np.unique(np.concatenate(splits), return_counts=True), strict=True):
-            truth, predicted = divmod(int(entry), len(classes))
+        pairs, counts = np.unique(np.concatenate(splits), return_counts=True)
+        for pair, count in zip(pairs, counts, strict=True):
+            truth, predicted = divmod(int(pair), len(classes))
             yield escape.csv_line([*method, classes[truth], classes[predicted], int(count)])
 
 

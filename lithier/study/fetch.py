@@ -29,10 +29,17 @@ class FetchFailed(MissingData):
 def fetch(*wanted: Wanted, all: bool = False, mirror: str | Sequence[str] = ()) -> dict[str, Path]:
     """Download and check the data sets that are absent, and return each set's file or folder by its name.
 
-    Each of `wanted` is the name of a data set, or a config as `run` takes it. `all` adds every named set.
-    A set that is given by its name is also read, to check any files that were already there.
-    `mirror` is a base URL, or several, and by default LITHIER_MIRROR; with one, no other address is tried.
     If a set cannot be had, `LithierError` is raised after the others are fetched, and says what to put where.
+
+    Parameters
+    ----------
+    *wanted : str, path or mapping
+        The name of a data set, or a config as `run` takes it. A set that is given by its name is also read,
+        to check any files that were already there.
+    all : bool, default=False
+        Whether to add every named set.
+    mirror : str or sequence of str, default=()
+        A base URL, or several, and by default LITHIER_MIRROR. With one, no other address is tried.
     """
     needs = [need for each in wanted for need in _needs_of(each)]
     if all:

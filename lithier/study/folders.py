@@ -35,9 +35,8 @@ def check_folder(folder: Path, plan: Plan) -> None:
     """Raise an error, before any work, if the plan's results would overwrite unrelated files."""
     check_writable(folder)
     previous = _read_manifest(folder)
-    _check_replaceable(
-        folder, [_MANIFEST, PREDICTIONS_FILE, *expected_files(plan.config)], _previous_files(folder), [plan]
-    )
+    names = [_MANIFEST, PREDICTIONS_FILE, *expected_files(plan.config)]
+    _check_replaceable(folder, names, _previous_files(folder), [plan])
     if not previous:
         return
     config_file = _config_fingerprint(plan, folder)
@@ -47,17 +46,17 @@ def check_folder(folder: Path, plan: Plan) -> None:
             f"{folder} contains the results of another config that is named {plan.name} too. "
             "Rename one of them, give --out another folder, or delete this one."
         )
-    old, new = (
-        _describe_run(previous["name"], previous["overrides"]),
-        _describe_run(plan.name, plan.overrides),
-    )
+    old = _describe_run(previous["name"], previous["overrides"])
+    new = _describe_run(plan.name, plan.overrides)
     if old != new:
         warn(f"{folder} contains the results of {old}, and those of {new} replace them. See --out.")
 
 
 def check_index(folder: Path, plans: Sequence[Plan]) -> None:
     """Raise an error if the index of several plans would overwrite unrelated files in the folder."""
-    names = [index_page(folder), *(INDEX_FILES if any(plan.config.claims for plan in plans) else ())]
+    names = [index_page(folder)]
+    if any(plan.config.claims for plan in plans):
+        names += INDEX_FILES
     _check_replaceable(folder, names, _previous_index_files(folder), plans)
 
 
@@ -67,10 +66,12 @@ def check_stage_file(path: Path, plan: Plan) -> None:
     No manifest lists that output, so an earlier one is recognised by its header.
     """
     check_writable(path.parent)
-    header = path.read_bytes().partition(b"\n")[0] if path.is_file() else b""
-    header = header.removeprefix(codecs.BOM_UTF8)
-    is_stage_file = header.startswith(b"dataset,") and b",variant,repeat,fold," in header
-    _check_replaceable(path.parent, [path.name], [path.name] if is_stage_file else [], [plan])
+    replaceable = []
+    if path.is_file():
+        header = path.read_bytes().partition(b"\n")[0].removeprefix(codecs.BOM_UTF8)
+        if header.startswith(b"dataset,") and b",variant,repeat,fold," in header:
+            replaceable.append(path.name)
+    _check_replaceable(path.parent, [path.name], replaceable, [plan])
 
 
 def write_results(
@@ -83,18 +84,15 @@ def write_results(
         for folder, report in reports.items()
     ]
     if index:
-        folders.append((*index, _previous_index_files(index[0])))
+        index_folder, index_files = index
+        folders.append((index_folder, index_files, _previous_index_files(index_folder)))
+    contents: dict[Path, bytes] = {}
+    stale = []
     for folder, files, replaceable in folders:
         _check_replaceable(folder, files, replaceable, plans)
-    write_all(
-        {folder / name: content for folder, files, _ in folders for name, content in files.items()},
-        stale=[
-            folder / name
-            for folder, files, replaceable in folders
-            for name in replaceable - files.keys()
-            if (folder / name).is_file()
-        ],
-    )
+        contents |= {folder / name: content for name, content in files.items()}
+        stale += [folder / name for name in replaceable - files.keys() if (folder / name).is_file()]
+    write_all(contents, stale=stale)
 
 
 def _check_replaceable(
@@ -118,14 +116,16 @@ def _input_paths(plan: Plan) -> list[Path]:
 
 
 def _files_with_manifest(report: RenderedReport, folder: Path) -> Mapping[str, bytes]:
-    files, results = dict(report.files), report.results
+    files = dict(report.files)
+    results = report.results
     if predictions := pack_predictions(results):
         files[PREDICTIONS_FILE] = predictions
     record = manifest(results) | {
         "config_file": _config_fingerprint(results.plan, folder),
         "files": sorted(files),
     }
-    return {**files, _MANIFEST: (json.dumps(record, indent=1, default=str) + "\n").encode()}
+    text = json.dumps(record, indent=1, default=str) + "\n"
+    return {**files, _MANIFEST: text.encode()}
 
 
 def _read_manifest(folder: Path) -> dict[str, Any] | None:
@@ -143,7 +143,8 @@ def _read_manifest(folder: Path) -> dict[str, Any] | None:
 
 def _previous_files(folder: Path) -> set[str]:
     """Return the files of an earlier run that still exist. Anything else in the folder is the user's."""
-    if not (record := _read_manifest(folder)):
+    record = _read_manifest(folder)
+    if not record:
         return set()
     present = {path.relative_to(folder).as_posix() for path in [*folder.glob("*"), *folder.glob("*/*")]}
     return present & {_MANIFEST, *record["files"]}
@@ -160,14 +161,18 @@ def _config_fingerprint(plan: Plan, folder: Path) -> str | None:
     """
     if plan.path is None:
         return None
-    if (path := plan.path.resolve()).parent == shipped("configs").resolve():
+    path = plan.path.resolve()
+    if path.parent == shipped("configs").resolve():
         return "shipped"
-    relative = os.path.relpath(path, folder.resolve()) if path.anchor == folder.resolve().anchor else path
-    return hashlib.sha256(os.fsencode(Path(relative).as_posix())).hexdigest()[:16]
+    if path.anchor == folder.resolve().anchor:  # on Windows, no relative path leads to another drive
+        path = Path(os.path.relpath(path, folder.resolve()))
+    return hashlib.sha256(os.fsencode(path.as_posix())).hexdigest()[:16]
 
 
 def _describe_run(name: str, overrides: Sequence[str]) -> str:
-    return f"{name} with {', '.join(overrides)}" if overrides else f"{name} as it is written"
+    if overrides:
+        return f"{name} with {', '.join(overrides)}"
+    return f"{name} as it is written"
 
 
 def manifest(results: Results) -> dict[str, object]:
@@ -206,14 +211,18 @@ def manifest(results: Results) -> dict[str, object]:
 
 def _encoder_record(encoder: EncoderId) -> dict[str, str | None]:
     """Describe an encoder for the manifest. A local folder is recorded by name, without its path."""
-    return (encoder if encoder.revision else encoder._replace(name=Path(encoder.name).name))._asdict()
+    if not encoder.revision:
+        encoder = encoder._replace(name=Path(encoder.name).name)
+    return encoder._asdict()
 
 
 def _choice_record(choice: Choice | DataChoice) -> Parameters:
     """Describe a choice for the manifest. Files are recorded by name, so that the manifest can be shared."""
     values = {"name": choice.name, "as": choice.label, **as_written(choice.parameters)}
     if isinstance(choice, Choice):
-        return values | {"candidates": choice.candidates} if choice.candidates else values
+        if choice.candidates:
+            values["candidates"] = choice.candidates
+        return values
     for key in "path", "test":
         if values.get(key) and not isinstance(values[key], dict):  # an address is the same on any machine
             values[key] = ", ".join(Path(path).name for path in listed(values[key]))

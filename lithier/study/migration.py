@@ -10,4 +10,6 @@ def upgrade_manifest(record: dict[str, Any], config_file: str | None) -> dict[st
 
 def with_unlinked_files(linked: set[str]) -> set[str]:
     """Add to an index's files the table of verdicts, which its page did not always link."""
-    return linked | {"verdicts.csv"} if "effects.png" in linked else linked
+    if "effects.png" in linked:
+        return linked | {"verdicts.csv"}
+    return linked

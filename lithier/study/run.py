@@ -20,14 +20,13 @@ from lithier.experiment.runner import run_plan
 from lithier.experiment.workers import Finished, LocalWorkers, Workers, connect
 from lithier.files import cache_home, check_cache_writable, write_all
 from lithier.report.display import as_csv
-from lithier.report.document import Report, make_reports
+from lithier.report.document import RenderedReport, Report, make_reports
 from lithier.report.index import index_files, index_page
 from lithier.study.folders import check_folder, check_index, check_stage_file, write_results
 from lithier.study.report_cache import cached_report
 
-NamedProgress = Callable[
-    [str, Iterator[Finished], int, int], Iterable[Finished]
-]  # takes the plan's name first
+# As the runner's `Progress`, with the plan's name first.
+NamedProgress = Callable[[str, Iterator[Finished], int, int], Iterable[Finished]]
 _MAX_FAILURES_SHOWN = 10
 
 
@@ -50,17 +49,32 @@ def run(
 ) -> Study:
     """Run a config, as `lithier run` does, and return its runs and verdicts.
 
-    `config` is a YAML file, the name of a shipped config, or a mapping with the same content as such a file.
-    The report is written only if `out` names a folder. `overrides` are the `KEY=VALUE`s of `--set`, and the
-    other arguments match the flags of the same names. If a cell fails, `LithierError` is raised after the
-    other cells are cached and written.
+    If a cell fails, `LithierError` is raised after the other cells are cached and written.
+
+    Parameters
+    ----------
+    config : str, path or mapping
+        A YAML file, the name of a shipped config, or a mapping with the same content as such a file.
+    out : str, path or None, default=None
+        The folder to write the report to. Without one, no report is written.
+    overrides : sequence of str, default=()
+        Changes to the config, each a `KEY=VALUE` as for `--set`.
+    jobs : int or None, default=None
+        The number of worker processes; by default, one for each core.
+    force : bool, default=False
+        Whether to compute cached cells again.
+    scheduler : str or None, default=None
+        The address of a Dask scheduler to send the cells to.
     """
     plan = make_plan(config, overrides)
     folders = {} if out is None else {plan.name: Path(out)}
-    study = run_study([plan], folders, RunOptions(jobs, scheduler, force=force, needs_verdicts=True))
+    options = RunOptions(jobs=jobs, scheduler=scheduler, force=force, needs_verdicts=True)
+    study = run_study([plan], folders, options)
     study.raise_for_problems()
     verdicts = study.reports[0].verdicts
-    return Study(study.results[0].frame(), pd.DataFrame() if verdicts is None else verdicts)
+    if verdicts is None:
+        verdicts = pd.DataFrame()
+    return Study(runs=study.results[0].frame(), verdicts=verdicts)
 
 
 class RunOptions(NamedTuple):
@@ -84,13 +98,12 @@ class StudyRun:
 
     def raise_for_problems(self) -> None:
         """Raise one error for all missing data and failed cells, if there are any."""
-        problems = [
-            f"{', '.join(name for name, why in self.missing.items() if why == cause)} did not run. {cause}"
-            for cause in dict.fromkeys(self.missing.values())
-        ]
-        if failures := [
-            f"{cell}\n    {error}" for results in self.results for cell, error in results.failures
-        ]:
+        problems = []
+        for cause in dict.fromkeys(self.missing.values()):
+            names = [name for name, why in self.missing.items() if why == cause]
+            problems.append(f"{', '.join(names)} did not run. {cause}")
+        failures = [f"{cell}\n    {error}" for results in self.results for cell, error in results.failures]
+        if failures:
             heading = f"{len(failures)} cell(s) failed, among them:"
             problems.append("\n  ".join([heading, *failures[:_MAX_FAILURES_SHOWN]]))
         if problems:
@@ -112,12 +125,15 @@ def run_study(
     With no `folders`, nothing is written. Several plans also get an index, in their parent folder.
     """
     has_reports = options.until in ("evaluate", "t-test")
-    index_folder = folders[plans[0].name].parent if has_reports and len(folders) > 1 else None
-    for plan in plans if folders else ():
-        if has_reports:
-            check_folder(folders[plan.name], plan)
-        elif options.until != "fetch":
-            check_stage_file(folders[plan.name] / f"{options.until}.csv", plan)
+    index_folder = None
+    if has_reports and len(folders) > 1:
+        index_folder = folders[plans[0].name].parent
+    if folders:
+        for plan in plans:
+            if has_reports:
+                check_folder(folders[plan.name], plan)
+            elif options.until != "fetch":
+                check_stage_file(_stage_file(folders[plan.name], options), plan)
     if index_folder:
         check_index(index_folder, plans)
 
@@ -126,26 +142,33 @@ def run_study(
     finished = [results for results in study.results if results.finished]
     if has_reports and finished:
         _report(study, finished, folders, index_folder, options)
-    elif folders and not has_reports:  # named after the stage, so that a full run's files are kept
+    elif folders and not has_reports:
         for results in finished:
-            study.written.append(folders[results.plan.name] / f"{options.until}.csv")
-            write_all({study.written[-1]: as_csv(results.frame()).encode()})
+            path = _stage_file(folders[results.plan.name], options)
+            write_all({path: as_csv(results.frame()).encode()})
+            study.written.append(path)
     return study
+
+
+def _stage_file(folder: Path, options: RunOptions) -> Path:
+    """Return the output of `--until`. It is named after the stage, so that a full run's files are kept."""
+    return folder / f"{options.until}.csv"
 
 
 def _run_plans(plans: Sequence[Plan], options: RunOptions, progress: NamedProgress) -> StudyRun:
     """Run each plan in turn. A plan whose data is missing does not stop the others."""
     check_cache_writable()
-    study, cache = StudyRun(), Cache(cache_home())
+    study = StudyRun()
+    cache = Cache(cache_home())
     with _start_workers(options) as workers:
         for plan in plans:
+            plan_progress = partial(progress, plan.name)
             try:
-                plan_progress = partial(progress, plan.name)
-                study.results.append(
-                    run_plan(plan, workers, cache, options.until, options.force, plan_progress)
-                )
+                results = run_plan(plan, workers, cache, options.until, options.force, plan_progress)
             except MissingData as error:
                 study.missing[plan.name] = str(error)
+            else:
+                study.results.append(results)
     for results in study.results:
         for message in results.warnings:
             warn(message)
@@ -160,24 +183,36 @@ def _report(
     options: RunOptions,
 ) -> None:
     """Judge the claims, and write each report and any index."""
-    paths = [folders[results.plan.name] for results in finished] if folders else []
+    with_tests = options.until == "t-test"
+    if not folders:
+        study.reports = make_reports(finished, with_tests, None)
+        _warn_of_notes(study.reports)
+        return
 
-    def make() -> list[Report]:
-        study.reports = make_reports(finished, options.until == "t-test", paths[0].parent if paths else None)
-        return study.reports
+    paths = [folders[results.plan.name] for results in finished]
 
-    if paths and not (index_folder or options.force or options.needs_verdicts):
-        rendered = [cached_report(finished[0], paths[0], options.until, lambda: make()[0].render())]
-    else:
-        rendered = [report.render() for report in make() if paths]
-    study.written, index = [path / "report.md" for path in paths], None
+    def render_all() -> list[RenderedReport]:
+        study.reports = make_reports(finished, with_tests, paths[0].parent)
+        return [report.render() for report in study.reports]
+
+    if index_folder or options.force or options.needs_verdicts:
+        rendered = render_all()
+    else:  # there is one plan, and only its files are needed
+        rendered = [cached_report(finished[0], paths[0], options.until, lambda: render_all()[0])]
+
+    study.written = [path / "report.md" for path in paths]
+    index = None
     if index_folder:
         index = index_folder, index_files(index_folder, study.reports, list(study.missing))
         study.written.append(index_folder / index_page(index_folder))
-    if paths:
-        write_results(dict(zip(paths, rendered, strict=True)), index)
-    for note in (note for report in rendered or study.reports for note in report.notes):
-        warn(note)
+    write_results(dict(zip(paths, rendered, strict=True)), index)
+    _warn_of_notes(rendered)
+
+
+def _warn_of_notes(reports: Iterable[Report | RenderedReport]) -> None:
+    for report in reports:
+        for note in report.notes:
+            warn(note)
 
 
 def _start_workers(options: RunOptions) -> AbstractContextManager[Workers]:
