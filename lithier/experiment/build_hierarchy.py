@@ -28,7 +28,9 @@ def shape_of(graph: Graph) -> CellMetrics:
 def drawing_of(graph: Graph, names: Sequence[str], titles: Mapping[str, str]) -> Drawing:
     """Return the top of the graph for a figure: as many whole levels as fit, and at least two."""
     depths = np.array([len(path) for path in graph.paths()])
-    n_levels = max(2, int(np.searchsorted(np.bincount(depths).cumsum(), _MAX_NODES, side="right")) - 1)
+    n_nodes_by_depth = np.bincount(depths).cumsum()  # down to each depth, where the root's is 1
+    n_fitting = int(np.searchsorted(n_nodes_by_depth, _MAX_NODES, side="right")) - 1
+    n_levels = max(2, n_fitting)
     nodes = [
         DrawnNode(
             node=node,

@@ -49,7 +49,9 @@ class Cache:
             digest, _, content = self._path(key).read_bytes().partition(b"\n")
         except OSError:
             return None
-        return _deserialize(content) if digest.decode("latin-1") == _hash(key.encode() + content) else None
+        if digest.decode("latin-1") != _hash(key.encode() + content):
+            return None
+        return _deserialize(content)
 
     def put(self, key: str, result: CellResult) -> None:
         """Store a result, unless it is a failure."""
@@ -65,6 +67,12 @@ class Cache:
 def key_of(cell: Cell, dataset: Dataset, encoders: Iterable[EncoderId]) -> str:
     """Return the hash of the cell's parameters, seed, data, code and sentence encoders."""
     drawn = {key: value for key, value in cell.dataset.parameters.items() if key not in _LOCATION_KEYS}
+    timing = None
+    if cell.timing:
+        timing = [cell.timing.documents, cell.timing.runs, hardware()]
+    tuning: list[object] | bool = False
+    if cell.is_tuned:
+        tuning = [cell.tuning.model_dump(), scorer_identity(cell.tuning_scorer)]
     identity = {
         **{axis: _method_identity(getattr(cell, axis)) for axis in METHOD_AXES},
         "dataset": [
@@ -79,8 +87,8 @@ def key_of(cell: Cell, dataset: Dataset, encoders: Iterable[EncoderId]) -> str:
         "split": [cell.seed, cell.repeat, cell.fold],
         "code": code_digest(),
         "encoders": [[encoder.checksum, runtime_version()] for encoder in encoders],
-        "timing": cell.timing and [cell.timing.documents, cell.timing.runs, hardware()],
-        "tuning": cell.is_tuned and [cell.tuning.model_dump(), scorer_identity(cell.tuning_scorer)],
+        "timing": timing,
+        "tuning": tuning,
         "keeps": cell.keeps,
     }
     return _hash(json.dumps(identity, sort_keys=True, default=str).encode())
@@ -106,8 +114,9 @@ def _serialize(result: CellResult) -> bytes:
     record = vars(result) | {"predictions": None, "class_scores": shapes}
     parts = [scores.values.astype("<f8").tobytes() for scores in result.class_scores.values()]
     if result.predictions:
-        *arrays, record["predictions"] = result.predictions
-        parts.append(zlib.compress(np.array(arrays, "<u4").tobytes(), 1))
+        documents, truth, label, classes = result.predictions
+        record["predictions"] = classes
+        parts.append(zlib.compress(np.array([documents, truth, label], "<u4").tobytes(), level=1))
     return b"".join([json.dumps(record).encode(), b"\n", *parts])
 
 
@@ -138,8 +147,9 @@ def code_digest() -> str:
     ]
     published = sorted(shipped("data", "published").glob("*.csv"))
     paths = [*sorted(sources, key=Path.as_posix), CATALOGUE_FILE, *published]
-    content = "".join([*(path.read_text("utf-8") for path in paths), *map(version, LIBRARIES)])
-    return _hash(content.encode())
+    texts = [path.read_text("utf-8") for path in paths]
+    versions = [version(library) for library in LIBRARIES]
+    return _hash("".join(texts + versions).encode())
 
 
 def imported_digest(path: str) -> list[str]:
@@ -152,17 +162,21 @@ def imported_digest(path: str) -> list[str]:
 def _module_digest(module: ModuleType) -> str:
     """Return a module's version and checksum. For a user's module, the checksum covers its imports too."""
     package = module.__name__.partition(".")[0]
-    release, file = getattr(sys.modules[package], "__version__", ""), getattr(module, "__file__", None)
+    release = getattr(sys.modules[package], "__version__", "")
+    file = getattr(module, "__file__", None)
     if not file or package == "lithier":
         return str(release)
     files = [Path(file)]
     if not _is_installed(files[0]):
-        root = files[0].parents[module.__name__.count(".") + hasattr(module, "__path__")]
+        depth = module.__name__.count(".")
+        if hasattr(module, "__path__"):  # a package's file is inside its folder
+            depth += 1
+        root = files[0].parents[depth]
         roots = [root, *(Path(entry) for entry in sys.path if not _is_installed(Path(entry)))]
         for source in files:  # the list grows during the loop
-            files += [
-                found for found in dict.fromkeys(_files_imported_by(source, roots)) if found not in files
-            ]
+            for found in _files_imported_by(source, roots):
+                if found not in files:
+                    files.append(found)
     return f"{release} {checksum(files)}"
 
 
@@ -174,20 +188,24 @@ def _files_imported_by(file: Path, roots: list[Path]) -> Iterator[Path]:
                 for alias in node.names:
                     yield from _files_for_module(alias.name, roots)
             elif isinstance(node, ast.ImportFrom):
-                folders = file.parents[node.level - 1 : node.level] if node.level else roots
+                folders = roots
+                if node.level:  # a relative import
+                    folders = list(file.parents[node.level - 1 : node.level])
                 for alias in node.names:
-                    yield from _files_for_module(f"{node.module or ''}.{alias.name}", list(folders))
+                    yield from _files_for_module(f"{node.module or ''}.{alias.name}", folders)
 
 
 def _files_for_module(name: str, roots: list[Path]) -> Iterator[Path]:
     """Yield the files that an import runs: for `a.b`, these are `a/__init__.py` and `a/b.py`."""
     parts = [part for part in name.split(".") if part.isidentifier()]
-    for folder in roots if parts[:1] != ["lithier"] else ():
+    if parts[:1] == ["lithier"]:  # `code_digest` covers it
+        return
+    for folder in roots:
         for part in parts:
             folder /= part
-            yield from (
-                path for path in (folder.with_suffix(".py"), folder / "__init__.py") if path.is_file()
-            )
+            for path in folder.with_suffix(".py"), folder / "__init__.py":
+                if path.is_file():
+                    yield path
 
 
 def _is_installed(path: Path) -> bool:

@@ -33,16 +33,19 @@ class Scored(NamedTuple):
 
 def evaluate(problem: Problem, split: Split) -> Scored:
     """Score the fitted classifier on the split's test rows."""
-    classifier, rows, truth = problem.classifier, split.test.rows, split.test.labels
+    classifier = problem.classifier
+    truth = split.test.labels
     if sparse.issparse(truth):
         predicted = sparse.csr_matrix(classifier.predict(problem.test))
-        ranked = _top_classes(classifier, problem.test, 5, np.ravel(split.train.labels.sum(axis=0)) > 0)
+        is_trained = np.ravel(split.train.labels.sum(axis=0)) > 0
+        ranked = _top_classes(classifier, problem.test, 5, is_trained)
         report = score_predictions(truth, predicted, split.classes, ranked)
-        predictions = Predictions.of(
-            rows, _label_set_names(truth, split.classes), _label_set_names(predicted, split.classes)
-        )
+        true_sets = _label_set_names(truth, split.classes)
+        predicted_sets = _label_set_names(predicted, split.classes)
+        predictions = Predictions.of(split.test.rows, true_sets, predicted_sets)
     else:
-        predictions = Predictions.of(rows, truth, np.ravel(classifier.predict(problem.test)).astype(str))
+        labels = np.ravel(classifier.predict(problem.test)).astype(str)
+        predictions = Predictions.of(split.test.rows, truth, labels)
         report = score_predictions(*predictions.as_indicators(), predictions.classes)
     metrics = CellMetrics(
         accuracy=report.accuracy,
@@ -66,13 +69,16 @@ def class_scores(problem: Problem, split: Split, needs: Sequence[Needs]) -> dict
     classifier = problem.classifier
     methods = set()
     for need in needs:
-        methods.update([method for method in METHODS_FOR[need] if hasattr(classifier, method)][:1])
+        offered = [method for method in METHODS_FOR[need] if hasattr(classifier, method)]
+        if offered:
+            methods.add(offered[0])
     if not methods:
         return {}
     if sparse.issparse(split.train.labels):
         classes = split.classes
     else:
-        classes = list(map(str, getattr(classifier, "classes_", np.unique(problem.labels))))
+        trained = getattr(classifier, "classes_", np.unique(problem.labels))
+        classes = [str(name) for name in trained]
     found = {}
     for method in sorted(methods):
         scores = _scores_by(method, classifier, problem.test)
@@ -130,7 +136,8 @@ def _top_classes(classifier: Any, X: Any, k: int, is_trained: np.ndarray) -> np.
         if hasattr(classifier, method):
             scores = _scores_by(method, classifier, X)
             # One-vs-rest gives a class without examples the score 0, which would rank it above most others.
-            return np.argsort(-np.where(is_trained, scores, -np.inf), axis=1, kind="stable")[:, :k]
+            scores = np.where(is_trained, scores, -np.inf)
+            return np.argsort(-scores, axis=1, kind="stable")[:, :k]
     return None
 
 

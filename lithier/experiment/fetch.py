@@ -54,12 +54,13 @@ def fetch(results: Results) -> dict[str, Dataset]:
                 continue
             source = source_key(choice)
             try:
-                datasets[source] = dataset = datasets.get(source) or load_dataset(choice)
+                dataset = datasets.get(source) or load_dataset(choice)
             except MissingData:
                 if not choice.keys.optional:
                     raise
                 left_out.append(choice.label)
                 continue
+            datasets[source] = dataset
             _check_sampling(choice, dataset)
             if dataset.validation:
                 _check_validation(choice.label, dataset, dataset.validation, choice.label in tuned)
@@ -78,12 +79,12 @@ def fetch(results: Results) -> dict[str, Dataset]:
 def _describe(dataset: Dataset) -> DatasetInfo:
     relevant = sorted(dataset.table.columns.get_loc(name) + 1 for name in dataset.relevant)
     info = DatasetInfo(
-        dataset.description,
-        dataset.checksums,
-        " ".join(map(str, relevant)),
-        dataset.multilabel,
-        dataset.originals,
-        dataset.group.column if dataset.group else None,
+        description=dataset.description,
+        checksums=dataset.checksums,
+        relevant=" ".join(str(number) for number in relevant),
+        multilabel=dataset.multilabel,
+        originals=dataset.originals,
+        group=dataset.group_name,
     )
     if validation := dataset.validation:
         n_copies = validation.count_copies(validation.rows, validation.aside)
@@ -119,7 +120,8 @@ def load_dataset(choice: DataChoice) -> Dataset:
         named = load_named(choice.name, _categorical(keys), with_test=not keys.specifies_split)
         return _prepare(named, choice)
     files = files_of(keys)
-    dataset = _prepare(_load_files(files._replace(validation=None), keys, choice.kind), choice)
+    loaded = _load_files(files._replace(validation=None), keys, choice.kind)
+    dataset = _prepare(loaded, choice)
     if dataset.folds is not None:
         _check_folds(dataset.folds, keys, choice)
         is_validation = dataset.folds == VALIDATES
@@ -136,7 +138,9 @@ def _prepare(dataset: Dataset, choice: DataChoice) -> Dataset:
     dataset = _mark_copies(_mark_ids(dataset), keys)
     if keys.multilabel:
         return with_all_labels(choice.name, dataset, keeps_its_split=not keys.specifies_split)
-    return replace(dataset, multilabel=False) if keys.multilabel is False else dataset
+    if keys.multilabel is False:
+        return replace(dataset, multilabel=False)
+    return dataset
 
 
 def _check_folds(numbers: np.ndarray, keys: FileData, choice: DataChoice) -> None:
@@ -165,7 +169,8 @@ def _load_validation(dataset: Dataset, keys: FileData, choice: DataChoice) -> Da
             "Give `multilabel: true` or `multilabel: false`."
         )
     with_file = replace(with_file, ids=dataset.ids, multilabel=dataset.multilabel, folds=None)
-    validation = _mark_copies(with_file, keys).only(np.arange(with_file.n_rows) >= dataset.n_rows)
+    is_validation = np.arange(with_file.n_rows) >= dataset.n_rows
+    validation = _mark_copies(with_file, keys).only(is_validation)
     spellings = spelling_changes(validation.members, like=dataset.members)
     members = {spellings.get(name, name): rows for name, rows in validation.members.items()}
     return replace(validation, members=members)
@@ -176,7 +181,7 @@ def _with_types_stated(keys: FileData, dataset: Dataset) -> FileData:
     is_category = dataset.table.dtypes == "category"
     stated: dict[str, object] = {
         "numeric": list(dataset.table.columns[~is_category]),
-        "group": dataset.group.column if dataset.group else "",
+        "group": dataset.group_name or "",
     }
     if _categorical(keys) != "all":
         stated["categorical"] = [*(keys.categorical or ()), *dataset.table.columns[is_category]]
@@ -196,7 +201,9 @@ def _load_openml(remote: OpenmlSet, files: Files, keys: FileData, kind: DataKind
     if not keys.target and not keys.label:
         key = "label" if kind is DataKind.TEXTS else "target"
         if len(facts.targets) != 1:
-            found = f"the targets {quoted_list(facts.targets)}" if facts.targets else "no default target"
+            found = "no default target"
+            if facts.targets:
+                found = f"the targets {quoted_list(facts.targets)}"
             raise LithierError(f"{description} has {found}. Name the column of classes under `{key}`.")
         keys = keys.model_copy(update={key: facts.targets[0]})
     if files.test:
@@ -204,9 +211,8 @@ def _load_openml(remote: OpenmlSet, files: Files, keys: FileData, kind: DataKind
     dataset = _load_user_files(files, keys, kind)
     if isinstance(dataset.X, pd.DataFrame):
         other_targets = [name for name in facts.targets if name in dataset.X]
-        if len(other_targets) < len(
-            facts.targets
-        ):  # the class is one of them, and the rest would give it away
+        # If the class is one of the targets, the rest would give it away.
+        if len(other_targets) < len(facts.targets):
             dataset = replace(dataset, X=dataset.X.drop(columns=other_targets))
     return replace(dataset, description=description)
 
@@ -233,14 +239,17 @@ def _load_user_files(files: Files, keys: FileData, kind: DataKind) -> Dataset:
 
 
 def _categorical(keys: NamedData) -> list[str] | Literal["all"] | None:
-    return "all" if keys.categorical == ["all"] else keys.categorical
+    if keys.categorical == ["all"]:
+        return "all"
+    return keys.categorical
 
 
 def _mark_ids(dataset: Dataset) -> Dataset:
     if not isinstance(dataset.X, pd.DataFrame):
         return dataset
     columns = typed_columns(dataset.X)
-    return replace(dataset, ids=tuple(i for i, column in enumerate(columns) if column.is_unique_category()))
+    ids = [index for index, column in enumerate(columns) if column.is_unique_category()]
+    return replace(dataset, ids=tuple(ids))
 
 
 def _mark_copies(dataset: Dataset, keys: NamedData) -> Dataset:
@@ -278,16 +287,15 @@ def with_word_counts(dataset: Dataset, cells: Collection[Cell]) -> Dataset:
     """
     if not isinstance(dataset.X, Inputs):
         return dataset
-    bags = (
-        bag
-        for cell in cells
-        if cell.features.name == BAG_OF_WORDS
-        for bag in cell.features.candidate_choices()
-    )
-    word_counts = {
-        ngrams: [as_matrix(counts) for _, counts in bag_of_words(ngrams).count(dataset.X, n_jobs=-1)]
-        for ngrams in {bag.parameters["ngrams"] for bag in bags}
-    }
+    all_ngrams = set()
+    for cell in cells:
+        if cell.features.name == BAG_OF_WORDS:
+            all_ngrams |= {bag.parameters["ngrams"] for bag in cell.features.candidate_choices()}
+    word_counts = {}
+    for ngrams in all_ngrams:
+        word_counts[ngrams] = [
+            as_matrix(counts) for _, counts in bag_of_words(ngrams).count(dataset.X, n_jobs=-1)
+        ]
     validation = dataset.validation
     if validation and validation.X is dataset.X:
         validation = replace(validation, word_counts=word_counts)
@@ -329,7 +337,8 @@ def _check_given_split(choice: DataChoice, dataset: Dataset, pool: list[str]) ->
         if dataset.group:
             numbers = dataset.group.numbers
             n_tested += is_test.sum()
-            n_shared += np.isin(numbers[is_test], numbers[rows[~is_test[rows]]]).sum()
+            training_rows = rows[~is_test[rows]]
+            n_shared += np.isin(numbers[is_test], numbers[training_rows]).sum()
     if dataset.group and n_shared:
         warn(
             f"{choice.label}: {n_shared:,} of the {n_tested:,} test rows share a group of "
@@ -351,21 +360,27 @@ def _check_validation(label: str, dataset: Dataset, validation: Dataset, is_tune
 
 def _check_named_groups(choice: DataChoice, dataset: Dataset, group: GroupColumn, pool: list[str]) -> None:
     """Raise an error if there are too few groups. Say what copies join."""
-    label, (column, numbers), joined = choice.label, group, dataset.groups
+    label = choice.label
+    column = group.column
+    joined = dataset.groups
     if choice.keys.protocol:
         raise LithierError(
             f"{label}: {column!r} is a repeated id, and that protocol's own folds would split its groups. "
             "Delete `protocol`, or write `group: ''` to use the column as a feature."
         )
-    if (n_joined := len(np.unique(joined))) < (n_named := len(np.unique(numbers))):
+    n_joined = len(np.unique(joined))
+    n_named = len(np.unique(group.numbers))
+    if n_joined < n_named:
         warn(
             f"{label}: copies of rows join the {n_named:,} groups of {column!r} into {n_joined:,}, of "
             f"which the largest has {np.bincount(joined).max():,} of the {dataset.n_rows:,} rows."
         )
     if dataset.given_test(0) is not None:
         return
-    members = [np.arange(dataset.n_rows)] if dataset.multilabel else [dataset.members[name] for name in pool]
-    strata = np.repeat(np.arange(len(members)), list(map(len, members)))
+    members = [dataset.members[name] for name in pool]
+    if dataset.multilabel:  # it is not stratified
+        members = [np.arange(dataset.n_rows)]
+    strata = np.repeat(np.arange(len(members)), [len(rows) for rows in members])
     check_groups(strata, joined[np.concatenate(members)], choice.keys.folds or 2, label, column)
     if lone := [name for name in pool if len(np.unique(joined[dataset.members[name]])) == 1]:
         warn(

@@ -25,11 +25,17 @@ class Hardware(TypedDict):
 @cache
 def hardware() -> Hardware:
     """Describe this machine."""
+    processor = None
     linux = Path("/proc/cpuinfo")
-    name = re.search(r"model name\s*: (.*)", linux.read_text()) if linux.exists() else None
+    if linux.exists():
+        match = re.search(r"model name\s*: (.*)", linux.read_text())
+        if match:
+            processor = match[1]
+    if processor is None:
+        processor = platform.processor()
     return Hardware(
         system=f"{platform.system()} {platform.machine()}",
-        processor=name[1] if name else platform.processor(),
+        processor=processor,
         cores=cpu_count(),
         memory_gb=round(psutil.virtual_memory().total / 2**30),
     )

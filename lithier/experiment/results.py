@@ -68,7 +68,8 @@ class Vectors(NamedTuple):
 
 def kept_metrics(kept: np.ndarray, ranked: bool) -> CellMetrics:
     """Return a selector's metrics, given the positions of the columns that it kept."""
-    return CellMetrics(n_features=len(kept), kept=" ".join(map(str, kept + 1)), ranked=ranked)
+    numbers = " ".join(str(number) for number in (kept + 1).tolist())
+    return CellMetrics(n_features=len(kept), kept=numbers, ranked=ranked)
 
 
 class DrawnNode(TypedDict):
@@ -155,9 +156,11 @@ def _stability(kept: Sequence[str]) -> np.ndarray:
     sets = [np.array(numbers.split(), int) for numbers in kept]
     if len(sets) < 2:
         return np.full(len(sets), np.nan)
-    sizes, columns = np.array([len(indices) for indices in sets]), np.concatenate(sets)
-    arrays = np.ones(len(columns)), columns, np.cumsum([0, *sizes])
-    members = sparse.csr_matrix(arrays, shape=(len(sets), columns.max(initial=0) + 1))
+    sizes = np.array([len(indices) for indices in sets])
+    columns = np.concatenate(sets)
+    starts = np.cumsum([0, *sizes])
+    shape = len(sets), columns.max(initial=0) + 1
+    members = sparse.csr_matrix((np.ones(len(columns)), columns, starts), shape=shape)
     in_both = (members @ members.T).toarray()
     in_either = sizes + sizes[:, None] - in_both
     overlaps = np.divide(in_both, in_either, out=np.ones_like(in_both), where=in_either > 0)

@@ -38,23 +38,26 @@ def run_plan(
     datasets = fetch(results)
     if until == "fetch":
         return results
+
     cells = [cell for cell in plan.cells if cell.dataset.label not in results.left_out]
-    cell_keys = [
-        key_of(cell, datasets[source_key(cell.dataset)], encoders.of(cell).values()) for cell in cells
-    ]
+    cell_keys = []
+    for cell in cells:
+        source = source_key(cell.dataset)
+        cell_keys.append(key_of(cell, datasets[source], encoders.of(cell).values()))
     keys = _with_timed_companions(cell_keys, cells)
     distinct = dict(zip(keys, cells, strict=True))
+
     store = cache if until in ("evaluate", "t-test") else None  # a cell stopped early is not finished
-    cell_results = {key: cached for key in distinct if store and not force and (cached := store.get(key))}
+    cell_results = {}
+    if store and not force:
+        for key in distinct:
+            if cached := store.get(key):
+                cell_results[key] = cached
     waiting = {key: cell for key, cell in distinct.items() if key not in cell_results}
     datasets = _precompute_features(datasets, waiting.values(), encoders)
+    running = _run_waiting(waiting, datasets, until, workers, store)
+    cell_results.update(progress(running, len(cell_results), len(distinct)))
 
-    def run_waiting() -> Iterator[Finished]:
-        for timed, pool in (False, workers), (True, LocalWorkers(1)):  # nothing runs beside a timed cell
-            batch = {key: cell for key, cell in waiting.items() if timed == bool(cell.timing)}
-            yield from pool.run(make_tasks(batch, datasets, until, pool.n_tasks), store)
-
-    cell_results.update(progress(run_waiting(), len(cell_results), len(distinct)))
     for cell, key, cell_key in zip(cells, keys, cell_keys, strict=True):
         is_multilabel = results.data[cell.dataset.label].multilabel
         result = with_added_metrics(cell_results[key], plan.scorers, is_multilabel)
@@ -63,11 +66,26 @@ def run_plan(
         else:
             results.finished.append((cell, result))
             results.keys.append(cell_key)
-    cell_warnings = (message for _, result in results.finished for message in result.warnings)
-    # Reports are passed on, so they name a catalogue's files without this machine's folder.
-    messages = (text.replace(f"{data_home()}{os.sep}", "") for text in (*results.warnings, *cell_warnings))
-    results.warnings = list(dict.fromkeys(messages))
+    results.warnings = _distinct_warnings(results)
     return results
+
+
+def _run_waiting(
+    cells: dict[str, Cell], datasets: dict[str, Dataset], until: str, workers: Workers, store: Cache | None
+) -> Iterator[Finished]:
+    """Run the cells on the workers, and then the timed ones in this process, with nothing beside them."""
+    untimed = {key: cell for key, cell in cells.items() if not cell.timing}
+    timed = {key: cell for key, cell in cells.items() if cell.timing}
+    for batch, pool in (untimed, workers), (timed, LocalWorkers(1)):
+        yield from pool.run(make_tasks(batch, datasets, until, pool.n_tasks), store)
+
+
+def _distinct_warnings(results: Results) -> list[str]:
+    messages = list(results.warnings)
+    for _, result in results.finished:
+        messages += result.warnings
+    # Reports are passed on, so they name a catalogue's files without this machine's folder.
+    return list(dict.fromkeys(message.replace(f"{data_home()}{os.sep}", "") for message in messages))
 
 
 def _with_timed_companions(keys: Sequence[str], cells: Sequence[Cell]) -> list[str]:
@@ -77,10 +95,13 @@ def _with_timed_companions(keys: Sequence[str], cells: Sequence[Cell]) -> list[s
         if cell.timing:
             companions[split_key(cell)].add(key)
     joint = {split: "".join(sorted(group)) for split, group in companions.items()}
-    return [
-        sha256(f"{key} {joint[split_key(cell)]}".encode()).hexdigest()[: len(key)] if cell.timing else key
-        for key, cell in zip(keys, cells, strict=True)
-    ]
+    covering = []
+    for key, cell in zip(keys, cells, strict=True):
+        if cell.timing:
+            both = f"{key} {joint[split_key(cell)]}"
+            key = sha256(both.encode()).hexdigest()[: len(key)]
+        covering.append(key)
+    return covering
 
 
 class Encoders:
@@ -105,7 +126,9 @@ class Encoders:
             rows = _rows_drawn(dataset, [cell for cell in cells if name in self.of(cell)])
             if len(rows) and isinstance(all_rows, Inputs):
                 encoded[name] = EncodedTexts.of(identity, texts_of(all_rows.take(rows)), n_jobs=-1)
-        validation = dataset.validation and replace(dataset.validation, encoded=encoded)
+        validation = dataset.validation
+        if validation:
+            validation = replace(validation, encoded=encoded)
         return replace(dataset, encoded=encoded, validation=validation)
 
 
@@ -116,10 +139,11 @@ def _precompute_features(
     by_source = defaultdict(list)
     for cell in cells:
         by_source[source_key(cell.dataset)].append(cell)
-    return {
-        source: with_word_counts(encoders.with_vectors(datasets[source], source_cells), source_cells)
-        for source, source_cells in by_source.items()
-    }
+    prepared = {}
+    for source, source_cells in by_source.items():
+        dataset = encoders.with_vectors(datasets[source], source_cells)
+        prepared[source] = with_word_counts(dataset, source_cells)
+    return prepared
 
 
 def _encoder_names(choice: Choice) -> list[str]:
@@ -145,8 +169,10 @@ def _rows_drawn(dataset: Dataset, cells: Sequence[Cell]) -> np.ndarray:
     drawn = np.zeros((dataset.validation or dataset).n_rows, bool)
     if dataset.validation and any(cell.is_tuned for cell in cells):
         drawn[dataset.validation.rows] = True
-    for cell in {split_key(cell): cell for cell in cells}.values():
+    by_split = {split_key(cell): cell for cell in cells}
+    for cell in by_split.values():
         with suppress(LithierError):  # the cell itself will report the error
             split = make_split(dataset, cell)
-            drawn[split.train.rows] = drawn[split.test.rows] = True
+            drawn[split.train.rows] = True
+            drawn[split.test.rows] = True
     return np.flatnonzero(drawn)

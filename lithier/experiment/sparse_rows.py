@@ -28,7 +28,9 @@ def sparse_first(estimator: Any) -> Any:
         return estimator
     # The tags of a pipeline or an ensemble come from those of its parts.
     parts = [estimator, *(part for part in estimator.get_params().values() if hasattr(part, "fit"))]
-    return estimator if all(map(_declares_tags, parts)) else SparseFirst(estimator)
+    if all(_declares_tags(part) for part in parts):
+        return estimator
+    return SparseFirst(estimator)
 
 
 def densify_if_needed(estimator: Any, matrix: Any) -> Any:
@@ -83,17 +85,21 @@ class SparseFirst(BaseEstimator):
         if name.startswith("_") or name in ("estimator", "fitted_"):
             raise AttributeError(name)
         found = getattr(getattr(self, "fitted_", self.estimator), name)
-        return partial(self._apply, name) if name in _METHODS_OF_ROWS else found
+        if name in _METHODS_OF_ROWS:
+            return partial(self._apply, name)
+        return found
 
     def _fit(self, method: str, X: Any, y: Any) -> Any:
-        self._training, self._failure = (method, X, y), ""
+        self._fit_method = method
+        self._training_rows = X
+        self._training_labels = y
+        self._failure = ""  # how it failed on sparse rows
         self._working: set[str] = set()  # the methods that have taken sparse rows
         return self._attempt(method, self._fit_afresh, X)
 
     def _fit_afresh(self, X: Any) -> Any:
-        method, _, y = self._training
         self.fitted_ = deepcopy(self.estimator)  # a failed attempt may have changed its state
-        return getattr(self.fitted_, method)(X, y)
+        return getattr(self.fitted_, self._fit_method)(X, self._training_labels)
 
     def _apply(self, method: str, X: Any) -> Any:
         return self._attempt(method, lambda rows: getattr(self.fitted_, method)(rows), X)
@@ -104,16 +110,24 @@ class SparseFirst(BaseEstimator):
         if self._failure:
             return call(self._dense(X))
         try:
-            # Other cells share the rows, so a first call gets a copy. Later ones, which are timed, do not.
-            result = call(X if method in self._working else _StrictRows(X, copy=True))
-            self._working.add(method)
-            return _with_checked_shape(
-                method, sparse.csr_matrix(result) if isinstance(result, _StrictRows) else result, X.shape[0]
-            )
+            return self._call_sparse(method, call, X)
         except Exception as error:
             self._failure = _describe(error)
+        return self._retry_dense(method, call, X)
+
+    def _call_sparse(self, method: str, call: Callable[[Any], Any], X: Any) -> Any:
+        # Other cells share the rows, so a first call gets a copy. Later ones, which are timed, do not.
+        rows = X if method in self._working else _StrictRows(X, copy=True)
+        result = call(rows)
+        self._working.add(method)
+        if isinstance(result, _StrictRows):
+            result = sparse.csr_matrix(result)
+        return _with_checked_shape(method, result, X.shape[0])
+
+    def _retry_dense(self, method: str, call: Callable[[Any], Any], X: Any) -> Any:
         refit = method in _METHODS_OF_ROWS
-        dense, training = self._dense(X), self._dense(self._training[1]) if refit else None
+        dense = self._dense(X)
+        training = self._dense(self._training_rows) if refit else None
         try:
             if refit:  # what it stored while fitting may be sparse too
                 self._fit_afresh(training)
@@ -124,10 +138,12 @@ class SparseFirst(BaseEstimator):
             raise LithierError(f"{self._why_dense()}, and on dense ones ({_describe(error)}).") from error
 
     def _dense(self, X: Any) -> np.ndarray:
-        mend = "Or make it take SciPy's sparse matrices; with the tag `input_tags.sparse`, it gets no others."
-        return (
-            _to_dense(X, f"{self._why_dense()}, so it needs dense ones.", mend) if sparse.issparse(X) else X
+        if not sparse.issparse(X):
+            return X
+        advice = (
+            "Or make it take SciPy's sparse matrices; with the tag `input_tags.sparse`, it gets no others."
         )
+        return _to_dense(X, f"{self._why_dense()}, so it needs dense ones.", advice)
 
     def _why_dense(self) -> str:
         return f"{type(self.estimator).__name__} fails on sparse rows ({self._failure})"
@@ -156,11 +172,11 @@ def _declares_tags(estimator: Any) -> bool:
     return classes[0] not in outside or any("__sklearn_tags__" in vars(cls) for cls in outside)
 
 
-def _to_dense(matrix: Any, why: str, mend: str = "") -> np.ndarray:
+def _to_dense(matrix: Any, why: str, advice: str = "") -> np.ndarray:
     try:
         return to_dense(matrix)
     except LithierError as error:
-        raise LithierError(f"{why} {error} {mend}".strip()) from error
+        raise LithierError(f"{why} {error} {advice}".strip()) from error
 
 
 def _describe(error: Exception) -> str:

@@ -15,7 +15,11 @@ from lithier.statistics.splits import holdout, make_folds, rows_by_class
 from lithier.text.inputs import Inputs
 
 # Each use of random numbers has a separate stream, so that adding one does not change the others.
-_ESTIMATOR_STREAM, NOISE_STREAM, _TRAIN_SIZE_STREAM, _VALIDATION_STREAM = 1, 2, 3, 4
+_ESTIMATOR_STREAM = 1
+NOISE_STREAM = 2
+_TRAIN_SIZE_STREAM = 3
+_VALIDATION_STREAM = 4
+
 GIVEN_SPLITS = ("fixed", "given_folds")  # the kinds that are the same in each repeat
 _SIZE_TOLERANCE = 1.5  # a test part that is so many times too large or too small gets a warning
 
@@ -32,7 +36,9 @@ class Sample(NamedTuple):
 
     def strata(self) -> np.ndarray:
         """Return the labels to stratify by: the classes, or a constant for multilabel data."""
-        return np.zeros(len(self.rows), int) if sparse.issparse(self.labels) else self.labels
+        if sparse.issparse(self.labels):
+            return np.zeros(len(self.rows), int)
+        return self.labels
 
 
 @dataclass(frozen=True)
@@ -57,14 +63,15 @@ class Split:
                 raise LithierError("`tune` has no validation row of the classes that were drawn.")
             yield replace(self, test=self.validation)
             return
-        random, strata, groups = (
-            np.random.default_rng(self.seed),
-            self.train.strata(),
-            groups[self.train.rows],
-        )
+        random = np.random.default_rng(self.seed)
+        strata = self.train.strata()
+        groups = groups[self.train.rows]
         if self.group:
             check_groups(strata, groups, 2, "For `tune`, a training part", self.group)
-        for is_test in (group_folds if self.group else make_folds)(strata, n_folds, random, groups):
+            folds = group_folds(strata, n_folds, random, groups)
+        else:
+            folds = make_folds(strata, n_folds, random, groups)
+        for is_test in folds:
             if is_test.any():
                 yield replace(self, train=self.train.part(~is_test), test=self.train.part(is_test))
 
@@ -77,7 +84,8 @@ def split_key(cell: Cell) -> str:
 
 def make_split(dataset: Dataset, cell: Cell) -> Split:
     """Return the cell's split, which is determined by the config's seed, the repeat and the fold."""
-    keys, random = cell.dataset.keys, np.random.default_rng([cell.seed, cell.repeat])
+    keys = cell.dataset.keys
+    random = np.random.default_rng([cell.seed, cell.repeat])
     classes = class_pool(dataset, keys.pool, keys.classes)
     given_test = dataset.given_test(cell.fold)
     if dataset.multilabel:
@@ -90,30 +98,43 @@ def make_split(dataset: Dataset, cell: Cell) -> Split:
     if dataset.validation:
         validation = _draw_validation(dataset.validation, classes, sample, cell)
     if keys.protocol:
-        return Split(keys.protocol, sample, sample, classes, seed, validation=validation)
+        return Split(
+            kind=keys.protocol, train=sample, test=sample, classes=classes, seed=seed, validation=validation
+        )
 
-    strata, groups = sample.strata(), dataset.groups[sample.rows]
-    group = dataset.group.column if dataset.group else None
-    if given_test is not None:
+    if given_test is None:
+        kind = "folds" if keys.folds else "holdout"
+        is_test = _draw_test_rows(dataset, sample, cell, random)
+    else:
         kind = "given_folds" if cell.dataset.n_folds > 1 else "fixed"
         is_test = given_test[sample.rows]
-    elif group:
-        kind, is_test = (
-            "folds" if keys.folds else "holdout",
-            _test_groups(cell, strata, groups, group, random),
-        )
-    elif keys.folds:
-        kind, is_test = "folds", make_folds(strata, keys.folds, random, groups)[cell.fold]
-    else:
-        kind, is_test = "holdout", holdout(strata, keys.train_share, random, groups)
     if not is_test.any():
         raise LithierError("No row is left for testing. Draw more rows of each class.")
     train = sample.part(~is_test)
     if keys.train_size:
-        train = train.part(
-            subsample_mask(train.strata(), keys.train_size, _random_stream(cell, _TRAIN_SIZE_STREAM))
-        )
-    return Split(kind, train, sample.part(is_test), classes, seed, group, validation)
+        is_kept = subsample_mask(train.strata(), keys.train_size, _random_stream(cell, _TRAIN_SIZE_STREAM))
+        train = train.part(is_kept)
+    return Split(
+        kind=kind,
+        train=train,
+        test=sample.part(is_test),
+        classes=classes,
+        seed=seed,
+        group=dataset.group_name,
+        validation=validation,
+    )
+
+
+def _draw_test_rows(dataset: Dataset, sample: Sample, cell: Cell, random: np.random.Generator) -> np.ndarray:
+    """Return a mask of the sample's rows that the cell's fold or holdout tests."""
+    keys = cell.dataset.keys
+    strata = sample.strata()
+    groups = dataset.groups[sample.rows]
+    if dataset.group_name:
+        return _test_groups(cell, strata, groups, dataset.group_name, random)
+    if keys.folds:
+        return make_folds(strata, keys.folds, random, groups)[cell.fold]
+    return holdout(strata, keys.train_share, random, groups)
 
 
 def _draw_validation(validation: Dataset, classes: Sequence[str], sample: Sample, cell: Cell) -> Sample:
@@ -124,7 +145,8 @@ def _draw_validation(validation: Dataset, classes: Sequence[str], sample: Sample
     if not pool:
         return Sample(np.arange(0), np.empty(0, object))
     random = _random_stream(cell, _VALIDATION_STREAM)
-    of_pool = draw(validation, pool, None, None, cell.dataset.keys.single_topic, random)
+    single_topic = cell.dataset.keys.single_topic
+    of_pool = draw(validation, pool, n_classes=None, per_class=None, single_topic=single_topic, random=random)
     drawn = set(sample.labels)
     return of_pool.part(np.array([label in drawn for label in of_pool.labels], bool))
 
@@ -133,12 +155,15 @@ def _test_groups(
     cell: Cell, strata: np.ndarray, groups: np.ndarray, column: str, random: np.random.Generator
 ) -> np.ndarray:
     """Return a mask of the test rows where the data names its groups. Warn if they fit the share badly."""
-    keys, label = cell.dataset.keys, cell.dataset.label
+    keys = cell.dataset.keys
+    label = cell.dataset.label
     check_groups(strata, groups, keys.folds or 2, f"The sample of {label}", column)
     if keys.folds:
-        share, is_test = 1 / keys.folds, group_folds(strata, keys.folds, random, groups)[cell.fold]
+        share = 1 / keys.folds
+        is_test = group_folds(strata, keys.folds, random, groups)[cell.fold]
     else:
-        share, is_test = 1 - keys.train_share, group_holdout(strata, keys.train_share, random, groups)
+        share = 1 - keys.train_share
+        is_test = group_holdout(strata, keys.train_share, random, groups)
     if not share / _SIZE_TOLERANCE <= is_test.mean() <= share * _SIZE_TOLERANCE:
         warn(
             f"{label}: the groups of {column!r} are so few or uneven that a test part is far from "
@@ -149,12 +174,17 @@ def _test_groups(
 
 def check_groups(strata: np.ndarray, groups: np.ndarray, n_parts: int, what: str, column: str) -> None:
     """Raise an error unless each part of a split can get a group. `what` names the rows in the message."""
-    if (n_groups := count_testable(strata, groups)) < n_parts:
-        raise LithierError(
-            f"{what} has {n_groups} group(s) of {column!r} to test, and the split needs {n_parts}. "
-            "Groups with copies of one row count as one, and a group that shares no class with another only "
-            f"trains. Name a column with more values as `group`{', or give fewer `folds`' * (n_parts > 2)}."
-        )
+    n_groups = count_testable(strata, groups)
+    if n_groups >= n_parts:
+        return
+    advice = "Name a column with more values as `group`"
+    if n_parts > 2:
+        advice += ", or give fewer `folds`"
+    raise LithierError(
+        f"{what} has {n_groups} group(s) of {column!r} to test, and the split needs {n_parts}. "
+        "Groups with copies of one row count as one, and a group that shares no class with another only "
+        f"trains. {advice}."
+    )
 
 
 def _random_stream(cell: Cell, use: int) -> np.random.Generator:
@@ -168,10 +198,9 @@ def class_pool(dataset: Dataset, pool: Sequence[str] | None, n_classes: int | No
         raise LithierError(
             f"No document has the class {quoted_list(absent)}. The data has {quoted_list(dataset.members)}."
         )
-    if (n_classes or 2) > len(names):
-        raise LithierError(
-            f"{n_classes or 2} classes are needed, and there are only {len(names)} to draw from."
-        )
+    n_needed = n_classes or 2
+    if n_needed > len(names):
+        raise LithierError(f"{n_needed} classes are needed, and there are only {len(names)} to draw from.")
     return names
 
 
@@ -194,15 +223,16 @@ def draw(
         given_test = np.zeros(n_rows, bool)
     is_available = np.ones(n_rows, bool)
     if single_topic:
-        is_available = (
-            np.bincount(np.concatenate([dataset.members[name] for name in pool]), minlength=n_rows) == 1
-        )
+        memberships = np.concatenate([dataset.members[name] for name in pool])
+        is_available = np.bincount(memberships, minlength=n_rows) == 1
     labels = np.full(n_rows, None, object)
     for name in sorted(classes, key=lambda name: (len(dataset.members[name]), name)):
-        rows = random.permutation(dataset.members[name][is_available[dataset.members[name]]])
+        members = dataset.members[name]
+        rows = random.permutation(members[is_available[members]])
         fixed_test = given_test[rows]
         rows = np.concatenate([rows[~fixed_test][:per_class], rows[fixed_test]])
-        labels[rows], is_available[rows] = name, False
+        labels[rows] = name
+        is_available[rows] = False
     rows = np.flatnonzero(labels.astype(bool))
     return Sample(rows, labels[rows])
 
@@ -221,14 +251,16 @@ def draw_with_all_labels(dataset: Dataset, classes: Sequence[str]) -> Sample:
     if isinstance(dataset.X, Inputs):
         labelled = np.concatenate([np.arange(0), *dataset.members.values()])
         rows = np.append(rows, np.setdiff1d(dataset.rows, labelled))
-    return Sample(np.unique(rows), indicators[np.unique(rows)])
+    rows = np.unique(rows)
+    return Sample(rows, indicators[rows])
 
 
 def subsample_mask(labels: np.ndarray, size: int, random: np.random.Generator) -> np.ndarray:
     """Return a mask for a stratified sample of `size` rows. A larger size only adds rows."""
     priorities = np.zeros(len(labels))
     for rows in rows_by_class(labels).values():
-        priorities[random.permutation(rows)] = (np.arange(len(rows)) + random.random() / len(rows)) / len(
-            rows
-        )
-    return np.argsort(np.argsort(priorities, kind="stable")) < size
+        # Each class's rows are spread evenly from 0 to 1, with a jitter that breaks ties between classes.
+        jitter = random.random() / len(rows)
+        priorities[random.permutation(rows)] = (np.arange(len(rows)) + jitter) / len(rows)
+    ranks = np.argsort(np.argsort(priorities, kind="stable"))
+    return ranks < size

@@ -34,7 +34,8 @@ def run_cells(dataset: Dataset, cells: Sequence[Cell], until: str) -> Iterator[C
 
     Either none of the cells is timed, or they are the timed cells of one split.
     """
-    memo, timing = Memo(), cells[0].timing
+    memo = Memo()
+    timing = cells[0].timing
     remember(dataset.encoded.values())
     n_together = MAX_IN_TURNS if timing else 1
     with threadpool_limits(1):  # BLAS sums in an order that depends on its number of threads
@@ -54,14 +55,16 @@ def run_cells(dataset: Dataset, cells: Sequence[Cell], until: str) -> Iterator[C
 def _run_cell(
     dataset: Dataset, cell: Cell, until: str, memo: Memo, timed: list[tuple[CellResult, Stopwatch]]
 ) -> CellResult:
+
+    def make_vectorizer() -> Vectorizer:
+        return Vectorizer(dataset, make_split(dataset, cell))
+
     result = CellResult()
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("default")
         warnings.simplefilter("ignore", DeprecationWarning)
         try:
-            vectorizer = memo.get(
-                "split", split_key(cell), lambda: Vectorizer(dataset, make_split(dataset, cell))
-            )
+            vectorizer = memo.get("split", split_key(cell), make_vectorizer)
             for stage in _run_stages(vectorizer, cell, result, timed):
                 if stage == until:
                     break
@@ -77,14 +80,16 @@ def _run_stages(
     vectorizer: Vectorizer, cell: Cell, result: CellResult, timed: list[tuple[CellResult, Stopwatch]]
 ) -> Iterator[str]:
     """Fill in the result, yielding each stage's name when it ends. A cell to be timed joins `timed`."""
-    dataset, split = vectorizer.dataset, vectorizer.split
+    dataset = vectorizer.dataset
+    split = vectorizer.split
     is_first_split = cell.repeat == cell.fold == 0
     if cell.is_tuned:
         cell, result.tuned = tune(dataset, split, cell)
     vectors = vectorizer.vectorize(cell)
     result.metrics |= vectorizer.memo.get("sizes", None, partial(_split_sizes, split, dataset))
     result.metrics |= vectors.metrics
-    result.outline = vectors.outline if is_first_split else None
+    if is_first_split:
+        result.outline = vectors.outline
     if cell.timing and vectors.select_seconds is not None:
         result.metrics["select_seconds"] = vectors.select_seconds
     yield "vectorize"
@@ -109,16 +114,20 @@ def _run_stages(
         result.metrics["fit_seconds"] = perf_counter() - start
     yield "train"
 
-    scores, result.by_class, result.predictions = evaluate(problem, split)  # this also warms up the timing
-    result.metrics |= scores | count_evaluations(problem)
+    scored = evaluate(problem, split)  # this also warms up the timing
+    result.by_class = scored.by_class
+    result.predictions = scored.predictions
+    result.metrics |= scored.metrics | count_evaluations(problem)
     result.class_scores = class_scores(problem, split, cell.keeps)
     if cell.timing:
         timed.append((result, prediction_stopwatch(problem, split, cell.timing)))
 
 
 def _split_sizes(split: Split, dataset: Dataset) -> CellMetrics:
-    train, test = split.train, split.test
-    n_classes = len(split.classes) if train.labels.ndim == 2 else len({*train.labels, *test.labels})
+    train = split.train
+    test = split.test
+    is_multilabel = train.labels.ndim == 2
+    n_classes = len(split.classes) if is_multilabel else len({*train.labels, *test.labels})
     sizes = CellMetrics(
         split=split.kind,
         n_classes=n_classes,
@@ -134,8 +143,10 @@ def _split_sizes(split: Split, dataset: Dataset) -> CellMetrics:
 
 def tune(dataset: Dataset, split: Split, cell: Cell) -> tuple[Cell, Dimensions]:
     """Return the cell with its best candidates, and the chosen values. No test row is used."""
-    combinations = product(*(getattr(cell, axis).candidate_choices() for axis in METHOD_AXES))
-    candidates = [cell._replace(**dict(zip(METHOD_AXES, choices, strict=True))) for choices in combinations]
+    candidates = []
+    for choices in product(*(getattr(cell, axis).candidate_choices() for axis in METHOD_AXES)):
+        by_axis = dict(zip(METHOD_AXES, choices, strict=True))
+        candidates.append(cell._replace(**by_axis))
     scores = []
     for inner in split.inner_splits(cell.tuning.folds, dataset.groups):
         vectorizer = Vectorizer(dataset.validation or dataset, inner)
@@ -148,13 +159,20 @@ def tune(dataset: Dataset, split: Split, cell: Cell) -> tuple[Cell, Dimensions]:
             f"{cell.tuning.metric} is undefined on the rows that `tune` scores on. They may lack a class."
         )
     means = np.mean(defined, axis=0).round(12)
-    best = candidates[int(np.where(np.isnan(means), -np.inf, means).argmax())]
-    return best, {
-        f"{axis}.{key}": as_dimension(getattr(best, axis).parameters[key])
-        for axis in METHOD_AXES
-        for first in getattr(cell, axis).candidates[:1]
-        for key in first
-    }
+    means = np.where(np.isnan(means), -np.inf, means)
+    best = candidates[int(means.argmax())]
+    return best, _tuned_values(cell, best)
+
+
+def _tuned_values(cell: Cell, best: Cell) -> Dimensions:
+    """Return the best candidate's value of each parameter that the cell has under `tune`."""
+    values = {}
+    for axis in METHOD_AXES:
+        candidates = getattr(cell, axis).candidates
+        if candidates:
+            for key in candidates[0]:
+                values[f"{axis}.{key}"] = as_dimension(getattr(best, axis).parameters[key])
+    return values
 
 
 def _score_candidate(vectorizer: Vectorizer, cell: Cell) -> float:
@@ -165,5 +183,8 @@ def _score_candidate(vectorizer: Vectorizer, cell: Cell) -> float:
     if scorer is None:
         metrics: Mapping[str, Any] = scored.metrics
         return metrics[cell.tuning.metric]
-    scores = class_scores(problem, vectorizer.split, [scorer.needs] if scorer.needs != "labels" else [])
-    return scorer.sign * scorer.score(Answers(scored.predictions, scores, vectorizer.dataset.multilabel))
+    scores = {}
+    if scorer.needs != "labels":
+        scores = class_scores(problem, vectorizer.split, [scorer.needs])
+    answers = Answers(scored.predictions, scores, vectorizer.dataset.multilabel)
+    return scorer.sign * scorer.score(answers)

@@ -34,7 +34,8 @@ def warm_up(problem: Problem) -> None:
 def prediction_stopwatch(problem: Problem, split: Split, timing: Timing) -> Stopwatch:
     """Return a stopwatch for predicting some test rows. It repeats a quick call, and gives the mean."""
     chosen = np.random.default_rng(split.seed).permutation(len(split.test.rows))[: timing.documents]
-    classifier, rows = problem.classifier, _safe_indexing(problem.test, chosen)
+    classifier = problem.classifier
+    rows = _safe_indexing(problem.test, chosen)
     timer = Timer(lambda: classifier.predict(rows))
     n_calls = ceil(_SECONDS_PER_TIMING / max(timer.timeit(1), 1e-6))
     return lambda: timer.timeit(n_calls) / n_calls

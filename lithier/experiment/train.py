@@ -42,13 +42,20 @@ def make_problem(cell: Cell, vectors: Vectors, dataset: Dataset, split: Split) -
         labels = to_dense(labels)
     if sparse.issparse(vectors.train):
         classifier = sparse_first(classifier)
-    train, test = (densify_if_needed(classifier, part) for part in (vectors.train, vectors.test))
-    return Problem(classifier, train, labels, test, vectors.embedding_columns)
+    return Problem(
+        classifier=classifier,
+        train=densify_if_needed(classifier, vectors.train),
+        labels=labels,
+        test=densify_if_needed(classifier, vectors.test),
+        embedding_columns=vectors.embedding_columns,
+    )
 
 
 def train(problem: Problem, graph: Graph | None = None) -> None:
     """Fit the classifier, using the hierarchy from the build-hierarchy stage if there is one."""
-    options: dict[str, Any] = {"graph": graph} if graph else {}
+    options: dict[str, Any] = {}
+    if graph:
+        options["graph"] = graph
     if isinstance(problem.classifier, RelaxedHierarchyClassifier) and len(problem.embedding_columns):
         options["embedding_columns"] = problem.embedding_columns
     problem.classifier.fit(problem.train, problem.labels, **options)

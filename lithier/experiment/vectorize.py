@@ -67,11 +67,10 @@ class Vectorizer:
         """Return the cell's matrices."""
         key = [cell.features, cell.weighting, cell.selection]
         if cell.dataset.kind is DataKind.TABLE:
-            vectors = self.memo.get("vectors", key, partial(table_vectors, self.dataset, self.split, cell))
+            compute = partial(table_vectors, self.dataset, self.split, cell)
         else:
-            vectors = self.memo.get(
-                "vectors", key, partial(_text_vectors, self.dataset, self.split, cell, self.memo)
-            )
+            compute = partial(_text_vectors, self.dataset, self.split, cell, self.memo)
+        vectors = self.memo.get("vectors", key, compute)
         if vectors.metrics.get("n_features") == 0:
             warn(
                 f"{cell.selection.label} keeps no feature of {cell.dataset.label} in at least one split, "
@@ -83,14 +82,16 @@ class Vectorizer:
 def _text_vectors(dataset: Dataset, split: Split, cell: Cell, memo: Memo) -> Vectors:
     """Count, weight, select and scale. The memo shares the counts and the choice of terms between cells."""
     if cell.features == NONE and isinstance(dataset.X, Inputs):
-        return Vectors(
-            _raw_texts(dataset, split.train.rows), _raw_texts(dataset, split.test.rows), CellMetrics()
-        )
-    counted, test_counts = memo.get(
-        "counts", cell.features, lambda: _count_features(dataset, split, cell.features)
-    )
-    train_counts, labels = [counts for _, counts in counted], split.train.labels
-    weighting, selector = _build_weighting(cell, split.seed, counted), _build_term_selector(cell, split)
+        train_texts = _raw_texts(dataset, split.train.rows)
+        test_texts = _raw_texts(dataset, split.test.rows)
+        return Vectors(train_texts, test_texts, CellMetrics())
+
+    count = partial(_count_features, dataset, split, cell.features)
+    counted, test_counts = memo.get("counts", cell.features, count)
+    train_counts = [counts for _, counts in counted]
+    labels = split.train.labels
+    weighting = _build_weighting(cell, split.seed, counted)
+    selector = _build_term_selector(cell, split)
     metrics = CellMetrics(attributes=sum(counts.n_columns for counts in train_counts))
     if weighting.scheme == AUTO:
         weighting = weighting.chosen(partial(_median_words, dataset, split))
@@ -105,7 +106,9 @@ def _text_vectors(dataset: Dataset, split: Split, cell: Cell, memo: Memo) -> Vec
         start = perf_counter()
         train = selector.fit_transform(densify_if_needed(selector, as_matrix(rows)), labels)
         test = selector.transform(densify_if_needed(selector, as_matrix(space.combine(test_counts))))
-        return Vectors(train, test, metrics | CellMetrics(n_features=train.shape[1]), perf_counter() - start)
+        seconds = perf_counter() - start
+        metrics["n_features"] = train.shape[1]
+        return Vectors(train, test, metrics, select_seconds=seconds)
 
     if not cell.timing:  # a timed selector does all its own work
         _share_scores(selector, cell, memo)
@@ -123,16 +126,22 @@ def _text_vectors(dataset: Dataset, split: Split, cell: Cell, memo: Memo) -> Vec
         unselected = FeatureSpace(space.blocks, norm, by_block=False).keeping(seen)
         return supported(as_matrix(unselected.combine(train_counts)))
 
-    selection, by_block = _TimedSelection(select), cell.features.name != BAG_OF_WORDS
+    selection = _TimedSelection(select)
+    by_block = cell.features.name != BAG_OF_WORDS
     space, rows = fit_features(counted, weighting, 1, labels, selection, by_block)
-    train, test = as_matrix(rows), as_matrix(space.combine(test_counts))
+    train = as_matrix(rows)
+    test = as_matrix(space.combine(test_counts))
     if weighting.absent:
-        train, test = to_dense(train), to_dense(test)
+        train = to_dense(train)
+        test = to_dense(test)
     metrics["n_features"] = len(selection.terms)
-    if selector is not None and cell.dataset.kind is DataKind.MATRIX:
+    if selector is None:
+        return Vectors(train, test, metrics, embedding_columns=space.embedding_columns)
+    if cell.dataset.kind is DataKind.MATRIX:
         metrics |= kept_metrics(selection.terms, ranked=False)
-    seconds = None if selector is None else selection.seconds
-    return Vectors(train, test, metrics, seconds, embedding_columns=space.embedding_columns)
+    return Vectors(
+        train, test, metrics, select_seconds=selection.seconds, embedding_columns=space.embedding_columns
+    )
 
 
 def _share_scores(selector: Any, cell: Cell, memo: Memo) -> None:
@@ -153,7 +162,8 @@ def _median_words(dataset: Dataset, split: Split) -> float:
     """Return the length of the median training text. That of a row of counts is their sum."""
     if isinstance(dataset.X, Inputs):
         return dataset.X.take(split.train.rows).median_words()
-    return float(np.median(np.asarray(dataset.X[split.train.rows].sum(axis=1))))
+    lengths = np.asarray(dataset.X[split.train.rows].sum(axis=1))
+    return float(np.median(lengths))
 
 
 def _frequent_terms(train_counts: Sequence[CsrArrays], features: Choice) -> np.ndarray:
@@ -188,21 +198,31 @@ def _count_features(
         return _split_rows([dataset.X], split)
     if features.name == BAG_OF_WORDS:
         return _split_rows(dataset.word_counts[features.parameters["ngrams"]], split)
-    train, test = dataset.X.take(split.train.rows), dataset.X.take(split.test.rows)
+    train = dataset.X.take(split.train.rows)
+    test = dataset.X.take(split.test.rows)
     featurizer = features.build_for_cell("features", split.seed)
     if isinstance(featurizer, FeatureSettings):
-        if isinstance(
-            featurizer.encoder, str
-        ):  # a cluster's worker has the vectors, and may lack the encoder
+        # A cluster's worker has the vectors, and may lack the encoder.
+        if isinstance(featurizer.encoder, str):
             featurizer = replace(featurizer, encoder=dataset.encoded[featurizer.encoder].identity)
         counted = featurizer.count(train, n_jobs=1)
         return counted, [extractor.extract(test) for extractor, _ in counted]
-    counted, test_counts, categories = [], [], count_categories(train)
+    return _count_by_transformer(featurizer, train, test, split.train.labels)
+
+
+def _count_by_transformer(
+    featurizer: Any, train: Inputs, test: Inputs, labels: Any
+) -> tuple[list[Counted], list[CsrArrays]]:
+    """Fit a copy of an imported transformer to each column of texts. Categories are counted as usual."""
+    categories = count_categories(train)
+    counted = []
+    test_counts = []
     for column in range(train.n_texts):
         transformer = clone(featurizer)
-        counted.append(_as_block(transformer.fit_transform(train.columns[column], split.train.labels)))
+        counted.append(_as_block(transformer.fit_transform(train.columns[column], labels)))
         test_counts.append(_as_rows(transformer.transform(test.columns[column])))
-    return counted + categories, test_counts + [extractor.extract(test) for extractor, _ in categories]
+    test_counts += [extractor.extract(test) for extractor, _ in categories]
+    return counted + categories, test_counts
 
 
 def _split_rows(blocks: Sequence[sparse.csr_matrix], split: Split) -> tuple[list[Counted], list[CsrArrays]]:
@@ -241,11 +261,9 @@ def _hstack(blocks: Sequence[CsrArrays]) -> sparse.csr_matrix:
 def _raw_texts(dataset: Dataset, rows: np.ndarray) -> list[str] | pd.DataFrame:
     """Return the texts as a list, or as a frame if the corpus has several columns."""
     columns = dataset.X.take(rows).columns
-    return (
-        columns[0]
-        if len(columns) == 1
-        else pd.DataFrame(dict(zip(dataset.layout.inputs, columns, strict=True)))
-    )
+    if len(columns) == 1:
+        return columns[0]
+    return pd.DataFrame(dict(zip(dataset.layout.inputs, columns, strict=True)))
 
 
 def _build_weighting(cell: Cell, seed: int, counted: Sequence[Counted]) -> Weighting:
@@ -284,9 +302,8 @@ def _build_term_selector(cell: Cell, split: Split) -> Any:
     selector = cell.selection.build_for_cell("selection", split.seed)
     if selector is not None and sparse.issparse(split.train.labels):  # the file's first rows did not show it
         raise LithierError("Features are selected for one label per text. Use `selection: none`.")
-    if mutual_info_classif == getattr(
-        selector, "score_func", None
-    ):  # its options can only be passed as arguments
+    # Its options can only be passed as arguments.
+    if getattr(selector, "score_func", None) == mutual_info_classif:
         if cell.selection.name == "mutual_information":
             selector.score_func = lambda X, y: mutual_info_classif(X != 0, y)
         else:

@@ -60,6 +60,7 @@ def make_tasks(
     cells: Mapping[str, Cell], datasets: Mapping[str, Dataset], until: str, min_tasks: int
 ) -> list[Task]:
     """Make one task per split, so that shared stages run once. Split further only to keep workers busy."""
+    # From coarse to fine: a whole split, the cells that share their matrices, and single cells.
     groupings: list[Callable[[Cell], object]] = [
         lambda _: "",
         lambda cell: (cell.features, cell.weighting, cell.selection),
@@ -68,11 +69,17 @@ def make_tasks(
     for within_split in groupings:
         groups: dict[str, Task] = {}
         for key, cell in cells.items():
-            task = Task(datasets[source_key(cell.dataset)], {}, until)
-            groups.setdefault(f"{split_key(cell)} {within_split(cell)}", task).cells[key] = cell
+            group = f"{split_key(cell)} {within_split(cell)}"
+            if group not in groups:
+                groups[group] = Task(datasets[source_key(cell.dataset)], {}, until)
+            groups[group].cells[key] = cell
         if len(groups) >= min_tasks:
             break
-    tasks = list(groups.values())
+    return _with_last_round_filled(list(groups.values()), min_tasks)
+
+
+def _with_last_round_filled(tasks: list[Task], min_tasks: int) -> list[Task]:
+    """Divide the tasks of the last round among the workers that it would leave idle."""
     n_in_last_round = len(tasks) % min_tasks
     if not n_in_last_round:
         return tasks
@@ -90,9 +97,8 @@ def _divide(task: Task, n_parts: int) -> list[Task]:
 
 def work(task: Task, store: Cache | None) -> Iterator[Finished]:
     """Run a task in this process, storing each cell as it ends."""
-    for key, result in zip(
-        task.cells, run_cells(task.dataset, [*task.cells.values()], task.until), strict=True
-    ):
+    results = run_cells(task.dataset, list(task.cells.values()), task.until)
+    for key, result in zip(task.cells, results, strict=True):
         if store:
             store.put(key, result)
         yield key, result
@@ -110,10 +116,10 @@ class LocalWorkers(NamedTuple):
                 yield from work(task, store)
             return
         # The tasks are alike, so if the first has to compile, it gives the notice for all.
-        jobs = [
-            partial(_work_in_subprocess, task, store, os.getpid(), NOTICE.is_given or number > 0)
-            for number, task in enumerate(tasks)
-        ]
+        jobs = []
+        for number, task in enumerate(tasks):
+            is_quiet = NOTICE.is_given or number > 0
+            jobs.append(partial(_work_in_subprocess, task, store, os.getpid(), is_quiet))
         paths = {path for task in tasks for cell in task.cells.values() for path in cell.import_paths()}
         run_jobs = run_in_forks if can_fork(paths) else _run_in_new_processes
         try:
@@ -175,7 +181,8 @@ class Cluster(NamedTuple):
         """Run the tasks, resubmitting those that Dask cancels because their data was lost with a worker."""
         from distributed import as_completed
 
-        pending, cancelled = self._submit(tasks), []
+        pending = self._submit(tasks)
+        cancelled = []
         for future in as_completed(list(pending), loop=self.client.loop):
             task = pending.pop(future)
             try:
@@ -197,12 +204,14 @@ class Cluster(NamedTuple):
             key: self.client.scatter([dataset], broadcast=True, hash=False)[0]
             for key, dataset in datasets.items()
         }
-        return {
-            self.client.submit(
-                _work_on_cluster, sent[id(task.dataset)], task.cells, task.until, code_digest(), pure=False
-            ): task
-            for task in tasks
-        }
+        pending = {}
+        for task in tasks:
+            dataset = sent[id(task.dataset)]
+            future = self.client.submit(
+                _work_on_cluster, dataset, task.cells, task.until, code_digest(), pure=False
+            )
+            pending[future] = task
+        return pending
 
 
 @contextmanager
@@ -256,7 +265,8 @@ def _require_lithier(client: Any) -> None:
         client.run_on_scheduler(resolve_name, probe)
     except ImportError as error:
         answers[client.scheduler.address] = error
-    if errors := {address: answer for address, answer in answers.items() if isinstance(answer, Exception)}:
+    errors = {address: answer for address, answer in answers.items() if isinstance(answer, Exception)}
+    if errors:
         raise LithierError(
             f"lithier cannot be imported at {quoted_list(errors, most=3)} "
             f"({next(iter(errors.values()))}). Install "

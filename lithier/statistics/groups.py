@@ -14,7 +14,8 @@ from scipy.sparse.csgraph import connected_components
 from lithier.codes import factorize
 from lithier.compiled import kernel
 
-_MAX_PASSES, _SWAPS_PER_PASS = 20, 100_000
+_MAX_PASSES = 20
+_SWAPS_PER_PASS = 100_000
 _LEAST_GAIN = 1e-6  # anything smaller may be rounding error
 
 
@@ -37,9 +38,11 @@ def join_groups(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     >>> join_groups(np.array([0, 0, 1, 2]), np.array([0, 1, 1, 2])).tolist()
     [0, 0, 0, 1]
     """
-    n_first, n_nodes = first.max() + 1, first.max() + second.max() + 2
+    n_first = first.max() + 1
+    n_nodes = n_first + second.max() + 1
     links = sparse.csr_matrix((np.ones(len(first)), (first, n_first + second)), (n_nodes, n_nodes))
-    return connected_components(links, directed=False)[1][first]
+    _, components = connected_components(links, directed=False)
+    return components[first]
 
 
 def group_folds(
@@ -59,15 +62,19 @@ def group_holdout(
 
 def count_testable(labels: np.ndarray, groups: np.ndarray) -> int:
     """Count the groups that a split may test: those that share a class with another group."""
-    return int(_is_testable(_rows_by_group_and_class(labels, factorize(groups)[0])).sum())
+    group_of_row, _ = factorize(groups)
+    counts = _rows_by_group_and_class(labels, group_of_row)
+    return int(_is_testable(counts).sum())
 
 
 def _rows_by_group_and_class(labels: np.ndarray, group_of_row: np.ndarray) -> sparse.csr_matrix:
-    return sparse.csr_matrix((np.ones(len(labels)), (group_of_row, factorize(labels)[0])))
+    class_of_row, _ = factorize(labels)
+    return sparse.csr_matrix((np.ones(len(labels)), (group_of_row, class_of_row)))
 
 
 def _is_testable(counts: sparse.csr_matrix) -> np.ndarray:
-    return counts @ (counts.getnnz(axis=0) > 1) > 0
+    is_shared_class = counts.getnnz(axis=0) > 1
+    return counts @ is_shared_class > 0
 
 
 def _assign_parts(
@@ -78,12 +85,10 @@ def _assign_parts(
     first_tested: int,
 ) -> np.ndarray:
     """Return each row's part, or -1 if it always trains."""
-    group_of_row = factorize(groups)[0]
+    group_of_row, _ = factorize(groups)
     counts = _rows_by_group_and_class(labels, group_of_row)
-    part_of_group, order = (
-        np.full(counts.shape[0], -1),
-        random.permutation(np.flatnonzero(_is_testable(counts))),
-    )
+    part_of_group = np.full(counts.shape[0], -1)
+    order = random.permutation(np.flatnonzero(_is_testable(counts)))
     if len(order) <= len(shares):
         part_of_group[order] = np.arange(len(order))
         return part_of_group[group_of_row]
@@ -93,10 +98,19 @@ def _assign_parts(
     parts = random.permutation(np.append(np.arange(len(shares)), others))
     # All rows together are one more class, which keeps the parts' sizes right.
     rows = sparse.hstack([counts[order], sparse.csr_matrix(counts[order].sum(axis=1))], format="csr")
-    totals, held = np.ravel(rows.sum(axis=0)), np.zeros((len(shares), rows.shape[1]))
+    held = np.zeros((len(shares), rows.shape[1]))
     np.add.at(held, (np.repeat(parts, rows.getnnz(axis=1)), rows.indices), rows.data)
-    arrays = rows.indptr.astype(np.intp), rows.indices.astype(np.intp), rows.data
-    _balance(_Assignment(parts, held, *arrays, totals, np.array(shares), first_tested))
+    assignment = _Assignment(
+        parts=parts,
+        held=held,
+        starts=rows.indptr.astype(np.intp),
+        classes=rows.indices.astype(np.intp),
+        sizes=rows.data,
+        totals=np.ravel(rows.sum(axis=0)),
+        shares=np.array(shares),
+        first_tested=first_tested,
+    )
+    _balance(assignment)  # it changes `parts` in place
     part_of_group[order] = parts
     return part_of_group[group_of_row]
 

@@ -62,7 +62,8 @@ class ClassCounts(NamedTuple):
     def of(truth: Indicators, predicted: Indicators) -> ClassCounts:
         """Count the documents."""
         ones = np.ones(truth.shape[0])
-        return ClassCounts(*(part.T @ ones for part in (truth, predicted, truth.multiply(predicted))))
+        right = truth.multiply(predicted)
+        return ClassCounts(true=truth.T @ ones, predicted=predicted.T @ ones, right=right.T @ ones)
 
     def by_class(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Return each class's precision, recall and F1; 0 where one is undefined."""
@@ -87,16 +88,18 @@ def score_predictions(
     counts = ClassCounts.of(truth, predicted)
     present = np.flatnonzero(counts.true + counts.predicted)
     precision, recall, f1 = counts.by_class()
-    right = None if ranked is None else hits(truth, ranked[:, :5])
+    n_present = max(len(present), 1)
+    precision_at = {}
+    if ranked is not None:
+        right = hits(truth, ranked[:, :5])
+        precision_at = {k: float(right[:, :k].sum() / (k * len(right))) for k in (1, 3, 5)}
     return ScoreReport(
         accuracy=float(np.mean((truth != predicted).getnnz(axis=1) == 0)),
-        precision=float(precision.sum() / max(len(present), 1)),
-        recall=float(recall.sum() / max(len(present), 1)),
-        f1=float(f1.sum() / max(len(present), 1)),
+        precision=float(precision.sum() / n_present),
+        recall=float(recall.sum() / n_present),
+        f1=float(f1.sum() / n_present),
         micro_f1=float(2 * counts.right.sum() / max(counts.true.sum() + counts.predicted.sum(), 1)),
-        precision_at={
-            k: float(right[:, :k].sum() / (k * len(right))) for k in (1, 3, 5) if right is not None
-        },
+        precision_at=precision_at,
         by_class=ScoresByClass(
             names=[classes[code] for code in present.tolist()],
             precision=precision[present].tolist(),
@@ -118,12 +121,15 @@ def indicators_of_sets(label_sets: Sequence[Collection[Any]]) -> tuple[Indicator
     """Return the indicator matrix of sets of labels, and its classes, which are sorted."""
     distinct = [set(labels) for labels in label_sets]
     codes, classes = factorize([label for labels in distinct for label in labels], sort=True)
-    return indicators(codes, len(classes), list(map(len, distinct))).sorted_indices(), classes
+    sizes = [len(labels) for labels in distinct]
+    return indicators(codes, len(classes), sizes).sorted_indices(), classes
 
 
 def hits(truth: Indicators, ranked: np.ndarray) -> np.ndarray:
     """Mark the ranks at which a document's ranking has one of its true classes. A -1 is never a hit."""
-    return (truth[np.arange(len(ranked))[:, None], ranked.clip(0)].toarray() > 0) & (ranked >= 0)
+    rows = np.arange(len(ranked))[:, None]
+    is_true = truth[rows, ranked.clip(0)].toarray() > 0
+    return is_true & (ranked >= 0)
 
 
 def _share(part: np.ndarray, whole: np.ndarray) -> np.ndarray:
@@ -175,16 +181,17 @@ class Predictions(NamedTuple):
         mean weight of its documents; otherwise resampling could not vary a class with a single document. With
         a `separator`, each class is a set of labels, and the averages are over single labels.
         """
-        truth, label = self.truth.astype(np.intp), self.label.astype(np.intp)
+        truth = self.truth.astype(np.intp)
+        label = self.label.astype(np.intp)
         scores = _weighted_scores(weights, rows, truth, label, len(self.classes))
         if separator is None:
             return scores
         members, labels = indicators_of_sets([set(name.split(separator)) - {""} for name in self.classes])
         entries = (members[truth] + 2 * members[label]).tocoo()  # 1 if only true, 2 if only predicted
-        truth, label = (
-            np.where(entries.data & side, entries.col, _NO_CLASS).astype(np.intp) for side in (1, 2)
-        )
+        truth = np.where(entries.data & 1, entries.col, _NO_CLASS).astype(np.intp)
+        label = np.where(entries.data & 2, entries.col, _NO_CLASS).astype(np.intp)
         by_label = _weighted_scores(weights, rows[entries.row], truth, label, len(labels))
+        # Accuracy is of whole sets, and MCC is not defined for them.
         return np.vstack([scores[0], by_label[1:4], np.full(weights.shape[1], np.nan)])
 
 
@@ -246,8 +253,10 @@ def wilson(
     [0.826, 0.945]
     """
     z = NormalDist().inv_cdf((1 + confidence) / 2)
-    middle, half_width = share + z**2 / (2 * n), z * np.sqrt(share * (1 - share) / n + z**2 / (4 * n**2))
-    return (middle - half_width) / (1 + z**2 / n), (middle + half_width) / (1 + z**2 / n)
+    middle = share + z**2 / (2 * n)
+    half_width = z * np.sqrt(share * (1 - share) / n + z**2 / (4 * n**2))
+    scale = 1 + z**2 / n
+    return (middle - half_width) / scale, (middle + half_width) / scale
 
 
 def thresholds_by_tenths(scores: np.ndarray) -> np.ndarray:

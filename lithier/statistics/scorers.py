@@ -43,7 +43,10 @@ class Answers(NamedTuple):
 
     def method_for(self, needs: Needs) -> str | None:
         """Return the method whose output serves this need, or None if none was kept."""
-        return next((name for name in METHODS_FOR[needs] if name in ("predict", *self.class_scores)), None)
+        for name in METHODS_FOR[needs]:
+            if name == "predict" or name in self.class_scores:
+                return name
+        return None
 
 
 class _Arrays(NamedTuple):
@@ -60,7 +63,9 @@ class _Arrays(NamedTuple):
 
     def absent_from(self, rows: np.ndarray) -> np.ndarray:
         """Return the classes that none of these rows has. Indicators have a column even for those."""
-        return np.setdiff1d(self.classes, self.truth[rows]) if self.truth.ndim == 1 else self.classes[:0]
+        if self.truth.ndim != 1:
+            return self.classes[:0]
+        return np.setdiff1d(self.classes, self.truth[rows])
 
 
 class Scorer(NamedTuple):
@@ -113,15 +118,19 @@ class Scorer(NamedTuple):
         return arrays
 
     def _areas(self, arrays: _Arrays, weights: np.ndarray) -> np.ndarray:
-        is_member = arrays.truth if arrays.truth.ndim == 2 else arrays.truth[:, None] == arrays.classes
+        is_member = arrays.truth
+        if arrays.truth.ndim != 2:
+            is_member = arrays.truth[:, None] == arrays.classes
         columns = slice(1, None) if arrays.is_binary else slice(None)
         areas = mean_areas(is_member[:, columns], arrays.response[:, columns], weights)
         return getattr(areas, _AREAS[self.target])
 
     def _of_rows(self, arrays: _Arrays, rows: np.ndarray) -> float:
+        if not len(rows):
+            return np.nan
         call = self._call_function if "." in self.target else self._call_scorer
         try:
-            return float(call(arrays, rows)) if len(rows) else np.nan
+            return float(call(arrays, rows))
         except ValueError:
             if not len(arrays.absent_from(rows)):
                 raise
@@ -154,7 +163,7 @@ class Scorer(NamedTuple):
         return "." in self.target and argument in inspect.signature(resolve_name(self.target)).parameters
 
     def _positive(self, classes: np.ndarray) -> int:
-        names = list(map(str, classes))
+        names = [str(name) for name in classes]
         return names.index(positive_class(names, self.pos_label))
 
 
@@ -222,7 +231,10 @@ def _as_arrays(answers: Answers, method: str) -> _Arrays:
     predictions = answers.predictions
     scores = answers.class_scores.get(method)
     members = [_labels_in(name, answers.is_multilabel) for name in predictions.classes]
-    names = sorted({label for labels in members for label in labels}.union(scores.classes if scores else ()))
+    distinct = {label for labels in members for label in labels}
+    if scores:
+        distinct.update(scores.classes)
+    names = sorted(distinct)
     classes = _as_numbers_if_whole(names)
     order = np.argsort(classes)
     classes = classes[order]
@@ -245,7 +257,9 @@ def _as_arrays(answers: Answers, method: str) -> _Arrays:
 def _labels_in(name: str, is_multilabel: bool) -> list[str]:
     if not is_multilabel:
         return [name]
-    return name.split(LABEL_SEPARATOR) if name else []
+    if not name:
+        return []
+    return name.split(LABEL_SEPARATOR)
 
 
 def _as_numbers_if_whole(names: Sequence[str]) -> np.ndarray:
@@ -258,7 +272,9 @@ def _as_numbers_if_whole(names: Sequence[str]) -> np.ndarray:
         numbers = np.array(names).astype(np.int64)
     except (ValueError, OverflowError):
         return np.array(names)
-    return numbers if list(map(str, numbers)) == list(names) else np.array(names)
+    if [str(number) for number in numbers] == list(names):
+        return numbers
+    return np.array(names)
 
 
 def _as_zero_and_one(arrays: _Arrays, positive: int) -> _Arrays:

@@ -46,12 +46,15 @@ class Estimate(NamedTuple):
 
 def t_estimate(effect: float, se: float, df: float) -> Estimate:
     """Return the interval and the test of an effect whose error follows a t distribution."""
-    effect, p = round(effect, 12), float(_p_value(effect, se, df))
+    p = float(_p_value(effect, se, df))
+    effect = round(effect, 12)
     if se < NOISE:
         bound = effect if 2.0**-df < ALPHA else np.nan
-        return Estimate(effect, bound, bound, df, np.nan, p, 0.0)
+        return Estimate(effect, low=bound, high=bound, df=df, p=p, se=0.0)
     half_width = float(stats.t.ppf(1 - ALPHA / 2, df) * se)
-    return Estimate(effect, effect - half_width, effect + half_width, df, effect / se, p, se)
+    return Estimate(
+        effect, low=effect - half_width, high=effect + half_width, df=df, t=effect / se, p=p, se=se
+    )
 
 
 def _p_value(effect: Any, se: Any, df: Any) -> np.ndarray:
@@ -83,7 +86,9 @@ def paired_test(
         )
     else:
         estimate = paired(differences[:, 0], overlap)
-    return apply_rule_of_three(estimate, n_tested) if is_share else estimate
+    if is_share:
+        return apply_rule_of_three(estimate, n_tested)
+    return estimate
 
 
 def pairwise_p(
@@ -102,19 +107,27 @@ def pairwise_p(
     if first.shape[2] == 1:
         differences = first[:, None, :, 0] - second[None, :, :, 0]
         return _p_value(differences.mean(axis=2), _corrected_error(differences, overlap), len(repeats) - 1)
-    first, second = mean_by_group(first, repeats), mean_by_group(second, repeats)
-    by_repeat, n_draws = first[:, None, :, 0] - second[None, :, :, 0], first.shape[2] - 1
-    by_draw = (side[:, :, 1:].mean(axis=1) for side in (first, second))
-    squares = cdist(*(side - side.mean(axis=1, keepdims=True) for side in by_draw), "sqeuclidean")
+    first = mean_by_group(first, repeats)
+    second = mean_by_group(second, repeats)
+    by_repeat = first[:, None, :, 0] - second[None, :, :, 0]
+    n_draws = first.shape[2] - 1
+    squares = cdist(_centred_draws(first), _centred_draws(second), "sqeuclidean")
     of_documents, of_repeats, df = _variances(
         by_repeat, squares / (n_draws - 1), n_draws, n_tested, n_differing
     )
     return _p_value(by_repeat.mean(axis=2), np.sqrt(of_documents + of_repeats), df)
 
 
+def _centred_draws(values: np.ndarray) -> np.ndarray:
+    """Return each method's mean over the repeats in each draw, less its mean over the draws."""
+    by_draw = values[:, :, 1:].mean(axis=1)
+    return by_draw - by_draw.mean(axis=1, keepdims=True)
+
+
 def mean_by_group(values: np.ndarray, groups: np.ndarray) -> np.ndarray:
     """Average the splits of each group, such as a repeat. They are on the last axis but one."""
-    return np.stack([values[..., groups == group, :].mean(axis=-2) for group in np.unique(groups)], -2)
+    means = [values[..., groups == group, :].mean(axis=-2) for group in np.unique(groups)]
+    return np.stack(means, axis=-2)
 
 
 def paired(differences: Sequence[float] | np.ndarray, overlap: float = 0.0) -> Estimate:
@@ -124,10 +137,13 @@ def paired(differences: Sequence[float] | np.ndarray, overlap: float = 0.0) -> E
     (3.464, 2.0)
     """
     n = len(differences)
-    if n < 2 or np.isnan(overlap):
-        return Estimate(float(np.mean(differences)) if n else np.nan)
+    if n == 0:
+        return Estimate(np.nan)
+    effect = float(np.mean(differences))
+    if n == 1 or np.isnan(overlap):
+        return Estimate(effect)
     se = _corrected_error(np.asarray(differences), overlap)
-    return t_estimate(float(np.mean(differences)), float(se), n - 1)
+    return t_estimate(effect, float(se), n - 1)
 
 
 def _corrected_error(differences: np.ndarray, overlap: float) -> np.ndarray:
@@ -151,7 +167,7 @@ def slope(x: np.ndarray, y: np.ndarray) -> Estimate:
     if len(np.unique(x)) < 3:
         return Estimate(np.nan)
     if np.ptp(y) < NOISE:
-        return Estimate(0.0, 0.0, 0.0, len(x) - 2, p=1.0, se=0.0)
+        return Estimate(0.0, low=0.0, high=0.0, df=len(x) - 2, p=1.0, se=0.0)
     line = stats.linregress(x, y)
     # A perfect line has no residual. Its t is infinite, which is the limit of ever better fits.
     return t_estimate(float(line.slope), max(float(line.stderr), NOISE), len(x) - 2)
@@ -162,8 +178,12 @@ def prediction_half_width(estimate: Estimate, runs: np.ndarray) -> float:
 
     `runs` are the effects of the single runs. If there is only one, a new run is assumed to have its error.
     """
-    run_variance = np.var(runs, ddof=1) if len(runs) > 1 else estimate.se**2
-    df = min(estimate.df, len(runs) - 1) if len(runs) > 1 else estimate.df
+    if len(runs) > 1:
+        run_variance = np.var(runs, ddof=1)
+        df = min(estimate.df, len(runs) - 1)
+    else:
+        run_variance = estimate.se**2
+        df = estimate.df
     return float(stats.t.ppf(1 - ALPHA / 2, df) * np.sqrt(estimate.se**2 + run_variance))
 
 
@@ -177,7 +197,8 @@ def holm(p: Sequence[float] | np.ndarray) -> np.ndarray:
     tested = np.flatnonzero(~np.isnan(adjusted))
     if tested.size:
         tested = tested[np.argsort(adjusted[tested])]
-        adjusted[tested] = np.maximum.accumulate(adjusted[tested] * np.arange(len(tested), 0, -1)).clip(max=1)
+        n_remaining = np.arange(len(tested), 0, -1)
+        adjusted[tested] = np.maximum.accumulate(adjusted[tested] * n_remaining).clip(max=1)
     return adjusted
 
 
@@ -211,7 +232,8 @@ def reweighted_scores(predictions: Sequence[Predictions], separator: str | None 
 
 def count_differing(splits: Iterable[Sequence[Predictions]], measure: str) -> int:
     """Count the documents on which the methods ever differ. Each split lists one `Predictions` per method."""
-    differing, codes = [], dict[str, int]()
+    differing = []
+    codes: dict[str, int] = {}
     for first, *others in splits:
         answers = _answers(first, measure, codes)
         per_method = [first.documents[answers != _answers(other, measure, codes)] for other in others]
@@ -235,7 +257,8 @@ def count_differing_by_pair(
     hashes = np.zeros((len(methods), len(documents)), np.uint64)
     for index, method in enumerate(methods):
         for split, (first, *others) in method.items():
-            (number, columns), answers = places[split], _answers(first, measure, codes)
+            number, columns = places[split]
+            answers = _answers(first, measure, codes)
             # Where a method's own cells disagree, it differs from every other method.
             for is_mixed in [answers != _answers(other, measure, codes) for other in others]:
                 answers[is_mixed] = -1 - index
@@ -273,9 +296,12 @@ def documents_and_repeats(
     Only the `n_differing` documents on which the methods differ are evidence. If they are few, they set the
     degrees of freedom, and the error is widened until p is at least that of their sign test.
     """
-    parts = _variances(by_repeat, np.var(by_draw, ddof=1), len(by_draw), n_tested, n_differing)
-    documents, repeats, df = map(float, parts)
-    estimate = t_estimate(float(np.mean(by_repeat)), (documents + repeats) ** 0.5, df)
+    of_documents, of_repeats, df = _variances(
+        by_repeat, np.var(by_draw, ddof=1), len(by_draw), n_tested, n_differing
+    )
+    documents = float(of_documents)
+    repeats = float(of_repeats)
+    estimate = t_estimate(float(np.mean(by_repeat)), (documents + repeats) ** 0.5, float(df))
     return estimate._replace(se_documents=documents**0.5, se_repeats=repeats**0.5)
 
 
@@ -286,9 +312,12 @@ def _variances(
 
     The repeats are the last axis of `by_repeat`, and `over_draws` is the variance of the draws.
     """
-    effect, n_repeats = by_repeat.mean(axis=-1), by_repeat.shape[-1]
+    effect = by_repeat.mean(axis=-1)
+    n_repeats = by_repeat.shape[-1]
     df = np.maximum(np.minimum(n_differing + 1.0, min(n_tested, n_draws) - 1), 1)
-    is_few, largest_t = np.asarray(n_differing <= _FEW_DOCUMENTS), np.full(np.shape(df), np.inf)
+    # Where few documents differ, t may not exceed the value that has the p of their sign test.
+    is_few = np.asarray(n_differing <= _FEW_DOCUMENTS)
+    largest_t = np.full(np.shape(df), np.inf)
     largest_t[is_few] = stats.t.isf(0.5 ** np.maximum(n_differing, 2)[is_few], df[is_few])
     documents = np.maximum(over_draws, (effect / largest_t) ** 2)
     if n_repeats == 1:
@@ -302,7 +331,8 @@ def _variances(
 def bootstrap_weights(documents: np.ndarray, draws: np.ndarray) -> np.ndarray:
     """Return Exp(1) weights by [document, draw], each from a fixed position in one random stream."""
     weights = np.empty((len(documents), len(draws)), np.float32)
-    firsts, steps = documents.astype(np.uint64)[:, None] * np.uint64(DRAWS), draws.astype(np.uint64) + 1
+    firsts = documents.astype(np.uint64)[:, None] * np.uint64(DRAWS)
+    steps = draws.astype(np.uint64) + 1
     n_rows = _HASHES_AT_A_TIME // len(draws)
     for start in range(0, len(documents), n_rows):
         rows = slice(start, start + n_rows)
@@ -334,18 +364,28 @@ def signed_ranks(differences: np.ndarray) -> Estimate:
     0.03125
     """
     differences = np.round(differences, 12)
-    if len(differences) < 2:
-        return Estimate(float(differences[0]) if len(differences) else np.nan)
+    if len(differences) == 0:
+        return Estimate(np.nan)
+    if len(differences) == 1:
+        return Estimate(float(differences[0]))
     signed = differences[differences != 0]
     means = np.sort(np.add.outer(signed, signed)[np.triu_indices(len(signed))] / 2)
     ranks = (2 * stats.rankdata(np.abs(signed))).astype(int)  # doubled, as ties share ranks by halves
     smaller_sum = min(ranks[signed > 0].sum(), ranks[signed < 0].sum())
     p = min(1.0, 2 * float(_rank_sum_distribution(ranks)[: smaller_sum + 1].sum()))
-    if outside := int((_rank_sum_distribution(range(1, len(signed) + 1)).cumsum() <= ALPHA / 2).sum()):
-        low, high = means[outside - 1], means[-outside]
+
+    distribution = _rank_sum_distribution(range(1, len(signed) + 1))
+    n_outside = int((distribution.cumsum() <= ALPHA / 2).sum())  # the means beyond each end of the interval
+    if n_outside:
+        low = means[n_outside - 1]
+        high = means[-n_outside]
+    elif len(differences) >= 6:
+        low = differences.min()
+        high = differences.max()
     else:
-        low, high = (differences.min(), differences.max()) if len(differences) >= 6 else (np.nan, np.nan)
-    return Estimate(float(np.median(means)) if len(signed) else 0.0, float(low), float(high), p=p)
+        low = high = np.nan
+    effect = float(np.median(means)) if len(signed) else 0.0
+    return Estimate(effect, low=float(low), high=float(high), p=p)
 
 
 def wins_ties_losses(leads: np.ndarray) -> tuple[int, int, int]:
@@ -364,7 +404,8 @@ def mean_ranks(scores: np.ndarray) -> MeanRanks:
     Friedman's test asks whether any methods differ, and Wilcoxon's which ones. For two methods only
     Wilcoxon's is used.
     """
-    scores, n_methods = scores.round(12), scores.shape[1]
+    scores = scores.round(12)
+    n_methods = scores.shape[1]
     pairs = list(combinations(range(n_methods), 2))
     adjusted = holm([signed_ranks(scores[:, a] - scores[:, b]).p for a, b in pairs])
     pairwise = np.ones((n_methods, n_methods))

@@ -21,7 +21,8 @@ _MIN_DIFFERENT = 10
 _COLUMNS_IN_QUICK_CHECK = 10
 _USUAL_REPEATS = 10  # a row that occurs this often is rarely the result of copying
 # Repeats count as natural up to this multiple of the number expected by chance, plus this many rows.
-_TIMES_CHANCE, _ROWS_OVER_CHANCE = 1.5, 3
+_TIMES_CHANCE = 1.5
+_ROWS_OVER_CHANCE = 3
 
 
 def make_folds(
@@ -40,8 +41,10 @@ def make_folds(
     [[0, 1], [2]]
     """
     group_of_row, classes = _groups_by_class(labels, groups)
-    fold_of_group = np.full(sum(map(len, classes)), -1)
-    if tested := [random.permutation(members) for members in classes if test_all or len(members) > 1]:
+    n_groups = sum(len(members) for members in classes)
+    fold_of_group = np.full(n_groups, -1)
+    tested = [random.permutation(members) for members in classes if test_all or len(members) > 1]
+    if tested:
         order = np.concatenate(tested)
         fold_of_group[order] = np.arange(len(order)) % n_folds
     return [fold_of_group[group_of_row] == fold for fold in range(n_folds)]
@@ -55,7 +58,8 @@ def holdout(
     Each class keeps at least one group for training, and has at least one tested if it has two.
     """
     group_of_row, classes = _groups_by_class(labels, groups)
-    is_test = np.zeros(sum(map(len, classes)), bool)
+    n_groups = sum(len(members) for members in classes)
+    is_test = np.zeros(n_groups, bool)
     for members in classes:
         n_train = max(1, min(round(train_share * len(members)), len(members) - 1))
         is_test[random.permutation(members)[n_train:]] = True
@@ -65,7 +69,8 @@ def holdout(
 def rows_by_class(labels: Sequence[str] | np.ndarray) -> dict[str, np.ndarray]:
     """Return the rows of each class, with the classes in order of first appearance."""
     codes, names = factorize(labels)
-    rows = np.split(np.argsort(codes, kind="stable"), np.cumsum(np.bincount(codes))[:-1])
+    ends = np.cumsum(np.bincount(codes))
+    rows = np.split(np.argsort(codes, kind="stable"), ends[:-1])
     return dict(zip(names, rows, strict=True))
 
 
@@ -84,7 +89,8 @@ def copies_of_texts(texts: Sequence[str]) -> np.ndarray:
     by_wording, different = factorize(normalized_texts)
     # If little else distinguishes the texts, as in "error 404", the numbers are the content.
     groups = by_wording[exact] if len(different) >= _MIN_DIFFERENT else exact
-    return _split_off_rows(groups, np.array([not text.strip() for text in distinct], bool)[exact])
+    is_empty = np.array([not text.strip() for text in distinct], bool)
+    return _split_off_rows(groups, is_empty[exact])
 
 
 def copies_of_rows(columns: Sequence[np.ndarray], n_rows: int) -> np.ndarray:
@@ -112,8 +118,9 @@ def copies_of_vectors(matrix: scipy.sparse.csr_matrix) -> np.ndarray:
 def _groups_by_class(labels: np.ndarray, groups: np.ndarray | None) -> tuple[np.ndarray, list[np.ndarray]]:
     """Return each row's group, from 0, and each class's groups. A group's first row sets its class."""
     group_of_row = np.arange(len(labels)) if groups is None else factorize(groups)[0]
-    first_rows = np.unique(group_of_row, return_index=True)[1]
-    return group_of_row, list(rows_by_class(np.asarray(labels)[first_rows]).values())
+    _, first_rows = np.unique(group_of_row, return_index=True)
+    class_of_group = np.asarray(labels)[first_rows]
+    return group_of_row, list(rows_by_class(class_of_group).values())
 
 
 def _split_off_rows(groups: np.ndarray, is_alone: np.ndarray) -> np.ndarray:
@@ -137,7 +144,8 @@ def _are_repeats_natural(columns: Sequence[np.ndarray], groups: np.ndarray) -> b
     if n_repeats <= _ROWS_OVER_CHANCE or len(sizes) < _MIN_DIFFERENT:
         return True
     counts = [np.unique(values, return_counts=True)[1] for values in columns]
-    if len(sizes) == math.prod(map(len, counts)):  # every combination is there, so no new row could differ
+    n_possible = math.prod(len(of_column) for of_column in counts)
+    if len(sizes) == n_possible:  # every combination is there, so no new row could differ
         return True
     if np.gcd.reduce(sizes) > 1:
         return False
@@ -147,9 +155,8 @@ def _are_repeats_natural(columns: Sequence[np.ndarray], groups: np.ndarray) -> b
     # would also break dependencies between neighbours, such as a category's indicators.
     information = np.cumsum([scipy.special.entr(count / len(groups)).sum() for count in counts])
     middle = int(np.abs(information - information[-1] / 2).argmin()) + 1
-    left, right = (
-        _number_distinct_rows(columns[:middle], len(groups)),
-        _number_distinct_rows(columns[middle:], len(groups)),
-    )
-    n_different = len(np.unique(left * len(groups) + np.random.default_rng(0).permutation(right)))
+    left = _number_distinct_rows(columns[:middle], len(groups))
+    right = _number_distinct_rows(columns[middle:], len(groups))
+    shuffled = left * len(groups) + np.random.default_rng(0).permutation(right)
+    n_different = len(np.unique(shuffled))
     return n_repeats <= _TIMES_CHANCE * (len(groups) - n_different) + _ROWS_OVER_CHANCE
