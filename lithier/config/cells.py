@@ -73,7 +73,9 @@ class Choice:
     def build(self, axis: str) -> Any:
         """Return a new, unfitted estimator."""
         if imported.is_import_path(self.name):
-            lithier_keys = [imported.RESCALE] if axis == "weighting" else []
+            lithier_keys = []
+            if axis == "weighting":
+                lithier_keys = [imported.RESCALE]
             parameters = {key: value for key, value in self.parameters.items() if key not in lithier_keys}
             return imported.instantiate(self.name, parameters)
         return on_axis(axis)[self.name].load()(**self.parameters)

@@ -46,7 +46,9 @@ def _check_dimensions(config: Config, written: YamlMapping, cells: Sequence[Dime
     known = sorted({*keys, *tuned, "n_classes"})
     for path, names in _dimensions_used(config):
         in_layout = path[0] == "tables" and path[-1] in ("rows", "columns")
-        allowed = [*known, "metric", "quantity", "class"] if in_layout else known
+        allowed = known
+        if in_layout:
+            allowed = [*known, "metric", "quantity", "class"]
         for name in names:
             if name not in allowed:
                 location = written.location_of(path)

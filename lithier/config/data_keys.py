@@ -79,7 +79,9 @@ class Address(Strict):
 
 def _form_of(written: Any) -> str:
     """Tell a path from an address, so that an error is about the form that was written."""
-    return "[address]" if isinstance(written, dict | Address) else "[path]"
+    if isinstance(written, dict | Address):
+        return "[address]"
+    return "[path]"
 
 
 PathOrAddress = Annotated[
@@ -232,7 +234,9 @@ class FileData(NamedData):
 
 
 def _as_download(file: str | Address | None) -> UrlFile | None:
-    return UrlFile(file.url, file.sha256) if isinstance(file, Address) else None
+    if isinstance(file, Address):
+        return UrlFile(file.url, file.sha256)
+    return None
 
 
 def needs_of(name: str, keys: NamedData) -> list[Need]:

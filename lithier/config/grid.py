@@ -80,7 +80,9 @@ def parse_entries(axis: str, written: Any, location: str) -> list[YamlMapping]:
             name = "none" if entry is None else entry
             entry = YamlMapping({"name": name}, location)
         if "name" not in entry and not any(key in entry for key in ORIGIN_KEYS):
-            needed = "a `name`, `path`, `url` or `openml`" if axis == "dataset" else "a `name`"
+            needed = "a `name`"
+            if axis == "dataset":
+                needed = "a `name`, `path`, `url` or `openml`"
             raise LithierError(f"{entry.location}: {axis} needs {needed}.")
         if axis == "dataset":
             entry = with_fold_columns(entry)
@@ -108,7 +110,9 @@ def _check_name(axis: str, entry: YamlMapping) -> None:
             f"`lithier fetch {name}` gets its files; give one as `path`."
         )
     elif not isinstance(name, str) or name not in names_on(axis):
-        hint = " For a file of your own, give `path`." if axis == "dataset" else ""
+        hint = ""
+        if axis == "dataset":
+            hint = " For a file of your own, give `path`."
         raise LithierError(
             f"{location}: there is no {axis} {name!r}. {suggest(str(name), names_on(axis))}{hint}"
         )
@@ -197,7 +201,9 @@ def _data_choice(given: YamlMapping) -> DataChoice:
     assert kind, "a set without a kind is refused by its name"
     check_keys(keys, kind, given)
     family = _stem(name, keys)
-    label = f"{family}_{keys.classes}" if keys.classes else family
+    label = family
+    if keys.classes:
+        label = f"{family}_{keys.classes}"
     if given.get("as") is not None:
         family = label = str(given["as"])
     unused = {key for key in (*LISTED_IF_GIVEN, *RETIRED_KEYS) if getattr(keys, key, None) is None}

@@ -80,7 +80,9 @@ def make_plan(config: str | PathLike | Mapping[str, Any], overrides: Sequence[st
 
     check_one_label(checked, cells)
     # References to a method or data set that --set has replaced are skipped, and are not errors.
-    replaced = _cells_as_written(written, path) if overrides else []
+    replaced = []
+    if overrides:
+        replaced = _cells_as_written(written, path)
     dimensions = [cell.dimensions() for cell in cells]
     replaced_dimensions = [cell.dimensions() for cell in replaced]
     check_names(checked, current, dimensions, replaced_dimensions)

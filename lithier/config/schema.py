@@ -62,7 +62,9 @@ class Strict(BaseModel):
 def _as_name(value: Any) -> Any:
     if isinstance(value, bool | float) or value is None:
         raise ValueError("YAML does not read this as a name; put it in quotes")
-    return str(value) if isinstance(value, int) else value
+    if isinstance(value, int):
+        return str(value)
+    return value
 
 
 Name = Annotated[str, BeforeValidator(_as_name)]
@@ -114,7 +116,12 @@ class MetricSpec(Strict):
 
 
 def _as_metric_entries(written: Any) -> list:
-    return [{"name": entry} if isinstance(entry, str) else entry for entry in listed(written)]
+    entries = []
+    for entry in listed(written):
+        if isinstance(entry, str):
+            entry = {"name": entry}
+        entries.append(entry)
+    return entries
 
 
 MetricEntries = Annotated[

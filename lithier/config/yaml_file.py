@@ -65,7 +65,8 @@ class ResolvedPath(str):
 
 def as_written(values: Mapping[str, Any]) -> dict[str, Any]:
     """Return the parameters with each path as it was written in the config."""
-    return {key: value.written if isinstance(value, ResolvedPath) else value for key, value in values.items()}
+    paths = {key: value.written for key, value in values.items() if isinstance(value, ResolvedPath)}
+    return {**values, **paths}
 
 
 class _Loader(yaml.SafeLoader):
@@ -178,7 +179,9 @@ def _expanded_size(node: yaml.Node, known: dict[int, int]) -> int:
 
 def listed(value: Any) -> Any:
     """Return a list unchanged, and wrap any other value in a list."""
-    return value if isinstance(value, list) else [value]
+    if isinstance(value, list):
+        return value
+    return [value]
 
 
 def validate(model: type[Validated], values: YamlMapping, what: str = "") -> Validated:
@@ -197,8 +200,10 @@ def validate(model: type[Validated], values: YamlMapping, what: str = "") -> Val
         problem = f"the key {key!r} is missing."
     else:
         cause = error["msg"].removeprefix("Value error, ").replace("Input should", "it should")
-        given = "" if isinstance(error["input"], dict) else f" is {error['input']!r}"
-        problem = f"{key}{given}: {cause}."
+        if isinstance(error["input"], dict):
+            problem = f"{key}: {cause}."
+        else:
+            problem = f"{key} is {error['input']!r}: {cause}."
     raise LithierError(f"{values.location_of(path)}: {problem}")
 
 

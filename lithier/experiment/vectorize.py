@@ -168,7 +168,9 @@ def _median_words(dataset: Dataset, split: Split) -> float:
 
 def _frequent_terms(train_counts: Sequence[CsrArrays], features: Choice) -> np.ndarray:
     """Return the terms that at least `min_df` training rows have. An imported transformer applies its own."""
-    min_df = 1 if is_import_path(features.name) else features.parameters.get("min_df", 1)
+    min_df = 1
+    if not is_import_path(features.name):
+        min_df = features.parameters.get("min_df", 1)
     frequencies = np.concatenate([as_matrix(counts).getnnz(axis=0) for counts in train_counts])
     if 0 < frequencies.max(initial=0) < min_df:
         raise LithierError(

@@ -36,7 +36,9 @@ def table_vectors(dataset: Dataset, split: Split, cell: Cell) -> Vectors:
     if isinstance(selector, str):
         kept = np.array(printed_features(cell.dataset.name, selector))
     elif isinstance(selector, ColumnSelector):
-        groups = dataset.groups[split.train.rows] if dataset.group else None
+        groups = None
+        if dataset.group:
+            groups = dataset.groups[split.train.rows]
         selector.fit_as_read(train, labels, RowIds(groups=groups))
         kept = selector.ranking_[: selector.n_features_]
         outline = selector.outline()

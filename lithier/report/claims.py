@@ -90,6 +90,7 @@ class ClaimEvaluator:
                 why_not_run = self._why_not_run(claim, case)
 
         published = self._published_effect(claim, subject, rival)
+        share_collapsed = float(collapsed.mean()) if len(cells) else 0.0
         return Finding(
             config=self.config,
             variant=variant,
@@ -103,7 +104,7 @@ class ClaimEvaluator:
             sides=contrast_key(methods_in(subject), methods_in(rival), claim.metric),
             fingerprint=_fingerprint(claim, subject, rival),
             published=published,
-            collapsed=float(collapsed.mean()) if len(cells) else 0.0,
+            collapsed=share_collapsed,
             all_collapsed=all_collapsed,
             lead_in_time=lead,
             table_means=table_means,

@@ -138,7 +138,9 @@ def change(
 ) -> ReportTable:
     """Tabulate the percentage of the baseline's cost that each other value saves."""
     metric = spec.shown_metrics[0]
-    saved = "time_reduction_percent" if metric.endswith("_seconds") else "reduction_percent"
+    saved = "reduction_percent"
+    if metric.endswith("_seconds"):
+        saved = "time_reduction_percent"
     records = []
     for group_values, names, subject, rival in _comparisons(spec, rows):
         subject_values, rival_values = paired_tests.pair(subject, rival, metric)
@@ -166,7 +168,9 @@ def change(
 
 
 def _percent(value: float) -> str:
-    return "" if np.isnan(value) else f"{value:.2f}%"
+    if np.isnan(value):
+        return ""
+    return f"{value:.2f}%"
 
 
 def _comparison_grid(

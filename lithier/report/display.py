@@ -272,7 +272,9 @@ def as_csv(frame: pd.DataFrame) -> str:
     def cell(value: Any) -> Any:
         if not isinstance(value, float):
             return value
-        return None if isnan(value) else f"{value:.10g}"
+        if isnan(value):
+            return None
+        return f"{value:.10g}"
 
     lines = []
     for row in [frame.columns, *frame.astype(object).itertuples(index=False)]:
@@ -292,12 +294,16 @@ def number(value: float, signed: bool = False, decimals: int = 4) -> str:
 
 def p_value(p: float) -> str:
     """Format a p-value to four decimals."""
-    return "<0.0001" if p < 0.0001 else number(p)
+    if p < 0.0001:
+        return "<0.0001"
+    return number(p)
 
 
 def label(value: object) -> str:
     """Format a dimension's value, without trailing zeros."""
-    return f"{value:g}" if isinstance(value, float) else str(value)
+    if isinstance(value, float):
+        return f"{value:g}"
+    return str(value)
 
 
 def pluralize(count: int, noun: str) -> str:
@@ -306,7 +312,9 @@ def pluralize(count: int, noun: str) -> str:
     >>> pluralize(1, "repeat"), pluralize(1200, "cell")
     ('1 repeat', '1,200 cells')
     """
-    return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"
+    if count == 1:
+        return f"1 {noun}"
+    return f"{count:,} {noun}s"
 
 
 def paragraphs(parts: Iterable[str]) -> str:

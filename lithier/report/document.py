@@ -120,7 +120,9 @@ class Report:
     @property
     def verdicts(self) -> pd.DataFrame | None:
         """The judged claims as the frame for `verdicts.csv`; None if there are none."""
-        return as_frame(self.findings) if self.findings else None
+        if not self.findings:
+            return None
+        return as_frame(self.findings)
 
     def measure(self) -> list[Finding]:
         """Return the findings for the config's claims, without verdicts."""
@@ -137,7 +139,9 @@ class Report:
     def test_variants(self, findings: Sequence[Finding]) -> pd.DataFrame | None:
         """Test how the variants shift these judged findings, and return the effects as a frame."""
         self._shifts = sensitivity.shifts_of(findings, self._paired_tests)
-        return sensitivity.shifts_frame(self._shifts) if findings else None
+        if not findings:
+            return None
+        return sensitivity.shifts_frame(self._shifts)
 
     def compose(self, family: Sequence[Finding], with_tests: bool, readings: pd.DataFrame | None) -> None:
         """Build the sections.
@@ -300,7 +304,9 @@ class Report:
 
     def _describe_where(self, spec: View) -> str:
         conditions = self._display_names.conditions(spec.where)
-        return f"With {conditions}." if conditions else ""
+        if not conditions:
+            return ""
+        return f"With {conditions}."
 
     def _draw(self, spec: FigureSpec) -> tuple[Figure, Closeness | None]:
         from lithier.report import diagrams

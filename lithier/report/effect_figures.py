@@ -72,7 +72,9 @@ def _draw_effects(axes: Axes, findings: Sequence[Finding]) -> None:
     first = findings[0]
 
     def place(effect: float) -> float:
-        return 100 * effect if is_in_points(first) else first.as_shown(effect)
+        if is_in_points(first):
+            return 100 * effect
+        return first.as_shown(effect)
 
     for row, finding in enumerate(findings):
         line_style = _VERDICT_STYLES[finding.test_verdict]

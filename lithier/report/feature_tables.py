@@ -141,8 +141,12 @@ def distances(
         nearness = closeness.of_counts(our_ranks, data["rank"], "ranks")
     header = ["ranked feature", "name", "mutual information", "difference", "Manhattan distance"]
     grid = DisplayTable(header, [_distance_row(row, style) for row in data.to_dict("records")])
-    rows_used = "all rows" if cell["split"] == "yacob2012" else "the first split's training rows"
-    sign = ", without its sign" if cell.get("selection.differences") == "absolute" else ""
+    rows_used = "the first split's training rows"
+    if cell["split"] == "yacob2012":
+        rows_used = "all rows"
+    sign = ""
+    if cell.get("selection.differences") == "absolute":
+        sign = ", without its sign"
     legend = (
         f"{style.name(cell['selection'])} on {rows_used} of {style.name(cell['dataset'])}. Features are "
         "numbered from 1, best first. A difference is the feature's information less the next one's, in "

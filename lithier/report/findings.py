@@ -210,7 +210,9 @@ class Finding:
     def comparable_published(self) -> float:
         """The paper's effect if it is a difference in the same measure as ours, and otherwise NaN."""
         is_comparable = self.published.measure == self.measure and self.spec.kind != "finds"
-        return self.published.effect if is_comparable else nan
+        if not is_comparable:
+            return nan
+        return self.published.effect
 
     @cached_property
     def one_run(self) -> tuple[float, float]:

@@ -67,7 +67,9 @@ def names_classifiers(dimension: str) -> bool:
 
 def sign_of(metric: str, losses: Collection[str] = ()) -> int:
     """Return -1 for errors, times, sizes and the config's `losses`, and 1 where higher is better."""
-    return -1 if metric in LESS_IS_BETTER or metric in losses else 1
+    if metric in LESS_IS_BETTER or metric in losses:
+        return -1
+    return 1
 
 
 def view(
@@ -170,7 +172,9 @@ def published_for(
     keys = [key for key in table.label_columns if key in rows and key not in unmatched]
     if values[keys].isna().any(axis=None):
         values = values[_are_among(values[keys], rows[keys])]
-    return None if values.empty else values
+    if values.empty:
+        return None
+    return values
 
 
 def _with_our_labels(values: pd.DataFrame, key: str, labels: pd.Series) -> pd.DataFrame:

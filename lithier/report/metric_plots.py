@@ -115,7 +115,9 @@ class _Drawing:
         n_rows = ceil(len(panels) / self._n_columns)
         figure = Figure((self._width, n_rows * self._row_height() + legend_height), layout="constrained")
         for index, panel in enumerate(panels):
-            shared = figure.axes[0] if index and self._shares_scale else None
+            shared = None
+            if index and self._shares_scale:
+                shared = figure.axes[0]
             axes = figure.add_subplot(n_rows, self._n_columns, index + 1, sharey=shared)
             self._draw_panel(axes, panel)
             if index + self._n_columns >= len(panels):
@@ -174,7 +176,8 @@ class _Drawing:
             positions = self._number_axis.lay_out(axes, self._tick_names(panel), self._axes_width)
         else:
             positions = ticks.lay_out_categories(axes, self._tick_names(panel), self._axes_width)
-        axes.set_yscale("log" if self._spec.log else "linear")
+        scale = "log" if self._spec.log else "linear"
+        axes.set_yscale(scale)
         placed = _lines_with_x(panel)
         for line, points in panel.lines.items():
             if line in placed:
@@ -186,7 +189,10 @@ class _Drawing:
                 axes.axvline(position - 0.5, color="lightgrey", linewidth=0.6)
         axes.set_title(ticks.wrap(panel.title, self._axes_width + _AXIS_WIDTH / 2), size=_LABEL_SIZE)
         axes.tick_params(which="both", labelsize=ticks.FONT_SIZE)
-        axes.grid(axis="both" if self._number_axis else "y", alpha=0.3)
+        if self._number_axis:
+            axes.grid(axis="both", alpha=0.3)
+        else:
+            axes.grid(axis="y", alpha=0.3)
         axes.set_axisbelow(True)
 
     def _draw_line(
@@ -309,4 +315,6 @@ def _draw_level(axes: Axes, point: Point, look: _Look) -> Any:
 
 def _half_widths(points: Sequence[Point]) -> list[float] | None:
     widths = [point.high - point.mean for point in points]
-    return None if np.isnan(widths).all() else widths
+    if np.isnan(widths).all():
+        return None
+    return widths

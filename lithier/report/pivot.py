@@ -255,7 +255,9 @@ def _mean_cell(row: Mapping[str, Any], metric: str, style: Style) -> TableCell:
     def with_spread(mean_key: str, spread_key: str) -> str:
         mean = _format_value(row.get(mean_key, np.nan), metric, style)
         spread = _format_value(row.get(spread_key, np.nan), metric, style)
-        return f"{mean} ± {spread}" if spread else mean
+        if spread:
+            return f"{mean} ± {spread}"
+        return mean
 
     printed = with_spread("published", "published_sd")
     return TableCell(with_spread("value", "sd"), best=row["best"], worse=row["worse"], printed=printed)

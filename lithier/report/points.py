@@ -66,7 +66,9 @@ class Points:
         """Return the label of the vertical axis."""
         metric = self._display_names.term(self._spec.y)
         mean_over = self._shared_mean()
-        return f"{metric}, {mean_over}" if mean_over else metric
+        if mean_over:
+            return f"{metric}, {mean_over}"
+        return metric
 
     def line_name(self, line: Key) -> str:
         """Return a line's entry in the legend. It says what it is a mean over, unless the axis does."""
@@ -207,7 +209,9 @@ def _point(x: Any, rows: pd.DataFrame, metric: str) -> Point:
     if estimate.se == 0:
         estimate = estimate._replace(low=estimate.effect, high=estimate.effect)
     n_settings = len(rows.drop_duplicates(METHOD))
-    mean_over = describe_mean(rows) if n_settings > 1 else ""
+    mean_over = ""
+    if n_settings > 1:
+        mean_over = describe_mean(rows)
     return Point(
         x=x,
         mean=estimate.effect,

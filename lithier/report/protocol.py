@@ -36,7 +36,9 @@ class _Use:
     def fold_column(self) -> str | None:
         """The column that gave the split, if one did."""
         keys = self.choice.keys
-        return keys.fold if isinstance(keys, FileData) else None
+        if isinstance(keys, FileData):
+            return keys.fold
+        return None
 
     @property
     def validation(self) -> str | None:
@@ -193,7 +195,9 @@ def _describe_crossing(results: Results, frame: pd.DataFrame, tuned: Collection[
         if use.info.n_validation_copies
     }
     has_groups = any(info.group for info in results.data.values())
-    copy = "a copy, or a row of their group," if has_groups else "a copy"
+    copy = "a copy"
+    if has_groups:
+        copy = "a copy, or a row of their group,"
     sentences = []
     if in_test:
         sentences.append("Copies that cross a split inflate the scores.")

@@ -35,7 +35,9 @@ def append_quoted(data: pd.DataFrame, quoted: pd.DataFrame, keys: Sequence[str])
     """Append the quoted values. A key that the file lacks has the table's one value, or none."""
     for key in keys:
         if key not in quoted:
-            value = data[key].iloc[0] if data[key].nunique() == 1 else NO_VALUE
+            value = NO_VALUE
+            if data[key].nunique() == 1:
+                value = data[key].iloc[0]
             quoted = quoted.assign(**{key: value})
     quoted = quoted[[name for name in quoted if name in (*data, QUOTED)]].assign(best=False, worse=False)
     return pd.concat([data.assign(**{QUOTED: False}), quoted], ignore_index=True)

@@ -112,8 +112,9 @@ def _claim_with_readings(tests: Sequence[Finding], effects: pd.DataFrame | None)
         return _with_problem(tests, "")
     fingerprints = [finding.fingerprint for finding in tests]
     if not set(fingerprints) <= set(effects["base_fingerprint"]):
-        is_stale = (effects["claim"] == tests[0].claim).any()
-        return _with_problem(tests, STALE if is_stale else "")
+        if (effects["claim"] == tests[0].claim).any():
+            return _with_problem(tests, STALE)
+        return _with_problem(tests, "")  # the study does not test this claim
 
     effects = effects[effects["base_fingerprint"].isin(fingerprints)]
     effects = effects.drop_duplicates(["variant", "base_fingerprint"])

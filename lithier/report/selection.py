@@ -97,10 +97,16 @@ def _ranking_table(
         "kept": ["yes" if is_kept else "" for is_kept in selector.support_],
     }
     if checked:
-        cells["in folds"] = [f"{times} of {N_FOLDS}" if times else "" for times in checked.times_kept]
+        cells["in folds"] = [_describe_times_kept(times) for times in checked.times_kept]
     if hasattr(selector, "partners_"):
         cells["matters"] = [_describe_relevance(selector, column) for column in range(len(read_as))]
     return cells
+
+
+def _describe_times_kept(times: int) -> str:
+    if not times:
+        return ""
+    return f"{times} of {N_FOLDS}"
 
 
 def _describe_relevance(selector: Any, column: int) -> str:

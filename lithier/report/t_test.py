@@ -66,7 +66,9 @@ class BootstrapScores:
             return None
         if metric == "error":
             accuracy = self.of(rows, "accuracy", with_draws)
-            return None if accuracy is None else 1 - accuracy
+            if accuracy is None:
+                return None
+            return 1 - accuracy
         is_multilabel = any(self._results.data[name].multilabel for name in rows["dataset"].unique())
         if metric == "micro_f1" and not is_multilabel:  # with one label per row, the two are equal
             metric = "accuracy"
@@ -245,7 +247,8 @@ class PairedTests:
         both = pd.concat([subject.assign(is_subject=True), rival.assign(is_subject=False)], ignore_index=True)
         if "dataset" in shared:
             both = both[both["dataset"].isin(subject["dataset"]) & both["dataset"].isin(rival["dataset"])]
-        both = with_common_splits(both, by if over else ())
+        kept_apart = by if over else []
+        both = with_common_splits(both, kept_apart)
         subject = both[both["is_subject"]]
         rival = both[~both["is_subject"]]
         partners = list(dict.fromkeys([*by, *SPLIT, *shared]))

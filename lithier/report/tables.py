@@ -38,7 +38,9 @@ def build_table(
 ) -> tuple[str, ReportTable]:
     """Return the table's file name and the table. The paper's prefix is kept only on the paper's data."""
     shown = spec.shown
-    measured = ["n_features"] if spec.kind in ("features", "distances") else spec.shown_metrics
+    measured = spec.shown_metrics
+    if spec.kind in ("features", "distances"):
+        measured = ["n_features"]
     dimensions = [key for key in shown if key not in (*METRIC_KEYS, "class")]
     rows = view(frame, spec.where, shown, [*dimensions, *measured])
     if not spec.claim_repeats:
@@ -52,7 +54,9 @@ def build_table(
             raise NothingToShow("only a pivot of precision, recall or f1 can go by class")
         rows = _per_class_rows(rows, results)
     source = results.plan.published.get(spec.published or "")
-    printed = _printed_beside(spec, source, rows) if source else None
+    printed = None
+    if source:
+        printed = _printed_beside(spec, source, rows)
     if spec.decimals is not None:
         style = style._replace(decimals=spec.decimals)
     table = KINDS[spec.kind](spec, rows, printed, paired_tests, style)

@@ -81,7 +81,8 @@ class NumberAxis:
     def lay_out(self, axes: Axes, names: Mapping[Any, str], width: float) -> dict[Any, float]:
         """Set the scale and the ticks for the named values, and return their positions."""
         positions = {value: self._position(value) for value in names}
-        axes.set_xscale("log" if self._is_log else "linear")
+        scale = "log" if self._is_log else "linear"
+        axes.set_xscale(scale)
         if len(names) <= _MAX_TICKS or self._words:
             axes.set_xticks(list(positions.values()), self._labels(names, width))
             axes.set_xticks([], minor=True)
@@ -115,10 +116,14 @@ class NumberAxis:
         return value
 
     def _scaled(self, number: float) -> float:
-        return float(np.log10(number)) if self._is_log else number
+        if self._is_log:
+            return float(np.log10(number))
+        return number
 
     def _unscaled(self, place: float) -> float:
-        return 10**place if self._is_log else place
+        if self._is_log:
+            return 10**place
+        return place
 
 
 def fit_categories(names: Sequence[str], width: float) -> tuple[list[str], int]:

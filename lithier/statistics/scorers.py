@@ -174,7 +174,9 @@ def positive_class(classes: Sequence[str], declared: str | None) -> str:
     ('spam', '1')
     """
     if declared is None:
-        return "1" if "1" in classes else max(classes)
+        if "1" in classes:
+            return "1"
+        return max(classes)
     if declared not in classes:
         raise LithierError(f"`pos_label` is {declared!r}, and the classes are {quoted_list(classes)}")
     return declared

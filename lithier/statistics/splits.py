@@ -117,7 +117,10 @@ def copies_of_vectors(matrix: scipy.sparse.csr_matrix) -> np.ndarray:
 
 def _groups_by_class(labels: np.ndarray, groups: np.ndarray | None) -> tuple[np.ndarray, list[np.ndarray]]:
     """Return each row's group, from 0, and each class's groups. A group's first row sets its class."""
-    group_of_row = np.arange(len(labels)) if groups is None else factorize(groups)[0]
+    if groups is None:
+        group_of_row = np.arange(len(labels))
+    else:
+        group_of_row, _ = factorize(groups)
     _, first_rows = np.unique(group_of_row, return_index=True)
     class_of_group = np.asarray(labels)[first_rows]
     return group_of_row, list(rows_by_class(class_of_group).values())

@@ -197,7 +197,13 @@ def _scores(cell: StoredCell, columns: Sequence[tuple[str, str]]) -> list[list]:
         for position, name in enumerate(scores.classes)
     }
     blank = [None] * len(cell.originals)
-    return [by_column[key].tolist() if key in by_column else blank for key in columns]
+    values = []
+    for key in columns:
+        if key in by_column:
+            values.append(by_column[key].tolist())
+        else:
+            values.append(blank)
+    return values
 
 
 def confusion_lines(cells: Sequence[StoredCell]) -> Iterator[str]:

@@ -67,7 +67,9 @@ def run(
         The address of a Dask scheduler to send the cells to.
     """
     plan = make_plan(config, overrides)
-    folders = {} if out is None else {plan.name: Path(out)}
+    folders = {}
+    if out is not None:
+        folders[plan.name] = Path(out)
     options = RunOptions(jobs=jobs, scheduler=scheduler, force=force, needs_verdicts=True)
     study = run_study([plan], folders, options)
     study.raise_for_problems()
