@@ -45,7 +45,7 @@ SCORES = (*SHARES, "rmse")  # a difference of 0.01 in one of these is a point; o
 Metric = Annotated[str, WithJsonSchema({"type": "string", "examples": list(OWN_METRICS)})]
 Metrics = Annotated[list[Metric], BeforeValidator(listed, json_schema_input_type=Metric | list[Metric])]
 FileName = Annotated[str, Field(pattern=r"^\w[\w.-]{0,99}$")]
-_MARGIN_OF_TIMES = 25.0  # percent: the drift of a ratio of times between runs, as docs/methods.md gives it
+_MARGIN_OF_TIMES = 25.0  # percent: how far a ratio of times drifts between runs; see docs/methods/papers.md
 Decimals = Annotated[int, Field(ge=0, le=10)]
 FigureFormat = Literal["png", "pdf", "svg"]
 FigureFormats = Annotated[

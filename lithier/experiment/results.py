@@ -18,7 +18,7 @@ FORMAT_VERSION = 3  # of a folder of results
 
 
 class CellMetrics(TypedDict, total=False):
-    """A cell's row of results, with only the metrics that apply. docs/configs.md gives their meanings."""
+    """A cell's row of results, with only the metrics that apply. See docs/reference/studies.md."""
 
     split: str
     n_classes: int

@@ -360,7 +360,7 @@ def cases_alike(findings: Iterable[Finding]) -> list[list[list[Finding]]]:
 
 
 def as_frame(findings: Iterable[Finding]) -> pd.DataFrame:
-    """Return the findings as the frame for `verdicts.csv`. docs/claims.md explains the columns."""
+    """Return the findings as the frame for `verdicts.csv`. docs/reference/outputs.md explains the columns."""
     return pd.DataFrame([_as_record(finding) for finding in findings])
 
 

@@ -43,8 +43,8 @@ ContrastKey = tuple[str, frozenset[frozenset[tuple]]]  # a metric, and the two g
 class BootstrapScores:
     """The observed and bootstrapped scores of all cells, computed on first use. `test` is `report.test`.
 
-    On a table of features the bootstrap's intervals have too little coverage, as docs/methods.md shows. So
-    unless `test` asks for it, it is used there only for a single or fixed split, which has no other test. The
+    On a table of features the bootstrap's intervals have too little coverage, as
+    results/benchmarks/calibration.md shows. So unless `test` asks for it, it is used there only for a single or fixed split, which has no other test. The
     same holds for a metric that is not lithier's own, whose coverage nobody has measured.
     """
 

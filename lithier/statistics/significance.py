@@ -3,7 +3,7 @@
 A difference between two methods is uncertain for two reasons: the documents are a sample, and each repeat
 draws a new split and new seeds. The documents-and-repeats bootstrap measures the first by giving each
 document a random weight and scoring the stored predictions again, and the second by the spread of the
-repeats. docs/methods.md shows how well it is calibrated.
+repeats. results/benchmarks/calibration.md shows how well it is calibrated.
 """
 
 from collections.abc import Hashable, Iterable, Mapping, Sequence

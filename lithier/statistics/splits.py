@@ -1,7 +1,7 @@
 """Split rows into training and test parts, keeping all copies of a text or row on the same side.
 
 Testing on a copy of a training row measures memorisation, not generalisation. So every split takes `groups`,
-and rows with equal group numbers stay together. docs/configs.md says what counts as a copy.
+and rows with equal group numbers stay together. docs/methods/statistics.md says what counts as a copy.
 """
 
 from __future__ import annotations
