@@ -27,7 +27,8 @@ _MAX_HALVINGS = 6
 _ADDED_CLASSES_ALLOWED = 100
 # Where most classes have a single example, it shows too little of which group a class's texts would go to.
 # Such a model is flat, unless it has more classes than this many leaves hold.
-_MIN_MEAN_CLASS_SIZE, _MAX_LEAVES_KEPT_FLAT = 1.5, 20
+_MIN_MEAN_CLASS_SIZE = 1.5
+_MAX_LEAVES_KEPT_FLAT = 20
 _ROWS_PER_BATCH = 5000
 
 
@@ -63,7 +64,9 @@ def _split_node(documents: Documents, node: ClassSet, delta: float, seed: int) -
     if len(node) == 1 or not len(chosen):
         return []
     # Seeded by the class set, so that hierarchies with different deltas cluster a common node identically.
-    second = two_means(take(documents.rows, chosen)[0], np.random.default_rng([seed, *node]))
+    random = np.random.default_rng([seed, *node])
+    rows, _ = take(documents.rows, chosen)
+    second = two_means(rows, random)
     sizes = np.bincount(class_of_row, minlength=len(node)).clip(1)
     leanings = np.bincount(class_of_row, np.where(second, 1, -1), len(node)) / sizes  # eq. 4
     return relax(node, leanings, delta)
@@ -78,7 +81,9 @@ def relax(node: ClassSet, leanings: np.ndarray, delta: float) -> list[ClassSet]:
     limit = 1 - delta + 1e-12  # a class exactly on the boundary goes both ways, whatever the rounding
     left = tuple(code for code, leaning in zip(node, leanings, strict=True) if leaning <= limit)
     right = tuple(code for code, leaning in zip(node, leanings, strict=True) if leaning >= -limit)
-    return [] if node in (left, right) else [left, right]
+    if node in (left, right):
+        return []
+    return [left, right]
 
 
 def split_by_classes(
@@ -92,18 +97,20 @@ def split_by_classes(
     if is_flat(len(root), documents.class_sizes().mean(), leaf_size):
         return link({root: []})
     chosen, codes = documents.of_classes(root)
-    centroids = _unit_sums(
-        documents.rows, IndexLists(np.searchsorted(codes, np.arange(len(root) + 1)), chosen), n_jobs
-    )
-    splitter = _Splitter(documents, centroids, delta, seed, n_jobs)
+    class_starts = np.searchsorted(codes, np.arange(len(root) + 1))
+    centroids = _unit_sums(documents.rows, IndexLists(class_starts, chosen), n_jobs)
+    splitter = _Splitter(documents=documents, centroids=centroids, delta=delta, seed=seed, n_jobs=n_jobs)
     children: dict[ClassSet, list[ClassSet]] = {root: []}
     level = [root]
     for n_halvings in _plan_levels(len(root), leaf_size):
-        children.update({node: splitter.split(node, n_halvings) for node in level})
-        level = list(
-            dict.fromkeys(child for node in level for child in children[node] if child not in children)
-        )
-        children.update({node: [] for node in level})
+        next_level = []
+        for node in level:
+            children[node] = splitter.split(node, n_halvings)
+            for child in children[node]:
+                if child not in children:
+                    children[child] = []
+                    next_level.append(child)
+        level = next_level
     graph = link(children)
     # A class may be in both of two groups, and a single shared SVM could not accept it for both.
     return graph.with_svm_per_branch(np.diff(graph.child_starts) > 0)
@@ -111,7 +118,9 @@ def split_by_classes(
 
 def is_flat(n_classes: int, mean_class_size: float, leaf_size: int) -> bool:
     """Return whether `split_by_classes` keeps these classes in one node."""
-    return n_classes <= leaf_size * (_MAX_LEAVES_KEPT_FLAT if mean_class_size < _MIN_MEAN_CLASS_SIZE else 1)
+    if mean_class_size < _MIN_MEAN_CLASS_SIZE:
+        return n_classes <= leaf_size * _MAX_LEAVES_KEPT_FLAT
+    return n_classes <= leaf_size
 
 
 def _plan_levels(n_classes: int, leaf_size: int) -> list[int]:
@@ -121,7 +130,8 @@ def _plan_levels(n_classes: int, leaf_size: int) -> list[int]:
     ([4], [4, 3], [5, 5])
     """
     n_halvings = ((n_classes - 1) // int(leaf_size)).bit_length()
-    return [len(part) for part in np.array_split(range(n_halvings), -(-n_halvings // _MAX_HALVINGS))]
+    n_levels = -(-n_halvings // _MAX_HALVINGS)
+    return [len(part) for part in np.array_split(range(n_halvings), n_levels)]
 
 
 @dataclass(frozen=True)
@@ -136,7 +146,8 @@ class _Splitter:
         """Return a node's children, or none if one of them would be the node itself."""
         groups = [np.array(node)]
         for _ in range(n_halvings):
-            groups = [half for pair in thread_map(self._halve, groups, self.n_jobs) for half in pair]
+            pairs = thread_map(self._halve, groups, self.n_jobs)
+            groups = [half for pair in pairs for half in pair]
         if self.delta < 1:
             groups = self._relax(np.array(node), groups)
         children = list(dict.fromkeys(tuple(group.tolist()) for group in groups))
@@ -146,24 +157,23 @@ class _Splitter:
         if len(group) == 1:
             return [group]
         random = np.random.default_rng([self.seed, len(group), group[0]])
-        second = balanced_two_means(
-            take(self.centroids, group)[0], random.permutation(len(group)) >= len(group) // 2
-        )
+        start = random.permutation(len(group)) >= len(group) // 2
+        centroids, _ = take(self.centroids, group)
+        second = balanced_two_means(centroids, start)
         return [group[~second], group[second]]
 
     def _relax(self, classes: np.ndarray, groups: list[np.ndarray]) -> list[np.ndarray]:
         """Apply eq. 5 to many children: a class also joins each group nearest to delta / 2 of its rows."""
-        members = IndexLists(np.cumsum([0, *map(len, groups)]), np.concatenate(groups))
+        sizes = [len(group) for group in groups]
+        members = IndexLists(np.cumsum([0, *sizes]), np.concatenate(groups))
         centres = _to_dense_blocks(_unit_sums(self.centroids, members, self.n_jobs))
+
+        def nearest_groups(batch: np.ndarray) -> np.ndarray:
+            return _nearest_centres(self.documents.rows, batch, centres, len(groups))
+
         chosen, class_of_row = self.documents.of_classes(classes)
         batches = np.array_split(chosen, 1 + len(chosen) // _ROWS_PER_BATCH)
-        nearest = np.concatenate(
-            thread_map(
-                lambda batch: _nearest_centres(self.documents.rows, batch, centres, len(groups)),
-                batches,
-                self.n_jobs,
-            )
-        )
+        nearest = np.concatenate(thread_map(nearest_groups, batches, self.n_jobs))
         pairs = (nearest * len(classes) + class_of_row)[nearest >= 0]
         votes = np.bincount(pairs, minlength=len(groups) * len(classes)).reshape(len(groups), -1)
         shares = votes / np.bincount(class_of_row, minlength=len(classes)).clip(1)
@@ -174,10 +184,11 @@ class _Splitter:
 
     def _widen(self, group: np.ndarray, classes: np.ndarray, shares: np.ndarray) -> np.ndarray:
         """Add classes to the group, given the share of each class's documents that are nearest to it."""
-        candidates = np.flatnonzero((shares > max(self.delta / 2 - 1e-9, 0)) & ~np.isin(classes, group))
-        added = candidates[
-            np.argsort(-shares[candidates], kind="stable")[: max(len(group), _ADDED_CLASSES_ALLOWED)]
-        ]
+        least_share = max(self.delta / 2 - 1e-9, 0)
+        candidates = np.flatnonzero((shares > least_share) & ~np.isin(classes, group))
+        best_first = np.argsort(-shares[candidates], kind="stable")
+        n_allowed = max(len(group), _ADDED_CLASSES_ALLOWED)
+        added = candidates[best_first[:n_allowed]]
         return np.union1d(group, classes[added])
 
 
@@ -188,15 +199,14 @@ def _unit_sums(rows: CsrArrays, groups: IndexLists, n_jobs: int | None) -> CsrAr
         part = groups._replace(starts=groups.starts[numbers[0] : numbers[-1] + 2])
         capacity = count_entries(rows, part.members[part.starts[0] : part.starts[-1]])
         sums = CsrArrays.allocate(len(numbers), capacity, rows.n_columns)
-        _fill_unit_sums(
-            rows, part, np.zeros(rows.n_columns, np.float32), np.zeros(rows.n_columns, bool), sums
-        )
+        dense_row = np.zeros(rows.n_columns, np.float32)
+        seen = np.zeros(rows.n_columns, bool)
+        _fill_unit_sums(rows, part, dense_row, seen, sums)
         return sums.trimmed()
 
     n_groups = len(groups.starts) - 1
-    parts = thread_map(
-        sum_part, np.array_split(np.arange(n_groups), min(n_groups, count_threads(n_jobs))), n_jobs
-    )
+    n_parts = min(n_groups, count_threads(n_jobs))
+    parts = thread_map(sum_part, np.array_split(np.arange(n_groups), n_parts), n_jobs)
     return stack(parts, sum(len(part.values) for part in parts))
 
 

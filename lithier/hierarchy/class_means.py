@@ -17,7 +17,8 @@ from lithier.hierarchy.labels import Documents
 from lithier.hierarchy.weights import ColumnMap
 
 # Chosen on parts of the training files. docs/benchmarks/few_examples.md shows what they give.
-_SHARE_AT_ONE_EXAMPLE, _ENOUGH_EXAMPLES = 0.8, 16
+_SHARE_AT_ONE_EXAMPLE = 0.8
+_ENOUGH_EXAMPLES = 16
 _TERMS_OF_SHORT_TEXT = 150  # about fifteen words, with their character n-grams
 _MIN_GAP = 1e-3  # the means cannot tell classes apart whose cosines are closer to 1 than this
 
@@ -51,7 +52,10 @@ class ClassMeans(NamedTuple):
     @staticmethod
     def of(documents: Documents, features: np.ndarray) -> ClassMeans | None:
         """Return the means of these features in rows of one label, or None if the SVMs are better alone."""
-        if not len(features) or (size := documents.class_sizes().mean()) >= _ENOUGH_EXAMPLES:
+        if not len(features):
+            return None
+        size = documents.class_sizes().mean()
+        if size >= _ENOUGH_EXAMPLES:
             return None
         embeddings = as_matrix(documents.rows)[:, features]
         lengths = np.sqrt(embeddings.power(2) @ np.ones(len(features)))
@@ -64,33 +68,44 @@ class ClassMeans(NamedTuple):
         # The products of all rows with the other classes' means, and their total if every cosine were 1.
         to_others = (sums.sum(axis=0) * means.sum(axis=0)).sum() - (sums * means).sum()
         most = lengths.sum() * (means.any(axis=1).sum() - 1)
-        if most <= 0 or (gap := 1 - to_others / most) < _MIN_GAP:
+        if most <= 0:
+            return None
+        gap = 1 - to_others / most
+        if gap < _MIN_GAP:
             return None
         share = _SHARE_AT_ONE_EXAMPLE * (_ENOUGH_EXAMPLES - size) / (_ENOUGH_EXAMPLES - 1)
         # Long texts share enough n-grams, and an encoder reads only their start. By its lower quartile a code
         # book is short, however long its definitions are.
         n_terms = np.quantile(documents.rows.sizes() - np.diff(embeddings.indptr), 0.25)
         share /= max(1, n_terms / _TERMS_OF_SHORT_TEXT)
-        return ClassMeans(features, means, float(share), lengths[lengths > 0].mean(), gap)
+        return ClassMeans(
+            features=features, means=means, share=float(share), length=lengths[lengths > 0].mean(), gap=gap
+        )
 
     def blend(self, graph: Graph, node: int, columns: ColumnMap) -> Blend:
         """Return the change to the SVMs of a node that was trained on these columns.
 
         A cosine of 1 counts as a margin of 1, and the usual cosine to another class as -1.
         """
-        means = _unit_rows(np.array([self.means[classes].sum(axis=0) for classes in graph.branches(node)]))
-        slopes, bias = means * (2 / self.gap / self.length), 1 - 2 / self.gap
+        sums = np.array([self.means[classes].sum(axis=0) for classes in graph.branches(node)])
+        slopes = _unit_rows(sums) * (2 / self.gap / self.length)
+        bias = 1 - 2 / self.gap
         if graph.svm_starts[node + 1] - graph.svm_starts[node] == 1:  # the second margin is minus the first
-            slopes, bias = (slopes[:1] - slopes[1:]) / 2, 0.0
+            slopes = (slopes[:1] - slopes[1:]) / 2
+            bias = 0.0
         used = np.flatnonzero(np.isin(columns.features, self.features))
-        weights = (
-            slopes.T[np.searchsorted(self.features, columns.features[used])] * columns.shares[used, None]
-        )
+        dimensions = np.searchsorted(self.features, columns.features[used])
+        weights = slopes.T[dimensions] * columns.shares[used, None]
         additions = np.vstack([weights, np.full(len(slopes), bias)]) * (self.share / (1 - self.share))
         # A group's margin is a poorer guide than its classes' cosines, so it moves toward 1, and costs less.
         shift = self.share if len(graph.children(node)) else 0.0
         targets = np.append(columns.columns[used].astype(np.int64), -1)
-        return Blend(targets, additions.astype(np.float32), (1 - self.share) * (1 - shift), shift)
+        return Blend(
+            columns=targets,
+            additions=additions.astype(np.float32),
+            scale=(1 - self.share) * (1 - shift),
+            shift=shift,
+        )
 
 
 def _unit_rows(rows: np.ndarray) -> np.ndarray:

@@ -134,8 +134,11 @@ class DenseHierarchyClassifier(ClassifierMixin, BaseEstimator):
             graph = self._build(matrix, labels)
         elif len(graph.classes(0)) != len(labels.classes):
             raise LithierError("The graph was built for other classes than those in y.")
-        train = self._train_one_vs_rest if self.solver == "squared_hinge" else self._train_one_vs_one
-        self.graph_, self.weights_ = graph, train(matrix, labels, graph)
+        if self.solver == "squared_hinge":
+            self.weights_ = self._train_one_vs_rest(matrix, labels, graph)
+        else:
+            self.weights_ = self._train_one_vs_one(matrix, labels, graph)
+        self.graph_ = graph
         return self
 
     def predict(self, X: Any) -> np.ndarray:
@@ -153,8 +156,13 @@ class DenseHierarchyClassifier(ClassifierMixin, BaseEstimator):
             return -margins[:, 0]
         if self.solver == "squared_hinge":
             return margins
-        first, second = (np.eye(len(self.classes_))[side] for side in np.triu_indices(len(self.classes_), 1))
-        votes, sums = (margins >= 0) @ first + (margins < 0) @ second, margins @ (first - second)
+        # For each pair's SVM, an indicator of its first class and one of its second.
+        first_codes, second_codes = np.triu_indices(len(self.classes_), 1)
+        identity = np.eye(len(self.classes_))
+        first = identity[first_codes]
+        second = identity[second_codes]
+        votes = (margins >= 0) @ first + (margins < 0) @ second
+        sums = margins @ (first - second)
         return votes + sums / (3 * (np.abs(sums) + 1))  # too small to outweigh a vote
 
     def route(self, X: Any) -> Decisions:
@@ -162,28 +170,39 @@ class DenseHierarchyClassifier(ClassifierMixin, BaseEstimator):
         check_is_fitted(self, "weights_")
         X = validate_data(self, X, reset=False, accept_sparse="csr", dtype=_DTYPES)
         rows = as_csr_arrays(X, X.dtype)  # in their own precision, as libsvm would take them
-        n_rows, width = len(rows.starts) - 1, int(np.diff(self.weights_.starts).max())
-        decisions = Decisions(np.empty(n_rows, np.int64), np.zeros(n_rows, np.int64))
-        margins, votes = np.empty(width), np.empty(len(self.classes_), np.int64)
-        rule = _Rule(self.solver == "squared_hinge", self.solver != "libsvm")
+        n_rows = len(rows.starts) - 1
+        width = int(np.diff(self.weights_.starts).max())
+        decisions = Decisions(classes=np.empty(n_rows, np.int64), evaluations=np.zeros(n_rows, np.int64))
+        margins = np.empty(width)
+        votes = np.empty(len(self.classes_), np.int64)
+        rule = _Rule(
+            is_one_vs_rest=self.solver == "squared_hinge", first_wins_at_zero=self.solver != "libsvm"
+        )
         _descend(rows, self.graph_, self.weights_, rule, margins, votes, decisions)
         return decisions
 
     def _train_one_vs_one(self, matrix: sparse.csr_matrix, labels: Labels, graph: Graph) -> DenseWeights:
         starts = np.append(0, np.cumsum(graph.n_branches * (graph.n_branches - 1) // 2))
-        weights, documents = _allocate(starts, matrix.shape[1]), Documents.of(as_csr_arrays(matrix), labels)
+        weights = _allocate(starts, matrix.shape[1])
+        documents = Documents.of(as_csr_arrays(matrix), labels)
         for node in np.flatnonzero(graph.n_branches > 1).tolist():
             dropped = graph.shared_classes(node) if self.shared == "drop" else np.zeros(0, int)
-            branches = [documents.of_classes(np.setdiff1d(part, dropped))[0] for part in graph.branches(node)]
-            train_pairs(matrix, branches, float(self.C), self.solver == "smo", *weights.of(node))
+            branches = []
+            for classes in graph.branches(node):
+                rows, _ = documents.of_classes(np.setdiff1d(classes, dropped))
+                branches.append(rows)
+            node_weights, node_biases = weights.of(node)
+            train_pairs(matrix, branches, float(self.C), self.solver == "smo", node_weights, node_biases)
         return weights
 
     def _train_one_vs_rest(self, matrix: sparse.csr_matrix, labels: Labels, graph: Graph) -> DenseWeights:
         weights = _allocate(graph.svm_starts, matrix.shape[1])
-        trained = train_hierarchy(as_csr_arrays(matrix), labels, self._settings(), graph)[1]
-        weights.biases[:], by_svm = trained.biases, weight_matrix(trained).tocsc()
+        _, trained = train_hierarchy(as_csr_arrays(matrix), labels, self._settings(), graph)
+        weights.biases[:] = trained.biases
+        by_svm = weight_matrix(trained).tocsc()
         for node, (first, end) in enumerate(pairwise(graph.svm_starts)):
-            weights.of(node)[0][:] = by_svm[:, first:end].toarray()
+            node_weights, _ = weights.of(node)
+            node_weights[:] = by_svm[:, first:end].toarray()
         return weights
 
     def _settings(self) -> HierarchySettings:
@@ -191,10 +210,9 @@ class DenseHierarchyClassifier(ClassifierMixin, BaseEstimator):
         return HierarchySettings(**settings, **AS_IN_THE_PAPER)
 
     def _build(self, matrix: sparse.csr_matrix, labels: Labels) -> Graph:
-        documents, settings = (
-            Documents.of(as_csr_arrays(normalize(matrix) if self.solver == "smo" else matrix), labels),
-            self._settings(),
-        )
+        rows = as_csr_arrays(normalize(matrix) if self.solver == "smo" else matrix)
+        documents = Documents.of(rows, labels)
+        settings = self._settings()
         return build_hierarchy(documents, settings, settings.draw_seed())
 
     def _validate(self, X: Any, y: Any) -> tuple[sparse.csr_matrix, Labels]:
@@ -222,7 +240,8 @@ class DenseHierarchyClassifier(ClassifierMixin, BaseEstimator):
 
 
 def _allocate(starts: np.ndarray, n_features: int) -> DenseWeights:
-    if (n_svms := int(starts[-1])) * n_features > MAX_DENSE_VALUES:
+    n_svms = int(starts[-1])
+    if n_svms * n_features > MAX_DENSE_VALUES:
         raise LithierError(
             f"{n_svms:,} SVMs on {n_features:,} features are past the limit of "
             f"{MAX_DENSE_VALUES:,} weights. Keep fewer terms, or use `svm` at its defaults."

@@ -115,7 +115,8 @@ class RelaxedHierarchyClassifier(ClassifierMixin, BaseEstimator, HierarchySettin
         y : array-like of shape (n_samples,), or 0/1 matrix of shape (n_samples, n_classes)
             The label, or the labels, of each row.
         """
-        return build_hierarchy(Documents.of(*self._validate(X, y)), self, self.draw_seed())
+        rows, labels = self._validate(X, y)
+        return build_hierarchy(Documents.of(rows, labels), self, self.draw_seed())
 
     def fit(
         self, X: Any, y: Any, graph: Graph | None = None, embedding_columns: Sequence[int] | np.ndarray = ()
@@ -137,10 +138,12 @@ class RelaxedHierarchyClassifier(ClassifierMixin, BaseEstimator, HierarchySettin
         """
         rows, labels = self._validate(X, y)
         columns = np.asarray(embedding_columns)
-        if columns.size and (
-            columns.dtype.kind not in "iu" or not np.isin(columns, range(rows.n_columns)).all()
-        ):
-            raise LithierError(f"embedding_columns must be column numbers from 0 to {rows.n_columns - 1}.")
+        if columns.size:
+            is_valid = columns.dtype.kind in "iu" and np.isin(columns, range(rows.n_columns)).all()
+            if not is_valid:
+                raise LithierError(
+                    f"embedding_columns must be column numbers from 0 to {rows.n_columns - 1}."
+                )
         self.graph_, self.weights_ = train_hierarchy(rows, labels, self, graph, columns)
         return self
 
@@ -153,11 +156,14 @@ class RelaxedHierarchyClassifier(ClassifierMixin, BaseEstimator, HierarchySettin
             The rows to classify.
         """
         check_is_fitted(self, "weights_")
-        if not (sets := self.label_sets_):
+        sets = self.label_sets_
+        if not sets:
             return self.classes_[self.route(X).classes[:, 0]]
         routes = self.route(X, sets.most)
         matrix = label_matrix(routes, choose_labels(routes, sets), len(self.classes_))
-        return (matrix if sets.form == "sparse" else matrix.toarray()).astype(self._label_dtype)
+        if sets.form == "sparse":
+            return matrix.astype(self._label_dtype)
+        return matrix.toarray().astype(self._label_dtype)
 
     def decision_function(self, X: Any) -> np.ndarray:
         """Return each row's margin per class; for two exclusive classes, one value, positive for the second.
@@ -213,7 +219,9 @@ class RelaxedHierarchyClassifier(ClassifierMixin, BaseEstimator, HierarchySettin
             X.sum_duplicates()
         labels = Labels.of_indicators(y) if is_multilabel else Labels.of_single(y)
         check_classification_targets(labels.classes.repeat(3))  # all-unique labels would look like regression
-        self.classes_, self.label_sets_, self._label_dtype = labels.classes, labels.sets, y.dtype
+        self.classes_ = labels.classes
+        self.label_sets_ = labels.sets
+        self._label_dtype = y.dtype
         return as_csr_arrays(X), labels
 
     def __sklearn_tags__(self) -> Tags:

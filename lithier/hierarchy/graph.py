@@ -35,7 +35,8 @@ class Graph(NamedTuple):
 
     def with_svm_per_branch(self, nodes: np.ndarray) -> "Graph":
         """Return a copy in which the nodes marked True have one SVM per branch, even with two branches."""
-        return self._replace(svm_starts=_starts(np.where(nodes, self.n_branches, np.diff(self.svm_starts))))
+        n_svms = np.where(nodes, self.n_branches, np.diff(self.svm_starts))
+        return self._replace(svm_starts=_starts(n_svms))
 
     def children(self, node: int) -> np.ndarray:
         """Return the nodes directly below this one; none for a leaf."""
@@ -47,14 +48,18 @@ class Graph(NamedTuple):
 
     def branches(self, node: int) -> list[np.ndarray]:
         """Return the classes under each branch."""
-        return [self.classes(child) for child in self.children(node)] or list(self.classes(node)[:, None])
+        children = self.children(node)
+        if len(children):
+            return [self.classes(child) for child in children]
+        return list(self.classes(node)[:, None])
 
     def placements(self, node: int) -> tuple[np.ndarray, np.ndarray]:
         """Return the node's (class, branch number) pairs as two arrays, ordered by branch."""
         if not len(self.children(node)):
             return self.classes(node), np.arange(len(self.classes(node)))
         branches = self.branches(node)
-        return np.concatenate(branches), np.repeat(range(len(branches)), list(map(len, branches)))
+        sizes = [len(branch) for branch in branches]
+        return np.concatenate(branches), np.repeat(range(len(branches)), sizes)
 
     def shared_classes(self, node: int) -> np.ndarray:
         """Return the classes that go down more than one branch."""
@@ -71,12 +76,16 @@ class Graph(NamedTuple):
 
     def parents(self) -> np.ndarray:
         """Return the node before each in its `paths`, and -1 for the root."""
-        return np.array([path[-2] if len(path) > 1 else -1 for path in self.paths()])
+        parents = np.full(self.n_nodes, -1)
+        for node, path in enumerate(self.paths()):
+            if len(path) > 1:
+                parents[node] = path[-2]
+        return parents
 
     def summary(self) -> dict[str, int]:
         """Return the number of nodes, the depth and the size of the largest leaf, for a report."""
         leaf_sizes = np.diff(self.class_starts)[np.diff(self.child_starts) == 0]
-        depth = max(map(len, self.paths())) - 1
+        depth = max(len(path) for path in self.paths()) - 1
         return {"nodes": self.n_nodes, "depth": depth, "largest_leaf": int(leaf_sizes.max())}
 
 
@@ -86,12 +95,13 @@ def link(children: Mapping[ClassSet, Sequence[ClassSet]]) -> Graph:
     number = {node: i for i, node in enumerate(nodes)}
     child_starts = _starts([len(children[node]) for node in nodes])
     class_starts = _starts([len(node) for node in nodes])
+    child_nodes = [number[child] for node in nodes for child in children[node]]
     return Graph(
-        child_starts,
-        np.array([number[child] for node in nodes for child in children[node]], dtype=np.int64),
-        class_starts,
-        np.concatenate(nodes, dtype=np.int64),
-        svm_starts(child_starts, class_starts),
+        child_starts=child_starts,
+        child_nodes=np.array(child_nodes, dtype=np.int64),
+        class_starts=class_starts,
+        class_codes=np.concatenate(nodes, dtype=np.int64),
+        svm_starts=svm_starts(child_starts, class_starts),
     )
 
 

@@ -38,7 +38,8 @@ class Labels(NamedTuple):
             codes, classes = factorize(labels, sort=True)
         except TypeError as error:
             raise LithierError("The labels must be all strings or all numbers.") from error
-        return _check_class_count(Labels(np.array(classes, getattr(labels, "dtype", object)), codes))
+        dtype = getattr(labels, "dtype", object)
+        return _check_class_count(Labels(np.array(classes, dtype), codes))
 
     @staticmethod
     def of_lists(label_sets: Sequence[Collection[Any]]) -> Labels:
@@ -46,7 +47,8 @@ class Labels(NamedTuple):
         matrix, classes = indicators_of_sets(label_sets)
         dtype = int if all(isinstance(name, int) for name in classes) else object
         _, y, sets = Labels.of_indicators(matrix)
-        return Labels(np.array(classes, dtype), y, sets and sets._replace(form="lists"))
+        assert sets
+        return Labels(np.array(classes, dtype), y, sets._replace(form="lists"))
 
     @staticmethod
     def of_indicators(matrix: Any) -> Labels:
@@ -61,14 +63,16 @@ class Labels(NamedTuple):
         y.eliminate_zeros()
         if not y.nnz or (y.data != 1).any():
             raise LithierError(message)
-        sizes, form = np.diff(y.indptr), "sparse" if scipy.sparse.issparse(matrix) else "dense"
-        return _check_class_count(
-            Labels(np.arange(y.shape[1]), y, LabelSets(int(sizes.min()), int(sizes.max()), form))
-        )
+        sizes = np.diff(y.indptr)
+        form = "sparse" if scipy.sparse.issparse(matrix) else "dense"
+        sets = LabelSets(fewest=int(sizes.min()), most=int(sizes.max()), form=form)
+        return _check_class_count(Labels(np.arange(y.shape[1]), y, sets))
 
     def among(self, ranked: np.ndarray) -> np.ndarray:
         """Mark the positions in each row's ranking that contain one of its labels."""
-        return hits(self.y, ranked) if self.sets else ranked == self.y[:, None]
+        if self.sets:
+            return hits(self.y, ranked)
+        return ranked == self.y[:, None]
 
 
 def _check_class_count(labels: Labels) -> Labels:
@@ -117,20 +121,19 @@ class Documents(NamedTuple):
     @staticmethod
     def of(rows: CsrArrays, labels: Labels) -> Documents:
         """Index the rows by their labels."""
-        y, n_classes = labels.y, len(labels.classes)
+        y = labels.y
+        n_classes = len(labels.classes)
         if not labels.sets:
             identity = IndexLists.from_assignments(np.arange(n_classes), n_classes)
             return Documents(rows, IndexLists.from_assignments(y, n_classes), identity)
         numbers: dict[bytes, int] = {}
         label_sets = np.split(y.indices, y.indptr[1:-1])
-        label_set_of_row = np.array(
-            [numbers.setdefault(labels.tobytes(), len(numbers)) for labels in label_sets]
-        )
-        rows_by_label_set = IndexLists.from_assignments(label_set_of_row, len(numbers))
-        by_class = y[rows_by_label_set.members[rows_by_label_set.starts[:-1]]].tocsc()
-        return Documents(
-            rows, rows_by_label_set, IndexLists(by_class.indptr.astype(np.int64), by_class.indices)
-        )
+        label_set_of_row = [numbers.setdefault(codes.tobytes(), len(numbers)) for codes in label_sets]
+        rows_by_label_set = IndexLists.from_assignments(np.array(label_set_of_row), len(numbers))
+        first_rows = rows_by_label_set.members[rows_by_label_set.starts[:-1]]
+        by_class = y[first_rows].tocsc()
+        label_sets_by_class = IndexLists(by_class.indptr.astype(np.int64), by_class.indices)
+        return Documents(rows, rows_by_label_set, label_sets_by_class)
 
     @property
     def n_classes(self) -> int:

@@ -31,9 +31,11 @@ def train_pairs(
     rows = matrix[np.concatenate(branches)]
     if scale:
         offsets, factors = _scale_columns(rows)
-    positions = np.split(np.arange(rows.shape[0]), np.cumsum([len(branch) for branch in branches[:-1]]))
+    ends = np.cumsum([len(branch) for branch in branches[:-1]])
+    positions = np.split(np.arange(rows.shape[0]), ends)
     for svm, (first, second) in enumerate(combinations(positions, 2)):
-        weights[:, svm], biases[svm] = _train_svm(rows[np.append(first, second)], len(first), cost)
+        of_pair = np.append(first, second)
+        weights[:, svm], biases[svm] = _train_svm(rows[of_pair], len(first), cost)
     if scale:
         weights *= factors[:, None]
         biases -= offsets @ weights
@@ -45,7 +47,8 @@ def _scale_columns(rows: sparse.csr_matrix) -> tuple[np.ndarray, np.ndarray]:
     A free bias absorbs any shift of a column, so the SVM is the same as on [0, 1]. Only columns without zeros
     are shifted: the rows stay sparse, and libsvm's single-precision cache meets no large values.
     """
-    low, high = rows.min(axis=0).toarray().ravel(), rows.max(axis=0).toarray().ravel()
+    low = rows.min(axis=0).toarray().ravel()
+    high = rows.max(axis=0).toarray().ravel()
     offsets = np.clip(0, low, high)
     factors = np.divide(1, high - low, out=np.zeros(len(low)), where=high > low)
     rows.data = (rows.data - offsets[rows.indices]) * factors[rows.indices]

@@ -15,6 +15,7 @@ from lithier.statistics.metrics import Indicators, indicators
 from lithier.threads import thread_map
 
 _ENTRIES_PER_BATCH = 10_000
+_MAX_BATCHES = 16
 _EXCESS = 1e-9  # a path's gain per unit of margin above 1
 _MAX_EXCESS = 1e3
 _HIT = np.dtype([("start", "u4"), ("size", "u4"), ("factor", "f4")], align=True)
@@ -51,28 +52,42 @@ class _Scratch(NamedTuple):
 def route(rows: CsrArrays, graph: Graph, weights: Weights, beam: int, k: int, n_jobs: int | None) -> Routes:
     """Find the `k` best classes of each row, visiting at most `beam` nodes per level."""
     n_rows = len(rows.starts) - 1
-    best, evaluations = np.empty((n_rows, k), _CANDIDATE), np.zeros(n_rows, np.int64)
-    step = -(-n_rows // min(1 + len(rows.values) // _ENTRIES_PER_BATCH, 1 if n_jobs == 1 else 16))
-    longest, width = int(rows.sizes().max()), padded_branch_count(graph.svm_starts)
+    best = np.empty((n_rows, k), _CANDIDATE)
+    evaluations = np.zeros(n_rows, np.int64)
+    n_batches = 1
+    if n_jobs != 1:
+        n_batches = min(1 + len(rows.values) // _ENTRIES_PER_BATCH, _MAX_BATCHES)
+    step = -(-n_rows // n_batches)
+    longest = int(rows.sizes().max())
+    width = padded_branch_count(graph.svm_starts)
 
     def search(first: int) -> None:
-        levels, margins = (
-            np.empty((2, min(int(beam), graph.n_nodes)), _CANDIDATE),
-            np.zeros(width, np.float32),
+        margins = np.zeros(width, np.float32)
+        scratch = _Scratch(
+            levels=np.empty((2, min(int(beam), graph.n_nodes)), _CANDIDATE),
+            margins=margins,
+            margins_in_lanes=margins.reshape(-1, LANES),
+            hits=np.empty((3, longest + 1), _HIT),
         )
-        scratch = _Scratch(levels, margins, margins.reshape(-1, LANES), np.empty((3, longest + 1), _HIT))
         _search(rows, first, min(first + step, n_rows), graph, weights, scratch, best, evaluations)
 
     thread_map(search, range(0, n_rows, step), n_jobs)
     totals = best["total"]
     losses = np.maximum(-totals, 0)
-    margins = np.where(totals > 0, 1 + totals / _EXCESS, 1 - np.sqrt(losses))
-    return Routes(best["item"].copy(), np.exp(-losses), best["source"].copy(), evaluations, margins)
+    return Routes(
+        classes=best["item"].copy(),
+        scores=np.exp(-losses),
+        leaves=best["source"].copy(),
+        evaluations=evaluations,
+        margins=np.where(totals > 0, 1 + totals / _EXCESS, 1 - np.sqrt(losses)),
+    )
 
 
 def padded_branch_count(svm_starts: np.ndarray) -> int:
     """Return the number of SVMs in the widest node, rounded up to whole rows of lanes."""
-    return -(-int((svm_starts[1:] - svm_starts[:-1]).max(initial=1)) // LANES) * LANES
+    n_svms = svm_starts[1:] - svm_starts[:-1]
+    widest = int(n_svms.max(initial=1))
+    return -(-widest // LANES) * LANES
 
 
 @kernel
@@ -235,7 +250,9 @@ def decision_values(routes: Routes, n_classes: int, exclusive: bool = True) -> n
     floors = routes.margins.min(axis=1, where=reached, initial=np.inf) - 1
     values = np.repeat(floors[:, None], n_classes, axis=1)
     values[np.nonzero(reached)[0], routes.classes[reached]] = routes.margins[reached]
-    return (values[:, 1] - values[:, 0]) / 2 if exclusive and n_classes == 2 else values
+    if exclusive and n_classes == 2:
+        return (values[:, 1] - values[:, 0]) / 2
+    return values
 
 
 def choose_labels(routes: Routes, sets: LabelSets | None) -> np.ndarray:
@@ -258,4 +275,5 @@ def label_matrix(routes: Routes, chosen: np.ndarray, n_classes: int) -> Indicato
 
 def top_labels(routes: Routes, classes: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
     """Return each row's k best labels and their scores, with None and 0 where the search reached fewer."""
-    return np.append(classes.astype(object), [None])[routes.classes[:, :k]], routes.scores[:, :k]
+    labels = np.append(classes.astype(object), [None])  # which the class -1 picks
+    return labels[routes.classes[:, :k]], routes.scores[:, :k]

@@ -32,14 +32,17 @@ class HierarchySettings:
         """Raise an error that names the first invalid setting."""
         _require(isinstance(self.delta, Real) and 0 < self.delta <= 1, "delta", self.delta, "in (0, 1]")
         _require(isinstance(self.C, Real) and 0 < self.C < np.inf, "C", self.C, "above 0")
-        for name, choices in ("split", ("classes", "documents", "none")), ("shared", ("drop", "both")):
-            _require(getattr(self, name) in choices, name, getattr(self, name), f"one of {choices}")
+        splits = ("classes", "documents", "none")
+        _require(self.split in splits, "split", self.split, f"one of {splits}")
+        ways_to_share = ("drop", "both")
+        _require(self.shared in ways_to_share, "shared", self.shared, f"one of {ways_to_share}")
         for name in "prune", "tol":
             value = getattr(self, name)
             _require(isinstance(value, Real) and not value < 0, name, value, "0 or more")
-        optional = [] if self.features_per_class is None else ["features_per_class"]
-        for name in "beam", "leaf_size", "max_nodes", "max_passes", *optional:
+        for name in "beam", "leaf_size", "max_nodes", "max_passes":
             check_count(name, getattr(self, name))
+        if self.features_per_class is not None:
+            check_count("features_per_class", self.features_per_class)
 
     def draw_seed(self) -> int:
         """Return a seed for the clustering and the solver."""

@@ -15,9 +15,9 @@ def path_shares(
 ) -> CsrArrays:
     """Return the rows with each value times its weights on the row's path. See `Graph.parents`."""
     summed = np.zeros_like(rows.values)
-    _sum_weights(
-        rows, routes.classes[:, 0].copy(), routes.leaves[:, 0].copy(), graph, parents, weights, summed
-    )
+    best_classes = routes.classes[:, 0].copy()
+    best_leaves = routes.leaves[:, 0].copy()
+    _sum_weights(rows, best_classes, best_leaves, graph, parents, weights, summed)
     return rows._replace(values=summed * rows.values)
 
 

@@ -32,7 +32,8 @@ from lithier.compiled.sparse import ROWS_AHEAD, CsrArrays, as_matrix, prefetch_r
 # A row is set aside when it clears every margin by this much; a last pass over all rows checks that.
 _CLEARANCE = 0.05
 # Above this cost one pass converges too little for so small a share, so the bias's share rises towards 1.
-_BIAS_SHARE, _EASY_COST = 0.1, 2.0
+_BIAS_SHARE = 0.1
+_EASY_COST = 2.0
 
 
 class SolverSettings(NamedTuple):
@@ -52,9 +53,12 @@ def solve(
 
     `signs[label_sets[i]]` contains row i's labels: +1, -1, or 0 in a lane that does not train on it.
     """
-    weights, n_rows = zeros(rows.n_columns + 1), len(label_sets)
-    scratch = zeros(n_rows), np.empty(n_rows, np.float32), np.arange(n_rows)
-    has_converged = _descend(rows, label_sets, signs, settings, seed, weights, *scratch)
+    weights = zeros(rows.n_columns + 1)
+    n_rows = len(label_sets)
+    duals = zeros(n_rows)
+    curvatures = np.empty(n_rows, np.float32)
+    order = np.arange(n_rows)
+    has_converged = _descend(rows, label_sets, signs, settings, seed, weights, duals, curvatures, order)
     if settings.primal_if_slow and not has_converged:
         _solve_primal(rows, signs[label_sets], settings.cost, weights)
     return weights

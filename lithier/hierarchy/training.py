@@ -43,49 +43,58 @@ def train_hierarchy(
 
     With few examples a class, the SVMs lean toward the means of `embedding_columns`: see `ClassMeans`.
     """
-    documents, seed = Documents.of(rows, labels), settings.draw_seed()
+    documents = Documents.of(rows, labels)
+    seed = settings.draw_seed()
     if graph is None:
         graph = build_hierarchy(documents, settings, seed)
     elif len(graph.classes(0)) != len(labels.classes):
         raise LithierError("The graph was built for other classes than those in y.")
     if labels.sets:  # no branch excludes another
         graph = graph.with_svm_per_branch(graph.n_branches > 1)
-    length = float(np.sqrt(squared_norms(rows).max()))
+
+    length = float(np.sqrt(squared_norms(rows).max()))  # of the longest row
     scale = _scale_of_weights(length)
     solver = SolverSettings(
-        float(settings.C),
-        float(settings.tol),
-        int(settings.max_passes),
+        cost=float(settings.C),
+        tol=float(settings.tol),
+        max_passes=int(settings.max_passes),
         exact=bool(settings.prune == 0 or scale != 1),  # the approximations assume rows of unit length
         primal_if_slow=scale != 1 and length > 1 and rows.n_columns <= _MAX_COLUMNS_FOR_PRIMAL,
     )
-    floor = float(settings.prune) * scale
     # The other splits are the papers' SVMs. Selection would leave a node only part of an embedding. Sets of
     # labels are cut at a margin of the SVM, and gain nothing from the blend.
-    may_blend = settings.split == "classes" and not settings.features_per_class and not labels.sets
-    means = ClassMeans.of(documents, np.unique(embedding_columns)) if may_blend else None
+    means = None
+    if settings.split == "classes" and not settings.features_per_class and not labels.sets:
+        means = ClassMeans.of(documents, np.unique(embedding_columns))
     trainer = Trainer(
-        documents, graph, solver, floor, settings.shared, settings.features_per_class, seed, means
+        documents=documents,
+        graph=graph,
+        solver=solver,
+        floor=float(settings.prune) * scale,
+        shared=settings.shared,
+        features_per_class=settings.features_per_class,
+        seed=seed,
+        means=means,
     )
     weights = trainer.train(settings.n_jobs)
     if settings.prune > 0 and length > 0 and weights.is_empty():
-        if _has_only_shared_rows(documents):
-            raise LithierError(
-                "Each row has the same features as one of another class, so nothing tells the classes apart. "
-                "Texts do if they have the same words: punctuation, such as :), is no word."
-            )
-        raise LithierError(
-            f"prune={settings.prune:g} drops every weight, so the model would tell no rows apart. Lower it."
-        )
+        raise LithierError(_why_no_weight_is_left(documents, settings))
     return graph, weights
+
+
+def _why_no_weight_is_left(documents: Documents, settings: HierarchySettings) -> str:
+    if _has_only_shared_rows(documents):
+        return (
+            "Each row has the same features as one of another class, so nothing tells the classes apart. "
+            "Texts do if they have the same words: punctuation, such as :), is no word."
+        )
+    return f"prune={settings.prune:g} drops every weight, so the model would tell no rows apart. Lower it."
 
 
 def _has_only_shared_rows(documents: Documents) -> bool:
     """Return whether each row has a copy with other labels."""
     rows = documents.rows
-    members, label_sets = documents.rows_by_label_set.of(
-        np.arange(len(documents.rows_by_label_set.starts) - 1)
-    )
+    members, label_sets = documents.rows_by_label_set.of(np.arange(documents.n_label_sets))
     label_sets_by_row = defaultdict(set)
     for row, label_set in zip(members.tolist(), label_sets.tolist(), strict=True):
         entries = slice(rows.starts[row], rows.starts[row + 1])
@@ -99,7 +108,9 @@ def _scale_of_weights(length: float) -> float:
 
     Long rows reach their margins with small weights. Short rows miss them, and each adds little to a weight.
     """
-    return 1.0 if length == 0 or round(length, 3) == 1 else min(length, 1 / length)
+    if length == 0 or round(length, 3) == 1:
+        return 1.0
+    return min(length, 1 / length)
 
 
 @dataclass(frozen=True)
@@ -117,9 +128,11 @@ class Trainer:
 
     def train(self, n_jobs: int | None) -> Weights:
         """Train every node. A large node gets all threads, and the others get one each."""
-        graph, biases = self.graph, np.zeros(self.graph.svm_starts[-1], np.float32)
+        graph = self.graph
+        biases = np.zeros(graph.svm_starts[-1], np.float32)
         is_large = self._large_nodes(count_threads(n_jobs))
-        large, small = np.flatnonzero(is_large).tolist(), np.flatnonzero(~is_large).tolist()
+        large = np.flatnonzero(is_large).tolist()
+        small = np.flatnonzero(~is_large).tolist()
         trained = [self._train_node(node, biases, n_jobs) for node in large]
         trained += thread_map(lambda node: self._train_node(node, biases, 1), small, n_jobs)
         in_order = [trained[i] for i in np.argsort(large + small)]
@@ -141,24 +154,33 @@ class Trainer:
         label_sets, signs = self._shared_svm_labels(node) if end - first == 1 else self._labels(node)
         chosen, label_set_of_row = self.documents.rows_by_label_set.of(label_sets)
         if self._needs_no_copy(chosen):
-            rows, label_set_of_row = self.documents.rows, label_set_of_row[np.argsort(chosen)]
+            rows = self.documents.rows
+            label_set_of_row = label_set_of_row[np.argsort(chosen)]
             columns = ColumnMap.plain(np.arange(rows.n_columns, dtype=np.uint32))
         else:
-            rows, columns = self._solver_input(node, chosen, signs.argmax(axis=1)[label_set_of_row])
+            branch_of_label_set = signs.argmax(axis=1)
+            rows, columns = self._solver_input(node, chosen, branch_of_label_set[label_set_of_row])
         floors = np.float32(self.floor) / columns.largest_shares(rows.n_columns)
         blend = self.means.blend(self.graph, node, columns) if self.means else None
 
         def train_block(svm: int) -> WeightEntries:
-            width, lanes = min(LANES, end - svm), np.zeros((len(label_sets), LANES), np.float32)
-            lanes[:, :width] = signs[:, svm - first : svm - first + width]
-            weights = solve(rows, label_set_of_row, lanes, self.solver, (self.seed + svm) % 2**32)
+            branch = svm - first
+            width = min(LANES, end - svm)
+            lanes = np.zeros((len(label_sets), LANES), np.float32)
+            lanes[:, :width] = signs[:, branch : branch + width]
+            seed = (self.seed + svm) % 2**32
+            weights = solve(rows, label_set_of_row, lanes, self.solver, seed)
             if blend:
-                blend.add_to(weights, svm - first)
+                blend.add_to(weights, branch)
             biases[svm : svm + width] = weights[-1, :width]
-            return WeightEntries(*prune(weights, floors, svm - first))
+            return WeightEntries(*prune(weights, floors, branch))
 
         blocks = thread_map(train_block, range(first, end, LANES), n_jobs)
-        entries = WeightEntries(*map(np.concatenate, zip(*blocks, strict=True)))
+        entries = WeightEntries(
+            columns=np.concatenate([block.columns for block in blocks]),
+            branches=np.concatenate([block.branches for block in blocks]),
+            values=np.concatenate([block.values for block in blocks]),
+        )
         if blend:  # after pruning, or the floor would take most of the SVMs' scaled weights
             entries = entries._replace(values=entries.values * np.float32(blend.scale))
             biases[first:end] = biases[first:end] * blend.scale + blend.shift
@@ -180,13 +202,18 @@ class Trainer:
         A class that goes down both branches appears twice, or not at all.
         """
         classes, branches = self.graph.placements(node)
-        kept = ~np.isin(classes, self.graph.shared_classes(node) if self.shared == "drop" else [])
-        return classes[kept], np.array([[1, -1], [-1, 1]])[branches[kept]]
+        if self.shared == "drop":
+            kept = ~np.isin(classes, self.graph.shared_classes(node))
+            classes = classes[kept]
+            branches = branches[kept]
+        signs_of_branch = np.array([[1, -1], [-1, 1]])
+        return classes, signs_of_branch[branches]
 
     def _needs_no_copy(self, chosen: np.ndarray) -> bool:
         """Return whether these are all the rows, and so long that merging takes longer than it saves."""
         rows = self.documents.rows
-        n_rows, n_entries = len(rows.starts) - 1, len(rows.values)
+        n_rows = len(rows.starts) - 1
+        n_entries = len(rows.values)
         is_long = n_entries > max(_MAX_ENTRIES_TO_MERGE * n_rows, rows.n_columns)
         is_whole = is_long and np.array_equal(np.sort(chosen), np.arange(n_rows))
         return is_whole and self.floor > 0 and not self.features_per_class
@@ -200,8 +227,10 @@ class Trainer:
         rows, features = take(self.documents.rows, chosen)
         budget = self.features_per_class * len(self.graph.classes(node))
         if budget < len(features):
-            best = np.lexsort((features, -information_gain(as_matrix(rows), branches)))[:budget]
-            rows, features = as_csr_arrays(as_matrix(rows)[:, best]), features[best]
+            gains = information_gain(as_matrix(rows), branches)
+            best = np.lexsort((features, -gains))[:budget]
+            rows = as_csr_arrays(as_matrix(rows)[:, best])
+            features = features[best]
         rows, columns = self._take(rows, np.arange(len(chosen)))
         return rows, columns._replace(features=features[columns.features])
 
@@ -224,15 +253,20 @@ def take_merged(rows: CsrArrays, chosen: np.ndarray) -> tuple[CsrArrays, ColumnM
     profiles = np.zeros(len(features), _PROFILE)
     _profile_columns(rows, profiles)
     present = np.flatnonzero(profiles["size"])  # a matrix may store zeros
-    profiles, firsts = profiles[present], profiles["first"][present]
+    profiles = profiles[present]
+    firsts = profiles["first"]
     is_common = profiles["size"] > len(chosen) / 2
     columns, leaders = number(np.where(is_common, present.astype(np.uint64), profiles["hash"]))
     lengths = np.sqrt(np.bincount(columns, firsts.astype(float) ** 2))
+
     # A merged column is the first of its features, rescaled; the others are left out.
-    targets, factors = np.zeros(len(features), np.uint32), np.zeros(len(features), np.float32)
-    targets[present], factors[present[leaders]] = columns, lengths / firsts[leaders]
+    targets = np.zeros(len(features), np.uint32)
+    targets[present] = columns
+    factors = np.zeros(len(features), np.float32)
+    factors[present[leaders]] = lengths / firsts[leaders]
     shares = (firsts / lengths[columns]).astype(np.float32)
-    return move_columns(rows, targets, factors, len(leaders)), ColumnMap(features[present], columns, shares)
+    merged = move_columns(rows, targets, factors, len(leaders))
+    return merged, ColumnMap(features[present], columns, shares)
 
 
 @kernel(error_model="numpy")

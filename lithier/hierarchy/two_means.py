@@ -11,21 +11,25 @@ _MAX_BALANCED_ROUNDS = 19
 
 def two_means(rows: CsrArrays, random: np.random.Generator) -> np.ndarray:
     """Run Lloyd's 2-means from a k-means++ start, and return a mask of the second cluster."""
-    n_rows, squares = len(rows.starts) - 1, squared_norms(rows)
+    n_rows = len(rows.starts) - 1
+    squares = squared_norms(rows)
     first = _dense_row(rows, int(random.integers(n_rows)))
     distances = squares - 2 * _project(rows, first) + _squared_norm(first)
     distances[distances <= 1e-5 * squares] = 0  # rounding error, between identical rows
-    in_second, sums = np.zeros(n_rows, bool), _initial_sums(rows)
+    in_second = np.zeros(n_rows, bool)
+    sums = _initial_sums(rows)
     if not distances.any():
         return in_second
     second = _dense_row(rows, int(random.choice(n_rows, p=distances / distances.sum())))
     for _ in range(_MAX_ROUNDS):
         midpoint = (_squared_norm(second) - _squared_norm(first)) / 2
-        moved = _reassign(rows, in_second, _project(rows, second - first) > midpoint, sums)
+        is_nearer_second = _project(rows, second - first) > midpoint
+        moved = _reassign(rows, in_second, is_nearer_second, sums)
         n_second = np.count_nonzero(in_second)
         if not moved or n_second in (0, n_rows):
             break
-        first, second = sums[0] / (n_rows - n_second), sums[1] / n_second
+        first = sums[0] / (n_rows - n_second)
+        second = sums[1] / n_second
     return in_second
 
 
@@ -35,8 +39,11 @@ def balanced_two_means(rows: CsrArrays, start: np.ndarray) -> np.ndarray:
     `start` and the result are masks of the second half.
     """
     n_rows = len(start)
-    in_second, wanted, sums = np.zeros(n_rows, bool), np.empty(n_rows, bool), _initial_sums(rows)
-    is_late, direction = np.arange(n_rows) >= n_rows // 2, np.empty(rows.n_columns, np.float32)
+    in_second = np.zeros(n_rows, bool)
+    wanted = np.empty(n_rows, bool)
+    sums = _initial_sums(rows)
+    is_late = np.arange(n_rows) >= n_rows // 2
+    direction = np.empty(rows.n_columns, np.float32)
     _reassign(rows, in_second, start, sums)
     seen = {start.tobytes()}
     for _ in range(_MAX_BALANCED_ROUNDS):

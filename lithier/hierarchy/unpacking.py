@@ -27,10 +27,14 @@ class Unpacked(NamedTuple):
 
 def weight_matrix(weights: Weights) -> "scipy.sparse.csr_matrix":
     """Return the weights as a SciPy matrix with one row per feature and one column per SVM."""
-    nodes, n_features = range(len(weights.bitmaps)), weights.n_features
-    parts = [part for node in nodes for part in node_weights(weights, node, n_features)]
-    features, svms, values = map(np.concatenate, zip(*parts, strict=True))
-    return scipy.sparse.csr_matrix((values, (features, svms)), shape=(n_features, len(weights.biases)))
+    parts: list[Unpacked] = []
+    for node in range(len(weights.bitmaps)):
+        parts += node_weights(weights, node, weights.n_features)
+    features = np.concatenate([part.features for part in parts])
+    svms = np.concatenate([part.svms for part in parts])
+    values = np.concatenate([part.values for part in parts])
+    shape = (weights.n_features, len(weights.biases))
+    return scipy.sparse.csr_matrix((values, (features, svms)), shape=shape)
 
 
 def node_weights(weights: Weights, node: int, n_features: int) -> Iterator[Unpacked]:
@@ -53,11 +57,9 @@ def _read_runs(
 
     A slice has the index in `entries`, the branch and the value of each weight that is not 0.
     """
-    starts, sizes, scales = (
-        entries["start"].astype(np.int64),
-        entries["size"].astype(np.int64),
-        entries["scale"],
-    )
+    starts = entries["start"].astype(np.int64)
+    sizes = entries["size"].astype(np.int64)
+    scales = entries["scale"]
 
     def dense(runs: np.ndarray) -> tuple[np.ndarray, ...]:
         positions = starts[runs, None] * LANES + np.arange(n_branches)
@@ -74,7 +76,8 @@ def _read_runs(
         return run_of_weight[kept], weights.branches[positions[kept]], stored[kept]
 
     for span in batches(np.where(sizes > 0, sizes, n_branches), _WEIGHTS_PER_SLICE):
-        runs, is_dense = np.arange(span.start, span.stop), sizes[span] == 0
+        runs = np.arange(span.start, span.stop)
+        is_dense = sizes[span] == 0
         parts = zip(dense(runs[is_dense]), listed(runs[~is_dense]), strict=True)
-        runs, branches, stored = map(np.concatenate, parts)
+        runs, branches, stored = (np.concatenate(pair) for pair in parts)
         yield runs, branches, stored * scales[runs]

@@ -49,8 +49,11 @@ class ColumnMap(NamedTuple):
     @staticmethod
     def plain(features: np.ndarray) -> ColumnMap:
         """Return the map with one column per feature."""
+        n_features = len(features)
         return ColumnMap(
-            features, np.arange(len(features), dtype=np.uint32), np.ones(len(features), np.float32)
+            features=features,
+            columns=np.arange(n_features, dtype=np.uint32),
+            shares=np.ones(n_features, np.float32),
         )
 
     def largest_shares(self, n_columns: int) -> np.ndarray:
@@ -81,35 +84,53 @@ class NodeWeights(NamedTuple):
     def empty(rounded: bool) -> NodeWeights:
         """Return the part of a node that has no SVM."""
         dtype = np.int8 if rounded else np.float32
-        runs = np.empty((0, LANES), dtype), np.empty(0, np.uint8), np.empty(0, dtype)
-        return NodeWeights(np.empty(0, np.uint32), np.empty(0, ENTRY), *runs)
+        return NodeWeights(
+            features=np.empty(0, np.uint32),
+            entries=np.empty(0, ENTRY),
+            dense=np.empty((0, LANES), dtype),
+            branches=np.empty(0, np.uint8),
+            values=np.empty(0, dtype),
+        )
 
 
 def pack(weights: WeightEntries, columns: ColumnMap, n_svms: int, rounded: bool) -> NodeWeights:
     """Lay out a node's weights in runs. Rounding makes the largest of each run 127 or -127."""
-    sizes, largest = np.zeros(len(columns.features), np.int64), np.zeros(len(columns.features), np.float32)
+    sizes = np.zeros(len(columns.features), np.int64)
+    largest = np.zeros(len(columns.features), np.float32)
     _measure_columns(weights, sizes, largest)
-    scales = largest / np.float32(127) if rounded else np.ones_like(largest)
-    values = np.rint(weights.values / scales[weights.columns]).astype(np.int8) if rounded else weights.values
+    if rounded:
+        scales = largest / np.float32(127)
+        values = np.rint(weights.values / scales[weights.columns]).astype(np.int8)
+    else:
+        scales = np.ones_like(largest)
+        values = weights.values
+
+    # Place each column's run.
     n_rows = -(-n_svms // LANES)
     is_dense = sizes >= DENSE_SHARE * n_rows * LANES
     runs = np.empty(len(sizes), ENTRY)
-    runs["scale"], runs["size"] = scales, np.where(is_dense, 0, sizes)
-    dense_starts, listed_starts = (np.cumsum(is_dense) - 1) * n_rows, np.cumsum(runs["size"]) - runs["size"]
+    runs["scale"] = scales
+    runs["size"] = np.where(is_dense, 0, sizes)
+    dense_starts = (np.cumsum(is_dense) - 1) * n_rows
+    listed_starts = np.cumsum(runs["size"]) - runs["size"]
     runs["start"] = np.where(is_dense, dense_starts, listed_starts)
 
+    # Give an entry to each feature whose column has weights.
     used = np.flatnonzero(sizes[columns.columns])
     used = used[np.argsort(columns.features[used])]
     entries = runs.take(columns.columns[used])
     entries["scale"] *= columns.shares[used]
+
     dense = np.zeros((np.count_nonzero(is_dense) * n_rows, LANES), values.dtype)
     n_listed = int(runs["size"].sum())
-    branches, listed_values = np.empty(n_listed, np.uint32), np.empty(n_listed, values.dtype)
-    _fill_runs(
-        weights._replace(values=values), runs, dense, branches, listed_values, np.zeros(len(runs), np.uint32)
-    )
+    branches = np.empty(n_listed, np.uint32)
+    listed_values = np.empty(n_listed, values.dtype)
+    n_filled = np.zeros(len(runs), np.uint32)
+    _fill_runs(weights._replace(values=values), runs, dense, branches, listed_values, n_filled)
     branches = branches.astype(np.min_scalar_type(max(n_svms - 1, 0)))
-    return NodeWeights(columns.features[used], entries, dense, branches, listed_values)
+    return NodeWeights(
+        features=columns.features[used], entries=entries, dense=dense, branches=branches, values=listed_values
+    )
 
 
 def join(
@@ -124,9 +145,16 @@ def join(
         n_entries += len(node.entries)
         n_dense += len(node.dense)
         n_listed += len(node.values)
-    _, *parts = zip(*nodes, strict=True)
-    entries, dense, branches, values = map(np.concatenate, parts)
-    return Weights(bitmaps, entries, dense, branches, values, biases, svm_starts, n_features)
+    return Weights(
+        bitmaps=bitmaps,
+        entries=np.concatenate([node.entries for node in nodes]),
+        dense=np.concatenate([node.dense for node in nodes]),
+        branches=np.concatenate([node.branches for node in nodes]),
+        values=np.concatenate([node.values for node in nodes]),
+        biases=biases,
+        svm_starts=svm_starts,
+        n_features=n_features,
+    )
 
 
 @inner

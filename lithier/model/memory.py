@@ -75,7 +75,7 @@ class Job(NamedTuple):
             how_limited = "allowed"
 
         # Most jobs would fit even if every n-gram were new, which spares the sampling.
-        sizes = [ngrams.longest - ngrams.shortest + 1 for ngrams in self.features.ngram_types()]
+        sizes = [ngrams.n_sizes for ngrams in self.features.ngram_types()]
         all_new = [_Growth(entries=size, factor=size, exponent=1) for size in sizes]
         if self._peak_bytes(all_new, _MAX_EXPANSION) <= allowed:
             return

@@ -58,11 +58,19 @@ class Block(NamedTuple):
     weights: FittedWeighting | None = None
     kept: np.ndarray | None = None  # None keeps all
 
+    @property
+    def width(self) -> int:
+        """The number of features that the block has in the matrix."""
+        if self.kept is None:
+            return len(self.extractor)
+        return len(self.kept)
+
     def weigh(self, counts: CsrArrays, absent: bool = False) -> CsrArrays:
         """Weight the extractor's output and drop the unselected terms. See `Weighting` for `absent`."""
         rows = self.weights.weigh(counts) if self.weights else counts
-        kept = slice(None) if self.kept is None else self.kept
+        kept: slice | np.ndarray = slice(None)
         if self.kept is not None:
+            kept = self.kept
             rows = as_csr_arrays(as_matrix(rows)[:, kept])
         if absent and isinstance(self.weights, TermWeights):
             dense = to_dense(as_matrix(rows)) + self.weights.absent()[kept]
@@ -75,20 +83,26 @@ class Categories(Extractor):
     """One feature per value seen in training, ignoring letter case and surrounding space."""
 
     def __init__(self, column: int, values: list[str]) -> None:
-        self.column, self.values = column, values
+        self.column = column
+        self.values = values
         self._features = {value: feature for feature, value in enumerate(values)}
 
     @staticmethod
     def of(inputs: Inputs, column: int, rare_terms: RareTerms) -> Categories:
         """Learn a column's non-empty values."""
         n_rows = Counter(_normalise(cell) for cell in inputs.columns[column])
-        n_texts = Counter(_normalise(row[column]) for row in set(zip(*inputs.columns, strict=True)))
+        distinct_rows = set(zip(*inputs.columns, strict=True))
+        n_texts = Counter(_normalise(row[column]) for row in distinct_rows)
         values = [value for value in n_rows if value]
         if rare_terms.are_dropped:
-            frequencies = (np.array([counts[value] for value in values]) for counts in (n_texts, n_rows))
-            values = list(compress(values, ~are_secret(values, *frequencies)))
+            text_counts = np.array([n_texts[value] for value in values])
+            row_counts = np.array([n_rows[value] for value in values])
+            is_secret = are_secret(values, text_counts, row_counts)
+            values = list(compress(values, ~is_secret))
         if rare_terms.are_hashed:
-            values = [value if n_texts[value] >= MIN_TEXTS else _hash_value(value) for value in values]
+            for position, value in enumerate(values):
+                if n_texts[value] < MIN_TEXTS:
+                    values[position] = _hash_value(value)
         return Categories(column, sorted(values))
 
     def __len__(self) -> int:
@@ -102,12 +116,16 @@ class Categories(Extractor):
         known = features >= 0
         starts = np.cumsum([0, *known]).astype(np.uint64)
         return CsrArrays(
-            starts, features[known].astype(np.uint32), np.ones(known.sum(), np.float32), len(self)
+            starts=starts,
+            columns=features[known].astype(np.uint32),
+            values=np.ones(known.sum(), np.float32),
+            n_columns=len(self),
         )
 
     def term(self, feature: int) -> str:
         """Return the category's value, or "" if only its hash is stored."""
-        return "" if self.values[feature].startswith(_HASH_MARK) else self.values[feature]
+        value = self.values[feature]
+        return "" if value.startswith(_HASH_MARK) else value
 
     def terms_in(self, inputs: Inputs, column_name: str) -> Terms:
         """Return each row's value as a term, such as `channel=mail`."""
@@ -120,10 +138,11 @@ class Categories(Extractor):
 
     def unknown(self, inputs: Inputs) -> Counter[str]:
         """Count the rows of each value that has no feature."""
-        cells = Counter(inputs.columns[self.column])
-        return Counter(
-            {cell: n for cell, n in cells.items() if cell.strip() and self._feature(_normalise(cell)) < 0}
-        )
+        unknown: Counter[str] = Counter()
+        for cell, n_rows in Counter(inputs.columns[self.column]).items():
+            if cell.strip() and self._feature(_normalise(cell)) < 0:
+                unknown[cell] = n_rows
+        return unknown
 
     def _feature(self, value: str) -> int:
         spellings = [value]

@@ -30,6 +30,40 @@ class CountedBatch(NamedTuple):
     text_keys: np.ndarray
 
 
+class _BatchCounts(NamedTuple):
+    """The counts of one type of n-gram, with a column for each term of each batch."""
+
+    ngrams: Ngrams
+    counts: CsrArrays
+    batches: list[CountedBatch]
+
+
+class _DistinctTerms(NamedTuple):
+    """The distinct terms among the columns of `_BatchCounts`."""
+
+    keys: np.ndarray
+    first_columns: np.ndarray
+    term_of_column: np.ndarray
+
+    @staticmethod
+    def of(batches: Sequence[CountedBatch]) -> "_DistinctTerms":
+        column_keys = np.concatenate([batch.keys for batch in batches])
+        terms, firsts = number(column_keys)
+        terms = terms.astype(np.intp)  # or each use as an index would convert it
+        return _DistinctTerms(column_keys[firsts], firsts, terms)
+
+    def frequencies(self, counts: CsrArrays, is_counted: np.ndarray) -> np.ndarray:
+        """Return how many of the marked rows have each term."""
+        return np.bincount(self.term_of_column, column_totals(counts, is_counted)[0])
+
+    def merge_columns(self, counts: CsrArrays, kept: np.ndarray) -> CsrArrays:
+        """Return the counts with one column for each of the kept terms, in their order."""
+        targets = np.full(len(self.keys), -1, np.int32)
+        targets[kept] = np.arange(len(kept))
+        targets = targets[self.term_of_column]
+        return move_columns(counts, targets, targets >= 0, len(kept))
+
+
 def count_ngrams(
     inputs: Inputs,
     column: int,
@@ -46,49 +80,42 @@ def count_ngrams(
     """
     n_private = len(inputs) - n_public if rare_terms.are_dropped else 0
     is_public = np.arange(len(inputs)) >= n_private
+    min_texts_to_spell = MIN_TEXTS if rare_terms.are_hashed else 0
 
-    def learn(i: int) -> tuple[Vocabulary, CsrArrays]:
-        counts, batches = by_type[i]
-        batch_keys = np.concatenate([batch.keys for batch in batches])
-        terms, firsts = number(batch_keys)
-        terms = terms.astype(np.intp)  # or each use as an index would convert it
-        keys = batch_keys[firsts]
-
-        def frequencies(is_counted: np.ndarray) -> np.ndarray:
-            return np.bincount(terms, column_totals(counts, is_counted)[0])
-
+    def learn(counted: _BatchCounts) -> tuple[Vocabulary, CsrArrays]:
+        ngrams, counts, batches = counted
+        terms = _DistinctTerms.of(batches)
         is_copy = _mark_copies(batches)
-        n_texts = frequencies(~is_copy)
-        n_rows = n_texts + frequencies(is_copy)
+        n_texts = terms.frequencies(counts, ~is_copy)
+        n_rows = n_texts + terms.frequencies(counts, is_copy)
+
         if n_private:
             is_dropped = is_rare(n_texts, n_rows)
             if n_public:
-                is_dropped &= frequencies(is_public) == 0
-            if not ngram_types[i].of_characters:
-                is_dropped[is_dropped] = _can_be_tried(batches, firsts[is_dropped])
+                is_dropped &= terms.frequencies(counts, is_public) == 0
+            if not ngrams.of_characters:
+                is_dropped[is_dropped] = _can_be_tried(batches, terms.first_columns[is_dropped])
             kept = np.flatnonzero(~is_dropped)
-            kept = kept[_most_frequent(keys[kept], n_rows[kept], max_terms)]
-            kept = kept[_by_frequency(keys[kept], n_rows[kept])]
+            kept = kept[_most_frequent(terms.keys[kept], n_rows[kept], max_terms)]
+            kept = kept[_by_frequency(terms.keys[kept], n_rows[kept])]
         else:
-            kept = np.flatnonzero(_most_frequent(keys, n_rows, max_terms))
+            kept = np.flatnonzero(_most_frequent(terms.keys, n_rows, max_terms))
 
-        is_spelled = n_texts[kept] >= (MIN_TEXTS if rare_terms.are_hashed else 0)
+        is_spelled = n_texts[kept] >= min_texts_to_spell
         lengths = np.zeros(len(kept), np.int64)
-        spellings, lengths[is_spelled] = _spell(batches, firsts[kept[is_spelled]])
-        vocabulary = Vocabulary(column, ngram_types[i], keys[kept], spellings, lengths)
-        targets = np.full(len(keys), -1, np.int32)
-        targets[kept] = np.arange(len(kept))
-        targets = targets[terms]
-        return vocabulary, move_columns(counts, targets, targets >= 0, len(vocabulary))
+        spellings, lengths[is_spelled] = _spell(batches, terms.first_columns[kept[is_spelled]])
+        vocabulary = Vocabulary(column, ngrams, terms.keys[kept], spellings, lengths)
+        return vocabulary, terms.merge_columns(counts, kept)
 
-    by_type = _count_batches(Inputs([inputs.columns[column]]), ngram_types, n_private, n_jobs)
-    return thread_map(learn, range(len(ngram_types)), n_jobs)
+    texts = Inputs([inputs.columns[column]])
+    by_type = _count_batches(texts, ngram_types, n_private, n_jobs)
+    return thread_map(learn, by_type, n_jobs)
 
 
 def _count_batches(
     cells: Inputs, ngram_types: Sequence[Ngrams], n_private: int, n_jobs: int | None
-) -> list[tuple[CsrArrays, list[CountedBatch]]]:
-    """Return, for each type of n-gram, the counts and the batches, whose terms are its columns.
+) -> list[_BatchCounts]:
+    """Count each type of n-gram, batch by batch.
 
     The first `n_private` texts are counted without their long numbers.
     """
@@ -99,31 +126,40 @@ def _count_batches(
         return [count_batch(ngrams, texts) for ngrams in ngram_types]
 
     n_characters = int(cells.sizes().sum())
-    stacks = [Stack(n_characters * (ngrams.longest - ngrams.shortest + 1)) for ngrams in ngram_types]
-    terms: list[list[CountedBatch]] = [[] for _ in ngram_types]
+    stacks = [Stack(n_characters * ngrams.n_sizes) for ngrams in ngram_types]
+    batches: list[list[CountedBatch]] = [[] for _ in ngram_types]
     widths = [0] * len(ngram_types)
     for counted in thread_stream(count, cells.spans(n_jobs, CHARACTERS_PER_BATCH), n_jobs):
-        for i, (counts, batch_terms) in enumerate(counted):
+        for i, (counts, batch) in enumerate(counted):
             stacks[i].append(counts, shift=widths[i])
-            terms[i].append(batch_terms)
+            batches[i].append(batch)
             widths[i] += counts.n_columns
-    return list(zip(map(Stack.rows, stacks, widths), terms, strict=True))
+    return [
+        _BatchCounts(ngrams, stacks[i].rows(widths[i]), batches[i]) for i, ngrams in enumerate(ngram_types)
+    ]
 
 
 def count_batch(ngrams: Ngrams, texts: TokenizedTexts) -> tuple[CsrArrays, CountedBatch]:
     """Return the texts' counts, with a column for each of their n-grams, in the order of first occurrence."""
     occurrences = ngrams.find(texts)
-    terms, firsts = number(occurrences.spans.keys)
-    keys, begins, sizes = (array[firsts] for array in occurrences.spans[1:])
-    counts = occurrences.tally(terms, len(firsts))
-    return counts, CountedBatch(keys, begins.astype(np.uint32), sizes, texts.codes, texts.keys)
+    spans = occurrences.spans
+    terms, firsts = number(spans.keys)
+    batch = CountedBatch(
+        keys=spans.keys[firsts],
+        begins=spans.begins[firsts].astype(np.uint32),
+        sizes=spans.sizes[firsts],
+        codes=texts.codes,
+        text_keys=texts.keys,
+    )
+    return occurrences.tally(terms, len(firsts)), batch
 
 
 def _mark_copies(batches: Sequence[CountedBatch]) -> np.ndarray:
     """Mark the texts that have the words of an earlier one."""
     text_keys = np.concatenate([batch.text_keys for batch in batches])
     is_copy = np.ones(len(text_keys), bool)
-    is_copy[number(text_keys)[1]] = False
+    _, firsts = number(text_keys)
+    is_copy[firsts] = False
     return is_copy
 
 
@@ -135,9 +171,11 @@ def _most_frequent(keys: np.ndarray, df: np.ndarray, n: int) -> np.ndarray:
     if len(keys) <= n:
         return np.ones(len(keys), bool)
     least = np.partition(df, -n)[-n]
-    above, tied = df > least, df == least
+    above = df > least
+    tied = df == least
     last = n - np.count_nonzero(above) - 1
-    return above | (tied & (keys <= np.partition(keys[tied], last)[last]))
+    last_key = np.partition(keys[tied], last)[last]
+    return above | (tied & (keys <= last_key))
 
 
 def _by_frequency(keys: np.ndarray, df: np.ndarray) -> np.ndarray:
@@ -173,4 +211,5 @@ def _spell(batches: Sequence[CountedBatch], columns: np.ndarray) -> tuple[str, n
     lengths = np.concatenate([sizes for _, _, sizes in spans])
     starts = np.cumsum(lengths) - lengths
     order = np.argsort(ascending)
-    return str(letters[ranges(starts[order], lengths[order])].data, "utf-32-le"), lengths[order]
+    in_order = letters[ranges(starts[order], lengths[order])]
+    return str(in_order.data, "utf-32-le"), lengths[order]

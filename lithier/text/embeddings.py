@@ -43,7 +43,10 @@ class Embedding(Extractor):
     """A feature for each dimension of a frozen encoder. `length` is its weight beside the other blocks."""
 
     def __init__(self, column: int, identity: EncoderId, width: int, length: float) -> None:
-        self.column, self.identity, self.width, self.length = column, identity, width, length
+        self.column = column
+        self.identity = identity
+        self.width = width
+        self.length = length
 
     @staticmethod
     def of(inputs: Inputs, identity: EncoderId, length: float, n_jobs: int | None) -> list[Embedding]:
@@ -91,15 +94,19 @@ class EncodedTexts(NamedTuple):
     @staticmethod
     def of(identity: EncoderId, texts: Sequence[str], n_jobs: int | None) -> EncodedTexts:
         """Encode the texts in this process."""
-        found = _look_up_or_encode(identity, dict(zip(_digests(identity, texts), texts, strict=True)), n_jobs)
+        by_digest = dict(zip(_digests(identity, texts), texts, strict=True))
+        found = _look_up_or_encode(identity, by_digest, n_jobs)
         digests = np.frombuffer(b"".join(found), np.uint8).reshape(-1, _DIGEST_BYTES)
         return EncodedTexts(identity, digests, np.array([*found.values()]))
 
 
 def remember(encoded: Iterable[EncodedTexts]) -> None:
     """Cache vectors that were computed elsewhere, so that this process needs no encoder for those texts."""
-    pairs = (zip(np.asarray(part.digests), np.asarray(part.vectors), strict=True) for part in encoded)
-    _remember({bytes(digest): vector for digest, vector in chain.from_iterable(pairs)})
+    vectors = {}
+    for part in encoded:
+        for digest, vector in zip(np.asarray(part.digests), np.asarray(part.vectors), strict=True):
+            vectors[bytes(digest)] = vector
+    _remember(vectors)
 
 
 def vectors_of(identity: EncoderId, texts: Sequence[str], n_jobs: int | None) -> list[np.ndarray]:
@@ -117,10 +124,18 @@ def forget() -> None:
 def _look_up_or_encode(
     identity: EncoderId, texts: dict[bytes, str], n_jobs: int | None
 ) -> dict[bytes, np.ndarray]:
-    found = {digest: vector for digest in texts if (vector := _remembered.get(digest)) is not None}
-    if new := [digest for digest in texts if digest not in found]:
+    found = {}
+    new = []
+    for digest in texts:
+        vector = _remembered.get(digest)
+        if vector is None:
+            new.append(digest)
+        else:
+            found[digest] = vector
+    if new:
         encoded = encode(identity, [texts[digest] for digest in new], n_jobs)
-        found.update(zip(new, map(np.copy, encoded), strict=True))  # a view would keep all the others alive
+        for digest, vector in zip(new, encoded, strict=True):
+            found[digest] = vector.copy()  # a view would keep all the others alive
         _remember(found)
     return found
 
@@ -148,7 +163,8 @@ class Encoder:
 
     def __init__(self, folder: Path, graph: str) -> None:
         self.settings = EncoderSettings.read(folder)
-        self._tokeniser, self._session = _tokeniser(self.settings), open_session(folder, graph)
+        self._tokeniser = _tokeniser(self.settings)
+        self._session = open_session(folder, graph)
         outputs = [node.name for node in self._session.get_outputs()]
         self._output = _POOLED_OUTPUT if _POOLED_OUTPUT in outputs else outputs[0]
         self._inputs = [node.name for node in self._session.get_inputs()]
@@ -174,7 +190,10 @@ class Encoder:
         for first in range(0, len(texts), _TEXTS_SORTED_AT_ONCE):
             by_length = defaultdict(list)
             for row, text in enumerate(texts[first : first + _TEXTS_SORTED_AT_ONCE], first):
-                if text.strip() and (tokens := self._tokens(text)):
+                if not text.strip():
+                    continue
+                tokens = self._tokens(text)
+                if tokens:
                     by_length[len(tokens)].append((row, np.array(tokens, np.int64)))
             batches = []
             for length, members in by_length.items():
@@ -197,7 +216,9 @@ class Encoder:
     def _tokens(self, text: str) -> list[int]:
         text = self.settings.prompt + text.strip()[: self.settings.longest * _MAX_CHARACTERS_PER_TOKEN]
         text = text.encode(errors="replace").decode()  # the tokeniser refuses half a surrogate pair
-        return self._tokeniser.encode(text.lower() if self.settings.lower_case else text).ids
+        if self.settings.lower_case:
+            text = text.lower()
+        return self._tokeniser.encode(text).ids
 
     def _run(self, tokens: np.ndarray) -> np.ndarray:
         vectors = self._session.run([self._output], self.feed(tokens))[0].astype(np.float32, copy=False)
@@ -213,8 +234,10 @@ class Encoder:
         It does in most 8-bit networks, which round each layer's input to the range of the whole batch.
         """
         texts = [self._tokens(text) for text in _PROBES]
-        tokens = np.array([np.resize(ids, max(map(len, texts))) for ids in texts], np.int64)
-        together, apart = self._run(tokens), np.vstack([self._run(ids[None]) for ids in tokens])
+        longest = max(len(ids) for ids in texts)
+        tokens = np.array([np.resize(ids, longest) for ids in texts], np.int64)
+        together = self._run(tokens)
+        apart = np.vstack([self._run(ids[None]) for ids in tokens])
         return together.shape[1], not np.allclose(together, apart, rtol=0, atol=1e-6)
 
 
@@ -263,7 +286,9 @@ def _tokeniser(settings: EncoderSettings) -> Any:
 
     tokeniser = Tokenizer.from_str(settings.tokeniser)
     # Version 1 needs this step. Version 0 is supported because Transformers, if installed, requires it.
-    return tokeniser.compile() if hasattr(tokeniser, "compile") else tokeniser
+    if hasattr(tokeniser, "compile"):
+        return tokeniser.compile()
+    return tokeniser
 
 
 def open_session(folder: Path, graph: str) -> Any:
@@ -277,5 +302,6 @@ def open_session(folder: Path, graph: str) -> Any:
     if files and any((folder / file).resolve() != folder.resolve() / file for file in [graph, *files]):
         contents = [np.fromfile(folder / file, np.uint8) for file in files]
         locations = [posixpath.relpath(file, posixpath.dirname(graph) or ".") for file in files]
-        options.add_external_initializers_from_files_in_memory(locations, contents, [*map(len, contents)])
+        sizes = [len(content) for content in contents]
+        options.add_external_initializers_from_files_in_memory(locations, contents, sizes)
     return _runtime().InferenceSession(folder / graph, options, providers=["CPUExecutionProvider"])

@@ -66,20 +66,23 @@ def identify(model: str | os.PathLike) -> EncoderId:
     path = Path(model).expanduser()
     if path.exists():
         folder, graphs = _parse_local_path(path.absolute())
-        name, revision = str(folder), None
-        names = [
-            onnx_file.relative_to(folder).as_posix()
-            for onnx_file in [*folder.glob("*.onnx"), *folder.glob("onnx/*")]
-        ]
+        name = str(folder)
+        revision = None
+        onnx_files = [*folder.glob("*.onnx"), *folder.glob("onnx/*")]
+        names = [file.relative_to(folder).as_posix() for file in onnx_files]
     else:
         name, asked_revision, graphs = _parse_hub_name(os.fspath(model))
         folder = _download(name, asked_revision, graphs)
-        revision, names = folder.name, file_names(name, folder.name)
+        revision = folder.name
+        names = file_names(name, revision)
     graph = _first_graph(name, folder, graphs, names)
-    if missing := [file for file in weight_files(folder, graph) if not (folder / file).is_file()]:
+    missing = [file for file in weight_files(folder, graph) if not (folder / file).is_file()]
+    if missing:
         raise LithierError(f"The encoder {name} lacks {quoted_list(missing)}, where {graph} has its weights.")
     check_supported_settings(name, folder)
-    return EncoderId(name, revision, graph, checksum(_encoder_files(folder, graph)))
+    return EncoderId(
+        name=name, revision=revision, graph=graph, checksum=checksum(_encoder_files(folder, graph))
+    )
 
 
 def folder_of(identity: EncoderId) -> Path:
@@ -108,7 +111,7 @@ def folder_of(identity: EncoderId) -> Path:
 
 
 def _check_extra() -> None:
-    if not all(map(find_spec, _LIBRARIES)):
+    if not all(find_spec(library) for library in _LIBRARIES):
         raise LithierError(
             "Embeddings need ONNX Runtime and a tokeniser. Install lithier with its `embeddings` extra: "
             "in its folder, pip install '.[embeddings]'."
@@ -140,7 +143,9 @@ def _download(repository: str, revision: str | None, graphs: list[str]) -> Path:
     """Download a revision and return its folder. Weights come second, as the graph names their files."""
     folder = snapshot(repository, revision, _patterns(graphs))
     weights = [glob.escape(file) for graph in graphs for file in weight_files(folder, graph)]
-    return snapshot(repository, folder.name, weights) if weights else folder
+    if weights:
+        folder = snapshot(repository, folder.name, weights)
+    return folder
 
 
 def _patterns(graphs: list[str]) -> list[str]:
@@ -150,11 +155,13 @@ def _patterns(graphs: list[str]) -> list[str]:
 
 def weight_files(folder: Path, graph: str) -> list[str]:
     """Return the files in the folder that the graph names as its external weights."""
-    path, files = folder / graph, set()
+    path = folder / graph
+    files = set()
     if not path.is_file() or not path.stat().st_size:
         return []
     with path.open("rb") as stream, mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ) as content:
-        for end, varint in [(found.end(), found[1]) for found in _LOCATION.finditer(content)]:
+        locations = [(found.end(), found[1]) for found in _LOCATION.finditer(content)]
+        for end, varint in locations:
             length = sum((byte & 0x7F) << 7 * i for i, byte in enumerate(varint))
             location = content[end : end + length].decode(errors="replace")
             files.add(posixpath.normpath(posixpath.join(posixpath.dirname(graph), location)))
@@ -166,11 +173,9 @@ def _first_graph(name: str, folder: Path, graphs: list[str], file_names: list[st
     graph = next((file for file in graphs if (folder / file).is_file()), None)
     if graph is None:
         others = sorted(file for file in file_names if file.endswith(".onnx"))
-        remedy = (
-            f"Add one of {quoted_list(others)} to its name"
-            if others
-            else "Use a model that is exported to ONNX"
-        )
+        remedy = "Use a model that is exported to ONNX"
+        if others:
+            remedy = f"Add one of {quoted_list(others)} to its name"
         raise LithierError(f"The encoder {name} has no {' or '.join(graphs)}. {remedy}.")
     if not (folder / TOKENISER).is_file():
         raise LithierError(
@@ -182,7 +187,8 @@ def _first_graph(name: str, folder: Path, graphs: list[str], file_names: list[st
 def _contains_encoder(folder: Path, identity: EncoderId) -> bool:
     if not (folder / identity.graph).is_file():
         return False
-    files, named = _encoder_files(folder, identity.graph), _named_files(folder, identity.graph)
+    files = _encoder_files(folder, identity.graph)
+    named = _named_files(folder, identity.graph)
     if not all(path.is_file() for path in files):
         return False
     # The checksum in a model of format 2 covers only the weights that are named after the graph.
@@ -196,7 +202,10 @@ def _encoder_files(folder: Path, graph: str) -> list[Path]:
 
 
 def _named_files(folder: Path, graph: str) -> list[Path]:
-    return [path for pattern in _patterns([graph]) for path in sorted(folder.glob(pattern)) if path.is_file()]
+    files = []
+    for pattern in _patterns([graph]):
+        files += [path for path in sorted(folder.glob(pattern)) if path.is_file()]
+    return files
 
 
 def snapshot(repository: str, revision: str | None, patterns: Sequence[str]) -> Path:
@@ -272,18 +281,19 @@ class EncoderSettings(NamedTuple):
     @staticmethod
     def read(folder: Path) -> "EncoderSettings":
         """Read the settings. By default a text has up to 512 tokens, whose vectors are averaged."""
-        tokeniser, config = _read_json(folder / TOKENISER), _read_json(folder / "sentence_bert_config.json")
+        tokeniser = _read_json(folder / TOKENISER)
+        config = _read_json(folder / "sentence_bert_config.json")
         prompts = _read_json(folder / "config_sentence_transformers.json")
         layers = [module["type"].rpartition(".")[2] for module in _read_json(folder / "modules.json")]
         longest = config.get("max_seq_length") or _max_tokens(folder, tokeniser)
         truncation = {"max_length": longest, "strategy": "LongestFirst", "direction": "Right", "stride": 0}
         return EncoderSettings(
-            json.dumps(tokeniser | {"truncation": truncation, "padding": None}),
-            longest,
-            bool(config.get("do_lower_case")),
-            prompts.get("prompts", {}).get(prompts.get("default_prompt_name"), ""),
-            _pooling_mode(folder),
-            [layer for layer in layers if layer not in ("Transformer", "Pooling", "Normalize")],
+            tokeniser=json.dumps(tokeniser | {"truncation": truncation, "padding": None}),
+            longest=longest,
+            lower_case=bool(config.get("do_lower_case")),
+            prompt=prompts.get("prompts", {}).get(prompts.get("default_prompt_name"), ""),
+            pooling=_pooling_mode(folder),
+            later_layers=[layer for layer in layers if layer not in ("Transformer", "Pooling", "Normalize")],
         )
 
 
@@ -293,10 +303,8 @@ def check_supported_settings(name: str, folder: Path) -> None:
     A stored model's encoder is not checked, because the model was fitted to the vectors that it gets.
     """
     try:
-        general, pooling = (
-            _read_json(folder / "config_sentence_transformers.json"),
-            _read_pooling_config(folder),
-        )
+        general = _read_json(folder / "config_sentence_transformers.json")
+        pooling = _read_pooling_config(folder)
         modules = _read_json(folder / "modules.json")
         lacks_pooling = not pooling and any(module["type"].endswith(".Pooling") for module in modules)
         has_prompt = general.get("prompts", {}).get(general.get("default_prompt_name"))

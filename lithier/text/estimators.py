@@ -94,7 +94,8 @@ class TextVectorizer(TransformerMixin, BaseEstimator):
         """
         check_scheme(self.scheme)
         inputs = Inputs.of_texts(X)
-        counted = FeatureSettings(self.words, self.characters, self.max_terms).count(inputs, self.n_jobs)
+        features = FeatureSettings(words=self.words, characters=self.characters, max_terms=self.max_terms)
+        counted = features.count(inputs, self.n_jobs)
         weighting = Weighting(self.scheme, self.sublinear_tf).chosen(inputs.median_words)
         self.space_, rows = fit_features(counted, weighting, self.n_jobs)
         self.scheme_ = weighting.scheme
@@ -120,7 +121,8 @@ class TextVectorizer(TransformerMixin, BaseEstimator):
             Ignored. It is there for scikit-learn's pipelines.
         """
         check_is_fitted(self)
-        return np.array(list(map(self.space_.term, range(self.space_.n_features))), dtype=object)
+        terms = [self.space_.term(feature) for feature in range(self.space_.n_features)]
+        return np.array(terms, dtype=object)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -208,7 +210,9 @@ class LeastInformationTransformer(OneToOneFeatureMixin, TransformerMixin, BaseEs
         check_is_fitted(self)
         weights = as_matrix(self.weights_.weigh(self._counts(X, reset=False))).copy()
         weights.eliminate_zeros()
-        return normalize(weights, self.norm, copy=False) if self.norm else weights
+        if self.norm:
+            return normalize(weights, self.norm, copy=False)
+        return weights
 
     def absent_weights(self) -> np.ndarray:
         """Return the weight that equations 8 and 9 give each term in a document that lacks it."""

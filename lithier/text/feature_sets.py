@@ -20,7 +20,7 @@ def bag_of_words(ngrams: Annotated[int, Ge(1), Le(5)] = 1, min_df: Count = 1) ->
 
     Here and below, a study drops those terms after weighting, as it does the terms that are not selected.
     """
-    return FeatureSettings((1, ngrams), None, sys.maxsize)
+    return FeatureSettings(words=(1, ngrams), characters=None, max_terms=sys.maxsize)
 
 
 def words(
@@ -31,7 +31,8 @@ def words(
     Here and below, `keep_rare_terms: false` drops what `lithier train` drops for privacy. These are then the
     features of `train --no-characters`.
     """
-    return FeatureSettings((1, longest), None, max_terms, rare_terms=RareTerms(not keep_rare_terms))
+    rare_terms = RareTerms(are_dropped=not keep_rare_terms)
+    return FeatureSettings(words=(1, longest), characters=None, max_terms=max_terms, rare_terms=rare_terms)
 
 
 def words_and_characters(
@@ -50,6 +51,8 @@ def embeddings(
     """Use a sentence encoder's vector, plus word and character n-grams unless `ngrams` is false: the features
     of `lithier train --embeddings`.
     """
-    rare_terms = RareTerms(not keep_rare_terms)
+    rare_terms = RareTerms(are_dropped=not keep_rare_terms)
     features = FeatureSettings(encoder=model, embedding_weight=weight, rare_terms=rare_terms)
-    return features if ngrams else replace(features, words=None, characters=None)
+    if ngrams:
+        return features
+    return replace(features, words=None, characters=None)

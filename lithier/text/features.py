@@ -46,8 +46,12 @@ class FeatureSettings:
 
     def ngram_types(self) -> list[Ngrams]:
         """Return the types of n-gram, each of which gives a block for each text column."""
-        types = _parse_ngram_sizes(False, self.words), _parse_ngram_sizes(True, self.characters)
-        return list(filter(None, types))
+        types = []
+        if self.words is not None:
+            types.append(_parse_ngram_sizes(self.words, of_characters=False))
+        if self.characters is not None:
+            types.append(_parse_ngram_sizes(self.characters, of_characters=True))
+        return types
 
     def count(self, inputs: Inputs, n_jobs: int | None, n_public: int = 0) -> list[Counted]:
         """Fit and apply each block's extractor to the training rows. Blocks without features are dropped.
@@ -56,10 +60,11 @@ class FeatureSettings:
         """
         ngram_types = self.ngram_types()
         counted: list[Counted] = []
-        for column in range(inputs.n_texts) if ngram_types else ():
-            counted += count_ngrams(
-                inputs, column, ngram_types, self.max_terms, n_jobs, self.rare_terms, n_public
-            )
+        if ngram_types:
+            for column in range(inputs.n_texts):
+                counted += count_ngrams(
+                    inputs, column, ngram_types, self.max_terms, n_jobs, self.rare_terms, n_public
+                )
         if self.encoder:
             encoder = identify(self.encoder) if isinstance(self.encoder, str) else self.encoder
             embeddings = Embedding.of(inputs, encoder, self.embedding_weight, n_jobs)
@@ -80,9 +85,7 @@ def count_categories(inputs: Inputs, rare_terms: RareTerms = KEPT_AND_SPELLED) -
     return [(extractor, extractor.extract(inputs)) for extractor in extractors]
 
 
-def _parse_ngram_sizes(of_characters: bool, sizes: Sequence[int] | None) -> Ngrams | None:
-    if sizes is None:
-        return None
+def _parse_ngram_sizes(sizes: Sequence[int], of_characters: bool) -> Ngrams:
     if len(sizes) != 2 or not 1 <= sizes[0] <= sizes[1] <= LONGEST_NGRAM:
         raise LithierError(
             f"N-gram sizes are a shortest and a longest from 1 to {LONGEST_NGRAM}, not {sizes!r}."
@@ -106,9 +109,12 @@ def fit_features(
 
     def fit_block(pair: Counted) -> Block:
         extractor, counts = pair
-        return Block(extractor, weighting.fit(counts, labels) if extractor.gives_counts else None)
+        if extractor.gives_counts:
+            return Block(extractor, weighting.fit(counts, labels))
+        return Block(extractor)
 
-    space = FeatureSpace(thread_map(fit_block, counted, n_jobs), weighting.norm, by_block, weighting.absent)
+    blocks = thread_map(fit_block, counted, n_jobs)
+    space = FeatureSpace(blocks, norm=weighting.norm, by_block=by_block, absent=weighting.absent)
     if select:
         space = space.keeping(select(space))
     return space, space.combine([counts for _, counts in counted], n_jobs)
@@ -130,18 +136,22 @@ class FeatureSpace(NamedTuple):
     @property
     def n_features(self) -> int:
         """The number of features before any selection."""
-        return sum(map(len, self.extractors))
+        return sum(len(extractor) for extractor in self.extractors)
 
     @property
     def embedding_columns(self) -> np.ndarray:
         """The columns of the matrix that hold embeddings."""
-        widths = [len(block.extractor if block.kept is None else block.kept) for block in self.blocks]
-        return np.flatnonzero(np.repeat([isinstance(block, Embedding) for block in self.extractors], widths))
+        widths = [block.width for block in self.blocks]
+        is_embedding = [isinstance(extractor, Embedding) for extractor in self.extractors]
+        return np.flatnonzero(np.repeat(is_embedding, widths))
 
     @property
     def term_weights(self) -> TermWeights | None:
         """The first block's weights of terms, whose scheme is every block's."""
-        return next((block.weights for block in self.blocks if isinstance(block.weights, TermWeights)), None)
+        for block in self.blocks:
+            if isinstance(block.weights, TermWeights):
+                return block.weights
+        return None
 
     def prepare(self, inputs: Inputs, n_jobs: int | None) -> None:
         """Precompute each block's expensive features for all rows, before they are read in batches."""
@@ -150,37 +160,46 @@ class FeatureSpace(NamedTuple):
 
     def transform(self, inputs: Inputs, n_jobs: int | None) -> scipy.sparse.csr_matrix:
         """Return the feature matrix of the inputs."""
+
+        def transform_batch(span: slice) -> CsrArrays:
+            rows, _ = self.read(inputs.take(span))
+            return sort_rows(rows)
+
         self.prepare(inputs, n_jobs)
-        parts = thread_map(
-            lambda span: sort_rows(self.read(inputs.take(span))[0]), inputs.spans(n_jobs), n_jobs
-        )
-        return as_matrix(stack(parts, sum(len(part.values) for part in parts)))
+        parts = thread_map(transform_batch, inputs.spans(n_jobs), n_jobs)
+        n_entries = sum(len(part.values) for part in parts)
+        return as_matrix(stack(parts, n_entries))
 
     def read(self, inputs: Inputs) -> tuple[CsrArrays, np.ndarray]:
         """Return the features of one batch, unsorted, and whether each row has a word seen in training."""
         extracted = [block.extractor.extract(inputs) for block in self.blocks]
-        return self._combine(extracted), self._has_word(inputs, [rows.sizes() > 0 for rows in extracted])
+        features = self._combine(extracted)
+        found = [rows.sizes() > 0 for rows in extracted]
+        return features, self._has_word(inputs, found)
 
     def combine(self, counts: Sequence[CsrArrays], n_jobs: int | None = 1) -> CsrArrays:
         """Turn each block's counts into the final matrix."""
         # Batches save memory, but only `TermWeights` is known to keep the entries and treat rows separately.
         if self.absent or not all(isinstance(block.weights, TermWeights | None) for block in self.blocks):
             return sort_rows(self._combine(counts))
+
+        def combine_batch(span: slice) -> CsrArrays:
+            batch = [block.part(span) for block in counts]
+            return sort_rows(self._combine(batch))
+
         sizes = np.sum([block.sizes() for block in counts], axis=0)
-        parts = thread_stream(
-            lambda span: sort_rows(self._combine([block.part(span) for block in counts])),
-            batches(sizes, _ENTRIES_PER_BATCH),
-            n_jobs,
-        )
+        parts = thread_stream(combine_batch, batches(sizes, _ENTRIES_PER_BATCH), n_jobs)
         return stack(parts, sizes.sum())
 
     def keeping(self, terms: np.ndarray) -> FeatureSpace:
         """Return the space with only these terms, which are sorted and numbered across all blocks."""
-        blocks, first = [], 0
+        blocks = []
+        first = 0
         for block in self.blocks:
             end = first + len(block.extractor)
             kept = terms[(first <= terms) & (terms < end)] - first
-            blocks.append(block._replace(kept=kept if len(kept) < end - first else None))
+            keeps_all = len(kept) == end - first
+            blocks.append(block._replace(kept=None if keeps_all else kept))
             first = end
         return self._replace(blocks=blocks)
 
@@ -227,21 +246,29 @@ def _scale_whole_rows(parts: Sequence[CsrArrays], norm: Norm) -> CsrArrays:
     rows = as_csr_arrays(matrix)
     if norm in (None, "none"):
         return rows
-    values, row = rows.values, rows.row_of_entry()
+    values = rows.values
+    row = rows.row_of_entry()
     norms = np.sqrt(np.bincount(row, values * values)) if norm == "l2" else np.bincount(row, abs(values))
-    return rows._replace(values=(values / np.where(norms > 0, norms, 1)[row]).astype(np.float32))
+    divisors = np.where(norms > 0, norms, 1)
+    return rows._replace(values=(values / divisors[row]).astype(np.float32))
 
 
 def _scale_by_block(parts: Sequence[CsrArrays], lengths: Sequence[float]) -> CsrArrays:
     """Scale each block's rows to its length, join the blocks, and scale the whole rows to length 1."""
-    capacity, n_columns = sum(len(part.values) for part in parts), sum(part.n_columns for part in parts)
+    capacity = sum(len(part.values) for part in parts)
+    n_columns = sum(part.n_columns for part in parts)
     whole = CsrArrays.allocate(len(parts[0].starts) - 1, capacity, n_columns)
     for part in parts:
         np.add(whole.starts, part.starts, out=whole.starts)
-    squares = np.array(list(map(squared_norms, parts)))
-    wanted = np.square(lengths)[:, None] * (squares > 0)
-    factors = np.sqrt(wanted / np.where(squares > 0, squares * wanted.sum(axis=0), 1)).astype(np.float32)
-    ends, shift = whole.starts[:-1].copy(), 0
+
+    # Both scalings in one factor, by block and row. An empty block takes no share of its row.
+    squares = np.array([squared_norms(part) for part in parts])
+    wanted_squares = np.square(lengths)[:, None] * (squares > 0)
+    divisors = np.where(squares > 0, squares * wanted_squares.sum(axis=0), 1)
+    factors = np.sqrt(wanted_squares / divisors).astype(np.float32)
+
+    ends = whole.starts[:-1].copy()
+    shift = 0
     for part, block_factors in zip(parts, factors, strict=True):
         _append_block(part, block_factors, shift, whole, ends)
         shift += part.n_columns

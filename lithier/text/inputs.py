@@ -12,7 +12,8 @@ from lithier.threads import count_threads
 
 MAX_TEXT_LENGTH = 10_000_000
 # A large batch has fewer distinct words for its size, and a small one stays in the processor's cache.
-_MAX_CHARACTERS_PER_BATCH, _MIN_CHARACTERS_PER_THREAD = 800_000, 20_000
+_MAX_CHARACTERS_PER_BATCH = 800_000
+_MIN_CHARACTERS_PER_THREAD = 20_000
 _SIZE_OF_EMPTY_ROW = 2
 _ROWS_TO_MEASURE = 500
 
@@ -44,14 +45,19 @@ class Inputs:
         """Return these rows of every column."""
         if isinstance(rows, slice):
             return Inputs([column[rows] for column in self.columns], self.n_texts)
-        return Inputs([[column[row] for row in rows.tolist()] for column in self.columns], self.n_texts)
+        columns = []
+        for column in self.columns:
+            columns.append([column[row] for row in rows.tolist()])
+        return Inputs(columns, self.n_texts)
 
     def spans(self, n_jobs: int | None, most_characters: int = _MAX_CHARACTERS_PER_BATCH) -> list[slice]:
         """Split the rows into batches of about one size, so that each thread gets as many."""
         sizes = self.sizes()
         total = int(sizes.sum()) + _SIZE_OF_EMPTY_ROW * len(sizes)
         most_threads = total // _MIN_CHARACTERS_PER_THREAD
-        n_threads = min(count_threads(n_jobs), most_threads) if most_threads > 1 else 1
+        n_threads = 1
+        if most_threads > 1:
+            n_threads = min(count_threads(n_jobs), most_threads)
         n_batches = n_threads * (1 + total // (n_threads * most_characters))
         return batches(sizes, total // n_batches + 1)
 
@@ -65,12 +71,14 @@ class Inputs:
         """Return the median number of words in a row's texts, over rows at even distances."""
         sample = self.take(slice(None, None, 1 + len(self) // _ROWS_TO_MEASURE))
         by_column = (sample.words(column, LATEST).words.starts for column in range(self.n_texts))
-        return float(np.sort(sum(map(np.diff, by_column)))[len(sample) // 2])
+        n_words = sum(np.diff(starts) for starts in by_column)
+        return float(np.sort(n_words)[len(sample) // 2])
 
     def normalized_texts(self) -> list[str]:
         """Return each row's case-folded words, separated by spaces. This form is used to detect copies."""
         texts: list[str] = []
-        for batch in map(self.take, self.spans(n_jobs=1)):
+        for span in self.spans(n_jobs=1):
+            batch = self.take(span)
             columns = (batch.words(column, LATEST).texts() for column in range(self.n_texts))
             texts += map("".join, zip(*columns, strict=True))
         return texts
@@ -79,30 +87,29 @@ class Inputs:
         """Mark the rows that contain only white space in all columns."""
         if all(map(str.strip, self.columns[0])):  # as is usual, and quicker to find
             return np.zeros(len(self), bool)
-        filled = [
-            np.fromiter(map(bool, map(str.strip, column)), bool, len(column)) for column in self.columns
-        ]
-        return ~np.logical_or.reduce(filled)
+        is_filled = np.zeros(len(self), bool)
+        for column in self.columns:
+            stripped = map(str.strip, column)
+            is_filled |= np.fromiter(map(bool, stripped), bool, len(column))
+        return ~is_filled
 
     def sizes(self) -> np.ndarray:
         """Return the total number of characters in each row."""
-        return np.sum(
-            [np.fromiter(map(len, column), np.int64, len(column)) for column in self.columns], axis=0
-        )
+        by_column = [np.fromiter(map(len, column), np.int64, len(column)) for column in self.columns]
+        return np.sum(by_column, axis=0)
 
 
 def as_texts(X: Iterable[str]) -> list[str]:
     """Return the texts as a list. Raise an error unless all are strings within the length limit."""
     texts = list(X)
-    if (
-        isinstance(X, str)
-        or getattr(X, "ndim", 1) != 1
-        or not all(issubclass(kind, str) for kind in set(map(type, texts)))
-    ):
+    types = set(map(type, texts))
+    is_flat = not isinstance(X, str) and getattr(X, "ndim", 1) == 1
+    if not is_flat or not all(issubclass(kind, str) for kind in types):
         raise LithierError("Expected a list of strings, one for each document.")
     if not texts:
         raise LithierError("There are no texts.")
-    if len(longest := max(texts, key=len)) > MAX_TEXT_LENGTH:
+    longest = max(texts, key=len)
+    if len(longest) > MAX_TEXT_LENGTH:
         raise LithierError(
             f"A text has {len(longest):,} characters, and the limit is {MAX_TEXT_LENGTH:,}. "
             f"Shorten or split the one that starts {longest[:40]!r}."

@@ -34,19 +34,39 @@ class Ngrams(NamedTuple):
 
     def find(self, texts: TokenizedTexts) -> Occurrences:
         """Return the texts' n-grams, ordered by start and then by size."""
-        words, n_sizes = texts.words, self.longest - self.shortest + 1
-        if not self.of_characters:
-            spans = Spans.allocate(len(texts.keys), len(words.keys) * n_sizes)
-            _word_ngrams(texts.codes, words, self.shortest, self.longest, spans)
-            starts = np.arange(len(words.starts), dtype=np.uint64)
-            return Occurrences(
-                spans.trimmed(), starts, starts[:-1].astype(np.uint32), np.diff(spans.starts).view(np.int64)
-            )
+        if self.of_characters:
+            return self._find_in_words(texts)
+        return self._find_in_texts(texts)
+
+    @property
+    def n_sizes(self) -> int:
+        """The number of sizes, which is the most n-grams that start at one place."""
+        return self.longest - self.shortest + 1
+
+    def _find_in_texts(self, texts: TokenizedTexts) -> Occurrences:
+        """Find the word n-grams. Each text is one group."""
+        words = texts.words
+        spans = Spans.allocate(len(texts.keys), len(words.keys) * self.n_sizes)
+        _word_ngrams(texts.codes, words, self.shortest, self.longest, spans)
+        starts = np.arange(len(words.starts), dtype=np.uint64)
+        return Occurrences(
+            spans=spans.trimmed(),
+            starts=starts,
+            groups=starts[:-1].astype(np.uint32),
+            most=np.diff(spans.starts).view(np.int64),
+        )
+
+    def _find_in_words(self, texts: TokenizedTexts) -> Occurrences:
+        """Find the character n-grams. Each distinct word is one group."""
+        words = texts.words
         numbers, firsts = number(words.keys)
-        begins, sizes = words.begins[firsts], words.sizes[firsts]
-        spans = Spans.allocate(len(firsts), int(sizes.sum()) * n_sizes)
+        begins = words.begins[firsts]
+        sizes = words.sizes[firsts]
+        spans = Spans.allocate(len(firsts), int(sizes.sum()) * self.n_sizes)
         _character_ngrams(texts.codes, begins, sizes, self.shortest, self.longest, spans)
-        return Occurrences(spans.trimmed(), words.starts, numbers, texts.sizes() * n_sizes)
+        return Occurrences(
+            spans=spans.trimmed(), starts=words.starts, groups=numbers, most=texts.sizes() * self.n_sizes
+        )
 
 
 class Occurrences(NamedTuple):
@@ -62,9 +82,9 @@ class Occurrences(NamedTuple):
         counts = CsrArrays.allocate(len(self.most), np.minimum(self.most, n_terms).sum(), n_terms)
         n_groups = len(self.spans.starts) - 1
         tallies = _Tallies(
-            np.zeros(n_groups, np.float32),
-            np.zeros(n_terms + 1, np.float32),
-            np.empty(n_groups + 1, np.uint32),
+            of_groups=np.zeros(n_groups, np.float32),
+            of_terms=np.zeros(n_terms + 1, np.float32),
+            groups=np.empty(n_groups + 1, np.uint32),
         )
         _tally(self.starts, self.groups, self.spans.starts, terms, tallies, counts)
         return counts.trimmed()
@@ -82,7 +102,10 @@ class Vocabulary(Extractor):
         if len(self._table.keys) < len(keys):
             raise ValueError("two terms have one hash")
         self.column = column
-        self.ngrams, self.keys, self.spellings, self.lengths = ngrams, self._table.keys, spellings, lengths
+        self.ngrams = ngrams
+        self.keys = self._table.keys
+        self.spellings = spellings
+        self.lengths = lengths
 
     def __reduce__(self) -> tuple:
         return Vocabulary, (self.column, self.ngrams, self.keys, self.spellings, self.lengths)
@@ -100,7 +123,9 @@ class Vocabulary(Extractor):
     def term(self, feature: int) -> str:
         """Return the n-gram. A character n-gram is in brackets, where a space marks a word boundary."""
         spelling = self[feature]
-        return f"[{spelling}]" if spelling and self.ngrams.of_characters else spelling[1:-1]
+        if spelling and self.ngrams.of_characters:
+            return f"[{spelling}]"
+        return spelling[1:-1]  # without the space on each side
 
     def terms_in(self, inputs: Inputs, column_name: str) -> Terms:
         """Return the word n-grams. For character n-grams, which nobody reads, return the words."""
@@ -128,8 +153,10 @@ class Vocabulary(Extractor):
 
     def extract(self, inputs: Inputs) -> CsrArrays:
         """Count the known n-grams in each text. A row's terms are not sorted."""
-        occurrences = self.ngrams.find(inputs.words(self.column, self.ngrams.tokeniser))
-        return occurrences.tally(self._table.find(occurrences.spans.keys), len(self))
+        texts = inputs.words(self.column, self.ngrams.tokeniser)
+        occurrences = self.ngrams.find(texts)
+        terms = self._table.find(occurrences.spans.keys)
+        return occurrences.tally(terms, len(self))
 
 
 @kernel

@@ -44,9 +44,11 @@ def can_be_tried(codes: np.ndarray, begins: np.ndarray, sizes: np.ndarray) -> np
 def are_secret(values: Sequence[str], n_texts: np.ndarray, n_rows: np.ndarray) -> np.ndarray:
     """Mark the values of a category that are rare and can be tried in full, or that hold a long number."""
     texts = split_words(values, LATEST)
-    has_long_number = texts.keys != split_words(values, LATEST, n_private=len(values)).keys
+    without_long_numbers = split_words(values, LATEST, n_private=len(values))
+    has_long_number = texts.keys != without_long_numbers.keys
     begins = texts.starts[:-1].astype(np.int64)
-    return has_long_number | (is_rare(n_texts, n_rows) & can_be_tried(texts.codes, begins, texts.sizes()))
+    is_guessable = can_be_tried(texts.codes, begins, texts.sizes())
+    return has_long_number | (is_rare(n_texts, n_rows) & is_guessable)
 
 
 @cache

@@ -106,11 +106,11 @@ def _join(blocks: Sequence[Terms], names: np.ndarray) -> _Joined:
         n_in_rows += len(block.of_rows)
         n_in_terms += len(block.features)
     return _Joined(
-        np.array(row_starts),
-        np.concatenate(of_rows),
-        np.concatenate(feature_starts),
-        np.concatenate(features),
-        names,
+        row_starts=np.array(row_starts),
+        of_rows=np.concatenate(of_rows),
+        feature_starts=np.concatenate(feature_starts),
+        features=np.concatenate(features),
+        names=names,
     )
 
 

@@ -26,7 +26,8 @@ Divergence = Callable[[np.ndarray, np.ndarray], np.ndarray]
 # Terms are scored in blocks of this many class-by-term cells, which bounds memory with many classes.
 _BLOCK_CELLS = 1 << 22
 _ROUNDINGS = 8  # a difference within this many rounding errors is 0, or scaling a row could blow it up
-_CONSTANT, _LINEAR, _SUBLINEAR, _INFORMATION = range(4)  # 1, tf, 1 + ln tf, and g(tf / length)
+# The forms of a weight's dependence on tf: 1, tf, 1 + ln tf, and g(tf / length).
+_CONSTANT, _LINEAR, _SUBLINEAR, _INFORMATION = range(4)
 
 
 def least_information(p: np.ndarray) -> np.ndarray:
@@ -56,14 +57,16 @@ class TermWeights:
     def of(counts: CsrArrays, scheme: str, sublinear_tf: bool, shifted: bool = False) -> TermWeights:
         """Compute the statistics of these training documents."""
         document_frequencies, occurrences = column_totals(counts)
-        document_share, dtype = document_frequencies / (len(counts.starts) - 1), counts.values.dtype
+        document_share = document_frequencies / (len(counts.starts) - 1)
+        token_share = occurrences / (occurrences.sum() or 1)
+        dtype = counts.values.dtype
         return TermWeights(
-            -np.log(np.where(document_share > 0, document_share, 1)).astype(dtype),
-            least_information(document_share).astype(dtype),
-            least_information(occurrences / (occurrences.sum() or 1)).astype(dtype),
-            scheme,
-            bool(sublinear_tf),
-            shifted,
+            idf=-np.log(np.where(document_share > 0, document_share, 1)).astype(dtype),
+            document_information=least_information(document_share).astype(dtype),
+            token_information=least_information(token_share).astype(dtype),
+            scheme=scheme,
+            sublinear_tf=bool(sublinear_tf),
+            shifted=shifted,
         )
 
     @property
@@ -74,34 +77,45 @@ class TermWeights:
     def weigh(self, counts: CsrArrays) -> CsrArrays:
         """Replace each stored count by its weight."""
         weights = np.log(counts.values)  # NumPy's logarithm is vectorised, and a kernel's is not
-        _weigh(counts, self._form, self._lines, _ROUNDINGS * float(np.finfo(weights.dtype).eps), weights)
+        noise = _ROUNDINGS * float(np.finfo(weights.dtype).eps)
+        _weigh(counts, self._form, self._lines, noise, weights)
         return counts._replace(values=weights)
 
     def absent(self) -> np.ndarray:
         """Return the weight that the paper gives each term where it is absent."""
-        lib, lif = -self.document_information, -self.token_information
+        lib = -self.document_information
+        lif = -self.token_information
         both = (lib + 1) * (lif + 1) if self.shifted else lib * lif
         return {"tfidf": np.zeros_like(lib), "lib": lib, "lif": lif, "lib_lif": both}[self.scheme]
 
     @property
     def _form(self) -> int:
+        """The form of f in `_lines`."""
+        if self.scheme == "tfidf" and self.sublinear_tf:
+            return _SUBLINEAR
         if self.scheme == "tfidf":
-            return _SUBLINEAR if self.sublinear_tf else _LINEAR
-        return _CONSTANT if self.scheme == "lib" else _INFORMATION
+            return _LINEAR
+        if self.scheme == "lib":
+            return _CONSTANT
+        return _INFORMATION
 
     @cached_property
     def _lines(self) -> np.ndarray:
         """Each term's slope and root: every scheme is slope * (f(tf) - root), with f of one of four forms."""
-        is_seen, lib = self.document_information > 0, 1 - self.document_information
+        is_seen = self.document_information > 0
+        lib = 1 - self.document_information
         lines = np.zeros((len(self.idf), 2), self.idf.dtype)
+        slopes, roots = lines.T
         if self.scheme == "tfidf":
-            lines[:, 0] = self.idf
+            slopes[:] = self.idf
         elif self.scheme == "lib":
-            lines[:, 0] = lib * is_seen
+            slopes[:] = lib * is_seen
         elif self.scheme == "lif":
-            lines[:, 0], lines[:, 1] = is_seen, self.token_information
+            slopes[:] = is_seen
+            roots[:] = self.token_information
         else:
-            lines[:, 0], lines[:, 1] = (lib + self.shifted) * is_seen, self.token_information - self.shifted
+            slopes[:] = (lib + self.shifted) * is_seen
+            roots[:] = self.token_information - self.shifted
         return lines
 
 
@@ -129,7 +143,10 @@ def _weigh(counts: CsrArrays, form: int, lines: np.ndarray, noise: float, weight
 
 def name_of(scheme: str, sublinear_tf: bool) -> str:
     """Return a weighting in words."""
-    return SCHEMES[scheme] + (" with sublinear tf" if scheme == "tfidf" and sublinear_tf else "")
+    name = SCHEMES[scheme]
+    if scheme == "tfidf" and sublinear_tf:
+        name += " with sublinear tf"
+    return name
 
 
 def check_scheme(scheme: str, choices: Sequence[str] = (AUTO, *SCHEMES)) -> None:
@@ -152,12 +169,15 @@ class Weighting:
         """Return the weighting that `auto` stands for on texts of this length, or any other as it is."""
         if self.scheme != AUTO:
             return self
-        is_long = median_words() >= MIN_WORDS_OF_LONG_TEXT
-        return replace(self, scheme="tfidf" if is_long else "lib_lif", sublinear_tf=is_long)
+        if median_words() >= MIN_WORDS_OF_LONG_TEXT:
+            return replace(self, scheme="tfidf", sublinear_tf=True)
+        return replace(self, scheme="lib_lif", sublinear_tf=False)
 
     def fit(self, counts: CsrArrays, labels: Any) -> FittedWeighting | None:
         """Learn the collection's statistics from the training counts."""
-        return TermWeights.of(counts, self.scheme, self.sublinear_tf, self.shifted) if self.scheme else None
+        if not self.scheme:
+            return None
+        return TermWeights.of(counts, self.scheme, self.sublinear_tf, self.shifted)
 
 
 def tfidf(norm: Norm = "l2", sublinear_tf: bool = False) -> Weighting:
@@ -238,9 +258,11 @@ def least_information_gain(X: Any, y: Any) -> np.ndarray:
     >>> least_information_gain([[1, 1], [0, 1]], ["a", "b"]).round(3)
     array([1.693, 0.   ])
     """
-    return _score_terms(
-        X, y, lambda joint, product: abs(least_information(joint) - least_information(product))
-    )
+
+    def distance(joint: np.ndarray, product: np.ndarray) -> np.ndarray:
+        return abs(least_information(joint) - least_information(product))
+
+    return _score_terms(X, y, distance)
 
 
 def _score_terms(X: Any, y: Any, divergence: Divergence, count_absence: bool = True) -> np.ndarray:
@@ -254,8 +276,12 @@ def _score_terms(X: Any, y: Any, divergence: Divergence, count_absence: bool = T
     for start in range(0, len(varying), step):
         terms = varying[start : start + step]
         present = counts[:, terms].toarray()
-        for cells in (present, class_sizes - present) if count_absence else (present,):
-            parts = divergence(cells / n_documents, priors * (cells.sum(axis=0) / n_documents))
+        tables = [present]
+        if count_absence:
+            tables.append(class_sizes - present)
+        for cells in tables:
+            marginals = cells.sum(axis=0) / n_documents
+            parts = divergence(cells / n_documents, priors * marginals)
             # Sorted, so that terms with the same counts in other classes tie to the last bit.
             scores[terms] += np.sort(parts, axis=0).sum(axis=0)
     return scores
@@ -263,8 +289,10 @@ def _score_terms(X: Any, y: Any, divergence: Divergence, count_absence: bool = T
 
 def _class_by_term(X: Any, y: Any) -> tuple[scipy.sparse.csc_matrix, np.ndarray]:
     """Count the documents of each class that contain each term. Also return the class sizes as a column."""
-    X = scipy.sparse.csr_matrix(X if scipy.sparse.issparse(X) else np.asarray(X, float))
-    codes = np.unique(np.ravel(y), return_inverse=True)[1]
+    if not scipy.sparse.issparse(X):
+        X = np.asarray(X, float)
+    X = scipy.sparse.csr_matrix(X)
+    _, codes = np.unique(np.ravel(y), return_inverse=True)
     if X.shape[0] != len(codes) or not np.isfinite(X.data).all():
         raise LithierError(f"X must contain finite numbers, in one row for each of {len(codes):,} labels.")
     members = scipy.sparse.csr_matrix((np.ones(len(codes)), (codes, np.arange(len(codes)))))

@@ -33,7 +33,12 @@ _SPELLINGS = {
 }
 _HAS_OTHER_SPELLING = re.compile(f"[{''.join(_SPELLINGS)}]")
 _ZERO_WIDTH_SPACE = "\u200b"
-SPACE, _PLUS, _HASH, _A, _Z, _CAPITAL_A = map(ord, " +#azA")
+SPACE = ord(" ")
+_PLUS = ord("+")
+_HASH = ord("#")
+_A = ord("a")
+_Z = ord("z")
+_CAPITAL_A = ord("A")
 _DIGITS_OF_LONG_NUMBER = 9
 _N_ASCII = 0x80
 _N_CODE_POINTS = 0x110000
@@ -71,12 +76,19 @@ class Spans(NamedTuple):
     @staticmethod
     def allocate(n_groups: int, capacity: int) -> "Spans":
         """Allocate spans for a kernel to fill. Unused capacity costs no memory."""
-        arrays = (np.empty(capacity, dtype) for dtype in (np.uint64, np.uint64, np.uint32))
-        return Spans(np.zeros(n_groups + 1, np.uint64), *arrays)
+        return Spans(
+            starts=np.zeros(n_groups + 1, np.uint64),
+            keys=np.empty(capacity, np.uint64),
+            begins=np.empty(capacity, np.uint64),
+            sizes=np.empty(capacity, np.uint32),
+        )
 
     def trimmed(self) -> "Spans":
         """Return the spans without the unused capacity at the end."""
-        return Spans(self.starts, *(array[: self.starts[-1]] for array in self[1:]))
+        end = self.starts[-1]
+        return Spans(
+            starts=self.starts, keys=self.keys[:end], begins=self.begins[:end], sizes=self.sizes[:end]
+        )
 
 
 class TokenizedTexts(NamedTuple):
@@ -108,8 +120,10 @@ def split_words(texts: Sequence[str], tokeniser: Tokeniser, n_private: int = 0) 
     >>> split_words(["Card 4111-1111 1111-1111, error 404"], LATEST, n_private=1).texts()
     [' card error 404 ']
     """
-    joined, roles = "".join(texts), _known_roles(tokeniser)
-    if not (is_ascii := joined.isascii()):  # the kernel folds ASCII
+    joined = "".join(texts)
+    roles = _known_roles(tokeniser)
+    is_ascii = joined.isascii()
+    if not is_ascii:  # the kernel folds ASCII
         texts = [text if text.isascii() else fold(text, tokeniser) for text in texts]
         joined = "".join(texts)
     codes = np.frombuffer(joined.encode("utf-32-le", "surrogatepass"), np.uint32)
@@ -119,10 +133,10 @@ def split_words(texts: Sequence[str], tokeniser: Tokeniser, n_private: int = 0) 
             roles[code] = role(chr(code), tokeniser)
     n_texts = len(texts)
     split = TokenizedTexts(
-        np.empty(2 * (len(codes) + n_texts), np.uint32),  # at worst every character is a word
-        np.zeros(n_texts + 1, np.uint64),
-        np.empty(n_texts, np.uint64),
-        Spans.allocate(n_texts, len(codes)),
+        codes=np.empty(2 * (len(codes) + n_texts), np.uint32),  # at worst every character is a word
+        starts=np.zeros(n_texts + 1, np.uint64),
+        keys=np.empty(n_texts, np.uint64),
+        words=Spans.allocate(n_texts, len(codes)),
     )
     sizes = np.fromiter(map(len, texts), np.uint64, n_texts)
     _split(codes, sizes, roles, digits(), n_private, split)
@@ -142,7 +156,9 @@ def role(character: str, tokeniser: Tokeniser) -> Role:
         return Role.IGNORED
     if tokeniser >= Tokeniser.SECOND and character in "+#":
         return Role.SIGN
-    return Role.LETTER if category[0] in "LMN" else Role.GAP
+    if category[0] in "LMN":
+        return Role.LETTER
+    return Role.GAP
 
 
 def fold(text: str, tokeniser: Tokeniser) -> str:
