@@ -22,7 +22,8 @@ def shipped(*parts: str) -> Path:
     """Return a path under `configs/` or `data/`: inside the package in a wheel, beside it in a checkout."""
     package = Path(__file__).parent
     in_wheel = package / "_shipped"
-    return (in_wheel if in_wheel.is_dir() else package.parent).joinpath(*parts)
+    root = in_wheel if in_wheel.is_dir() else package.parent
+    return root.joinpath(*parts)
 
 
 def data_home() -> Path:
@@ -71,7 +72,9 @@ def try_writing_in(folder: Path) -> None:
 
 def check_not_an_input(output: Path, inputs: Iterable[Path]) -> None:
     """Raise an error if `output` is an input file (by any name), standard input or in an input folder."""
-    for path in inputs if output.is_file() else ():
+    if not output.is_file():
+        return
+    for path in inputs:
         with suppress(OSError):  # it is not there, or standard input is no file
             status = os.fstat(standard_input().fileno()) if str(path) == "-" else path.stat()
             if os.path.samestat(status, output.stat()) or path.resolve() in output.resolve().parents:
@@ -197,7 +200,8 @@ def write_all(contents: Mapping[Path, bytes], stale: Collection[Path] = ()) -> N
 
     CSV files are marked for Excel.
     """
-    paths = [*map(Path.resolve, contents), *stale]
+    paths = [path.resolve() for path in contents]
+    paths += stale
     backups = {path: _temporary_sibling(path) for path in paths if path.is_file()}
     new = [path for path in paths if not path.exists()]
     with ExitStack() as cleanup:
@@ -218,14 +222,19 @@ def write_all(contents: Mapping[Path, bytes], stale: Collection[Path] = ()) -> N
                 with may_be_held_open(path):
                     path.unlink()
         except BaseException:
-            for path, backup in backups.items():
-                # A file that could not be replaced needs no restoring, and would refuse that too.
-                is_intact = path.is_file() and checksum([path]) == checksum([backup])
-                if not is_intact:
-                    backup.replace(path)
-            for path in new:
-                path.unlink(missing_ok=True)
+            _roll_back(backups, new)
             raise
+
+
+def _roll_back(backups: Mapping[Path, Path], new: Iterable[Path]) -> None:
+    """Put each backup in the place of its file, and remove the new files."""
+    for path, backup in backups.items():
+        # A file that could not be replaced needs no restoring, and would refuse that too.
+        is_intact = path.is_file() and checksum([path]) == checksum([backup])
+        if not is_intact:
+            backup.replace(path)
+    for path in new:
+        path.unlink(missing_ok=True)
 
 
 def _copy_mode(source: Path, target: Path) -> None:
@@ -244,4 +253,6 @@ def checksum(paths: Iterable[Path]) -> str:
     for path in paths:
         with path.open("rb") as stream:
             digests.append(hashlib.file_digest(stream, "sha256").hexdigest())
-    return digests[0] if len(digests) == 1 else hashlib.sha256("".join(digests).encode()).hexdigest()
+    if len(digests) == 1:
+        return digests[0]
+    return hashlib.sha256("".join(digests).encode()).hexdigest()

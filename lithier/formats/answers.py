@@ -29,7 +29,9 @@ def find_marks(table: Table) -> list[Mark]:
             f"{table.source} has the answers of two models under the same names. "
             f"Predict with a --prefix for each. {table.found()}"
         )
-    if "" not in prefixes and table.predicted is not False and (earlier := earlier_mark(table)):
+    if "" in prefixes or table.predicted is False:
+        return marks
+    if earlier := earlier_mark(table):
         marks.insert(0, earlier)
     return marks
 
@@ -48,13 +50,17 @@ def answer_positions(table: Table) -> list[int]:
 def kept_name(table: Table, name: str) -> str:
     """Return the name under which `predict` has copied this column of its input."""
     position = table.first_of([KEPT_PREFIX + name])
-    return name if position is None or not _is_answer(table, name) else table.columns[position]
+    if position is not None and _is_answer(table, name):
+        return table.columns[position]
+    return name
 
 
 def original_name(table: Table, name: str) -> str:
     """Undo `kept_name`."""
     original = name.removeprefix(KEPT_PREFIX)
-    return original if original != name and _is_answer(table, original) else name
+    if original != name and _is_answer(table, original):
+        return original
+    return name
 
 
 def _is_answer(table: Table, name: str) -> bool:
@@ -111,8 +117,10 @@ def choose_labels(
     """Choose the labels of a marked table. A test takes a model's answers only if their column is named."""
     if named and table.first_of([named]) is not None:
         return _named_column(table, marks, table.find(named), trained_on, is_test)
-    if not named and (earlier := _earlier_labels(table, marks, trained_on, is_test)) is not None:
-        return _named_column(table, marks, earlier, trained_on, is_test)
+    if not named:
+        earlier = _earlier_labels(table, marks, trained_on, is_test)
+        if earlier is not None:
+            return _named_column(table, marks, earlier, trained_on, is_test)
     mark = mark_for(table, marks, named or coded_column(trained_on))
     check_certain(table, mark)
     if mark.reviewed is None:
@@ -124,11 +132,12 @@ def choose_labels(
         return LabelColumn(None, mark)
     if is_test:
         column = table.columns[mark.reviewed]
-        raise LithierError(
+        problem = (
             f"{table.source} is the output of `predict`, so {column!r} holds a model's own answers. Name the "
             f"column of true labels with --label; that is {column!r} only if each was checked. "
-            f"{table.found()}{'' if mark.is_written else f' {_IF_OWN}'}"
+            f"{table.found()}"
         )
+        raise _error_about(mark, problem)
     if not named and not mark.prefix and f"{KEPT_PREFIX}label" in table.columns:
         raise LithierError(
             f"{table.source} has a model's answers in 'label', and earlier labels in 'input_label'. "
@@ -136,7 +145,15 @@ def choose_labels(
         )
     if mark.is_for(ANY_COLUMN):
         return LabelColumn(mark.reviewed, mark, named or ANY_COLUMN)
-    return LabelColumn(mark.reviewed, mark, mark.coded, earlier=table.first_of([mark.coded], mark.positions))
+    earlier = table.first_of([mark.coded], mark.positions)
+    return LabelColumn(mark.reviewed, mark, coded=mark.coded, earlier=earlier)
+
+
+def _error_about(mark: Mark, problem: str) -> LithierError:
+    """Return the error, with the way out if the answers are known by the names of their columns alone."""
+    if mark.is_written:
+        return LithierError(problem)
+    return LithierError(f"{problem} {_IF_OWN}")
 
 
 def _earlier_labels(table: Table, marks: Sequence[Mark], trained_on: Layout, is_test: bool) -> int | None:
@@ -161,7 +178,7 @@ def _named_answers(table: Table, mark: Mark, position: int, trained_on: Layout) 
     check_certain(table, mark)
     if position not in (mark.answers.get("label"), mark.reviewed):
         problem = f"{table.source}: {table.columns[position]!r} is a column that `predict` wrote."
-        raise LithierError(problem if mark.is_written else f"{problem} {_IF_OWN}")
+        raise _error_about(mark, problem)
     mark_for(table, [mark], coded_column(trained_on))  # which refuses the answers for another column
     return LabelColumn(mark.reviewed, mark, mark.coded)
 
@@ -179,4 +196,6 @@ def _beside_answers(table: Table, marks: Sequence[Mark], position: int, is_test:
         return LabelColumn(mark.reviewed, mark, name, earlier=position)
     # A column in the place of a model's answers, or after them, may hold them under another name.
     candidates = for_any or [mark for mark in marks if min(mark.positions) <= position + 1]
-    return LabelColumn(position, candidates[-1] if candidates else None)
+    if not candidates:
+        return LabelColumn(position, None)
+    return LabelColumn(position, candidates[-1])

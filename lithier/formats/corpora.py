@@ -9,7 +9,7 @@ from lithier.formats.labels import refuse_lists
 from lithier.formats.mark import ANY_COLUMN, coded_column
 from lithier.formats.reviewed import NO_CODE, refuse_slips
 from lithier.formats.source import Source
-from lithier.formats.spelling import has_outer_zeros, spelling_changes
+from lithier.formats.spelling import apply_changes, has_outer_zeros, spelling_changes
 from lithier.formats.table import UNNAMED, Layout, fold
 
 
@@ -19,13 +19,15 @@ def read_corpora(
     """Read each file's texts from the same columns, and spell their labels alike, and as a book's `codes`."""
     parts: list[LabelledTexts] = []
     for source in sources:
-        # The columns are those of the first file that names any.
-        like = next((part for part in parts if part.header), parts[0]).model_layout if parts else UNNAMED
+        like = _first_named_layout(parts)
         part = read_file(source, named, like, group=group, is_one_of_several=len(sources) > 1)
-        parts.append(part.spelled_like(codes, source.name) if codes else part)
+        if codes:
+            part = part.spelled_like(codes, source.name)
+        parts.append(part)
     if len(parts) > 1:
         parts = _spelled_alike(parts)
-        parts = parts if codes else _with_zeros_restored(parts, sources)
+        if not codes:
+            parts = _with_zeros_restored(parts, sources)
         _check_same_columns(parts, sources, named)
     if sources[0].predicted and not any(part.is_assigned for part in parts):
         raise LithierError(
@@ -42,55 +44,82 @@ def join_corpora(parts: Sequence[LabelledTexts]) -> LabelledTexts:
     label_sets = None
     if any(part.label_sets for part in parts):
         label_sets = [labels for part in parts for labels in part.as_sets]
-    named = [part for part in parts if fold(coded_column(part.model_layout)) != ANY_COLUMN]
+    by_column = zip(*(part.columns for part in parts), strict=True)
+    is_assigned: list[bool] = []
+    for part in parts:
+        is_assigned += part.is_assigned or [False] * len(part.rows)
     return LabelledTexts(
-        [list(chain(*columns)) for columns in zip(*(part.columns for part in parts), strict=True)],
-        [label for part in parts for label in part.labels],
-        parts[0].layout,
-        label_sets,
-        [row for part in parts for row in part.rows],
+        columns=[list(chain(*pieces)) for pieces in by_column],
+        labels=[label for part in parts for label in part.labels],
+        layout=parts[0].layout,
+        label_sets=label_sets,
+        rows=[row for part in parts for row in part.rows],
         groups=[cell for part in parts for cell in part.groups],
-        is_assigned=[flag for part in parts for flag in part.is_assigned or [False] * len(part.rows)],
-        coded=coded_column(named[0].model_layout) if named else parts[0].coded,
+        is_assigned=is_assigned,
+        coded=_first_coded_column(parts),
     )
+
+
+def _first_named_layout(parts: Sequence[LabelledTexts]) -> Layout:
+    """Return the columns of the first file that names any, or else of the first file."""
+    if not parts:
+        return UNNAMED
+    for part in parts:
+        if part.header:
+            return part.model_layout
+    return parts[0].model_layout
+
+
+def _first_coded_column(parts: Sequence[LabelledTexts]) -> str | None:
+    """Return the first column of labels that has a name of its own, and not just `label`."""
+    for part in parts:
+        column = coded_column(part.model_layout)
+        if fold(column) != ANY_COLUMN:
+            return column
+    return parts[0].coded
 
 
 def _spelled_alike(parts: Sequence[LabelledTexts]) -> list[LabelledTexts]:
     """Write the whole numbers among the files' categories, groups and labels in one way."""
-    for column in range(len(parts[0].layout.text), len(parts[0].columns)):
-        for part, new in zip(parts, _common_spellings([part.columns[column] for part in parts]), strict=True):
-            part.columns[column] = list(map(new.get, part.columns[column], part.columns[column]))
-    parts = [
-        part._replace(groups=list(map(new.get, part.groups, part.groups)))
-        for part, new in zip(parts, _common_spellings([part.groups for part in parts]), strict=True)
-    ]
-    spellings = _common_spellings([part.all_labels for part in parts])
-    return list(map(LabelledTexts.with_spellings, parts, spellings))
+    category_columns = range(len(parts[0].layout.text), len(parts[0].columns))
+    for column in category_columns:
+        spellings = _common_spellings([part.columns[column] for part in parts])
+        for part, changes in zip(parts, spellings, strict=True):
+            part.columns[column] = apply_changes(part.columns[column], changes)
+
+    group_spellings = _common_spellings([part.groups for part in parts])
+    label_spellings = _common_spellings([part.all_labels for part in parts])
+    respelled = []
+    for part, group_changes, label_changes in zip(parts, group_spellings, label_spellings, strict=True):
+        part = part._replace(groups=apply_changes(part.groups, group_changes))
+        respelled.append(part.with_spellings(label_changes))
+    return respelled
 
 
 def _common_spellings(columns: Sequence[Sequence[str]]) -> list[dict[str, str]]:
     """Return the `spelling_changes` of each file's column. 4.0 becomes 4, whichever file comes first."""
-    distinct = list(map(set, columns))
-    return [
-        {
-            old: new
-            for other in distinct
-            for old, new in spelling_changes(cells, other).items()
-            if len(new) < len(old)
-        }
-        for cells in distinct
-    ]
+    distinct = [set(cells) for cells in columns]
+    spellings = []
+    for cells in distinct:
+        shorter: dict[str, str] = {}
+        for other in distinct:
+            changes = spelling_changes(cells, other)
+            shorter |= {old: new for old, new in changes.items() if len(new) < len(old)}
+        spellings.append(shorter)
+    return spellings
 
 
 def _with_zeros_restored(parts: Sequence[LabelledTexts], sources: Sequence[Source]) -> list[LabelledTexts]:
     """Give back the zeros that a spreadsheet took from a reviewed file's codes, if other files have them."""
     labels = [set(part.all_labels) for part in parts]
-    have_zeros = [any(map(has_outer_zeros, distinct)) for distinct in labels]
+    have_zeros = [any(has_outer_zeros(label) for label in distinct) for distinct in labels]
     codes = {label for distinct in compress(labels, have_zeros) for label in distinct}
-    return [
-        part.spelled_like(codes, source.name) if codes and part.is_assigned and not has_zeros else part
-        for part, source, has_zeros in zip(parts, sources, have_zeros, strict=True)
-    ]
+    restored = []
+    for part, source, has_zeros in zip(parts, sources, have_zeros, strict=True):
+        if codes and part.is_assigned and not has_zeros:
+            part = part.spelled_like(codes, source.name)
+        restored.append(part)
+    return restored
 
 
 def _checked_labels(
@@ -131,7 +160,7 @@ def _check_same_columns(parts: Sequence[LabelledTexts], sources: Sequence[Source
                 ("labels", "--label", first.model_layout.label_columns, later.model_layout.label_columns)
             )
         for what, flag, first_names, later_names in compared:
-            if list(map(fold, first_names)) != list(map(fold, later_names)):
+            if [fold(name) for name in first_names] != [fold(name) for name in later_names]:
                 raise LithierError(
                     f"The {what} would come from {quoted_list(first_names)} in {first_file}, and from "
                     f"{quoted_list(later_names)} in {later_file}. "
@@ -141,10 +170,13 @@ def _check_same_columns(parts: Sequence[LabelledTexts], sources: Sequence[Source
 
 def _is_filled_in_for(part: LabelledTexts, other: LabelledTexts) -> bool:
     """Return whether a part's `label` stands for the other's column, as in a sample or a review."""
-    names = set(map(fold, other.model_layout.label_columns))
     shares_labels = not set(part.all_labels).isdisjoint(other.all_labels)
+    if part.is_assigned and part.coded:
+        return fold(part.coded) == ANY_COLUMN
     if part.is_assigned:
-        return fold(part.coded) == ANY_COLUMN if part.coded else shares_labels
-    may_be_sample = fold(part.header[-1]) == "label" or names.isdisjoint(map(fold, part.header))
+        return shares_labels
+    header = [fold(name) for name in part.header]
+    has_other_column = any(fold(name) in header for name in other.model_layout.label_columns)
+    may_be_sample = header[-1] == "label" or not has_other_column
     is_label = fold(str(part.layout.label)) == "label"
     return is_label and may_be_sample and shares_labels

@@ -1,7 +1,7 @@
 """Read the labelled texts of one file."""
 
 from collections.abc import Collection, Sequence
-from itertools import chain
+from itertools import chain, compress
 from typing import Any, NamedTuple
 
 from lithier.errors import LithierError, quoted_list, warn
@@ -31,7 +31,7 @@ from lithier.formats.reader import open_table
 from lithier.formats.reviewed import Review
 from lithier.formats.signatures import ACCEPTED
 from lithier.formats.source import Source
-from lithier.formats.spelling import respell
+from lithier.formats.spelling import apply_changes, respell
 from lithier.formats.table import UNNAMED, Layout, Table, fold
 from lithier.formats.workbooks.cut import is_cut
 
@@ -64,7 +64,9 @@ class LabelledTexts(NamedTuple):
     @property
     def all_labels(self) -> list[str]:
         """Every label of every text."""
-        return list(chain(*self.label_sets)) if self.label_sets else self.labels
+        if self.label_sets:
+            return list(chain(*self.label_sets))
+        return self.labels
 
     @property
     def as_sets(self) -> list[tuple[str, ...]]:
@@ -75,11 +77,18 @@ class LabelledTexts(NamedTuple):
         """Return a copy with only these rows."""
 
         def taken(cells: Any) -> Any:
-            return cells and [cells[position] for position in positions]
+            if not cells:  # a field that this file does not have
+                return cells
+            return [cells[position] for position in positions]
 
-        by_row = ("labels", "label_sets", "rows", "groups", "is_assigned", "lines")
         return self._replace(
-            columns=list(map(taken, self.columns)), **{name: taken(getattr(self, name)) for name in by_row}
+            columns=[taken(cells) for cells in self.columns],
+            labels=taken(self.labels),
+            label_sets=taken(self.label_sets),
+            rows=taken(self.rows),
+            groups=taken(self.groups),
+            is_assigned=taken(self.is_assigned),
+            lines=taken(self.lines),
         )
 
     def spelled_like(self, codes: Collection[str], source: str) -> "LabelledTexts":
@@ -90,19 +99,30 @@ class LabelledTexts(NamedTuple):
         """Return a copy with these labels respelled."""
         if not new:
             return self
-        sets = self.label_sets and [tuple(map(new.get, labels, labels)) for labels in self.label_sets]
-        return self._replace(labels=list(map(new.get, self.labels, self.labels)), label_sets=sets)
+        sets = self.label_sets
+        if sets:
+            sets = [tuple(map(new.get, labels, labels)) for labels in sets]
+        return self._replace(labels=apply_changes(self.labels, new), label_sets=sets)
 
     def with_lists_split(self, classes: Collection[str]) -> "LabelledTexts":
         """Return a copy in which the known labels that a person has joined by any sign are several."""
         if not self.label_sets:
             return self
-        rows = list(zip(self.label_sets, self.is_assigned or [False] * len(self.rows), strict=True))
-        whole = set(classes).union(*(labels for labels, is_assigned in rows if is_assigned))
+        whole = set(classes)
+        for labels in compress(self.label_sets, self.is_assigned):
+            whole.update(labels)
         known = whole.union(self.all_labels)
-        parts = {label: (label,) if label in whole else split_known(label, known) for label in known}
-        sets = [tuple(dict.fromkeys(part for label in labels for part in parts[label])) for labels, _ in rows]
-        return self._replace(labels=[labels[0] if labels else "" for labels in sets], label_sets=sets)
+        parts: dict[str, LabelSet] = {label: (label,) for label in whole}
+        parts |= {label: split_known(label, known) for label in known - whole}
+        sets = []
+        for labels in self.label_sets:
+            split = (part for label in labels for part in parts[label])
+            sets.append(tuple(dict.fromkeys(split)))
+        return self._replace(labels=[_first_label(labels) for labels in sets], label_sets=sets)
+
+
+def _first_label(labels: LabelSet) -> str:
+    return labels[0] if labels else ""
 
 
 def read_texts(
@@ -144,19 +164,17 @@ def read_file(
 
     One of several files may have `label` in place of the named column.
     """
+    is_training = source.part == "train"
     with open_table(source._replace(whole=True)) as table:
         aside = [table.find(group)] if group else []
         if is_one_of_several and _may_stand_in(table, named.label):
             named = named._replace(label=None)
             trained_on = trained_on._replace(label="label")
         layout, marked = resolve_layout(table, named, trained_on, source.part == "test", aside, is_sample)
-        positions = [*aside, *map(table.columns.index, (*layout.inputs, *layout.label_columns))]
         own = _own_labels(table, layout, marked)
         repeats = _repeats_of(table, own, marked)
         verdicts = table.verdicts if own else None  # they say nothing of a model's answers
-        positions += [table.find(name) for name in (*repeats, verdicts) if name]
-        positions += marked.mark.positions if marked.mark else []
-        positions += [] if marked.earlier is None else [marked.earlier]
+        positions = aside + _positions_to_read(table, layout, marked, [*repeats, verdicts])
         block = table.read(positions)
     by_position = dict(zip(positions, block.columns, strict=True))
     if own and repeats:
@@ -164,45 +182,86 @@ def read_file(
         by_position[table.find(own)] = _gathered(columns, layout.label_separator)
         warn(f"{table.source}: the {len(columns)} columns named {own!r} all hold labels.")
     cells_of = {table.columns[position]: cells for position, cells in by_position.items()}
+
+    # In the output of `predict`, tell people's labels from the model's own.
     review = None
     is_assigned: list[bool] = []
     if marked.mark:
         warn_of_earlier_form(table, marked.mark)
         column = str(layout.label)
-        review = Review(table, marked.mark, table.find(column), by_position, layout.label_separator)
+        review = Review(
+            table=table,
+            mark=marked.mark,
+            position=table.find(column),
+            cells=by_position,
+            separator=layout.label_separator,
+        )
         if marked.earlier is None:
             is_assigned = review.assigned_rows()
         else:
             cells_of[column], is_assigned = review.with_earlier_codes(marked.earlier)
+
+    # Parse the labels, and choose the rows that can be used.
     cells, sets = _read_labels(cells_of, block.lines, layout, classes, table.source)
     if is_sample:
         check_all_labelled(cells, sets, block.lines, table.source)
     kept = labelled_rows(cells, sets, block.lines, table.source)
     if verdicts:
         kept = _accepted_rows(kept, cells_of[verdicts], table.source)
-    if source.part == "train":
+    if is_training:
         kept = _whole_rows(kept, [cells_of[name] for name in layout.text], table.source)
-    firsts = {cell: labels[0] if labels else "" for cell, labels in sets.items()}
-    has_several = layout.label_separator or any(len(labels) != 1 for labels in sets.values())
-    are_clean = all(type(cell) is str and cell == label for cell, label in firsts.items())
-    data = LabelledTexts(
-        [cells_of[name] for name in layout.inputs],
-        cells if are_clean else [firsts.get(cell, "") for cell in cells],
-        _as_before_predicting(table, layout) if answer_positions(table) else layout,
-        [sets.get(cell, ()) for cell in cells] if has_several else None,
-        list(range(1, len(cells) + 1)),
-        table.columns if table.has_names else (),
-        block.columns[0] if aside else (),
-        is_assigned,
-        block.lines if review else (),
-        review.known_labels() if review else frozenset(),
-        marked.coded,
-    )
-    if review and source.part == "train":
+    if review and is_training:
         review.check_changes_are_read(is_named=bool(named.label))
         if is_assigned:
             kept = _without_ancestors(kept, review.ancestor_rows(is_assigned), table.source)
-    return data.take(kept) if len(kept) < len(cells) else data
+
+    data = LabelledTexts(
+        columns=[cells_of[name] for name in layout.inputs],
+        labels=_first_labels(cells, sets),
+        layout=_as_before_predicting(table, layout),
+        label_sets=_sets_by_row(cells, sets, layout.label_separator),
+        rows=list(range(1, len(cells) + 1)),
+        is_assigned=is_assigned,
+        coded=marked.coded,
+    )
+    if table.has_names:
+        data = data._replace(header=table.columns)
+    if aside:
+        data = data._replace(groups=block.columns[0])
+    if review:
+        data = data._replace(lines=block.lines, known_labels=review.known_labels())
+    if len(kept) < len(cells):
+        data = data.take(kept)
+    return data
+
+
+def _positions_to_read(
+    table: Table, layout: Layout, marked: LabelColumn, others: Sequence[str | None]
+) -> list[int]:
+    """Return the positions of the layout's columns, of the `others` that are named, and of any answers."""
+    positions = [table.columns.index(name) for name in (*layout.inputs, *layout.label_columns)]
+    positions += [table.find(name) for name in others if name]
+    if marked.mark:
+        positions += marked.mark.positions
+    if marked.earlier is not None:
+        positions.append(marked.earlier)
+    return positions
+
+
+def _first_labels(cells: list[str], sets: dict[str, LabelSet]) -> list[str]:
+    """Return the first label of each row, given the labels of each distinct cell."""
+    firsts = {cell: _first_label(labels) for cell, labels in sets.items()}
+    are_clean = all(type(cell) is str and cell == label for cell, label in firsts.items())
+    if are_clean:
+        return cells
+    return [firsts.get(cell, "") for cell in cells]
+
+
+def _sets_by_row(cells: list[str], sets: dict[str, LabelSet], separator: str | None) -> list[LabelSet] | None:
+    """Return the labels of each row, or None unless a text may have several."""
+    if separator or any(len(labels) != 1 for labels in sets.values()):
+        return [sets.get(cell, ()) for cell in cells]
+    return None
 
 
 def _may_stand_in(table: Table, named: str | tuple[str, ...] | None) -> bool:
@@ -288,6 +347,9 @@ def _without_ancestors(rows: Sequence[int], is_ancestor: Sequence[bool], source:
 
 
 def _as_before_predicting(table: Table, layout: Layout) -> Layout:
+    """Return the layout with the names that its columns had before `predict` copied them."""
+    if not answer_positions(table):
+        return layout
     text = tuple(original_name(table, name) for name in layout.text)
     category = tuple(original_name(table, name) for name in layout.category)
     return layout._replace(text=text, category=category)
@@ -295,9 +357,12 @@ def _as_before_predicting(table: Table, layout: Layout) -> Layout:
 
 def check_training_texts(data: LabelledTexts, source: str, has_book: bool = False) -> None:
     """Warn of empty texts. Unless a book adds examples, refuse one class, and warn of classes of one text."""
-    sizes = {} if has_book else count_classes(data.all_labels, source, str(data.layout.label))
-    if single := [name for name, size in sizes.items() if size == 1]:
-        warn(f"{len(single):,} class(es) have one example, which is kept: {quoted_list(single, most=5)}.")
+    if not has_book:
+        sizes = count_classes(data.all_labels, source, str(data.layout.label))
+        single = [name for name, size in sizes.items() if size == 1]
+        if single:
+            warn(f"{len(single):,} class(es) have one example, which is kept: {quoted_list(single, most=5)}.")
     texts = zip(*data.columns[: len(data.layout.text)], strict=True)
-    if n_empty := sum(not "".join(row).strip() for row in texts):
+    n_empty = sum(not "".join(row).strip() for row in texts)
+    if n_empty:
         warn(f"{n_empty:,} text(s) are empty.")

@@ -38,9 +38,8 @@ def read_delimited(file: TextFile) -> Table:
     if source.delimiter or dialect.delimiter == ",":
         return table
     names = {delimiter: name for name, delimiter in _NAMED_DELIMITERS.items()}
-    return replace(
-        table, inferred=f"--delimiter {shlex.quote(names.get(dialect.delimiter, dialect.delimiter))}"
-    )
+    as_typed = shlex.quote(names.get(dialect.delimiter, dialect.delimiter))
+    return replace(table, inferred=f"--delimiter {as_typed}")
 
 
 def declared_delimiter(given: str) -> str:
@@ -96,17 +95,19 @@ def _from_line(chunks: Iterable[Chunk], line: int) -> Iterator[Chunk]:
         if chunk.first_line >= line:
             yield chunk
         else:
-            n_above = sum(map(len, chunk.first_lines(line - chunk.first_line)))
+            above = chunk.first_lines(line - chunk.first_line)
+            n_above = sum(len(text) for text in above)
             yield Chunk(line, chunk.text[n_above:])
 
 
 def _infer_delimiter(sample: list[str], quoting: str | None) -> str:
     """Return the delimiter that gives most rows the same number of cells."""
-    first, *others = sample[:2] or [""]
-    if count_usual_names([first]) and not count_usual_names(re.split(f"[{DELIMITERS}]", "".join(others))):
+    first = "".join(sample[:1])
+    second = "".join(sample[1:2])
+    if count_usual_names([first]) and not count_usual_names(re.split(f"[{DELIMITERS}]", second)):
         return NO_DELIMITER  # a header of one name, above texts that may contain any separator
     if _QUOTED_NAMES.fullmatch(first.strip()):
-        return " " if "".join(others).startswith('"') else SPACES
+        return " " if second.startswith('"') else SPACES
 
     text = "".join(sample)
     fits = {}
@@ -114,9 +115,10 @@ def _infer_delimiter(sample: list[str], quoting: str | None) -> str:
         dialects = _possible_dialects(delimiter, quoting, text)
         fits[delimiter] = max(_score_split(_sample_rows(sample, dialect)) for dialect in dialects)
     best = max(fits, key=fits.__getitem__)
-    if fits[best] < _PERFECT_FIT and _is_spaced(sample, best if fits[best] else None):
+    rival = best if fits[best] else None
+    if fits[best] < _PERFECT_FIT and _is_spaced(sample, rival):
         return SPACES
-    return best if fits[best] else NO_DELIMITER
+    return rival or NO_DELIMITER
 
 
 def _possible_dialects(delimiter: str, declared: str | None, text: str) -> list[Dialect]:
@@ -145,29 +147,36 @@ def _score_split(rows: list[list[str]]) -> float:
 
     The score is 0 if the rows are not a table.
     """
-    widths = list(map(len, rows))
-    width, count = max(Counter(widths).items(), key=lambda pair: pair[::-1], default=(1, 0))
+    if not rows:
+        return 0
+    counts = Counter(len(row) for row in rows)
+    width = max(counts, key=lambda width: (counts[width], width))
+    is_first_split = len(rows[0]) > 1
     if width == 1:
-        return 0.01 if widths and widths[0] > 1 else 0
-    share = count / len(widths)
-    if widths[0] == width:
+        return 0.01 if is_first_split else 0
+    share = counts[width] / len(rows)
+    if len(rows[0]) == width:
         return share + 1
     # Without the header's support, it takes more to tell a table under a title from commas in prose.
-    return share if widths[0] > 1 or share >= 0.6 else 0
+    if is_first_split or share >= 0.6:
+        return share
+    return 0
 
 
 def _is_spaced(sample: list[str], rival: str | None) -> bool:
     """Return whether spaces separate cells, as in UCI's tables, rather than the words of a text."""
     rows = _sample_rows(sample, Dialect(SPACES))
     body = rows[len(rows) // 2 :]
-    if len(rows) < 3 or len(set(map(len, body))) > 1 or len(body[0]) < 2:
+    widths = {len(row) for row in body}
+    if len(rows) < 3 or len(widths) > 1 or len(body[0]) < 2:
         return False
     if rival and _sample_rows(sample, Dialect(rival))[-len(body) :] == body:  # tabs, below a title of words
         return False
     width = len(body[0])
     # There may be a title above the table, and R writes no name for its column of row names.
     n_irregular = max((number for number, row in enumerate(rows, 1) if len(row) != width), default=0)
-    n_numeric = sum(sum(map(is_number, column)) > len(body) / 2 for column in zip(*body, strict=True))
+    numbers_by_column = [sum(is_number(cell) for cell in column) for column in zip(*body, strict=True)]
+    n_numeric = sum(n_numbers > len(body) / 2 for n_numbers in numbers_by_column)
     if rival and (n_irregular > 1 or len(rows[0]) not in (width, width - 1)):
         return False
     if rival or n_irregular:

@@ -42,27 +42,41 @@ def _without_stray_bytes(sample: bytes) -> bytes:
 
 def _lines_beyond_ascii(blocks: Iterable[bytes]) -> bytes:
     """Return the first non-ASCII lines. The others would dilute the evidence for the encoding."""
-    sample, unfinished = bytearray(), b""
+    sample = bytearray()
+    unfinished = b""
     for block in blocks:
         text = unfinished + block
         end = max(text.rfind(b"\n"), text.rfind(b"\r")) + 1
-        # A line as long as the sample is judged in pieces.
-        whole, unfinished = (text[:end], text[end:]) if len(text) - end < _SAMPLE_BYTES else (text, b"")
-        for line in _marked_lines(whole) if _is_beyond_ascii(whole) else ():
-            # Only the file's own start may be read as a byte-order mark.
-            sample += line if sample or text.startswith(line) else b"\n" + line
+        if len(text) - end >= _SAMPLE_BYTES:  # a line as long as the sample is judged in pieces
+            end = len(text)
+        whole = text[:end]
+        unfinished = text[end:]
+        if not _is_beyond_ascii(whole):
+            continue
+        for line in _marked_lines(whole):
+            if not sample and not text.startswith(line):
+                sample += b"\n"  # only the file's own start may be read as a byte-order mark
+            sample += line
             if len(sample) > _SAMPLE_BYTES:
                 return bytes(sample)
-    return bytes(sample + unfinished if _is_beyond_ascii(unfinished) else sample)
+    if _is_beyond_ascii(unfinished):
+        sample += unfinished
+    return bytes(sample)
 
 
 def _marked_lines(content: bytes) -> Iterator[bytes]:
     """Yield the lines that are beyond ASCII, without a look at each of the many others."""
-    marks, end = content.translate(_MARKS), 0
-    while (found := marks.find(0, end)) >= 0:
-        start, end = marks.rfind(b"\n", 0, found) + 1, marks.find(b"\n", found) + 1 or len(marks)
-        end += content.startswith(b"\r\n", end - 1)
+    marks = content.translate(_MARKS)
+    found = marks.find(0)
+    while found >= 0:
+        start = marks.rfind(b"\n", 0, found) + 1
+        end = marks.find(b"\n", found) + 1
+        if not end:  # the last line has no ending
+            end = len(marks)
+        if content.startswith(b"\r\n", end - 1):
+            end += 1
         yield content[start:end]
+        found = marks.find(0, end)
 
 
 def _is_beyond_ascii(content: bytes) -> bool:

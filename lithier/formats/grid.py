@@ -19,36 +19,53 @@ _SAMPLE_ROWS = 200
 
 def table_from_grid(grid: Iterator[Rows], source: Source, delimiter: str = "") -> Table:
     """Return the table below any title, with one cell per name in each row. A sheet has no delimiter."""
+    is_sheet = not delimiter
     if source.header_row:
         grid = _from_line(grid, source.header_row)
         source = source._replace(header=source.header is not False)
-    opening = _first_blocks(grid, 1 if source.header is False else 2)
-    sample = list(islice(filter(Row.filled, chain(*opening)), _SAMPLE_ROWS))
+    n_rows_needed = 1 if source.header is False else 2
+    opening = _first_blocks(grid, n_rows_needed)
+    sample = _filled_rows(chain(*opening), _SAMPLE_ROWS)
     if source.header_row and (not sample or sample[0].line != source.header_row):
         raise LithierError(f"{source.name}: no table starts on line {source.header_row}.")
     if not sample:
         raise LithierError(f"{source.name} is empty.")
+
     special = None
     if source.header is not False:
-        special = declared_header(list(islice(chain(*opening), 3)), "tabs" if delimiter == "\t" else "grid")
+        kind = "tabs" if delimiter == "\t" else "grid"
+        first_rows = list(islice(chain(*opening), 3))
+        special = declared_header(first_rows, kind)
     if special:
-        sample = [special.names, *(row for row in sample if row.line > special.last_line)]
-        header = infer_header(sample, source._replace(header=True), is_sheet=not delimiter)
+        below = [row for row in sample if row.line > special.last_line]
+        header = infer_header([special.names, *below], source._replace(header=True), is_sheet)
         header = header._replace(first_line=special.last_line + 1)
+        declared = special.columns
     else:
-        header = infer_header(sample, source, is_sheet=not delimiter)
-    body = _Body(header, source, is_sheet=not delimiter)
+        header = infer_header(sample, source, is_sheet)
+        declared = DeclaredColumns()
+
+    body = _Body(header, source, is_sheet)
     data = chain(_from_line(iter(opening), header.first_line), grid)
     return Table(
-        source.name,
-        header.names,
-        chain.from_iterable(map(body.blocks_of, data)),
-        delimiter,
-        *(special.columns if special else DeclaredColumns()),
+        source=source.name,
+        columns=header.names,
+        blocks=chain.from_iterable(map(body.blocks_of, data)),
+        delimiter=delimiter,
+        nominal=declared.nominal,
+        target=declared.target,
+        not_features=declared.not_features,
+        verdicts=declared.verdicts,
         repeats=_repeated_names(header),
         has_names=bool(header.cells),
         names_may_be_data=header.may_be_data,
     )
+
+
+def _filled_rows(rows: Iterable[Row], most: int) -> list[Row]:
+    """Return the first few rows that are not blank."""
+    filled = (row for row in rows if row.filled())
+    return list(islice(filled, most))
 
 
 def _first_blocks(grid: Iterator[Rows], n_rows: int) -> list[Rows]:
@@ -56,7 +73,7 @@ def _first_blocks(grid: Iterator[Rows], n_rows: int) -> list[Rows]:
     opening = []
     for rows in grid:
         opening.append(rows)
-        n_rows -= len(list(islice(filter(Row.filled, rows), n_rows)))
+        n_rows -= len(_filled_rows(rows, n_rows))
         if not n_rows:
             break
     return opening
@@ -85,13 +102,14 @@ class _Body:
         self.header = header
         self.source = source
         self.is_sheet = is_sheet
-        self._known = {*header.positions, 0} if header.has_row_names else set(header.positions)
+        self._known = set(header.positions)
+        if header.has_row_names:
+            self._known.add(0)
         self._is_full_width = header.positions == list(range(len(header.positions)))
         self._has_one_column = len(header.positions) == 1
         # Where rows have no id, only its position ties an answer to its row.
-        self._keeps_positions = (
-            source.part == "test" and not source.whole and not any(map(is_id_name, header.names))
-        )
+        has_id = any(is_id_name(name) for name in header.names)
+        self._keeps_positions = source.part == "test" and not source.whole and not has_id
         # The empty rows since the last other one. At the end of the file they are no rows.
         self._waiting = range(0)
         self._first_left_out: int | None = None
@@ -104,16 +122,20 @@ class _Body:
         return map(RowBlock.of, in_blocks(aligned))
 
     def _is_regular(self, block: RowBlock) -> bool:
+        """Return whether no row of the block needs a look of its own."""
         positions = self.header.positions
+        last = positions[-1]
         columns = block.columns
-        if self._waiting or self._first_left_out or len(columns) <= positions[-1]:
+        if self._waiting or self._first_left_out or len(columns) <= last:
+            return False
+        has_full_column = any(all(map(str.strip, columns[position])) for position in reversed(positions))
+        if not has_full_column:  # a row may be empty
             return False
         unnamed = (columns[position] for position in range(len(columns)) if position not in self._known)
-        return (
-            any(all(map(str.strip, columns[position])) for position in reversed(positions))
-            and not any(any(map(str.strip, column)) for column in unnamed)
-            and not (self._may_repeat_header() and self.header.cells[positions[-1]] in columns[positions[-1]])
-        )
+        has_stray_cell = any(any(map(str.strip, column)) for column in unnamed)
+        if has_stray_cell:
+            return False
+        return not (self._may_repeat_header() and self.header.cells[last] in columns[last])
 
     def _may_repeat_header(self) -> bool:
         return not self._has_one_column and len(self.header.cells) > self.header.positions[-1]
@@ -121,7 +143,8 @@ class _Body:
     def _align_row(self, row: Row) -> Iterator[Row]:
         """Yield the table's rows for this one of the grid: none, or itself after any kept empty rows."""
         is_quoted_empty = row.cells == [""] and self._has_one_column and not self.is_sheet
-        if not is_quoted_empty and not any(map(str.strip, row.cells)):
+        is_blank = not any(map(str.strip, row.cells))
+        if is_blank and not is_quoted_empty:
             yield from self._take_empty(row)
             return
         if self._waiting:

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 from lithier.errors import quoted_list, warn
@@ -30,7 +31,9 @@ def infer_header(rows: Sequence[Row], source: Source, is_sheet: bool) -> Header:
 
     What the source declares is taken as it is, and what is inferred otherwise than usual gets a warning.
     """
-    top = 0 if _starts_at_once(rows[0], source) else _find_header_row(rows, bool(source.header))
+    top = 0
+    if not _starts_at_once(rows[0], source):
+        top = _find_header_row(rows, bool(source.header))
     first = rows[top]
     body = rows[top + 1 :]
     if top:
@@ -44,19 +47,25 @@ def infer_header(rows: Sequence[Row], source: Source, is_sheet: bool) -> Header:
             f"{source.name}: each row has one cell more than the header. The first is left out, as its name."
         )
         first = Row(first.line, ["", *first.cells])
+
+    # Find the columns.
     named = first.filled()
     counts = Counter(position for row in (first, *body) for position in row.filled())
     width = len(first.cells)
     if is_sheet or len(named) == 1:
         width = max(width, max(counts) + 1)
-    positions = [position for position in range(has_row_names, width) if counts[position]]
+    all_positions = range(int(has_row_names), width)
+    positions = [position for position in all_positions if counts[position]]
     has_names = source.header
     if has_names is None:
         has_names = not _is_data_row(first, body, positions, source.name)
     if source.keep_unnamed:
-        positions = list(range(has_row_names, width))
+        positions = list(all_positions)
+
+    # Name them.
     if not has_names:
-        return Header(distinct_names([""] * len(positions), source.name), positions, first.line, [], width)
+        names = distinct_names([""] * len(positions), source.name)
+        return Header(names=names, positions=positions, first_line=first.line, cells=[], width=width)
     names = distinct_names([first.cell_at(position) for position in positions], source.name)
     # A column without a name is kept if it is well filled, as an index is, and not if it has stray cells.
     kept = {
@@ -71,7 +80,13 @@ def infer_header(rows: Sequence[Row], source: Source, is_sheet: bool) -> Header:
             f"{quoted_list(first.cells, most=4)}. If it is a row of data, give --no-header."
         )
     return Header(
-        list(kept.values()), list(kept), first.line + 1, first.cells, width, has_row_names, may_be_data
+        names=list(kept.values()),
+        positions=list(kept),
+        first_line=first.line + 1,
+        cells=first.cells,
+        width=width,
+        has_row_names=has_row_names,
+        may_be_data=may_be_data,
     )
 
 
@@ -81,13 +96,16 @@ def _starts_at_once(first: Row, source: Source) -> bool:
         return True
     if source.dialogue is None or len(first.filled()) < 2:
         return False
-    needed = set(map(fold, source.dialogue.columns))
-    return bool(count_usual_names(first.cells) or needed.intersection(map(fold, first.cells)))
+    if count_usual_names(first.cells):
+        return True
+    needed = {fold(name) for name in source.dialogue.columns}
+    return any(fold(cell) in needed for cell in first.cells)
 
 
 def _find_header_row(rows: Sequence[Row], has_header: bool) -> int:
     """Return the index of the header: the first row that spans the data's columns. Above it is a title."""
-    later, candidates = rows[len(rows) // 2 :], rows[:_MAX_TITLE_ROWS]
+    later = rows[len(rows) // 2 :]
+    candidates = rows[:_MAX_TITLE_ROWS]
     counts = Counter(position for row in later for position in row.filled())
     used = sorted(position for position, count in counts.items() if count > len(later) / 2)
     needed = set(used[1:] or used)  # an index column often has no name
@@ -96,7 +114,9 @@ def _find_header_row(rows: Sequence[Row], has_header: bool) -> int:
         return top + 1
     if top and any(_looks_like_data(rows[top], rows[top + 1 :], position) for position in used):
         # The header leaves a column unnamed, and so was passed over.
-        return next((i for i in range(top) if len(rows[i].filled()) > max(1, len(used) / 2)), top)
+        for earlier in range(top):
+            if len(rows[earlier].filled()) > max(1, len(used) / 2):
+                return earlier
     return top
 
 
@@ -110,7 +130,8 @@ def _is_wide_title(row: Row, following: Row, has_header: bool) -> bool:
     has_several = n_known > 1
     is_all_names = n_known == len(following.filled()) and not has_header
     is_apart = following.line > last_line + 1
-    return has_several + is_all_names + is_apart >= 2 and not count_usual_names(row.cells)
+    n_signs = sum([has_several, is_all_names, is_apart])
+    return n_signs >= 2 and not count_usual_names(row.cells)
 
 
 def _has_row_names(header: Row, body: Sequence[Row]) -> bool:
@@ -152,9 +173,9 @@ def _may_be_data(first: Row, body: Sequence[Row], positions: Sequence[int]) -> b
     given = [position for position in positions if not is_missing(first.cell_at(position))]
     if _counts_up(first) or any(_looks_like_name(first, body, position) for position in given):
         return False
-    return len(positions) == 1 or any(
-        _looks_like_data(first, body, i) or _looks_like_text(first, body, i) for i in given
-    )
+    if len(positions) == 1:
+        return True
+    return any(_looks_like_data(first, body, i) or _looks_like_text(first, body, i) for i in given)
 
 
 def _looks_like_data(row: Row, below: Sequence[Row], position: int) -> bool:
@@ -175,16 +196,15 @@ def _looks_like_text(row: Row, below: Sequence[Row], position: int) -> bool:
     def is_text(candidate: Row) -> bool:
         return bool(re.search(r"\S +\S|[\u0e00-\u0eff\u3040-\u9fff]{6}", candidate.cell_at(position)))
 
-    return is_text(row) and sum(map(is_text, below)) > len(below) / 2
+    return is_text(row) and sum(is_text(other) for other in below) > len(below) / 2
 
 
 def _looks_like_name(row: Row, below: Sequence[Row], position: int) -> bool:
     """Return whether the cell is a usual column name, or any word above numbers."""
-    cell = row.cell_at(position)
+    if _looks_like_data(row, below, position):
+        return False
     n_numbers = sum(is_number(other.cell_at(position)) for other in below)
-    return not _looks_like_data(row, below, position) and (
-        looks_like_column_name(cell) or n_numbers > len(below) / 2
-    )
+    return looks_like_column_name(row.cell_at(position)) or n_numbers > len(below) / 2
 
 
 def _counts_up(header: Row) -> bool:
@@ -192,4 +212,5 @@ def _counts_up(header: Row) -> bool:
     cells = [cell.strip() for cell in header.cells if cell.strip()]
     if len(cells) < 2 or not all(re.fullmatch(r"\d{1,9}", cell) for cell in cells):
         return False
-    return list(map(int, cells)) == list(range(int(cells[0]), int(cells[0]) + len(cells)))
+    numbers = [int(cell) for cell in cells]
+    return all(later == earlier + 1 for earlier, later in pairwise(numbers))

@@ -47,7 +47,12 @@ def label_sets(
     lists = _parse_lists([cell for cell in distinct if cell not in whole])
     sets = {}
     for cell in distinct:
-        parts = lists.get(cell, cell.split(separator) if separator and cell not in whole else [cell])
+        if cell in lists:
+            parts = lists[cell]
+        elif separator and cell not in whole:
+            parts = cell.split(separator)
+        else:
+            parts = [cell]
         sets[cell] = clean_labels(parts)
     return sets
 
@@ -58,9 +63,15 @@ def clean_labels(labels: Iterable[Any]) -> tuple[Any, ...]:
     >>> clean_labels(["020 ", "", "020", None, 0])
     ('020', 0)
     """
-    given = (label for label in labels if not is_missing_value(label))
-    cleaned = (clean(label) if isinstance(label, str) else label for label in given)
-    return tuple(dict.fromkeys(label for label in cleaned if label != ""))
+    distinct: dict[Any, None] = {}
+    for label in labels:
+        if is_missing_value(label):
+            continue
+        if isinstance(label, str):
+            label = clean(label)
+        if label != "":
+            distinct[label] = None
+    return tuple(distinct)
 
 
 def labelled_cells(
@@ -78,13 +89,20 @@ def labelled_cells(
     unknown = [cell for cell in given if clean(cell) not in classes]
     without_any = {cell: () for cell, value in _objects_in(unknown).items() if 0 in value.values()}
     lists = _parse_lists(unknown)
-    rows = {cell: [_INDICATORS.get(item.lower()) for item in items] for cell, items in lists.items() if items}
-    widths = set(map(len, rows.values()))
+    rows = {}
+    for cell, items in lists.items():
+        if items:
+            rows[cell] = [_INDICATORS.get(item.lower()) for item in items]
+    widths = {len(row) for row in rows.values()}
     are_indicators = len(lists) == len(given) and len(widths) == 1 and widths != {1}
     if are_indicators and not any(None in row for row in rows.values()):
-        return {cell: tuple(str(i) for i, one in enumerate(row) if one) for cell, row in rows.items()}
+        return {cell: _positions_of_ones(row) for cell, row in rows.items()}
     sets = {cell: labels for cell, labels in label_sets(given, separator, classes).items() if labels}
     return without_any | sets
+
+
+def _positions_of_ones(digits: Iterable[int | None]) -> LabelSet:
+    return tuple(str(position) for position, digit in enumerate(digits) if digit)
 
 
 def indicated_labels(
@@ -93,21 +111,24 @@ def indicated_labels(
     """Combine one 0/1 column per label into one cell per row. Return those cells and their labels."""
     digits = []
     for name, column in zip(names, columns, strict=True):
-        digit_of = {
-            cell: _INDICATORS.get(fold(cell)) if clean(cell) else "-" for cell in dict.fromkeys(column)
-        }
-        if other := next((cell for cell, digit in digit_of.items() if digit is None), None):
-            raise LithierError(
-                f"{source}, line {lines[column.index(other)]}: the column {name!r} holds {other[:40]!r}. "
-                "Give --label once, or else once for each column of 0 and 1 that stands for a label."
-            )
-        digits.append([str(digit_of[cell]) for cell in column])
+        digit_of = {}
+        for cell in dict.fromkeys(column):
+            if not clean(cell):
+                digit_of[cell] = "-"
+            elif fold(cell) in _INDICATORS:
+                digit_of[cell] = str(_INDICATORS[fold(cell)])
+            else:
+                raise LithierError(
+                    f"{source}, line {lines[column.index(cell)]}: the column {name!r} holds {cell[:40]!r}. "
+                    "Give --label once, or else once for each column of 0 and 1 that stands for a label."
+                )
+        digits.append([digit_of[cell] for cell in column])
     cells = list(map("".join, zip(*digits, strict=True)))
-    return cells, {
-        cell: tuple(name for name, digit in zip(names, cell, strict=True) if digit == "1")
-        for cell in dict.fromkeys(cells)
-        if cell.strip("-")  # a row of blanks has not been labelled, while a blank beside a 1 is a 0
-    }
+    sets = {}
+    for cell in dict.fromkeys(cells):
+        if cell.strip("-"):  # a row of blanks has not been labelled, while a blank beside a 1 is a 0
+            sets[cell] = tuple(name for name, digit in zip(names, cell, strict=True) if digit == "1")
+    return cells, sets
 
 
 def _parse_lists(cells: Collection[str]) -> dict[str, list[str]]:
@@ -121,21 +142,27 @@ def _parse_lists(cells: Collection[str]) -> dict[str, list[str]]:
             lists[cell] = [str(item) for item in cell.value if item is not None]
         elif cell in objects:
             lists[cell] = _labels_of_object(objects[cell], are_all_indicators) or []
-        elif _COLLECTION.fullmatch(text := cell.strip()):
-            items = [item for item in re.findall(_ITEM, text) if item not in ("None", "null", "nan")]
+        elif _COLLECTION.fullmatch(cell.strip()):
+            items = [item for item in re.findall(_ITEM, cell.strip()) if item not in ("None", "null", "nan")]
             if items and not any(item[0] in "'\"" for item in items):
                 number_lists[cell] = items
             else:
-                lists[cell] = list(map(_unquote, items))
+                lists[cell] = [_unquote(item) for item in items]
     # [0, 5] is also how a range is written, so numbers in brackets are lists only in a column of such lists.
     others = (clean(cell) for cell in cells if cell not in lists and cell not in number_lists)
-    if number_lists and all(re.fullmatch(f"({_NUMBER})?", cell) for cell in others):
-        return lists if _are_ranges(number_lists.values()) else lists | number_lists
+    are_all_numbers = number_lists and all(re.fullmatch(f"({_NUMBER})?", cell) for cell in others)
+    if are_all_numbers and not _are_ranges(number_lists.values()):
+        return lists | number_lists
     return lists
 
 
 def _objects_in(cells: Iterable[str]) -> dict[str, dict[Any, Any]]:
-    return {cell: value for cell in cells if (value := _object_in(cell)) is not None}
+    objects = {}
+    for cell in cells:
+        value = _object_in(cell)
+        if value is not None:
+            objects[cell] = value
+    return objects
 
 
 def _is_of_indicators(value: dict[Any, Any]) -> bool:
@@ -170,7 +197,9 @@ def _labels_of_object(value: dict[Any, Any], among_indicators: bool = True) -> l
         return None
     (only,) = value.values()
     items = only if isinstance(only, list) else [only]
-    return [str(item) for item in items] if all(isinstance(item, str | int) for item in items) else None
+    if not all(isinstance(item, str | int) for item in items):
+        return None
+    return [str(item) for item in items]
 
 
 def refuse_objects(
@@ -198,7 +227,9 @@ def _are_ranges(lists: Collection[list[str]]) -> bool:
 def _unquote(item: str) -> str:
     if item[0] not in "'\"":
         return item
-    for parse in (json.loads, ast.literal_eval) if "\\" in item else ():  # their escapes differ
+    if "\\" not in item:
+        return item[1:-1]
+    for parse in json.loads, ast.literal_eval:  # their escapes differ
         try:
             with warnings.catch_warnings(action="ignore"):  # about a backslash that escapes nothing
                 return str(parse(item)).encode(errors="replace").decode()
@@ -212,7 +243,8 @@ def labelled_rows(
 ) -> Sequence[int]:
     """Return the positions of the rows whose cell is in `sets`, and warn about the others."""
     if not any(sets.values()):
-        raise LithierError(f"{source} has no rows{' with a label' if cells else ''}.")
+        lacking = "rows with a label" if cells else "rows"
+        raise LithierError(f"{source} has no {lacking}.")
     warn_of_similar_values((label for labels in sets.values() for label in labels), f"{source}: the labels")
     if sets.keys() >= set(cells):
         return range(len(cells))
@@ -226,7 +258,8 @@ def check_all_labelled(
     cells: Sequence[Any], sets: Collection[Any], lines: Sequence[int], source: str, unit: str = "line"
 ) -> None:
     """Raise an error unless the cell of every row of a checked sample is in `sets`."""
-    if blank := [line for line, cell in zip(lines, cells, strict=True) if cell not in sets]:
+    blank = [line for line, cell in zip(lines, cells, strict=True) if cell not in sets]
+    if blank:
         raise LithierError(
             f"{source}: {len(blank):,} row(s) have no label, from {unit} {blank[0]}. Leaving out the hard "
             "rows would make the model look better than it is. Write `none` where no code fits, and delete "
@@ -248,7 +281,8 @@ def warn_of_similar_values(values: Iterable[str], what: str) -> None:
     """Warn about the first two values that differ only in letter case, or in a trailing `.` or `.0`."""
     first: dict[str, str] = {}
     for value in dict.fromkeys(values):
-        other = first.setdefault(re.sub(r"(?<=\w)\.0?$", "", fold(value)), value)
+        stem = re.sub(r"(?<=\w)\.0?$", "", fold(value))
+        other = first.setdefault(stem, value)
         if other != value:
             warn(f"{what} {other!r} and {value!r} look alike, and are kept apart.")
             return
@@ -307,7 +341,9 @@ def _find_list_label(labels: Sequence[str], separator: str, classes: Collection[
         for label, parts in compounds.items()
         if movable.intersection(parts) and (separator in _RARE_INSIDE_LABELS or items.issuperset(parts))
     ]
-    return lists[0] if lists and len(lists) >= len(compounds) / 2 else None
+    if lists and len(lists) >= len(compounds) / 2:
+        return lists[0]
+    return None
 
 
 def count_classes(labels: Iterable[str], source: str, column: str) -> Counter[str]:
@@ -332,7 +368,8 @@ def refuse_continuous(
     numbers = np.array([value for value in values if PLAIN_NUMBER.fullmatch(value)], float)
     if len(numbers) < 0.9 * len(values):  # a few cells may be words for a missing value
         return
-    is_many, has_fractions = len(values) > _MAX_NUMBERED_CLASSES, (numbers != np.floor(numbers)).any()
+    is_many = len(values) > _MAX_NUMBERED_CLASSES
+    has_fractions = (numbers != np.floor(numbers)).any()
     rows_per_value = len(labels) / len(values)
     run_from_one = not has_fractions and numbers.min() in (0, 1) and np.ptp(numbers) < len(values)
     if rows_per_value < 2:

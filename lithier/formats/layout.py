@@ -2,7 +2,7 @@
 
 import re
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from lithier.errors import LithierError, quoted_list
 from lithier.formats.answers import LabelColumn, answer_positions, choose_labels, find_marks, kept_name
@@ -28,53 +28,74 @@ def resolve_layout(
 
     Those `aside` are not among them.
     """
-    has_target = table.target and table.find(table.target) not in aside
-    labels = named.label_columns or ([str(table.target)] if has_target else [])
-    trained_labels = trained_on.label_columns
-    if (
-        not labels
-        and len(trained_labels) > 1
-        and any(table.first_of([name]) is not None for name in trained_labels)
-    ):
-        labels = trained_labels
+    stated = _stated_label_columns(table, named, trained_on, aside)
     marks = find_marks(table)
-    if marks and len(labels) <= 1:
-        marked = choose_labels(table, marks, next(iter(labels), None), trained_on, is_test)
+    if marks and len(stated) <= 1:
+        marked = choose_labels(table, marks, next(iter(stated), None), trained_on, is_test)
         label_positions = [] if marked.position is None else [marked.position]
     else:
-        marked = LabelColumn(None, None)
-        label_positions = [table.find(name) for name in labels]
-    earlier = [] if marked.earlier is None else [marked.earlier]
-    text_positions, category_positions = input_columns(
-        table, named, trained_on, taken=[*label_positions, *earlier, *aside]
-    )
+        marked = LabelColumn(position=None, mark=None)
+        label_positions = [table.find(name) for name in stated]
+
+    not_inputs = [*label_positions, *aside]
+    if marked.earlier is not None:
+        not_inputs.append(marked.earlier)
+    text_positions, category_positions = input_columns(table, named, trained_on, taken=not_inputs)
     taken = [*text_positions, *category_positions, *aside]
     if not label_positions:
         unfit = [*taken, *answer_positions(table)]
-        label_positions = [_find_label_column(table, trained_labels, unfit, is_sample)]
-    positions = [*taken, *label_positions]
-    if len(set(positions)) < len(positions):
-        twice = table.columns[max(positions, key=positions.count)]
-        raise LithierError(
-            f"{table.source}: {twice!r} is given twice, where each text, category{', group' * len(aside)} "
-            f"and label must be a column of its own. {table.found()}"
-        )
-    texts, categories, labels = (
-        tuple(table.columns[i] for i in part)
-        for part in (text_positions, category_positions, label_positions)
-    )
-    separator = trained_on.label_separator if named.label_separator is None else named.label_separator
+        label_positions = [_find_label_column(table, trained_on.label_columns, unfit, is_sample)]
+    _check_distinct(table, [*taken, *label_positions], n_groups=len(aside))
+
+    separator = named.label_separator
+    if separator is None:
+        separator = trained_on.label_separator
     if marked.mark and label_positions == [marked.mark.answers.get("labels")]:
         separator = separator or LABEL_SEPARATOR
-    return Layout(texts, categories, labels if len(labels) > 1 else labels[0], separator), marked
+    labels = tuple(table.columns[i] for i in label_positions)
+    label = labels if len(labels) > 1 else labels[0]
+    layout = Layout(
+        text=tuple(table.columns[i] for i in text_positions),
+        category=tuple(table.columns[i] for i in category_positions),
+        label=label,
+        label_separator=separator,
+    )
+    return layout, marked
+
+
+def _stated_label_columns(
+    table: Table, named: Layout, trained_on: Layout, aside: Sequence[int]
+) -> tuple[str, ...]:
+    """Return the columns of labels that the user or the file names, or a model's columns of 0 and 1."""
+    has_target = table.target and table.find(table.target) not in aside
+    if named.label_columns:
+        return named.label_columns
+    if has_target:
+        return (str(table.target),)
+    trained = trained_on.label_columns
+    if len(trained) > 1 and table.first_of(trained) is not None:
+        return trained
+    return ()
+
+
+def _check_distinct(table: Table, positions: list[int], n_groups: int) -> None:
+    if len(set(positions)) < len(positions):
+        twice = table.columns[max(positions, key=positions.count)]
+        roles = ", ".join(["text", "category"] + ["group"] * n_groups)
+        raise LithierError(
+            f"{table.source}: {twice!r} is given twice, where each {roles} "
+            f"and label must be a column of its own. {table.found()}"
+        )
 
 
 def input_columns(
     table: Table, named: Layout, trained_on: Layout, taken: Sequence[int] = ()
 ) -> tuple[list[int], list[int]]:
     """Return the positions of the text columns, and those of the category columns."""
-    if answers := answer_positions(table):
-        named, trained_on = (_as_kept(table, layout) for layout in (named, trained_on))
+    answers = answer_positions(table)
+    if answers:
+        named = _as_kept(table, named)
+        trained_on = _as_kept(table, trained_on)
     categories = [table.find(name) for name in named.category or trained_on.category]
     if answers and {*answers, *taken, *categories, id_column(table)} >= set(range(len(table.columns))):
         raise LithierError(
@@ -85,7 +106,8 @@ def input_columns(
         texts = [table.find(name) for name in named.text or trained_on.text]
     else:
         texts = [_find_text_column(table, trained_on, [*taken, *categories, *answers])]
-    if mistaken := [table.columns[i] for i in texts if i in answers]:
+    mistaken = [table.columns[i] for i in texts if i in answers]
+    if mistaken:
         raise LithierError(
             f"{table.source}: {mistaken[0]!r} is a column that `predict` wrote, and not a text."
         )
@@ -93,13 +115,17 @@ def input_columns(
 
 
 def _as_kept(table: Table, layout: Layout) -> Layout:
-    text, category = (tuple(kept_name(table, name) for name in names) for names in layout[:2])
+    text = tuple(kept_name(table, name) for name in layout.text)
+    category = tuple(kept_name(table, name) for name in layout.category)
     return layout._replace(text=text, category=category)
 
 
 def _find_text_column(table: Table, trained_on: Layout, taken: Sequence[int]) -> int:
-    was_unnamed = all(re.fullmatch(r"column\d+", name) for name in trained_on.text)
-    position = table.first_of([*trained_on.text, *(TEXT_NAMES if was_unnamed else ())], taken)
+    names = list(trained_on.text)
+    was_unnamed = all(re.fullmatch(r"column\d+", name) for name in names)
+    if was_unnamed:
+        names += TEXT_NAMES
+    position = table.first_of(names, taken)
     if position is not None:
         return position
     if trained_on.text and table.names_may_be_data:  # with a row lost, every answer would be one line off
@@ -121,13 +147,22 @@ def _find_text_column(table: Table, trained_on: Layout, taken: Sequence[int]) ->
                 f"Name the column of texts with --text. {table.found()}"
             )
         return possible[0]
-    letters = {i: sum(map(str.isalpha, "".join(sample[i]))) for i in others}
-    if len(others) == 2 and max(letters.values()) <= 1.5 * min(letters.values()):  # the labels repeat
-        letters = {i: sum(map(str.isalpha, "".join(set(sample[i])))) for i in others}
+    return _column_of_most_letters(table, sample, others)
+
+
+def _column_of_most_letters(table: Table, sample: Sequence[list[str]], candidates: Sequence[int]) -> int:
+    """Return the candidate that has clearly the most letters, or raise an error if none has."""
+    letters = {i: _count_letters(sample[i]) for i in candidates}
+    if len(candidates) == 2 and max(letters.values()) <= 1.5 * min(letters.values()):  # the labels repeat
+        letters = {i: _count_letters(set(sample[i])) for i in candidates}
     ranked = sorted(letters, key=letters.__getitem__, reverse=True)
     if not ranked or letters[ranked[0]] <= 1.5 * letters[ranked[1]]:
         raise LithierError(f"{table.source}: name the column of texts with --text. {table.found()}")
     return ranked[0]
+
+
+def _count_letters(cells: Iterable[str]) -> int:
+    return sum(map(str.isalpha, "".join(cells)))
 
 
 def _may_be_texts(name: str, cells: Sequence[str]) -> bool:
@@ -141,7 +176,9 @@ def _find_label_column(table: Table, likely: Sequence[str], taken: Sequence[int]
     position = table.first_of([*likely, *LABEL_NAMES], taken)
     if position is not None:
         added = table.first_of(["label"], taken)
-        return position if added is None or added == position else _choose(table, position, added, is_sample)
+        if added is None or added == position:
+            return position
+        return _choose_earlier_or_added(table, position, added, is_sample)
     others = [i for i in range(len(table.columns)) if i not in taken]
     if len(others) > 1:
         sample = table.peek()
@@ -151,12 +188,15 @@ def _find_label_column(table: Table, likely: Sequence[str], taken: Sequence[int]
     return others[0]
 
 
-def _choose(table: Table, earlier: int, added: int, is_sample: bool) -> int:
+def _choose_earlier_or_added(table: Table, earlier: int, added: int, is_sample: bool) -> int:
     """Choose between a column of codes, which may be empty or outdated, and the `label` of `sample`."""
-    old, new = (list(map(str.strip, table.peek()[position])) for position in (earlier, added))
+    sample = table.peek()
+    old = [cell.strip() for cell in sample[earlier]]
+    new = [cell.strip() for cell in sample[added]]
     if any(new) and (is_sample or not any(old)):
         return added
-    if added == len(table.columns) - 1 and old != new and set(filter(None, old)).intersection(new):
+    shared = set(old).intersection(new) - {""}
+    if added == len(table.columns) - 1 and old != new and shared:
         raise LithierError(
             f"{table.source}: both {table.columns[earlier]!r} and {table.columns[added]!r} hold labels, "
             "and they differ. Choose one with --label."
@@ -169,13 +209,17 @@ def id_column(table: Table) -> int | None:
     exact = table.first_of(["id"])
     if exact is not None:
         return exact
-    return next((i for i, name in enumerate(table.columns) if is_id_name(name) and MARK not in name), None)
+    for position, name in enumerate(table.columns):
+        if is_id_name(name) and MARK not in name:
+            return position
+    return None
 
 
 def starts_with_label_sets(source: Source, named: Layout, group: str | None = None) -> bool:
     """Return whether one of the corpus's first rows has a list of other than one label."""
     with warnings.catch_warnings(action="ignore"), open_table(source) as table:
-        layout, _ = resolve_layout(table, named, UNNAMED, False, [table.find(group)] if group else [])
+        aside = [table.find(group)] if group else []
+        layout, _ = resolve_layout(table, named, UNNAMED, is_test=False, aside=aside)
         cells = table.peek()[table.columns.index(layout.label_columns[0])]
     return any(len(labels) != 1 for labels in labelled_cells(cells).values())
 
@@ -190,9 +234,11 @@ def is_corpus(source: Source, group: str | None = None) -> bool:
             sample = [column for i, column in enumerate(table.peek()) if i not in aside]
     if table.first_of(["text"], aside) is not None or written_marks(table):
         return True
-    varied = [set(column) for column in sample if len(set(column)) > len(column) / 4]
-    most_words = max(
-        (sum(len(_WORD.findall(cell)) for cell in cells) / len(cells) for cells in varied), default=0
-    )
+    most_words = 0.0  # in the mean distinct cell of a column whose cells vary
+    for column in sample:
+        distinct = set(column)
+        if len(distinct) > len(column) / 4:
+            n_words = sum(len(_WORD.findall(cell)) for cell in distinct)
+            most_words = max(most_words, n_words / len(distinct))
     is_named = table.first_of(TEXT_NAMES, aside) is not None
     return most_words >= 8 or (len(sample) <= 4 and (is_named or most_words >= 1.5))

@@ -38,21 +38,28 @@ class Mark(NamedTuple):
         found: dict[str, int] = {}
         for position, column in enumerate(table.columns):
             name = fold(column[len(prefix) :])
-            is_taken = name in found and table.columns[found[name]] == prefix + name  # and this is a `Label`
-            if fold(column[: len(prefix)]) == fold(prefix) and _ANSWER_NAME.fullmatch(name) and not is_taken:
+            has_prefix = fold(column[: len(prefix)]) == fold(prefix)
+            # The column that is spelled as `predict` writes it goes before a `Label`.
+            is_taken = name in found and table.columns[found[name]] == prefix + name
+            if has_prefix and _ANSWER_NAME.fullmatch(name) and not is_taken:
                 found[name] = position
         known = {*_ALWAYS_WRITTEN, *written}
         known.update(name for name in found if table.first_of([KEPT_PREFIX + prefix + name]) is not None)
         if "guess_title" in found:
             known.update(["title", "guess", "guess_title"])
         # Copied columns stand before the answers, and one of them may be a job's `title`.
-        start = min([position for name, position in found.items() if name in known], default=copy or 0)
-        return Mark(prefix, coded, {name: i for name, i in found.items() if i >= start}, copy)
+        known_positions = [position for name, position in found.items() if name in known]
+        start = min(known_positions, default=copy or 0)
+        answers = {name: position for name, position in found.items() if position >= start}
+        return Mark(prefix=prefix, coded=coded, answers=answers, copy=copy)
 
     @property
     def positions(self) -> list[int]:
         """Those of the answers and of the mark."""
-        return [*self.answers.values()] if self.copy is None else [*self.answers.values(), self.copy]
+        positions = list(self.answers.values())
+        if self.copy is not None:
+            positions.append(self.copy)
+        return positions
 
     @property
     def reviewed(self) -> int | None:
@@ -91,5 +98,5 @@ def written_marks(table: Table) -> list[Mark]:
     marks = []
     for position, column in enumerate(table.columns):
         if named := re.fullmatch(f"(.*?){MARK}(.+)", column, re.IGNORECASE | re.DOTALL):
-            marks.append(Mark.of(table, named[1], named[2], position))
+            marks.append(Mark.of(table, prefix=named[1], coded=named[2], copy=position))
     return marks

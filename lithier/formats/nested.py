@@ -49,7 +49,7 @@ def unnested(table: Table, but: Iterable[str]) -> Table:
                 columns.append(cells)
         return RowBlock(block.lines, columns)
 
-    blocks = map(unnested_block, filter(None, table.blocks))
+    blocks = map(unnested_block, table.filled_blocks())
     return unnested(replace(table, columns=distinct_names(names, table.source), blocks=blocks), kept)
 
 

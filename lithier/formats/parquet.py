@@ -66,7 +66,7 @@ def _read_folder(source: Source) -> Table:
                 )
             positions = {name: position for position, name in enumerate(part_names)}
             order = [positions[name] for name in names]
-            for block in filter(None, table.blocks):
+            for block in table.filled_blocks():
                 columns = Columns(len(names), partial(_cells_of_part, block, list(keys.values())))
                 yield RowBlock(range(line, line + len(block)), columns).with_columns(order)
                 line += len(block)

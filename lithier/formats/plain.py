@@ -31,7 +31,9 @@ def read_lines(file: TextFile) -> Table:
 def read_fasttext(file: TextFile) -> Table:
     """Read one text per line, with `__label__` before each label. Several labels give a list cell."""
     source = file.source
-    pattern = _LABEL_BEFORE_COMMA if _commas_end_labels(file.opening(), source.name) else FASTTEXT_LABEL
+    pattern = FASTTEXT_LABEL
+    if _commas_end_labels(file.opening(), source.name):
+        pattern = _LABEL_BEFORE_COMMA
 
     def row_of(number: int, line: str) -> Row:
         labels = list(dict.fromkeys(label.rstrip(",") for label in pattern.findall(line)))
@@ -82,7 +84,8 @@ def read_folder(source: Source) -> Table:
             label = inside.parts[0] if len(inside.parts) > 1 else ""
             yield Row(number, [inside.as_posix(), read_text(path, source.encoding, named_encodings), label])
 
-    return Table(str(folder), ["id", "text", "label"], map(RowBlock.of, in_blocks(rows())), has_names=False)
+    blocks = map(RowBlock.of, in_blocks(rows()))
+    return Table(str(folder), ["id", "text", "label"], blocks, has_names=False)
 
 
 def files_in(folder: Path) -> list[Path]:

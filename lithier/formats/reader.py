@@ -70,14 +70,18 @@ def open_table(source: Source, headers: Collection[str] | None = None) -> Iterat
     """
     named = _named_format(source)
     if named in _OTHER_READERS:
-        yield _as_declared(_OTHER_READERS[named](source), source)
+        read = _OTHER_READERS[named]
+        yield _as_declared(read(source), source)
         return
+    if source.header is not None:  # the user has said whether there is a header
+        headers = None
     with open_text(source) as file:
         if not named and source.dialogue and _OPENS_OBJECT.match(file.opening().text):
             named = "jsonl"
         if not named:
-            named = _detect_format(file.opening(), headers if source.header is None else None)
-        yield _as_declared(_TEXT_READERS[named](file), source)
+            named = _detect_format(file.opening(), headers)
+        read_text = _TEXT_READERS[named]
+        yield _as_declared(read_text(file), source)
 
 
 def start_opening(source: Source) -> Callable[..., AbstractContextManager[Table]]:
@@ -87,7 +91,12 @@ def start_opening(source: Source) -> Callable[..., AbstractContextManager[Table]
     from lithier.formats.workbooks.reader import load_sheets, table_of_sheets  # slow to import
 
     sheets = in_background(load_sheets, source)
-    return lambda *_: nullcontext(_as_declared(table_of_sheets(sheets(), source), source))
+
+    def open_loaded(*_: object) -> AbstractContextManager[Table]:
+        table = table_of_sheets(sheets(), source)
+        return nullcontext(_as_declared(table, source))
+
+    return open_loaded
 
 
 def _as_declared(table: Table, source: Source) -> Table:
@@ -112,8 +121,13 @@ def _named_format(source: Source) -> str | None:
     suffix = inner_path(source.path).suffix.lower()
     if not source.format and suffix in _UNSUPPORTED_SUFFIXES:
         raise LithierError(f"{source.name}: {suffix} files are not read. Save it as CSV, xlsx or JSON Lines.")
-    has_dialect = source.delimiter or source.quoting or source.header_row
-    return source.format or SUFFIXES.get(suffix) or ("csv" if has_dialect else None)
+    if source.format:
+        return source.format
+    if suffix in SUFFIXES:
+        return SUFFIXES[suffix]
+    if source.delimiter or source.quoting or source.header_row:
+        return "csv"
+    return None
 
 
 def _detect_format(chunk: Chunk, headers: Collection[str] | None) -> str:
@@ -130,18 +144,17 @@ def _detect_format(chunk: Chunk, headers: Collection[str] | None) -> str:
         return "arff"
     # The first line may contain only counts or a label; a table of times has names there.
     has_pairs = any(_SVMLIGHT_ROW.match(line) for line in uncommented[:5])
-    return "svmlight" if has_pairs and re.match(r"[-+.\d]", uncommented[0]) else "csv"
+    if has_pairs and re.match(r"[-+.\d]", uncommented[0]):
+        return "svmlight"
+    return "csv"
 
 
 def _has_header(lines: Sequence[str], headers: Collection[str]) -> bool:
     """Return whether the first line, or an unambiguous line below a title, has one of these names."""
+    wanted = {fold(name) for name in headers}
     for number, line in enumerate(lines[:_MAX_TITLE_LINES]):
         cells = {fold(cell.strip().strip('"')) for cell in re.split(f"[{DELIMITERS}]", line)}
-        if (
-            len(cells) > 1
-            and cells & set(map(fold, headers))
-            and all(len(cell.split()) <= 3 for cell in cells)
-        ):
+        if len(cells) > 1 and cells & wanted and all(len(cell.split()) <= 3 for cell in cells):
             might_be_prose = number > 0 or re.search("[,;] ", line)
             if not might_be_prose or count_usual_names(cells) > 1:
                 return True

@@ -32,12 +32,14 @@ class Dialect(NamedTuple):
             lines = (line.strip().replace("\t", " ") + "\n" for line in lines)
         if self.quoting == "backslash":  # R leaves any other backslash as it is, and `csv` would drop it
             lines = (_BACKSLASH.sub(lambda match: "\\" + (match[1] or "\\"), line) for line in lines)
+        quoting: Any = csv.QUOTE_NONE if self.quoting == "none" else csv.QUOTE_MINIMAL
+        escape_character = "\\" if self.quoting == "backslash" else None
         return csv.reader(
             lines,
             delimiter=self.delimiter[0],
             skipinitialspace=" " in self.delimiter,
-            quoting=csv.QUOTE_NONE if self.quoting == "none" else csv.QUOTE_MINIMAL,
-            escapechar="\\" if self.quoting == "backslash" else None,
+            quoting=quoting,
+            escapechar=escape_character,
             strict=True,
         )
 
@@ -52,12 +54,16 @@ class _Records(NamedTuple):
 
     def as_rows(self) -> RowBlock | list[Row]:
         """Return the records by column if all have one width, and else one by one."""
-        if len(set(self.widths)) == 1 and (width := self.widths[0]):
+        if len(set(self.widths)) == 1 and self.widths[0]:
+            width = self.widths[0]
             return RowBlock(self.lines, [self.cells[column::width] for column in range(width)])
         rows = []
         spans = pairwise([*self.lines, self.end])
         for (line, next_line), width, end in zip(spans, self.widths, accumulate(self.widths), strict=True):
-            rows.append(Row(line, self.cells[end - width : end], 1 if width else next_line - line))
+            if width:
+                rows.append(Row(line, self.cells[end - width : end]))
+            else:
+                rows.append(Row(line, [], repeats=next_line - line))
         return rows
 
 
@@ -95,7 +101,7 @@ def _whole_records(lines: Sequence[str], first_line: int, dialect: Dialect) -> _
                 widths.append(len(record))
                 cells += record
             line = first_line + reader.line_num
-    return _Records(starts, widths, cells, line)
+    return _Records(lines=starts, widths=widths, cells=cells, end=line)
 
 
 def _with_record_closed(lines: list[str], later: Iterator[Chunk], dialect: Dialect, place: str) -> list[str]:
@@ -135,7 +141,8 @@ def _refuse_swallowed_rows(records: _Records, lines: Sequence[str], delimiter: s
         if len(own) < 2:
             continue
         # Stray quotes in different columns give the record fewer cells than its first line has.
-        if _look_like_rows(own, delimiter, max(2, width, own[0].rstrip().count(delimiter) + 1)):
+        first_width = own[0].rstrip().count(delimiter) + 1
+        if _look_like_rows(own, delimiter, max(2, width, first_width)):
             raise LithierError(
                 f"{source}, line {start}: a quote opens a cell that ends on line {end - 1}, and each line "
                 "looks like a row. If they are rows, give --quoting none; if not, --quoting double."
@@ -146,6 +153,6 @@ def _look_like_rows(lines: Sequence[str], delimiter: str, width: int) -> bool:
     """Return whether each line has so many cells, or only empty ones more, and they are not just indented."""
     rows = [line.split(delimiter) for line in lines]
     is_indented = not any(cells[0] for cells in rows[1:])
-    return not is_indented and all(
-        len(cells) >= width and not "".join(cells[width:]).strip() for cells in rows
-    )
+    if is_indented:
+        return False
+    return all(len(cells) >= width and not "".join(cells[width:]).strip() for cells in rows)

@@ -87,7 +87,10 @@ class Review(NamedTuple):
             positions.append(self.mark.answers.get("label"))
         else:
             positions.append(self.mark.copy)
-        cells = [cell for position in positions if position is not None for cell in set(self.cells[position])]
+        cells: list[str] = []
+        for position in positions:
+            if position is not None:
+                cells += set(self.cells[position])
         return frozenset(label for labels in label_sets(cells).values() for label in labels)
 
     def check_changes_are_read(self, is_named: bool) -> None:
@@ -99,7 +102,10 @@ class Review(NamedTuple):
             unread = self.mark.reviewed
         else:
             return
-        if unread is None or unread == self.position or not (n_rows := self._count_changes(unread)):
+        if unread is None or unread == self.position:
+            return
+        n_rows = self._count_changes(unread)
+        if not n_rows:
             return
         changed = self.table.columns[unread]
         problem = (
@@ -135,7 +141,8 @@ class Review(NamedTuple):
 
 
 def _are_unchanged(labels: Sequence[str], assigned: Sequence[str], separator: str | None) -> list[bool]:
-    forms = {cell: comparable(names) for cell, names in label_sets([*labels, *assigned], separator).items()}
+    sets = label_sets([*labels, *assigned], separator)
+    forms = {cell: comparable(names) for cell, names in sets.items()}
     codes = set(assigned)  # 2.1 and 2.10 are two codes, if the model gives both
     return [
         label == answer or (forms[label] == forms[answer] and label not in codes)
@@ -148,9 +155,11 @@ def comparable(labels: Iterable[str]) -> set[str | float]:
 
     def form(label: str) -> str | float:
         number = label.strip().replace(",", ".")
-        return float(number) if PLAIN_NUMBER.fullmatch(number) else fold(label)
+        if PLAIN_NUMBER.fullmatch(number):
+            return float(number)
+        return fold(label)
 
-    return set(map(form, labels))
+    return {form(label) for label in labels}
 
 
 def refuse_slips(typed: Mapping[str, str], known: Collection[str], source: str) -> None:
@@ -161,9 +170,11 @@ def refuse_slips(typed: Mapping[str, str], known: Collection[str], source: str) 
         if label not in known and fold(label) != NO_CODE
     ]
     if slips:
-        more = f" and {len(slips) - _SLIPS_SHOWN:,} more" if len(slips) > _SLIPS_SHOWN else ""
+        shown = ", ".join(slips[:_SLIPS_SHOWN])
+        if len(slips) > _SLIPS_SHOWN:
+            shown += f" and {len(slips) - _SLIPS_SHOWN:,} more"
         raise LithierError(
             f"{source}: {len(slips):,} changed label(s) fit no code of the book, and would become classes: "
-            f"{', '.join(slips[:_SLIPS_SHOWN])}{more}. Give each a code, or `{NO_CODE}` where none fits, or "
-            "clear it. A new code goes into the book first."
+            f"{shown}. Give each a code, or `{NO_CODE}` where none fits, or clear it. "
+            "A new code goes into the book first."
         )

@@ -39,7 +39,9 @@ def declared_header(rows: Sequence[Row], kind: str) -> DeclaredHeader | None:
     if not rows or not rows[0].filled():
         return None
     for signature in SIGNATURES:
-        if kind in signature.kinds and (header := signature.parse(rows)):
+        if kind not in signature.kinds:
+            continue
+        if header := signature.parse(rows):
             return header
     return None
 
@@ -54,7 +56,9 @@ def _parse_orange_rows(rows: Sequence[Row]) -> DeclaredHeader | None:
     flags = [flag for role in roles for flag in role]
     # In place of a type, a column may list its categories with spaces between.
     lists = [kind for kind in types if not _TYPE.fullmatch(kind)]
-    if not any(types) or not all(map(_FLAG.fullmatch, flags)) or not all(" " in kind for kind in lists):
+    are_flags = all(_FLAG.fullmatch(flag) for flag in flags)
+    are_lists = all(" " in kind for kind in lists)
+    if not (any(types) and are_flags and are_lists):
         return None
     has_full_words = any(len(word) > 1 for word in [*flags, *types] if word not in lists)
     if not has_full_words and (lists or all(roles)):  # rows of data may have single letters too
@@ -66,12 +70,20 @@ def _parse_orange_rows(rows: Sequence[Row]) -> DeclaredHeader | None:
 def _parse_orange_prefixes(rows: Sequence[Row], least_letters: int) -> DeclaredHeader | None:
     """Parse Orange's one-row header, with names such as cD#kind for a discrete class."""
     row = rows[0]
-    matches = [_PREFIXED.fullmatch(cell.strip()) for cell in row.cells]
-    prefixes = [match[1] if match else "" for match in matches]
+    prefixes = []
+    names = []
+    for cell in row.cells:
+        if match := _PREFIXED.fullmatch(cell.strip()):
+            prefixes.append(match[1])
+            names.append(match[2])
+        else:
+            prefixes.append("")
+            names.append(cell)
     if len(set("".join(prefixes))) < least_letters:
         return None
-    names = [match[2] if match else cell for match, cell in zip(matches, row.cells, strict=True)]
-    declared = _declared_columns(names, ["D" in prefix for prefix in prefixes], list(map(list, prefixes)))
+    are_nominal = ["D" in prefix for prefix in prefixes]
+    roles = [list(prefix) for prefix in prefixes]
+    declared = _declared_columns(names, are_nominal, roles)
     return DeclaredHeader(Row(row.line, names), row.line, declared)
 
 
@@ -84,7 +96,7 @@ def _declared_columns(
     nominal = [clean(name) for name, is_nominal in zip(names, are_nominal, strict=True) if is_nominal]
     target, *other_targets = having("c", "class") or [""]
     aside = [*other_targets, *having("m", "meta", "i", "ignore", "w", "weight")]
-    return DeclaredColumns(frozenset(nominal), target or None, frozenset(aside))
+    return DeclaredColumns(nominal=frozenset(nominal), target=target or None, not_features=frozenset(aside))
 
 
 def _parse_qualtrics(rows: Sequence[Row]) -> DeclaredHeader | None:
@@ -93,7 +105,7 @@ def _parse_qualtrics(rows: Sequence[Row]) -> DeclaredHeader | None:
     for row in below:
         if row.filled() and all(row.cells[position].startswith('{"ImportId":') for position in row.filled()):
             return DeclaredHeader(names, row.line)
-    expected = map(_UNDER_QUALTRICS_NAMES.get, names.cells)
+    expected = (_UNDER_QUALTRICS_NAMES.get(name) for name in names.cells)
     if below and any(wording == below[0].cell_at(position) for position, wording in enumerate(expected)):
         return DeclaredHeader(names, below[0].line)
     return None

@@ -92,7 +92,9 @@ class Source(NamedTuple):
     @property
     def block_bytes(self) -> int:
         """How much is read at a time."""
-        return -(-BLOCK_BYTES // PARTS_OF_BLOCK) if self.in_small_blocks else BLOCK_BYTES
+        if self.in_small_blocks:
+            return -(-BLOCK_BYTES // PARTS_OF_BLOCK)
+        return BLOCK_BYTES
 
 
 def is_split_folder(path: Path) -> bool:
@@ -103,7 +105,9 @@ def is_split_folder(path: Path) -> bool:
 
 def part_folder(path: Path, part: str) -> Path | None:
     """Return the folder inside `path` that is named as this part, such as `train` or `news-Train`."""
-    inside = sorted(child for child in path.iterdir() if child.is_dir()) if path.is_dir() else []
+    if not path.is_dir():
+        return None
+    inside = sorted(child for child in path.iterdir() if child.is_dir())
     for name in _PART_NAMES[part]:
         for folder in inside:
             if re.fullmatch(rf"(?i)(.*[-_. ])?({name})", folder.name):
@@ -121,7 +125,9 @@ def inner_path(path: Path) -> Path:
     if path.suffix.lower() == ".zip":
         with _archive_errors(path), zipfile.ZipFile(path) as archive:
             return Path(_only_member(archive))
-    return path.with_suffix("") if is_compressed(path) else path
+    if is_compressed(path):
+        return path.with_suffix("")
+    return path
 
 
 @contextmanager
@@ -134,7 +140,8 @@ def open_bytes(path: Path) -> Iterator[IO[bytes]]:
             archive = stack.enter_context(zipfile.ZipFile(path))
             yield stack.enter_context(_open_member(archive))
         else:
-            yield stack.enter_context(OPENERS.get(path.suffix.lower(), open)(path, "rb"))
+            open_file = OPENERS.get(path.suffix.lower(), open)
+            yield stack.enter_context(open_file(path, "rb"))
 
 
 def read_bytes(source: Source) -> bytes:
@@ -162,7 +169,8 @@ def blocks_of(stream: IO[bytes], source: Source) -> Iterator[bytes]:
     if not is_compressed(source.path):
         yield from blocks
         return
-    remaining, line = unpacked_size_limit(source.path.stat().st_size), 1
+    remaining = unpacked_size_limit(source.path.stat().st_size)
+    line = 1
     for block in blocks:
         remaining -= len(block)
         if remaining < 0:

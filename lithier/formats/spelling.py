@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 
 from lithier.errors import LithierError, quoted_list, warn
 from lithier.escape import WHOLE_NUMBER
@@ -22,14 +22,23 @@ def spelling_changes(labels: Iterable[str], like: Iterable[str]) -> dict[str, st
     >>> spelling_changes(["4.0", "2.10"], like=["4", "5"]), spelling_changes(["4"], like=["4.0", "5"])
     ({'4.0': '4'}, {})
     """
-    numbers, reference = (
-        list(filter(None, map(WHOLE_NUMBER.fullmatch, set(side)))) for side in (labels, like)
-    )
-    endings, reference_endings = ({number[2] or "" for number in side} for side in (numbers, reference))
+    numbers = _whole_numbers(labels)
+    endings = {number[2] or "" for number in numbers}
+    reference_endings = {number[2] or "" for number in _whole_numbers(like)}
     if len(endings) != 1 or len(reference_endings) != 1 or endings == reference_endings:
         return {}
     (ending,) = reference_endings
     return {number[0]: number[1] + ending for number in numbers}
+
+
+def _whole_numbers(cells: Iterable[str]) -> list[re.Match[str]]:
+    matches = map(WHOLE_NUMBER.fullmatch, set(cells))
+    return [match for match in matches if match]
+
+
+def apply_changes(cells: Sequence[str], changes: Mapping[str, str]) -> list[str]:
+    """Return the cells, each in its new spelling if it has one."""
+    return list(map(changes.get, cells, cells))
 
 
 def spell_like(labels: Iterable[str], codes: Collection[str]) -> dict[str, str]:
@@ -42,23 +51,36 @@ def spell_like(labels: Iterable[str], codes: Collection[str]) -> dict[str, str]:
     >>> spell_like(["j450", "210", "1.1", "other"], ["J45.0", "0210", "01.10"])
     {'j450': 'J45.0', '210': '0210', '1.1': '01.10'}
     """
-    distinct, known = list(dict.fromkeys(labels)), set(codes)
+    distinct = list(dict.fromkeys(labels))
+    known = set(codes)
     unknown = [label for label in distinct if label not in known]
+    changes = _fitting_codes(distinct, unknown, known) if unknown else {}
+    _warn_of_lost_zeros([changes.get(label, label) for label in distinct], known)
+    whole = spelling_changes(distinct, like=known)
+    return {label: whole[label] for label in unknown if label in whole} | changes
+
+
+def _fitting_codes(labels: Sequence[str], unknown: Sequence[str], codes: set[str]) -> dict[str, str]:
+    """Return the one code that each `unknown` label fits, if any. Raise an error if a label fits several."""
     fits: dict[str, set[str]] = defaultdict(set)
-    for fit in _ways_to_fit(unknown, known) if unknown else ():
-        shown = next((label for label in unknown if label not in fits and fit(label)), None)
-        for label in filter(fit, unknown if shown is None else distinct):
-            fits[label] |= fit(label) | ({label} & known)
+    for codes_of in _ways_to_fit(unknown, codes):
+        # A label that only this way explains shows that any label may have been changed in this way.
+        shown = next((label for label in unknown if label not in fits and codes_of(label)), None)
+        suspect = unknown if shown is None else labels
+        for label in suspect:
+            fitting = codes_of(label)
+            if not fitting:
+                continue
+            fits[label] |= fitting
+            if label in codes:
+                fits[label].add(label)
             if len(fits[label]) > 1:
-                cause = f", as {shown!r} shows that the labels were rewritten" if label in known else ""
+                cause = f", as {shown!r} shows that the labels were rewritten" if label in codes else ""
                 raise LithierError(
                     f"The label {label!r} fits the codes {quoted_list(sorted(fits[label]))}{cause}. "
                     "Write all labels as their codes; in a spreadsheet, keep that column as text."
                 )
-    changes = {label: min(fits[label]) for label in unknown if label in fits}
-    _warn_of_lost_zeros([changes.get(label, label) for label in distinct], known)
-    whole = spelling_changes(distinct, like=known)
-    return {label: whole[label] for label in unknown if label in whole} | changes
+    return {label: min(fits[label]) for label in unknown if label in fits}
 
 
 def respell(labels: Iterable[str], codes: Collection[str], source: str) -> dict[str, str]:
@@ -67,8 +89,10 @@ def respell(labels: Iterable[str], codes: Collection[str], source: str) -> dict[
         changes = spell_like(labels, codes)
     except LithierError as error:
         raise LithierError(f"{source}: {error}") from None
-    if notable := [(old, new) for old, new in changes.items() if f"{new}.0" != old != new.removesuffix(".0")]:
-        (old, new), more = notable[0], f", and {len(notable) - 1:,} more likewise" * (len(notable) > 1)
+    notable = [(old, new) for old, new in changes.items() if old not in (f"{new}.0", new.removesuffix(".0"))]
+    if notable:
+        old, new = notable[0]
+        more = f", and {len(notable) - 1:,} more likewise" if len(notable) > 1 else ""
         warn(f"{source}: the label {old!r} is read as the code {new!r}{more}.")
     return changes
 
@@ -88,21 +112,33 @@ def _ways_to_fit(labels: Collection[str], codes: Collection[str]) -> list[Callab
         return text.replace(".", "")
 
     def whole(text: str) -> str:
-        return number[1] if (number := WHOLE_NUMBER.fullmatch(text)) else text
+        number = WHOLE_NUMBER.fullmatch(text)
+        return number[1] if number else text
+
+    def without_leading_zeros(text: str) -> str:
+        return re.sub(r"^0+(?=[0-9])", "", text)
+
+    def as_undotted_number(text: str) -> str:
+        return as_number(undotted(text))
 
     # The point of 11.0 or 1.1 may be a spreadsheet's, and then the digits are not those of 110 or 11.
-    decimals = [text for text in map(_dotted, labels) if "." in text and _DECIMAL.fullmatch(text)]
-    are_numbers = not set(dotted.values()).issuperset(map(undotted, decimals)) or all(
-        map(WHOLE_NUMBER.fullmatch, decimals)
-    )
+    texts = (_dotted(label) for label in labels)
+    decimals = [text for text in texts if "." in text and _DECIMAL.fullmatch(text)]
+    are_codes_undotted = set(dotted.values()).issuperset(undotted(text) for text in decimals)
+    are_numbers = not are_codes_undotted or all(WHOLE_NUMBER.fullmatch(text) for text in decimals)
+
+    def undotted_unless_number(text: str) -> str:
+        if are_numbers and _DECIMAL.fullmatch(text):
+            return ""
+        return undotted(text)
+
     return [
         way(str),  # j45-0 for J45.0
         way(undotted),  # J450 for J45.0
         way(as_number, whole),  # 1.1 for 01.10, and 11.0 for 11
-        way(lambda text: re.sub(r"^0+(?=[0-9])", "", text)),  # 1.1.1 for 01.1.1
-        way(lambda text: as_number(undotted(text)), whole),  # 111 for 01.11
-        # J45.0 for J450
-        way(str, lambda text: "" if are_numbers and _DECIMAL.fullmatch(text) else undotted(text)),
+        way(without_leading_zeros),  # 1.1.1 for 01.1.1
+        way(as_undotted_number, whole),  # 111 for 01.11
+        way(str, undotted_unless_number),  # J45.0 for J450
     ]
 
 
@@ -114,7 +150,11 @@ def _dotted(code: str) -> str:
 def as_number(code: str) -> str:
     """Return what a spreadsheet makes of a code, such as 1.1 of 01.10, or "" if it is not a number."""
     match = _DECIMAL.fullmatch(code)
-    return f"{match[1].lstrip('0') or 0}.{match[2] or ''}".rstrip("0").rstrip(".") if match else ""
+    if not match:
+        return ""
+    whole = match[1].lstrip("0") or "0"
+    fraction = (match[2] or "").rstrip("0")
+    return f"{whole}.{fraction}" if fraction else whole
 
 
 def has_outer_zeros(code: str) -> bool:
@@ -124,11 +164,12 @@ def has_outer_zeros(code: str) -> bool:
 
 def _warn_of_lost_zeros(labels: Collection[str], codes: Collection[str]) -> None:
     """Warn about a label that is a code, but shorter than the other labels by zeros that another code has."""
-    if any(map(has_outer_zeros, labels)):
+    if any(has_outer_zeros(label) for label in labels):
         return
-    longer = [(as_number(code), code) for code in sorted(filter(has_outer_zeros, codes))]
+    longer = [(as_number(code), code) for code in sorted(codes) if has_outer_zeros(code)]
     given = set(labels)
-    lengths = set(map(len, given.intersection(codes) - {number for number, _ in longer}))
+    beyond_doubt = given.intersection(codes) - {number for number, _ in longer}
+    lengths = {len(label) for label in beyond_doubt}
     for label, code in longer:
         if label in given and len(code) in lengths and len(label) not in lengths:
             warn(
@@ -140,4 +181,4 @@ def _warn_of_lost_zeros(labels: Collection[str], codes: Collection[str]) -> None
 
 def match_spelling(cells: Sequence[str], like: Iterable[str]) -> list[str]:
     """Return the cells with their `spelling_changes` applied."""
-    return list(map(spelling_changes(cells, like).get, cells, cells))
+    return apply_changes(cells, spelling_changes(cells, like))

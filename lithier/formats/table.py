@@ -48,7 +48,9 @@ class Row(NamedTuple):
 
     def cell_at(self, position: int) -> str:
         """Return the cell, which is empty beyond the row's end."""
-        return self.cells[position] if position < len(self.cells) else ""
+        if position < len(self.cells):
+            return self.cells[position]
+        return ""
 
     def filled(self) -> set[int]:
         """Return the positions of the cells that are not blank."""
@@ -86,13 +88,15 @@ class RowBlock:
     def of(rows: Sequence[Row]) -> "RowBlock":
         """Transpose rows into a block."""
         by_column = zip(*(row.cells for row in rows), strict=True)
-        return RowBlock([row.line for row in rows], list(map(list, by_column)))
+        columns = [list(cells) for cells in by_column]
+        return RowBlock([row.line for row in rows], columns)
 
     def __len__(self) -> int:
         return len(self.lines)
 
     def __iter__(self) -> Iterator[Row]:
-        return map(Row, self.lines, map(list, zip(*self.columns, strict=True)))
+        cells_by_row = map(list, zip(*self.columns, strict=True))
+        return map(Row, self.lines, cells_by_row)
 
     def __getitem__(self, rows: slice) -> "RowBlock":
         columns = Columns(len(self.columns), lambda position: self.columns[position][rows])
@@ -119,8 +123,9 @@ class RowBlock:
         if (len(self) <= most_rows and sum(sizes) <= most_characters) or len(self) == 1:
             yield self
         else:
-            yield from self[: len(self) // 2].cut(needed, most_rows, most_characters)
-            yield from self[len(self) // 2 :].cut(needed, most_rows, most_characters)
+            middle = len(self) // 2
+            yield from self[:middle].cut(needed, most_rows, most_characters)
+            yield from self[middle:].cut(needed, most_rows, most_characters)
 
 
 @dataclass
@@ -148,16 +153,20 @@ class Table:
         """The rows, one at a time."""
         return chain.from_iterable(self.blocks)
 
+    def filled_blocks(self) -> Iterator[RowBlock]:
+        """Iterate over the blocks that have any rows."""
+        return filter(len, self.blocks)
+
     def batches(self, needed: Collection[int], most_rows: int, most_characters: int) -> Iterator[RowBlock]:
         """Yield the rows in blocks that keep within both limits. No row is delayed by waiting for a pipe."""
-        for block in filter(None, self.blocks):
+        for block in self.filled_blocks():
             yield from block.cut(needed, most_rows, most_characters)
 
     def read(self, positions: Sequence[int]) -> RowBlock:
         """Read all rows of the columns at these positions."""
         lines = array("q")
         columns: list[list[str]] = [[] for _ in positions]
-        for block in filter(None, self.blocks):
+        for block in self.filled_blocks():
             lines.extend(block.lines)
             for column, position in zip(columns, positions, strict=True):
                 column += block.columns[position]
@@ -165,7 +174,7 @@ class Table:
 
     def peek(self) -> Sequence[list[str]]:
         """Return each column's first cells without consuming them; of a pipe, those that have arrived."""
-        first = next(filter(None, self.blocks), None)
+        first = next(self.filled_blocks(), None)
         if first is None:
             return [[] for _ in self.columns]
         self.blocks = chain(iter([first]), self.blocks)  # the iterator frees the block once it is read
@@ -177,14 +186,16 @@ class Table:
         if not dropped:
             return self
         kept = [i for i in range(len(self.columns)) if i not in dropped]
-        blocks = (block.with_columns(kept) for block in filter(None, self.blocks))
+        blocks = (block.with_columns(kept) for block in self.filled_blocks())
         columns = [self.columns[i] for i in kept]
         target = self.target if self.target in columns else None
         return replace(self, columns=columns, blocks=blocks, target=target)
 
     def find(self, name: str) -> int:
         """Return the position of the column that the user named."""
-        position = self._positions[name] if name in self._positions else self.first_of([name])
+        if name in self._positions:
+            return self._positions[name]
+        position = self.first_of([name])
         if position is None:
             nearest = suggest(name, self.columns)
             hint = f" {nearest}" if nearest.endswith("?") else ""
@@ -193,8 +204,11 @@ class Table:
 
     def first_of(self, names: Iterable[str], taken: Sequence[int | None] = ()) -> int | None:
         """Return the position of the first of these names that is a column, ignoring letter case."""
-        positions = (position for name in names for position in self._folded_positions.get(fold(name), ()))
-        return next((position for position in positions if position not in taken), None)
+        for name in names:
+            for position in self._folded_positions.get(fold(name), ()):
+                if position not in taken:
+                    return position
+        return None
 
     @cached_property
     def _positions(self) -> dict[str, int]:
@@ -244,10 +258,11 @@ def distinct_names(names: Sequence[str], source: str) -> list[str]:
     columns: dict[str, None] = {}
     renamed = []
     for number, name in enumerate(names, 1):
-        column = clean(name) or f"column{number}"
+        cleaned = clean(name)
+        column = cleaned or f"column{number}"
         while column in columns:
             column = f"{column}.{number}"
-        if column != (clean(name) or column):
+        if cleaned and column != cleaned:
             renamed.append(column)
         columns[column] = None
     if renamed:
@@ -285,10 +300,13 @@ class StoredRows:
     def __init__(self, table: Table) -> None:
         self.lines = array("q")
         self._pieces: list[list[str | list[str]]] = [[] for _ in table.columns]
-        for block in filter(None, table.blocks):
+        for block in table.filled_blocks():
             self.lines.extend(block.lines)
             for pieces, cells in zip(self._pieces, block.columns, strict=True):
-                pieces.append(_joined(cells) if table.delimiter else cells)
+                if table.delimiter:
+                    pieces.append(_joined(cells))
+                else:
+                    pieces.append(cells)
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -307,7 +325,9 @@ class StoredRows:
 
 def _joined(cells: list[str]) -> str | list[str]:
     joined = _CELL_SEPARATOR.join(cells)
-    return joined if joined.count(_CELL_SEPARATOR) == len(cells) - 1 else cells
+    if joined.count(_CELL_SEPARATOR) != len(cells) - 1:  # a cell contains the separator
+        return cells
+    return joined
 
 
 class Layout(NamedTuple):
@@ -326,7 +346,9 @@ class Layout(NamedTuple):
     @property
     def label_columns(self) -> tuple[str, ...]:
         """The one column of labels, or the several, or none."""
-        return (self.label,) if isinstance(self.label, str) else self.label or ()
+        if isinstance(self.label, str):
+            return (self.label,)
+        return self.label or ()
 
 
 UNNAMED = Layout()
@@ -334,7 +356,8 @@ UNNAMED = Layout()
 
 def count_usual_names(cells: Iterable[str]) -> int:
     """Count the distinct usual column names among these cells."""
-    return len({fold(cell.strip().strip('"')) for cell in cells} & {*TEXT_NAMES, *LABEL_NAMES, "id"})
+    names = {fold(cell.strip().strip('"')) for cell in cells}
+    return len(names & {*TEXT_NAMES, *LABEL_NAMES, "id"})
 
 
 def looks_like_column_name(cell: str) -> bool:

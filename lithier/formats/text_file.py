@@ -107,7 +107,8 @@ class TextFile:
                 chunk = self._with_errors_noted(chunk)
             if chunk.errors and not with_errors:
                 line = min(chunk.errors)
-                yield Chunk(chunk.first_line, "".join(chunk.first_lines(line - chunk.first_line)))
+                sound_lines = chunk.first_lines(line - chunk.first_line)
+                yield Chunk(chunk.first_line, "".join(sound_lines))
                 raise LithierError(chunk.errors[line])
             self._warn_of_guess(chunk)
             yield chunk
@@ -145,7 +146,8 @@ class TextFile:
 @contextmanager
 def open_text(source: Source, named: set[str] | None = None) -> Iterator[TextFile]:
     """Open a file as text. An inferred code page gets a warning, unless it is among those `named`."""
-    named = set() if named is None else named
+    if named is None:
+        named = set()
     with open_bytes(source.path) as stream:
         if _is_read_as_it_arrives(source):
             # Its own descriptor, since Python cannot exit while another thread holds the lock of stdin.
@@ -168,7 +170,9 @@ def open_text(source: Source, named: set[str] | None = None) -> Iterator[TextFil
 def joined(chunks: Sequence[Chunk]) -> Chunk:
     """Join chunks that follow each other."""
     errors = {line: message for chunk in chunks for line, message in chunk.errors.items()}
-    return Chunk(chunks[0].first_line if chunks else 1, "".join(chunk.text for chunk in chunks), errors)
+    first_line = chunks[0].first_line if chunks else 1
+    text = "".join(chunk.text for chunk in chunks)
+    return Chunk(first_line, text, errors)
 
 
 def read_text(path: Path, encoding: str | None = None, named: set[str] | None = None) -> str:
@@ -266,7 +270,8 @@ def _as_they_arrive(stream: IO[str], most_characters: int) -> Iterator[str]:
         was_emptied.set()
         items = [arrived.get()]
         items += [arrived.get() for _ in range(arrived.qsize())]
-        if text := "".join([item for item in items if isinstance(item, str)]):
+        text = "".join([item for item in items if isinstance(item, str)])
+        if text:
             yield text
         if isinstance(items[-1], Exception):
             raise items[-1]
