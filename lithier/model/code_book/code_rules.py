@@ -40,7 +40,8 @@ def rule_for_codes(codes: Sequence[str], source: str) -> str:
     """Choose for a book that has only its codes, which are distinct and in its order."""
     plain = plain_codes(codes)
     _check_leading_zeros(plain, source)
-    rule = _prefix_or_segments(plain, len(plain) < len(codes), source)
+    has_groups = len(plain) < len(codes)  # sections or ranges
+    rule = _prefix_or_segments(plain, has_groups, source)
     if not any(nest(codes, rule, source).values()):
         rule = "none"
     _check_trailing_zeros(plain, rule, source)
@@ -68,7 +69,8 @@ def _check_trailing_zeros(codes: Sequence[str], rule: str, source: str) -> None:
     parents = by_zeros(codes)
     nested = [code for code in codes if parents[code]]
     tops = [code for code in codes if not parents[code]]
-    n_by_rule = sum(bool(parent) for parent in by_prefix(codes, rule != "prefix").values())
+    by_rule = by_prefix(codes, whole_segments=rule != "prefix")
+    n_by_rule = sum(bool(parent) for parent in by_rule.values())
     if len(nested) > n_by_rule and mostly(tops, lambda top: top.endswith("00")):
         raise choose_from(
             f"{source}: only zeros would nest the codes. {parents[nested[0]]!r} could be the parent of "
@@ -96,7 +98,8 @@ def _prefix_or_segments(codes: Sequence[str], has_groups: bool, source: str) -> 
     if not cuts:
         return "prefix"
     is_tree = has_groups or sum(later.startswith(code) for code, later in pairwise(codes)) > 1
-    counted = _counted_past_nine(codes, source, _SHARE_IN_A_TREE if is_tree else _SHARE_IN_A_COUNT)
+    share = _SHARE_IN_A_TREE if is_tree else _SHARE_IN_A_COUNT
+    counted = _counted_past_nine(codes, source, share)
     # A code with children after a separator is a whole part: beside 1.1, the code 12 is not under 1.
     whole = {code[:n] for code in codes for n in range(1, len(code)) if code[n] in CODE_SEPARATORS}
     by_chance = [code for code in cuts if code in counted or parents[code] in whole or _is_word_or_link(code)]
@@ -116,9 +119,10 @@ def _prefix_or_segments(codes: Sequence[str], has_groups: bool, source: str) -> 
     # Where most parents end at a separator, 2.1.11 may be the eleventh child of 2.1.
     may_count = 2 * len(cuts) < n_nested and all(re.search(r"[.\-/][12][0-9]$", cut) for cut in cuts)
     if by_chance or may_count or not has_digit(code):
+        other_rule = "segments" if any(by_segments.values()) else "none"
         raise choose_from(
             f"{source}: {code!r} could be under {parents[code]!r}, which it starts with, or beside it.",
-            ["prefix", "segments" if any(by_segments.values()) else "none"],
+            ["prefix", other_rule],
         )
     return "prefix"
 

@@ -65,7 +65,8 @@ class _Finder:
         if self._levels().have_own_rows:
             return []
         names = [*self.taken.get("code", ()), *self._free(None, "code", "title", "description", "level")]
-        if in_cells := [name for name in names if self._holds_paths(name)]:
+        in_cells = [name for name in names if self._holds_paths(name)]
+        if in_cells:
             return self._only("path", in_cells)
         texts = {name: self.cells[name] for name in self.texts(None, "level")}
         parts = find_levels({name: cells for name, cells in texts.items() if not mostly(cells, is_code)})
@@ -99,7 +100,8 @@ class _Finder:
         if exact := self._called("parent"):
             return exact
         codes = self._codes()
-        if by_name := [name for name in self._free("parent") if not _describes(name)]:
+        by_name = [name for name in self._free("parent") if not _describes(name)]
+        if by_name:
             n_codes = {name: sum(cell in codes for cell in self.cells[name]) for name in by_name}
             most = max(n_codes.values())
             return self._only("parent", [name for name in by_name if n_codes[name] == most])
@@ -119,12 +121,14 @@ class _Finder:
     def title(self) -> list[str]:
         if per_level := self._title_per_level():
             return per_level
-        if exact := self._called("title") or [name for name in self._called("name") if self._is_text(name)]:
+        exact = self._called("title") or [name for name in self._called("name") if self._is_text(name)]
+        if exact:
             return exact
         # The last part of a path is a title already.
         kinds = ["title"] if self.taken["path"] else ["title", "description", None]
         for kind in kinds:
-            if candidates := [name for name in self.texts(kind) if self._is_varied(name)]:
+            candidates = [name for name in self.texts(kind) if self._is_varied(name)]
+            if candidates:
                 return self._only("title", candidates, self._titles_before_levels())
         return []
 
@@ -138,7 +142,9 @@ class _Finder:
             if self.kinds[name] != "level" or has_digit(name)  # as in "Level 2"
         ]
         cells = without_blank_words(self.table, names).cells
-        return find_levels(code_cells(cells, names[::-1] if top_last else names))
+        if top_last:
+            names.reverse()
+        return find_levels(code_cells(cells, names))
 
     def _check_no_other_code(self, levels: tuple[str, ...]) -> None:
         """Refuse if a column that is called the code has other codes than the levels have."""
@@ -156,7 +162,8 @@ class _Finder:
         unnamed = self._free(None)
         filled = [name for name in (*by_name, *unnamed) if self._is_filled(name)]
         plausible = [name for name in filled if not _is_numbering(self.cells[name])]
-        if likely := [name for name in by_name if name in filled] or by_name:
+        likely = [name for name in by_name if name in filled] or by_name
+        if likely:
             # "Section code" is not the code if another column tells many more rows apart.
             n_codes = max(len(set(self.cells[name])) for name in likely)
             return likely + [name for name in plausible if len(set(self.cells[name])) > _FINER * n_codes]
@@ -239,7 +246,8 @@ class _Finder:
 
     def _is_beside_codes(self, name: str) -> bool:
         """Return whether the codes are in another column than this."""
-        if codes := self.taken.get("code") or self._called("code"):
+        codes = self.taken.get("code") or self._called("code")
+        if codes:
             return name not in codes
         return any(self._is_filled(other) for other in self._free(None, "code") if other != name)
 
@@ -272,7 +280,11 @@ class _Finder:
 
     def _called(self, *names: str) -> list[str]:
         """Return the column without a role that has the first of these names, if there is one."""
-        return [column for name in names for column in self._untaken() if fold(column) == name][:1]
+        for name in names:
+            for column in self._untaken():
+                if fold(column) == name:
+                    return [column]
+        return []
 
     def _parent_columns(self) -> Sequence[str]:
         return self.taken.get("parent") or self._free("parent")

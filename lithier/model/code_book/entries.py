@@ -113,10 +113,12 @@ def _code_entries(table: BookTable, layout: BookLayout) -> list[Entry]:
             if has_title_per_level:
                 title_name = title_names[level]
                 title = table.cells[title_name][row]
-            in_row.append(Entry(row, code, title, level, is_own=False))
+            in_row.append(Entry(row=row, code=code, title=title, level=level, is_own=False))
         if in_row:
-            title = table.cells[title_names[0]][row] if len(title_names) == 1 else in_row[-1].title
-            in_row[-1] = in_row[-1]._replace(title=title, is_own=True)
+            own = in_row[-1]._replace(is_own=True)
+            if len(title_names) == 1:
+                own = own._replace(title=table.cells[title_names[0]][row])
+            in_row[-1] = own
         entries += in_row
     return entries
 
@@ -137,9 +139,11 @@ def _path_entries(table: BookTable, layout: BookLayout) -> list[Entry]:
         for level, part in enumerate(ancestors):
             above = path[: level + 1]
             code = code_of.get(above) or _joined(above)
-            entries.append(Entry(row, code, "" if above in code_of else part, level, is_own=False))
+            title = "" if above in code_of else part  # a part with a row of its own has its title there
+            entries.append(Entry(row=row, code=code, title=title, level=level, is_own=False))
         titles = [table.cells[name][row] for name in layout.of("title")]
-        entries.append(Entry(row, codes[row], "".join(titles) or path[-1], len(path) - 1, is_own=True))
+        title = "".join(titles) or path[-1]
+        entries.append(Entry(row=row, code=codes[row], title=title, level=len(path) - 1, is_own=True))
     return entries
 
 
@@ -164,7 +168,12 @@ def _read_paths(table: BookTable, layout: BookLayout) -> tuple[dict[int, tuple[s
         for name in layout.of("code"):
             code = table.cells[name][row]
         paths[row] = path
-        codes[row] = code or (cells[0] if len(cells) == 1 else _joined(path))
+        if code:
+            codes[row] = code
+        elif len(cells) == 1:
+            codes[row] = cells[0]
+        else:
+            codes[row] = _joined(path)
     return paths, codes
 
 

@@ -19,7 +19,8 @@ _MIN_ROWS_PER_CODE_OF_INDEX = 1.5
 def infer_layout(table: BookTable, declared: BookLayout) -> BookLayout:
     """Return the layout of a book. What is declared stands, and what the book states comes before digits."""
     declared = replace(declared, columns=_declared_columns(table, declared.columns))
-    layout = BookLayout(find_columns(table, declared), declared.parents, table.header_row)
+    found = find_columns(table, declared)
+    layout = BookLayout(columns=found, parents=declared.parents, header_row=table.header_row)
     _check(layout, table)
     entries = read_entries(without_blank_words(table, layout.of("code")), layout).coded
     if "code" not in declared.columns and not layout.of("path"):
@@ -59,7 +60,8 @@ def _check_no_missed_step(table: BookTable, layout: BookLayout, entries: Sequenc
     for name, cells in table.cells.items():
         if name in used or any(cells[row] for row in coded_rows):
             continue
-        if word := next((entry for entry in words if is_code(cells[entry.row])), None):
+        word = next((entry for entry in words if is_code(cells[entry.row])), None)
+        if word:
             raise LithierError(
                 f"{table.place(word.row)}: {word.code[:60]!r} could be a code, or the title of "
                 f"{cells[word.row]!r} in {name!r}. In a staircase, fill in any missing code, and give {FLAG} "

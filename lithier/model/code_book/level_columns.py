@@ -43,7 +43,13 @@ def find_levels(columns: Mapping[str, list[str]]) -> Levels:
         run = runs.pop()
         names = (*(run.names or [upper]), lower)
         share_digits = mostly(pairs, _starts_with_upper)
-        runs.append(Levels(names, run.have_own_rows or have_own_rows, run.share_digits or share_digits))
+        runs.append(
+            Levels(
+                names,
+                have_own_rows=run.have_own_rows or have_own_rows,
+                share_digits=run.share_digits or share_digits,
+            )
+        )
     return max(runs, key=lambda run: (run.have_own_rows, len(run.names)))
 
 
@@ -67,8 +73,9 @@ def _have_own_rows(pairs: Sequence[tuple[str, str]], upper: Sequence[str], lower
 
 
 def _starts_with_upper(pair: tuple[str, str]) -> bool:
-    above, below = (code.translate(_WITHOUT_SEPARATORS) for code in pair)
-    return below.startswith(above.rstrip("0") or "0")
+    upper, lower = pair
+    stem = upper.translate(_WITHOUT_SEPARATORS).rstrip("0") or "0"
+    return lower.translate(_WITHOUT_SEPARATORS).startswith(stem)
 
 
 def _branches(pairs: Sequence[tuple[str, str]]) -> bool:

@@ -36,8 +36,9 @@ def rule_for_levels(entries: Sequence[Entry], layout: BookLayout, declared: Book
     trees = {}
     if _may_be_tree_order(list(depths.values())):
         trees["order"] = in_order
+    stated_levels = levels if has_numbers else None
     for rule in ("prefix", "zeros"):
-        trees[rule] = nest(list(levels), rule, source, levels if has_numbers else None)
+        trees[rule] = nest(list(levels), rule, source, stated_levels)
     rules = [rule for rule, tree in trees.items() if any(tree.values())]
     unexplained = {rule: _levels_unexplained(tree, depths) for rule, tree in trees.items()}
     if _is_excerpt(trees["prefix"], depths):
@@ -84,7 +85,8 @@ def _check_not_sorted(parents: Tree, depths: Mapping[str, int], rules: Sequence[
             continue
         last = run[-1]
         children = [code for code in depths if parents[code] == last]
-        if children and not mostly(children, methodcaller("startswith", last.rstrip("0.-") or "0")):
+        starts_with_last = methodcaller("startswith", last.rstrip("0.-") or "0")
+        if children and not mostly(children, starts_with_last):
             raise choose_from(
                 f"{source}: the rows seem to be sorted: the codes from {run[0]!r} to {last!r} stand "
                 "together, and only the last would have any under it. Put each code below its parent, or add "
@@ -143,8 +145,9 @@ def _shape(code: str) -> str:
     >>> _shape("C10.2"), _shape("VPN") == _shape("MAIL")
     ('A99.9', True)
     """
-    letters = re.sub(r"[^\W\d_]", "A", code)
-    return re.sub(r"\d", "9", re.sub("A{3,}", "AAA", letters))
+    shape = re.sub(r"[^\W\d_]", "A", code)
+    shape = re.sub("A{3,}", "AAA", shape)
+    return re.sub(r"\d", "9", shape)
 
 
 def _shapes_by_depth(depths: Mapping[str, int]) -> dict[int, set[str]]:
@@ -155,9 +158,13 @@ def _shapes_by_depth(depths: Mapping[str, int]) -> dict[int, set[str]]:
 
 
 def _two_places(code: str, one: Tree, other: Tree, rules: Sequence[str], source: str) -> LithierError:
-    places = [f"under {tree[code]!r}" if tree[code] else "at the top" for tree in (one, other)]
+
+    def place(tree: Tree) -> str:
+        return f"under {tree[code]!r}" if tree[code] else "at the top"
+
     return choose_from(
-        f"{source}: {code!r} could be {places[0]}, or {places[1]}. A parent column would settle it.", rules
+        f"{source}: {code!r} could be {place(one)}, or {place(other)}. A parent column would settle it.",
+        rules,
     )
 
 

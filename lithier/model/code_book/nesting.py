@@ -31,7 +31,7 @@ def nest(
     if rule == "zeros":
         parents |= by_zeros(plain, levels)
     else:
-        parents |= by_prefix(plain, rule == "segments", levels)
+        parents |= by_prefix(plain, whole_segments=rule == "segments", levels=levels)
     if ranges:
         others = {code: parent for code, parent in parents.items() if code not in sections}
         parents |= _by_range(others, ranges, source)
@@ -70,7 +70,11 @@ def by_prefix(
             return False
         return not whole_segments or _ends_segment(start, code)
 
-    return {code: next((start for start in prefixes(code) if is_above(start, code)), "") for code in codes}
+    parents = {}
+    for code in codes:
+        above = (start for start in prefixes(code) if is_above(start, code))
+        parents[code] = next(above, "")
+    return parents
 
 
 def _ends_segment(start: str, code: str) -> bool:
@@ -89,17 +93,23 @@ def by_zeros(codes: Sequence[str], levels: Mapping[str, int] | None = None) -> d
         parents = {}
         for code, stem in stems.items():
             above = [by_stem[start, len(code)] for start in prefixes(stem) if (start, len(code)) in by_stem]
-            parents[code] = next((other for other in above if not levels or levels[other] < levels[code]), "")
+            if levels:
+                above = [other for other in above if levels[other] < levels[code]]
+            parents[code] = next(iter(above), "")
         return parents
 
     # The widest code at the top tells which zeros are padding: beside 03000, 31000 is not under 30000.
     tops = [code for code, parent in parents_with(1).items() if not parent and code.endswith("00")]
-    return parents_with(max((len(code.rstrip(_PADDING)) for code in tops), default=1) or 1)
+    widths = [len(code.rstrip(_PADDING)) for code in tops]
+    return parents_with(max([1, *widths]))
 
 
 def _find_ranges(codes: Collection[str]) -> dict[str, Ends]:
     """Return the ends of each range. There are none if the dash is a separator, as in 01-01 and 02-01."""
-    ranges = {code: ends for code in codes if (ends := range_ends(code))}
+    ranges = {}
+    for code in codes:
+        if ends := range_ends(code):
+            ranges[code] = ends
     others = [code for code in codes if code not in ranges]
     n_dashed = sum(bool(re.match(r"(?=\w*\d)\w++-\w*\d", code)) for code in others)
     n_numeric = sum(low.isdecimal() for low, _ in ranges.values())

@@ -22,7 +22,8 @@ def read_parents(table: BookTable, layout: BookLayout, entries: Sequence[Entry])
     if layout.parents == "order":
         return _one_parent_each(table, by_order(entries))
     levels = first_levels(entries)
-    return nest(list(levels), layout.parents, table.source, levels if layout.of("level") else None)
+    stated_levels = levels if layout.of("level") else None
+    return nest(list(levels), layout.parents, table.source, stated_levels)
 
 
 def first_levels(entries: Iterable[Entry]) -> dict[str, int]:

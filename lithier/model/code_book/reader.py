@@ -45,7 +45,8 @@ class CodeBook(NamedTuple):
         tree = replace(self.taxonomy, levels=())
         given = set(labels)
         lowest = given - {above for label in given for above in tree.lineage(label)[1:]}
-        if 2 * sum(map(tree.is_inner, given)) < len(given):
+        n_inner = sum(tree.is_inner(label) for label in given)
+        if 2 * n_inner < len(given):
             lowest = set()
         examples: dict[tuple[str, str], tuple[str, str]] = {}
         for code, texts in self.texts.items():
@@ -104,14 +105,18 @@ def read_code_book(source: Source | Table, declared: BookLayout | None = None) -
     table = BookTable.of(source) if isinstance(source, Table) else read_table(source, declared.header_row)
     layout = infer_layout(table, declared)
     table = without_blank_words(table, layout.of("code"))
+
     found = read_entries(table, layout)
     warn_of_notes(table, found)
     cleaned = clean_titles([entry.title for entry in found.coded])
     entries = [entry._replace(title=title) for entry, title in zip(found.coded, cleaned, strict=True)]
+
     titles = _titles(table, layout, entries)
-    places = {entry.code: table.place(entry.row) for entry in reversed(entries)}
-    taxonomy = Taxonomy.of_parents(read_parents(table, layout, entries), places, titles)
-    return CodeBook(taxonomy, _texts(table, layout, entries, taxonomy), layout)
+    first_places = {entry.code: table.place(entry.row) for entry in reversed(entries)}
+    parents = read_parents(table, layout, entries)
+    taxonomy = Taxonomy.of_parents(parents, first_places, titles)
+    texts = _texts(table, layout, entries, taxonomy)
+    return CodeBook(taxonomy, texts, layout)
 
 
 def _titles(table: BookTable, layout: BookLayout, entries: Sequence[Entry]) -> dict[str, str]:

@@ -34,10 +34,9 @@ class BookTable:
         block = file.read(range(len(file.columns)))
         if not block:
             raise LithierError(f"{file.source} has no codes.")
-        cells = {
-            name: [clean(cell) for cell in column]
-            for name, column in zip(file.columns, block.columns, strict=True)
-        }
+        cells = {}
+        for name, column in zip(file.columns, block.columns, strict=True):
+            cells[name] = [clean(cell) for cell in column]
         return BookTable(file, cells, block.lines, header_row)
 
     @property
@@ -61,9 +60,9 @@ class BookTable:
         """Return the table with an empty cell for each of these words, unless it is its row's own code."""
         if not words:
             return self
-        cells = {
-            name: ["" if cell in words else cell for cell in column] for name, column in self.cells.items()
-        }
+        cells = {}
+        for name, column in self.cells.items():
+            cells[name] = ["" if cell in words else cell for cell in column]
         for row in range(len(self.lines)):
             has_other_code = any(is_code(cells[name][row]) for name in levels)
             if has_other_code or not any(column[row] for column in cells.values()):
@@ -144,13 +143,16 @@ def find_header_row(source: Source) -> int | None:
     first_code = next((index for index, row in enumerate(below) if row != named and _code_in(row)), None)
     if first_code == 0:
         return _header_that_looks_like_codes(source, rows[0])
-    header = max(below[:first_code], key=lambda row: len(row.cells)) if first_code else named
+    header = named
+    if first_code:
+        header = max(below[:first_code], key=lambda row: len(row.cells))
     if header is None:
         return None
     above = rows[: rows.index(header)]
     if above and _continues(above[-1], header):
         return None
-    if dropped := [row for row in above if len(row.cells) > 1]:
+    dropped = [row for row in above if len(row.cells) > 1]
+    if dropped:
         warn(
             f"{source.name}: the header is taken from line {header.line}, so {len(dropped)} row(s) of "
             f"several cells above it are left out, from line {dropped[0].line}. If the header is another "

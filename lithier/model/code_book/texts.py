@@ -33,7 +33,8 @@ def split_examples(cell: str) -> list[str]:
     items = _lines(cell)
     if "\n" not in cell:
         items = [part for item in items for part in re.split(r"[;|](?![^()]*\))", item)]
-    return list(filter(None, (item.strip(" ;:,") for item in items)))
+    items = [item.strip(" ;:,") for item in items]
+    return [item for item in items if item]
 
 
 def _lines(cell: str) -> list[str]:
@@ -49,8 +50,10 @@ def _lines(cell: str) -> list[str]:
             kept.append(_without_bullet(_OPENING.sub("", line)))
         if cut is not None:
             break
-    return list(filter(None, kept))
+    return [line for line in kept if line]
 
 
 def _without_bullet(line: str) -> str:
-    return line[bullet.end() :] if (bullet := _BULLET.match(line)) else line
+    if bullet := _BULLET.match(line):
+        return line[bullet.end() :]
+    return line
