@@ -48,7 +48,8 @@ def command(
 
     options.check_model_output(out, *files)
     model = load_model(model_path)
-    named, sources = options.check_columns(model.layout, named), list(map(source, files))
+    named = options.check_columns(model.layout, named)
+    sources = [source(file) for file in files]
     parts = [read_sample(file, named, model.layout, model.codes) for file in sources]
     data = join_corpora(parts)
     inputs = Inputs.of_columns(data.columns, len(data.layout.text))
@@ -65,25 +66,28 @@ def command(
 
 
 def _format_report(report: SampleReport, several_labels: bool, has_tree: bool) -> str:
-    def cells(reach: Reach) -> list[object]:
-        precision = "" if reach.precision is None else reach.precision
-        return [reach.asked, reach.coverage, *[reach.by_ancestors] * has_tree, precision, _remark(reach)]
-
     measure = "Precision at 1" if several_labels else "Accuracy"
     lines = [f"{measure}: {report.accuracy:.4f} (95% interval {report.low:.4f} to {report.high:.4f})."]
     if report.unknown_labels:
         lines.append(
             f"{report.unknown_labels:,} row(s) have a label that is not a class, and count as errors."
         )
-    header = ["asked", "coverage", *["by_ancestors"] * has_tree, "precision", ""]
-    table = escape.terminal_table(header, map(cells, report.precisions))
+    shares = ["asked", "coverage"]
+    if has_tree:
+        shares.append("by_ancestors")
+    rows = []
+    for reach in report.precisions:
+        cells = [getattr(reach, name) for name in shares]
+        precision = "" if reach.precision is None else reach.precision
+        rows.append([*cells, precision, _remark(reach)])
+    table = escape.terminal_table([*shares, "precision", ""], rows)
     return "\n".join([*lines, "", "What predict --precision accepts of the sample", table])
 
 
 def _remark(reach: Reach) -> str:
     if reach.more_rows == 0:
         return ""
-    remedy = (
-        f"about {reach.more_rows:,} more rows would do" if reach.more_rows else "more rows would not help"
-    )
-    return f"{'full codes are ' * bool(reach.coverage)}out of reach: {remedy}"
+    problem = "full codes are out of reach" if reach.coverage else "out of reach"
+    if reach.more_rows:
+        return f"{problem}: about {reach.more_rows:,} more rows would do"
+    return f"{problem}: more rows would not help"

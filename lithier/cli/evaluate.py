@@ -16,6 +16,17 @@ if TYPE_CHECKING:
     from lithier.model.evaluation import Evaluation
 
 _MAX_CLASSES_SHOWN = 30
+_OTHER_TOTALS = (
+    "macro_precision",
+    "macro_recall",
+    "macro_f1",
+    "micro_f1",
+    "calibration_error",
+    "mean_probability",
+    "precision_at_1",
+    "precision_at_3",
+    "precision_at_5",
+)
 
 
 @click.command("evaluate")
@@ -62,21 +73,6 @@ def command(
 
 
 def _format_scores(scores: Evaluation) -> str:
-    names = {
-        "n": "texts",
-        "accuracy": "exact sets" if "micro_f1" in scores else "accuracy",
-        "top_k_accuracy": f"top-{scores['top_k']} accuracy",
-    }
-    shown = [
-        "macro_precision",
-        "macro_recall",
-        "macro_f1",
-        "micro_f1",
-        "calibration_error",
-        "mean_probability",
-    ]
-    names |= {key: key.replace("_", " ") for key in [*shown, *(f"precision_at_{k}" for k in (1, 3, 5))]}
-    totals = [(name, scores.get(key)) for key, name in names.items() if key in scores]
     classes = sorted(scores["per_class"], key=lambda row: -row["support"])
     more = f", the {_MAX_CLASSES_SHOWN} largest (--json has all)" if len(classes) > _MAX_CLASSES_SHOWN else ""
     accepted = scores.get("accepted_by_class", [])
@@ -90,9 +86,18 @@ def _format_scores(scores: Evaluation) -> str:
         "Commonest confusions": scores.get("confusions"),
         f"Classes{more}": classes[:_MAX_CLASSES_SHOWN],
     }
-    tables = [
-        f"{title}\n{escape.terminal_table(list(rows[0]), (list(row.values()) for row in rows))}"
-        for title, rows in sections.items()
-        if rows
-    ]
-    return "\n\n".join([escape.terminal_table([], totals), *tables])
+    tables = [_format_totals(scores)]
+    for title, rows in sections.items():
+        if rows:
+            header = list(rows[0])
+            cells = [list(row.values()) for row in rows]
+            tables.append(f"{title}\n{escape.terminal_table(header, cells)}")
+    return "\n\n".join(tables)
+
+
+def _format_totals(scores: Evaluation) -> str:
+    accuracy = "exact sets" if "micro_f1" in scores else "accuracy"
+    names = {"n": "texts", "accuracy": accuracy, "top_k_accuracy": f"top-{scores['top_k']} accuracy"}
+    names |= {key: key.replace("_", " ") for key in _OTHER_TOTALS}
+    totals = [(name, scores.get(key)) for key, name in names.items() if key in scores]
+    return escape.terminal_table([], totals)

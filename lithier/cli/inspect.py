@@ -45,7 +45,7 @@ def command(model_path: Path, output_format: str, as_json: bool, terms: int) -> 
     elif output_format == "dot":
         click.echo("\n".join(_dot_lines(model)).encode())
     else:
-        click.echo("\n".join(map(escape.terminal, _text_lines(model))))
+        click.echo("\n".join(escape.terminal(line) for line in _text_lines(model)))
 
 
 def _format_book(model: Model) -> str:
@@ -64,9 +64,12 @@ def _text_lines(model: Description) -> Iterator[str]:
         for branch in node["branches"]:
             terms = ", ".join(branch["terms"])
             if "class" in branch:
-                mark = " *" if branch["class"] in shared else ""
-                title = model["titles"].get(str(branch["class"]))
-                yield f"{indent}{branch['class']}{f' ({title})' if title else ''}{mark}: {terms}"
+                name = str(branch["class"])
+                if title := model["titles"].get(name):
+                    name += f" ({title})"
+                if branch["class"] in shared:
+                    name += " *"
+                yield f"{indent}{name}: {terms}"
             else:
                 child = nodes[branch["node"]]
                 yield f"{indent}group {child['node']} ({len(child['classes'])} classes): {terms}"
@@ -89,9 +92,10 @@ def _provenance_lines(model: Description) -> Iterator[str]:
             f"{done} by lithier {provenance['version']} on {provenance['rows']:,} rows, of which people "
             f"labelled {provenance['rows_by_people']:,}."
         )
-        for file in filter(None, [*provenance["files"], provenance["book"]]):
-            unit = "texts of the code book" if file is provenance["book"] else "rows"
-            yield f"    {file['name']}: {file['rows']:,} {unit}, SHA-256 {file['sha256'] or 'unknown'}"
+        for file in provenance["files"]:
+            yield _file_line(file, "rows")
+        if provenance["book"]:
+            yield _file_line(provenance["book"], "texts of the code book")
 
     if model["trained_on"]:
         yield from lines("Trained", model["trained_on"])
@@ -105,6 +109,10 @@ def _provenance_lines(model: Description) -> Iterator[str]:
         yield "Not calibrated."
 
 
+def _file_line(file: Mapping[str, Any], unit: str) -> str:
+    return f"    {file['name']}: {file['rows']:,} {unit}, SHA-256 {file['sha256'] or 'unknown'}"
+
+
 def _dot_lines(model: Description) -> Iterator[str]:
     numbers = {name: number for number, name in enumerate(model["classes"])}
     yield from ["digraph hierarchy {", "  rankdir=LR;"]
@@ -114,5 +122,6 @@ def _dot_lines(model: Description) -> Iterator[str]:
         yield f'  n{node["node"]} [label="{len(node["classes"])} classes"];'
         for branch in node["branches"]:
             target = f"c{numbers[branch['class']]}" if "class" in branch else f"n{branch['node']}"
-            yield f'  n{node["node"]} -> {target} [label="{escape.dot(", ".join(branch["terms"]))}"];'
+            label = escape.dot(", ".join(branch["terms"]))
+            yield f'  n{node["node"]} -> {target} [label="{label}"];'
     yield "}"

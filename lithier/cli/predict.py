@@ -108,7 +108,7 @@ def command(
     open_table = start_opening(rows)  # before the imports, which take as long as a large workbook does
 
     from lithier.formats.answers import check_prefix_is_free
-    from lithier.formats.layout import id_column, input_columns
+    from lithier.formats.layout import input_columns
     from lithier.formats.source import Dialogue
     from lithier.formats.table import TEXT_NAMES
     from lithier.model.answer_columns import AnswerColumns
@@ -120,10 +120,7 @@ def command(
 
     def answer(table: Table) -> None:
         texts, categories = input_columns(table, named, model.layout)
-        wanted = [table.find(id_name) if id_name else id_column(table), *map(table.find, keep)]
-        carried = [column for column in wanted if column is not None]
-        if keep_all:
-            carried = list(range(len(table.columns)))
+        carried = _columns_to_copy(table, id_name, keep, keep_all)
         check_prefix_is_free(table, carried, prefix)
         if output_format == "xlsx":
             writer.write_workbook(table, texts + categories, carried, output)
@@ -136,20 +133,46 @@ def command(
     is_live = rows.is_live and not file.is_dir()
     if is_live:
         needed = [*(named.text or model.layout.text), *(named.category or model.layout.category)]
-        needed += filter(None, [id_name, *keep])
+        needed += [name for name in (id_name, *keep) if name]
         # Nobody waits for a row of a file, so there the first rows can wait until the columns are known.
         early = answer if output.is_stdout else None
-        rows = rows._replace(dialogue=Dialogue(list(dict.fromkeys(needed)), len(model.layout.inputs), early))
-    columns = AnswerColumns(model, output_format, top_k, precision, threshold, explain, prefix)
+        dialogue = Dialogue(
+            columns=list(dict.fromkeys(needed)), n_inputs=len(model.layout.inputs), answer_early=early
+        )
+        rows = rows._replace(dialogue=dialogue)
+    columns = AnswerColumns(
+        model,
+        output_format=output_format,
+        top_k=top_k,
+        precision=precision,
+        threshold=threshold,
+        explain=explain,
+        prefix=prefix,
+    )
     writer = PredictionWriter(columns, jobs or -1, is_live)
     # A one-column model also accepts plain lines, unless the first line is a known column name.
-    headers = None if text or len(model.layout.inputs) > 1 else [*model.layout.text, *TEXT_NAMES]
+    headers = None
+    if not text and len(model.layout.inputs) == 1:
+        headers = [*model.layout.text, *TEXT_NAMES]
     if output_format == "xlsx" and not is_live:
         _check_rows_fit_a_sheet(rows, headers)
     with open_table(rows, headers) as table:
         answer(table)
     writer.warn_of_flags_and_drift()
     writer.raise_if_malformed()
+
+
+def _columns_to_copy(table: Table, id_name: str | None, keep: Sequence[str], keep_all: bool) -> list[int]:
+    """Return the positions of the columns that go to the output. Each that is named must exist."""
+    from lithier.formats.layout import id_column
+
+    id_position = table.find(id_name) if id_name else id_column(table)
+    kept = [table.find(name) for name in keep]
+    if keep_all:
+        return list(range(len(table.columns)))
+    if id_position is None:
+        return kept
+    return [id_position, *kept]
 
 
 def _check_rows_fit_a_sheet(rows: Source, headers: Collection[str] | None) -> None:

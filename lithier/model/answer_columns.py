@@ -101,7 +101,8 @@ class AnswerColumns:
         """The name of each class and ancestor, and last that of none."""
         names = self.model.ancestors.names
         if self.output_format in ("xlsx", "parquet"):  # a model from Python may have numbers as classes
-            return np.array([*map(str, names[:-1]), ""], object)
+            texts = [str(name) for name in names[:-1]]
+            return np.array([*texts, ""], object)
         return names
 
     def _ranked(self, key: str, places: Any, answers: Answers) -> Column:

@@ -12,7 +12,7 @@ from lithier.model.calibration import N_RANKED, Calibration
 from lithier.model.drift import Drift
 from lithier.model.evaluation import asked_precisions
 from lithier.model.fingerprints import hash_words
-from lithier.model.model import Model
+from lithier.model.model import Answers, Model
 from lithier.model.provenance import InputFile, Provenance
 from lithier.model.thresholds import USUAL_PRECISIONS, SampleAnswers
 from lithier.statistics.metrics import wilson
@@ -59,31 +59,43 @@ def calibrate_model(
     answers = model.predict(inputs, N_RANKED, n_jobs)
     Drift.of(answers).warn_of_categories(model)
     right, right_by_step = answers.against(label_sets)
-    model = replace(model, calibration=Calibration.fit(answers.routes.margins, right, not model.sets))
+
+    calibration = Calibration.fit(answers.routes.margins, right, exclusive=not model.sets)
+    model = replace(model, calibration=calibration)
     answers = replace(answers, model=model)
     if not answers.is_acceptable.any():
         raise LithierError("The model gives no row of the sample a label, so there is nothing to calibrate.")
     known = answers.as_known(SampleAnswers, right_by_step).subsampled()
-    model = replace(
-        model, known_answers=known, calibrated_on=Provenance(len(inputs), len(inputs), tuple(files))
-    )
+    calibrated_on = Provenance(rows=len(inputs), rows_by_people=len(inputs), files=tuple(files))
+    model = replace(model, known_answers=known, calibrated_on=calibrated_on)
+    answers = replace(answers, model=model)
 
-    in_reach = {row["asked"]: row for row in asked_precisions(replace(answers, model=model), right_by_step)}
-
-    def reach(asked: float) -> Reach:
-        if asked not in in_reach:
-            return Reach(asked, more_rows=known.more_rows_needed(asked))
-        has_classes = np.isfinite(model.thresholds(asked)[0])
-        return Reach(
-            **in_reach[asked], more_rows=0 if has_classes else known.more_rows_needed(asked, slice(1))
-        )
-
-    accuracy, classes = float(right[:, 0].mean()), set(map(str, model.classes))
+    accuracy = float(right[:, 0].mean())
     low, high = wilson(accuracy, len(inputs), 0.95)
-    n_unknown = sum(not classes.issuperset(labels) for labels in label_sets)
-    return model, SampleReport(
-        accuracy, float(low), float(high), n_unknown, list(map(reach, USUAL_PRECISIONS))
+    classes = {str(name) for name in model.classes}
+    report = SampleReport(
+        accuracy=accuracy,
+        low=float(low),
+        high=float(high),
+        unknown_labels=sum(not classes.issuperset(labels) for labels in label_sets),
+        precisions=_usual_reaches(answers, right_by_step, known),
     )
+    return model, report
+
+
+def _usual_reaches(answers: Answers, right_by_step: np.ndarray, known: SampleAnswers) -> list[Reach]:
+    """Return what the calibrated model accepts of the sample at each of the usual precisions."""
+    in_reach = {row["asked"]: row for row in asked_precisions(answers, right_by_step)}
+    reaches = []
+    for asked in USUAL_PRECISIONS:
+        if asked not in in_reach:
+            reach = Reach(asked, more_rows=known.more_rows_needed(asked))
+        elif np.isfinite(answers.model.thresholds(asked)[0]):
+            reach = Reach(**in_reach[asked], more_rows=0)
+        else:  # only ancestors are accepted
+            reach = Reach(**in_reach[asked], more_rows=known.more_rows_needed(asked, slice(1)))
+        reaches.append(reach)
+    return reaches
 
 
 def _fair_rows(model: Model, inputs: Inputs, files: Sequence[InputFile], n_jobs: int | None) -> np.ndarray:

@@ -52,21 +52,26 @@ def describe(model: Model, n_terms: int) -> Description:
     parts = (part for node in nodes for part in node_weights(weights, node, weights.n_features))
     extractor = model.space.extractors[0]
     is_named = np.array([bool(extractor.term(feature)) for feature in range(len(extractor))])
+    hierarchy = []
+    for node in nodes:
+        terms = _branch_terms(model, node, is_named, n_terms)
+        hierarchy.append(_describe_node(model, node, terms))
+    weighting = term_weights.name if term_weights else None
+    trained_on = model.trained_on.as_json() if model.trained_on else None
+    calibrated_on = model.calibrated_on.as_json() if model.calibrated_on else None
     return Description(
         classes=model.classes.tolist(),
         features=weights.n_features,
-        weighting=term_weights.name if term_weights else None,
+        weighting=weighting,
         weights=sum(len(part.values) for part in parts),
         nodes=shape["nodes"],
         depth=shape["depth"],
         largest_leaf=shape["largest_leaf"],
         parameters=model.parameters,
-        trained_on=model.trained_on.as_json() if model.trained_on else None,
-        calibrated_on=model.calibrated_on.as_json() if model.calibrated_on else None,
+        trained_on=trained_on,
+        calibrated_on=calibrated_on,
         titles=model.titles,
-        hierarchy=[
-            _describe_node(model, node, _branch_terms(model, node, is_named, n_terms)) for node in nodes
-        ],
+        hierarchy=hierarchy,
     )
 
 
@@ -101,15 +106,21 @@ def _branch_terms(model: Model, node: int, is_named: np.ndarray, n_terms: int) -
             branches = svms - first_svm
         named = is_named[features]
         best.add(branches[named], features[named], values[named])
-    return [list(dict.fromkeys(map(extractor.term, features))) for features in best.by_branch()]
+    terms = []
+    for features in best.by_branch():
+        distinct = dict.fromkeys(extractor.term(feature) for feature in features)
+        terms.append(list(distinct))
+    return terms
 
 
 class _BestFeatures:
     """Keeps each branch's `n` features of highest positive weight. A tie goes to the earlier feature."""
 
     def __init__(self, n_branches: int, n: int) -> None:
-        self._n, self._to_beat = n, np.zeros(n_branches, np.float32)
-        self._branches = self._features = np.zeros(0, np.int64)
+        self._n = n
+        self._to_beat = np.zeros(n_branches, np.float32)
+        self._branches = np.zeros(0, np.int64)
+        self._features = np.zeros(0, np.int64)
         self._values = np.zeros(0, np.float32)
 
     def add(self, branches: np.ndarray, features: np.ndarray, values: np.ndarray) -> None:
@@ -120,8 +131,11 @@ class _BestFeatures:
         values = np.append(self._values, values[better])
         order = np.lexsort((features, -values, branches))
         ranks = np.arange(len(order)) - np.searchsorted(branches[order], branches[order])
-        kept, last = order[ranks < self._n], order[ranks == self._n - 1]
-        self._branches, self._features, self._values = branches[kept], features[kept], values[kept]
+        kept = order[ranks < self._n]
+        self._branches = branches[kept]
+        self._features = features[kept]
+        self._values = values[kept]
+        last = order[ranks == self._n - 1]
         self._to_beat[branches[last]] = values[last]
 
     def by_branch(self) -> list[np.ndarray]:

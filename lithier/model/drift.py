@@ -35,15 +35,18 @@ class Drift:
         is_counted = answers.chosen & ~answers.is_empty[:, None]
         probabilities = answers.probabilities[is_counted]
         return Drift(
-            int(is_counted.any(axis=1).sum()), len(probabilities), float(probabilities.sum()), unknown
+            n_rows=int(is_counted.any(axis=1).sum()),
+            n_answers=len(probabilities),
+            summed_probability=float(probabilities.sum()),
+            unknown=unknown,
         )
 
     def __add__(self, other: Drift) -> Drift:
         return Drift(
-            self.n_rows + other.n_rows,
-            self.n_answers + other.n_answers,
-            self.summed_probability + other.summed_probability,
-            self.unknown + other.unknown,
+            n_rows=self.n_rows + other.n_rows,
+            n_answers=self.n_answers + other.n_answers,
+            summed_probability=self.summed_probability + other.summed_probability,
+            unknown=self.unknown + other.unknown,
         )
 
     @property

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from functools import cache
 from itertools import chain
 from typing import NotRequired, TypedDict
@@ -136,11 +135,15 @@ def evaluate(
     if precision is not None:
         model.thresholds(precision)  # fail before the work
     # The classes are the model's own, and then those that only the test labels have.
-    codes, names = factorize([*map(str, model.classes.tolist()), *chain.from_iterable(label_sets)])
-    truth = indicators(codes[len(model.classes) :], len(names), list(map(len, label_sets)))
-    answers = model.predict(inputs, max(k, 5) if model.sets else k, n_jobs)
+    classes = [str(name) for name in model.classes.tolist()]
+    codes, names = factorize([*classes, *chain.from_iterable(label_sets)])
+    set_sizes = list(map(len, label_sets))
+    truth = indicators(codes[len(classes) :], len(names), set_sizes)
+    n_ranked = max(k, 5) if model.sets else k  # for the precision at 5
+    answers = model.predict(inputs, n_ranked, n_jobs)
     Drift.of(answers).warn_of_categories(model)
-    ranked, chosen = answers.routes.classes, answers.chosen
+    ranked = answers.routes.classes
+    chosen = answers.chosen
     right, right_by_step = answers.against(label_sets)
     n_unseen = int(np.count_nonzero(truth[:, len(model.classes) :].getnnz(1)))
     _warn_of_unseen(n_unseen, names[len(model.classes) :], answers.has_word)
@@ -166,14 +169,26 @@ def evaluate(
     else:
         scores |= _single_label_scores(model, answers, truth.indices, names)
     if model.calibration and chosen.any():
-        scores["calibration_error"] = calibration_error(answers.probabilities[chosen], right[chosen])
-        scores["mean_probability"] = float(answers.probabilities[chosen].mean())
-        scores["asked_precisions"] = asked_precisions(answers, right_by_step, precision)
-        in_reach = [row["asked"] for row in scores["asked_precisions"] if row["asked"] <= _PRECISION_BY_CLASS]
-        if precision := precision or max(in_reach, default=None):
-            scores["accepted_at"] = precision
-            scores["accepted_by_class"] = accepted_by_class(answers, right_by_step, precision)
+        scores |= _calibrated_scores(answers, right, right_by_step, precision)
     return scores | Evaluation(per_class=_class_rows(report.by_class))
+
+
+def _calibrated_scores(
+    answers: Answers, right: np.ndarray, right_by_step: np.ndarray, precision: float | None
+) -> Evaluation:
+    probabilities = answers.probabilities[answers.chosen]
+    scores = Evaluation(
+        calibration_error=calibration_error(probabilities, right[answers.chosen]),
+        mean_probability=float(probabilities.mean()),
+        asked_precisions=asked_precisions(answers, right_by_step, precision),
+    )
+    if not precision:
+        in_reach = [row["asked"] for row in scores["asked_precisions"] if row["asked"] <= _PRECISION_BY_CLASS]
+        precision = max(in_reach, default=None)
+    if precision:
+        scores["accepted_at"] = precision
+        scores["accepted_by_class"] = accepted_by_class(answers, right_by_step, precision)
+    return scores
 
 
 def _class_rows(scores: ScoresByClass) -> list[ClassScores]:
@@ -227,25 +242,31 @@ def errors_by_level(graph: Graph, true: np.ndarray, leaves: np.ndarray) -> list[
     The root is level 1. A label that the model lacks counts at level 0. An error above a leaf is what the
     paper calls blocking.
     """
-    paths, node_classes = graph.paths(), [set(graph.classes(node).tolist()) for node in range(graph.n_nodes)]
+    paths = graph.paths()
+    node_classes = [set(graph.classes(node).tolist()) for node in range(graph.n_nodes)]
     levels = Counter[int]()
     for (code, leaf), count in _count(true, leaves).items():
-        levels[sum(code in node_classes[node] for node in paths[leaf])] += count
+        level = sum(code in node_classes[node] for node in paths[leaf])
+        levels[level] += count
+    first = 0 if levels[0] else 1
+    deepest = max(len(path) for path in paths)
     return [
         LevelErrors(level=level, errors=levels[level], share=levels[level] / max(len(true), 1))
-        for level in range(0 if levels[0] else 1, max(map(len, paths)) + 1)
+        for level in range(first, deepest + 1)
     ]
 
 
 def accuracy_by_level(taxonomy: Taxonomy, pairs: Mapping[tuple[str, str], int]) -> list[LevelAccuracy]:
     """Return the accuracy per taxonomy level, from counts of (true, predicted) codes. The top is level 1."""
-    texts, right = Counter[int](), Counter[int]()
+    texts = Counter[int]()
+    right = Counter[int]()
     lineage = cache(taxonomy.lineage)
     for (true, predicted), count in pairs.items():
         above_prediction = lineage(predicted)
         for level, code in enumerate(reversed(lineage(true)), 1):
             texts[level] += count
-            right[level] += count if code in above_prediction else 0
+            if code in above_prediction:
+                right[level] += count
     return [
         LevelAccuracy(level=level, texts=n, accuracy=right[level] / n) for level, n in sorted(texts.items())
     ]
@@ -254,29 +275,37 @@ def accuracy_by_level(taxonomy: Taxonomy, pairs: Mapping[tuple[str, str], int]) 
 def coverage_by_score(scores: np.ndarray, right: np.ndarray) -> list[ScoreCoverage]:
     """Return the coverage and accuracy at thresholds that each accept about a tenth fewer rows."""
     thresholds = np.floor(thresholds_by_tenths(scores) * 1e4) / 1e4
-    return [
-        ScoreCoverage(threshold=threshold, coverage=float(kept.mean()), accuracy=float(right[kept].mean()))
-        for threshold in np.unique(thresholds).tolist()
-        if (kept := scores >= threshold).any()
-    ]
+    rows = []
+    for threshold in np.unique(thresholds).tolist():
+        kept = scores >= threshold
+        if kept.any():
+            accuracy = float(right[kept].mean())
+            rows.append(ScoreCoverage(threshold=threshold, coverage=float(kept.mean()), accuracy=accuracy))
+    return rows
 
 
 def asked_precisions(
     answers: Answers, right_by_step: np.ndarray, also: float | None = None
 ) -> list[AskedPrecision]:
     """Score each of the usual precisions that the model can reach, and `also` another."""
+    precisions = set(USUAL_PRECISIONS)
+    if also:
+        precisions.add(also)
     rows = []
-    for asked in sorted({*USUAL_PRECISIONS, *filter(None, [also])}):
-        with suppress(LithierError):
+    for asked in sorted(precisions):
+        try:
             steps, _, right = _accepted(answers, right_by_step, asked)
-            rows.append(
-                AskedPrecision(
-                    asked=asked,
-                    coverage=len(steps) / len(right_by_step),
-                    by_ancestors=int(np.sum(steps > 0)) / len(right_by_step),
-                    precision=float(right.mean()) if len(right) else None,
-                )
+        except LithierError:  # it is out of reach
+            continue
+        precision = float(right.mean()) if len(right) else None
+        rows.append(
+            AskedPrecision(
+                asked=asked,
+                coverage=len(steps) / len(right_by_step),
+                by_ancestors=int(np.sum(steps > 0)) / len(right_by_step),
+                precision=precision,
             )
+        )
     return rows
 
 
@@ -284,10 +313,13 @@ def accepted_by_class(answers: Answers, right_by_step: np.ndarray, precision: fl
     """Score the accepted rows of each label that the model gives, the worst first."""
     steps, classes, right = _accepted(answers, right_by_step, precision)
     names, nodes, _ = answers.model.ancestors
-    given, rows = nodes[classes, steps], []
-    n_accepted, n_right = np.bincount(given), np.bincount(given, right)
+    given = nodes[classes, steps]
+    n_accepted = np.bincount(given)
+    n_right = np.bincount(given, right)
+    rows = []
     for node in np.flatnonzero(n_accepted):
-        label, count = str(names[node]), int(n_accepted[node])
+        label = str(names[node])
+        count = int(n_accepted[node])
         rows.append(AcceptedClass(label=label, accepted=count, precision=float(n_right[node] / count)))
         if answers.model.titles:
             rows[-1]["title"] = answers.model.titles.get(label, "")

@@ -48,9 +48,16 @@ class GivenLabels:
             raise wrong_form
         if rows.ndim > 1:
             cells = [tuple(row) for row in sparse.lil_matrix(rows != 0).rows]
-            return GivenLabels(cells, {cell: cell for cell in cells}, True, np.dtype(int), rows)
+            return GivenLabels(
+                cells=cells,
+                sets={cell: cell for cell in cells},
+                are_sets=True,
+                dtype=np.dtype(int),
+                matrix=rows,
+            )
         cells = rows.tolist()
-        are_sets = any(issubclass(kind, _COLLECTIONS) for kind in set(map(type, cells)))
+        types = set(map(type, cells))
+        are_sets = any(issubclass(kind, _COLLECTIONS) for kind in types)
         if are_sets:
             cells = [_as_tuple(cell) if isinstance(cell, _COLLECTIONS) else cell for cell in cells]
         try:
@@ -63,7 +70,7 @@ class GivenLabels:
                 sets[cell] = clean_labels(cell)
             elif labels := clean_labels([cell]):
                 sets[cell] = labels
-        return GivenLabels(cells, sets, are_sets, rows.dtype)
+        return GivenLabels(cells=cells, sets=sets, are_sets=are_sets, dtype=rows.dtype)
 
     def labelled_rows(self) -> np.ndarray:
         """Return the rows that have a label, and warn of the others."""
@@ -84,10 +91,10 @@ class GivenLabels:
         labels = [label for (label,) in label_sets]
         if any(isinstance(label, str) for (label,) in self.sets.values()):
             return encode_labels(labels)
-        encoded = Labels.of_single(np.array(labels, None if self.dtype == object else self.dtype))
-        check_classification_targets(
-            encoded.classes.repeat(3)
-        )  # all-unique labels would look like regression
+        dtype = None if self.dtype == object else self.dtype
+        encoded = Labels.of_single(np.array(labels, dtype))
+        # Labels that are all unique would look like regression.
+        check_classification_targets(encoded.classes.repeat(3))
         return encoded
 
     def spelled_like(self, model: Model, rows: np.ndarray) -> list[LabelSet]:
@@ -116,7 +123,8 @@ class GivenLabels:
             others = (labels for row, labels in enumerate(given) if row not in changed)
             typed = {f"row {row}": label for row in sorted(changed) for label in given[row]}
             codes = book.taxonomy.codes
-            refuse_slips(typed, codes.union(*others, *answered, spell_like(typed.values(), codes)), "y")
+            known = codes.union(*others, *answered, spell_like(typed.values(), codes))
+            refuse_slips(typed, known, "y")
         return is_assigned
 
     def _text_by_row(self) -> list[LabelSet]:
@@ -156,7 +164,9 @@ def _as_array(y: Any, may_be_matrix: bool) -> Any:
 
 
 def _as_tuple(labels: Iterable[Any]) -> tuple[Any, ...]:
-    return tuple(labels.tolist() if isinstance(labels, np.ndarray) else labels)
+    if isinstance(labels, np.ndarray):
+        labels = labels.tolist()
+    return tuple(labels)
 
 
 def _are_indicator_lists(rows: np.ndarray) -> bool:

@@ -14,7 +14,9 @@ _WRONG_FORM = "Expected a list of strings, one for each document; or a series, a
 def training_inputs(X: Any, category: str | Sequence[str] | None) -> tuple[Inputs, Layout]:
     """Take every column as texts, except for those named in `category`."""
     rows = _read(X)
-    categories = (category,) if isinstance(category, str) else tuple(map(str, category or ()))
+    if isinstance(category, str):
+        category = [category]
+    categories = tuple(str(name) for name in category or ())
     if isinstance(rows, Table):
         texts = tuple(name for name in rows.columns if name not in categories)
     elif categories:
@@ -23,7 +25,7 @@ def training_inputs(X: Any, category: str | Sequence[str] | None) -> tuple[Input
         texts = ("text",)
     if not texts:
         raise LithierError("The rows need a column of texts beside the categories.")
-    layout = Layout(texts, categories, "label")
+    layout = Layout(text=texts, category=categories, label="label")
     return _inputs(rows, layout), layout
 
 
@@ -37,8 +39,10 @@ def _inputs(rows: Table | list[str], layout: Layout) -> Inputs:
         if len(layout.inputs) > 1:
             raise LithierError(f"Give the rows as a DataFrame with the columns {quoted_list(layout.inputs)}.")
         return Inputs.of_texts(rows)
-    names = rows.columns if len(rows.columns) == len(layout.inputs) == 1 else layout.inputs
-    if wrong := [name for name in names if rows.columns.count(name) != 1]:
+    is_single = len(rows.columns) == len(layout.inputs) == 1
+    names = rows.columns if is_single else layout.inputs
+    wrong = [name for name in names if rows.columns.count(name) != 1]
+    if wrong:
         raise LithierError(
             f"The rows need one column {quoted_list(wrong)}. They have {quoted_list(rows.columns)}."
         )
@@ -84,7 +88,8 @@ def _mapping_table(mapping: Mapping[Any, Any]) -> Table:
 
     def cells(position: int) -> list[str]:
         """Only a column that is read has to hold single values."""
-        for kind in set(map(type, columns[position])):
+        types = set(map(type, columns[position]))
+        for kind in types:
             if issubclass(kind, Iterable) and not issubclass(kind, str):
                 raise LithierError(f"The column {names[position]!r} holds a {kind.__name__}, and not a text.")
         return as_cells(columns[position])

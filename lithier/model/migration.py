@@ -19,7 +19,8 @@ def upgrade_model(header: Header, arrays: Arrays) -> tuple[Header, Arrays]:
     """Return a file's header and arrays in the current format."""
     version = header["format_version"]
     if version == 1:
-        header, arrays = _header_from_version_1(header), _arrays_from_version_1(arrays)
+        header = _header_from_version_1(header)
+        arrays = _arrays_from_version_1(arrays)
     if version <= 2:
         header = _header_from_version_2(header)
     if version <= 3:
@@ -47,10 +48,12 @@ def _arrays_from_version_1(arrays: Arrays) -> Arrays:
     require((np.diff(starts) >= 0).all(), "class_starts")
     n_svms = int(starts[-1])
     biases = floats(arrays, "biases", n_svms)
-    sizes, svms = integers(arrays, "sizes", n_svms + 1), integers(arrays, "svms", n_svms)
+    sizes = integers(arrays, "sizes", n_svms + 1)
+    svms = integers(arrays, "svms", n_svms)
     require(sizes.sum() == len(svms), "sizes")
-    stored = floats(arrays, "weights", len(svms)), svms, np.append(0, np.cumsum(sizes))
-    matrix = scipy.sparse.csr_matrix(stored, shape=(len(sizes), n_svms))
+    values = floats(arrays, "weights", len(svms))
+    row_starts = np.append(0, np.cumsum(sizes))
+    matrix = scipy.sparse.csr_matrix((values, svms, row_starts), shape=(len(sizes), n_svms))
     require(matrix.has_canonical_format, "svms")
     return {**arrays, **weights_from_matrix(matrix, biases, starts)._asdict()}
 
@@ -58,14 +61,17 @@ def _arrays_from_version_1(arrays: Arrays) -> Arrays:
 def weights_from_matrix(
     matrix: scipy.sparse.csr_matrix, biases: np.ndarray, svm_starts: np.ndarray
 ) -> Weights:
-    """Convert the output of `Weights.matrix` back to `Weights`, without rounding."""
-    by_svm, nodes = matrix.tocsc(), []
+    """Convert a matrix with one row per feature and one column per SVM to `Weights`, without rounding."""
+    by_svm = matrix.tocsc()
     by_svm.eliminate_zeros()
+    nodes = []
     for first, end in zip(svm_starts[:-1].tolist(), svm_starts[1:].tolist(), strict=True):
         node_matrix = by_svm[:, first:end].tocoo()
         features, columns = np.unique(node_matrix.row.astype(np.uint32), return_inverse=True)
         entries = WeightEntries(
-            columns.astype(np.uint32), node_matrix.col.astype(np.uint32), node_matrix.data
+            columns=columns.astype(np.uint32),
+            branches=node_matrix.col.astype(np.uint32),
+            values=node_matrix.data,
         )
         nodes.append(pack(entries, ColumnMap.plain(features), end - first, rounded=False))
     return join(nodes, biases, svm_starts, matrix.shape[0])
@@ -99,7 +105,8 @@ def _arrays_from_version_3(arrays: Arrays) -> Arrays:
 
 def _fingerprints_before_tokenisers(record: Header) -> Header:
     """Upgrade a record that says only whether its hashes are of words, which were the second tokeniser's."""
-    return record | {"tokeniser": Tokeniser.SECOND if record["of_words"] else None}
+    tokeniser = Tokeniser.SECOND if record["of_words"] else None
+    return record | {"tokeniser": tokeniser}
 
 
 def _taxonomy_before_titles(header: Header) -> Header:
@@ -111,10 +118,11 @@ def _taxonomy_before_titles(header: Header) -> Header:
     if not stored["levels"]:
         return stored
     tree = Taxonomy.of_levels(stored["levels"])
-    lineages = [
-        [code, *(code[:length] for length in reversed(tree.levels) if length < len(code))]
-        for code in map(str, header["classes"])
-    ]
+    lineages = []
+    for name in header["classes"]:
+        code = str(name)
+        prefixes = [code[:length] for length in reversed(tree.levels) if length < len(code)]
+        lineages.append([code, *prefixes])
     if all(lineage == tree.lineage(lineage[0]) for lineage in lineages):
         return stored
     return stored | {

@@ -84,11 +84,13 @@ class PredictionWriter:
         if self._carried_in_header is not None:
             carried = _fit_to_header(table, carried, self._carried_in_header)
         carried = list(dict.fromkeys(carried))
-        names, to_terminal = self._names(table, carried), stream.isatty()
+        names = self._names(table, carried)
+        as_text = partial(self._text, names, stream.isatty())
         if self.output_format != "jsonl" and self._carried_in_header is None:
             self._carried_in_header = [table.columns[column] for column in carried]
-            stream.write(self._text(names, to_terminal, _Labelled([[name] for name in names], {})))
-        with closing(self._answer(table, inputs, carried, partial(self._text, names, to_terminal))) as texts:
+            header = _Labelled(columns=[[name] for name in names], errors={})
+            stream.write(as_text(header))
+        with closing(self._answer(table, inputs, carried, as_text)) as texts:
             for text in texts:
                 stream.write(text)
                 stream.flush()
@@ -102,8 +104,9 @@ class PredictionWriter:
         carried = list(dict.fromkeys([*carried, *inputs]))
         names = self._names(table, carried)
         has_sets = bool(self.model.sets)
+        reviewed = "labels" if has_sets else "label"
         entry = Entry(
-            column=self.prefix + ("labels" if has_sets else "label"),
+            column=self.prefix + reviewed,
             codes=_codes_to_choose(self.model),
             are_all=bool(self.model.taxonomy and self.model.taxonomy.titles),
             takes_several=has_sets,
@@ -130,7 +133,8 @@ class PredictionWriter:
             write_parquet_batches(stream, names, self.columns.numeric, batches)
 
     def _rows(self, names: Sequence[str], labelled: _Labelled) -> list[Sequence[Any]]:
-        sound: Iterable[Sequence[Any]] = zip(*map(values_of, labelled.columns), strict=True)
+        by_column = [values_of(column) for column in labelled.columns]
+        sound: Iterable[Sequence[Any]] = zip(*by_column, strict=True)
         return labelled.in_order(sound, lambda _: list(self._error_record(names).values()))
 
     def _names(self, table: Table, carried: Sequence[int]) -> list[str]:
@@ -157,7 +161,8 @@ class PredictionWriter:
         # pipe's next rows may not come until these are answered. And encoding takes long, so it stays in
         # this thread, which Ctrl-C reaches.
         all_in_turn = self.is_live or len(self.model.space.embedding_columns)
-        in_turn = map(partial(answer, self.n_jobs), islice(batches, None if all_in_turn else 1))
+        n_in_turn = None if all_in_turn else 1
+        in_turn = map(partial(answer, self.n_jobs), islice(batches, n_in_turn))
         with closing(thread_stream(partial(answer, 1), batches, self.n_jobs)) as in_parallel:
             for output, summary in chain(in_turn, in_parallel):
                 self._summary += summary
@@ -178,7 +183,8 @@ class PredictionWriter:
         texts = Inputs.of_columns((batch.columns[column] for column in inputs), len(self.model.layout.text))
         answers = self.columns.answer(texts, n_jobs)
         cells = [batch.columns[column] for column in carried]
-        summary = _Summary(Counter(answers.flags[answers.flags < len(FLAGS) - 1].tolist()), Drift.of(answers))
+        flags = answers.flags[answers.flags < len(FLAGS) - 1]  # the last stands for no flag
+        summary = _Summary(flags=Counter(flags.tolist()), drift=Drift.of(answers))
         return _Labelled([*cells, *self.columns.of(answers)], errors, summary)
 
     def _report(self, message: str) -> None:
@@ -199,26 +205,31 @@ class PredictionWriter:
     def warn_of_flags_and_drift(self) -> None:
         """Warn about flagged rows, and if the texts seem unlike the training texts."""
         if flags := self._summary.flags:
-            warn(f"Flagged rows: {', '.join(f'{count:,} {FLAGS[flag]}' for flag, count in flags.items())}.")
+            counts = ", ".join(f"{count:,} {FLAGS[flag]}" for flag, count in flags.items())
+            warn(f"Flagged rows: {counts}.")
         self._summary.drift.warn_of_categories(self.model)
         self._summary.drift.warn_if_less_sure(self.model)
 
     def _error_record(self, names: Sequence[str]) -> dict[str, str | None]:
-        return {name: "error" if name == f"{self.prefix}flag" else None for name in names}
+        record: dict[str, str | None] = dict.fromkeys(names)
+        record[f"{self.prefix}flag"] = "error"
+        return record
 
     def _text(self, names: Sequence[str], to_terminal: bool, labelled: _Labelled) -> str:
+        delimiter = "\t" if self.output_format == "tsv" else ","
+
+        def error_as_json(message: str) -> str:
+            return escape.json_text(self._error_record(names) | {f"{self.prefix}error": message})
+
+        def error_as_cells(message: str) -> str:
+            (line,) = escape.csv_lines([self._error_record(names).values()], delimiter)
+            return line
+
         if self.output_format == "jsonl":
-            lines = labelled.in_order(
-                json_lines(names, labelled.columns),
-                lambda message: escape.json_text(
-                    self._error_record(names) | {f"{self.prefix}error": message}
-                ),
-            )
+            lines = labelled.in_order(json_lines(names, labelled.columns), error_as_json)
         else:
-            delimiter = "\t" if self.output_format == "tsv" else ","
             lines = labelled.in_order(
-                delimited_lines(labelled.columns, delimiter, to_terminal),
-                lambda _: escape.csv_lines([self._error_record(names).values()], delimiter)[0],
+                delimited_lines(labelled.columns, delimiter, to_terminal), error_as_cells
             )
         return "\n".join(lines) + "\n"
 
@@ -228,8 +239,10 @@ def _codes_to_choose(model: Model) -> dict[str, str]:
     from lithier.formats.reviewed import NO_CODE  # slow to import
 
     in_book = model.taxonomy.titles if model.taxonomy else {}
-    codes = {**in_book, **dict.fromkeys(sorted(model.codes.difference(in_book)), "")}
-    codes.setdefault(NO_CODE, "No code fits" if model.titles else "")
+    others = sorted(model.codes.difference(in_book))
+    codes = {**in_book, **dict.fromkeys(others, "")}
+    title = "No code fits" if model.titles else ""
+    codes.setdefault(NO_CODE, title)
     return codes
 
 
@@ -255,9 +268,11 @@ def write_suspects(
             "suggested": suggested,
             "probability": round(probability, 6),
             "label_probability": round(label_probability, 6),
-            "file": files[row] if files else None,
         }
-        cells.update(zip(inputs, (column[row] for column in data.columns), strict=True))
+        if files:
+            cells["file"] = files[row]
+        for name, column in zip(inputs, data.columns, strict=True):
+            cells[name] = column[row]
         lines.append([cells[name] for name in header])
     write_rows(output, header, lines)
 
@@ -267,19 +282,22 @@ def _malformed_rows(batch: RowBlock, inputs: Sequence[int], source: str) -> dict
     errors = {}
     if batch.errors:
         errors = {index: batch.errors[line] for index, line in enumerate(batch.lines) if line in batch.errors}
-    for cells in (batch.columns[column] for column in inputs):
-        if max(map(len, cells)) > MAX_TEXT_LENGTH:
-            for index, cell in enumerate(cells):
-                try:
-                    as_texts([cell])
-                except LithierError as error:
-                    errors.setdefault(index, f"{source}, line {batch.lines[index]}: {error}")
+    for column in inputs:
+        cells = batch.columns[column]
+        longest = max(map(len, cells))
+        if longest <= MAX_TEXT_LENGTH:
+            continue
+        for index, cell in enumerate(cells):
+            try:
+                as_texts([cell])
+            except LithierError as error:
+                errors.setdefault(index, f"{source}, line {batch.lines[index]}: {error}")
     return errors
 
 
 def _fit_to_header(table: Table, carried: Sequence[int], header: Sequence[str]) -> list[int]:
     """Return the columns to copy under a header that was written before the table's were known."""
-    fitted = list(map(table.find, header))
+    fitted = [table.find(name) for name in header]
     for column in set(carried).difference(fitted):
         warn(
             f"{table.source}: {table.columns[column]!r} is not copied, as the header was written for an "
@@ -290,7 +308,8 @@ def _fit_to_header(table: Table, carried: Sequence[int], header: Sequence[str]) 
 
 def _carried_names(names: Collection[str], taken: Collection[str]) -> list[str]:
     """Name the columns copied from the input, prefixing `input_` to any name that is already taken."""
-    used, renamed = {*taken, *names}, []
+    used = {*taken, *names}
+    renamed = []
     for name in names:
         if name in taken:
             while name in used:
