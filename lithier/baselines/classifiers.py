@@ -75,10 +75,9 @@ class NaiveBayes(_Bayes):
         averaging = sparse.csr_matrix((1 / sizes[classes], (classes, np.arange(len(classes)))))
         self.means_ = (averaging @ X).toarray()
         variances = (averaging @ X.power(2)).toarray() - self.means_**2
-        distinct = [
-            np.union1d(values, [0] if len(rows) < len(classes) else []) for rows, values in _columns(X)
-        ]
-        gaps = np.array([np.ptp(column) / (len(column) - 1) if len(column) > 1 else 1 for column in distinct])
+        gaps = np.array(
+            [_mean_gap(values, has_zeros=len(rows) < len(classes)) for rows, values in _columns(X)]
+        )
         self.variances_ = np.maximum(variances, (gaps / 6) ** 2)
         self.log_priors_ = np.log((sizes + 1) / (sizes + 1).sum())
 
@@ -89,11 +88,21 @@ class NaiveBayes(_Bayes):
         return self.log_priors_ - (zero_terms + nonzero_terms) / 2
 
 
+def _mean_gap(values: np.ndarray, has_zeros: bool) -> float:
+    """Return the mean gap between a sparse column's distinct values, or 1 if it has only one."""
+    zeros = [0] if has_zeros else []
+    distinct = np.union1d(values, zeros)
+    if len(distinct) <= 1:
+        return 1
+    return np.ptp(distinct) / (len(distinct) - 1)
+
+
 class BayesNet(_Bayes):
     """Naive Bayes on MDL bins, with 0.5 added to each count: a net in which the class is the only parent."""
 
     def _learn(self, X: sparse.csc_matrix, classes: np.ndarray, sizes: np.ndarray) -> None:
-        self.cuts_, self.log_shares_ = [], []
+        self.cuts_ = []
+        self.log_shares_ = []
         for rows, values in _columns(X):
             # Represent a class's zeros by a single value, weighted by their number.
             zeros = sizes - np.bincount(classes[rows], minlength=len(sizes))
@@ -108,7 +117,8 @@ class BayesNet(_Bayes):
         self.log_priors_ = np.log((sizes + 0.5) / (sizes + 0.5).sum())
 
     def _log_joint(self, X: sparse.csc_matrix) -> np.ndarray:
-        zero_terms, nonzero_terms = self.log_priors_.copy(), np.zeros((X.shape[0], len(self.classes_)))
+        zero_terms = self.log_priors_.copy()
+        nonzero_terms = np.zeros((X.shape[0], len(self.classes_)))
         for (rows, values), cuts, log_shares in zip(_columns(X), self.cuts_, self.log_shares_, strict=True):
             zero_term = log_shares[np.searchsorted(cuts, 0)]
             zero_terms += zero_term

@@ -15,9 +15,11 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from lithier.compiled import kernel
 
-_RATE, _MOMENTUM = 0.3, 0.2
+_RATE = 0.3
+_MOMENTUM = 0.2
 _N_FOLDS = 10
-_MULTIPLIER, _MASK = 0x5DEECE66D, (1 << 48) - 1
+_MULTIPLIER = 0x5DEECE66D
+_MASK = (1 << 48) - 1
 
 
 def pooled_rmse(X: np.ndarray, labels: np.ndarray, **network: Any) -> float:
@@ -25,19 +27,23 @@ def pooled_rmse(X: np.ndarray, labels: np.ndarray, **network: Any) -> float:
 
     Numeric labels are treated as regression targets, as in the paper, so the error is then in their units.
     """
-    X = X if X.size else np.zeros((len(X), 1))
+    if not X.size:
+        X = np.zeros((len(X), 1))
     try:
-        y, nominal = labels.astype(float), False
+        y = labels.astype(float)
+        nominal = False
     except ValueError:
-        y, nominal = np.unique(labels, return_inverse=True)[1], True
+        _, y = np.unique(labels, return_inverse=True)
+        nominal = True
     errors = []
     for train, test in folds(y, nominal):
         if nominal:
-            model = NetworkClassifier(**network).fit(X[train], y[train])
+            classifier = NetworkClassifier(**network).fit(X[train], y[train])
             residuals = np.eye(y.max() + 1)[y[test]]
-            residuals[:, model.classes_] -= model.predict_proba(X[test])
+            residuals[:, classifier.classes_] -= classifier.predict_proba(X[test])
         else:
-            residuals = y[test] - NetworkRegressor(**network).fit(X[train], y[train]).predict(X[test])
+            regressor = NetworkRegressor(**network).fit(X[train], y[train])
+            residuals = y[test] - regressor.predict(X[test])
         errors.append(residuals.ravel())
     return float(np.sqrt(np.mean(np.concatenate(errors) ** 2)))
 
@@ -75,7 +81,8 @@ class _Range(NamedTuple):
 
     @staticmethod
     def of(values: np.ndarray) -> "_Range":
-        low, high = np.nan_to_num(np.fmin.reduce(values)), np.nan_to_num(np.fmax.reduce(values))
+        low = np.nan_to_num(np.fmin.reduce(values))
+        high = np.nan_to_num(np.fmax.reduce(values))
         return _Range((high + low) / 2, np.where(high > low, (high - low) / 2, 1))
 
     def scale(self, values: np.ndarray) -> np.ndarray:
@@ -93,14 +100,16 @@ class _Network(BaseEstimator):
     def _train(self, X: np.ndarray, targets: np.ndarray, linear: bool) -> Self:
         random = JavaRandom(self.seed)
         order = random.shuffled(np.arange(len(X)))
-        n_inputs, n_outputs = X.shape[1], targets.shape[1]
+        n_inputs = X.shape[1]
+        n_outputs = targets.shape[1]
         n_hidden = min((n_inputs + n_outputs) // 2, self.max_hidden or n_inputs + n_outputs)
 
         def draw(n_rows: int, n_columns: int) -> np.ndarray:
             numbers = [random.next_double() * 0.1 - 0.05 for _ in range(n_rows * n_columns)]
             return np.reshape(numbers, (n_rows, n_columns))
 
-        output_biases, hidden_biases = draw(1, n_outputs), draw(1, n_hidden)
+        output_biases = draw(1, n_outputs)
+        hidden_biases = draw(1, n_hidden)
         self.hidden_weights_ = np.vstack([hidden_biases, draw(n_inputs, n_hidden)])
         self.output_weights_ = np.vstack([output_biases, draw(n_hidden, n_outputs)])
         self.range_ = _Range.of(X)

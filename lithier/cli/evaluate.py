@@ -74,9 +74,13 @@ def command(
 
 def _format_scores(scores: Evaluation) -> str:
     classes = sorted(scores["per_class"], key=lambda row: -row["support"])
-    more = f", the {_MAX_CLASSES_SHOWN} largest (--json has all)" if len(classes) > _MAX_CLASSES_SHOWN else ""
+    more = ""
+    if len(classes) > _MAX_CLASSES_SHOWN:
+        more = f", the {_MAX_CLASSES_SHOWN} largest (--json has all)"
     accepted = scores.get("accepted_by_class", [])
-    worst = f"the {_MAX_CLASSES_SHOWN} worst" if len(accepted) > _MAX_CLASSES_SHOWN else "the worst first"
+    worst = "the worst first"
+    if len(accepted) > _MAX_CLASSES_SHOWN:
+        worst = f"the {_MAX_CLASSES_SHOWN} worst"
     sections: dict[str, Sequence[Mapping[str, object]] | None] = {
         "Accuracy at each level of the code tree (1 is the top)": scores.get("accuracy_by_level"),
         "What predict --precision accepts": scores.get("asked_precisions"),

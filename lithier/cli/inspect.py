@@ -75,7 +75,9 @@ def _text_lines(model: Description) -> Iterator[str]:
                 yield f"{indent}group {child['node']} ({len(child['classes'])} classes): {terms}"
                 yield from subtree_lines(child, indent + "    ")
 
-    legend = f" * marks the {len(shared):,} classes in several groups." if shared else ""
+    legend = ""
+    if shared:
+        legend = f" * marks the {len(shared):,} classes in several groups."
     yield (
         f"{len(model['classes']):,} classes, {model['nodes']:,} node(s), {model['features']:,} features, "
         f"{model['weights']:,} weights.{legend}"

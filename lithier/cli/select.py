@@ -86,7 +86,8 @@ def command(
             "--compare checks every method at its defaults, so it cannot be combined with "
             "--method, --tolerance, --fdr, --smallest, --out or --no-check."
         )
-    method, n_jobs = method or "auto", jobs or -1
+    method = method or "auto"
+    n_jobs = jobs or -1
     _check_settings(method, settings)
     _check_suffixes(plot, out)
     table_output = Output(out, [file], overwrite=overwrite) if out else None
@@ -115,7 +116,8 @@ def command(
 
 def _check_settings(method: str, settings: dict[str, Any]) -> None:
     for name in settings:
-        if method not in (methods := _METHODS_OF_SETTING[name]):
+        methods = _METHODS_OF_SETTING[name]
+        if method not in methods:
             raise LithierError(f"--{name} applies only to --method {' or '.join(methods)}.")
 
 
@@ -170,9 +172,8 @@ def _compare_methods(data: "FeatureTable", n_jobs: int, as_json: bool, plot: Out
     running = compare_selectors(selectors, data, n_jobs)
     with warnings.catch_warnings(record=True) as caught:
         trials = list(tqdm(running, "methods", len(selectors), leave=False, disable=None))
-    for message in dict.fromkeys(
-        str(warning.message) for warning in caught
-    ):  # the methods repeat most warnings
+    messages = dict.fromkeys(str(warning.message) for warning in caught)  # the methods repeat most warnings
+    for message in messages:
         warn(message)
     if plot:
         from lithier.report import diagrams, figures  # Matplotlib is slow to import

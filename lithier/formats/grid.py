@@ -83,7 +83,9 @@ def _from_line(grid: Iterator[Rows], line: int) -> Iterator[Rows]:
     for rows in grid:
         lines = rows.lines if isinstance(rows, RowBlock) else [row.line for row in rows]
         start = bisect_left(lines, line)
-        yield rows[start:] if start else rows
+        if start:
+            rows = rows[start:]
+        yield rows
 
 
 def _repeated_names(header: Header) -> dict[str, list[str]]:

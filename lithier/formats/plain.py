@@ -37,7 +37,9 @@ def read_fasttext(file: TextFile) -> Table:
 
     def row_of(number: int, line: str) -> Row:
         labels = list(dict.fromkeys(label.rstrip(",") for label in pattern.findall(line)))
-        cell = TypedCell.of(" ".join(labels), labels) if len(labels) > 1 else "".join(labels)
+        cell = " ".join(labels)
+        if len(labels) > 1:
+            cell = TypedCell.of(cell, labels)
         return Row(number, [pattern.sub("", line).strip(), cell])
 
     def block_of(chunk: Chunk) -> RowBlock:

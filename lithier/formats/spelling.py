@@ -75,7 +75,9 @@ def _fitting_codes(labels: Sequence[str], unknown: Sequence[str], codes: set[str
             if label in codes:
                 fits[label].add(label)
             if len(fits[label]) > 1:
-                cause = f", as {shown!r} shows that the labels were rewritten" if label in codes else ""
+                cause = ""
+                if label in codes:
+                    cause = f", as {shown!r} shows that the labels were rewritten"
                 raise LithierError(
                     f"The label {label!r} fits the codes {quoted_list(sorted(fits[label]))}{cause}. "
                     "Write all labels as their codes; in a spreadsheet, keep that column as text."

@@ -315,7 +315,10 @@ class StoredRows:
         """Return the cells of one column, each as it was read."""
         cells: list[str] = []
         for piece in self._pieces[position]:
-            cells += piece.split(_CELL_SEPARATOR) if isinstance(piece, str) else piece
+            if isinstance(piece, str):
+                cells += piece.split(_CELL_SEPARATOR)
+            else:
+                cells += piece
         return cells
 
     def clear(self) -> None:

@@ -186,7 +186,9 @@ class DenseHierarchyClassifier(ClassifierMixin, BaseEstimator):
         weights = _allocate(starts, matrix.shape[1])
         documents = Documents.of(as_csr_arrays(matrix), labels)
         for node in np.flatnonzero(graph.n_branches > 1).tolist():
-            dropped = graph.shared_classes(node) if self.shared == "drop" else np.zeros(0, int)
+            dropped = np.zeros(0, int)
+            if self.shared == "drop":
+                dropped = graph.shared_classes(node)
             branches = []
             for classes in graph.branches(node):
                 rows, _ = documents.of_classes(np.setdiff1d(classes, dropped))
@@ -210,8 +212,9 @@ class DenseHierarchyClassifier(ClassifierMixin, BaseEstimator):
         return HierarchySettings(**settings, **AS_IN_THE_PAPER)
 
     def _build(self, matrix: sparse.csr_matrix, labels: Labels) -> Graph:
-        rows = as_csr_arrays(normalize(matrix) if self.solver == "smo" else matrix)
-        documents = Documents.of(rows, labels)
+        if self.solver == "smo":
+            matrix = normalize(matrix)
+        documents = Documents.of(as_csr_arrays(matrix), labels)
         settings = self._settings()
         return build_hierarchy(documents, settings, settings.draw_seed())
 

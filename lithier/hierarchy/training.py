@@ -151,7 +151,10 @@ class Trainer:
         first, end = self.graph.svm_starts[node : node + 2].tolist()
         if first == end:
             return NodeWeights.empty(rounded=self.floor > 0)
-        label_sets, signs = self._shared_svm_labels(node) if end - first == 1 else self._labels(node)
+        if end - first == 1:
+            label_sets, signs = self._shared_svm_labels(node)
+        else:
+            label_sets, signs = self._labels(node)
         chosen, label_set_of_row = self.documents.rows_by_label_set.of(label_sets)
         if self._needs_no_copy(chosen):
             rows = self.documents.rows

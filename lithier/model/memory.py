@@ -83,7 +83,9 @@ class Job(NamedTuple):
         growths, expansion = self._sampled_growth()
         needed = self._peak_bytes(growths, expansion)
         if needed > allowed:
-            remedy = ", or --no-characters, which needs far less" if self.features.characters else ""
+            remedy = ""
+            if self.features.characters:
+                remedy = ", or --no-characters, which needs far less"
             raise LithierError(
                 f"Training on {self.inputs.sizes().sum():,} characters needs up to {needed / 2**30:.3g} GB "
                 f"of memory, and {allowed / 2**30:.3g} GB is {how_limited}. "

@@ -173,7 +173,9 @@ class PredictionWriter:
     def _label(
         self, inputs: Sequence[int], carried: Sequence[int], table: Table, batch: RowBlock, n_jobs: int
     ) -> _Labelled:
-        errors = _malformed_rows(batch, inputs, table.source) if table.has_error_rows else {}
+        errors = {}
+        if table.has_error_rows:
+            errors = _malformed_rows(batch, inputs, table.source)
         if errors:
             for _, message in sorted(errors.items()):
                 self._report(message)

@@ -16,7 +16,9 @@ _GROWTH = 1.4  # the set's growth per step; with smaller steps, a set more often
 _TOLERANCE = 0.005  # two forests on the same columns differ by about this much
 _CLEAR_LEAD = 3  # standard errors
 # A small table is cross-validated repeatedly, to average out the noise of the folds and the forests.
-_MAX_REPEATS, _ROWS_TO_TEST, _COLUMNS_TO_RANK = 4, 2000, 500
+_MAX_REPEATS = 4
+_ROWS_TO_TEST = 2000
+_COLUMNS_TO_RANK = 500
 
 
 class AutoSelector(ConditionalSelector):
@@ -97,8 +99,11 @@ class AutoSelector(ConditionalSelector):
         self.numeric = numeric
 
     def _select(self, columns: Sequence[Column], classes: np.ndarray, groups: np.ndarray | None) -> Ranking:
-        rows, width = _first_of_each(copies(columns, len(classes))), len(columns)
-        deduplicated = take_rows(columns, rows) if len(rows) < len(classes) else columns
+        width = len(columns)
+        rows = _first_of_each(copies(columns, len(classes)))
+        deduplicated = columns
+        if len(rows) < len(classes):
+            deduplicated = take_rows(columns, rows)
         ranking = super()._select(deduplicated, classes[rows], _groups_of(rows, groups))
         size = int(ranking.n_kept) if len(classes) >= MIN_ROWS else width
         if size < width:
@@ -178,4 +183,5 @@ def _groups_of(rows: np.ndarray, groups: np.ndarray | None) -> np.ndarray | None
 
 def _first_of_each(groups: np.ndarray) -> np.ndarray:
     """Return the first row of each group, in order. The tests would count copies as extra evidence."""
-    return np.sort(np.unique(groups, return_index=True)[1])
+    _, firsts = np.unique(groups, return_index=True)
+    return np.sort(firsts)

@@ -34,12 +34,18 @@ def mdl_cuts(values: np.ndarray, classes: np.ndarray, weights: np.ndarray | None
     distinct, value_codes = np.unique(values[known], return_inverse=True)
     n_classes = int(classes.max()) + 1
     cells = value_codes * n_classes + classes[known]
-    counts = np.bincount(cells, None if weights is None else weights[known], len(distinct) * n_classes)
+    if weights is not None:
+        weights = weights[known]
+    counts = np.bincount(cells, weights, len(distinct) * n_classes)
     below = np.vstack([np.zeros(n_classes), counts.reshape(-1, n_classes).cumsum(axis=0)])
-    cuts, spans = [], [(0, len(distinct))]
+    cuts = []
+    spans = [(0, len(distinct))]
     while spans:
         start, end = spans.pop()
-        if end - start > 1 and (size := _accepted_cut(below[start + 1 : end + 1] - below[start])):
+        if end - start <= 1:
+            continue
+        size = _accepted_cut(below[start + 1 : end + 1] - below[start])
+        if size:
             cuts.append(start + size)
             spans += [(start, start + size), (start + size, end)]
     firsts = np.sort(np.array(cuts, int))
@@ -48,14 +54,20 @@ def mdl_cuts(values: np.ndarray, classes: np.ndarray, weights: np.ndarray | None
 
 def _accepted_cut(cumulative: np.ndarray) -> int:
     """Return the number of distinct values below the best cut, or 0 if MDL rejects that cut."""
-    whole, left = cumulative[-1], cumulative[:-1]
+    whole = cumulative[-1]
+    left = cumulative[:-1]
     right = whole - left
     costs = _bits(left) + _bits(right)
     best = int(np.argmax(costs <= costs.min() + 1e-9))
     parts = np.array([whole, left[best], right[best]])
-    n, n_classes, entropies = whole.sum(), np.count_nonzero(parts, axis=1), _bits(parts) / parts.sum(axis=1)
+    n = whole.sum()
+    n_classes = np.count_nonzero(parts, axis=1)
+    entropies = _bits(parts) / parts.sum(axis=1)
     penalty = math.log2(n - 1) + math.log2(3 ** int(n_classes[0]) - 2) - (n_classes * entropies) @ [1, -1, -1]
-    return best + 1 if entropies[0] - costs[best] / n > max(penalty / n, 1e-12) else 0
+    gain = entropies[0] - costs[best] / n
+    if gain > max(penalty / n, 1e-12):
+        return best + 1
+    return 0
 
 
 def _bits(counts: np.ndarray) -> np.ndarray:

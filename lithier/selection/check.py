@@ -20,7 +20,8 @@ from lithier.selection.frames import as_pandas
 from lithier.selection.logistic import LogisticSelector, count_coefficients
 from lithier.statistics.groups import count_testable
 
-_LARGE_LOSS, _SMALL_LOSS = 0.05, 0.01
+_LARGE_LOSS = 0.05
+_SMALL_LOSS = 0.01
 _MAX_COEFFICIENTS = 200  # beyond this, the logistic regressions would take longer than all the rest
 
 
@@ -139,8 +140,9 @@ def check_selection(
     columns = typed_columns(frame, categorical, numeric)
     ids = infer_ids(frame, columns, classes, groups, categorical, numeric)
     checker = SelectionChecker(frame, columns, classes, ids, n_jobs)
-    fitted = selector if _has_seen_columns(selector, X) else _fit_clone(selector, X, y, ids)
-    return checker.check(fitted)
+    if not _has_seen_columns(selector, X):
+        selector = _fit_clone(selector, X, y, ids)
+    return checker.check(selector)
 
 
 def _fit_clone(selector: Any, X: Any, y: Any, ids: RowIds) -> Any:
@@ -197,10 +199,11 @@ class SelectionChecker:
 
     def score(self, masks: Sequence[np.ndarray], final: np.ndarray) -> CheckResult:
         """Score each fold's mask and the whole table's mask against all columns."""
-        with_all, with_kept, with_final = map(
-            self._is_right, ([self._usable] * N_FOLDS, masks, [final] * N_FOLDS)
-        )
-        losses, weights = with_all.astype(int) - with_kept, recall_weights(self._sample.classes)
+        with_all = self._is_right([self._usable] * N_FOLDS)
+        with_kept = self._is_right(masks)
+        with_final = self._is_right([final] * N_FOLDS)
+        losses = with_all.astype(int) - with_kept
+        weights = recall_weights(self._sample.classes)
         return CheckResult(
             all=float(with_all.mean()),
             kept=float(with_kept.mean()),
@@ -226,7 +229,8 @@ class SelectionChecker:
         """Return whether each row is predicted correctly, out of fold, from its fold's columns."""
         is_right = np.zeros(len(self._frame), bool)
         for fold, (is_test, mask) in enumerate(zip(self._folds, masks, strict=True)):
-            if (key := (fold, mask.tobytes())) not in self._hits:
+            key = (fold, mask.tobytes())
+            if key not in self._hits:
                 self._hits[key] = self._sample.is_right(is_test, mask[self._usable], self._n_jobs)
             is_right[is_test] = self._hits[key]
         return is_right
@@ -265,7 +269,9 @@ class Trial(NamedTuple):
 def make_selector(method: str, n_jobs: int, **settings: Any) -> ColumnSelector:
     """Create the registry's column selector of this name, with `n_jobs` if it takes that."""
     selector = of_kind(Kind.COLUMN_SELECTOR)[method].load()(**settings)
-    return selector.set_params(n_jobs=n_jobs) if "n_jobs" in selector.get_params() else selector
+    if "n_jobs" in selector.get_params():
+        selector.set_params(n_jobs=n_jobs)
+    return selector
 
 
 def all_selectors(n_jobs: int) -> dict[str, ColumnSelector]:
@@ -299,7 +305,8 @@ def _refuse_if_slow(selector: ColumnSelector, frame: pd.DataFrame, labels: np.nd
     columns = [
         column for column in typed_columns(frame) if not (column.is_unique_category() or column.is_constant())
     ]
-    if (n_coefficients := count_coefficients(columns, len(set(labels)))) > _MAX_COEFFICIENTS:
+    n_coefficients = count_coefficients(columns, len(set(labels)))
+    if n_coefficients > _MAX_COEFFICIENTS:
         raise LithierError(
             f"It has {n_coefficients:,} coefficients here, and past {_MAX_COEFFICIENTS} it is too slow to "
             "compare. --method runs it alone."

@@ -51,7 +51,8 @@ class Column(NamedTuple):
         if not self.is_category:
             return False
         sizes = np.bincount(self.values)
-        n_rows, n_others = len(self.values), len(self.values) - sizes.max()  # the commonest may be a blank
+        n_rows = len(self.values)
+        n_others = n_rows - sizes.max()  # the commonest may be a blank
         if len(sizes) < MIN_ROWS_FOR_ID:
             return len(sizes) == n_rows > 3
         return bool(n_others >= n_rows / 2 and len(sizes) - 1 >= NEARLY_ALL * n_others)
@@ -228,13 +229,18 @@ class ColumnSelector(SelectorMixin, BaseEstimator):
 
     def _select(self, columns: Sequence[Column], classes: np.ndarray, groups: np.ndarray | None) -> Ranking:
         """Rank the columns that were not set aside. `classes` and `groups` are codes from 0."""
-        bins = [
-            column.values if column.is_category else self._bin(column.values, classes) for column in columns
-        ]
+        bins = []
+        for column in columns:
+            if column.is_category:
+                bins.append(column.values)
+            else:
+                bins.append(self._bin(column.values, classes))
         varies = np.array([np.ptp(codes) > 0 for codes in bins], bool)
-        usable, rest = np.flatnonzero(varies), np.flatnonzero(~varies)
+        usable = np.flatnonzero(varies)
+        rest = np.flatnonzero(~varies)
         if usable.size:
-            return self._rank(np.column_stack([bins[i] for i in usable]), classes).among(usable, rest)
+            ranking = self._rank(np.column_stack([bins[i] for i in usable]), classes)
+            return ranking.among(usable, rest)
         if columns:
             warn(
                 f"Every column ({quoted_list(column.name for column in columns)}) has one bin, so none is "
@@ -254,7 +260,8 @@ class ColumnSelector(SelectorMixin, BaseEstimator):
         X = as_pandas(X)
         if not isinstance(X, pd.DataFrame):
             has_words = isinstance(X, list) and np.asarray(X).dtype.kind == "U"
-            X = check_array(X, dtype=object if has_words else None, ensure_all_finite=False, estimator=self)
+            dtype = object if has_words else None
+            X = check_array(X, dtype=dtype, ensure_all_finite=False, estimator=self)
         validate_data(self, X, y, skip_check_array=True)
         y = column_or_1d(as_pandas(y), warn=True)
         if len(y) != len(X) or not X.size or pd.isna(y).any():
@@ -269,7 +276,9 @@ class ColumnSelector(SelectorMixin, BaseEstimator):
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = tags.input_tags.string = tags.target_tags.required = True
+        tags.input_tags.allow_nan = True
+        tags.input_tags.string = True
+        tags.target_tags.required = True
         return tags
 
 
@@ -318,7 +327,8 @@ def infer_ids(
     cells = pd.Series(as_pandas(groups), dtype=object)
     if isinstance(cells.name, str):
         is_id |= frame.columns == cells.name
-    group = GroupColumn.of(str(cells.name), cells.where(cells.notna(), "").astype(str).tolist())
+    texts = cells.where(cells.notna(), "").astype(str).tolist()
+    group = GroupColumn.of(str(cells.name), texts)
     return RowIds(np.flatnonzero(is_id).tolist(), group.numbers)
 
 
@@ -346,7 +356,8 @@ def _mask_of(frame: pd.DataFrame, named: Any) -> np.ndarray:
         elif column in frame.columns:
             mask |= frame.columns == column
         else:
-            raise LithierError(f"There is no column {column!r}. {suggest(str(column), map(str, frame))}")
+            names = [str(name) for name in frame]
+            raise LithierError(f"There is no column {column!r}. {suggest(str(column), names)}")
     return mask
 
 

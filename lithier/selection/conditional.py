@@ -128,7 +128,8 @@ class ConditionalSelector(ColumnSelector):
         self.redundant_ = np.zeros(0, int)
         if not columns:
             return Ranking.of_nothing()
-        if (n_partners := count_partners(len(columns), self.screen_above)) < len(columns):
+        n_partners = count_partners(len(columns), self.screen_above)
+        if n_partners < len(columns):
             warn(
                 f"The table has {len(columns):,} columns, more than {self.screen_above:,}, so it is screened "
                 f"first: each column is tested alone and given the {n_partners:,} best. "
@@ -136,8 +137,10 @@ class ConditionalSelector(ColumnSelector):
             )
         findings = search_partners(columns, classes, groups, n_partners, self.n_jobs)
         evidence = best_evidence(findings)
-        order, p_values = best_first(evidence), np.exp(-evidence.clip(0))
-        significant = order[: np.count_nonzero(false_discovery_control(p_values) <= self.fdr)]
+        order = best_first(evidence)
+        p_values = np.exp(-evidence.clip(0))
+        n_significant = np.count_nonzero(false_discovery_control(p_values) <= self.fdr)
+        significant = order[:n_significant]
         kept = self._prune(columns, classes, groups, significant)
         self._explain(findings, p_values, significant, kept)
         order = np.concatenate([kept, order[~np.isin(order, kept)]])
@@ -162,7 +165,8 @@ class ConditionalSelector(ColumnSelector):
         self.p_values_[positions] = p_values
         self.redundant_ = positions[significant[~np.isin(significant, kept)]]
         threshold = self.fdr * len(significant) / len(p_values)  # the Benjamini-Hochberg cutoff
-        self.matters_alone_[positions] = alone = np.exp(-findings[0].evidence.clip(0)) <= threshold
+        alone = np.exp(-findings[0].evidence.clip(0)) <= threshold
+        self.matters_alone_[positions] = alone
         relevant = set(significant.tolist())
         for column in kept.tolist():
             partners = _strongest_partners(findings, column, relevant, bool(alone[column]))
@@ -268,17 +272,21 @@ def without_redundant(sample: ForestSample, columns: np.ndarray, n_jobs: int | N
     """
     if len(columns) < 2 or not sample.has_groups_for(3):
         return columns
-    X, y = sample.ranks[columns].T.astype(np.float32), sample.classes
+    X = sample.ranks[columns].T.astype(np.float32)
+    y = sample.classes
     bags = [~sample.folds(3, seed)[seed % 3] for seed in range(_N_TREES)]  # two thirds of the rows per tree
     kept = sorted(np.unique(X, axis=1, return_index=True)[1].tolist())  # an exact copy needs no trial
-    lowest, blocks = _out_of_bag_errors(X[:, kept], y, bags, n_jobs), _halves(kept)
+    lowest = _out_of_bag_errors(X[:, kept], y, bags, n_jobs)
+    blocks = _halves(kept)
     while blocks:
         block = blocks.pop()
-        if rest := [column for column in kept if column not in block]:
+        rest = [column for column in kept if column not in block]
+        if rest:
             errors = _out_of_bag_errors(X[:, rest], y, bags, n_jobs)
             rise = errors - lowest
             if rise.mean() <= _STANDARD_ERRORS * rise.std() / np.sqrt(len(rise)):
-                kept, lowest = rest, min(lowest, errors, key=np.mean)
+                kept = rest
+                lowest = min(lowest, errors, key=np.mean)
                 continue
         blocks += _halves(block)
     return columns[kept]

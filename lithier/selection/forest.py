@@ -19,7 +19,8 @@ from lithier.threads import thread_map
 N_FOLDS = 5
 MIN_ROWS = 2 * N_FOLDS
 MAX_ROWS = 5000
-_N_BATCHES, _TREES_PER_BATCH = 4, 10
+_N_BATCHES = 4
+_TREES_PER_BATCH = 10
 _WORD = 64  # ranks in a word of a bit set
 
 
@@ -61,7 +62,9 @@ class ForestSample:
         self, is_test: np.ndarray, columns: np.ndarray, n_jobs: int | None, seed: int = 0
     ) -> np.ndarray:
         """Return, per test row, whether a forest trained on the other rows' `columns` predicts it right."""
-        ranks, train, test = self.ranks[columns], np.flatnonzero(~is_test), np.flatnonzero(is_test)
+        ranks = self.ranks[columns]
+        train = np.flatnonzero(~is_test)
+        test = np.flatnonzero(is_test)
         if not len(ranks):
             return self.classes[test] == np.bincount(self.classes[train]).argmax()
         seeds = range(seed * _N_BATCHES, (seed + 1) * _N_BATCHES)

@@ -77,7 +77,8 @@ class BinnedTable:
             _test_block, self.codes, self._sizes, self._layout, self._x_log_x, family, n_strata
         )
         contenders = thread_map(test_block, self._blocks(count_threads(n_jobs)), n_jobs)
-        columns, tests, statistics, freedoms = map(np.concatenate, zip(*contenders, strict=True))
+        by_field = zip(*contenders, strict=True)
+        columns, tests, statistics, freedoms = (np.concatenate(parts) for parts in by_field)
         evidence = _evidence(statistics / self._effects[columns], freedoms)
         evidence = evidence.round(6)  # so that equal columns tie, whatever the order of their sums
         highest = np.full(len(self.codes), -np.inf)
@@ -155,7 +156,8 @@ def _evidence(statistics: np.ndarray, freedoms: np.ndarray) -> np.ndarray:
     p = np.where(freedoms > 0, chdtrc(freedoms.clip(1), statistics.clip(0)), 1.0)
     evidence = -np.log(p.clip(1e-300))
     far = p < 1e-300
-    x, shape = statistics[far] / 2, freedoms[far] / 2
+    x = statistics[far] / 2
+    shape = freedoms[far] / 2
     evidence[far] = x - shape * np.log(x) + gammaln(shape) + np.log(x - shape + 1)
     return evidence
 

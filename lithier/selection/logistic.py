@@ -43,8 +43,11 @@ class LogisticSelector(ColumnSelector):
         self.separated_ = False
         filled = [_impute_median(column) for column in columns]
         varies = np.array([not column.is_constant() for column in filled], bool)
-        usable, rest = np.flatnonzero(varies), np.flatnonzero(~varies)
-        ranking = self._test([filled[j] for j in usable], classes) if usable.size else Ranking.of_nothing()
+        usable = np.flatnonzero(varies)
+        rest = np.flatnonzero(~varies)
+        ranking = Ranking.of_nothing()
+        if usable.size:
+            ranking = self._test([filled[j] for j in usable], classes)
         return ranking.among(usable, rest)
 
     def _test(self, columns: Sequence[Column], classes: np.ndarray) -> Ranking:
@@ -79,7 +82,8 @@ def _widths(columns: Sequence[Column]) -> np.ndarray:
 
 
 def _refuse_too_many_coefficients(columns: Sequence[Column], n_classes: int) -> None:
-    n_coefficients, widths = count_coefficients(columns, n_classes), _widths(columns)
+    n_coefficients = count_coefficients(columns, n_classes)
+    widths = _widths(columns)
     if n_coefficients > _MAX_COEFFICIENTS:
         widest = columns[int(widths.argmax())]
         cause = f"{len(columns):,} columns and {n_classes:,} classes"

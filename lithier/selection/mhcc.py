@@ -115,9 +115,11 @@ class MHCCSelector(ColumnSelector):
     def _select(self, columns: Sequence[Column], classes: np.ndarray, groups: np.ndarray | None) -> Ranking:
         for name in "discretiser", "order", "differences", "cut":
             choices = get_args(get_type_hints(MHCCSelector.__init__)[name])
-            if (value := getattr(self, name)) not in choices:
+            value = getattr(self, name)
+            if value not in choices:
                 raise LithierError(f"There is no {name} {value!r}. {suggest(str(value), choices)}")
-        self.distances_, self.curve_ = np.zeros(0), np.zeros(1)
+        self.distances_ = np.zeros(0)
+        self.curve_ = np.zeros(1)
         return super()._select(columns, classes, groups)
 
     def _bin(self, values: np.ndarray, classes: np.ndarray) -> np.ndarray:
@@ -133,16 +135,24 @@ class MHCCSelector(ColumnSelector):
         information = Contingency(bins, classes).mutual_information()
         order = gini_order(bins, classes) if self.order == "gini" else best_first(information)
         # The columns with one bin rank last, and their information of 0 belongs to the curve.
-        falls = -np.diff(np.pad(information[order], (0, len(self._candidates) - len(order))))
-        self.distances_ = np.cumsum(falls if self.differences == "signed" else abs(falls))
-        x = np.arange(0 if self.origin else 1, len(falls) + 1)
+        n_with_one_bin = len(self._candidates) - len(order)
+        falls = -np.diff(np.pad(information[order], (0, n_with_one_bin)))
+        if self.differences == "absolute":
+            falls = abs(falls)
+        self.distances_ = np.cumsum(falls)
+        first = 0 if self.origin else 1
+        x = np.arange(first, len(falls) + 1)
         if len(x) < 2:  # one point has no slope
             self.curve_ = np.append(self.distances_, 0.0)
             return Ranking(order, information, len(order))
         curve = Polynomial.fit(x, np.append(0, self.distances_)[x], min(self.degree, len(x) - 1))
         self.curve_ = curve.convert().coef.astype(float)
         rise = curve.deriv() - self.tolerance
-        cuts = x[(x > 0) & (rise(x) <= 1e-12)] if self.cut == "slope" else _falling_roots(rise, x[0], x[-1])
+        if self.cut == "slope":
+            does_not_rise = rise(x) <= 1e-12
+            cuts = x[(x > 0) & does_not_rise]
+        else:
+            cuts = _falling_roots(rise, x[0], x[-1])
         return Ranking(order, information, min([*cuts, len(order)]))
 
 

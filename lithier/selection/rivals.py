@@ -56,9 +56,8 @@ class HwangSelector(ColumnSelector):
 
     def _rank(self, bins: np.ndarray, classes: np.ndarray) -> Ranking:
         ratios = Contingency(bins, classes).gain_ratio()
-        all_ratios = np.pad(
-            ratios, (0, len(self._candidates) - len(ratios))
-        )  # a column with one bin scores 0
+        n_with_one_bin = len(self._candidates) - len(ratios)  # each of those scores 0
+        all_ratios = np.pad(ratios, (0, n_with_one_bin))
         threshold = all_ratios.mean() + self.k * all_ratios.std()
         return Ranking(best_first(ratios), ratios, np.count_nonzero(ratios > threshold + 1e-12))
 
@@ -100,13 +99,16 @@ class ZhouSelector(ColumnSelector):
     score_name = "weighted tau"
 
     def _rank(self, bins: np.ndarray, classes: np.ndarray) -> Ranking:
-        scores, used = np.zeros(bins.shape[1]), np.zeros(bins.shape[1], bool)
+        scores = np.zeros(bins.shape[1])
+        used = np.zeros(bins.shape[1], bool)
         nodes = [np.arange(len(classes))]
         while nodes:
             rows = nodes.pop()
             table = Contingency(bins[rows], classes[rows])
-            taus, n_values = table.symmetrical_tau(), table.n_values()
-            best, n_classes = int(taus.argmax()), len(np.unique(classes[rows]))
+            taus = table.symmetrical_tau()
+            n_values = table.n_values()
+            best = int(taus.argmax())
+            n_classes = len(np.unique(classes[rows]))
             statistic = (len(rows) - 1) * (n_classes - 1) * taus[best]
             freedom = (n_values[best] - 1) * (n_classes - 1)
             if len(rows) == len(classes) or (freedom and chdtrc(freedom, statistic) < _SIGNIFICANCE):
@@ -166,7 +168,8 @@ class MohammadiSelector(ColumnSelector):
         self.numeric = numeric
 
     def _rank(self, bins: np.ndarray, classes: np.ndarray) -> Ranking:
-        class_sizes, importance = np.bincount(classes), np.zeros(bins.shape[1])
+        class_sizes = np.bincount(classes)
+        importance = np.zeros(bins.shape[1])
 
         def subtree_error(rows: np.ndarray) -> float:
             shares = np.bincount(classes[rows], minlength=len(class_sizes)) / class_sizes
@@ -178,7 +181,7 @@ class MohammadiSelector(ColumnSelector):
             if gains.max() < 0:
                 return as_leaf
             best = int(gains.argmax())
-            error = sum(map(subtree_error, branches(rows, bins[rows, best])))
+            error = sum([subtree_error(child) for child in branches(rows, bins[rows, best])])
             importance[best] += as_leaf - error
             return error
 
@@ -187,4 +190,5 @@ class MohammadiSelector(ColumnSelector):
             return Ranking(np.arange(len(importance)), np.zeros(len(importance)), 0)
         scores = (importance / importance.sum()).round(12)
         order = best_first(scores)
-        return Ranking(order, scores, min(1 + np.sum(scores[order].cumsum() < self.share - 1e-9), len(order)))
+        n_short_of_share = np.sum(scores[order].cumsum() < self.share - 1e-9)
+        return Ranking(order, scores, min(1 + n_short_of_share, len(order)))

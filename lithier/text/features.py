@@ -66,7 +66,9 @@ class FeatureSettings:
                     inputs, column, ngram_types, self.max_terms, n_jobs, self.rare_terms, n_public
                 )
         if self.encoder:
-            encoder = identify(self.encoder) if isinstance(self.encoder, str) else self.encoder
+            encoder = self.encoder
+            if isinstance(encoder, str):
+                encoder = identify(encoder)
             embeddings = Embedding.of(inputs, encoder, self.embedding_weight, n_jobs)
             counted += [(embedding, embedding.extract(inputs)) for embedding in embeddings]
         counted += count_categories(inputs, self.rare_terms)
@@ -198,8 +200,10 @@ class FeatureSpace(NamedTuple):
         for block in self.blocks:
             end = first + len(block.extractor)
             kept = terms[(first <= terms) & (terms < end)] - first
-            keeps_all = len(kept) == end - first
-            blocks.append(block._replace(kept=None if keeps_all else kept))
+            if len(kept) < len(block.extractor):
+                blocks.append(block._replace(kept=kept))
+            else:
+                blocks.append(block._replace(kept=None))
             first = end
         return self._replace(blocks=blocks)
 
@@ -248,7 +252,11 @@ def _scale_whole_rows(parts: Sequence[CsrArrays], norm: Norm) -> CsrArrays:
         return rows
     values = rows.values
     row = rows.row_of_entry()
-    norms = np.sqrt(np.bincount(row, values * values)) if norm == "l2" else np.bincount(row, abs(values))
+    if norm == "l2":
+        squares = np.bincount(row, values * values)
+        norms = np.sqrt(squares)
+    else:
+        norms = np.bincount(row, abs(values))
     divisors = np.where(norms > 0, norms, 1)
     return rows._replace(values=(values / divisors[row]).astype(np.float32))
 

@@ -51,7 +51,9 @@ def _one_parent_each(table: BookTable, pairs: Iterable[tuple[Entry, str]]) -> di
     for entry, parent in pairs:
         known = parents.setdefault(entry.code, parent)
         if known != parent:
-            lost_zero = f" If one of the two has lost a zero, {KEEP_ZEROS}" if as_number(entry.code) else ""
+            lost_zero = ""
+            if as_number(entry.code):
+                lost_zero = f" If one of the two has lost a zero, {KEEP_ZEROS}"
             raise LithierError(
                 f"{table.place(entry.row)}: the code {entry.code!r} already has the parent {known!r}, and "
                 f"here has {parent!r}. Keep one.{lost_zero}"
