@@ -80,8 +80,8 @@ def open_table(source: Source, headers: Collection[str] | None = None) -> Iterat
             named = "jsonl"
         if not named:
             named = _detect_format(file.opening(), headers)
-        read_text = _TEXT_READERS[named]
-        yield _as_declared(read_text(file), source)
+        parse = _TEXT_READERS[named]
+        yield _as_declared(parse(file), source)
 
 
 def start_opening(source: Source) -> Callable[..., AbstractContextManager[Table]]:

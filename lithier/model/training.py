@@ -118,7 +118,7 @@ def train_model(
     examples = book.examples(data.class_names) if book else []
     inputs, labels = data.with_examples(examples)
 
-    # Settle all that can still be refused, before the long work starts.
+    # Check the memory and plan the folds before the long work starts.
     job = Job(
         inputs=inputs,
         labels=labels,
