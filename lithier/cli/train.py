@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from lithier.model.training import TrainingSettings
     from lithier.model.training_data import TrainingData
 
-_FEW_TEXTS = 300  # see docs/benchmarks/validation.md
+_FEW_TEXTS = 300  # see results/benchmarks/validation.md
 
 
 def _parse_lengths(

@@ -16,7 +16,7 @@ from lithier.hierarchy.graph import Graph
 from lithier.hierarchy.labels import Documents
 from lithier.hierarchy.weights import ColumnMap
 
-# Chosen on parts of the training files. docs/benchmarks/few_examples.md shows what they give.
+# Chosen on parts of the training files. results/benchmarks/few_examples.md shows what they give.
 _SHARE_AT_ONE_EXAMPLE = 0.8
 _ENOUGH_EXAMPLES = 16
 _TERMS_OF_SHORT_TEXT = 150  # about fifteen words, with their character n-grams

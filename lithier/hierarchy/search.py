@@ -21,7 +21,7 @@ _MAX_EXCESS = 1e3
 _HIT = np.dtype([("start", "u4"), ("size", "u4"), ("factor", "f4")], align=True)
 _CANDIDATE = np.dtype([("item", "i8"), ("total", "f8"), ("source", "i8")], align=True)
 MAX_RANKED = 256  # how many classes to search for, where a margin for every class is wanted
-MIN_MARGIN_IN_SET = -0.1  # chosen on validation data: docs/benchmarks/labels.md
+MIN_MARGIN_IN_SET = -0.1  # chosen on validation data: results/benchmarks/labels.md
 
 
 class Routes(NamedTuple):

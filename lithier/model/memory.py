@@ -1,6 +1,6 @@
 """Estimate the memory that a training needs, and refuse one that would not fit.
 
-The sizes in bytes are a little above those that `make scale` measures: see docs/benchmarks/memory.md.
+The sizes in bytes are a little above those that `make scale` measures: see results/benchmarks/memory.md.
 """
 
 import math

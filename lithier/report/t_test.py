@@ -44,8 +44,9 @@ class BootstrapScores:
     """The observed and bootstrapped scores of all cells, computed on first use. `test` is `report.test`.
 
     On a table of features the bootstrap's intervals have too little coverage, as
-    results/benchmarks/calibration.md shows. So unless `test` asks for it, it is used there only for a single or fixed split, which has no other test. The
-    same holds for a metric that is not lithier's own, whose coverage nobody has measured.
+    results/benchmarks/calibration.md shows. So unless `test` asks for it, it is used there only for a single
+    or fixed split, which has no other test. The same holds for a metric that is not lithier's own, whose
+    coverage nobody has measured.
     """
 
     def __init__(self, results: Results, test: str | None) -> None:

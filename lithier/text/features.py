@@ -28,7 +28,7 @@ from lithier.threads import thread_map, thread_stream
 
 LONGEST_NGRAM = 10
 Sizes = tuple[int, int]  # the shortest and the longest n-gram
-EMBEDDING_WEIGHT = 1.4  # the best on validation parts: see docs/benchmarks/embeddings.md
+EMBEDDING_WEIGHT = 1.4  # the best on validation parts: see results/benchmarks/embeddings.md
 _ENTRIES_PER_BATCH = 100_000
 Counted = tuple[Extractor, CsrArrays]  # an extractor, with its output for the training rows
 

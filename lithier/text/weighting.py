@@ -20,7 +20,7 @@ from lithier.errors import LithierError, suggest
 
 SCHEMES = {"tfidf": "TF*IDF", "lib": "LIB", "lif": "LIF", "lib_lif": "LIB*LIF"}
 AUTO = "auto"
-MIN_WORDS_OF_LONG_TEXT = 25  # chosen on validation parts: see docs/benchmarks/validation.md
+MIN_WORDS_OF_LONG_TEXT = 25  # chosen on validation parts: see results/benchmarks/validation.md
 Norm = Literal["l2", "l1", "none", None]
 Divergence = Callable[[np.ndarray, np.ndarray], np.ndarray]
 # Terms are scored in blocks of this many class-by-term cells, which bounds memory with many classes.
