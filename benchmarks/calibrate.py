@@ -26,8 +26,9 @@ from lithier.experiment.results import DatasetInfo, Results
 from lithier.experiment.split import class_pool, draw
 from lithier.experiment.workers import Task, work
 from lithier.files import cache_home, write_text
+from lithier.report.bootstrap_scores import BootstrapScores
 from lithier.report.frames import for_reports
-from lithier.report.t_test import BootstrapScores, PairedTests
+from lithier.report.t_test import PairedTests
 from lithier.statistics.splits import rows_by_class
 
 INTRODUCTION = """# How often the intervals hold the truth

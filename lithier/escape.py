@@ -105,7 +105,9 @@ def terminal_table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> str:
         return f"{value:.4f}" if isinstance(value, float) else terminal(str(value))
 
     all_rows = list(rows)
-    alignment = ["left" if isinstance(value, str) else "right" for value in all_rows[0]] if all_rows else None
+    alignment = None
+    if all_rows:
+        alignment = ["left" if isinstance(value, str) else "right" for value in all_rows[0]]
     return tabulate(
         [list(map(cell, row)) for row in all_rows], header, disable_numparse=True, colalign=alignment
     )

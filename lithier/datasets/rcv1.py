@@ -76,7 +76,8 @@ def _load_or_parse(files: Rcv1Files, path: Path) -> dict[str, np.ndarray]:
 def _read_tokens(paths: Sequence[Path]) -> tuple[pd.Index, sparse.csr_matrix]:
     numbers: dict[str, int] = defaultdict(count().__next__)
     documents = (document for path in paths for document in _read_documents(path))
-    ids, parts = [], []
+    ids = []
+    parts = []
     while batch := list(islice(documents, _DOCUMENTS_PER_BATCH)):
         ids += [number for number, _ in batch]
         terms = np.fromiter((numbers[stem] for _, stems in batch for stem in stems), np.int32)
@@ -100,12 +101,14 @@ def _read_lines(path: Path) -> Iterator[tuple[int, list[str]]]:
 
 
 def _read_documents(path: Path) -> Iterator[tuple[int, list[str]]]:
-    number, stems = None, list[str]()
+    number = None
+    stems = list[str]()
     for line, words in _read_lines(path):
         if words[0] == ".I" and len(words) == 2 and _ID.fullmatch(words[1]):
             if number is not None:
                 yield number, stems
-            number, stems = int(words[1]), []
+            number = int(words[1])
+            stems = []
         elif number is None or words[0] == ".I":
             raise LithierError(f"{path}, line {line}: expected a document's start, such as '.I 2286'.")
         elif words != [".W"]:

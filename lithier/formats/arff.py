@@ -91,7 +91,8 @@ def _parse_header(lines: Iterator[tuple[int, str]], source: str) -> list[_Attrib
 def _parse_attribute(tokens: Sequence[str]) -> _Attribute:
     if len(tokens) < 2:
         raise ValueError("an attribute needs a name and a type")
-    name, kind = _unquote(tokens[0]), tokens[1].lower()
+    name = _unquote(tokens[0])
+    kind = tokens[1].lower()
     if kind == "{" and "}" in tokens[2:]:
         return _Attribute(name, False, dict.fromkeys(map(_unquote, tokens[2 : tokens.index("}", 2)])))
     if re.match(r"(numeric|real|integer)\b", kind):  # a range may follow, which WEKA ignores
@@ -108,14 +109,16 @@ def _parse_attribute(tokens: Sequence[str]) -> _Attribute:
 def _parse_rows(
     lines: Iterator[tuple[int, str]], attributes: Sequence[_Attribute], source: str
 ) -> Iterator[Row]:
-    defaults, has_weights = [attribute.default() for attribute in attributes], False
+    defaults = [attribute.default() for attribute in attributes]
+    has_weights = False
     for number, line in lines:
         try:
             tokens = _split_row(line.strip(), len(attributes))
             if len(tokens) > 3 and tokens[-3] == "{" and tokens[-1] == "}":
                 if not has_weights:
                     warn(f"{source}, line {number}: the weights of instances are left out.")
-                tokens, has_weights = tokens[:-3], True
+                tokens = tokens[:-3]
+                has_weights = True
             if tokens:
                 is_sparse = tokens[0] == "{"
                 cells = (
@@ -185,7 +188,8 @@ def from_java_pattern(pattern: str) -> str | None:
     >>> from_java_pattern("MM/dd/yyyy'T'HH"), from_java_pattern("yyyy-ww")
     ('%m/%d/%YT%H', None)
     """
-    parts, fields = [], set()
+    parts = []
+    fields = set()
     for match in _JAVA_PART.finditer(pattern):
         if not match[2]:
             literal = match[0] if match[1] is None else match[1].replace("''", "'") or "'"

@@ -84,7 +84,8 @@ def read_features(
     that is named in `numeric` or `categorical` is not taken for the group, nor one in `numeric` for an id.
     """
     train = _read_part(source, target, group)
-    table, n_train = train.table, len(train.labels)
+    table = train.table
+    n_train = len(train.labels)
     aside = [table.columns[table.find(group)]] if group else []
     sizes = count_classes(train.labels, table.source, train.target)
     named = [] if categorical == "all" else [table.columns[table.find(name)] for name in categorical]
@@ -179,7 +180,8 @@ def _find_target(table: Table, name: str | None, aside: Sequence[int]) -> int:
         return table.find(table.target)
     if (position := table.first_of(_ONLY_CLASS_NAMES, aside)) is not None:
         return position
-    last, possible_names = max(set(range(len(table.columns))) - set(aside)), [*LABEL_NAMES, "species"]
+    last = max(set(range(len(table.columns))) - set(aside))
+    possible_names = [*LABEL_NAMES, "species"]
     rival = table.first_of(possible_names, aside)
     if rival is not None and fold(table.columns[last]) not in possible_names:
         raise LithierError(
@@ -240,13 +242,15 @@ class TypeInference(NamedTuple):
     def frame(self, names: Sequence[str], categorical: Collection[str]) -> pd.DataFrame:
         """Return float and category columns. The table's columns vote on its decimal mark."""
         typed: dict[str, pd.Series] = {}
-        undecided, votes = [], 0
+        undecided = []
+        votes = 0
         for name in names:
             cells = self.cells_of(name)
             if name in categorical:
                 typed[name] = self._categories(name, cells)
                 continue
-            numbers, has_points = plain_numbers(cells), _has_points(cells)
+            numbers = plain_numbers(cells)
+            has_points = _has_points(cells)
             if numbers is not None and (not has_points or _has_decimal_point(cells)):
                 first_number = cells[int(np.isfinite(numbers).argmax())]
                 typed[name] = self._numbers_or_ids(name, numbers, first_number)
@@ -267,7 +271,8 @@ class TypeInference(NamedTuple):
         numbers = [np.nan if reading is None else reading[int(has_comma)] for reading in column.readings]
         is_word = [number is None for number in numbers]
         values = np.array(numbers, float)[column.codes]
-        n_words, n_numbers = np.array(is_word)[column.codes].sum(), np.isfinite(values).sum()
+        n_words = np.array(is_word)[column.codes].sum()
+        n_numbers = np.isfinite(values).sum()
         if n_words and (n_numbers < 2 or n_words > max(1, n_numbers / 10)):
             return self._dates_or_categories(column, column.first_row(is_word), n_numbers >= n_words)
         if n_words:

@@ -82,7 +82,8 @@ def svmlight_table(file: TextFile) -> Table:
     """Read the file as a dense table: one column per index that occurs, named by it, and then `label`."""
     source = file.source
     part = _read_part(file.chunks(), source.name)
-    used, n_rows = np.unique(part.matrix.indices), len(part.label_sets)
+    used = np.unique(part.matrix.indices)
+    n_rows = len(part.label_sets)
     if n_rows * len(used) > _MAX_DENSE_CELLS:
         raise LithierError(
             f"{source.name} has {n_rows:,} rows and {len(used):,} features, past the limit of "

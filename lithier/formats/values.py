@@ -34,7 +34,8 @@ def _number_pattern(decimal: str, thousands: str) -> re.Pattern[str]:
     return re.compile(rf"[+-]?({whole}([{decimal}]\d*)?|[{decimal}]\d+)([eE][+-]?\d+)?")
 
 
-_WITH_POINT, _WITH_COMMA = _number_pattern(".", ","), _number_pattern(",", ".")
+_WITH_POINT = _number_pattern(".", ",")
+_WITH_COMMA = _number_pattern(",", ".")
 
 
 class ParsedNumber(NamedTuple):
@@ -83,7 +84,11 @@ def _days(moment: datetime) -> float:
 
 
 def _days_of_time(days: str, sign: str, hours: str, minutes: str, seconds: str, half: str) -> float:
-    hour = int(hours) % 12 + (12 if half.upper() == "P" else 0) if half else int(hours)
+    hour = int(hours)
+    if half:
+        hour %= 12
+        if half.upper() == "P":
+            hour += 12
     n_seconds = hour * 3600 + int(minutes) * 60 + float(seconds.replace(",", ".") or 0)
     return int(days or 0) + (-n_seconds if sign == "-" else n_seconds) / 86_400
 
@@ -99,7 +104,8 @@ def date_interpretations(cells: Sequence[str]) -> list[dict[str, float]]:
 
     if not all(sum(map(str.isdigit, cell)) >= 3 for cell in cells):  # pandas takes "now" for a date
         return []
-    texts, readings = pd.Index([cell.strip() for cell in cells], object), []
+    texts = pd.Index([cell.strip() for cell in cells], object)
+    readings = []
     for pattern in (day + time for day in (*_DAYS, *_WITH_NAMES) for time in _TIMES):
         with suppress(ValueError):
             seconds = pd.to_datetime(texts, format=pattern, cache=False).as_unit("s").astype("int64")

@@ -158,13 +158,15 @@ def _to_arff(columns: CellsByColumn, table: Table, rows: StoredRows, categorical
     with warnings.catch_warnings(action="ignore"):  # they were issued when the table was read
         inference = TypeInference(table, lambda name: rows.column(table.columns.index(name)), str)
         frame = inference.frame(table.columns, categorical)
-    attributes, data = [], []
+    attributes = []
+    data = []
     for name, cells in columns.items():
         if frame[name].dtype == "category":
             tokens = [quoted(clean(cell)) if clean(cell) else "?" for cell in cells]
             kind = "{" + ",".join(token for token in dict.fromkeys(tokens) if token != "?") + "}"
         else:
-            tokens, kind = list(map(_arff_number, frame[name].tolist(), cells)), "NUMERIC"
+            tokens = list(map(_arff_number, frame[name].tolist(), cells))
+            kind = "NUMERIC"
         attributes.append(f"@ATTRIBUTE {quoted(name)} {kind}")
         data.append(tokens)
     lines = ["@RELATION selected", "", *attributes, "", "@DATA", *map(",".join, zip(*data, strict=True))]

@@ -18,7 +18,8 @@ from lithier.statistics.metrics import wilson
 
 USUAL_PRECISIONS = (0.8, 0.9, 0.95, 0.99)
 RISK = 0.1  # the chance that the true precision is below the one asked
-# One answer's error probability may be this multiple of the allowed error: see results/benchmarks/precision.md.
+# One answer's error probability may be this multiple of the allowed error; see
+# results/benchmarks/precision.md.
 MAX_ERROR_FACTOR = 1.5
 MAX_ANSWERS = 100_000  # the most that a model stores
 _MAX_TESTS = 200

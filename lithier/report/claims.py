@@ -21,7 +21,9 @@ from lithier.config.sides import (
     why_no_partners,
 )
 from lithier.config.sources import ACROSS_DATA_SETS
-from lithier.report.display import DisplayNames, label, pluralize
+from lithier.report.bootstrap_scores import ACTUAL
+from lithier.report.display import label, pluralize
+from lithier.report.display_names import DisplayNames
 from lithier.report.effects import (
     at_true_sizes,
     describe_kept,
@@ -37,7 +39,7 @@ from lithier.report.frames import (
     with_common_splits,
     with_equal_repeats,
 )
-from lithier.report.t_test import ACTUAL, Contrast, PairedTests, contrast_key, methods_in
+from lithier.report.t_test import Contrast, PairedTests, contrast_key, methods_in
 
 _KEYS_OF_THE_RULE = {"kind", "metric", "direction", "against", "mostly", "over", "relative", "margin", "by"}
 _SAME_MEAN = 5e-5  # half of the fourth decimal

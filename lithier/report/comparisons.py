@@ -12,6 +12,7 @@ from lithier.config.published import comparable, label_columns
 from lithier.config.schema import TableSpec
 from lithier.config.sources import ACROSS_DATA_SETS
 from lithier.report import closeness
+from lithier.report.bootstrap_scores import ACTUAL
 from lithier.report.display import (
     DisplayTable,
     ReportTable,
@@ -29,7 +30,7 @@ from lithier.report.frames import (
     with_baselines,
     with_equal_repeats,
 )
-from lithier.report.t_test import ACTUAL, Contrast, PairedTests, contrast_key, describe_tests, methods_in
+from lithier.report.t_test import Contrast, PairedTests, contrast_key, describe_tests, methods_in
 from lithier.statistics.significance import paired
 
 

@@ -20,24 +20,18 @@ from lithier.config.schema import Config, FigureSpec, TableSpec, View
 from lithier.escape import markdown
 from lithier.experiment.results import Results
 from lithier.report import closeness, details, sensitivity
+from lithier.report.bootstrap_scores import BootstrapScores
 from lithier.report.claims import ClaimEvaluator
 from lithier.report.closeness import Closeness
-from lithier.report.display import (
-    DisplayNames,
-    DisplayTable,
-    ReportTable,
-    Style,
-    as_csv,
-    latex_document,
-    paragraphs,
-)
+from lithier.report.display import DisplayTable, ReportTable, Style, as_csv, latex_document, paragraphs
+from lithier.report.display_names import DisplayNames
 from lithier.report.findings import Finding, as_frame, in_base_variant, judge
 from lithier.report.frames import NothingToShow, for_reports, published_for, view
 from lithier.report.mirrors import Mirror
 from lithier.report.opening import data_set_table, describe_data, opening
 from lithier.report.readings import describe_problems, stored_readings, with_readings
 from lithier.report.remarks import remarks
-from lithier.report.t_test import BootstrapScores, PairedTests
+from lithier.report.t_test import PairedTests
 from lithier.report.tables import build_table, default_table, tuned_choices
 from lithier.report.verdicts import verdict_table
 
@@ -310,7 +304,7 @@ class Report:
 
     def _draw(self, spec: FigureSpec) -> tuple[Figure, Closeness | None]:
         from lithier.report import diagrams
-        from lithier.report.figures import critical_difference
+        from lithier.report.critical_difference import critical_difference
 
         if spec.kind == "critical_difference":
             rows = view(self._frame, spec.where, spec.shown, [*spec.shown, spec.y])

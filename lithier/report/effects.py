@@ -10,10 +10,11 @@ from lithier.config.published import SAVINGS, PublishedTable, comparable, label_
 from lithier.config.schema import ClaimSpec
 from lithier.config.sides import METHOD, SPLIT
 from lithier.config.sources import ACROSS_DATA_SETS
+from lithier.report.bootstrap_scores import ACTUAL
 from lithier.report.display import pluralize
 from lithier.report.findings import PublishedEffect, as_effect, measure_of, sign_of_claim
 from lithier.report.frames import published_for
-from lithier.report.t_test import ACTUAL, NO_CONTRAST, Contrast, PairedTests, SignificanceTest
+from lithier.report.t_test import NO_CONTRAST, Contrast, PairedTests, SignificanceTest
 from lithier.statistics.significance import Estimate, paired, signed_ranks, slope
 
 

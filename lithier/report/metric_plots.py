@@ -18,7 +18,7 @@ from lithier import escape
 from lithier.config.cells import METHOD_AXES
 from lithier.config.schema import SHARES, FigureSpec
 from lithier.report import ticks
-from lithier.report.display import DisplayNames
+from lithier.report.display_names import DisplayNames
 from lithier.report.figures import BLUE, ORANGE, LineStyle
 from lithier.report.points import ABSENT, TRAIN_SIZE, Key, Panel, Point, Points, is_number
 

@@ -12,7 +12,8 @@ from lithier.config.published import SPREAD
 from lithier.config.schema import COUNTS, SCORES, TIMES, TableSpec
 from lithier.config.sides import SPLIT
 from lithier.report import closeness
-from lithier.report.display import DisplayNames, DisplayTable, ReportTable, Style, TableCell, join_with_and
+from lithier.report.display import DisplayTable, ReportTable, Style, TableCell, join_with_and
+from lithier.report.display_names import DisplayNames
 from lithier.report.frames import (
     METRIC_KEYS,
     NO_VALUE,

@@ -11,7 +11,8 @@ import pandas as pd
 from lithier.config.cells import ALL, METHOD_AXES, SIZES, is_parameter
 from lithier.config.schema import TIMES, FigureSpec
 from lithier.config.sides import METHOD, SPLIT
-from lithier.report.display import DisplayNames, label
+from lithier.report.display import label
+from lithier.report.display_names import DisplayNames
 from lithier.report.frames import NothingToShow, describe_mean, with_common_splits, with_equal_repeats
 from lithier.report.t_test import corrected_t, overlap_of
 

@@ -9,6 +9,7 @@ import pandas as pd
 from lithier.config.cells import BASE
 from lithier.escape import markdown
 from lithier.report.amounts import format_amount, format_effect
+from lithier.report.bootstrap_scores import ACTUAL
 from lithier.report.display import (
     OUR_READING,
     DisplayRow,
@@ -20,7 +21,7 @@ from lithier.report.display import (
     pluralize,
 )
 from lithier.report.findings import NOT_RUN, Finding, as_effect, as_frame, grouped, in_base_variant
-from lithier.report.t_test import ACTUAL, NO_CONTRAST, Contrast, PairedTests, describe_tests
+from lithier.report.t_test import NO_CONTRAST, Contrast, PairedTests, describe_tests
 from lithier.statistics.significance import ALPHA, NOISE, holm
 
 _COLUMNS = ["variant", "claim", "on", "against", "effect", "low", "high", "holm_p", "verdict", "collapsed"]

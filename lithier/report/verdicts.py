@@ -6,6 +6,7 @@ from math import isnan
 from lithier.config.schema import SCORES, ClaimSpec
 from lithier.config.sources import ACROSS_DATA_SETS
 from lithier.report.amounts import format_range, is_in_points
+from lithier.report.bootstrap_scores import ACTUAL
 from lithier.report.display import OUR_READING, DisplayRow, DisplayTable, TableCell, join_with_and
 from lithier.report.findings import (
     CONSISTENT,
@@ -21,7 +22,6 @@ from lithier.report.findings import (
     sign_of_claim,
 )
 from lithier.report.readings import describe_readings
-from lithier.report.t_test import ACTUAL
 from lithier.statistics.significance import ALPHA, wins_ties_losses
 
 _HEADER = ["claim", "verdict", "we find", "the paper reports", "under other readings of the open choices"]

@@ -8,7 +8,8 @@ from scipy import stats
 from lithier.config.schema import ClaimSpec
 from lithier.report import details, sensitivity
 from lithier.report.claims import ClaimEvaluator
-from lithier.report.display import DisplayNames, Style
+from lithier.report.display import Style
+from lithier.report.display_names import DisplayNames
 from lithier.report.effect_figures import effects_plot, readings_plot
 from lithier.report.figures import BLUE
 from lithier.report.findings import PublishedEffect, as_frame, judge

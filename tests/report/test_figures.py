@@ -9,7 +9,8 @@ from matplotlib.container import BarContainer
 from scipy import stats
 
 from lithier.config.schema import FigureSpec
-from lithier.report.display import DisplayNames, Style
+from lithier.report.display import Style
+from lithier.report.display_names import DisplayNames
 from lithier.report.figures import render
 from lithier.report.frames import NothingToShow
 from lithier.report.metric_plots import learning_curve, lines_plot

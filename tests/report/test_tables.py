@@ -3,8 +3,9 @@ import pandas as pd
 from errata import errata_page, recomputed_t_tests
 
 from lithier.config.schema import FigureSpec, TableSpec
-from lithier.report.display import DisplayNames, Style
-from lithier.report.figures import critical_difference
+from lithier.report.critical_difference import critical_difference
+from lithier.report.display import Style
+from lithier.report.display_names import DisplayNames
 from lithier.report.pivot import pivot
 from lithier.report.ranks import rank_table
 from lithier.report.t_test import PairedTests

@@ -8,8 +8,9 @@ import pytest
 
 from lithier.config.plan import make_plan
 from lithier.config.sides import SPLIT
+from lithier.report.bootstrap_scores import BootstrapScores
 from lithier.report.frames import for_reports
-from lithier.report.t_test import BootstrapScores, PairedTests
+from lithier.report.t_test import PairedTests
 from lithier.statistics.metrics import Predictions
 from lithier.statistics.significance import count_differing_by_pair, holm
 from lithier.study.run import RunOptions, run_study
