@@ -218,5 +218,5 @@ def test_the_guide_shows_what_its_commands_print(guide, follow, real_data, figur
     assert shown
     for line, output in shown:
         words, figures = read(line)
-        near = pytest.approx(figures, rel=0.03, abs=0.005)  # on another processor, a tie may fall otherwise
+        near = pytest.approx(figures, rel=0.003, abs=0.002)  # on another processor, a tie may fall otherwise
         assert (words, near) in [read(printed) for printed in output.splitlines()], line

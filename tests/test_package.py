@@ -53,5 +53,6 @@ def test_each_public_parameter_has_its_own_entry_with_its_default():
         for name, parameter in inspect.signature(call).parameters.items():
             if name != "self":
                 assert name in entries, (call, name)
-                has_default = parameter.default is not parameter.empty
-                assert ("default=" in entries[name]) == has_default, (call, name)
+                written = entries[name].partition("default=")[2]
+                default = ast.literal_eval(written) if written else parameter.empty
+                assert default == parameter.default, (call, name)

@@ -70,25 +70,25 @@ class Plan:
 
 def make_plan(config: str | PathLike | Mapping[str, Any], overrides: Sequence[str] = ()) -> Plan:
     """Read and expand a config, given as a file, the name of a shipped config, or a mapping."""
-    path, written = _read(config)
-    current = upgrade_config(apply_overrides(written, overrides))
-    _fetch_unknown_kinds(_data_in(current, path))
-    checked, cells = _expand(current, path)
-    scorers = scorers_of(checked, current)
-    checked = with_directions(checked, scorers)
-    cells = _with_scorers(cells, checked, scorers)
+    path, as_written = _read(config)
+    document = upgrade_config(apply_overrides(as_written, overrides))  # the YAML, with its lines for errors
+    _fetch_unknown_kinds(_data_in(document, path))
+    validated, cells = _expand(document, path)
+    scorers = scorers_of(validated, document)
+    validated = with_directions(validated, scorers)
+    cells = _with_scorers(cells, validated, scorers)
 
-    check_one_label(checked, cells)
+    check_one_label(validated, cells)
     # References to a method or data set that --set has replaced are skipped, and are not errors.
-    replaced = []
+    cells_as_written = []
     if overrides:
-        replaced = _cells_as_written(written, path)
+        cells_as_written = _cells_as_written(as_written, path)
     dimensions = [cell.dimensions() for cell in cells]
-    replaced_dimensions = [cell.dimensions() for cell in replaced]
-    check_names(checked, current, dimensions, replaced_dimensions)
-    check_comparisons(checked, current, [*cells, *replaced])
-    check_answers(checked, current, scorers, cells)
-    published = load_published(checked, current, path.parent, cells, replaced, scorers)
+    dimensions_as_written = [cell.dimensions() for cell in cells_as_written]
+    check_names(validated, document, dimensions, dimensions_as_written)
+    check_comparisons(validated, document, [*cells, *cells_as_written])
+    check_answers(validated, document, scorers, cells)
+    published = load_published(validated, document, path.parent, cells, cells_as_written, scorers)
 
     file = None
     given = path.stem
@@ -97,7 +97,7 @@ def make_plan(config: str | PathLike | Mapping[str, Any], overrides: Sequence[st
         given = fspath(config)
     return Plan(
         name=path.stem,
-        config=checked,
+        config=validated,
         cells=cells,
         overrides=overrides,
         path=file,

@@ -20,7 +20,7 @@ from lithier.statistics.metrics import (
     ScoresByClass,
     score_predictions,
 )
-from lithier.statistics.scorers import METHODS_FOR, Answers, Needs, Scorer
+from lithier.statistics.scorers import METHODS_FOR, CellAnswers, Needs, Scorer
 
 
 class Scored(NamedTuple):
@@ -105,7 +105,7 @@ def with_added_metrics(result: CellResult, scorers: Mapping[str, Scorer], is_mul
     """Return the result with each of the config's further metrics that its answers can give, or a failure."""
     if not scorers or result.predictions is None:
         return result
-    answers = Answers(result.predictions, result.class_scores, is_multilabel)
+    answers = CellAnswers(result.predictions, result.class_scores, is_multilabel)
     added = {}
     messages = list(result.warnings)
     for name, scorer in scorers.items():

@@ -35,7 +35,7 @@ def run_plan(
     """Take each cell up to the stage `until`. With `force`, cached cells are computed again."""
     encoders = Encoders(plan.cells)
     results = Results(plan, encoders=list(encoders.identities.values()))
-    datasets = fetch(results)
+    datasets = fetch(results)  # it also notes in `results` what was read or left out
     if until == "fetch":
         return results
 
@@ -44,8 +44,8 @@ def run_plan(
     for cell in cells:
         source = source_key(cell.dataset)
         cell_keys.append(key_of(cell, datasets[source], encoders.of(cell).values()))
-    keys = _with_timed_companions(cell_keys, cells)
-    distinct = dict(zip(keys, cells, strict=True))
+    cache_keys = _with_timed_companions(cell_keys, cells)
+    distinct = dict(zip(cache_keys, cells, strict=True))
 
     store = cache if until in ("evaluate", "t-test") else None  # a cell stopped early is not finished
     cell_results = {}
@@ -58,9 +58,9 @@ def run_plan(
     running = _run_waiting(waiting, datasets, until, workers, store)
     cell_results.update(progress(running, len(cell_results), len(distinct)))
 
-    for cell, key, cell_key in zip(cells, keys, cell_keys, strict=True):
+    for cell, cache_key, cell_key in zip(cells, cache_keys, cell_keys, strict=True):
         is_multilabel = results.data[cell.dataset.label].multilabel
-        result = with_added_metrics(cell_results[key], plan.scorers, is_multilabel)
+        result = with_added_metrics(cell_results[cache_key], plan.scorers, is_multilabel)
         if result.error:
             results.failures.append((cell, result.error))
         else:

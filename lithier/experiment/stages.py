@@ -22,7 +22,7 @@ from lithier.experiment.split import Split, make_split, split_key
 from lithier.experiment.timing import MAX_IN_TURNS, Stopwatch, prediction_stopwatch, time_in_turns, warm_up
 from lithier.experiment.train import make_problem, train
 from lithier.experiment.vectorize import Memo, Vectorizer
-from lithier.statistics.scorers import Answers
+from lithier.statistics.scorers import CellAnswers
 from lithier.text.embeddings import remember
 
 # Warning filters are process-wide, so the threads of a Dask worker must not run cells concurrently.
@@ -34,7 +34,7 @@ def run_cells(dataset: Dataset, cells: Sequence[Cell], until: str) -> Iterator[C
 
     Either none of the cells is timed, or they are the timed cells of one split.
     """
-    memo = Memo()
+    splits = Memo()
     timing = cells[0].timing
     remember(dataset.encoded.values())
     n_together = MAX_IN_TURNS if timing else 1
@@ -43,7 +43,8 @@ def run_cells(dataset: Dataset, cells: Sequence[Cell], until: str) -> Iterator[C
             with _ONE_CELL_AT_A_TIME:
                 timed: list[tuple[CellResult, Stopwatch]] = []
                 results = [
-                    _run_cell(dataset, cell, until, memo, timed) for cell in cells[first : first + n_together]
+                    _run_cell(dataset, cell, until, splits, timed)
+                    for cell in cells[first : first + n_together]
                 ]
                 if timing:
                     medians = time_in_turns([stopwatch for _, stopwatch in timed], timing.runs)
@@ -53,8 +54,9 @@ def run_cells(dataset: Dataset, cells: Sequence[Cell], until: str) -> Iterator[C
 
 
 def _run_cell(
-    dataset: Dataset, cell: Cell, until: str, memo: Memo, timed: list[tuple[CellResult, Stopwatch]]
+    dataset: Dataset, cell: Cell, until: str, splits: Memo, timed: list[tuple[CellResult, Stopwatch]]
 ) -> CellResult:
+    """Run one cell, and catch its errors and warnings. If it is to be timed, it joins `timed`."""
 
     def make_vectorizer() -> Vectorizer:
         return Vectorizer(dataset, make_split(dataset, cell))
@@ -64,7 +66,7 @@ def _run_cell(
         warnings.simplefilter("default")
         warnings.simplefilter("ignore", DeprecationWarning)
         try:
-            vectorizer = memo.get("split", split_key(cell), make_vectorizer)
+            vectorizer = splits.get("split", split_key(cell), make_vectorizer)
             for stage in _run_stages(vectorizer, cell, result, timed):
                 if stage == until:
                     break
@@ -186,5 +188,5 @@ def _score_candidate(vectorizer: Vectorizer, cell: Cell) -> float:
     scores = {}
     if scorer.needs != "labels":
         scores = class_scores(problem, vectorizer.split, [scorer.needs])
-    answers = Answers(scored.predictions, scores, vectorizer.dataset.multilabel)
+    answers = CellAnswers(scored.predictions, scores, vectorizer.dataset.multilabel)
     return scorer.sign * scorer.score(answers)

@@ -96,39 +96,38 @@ def _text_vectors(dataset: Dataset, split: Split, cell: Cell, memo: Memo) -> Vec
     if weighting.scheme == AUTO:
         weighting = weighting.chosen(partial(_median_words, dataset, split))
         metrics["chosen_weighting"] = str(weighting.scheme)
-    seen = _frequent_terms(train_counts, cell.features)
+    frequent = _frequent_terms(train_counts, cell.features)
     # A selector gets sparse rows normalised across all blocks, or ready-made features unchanged.
     norm = None if cell.dataset.kind is DataKind.MATRIX else weighting.norm
 
     if selector is not None and not hasattr(selector, "get_support"):  # it makes new columns
         weighting = replace(weighting, norm=norm, absent=False)
-        space, rows = fit_features(counted, weighting, 1, labels, lambda _: seen, by_block=False)
-        start = perf_counter()
-        train = selector.fit_transform(densify_if_needed(selector, as_matrix(rows)), labels)
-        test = selector.transform(densify_if_needed(selector, as_matrix(space.combine(test_counts))))
-        seconds = perf_counter() - start
-        metrics["n_features"] = train.shape[1]
-        return Vectors(train, test, metrics, select_seconds=seconds)
+        space, rows = fit_features(
+            counted, weighting, n_jobs=1, labels=labels, select=lambda _: frequent, by_block=False
+        )
+        return _transformed(selector, as_matrix(rows), labels, as_matrix(space.combine(test_counts)), metrics)
 
     if not cell.timing:  # a timed selector does all its own work
         _share_scores(selector, cell, memo)
 
     def supported(matrix: sparse.csr_matrix) -> np.ndarray:
-        return seen[selector.fit(densify_if_needed(selector, matrix), labels).get_support()]
+        return frequent[selector.fit(densify_if_needed(selector, matrix), labels).get_support()]
 
     def select(space: FeatureSpace) -> np.ndarray:
         if selector is None:
-            return seen
+            return frequent
         if isinstance(selector, TermSelector):  # it works on presence, so every weighting shares its result
             return memo.get(
-                repr(cell.selection), cell.features, lambda: supported(_hstack(train_counts)[:, seen])
+                repr(cell.selection), cell.features, lambda: supported(_hstack(train_counts)[:, frequent])
             )
-        unselected = FeatureSpace(space.blocks, norm, by_block=False).keeping(seen)
+        unselected = FeatureSpace(space.blocks, norm, by_block=False).keeping(frequent)
         return supported(as_matrix(unselected.combine(train_counts)))
 
     selection = _TimedSelection(select)
     by_block = cell.features.name != BAG_OF_WORDS
-    space, rows = fit_features(counted, weighting, 1, labels, selection, by_block)
+    space, rows = fit_features(
+        counted, weighting, n_jobs=1, labels=labels, select=selection, by_block=by_block
+    )
     train = as_matrix(rows)
     test = as_matrix(space.combine(test_counts))
     if weighting.absent:
@@ -142,6 +141,18 @@ def _text_vectors(dataset: Dataset, split: Split, cell: Cell, memo: Memo) -> Vec
     return Vectors(
         train, test, metrics, select_seconds=selection.seconds, embedding_columns=space.embedding_columns
     )
+
+
+def _transformed(
+    transformer: Any, train: sparse.csr_matrix, labels: Any, test: sparse.csr_matrix, metrics: CellMetrics
+) -> Vectors:
+    """Return the vectors of a selection that makes new columns, as PCA does."""
+    start = perf_counter()
+    new_train = transformer.fit_transform(densify_if_needed(transformer, train), labels)
+    new_test = transformer.transform(densify_if_needed(transformer, test))
+    seconds = perf_counter() - start
+    metrics["n_features"] = new_train.shape[1]
+    return Vectors(new_train, new_test, metrics, select_seconds=seconds)
 
 
 def _share_scores(selector: Any, cell: Cell, memo: Memo) -> None:
@@ -219,7 +230,7 @@ def _count_by_transformer(
     categories = count_categories(train)
     counted = []
     test_counts = []
-    for column in range(train.n_texts):
+    for column in range(train.n_text_columns):
         transformer = clone(featurizer)
         counted.append(_as_block(transformer.fit_transform(train.columns[column], labels)))
         test_counts.append(_as_rows(transformer.transform(test.columns[column])))

@@ -166,48 +166,46 @@ def read_file(
     """
     is_training = source.part == "train"
     with open_table(source._replace(whole=True)) as table:
-        aside = [table.find(group)] if group else []
+        group_positions = [table.find(group)] if group else []
         if is_one_of_several and _may_stand_in(table, named.label):
             named = named._replace(label=None)
             trained_on = trained_on._replace(label="label")
-        layout, marked = resolve_layout(table, named, trained_on, source.part == "test", aside, is_sample)
-        own = _own_labels(table, layout, marked)
-        repeats = _repeats_of(table, own, marked)
-        verdicts = table.verdicts if own else None  # they say nothing of a model's answers
-        positions = aside + _positions_to_read(table, layout, marked, [*repeats, verdicts])
-        block = table.read(positions)
-    by_position = dict(zip(positions, block.columns, strict=True))
-    if own and repeats:
-        columns = [by_position[table.find(name)] for name in (own, *repeats)]
-        by_position[table.find(own)] = _gathered(columns, layout.label_separator)
-        warn(f"{table.source}: the {len(columns)} columns named {own!r} all hold labels.")
+        layout, label_column = resolve_layout(
+            table,
+            named,
+            trained_on,
+            is_test=source.part == "test",
+            aside=group_positions,
+            is_sample=is_sample,
+        )
+        by_position, lines, verdict_column = _read_columns(table, layout, label_column, group_positions)
     cells_of = {table.columns[position]: cells for position, cells in by_position.items()}
 
     # In the output of `predict`, tell people's labels from the model's own.
     review = None
     is_assigned: list[bool] = []
-    if marked.mark:
-        warn_of_earlier_form(table, marked.mark)
+    if label_column.mark:
+        warn_of_earlier_form(table, label_column.mark)
         column = str(layout.label)
         review = Review(
             table=table,
-            mark=marked.mark,
+            mark=label_column.mark,
             position=table.find(column),
             cells=by_position,
             separator=layout.label_separator,
         )
-        if marked.earlier is None:
+        if label_column.earlier is None:
             is_assigned = review.assigned_rows()
         else:
-            cells_of[column], is_assigned = review.with_earlier_codes(marked.earlier)
+            cells_of[column], is_assigned = review.with_earlier_codes(label_column.earlier)
 
     # Parse the labels, and choose the rows that can be used.
-    cells, sets = _read_labels(cells_of, block.lines, layout, classes, table.source)
+    cells, sets = _read_labels(cells_of, lines, layout, classes, table.source)
     if is_sample:
-        check_all_labelled(cells, sets, block.lines, table.source)
-    kept = labelled_rows(cells, sets, block.lines, table.source)
-    if verdicts:
-        kept = _accepted_rows(kept, cells_of[verdicts], table.source)
+        check_all_labelled(cells, sets, lines, table.source)
+    kept = labelled_rows(cells, sets, lines, table.source)
+    if verdict_column:
+        kept = _accepted_rows(kept, cells_of[verdict_column], table.source)
     if is_training:
         kept = _whole_rows(kept, [cells_of[name] for name in layout.text], table.source)
     if review and is_training:
@@ -222,29 +220,51 @@ def read_file(
         label_sets=_sets_by_row(cells, sets, layout.label_separator),
         rows=list(range(1, len(cells) + 1)),
         is_assigned=is_assigned,
-        coded=marked.coded,
+        coded=label_column.coded,
     )
     if table.has_names:
         data = data._replace(header=table.columns)
-    if aside:
-        data = data._replace(groups=block.columns[0])
+    if group_positions:
+        data = data._replace(groups=by_position[group_positions[0]])
     if review:
-        data = data._replace(lines=block.lines, known_labels=review.known_labels())
+        data = data._replace(lines=lines, known_labels=review.known_labels())
     if len(kept) < len(cells):
         data = data.take(kept)
     return data
 
 
+def _read_columns(
+    table: Table, layout: Layout, label_column: LabelColumn, group_positions: list[int]
+) -> tuple[dict[int, list[str]], Sequence[int], str | None]:
+    """Return the cells of the needed columns by position, each row's line, and any column of verdicts.
+
+    That column is Prodigy's, and says whether a person accepted the row.
+    """
+    own_labels = _own_labels(table, layout, label_column)
+    namesakes = _repeats_of(table, own_labels, label_column)
+    verdict_column = table.verdicts if own_labels else None  # they say nothing of a model's answers
+    positions = group_positions + _positions_to_read(
+        table, layout, label_column, [*namesakes, verdict_column]
+    )
+    block = table.read(positions)
+    by_position = dict(zip(positions, block.columns, strict=True))
+    if own_labels and namesakes:
+        columns = [by_position[table.find(name)] for name in (own_labels, *namesakes)]
+        by_position[table.find(own_labels)] = _gathered(columns, layout.label_separator)
+        warn(f"{table.source}: the {len(columns)} columns named {own_labels!r} all hold labels.")
+    return by_position, block.lines, verdict_column
+
+
 def _positions_to_read(
-    table: Table, layout: Layout, marked: LabelColumn, others: Sequence[str | None]
+    table: Table, layout: Layout, label_column: LabelColumn, others: Sequence[str | None]
 ) -> list[int]:
     """Return the positions of the layout's columns, of the `others` that are named, and of any answers."""
     positions = [table.columns.index(name) for name in (*layout.inputs, *layout.label_columns)]
     positions += [table.find(name) for name in others if name]
-    if marked.mark:
-        positions += marked.mark.positions
-    if marked.earlier is not None:
-        positions.append(marked.earlier)
+    if label_column.mark:
+        positions += label_column.mark.positions
+    if label_column.earlier is not None:
+        positions.append(label_column.earlier)
     return positions
 
 
@@ -290,18 +310,18 @@ def _read_labels(
     return indicated_labels(names, columns, lines, source)
 
 
-def _own_labels(table: Table, layout: Layout, marked: LabelColumn) -> str | None:
+def _own_labels(table: Table, layout: Layout, label_column: LabelColumn) -> str | None:
     """Return the one column of labels that is read and that `predict` did not write, if there is one."""
-    if marked.earlier is not None:
-        return table.columns[marked.earlier]
+    if label_column.earlier is not None:
+        return table.columns[label_column.earlier]
     if not isinstance(layout.label, str) or table.find(layout.label) in answer_positions(table):
         return None
     return layout.label
 
 
-def _repeats_of(table: Table, name: str | None, marked: LabelColumn) -> Sequence[str]:
+def _repeats_of(table: Table, name: str | None, label_column: LabelColumn) -> Sequence[str]:
     """Return the later columns that had this name. `predict` copies them under their place's number."""
-    if name is None or not marked.mark:
+    if name is None or not label_column.mark:
         return table.repeats.get(name or "", [])
     return [column for number, column in enumerate(table.columns, 1) if column == f"{name}.{number}"]
 

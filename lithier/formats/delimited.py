@@ -33,7 +33,7 @@ def read_delimited(file: TextFile) -> Table:
     if dialect.quoting in _QUOTES and not source.quoting:
         reading = _QUOTES[dialect.quoting]
         warn(f"{source.name} is read as if {reading}. Say so with --quoting {dialect.quoting}.")
-    grid = read_grid(_from_line(file.chunks(), first_line), dialect, source.name)
+    grid = read_grid(_chunks_from_line(file.chunks(), first_line), dialect, source.name)
     table = table_from_grid(grid, source, dialect.delimiter[0])
     if source.delimiter or dialect.delimiter == ",":
         return table
@@ -86,11 +86,11 @@ def infer_dialect(file: TextFile) -> tuple[Dialect, int]:
 
 def _sample(chunks: Iterable[Chunk], first_line: int) -> list[str]:
     """Return the first lines that are not blank."""
-    lines = (line for chunk in _from_line(chunks, first_line) for line in chunk.filled_lines())
+    lines = (line for chunk in _chunks_from_line(chunks, first_line) for line in chunk.filled_lines())
     return list(islice(lines, _SAMPLE_LINES))
 
 
-def _from_line(chunks: Iterable[Chunk], line: int) -> Iterator[Chunk]:
+def _chunks_from_line(chunks: Iterable[Chunk], line: int) -> Iterator[Chunk]:
     for chunk in chunks:
         if chunk.first_line >= line:
             yield chunk
@@ -234,7 +234,7 @@ def _infer_quoting(file: TextFile, delimiter: str, first_line: int) -> Dialect:
     """Return the standard quoting, unless it breaks and another one reads the whole file."""
 
     def chunks() -> Iterator[Chunk]:
-        return _from_line(file.preview(), first_line)
+        return _chunks_from_line(file.preview(), first_line)
 
     def reads_whole(dialect: Dialect) -> bool:
         with suppress(LithierError):

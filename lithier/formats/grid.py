@@ -21,7 +21,7 @@ def table_from_grid(grid: Iterator[Rows], source: Source, delimiter: str = "") -
     """Return the table below any title, with one cell per name in each row. A sheet has no delimiter."""
     is_sheet = not delimiter
     if source.header_row:
-        grid = _from_line(grid, source.header_row)
+        grid = _rows_from_line(grid, source.header_row)
         source = source._replace(header=source.header is not False)
     n_rows_needed = 1 if source.header is False else 2
     opening = _first_blocks(grid, n_rows_needed)
@@ -46,7 +46,7 @@ def table_from_grid(grid: Iterator[Rows], source: Source, delimiter: str = "") -
         declared = DeclaredColumns()
 
     body = _Body(header, source, is_sheet)
-    data = chain(_from_line(iter(opening), header.first_line), grid)
+    data = chain(_rows_from_line(iter(opening), header.first_line), grid)
     return Table(
         source=source.name,
         columns=header.names,
@@ -79,7 +79,7 @@ def _first_blocks(grid: Iterator[Rows], n_rows: int) -> list[Rows]:
     return opening
 
 
-def _from_line(grid: Iterator[Rows], line: int) -> Iterator[Rows]:
+def _rows_from_line(grid: Iterator[Rows], line: int) -> Iterator[Rows]:
     for rows in grid:
         lines = rows.lines if isinstance(rows, RowBlock) else [row.line for row in rows]
         start = bisect_left(lines, line)

@@ -215,6 +215,7 @@ class DenseHierarchyClassifier(ClassifierMixin, BaseEstimator):
         if self.solver == "smo":
             matrix = normalize(matrix)
         documents = Documents.of(as_csr_arrays(matrix), labels)
+        del matrix  # the scaled copy may be large
         settings = self._settings()
         return build_hierarchy(documents, settings, settings.draw_seed())
 

@@ -75,6 +75,7 @@ class RelaxedHierarchyClassifier(ClassifierMixin, BaseEstimator, HierarchySettin
         paper leaves this to future work.
     tol : float, default=0.1
         The solver stops after a pass over all rows whose steps are no larger than this, in units of margin.
+        With `prune` above 0 and rows of unit length, a mean step of half this is enough too.
     max_passes : int, default=20
         The most passes of the solver. If it runs out of them on data with row norms above 1 and at most 1,000
         columns, such as an unscaled table, liblinear's primal solver finds the same SVM.

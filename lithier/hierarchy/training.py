@@ -66,7 +66,7 @@ def train_hierarchy(
     means = None
     if settings.split == "classes" and not settings.features_per_class and not labels.sets:
         means = ClassMeans.of(documents, np.unique(embedding_columns))
-    trainer = Trainer(
+    trainer = NodeTrainer(
         documents=documents,
         graph=graph,
         solver=solver,
@@ -114,7 +114,7 @@ def _scale_of_weights(length: float) -> float:
 
 
 @dataclass(frozen=True)
-class Trainer:
+class NodeTrainer:
     """The state of one fit. The settings are as in `RelaxedHierarchyClassifier`; `prune` gives `floor`."""
 
     documents: Documents
@@ -125,6 +125,11 @@ class Trainer:
     features_per_class: int | None
     seed: int
     means: ClassMeans | None = None
+
+    @property
+    def is_approximate(self) -> bool:
+        """Whether weights are pruned and rounded, and proportional columns merged."""
+        return self.floor > 0
 
     def train(self, n_jobs: int | None) -> Weights:
         """Train every node. A large node gets all threads, and the others get one each."""
@@ -150,7 +155,7 @@ class Trainer:
         """Train a node's SVMs in blocks of sixteen, and write their biases in place."""
         first, end = self.graph.svm_starts[node : node + 2].tolist()
         if first == end:
-            return NodeWeights.empty(rounded=self.floor > 0)
+            return NodeWeights.empty(rounded=self.is_approximate)
         if end - first == 1:
             label_sets, signs = self._shared_svm_labels(node)
         else:
@@ -187,7 +192,7 @@ class Trainer:
         if blend:  # after pruning, or the floor would take most of the SVMs' scaled weights
             entries = entries._replace(values=entries.values * np.float32(blend.scale))
             biases[first:end] = biases[first:end] * blend.scale + blend.shift
-        return pack(entries, columns, end - first, rounded=self.floor > 0)
+        return pack(entries, columns, end - first, rounded=self.is_approximate)
 
     def _labels(self, node: int) -> tuple[np.ndarray, np.ndarray]:
         """Return the label sets that the node trains on, and their label (1 or -1) for each branch."""
@@ -219,7 +224,7 @@ class Trainer:
         n_entries = len(rows.values)
         is_long = n_entries > max(_MAX_ENTRIES_TO_MERGE * n_rows, rows.n_columns)
         is_whole = is_long and np.array_equal(np.sort(chosen), np.arange(n_rows))
-        return is_whole and self.floor > 0 and not self.features_per_class
+        return is_whole and self.is_approximate and not self.features_per_class
 
     def _solver_input(
         self, node: int, chosen: np.ndarray, branches: np.ndarray
@@ -238,7 +243,7 @@ class Trainer:
         return rows, columns._replace(features=features[columns.features])
 
     def _take(self, rows: CsrArrays, chosen: np.ndarray) -> tuple[CsrArrays, ColumnMap]:
-        if self.floor > 0:
+        if self.is_approximate:
             return take_merged(rows, chosen)
         rows, features = take(rows, chosen)
         return rows, ColumnMap.plain(features)

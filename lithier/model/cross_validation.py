@@ -46,7 +46,7 @@ class Validation:
     coverage: list[Coverage]
     suspects: list[Suspect]  # the likeliest mistake first
 
-    def among(self, rows: np.ndarray) -> "Validation":
+    def renumbered(self, rows: np.ndarray) -> "Validation":
         """Return the results with each suspect's row in a larger table, of which these `rows` were used."""
         suspects = [suspect._replace(row=int(rows[suspect.row])) for suspect in self.suspects]
         return replace(self, suspects=suspects)
@@ -110,7 +110,7 @@ def cross_validate(
         suspects=suspects,
     )
     model = replace(model, known_answers=out_of_fold.subsampled())
-    return model, validation.among(folds.tested)
+    return model, validation.renumbered(folds.tested)
 
 
 def _predict_out_of_fold(

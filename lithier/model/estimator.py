@@ -165,7 +165,7 @@ class TextClassifier(ClassifierMixin, BaseEstimator, TrainingSettings):
         for name in {"validation_", "calibration_"}.intersection(vars(self)):
             delattr(self, name)
         if validation:
-            self.validation_ = validation.among(rows)
+            self.validation_ = validation.renumbered(rows)
         return self
 
     def calibrate(self, X: TextInput, y: Any) -> Self:

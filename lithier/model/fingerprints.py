@@ -76,7 +76,7 @@ def hash_words(inputs: Inputs, tokeniser: Tokeniser, n_jobs: int | None) -> np.n
     def hash_batch(span: slice) -> np.ndarray:
         n_rows = span.stop - span.start
         keys = np.zeros(n_rows, np.uint64)
-        for column in inputs.columns[: inputs.n_texts]:
+        for column in inputs.columns[: inputs.n_text_columns]:
             words = split_words(column[span], tokeniser, n_private=n_rows)
             keys = mix_bits(keys ^ words.keys)
         return keys.astype(np.uint32)
@@ -86,7 +86,7 @@ def hash_words(inputs: Inputs, tokeniser: Tokeniser, n_jobs: int | None) -> np.n
 
 def _hash_texts(inputs: Inputs) -> np.ndarray:
     hashes = []
-    for cells in zip(*inputs.columns[: inputs.n_texts], strict=True):
+    for cells in zip(*inputs.columns[: inputs.n_text_columns], strict=True):
         text = "\0".join(cell.strip() for cell in cells).replace("\r", "")
         hashes.append(zlib.crc32(text.encode("utf-8", "replace")))
     return np.array(hashes, np.uint32)

@@ -25,6 +25,9 @@ _SAMPLED_TEXTS = 1000
 _SAMPLED_CHARACTERS = 200_000
 _MARGIN = 1.15
 _MAX_EXPANSION = 18  # of a character under NFKC
+_BYTES_PER_ENTRY = 17  # the counts and the weighted rows; later, those rows and the root's copy
+_BYTES_PER_BATCH_TERM = 80  # each batch keeps its own terms until they are merged
+_SOLVER_BYTES_PER_FEATURE = 64  # sixteen weights of 32 bits
 
 
 class _Growth(NamedTuple):
@@ -110,7 +113,7 @@ class Job(NamedTuple):
         n_texts = min(_SAMPLED_TEXTS, 20 + _SAMPLED_CHARACTERS * len(ends) // n_characters)
         steps = np.linspace(0, ends[-1], n_texts)
         rows = np.unique(np.searchsorted(ends, steps))
-        columns = self.inputs.take(rows).columns[: self.inputs.n_texts]
+        columns = self.inputs.take(rows).columns[: self.inputs.n_text_columns]
         texts = [" ".join(cells)[:_SAMPLED_CHARACTERS] for cells in zip(*columns, strict=True)]
         return Inputs([texts[::2] + texts[1::2]])  # so that each half spans the whole file
 
@@ -125,12 +128,15 @@ class Job(NamedTuple):
         libraries = 25e6 + min(25e6, 300 * n_characters) + 30e6 * bool(self.labels.sets)
         libraries += 40e6 * self.cross_validates + 220e6 * bool(self.n_dense)
         texts = 5 * n_characters + 300 * n_rows + 16 * n_rows * self.n_dense
-        matrices = 17 * n_entries  # the counts and the weighted rows; later, those rows and the root's copy
+        matrices = _BYTES_PER_ENTRY * n_entries
 
+        # Counting takes the texts in batches of so many characters, about one for each thread at a time.
         batch = max(min(CHARACTERS_PER_BATCH, n_characters / n_threads), int(sizes.max()), 1)
-        batches_terms = sum(growth.terms(batch) for growth in growths) * n_characters / batch
-        in_flight = min(n_characters, (n_threads + 1) * batch)
-        counting = 80 * batches_terms + expansion * (4 * n_characters + 50 * in_flight)
+        terms_of_all_batches = sum(growth.terms(batch) for growth in growths) * n_characters / batch
+        characters_in_flight = min(n_characters, (n_threads + 1) * batch)
+        counting = _BYTES_PER_BATCH_TERM * terms_of_all_batches + expansion * (
+            4 * n_characters + 50 * characters_in_flight
+        )
 
         weights, solving = self._hierarchy_bytes(growths, n_characters, n_entries, n_threads)
         # The allocator keeps about half of what counting took, and the nodes' weights are joined by a copy.
@@ -146,7 +152,10 @@ class Job(NamedTuple):
 
         def n_features(share_of_rows: float) -> float:
             terms = (growth.terms(n_characters * share_of_rows) for growth in growths)
-            return self.inputs.n_texts * sum(min(n, self.features.max_terms) for n in terms) + self.n_dense
+            return (
+                self.inputs.n_text_columns * sum(min(n, self.features.max_terms) for n in terms)
+                + self.n_dense
+            )
 
         settings = self.hierarchy
         n_classes = len(self.labels.classes)
@@ -170,7 +179,10 @@ class Job(NamedTuple):
         bitmaps = n_leaves * n_features(1) / 4
         weights = (n_features(1) + n_leaves * n_features(share)) * per_feature + bitmaps
 
-        other_nodes = min(n_threads - 1, n_leaves)
-        solvers = 64 * n_features(1) * min(n_threads, 1 + width / 16) + 8 * n_entries * share * other_nodes
-        packing = 4 * per_feature * n_features(share) * (1 + other_nodes)
-        return weights, solvers + packing + 300e6 * bool(settings.features_per_class)
+        other_nodes = min(n_threads - 1, n_leaves)  # those that train at the same time
+        n_solvers = min(n_threads, 1 + width / 16)
+        solver_weights = _SOLVER_BYTES_PER_FEATURE * n_features(1) * n_solvers
+        copied_rows = 8 * n_entries * share * other_nodes
+        unpacked_weights = 4 * per_feature * n_features(share) * (1 + other_nodes)
+        selection = 300e6 if settings.features_per_class else 0
+        return weights, solver_weights + copied_rows + unpacked_weights + selection

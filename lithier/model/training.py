@@ -110,7 +110,7 @@ def train_model(
     if book:
         book = book.with_zeros_of(data.class_names)
     taxonomy = _make_taxonomy(book, settings)
-    data, positions = data.under(taxonomy)
+    data, positions = data.fitted_to_tree(taxonomy)
     if taxonomy:
         if book and book.codes_show_parents:
             taxonomy = taxonomy.with_labels(data.class_names)
@@ -124,7 +124,7 @@ def train_model(
         labels=labels,
         features=features,
         hierarchy=hierarchy,
-        n_dense=_embedding_width(features) * inputs.n_texts,
+        n_dense=_embedding_width(features) * inputs.n_text_columns,
         cross_validates=settings.cv is not None,
     )
     job.check_memory(settings.max_memory)
@@ -133,7 +133,7 @@ def train_model(
     folds = _make_folds(inputs, labels, labelled_by_people, settings)
     book_file = _describe_book(settings.taxonomy, len(examples)) if book else None
 
-    trainer = _Trainer(
+    fitter = _ModelFitter(
         inputs=inputs,
         n_coded=len(data.inputs),
         layout=data.layout,
@@ -143,7 +143,7 @@ def train_model(
         parameters=_stored_parameters(settings),
         n_jobs=settings.n_jobs,
     )
-    model = trainer.fit(np.arange(len(inputs)), labels)
+    model = fitter.fit(np.arange(len(inputs)), labels)
 
     # Record what the model was trained on.
     trained_on = Provenance(
@@ -155,12 +155,12 @@ def train_model(
 
     if not folds:
         return model, None
-    model, validation = cross_validate(model, trainer.fit, inputs, labels, folds, settings.n_jobs)
-    return model, validation.among(positions)
+    model, validation = cross_validate(model, fitter.fit, inputs, labels, folds, settings.n_jobs)
+    return model, validation.renumbered(positions)
 
 
 @dataclass(frozen=True)
-class _Trainer:
+class _ModelFitter:
     """Fits a model to some of the rows: to all of them, and in a cross-validation to each fold's."""
 
     inputs: Inputs  # the coded rows, and then a book's texts

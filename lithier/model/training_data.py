@@ -60,7 +60,7 @@ class TrainingData(NamedTuple):
         file_ends = np.cumsum([file.rows for file in self.files])
         return np.searchsorted(file_ends, positions, "right")
 
-    def under(self, tree: Taxonomy | None) -> tuple["TrainingData", np.ndarray]:
+    def fitted_to_tree(self, tree: Taxonomy | None) -> tuple["TrainingData", np.ndarray]:
         """Return the rows with their labels spelled as in the tree, and the positions that they had.
 
         An ancestor that a model gave in place of a class must not become one, so its rows are left out.
@@ -114,7 +114,7 @@ class TrainingData(NamedTuple):
         for cells in others:
             columns.append(cells + [""] * len(examples))
         all_labels = [*labels.classes[labels.y], *book_codes]
-        return Inputs(columns, inputs.n_texts), Labels.of_single(all_labels)
+        return Inputs(columns, inputs.n_text_columns), Labels.of_single(all_labels)
 
 
 def encode_labels(labels: Sequence[str] | np.ndarray) -> Labels:

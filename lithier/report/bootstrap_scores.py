@@ -11,7 +11,7 @@ from lithier.config.sides import SPLIT
 from lithier.datasets.data_files import DataKind
 from lithier.experiment.results import Results
 from lithier.statistics.metrics import Predictions, Scores
-from lithier.statistics.scorers import Answers
+from lithier.statistics.scorers import CellAnswers
 from lithier.statistics.significance import (
     DRAWS,
     count_differing,
@@ -69,7 +69,7 @@ class BootstrapScores:
             if (index, metric) not in self._resamples:
                 cell, result = self._results.finished[index]
                 is_multilabel = self._results.data[cell.dataset.label].multilabel
-                answers = Answers(self._predictions[index], result.class_scores, is_multilabel)
+                answers = CellAnswers(self._predictions[index], result.class_scores, is_multilabel)
                 self._resamples[index, metric] = scorer.resampled(answers)
         resamples = [self._resamples[index, metric] for index in rows["cell"]]
         return np.column_stack([rows[metric].to_numpy(float), resamples])

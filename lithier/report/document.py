@@ -57,24 +57,24 @@ def make_reports(
     Readings come from a sensitivity study among these, or else from its subfolder of `folder`.
     """
     reports = [Report(results) for results in all_results]
-    studies = [report for report in reports if with_tests and report.config.report.sensitivity]
-    effects = {}
-    for study in studies:
+    sensitivity_studies = [report for report in reports if with_tests and report.config.report.sensitivity]
+    readings_by_study = {}
+    for study in sensitivity_studies:
         judged = judge(study.measure())
-        effects[study.results.plan.name] = study.test_variants(judged)
+        readings_by_study[study.results.plan.name] = study.test_variants(judged)
 
-    for members in holm_families(reports):
+    for family in holm_families(reports):
         findings = []
-        for report in members:
-            if with_tests and report not in studies:
+        for report in family:
+            if with_tests and report not in sensitivity_studies:
                 findings += report.measure()
-        family = judge(findings)
-        for report in members:
-            name = report.config.report.readings
-            readings = effects.get(name or "")
-            if folder and name not in effects:
+        judged = judge(findings)
+        for report in family:
+            study_name = report.config.report.readings
+            readings = readings_by_study.get(study_name or "")
+            if folder and study_name not in readings_by_study:
                 readings = stored_readings(report.results.plan, folder)
-            report.compose(family, with_tests, readings)
+            report.compose(judged, with_tests, readings)
     return reports
 
 

@@ -34,7 +34,7 @@ _OF_POSITIVE_CLASS = (
 _NEEDING_ZERO_AND_ONE = (*_OF_POSITIVE_CLASS, "neg_brier_score", "d2_brier_score")
 
 
-class Answers(NamedTuple):
+class CellAnswers(NamedTuple):
     """What a classifier answered on the test rows."""
 
     predictions: Predictions
@@ -82,14 +82,14 @@ class Scorer(NamedTuple):
         """Whether, with two classes, the metric depends on which is the positive one."""
         return self.target in _OF_POSITIVE_CLASS or self._takes("pos_label")
 
-    def score(self, answers: Answers) -> float:
+    def score(self, answers: CellAnswers) -> float:
         """Return the metric of all test rows. It is NaN where it needs a class that they lack."""
         arrays = self._arrays(answers)
         if self.target in _AREAS:
             return float(self._areas(arrays, np.ones((len(arrays.truth), 1)))[0])
         return self._of_rows(arrays, np.arange(len(arrays.truth)))
 
-    def resampled(self, answers: Answers) -> np.ndarray:
+    def resampled(self, answers: CellAnswers) -> np.ndarray:
         """Return the metric of each resample. A document counts as much whatever the method.
 
         A function may take no weights, so for one each weight of the bootstrap becomes a Poisson count.
@@ -109,7 +109,7 @@ class Scorer(NamedTuple):
             scores[~is_defined] = scores[is_defined][: np.sum(~is_defined)]
         return scores
 
-    def _arrays(self, answers: Answers) -> _Arrays:
+    def _arrays(self, answers: CellAnswers) -> _Arrays:
         method = answers.method_for(self.needs)
         assert method, "a metric is computed only where its scores were kept"
         arrays = _as_arrays(answers, method)
@@ -229,7 +229,7 @@ class _Replay(ClassifierMixin, BaseEstimator):
         setattr(self, arrays.method, answer)
 
 
-def _as_arrays(answers: Answers, method: str) -> _Arrays:
+def _as_arrays(answers: CellAnswers, method: str) -> _Arrays:
     predictions = answers.predictions
     scores = answers.class_scores.get(method)
     members = [_labels_in(name, answers.is_multilabel) for name in predictions.classes]

@@ -86,22 +86,24 @@ def count_ngrams(
         ngrams, counts, batches = counted
         terms = _DistinctTerms.of(batches)
         is_copy = _mark_copies(batches)
-        n_texts = terms.frequencies(counts, ~is_copy)
-        n_rows = n_texts + terms.frequencies(counts, is_copy)
+        text_frequencies = terms.frequencies(counts, ~is_copy)
+        row_frequencies = text_frequencies + terms.frequencies(counts, is_copy)
 
         if n_private:
-            is_dropped = is_rare(n_texts, n_rows)
+            is_dropped = is_rare(text_frequencies, row_frequencies)
             if n_public:
                 is_dropped &= terms.frequencies(counts, is_public) == 0
             if not ngrams.of_characters:
-                is_dropped[is_dropped] = _can_be_tried(batches, terms.first_columns[is_dropped])
+                # A rare word stays, as a hash, unless someone could find it by trying all its spellings.
+                rare = np.flatnonzero(is_dropped)
+                is_dropped[rare] = _can_be_tried(batches, terms.first_columns[rare])
             kept = np.flatnonzero(~is_dropped)
-            kept = kept[_most_frequent(terms.keys[kept], n_rows[kept], max_terms)]
-            kept = kept[_by_frequency(terms.keys[kept], n_rows[kept])]
+            kept = kept[_most_frequent(terms.keys[kept], row_frequencies[kept], max_terms)]
+            kept = kept[_by_frequency(terms.keys[kept], row_frequencies[kept])]
         else:
-            kept = np.flatnonzero(_most_frequent(terms.keys, n_rows, max_terms))
+            kept = np.flatnonzero(_most_frequent(terms.keys, row_frequencies, max_terms))
 
-        is_spelled = n_texts[kept] >= min_texts_to_spell
+        is_spelled = text_frequencies[kept] >= min_texts_to_spell
         lengths = np.zeros(len(kept), np.int64)
         spellings, lengths[is_spelled] = _spell(batches, terms.first_columns[kept[is_spelled]])
         vocabulary = Vocabulary(column, ngrams, terms.keys[kept], spellings, lengths)

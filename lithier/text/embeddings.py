@@ -52,7 +52,7 @@ class Embedding(Extractor):
     def of(inputs: Inputs, identity: EncoderId, length: float, n_jobs: int | None) -> list[Embedding]:
         """Encode the texts now, and return one block per text column."""
         width = len(vectors_of(identity, texts_of(inputs), n_jobs)[0])
-        return [Embedding(column, identity, width, length) for column in range(inputs.n_texts)]
+        return [Embedding(column, identity, width, length) for column in range(inputs.n_text_columns)]
 
     def __len__(self) -> int:
         return self.width
@@ -81,7 +81,7 @@ class Embedding(Extractor):
 
 def texts_of(inputs: Inputs) -> list[str]:
     """Return all cells of the free-text columns."""
-    return [*chain.from_iterable(inputs.columns[: inputs.n_texts])]
+    return [*chain.from_iterable(inputs.columns[: inputs.n_text_columns])]
 
 
 class EncodedTexts(NamedTuple):

@@ -61,7 +61,7 @@ class FeatureSettings:
         ngram_types = self.ngram_types()
         counted: list[Counted] = []
         if ngram_types:
-            for column in range(inputs.n_texts):
+            for column in range(inputs.n_text_columns):
                 counted += count_ngrams(
                     inputs, column, ngram_types, self.max_terms, n_jobs, self.rare_terms, n_public
                 )
@@ -82,7 +82,7 @@ class FeatureSettings:
 
 def count_categories(inputs: Inputs, rare_terms: RareTerms = KEPT_AND_SPELLED) -> list[Counted]:
     """Fit and apply an extractor for each column of categories."""
-    columns = range(inputs.n_texts, len(inputs.columns))
+    columns = range(inputs.n_text_columns, len(inputs.columns))
     extractors = [Categories.of(inputs, column, rare_terms) for column in columns]
     return [(extractor, extractor.extract(inputs)) for extractor in extractors]
 

@@ -20,10 +20,10 @@ _ROWS_TO_MEASURE = 500
 
 @dataclass(frozen=True)
 class Inputs:
-    """Columns of equal length. The first `n_texts` contain free text, and the others categories."""
+    """Columns of equal length. The first `n_text_columns` contain free text, and the others categories."""
 
     columns: Sequence[list[str]]
-    n_texts: int = 1
+    n_text_columns: int = 1
     _words: dict[tuple[int, Tokeniser], TokenizedTexts] = field(
         default_factory=dict, init=False, repr=False, compare=False
     )
@@ -34,9 +34,9 @@ class Inputs:
         return Inputs([as_texts(texts)])
 
     @staticmethod
-    def of_columns(columns: Iterable[Iterable[str]], n_texts: int) -> "Inputs":
-        """Check and wrap several columns, the first `n_texts` of which contain free text."""
-        return Inputs([as_texts(column) for column in columns], n_texts)
+    def of_columns(columns: Iterable[Iterable[str]], n_text_columns: int) -> "Inputs":
+        """Check and wrap several columns, the first `n_text_columns` of which contain free text."""
+        return Inputs([as_texts(column) for column in columns], n_text_columns)
 
     def __len__(self) -> int:
         return len(self.columns[0])
@@ -44,11 +44,11 @@ class Inputs:
     def take(self, rows: slice | np.ndarray) -> "Inputs":
         """Return these rows of every column."""
         if isinstance(rows, slice):
-            return Inputs([column[rows] for column in self.columns], self.n_texts)
+            return Inputs([column[rows] for column in self.columns], self.n_text_columns)
         columns = []
         for column in self.columns:
             columns.append([column[row] for row in rows.tolist()])
-        return Inputs(columns, self.n_texts)
+        return Inputs(columns, self.n_text_columns)
 
     def spans(self, n_jobs: int | None, most_characters: int = _MAX_CHARACTERS_PER_BATCH) -> list[slice]:
         """Split the rows into batches of about one size, so that each thread gets as many."""
@@ -70,7 +70,7 @@ class Inputs:
     def median_words(self) -> float:
         """Return the median number of words in a row's texts, over rows at even distances."""
         sample = self.take(slice(None, None, 1 + len(self) // _ROWS_TO_MEASURE))
-        by_column = (sample.words(column, LATEST).words.starts for column in range(self.n_texts))
+        by_column = (sample.words(column, LATEST).words.starts for column in range(self.n_text_columns))
         n_words = sum(np.diff(starts) for starts in by_column)
         return float(np.sort(n_words)[len(sample) // 2])
 
@@ -79,7 +79,7 @@ class Inputs:
         texts: list[str] = []
         for span in self.spans(n_jobs=1):
             batch = self.take(span)
-            columns = (batch.words(column, LATEST).texts() for column in range(self.n_texts))
+            columns = (batch.words(column, LATEST).texts() for column in range(self.n_text_columns))
             texts += map("".join, zip(*columns, strict=True))
         return texts
 

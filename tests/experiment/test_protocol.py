@@ -359,6 +359,7 @@ def test_the_report_counts_the_copies_that_cross(run, save, figures_in):
     result = run(study({"path": "a.csv", "fold": "cv", "validation": "dev.csv"}, tuned))
     assert result.table()["n_test_copies"].tolist() == [1, 2]
     [copies] = re.findall(r"\*\*Copies.*", report_of(result))
+    assert "given split" in copies
     assert figures_in(copies) == [2, 40, 3, 10]  # of the test rows, and then of the validation rows
 
 
@@ -404,4 +405,5 @@ def test_the_opening_is_brief_with_many_data_sets(run, save, figures_in):
     result = run(study(data, variants=variants, only=[{"variant": "base"}, {"dataset": "iris"}]))
     [split] = re.findall(r"\*\*Split.*", report_of(result))
     assert re.findall(r"\b(?:set\d+|iris|other|same)\b", split) == ["set0", "set1", "set2", "iris", "other"]
+    assert "trains on" in split
     assert figures_in(split) == [70, 37, 50, 2]  # a share, the sets not named, a share, and the folds

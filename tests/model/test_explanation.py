@@ -63,7 +63,7 @@ def test_a_rows_terms_worked_by_hand():
 
 def shares_by_hand(model, text, desk):
     """Each term's share of one row, from the weights as a matrix and the names of the features."""
-    inputs = Inputs([[text], [desk]], n_texts=1)
+    inputs = Inputs([[text], [desk]], n_text_columns=1)
     routes = model.predict(inputs).routes
     graph = model.graph
     path = graph.paths()[routes.leaves[0, 0]]
@@ -102,7 +102,7 @@ def test_the_terms_agree_with_plain_python(n_classes):
     model = TextClassifier(category=["desk"]).fit(frame, np.repeat(labels, 3)).model_
     assert (model.graph.n_nodes > 1) == (n_classes == 150)
     asked = [f"{text} {text.split()[0]}" for text in texts[:30]]  # a word that repeats is one term
-    answers = model.predict(Inputs([asked, desks[:30]], n_texts=1), n_terms=5)
+    answers = model.predict(Inputs([asked, desks[:30]], n_text_columns=1), n_terms=5)
     for text, desk, terms, shares in zip(asked, desks, answers.terms, answers.term_shares, strict=False):
         expected = shares_by_hand(model, text, desk)
         largest = [max(share, 0) for _, share in expected.most_common(5)]

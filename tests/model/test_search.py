@@ -33,7 +33,7 @@ def test_the_search_of_several_columns_and_a_dense_block_is_that_of_the_training
     y = np.arange(3000) % 30
     texts = [f"topic{label % 5} filler{i % 11}" + "x" * (label % 2) for i, label in enumerate(y)]
     inputs = Inputs(
-        [texts, [f"note{label % 3}" for label in y], [str(i % 7) for i in range(3000)]], n_texts=2
+        [texts, [f"note{label % 3}" for label in y], [str(i % 7) for i in range(3000)]], n_text_columns=2
     )
     space, rows = fit_features(
         [*FeatureSettings().count(inputs, 2), (Waves(), Waves().extract(inputs))], Weighting("lib_lif"), 2

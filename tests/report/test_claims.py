@@ -144,6 +144,7 @@ def test_a_verdicts_row_has_its_own_units(results, figures_in):
     [[claim, verdict, ours, theirs]] = stated([found])
     assert (found.verdict, found.negligible, found.published_effect) == ("inconclusive", True, "smaller")
     assert claim == "A wins" and verdict.startswith(found.verdict)
+    assert "under" in verdict and figures_in(verdict) == [1]
     assert figures_in(ours) == [0, 95, -0.35, 0.35] and figures_in(theirs) == [2.3]
     assert "points" in ours and "points" in theirs and "less" in theirs
 
@@ -372,7 +373,8 @@ def test_a_verdict_says_that_its_effect_is_negligible(results, figures_in):
     ]
     [[claim, verdict, *_]] = stated([small])
     assert "§3.1" in claim
-    assert verdict.startswith("supported") and figures_in(verdict) == [1]  # the margin, in points
+    assert verdict.startswith("supported") and "under" in verdict
+    assert figures_in(verdict) == [1]  # the margin, in points
     assert stated([large])[0][1] == "supported"
 
 

@@ -286,13 +286,13 @@ def test_readings_come_from_the_named_study_and_are_said_to_be_absent_or_stale(l
         verdicts = pd.read_csv(tmp_path / "out/main/tables/verdicts.csv")
         return verdicts[["readings", "readings_holding", "turned_by"]].dropna().to_numpy().tolist()
 
-    assert "absent" in report(main) and readings() == []
+    assert re.search(r"\bslow\b.*absent", report(main)) and readings() == []
     assert "weak" in report(main, slow, out="out") and readings() == [[1, 0, "weak"]]
     assert "weak" in report(main) and readings() == [[1, 0, "weak"]]
     index = (tmp_path / "out/README.md").read_text("utf-8")
     assert "weak" in index and "(readings.png)" in index
     stale = report(main, "--set", "classifier.C=2")
-    assert "stale" in stale and "weak" not in stale and readings() == []
+    assert re.search(r"\bslow\b.*stale", stale) and "weak" not in stale and readings() == []
 
 
 @pytest.mark.parametrize("file", ["slow.yaml", "slow.yml"])
