@@ -204,13 +204,22 @@ def test_the_guide_runs(guide, follow, stand_ins):
     follow(guide)
 
 
-@pytest.mark.filterwarnings("ignore::lithier.LithierWarning")
-@pytest.mark.parametrize("guide", ["coding-job.md", "select.md"])
-def test_the_guide_shows_what_its_commands_print(guide, follow, real_data, figures_in, monkeypatch):
+@pytest.fixture
+def real_practice_files(real_data, monkeypatch):
     real_data("text/banking77")
     real_data("code_books/naics2022.xlsx")
     monkeypatch.setenv("LITHIER_DATA", str(real_data("text/naics").parents[1]))
 
+
+@pytest.mark.filterwarnings("ignore::lithier.LithierWarning")
+@pytest.mark.parametrize("guide", ["study.md", "claims.md", "classify.md"])
+def test_the_guide_runs_on_the_real_practice_files(guide, follow, real_practice_files):
+    follow(guide)
+
+
+@pytest.mark.filterwarnings("ignore::lithier.LithierWarning")
+@pytest.mark.parametrize("guide", ["coding-job.md", "select.md"])
+def test_the_guide_shows_what_its_commands_print(guide, follow, real_practice_files, figures_in):
     def read(line):
         return re.sub(r"[\d,.]*\d", "#", line).split(), figures_in(line)
 

@@ -294,7 +294,7 @@ def documents_and_repeats(
     `n_tested` the number of documents that a repeat tests. The degrees of freedom are Satterthwaite's.
 
     Only the `n_differing` documents on which the methods differ are evidence. If they are few, they set the
-    degrees of freedom, and the error is widened until p is at least that of their sign test.
+    degrees of freedom, and the error is widened until p is no less than the least that their sign test gives.
     """
     of_documents, of_repeats, df = _variances(
         by_repeat, np.var(by_draw, ddof=1), len(by_draw), n_tested, n_differing
@@ -315,7 +315,7 @@ def _variances(
     effect = by_repeat.mean(axis=-1)
     n_repeats = by_repeat.shape[-1]
     df = np.maximum(np.minimum(n_differing + 1.0, min(n_tested, n_draws) - 1), 1)
-    # Where few documents differ, t may not exceed the value that has the p of their sign test.
+    # Where few documents differ, t may not exceed the value that has the least p of their sign test.
     is_few = np.asarray(n_differing <= _FEW_DOCUMENTS)
     largest_t = np.full(np.shape(df), np.inf)
     largest_t[is_few] = stats.t.isf(0.5 ** np.maximum(n_differing, 2)[is_few], df[is_few])
