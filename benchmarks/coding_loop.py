@@ -146,9 +146,9 @@ def sample_rows(train: Rows, work: Rows, book: str | None) -> Iterator[list]:
 def rows_of_sets(name: str, lengths: tuple[int, ...]) -> Iterator[list]:
     """Calibrate a model whose labels are a code and its prefixes of these lengths."""
 
-    def with_parents(part: str) -> tuple[list[str], list[list[str]]]:
+    def with_parents(part: str) -> tuple[list[str], list[tuple[str, ...]]]:
         texts, codes = read(data_home() / "text" / name, part)
-        return texts, [[code, *(code[:length] for length in lengths)] for code in codes]
+        return texts, [(code, *(code[:length] for length in lengths)) for code in codes]
 
     model = TextClassifier().fit(*with_parents("train")).model_
     texts, label_sets = with_parents("test")
